@@ -1,0 +1,7 @@
+//! Facts about a module, kept beside it.
+
+pub mod axis;
+pub mod clusters;
+pub mod dependencies;
+pub mod lds;
+pub mod registers;

@@ -1,0 +1,15 @@
+//! The command line.
+
+use std::process::ExitCode;
+
+mod check;
+mod explore;
+mod export;
+mod layout;
+mod learn;
+mod run;
+mod sweep;
+
+pub fn main() -> ExitCode {
+    ExitCode::SUCCESS
+}

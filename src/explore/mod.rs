@@ -1,0 +1,11 @@
+//! What the explorer and the commands show, as plain data.
+
+pub mod buffers;
+pub mod check;
+pub mod export;
+pub mod layouts;
+pub mod lessons;
+pub mod search;
+pub mod session;
+pub mod sweep;
+pub mod timeline;

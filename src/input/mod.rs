@@ -1,0 +1,4 @@
+//! Reading what users hold.
+
+pub mod gemm;
+pub mod launch;

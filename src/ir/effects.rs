@@ -1,0 +1,196 @@
+//! What an op does besides giving its results.
+
+use super::{Module, OpId, OpKind, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effects {
+    pub reads_global: bool,
+    pub writes_global: bool,
+    pub reads_lds: bool,
+    pub writes_lds: bool,
+    /// Each execution gives a buffer of its own, so two such ops are never the same value.
+    pub allocates: bool,
+    /// It synchronises, hints or checks: it must stay though nothing uses it.
+    pub pinned: bool,
+}
+
+impl Effects {
+    fn union(self, other: Effects) -> Effects {
+        Effects {
+            reads_global: self.reads_global | other.reads_global,
+            writes_global: self.writes_global | other.writes_global,
+            reads_lds: self.reads_lds | other.reads_lds,
+            writes_lds: self.writes_lds | other.writes_lds,
+            allocates: self.allocates | other.allocates,
+            pinned: self.pinned | other.pinned,
+        }
+    }
+
+    pub fn is_pure(self) -> bool {
+        self == Effects::default()
+    }
+
+    /// Whether the op may go once its results are unused.
+    pub fn is_removable(self) -> bool {
+        !(self.writes_global || self.pinned || self.writes_lds && !self.allocates)
+    }
+}
+
+impl OpKind {
+    pub fn is_terminator(&self) -> bool {
+        use OpKind::*;
+        matches!(
+            self,
+            Yield | Condition | Return | ReduceReturn | ScanReturn | Branch | CondBranch
+        )
+    }
+
+    /// Whether each element of the result depends only on the operands' elements at the same place.
+    pub fn is_elementwise(&self) -> bool {
+        use OpKind::*;
+        matches!(
+            self,
+            Binary(_)
+                | Unary(_)
+                | Cast(_)
+                | CmpI { .. }
+                | CmpF { .. }
+                | Select
+                | Fma
+                | FpToFp { .. }
+                | ClampF { .. }
+                | AddPtr
+                | ExternElementwise { .. }
+                | InlineAsm { .. }
+        )
+    }
+
+    pub fn is_dot(&self) -> bool {
+        matches!(
+            self,
+            OpKind::Dot { .. } | OpKind::DotScaled { .. } | OpKind::WarpGroupDot { .. }
+        )
+    }
+
+    /// Whether its result is a view of the buffer that is its first operand.
+    pub fn is_view(&self) -> bool {
+        use OpKind::*;
+        matches!(
+            self,
+            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape
+        )
+    }
+}
+
+impl Module {
+    /// The effects of an op, with those of the ops inside it.
+    pub fn effects(&self, op: OpId) -> Effects {
+        let inner = self
+            .walk_inside(op)
+            .into_iter()
+            .filter(|&inner| !self[inner].kind.is_terminator());
+        inner.fold(self.own_effects(op), |all, inner| {
+            all.union(self.own_effects(inner))
+        })
+    }
+
+    /// The buffer in LDS that an op writes.
+    pub fn lds_written(&self, op: OpId) -> Option<Value> {
+        let op = &self[op];
+        match op.kind {
+            OpKind::LocalAlloc if !op.operands.is_empty() => Some(op.result()),
+            OpKind::LocalStore | OpKind::AsyncCopy { .. } | OpKind::TmaLoad { .. } => {
+                Some(op.operands[1])
+            }
+            OpKind::BufferLoadToLocal { .. } => Some(op.operands[2]),
+            _ => None,
+        }
+    }
+
+    /// The buffers in LDS that an op reads.
+    pub fn lds_read(&self, op: OpId) -> Vec<Value> {
+        let op = &self[op];
+        let buffers = op
+            .operands
+            .iter()
+            .copied()
+            .filter(|&value| self.ty(value).as_memdesc().is_some());
+        match op.kind {
+            OpKind::LocalLoad
+            | OpKind::LocalLoadPackedTransposed
+            | OpKind::WarpGroupDot { .. }
+            | OpKind::TmaStore => buffers.collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn own_effects(&self, op: OpId) -> Effects {
+        use OpKind::*;
+        let mut effects = Effects {
+            reads_lds: !self.lds_read(op).is_empty(),
+            writes_lds: self.lds_written(op).is_some(),
+            ..Effects::default()
+        };
+        match &self[op].kind {
+            Load { access }
+            | BufferLoad { access }
+            | DescriptorLoad { access }
+            | AsyncCopy { access }
+            | BufferLoadToLocal { access }
+            | TmaLoad { access } => {
+                (effects.reads_global, effects.pinned) = (true, access.volatile);
+            }
+            Store { .. } | BufferStore { .. } | DescriptorStore | TmaStore => {
+                effects.writes_global = true
+            }
+            AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } => {
+                (effects.reads_global, effects.writes_global) = (true, true);
+            }
+            Call { .. } | Unknown { .. } => {
+                (effects.reads_global, effects.writes_global, effects.pinned) = (true, true, true);
+            }
+            LocalAlloc | GlobalScratchAlloc { .. } => effects.allocates = true,
+            ExternElementwise { .. } | InlineAsm { .. } => {
+                effects.pinned = self[op].attrs.int("pure") == Some(0)
+            }
+            WarpGroupDot { is_async, .. } => effects.pinned = *is_async,
+            Constant(_)
+            | DenseConstant(_)
+            | Poison
+            | ProgramId { .. }
+            | NumPrograms { .. }
+            | MakeRange { .. }
+            | Splat
+            | Unsplat
+            | ExpandDims { .. }
+            | Broadcast
+            | Reshape { .. }
+            | Trans { .. }
+            | Join
+            | Split
+            | Cat
+            | Gather { .. }
+            | Histogram
+            | Dot { .. }
+            | DotScaled { .. }
+            | Reduce { .. }
+            | Scan { .. }
+            | ConvertLayout
+            | Fp4ToFp { .. }
+            | LocalLoad
+            | LocalLoadPackedTransposed
+            | LocalStore
+            | ThreadId
+            | InThreadTranspose
+            | UpcastMxfp { .. }
+            | ScaledUpcastFp4 { .. }
+            | ScaledUpcastFp8
+            | BufferPointers { .. }
+            | For
+            | If
+            | While => {}
+            other => effects.pinned = !(other.is_elementwise() || other.is_view()),
+        }
+        effects
+    }
+}

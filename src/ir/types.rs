@@ -1,0 +1,207 @@
+//! Types. They are immutable, shared and compared by structure, so they need no context.
+
+use std::sync::Arc;
+
+use crate::layout::Encoding;
+use crate::target::Scalar;
+
+/// What a tensor can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    Scalar(Scalar),
+    /// A 64-bit pointer to global memory.
+    Pointer(Scalar),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Scalar(Scalar),
+    Pointer(Scalar),
+    Tensor(Arc<Tensor>),
+    MemDesc(Arc<MemDesc>),
+    /// A TMA descriptor, with the block that one copy moves.
+    TensorDesc(Arc<Tensor>),
+    Token,
+    /// A type of another dialect, kept as its text.
+    Opaque(Arc<str>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tensor {
+    pub shape: Vec<usize>,
+    pub element: Element,
+    /// `None` until layouts are assigned.
+    pub encoding: Option<Encoding>,
+}
+
+/// A view of a buffer in LDS.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct MemDesc {
+    pub shape: Vec<usize>,
+    pub element: Element,
+    pub encoding: Encoding,
+    pub mutable: bool,
+    /// The shape of the buffer that is viewed. Triton 3.5 may keep a ring buffer's leading dimension here.
+    pub alloc_shape: Vec<usize>,
+}
+
+impl Element {
+    pub fn bits(self) -> usize {
+        match self {
+            Element::Scalar(scalar) => scalar.bits(),
+            Element::Pointer(_) => 64,
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        self.bits().div_ceil(8)
+    }
+}
+
+impl From<Scalar> for Element {
+    fn from(scalar: Scalar) -> Self {
+        Element::Scalar(scalar)
+    }
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        Type::Scalar(scalar)
+    }
+}
+
+impl From<Element> for Type {
+    fn from(element: Element) -> Self {
+        match element {
+            Element::Scalar(scalar) => Type::Scalar(scalar),
+            Element::Pointer(pointee) => Type::Pointer(pointee),
+        }
+    }
+}
+
+impl From<Tensor> for Type {
+    fn from(tensor: Tensor) -> Self {
+        Type::Tensor(Arc::new(tensor))
+    }
+}
+
+impl From<MemDesc> for Type {
+    fn from(buffer: MemDesc) -> Self {
+        Type::MemDesc(Arc::new(buffer))
+    }
+}
+
+impl Type {
+    pub const I1: Type = Type::Scalar(Scalar::I1);
+    pub const I32: Type = Type::Scalar(Scalar::I32);
+    pub const I64: Type = Type::Scalar(Scalar::I64);
+    pub const F32: Type = Type::Scalar(Scalar::F32);
+
+    pub fn tensor(
+        shape: &[usize],
+        element: impl Into<Element>,
+        encoding: Option<Encoding>,
+    ) -> Type {
+        Tensor {
+            shape: shape.to_vec(),
+            element: element.into(),
+            encoding,
+        }
+        .into()
+    }
+
+    pub fn as_tensor(&self) -> Option<&Tensor> {
+        match self {
+            Type::Tensor(tensor) => Some(tensor),
+            _ => None,
+        }
+    }
+
+    pub fn as_memdesc(&self) -> Option<&MemDesc> {
+        match self {
+            Type::MemDesc(buffer) => Some(buffer),
+            _ => None,
+        }
+    }
+
+    pub fn is_tensor(&self) -> bool {
+        matches!(self, Type::Tensor(_))
+    }
+
+    /// Empty for a type that has no shape.
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Type::Tensor(tensor) | Type::TensorDesc(tensor) => &tensor.shape,
+            Type::MemDesc(buffer) => &buffer.shape,
+            _ => &[],
+        }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// How many elements it holds: 1 for a scalar.
+    pub fn size(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    pub fn encoding(&self) -> Option<&Encoding> {
+        match self {
+            Type::Tensor(tensor) | Type::TensorDesc(tensor) => tensor.encoding.as_ref(),
+            Type::MemDesc(buffer) => Some(&buffer.encoding),
+            _ => None,
+        }
+    }
+
+    /// The type itself for a scalar or a pointer, else what it holds.
+    pub fn element(&self) -> Option<Element> {
+        match self {
+            Type::Scalar(scalar) => Some(Element::Scalar(*scalar)),
+            Type::Pointer(pointee) => Some(Element::Pointer(*pointee)),
+            Type::Tensor(tensor) | Type::TensorDesc(tensor) => Some(tensor.element),
+            Type::MemDesc(buffer) => Some(buffer.element),
+            Type::Token | Type::Opaque(_) => None,
+        }
+    }
+
+    /// The number format of a scalar or of each element.
+    pub fn scalar(&self) -> Option<Scalar> {
+        match self.element()? {
+            Element::Scalar(scalar) => Some(scalar),
+            Element::Pointer(_) => None,
+        }
+    }
+
+    /// What a pointer, or each pointer of a tensor, points to.
+    pub fn pointee(&self) -> Option<Scalar> {
+        match self.element()? {
+            Element::Pointer(pointee) => Some(pointee),
+            Element::Scalar(_) => None,
+        }
+    }
+
+    /// A tensor of the same shape and layout; for any other type, the element alone.
+    pub fn with_element(&self, element: impl Into<Element>) -> Type {
+        match self {
+            Type::Tensor(tensor) => Type::tensor(&tensor.shape, element, tensor.encoding.clone()),
+            _ => element.into().into(),
+        }
+    }
+
+    /// A tensor in another layout. Other types stay as they are.
+    pub fn with_encoding(&self, encoding: impl Into<Option<Encoding>>) -> Type {
+        match self {
+            Type::Tensor(tensor) => Type::tensor(&tensor.shape, tensor.element, encoding.into()),
+            _ => self.clone(),
+        }
+    }
+
+    /// A tensor of another shape. Other types stay as they are.
+    pub fn with_shape(&self, shape: &[usize]) -> Type {
+        match self {
+            Type::Tensor(tensor) => Type::tensor(shape, tensor.element, tensor.encoding.clone()),
+            _ => self.clone(),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Why a pass did what it did, as data. The code that decides fills these in.
+
+use crate::ir::OpId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    /// The op that it is about.
+    pub subject: Option<OpId>,
+    pub outcome: Outcome,
+    /// The result in a few words, such as "four clusters".
+    pub summary: String,
+    pub conditions: Vec<Condition>,
+    /// What else the user should know, such as another version deciding otherwise.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Applied,
+    Declined,
+    /// The user must hear of it even when not asking: commands print it on standard error.
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Condition {
+    /// What was tested, with its actual numbers.
+    pub text: String,
+    pub held: bool,
+    pub kind: ConditionKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConditionKind {
+    /// A guess at what runs fast, which the user may overrule.
+    Heuristic,
+    /// Without it the result would be wrong or could not be built.
+    Correctness,
+}
+
+impl Decision {
+    /// An open decision. Test its conditions, then close it with `applied`, `declined` or `warning`.
+    pub fn about(subject: impl Into<Option<OpId>>) -> Decision {
+        Decision {
+            subject: subject.into(),
+            outcome: Outcome::Declined,
+            summary: String::new(),
+            conditions: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Records a correctness condition, and returns whether it held.
+    pub fn require(&mut self, held: bool, text: impl Into<String>) -> bool {
+        self.conditions.push(Condition {
+            text: text.into(),
+            held,
+            kind: ConditionKind::Correctness,
+        });
+        held
+    }
+
+    /// Records a heuristic condition, and returns whether it held.
+    pub fn prefer(&mut self, held: bool, text: impl Into<String>) -> bool {
+        self.conditions.push(Condition {
+            text: text.into(),
+            held,
+            kind: ConditionKind::Heuristic,
+        });
+        held
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.notes.push(text.into());
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &Condition> {
+        self.conditions.iter().filter(|condition| !condition.held)
+    }
+
+    pub fn all_held(&self) -> bool {
+        self.failed().next().is_none()
+    }
+
+    /// Whether only heuristics stand in the way, if anything does.
+    pub fn can_be_forced(&self) -> bool {
+        self.failed()
+            .all(|condition| condition.kind == ConditionKind::Heuristic)
+    }
+
+    pub fn applied(self, summary: impl Into<String>) -> Decision {
+        Decision {
+            outcome: Outcome::Applied,
+            summary: summary.into(),
+            ..self
+        }
+    }
+
+    pub fn declined(self, summary: impl Into<String>) -> Decision {
+        Decision {
+            outcome: Outcome::Declined,
+            summary: summary.into(),
+            ..self
+        }
+    }
+
+    pub fn warning(self, summary: impl Into<String>) -> Decision {
+        Decision {
+            outcome: Outcome::Warning,
+            summary: summary.into(),
+            ..self
+        }
+    }
+}

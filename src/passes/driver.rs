@@ -1,0 +1,266 @@
+//! The pipeline as a plain list, and the trace of steps that running it leaves.
+
+use std::sync::Arc;
+
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
+
+use super::*;
+use crate::ir::{self, Error, Module, Result};
+
+/// The passes, in the order in which they run.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, EnumIter,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Pass {
+    /// No pass: the module as it was read.
+    Input,
+    AssignLayouts,
+    SelectMatrix,
+    PropagateLayouts,
+    AssignLatencies,
+    ScheduleLoops,
+    Pipeline,
+    Transpose,
+    Reorder,
+    Pingpong,
+    BufferOps,
+    Waits,
+    AllocateLds,
+    Sanitize,
+    Barriers,
+}
+
+/// What a pass reads its options from and reports to.
+pub struct Context<'a> {
+    pub options: &'a Options,
+    /// Whether `opt` asked for this pass by its flag. It then runs whatever the GPU, and tidies nothing else.
+    pub standalone: bool,
+    decisions: Vec<Decision>,
+    sub_steps: Vec<(String, Module, Vec<Decision>)>,
+}
+
+/// The module after a pass, or after a part of one.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub pass: Pass,
+    /// The name of the part, for a pass that is shown in several steps.
+    pub part: Option<String>,
+    pub module: Arc<Module>,
+    pub decisions: Vec<Decision>,
+}
+
+/// The steps that a module went through, of which the first is the input.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub options: Options,
+    pub steps: Vec<Step>,
+    /// The pass that failed, if one did. The steps before it stand.
+    pub failure: Option<(Pass, Error)>,
+}
+
+impl Pass {
+    /// The last pass whose work a Triton cache's `.ttgir` holds.
+    pub const CACHED: Pass = Pass::Waits;
+    pub const LAST: Pass = Pass::Barriers;
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Pass::Input => "input",
+            Pass::AssignLayouts => "assign layouts",
+            Pass::SelectMatrix => "matrix instructions",
+            Pass::PropagateLayouts => "propagate layouts",
+            Pass::AssignLatencies => "assign latencies",
+            Pass::ScheduleLoops => "schedule loops",
+            Pass::Pipeline => "pipeline",
+            Pass::Transpose => "in-thread transpose",
+            Pass::Reorder => "reorder",
+            Pass::Pingpong => "pingpong",
+            Pass::BufferOps => "buffer ops",
+            Pass::Waits => "count waits",
+            Pass::AllocateLds => "allocate LDS",
+            Pass::Sanitize => "sanitizer",
+            Pass::Barriers => "barriers",
+        }
+    }
+
+    pub fn run(self, module: &mut Module, cx: &mut Context) -> Result<()> {
+        match self {
+            Pass::Input => Ok(()),
+            Pass::AssignLayouts => coalesce::run(module, cx),
+            Pass::SelectMatrix => matmul::run(module, cx),
+            Pass::PropagateLayouts => propagate::run(module, cx),
+            Pass::AssignLatencies => pipeline::assign_latencies(module, cx),
+            Pass::ScheduleLoops => pipeline::schedule_loops(module, cx),
+            Pass::Pipeline => pipeline::expand(module, cx),
+            Pass::Transpose => transpose::run(module, cx),
+            Pass::Reorder => reorder::run(module, cx),
+            Pass::Pingpong => pingpong::run(module, cx),
+            Pass::BufferOps => buffer_ops::run(module, cx),
+            Pass::Waits => waits::run(module, cx),
+            Pass::AllocateLds => allocate::run(module, cx),
+            Pass::Sanitize => sanitizer::run(module, cx),
+            Pass::Barriers => barriers::run(module, cx),
+        }
+    }
+
+    /// Whether the pipeline has this pass at all. One that is merely switched off still runs, to say so.
+    fn is_in_pipeline(self, options: &Options) -> bool {
+        match self {
+            Pass::Sanitize => options.sanitize,
+            Pass::SelectMatrix
+            | Pass::Transpose
+            | Pass::Reorder
+            | Pass::Pingpong
+            | Pass::BufferOps
+            | Pass::Waits => options.arch.is_amd(),
+            Pass::PropagateLayouts => options.arch.is_amd(),
+            _ => true,
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn new(options: &'a Options) -> Context<'a> {
+        Context {
+            options,
+            standalone: false,
+            decisions: Vec::new(),
+            sub_steps: Vec::new(),
+        }
+    }
+
+    pub fn decide(&mut self, decision: Decision) {
+        self.decisions.push(decision);
+    }
+
+    /// Ends a part of the pass, with the decisions made since the last one. The module must be valid here.
+    /// A pass that has parts ends with one; what it does after that is added to it.
+    pub fn checkpoint(&mut self, part: &str, module: &Module) {
+        self.sub_steps.push((
+            part.to_owned(),
+            module.clone(),
+            std::mem::take(&mut self.decisions),
+        ));
+    }
+
+    /// Every decision so far.
+    pub fn decisions(&self) -> impl Iterator<Item = &Decision> {
+        self.sub_steps
+            .iter()
+            .flat_map(|(_, _, decisions)| decisions)
+            .chain(&self.decisions)
+    }
+
+    fn into_steps(self, pass: Pass, module: Module) -> Vec<Step> {
+        let part = |(part, module, decisions)| Step {
+            pass,
+            part: Some(part),
+            module: Arc::new(module),
+            decisions,
+        };
+        let mut steps: Vec<Step> = self.sub_steps.into_iter().map(part).collect();
+        let module = Arc::new(module);
+        match steps.last_mut() {
+            Some(last) => {
+                last.module = module;
+                last.decisions.extend(self.decisions);
+            }
+            None => steps.push(Step {
+                pass,
+                part: None,
+                module,
+                decisions: self.decisions,
+            }),
+        }
+        steps
+    }
+}
+
+impl Step {
+    pub fn title(&self) -> &str {
+        self.part.as_deref().unwrap_or(self.pass.title())
+    }
+}
+
+impl Trace {
+    /// Runs every pass after `done` on a module that has been through `done`.
+    pub fn run(module: impl Into<Arc<Module>>, done: Pass, options: &Options) -> Trace {
+        Trace::run_through(module, done, Pass::LAST, options)
+    }
+
+    /// The same, stopping after `last`.
+    pub fn run_through(
+        module: impl Into<Arc<Module>>,
+        done: Pass,
+        last: Pass,
+        options: &Options,
+    ) -> Trace {
+        let input = Step {
+            pass: Pass::Input,
+            part: None,
+            module: module.into(),
+            decisions: Vec::new(),
+        };
+        let mut trace = Trace {
+            options: options.clone(),
+            steps: vec![input],
+            failure: None,
+        };
+        for pass in
+            Pass::iter().filter(|&pass| done < pass && pass <= last && pass.is_in_pipeline(options))
+        {
+            if let Err(error) = trace.apply(pass) {
+                trace.failure = Some((pass, error));
+                break;
+            }
+        }
+        trace
+    }
+
+    fn apply(&mut self, pass: Pass) -> Result<()> {
+        let mut module = Module::clone(self.last_module());
+        let mut cx = Context::new(&self.options);
+        pass.run(&mut module, &mut cx)?;
+        let steps = cx.into_steps(pass, module);
+        for step in &steps {
+            ir::verify(&step.module)
+                .map_err(|error| error.prefixed(format!("`{}` broke the IR", step.title())))?;
+        }
+        self.steps.extend(steps);
+        Ok(())
+    }
+
+    /// The module after the last step that succeeded.
+    pub fn last_module(&self) -> &Arc<Module> {
+        &self
+            .steps
+            .last()
+            .expect("a trace starts with its input")
+            .module
+    }
+
+    /// The module after every pass, or the failure.
+    pub fn finished(&self) -> Result<&Arc<Module>> {
+        match &self.failure {
+            Some((_, error)) => Err(error.clone()),
+            None => Ok(self.last_module()),
+        }
+    }
+
+    /// The module as it stood once `pass` and all before it had run, or as far as they got.
+    pub fn module_after(&self, pass: Pass) -> &Arc<Module> {
+        &self
+            .steps
+            .iter()
+            .rfind(|step| step.pass <= pass)
+            .expect("a trace starts with its input")
+            .module
+    }
+
+    pub fn decisions(&self) -> impl Iterator<Item = (Pass, &Decision)> {
+        self.steps
+            .iter()
+            .flat_map(|step| step.decisions.iter().map(|decision| (step.pass, decision)))
+    }
+}

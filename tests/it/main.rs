@@ -1,0 +1,12 @@
+//! Tests that drive the built program as its users do.
+
+mod codegen;
+mod explorer;
+mod export;
+mod interpreter;
+mod layouts;
+mod machine;
+mod pingpong;
+mod pipelining;
+mod preparation;
+mod support;

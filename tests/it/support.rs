@@ -1,0 +1,76 @@
+//! Running the program, and finding the files that tests give it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_wavepong");
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Runs the program: `wavepong!["opt", path, "--cse"]`. Arguments may be strings or paths.
+#[macro_export]
+macro_rules! wavepong {
+    ($($argument:expr),* $(,)?) => {
+        $crate::support::run(&[$(::std::ffi::OsStr::new(&$argument)),*])
+    };
+}
+
+pub fn run(arguments: &[impl AsRef<OsStr>]) -> Ran {
+    let output = Command::new(PROGRAM)
+        .args(arguments)
+        .output()
+        .expect("the program starts");
+    let text = |bytes: Vec<u8>| String::from_utf8(bytes).expect("the output is UTF-8");
+    let status = output
+        .status
+        .code()
+        .expect("the program is not killed by a signal");
+    Ran {
+        status,
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+impl Ran {
+    /// Standard output, after asserting that the program succeeded.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        self.stdout
+    }
+
+    /// Standard error, after asserting that the program refused its input.
+    #[track_caller]
+    pub fn refused(self) -> String {
+        assert_eq!(self.status, 2, "{}{}", self.stdout, self.stderr);
+        self.stderr
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}", self.stderr))
+    }
+}
+
+/// A path under the project's root.
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A path under `tests/data`.
+pub fn data(path: &str) -> PathBuf {
+    project("tests/data").join(path)
+}
+
+/// The folder of a built-in sample.
+pub fn sample(name: &str) -> PathBuf {
+    project("samples").join(name)
+}
