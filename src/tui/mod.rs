@@ -1,1 +1,7 @@
 //! The explorer in the terminal.
+
+mod keys;
+mod svg;
+mod theme;
+mod views;
+mod widgets;
