@@ -1,1 +1,196 @@
-//! Placeholder.
+//! Launch files: a grid and the arguments, with the buffers in `.npy` files beside it.
+
+mod npy;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+pub use npy::{decode_npy, encode_npy};
+use serde::{Deserialize, Serialize};
+
+use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
+
+const MAX_LAUNCH_BYTES: u64 = 1 << 20;
+const MAX_BUFFER_BYTES: u64 = 1 << 31;
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct LaunchFile {
+    grid: Vec<u32>,
+    args: Vec<ArgumentEntry>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct ArgumentEntry {
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    descriptor: Option<DescriptorEntry>,
+}
+
+/// Both default to those of the array.
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct DescriptorEntry {
+    shape: Option<Vec<u64>>,
+    strides: Option<Vec<u64>>,
+}
+
+/// Reads a launch file and the buffers that it names.
+pub fn read_launch(path: &Path) -> Result<Launch> {
+    let parse = || {
+        launch(
+            serde_json::from_slice(without_mark(&read(path, MAX_LAUNCH_BYTES)?))?,
+            path.parent().unwrap_or(path),
+        )
+    };
+    parse().with_context(|| format!("cannot use the launch file {}", path.display()))
+}
+
+/// The files that hold a launch, as names and contents: `launch.json` and one `.npy` for each buffer.
+pub fn launch_files(launch: &Launch) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut files = Vec::new();
+    let mut args = Vec::new();
+    for Argument { name, value } in &launch.arguments {
+        let mut entry = ArgumentEntry {
+            name: name.clone(),
+            ..ArgumentEntry::default()
+        };
+        match value {
+            ArgumentValue::Integer(value) => entry.value = Some((*value).into()),
+            ArgumentValue::Float(value) => entry.value = Some((*value).into()),
+            ArgumentValue::Buffer(_) => {}
+            ArgumentValue::Descriptor { shape, strides, .. } => {
+                entry.descriptor = Some(DescriptorEntry {
+                    shape: Some(shape.clone()),
+                    strides: Some(strides.clone()),
+                });
+            }
+        }
+        if let Some(buffer) = value.buffer() {
+            entry.file = Some(format!("{name}.npy"));
+            files.push((format!("{name}.npy"), encode_npy(buffer)));
+        }
+        args.push(entry);
+    }
+    files.push((
+        "launch.json".to_owned(),
+        serde_json::to_vec_pretty(&LaunchFile {
+            grid: launch.grid.to_vec(),
+            args,
+        })?,
+    ));
+    Ok(files)
+}
+
+fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let metadata = std::fs::metadata(path)?;
+    ensure!(metadata.is_file(), "it is not a regular file");
+    ensure!(
+        metadata.len() <= limit,
+        "it has {} bytes, and the limit is {limit}",
+        metadata.len()
+    );
+    Ok(std::fs::read(path)?)
+}
+
+fn launch(file: LaunchFile, folder: &Path) -> Result<Launch> {
+    ensure!(
+        (1..=3).contains(&file.grid.len()),
+        "`grid` needs one to three numbers"
+    );
+    ensure!(
+        !file.grid.contains(&0),
+        "`grid` has a zero, so nothing would run"
+    );
+    if let Some(name) = file
+        .args
+        .iter()
+        .map(|entry| &entry.name)
+        .duplicates()
+        .next()
+    {
+        bail!("two arguments are named {name:?}");
+    }
+    let argument = |entry: ArgumentEntry| {
+        let name = entry.name.clone();
+        let value = value(entry, folder).with_context(|| format!("argument {name:?}"))?;
+        Ok(Argument { name, value })
+    };
+    let arguments = file.args.into_iter().map(argument).collect::<Result<_>>()?;
+    Ok(Launch {
+        grid: std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1)),
+        arguments,
+    })
+}
+
+fn value(entry: ArgumentEntry, folder: &Path) -> Result<ArgumentValue> {
+    // Results are written as NAME.npy, which must stay inside the output folder.
+    let plain = |letter: char| letter.is_alphanumeric() || "_.-".contains(letter);
+    ensure!(
+        !entry.name.is_empty() && entry.name.chars().all(plain),
+        "a name may hold only letters, digits, `_`, `.` and `-`"
+    );
+    match (entry.file, entry.value, entry.descriptor) {
+        (None, Some(value), None) => scalar(&value),
+        (Some(file), None, descriptor) => {
+            let path = folder.join(file);
+            let buffer = read(&path, MAX_BUFFER_BYTES)
+                .and_then(decode_npy)
+                .with_context(|| format!("cannot read {path:?}"))?;
+            match descriptor {
+                Some(descriptor) => describe(buffer, descriptor),
+                None => Ok(ArgumentValue::Buffer(buffer)),
+            }
+        }
+        _ => bail!("give either `value`, or `file` with an optional `descriptor`"),
+    }
+}
+
+fn scalar(value: &serde_json::Value) -> Result<ArgumentValue> {
+    let integer = value
+        .as_i64()
+        .or(value.as_u64().map(u64::cast_signed))
+        .or(value.as_bool().map(i64::from));
+    integer
+        .map(ArgumentValue::Integer)
+        .or(value.as_f64().map(ArgumentValue::Float))
+        .context("`value` must be a number or a boolean")
+}
+
+fn describe(buffer: Buffer, descriptor: DescriptorEntry) -> Result<ArgumentValue> {
+    let shape = descriptor.shape.unwrap_or_else(|| buffer.shape.clone());
+    let stride = |axis: usize| {
+        let faster = if buffer.column_major {
+            &shape[..axis]
+        } else {
+            &shape[axis + 1..]
+        };
+        faster
+            .iter()
+            .fold(1, |stride: u64, &size| stride.saturating_mul(size))
+    };
+    let strides = descriptor
+        .strides
+        .unwrap_or_else(|| (0..shape.len()).map(stride).collect());
+    ensure!(
+        strides.len() == shape.len(),
+        "the descriptor has {} sizes and {} strides",
+        shape.len(),
+        strides.len()
+    );
+    Ok(ArgumentValue::Descriptor {
+        buffer,
+        shape,
+        strides,
+    })
+}

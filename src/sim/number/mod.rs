@@ -1,1 +1,311 @@
-//! Placeholder.
+//! The floating-point formats of AMD's matrix units: their bits, their values and how values round into them.
+
+use std::sync::LazyLock;
+
+/// A floating-point format. The `Fnuz` ones (gfx942's fp8) have no infinity and no negative zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    F64,
+    F32,
+    F16,
+    Bf16,
+    E4m3,
+    E5m2,
+    E4m3Fnuz,
+    E5m2Fnuz,
+    E2m3,
+    E3m2,
+    E2m1,
+}
+
+/// Where a value between two neighbours of a format goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    NearestEven,
+    TowardZero,
+}
+
+/// What a format does with its largest exponent and with the code of negative zero.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Specials {
+    /// The largest exponent holds the infinities and the NaNs.
+    Ieee,
+    /// All ones is NaN.
+    TopIsNan,
+    /// Negative zero is NaN.
+    SignIsNan,
+    None,
+}
+
+/// The fields of a format narrower than `f64`.
+#[derive(Clone, Copy)]
+struct Fields {
+    exponent: u32,
+    mantissa: u32,
+    bias: i32,
+    specials: Specials,
+}
+
+impl Format {
+    const TABLED: [Format; 7] = [
+        Self::E4m3,
+        Self::E5m2,
+        Self::E4m3Fnuz,
+        Self::E5m2Fnuz,
+        Self::E2m3,
+        Self::E3m2,
+        Self::E2m1,
+    ];
+
+    const fn fields(self) -> Fields {
+        let (exponent, mantissa, bias, specials) = match self {
+            Self::F64 => (11, 52, 1023, Specials::Ieee),
+            Self::F32 => (8, 23, 127, Specials::Ieee),
+            Self::F16 => (5, 10, 15, Specials::Ieee),
+            Self::Bf16 => (8, 7, 127, Specials::Ieee),
+            Self::E4m3 => (4, 3, 7, Specials::TopIsNan),
+            Self::E5m2 => (5, 2, 15, Specials::Ieee),
+            Self::E4m3Fnuz => (4, 3, 8, Specials::SignIsNan),
+            Self::E5m2Fnuz => (5, 2, 16, Specials::SignIsNan),
+            Self::E2m3 => (2, 3, 1, Specials::None),
+            Self::E3m2 => (3, 2, 3, Specials::None),
+            Self::E2m1 => (2, 1, 1, Specials::None),
+        };
+        Fields {
+            exponent,
+            mantissa,
+            bias,
+            specials,
+        }
+    }
+
+    /// The width of one value.
+    pub const fn bits(self) -> u32 {
+        1 + self.fields().exponent + self.fields().mantissa
+    }
+
+    /// The gap between 1 and the next value.
+    pub fn epsilon(self) -> f64 {
+        power_of_two(-(self.fields().mantissa as i32))
+    }
+
+    /// The value of the low [`bits`](Self::bits) of `code`.
+    #[inline]
+    pub fn decode(self, code: u64) -> f64 {
+        match self {
+            Self::F64 => f64::from_bits(code),
+            _ => f64::from(self.decode_f32(code)),
+        }
+    }
+
+    /// Like [`decode`](Self::decode), and exact for every format but `F64`.
+    #[inline]
+    pub fn decode_f32(self, code: u64) -> f32 {
+        static TABLES: LazyLock<[[f32; 256]; 7]> = LazyLock::new(|| {
+            Format::TABLED.map(|format| {
+                std::array::from_fn(|code| format.fields().decode(code as u64) as f32)
+            })
+        });
+        match self {
+            Self::F64 => f64::from_bits(code) as f32,
+            Self::F32 => f32::from_bits(code as u32),
+            Self::F16 => half::f16::from_bits(code as u16).to_f32_const(),
+            Self::Bf16 => f32::from_bits((code as u32) << 16),
+            _ => TABLES[self as usize - Self::E4m3 as usize][code as u8 as usize],
+        }
+    }
+
+    /// The nearest value, ties to even. Past the range that is infinity, else NaN, else the largest value.
+    #[inline]
+    pub fn encode(self, value: f64) -> u64 {
+        match self {
+            Self::F64 => value.to_bits(),
+            Self::F32 => u64::from((value as f32).to_bits()),
+            _ => self.fields().encode(value, Rounding::NearestEven),
+        }
+    }
+
+    /// Like [`encode`](Self::encode), in either rounding mode.
+    pub fn encode_rounding(self, value: f64, rounding: Rounding) -> u64 {
+        match self {
+            Self::F64 => value.to_bits(),
+            _ => self.fields().encode(value, rounding),
+        }
+    }
+
+    /// Like [`encode_rounding`](Self::encode_rounding), but a finite value past the range becomes the largest one.
+    pub fn encode_saturating(self, value: f64, rounding: Rounding) -> u64 {
+        let largest = self.largest();
+        self.encode_rounding(
+            if value.is_finite() {
+                value.clamp(-largest, largest)
+            } else {
+                value
+            },
+            rounding,
+        )
+    }
+
+    /// The largest finite value.
+    pub fn largest(self) -> f64 {
+        self.decode(self.fields().largest_code())
+    }
+}
+
+impl Fields {
+    fn sign(self) -> u64 {
+        1 << (self.exponent + self.mantissa)
+    }
+
+    fn largest_code(self) -> u64 {
+        match self.specials {
+            Specials::Ieee => self.sign() - 1 - (1 << self.mantissa),
+            Specials::TopIsNan => self.sign() - 2,
+            Specials::SignIsNan | Specials::None => self.sign() - 1,
+        }
+    }
+
+    fn nan(self) -> u64 {
+        match self.specials {
+            Specials::Ieee => (self.largest_code() + 1) | 1 << (self.mantissa - 1),
+            Specials::TopIsNan | Specials::None => self.sign() - 1,
+            Specials::SignIsNan => self.sign(),
+        }
+    }
+
+    fn decode(self, code: u64) -> f64 {
+        let (negative, magnitude) = (code & self.sign() != 0, code & (self.sign() - 1));
+        let value = if self.specials == Specials::Ieee && magnitude == self.largest_code() + 1 {
+            f64::INFINITY
+        } else if magnitude > self.largest_code()
+            || (self.specials == Specials::SignIsNan && negative && magnitude == 0)
+        {
+            f64::NAN
+        } else {
+            let exponent = (magnitude >> self.mantissa).max(1);
+            let significand = magnitude - ((exponent - 1) << self.mantissa);
+            significand as f64 * power_of_two(exponent as i32 - self.bias - self.mantissa as i32)
+        };
+        if negative { -value } else { value }
+    }
+
+    fn encode(self, value: f64, rounding: Rounding) -> u64 {
+        if value.is_nan() {
+            return self.nan();
+        }
+        let sign = if value.is_sign_negative() {
+            self.sign()
+        } else {
+            0
+        };
+        let magnitude = if value.is_finite() {
+            self.round(value.abs(), rounding)
+        } else {
+            u64::MAX
+        };
+        if magnitude == 0 && self.specials == Specials::SignIsNan {
+            return 0;
+        }
+        if magnitude <= self.largest_code() {
+            return sign | magnitude;
+        }
+        match self.specials {
+            _ if rounding == Rounding::TowardZero && value.is_finite() => {
+                sign | self.largest_code()
+            }
+            Specials::None => sign | self.largest_code(),
+            Specials::Ieee => sign | (self.largest_code() + 1),
+            Specials::TopIsNan | Specials::SignIsNan => sign | self.nan(),
+        }
+    }
+
+    /// The code of a finite, non-negative value if the exponent field had no upper end.
+    fn round(self, value: f64, rounding: Rounding) -> u64 {
+        let exponent = ((value.to_bits() >> 52) as i32 - 1023).max(1 - self.bias);
+        let steps = value * power_of_two(self.mantissa as i32 - exponent);
+        let steps = if rounding == Rounding::NearestEven {
+            steps.round_ties_even()
+        } else {
+            steps
+        };
+        // A significand that rounds up to 2 carries into the exponent.
+        (((exponent + self.bias - 1) as u64) << self.mantissa) + steps as u64
+    }
+}
+
+fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+/// The factor that an E8M0 scale stands for.
+pub fn e8m0(code: u8) -> f32 {
+    if code == u8::MAX {
+        f32::NAN
+    } else {
+        power_of_two(i32::from(code) - 127) as f32
+    }
+}
+
+/// What the xf32 matrix instructions keep of an operand: ten bits of mantissa.
+pub fn xf32(value: f32) -> f32 {
+    if value.is_nan() {
+        value
+    } else {
+        f32::from_bits(value.to_bits() & !0x1fff)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_code_survives_a_round_trip() {
+        for format in Format::TABLED
+            .into_iter()
+            .chain([Format::F16, Format::Bf16])
+        {
+            for code in (0..1 << format.bits()).filter(|&code| !format.decode(code).is_nan()) {
+                assert_eq!(format.encode(format.decode(code)), code, "{format:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn ranges_are_those_of_the_specifications() {
+        assert_eq!(
+            Format::TABLED.map(Format::largest),
+            [448., 57344., 240., 57344., 7.5, 28., 6.]
+        );
+        assert!(Format::E4m3.decode(Format::E4m3.encode(465.)).is_nan());
+        assert_eq!(
+            Format::E4m3.encode_saturating(1e9, Rounding::NearestEven),
+            0x7e
+        );
+        assert_eq!(Format::E4m3Fnuz.encode(-0.), 0);
+        assert_eq!([e8m0(127), e8m0(0)], [1., f32::MIN_POSITIVE / 2.]);
+    }
+
+    #[test]
+    fn rounding_agrees_with_the_half_crate() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..100_000 {
+            // Clearing low bits makes ties common.
+            let value = f32::from_bits(random.u32(..) & !0 << random.u32(..16));
+            if !value.is_nan() {
+                assert_eq!(
+                    Format::F16.encode(value.into()),
+                    half::f16::from_f32(value).to_bits().into()
+                );
+                assert_eq!(
+                    Format::Bf16.encode(value.into()),
+                    half::bf16::from_f32(value).to_bits().into()
+                );
+                assert_eq!(
+                    Format::Bf16.encode_rounding(value.into(), Rounding::TowardZero),
+                    (value.to_bits() >> 16).into()
+                );
+            }
+        }
+    }
+}
