@@ -1,0 +1,130 @@
+//! Shapes whose sizes are powers of two, so that an element's coordinates are fields of its index.
+
+use smallvec::SmallVec;
+
+use super::{LayoutError, LinearMap, Result};
+
+/// The most bits in an index. Triton limits a tensor to 2^20 elements.
+pub const MAX_BITS: usize = 24;
+
+pub type Coordinates = SmallVec<[usize; 4]>;
+
+/// A tensor's sizes. An *element* is an index into the tensor in row-major order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape(Coordinates);
+
+impl Shape {
+    pub fn new(sizes: &[usize]) -> Result<Self> {
+        let mut bits = 0;
+        for &size in sizes {
+            bits += log2("the size", size)?;
+            if bits > MAX_BITS {
+                return Err(LayoutError::TooLarge("elements"));
+            }
+        }
+        Ok(Self(sizes.into()))
+    }
+
+    pub fn sizes(&self) -> &[usize] {
+        &self.0
+    }
+
+    pub fn rank(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn elements(&self) -> usize {
+        self.0.iter().product()
+    }
+
+    /// The number of bits in an element's index.
+    pub fn bits(&self) -> usize {
+        self.elements().ilog2() as usize
+    }
+
+    /// How far apart two neighbours along `dim` are.
+    pub fn stride(&self, dim: usize) -> usize {
+        self.0[dim + 1..].iter().product()
+    }
+
+    /// The bits of an element's index that hold its coordinate along `dim`.
+    pub fn mask(&self, dim: usize) -> usize {
+        (self.0[dim] - 1) * self.stride(dim)
+    }
+
+    pub fn coordinate(&self, element: usize, dim: usize) -> usize {
+        element / self.stride(dim) % self.0[dim]
+    }
+
+    pub fn coordinates(&self, element: usize) -> Coordinates {
+        (0..self.rank())
+            .map(|dim| self.coordinate(element, dim))
+            .collect()
+    }
+
+    /// The element at `coordinates`, each of which wraps around at its size.
+    pub fn element(&self, coordinates: &[usize]) -> usize {
+        let pairs = self.0.iter().zip(coordinates);
+        pairs.fold(0, |element, (size, coordinate)| {
+            element * size + coordinate % size
+        })
+    }
+
+    /// The map from this shape's elements to those at the same coordinates of `other`, which has
+    /// the same rank. Where `other` is smaller the coordinates wrap around, as in a broadcast.
+    pub fn onto(&self, other: &Shape) -> LinearMap {
+        LinearMap::identity(self.bits()).map(|element| other.element(&self.coordinates(element)))
+    }
+
+    /// The dimensions in the order in which the bits of `map` first step along them. Those that
+    /// it never steps along follow, the last one first.
+    pub fn order_of(&self, map: &LinearMap) -> Vec<usize> {
+        let first_step = |dim| {
+            map.bases()
+                .iter()
+                .position(|basis| basis & self.mask(dim) != 0)
+        };
+        let mut order: Vec<_> = (0..self.rank()).rev().collect();
+        order.sort_by_key(|&dim| first_step(dim).unwrap_or(usize::MAX));
+        order
+    }
+
+    /// The shape whose dimension `i` is this one's `order[i]`, and where each element goes in it.
+    pub fn transposed(&self, order: &[usize]) -> Result<(Shape, LinearMap)> {
+        check_order(order, self.rank())?;
+        let shape = Self(permute(&self.0, order));
+        let moved =
+            |element| shape.element(&permute::<Coordinates>(&self.coordinates(element), order));
+        let moves = LinearMap::identity(self.bits()).map(moved);
+        Ok((shape, moves))
+    }
+}
+
+pub(super) fn permute<C: FromIterator<usize>>(values: &[usize], order: &[usize]) -> C {
+    order.iter().map(|&dim| values[dim]).collect()
+}
+
+pub(super) fn log2(what: &'static str, value: usize) -> Result<usize> {
+    if value.is_power_of_two() {
+        Ok(value.ilog2() as usize)
+    } else {
+        Err(LayoutError::NotPowerOfTwo { what, value })
+    }
+}
+
+pub(super) fn check_rank(what: &'static str, found: usize, rank: usize) -> Result<()> {
+    if found == rank {
+        Ok(())
+    } else {
+        Err(LayoutError::Rank { what, found, rank })
+    }
+}
+
+pub(super) fn check_order(order: &[usize], rank: usize) -> Result<()> {
+    check_rank("the order", order.len(), rank)?;
+    if (0..rank).all(|dim| order.contains(&dim)) {
+        Ok(())
+    } else {
+        Err(LayoutError::NotPermutation(order.to_vec()))
+    }
+}

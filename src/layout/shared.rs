@@ -1,0 +1,238 @@
+//! Where each element of a buffer lies in LDS, and how registers reach it.
+
+use super::distributed::extent;
+use super::registers::run_length;
+use super::shape::{MAX_BITS, check_order, log2};
+use super::{
+    Bases, Encoding, LayoutError, LinearMap, NvmmaShared, Owner, RegisterLayout, Result, Shape,
+    Swizzle,
+};
+
+/// One buffer in LDS. An *offset* counts elements, and leaves padding out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SharedLayout {
+    pub shape: Shape,
+    /// From an offset to the element there.
+    pub elements: LinearMap,
+    /// From an element to its offset.
+    pub offsets: LinearMap,
+    /// `(interval, padding)`: after every `interval` elements come `padding` unused ones.
+    pub paddings: Vec<(usize, usize)>,
+}
+
+/// The offset that each register reads or writes: the XOR of the three maps' outputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    pub register: LinearMap,
+    pub lane: LinearMap,
+    pub warp: LinearMap,
+    /// The longest aligned run of offsets that no padding breaks.
+    unbroken: usize,
+}
+
+impl Encoding {
+    /// Where the elements of an allocation with these sizes lie. Leading sizes beyond the
+    /// encoding's rank count copies of the buffer, and are left out.
+    pub fn in_lds(&self, sizes: &[usize]) -> Result<SharedLayout> {
+        let shape = Shape::new(
+            &sizes[sizes
+                .len()
+                .saturating_sub(self.shared_rank().unwrap_or(sizes.len()))..],
+        )?;
+        let (elements, paddings) = match self {
+            Self::SwizzledShared(swizzle) => (swizzle.elements(&shape, false)?, vec![]),
+            Self::RotatingShared(swizzle) => (swizzle.elements(&shape, true)?, vec![]),
+            Self::PaddedShared(padded) => (
+                written_out(&padded.offset, &shape)?,
+                padded.paddings.clone(),
+            ),
+            Self::LinearShared { offset, .. } => (written_out(offset, &shape)?, vec![]),
+            Self::NvmmaShared(nvmma) => (nvmma.elements(&shape)?, vec![]),
+            _ => {
+                return Err(LayoutError::Invalid(
+                    "a register encoding does not place a buffer in LDS",
+                ));
+            }
+        };
+        for &(interval, padding) in &paddings {
+            if log2("the interval", interval)?.max(log2("the padding", padding)?) > MAX_BITS {
+                return Err(LayoutError::TooLarge("elements"));
+            }
+        }
+        let offsets = elements.inverse(shape.bits());
+        let offsets = offsets.ok_or(LayoutError::Invalid(
+            "the layout leaves some elements without an offset",
+        ))?;
+        Ok(SharedLayout {
+            shape,
+            elements,
+            offsets,
+            paddings,
+        })
+    }
+
+    fn shared_rank(&self) -> Option<usize> {
+        match self {
+            Self::SwizzledShared(swizzle) | Self::RotatingShared(swizzle) => {
+                Some(swizzle.order.len())
+            }
+            Self::PaddedShared(super::Padded { offset, .. })
+            | Self::LinearShared { offset, .. } => offset.first().map(Vec::len),
+            Self::NvmmaShared(_) => Some(2),
+            _ => None,
+        }
+    }
+}
+
+/// Bases keep their offsets on a smaller shape, which is then a corner of the buffer.
+fn written_out(bases: &Bases, shape: &Shape) -> Result<LinearMap> {
+    extent(bases.iter(), shape.rank())?;
+    Ok(bases.iter().map(|basis| shape.element(basis)).collect())
+}
+
+/// The steps of 1, 2, 4 and so on along `dim`, below `size`.
+fn steps(size: usize) -> impl Iterator<Item = usize> {
+    (0..size.checked_ilog2().unwrap_or(0)).map(|bit| 1 << bit)
+}
+
+impl Swizzle {
+    /// By how many vectors the columns of `row` are XORed.
+    pub fn phase(&self, row: usize, rotating: bool) -> usize {
+        let turn = row / self.per_phase;
+        let rotation = if rotating { turn / self.max_phase } else { 0 };
+        (turn ^ rotation) % self.max_phase
+    }
+
+    fn elements(&self, shape: &Shape, rotating: bool) -> Result<LinearMap> {
+        check_order(&self.order, shape.rank())?;
+        let vec_bits = log2("vec", self.vec)?;
+        log2("perPhase", self.per_phase)?;
+        log2("maxPhase", self.max_phase)?;
+        let mut map = LinearMap::default();
+        for (position, &dim) in self.order.iter().enumerate() {
+            for step in steps(shape.sizes()[dim]) {
+                let phase = if position == 1 {
+                    self.phase(step, rotating)
+                } else {
+                    0
+                };
+                let column = (phase << vec_bits) % shape.sizes()[self.order[0]];
+                map.push((step * shape.stride(dim)) ^ (column * shape.stride(self.order[0])));
+            }
+        }
+        Ok(map)
+    }
+}
+
+impl NvmmaShared {
+    /// Boxes of at most 256 rows, each as wide as the swizzle, in which 16-byte groups are XORed.
+    fn elements(&self, shape: &Shape) -> Result<LinearMap> {
+        const BOX: usize = 256;
+        let (&[_, _], 0 | 32 | 64 | 128, 8 | 16 | 32 | 64) =
+            (shape.sizes(), self.swizzle_bytes, self.element_bits)
+        else {
+            return Err(LayoutError::Invalid(
+                "an nvmma_shared needs rank 2, a swizzle of 0, 32, 64 or 128 bytes and whole bytes",
+            ));
+        };
+        let (rows, columns) = if self.transposed && self.swizzle_bytes > 0 {
+            (1, 0)
+        } else {
+            (0, 1)
+        };
+        let mut tile = [BOX; 2];
+        if self.swizzle_bytes > 0 {
+            tile[columns] = 8 * self.swizzle_bytes / self.element_bits;
+            if shape.sizes()[columns] < tile[columns] || shape.sizes()[rows] < 8 {
+                return Err(LayoutError::Invalid(
+                    "the buffer is smaller than 8 rows of the swizzle",
+                ));
+            }
+        }
+        let swizzle = Swizzle {
+            vec: 128 / self.element_bits,
+            per_phase: 128 / self.swizzle_bytes.max(16),
+            max_phase: self.swizzle_bytes.max(16) / 16,
+            order: vec![columns, rows],
+        };
+        let tile = Shape::new(&[0, 1].map(|dim| tile[dim].min(shape.sizes()[dim])))?;
+        let mut map = swizzle.elements(&tile, false)?.then(&tile.onto(shape));
+        for dim in [0, 1] {
+            for step in steps(shape.sizes()[dim] / tile.sizes()[dim]) {
+                map.push(step * tile.sizes()[dim] * shape.stride(dim));
+            }
+        }
+        Ok(map)
+    }
+}
+
+impl SharedLayout {
+    /// Where an offset lies once padding is counted, still in elements.
+    pub fn padded(&self, offset: usize) -> usize {
+        offset
+            + self
+                .paddings
+                .iter()
+                .map(|(interval, padding)| offset / interval * padding)
+                .sum::<usize>()
+    }
+
+    /// How a tensor in `registers` meets the corner of this buffer that has its shape. For a
+    /// subslice elsewhere, XOR in the offset of the subslice's first element.
+    pub fn transfer(&self, registers: &RegisterLayout) -> Result<Transfer> {
+        let (tensor, buffer) = (registers.shape.sizes(), self.shape.sizes());
+        if tensor.len() != buffer.len()
+            || tensor
+                .iter()
+                .zip(buffer)
+                .any(|(ours, theirs)| ours > theirs)
+        {
+            return Err(LayoutError::Invalid("the tensor does not fit the buffer"));
+        }
+        let offsets = registers.shape.onto(&self.shape).then(&self.offsets);
+        let RegisterLayout {
+            register,
+            lane,
+            warp,
+            ..
+        } = registers.moved(self.shape.clone(), &offsets);
+        let unbroken = self
+            .paddings
+            .iter()
+            .map(|&(interval, padding)| interval.min(padding))
+            .min();
+        Ok(Transfer {
+            register,
+            lane,
+            warp,
+            unbroken: unbroken.unwrap_or(usize::MAX),
+        })
+    }
+}
+
+impl Transfer {
+    pub fn offset(&self, owner: Owner) -> usize {
+        self.register.apply(owner.register)
+            ^ self.lane.apply(owner.lane)
+            ^ self.warp.apply(owner.warp)
+    }
+
+    /// Groups the registers into the widest aligned vectors, of at most `limit` elements.
+    ///
+    /// Returns the length of a vector, and a map from positions to registers: each run of that
+    /// many positions is one vector, in order. Registers that repeat others are left out.
+    pub fn vectors(&self, limit: usize) -> (usize, LinearMap) {
+        let free = self.register.free_bits();
+        let mut bits: Vec<_> = steps(self.register.size())
+            .filter(|bit| bit & free == 0)
+            .collect();
+        let threads = self.lane.concat(&self.warp);
+        let in_order = |bits: &[usize]| bits.iter().copied().collect::<LinearMap>();
+        let mut sorted = bits.clone();
+        sorted.sort_by_key(|&bit| self.register.apply(bit));
+        let longest = run_length(&in_order(&sorted).then(&self.register), &threads, 1);
+        let length = longest.min(self.unbroken).min(1 << limit.max(1).ilog2());
+        bits.sort_by_key(|&bit| self.register.apply(bit).min(length));
+        (length, in_order(&bits))
+    }
+}
