@@ -1,0 +1,108 @@
+//! Simplifying loops and branches whose course is known.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::axis::flow;
+use crate::ir::{BlockId, ForLoop, Module, OpId, OpKind, Place, Value};
+
+/// Returns whether anything changed. Slots that it leaves unused go with the dead code.
+pub(super) fn simplify(module: &mut Module, op: OpId) -> bool {
+    match module.for_loop(op) {
+        Some(for_loop) => unroll_short(module, &for_loop) || forward_carried(module, &for_loop),
+        None if module[op].kind == OpKind::If => {
+            take_known_branch(module, op) || forward_yielded(module, op)
+        }
+        None => false,
+    }
+}
+
+/// Replaces `op` by the ops of one of its blocks.
+fn inline(module: &mut Module, op: OpId, block: BlockId, arguments: &[Value]) {
+    for (argument, &value) in module[block].arguments.clone().into_iter().zip(arguments) {
+        module.replace_uses(argument, value);
+    }
+    let ops = module[block].ops().to_vec();
+    let Some((&end, body)) = ops.split_last() else {
+        return;
+    };
+    body.iter()
+        .for_each(|&inner| module.move_op(inner, Place::Before(op)));
+    module.replace_op(op, &module[end].operands.clone());
+}
+
+/// A loop that runs once or never is no loop.
+fn unroll_short(module: &mut Module, of: &ForLoop) -> bool {
+    let [lower, upper, step] =
+        [of.lower, of.upper, of.step].map(|bound| module.constant_int(bound));
+    let span = upper
+        .zip(lower)
+        .and_then(|(upper, lower)| upper.checked_sub(lower));
+    match span.or((of.lower == of.upper).then_some(0)) {
+        Some(..=0) => module.replace_op(of.op, &of.initial),
+        Some(span) if step.is_some_and(|step| step >= span) => inline(
+            module,
+            of.op,
+            of.body,
+            &[&[of.lower], &of.initial[..]].concat(),
+        ),
+        _ => return false,
+    }
+    true
+}
+
+/// Bypasses each carried value that never changes, or that always equals an earlier one.
+fn forward_carried(module: &mut Module, of: &ForLoop) -> bool {
+    let mut first_with = FxHashMap::default();
+    for slot in 0..of.initial.len() {
+        let (initial, yielded) = (of.initial[slot], of.yielded[slot]);
+        let first = *first_with.entry((initial, yielded)).or_insert(slot);
+        let (carried, result) = if yielded == initial || yielded == of.carried[slot] {
+            (initial, initial)
+        } else if first != slot {
+            (of.carried[first], of.results[first])
+        } else {
+            continue;
+        };
+        module.replace_uses(of.carried[slot], carried);
+        module.replace_uses(of.results[slot], result);
+        module.remove_carried(of, slot);
+        return true;
+    }
+    false
+}
+
+fn take_known_branch(module: &mut Module, op: OpId) -> bool {
+    let Some(condition) = module.constant_int(module[op].operands[0]) else {
+        return false;
+    };
+    match module[op].entry(usize::from(condition == 0)) {
+        Some(block) => inline(module, op, block, &[]),
+        None => module.erase(op),
+    }
+    true
+}
+
+/// A result that neither branch computes is a choice between two values from outside.
+fn forward_yielded(module: &mut Module, op: OpId) -> bool {
+    let mut changed = false;
+    for slot in flow::slots(module, op).iter().rev() {
+        let incoming: Vec<Value> = slot.incoming(module).collect();
+        let is_buffer = module.ty(slot.values[0]).element().is_none()
+            || module.ty(slot.values[0]).as_memdesc().is_some();
+        if is_buffer && incoming[0] != incoming[1]
+            || incoming
+                .iter()
+                .any(|&value| module.is_defined_inside(value, op))
+        {
+            continue;
+        }
+        let condition = module[op].operands[0];
+        let chosen = module
+            .before(op)
+            .select(condition, incoming[0], incoming[1]);
+        module.replace_uses(slot.values[0], chosen);
+        slot.remove(module);
+        changed = true;
+    }
+    changed
+}
