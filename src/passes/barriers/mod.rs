@@ -1,8 +1,110 @@
-//! Placeholder.
+//! Puts a barrier between any two accesses to the same LDS bytes of which one writes.
+//!
+//! Like Triton, it follows one warp's program order and takes an allocation as a whole. It therefore does
+//! not see that `cond_barrier` offsets two warp groups, and leaves the races of such a schedule in place.
+//! Copies to LDS are the exception: only a wait completes one, so a barrier follows each wait, and a copy
+//! needs a barrier before it only if its own slot may still be in use.
 
-use super::Context;
-use crate::ir::{Module, Result};
+mod access;
+mod order;
 
-pub fn run(_module: &mut Module, _cx: &mut Context) -> Result<()> {
+use std::collections::{BTreeMap, BTreeSet};
+
+use access::{Accesses, Pending};
+use order::{Edge, successors};
+use rustc_hash::FxHashMap;
+
+use super::rules::Rules;
+use super::{Context, Decision};
+use crate::analysis::clusters::{describe, needs_barrier_after};
+use crate::ir::{Fenced, Module, OpId, OpKind, Place, Result};
+
+pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let fenced = OpKind::Barrier {
+        fenced: Fenced::Local,
+    };
+    let waits: Vec<OpId> = module
+        .walk()
+        .into_iter()
+        .filter(|&op| needs_barrier_after(module, op))
+        .collect();
+    for &wait in &waits {
+        let barrier = module.after(wait).effect(fenced.clone(), &[]);
+        let mut decision = Decision::about(barrier);
+        decision.require(
+            true,
+            "a wait covers only the warp's own copies, and other warps use what they copied",
+        );
+        cx.decide(decision.applied("barrier after the wait"));
+    }
+    let conflicts = conflicts(module, &Accesses::of(module, Rules::of(cx.options.rules))?);
+    for (&op, earlier) in &conflicts {
+        let barrier = module
+            .builder(Place::Before(op), op)
+            .effect(fenced.clone(), &[]);
+        let when = if earlier.age > 0 {
+            " of the previous iteration"
+        } else {
+            ""
+        };
+        let verb = if earlier.writes { "writing" } else { "reading" };
+        let mut decision = Decision::about(barrier);
+        decision.require(
+            true,
+            format!(
+                "another warp may still be {verb} these bytes, in {}{when}",
+                describe(module, earlier.op)
+            ),
+        );
+        cx.decide(decision.applied(format!("barrier before {}", describe(module, op))));
+    }
+    if waits.is_empty() && conflicts.is_empty() {
+        let mut decision = Decision::about(None);
+        decision.require(true, "in program order, a fenced barrier already parts every LDS write from other accesses to its bytes");
+        cx.decide(decision.declined("no barrier to add"));
+    }
     Ok(())
+}
+
+/// The ops that need a barrier before them, each with an access that it would otherwise overtake.
+fn conflicts(module: &Module, accesses: &Accesses) -> BTreeMap<OpId, Pending> {
+    let ops = module.walk();
+    let positions: FxHashMap<OpId, usize> = ops.iter().copied().zip(0..).collect();
+    let entries = module
+        .functions()
+        .into_iter()
+        .filter_map(|function| module[module[function].entry(0)?].ops().first());
+    let mut before: FxHashMap<OpId, BTreeSet<Pending>> =
+        entries.map(|&op| (op, BTreeSet::new())).collect();
+    // Taking the earliest op first settles a loop before anything after it is judged.
+    let mut work: BTreeSet<usize> = before.keys().map(|op| positions[op]).collect();
+    let mut conflicts = BTreeMap::new();
+    while let Some(op) = work.pop_first().map(|position| ops[position]) {
+        let mut pending = before[&op].clone();
+        if let Some(&earlier) = pending
+            .iter()
+            .find(|earlier| accesses.conflict(earlier, op))
+        {
+            conflicts.entry(op).or_insert(earlier);
+        }
+        if conflicts.contains_key(&op) || accesses.synchronises(op) {
+            pending.clear();
+        }
+        pending.extend(accesses.left_by(op));
+        for (next, edge) in successors(module, op) {
+            let known = before.get(&next).map(BTreeSet::len);
+            let state = before.entry(next).or_default();
+            state.extend(pending.iter().map(|access| {
+                if edge == Edge::Back {
+                    access.aged()
+                } else {
+                    *access
+                }
+            }));
+            if known != Some(state.len()) {
+                work.insert(positions[&next]);
+            }
+        }
+    }
+    conflicts
 }

@@ -1,0 +1,159 @@
+//! Which slot of a ring buffer a view refers to in each iteration, found by running the loop's index arithmetic.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::axis::integers;
+use crate::ir::{ForLoop, Module, OpId, OpKind, Value};
+
+/// Indices that have not come round after so many iterations are taken as unknown.
+const MOST_ITERATIONS: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlap {
+    Never,
+    Unknown,
+    /// In some iteration, both views are the same slot.
+    Certain,
+}
+
+/// The integers that are known, and for a buffer view, its slot.
+type Known = FxHashMap<Value, i64>;
+
+pub struct Slots {
+    iterations: Vec<Known>,
+    /// The iteration that the one after the last repeats.
+    repeats_from: usize,
+}
+
+impl Slots {
+    pub fn of(module: &Module, of: &ForLoop) -> Slots {
+        let wanted = index_arithmetic(module, of);
+        let mut outside = Known::default();
+        for op in module.walk().into_iter().take_while(|&op| op != of.op) {
+            evaluate(module, op, &wanted, &mut outside);
+        }
+        let passed = |known: &Known, values: &[Value]| -> Vec<Option<i64>> {
+            let pairs = of.carried.iter().zip(values);
+            pairs
+                .map(|(carried, value)| {
+                    known
+                        .get(value)
+                        .copied()
+                        .filter(|_| wanted.contains(carried))
+                })
+                .collect()
+        };
+        let body = module.walk_inside(of.op);
+        let (mut states, mut iterations) = (vec![passed(&outside, &of.initial)], Vec::new());
+        while let Some(state) = states.last().filter(|_| iterations.len() < MOST_ITERATIONS) {
+            let mut known = outside.clone();
+            known.extend(
+                of.carried
+                    .iter()
+                    .zip(state)
+                    .filter_map(|(&carried, &value)| Some((carried, value?))),
+            );
+            body.iter()
+                .for_each(|&op| evaluate(module, op, &wanted, &mut known));
+            let next = passed(&known, &of.yielded);
+            iterations.push(known);
+            match states.iter().position(|state| *state == next) {
+                Some(repeats_from) => {
+                    return Slots {
+                        iterations,
+                        repeats_from,
+                    };
+                }
+                None => states.push(next),
+            }
+        }
+        Slots {
+            iterations: vec![outside],
+            repeats_from: 0,
+        }
+    }
+
+    pub fn slot(&self, view: Value, iteration: usize) -> Option<i64> {
+        let period = self.iterations.len() - self.repeats_from;
+        let index = iteration
+            .checked_sub(self.repeats_from)
+            .map_or(iteration, |past| self.repeats_from + past % period);
+        self.iterations[index].get(&view).copied()
+    }
+
+    /// Whether two views of one allocation meet, when the second is taken `distance` iterations after the first.
+    pub fn overlap(&self, first: Value, second: Value, distance: usize) -> Overlap {
+        let mut overlap = Overlap::Never;
+        for iteration in 0..self.iterations.len() {
+            match self
+                .slot(first, iteration)
+                .zip(self.slot(second, iteration + distance))
+            {
+                Some((first, second)) if first == second => return Overlap::Certain,
+                Some(_) => {}
+                None => overlap = Overlap::Unknown,
+            }
+        }
+        overlap
+    }
+}
+
+/// The slot of a view that is taken straight from an allocation at a constant index.
+pub fn constant_slot(module: &Module, view: Value) -> Option<i64> {
+    let op = &module[module.defining_op(view)?];
+    let is_slot = op.kind == OpKind::MemDescIndex
+        && module.kind_of(op.operands[0]) == Some(&OpKind::LocalAlloc);
+    is_slot.then(|| module.constant_int(op.operands[1]))?
+}
+
+/// The loop's buffer views, and the scalars that they are computed from.
+fn index_arithmetic(module: &Module, of: &ForLoop) -> FxHashSet<Value> {
+    let operands = module
+        .walk_inside(of.op)
+        .into_iter()
+        .flat_map(|op| module[op].operands.clone());
+    let mut pending: Vec<Value> = operands
+        .filter(|&value| module.ty(value).as_memdesc().is_some())
+        .collect();
+    let mut wanted = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if module.ty(value).is_tensor() || !wanted.insert(value) {
+            continue;
+        }
+        match (of.slot_of(value), module.defining_op(value)) {
+            (Some(slot), _) => pending.extend([of.initial[slot], of.yielded[slot]]),
+            (None, Some(op)) => pending.extend(&module[op].operands),
+            (None, None) => {}
+        }
+    }
+    wanted
+}
+
+fn evaluate(module: &Module, op: OpId, wanted: &FxHashSet<Value>, known: &mut Known) {
+    if let [result] = module[op].results[..]
+        && wanted.contains(&result)
+        && let Some(value) = result_of(module, op, known)
+    {
+        known.insert(result, value);
+    }
+}
+
+fn result_of(module: &Module, op: OpId, known: &Known) -> Option<i64> {
+    let op = &module[op];
+    let operand = |index: usize| known.get(op.operands.get(index)?).copied();
+    let bits = || Some(module.ty(op.operands[0]).scalar()?.bits());
+    match &op.kind {
+        OpKind::Constant(literal) => literal.as_int(),
+        OpKind::MemDescIndex if module.kind_of(op.operands[0]) == Some(&OpKind::LocalAlloc) => {
+            let has_one_slot = module.ty(op.operands[0]).shape().first() == Some(&1);
+            if has_one_slot { Some(0) } else { operand(1) }
+        }
+        kind if kind.is_view() => operand(0),
+        OpKind::Select => operand(if operand(0)? != 0 { 1 } else { 2 }),
+        OpKind::Binary(binary) => integers::binary(*binary, operand(0)?, operand(1)?, bits()?),
+        OpKind::CmpI { predicate } => {
+            Some(integers::compare(*predicate, operand(0)?, operand(1)?, bits()?).into())
+        }
+        _ => None,
+    }
+}
