@@ -1,8 +1,116 @@
-//! Placeholder.
+//! Layout propagation: everything between the loads, dots and stores takes the layouts that need the fewest conversions.
 
-use super::Context;
-use crate::ir::{Module, Result};
+mod graph;
+mod hoist;
+mod plan;
+mod rewrite;
 
-pub fn run(_module: &mut Module, _cx: &mut Context) -> Result<()> {
+use graph::{Graph, is_matrix, layout_of};
+use plan::Planner;
+
+use super::{Context, Decision, simplify};
+use crate::ir::{Module, OpId, OpKind, Result};
+use crate::layout::Conversion;
+
+pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let before = conversions(module).len();
+    let decisions = remove_conversions(module)?;
+    simplify::merge_common(module);
+    let hoisted = simplify::hoist_invariants(module);
+    simplify::fold_all(module);
+
+    let remaining = conversions(module);
+    let mut summary = Decision::about(None);
+    remaining
+        .iter()
+        .filter_map(|&op| describe_conversion(module, op))
+        .for_each(|text| summary.note(text));
+    summary.note(format!("{hoisted} invariant ops moved out of loops"));
+    cx.decide(summary.applied(format!(
+        "{} layout conversions remain of {before}",
+        remaining.len()
+    )));
+    decisions
+        .into_iter()
+        .for_each(|decision| cx.decide(decision));
     Ok(())
+}
+
+/// Lays everything out anew around the ops whose layouts are fixed: dots, upcasts, copies, atomics, and loads
+/// and stores with an element for every thread. A pass that changes one of those wraps it in conversions
+/// and calls this. Returns what it decided about matrix operands and stores.
+pub fn remove_conversions(module: &mut Module) -> Result<Vec<Decision>> {
+    simplify::remove_dead(module);
+    let graph = Graph::of(module);
+    let mut planner = Planner::new(module, &graph);
+    let mut decisions = planner.hoist_to_loads();
+    planner.hoist_to_narrower(&planner.plan().conversions);
+    decisions.extend(
+        graph
+            .nodes
+            .iter()
+            .filter_map(|node| describe_store(&planner, node)),
+    );
+    let plan = planner.plan();
+    rewrite::apply(module, &graph, plan);
+    simplify::fold_all(module);
+    Ok(decisions)
+}
+
+fn conversions(module: &Module) -> Vec<OpId> {
+    module
+        .walk()
+        .into_iter()
+        .filter(|&op| module[op].kind == OpKind::ConvertLayout)
+        .collect()
+}
+
+fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
+    let (source, result) = (module[op].operands[0], module[op].result());
+    let [from, to] = [source, result].map(|value| {
+        layout_of(module, value)?
+            .in_registers(module.ty(value).shape())
+            .ok()
+    });
+    let route = match from?.conversion_to(&to?) {
+        Conversion::WithinThreads => "stay in their threads",
+        Conversion::WithinWarps => "move between lanes",
+        Conversion::AcrossWarps => "pass through LDS",
+    };
+    let in_loop = module
+        .ancestors(op)
+        .any(|op| matches!(module[op].kind, OpKind::For | OpKind::While));
+    let name = module
+        .value_name(source)
+        .filter(|name| !name.starts_with(char::is_numeric));
+    let maker = name.unwrap_or(module.kind_of(source).map_or("an argument", OpKind::name));
+    Some(format!(
+        "{} bytes of {maker} {route}{}",
+        hoist::bytes(module, source),
+        if in_loop { ", in a loop" } else { "" }
+    ))
+}
+
+/// Says whether a matrix result is stored from the registers that it is in.
+fn describe_store(planner: &Planner, node: &graph::Node) -> Option<Decision> {
+    let is_store = matches!(planner.module[node.op].kind, OpKind::Store { .. });
+    let values = node
+        .inputs
+        .get(1)
+        .filter(|values| is_store && planner.home(values.value).is_some_and(is_matrix))?;
+    let bytes = hoist::bytes(planner.module, values.value);
+    let mut decision = Decision::about(node.op);
+    let direct = planner.direct_store(node).is_some();
+    Some(
+        if decision.prefer(
+            direct,
+            "its pointers and mask can be computed in the matrix layout",
+        ) {
+            decision.applied(format!(
+                "store from the matrix layout, which keeps {bytes} bytes out of LDS"
+            ))
+        } else {
+            decision.declined(format!("{bytes} bytes are converted before the store"))
+        },
+    )
 }

@@ -1,0 +1,248 @@
+//! A module seen as tensors flowing between nodes, and how each node ties its layouts together.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::axis::flow::{self, Slot};
+use crate::ir::{Module, OpId, OpKind, Use, Value};
+use crate::layout::Encoding;
+
+/// How much say a node has in its own layouts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freedom {
+    /// Its layouts were chosen for the hardware's sake, or we do not know the op.
+    Fixed,
+    /// It takes its tensors in whichever layout they have.
+    Sink,
+    /// It works in many layouts, but is too dear to run twice.
+    Single,
+    /// It works in many layouts, and may run once for each that is wanted.
+    Repeatable,
+}
+
+/// An op, or one slot of a loop or a branch.
+pub struct Node {
+    pub op: OpId,
+    pub slot: Option<Slot>,
+    pub freedom: Freedom,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Value>,
+}
+
+/// A tensor operand, with the conversions on the way to it left out.
+pub struct Input {
+    pub at: Use,
+    pub value: Value,
+    /// The layout in which the op has been taking it.
+    pub layout: Encoding,
+}
+
+/// The layouts of one run of a node that is not fixed: one for all its inputs, one for all its outputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub inputs: Encoding,
+    pub outputs: Encoding,
+}
+
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    /// `None` for an argument of a function or of a plain block.
+    pub producer: SecondaryMap<Value, Option<usize>>,
+    pub consumers: SecondaryMap<Value, Vec<usize>>,
+}
+
+/// The layout of a tensor in registers.
+pub fn layout_of(module: &Module, value: Value) -> Option<&Encoding> {
+    module.ty(value).as_tensor()?.encoding.as_ref()
+}
+
+pub fn is_matrix(layout: &Encoding) -> bool {
+    matches!(layout, Encoding::Mfma(_) | Encoding::Wmma(_))
+}
+
+/// Whether a load or store has fewer elements than the workgroup has threads, so that no layout can coalesce it.
+pub fn is_small_access(module: &Module, op: OpId) -> bool {
+    let threads = module
+        .num_warps()
+        .unwrap_or(1)
+        .saturating_mul(module.warp_size().unwrap_or(1));
+    module.ty(module[op].operands[0]).size() < threads
+}
+
+pub fn unconverted(module: &Module, mut value: Value) -> Value {
+    while let Some(op) = module
+        .defining_op(value)
+        .filter(|&op| module[op].kind == OpKind::ConvertLayout)
+    {
+        value = module[op].operands[0];
+    }
+    value
+}
+
+fn freedom(module: &Module, op: OpId) -> Freedom {
+    use OpKind::*;
+    match &module[op].kind {
+        Load { access } if !access.volatile && is_small_access(module, op) => Freedom::Repeatable,
+        LocalStore | LocalAlloc | Unsplat | Assert { .. } => Freedom::Sink,
+        Reduce { .. } | Scan { .. } => Freedom::Single,
+        Reshape {
+            efficient_layout: true,
+            ..
+        }
+        | InlineAsm { .. } => Freedom::Fixed,
+        Constant(_) | DenseConstant(_) | Poison | MakeRange { .. } | Splat | LocalLoad => {
+            Freedom::Repeatable
+        }
+        kind if moves_no_data(kind) && module.effects(op).is_pure() => Freedom::Repeatable,
+        _ => Freedom::Fixed,
+    }
+}
+
+/// Whether each thread can make its share of the result from its share of the operands.
+pub fn moves_no_data(kind: &OpKind) -> bool {
+    use OpKind::*;
+    kind.is_elementwise()
+        || matches!(
+            kind,
+            ExpandDims { .. }
+                | Broadcast
+                | Reshape { .. }
+                | Trans { .. }
+                | Join
+                | Split
+                | Fp4ToFp { .. }
+        )
+}
+
+impl Graph {
+    pub fn of(module: &Module) -> Graph {
+        let feeding = flow::feeding(&flow::all_slots(module));
+        let mut graph = Graph {
+            nodes: Vec::new(),
+            producer: SecondaryMap::new(),
+            consumers: SecondaryMap::new(),
+        };
+        for op in module.walk() {
+            let slots = flow::slots(module, op);
+            if slots.is_empty() && module[op].kind != OpKind::ConvertLayout {
+                let uses = (0..module[op].operands.len()).map(|operand| Use { op, operand });
+                let uses: Vec<Use> = uses.filter(|at| !feeding.contains(at)).collect();
+                graph.add(Node::new(
+                    module,
+                    op,
+                    freedom(module, op),
+                    &uses,
+                    &module[op].results,
+                ));
+            }
+            for slot in slots {
+                let node = Node::new(module, op, Freedom::Repeatable, &slot.sources, &slot.values);
+                graph.add(Node {
+                    slot: Some(slot),
+                    ..node
+                });
+            }
+        }
+        graph
+    }
+
+    fn add(&mut self, node: Node) {
+        if node.inputs.is_empty() && node.outputs.is_empty() {
+            return;
+        }
+        let index = self.nodes.len();
+        node.inputs
+            .iter()
+            .for_each(|input| self.consumers[input.value].push(index));
+        node.outputs
+            .iter()
+            .for_each(|&value| self.producer[value] = Some(index));
+        self.nodes.push(node);
+    }
+}
+
+impl Node {
+    fn new(module: &Module, op: OpId, freedom: Freedom, uses: &[Use], outputs: &[Value]) -> Node {
+        let input = |&at: &Use| {
+            let operand = module[at.op].operands[at.operand];
+            Some(Input {
+                at,
+                value: unconverted(module, operand),
+                layout: layout_of(module, operand)?.clone(),
+            })
+        };
+        let inputs = uses.iter().filter_map(input).collect();
+        let outputs = outputs
+            .iter()
+            .copied()
+            .filter(|&value| layout_of(module, value).is_some())
+            .collect();
+        Node {
+            op,
+            slot: None,
+            freedom,
+            inputs,
+            outputs,
+        }
+    }
+
+    /// The frame with these inputs, if the op can work on them where they are.
+    pub fn forward(&self, module: &Module, inputs: &Encoding) -> Option<Frame> {
+        let from = self
+            .inputs
+            .first()
+            .map_or(&[][..], |input| module.ty(input.value).shape());
+        let outputs = match &module[self.op].kind {
+            OpKind::ExpandDims { axis } => inputs.expanded(*axis)?.clone(),
+            OpKind::Reduce { axis } => inputs.slice(*axis),
+            OpKind::Scan { .. } if !matches!(inputs, Encoding::Blocked(_)) => return None,
+            OpKind::Trans { order } => inputs.transposed(from, order).ok()?,
+            OpKind::Reshape { .. } => inputs
+                .reshaped(from, module.ty(self.outputs[0]).shape())
+                .ok()?,
+            OpKind::Join => inputs.joined(from).ok()?,
+            OpKind::Split => inputs.split(from).ok()?,
+            OpKind::Fp4ToFp { axis } => inputs.unpacked(from, *axis).ok()?,
+            _ => inputs.clone(),
+        };
+        Some(Frame {
+            inputs: inputs.clone(),
+            outputs,
+        })
+    }
+
+    /// The frame with these outputs, if the op can give them.
+    pub fn backward(&self, module: &Module, outputs: &Encoding) -> Option<Frame> {
+        let to = module.ty(*self.outputs.first()?).shape();
+        let inputs = match &module[self.op].kind {
+            OpKind::ExpandDims { axis } => outputs.slice(*axis),
+            OpKind::Trans { order } => {
+                let inverse: Option<Vec<usize>> = (0..order.len())
+                    .map(|dim| order.iter().position(|&old| old == dim))
+                    .collect();
+                outputs.transposed(to, &inverse?).ok()?
+            }
+            OpKind::Reshape { .. } => outputs
+                .reshaped(to, module.ty(self.inputs[0].value).shape())
+                .ok()?,
+            OpKind::Join => outputs.split(to).ok()?,
+            OpKind::Split => outputs.joined(to).ok()?,
+            OpKind::Fp4ToFp { axis } => outputs.packed(to, *axis).ok()?,
+            // An operand reaches its dot through LDS, where the pipeliner can get at it.
+            OpKind::Load { .. } if matches!(outputs, Encoding::DotOperand { .. }) => return None,
+            _ => outputs.clone(),
+        };
+        Some(Frame {
+            inputs,
+            outputs: outputs.clone(),
+        })
+    }
+
+    /// The frame to fall back on: the one that it has now.
+    pub fn present_frame(&self, module: &Module) -> Option<Frame> {
+        let from_inputs = self
+            .inputs
+            .first()
+            .and_then(|input| self.forward(module, &input.layout));
+        from_inputs.or_else(|| self.backward(module, layout_of(module, *self.outputs.first()?)?))
+    }
+}

@@ -1,0 +1,169 @@
+//! Choosing the layouts of every node that has a choice.
+//!
+//! Layouts first spread forward from the fixed nodes, a dot's before any other, and pin the nodes that they
+//! reach. What is left depends on no data in a given layout: pointers, masks, constants. Such a node runs
+//! once in each layout that its users want, so a conversion is only ever needed after a pinned node.
+
+use std::collections::VecDeque;
+
+use super::graph::{Frame, Freedom, Graph, Node, is_matrix, is_small_access, layout_of};
+use crate::ir::{Module, OpKind, Use, Value};
+use crate::layout::Encoding;
+
+/// Past this many runs of one node, its result is converted instead.
+const MOST_FRAMES: usize = 8;
+
+pub struct Planner<'a> {
+    pub module: &'a Module,
+    pub graph: &'a Graph,
+    /// The one frame of each pinned node.
+    pub pinned: Vec<Option<Frame>>,
+}
+
+/// Every run of every node, and the layout in which each operand of a fixed node or a sink is taken.
+pub struct Plan {
+    pub frames: Vec<Vec<Frame>>,
+    pub taken: Vec<(Use, Encoding)>,
+    /// The values that are wanted in a layout in which they are not made.
+    pub conversions: Vec<(Value, Encoding)>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(module: &'a Module, graph: &'a Graph) -> Planner<'a> {
+        let mut planner = Planner {
+            module,
+            graph,
+            pinned: vec![None; graph.nodes.len()],
+        };
+        let fixed = graph
+            .nodes
+            .iter()
+            .filter(|node| node.freedom == Freedom::Fixed);
+        let (dots, others): (Vec<&Node>, Vec<&Node>) =
+            fixed.partition(|node| module[node.op].kind.is_dot());
+        for sources in [dots, others] {
+            planner.spread(
+                sources
+                    .iter()
+                    .flat_map(|node| node.outputs.iter().copied())
+                    .collect(),
+            );
+        }
+        for (index, node) in graph.nodes.iter().enumerate() {
+            if node.freedom == Freedom::Single && planner.pinned[index].is_none() {
+                planner.pinned[index] = node.present_frame(module);
+                planner.spread(node.outputs.iter().copied().collect());
+            }
+        }
+        planner
+    }
+
+    /// The one layout in which a value is made, unless it is made wherever it is wanted.
+    pub fn home(&self, value: Value) -> Option<&Encoding> {
+        match self.graph.producer[value] {
+            Some(index) if self.graph.nodes[index].freedom != Freedom::Fixed => {
+                self.pinned[index].as_ref().map(|frame| &frame.outputs)
+            }
+            _ => layout_of(self.module, value),
+        }
+    }
+
+    fn spread(&mut self, mut reached: VecDeque<Value>) {
+        while let Some(value) = reached.pop_front() {
+            for &index in &self.graph.consumers[value] {
+                let node = &self.graph.nodes[index];
+                // Converting before a broadcast moves less than converting after it.
+                let follows = matches!(node.freedom, Freedom::Single | Freedom::Repeatable)
+                    && self.module[node.op].kind != OpKind::Broadcast;
+                if follows && self.pinned[index].is_none() {
+                    self.pinned[index] = self
+                        .home(value)
+                        .and_then(|home| node.forward(self.module, home));
+                    reached.extend(node.outputs.iter().filter(|_| self.pinned[index].is_some()));
+                }
+            }
+        }
+    }
+
+    /// The layout in which a store finds its values, if it should write them from there.
+    pub fn direct_store(&self, node: &Node) -> Option<&Encoding> {
+        let (OpKind::Store { .. }, [pointers, values, mask @ ..]) =
+            (&self.module[node.op].kind, &node.inputs[..])
+        else {
+            return None;
+        };
+        let home = self.home(values.value)?;
+        let follows = mask
+            .iter()
+            .chain([pointers])
+            .all(|input| self.home(input.value).is_none_or(|own| own == home));
+        (follows && (is_matrix(home) || is_small_access(self.module, node.op))).then_some(home)
+    }
+
+    pub fn plan(&self) -> Plan {
+        let mut plan = Plan {
+            frames: vec![Vec::new(); self.pinned.len()],
+            taken: Vec::new(),
+            conversions: Vec::new(),
+        };
+        let mut wanted = VecDeque::new();
+        for (index, node) in self.graph.nodes.iter().enumerate() {
+            if let Some(frame) = &self.pinned[index] {
+                wanted.extend(
+                    node.inputs
+                        .iter()
+                        .map(|input| (input.value, frame.inputs.clone())),
+                );
+                plan.frames[index].push(frame.clone());
+            } else if node.freedom != Freedom::Repeatable {
+                for input in &node.inputs {
+                    let own = self
+                        .home(input.value)
+                        .filter(|_| node.freedom == Freedom::Sink);
+                    let layout = own.or(self.direct_store(node)).unwrap_or(&input.layout);
+                    wanted.push_back((input.value, layout.clone()));
+                    plan.taken.push((input.at, layout.clone()));
+                }
+            }
+        }
+        while let Some((value, layout)) = wanted.pop_front() {
+            if !self.provide(value, &layout, &mut plan, &mut wanted) {
+                plan.conversions.push((value, layout));
+            }
+        }
+        plan
+    }
+
+    /// Has `value` made in `layout` if it can be, and else in some layout. Returns which.
+    fn provide(
+        &self,
+        value: Value,
+        layout: &Encoding,
+        plan: &mut Plan,
+        wanted: &mut VecDeque<(Value, Encoding)>,
+    ) -> bool {
+        let (None, Some(index)) = (self.home(value), self.graph.producer[value]) else {
+            return self.home(value) == Some(layout);
+        };
+        let (node, frames) = (&self.graph.nodes[index], &mut plan.frames[index]);
+        if frames.iter().any(|frame| frame.outputs == *layout) {
+            return true;
+        }
+        let fitting = node
+            .backward(self.module, layout)
+            .filter(|_| frames.len() < MOST_FRAMES);
+        let fits = fitting.is_some();
+        if let Some(frame) = fitting.or_else(|| {
+            node.present_frame(self.module)
+                .filter(|_| frames.is_empty())
+        }) {
+            wanted.extend(
+                node.inputs
+                    .iter()
+                    .map(|input| (input.value, frame.inputs.clone())),
+            );
+            frames.push(frame);
+        }
+        fits
+    }
+}
