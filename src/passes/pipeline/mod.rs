@@ -1,16 +1,116 @@
-//! Placeholder.
+//! Software pipelining, for every target, in three steps.
+//!
+//! 1. [`assign_latencies`] says how many iterations ahead each load runs.
+//! 2. [`schedule_loops`] gives each op a stage and a place.
+//! 3. [`expand`] routes the loaded tiles through ring buffers in LDS and rewrites the loop.
+//!
+//! Between the steps the state is in the IR, as Triton's attributes, so each can be run and read alone.
 
-use super::Context;
-use crate::ir::{Module, Result};
+mod aliasing;
+mod body;
+mod expansion;
+mod guard;
+mod hopper;
+mod latency;
+mod operands;
+mod padding;
+mod rings;
+mod routes;
+mod schedules;
+pub mod swizzle;
+mod timetable;
 
-pub fn assign_latencies(_module: &mut Module, _cx: &mut Context) -> Result<()> {
+pub use expansion::PART;
+pub use latency::assign_latencies;
+pub use schedules::schedule_loops;
+
+use self::body::{Body, counted};
+use self::expansion::Drain;
+use self::routes::Route;
+use self::timetable::Timetable;
+use super::{Context, Decision, propagate, simplify};
+use crate::analysis::axis::Axes;
+use crate::ir::{Module, OpId, Result};
+
+pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let mut relaid = false;
+    for of in module.for_loops() {
+        let body = Body::new(module, module.for_loop(of.op).unwrap_or(of));
+        if let Some(table) = Timetable::read(module, &body)? {
+            Timetable::erase(module, &body);
+            relaid |= pipeline_loop(module, &body, table, cx);
+        }
+    }
+    if relaid {
+        propagate::remove_conversions(module)?;
+    }
+    super::waits::count_groups(module);
+    if !cx.standalone {
+        simplify::fold_all(module);
+        if cx.options.arch.is_amd() {
+            operands::stage_through_lds(module, cx);
+        } else {
+            simplify::tidy(module);
+        }
+    }
     Ok(())
 }
 
-pub fn schedule_loops(_module: &mut Module, _cx: &mut Context) -> Result<()> {
-    Ok(())
+/// Returns whether a copy's pointers were given another layout.
+fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mut Context) -> bool {
+    let mut decision = Decision::about(body.of.op);
+    let last = table.last_stage;
+    decision.require(
+        last > 0,
+        format!("the schedule has {}", counted(last + 1, "stage")),
+    );
+    latency::check_loop(module, body, &mut decision);
+    table.check(module, body, &mut decision);
+    if !decision.all_held() {
+        cx.decide(decision.declined("the loop is left as it was"));
+        return false;
+    }
+    let drain = if cx.options.arch.is_amd() {
+        Drain::Peeled
+    } else {
+        Drain::InLoop
+    };
+    let (ahead, stages) = (counted(last, "iteration"), last + 1);
+    cx.decide(decision.applied(match drain {
+        Drain::Peeled => {
+            format!("{stages} stages: a prologue starts {ahead}, and an epilogue finishes {last}")
+        }
+        Drain::InLoop => {
+            format!("{stages} stages: a prologue starts {ahead}, and the last loads are masked off")
+        }
+    }));
+
+    let tiles = routes::plan(module, body, &table, cx);
+    let relaid = tiles.iter().any(|tile| {
+        matches!(
+            tile.route,
+            Route::Direct {
+                relaid: Some(_),
+                ..
+            }
+        )
+    });
+    rings::lower(module, body, &mut table, &tiles);
+    let body = body.refreshed(module);
+    table.place_producers(&body);
+    expansion::expand_loop(module, &body, &table, drain);
+    if drain == Drain::InLoop {
+        hopper::overlap_dot(module, &body.refreshed(module), cx);
+        hopper::overlap_stores(module, &body.refreshed(module), cx);
+    }
+    relaid
 }
 
-pub fn expand(_module: &mut Module, _cx: &mut Context) -> Result<()> {
-    Ok(())
+/// How many elements a thread loads with one instruction.
+fn vector_width(module: &Module, load: OpId, axes: &Axes) -> usize {
+    let ty = module.ty(module[load].result());
+    let layout = ty
+        .encoding()
+        .and_then(|encoding| encoding.in_registers(ty.shape()).ok());
+    layout.map_or(1, |layout| axes.vector_width(module, load, &layout))
 }

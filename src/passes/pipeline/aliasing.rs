@@ -1,0 +1,120 @@
+//! Which of the kernel's buffers an access to global memory may touch.
+//!
+//! As in Triton, different arguments are taken not to overlap.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use crate::ir::{Def, Module, OpId, Type, Value};
+
+/// The pointers, mostly the kernel's arguments, from which an op reads and to which it writes.
+#[derive(Default)]
+pub struct Reach {
+    reads: BTreeSet<Value>,
+    writes: BTreeSet<Value>,
+}
+
+impl Reach {
+    pub fn of(module: &Module, op: OpId) -> Reach {
+        let mut reach = Reach::default();
+        for op in module
+            .walk_inside(op)
+            .into_iter()
+            .chain([op])
+            .filter(|&op| module[op].regions.is_empty())
+        {
+            let (effects, Some(&pointer)) = (module.effects(op), module[op].operands.first())
+            else {
+                continue;
+            };
+            if effects.reads_global {
+                reach.reads.extend(roots(module, pointer));
+            }
+            if effects.writes_global {
+                reach.writes.extend(roots(module, pointer));
+            }
+        }
+        reach
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.reads.is_empty() && self.writes.is_empty()
+    }
+
+    pub fn reads_what_it_writes(&self) -> bool {
+        !self.reads.is_disjoint(&self.writes)
+    }
+
+    /// Whether the order of the two ops can matter.
+    pub fn conflicts_with(&self, other: &Reach) -> bool {
+        !(self.writes.is_disjoint(&other.writes)
+            && self.writes.is_disjoint(&other.reads)
+            && self.reads.is_disjoint(&other.writes))
+    }
+}
+
+/// A load in the user's words: "a (256×64 f16)".
+pub fn describe_load(module: &Module, load: OpId) -> String {
+    let name = |root| match (module.value_name(root), module.def(root)) {
+        (Some(name), _) => name.to_owned(),
+        (None, Def::Argument(_, index)) => format!("arg{index}"),
+        (None, Def::Result(..)) => "a computed pointer".to_owned(),
+    };
+    let source = roots(module, module[load].operands[0])
+        .into_iter()
+        .map(name)
+        .join(" or ");
+    let ty = module.ty(module[load].result());
+    let element = ty
+        .scalar()
+        .map_or("pointer".to_owned(), |scalar| scalar.to_string());
+    format!(
+        "{source} ({})",
+        format!("{} {element}", ty.shape().iter().join("×")).trim_start()
+    )
+}
+
+fn roots(module: &Module, pointer: Value) -> BTreeSet<Value> {
+    let is_pointer = |&value: &Value| {
+        module.ty(value).pointee().is_some() || matches!(module.ty(value), Type::TensorDesc(_))
+    };
+    let (mut roots, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![pointer]);
+    while let Some(value) = pending.pop() {
+        if seen.insert(value) {
+            let before = pending.len();
+            pending.extend(sources(module, value).into_iter().filter(is_pointer));
+            if pending.len() == before {
+                roots.insert(value);
+            }
+        }
+    }
+    roots
+}
+
+/// The values that one may be computed from.
+fn sources(module: &Module, value: Value) -> Vec<Value> {
+    let (op, index) = match module.def(value) {
+        Def::Result(op, index) => (Some(op), index),
+        Def::Argument(block, index) => (module[block].owner(), index.saturating_sub(1)),
+    };
+    let Some(op) = op.filter(|&op| module.parent(op).is_some()) else {
+        return Vec::new();
+    };
+    if let Some(of) = module.for_loop(op) {
+        return of
+            .initial
+            .get(index)
+            .into_iter()
+            .chain(of.yielded.get(index))
+            .copied()
+            .collect();
+    }
+    let terminators = module[op]
+        .blocks()
+        .filter_map(|block| module[block].terminator());
+    terminators
+        .chain([op])
+        .flat_map(|op| module[op].operands.clone())
+        .collect()
+}

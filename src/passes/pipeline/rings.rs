@@ -1,0 +1,354 @@
+//! Replacing each early load with the ops that pass its tile through a ring of buffers.
+//!
+//! The body is only a list of ops with slots until it has been expanded, so a wait may stand before its copies.
+
+use rustc_hash::FxHashMap;
+
+use super::body::Body;
+use super::routes::{Route, Tile};
+use super::swizzle;
+use super::timetable::{Slot, Timetable};
+use crate::ir::{
+    Attr, BinaryOp, Builder, IntPredicate, MemDesc, Module, OpId, OpKind, Place, Role, Type, Value,
+};
+use crate::layout::Encoding;
+use crate::target::Scalar;
+
+struct Lowering<'a> {
+    module: &'a mut Module,
+    body: &'a Body,
+    table: &'a mut Timetable,
+    /// The index that all rings of one depth share.
+    counters: FxHashMap<usize, Value>,
+    /// The wait that all copies awaited in one slot share.
+    waits: FxHashMap<Slot, OpId>,
+}
+
+/// An index that goes round a ring, from 0 in the first iteration.
+struct Counter {
+    index: Value,
+    wraps: Value,
+}
+
+pub fn lower(module: &mut Module, body: &Body, table: &mut Timetable, tiles: &[Tile]) {
+    let mut lowering = Lowering {
+        module,
+        body,
+        table,
+        counters: FxHashMap::default(),
+        waits: FxHashMap::default(),
+    };
+    let rings: Vec<Value> = tiles.iter().map(|tile| lowering.tile_ring(tile)).collect();
+    for (tile, ring) in tiles.iter().zip(rings) {
+        match &tile.route {
+            Route::Staged => lowering.staged(tile, ring),
+            Route::Direct {
+                width,
+                relaid,
+                wait,
+            } => lowering.direct(tile, ring, *width, relaid.as_ref(), *wait),
+            Route::Tma => lowering.tma(tile, ring),
+        }
+    }
+    if !lowering.waits.is_empty() && !lowering.module.arch().is_some_and(|arch| arch.is_amd()) {
+        // With no epilogue, nothing else waits for the last, masked copies before their buffers are freed.
+        lowering
+            .module
+            .after(body.of.op)
+            .value(OpKind::AsyncWait { pending: 0 }, &[], Type::Token);
+    }
+}
+
+/// The type of a buffer that can be written.
+pub fn buffer_type(like: &Type, shape: &[usize], encoding: &Encoding) -> Type {
+    let element = like.element().unwrap_or(Scalar::I8.into());
+    MemDesc {
+        shape: shape.to_vec(),
+        element,
+        encoding: encoding.clone(),
+        mutable: true,
+        alloc_shape: shape.to_vec(),
+    }
+    .into()
+}
+
+/// One buffer of a ring.
+fn view(builder: &mut Builder, ring: Value, index: Value) -> Value {
+    let ty = builder.ty(ring);
+    let ty = buffer_type(
+        &ty,
+        &ty.shape()[1..],
+        ty.encoding().expect("a ring is a buffer"),
+    );
+    builder.value(OpKind::MemDescIndex, &[ring, index], ty)
+}
+
+impl Lowering<'_> {
+    /// Makes ops at `place`, which moves on past them, and puts them in `slot`.
+    fn emit<T>(
+        &mut self,
+        tile: &Tile,
+        place: &mut Place,
+        slot: Slot,
+        make: impl FnOnce(&mut Builder) -> T,
+    ) -> T {
+        let known = self.module[self.body.of.body].ops().to_vec();
+        let mut builder = self.module.builder(*place, tile.load);
+        let made = make(&mut builder);
+        *place = builder.place;
+        for &op in self.module[self.body.of.body]
+            .ops()
+            .iter()
+            .filter(|op| !known.contains(op))
+        {
+            self.table.place(op, slot);
+        }
+        made
+    }
+
+    fn allocate(&mut self, origin: OpId, ty: Type) -> Value {
+        let ring = self
+            .module
+            .builder(Place::Before(self.body.of.op), origin)
+            .value(OpKind::LocalAlloc, &[], ty);
+        self.module
+            .builder(Place::After(self.body.of.op), origin)
+            .effect(OpKind::LocalDealloc, &[ring]);
+        ring
+    }
+
+    fn tile_ring(&mut self, tile: &Tile) -> Value {
+        let loaded = self.module.ty(self.module[tile.load].result());
+        let ty = buffer_type(
+            loaded,
+            &[&[tile.depth], loaded.shape()].concat(),
+            &tile.shared,
+        );
+        self.allocate(tile.load, ty)
+    }
+
+    fn barrier_ring(&mut self, tile: &Tile) -> Value {
+        let ty = buffer_type(
+            &Type::I64,
+            &[tile.depth, 1],
+            &Encoding::SwizzledShared(swizzle::none(&[0])),
+        );
+        let ring = self.allocate(tile.load, ty);
+        for index in 0..tile.depth {
+            let mut builder = self
+                .module
+                .builder(Place::Before(self.body.of.op), tile.load);
+            let index = builder.int(index as i64, Type::I32);
+            let barrier = view(&mut builder, ring, index);
+            builder.effect(OpKind::InitBarrier { count: 1 }, &[barrier]);
+            self.module
+                .builder(Place::After(self.body.of.op), tile.load)
+                .effect(OpKind::InvalBarrier, &[barrier]);
+        }
+        ring
+    }
+
+    fn constant(&mut self, value: i64) -> Value {
+        self.module.before(self.body.of.op).int(value, Type::I32)
+    }
+
+    /// Makes the loop carry an `i32`, and yield what `next` makes of it at `place`.
+    fn carry(
+        &mut self,
+        initial: i64,
+        place: Place,
+        next: impl FnOnce(&mut Builder, Value) -> Value,
+    ) -> Value {
+        let initial = self.constant(initial);
+        let (carried, _) = self.module.add_carried(&self.body.of, initial);
+        let next = next(&mut self.module.builder(place, self.body.of.op), carried);
+        let yielded = &mut self.module[self.body.of.terminator].operands;
+        yielded.pop();
+        yielded.push(next);
+        next
+    }
+
+    fn counter(&mut self, depth: usize) -> Counter {
+        let [zero, one, depth] = [0, 1, depth as i64].map(|value| self.constant(value));
+        let mut wraps = zero;
+        let index = self.carry(-1, Place::Start(self.body.of.body), |builder, previous| {
+            let next = builder.binary(BinaryOp::AddI, previous, one);
+            wraps = builder.compare(IntPredicate::Sge, next, depth);
+            builder.select(wraps, zero, next)
+        });
+        Counter { index, wraps }
+    }
+
+    /// The parity of the round that a counter is in.
+    fn phase(&mut self, counter: &Counter) -> Value {
+        let one = self.constant(1);
+        let after = self
+            .module
+            .defining_op(counter.index)
+            .expect("a counter is computed");
+        self.carry(0, Place::After(after), |builder, previous| {
+            let flipped = builder.binary(BinaryOp::XorI, previous, one);
+            builder.select(counter.wraps, flipped, previous)
+        })
+    }
+
+    fn shared_index(&mut self, depth: usize) -> Value {
+        let index = self
+            .counters
+            .get(&depth)
+            .copied()
+            .unwrap_or_else(|| self.counter(depth).index);
+        self.counters.insert(depth, index);
+        index
+    }
+
+    fn staged(&mut self, tile: &Tile, ring: Value) {
+        let (index, mut place) = (self.shared_index(tile.depth), Place::After(tile.load));
+        let buffer = self.emit(tile, &mut place, tile.write, |builder| {
+            view(builder, ring, index)
+        });
+        let mut store_place = place;
+        self.read_back(tile, &mut place, buffer, None);
+        let loaded = self.module[tile.load].result();
+        self.emit(tile, &mut store_place, tile.write, |builder| {
+            builder.effect(OpKind::LocalStore, &[loaded, buffer])
+        });
+    }
+
+    fn direct(
+        &mut self,
+        tile: &Tile,
+        ring: Value,
+        width: usize,
+        relaid: Option<&Encoding>,
+        wait: Slot,
+    ) {
+        let (index, mut place) = (self.shared_index(tile.depth), Place::After(tile.load));
+        let load = self.module[tile.load].clone();
+        let OpKind::Load { access } = load.kind else {
+            unreachable!("only a tt.load becomes an async copy")
+        };
+        let (buffer, group) = self.emit(tile, &mut place, tile.write, |builder| {
+            let mut relay = |value| {
+                relaid.map_or(value, |layout| {
+                    builder.convert_layout(value, layout.clone())
+                })
+            };
+            let pointers = relay(load.operands[0]);
+            let optional =
+                [Role::Mask, Role::Other].map(|role| (role, load.optional(role).map(&mut relay)));
+            let buffer = view(builder, ring, index);
+            let copy = builder.op(
+                OpKind::AsyncCopy { access },
+                &[pointers, buffer],
+                [Type::Token],
+            );
+            let copy = &mut builder.module[copy];
+            optional
+                .into_iter()
+                .for_each(|(role, value)| copy.set_optional(role, value));
+            copy.attrs.set("contiguity", Attr::i32(width as i64));
+            let token = copy.result();
+            (
+                buffer,
+                builder.value(OpKind::AsyncCommit, &[token], Type::Token),
+            )
+        });
+        let op = self.waits.get(&wait).copied().unwrap_or_else(|| {
+            self.emit(tile, &mut place, wait, |builder| {
+                builder.op(OpKind::AsyncWait { pending: 0 }, &[], [Type::Token])
+            })
+        });
+        self.waits.insert(wait, op);
+        self.module[op].operands.push(group);
+        self.read_back(tile, &mut place, buffer, Some(self.module[op].result()));
+        self.module.erase(tile.load);
+    }
+
+    /// The copies and the reads each count round the ring on their own, so that no index is carried across stages.
+    fn tma(&mut self, tile: &Tile, ring: Value) {
+        let barriers = self.barrier_ring(tile);
+        let (filling, reading) = (self.counter(tile.depth), self.counter(tile.depth));
+        let phase = self.phase(&reading);
+        let (load, mut place) = (self.module[tile.load].clone(), Place::After(tile.load));
+        let OpKind::DescriptorLoad { access } = load.kind else {
+            unreachable!("only a descriptor load becomes a TMA copy")
+        };
+        let ty = self.module.ty(load.result());
+        let bytes = ty.size() * ty.element().map_or(0, |element| element.bytes());
+        let always = self.module.before(self.body.of.op).int(1, Type::I1);
+        self.emit(tile, &mut place, tile.write, |builder| {
+            let barrier = view(builder, barriers, filling.index);
+            builder.effect(OpKind::BarrierExpect { bytes }, &[barrier, always]);
+            let buffer = view(builder, ring, filling.index);
+            let operands = [
+                &[load.operands[0], buffer, barrier, always],
+                &load.operands[1..],
+            ]
+            .concat();
+            builder.effect(OpKind::TmaLoad { access }, &operands);
+        });
+        let buffer = self.emit(tile, &mut place, tile.read, |builder| {
+            let barrier = view(builder, barriers, reading.index);
+            builder.effect(OpKind::WaitBarrier, &[barrier, phase]);
+            view(builder, ring, reading.index)
+        });
+        self.read_back(tile, &mut place, buffer, None);
+        self.module.erase(tile.load);
+    }
+
+    /// Gives the load's users the tile from its buffer, each in the layout that it wants.
+    fn read_back(&mut self, tile: &Tile, place: &mut Place, buffer: Value, token: Option<Value>) {
+        for &allocation in &tile.allocations {
+            self.module.replace_op(allocation, &[buffer]);
+        }
+        self.inherit(buffer, token);
+        let loaded = self.module[tile.load].result();
+        let is_conversion = |&user: &OpId| self.module[user].kind == OpKind::ConvertLayout;
+        let conversions: Vec<OpId> = self
+            .module
+            .users(loaded)
+            .into_iter()
+            .filter(is_conversion)
+            .collect();
+        for op in conversions.into_iter().chain([tile.load]) {
+            let old = self.module[op].result();
+            if !self.module.users(old).is_empty() {
+                let new = self.emit(tile, place, tile.read, |builder| {
+                    let read = builder.op(OpKind::LocalLoad, &[buffer], [builder.ty(old)]);
+                    builder.module[read].set_optional(Role::Token, token);
+                    builder.module[read].result()
+                });
+                self.module.replace_uses(old, new);
+            }
+            if op != tile.load {
+                self.module.erase(op);
+            }
+        }
+    }
+
+    /// Makes the views of a ring's buffer mutable like it, and their reads depend on its wait.
+    fn inherit(&mut self, buffer: Value, token: Option<Value>) {
+        for user in self.module.users(buffer) {
+            if self.module[user].kind.is_view() {
+                let result = self.module[user].result();
+                if let Some(old) = self.module.ty(result).as_memdesc() {
+                    self.module.set_type(
+                        result,
+                        MemDesc {
+                            mutable: true,
+                            ..old.clone()
+                        }
+                        .into(),
+                    );
+                }
+                self.inherit(result, token);
+            } else if matches!(
+                self.module[user].kind,
+                OpKind::LocalLoad | OpKind::LocalLoadPackedTransposed
+            ) {
+                self.module[user].set_optional(Role::Token, token);
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The schedule for two chained dots, as in attention.
+//!
+//! The dots are one stage apart. A trip is dot, memory, dot, memory, and the arithmetic between the dots is split
+//! in two, so that each half runs beside the dot that it does not depend on.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::super::body::counted;
+use super::{Body, Handover, Slot, Timetable};
+use crate::ir::{Module, OpId, OpKind};
+use crate::passes::{Context, Decision};
+
+const LAST_STAGE: usize = 3;
+
+/// The slots of one dot and of the loads that feed it.
+struct Half {
+    load: Slot,
+    store: Slot,
+    wait: Slot,
+    read: Slot,
+    dot: Slot,
+}
+
+const FIRST: Half = Half {
+    load: Slot::new(0, 11),
+    store: Slot::new(1, 7),
+    wait: Slot::new(1, 17),
+    read: Slot::new(1, 21),
+    dot: Slot::new(2, 1),
+};
+const SECOND: Half = Half {
+    load: Slot::new(1, 23),
+    store: Slot::new(2, 19),
+    wait: Slot::new(3, 5),
+    read: Slot::new(3, 9),
+    dot: Slot::new(3, 13),
+};
+const BESIDE_SECOND_DOT: Slot = Slot::new(2, 15);
+const BESIDE_FIRST_DOT: Slot = Slot::new(3, 3);
+
+fn dots(module: &Module, body: &Body) -> Vec<OpId> {
+    body.ops
+        .iter()
+        .copied()
+        .filter(|&op| matches!(module[op].kind, OpKind::Dot { .. }))
+        .collect()
+}
+
+pub fn made(module: &Module, body: &Body, table: &Timetable) -> bool {
+    dots(module, body)
+        .into_iter()
+        .map(|dot| table[dot])
+        .eq([FIRST.dot, SECOND.dot])
+}
+
+pub fn handover(load: Slot) -> Handover {
+    let half = if load.stage == FIRST.load.stage {
+        FIRST
+    } else {
+        SECOND
+    };
+    Handover {
+        store: half.store,
+        wait: half.wait,
+    }
+}
+
+/// `None`, with the reasons if the loop has several dots, when the schedule does not fit.
+pub fn timetable(
+    module: &Module,
+    body: &Body,
+    latencies: &FxHashMap<OpId, usize>,
+    cx: &mut Context,
+) -> Option<Timetable> {
+    let dots = dots(module, body);
+    let [first, second, ..] = dots[..] else {
+        return None;
+    };
+    let after_first = body.downstream(first);
+    let mut decision = Decision::about(body.of.op);
+    decision.require(
+        dots.len() == 2,
+        format!("{}; it takes 2", counted(dots.len(), "dot")),
+    );
+    let is_chained = after_first.contains(&second);
+    decision.require(
+        is_chained,
+        format!(
+            "the first dot {} the second",
+            if is_chained { "feeds" } else { "does not feed" }
+        ),
+    );
+    decision.require(
+        latencies.values().all(|&latency| latency == LAST_STAGE),
+        format!(
+            "the latencies are {}; it takes 3 for each, from 4 stages",
+            latencies.values().sorted().join(", ")
+        ),
+    );
+    let table = decision
+        .all_held()
+        .then(|| place(module, body, latencies, [first, second], &after_first));
+    let table = table.filter(|table| {
+        table.check(module, body, &mut decision);
+        decision.require(made(module, body, table), "no load has to wait for a dot")
+            && decision.all_held()
+    });
+    cx.decide(match table {
+        Some(_) => decision.applied("the dots run one stage apart"),
+        None => decision.declined("no chained-dot schedule"),
+    });
+    table
+}
+
+fn place(
+    module: &Module,
+    body: &Body,
+    latencies: &FxHashMap<OpId, usize>,
+    [first, second]: [OpId; 2],
+    after_first: &FxHashSet<OpId>,
+) -> Timetable {
+    let mut table = Timetable::new(LAST_STAGE);
+    table.place(first, FIRST.dot);
+    table.place(second, SECOND.dot);
+    for load in body
+        .loads(module)
+        .into_iter()
+        .filter(|load| latencies.contains_key(load))
+    {
+        let fed = body.downstream(load);
+        let Some((_, half)) = [(first, FIRST), (second, SECOND)]
+            .into_iter()
+            .find(|(dot, _)| fed.contains(dot))
+        else {
+            continue;
+        };
+        table.place(load, half.load);
+        for &user in body.users(load) {
+            if matches!(
+                module[user].kind,
+                OpKind::ConvertLayout | OpKind::LocalAlloc
+            ) {
+                table.place(user, half.read);
+            }
+        }
+    }
+    for &operand in body
+        .producers(second)
+        .iter()
+        .filter(|operand| after_first.contains(operand))
+    {
+        split_at_shared_values(body, operand, after_first, &mut table);
+    }
+    let yielded = body
+        .of
+        .yielded
+        .iter()
+        .filter_map(|&value| body.producer(module, value));
+    for op in yielded.filter(|op| after_first.contains(op)) {
+        table.place_if_free(op, BESIDE_FIRST_DOT);
+    }
+    table.complete(module, body, SECOND.load.cluster);
+    table
+}
+
+/// Walks from an operand of the second dot towards the first dot, and cuts at each op with several users:
+/// a cut above it would have to carry two values to the next trip instead of one.
+fn split_at_shared_values(
+    body: &Body,
+    operand: OpId,
+    after_first: &FxHashSet<OpId>,
+    table: &mut Timetable,
+) {
+    let mut pending = vec![operand];
+    while let Some(op) = pending.pop() {
+        if !after_first.contains(&op) || table.slot(op).is_some() {
+            continue;
+        }
+        if body.users(op).len() > 1 {
+            table.place(op, BESIDE_SECOND_DOT);
+            table.place_if_free(operand, BESIDE_FIRST_DOT);
+        } else {
+            pending.extend(body.producers(op));
+        }
+    }
+}
