@@ -1,8 +1,10 @@
 //! The matrix instructions of each GPU family.
 
+use strum::IntoEnumIterator;
+
 use super::{Family, Scalar};
 
-/// A number format that a matrix instruction reads or accumulates in.
+/// A number format that a matrix instruction reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {
@@ -19,7 +21,6 @@ pub enum Format {
     /// An 8-, 6- or 4-bit float, chosen by a field of the instruction.
     F8f6f4,
     I8,
-    I32,
 }
 
 impl Format {
@@ -27,7 +28,7 @@ impl Format {
     pub fn bits(self) -> usize {
         match self {
             F64 => 64,
-            F32 | Xf32 | I32 => 32,
+            F32 | Xf32 => 32,
             F16 | Bf16 => 16,
             Fp8 | Bf8 | F8f6f4 | I8 => 8,
         }
@@ -50,11 +51,11 @@ pub struct MatrixInstruction {
 }
 
 impl MatrixInstruction {
-    pub fn accumulator(&self) -> Format {
+    pub fn accumulator(&self) -> Scalar {
         match self.a {
-            F64 => F64,
-            I8 => I32,
-            _ => F32,
+            F64 => Scalar::F64,
+            I8 => Scalar::I32,
+            _ => Scalar::F32,
         }
     }
 
@@ -86,6 +87,11 @@ impl Family {
             Scalar::F8E5M2 if !fnuz => Bf8,
             _ => return None,
         })
+    }
+
+    /// The inverse of [`Self::format_of`].
+    pub fn scalar_of(self, format: Format) -> Option<Scalar> {
+        Scalar::iter().find(|&scalar| self.format_of(scalar) == Some(format))
     }
 
     /// Of two instructions that differ only in K, the deeper comes first.

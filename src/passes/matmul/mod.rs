@@ -1,8 +1,130 @@
-//! Placeholder.
+//! Matrix instruction selection: gives each dot the layouts of an MFMA or WMMA instruction, or
+//! the types that plain FMAs need.
+//!
+//! A dot is rewritten in place, so it keeps its identity.
 
-use super::Context;
-use crate::ir::{Module, Result};
+mod decompose;
+mod dot;
+mod fma;
+mod mfma;
+mod scaled;
+mod scales;
+mod warps;
+mod wmma;
 
-pub fn run(_module: &mut Module, _cx: &mut Context) -> Result<()> {
+use self::dot::Dot;
+use super::{Context, Decision};
+use crate::ir::{Module, OpId, OpKind, Result, Version};
+use crate::layout::Encoding;
+use crate::target::{Arch, Family};
+
+/// The state of the pass while it works on one dot.
+struct Selector<'a> {
+    module: &'a mut Module,
+    arch: Arch,
+    family: Family,
+    rules: Version,
+    warps: usize,
+    /// The instruction's M and N, where the user asked for them.
+    forced_size: Option<usize>,
+    kpack: usize,
+    decision: Decision,
+    /// Where we leave the rules, because Triton would crash or compute wrong numbers.
+    departures: Vec<String>,
+}
+
+pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    remove_unused(module);
+    for op in module.walk() {
+        let is_dot = matches!(
+            module[op].kind,
+            OpKind::Dot { .. } | OpKind::DotScaled { .. }
+        );
+        if !is_dot {
+            continue;
+        }
+        let mut selector = Selector::new(module, op, cx);
+        let decision = selector.select(op)?;
+        let departures = selector.departures;
+        cx.decide(decision);
+        for departure in departures {
+            cx.decide(Decision::about(op).warning(departure));
+        }
+    }
+    remove_unused(module);
     Ok(())
+}
+
+impl<'a> Selector<'a> {
+    fn new(module: &'a mut Module, op: OpId, cx: &Context) -> Self {
+        let options = cx.options;
+        let mut decision = Decision::about(op);
+        let drops_kpack = options.arch == Arch::Gfx950 && options.kpack > 1 && !cx.standalone;
+        if drops_kpack {
+            decision.note(format!("Triton ignores kpack {} on gfx950", options.kpack));
+        }
+        Selector {
+            arch: options.arch,
+            family: options.arch.family(),
+            rules: options.rules,
+            warps: module.num_warps().unwrap_or(options.num_warps),
+            forced_size: Some(options.matrix_instr_nonkdim).filter(|&size| size != 0),
+            kpack: if drops_kpack { 1 } else { options.kpack.max(1) },
+            decision,
+            departures: Vec::new(),
+            module,
+        }
+    }
+
+    fn select(&mut self, op: OpId) -> Result<Decision> {
+        let dot = Dot::read(self.module, op)?;
+        let outcome = match &dot.encoding {
+            Encoding::Blocked(_) if matches!(self.module[op].kind, OpKind::Dot { .. }) => {
+                self.select_plain(&dot, [None; 2])?
+            }
+            Encoding::Blocked(_) => self.select_scaled(&dot)?,
+            _ => Choice::None("the dot already has a matrix layout".into()),
+        };
+        self.promote_mixed_operands(op)?;
+        let decision = std::mem::replace(&mut self.decision, Decision::about(op));
+        Ok(match outcome {
+            Choice::Matrix(summary) => decision.applied(summary),
+            Choice::None(summary) => decision.declined(summary),
+        })
+    }
+
+    /// `scales` are those that were just multiplied into the operands, if any.
+    fn select_plain(&mut self, dot: &Dot, scales: scales::Scales) -> Result<Choice> {
+        let summary = match self.family.mfma_version() {
+            Some(_) => self.select_mfma(dot, scales),
+            None => self.select_wmma(dot),
+        };
+        Ok(summary.map_or_else(|| Choice::None(self.fall_back(dot)), Choice::Matrix))
+    }
+
+    fn depart(&mut self, fault: &str, remedy: &str) {
+        self.departures
+            .push(format!("Triton {} {fault}; {remedy}", self.rules));
+    }
+}
+
+/// How a dot ended up, in a few words.
+enum Choice {
+    Matrix(String),
+    None(String),
+}
+
+/// Erases ops whose results nothing uses. Unlike a full clean-up it leaves carried values alone.
+fn remove_unused(module: &mut Module) {
+    let uses = module.uses();
+    for op in module.walk().into_iter().rev() {
+        let results = &module[op].results;
+        let is_used = results
+            .iter()
+            .flat_map(|&result| &uses[result])
+            .any(|user| module.is_live(user.op));
+        if !results.is_empty() && !is_used && module.effects(op).is_removable() {
+            module.erase(op);
+        }
+    }
 }

@@ -1,0 +1,83 @@
+//! Laying a dot out for RDNA's WMMA instructions.
+
+use super::dot::widens;
+use super::warps::times;
+use super::{Dot, Selector};
+use crate::ir::Version;
+use crate::layout::{Encoding, Wmma};
+use crate::target::{MatrixInstruction, Scalar};
+
+const TILE: usize = 16;
+
+impl Selector<'_> {
+    pub(super) fn select_wmma(&mut self, dot: &Dot) -> Option<String> {
+        let found = self.cheapest_wmma(dot);
+        let [a, b, c] = dot.types;
+        self.decision.require(
+            found.is_some(),
+            match found {
+                Some((instruction, _)) => format!(
+                    "{} has {}, which holds {a} × {b} + {c}",
+                    self.arch, instruction.mnemonic
+                ),
+                None => format!("{} has no WMMA that holds {a} × {b} + {c}", self.arch),
+            },
+        );
+        let fits = self.fits_wmma_tile(dot);
+        // From 3.8 a shallow tile is padded with zeros.
+        let deep_enough = if self.rules >= Version::V3_8 {
+            self.decision
+                .prefer(dot.k > 1, format!("K = {}; WMMA needs 2 or more", dot.k))
+        } else {
+            self.fits_k(
+                dot.k,
+                TILE,
+                found.is_some() && self.forced_size == Some(TILE),
+            )
+        };
+        let (instruction, types) = found.filter(|_| fits && deep_enough)?;
+        let version = self.family.wmma_version()?;
+        let warps = self.arrange_warps(dot, [TILE; 2]);
+        let k_width = self.family.operand_elements(instruction);
+        let summary = format!(
+            "{}, warps {}, kWidth {k_width}",
+            instruction.mnemonic,
+            times(&warps)
+        );
+        let layout = Wmma {
+            version,
+            transposed: self.rules >= Version::V3_6,
+            warps,
+        };
+        dot.lay_out(self.module, &Encoding::Wmma(layout), k_width, types);
+        Some(summary)
+    }
+
+    /// The instruction that needs the fewest conversions, none of which may lose a value.
+    fn cheapest_wmma(&self, dot: &Dot) -> Option<(&'static MatrixInstruction, [Scalar; 3])> {
+        let typed = self.family.matrix_instructions().filter_map(|instruction| {
+            let [a, b] = [instruction.a, instruction.b].map(|format| self.family.scalar_of(format));
+            Some((instruction, [a?, b?, instruction.accumulator()]))
+        });
+        let pairs = |types: &[Scalar; 3]| dot.types.into_iter().zip(*types);
+        typed
+            .filter(|(_, types)| pairs(types).all(|(from, to)| widens(from, to)))
+            .min_by_key(|(_, types)| pairs(types).filter(|(from, to)| from != to).count())
+    }
+
+    /// From 3.8 a result of any size takes WMMA.
+    fn fits_wmma_tile(&mut self, dot: &Dot) -> bool {
+        let (m, n) = (dot.m, dot.n);
+        match self.forced_size {
+            _ if self.rules >= Version::V3_8 => true,
+            Some(size) => self.decision.require(
+                size == TILE,
+                format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16"),
+            ),
+            None => self.decision.prefer(
+                m.min(n) >= TILE,
+                format!("M×N = {m}×{n}; WMMA needs 16×16 or more"),
+            ),
+        }
+    }
+}
