@@ -4,6 +4,10 @@ use crate::ir::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rules {
+    /// Between equally contiguous dimensions, an access is laid out along the last rather than the first.
+    pub ties_go_to_last_dimension: bool,
+    /// Accesses to a small allocation become buffer ops.
+    pub buffer_ops: bool,
     /// How the chained-dot schedule ends its memory clusters.
     pub chained_dot_end: ClusterEnd,
     /// The async schedule takes three stages and no more.
@@ -30,6 +34,8 @@ impl Rules {
     pub fn of(version: Version) -> Rules {
         use Version::*;
         Rules {
+            ties_go_to_last_dimension: version >= V3_6,
+            buffer_ops: version >= V3_6,
             chained_dot_end: match version {
                 V3_5 => ClusterEnd::Nothing,
                 V3_6 | V3_7 => ClusterEnd::CounterWait,

@@ -1,8 +1,130 @@
-//! Placeholder.
+//! Buffer ops: an access to a small allocation takes one scalar base and 32-bit offsets instead of a 64-bit
+//! pointer per element, and the hardware's range check does its masking.
 
-use super::Context;
-use crate::ir::{Module, Result};
+mod advance;
+mod split;
 
-pub fn run(_module: &mut Module, _cx: &mut Context) -> Result<()> {
+use rustc_hash::FxHashSet;
+
+use super::rules::Rules;
+use super::{Context, Decision, simplify};
+use crate::analysis::axis::{Axes, flow};
+use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, Value};
+
+pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let rules = cx.options.rules;
+    if !Rules::of(rules).buffer_ops && !cx.standalone {
+        let mut decision = Decision::about(None);
+        decision.prefer(
+            false,
+            format!("Triton {rules} keeps a 64-bit pointer per element; buffer ops come with 3.6"),
+        );
+        cx.decide(decision.declined("no buffer ops"));
+        simplify::tidy(module);
+        return Ok(());
+    }
+    let mut decisions = convert_accesses(module);
+    simplify::fold_all(module);
+    for (op, decision) in decisions
+        .iter_mut()
+        .filter(|(_, decision)| decision.all_held())
+    {
+        advance::advance_base(module, *op, decision);
+    }
+    simplify::tidy(module);
+    decisions
+        .into_iter()
+        .for_each(|(_, decision)| cx.decide(decision));
     Ok(())
+}
+
+fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
+    module.ty(*module[op].operands.first()?).as_tensor()?;
+    match module[op].kind {
+        OpKind::Load { access } if !access.volatile => Some(OpKind::BufferLoad { access }),
+        OpKind::Store { access } => Some(OpKind::BufferStore { access }),
+        OpKind::AsyncCopy { access } => Some(OpKind::BufferLoadToLocal { access }),
+        _ => None,
+    }
+}
+
+fn convert_accesses(module: &mut Module) -> Vec<(OpId, Decision)> {
+    let (axes, slots) = (Axes::of(module), flow::all_slots(module));
+    let accesses = module
+        .walk()
+        .into_iter()
+        .filter_map(|op| Some((op, buffer_form(module, op)?)));
+    let accesses: Vec<_> = accesses
+        .map(|(op, kind)| (op, kind, examine(module, op, &slots)))
+        .collect();
+    let splits = split::split_pointers(module);
+    let mut decisions = Vec::new();
+    for (op, kind, decision) in accesses {
+        let (pointers, name) = (module[op].operands[0], module[op].kind.name().to_owned());
+        let Some(split) = splits.get(&pointers) else {
+            decisions.push((
+                op,
+                decision.declined(format!("{name} keeps its 64-bit pointers")),
+            ));
+            continue;
+        };
+        let ty = module.ty(pointers);
+        let layout = ty
+            .encoding()
+            .and_then(|layout| layout.in_registers(ty.shape()).ok());
+        let width = layout.map_or(1, |layout| axes.vector_width(module, op, &layout));
+        // A lane that is out of range reads zero anyway.
+        let other = module[op]
+            .optional(Role::Other)
+            .and_then(|other| module.constant(other));
+        if matches!(kind, OpKind::BufferLoad { .. }) && other.is_some_and(Literal::is_zero) {
+            module[op].set_optional(Role::Other, None);
+        }
+        module[op].operands.splice(..1, [split.base, split.offsets]);
+        module[op].attrs.set("contiguity", Attr::i32(width as i64));
+        module[op].kind = kind;
+        decisions.push((
+            op,
+            decision.applied(format!("{name} becomes a buffer op, {width} at a time")),
+        ));
+    }
+    decisions
+}
+
+/// Names each value that an access's pointers start from, and whether its range is known.
+fn examine(module: &Module, op: OpId, slots: &[flow::Slot]) -> Decision {
+    let mut decision = Decision::about(op);
+    let (mut open, mut seen): (Vec<Value>, _) =
+        (vec![module[op].operands[0]], FxHashSet::default());
+    while let Some(value) = open.pop() {
+        if !seen.insert(value) {
+            continue;
+        } else if let Some(sources) = module
+            .defining_op(value)
+            .and_then(|op| split::derived_from(module, op))
+        {
+            open.extend(sources);
+        } else if let Some(slot) = slots.iter().find(|slot| slot.values.contains(&value)) {
+            open.extend(slot.incoming(module));
+        } else {
+            let name = module.value_name(value).unwrap_or("an argument");
+            let small = split::is_small(module, value);
+            decision.require(
+                small,
+                match module.kind_of(value) {
+                    Some(kind) => format!(
+                        "its pointers come from {}, not from one argument plus offsets",
+                        kind.name()
+                    ),
+                    None if small => {
+                        format!("{name} spans less than 2 GiB (tt.pointer_range = 32)")
+                    }
+                    None => {
+                        format!("{name} has no tt.pointer_range = 32, so it may span 2 GiB or more")
+                    }
+                },
+            );
+        }
+    }
+    decision
 }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use super::rules::Rules;
 use super::{Context, Decision, Options, propagate, simplify};
 use crate::analysis::axis::{Axes, Facts, WIDEST_ACCESS_BITS};
 use crate::ir::{Attr, Module, OpId, OpKind, Result, Role, Type, Value, Version};
@@ -197,8 +198,7 @@ impl Access {
         let facts = axes.addresses(module, op)?;
         let pointers = module.ty(module[op].operands[0]).clone();
         let mut order: Vec<usize> = (0..pointers.as_tensor()?.shape.len()).collect();
-        // Between equally contiguous dimensions, Triton 3.5 takes the first and later versions the last.
-        if rules > Version::V3_5 {
+        if Rules::of(rules).ties_go_to_last_dimension {
             order.reverse();
         }
         order.sort_by_key(|&dim| Reverse(facts.axis(dim).contiguity));

@@ -110,6 +110,8 @@ pub fn moves_no_data(kind: &OpKind) -> bool {
                 | Join
                 | Split
                 | Fp4ToFp { .. }
+                | ScaledUpcastFp4 { .. }
+                | ScaledUpcastFp8
         )
 }
 
@@ -185,6 +187,27 @@ impl Node {
         }
     }
 
+    /// Whether an input goes with the outputs rather than with the other inputs, as the scales of packed values do.
+    pub fn follows_outputs(&self, module: &Module, input: &Input) -> bool {
+        matches!(module[self.op].kind, OpKind::ScaledUpcastFp4 { .. }) && input.at.operand == 1
+    }
+
+    /// The value and the layout of each input in a frame.
+    pub fn needs<'a>(
+        &'a self,
+        module: &'a Module,
+        frame: &'a Frame,
+    ) -> impl Iterator<Item = (Value, Encoding)> + 'a {
+        self.inputs.iter().map(move |input| {
+            let layout = if self.follows_outputs(module, input) {
+                &frame.outputs
+            } else {
+                &frame.inputs
+            };
+            (input.value, layout.clone())
+        })
+    }
+
     /// The frame with these inputs, if the op can work on them where they are.
     pub fn forward(&self, module: &Module, inputs: &Encoding) -> Option<Frame> {
         let from = self
@@ -201,7 +224,9 @@ impl Node {
                 .ok()?,
             OpKind::Join => inputs.joined(from).ok()?,
             OpKind::Split => inputs.split(from).ok()?,
-            OpKind::Fp4ToFp { axis } => inputs.unpacked(from, *axis).ok()?,
+            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => {
+                inputs.unpacked(from, *axis).ok()?
+            }
             _ => inputs.clone(),
         };
         Some(Frame {
@@ -226,7 +251,9 @@ impl Node {
                 .ok()?,
             OpKind::Join => outputs.split(to).ok()?,
             OpKind::Split => outputs.joined(to).ok()?,
-            OpKind::Fp4ToFp { axis } => outputs.packed(to, *axis).ok()?,
+            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => {
+                outputs.packed(to, *axis).ok()?
+            }
             // An operand reaches its dot through LDS, where the pipeliner can get at it.
             OpKind::Load { .. } if matches!(outputs, Encoding::DotOperand { .. }) => return None,
             _ => outputs.clone(),

@@ -1,5 +1,6 @@
 //! Layout propagation: everything between the loads, dots and stores takes the layouts that need the fewest conversions.
 
+mod flatten;
 mod graph;
 mod hoist;
 mod plan;
@@ -14,9 +15,10 @@ use crate::layout::Conversion;
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let before = conversions(module).len();
-    let decisions = remove_conversions(module)?;
+    let mut decisions = remove_conversions(module)?;
     simplify::merge_common(module);
     let hoisted = simplify::hoist_invariants(module);
+    decisions.extend(flatten::flatten_loops(module));
     simplify::fold_all(module);
 
     let remaining = conversions(module);

@@ -74,7 +74,10 @@ impl<'a> Planner<'a> {
                 let node = &self.graph.nodes[index];
                 // Converting before a broadcast moves less than converting after it.
                 let follows = matches!(node.freedom, Freedom::Single | Freedom::Repeatable)
-                    && self.module[node.op].kind != OpKind::Broadcast;
+                    && self.module[node.op].kind != OpKind::Broadcast
+                    && !node.inputs.iter().any(|input| {
+                        input.value == value && node.follows_outputs(self.module, input)
+                    });
                 if follows && self.pinned[index].is_none() {
                     self.pinned[index] = self
                         .home(value)
@@ -109,11 +112,7 @@ impl<'a> Planner<'a> {
         let mut wanted = VecDeque::new();
         for (index, node) in self.graph.nodes.iter().enumerate() {
             if let Some(frame) = &self.pinned[index] {
-                wanted.extend(
-                    node.inputs
-                        .iter()
-                        .map(|input| (input.value, frame.inputs.clone())),
-                );
+                wanted.extend(node.needs(self.module, frame));
                 plan.frames[index].push(frame.clone());
             } else if node.freedom != Freedom::Repeatable {
                 for input in &node.inputs {
@@ -157,11 +156,7 @@ impl<'a> Planner<'a> {
             node.present_frame(self.module)
                 .filter(|_| frames.is_empty())
         }) {
-            wanted.extend(
-                node.inputs
-                    .iter()
-                    .map(|input| (input.value, frame.inputs.clone())),
-            );
+            wanted.extend(node.needs(self.module, &frame));
             frames.push(frame);
         }
         fits

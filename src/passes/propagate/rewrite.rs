@@ -75,8 +75,10 @@ impl Rewriter {
                 )
             }
         };
-        self.wanted
-            .extend(uses.into_iter().map(|at| (at, frame.inputs.clone())));
+        self.wanted.extend(
+            uses.into_iter()
+                .zip(node.needs(module, frame).map(|(_, layout)| layout)),
+        );
         for (&original, output) in node.outputs.iter().zip(outputs) {
             module.set_type(
                 output,
