@@ -1,0 +1,185 @@
+//! What the vector unit's integer and bit operations compute.
+
+use super::{Function, Meaning, bits, test};
+use crate::sim::machine::value::{Type, low_bits, sign_extend};
+
+pub fn meaning(stem: &str, output: Type, input: Type) -> Option<Meaning> {
+    let width = u64::from(input.bits());
+    let amount = move |count: u64| count % width;
+    let signed = matches!(input, Type::Signed(_));
+    let (count, function) = match stem {
+        "lshlrev" => return shift(output, bits(move |[a, b, ..]| b << amount(a))),
+        "lshrrev" => return shift(output, bits(move |[a, b, ..]| b >> amount(a))),
+        "ashrrev" => {
+            return shift(
+                output,
+                bits(move |[a, b, ..]| (b as i64 >> amount(a)) as u64),
+            );
+        }
+        "mad" => {
+            let function = bits(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c));
+            return Some(Meaning {
+                inputs: vec![input, input, output],
+                output,
+                function,
+            });
+        }
+        "bfe" => (
+            3,
+            bits(move |[a, b, c, _]| extract(a, b as u32 % 32, c as u32 % 32, signed)),
+        ),
+        "lshl_add" => (
+            3,
+            bits(move |[a, b, c, _]| (a << amount(b)).wrapping_add(c)),
+        ),
+        _ => arithmetic(stem).or_else(|| logic(stem))?,
+    };
+    Some(Meaning {
+        inputs: vec![input; count],
+        output,
+        function,
+    })
+}
+
+fn shift(ty: Type, function: Function) -> Option<Meaning> {
+    Some(Meaning {
+        inputs: vec![Type::Unsigned(ty.bits().min(32)), ty],
+        output: ty,
+        function,
+    })
+}
+
+/// A field of a wide integer, extended by its sign or by zeros.
+pub fn extract(value: u64, offset: u32, width: u32, signed: bool) -> u64 {
+    match width.min(64) {
+        0 => 0,
+        width if signed => sign_extend((value as i64 >> offset) as u64, width) as u64,
+        width => value >> offset & low_bits(width),
+    }
+}
+
+fn ordered(function: fn([i64; 3]) -> i64) -> Function {
+    bits(move |[a, b, c, _]| function([a as i64, b as i64, c as i64]) as u64)
+}
+
+fn arithmetic(stem: &str) -> Option<(usize, Function)> {
+    Some(match stem {
+        "add" => (2, bits(|[a, b, ..]| a.wrapping_add(b))),
+        "sub" => (2, bits(|[a, b, ..]| a.wrapping_sub(b))),
+        "subrev" => (2, bits(|[a, b, ..]| b.wrapping_sub(a))),
+        "mul" | "mul_lo" => (2, bits(|[a, b, ..]| a.wrapping_mul(b))),
+        "mul_hi" => (2, bits(|[a, b, ..]| a.wrapping_mul(b) >> 32)),
+        "add3" => (3, bits(|[a, b, c, _]| a.wrapping_add(b).wrapping_add(c))),
+        "add_lshl" => (3, bits(|[a, b, c, _]| a.wrapping_add(b) << (c % 32))),
+        "xad" => (3, bits(|[a, b, c, _]| (a ^ b).wrapping_add(c))),
+        "min" => (2, ordered(|[a, b, _]| a.min(b))),
+        "max" => (2, ordered(|[a, b, _]| a.max(b))),
+        "min3" => (3, ordered(|[a, b, c]| a.min(b).min(c))),
+        "max3" => (3, ordered(|[a, b, c]| a.max(b).max(c))),
+        "minmax" => (3, ordered(|[a, b, c]| a.min(b).max(c))),
+        "maxmin" => (3, ordered(|[a, b, c]| a.max(b).min(c))),
+        "med3" => (3, ordered(|[a, b, c]| c.clamp(a.min(b), a.max(b)))),
+        _ => return None,
+    })
+}
+
+pub fn logic(stem: &str) -> Option<(usize, Function)> {
+    Some(match stem {
+        "mov" | "accvgpr_read" | "accvgpr_write" | "accvgpr_mov" => (1, bits(|[a, ..]| a)),
+        "not" => (1, bits(|[a, ..]| !a)),
+        "and" => (2, bits(|[a, b, ..]| a & b)),
+        "or" => (2, bits(|[a, b, ..]| a | b)),
+        "xor" => (2, bits(|[a, b, ..]| a ^ b)),
+        "nand" => (2, bits(|[a, b, ..]| !(a & b))),
+        "nor" => (2, bits(|[a, b, ..]| !(a | b))),
+        "xnor" => (2, bits(|[a, b, ..]| !(a ^ b))),
+        "andn1" | "and_not0" => (2, bits(|[a, b, ..]| !a & b)),
+        "andn2" | "and_not1" => (2, bits(|[a, b, ..]| a & !b)),
+        "orn1" | "or_not0" => (2, bits(|[a, b, ..]| !a | b)),
+        "orn2" | "or_not1" => (2, bits(|[a, b, ..]| a | !b)),
+        "or3" => (3, bits(|[a, b, c, _]| a | b | c)),
+        "xor3" => (3, bits(|[a, b, c, _]| a ^ b ^ c)),
+        "and_or" => (3, bits(|[a, b, c, _]| a & b | c)),
+        "lshl_or" => (3, bits(|[a, b, c, _]| a << (b % 32) | c)),
+        "bfi" => (3, bits(|[a, b, c, _]| a & b | !a & c)),
+        "bfm" => (2, bits(|[a, b, ..]| low_bits(a as u32 % 32) << (b % 32))),
+        "bfrev" => (1, bits(|[a, ..]| (a as u32).reverse_bits().into())),
+        "bcnt" => (2, bits(|[a, b, ..]| b.wrapping_add(a.count_ones().into()))),
+        "alignbit" => (3, bits(|[a, b, c, _]| (a << 32 | b) >> (c % 32))),
+        "alignbyte" => (3, bits(|[a, b, c, _]| (a << 32 | b) >> (c % 4 * 8))),
+        "perm" => (3, bits(|[a, b, c, _]| permute_bytes(a << 32 | b, c as u32))),
+        "ffbl" | "ctz" => (
+            1,
+            bits(|[a, ..]| {
+                if a == 0 {
+                    !0
+                } else {
+                    a.trailing_zeros().into()
+                }
+            }),
+        ),
+        "ffbh" | "clz" | "cls" => (1, bits(|[a, ..]| leading(a, 32))),
+        _ => return None,
+    })
+}
+
+/// How many bits of a wide integer of this width precede the first that differs from its extension.
+pub fn leading(value: u64, width: u32) -> u64 {
+    let differing = if width < 64 && (value as i64) < 0 {
+        !value
+    } else {
+        value
+    };
+    if differing == 0 {
+        !0
+    } else {
+        differing.leading_zeros().saturating_sub(64 - width).into()
+    }
+}
+
+fn permute_bytes(bytes: u64, selectors: u32) -> u64 {
+    let pick = |selector: u8| match u32::from(selector) {
+        byte @ ..8 => (bytes >> (8 * byte)) as u8,
+        half @ 8..12 => (bytes >> (16 * (half - 8) + 15) & 1) as u8 * 0xff,
+        12 => 0,
+        _ => 0xff,
+    };
+    u32::from_le_bytes(selectors.to_le_bytes().map(pick)).into()
+}
+
+/// Any function of three bits, from its truth table.
+pub fn truth_table(table: i64) -> Function {
+    bits(move |[a, b, c, _]| {
+        let literal = |value: u64, set: i64| if set == 0 { !value } else { value };
+        let minterm = |row: i64| literal(a, row & 4) & literal(b, row & 2) & literal(c, row & 1);
+        (0..8)
+            .filter(|row| table >> row & 1 == 1)
+            .fold(0, |result, row| result | minterm(row))
+    })
+}
+
+/// A comparison of two values of a type, by the name of its predicate.
+pub fn comparison(predicate: &str, ty: Type) -> Option<Function> {
+    const UNORDERED: u8 = 8;
+    let outcomes = |name| {
+        let names = ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u"];
+        names
+            .iter()
+            .position(|&known| known == name)
+            .map(|index| index as u8)
+    };
+    // Bits 0 to 3 stand for less, equal, greater and unordered.
+    let accepted = match predicate {
+        "ne" => 0b0101,
+        "t" | "tru" => 0b1111,
+        _ => outcomes(predicate).or_else(|| Some(!outcomes(predicate.strip_prefix('n')?)?))?,
+    };
+    Some(test(move |[a, b, ..]| {
+        let order = match ty {
+            Type::Unsigned(_) => Some(a.cmp(&b)),
+            Type::Signed(_) => Some((a as i64).cmp(&(b as i64))),
+            Type::Float(_) => f64::from_bits(a).partial_cmp(&f64::from_bits(b)),
+        };
+        accepted & order.map_or(UNORDERED, |order| 1 << (order as i8 + 1)) != 0
+    }))
+}

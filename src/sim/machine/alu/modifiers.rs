@@ -1,0 +1,102 @@
+//! The modifiers that pick the parts of registers which a vector instruction reads and writes.
+
+use std::sync::Arc;
+
+use super::{Assignment, Field, Permutation, Rest, Source, Target};
+use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
+use crate::sim::machine::value::Type;
+use crate::sim::machine::warp::Input;
+
+fn selection(name: &str) -> Option<Field> {
+    let (unit, index) = name.split_once('_').unwrap_or((name, "0"));
+    let bits = [("BYTE", 8), ("WORD", 16), ("DWORD", 32)]
+        .into_iter()
+        .find(|&(known, _)| known == unit)?
+        .1;
+    Some(Field::nth(index.parse().ok()?, bits))
+}
+
+impl Statement<'_> {
+    /// The source at a position, counting from the first source.
+    pub(super) fn source(&self, position: usize, operand: Operand, ty: Type) -> Option<Source> {
+        let field = match self.modifier(&format!("src{position}_sel")) {
+            Some(name) => selection(name)?,
+            None if ty.bits() == 16 => Field::nth(
+                (self.bit("op_sel", position) || operand.high_half).into(),
+                16,
+            ),
+            None => Field::WHOLE,
+        };
+        Some(Source::new(operand, ty).at(field))
+    }
+
+    /// Whether a 16-bit result goes to the upper half of its register.
+    pub(super) fn writes_high_half(&self) -> bool {
+        self.list("op_sel").last() == Some(&1)
+            || self.operand(0).is_some_and(|operand| operand.high_half)
+    }
+
+    /// Where the result goes. On gfx9, the older 16-bit instructions clear the upper half.
+    pub(super) fn target(&self, ty: Type, clears_upper_half: bool) -> Option<Target> {
+        let Place::Vector(register) = self.operand(0)?.place else {
+            return Some(Target::Scalar(self.operand(0)?.scalar()?));
+        };
+        if let Some(name) = self.modifier("dst_sel") {
+            let rest = match self.modifier("dst_unused")? {
+                "UNUSED_PAD" => Rest::Zero,
+                "UNUSED_SEXT" => Rest::SignExtend,
+                _ => Rest::Preserve,
+            };
+            return Some(Target::Vector {
+                register,
+                field: selection(name)?,
+                rest,
+            });
+        }
+        Some(match ty.bits() {
+            16 if self.writes_high_half() => Target::part(register, Field::nth(1, 16)),
+            16 if clears_upper_half && self.isa.generation == Generation::Gfx9 => {
+                Target::whole(register)
+            }
+            16 => Target::part(register, Field::nth(0, 16)),
+            _ => Target::whole(register),
+        })
+    }
+
+    /// Adds the clamp, the output modifier and the lane permutation.
+    pub(super) fn finish(&self, assignment: Assignment) -> Assignment {
+        let [times, over] = ["mul", "div"].map(|name| self.number(name).unwrap_or(1) as f64);
+        let permutation = Permutation::decode(self).map(Arc::new);
+        Assignment {
+            clamp: self.has("clamp"),
+            factor: times / over,
+            permutation,
+            ..assignment
+        }
+    }
+
+    /// What one half of a packed instruction reads of the source at a position.
+    pub(super) fn packed_source(&self, position: usize, ty: Type, high: bool) -> Option<Source> {
+        let operand = self.operand(position + 1)?;
+        let (upper, negate) = match high {
+            false => (self.bit("op_sel", position), self.bit("neg_lo", position)),
+            true => (
+                self.list("op_sel_hi").get(position) != Some(&0),
+                self.bit("neg_hi", position),
+            ),
+        };
+        let source = Source::new(Operand { negate, ..operand }, ty);
+        Some(source.at(Field::nth(upper.into(), ty.bits())))
+    }
+}
+
+/// Each lane's bit of a mask operand.
+pub fn lane_bit(operand: Operand) -> Option<Source> {
+    let input = match operand.place {
+        Place::Scalar(register) => Input::LaneBit(register),
+        Place::Absent | Place::Integer(0) => Input::Constant(0),
+        Place::Integer(-1) => Input::Constant(1),
+        _ => return None,
+    };
+    Some(Source::plain(input, Type::U32))
+}

@@ -1,0 +1,352 @@
+//! Decodes memory instructions, in the spellings of gfx9 and of gfx11 and later.
+
+use super::{Access, Address, Atomic, MAX_BYTES, MemoryInstruction, Part, Transfer};
+use crate::sim::hazard::Queue;
+use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
+use crate::sim::machine::warp::Input;
+
+/// These steer the caches, which the emulator does not have.
+const CACHE_POLICY: [&str; 10] = [
+    "glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope",
+];
+
+const NOTHING: Input = Input::Constant(0);
+
+/// The size of a load or a store, from the end of its name.
+#[derive(Clone, Copy)]
+struct Width {
+    bytes: usize,
+    signed: bool,
+    part: Part,
+}
+
+impl Width {
+    fn parse(name: &str) -> Option<Self> {
+        let words: Vec<_> = name.split('_').collect();
+        let part = match (words.contains(&"d16"), words.contains(&"hi")) {
+            (true, true) => Part::Half(16),
+            (true, false) => Part::Half(0),
+            _ => Part::Whole,
+        };
+        let [size] = words
+            .into_iter()
+            .filter(|word| !matches!(*word, "d16" | "hi"))
+            .collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let (bytes, signed) = match size {
+            "byte" | "ubyte" | "sbyte" => (1, size == "sbyte"),
+            "short" | "ushort" | "sshort" => (2, size == "sshort"),
+            "dword" => (4, false),
+            _ => match size.strip_prefix("dwordx") {
+                Some(words) => (4 * words.parse::<usize>().ok()?, false),
+                None => (
+                    size.strip_prefix(['b', 'u', 'i'])?.parse::<usize>().ok()? / 8,
+                    size.starts_with('i'),
+                ),
+            },
+        };
+        (1..=4 * MAX_BYTES).contains(&bytes).then_some(Self {
+            bytes,
+            signed,
+            part,
+        })
+    }
+
+    fn load(self, address: Address, register: usize) -> Access {
+        Access {
+            address,
+            bytes: self.bytes,
+            transfer: Transfer::Load {
+                register,
+                signed: self.signed,
+                part: self.part,
+            },
+        }
+    }
+
+    fn store(self, address: Address, data: Operand) -> Option<Access> {
+        Some(Access {
+            address,
+            bytes: self.bytes,
+            transfer: Transfer::Store {
+                register: data.vector()?,
+                part: self.part,
+            },
+        })
+    }
+}
+
+impl MemoryInstruction {
+    pub fn decode(statement: &Statement) -> Option<Self> {
+        CACHE_POLICY.iter().for_each(|name| _ = statement.has(name));
+        let (space, operation) = statement.name.split_once('_')?;
+        let accesses = match space {
+            "s" => {
+                return Some(Self {
+                    accesses: vec![scalar(statement, operation)?],
+                    queue: Queue::Scalar,
+                });
+            }
+            "ds" => {
+                return Some(Self {
+                    accesses: lds(statement, operation)?,
+                    queue: Queue::Lds,
+                });
+            }
+            "global" | "flat" | "scratch" => vec![flat(statement, space, operation)?],
+            "buffer" => vec![buffer(statement, operation)?],
+            _ => return None,
+        };
+        let only_writes = matches!(
+            accesses[0].transfer,
+            Transfer::Store { .. } | Transfer::Atomic { result: None, .. }
+        );
+        let counts_stores_apart = statement.isa.generation > Generation::Gfx9;
+        Some(Self {
+            accesses,
+            queue: if only_writes && counts_stores_apart {
+                Queue::Store
+            } else {
+                Queue::Vector
+            },
+        })
+    }
+
+    /// Whether its first operand is filled when it completes.
+    pub fn has_result(&self) -> bool {
+        let has_none = |transfer: &Transfer| {
+            matches!(
+                transfer,
+                Transfer::Store { .. }
+                    | Transfer::ToLds { .. }
+                    | Transfer::Atomic { result: None, .. }
+            )
+        };
+        !self
+            .accesses
+            .iter()
+            .any(|access| has_none(&access.transfer))
+    }
+}
+
+fn offset(statement: &Statement, name: &str) -> i64 {
+    statement.number(name).unwrap_or(0)
+}
+
+fn scalar(statement: &Statement, operation: &str) -> Option<Access> {
+    let Width { bytes, signed, .. } = Width::parse(operation.strip_prefix("load_")?)?;
+    let (index, offset) = match statement.operand(2)?.place {
+        Place::Literal(bits) => (NOTHING, bits as i64),
+        Place::Integer(value) => (NOTHING, value),
+        _ => (statement.operand(2)?.into(), offset(statement, "offset")),
+    };
+    let address = Address::Global {
+        base: statement.operand(1)?.into(),
+        index,
+        offset,
+    };
+    Some(Access {
+        address,
+        bytes,
+        transfer: Transfer::Scalar {
+            register: statement.operand(0)?.scalar()?,
+            signed,
+        },
+    })
+}
+
+fn lds(statement: &Statement, operation: &str) -> Option<Vec<Access>> {
+    let operand = |index| statement.operand(index);
+    let at = |base: Operand, offset: i64| Address::Lds {
+        base: base.into(),
+        offset: offset as u32,
+    };
+    let single = |base| Some(at(operand(base)?, offset(statement, "offset")));
+    let spelled = operation
+        .replace("load", "read")
+        .replace("store_", "write_")
+        .replace("_2addr", "2")
+        .replace("_stride64", "st64");
+    let (verb, size) = spelled.split_once('_')?;
+    let paired = |base, index: usize, width: Width| {
+        let unit = if verb.ends_with("st64") {
+            64 * width.bytes
+        } else {
+            width.bytes
+        };
+        Some(at(
+            operand(base)?,
+            offset(statement, ["offset0", "offset1"][index]) * unit as i64,
+        ))
+    };
+    match (verb, size.strip_prefix("b64_tr_b")) {
+        ("read", Some(bits)) => {
+            let transfer = Transfer::Transpose {
+                register: operand(0)?.vector()?,
+                bits: bits.parse().ok()?,
+            };
+            Some(vec![Access {
+                address: single(1)?,
+                bytes: 8,
+                transfer,
+            }])
+        }
+        ("read", _) => Some(vec![
+            Width::parse(size)?.load(single(1)?, operand(0)?.vector()?),
+        ]),
+        ("write", _) => Some(vec![Width::parse(size)?.store(single(0)?, operand(1)?)?]),
+        ("read2" | "read2st64", _) => {
+            let (width, first) = (Width::parse(size)?, operand(0)?.vector()?);
+            (0..2)
+                .map(|index| {
+                    Some(width.load(paired(1, index, width)?, first + index * width.bytes / 4))
+                })
+                .collect()
+        }
+        ("write2" | "write2st64", _) => {
+            let width = Width::parse(size)?;
+            (0..2)
+                .map(|index| width.store(paired(0, index, width)?, operand(1 + index)?))
+                .collect()
+        }
+        _ => {
+            let (atomic, base) = (
+                Atomic::parse(operation, statement.isa)?,
+                usize::from(operation.contains("_rtn")),
+            );
+            let (first, second) = (
+                operand(base + 1)?.into(),
+                operand(base + 2).map_or(NOTHING, Input::from),
+            );
+            let (data, compare) = if verb == "cmpst" {
+                (second, first)
+            } else {
+                (first, second)
+            };
+            let result = operand(0)?.vector().filter(|_| base == 1);
+            let transfer = Transfer::Atomic {
+                operation: atomic,
+                data,
+                compare,
+                result,
+            };
+            Some(vec![Access {
+                address: single(base)?,
+                bytes: atomic.bytes(),
+                transfer,
+            }])
+        }
+    }
+}
+
+fn atomic(
+    statement: &Statement,
+    name: &str,
+    address: Address,
+    data: Operand,
+    result: Option<usize>,
+) -> Option<Access> {
+    let operation = Atomic::parse(name, statement.isa)?;
+    let (bytes, data) = (operation.bytes(), data.vector()?);
+    let transfer = Transfer::Atomic {
+        operation,
+        data: Input::Vector(data),
+        compare: Input::Vector(data + bytes / 4),
+        result,
+    };
+    Some(Access {
+        address,
+        bytes,
+        transfer,
+    })
+}
+
+/// A flat address is taken to be global: kernels cannot learn the apertures of LDS and scratch here.
+fn flat(statement: &Statement, space: &str, operation: &str) -> Option<Access> {
+    let offset = offset(statement, "offset");
+    let (operands, scalar) = match (space, &statement.operands[..]) {
+        ("flat", all) => (all, Place::Absent.into()),
+        (_, [rest @ .., scalar]) => (rest, *scalar),
+        _ => return None,
+    };
+    let at = |vector: &Operand| match (space, scalar.place) {
+        ("scratch", _) => Address::Scratch {
+            vector: (*vector).into(),
+            scalar: scalar.into(),
+            offset,
+        },
+        (_, Place::Absent) => Address::Global {
+            base: (*vector).into(),
+            index: NOTHING,
+            offset,
+        },
+        _ => Address::Global {
+            base: scalar.into(),
+            index: (*vector).into(),
+            offset,
+        },
+    };
+    match (operation.split_once('_')?, operands) {
+        (("load", size), [address]) => {
+            let bytes = Width::parse(size.trim_start_matches("lds_"))?.bytes;
+            (statement.has("lds") || size.starts_with("lds_")).then(|| Access {
+                address: at(address),
+                bytes,
+                transfer: Transfer::ToLds { offset },
+            })
+        }
+        (("load", size), [result, address]) => {
+            Some(Width::parse(size)?.load(at(address), result.vector()?))
+        }
+        (("store", size), [address, data]) => Width::parse(size)?.store(at(address), *data),
+        (("atomic", name), [address, data]) => atomic(statement, name, at(address), *data, None),
+        (("atomic", name), [result, address, data]) => {
+            atomic(statement, name, at(address), *data, result.vector())
+        }
+        _ => None,
+    }
+}
+
+fn buffer(statement: &Statement, operation: &str) -> Option<Access> {
+    let [data @ .., vector, resource, scalar] = &statement.operands[..] else {
+        return None;
+    };
+    let offset = offset(statement, "offset");
+    let vector = if statement.has("offen") {
+        (*vector).into()
+    } else {
+        NOTHING
+    };
+    let address = Address::Buffer {
+        resource: resource.scalar()?,
+        vector,
+        scalar: (*scalar).into(),
+        offset: offset as u32,
+    };
+    match (operation.split_once('_')?, data) {
+        (("load", size), _) if statement.has("lds") => Some(Access {
+            address,
+            bytes: Width::parse(size)?.bytes,
+            transfer: Transfer::ToLds { offset },
+        }),
+        (("load", size), [result]) => Some(Width::parse(size)?.load(address, result.vector()?)),
+        (("store", size), [data]) => Width::parse(size)?.store(address, *data),
+        (("atomic", name), [data]) => {
+            let returns = statement.has("glc")
+                || statement.has("sc0")
+                || statement
+                    .modifier("th")
+                    .is_some_and(|hint| hint.contains("RETURN"));
+            atomic(
+                statement,
+                name,
+                address,
+                *data,
+                data.vector().filter(|_| returns),
+            )
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,287 @@
+//! Splits LLVM's text for one instruction into its mnemonic, operands and modifiers.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use super::warp::{ACCUMULATORS, EXEC, M0, NULL, SCALARS, TTMP, VCC};
+
+/// The families whose instructions differ in meaning under one name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Generation {
+    Gfx9,
+    Gfx11,
+    Gfx12,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Isa {
+    pub generation: Generation,
+    /// Whether `fp8` and `bf8` are the formats without negative zero.
+    pub fnuz: bool,
+    pub lanes: usize,
+}
+
+impl Isa {
+    pub fn new(processor: &str, lanes: usize) -> Self {
+        let generation = match processor {
+            _ if processor.starts_with("gfx12") => Generation::Gfx12,
+            _ if processor.starts_with("gfx11") => Generation::Gfx11,
+            _ => Generation::Gfx9,
+        };
+        Self {
+            generation,
+            fnuz: processor == "gfx942",
+            lanes,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    Scalar(usize),
+    /// Accumulation registers follow the 256 ordinary ones.
+    Vector(usize),
+    /// An inline constant, whose bits depend on the operand's type.
+    Integer(i64),
+    Float(f64),
+    /// Bits that follow the instruction.
+    Literal(u64),
+    Scc,
+    /// `null` or `off`.
+    Absent,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    pub place: Place,
+    pub words: usize,
+    /// Written `v1.h`.
+    pub high_half: bool,
+    pub negate: bool,
+    pub absolute: bool,
+    pub sign_extend: bool,
+}
+
+impl From<Place> for Operand {
+    fn from(place: Place) -> Self {
+        Self {
+            place,
+            words: 1,
+            high_half: false,
+            negate: false,
+            absolute: false,
+            sign_extend: false,
+        }
+    }
+}
+
+impl Operand {
+    fn parse(text: &str) -> Option<Self> {
+        let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+        if let Some(constant) = constant(text) {
+            Some(constant.into())
+        } else if let Some(rest) = text.strip_prefix('-').or_else(|| inside("neg(", ")")) {
+            Some(Self {
+                negate: true,
+                ..Self::parse(rest)?
+            })
+        } else if let Some(rest) = inside("|", "|") {
+            Some(Self {
+                absolute: true,
+                ..Self::parse(rest)?
+            })
+        } else if let Some(rest) = inside("sext(", ")") {
+            Some(Self {
+                sign_extend: true,
+                ..Self::parse(rest)?
+            })
+        } else if let Some(rest) = inside("lit(", ")") {
+            Self::parse(rest)
+        } else {
+            let name = text.trim_end_matches(".h").trim_end_matches(".l");
+            let (place, words) = named_register(name).or_else(|| numbered_register(name))?;
+            Some(Self {
+                words,
+                high_half: text.ends_with(".h"),
+                ..place.into()
+            })
+        }
+    }
+
+    pub fn vector(&self) -> Option<usize> {
+        match self.place {
+            Place::Vector(register) => Some(register),
+            _ => None,
+        }
+    }
+
+    pub fn scalar(&self) -> Option<usize> {
+        match self.place {
+            Place::Scalar(register) => Some(register),
+            Place::Absent => Some(NULL),
+            _ => None,
+        }
+    }
+
+    /// Its registers in the hazard tracker's numbering, where vector registers follow the scalar ones.
+    pub fn registers(&self) -> Option<Range<usize>> {
+        match self.place {
+            Place::Scalar(first) => Some(first..first + self.words),
+            Place::Vector(first) => Some(SCALARS + first..SCALARS + first + self.words),
+            _ => None,
+        }
+    }
+}
+
+/// The name of a register in the hazard tracker's numbering.
+pub fn register_name(register: usize) -> String {
+    match register.checked_sub(SCALARS) {
+        None => format!("s{register}"),
+        Some(vector @ ..ACCUMULATORS) => format!("v{vector}"),
+        Some(vector) => format!("a{}", vector - ACCUMULATORS),
+    }
+}
+
+pub fn integer(text: &str) -> Option<i64> {
+    let (sign, digits) = text
+        .strip_prefix('-')
+        .map_or((1, text), |digits| (-1, digits));
+    let magnitude = match digits.strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16).ok()? as i64,
+        None => digits.parse().ok()?,
+    };
+    Some(magnitude.wrapping_mul(sign))
+}
+
+fn constant(text: &str) -> Option<Place> {
+    match integer(text) {
+        Some(bits) if text.starts_with("0x") => Some(Place::Literal(bits as u64)),
+        Some(value) => Some(Place::Integer(value)),
+        None => text.parse().ok().map(Place::Float),
+    }
+}
+
+fn named_register(name: &str) -> Option<(Place, usize)> {
+    let (pair, skip, words) = match name.rsplit_once('_') {
+        Some((pair, "lo")) => (pair, 0, 1),
+        Some((pair, "hi")) => (pair, 1, 1),
+        _ => (name, 0, 2),
+    };
+    Some(match pair {
+        "vcc" => (Place::Scalar(VCC + skip), words),
+        "exec" => (Place::Scalar(EXEC + skip), words),
+        "flat_scratch" => (Place::Scalar(102 + skip), words),
+        "m0" => (Place::Scalar(M0), 1),
+        "src_scc" => (Place::Scc, 1),
+        "null" | "off" => (Place::Absent, 1),
+        _ => return None,
+    })
+}
+
+fn numbered_register(name: &str) -> Option<(Place, usize)> {
+    let (file, numbers) = name.split_at(name.find(|c: char| !c.is_ascii_lowercase())?);
+    let numbers = numbers.trim_matches(['[', ']']);
+    let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
+    let [first, last] = [first.parse::<u8>().ok()?, last.parse().ok()?].map(usize::from);
+    let place = match file {
+        "v" => Place::Vector(first),
+        "a" => Place::Vector(ACCUMULATORS + first),
+        "s" if last < VCC => Place::Scalar(first),
+        "ttmp" if last < 16 => Place::Scalar(TTMP + first),
+        _ => return None,
+    };
+    Some((place, last.checked_sub(first)? + 1))
+}
+
+/// One instruction. It remembers which modifiers were asked for, so that none is ignored in silence.
+pub struct Statement<'a> {
+    pub isa: Isa,
+    /// The mnemonic without the suffix that names its encoding.
+    pub name: &'a str,
+    pub operands: Vec<Operand>,
+    modifiers: Vec<(&'a str, &'a str, Cell<bool>)>,
+}
+
+impl<'a> Statement<'a> {
+    pub fn parse(text: &'a str, isa: Isa) -> Option<Self> {
+        let mut words = words(text);
+        let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"];
+        let name = suffixes
+            .iter()
+            .fold(words.next()?, |name, suffix| name.trim_end_matches(suffix));
+        let mut statement = Self {
+            isa,
+            name,
+            operands: Vec::new(),
+            modifiers: Vec::new(),
+        };
+        let mut expects_operand = true;
+        for word in words {
+            let is_modifier = word
+                .split_once(':')
+                .is_some_and(|(key, _)| !key.contains('['));
+            if expects_operand && !is_modifier {
+                expects_operand = word.ends_with(',');
+                statement
+                    .operands
+                    .push(Operand::parse(word.trim_end_matches(','))?);
+            } else {
+                let (key, value) = word.split_once(':').unwrap_or((word, ""));
+                statement.modifiers.push((key, value, Cell::new(false)));
+            }
+        }
+        Some(statement)
+    }
+
+    pub fn operand(&self, index: usize) -> Option<Operand> {
+        self.operands.get(index).copied()
+    }
+
+    pub fn modifier(&self, name: &str) -> Option<&'a str> {
+        let (_, value, used) = self.modifiers.iter().find(|(key, ..)| *key == name)?;
+        used.set(true);
+        Some(value)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.modifier(name).is_some()
+    }
+
+    pub fn number(&self, name: &str) -> Option<i64> {
+        integer(self.modifier(name)?)
+    }
+
+    /// A modifier such as `op_sel:[0,1,0]`; empty if absent.
+    pub fn list(&self, name: &str) -> Vec<usize> {
+        let items = self
+            .modifier(name)
+            .unwrap_or_default()
+            .trim_matches(['[', ']']);
+        items
+            .split(',')
+            .filter_map(|item| item.parse().ok())
+            .collect()
+    }
+
+    /// Whether an item of a list is present and set.
+    pub fn bit(&self, name: &str, index: usize) -> bool {
+        self.list(name).get(index) == Some(&1)
+    }
+
+    pub fn unused_modifier(&self) -> Option<&'a str> {
+        self.modifiers
+            .iter()
+            .find(|(.., used)| !used.get())
+            .map(|(key, ..)| *key)
+    }
+}
+
+/// Splits at the spaces outside brackets.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_gap = move |c| {
+        depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+        c == ' ' && depth == 0
+    };
+    text.split(is_gap).filter(|word| !word.is_empty())
+}

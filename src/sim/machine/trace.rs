@@ -1,0 +1,111 @@
+//! Records which instructions each warp runs, and at which addresses, for the timing model.
+//!
+//! No launch is needed: every integer argument is [`EXTENT`], and every buffer is endless and holds zeros.
+
+use super::dispatch::Dispatch;
+use super::memory::{Location, Locations};
+use super::workgroup::Workgroup;
+use super::{Program, RunError, Shape, arguments};
+use crate::sim::launch::{Launch, Monitor};
+use crate::sim::memory::Memory;
+
+/// Every size and stride of a recorded run.
+pub const EXTENT: u64 = 8192;
+
+/// The most instructions that a recording runs, over all warps.
+const MAX_STEPS: u64 = 2_000_000;
+
+/// One instruction that a warp ran.
+pub struct Step {
+    pub instruction: usize,
+    /// For each of its memory accesses, the lanes and their addresses.
+    pub addresses: Vec<Vec<(usize, u64)>>,
+}
+
+pub struct Recorder {
+    header: usize,
+    /// For each warp, how many more times it may pass the header.
+    remaining: Vec<usize>,
+    steps: Vec<Vec<Step>>,
+    /// Where the arguments and the kernel's own constants lie.
+    real: std::ops::Range<u64>,
+}
+
+impl Recorder {
+    /// Returns whether the warp goes on.
+    pub fn record(&mut self, warp: usize, instruction: usize) -> bool {
+        if instruction == self.header {
+            let Some(remaining) = self.remaining[warp].checked_sub(1) else {
+                return false;
+            };
+            self.remaining[warp] = remaining;
+        }
+        self.steps[warp].push(Step {
+            instruction,
+            addresses: Vec::new(),
+        });
+        true
+    }
+
+    pub fn record_addresses(&mut self, warp: usize, accesses: &[Locations]) {
+        let address = |&(lane, location): &(usize, Location)| match location {
+            Location::Lds(offset) => Some((lane, offset.into())),
+            Location::Global { bytes: 0, .. } => None,
+            Location::Global { address, .. } => Some((lane, address)),
+            // The hardware interleaves the lanes' scratch word by word.
+            Location::Scratch(offset) => Some((lane, offset * 64 + 4 * lane as u64)),
+        };
+        if let Some(step) = self.steps[warp].last_mut() {
+            step.addresses = accesses
+                .iter()
+                .map(|lanes| lanes.iter().filter_map(address).collect())
+                .collect();
+        }
+    }
+
+    pub fn is_real(&self, accesses: &[Locations]) -> bool {
+        let first = accesses.iter().flatten().next();
+        matches!(first, Some((_, Location::Global { address, .. })) if self.real.contains(address))
+    }
+}
+
+/// Each warp's steps through one workgroup, until it has passed the instruction `header` `trips` times.
+pub fn record(
+    program: &Program,
+    shape: Shape,
+    workgroup: [u32; 3],
+    header: usize,
+    trips: usize,
+) -> Result<Vec<Vec<Step>>, RunError> {
+    const MAPPED: usize = 8;
+    let grid = workgroup.map(|id| id + 1);
+    let mut memory = Memory::new(&Launch {
+        grid,
+        arguments: Vec::new(),
+    });
+    let value = |(position, slot)| {
+        if arguments::is_pointer(slot) {
+            Memory::address(MAPPED + position)
+        } else {
+            EXTENT
+        }
+    };
+    let values: Vec<_> = arguments::explicit(program)
+        .enumerate()
+        .map(value)
+        .collect();
+    let dispatch = Dispatch::new(program, shape, grid, &values, &mut memory)?;
+    let mut run = Workgroup::new(&dispatch, workgroup, &memory);
+    let steps = (0..shape.warps).map(|_| Vec::new()).collect();
+    run.recorder = Some(Recorder {
+        header,
+        remaining: vec![trips; shape.warps],
+        steps,
+        real: Memory::address(0)..Memory::address(MAPPED - 1),
+    });
+    run.run(&mut Monitor::new(MAX_STEPS).meter())?;
+    Ok(run
+        .recorder
+        .map(|recorder| recorder.steps)
+        .unwrap_or_default())
+}
