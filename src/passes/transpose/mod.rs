@@ -1,8 +1,270 @@
-//! Placeholder.
+//! The in-thread transpose, for a dot operand that is not contiguous along K in global memory.
+//!
+//! Each thread loads a few rows and transposes them in its own registers. LDS then holds the operand along
+//! K, so that both the stores and the loads are wide, and a rotating swizzle keeps both off each other's banks.
 
-use super::Context;
-use crate::ir::{Module, Result};
+mod network;
 
-pub fn run(_module: &mut Module, _cx: &mut Context) -> Result<()> {
+use itertools::Itertools;
+use network::Network;
+
+use super::{Context, Decision, pipeline, propagate};
+use crate::analysis::lds::Flow;
+use crate::ir::{MemDesc, Module, OpId, OpKind, Result, Type, Value};
+use crate::layout::{Blocked, Encoding, LayoutError, RegisterLayout};
+
+/// A thread gathers along K what one `ds_write_b64` stores.
+const STORE_BITS: usize = 64;
+
+/// A dot operand that is read from LDS.
+struct Operand {
+    load: OpId,
+    name: &'static str,
+    k_dim: usize,
+    encoding: Encoding,
+    bits: usize,
+}
+
+pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    if !cx.standalone && !cx.options.in_thread_transpose {
+        let mut decision = Decision::about(None);
+        decision.prefer(
+            false,
+            format!(
+                "the transpose is switched off, as it is by default on {}",
+                cx.options.arch
+            ),
+        );
+        cx.decide(decision.declined("no transpose"));
+        return Ok(());
+    }
+    let flow = Flow::of(module);
+    let (mut judged, mut changed): (Vec<(Value, usize)>, _) = (Vec::new(), false);
+    for operand in module
+        .walk()
+        .into_iter()
+        .filter_map(|op| operand(module, op))
+        .collect_vec()
+    {
+        let buffer = module[operand.load].operands[0];
+        if judged.contains(&(buffer, operand.k_dim)) {
+            continue;
+        }
+        let network = Network::around(module, &flow, buffer);
+        judged.extend(network.views.iter().map(|&view| (view, operand.k_dim)));
+        let mut decision = Decision::about(operand.load);
+        match plan(module, &operand, &network, &mut decision) {
+            Some(blocked) => {
+                rewrite(module, &operand, &network, blocked, &mut decision)?;
+                cx.decide(decision.applied(format!("transpose {}", operand.name)));
+                changed = true;
+            }
+            None => cx.decide(decision.declined(format!("leave {} as it is", operand.name))),
+        }
+    }
+    if judged.is_empty() {
+        let mut decision = Decision::about(None);
+        decision.require(false, "no operand of a matrix instruction is read from LDS");
+        cx.decide(decision.declined("no transpose"));
+    }
+    if changed && !cx.standalone {
+        propagate::remove_conversions(module)?;
+    }
     Ok(())
+}
+
+fn operand(module: &Module, load: OpId) -> Option<Operand> {
+    let loaded =
+        (module[load].kind == OpKind::LocalLoad).then(|| module.ty(module[load].result()))?;
+    let (encoding, bits) = (loaded.encoding()?, loaded.element()?.bits());
+    match encoding {
+        Encoding::DotOperand { index, parent, .. }
+            if matches!(**parent, Encoding::Mfma(_) | Encoding::Wmma(_)) =>
+        {
+            let (name, k_dim) = if *index == 0 { ("A", 1) } else { ("B", 0) };
+            Some(Operand {
+                load,
+                name,
+                k_dim,
+                encoding: encoding.clone(),
+                bits,
+            })
+        }
+        _ => None,
+    }
+}
+
+fn blocked(ty: &Type) -> Option<&Blocked> {
+    match ty.encoding()? {
+        Encoding::Blocked(blocked) => Some(blocked),
+        _ => None,
+    }
+}
+
+/// Tests every condition, and gives the layout for the global loads if all hold.
+fn plan(
+    module: &Module,
+    operand: &Operand,
+    network: &Network,
+    decision: &mut Decision,
+) -> Option<Blocked> {
+    let Operand {
+        load,
+        name,
+        k_dim,
+        bits,
+        ..
+    } = *operand;
+    let rank = module.ty(module[load].result()).rank();
+    let is_matrix = decision.require(
+        rank == 2,
+        format!("{name} has rank {rank}, and only rank 2 can be transposed"),
+    );
+    network.check(module, name, decision);
+    let stored = network
+        .stores
+        .iter()
+        .map(|&store| blocked(module.ty(module[store].operands[0])))
+        .collect::<Option<Vec<_>>>();
+    match stored {
+        None => decision.require(
+            false,
+            format!("{name} is stored to LDS from a layout that is not blocked"),
+        ),
+        Some(stored) if stored.is_empty() || !is_matrix => false,
+        Some(stored) if stored.iter().any(|layout| layout.order[0] == k_dim) => decision.prefer(
+            false,
+            format!("{name} is already contiguous along K in global memory"),
+        ),
+        Some(_) => decision.prefer(
+            true,
+            format!(
+                "{name} is contiguous along {} in global memory, not along K",
+                ["N", "M"][k_dim]
+            ),
+        ),
+    };
+    let types = network
+        .global_loads
+        .iter()
+        .map(|&load| module.ty(module[load].result()))
+        .unique()
+        .collect_vec();
+    if types.len() > 1 {
+        decision.require(
+            false,
+            format!("its global loads have {} different types", types.len()),
+        );
+    }
+    let ty = types.first().filter(|_| is_matrix)?;
+    let (old, k) = (blocked(ty)?, ty.shape()[k_dim]);
+    let threads = old.threads_per_warp[k_dim] * old.warps[k_dim];
+    let room = (k / threads).max(1);
+    decision.prefer(
+        room >= 2,
+        format!(
+            "K = {k} over {threads} threads leaves {room} to each, and a transpose needs 2 or more"
+        ),
+    );
+    let mut size_per_thread = old.size_per_thread.clone();
+    size_per_thread[k_dim] = room.min(STORE_BITS / bits).max(1);
+    let [warps, lanes] = [&old.warps, &old.threads_per_warp].map(|sizes| sizes.iter().product());
+    decision
+        .all_held()
+        .then(|| Blocked::covering(ty.shape(), size_per_thread, old.order.clone(), warps, lanes))
+}
+
+fn rewrite(
+    module: &mut Module,
+    operand: &Operand,
+    network: &Network,
+    blocked: Blocked,
+    decision: &mut Decision,
+) -> Result<()> {
+    let loaded = module.ty(module[operand.load].result()).clone();
+    let transposed = transposed(&blocked, loaded.shape())
+        .map_err(|error| module.error(operand.load, error.to_string()))?;
+    let swizzle = pipeline::swizzle::for_operand(
+        &operand.encoding,
+        loaded.shape(),
+        &[operand.k_dim, 1 - operand.k_dim],
+        operand.bits,
+    );
+    decision.note(format!(
+        "each thread loads blocks of {} and stores them along K",
+        blocked.size_per_thread.iter().join("×")
+    ));
+    decision.note(format!(
+        "LDS rotates its swizzle: vec {}, perPhase {}, maxPhase {}",
+        swizzle.vec, swizzle.per_phase, swizzle.max_phase
+    ));
+    let blocked = Encoding::Blocked(blocked);
+    network
+        .global_loads
+        .iter()
+        .for_each(|&load| load_in_layout(module, load, &blocked));
+    for &store in &network.stores {
+        let stored = module[store].operands[0];
+        let mut builder = module.before(store);
+        let rows = builder.convert_layout(stored, blocked.clone());
+        let ty = builder.ty(rows).with_encoding(transposed.encoding());
+        module[store].operands[0] = builder.value(OpKind::InThreadTranspose, &[rows], ty);
+    }
+    for &view in &network.views {
+        if let Some(
+            old @ MemDesc {
+                encoding: Encoding::SwizzledShared(_),
+                ..
+            },
+        ) = module.ty(view).as_memdesc()
+        {
+            let encoding = Encoding::RotatingShared(swizzle.clone());
+            module.set_type(
+                view,
+                MemDesc {
+                    encoding,
+                    alloc_shape: old.shape.clone(),
+                    ..old.clone()
+                }
+                .into(),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The layout in which each thread's block is numbered along its other dimension first.
+fn transposed(
+    blocked: &Blocked,
+    shape: &[usize],
+) -> std::result::Result<RegisterLayout, LayoutError> {
+    let layout = Encoding::Blocked(blocked.clone()).in_registers(shape)?;
+    let bits = |dim: usize| blocked.size_per_thread[dim].ilog2() as usize;
+    let (fast, slow) = (bits(blocked.order[0]), bits(blocked.order[1]));
+    let mut bases = layout.register.bases().to_vec();
+    if let Some(block) = bases.get_mut(..fast + slow) {
+        block.rotate_left(fast);
+    }
+    Ok(RegisterLayout {
+        register: bases.into_iter().collect(),
+        ..layout
+    })
+}
+
+/// Converts a load's operands to `encoding`, and its result back.
+fn load_in_layout(module: &mut Module, load: OpId, encoding: &Encoding) {
+    for (index, operand) in module[load].operands.clone().into_iter().enumerate() {
+        if module.ty(operand).is_tensor() {
+            module[load].operands[index] = module
+                .before(load)
+                .convert_layout(operand, encoding.clone());
+        }
+    }
+    let result = module[load].result();
+    let old = module.ty(result).clone();
+    module.set_type(result, old.with_encoding(encoding.clone()));
+    let back = module
+        .after(load)
+        .op(OpKind::ConvertLayout, &[result], [old]);
+    module.replace_uses_where(result, module[back].result(), |_, user| user != back);
 }

@@ -1,0 +1,185 @@
+//! Schedules of a sliced dot, written as plain lists. The two- and four-cluster schedules are two such lists.
+
+use super::cursor::{Cursor, FENCED_BARRIER, PIN};
+use super::gemm::{self, Feeders};
+use super::survey::{Survey, count, needing};
+use super::{keeps_dependencies, offset, slice};
+use crate::analysis::clusters::Activity;
+use crate::ir::{Module, OpId, OpKind, Result};
+use crate::passes::rules::Rules;
+use crate::passes::{ConditionKind, Decision, Options};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Item {
+    /// The first or the second in program order.
+    GlobalLoad(usize),
+    /// One slice of A and of B.
+    LdsLoads(usize),
+    /// The first or the second in program order, with the arithmetic that it needs.
+    LdsStore(usize),
+    Dot(usize),
+    Priority(usize),
+    /// LLVM keeps the order across it.
+    Pin,
+    /// A list's last barrier goes to the very end of the body, after a persistent GEMM's epilogue.
+    Barrier {
+        fenced: bool,
+    },
+}
+
+impl Item {
+    pub const FENCED: Item = Item::Barrier { fenced: true };
+
+    /// A slice's dot at high priority, and the barrier that ends its cluster.
+    pub fn dot_cluster(slice: usize) -> [Item; 4] {
+        [
+            Item::Priority(1),
+            Item::Dot(slice),
+            Item::Priority(0),
+            Item::FENCED,
+        ]
+    }
+}
+
+pub fn check(survey: &Survey, rules: Rules, slices: usize, decision: &mut Decision) {
+    gemm::check(survey, rules, decision);
+    let stores = Feeders::of(survey).lds_stores;
+    decision.require(
+        stores.len() == 2,
+        needing(
+            format!("{} refill the buffers", count(stores.len(), "LDS store")),
+            stores.len() == 2,
+            2,
+        ),
+    );
+    survey.check_unnested(&[&stores], decision);
+    slice::check(survey, slices, decision);
+}
+
+/// Starts after the second global load, where both addresses are ready.
+pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<()> {
+    let feeders = Feeders::of(survey);
+    let slices = match cursor.slices.is_empty() {
+        true => vec![slice::Slice {
+            loads: feeders.lds_loads.try_into().ok()?,
+            dot: survey.dots[0],
+        }],
+        false => cursor.slices.clone(),
+    };
+    cursor.last = *feeders.global_loads.get(1)?;
+    for (index, &item) in items.iter().enumerate() {
+        match item {
+            Item::GlobalLoad(which) => cursor.append(*feeders.global_loads.get(which)?),
+            Item::LdsLoads(which) => {
+                for load in slices.get(which)?.loads {
+                    cursor
+                        .module
+                        .defining_op(cursor.module[load].operands[0])
+                        .into_iter()
+                        .for_each(|view| cursor.append(view));
+                    cursor.append(load);
+                }
+            }
+            Item::LdsStore(which) => cursor.append(*feeders.lds_stores.get(which)?),
+            Item::Dot(which) => cursor.append(slices.get(which)?.dot),
+            Item::Priority(priority) => cursor.add([OpKind::SetPrio { priority }]),
+            Item::Pin => cursor.add([PIN]),
+            Item::Barrier { fenced } => {
+                let barrier = [
+                    if fenced {
+                        FENCED_BARRIER
+                    } else {
+                        OpKind::SBarrier
+                    },
+                    PIN,
+                ];
+                match index + 1 == items.len() {
+                    true => cursor.add_before(cursor.of.terminator, barrier),
+                    false => cursor.add(barrier),
+                }
+            }
+        }
+    }
+    Some(())
+}
+
+/// Gives a GEMM loop, scheduled or not, the schedule in `items`, with as many slices as that has dots.
+/// No heuristic is asked. If it cannot be done, the decision says why.
+pub fn rebuild(
+    module: &Module,
+    op: OpId,
+    options: &Options,
+    items: &[Item],
+) -> Result<std::result::Result<Module, Decision>> {
+    let slices = items
+        .iter()
+        .filter(|item| matches!(item, Item::Dot(_)))
+        .count();
+    let plain = unscheduled(module, op);
+    let mut decision = Decision::about(op);
+    let Some(survey) = Survey::of(&plain, op, options)? else {
+        decision.require(false, "the loop has no dot");
+        return Ok(Err(decision));
+    };
+    let offsets_groups = items
+        .iter()
+        .any(|item| matches!(item, Item::Barrier { .. }))
+        && offset::has_two_groups(&plain);
+    check(&survey, Rules::of(options.rules), slices, &mut decision);
+    if offsets_groups {
+        offset::check(&survey, &mut decision);
+    }
+    decision
+        .conditions
+        .retain(|condition| condition.kind == ConditionKind::Correctness);
+    if !decision.all_held() {
+        return Ok(Err(decision));
+    }
+    let mut sliced = plain.clone();
+    let slices = slice::cut(&mut sliced, survey.dots[0], slices);
+    let mut arranged = sliced.clone();
+    let is_whole = arrange(
+        &mut Cursor::new(&mut arranged, &survey.of, slices),
+        &survey,
+        items,
+    )
+    .is_some();
+    if !(decision.require(is_whole, "the schedule names only ops that the loop has")
+        && keeps_dependencies(&sliced, &arranged, op, &mut decision))
+    {
+        return Ok(Err(decision));
+    }
+    if offsets_groups {
+        offset::offset_groups(&mut arranged, op);
+    }
+    Ok(Ok(arranged))
+}
+
+/// Of 1, 2, 4 and 8, the numbers of slices that the loop's dot can be cut into.
+pub fn slices_that_fit(module: &Module, op: OpId, options: &Options) -> Result<Vec<usize>> {
+    let plain = unscheduled(module, op);
+    let Some(survey) = Survey::of(&plain, op, options)? else {
+        return Ok(Vec::new());
+    };
+    let fits = |&slices: &usize| {
+        let mut decision = Decision::about(op);
+        slice::check(&survey, slices, &mut decision);
+        decision.all_held()
+    };
+    Ok([1, 2, 4, 8].into_iter().filter(fits).collect())
+}
+
+/// The loop without its barriers, priorities, slices and offset. Its other ops keep their order.
+fn unscheduled(module: &Module, op: OpId) -> Module {
+    let mut plain = module.clone();
+    if let Some(of) = module.for_loop(op) {
+        let scaffolding = module[of.body]
+            .ops()
+            .iter()
+            .filter(|&&op| Activity::of(module, op).is_scaffolding());
+        scaffolding.for_each(|&op| plain.erase(op));
+        offset::remove_offset(&mut plain, op);
+        slice::join(&mut plain, &of);
+    }
+    plain
+}

@@ -1,0 +1,108 @@
+//! Everything that shares a buffer with one LDS load, through any loops and branches. All of it changes together.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use crate::analysis::clusters::{Activity, describe};
+use crate::analysis::lds::Flow;
+use crate::ir::{Module, OpId, OpKind, Value};
+use crate::passes::Decision;
+
+#[derive(Default)]
+pub struct Network {
+    pub views: IndexSet<Value>,
+    /// The `local_store`s, and the `local_alloc`s that have contents.
+    pub stores: IndexSet<OpId>,
+    pub global_loads: IndexSet<OpId>,
+    /// Ops that use the buffer in a way that the transpose cannot follow.
+    strangers: IndexSet<OpId>,
+    /// Whether the buffer or its contents come from a function's caller or a loop's counter.
+    is_open: bool,
+}
+
+impl Network {
+    pub fn around(module: &Module, flow: &Flow, buffer: Value) -> Network {
+        let uses = module.uses();
+        let mut network = Network {
+            views: IndexSet::from([buffer]),
+            ..Network::default()
+        };
+        let mut next = 0;
+        while let Some(&view) = network.views.get_index(next) {
+            network
+                .views
+                .extend(flow.sources(view).iter().chain(flow.targets(view)));
+            network.is_open |= module.defining_op(view).is_none() && flow.sources(view).is_empty();
+            for op in module
+                .defining_op(view)
+                .into_iter()
+                .chain(uses[view].iter().map(|usage| usage.op))
+            {
+                network.visit(module, op);
+            }
+            next += 1;
+        }
+        for origin in network
+            .stores
+            .iter()
+            .flat_map(|&store| flow.origins(module[store].operands[0]))
+        {
+            match module.defining_op(origin) {
+                Some(op) if matches!(module[op].kind, OpKind::Load { .. }) => {
+                    drop(network.global_loads.insert(op))
+                }
+                Some(_) => {}
+                None => network.is_open = true,
+            }
+        }
+        network
+    }
+
+    fn visit(&mut self, module: &Module, id: OpId) {
+        use OpKind::*;
+        let op = &module[id];
+        match op.kind {
+            LocalStore | LocalAlloc => self.stores.extend(module.lds_written(id).map(|_| id)),
+            MemDescIndex => self.views.extend([op.operands[0], op.result()]),
+            LocalLoad | LocalDealloc | For | If | While | Yield | Condition | Branch
+            | CondBranch => {}
+            _ => self.strangers.extend([id]),
+        }
+    }
+
+    pub fn check(&self, module: &Module, name: &str, decision: &mut Decision) {
+        if self
+            .strangers
+            .iter()
+            .any(|&op| Activity::of(module, op) == Activity::Copy)
+        {
+            decision.require(
+                false,
+                format!("{name} is copied straight to LDS, and never passes through registers"),
+            );
+            return;
+        }
+        for stranger in self
+            .strangers
+            .iter()
+            .map(|&op| describe(module, op))
+            .unique()
+        {
+            decision.require(
+                false,
+                format!("{stranger} also uses the buffer, and its layout cannot be changed"),
+            );
+        }
+        if self.is_open {
+            decision.require(
+                false,
+                "the buffer or its contents come from the function's caller",
+            );
+        }
+        let (loads, stores) = (self.global_loads.len(), self.stores.len());
+        decision.require(
+            loads > 0,
+            format!("global loads that go straight to the buffer: {loads}; LDS stores: {stores}"),
+        );
+    }
+}
