@@ -31,7 +31,7 @@ pub enum Queue {
 }
 
 /// An operation's place in its warp's queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket {
     queue: Queue,
     number: u64,

@@ -1,1 +1,136 @@
-//! Placeholder.
+//! Runs IR of any step on the CPU.
+//!
+//! Warps that have taken the same path form a *cohort*, which computes whole tensors at once. Layouts say which warp
+//! holds which element, and hence which bytes of LDS and of global memory each warp touches. A branch on the thread id,
+//! such as a `cond_barrier`, splits a cohort, and from then on the parts meet only through barriers that pair by count.
+
+mod arguments;
+mod control;
+mod dispatch;
+mod dot;
+mod elementwise;
+mod exchange;
+mod global;
+mod lds;
+mod placement;
+mod reduce;
+mod sanitizer;
+mod shape;
+mod sync;
+mod tma;
+mod value;
+mod workgroup;
+
+use std::sync::Mutex;
+
+use cranelift_entity::EntityRef;
+pub use value::{Number, View};
+use workgroup::{Mode, Workgroup};
+
+use super::hazard::{Hazard, Site};
+use super::launch::{Launch, Monitor, Outcome, Stop, run_grid};
+use super::memory::Memory;
+use crate::ir::{self, Module, OpId};
+
+/// Why a run did not finish.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The launch does not fit the kernel, or an op cannot be executed.
+    #[error(transparent)]
+    Unsupported(#[from] ir::Error),
+    /// An access outside a buffer or the allocated LDS.
+    #[error(transparent)]
+    OutOfBounds(ir::Error),
+    #[error(transparent)]
+    Stopped(#[from] Stop),
+}
+
+/// An assertion that did not hold, or a wait that would never end. The run goes on past it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Failure {
+    pub workgroup: [u32; 3],
+    pub iteration: Option<u32>,
+    pub op: OpId,
+    pub message: String,
+    /// The buffer or mbarrier that it is about.
+    pub buffer: Option<View>,
+}
+
+/// A finished run, with the first failure of each op.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub outcome: Outcome,
+    pub failures: Vec<Failure>,
+}
+
+/// One execution, by warp 0, of an op that uses LDS or waits for it.
+#[derive(Clone, Debug)]
+pub struct Visit {
+    pub op: OpId,
+    pub iteration: Option<u32>,
+    /// The buffers among its operands and results, in order.
+    pub buffers: Vec<View>,
+    /// For an op on an mbarrier, the phase that it arms or waits for.
+    pub phase: Option<u32>,
+}
+
+/// What a [`rehearse`] saw.
+#[derive(Clone, Debug, Default)]
+pub struct Rehearsal {
+    pub hazards: Vec<Hazard>,
+    pub failures: Vec<Failure>,
+    pub visits: Vec<Visit>,
+}
+
+/// Runs the module's kernel. Hazards mean something only once LDS is allocated and the barriers are in.
+pub fn run(
+    module: &Module,
+    launch: &Launch,
+    track_hazards: bool,
+    monitor: &Monitor,
+) -> Result<Run, Error> {
+    let mut memory = Memory::new(launch);
+    let arguments = arguments::bind(module, launch)?;
+    let scratch = global::map_scratch(module, launch.grid, &mut memory)?;
+    let mode = Mode::Numbers {
+        memory: &memory,
+        grid: launch.grid,
+        scratch: &scratch,
+    };
+    let failures = Mutex::new(Vec::new());
+    let hazards = run_grid(launch.grid, monitor, |id, meter| {
+        let seen = Workgroup::new(module, mode, id, track_hazards)?.run(&arguments, meter)?;
+        let mut failures = failures
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        failures.extend(seen.failures);
+        failures.sort_by_key(|failure| (failure.op, failure.workgroup));
+        failures.dedup_by_key(|failure| failure.op);
+        Ok::<_, Error>(seen.hazards)
+    })?;
+    let mut failures = failures
+        .into_inner()
+        .unwrap_or_else(|poisoned| poisoned.into_inner());
+    failures.sort();
+    Ok(Run {
+        outcome: Outcome {
+            buffers: memory.buffers(launch),
+            hazards,
+        },
+        failures,
+    })
+}
+
+/// Follows one workgroup's synchronisation and LDS addresses with no launch and no tensor values. Each loop takes at
+/// most `trips` trips, and a branch on an argument goes both ways on alternate trips.
+pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Rehearsal, Error> {
+    let arguments = vec![value::Data::Unknown; module.arguments(module.kernel()?).len()];
+    let monitor = Monitor::new(1 << 20);
+    Workgroup::new(module, Mode::Rehearsal { trips }, [0; 3], track_hazards)?
+        .run(&arguments, &mut monitor.meter())
+}
+
+/// The op at a site of a hazard found here.
+pub fn op_at(site: Site) -> OpId {
+    OpId::new(site.place as usize)
+}

@@ -1,0 +1,225 @@
+//! Loops, branches and calls, on an explicit stack so that a cohort can stop at a barrier or be copied.
+
+use super::dispatch::{Exec, Flow, Result, unsupported};
+use super::value::{Data, Elements, Number, Slot};
+use super::workgroup::{Cohort, Mode};
+use crate::ir::{BlockId, OpId, OpKind, Value};
+
+/// A block being executed. The frame below it stands at the op that entered it.
+#[derive(Clone)]
+pub struct Frame {
+    pub block: BlockId,
+    pub next: usize,
+    /// Which trip this is, for a loop's block.
+    pub trip: Option<u32>,
+}
+
+impl Frame {
+    pub fn at_start(block: BlockId, trip: Option<u32>) -> Self {
+        Self {
+            block,
+            next: 0,
+            trip,
+        }
+    }
+}
+
+impl Cohort {
+    pub fn advance(&mut self) {
+        self.phase = 0;
+        if let Some(frame) = self.frames.last_mut() {
+            frame.next += 1;
+        }
+    }
+}
+
+impl Exec<'_, '_> {
+    pub fn control(&mut self) -> Result<Flow> {
+        let op = self.op;
+        match &op.kind {
+            OpKind::For => self.begin_for()?,
+            OpKind::If => {
+                let guess = self.cohort.iteration().is_none_or(|trip| trip % 2 == 0);
+                let taken = self.scalar(op.operands[0])?.map_or(guess, |bits| bits != 0);
+                match op.entry(usize::from(!taken)) {
+                    Some(block) => self.enter(block, None, &[]),
+                    None => self.cohort.advance(),
+                }
+            }
+            OpKind::While => self.enter(self.region(self.id, 0)?, Some(0), &op.operands),
+            OpKind::Call { callee } => self.call(callee)?,
+            OpKind::Yield => self.end_block()?,
+            OpKind::Condition => {
+                let (owner, trip) = self.enclosing()?;
+                if self.scalar(op.operands[0])? != Some(0) && self.may_take(trip) {
+                    self.jump(self.region(owner, 1)?, Some(trip), &op.operands[1..]);
+                } else {
+                    self.leave(&op.operands[1..]);
+                }
+            }
+            OpKind::Branch => self.jump(op.successors[0], None, &op.operands),
+            OpKind::CondBranch => {
+                let (then, otherwise) =
+                    op.operands[1..].split_at(self.module[op.successors[0]].arguments.len());
+                // Where a rehearsal cannot tell, it does not take the early return.
+                let guess = self.module[op.successors[0]].ops().len() > 1;
+                let taken = self.scalar(op.operands[0])?.map_or(guess, |bits| bits != 0);
+                self.jump(
+                    op.successors[usize::from(!taken)],
+                    None,
+                    if taken { then } else { otherwise },
+                );
+            }
+            _ => self.leave(&op.operands),
+        }
+        Ok(Flow::Jumped)
+    }
+
+    fn begin_for(&mut self) -> Result<()> {
+        let (lower, initial) = (self.operand(0), &self.op.operands[3..]);
+        if self.is_in_range(self.id, self.counter(self.id, lower)?)? {
+            self.enter(
+                self.region(self.id, 0)?,
+                Some(0),
+                &[&[lower], initial].concat(),
+            );
+        } else {
+            self.assign(&self.op.results, self.slots(initial));
+            self.cohort.advance();
+        }
+        Ok(())
+    }
+
+    fn end_block(&mut self) -> Result<()> {
+        let (owner, trip) = self.enclosing()?;
+        let trip = trip.saturating_add(1);
+        match self.module[owner].kind {
+            OpKind::For => return self.next_trip(owner, trip),
+            OpKind::While => self.jump(self.region(owner, 0)?, Some(trip), &self.op.operands),
+            _ => self.leave(&self.op.operands),
+        }
+        Ok(())
+    }
+
+    fn next_trip(&mut self, owner: OpId, trip: u32) -> Result<()> {
+        let (body, counter) = (self.region(owner, 0)?, self.module.arguments(owner)[0]);
+        let step = self.counter(owner, self.module[owner].operands[2])?;
+        if let Some(step @ ..=0) = step {
+            return unsupported(format!("the loop's step is {step}, so it never ends"));
+        }
+        let next = self
+            .counter(owner, counter)?
+            .zip(step)
+            .map(|(counter, step)| counter + step);
+        if self.is_in_range(owner, next)? && self.may_take(trip) {
+            let mask = Number::of(self.ty(counter)).mask();
+            let data = next.map_or(Data::Unknown, |next| {
+                Elements::uniform(next as u64 & mask).into()
+            });
+            self.jump(
+                body,
+                Some(trip),
+                &[&[counter], &self.op.operands[..]].concat(),
+            );
+            self.cohort.values[counter] = Slot {
+                data,
+                pending: None,
+            };
+        } else {
+            self.leave(&self.op.operands);
+        }
+        Ok(())
+    }
+
+    /// A bound, the step or the counter of a loop.
+    fn counter(&self, of: OpId, value: Value) -> Result<Option<i128>> {
+        let unsigned = self.module[of].attrs.has("unsignedCmp");
+        Ok(self.scalar(value)?.map(|bits| {
+            if unsigned {
+                bits.into()
+            } else {
+                Number::of(self.ty(value)).signed(bits).into()
+            }
+        }))
+    }
+
+    fn is_in_range(&self, of: OpId, counter: Option<i128>) -> Result<bool> {
+        Ok(counter
+            .zip(self.counter(of, self.module[of].operands[1])?)
+            .is_none_or(|(counter, upper)| counter < upper))
+    }
+
+    /// A rehearsal cuts loops short, and those around other loops shorter still.
+    fn may_take(&self, trip: u32) -> bool {
+        let Mode::Rehearsal { trips } = self.group.mode else {
+            return true;
+        };
+        let is_loop = |op: &OpId| matches!(self.module[*op].kind, OpKind::For | OpKind::While);
+        let innermost = self
+            .module
+            .parent(self.id)
+            .is_some_and(|owner| !self.module.walk_inside(owner).iter().any(is_loop));
+        trip < if innermost { trips } else { 2 }
+    }
+
+    fn call(&mut self, callee: &str) -> Result<()> {
+        let function = self
+            .module
+            .functions()
+            .into_iter()
+            .find(|&function| self.module.function_name(function) == callee);
+        let Some(entry) = function.and_then(|function| self.module[function].entry(0)) else {
+            return unsupported(format!("the module has no body for @{callee}"));
+        };
+        if self
+            .cohort
+            .frames
+            .iter()
+            .any(|frame| self.module[frame.block].owner() == function)
+        {
+            return unsupported(format!("@{callee} calls itself"));
+        }
+        self.enter(entry, None, &self.op.operands);
+        Ok(())
+    }
+
+    /// The op whose block is being executed, and its trip if it is a loop.
+    fn enclosing(&self) -> Result<(OpId, u32)> {
+        let trip = self
+            .cohort
+            .frames
+            .last()
+            .and_then(|frame| frame.trip)
+            .unwrap_or(0);
+        self.module.parent(self.id).map_or_else(
+            || unsupported("it stands in no region"),
+            |owner| Ok((owner, trip)),
+        )
+    }
+
+    pub fn region(&self, op: OpId, index: usize) -> Result<BlockId> {
+        self.module[op]
+            .entry(index)
+            .map_or_else(|| unsupported("a region is empty"), Ok)
+    }
+
+    fn enter(&mut self, block: BlockId, trip: Option<u32>, arguments: &[Value]) {
+        self.assign(&self.module[block].arguments, self.slots(arguments));
+        self.cohort.frames.push(Frame::at_start(block, trip));
+    }
+
+    fn jump(&mut self, block: BlockId, trip: Option<u32>, arguments: &[Value]) {
+        self.cohort.frames.pop();
+        self.enter(block, trip, arguments);
+    }
+
+    /// Ends the op that entered this block, with these results.
+    fn leave(&mut self, results: &[Value]) {
+        self.cohort.frames.pop();
+        if let Some(frame) = self.cohort.frames.last() {
+            let entering = self.module[frame.block].ops()[frame.next];
+            self.assign(&self.module[entering].results, self.slots(results));
+            self.cohort.advance();
+        }
+    }
+}

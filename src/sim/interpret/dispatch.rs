@@ -1,0 +1,396 @@
+//! Executes one op for one cohort: reads its operands, and hands it to the file that knows its kind.
+
+use super::placement::Warps;
+use super::value::{Data, Elements, Number, Slot, View};
+use super::workgroup::{Cohort, Mode, Workgroup};
+use super::{Failure, Visit, elementwise};
+use crate::ir::{Module, Op, OpId, OpKind, Role, Type, Value};
+use crate::layout::LayoutError;
+
+/// Where the cohort goes after an op.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    /// The op has moved the cohort itself.
+    Jumped,
+    /// To a barrier, then to the next op.
+    Barrier,
+    /// To a barrier, then to the op's next phase.
+    BarrierWithin,
+}
+
+pub enum Fault {
+    Unsupported(String),
+    OutOfBounds(String),
+    /// The op has done nothing, because these warps see another scalar than the rest of the cohort.
+    Diverged(Warps),
+}
+
+pub type Result<T> = std::result::Result<T, Fault>;
+
+pub fn unsupported<T>(cause: impl Into<String>) -> Result<T> {
+    Err(Fault::Unsupported(cause.into()))
+}
+
+impl From<LayoutError> for Fault {
+    fn from(error: LayoutError) -> Self {
+        Fault::Unsupported(error.to_string())
+    }
+}
+
+pub struct Exec<'e, 'a> {
+    pub module: &'a Module,
+    pub group: &'e mut Workgroup<'a>,
+    pub cohort: &'e mut Cohort,
+    pub id: OpId,
+    pub op: &'a Op,
+}
+
+impl<'a> Exec<'_, 'a> {
+    pub fn execute(&mut self) -> Result<Flow> {
+        use OpKind::*;
+        if self.op.kind.is_terminator() || matches!(self.op.kind, For | If | While | Call { .. }) {
+            return self.control();
+        }
+        if !self.is_enabled()? {
+            return Ok(Flow::Next);
+        }
+        if let Some(flow) = self.exchange()? {
+            return Ok(flow);
+        }
+        self.await_operands();
+        match self.op.kind {
+            Barrier { .. } | SBarrier | CondBarrier => return self.barrier(),
+            _ => self.perform()?,
+        }
+        Ok(if self.has_barrier_inside() {
+            Flow::Barrier
+        } else {
+            Flow::Next
+        })
+    }
+
+    /// Everything that an op does but move the cohort or meet other warps.
+    pub fn perform(&mut self) -> Result<()> {
+        use OpKind::*;
+        match self.op.kind {
+            Assume
+            | SetPrio { .. }
+            | SchedBarrier { .. }
+            | SchedGroupBarrier { .. }
+            | SchedHint
+            | Print { .. }
+            | LocalDealloc => Ok(()),
+            Fence { .. }
+            | SWaitcnt { .. }
+            | CounterWait { .. }
+            | AsyncCommit
+            | AsyncWait { .. }
+            | InstructionWait { .. } => self.wait(),
+            LocalAlloc
+            | MemDescIndex
+            | MemDescSubslice { .. }
+            | MemDescTrans { .. }
+            | MemDescReshape => self.make_view(),
+            LocalLoad | LocalLoadPackedTransposed => self.local_load(),
+            LocalStore => self.local_store(self.operand(0), self.operand(1)),
+            AsyncCopy { .. } | BufferLoadToLocal { .. } => self.async_copy(),
+            InitBarrier { .. }
+            | InvalBarrier
+            | BarrierExpect { .. }
+            | WaitBarrier
+            | ArriveBarrier { .. } => self.mbarrier(),
+            TmaLoad { .. } | TmaStore | TmaStoreWait { .. } | FenceAsyncShared { .. } => self.tma(),
+            WarpGroupDot { .. } | WarpGroupDotWait { .. } => self.warp_group_dot(),
+            GlobalScratchAlloc { .. } => self.global_scratch(),
+            Select if !self.ty(self.operand(0)).is_tensor() => self.select_whole(),
+            _ if self.op.kind.name().starts_with("tti.")
+                && !matches!(self.op.kind, Unknown { .. }) =>
+            {
+                self.sanitize()
+            }
+            _ if self.is_rehearsal() && !self.is_known_scalar_op() => {
+                self.op
+                    .results
+                    .iter()
+                    .for_each(|&result| self.cohort.values[result].data = Data::Unknown);
+                Ok(())
+            }
+            Load { .. } | BufferLoad { .. } => self.load(),
+            Store { .. } | BufferStore { .. } => self.store(),
+            AtomicRmw { .. } | BufferAtomicRmw { .. } | AtomicCas { .. } => self.atomic(),
+            DescriptorLoad { .. } | DescriptorStore => self.descriptor_access(),
+            Dot { .. } | DotScaled { .. } => self.dot(),
+            Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => {
+                self.upcast()
+            }
+            Reduce { axis } => self.reduce(axis),
+            Scan { axis, reverse } => self.scan(axis, reverse),
+            Assert { ref message } => self.assert(message, false),
+            _ => self.compute(),
+        }
+    }
+
+    fn compute(&mut self) -> Result<()> {
+        use OpKind::*;
+        let number = || Number::of(self.result_type());
+        let elements = match self.op.kind {
+            Unknown { .. } | InlineAsm { .. } | Func { .. } => {
+                return unsupported("the interpreter does not know what this op does");
+            }
+            Poison if self.result_type().element().is_none() => return self.give(Data::Unknown),
+            Poison => Elements::uniform(0),
+            Constant(literal) => Elements::uniform(number().literal(literal)),
+            DenseConstant(ref literals) => literals
+                .iter()
+                .map(|&literal| number().literal(literal))
+                .collect(),
+            ProgramId { axis } => Elements::uniform(self.group.id[axis as usize].into()),
+            NumPrograms { axis } => match self.group.mode {
+                Mode::Numbers { grid, .. } => Elements::uniform(grid[axis as usize].into()),
+                Mode::Rehearsal { .. } => return self.give(Data::Unknown),
+            },
+            ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
+            _ if self.op.kind.is_elementwise() => {
+                elementwise::apply(self.module, self.op, &self.all_operands()?)?
+            }
+            _ => return self.rearrange(),
+        };
+        self.give(elements)
+    }
+
+    /// In steps of about one warp's instruction.
+    pub fn cost(&self) -> u64 {
+        if self.is_rehearsal() {
+            return 1;
+        }
+        let size = |values: &[Value]| {
+            values
+                .iter()
+                .map(|&value| self.ty(value))
+                .filter(|ty| ty.is_tensor())
+                .map(Type::size)
+                .max()
+        };
+        let elements = size(&self.op.results)
+            .max(size(&self.op.operands))
+            .unwrap_or(0) as u64;
+        let depth = || {
+            self.ty(self.operand(0))
+                .shape()
+                .last()
+                .map_or(1, |&depth| depth as u64)
+        };
+        4 + if self.op.kind.is_dot() {
+            elements * depth() / 512
+        } else {
+            elements / 64
+        }
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        matches!(self.group.mode, Mode::Rehearsal { .. })
+    }
+
+    fn is_known_scalar_op(&self) -> bool {
+        use OpKind::*;
+        let computed = matches!(
+            self.op.kind,
+            Constant(_) | ThreadId | Binary(_) | Cast(_) | CmpI { .. }
+        );
+        computed
+            && !self.result_type().is_tensor()
+            && self
+                .op
+                .operands
+                .iter()
+                .all(|&value| matches!(self.data(value), Data::Numbers(_)))
+    }
+
+    /// Whether its predicate, if it has one, holds. A rehearsal takes an unknown one to hold.
+    fn is_enabled(&self) -> Result<bool> {
+        let predicate = match self.op.kind {
+            OpKind::BarrierExpect { .. } => Some(self.operand(1)),
+            OpKind::TmaLoad { .. } => Some(self.operand(3)),
+            _ => self.op.optional(Role::Pred),
+        };
+        predicate.map_or(Ok(true), |predicate| Ok(self.scalar(predicate)? != Some(0)))
+    }
+
+    fn select_whole(&mut self) -> Result<()> {
+        if !self.result_type().is_tensor()
+            && self
+                .op
+                .operands
+                .iter()
+                .all(|&value| matches!(self.data(value), Data::Numbers(_)))
+        {
+            return self.compute();
+        }
+        let chosen = if self.scalar(self.operand(0))? == Some(0) {
+            2
+        } else {
+            1
+        };
+        self.give(self.data(self.operand(chosen)).clone())
+    }
+
+    pub fn assert(&mut self, message: &str, any: bool) -> Result<()> {
+        let Data::Numbers(condition) = self.data(self.operand(0)).clone() else {
+            return Ok(());
+        };
+        let held = self.held(self.operand(0))?;
+        let mut truths = held.iter().map(|element| condition.at(element) != 0);
+        if !(if any {
+            truths.any(|truth| truth)
+        } else {
+            truths.all(|truth| truth)
+        }) {
+            self.fail(message, None);
+        }
+        Ok(())
+    }
+
+    pub fn fail(&mut self, message: &str, buffer: Option<View>) {
+        let failures = &mut self.group.seen.failures;
+        if failures.iter().all(|failure| failure.op != self.id) {
+            let (workgroup, iteration) = (self.group.id, self.cohort.iteration());
+            failures.push(Failure {
+                workgroup,
+                iteration,
+                op: self.id,
+                message: message.to_owned(),
+                buffer,
+            });
+        }
+    }
+
+    /// Notes this execution for whoever asked for the rehearsal.
+    pub fn visit(&mut self, phase: Option<u32>) {
+        if self.is_rehearsal() && self.cohort.warps.contains(0) {
+            let buffers = self
+                .op
+                .operands
+                .iter()
+                .chain(&self.op.results)
+                .filter_map(|&value| self.view(value).ok())
+                .collect();
+            self.group.seen.visits.push(Visit {
+                op: self.id,
+                iteration: self.cohort.iteration(),
+                buffers,
+                phase,
+            });
+        }
+    }
+
+    pub fn operand(&self, index: usize) -> Value {
+        self.op.operands[index]
+    }
+
+    pub fn ty(&self, value: Value) -> &'a Type {
+        self.module.ty(value)
+    }
+
+    pub fn result_type(&self) -> &'a Type {
+        self.ty(self.op.result())
+    }
+
+    pub fn data(&self, value: Value) -> &Data {
+        &self.cohort.values[value].data
+    }
+
+    pub fn elements(&self, value: Value) -> Result<Elements> {
+        match self.data(value) {
+            Data::Numbers(elements) => Ok(elements.clone()),
+            _ => unsupported("an operand holds no numbers"),
+        }
+    }
+
+    pub fn optional(&self, role: Role) -> Result<Option<Elements>> {
+        self.op
+            .optional(role)
+            .map(|value| self.tensor(value))
+            .transpose()
+    }
+
+    pub fn all_operands(&self) -> Result<Vec<Elements>> {
+        self.op
+            .operands
+            .iter()
+            .map(|&value| self.elements(value))
+            .collect()
+    }
+
+    /// A tensor's elements, or the one element of a scalar on which the cohort agrees.
+    pub fn tensor(&self, value: Value) -> Result<Elements> {
+        if self.ty(value).is_tensor() {
+            self.elements(value)
+        } else {
+            Ok(Elements::uniform(self.known_scalar(value)?))
+        }
+    }
+
+    pub fn view(&self, value: Value) -> Result<View> {
+        match self.data(value) {
+            Data::Buffer(view) => Ok(view.clone()),
+            _ => unsupported("an operand names no buffer"),
+        }
+    }
+
+    /// The bits of a scalar on which the cohort agrees; `None` if a rehearsal does not know them.
+    pub fn scalar(&self, value: Value) -> Result<Option<u64>> {
+        let Data::Numbers(elements) = self.data(value) else {
+            return Ok(None);
+        };
+        if let Some(bits) = elements.as_uniform() {
+            return Ok(Some(bits));
+        }
+        let of_warp = |warp: usize| {
+            elements
+                .entries()
+                .chunks(self.group.warp_size)
+                .nth(warp)
+                .unwrap_or_default()
+        };
+        let bits = elements.at(self.cohort.warps.first() * self.group.warp_size);
+        let agreeing: Warps = self
+            .cohort
+            .warps
+            .iter()
+            .filter(|&warp| of_warp(warp).iter().all(|&lane| lane == bits))
+            .collect();
+        if agreeing == self.cohort.warps {
+            Ok(Some(bits))
+        } else if agreeing.contains(self.cohort.warps.first()) {
+            Err(Fault::Diverged(agreeing))
+        } else {
+            unsupported("a scalar operand differs between the lanes of a warp")
+        }
+    }
+
+    pub fn known_scalar(&self, value: Value) -> Result<u64> {
+        self.scalar(value)?
+            .map_or_else(|| unsupported("a scalar operand depends on the launch"), Ok)
+    }
+
+    /// Sets the first result.
+    pub fn give(&mut self, data: impl Into<Data>) -> Result<()> {
+        self.cohort.values[self.op.result()].data = data.into();
+        Ok(())
+    }
+
+    pub fn slots(&self, values: &[Value]) -> Vec<Slot> {
+        values
+            .iter()
+            .map(|&value| self.cohort.values[value].clone())
+            .collect()
+    }
+
+    pub fn assign(&mut self, values: &[Value], slots: impl IntoIterator<Item = Slot>) {
+        values
+            .iter()
+            .zip(slots)
+            .for_each(|(&value, slot)| self.cohort.values[value] = slot);
+    }
+}

@@ -1,0 +1,279 @@
+//! Matrix products, plain and scaled, and the upcasts of microscaled operands.
+
+use super::dispatch::{Exec, Result, unsupported};
+use super::value::{Data, Elements, Number};
+use crate::ir::{OpKind, Role, ScaledFormat, Value};
+use crate::sim::number::{Format, e8m0};
+use crate::target::Scalar;
+
+/// A tensor of decoded numbers.
+struct Values {
+    shape: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl Values {
+    fn decode(elements: &Elements, shape: &[usize], number: Number) -> Self {
+        let values = (0..shape.iter().product())
+            .map(|element| number.decode(elements.at(element)))
+            .collect();
+        Self {
+            shape: shape.to_vec(),
+            values,
+        }
+    }
+
+    fn unpack_fp4(bytes: &Elements, shape: &[usize], axis: usize) -> Self {
+        let (shape, codes) = unpack_nibbles(bytes, shape, axis);
+        Self {
+            shape,
+            values: codes
+                .into_iter()
+                .map(|code| Format::E2m1.decode(code))
+                .collect(),
+        }
+    }
+
+    /// Multiplies each run along K by its factor. `factors` has a row for each row of A, or for each column of B.
+    fn scale(&mut self, factors: &Self, k_is_last: bool) -> Result<()> {
+        let (&[.., rows, columns], &[.., _, groups]) = (&self.shape[..], &factors.shape[..]) else {
+            return unsupported("an operand is no matrix");
+        };
+        let (outer, depth) = if k_is_last {
+            (rows, columns)
+        } else {
+            (columns, rows)
+        };
+        if depth % groups != 0 || factors.values.len() * depth != self.values.len() * groups {
+            return unsupported(format!(
+                "scales of shape {:?} do not fit an operand of shape {:?}",
+                factors.shape, self.shape
+            ));
+        }
+        for (element, value) in self.values.iter_mut().enumerate() {
+            let (batch, row, column) = (
+                element / (rows * columns),
+                element / columns % rows,
+                element % columns,
+            );
+            let (index, k) = if k_is_last {
+                (row, column)
+            } else {
+                (column, row)
+            };
+            *value *= factors.values[(batch * outer + index) * groups + k / (depth / groups)];
+        }
+        Ok(())
+    }
+}
+
+/// Splits each byte into two neighbours along `axis`, the low half first.
+pub fn unpack_nibbles(bytes: &Elements, shape: &[usize], axis: usize) -> (Vec<usize>, Vec<u64>) {
+    let inner: usize = shape[axis + 1..].iter().product();
+    let mut shape = shape.to_vec();
+    shape[axis] *= 2;
+    let nibble = |element: usize| {
+        bytes.at(element / (2 * inner) * inner + element % inner) >> (element / inner % 2 * 4) & 0xf
+    };
+    let codes = (0..shape.iter().product()).map(nibble).collect();
+    (shape, codes)
+}
+
+/// Adds the product of `a` and `b` to the given rows of `sums`; all three may hold a batch of matrices.
+fn accumulate(sums: &mut [f64], a: &[f64], b: &[f64], [m, n, k]: [usize; 3], rows: &[usize]) {
+    for &row in rows {
+        let (sums, b) = (&mut sums[row * n..][..n], &b[row / m * k * n..][..k * n]);
+        for (&factor, b) in a[row * k..][..k].iter().zip(b.chunks_exact(n)) {
+            let ((sums, sums_tail), (b, b_tail)) = (sums.as_chunks_mut::<4>(), b.as_chunks::<4>());
+            for (sums, b) in sums.iter_mut().zip(b) {
+                sums[0] += factor * b[0];
+                sums[1] += factor * b[1];
+                sums[2] += factor * b[2];
+                sums[3] += factor * b[3];
+            }
+            sums_tail
+                .iter_mut()
+                .zip(b_tail)
+                .for_each(|(sum, &b)| *sum += factor * b);
+        }
+    }
+}
+
+impl Exec<'_, '_> {
+    pub fn dot(&mut self) -> Result<()> {
+        let (a, b) = match self.op.kind {
+            OpKind::DotScaled {
+                a_format,
+                b_format,
+                a_along_k,
+                b_along_k,
+                ..
+            } => (
+                self.scaled(
+                    self.operand(0),
+                    a_format,
+                    a_along_k,
+                    self.op.optional(Role::AScale),
+                    true,
+                )?,
+                self.scaled(
+                    self.operand(1),
+                    b_format,
+                    !b_along_k,
+                    self.op.optional(Role::BScale),
+                    false,
+                )?,
+            ),
+            _ => (self.values(self.operand(0))?, self.values(self.operand(1))?),
+        };
+        let sums = self.values(self.operand(2))?;
+        self.multiply(&a, &b, sums)
+    }
+
+    pub fn warp_group_dot(&mut self) -> Result<()> {
+        self.visit(None);
+        if let OpKind::WarpGroupDotWait { .. } = self.op.kind {
+            self.assign(&self.op.results, self.slots(&self.op.operands));
+            return Ok(());
+        }
+        if self.is_rehearsal() {
+            return self.give(Data::Unknown);
+        }
+        let mut sums = self.values(self.operand(2))?;
+        if self
+            .optional(Role::UseAcc)?
+            .is_some_and(|used| used.at(0) == 0)
+        {
+            sums.values.fill(0.);
+        }
+        let (a, b) = (self.values(self.operand(0))?, self.values(self.operand(1))?);
+        self.multiply(&a, &b, sums)
+    }
+
+    /// Sums in `f64` and rounds once, which is exact for 8-bit integers and at least as precise as any matrix unit.
+    fn multiply(&mut self, a: &Values, b: &Values, mut sums: Values) -> Result<()> {
+        let sizes = match (&a.shape[..], &b.shape[..], &sums.shape[..]) {
+            ([batch @ .., m, k], [b_batch @ .., b_k, n], [c_batch @ .., c_m, c_n])
+                if (batch, batch, k, m, n) == (b_batch, c_batch, b_k, c_m, c_n) =>
+            {
+                [*m, *n, *k]
+            }
+            _ => {
+                return unsupported(format!(
+                    "the shapes {:?} x {:?} + {:?} do not agree",
+                    a.shape, b.shape, sums.shape
+                ));
+            }
+        };
+        let mut rows: Vec<usize> = Vec::new();
+        for row in self
+            .held(self.op.result())?
+            .iter()
+            .map(|element| element / sizes[1])
+        {
+            if rows.last() != Some(&row) {
+                rows.push(row);
+            }
+        }
+        accumulate(&mut sums.values, &a.values, &b.values, sizes, &rows);
+        self.give_values(&sums)
+    }
+
+    pub fn upcast(&mut self) -> Result<()> {
+        let source = self.operand(0);
+        let (bytes, shape) = (self.elements(source)?, self.ty(source).shape());
+        let mut values = match self.op.kind {
+            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } if axis < shape.len() => {
+                Values::unpack_fp4(&bytes, shape, axis)
+            }
+            OpKind::UpcastMxfp { format, .. } => {
+                let is_a = !matches!(
+                    self.ty(source).encoding(),
+                    Some(crate::layout::Encoding::DotOperand { index: 1, .. })
+                );
+                self.scaled(source, format, is_a, Some(self.operand(1)), is_a)?
+            }
+            _ => self.values(source)?,
+        };
+        if let OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8 = self.op.kind {
+            let factors = self.factors(self.operand(1))?;
+            values
+                .values
+                .iter_mut()
+                .zip(factors.values)
+                .for_each(|(value, factor)| *value *= factor);
+        }
+        self.give_values(&values)
+    }
+
+    fn give_values(&mut self, values: &Values) -> Result<()> {
+        if values.shape != self.result_type().shape() {
+            return unsupported(format!(
+                "its operands give a result of shape {:?}",
+                values.shape
+            ));
+        }
+        let number = Number::of(self.result_type());
+        self.give(
+            values
+                .values
+                .iter()
+                .map(|&value| number.encode(value))
+                .collect::<Elements>(),
+        )
+    }
+
+    /// The numbers in a tensor or a buffer.
+    fn values(&mut self, value: Value) -> Result<Values> {
+        let ty = self.ty(value);
+        let elements = if ty.is_tensor() {
+            self.elements(value)?
+        } else {
+            self.read_buffer(value)?
+        };
+        Ok(Values::decode(&elements, ty.shape(), Number::of(ty)))
+    }
+
+    /// Scales in bytes are E8M0; others are plain floats.
+    fn factors(&mut self, scales: Value) -> Result<Values> {
+        let mut factors = self.values(scales)?;
+        if self.ty(scales).scalar() == Some(Scalar::I8) {
+            factors
+                .values
+                .iter_mut()
+                .for_each(|factor| *factor = e8m0(*factor as i8 as u8).into());
+        }
+        Ok(factors)
+    }
+
+    fn scaled(
+        &mut self,
+        operand: Value,
+        format: ScaledFormat,
+        packed_in_rows: bool,
+        scales: Option<Value>,
+        is_a: bool,
+    ) -> Result<Values> {
+        let (elements, shape) = (self.elements(operand)?, self.ty(operand).shape());
+        let plain = |format| Values::decode(&elements, shape, Number::Float(format));
+        let mut values = match format {
+            _ if shape.len() < 2 => return unsupported("an operand is no matrix"),
+            ScaledFormat::E2M1 => Values::unpack_fp4(
+                &elements,
+                shape,
+                shape.len() - if packed_in_rows { 1 } else { 2 },
+            ),
+            ScaledFormat::E4M3 => plain(Format::E4m3),
+            ScaledFormat::E5M2 => plain(Format::E5m2),
+            ScaledFormat::Bf16 => plain(Format::Bf16),
+            ScaledFormat::Fp16 => plain(Format::F16),
+            ScaledFormat::E2M3 | ScaledFormat::E3M2 => {
+                return unsupported("Triton defines no packing for 6-bit operands");
+            }
+        };
+        if let Some(scales) = scales {
+            values.scale(&self.factors(scales)?, is_a)?;
+        }
+        Ok(values)
+    }
+}

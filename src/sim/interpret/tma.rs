@@ -1,0 +1,167 @@
+//! NVIDIA's tensor descriptors, TMA copies and mbarriers. A copy lands at once; the sanitizer knows that it may not.
+
+use super::dispatch::{Exec, Result, unsupported};
+use super::value::{Data, Elements, Number};
+use crate::ir::{OpKind, Value};
+use crate::layout::Shape;
+
+/// A phase ends when all its arrivals and all its expected bytes are in.
+#[derive(Clone, Copy)]
+pub struct Mbarrier {
+    arrivals: usize,
+    awaited_arrivals: usize,
+    awaited_bytes: i64,
+    phase: u32,
+}
+
+impl Mbarrier {
+    fn update(&mut self, arrivals: usize, bytes: i64) {
+        self.awaited_arrivals = self.awaited_arrivals.saturating_sub(arrivals);
+        self.awaited_bytes = self.awaited_bytes.saturating_add(bytes);
+        if self.awaited_arrivals == 0 && self.awaited_bytes == 0 {
+            (self.awaited_arrivals, self.phase) = (self.arrivals, self.phase ^ 1);
+        }
+    }
+}
+
+impl Exec<'_, '_> {
+    pub fn mbarrier(&mut self) -> Result<()> {
+        let view = self.view(self.operand(0))?;
+        match self.op.kind {
+            OpKind::InitBarrier { count } => {
+                self.group.mbarriers.insert(
+                    view.base,
+                    Mbarrier {
+                        arrivals: count,
+                        awaited_arrivals: count,
+                        awaited_bytes: 0,
+                        phase: 0,
+                    },
+                );
+            }
+            OpKind::InvalBarrier => _ = self.group.mbarriers.remove(&view.base),
+            OpKind::BarrierExpect { bytes } => self.signal(self.operand(0), 1, bytes as i64)?,
+            OpKind::ArriveBarrier { count } => self.signal(self.operand(0), count, 0)?,
+            _ => {
+                let phase = self.known_scalar(self.operand(1))? as u32 & 1;
+                self.visit(Some(phase));
+                if self.mbarrier_at(self.operand(0))?.phase == phase {
+                    self.fail(
+                        &format!(
+                            "The wait never ends: nothing completes phase {phase} of the barrier"
+                        ),
+                        Some(view),
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn mbarrier_at(&mut self, mbarrier: Value) -> Result<&mut Mbarrier> {
+        let base = self.view(mbarrier)?.base;
+        self.group
+            .mbarriers
+            .get_mut(&base)
+            .map_or_else(|| unsupported("the mbarrier is not initialised"), Ok)
+    }
+
+    fn signal(&mut self, mbarrier: Value, arrivals: usize, bytes: i64) -> Result<()> {
+        let state = self.mbarrier_at(mbarrier)?;
+        let phase = state.phase;
+        state.update(arrivals, bytes);
+        self.visit(Some(phase));
+        Ok(())
+    }
+
+    pub fn tma(&mut self) -> Result<()> {
+        if let OpKind::TmaLoad { .. } = self.op.kind {
+            let buffer = self.operand(1);
+            if !self.is_rehearsal() {
+                let block = self.read_block(4, buffer)?;
+                self.write_buffer(buffer, buffer, &block)?;
+            }
+            return self.signal(
+                self.operand(2),
+                0,
+                -((self.ty(buffer).size() * Number::of(self.ty(buffer)).bytes()) as i64),
+            );
+        }
+        self.visit(None);
+        if self.op.kind == OpKind::TmaStore && !self.is_rehearsal() {
+            let block = self.read_buffer(self.operand(1))?;
+            self.write_block(&block)?;
+        }
+        Ok(())
+    }
+
+    pub fn descriptor_access(&mut self) -> Result<()> {
+        if self.op.kind == OpKind::DescriptorStore {
+            return self.write_block(&self.elements(self.operand(1))?);
+        }
+        let block = self.read_block(1, self.op.result())?;
+        self.give(block)
+    }
+
+    /// The address of each element of the block at the coordinates from operand `first` on; `None` outside the tensor.
+    fn block_addresses(&self, first: usize, like: Value) -> Result<Vec<Option<u64>>> {
+        let (Data::Descriptor(descriptor), block) =
+            (self.data(self.operand(0)), self.ty(self.operand(0)))
+        else {
+            return unsupported("the descriptor does not come from the launch");
+        };
+        let coordinate =
+            |&value: &Value| Ok(Number::of(self.ty(value)).signed(self.known_scalar(value)?));
+        let corner: Vec<i64> = self.op.required()[first..]
+            .iter()
+            .map(coordinate)
+            .collect::<Result<_>>()?;
+        if corner.len() != descriptor.shape.len() || block.size() != self.ty(like).size() {
+            return unsupported("the coordinates or the block do not fit the descriptor");
+        }
+        let (shape, size) = (Shape::new(block.shape())?, Number::of(block).bytes() as u64);
+        let address = |element: usize| {
+            (0..corner.len()).try_fold(descriptor.address, |address, dim| {
+                let index = u64::try_from(
+                    corner[dim].saturating_add(shape.coordinate(element, dim) as i64),
+                )
+                .ok()?;
+                (index < descriptor.shape[dim]).then(|| {
+                    address.wrapping_add(
+                        index
+                            .wrapping_mul(descriptor.strides[dim])
+                            .wrapping_mul(size),
+                    )
+                })
+            })
+        };
+        Ok((0..block.size()).map(address).collect())
+    }
+
+    fn read_block(&self, first: usize, like: Value) -> Result<Elements> {
+        let (memory, size) = (self.memory()?, Number::of(self.ty(like)).bytes());
+        let load = |(element, address): (usize, Option<u64>)| {
+            address
+                .map_or(Ok(0), |address| memory.load(address, size))
+                .map_err(|cause| self.out_of_bounds(like, element, cause))
+        };
+        self.block_addresses(first, like)?
+            .into_iter()
+            .enumerate()
+            .map(load)
+            .collect()
+    }
+
+    fn write_block(&self, block: &Elements) -> Result<()> {
+        let (memory, like) = (self.memory()?, self.operand(1));
+        let size = Number::of(self.ty(like)).bytes();
+        for (element, address) in self.block_addresses(2, like)?.into_iter().enumerate() {
+            address
+                .map_or(Ok(()), |address| {
+                    memory.store(address, size, block.at(element))
+                })
+                .map_err(|cause| self.out_of_bounds(like, element, cause))?;
+        }
+        Ok(())
+    }
+}
