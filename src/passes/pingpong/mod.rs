@@ -10,6 +10,7 @@ mod four_cluster;
 mod gemm;
 mod offset;
 mod one_cluster;
+mod sketch;
 mod slice;
 mod sliced;
 mod survey;
@@ -18,8 +19,9 @@ mod two_step;
 mod versions;
 
 use cursor::Cursor;
-pub use offset::{offset_groups, remove_offset};
-pub use sliced::{Item, rebuild, slices_that_fit};
+pub use offset::{has_two_groups, offset_groups, remove_offset};
+pub use sketch::{Favoured, Sketch};
+pub use sliced::{SLICE_COUNTS, rebuild, slices_that_fit};
 use survey::Survey;
 
 use super::rules::Rules;

@@ -9,6 +9,8 @@ use crate::ir::{Module, OpId, OpKind, Result};
 use crate::passes::rules::Rules;
 use crate::passes::{ConditionKind, Decision, Options};
 
+pub const SLICE_COUNTS: [usize; 4] = [1, 2, 4, 8];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Item {
     /// The first or the second in program order.
@@ -155,7 +157,7 @@ pub fn rebuild(
     Ok(Ok(arranged))
 }
 
-/// Of 1, 2, 4 and 8, the numbers of slices that the loop's dot can be cut into.
+/// Of [`SLICE_COUNTS`], the numbers of slices that the loop's dot can be cut into.
 pub fn slices_that_fit(module: &Module, op: OpId, options: &Options) -> Result<Vec<usize>> {
     let plain = unscheduled(module, op);
     let Some(survey) = Survey::of(&plain, op, options)? else {
@@ -166,7 +168,7 @@ pub fn slices_that_fit(module: &Module, op: OpId, options: &Options) -> Result<V
         slice::check(&survey, slices, &mut decision);
         decision.all_held()
     };
-    Ok([1, 2, 4, 8].into_iter().filter(fits).collect())
+    Ok(SLICE_COUNTS.into_iter().filter(fits).collect())
 }
 
 /// The loop without its barriers, priorities, slices and offset. Its other ops keep their order.
