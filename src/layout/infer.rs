@@ -12,16 +12,10 @@ use super::{
 impl RegisterLayout {
     /// The `#ttg.linear` encoding that spells this layout.
     pub fn encoding(&self) -> Encoding {
-        let bases = |map: &LinearMap| {
-            map.bases()
-                .iter()
-                .map(|&basis| self.shape.coordinates(basis).to_vec())
-                .collect()
-        };
         Encoding::Linear {
-            register: bases(&self.register),
-            lane: bases(&self.lane),
-            warp: bases(&self.warp),
+            register: self.shape.bases(&self.register),
+            lane: self.shape.bases(&self.lane),
+            warp: self.shape.bases(&self.warp),
         }
     }
 

@@ -4,6 +4,7 @@
 //! the number of a register, a lane or a warp and an offset into a buffer. A layout is a linear map
 //! from the latter to the former: [`Encoding::in_registers`] and [`Encoding::in_lds`] give it.
 
+mod access;
 mod banks;
 mod distributed;
 mod encoding;
@@ -15,6 +16,7 @@ mod shape;
 mod shared;
 mod tiler;
 
+pub use access::LdsAccess;
 pub use banks::Service;
 pub use encoding::*;
 pub use map::LinearMap;

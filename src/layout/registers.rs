@@ -39,6 +39,11 @@ impl RegisterLayout {
         self.register.size()
     }
 
+    /// How many owners each element has.
+    pub fn copies(&self) -> usize {
+        self.map().size() / self.shape.elements()
+    }
+
     pub fn element(&self, owner: Owner) -> usize {
         self.register.apply(owner.register)
             ^ self.lane.apply(owner.lane)

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{LayoutError, LinearMap, Result};
+use super::{Bases, LayoutError, LinearMap, Result};
 
 /// The most bits in an index. Triton limits a tensor to 2^20 elements.
 pub const MAX_BITS: usize = 24;
@@ -59,6 +59,14 @@ impl Shape {
     pub fn coordinates(&self, element: usize) -> Coordinates {
         (0..self.rank())
             .map(|dim| self.coordinate(element, dim))
+            .collect()
+    }
+
+    /// The coordinates of each basis of a map to this shape's elements.
+    pub fn bases(&self, map: &LinearMap) -> Bases {
+        map.bases()
+            .iter()
+            .map(|&basis| self.coordinates(basis).to_vec())
             .collect()
     }
 

@@ -27,7 +27,7 @@ pub struct Transfer {
     pub lane: LinearMap,
     pub warp: LinearMap,
     /// The longest aligned run of offsets that no padding breaks.
-    unbroken: usize,
+    pub(super) unbroken: usize,
 }
 
 impl Encoding {
@@ -177,6 +177,43 @@ impl SharedLayout {
                 .sum::<usize>()
     }
 
+    /// The offset that lies at a padded position; `None` in padding or past the end.
+    pub fn unpadded(&self, position: usize) -> Option<usize> {
+        let bits = (0..self.elements.bits()).rev().map(|bit| 1 << bit);
+        let offset = bits.fold(0, |offset, bit| {
+            if self.padded(offset | bit) <= position {
+                offset | bit
+            } else {
+                offset
+            }
+        });
+        (self.padded(offset) == position).then_some(offset)
+    }
+
+    /// The elements from the first to the last, with the padding between them.
+    pub fn span(&self) -> usize {
+        self.padded(self.elements.size() - 1) + 1
+    }
+
+    /// The length of the aligned runs of offsets that hold neighbours along `dim`, in order.
+    pub fn contiguous_offsets(&self, dim: usize) -> usize {
+        let run = run_length(
+            &self.elements,
+            &LinearMap::default(),
+            self.shape.stride(dim),
+        );
+        run.min(self.shape.sizes()[dim]).min(self.unbroken())
+    }
+
+    /// The longest runs of offsets that padding neither breaks nor misaligns.
+    fn unbroken(&self) -> usize {
+        self.paddings
+            .iter()
+            .map(|&(interval, padding)| interval.min(padding))
+            .min()
+            .unwrap_or(usize::MAX)
+    }
+
     /// How a tensor in `registers` meets the corner of this buffer that has its shape. For a
     /// subslice elsewhere, XOR in the offset of the subslice's first element.
     pub fn transfer(&self, registers: &RegisterLayout) -> Result<Transfer> {
@@ -196,16 +233,11 @@ impl SharedLayout {
             warp,
             ..
         } = registers.moved(self.shape.clone(), &offsets);
-        let unbroken = self
-            .paddings
-            .iter()
-            .map(|&(interval, padding)| interval.min(padding))
-            .min();
         Ok(Transfer {
             register,
             lane,
             warp,
-            unbroken: unbroken.unwrap_or(usize::MAX),
+            unbroken: self.unbroken(),
         })
     }
 }

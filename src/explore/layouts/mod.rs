@@ -1,1 +1,13 @@
-//! Placeholder.
+//! Layouts as plain data: what there is to show of a value, and the pictures of it.
+
+mod banks;
+mod buffer;
+mod picture;
+mod subject;
+mod tensor;
+mod traffic;
+
+pub use picture::{Cell, Kind, Picture, Shade};
+pub use subject::{Subject, counterpart, is_changed, stops};
+pub use tensor::By;
+pub use traffic::{AccessFigures, Traffic, accesses};

@@ -7,7 +7,8 @@ use super::{Choice, Dot, Selector};
 use crate::ir::{
     Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value, Version,
 };
-use crate::layout::{Blocked, Encoding, Mfma, Swizzle};
+use crate::layout::{Blocked, Encoding, Mfma};
+use crate::passes::pipeline::swizzle;
 use crate::target::{Family, Format, Scalar};
 
 /// How many elements along K share a scale.
@@ -320,19 +321,13 @@ impl Selector<'_> {
 
 /// Stores fp4 pairs that are packed along dimension `packed`, and reads them back packed along K.
 fn repack_along_k(builder: &mut Builder, value: Value, packed: usize, operand: Encoding) -> Value {
-    const BYTES_ACROSS_BANKS: usize = 256;
-    const PHASES: usize = 16;
     let mut sizes = builder.ty(value).shape().to_vec();
-    let per_phase = (BYTES_ACROSS_BANKS / sizes[packed]).max(1);
-    let max_phase = (PHASES / per_phase)
-        .min(sizes[packed] / SCALED_K_WIDTH)
-        .max(1);
-    let encoding = Encoding::SwizzledShared(Swizzle {
-        vec: SCALED_K_WIDTH,
-        per_phase,
-        max_phase,
-        order: vec![packed, 1 - packed],
-    });
+    let encoding = Encoding::SwizzledShared(swizzle::for_operand(
+        &operand,
+        &sizes,
+        &[packed, 1 - packed],
+        8,
+    ));
     let ty = MemDesc {
         shape: sizes.clone(),
         element: Scalar::I8.into(),

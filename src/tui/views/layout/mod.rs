@@ -1,25 +1,201 @@
-//! Placeholder.
+//! The Layout view: pictures of the selected op's values, in registers and in LDS.
+
+mod grid;
+mod sheet;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::text::Line;
+use strum::IntoEnumIterator;
 
+use self::grid::Grid;
+use self::sheet::Sheet;
 use super::{Request, Scene, View};
+use crate::explore::layouts::{By, Kind};
 use crate::tui::keys::{Action, Command};
 use crate::tui::widgets::notice;
 
+/// The narrowest that a picture beside others may be.
+const NARROWEST: usize = 28;
+
 #[derive(Default)]
-pub struct LayoutView {}
+pub struct LayoutView {
+    choice: Choice,
+    /// A place in the picture that has the focus.
+    cursor: [usize; 2],
+    /// One for each picture, empty for those that found no room.
+    grids: Vec<Grid>,
+}
+
+/// What the user asked to see. Where an op lacks it, the nearest thing is shown.
+#[derive(Clone, Copy, Default)]
+struct Choice {
+    kind: Option<Kind>,
+    by: By,
+    /// Which of the op's values, counted round.
+    value: usize,
+    /// Whether each element has a cell of its own.
+    zoomed: bool,
+}
 
 impl View for LayoutView {
     fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        notice("not built yet", scene.theme, area, buffer);
+        let Some(sheet) = Sheet::of(scene, self.choice) else {
+            self.grids.clear();
+            return notice(
+                "No value has a layout yet. The step \"assign layouts\" gives each one its first.",
+                scene.theme,
+                area,
+                buffer,
+            );
+        };
+        self.grids.resize(sheet.panels.len(), Grid::default());
+        let cursor = sheet.clamp(self.cursor);
+        for (index, area) in areas(&sheet, area).into_iter().enumerate() {
+            let title = sheet.title(index, scene.theme);
+            self.grids[index].draw(
+                title,
+                &*sheet.panels[index].picture,
+                sheet.cursor_in(index, cursor),
+                scene.theme,
+                area,
+                buffer,
+            );
+        }
     }
 
-    fn commands(&self, _scene: &Scene) -> Vec<Command> {
-        Vec::new()
+    fn commands(&self, scene: &Scene) -> Vec<Command> {
+        if Sheet::of(scene, self.choice).is_none() {
+            return Vec::new();
+        }
+        use Action::*;
+        vec![
+            Command::new(&[Mode], "picture"),
+            Command::new(&[By], "colour"),
+            Command::new(&[Previous, Next], "op"),
+            Command::unhinted(&[Accept], "the op's next value"),
+            Command::unhinted(&[Up, Down, Left, Right], "move the cursor"),
+            Command::unhinted(&[PageUp, PageDown], "move by a page"),
+            Command::unhinted(&[First, Last], "first or last cell"),
+            Command::unhinted(&[More, Less], "single elements or blocks"),
+        ]
     }
 
-    fn act(&mut self, _action: Action, _scene: &Scene) -> Option<Request> {
+    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
+        let sheet = Sheet::of(scene, self.choice)?;
+        let ([row, column], choice) = (sheet.clamp(self.cursor), self.choice);
+        let page = self.grids.get(sheet.focus).map_or(1, Grid::page);
+        self.cursor = sheet.clamp(match action {
+            Action::Up => [row.saturating_sub(1), column],
+            Action::Down => [row + 1, column],
+            Action::Left => [row, column.saturating_sub(1)],
+            Action::Right => [row, column + 1],
+            Action::PageUp => [row.saturating_sub(page), column],
+            Action::PageDown => [row + page, column],
+            Action::First => [0, 0],
+            Action::Last => [usize::MAX; 2],
+            _ => [row, column],
+        });
+        self.choice = match action {
+            Action::Previous | Action::Next => {
+                return sheet.neighbour(action == Action::Next).map(Request::Select);
+            }
+            Action::Mode => Choice {
+                kind: after(sheet.subject().kinds(), sheet.kind),
+                ..choice
+            },
+            Action::By if sheet.kind == Kind::Tile => Choice {
+                by: if choice.by == By::Register {
+                    By::Lane
+                } else {
+                    By::Register
+                },
+                ..choice
+            },
+            Action::By if sheet.kind == Kind::Tensor => Choice {
+                by: after(By::iter().collect(), choice.by)?,
+                ..choice
+            },
+            Action::By => Choice {
+                kind: Some(Kind::Tensor),
+                ..choice
+            },
+            Action::Accept => Choice {
+                value: sheet.value + 1,
+                ..choice
+            },
+            Action::More | Action::Less => Choice {
+                zoomed: action == Action::More,
+                ..choice
+            },
+            _ => return None,
+        };
+        let element = sheet.picture().element(self.cursor);
+        self.cursor = Sheet::of(scene, self.choice)?
+            .picture()
+            .locate(element.unwrap_or(0))
+            .unwrap_or_default();
         None
     }
+
+    fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
+        let sheet = Sheet::of(scene, self.choice)?;
+        let mut hits = self
+            .grids
+            .iter()
+            .zip(&sheet.panels)
+            .filter_map(|(grid, panel)| Some((grid.place_at(at)?, panel)));
+        let (place, panel) = hits
+            .find(|(place, panel)| (0..2).all(|axis| place[axis] < panel.picture.size()[axis]))?;
+        self.choice.value = panel.value;
+        self.cursor = if panel.is_before {
+            sheet.picture().locate(panel.picture.element(place)?)?
+        } else {
+            place
+        };
+        None
+    }
+
+    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
+        Sheet::of(scene, self.choice).map_or(Vec::new(), |sheet| {
+            sheet.details(sheet.clamp(self.cursor), scene)
+        })
+    }
+}
+
+/// The item after `current`, counted round.
+fn after<T: Copy + PartialEq>(items: Vec<T>, current: T) -> Option<T> {
+    let index = items.iter().position(|&item| item == current)?;
+    Some(items[(index + 1) % items.len()])
+}
+
+/// Side by side where there is room; else the picture with the focus has it all.
+fn areas(sheet: &Sheet, area: Rect) -> Vec<Rect> {
+    let count = sheet.panels.len();
+    let widest = sheet
+        .panels
+        .iter()
+        .map(|panel| Grid::full_width(&*panel.picture))
+        .max()
+        .unwrap_or(0);
+    let needed = if sheet.panels.iter().any(|panel| panel.is_before) {
+        NARROWEST
+    } else {
+        widest.max(NARROWEST)
+    };
+    if usize::from(area.width) + 2 >= count * (needed + 2) {
+        return Layout::horizontal(vec![Constraint::Fill(1); count])
+            .spacing(2)
+            .split(area)
+            .to_vec();
+    }
+    (0..count)
+        .map(|index| {
+            if index == sheet.focus {
+                area
+            } else {
+                Rect::ZERO
+            }
+        })
+        .collect()
 }

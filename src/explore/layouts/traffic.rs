@@ -1,0 +1,144 @@
+//! The cost of each LDS access: its instructions and their bank conflicts.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::ir::{Module, OpId, OpKind, Value};
+use crate::layout::{LayoutError, LdsAccess, RegisterLayout, Shape, SharedLayout};
+use crate::target::{Arch, Direction};
+
+/// A tensor's way to or from a buffer.
+#[derive(Clone, Debug)]
+pub struct Traffic {
+    pub access: LdsAccess,
+    pub buffer: SharedLayout,
+    /// The tensor's shape, which a subslice makes smaller than the buffer's.
+    pub shape: Shape,
+    pub figures: AccessFigures,
+    /// The warp and the instruction with the most cycles.
+    pub(super) slowest: [usize; 2],
+}
+
+/// An access in numbers, as JSON output gives it. Counts and cycles are those of one warp.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct AccessFigures {
+    pub instruction: String,
+    pub bytes_per_lane: usize,
+    pub instructions: usize,
+    /// 1 is free of conflicts.
+    pub conflict_degree: usize,
+    pub bank_cycles: usize,
+    pub conflict_free_bank_cycles: usize,
+    /// Whether the lane groups behind the last three come from measurements of this GPU.
+    pub measured_lane_groups: bool,
+}
+
+impl Traffic {
+    pub fn new(
+        arch: Arch,
+        direction: Direction,
+        tensor: &RegisterLayout,
+        buffer: SharedLayout,
+        element_bytes: usize,
+    ) -> Result<Traffic, LayoutError> {
+        let access = LdsAccess::plan(
+            arch.family(),
+            direction,
+            buffer.transfer(tensor)?,
+            element_bytes,
+        );
+        // Without padding, any two instructions differ by an XOR, which only renames the banks.
+        let count = access.instructions();
+        let [warps, distinct] = if buffer.paddings.is_empty() {
+            [1, 1]
+        } else {
+            [tensor.warp.size(), count]
+        };
+        let services = |warp| {
+            (0..distinct)
+                .map(move |instruction| [warp, instruction])
+                .map(|at| (at, access.service(&buffer, at[0], at[1])))
+        };
+        let cycles = |warp| {
+            services(warp)
+                .map(|(_, service)| service.cycles)
+                .sum::<usize>()
+                * count
+                / distinct
+        };
+        let warp = (0..warps)
+            .rev()
+            .max_by_key(|&warp| cycles(warp))
+            .unwrap_or(0);
+        let (slowest, service) = services(warp)
+            .rev()
+            .max_by_key(|(_, service)| (service.degree, service.cycles))
+            .unwrap_or_default();
+        let figures = AccessFigures {
+            instruction: access.mnemonic(),
+            bytes_per_lane: access.bytes(),
+            instructions: count,
+            conflict_degree: service.degree,
+            bank_cycles: cycles(warp),
+            conflict_free_bank_cycles: service.ideal_cycles * count,
+            measured_lane_groups: access.lane_groups().measured,
+        };
+        Ok(Traffic {
+            access,
+            buffer,
+            shape: tensor.shape.clone(),
+            figures,
+            slowest,
+        })
+    }
+
+    /// `None` for an op that moves nothing between registers and a buffer.
+    pub fn of(module: &Module, op: OpId, arch: Arch) -> Option<Traffic> {
+        let (direction, tensor, buffer) = ends(module, op)?;
+        let (tensor, buffer) = (module.ty(tensor), module.ty(buffer).as_memdesc()?);
+        let registers = tensor.encoding()?.in_registers(tensor.shape()).ok()?;
+        Traffic::new(
+            arch,
+            direction,
+            &registers,
+            buffer.encoding.in_lds(&buffer.alloc_shape).ok()?,
+            buffer.element.bytes(),
+        )
+        .ok()
+    }
+}
+
+/// The direction, the tensor and the buffer of an LDS access.
+pub(super) fn ends(module: &Module, op: OpId) -> Option<(Direction, Value, Value)> {
+    let op = &module[op];
+    match (&op.kind, op.required()) {
+        (OpKind::LocalLoad, &[buffer]) => Some((Direction::Read, op.result(), buffer)),
+        (OpKind::LocalStore, &[tensor, buffer]) => Some((Direction::Write, tensor, buffer)),
+        (OpKind::LocalAlloc, &[tensor]) => Some((Direction::Write, tensor, op.result())),
+        _ => None,
+    }
+}
+
+/// Every access between registers and a buffer, in program order.
+pub fn accesses(module: &Module, arch: Arch) -> Vec<(OpId, AccessFigures)> {
+    module
+        .walk()
+        .into_iter()
+        .filter_map(|op| Some((op, Traffic::of(module, op, arch)?.figures)))
+        .collect()
+}
+
+impl fmt::Display for AccessFigures {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} × {}, ", self.instructions, self.instruction)?;
+        match self.conflict_degree {
+            1 => write!(f, "no conflict, {} bank cycles", self.bank_cycles),
+            degree => write!(
+                f,
+                "{degree}-way conflict, {} bank cycles instead of {}",
+                self.bank_cycles, self.conflict_free_bank_cycles
+            ),
+        }
+    }
+}
