@@ -13,6 +13,7 @@ mod layout;
 mod passes;
 mod sim;
 mod target;
+mod text;
 mod tui;
 
 pub use cli::main;

@@ -1,4 +1,23 @@
-//! Reading what users hold.
+//! Reading what users hold: IR files, cache folders, dump logs, GEMM descriptions and launch files.
 
+mod cache;
+mod files;
 pub mod gemm;
+mod kernel;
 pub mod launch;
+mod log;
+mod metadata;
+mod modules;
+mod open;
+pub mod samples;
+mod settings;
+mod stage;
+
+pub use cache::ttgir_text;
+pub use files::{read_bytes, read_text, write_all, write_whole};
+pub use kernel::{Kernel, spelling};
+pub use log::{Dump, Log};
+pub use metadata::Metadata;
+pub use modules::{SEPARATOR, module_ranges};
+pub use open::{Binary, Entry, Input, open, refuse_other_stages};
+pub use settings::{Settings, validate};

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::Type;
+use crate::layout::Encoding;
 
 /// A float that compares by its bits, so that equal constants merge and NaN equals itself.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +63,7 @@ pub enum Attr {
     /// A case of an enumeration: a word in an op's own syntax, its code in a dictionary.
     Keyword(Arc<str>, i64),
     Type(Type),
+    Encoding(Encoding),
     List(Vec<Attr>),
     Dictionary(Attrs),
     /// An attribute of another dialect, kept as its text.

@@ -12,8 +12,13 @@ mod location;
 mod loops;
 mod module;
 mod op;
+mod parse;
+mod print;
 mod property;
+mod spelling;
+mod template;
 mod types;
+mod verify;
 mod version;
 
 pub use attr::{Attr, Attrs, Float, Literal};
@@ -26,9 +31,8 @@ pub use location::{Location, Position};
 pub use loops::ForLoop;
 pub use module::{Block, BlockId, Def, Module, Op, OpId, Use, Uses, Value};
 pub use op::{Access, OpKind, Role};
+pub use parse::{parse, parse_encoding, parse_part};
+pub use print::{Line, Listing, listing, print};
 pub use types::{Element, MemDesc, Tensor, Type};
+pub use verify::verify;
 pub use version::Version;
-
-pub fn verify(_module: &Module) -> Result<()> {
-    Ok(())
-}

@@ -278,6 +278,11 @@ impl Module {
         location.name().or(data.name.as_deref())
     }
 
+    /// An op's data, erased or not; `None` for one that a later step made.
+    pub fn get(&self, op: OpId) -> Option<&Op> {
+        self.ops.get(op)
+    }
+
     /// Whether the op exists in this module and has not been erased.
     pub fn is_live(&self, op: OpId) -> bool {
         self.ops.get(op).is_some_and(|op| op.block.is_some())

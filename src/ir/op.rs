@@ -148,7 +148,7 @@ fn put<T: Property + PartialEq>(attrs: &mut Attrs, name: &str, value: &T, defaul
 
 ops! {
     CmpI { predicate: IntPredicate = "predicate" } "arith.cmpi" " @predicate, $0, $1& : %0"
-    CmpF { predicate: FloatPredicate = "predicate" } "arith.cmpf" " @predicate, $0, $1?( fastmath<@fastmath>)& : %0"
+    CmpF { predicate: FloatPredicate = "predicate" } "arith.cmpf" " @predicate, $0, $1?( fastmath<@fastmath..>)& : %0"
     /// The condition may be a scalar when the values are tensors.
     Select "arith.select" " $0, $1, $2& : %select"
     Fma "math.fma" " $0, $1, $2& : %r"
@@ -219,7 +219,7 @@ ops! {
     /// Operands: values, buffer.
     LocalStore "ttg.local_store" " $0, $1& : %0 -> %1"
     MemDescIndex "ttg.memdesc_index" " $0[$1]& : %0 -> %r"
-    MemDescSubslice { offsets: Vec<usize> = "offsets" } "ttg.memdesc_subslice" " $0[@offsets]& : %0 -> %r"
+    MemDescSubslice { offsets: Vec<usize> = "offsets" } "ttg.memdesc_subslice" " $0[@offsets..]& : %0 -> %r"
     MemDescTrans { order: Vec<usize> = "order" } "ttg.memdesc_trans" " $0& : %0 -> %r"
     MemDescReshape "ttg.memdesc_reshape" " $0& : %0 -> %r"
     /// Operands: pointers, buffer. Gives a token.
@@ -296,7 +296,7 @@ ops! {
     WarpGroupDotWait { pending: usize = "pendings" } "ttng.warp_group_dot_wait" " $0..& : %0.."
 
     /// The LDS offsets of the tracked buffers, or of the tracked mbarriers.
-    BufferPointers { offsets: Vec<usize> = "offsets" } "tti.experimental_buffer_pointers" " [@offsets], shared_mem& : %r"
+    BufferPointers { offsets: Vec<usize> = "offsets" } "tti.experimental_buffer_pointers" " [@offsets..], shared_mem& : %r"
     /// Operands: buffer, buffer pointers, write state.
     SetWriteState { state: Type = "writeStateType", pipelined: bool = "hwPipelined" } "tti.experimental_set_write_state"
         " $0{$1, $2(@writeStateType)}?(, $pred) pipelined @hwPipelined& : ~0, %1, %2"

@@ -25,6 +25,7 @@ impl Property for bool {
     fn from_attr(attr: &Attr) -> Option<Self> {
         match attr {
             Attr::Unit => Some(true),
+            Attr::Keyword(word, _) => word.parse().ok(),
             other => Some(other.as_int()? != 0),
         }
     }

@@ -7,6 +7,7 @@ pub mod coalesce;
 mod decision;
 mod driver;
 pub mod edit;
+pub mod inline;
 pub mod matmul;
 mod options;
 pub mod pingpong;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
 use crate::ir::Version;
-use crate::target::Arch;
+use crate::target::{Arch, Family};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
@@ -57,9 +57,10 @@ impl Options {
             matrix_instr_nonkdim: 0,
             kpack: 1,
             waves_per_eu: usize::from(rules == Version::V3_5),
-            async_copy: arch == Arch::Gfx950 && rules >= Version::V3_7,
+            async_copy: arch == Arch::Gfx950 && rules >= Version::V3_8,
             pingpong: Pingpong::Auto,
-            in_thread_transpose: arch == Arch::Gfx942,
+            in_thread_transpose: arch == Arch::Gfx942
+                || matches!(arch.family(), Family::Rdna3 | Family::Rdna4) && rules >= Version::V3_8,
             rules,
             sanitize: false,
         }

@@ -1,0 +1,29 @@
+//! `wavepong compile`: a kernel to the files of a Triton cache entry.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::kernel::KernelArgs;
+use super::output;
+use crate::{codegen, input};
+
+const EXAMPLES: &str = "\
+Examples:
+  wavepong compile gemm.ttir -o out
+  wavepong compile --gemm 256x256x64 --num-warps 8 -o out";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder for NAME.ttgir, .llir, .amdgcn, .hsaco and .json
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    kernel: KernelArgs,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    anyhow::bail!("not built yet")
+}

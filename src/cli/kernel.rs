@@ -1,0 +1,119 @@
+//! The arguments that name a kernel, which most commands share.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+
+use crate::input::gemm::Description;
+use crate::input::{self, Entry, Input, Kernel, Log, Settings};
+
+/// How many of the kernels to choose from an error lists.
+const LISTED: usize = 20;
+
+#[derive(Clone, clap::Args)]
+pub struct KernelArgs {
+    /// A .ttir, .ttgir or .mlir file, a Triton cache folder, a pass dump log, a GEMM description, or sample:NAME
+    #[arg(value_name = "KERNEL")]
+    pub path: Option<PathBuf>,
+    /// A GEMM of this tile instead of a file, such as 256x256x64 or 256x128x64,bf16,tb,masked
+    #[arg(long, value_name = "MxNxK", conflicts_with = "path")]
+    pub gemm: Option<Description>,
+    /// Which kernel, where there are several: its name, or its number from 1. Repeat it to choose within a choice
+    #[arg(long, value_name = "NAME")]
+    pub pick: Vec<String>,
+    /// Which dump of a log, from 1
+    #[arg(long, value_name = "N")]
+    pub dump: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+impl KernelArgs {
+    pub fn is_given(&self) -> bool {
+        self.path.is_some() || self.gemm.is_some()
+    }
+
+    /// Whatever the arguments name, after `--pick` and `--dump`.
+    pub fn open(&self) -> Result<Input> {
+        let mut input = match (&self.path, &self.gemm) {
+            (Some(path), _) => input::open(path, &self.settings)?,
+            (None, Some(description)) => {
+                Input::Kernel(Kernel::from_gemm(description.clone(), &self.settings)?)
+            }
+            (None, None) => bail!(
+                "name a kernel: a file, a cache folder, sample:four-cluster, or --gemm 256x256x64"
+            ),
+        };
+        for wanted in &self.pick {
+            input = match input {
+                Input::Choice(entries) => pick(entries, wanted)?,
+                Input::Kernel(kernel) if *wanted != kernel.name && wanted != "1" => {
+                    bail!("there is no kernel `{wanted}`, only {}", kernel.name)
+                }
+                only => only,
+            };
+        }
+        match (input, self.dump) {
+            (Input::Log(log), Some(dump)) => Ok(Input::Kernel(log.kernel(dump.get() - 1)?)),
+            (Input::Kernel(_) | Input::Binary(_), Some(_)) => {
+                bail!("--dump needs a log that MLIR_ENABLE_DUMP=1 wrote")
+            }
+            (input, _) => Ok(input),
+        }
+    }
+
+    /// One kernel's IR. Of a log, that is the final `.ttgir`: what Triton really built.
+    pub fn kernel(&self) -> Result<Kernel> {
+        KernelArgs::only_kernel(self.open()?, Log::last_ttgir)
+    }
+
+    /// The kernel in an input, where `dump` chooses among a log's.
+    pub fn only_kernel(input: Input, dump: fn(&Log) -> usize) -> Result<Kernel> {
+        match input {
+            Input::Kernel(kernel) => Ok(kernel),
+            Input::Log(log) => log.kernel(dump(&log)),
+            Input::Choice(entries) => bail!(
+                "there are {} kernels; choose one with --pick:\n{}",
+                entries.len(),
+                list(&entries)
+            ),
+            Input::Binary(binary) => {
+                bail!(
+                    "{} is machine code, which only `run` and `check` take. Pass the kernel's .ttir or .ttgir",
+                    binary.path.display()
+                )
+            }
+        }
+    }
+}
+
+fn pick(entries: Vec<Entry>, wanted: &str) -> Result<Input> {
+    let is_wanted =
+        |(number, entry): &(usize, &Entry)| entry.name == wanted || number.to_string() == wanted;
+    let chosen: Vec<Entry> = (1..)
+        .zip(&entries)
+        .filter(is_wanted)
+        .map(|(_, entry)| entry.clone())
+        .collect();
+    let first = chosen
+        .first()
+        .with_context(|| format!("there is no kernel `{wanted}` among:\n{}", list(&entries)))?;
+    if chosen.len() == 1 {
+        first.open()
+    } else {
+        Ok(Input::Choice(chosen))
+    }
+}
+
+fn list(entries: &[Entry]) -> String {
+    let lines = (1..)
+        .zip(entries)
+        .take(LISTED)
+        .map(|(number, entry)| format!("{number:4}  {}  {}", entry.name, entry.place));
+    lines
+        .chain(
+            (entries.len() > LISTED).then(|| format!("      and {} more", entries.len() - LISTED)),
+        )
+        .join("\n")
+}

@@ -1,0 +1,263 @@
+//! `wavepong opt`: single passes from text to text, under `triton-opt`'s flag names.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
+use itertools::Itertools;
+
+use super::output;
+use crate::input::{self, Kernel, Metadata, Settings};
+use crate::ir::{self, Module};
+use crate::passes::{Context, Options, Pass, Trace, simplify};
+
+const EXAMPLES: &str = "\
+Examples:
+  wavepong opt in.mlir --tritonamdgpu-block-pingpong=num-stages=2
+  wavepong opt in.mlir --tritonamdgpu-accelerate-matmul=\"arch-generation-name=gfx942 kPack=2\" -o out.mlir
+  wavepong opt gemm.ttir --through pipeline";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The IR; `-` is standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// Write here instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Take each part between `// -----` lines as a module of its own
+    #[arg(long)]
+    split_input_file: bool,
+    /// First run the pipeline, from the file's stage through this pass
+    #[arg(long, value_name = "PASS", value_parser = Settings::parse_stage)]
+    through: Option<Pass>,
+    #[command(flatten)]
+    passes: Requests,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Pass(Pass),
+    Canonicalize,
+    Cse,
+}
+
+const FLAGS: [(&str, Action, &str); 9] = [
+    (
+        "tritonamdgpu-accelerate-matmul",
+        Action::Pass(Pass::SelectMatrix),
+        "Select matrix instructions [arch-generation-name, matrix-instruction-size, kPack]",
+    ),
+    (
+        "tritonamdgpu-in-thread-transpose",
+        Action::Pass(Pass::Transpose),
+        "Transpose operands in registers",
+    ),
+    (
+        "tritonamdgpu-block-pingpong",
+        Action::Pass(Pass::Pingpong),
+        "Apply a pingpong schedule [num-stages]",
+    ),
+    (
+        "tritongpu-assign-latencies",
+        Action::Pass(Pass::AssignLatencies),
+        "Give each load a latency [num-stages]",
+    ),
+    (
+        "tritongpu-schedule-loops",
+        Action::Pass(Pass::ScheduleLoops),
+        "Give each op a stage and a place",
+    ),
+    (
+        "tritongpu-pipeline",
+        Action::Pass(Pass::Pipeline),
+        "Expand the scheduled loops [num-stages]",
+    ),
+    (
+        "tritoninstrument-concurrency-sanitizer",
+        Action::Pass(Pass::Sanitize),
+        "Add the sanitizer's tracking ops",
+    ),
+    (
+        "canonicalize",
+        Action::Canonicalize,
+        "Fold constants and remove dead ops",
+    ),
+    ("cse", Action::Cse, "Merge equal ops"),
+];
+
+/// The passes in the order given, each with its `name=value` options. A derived parser would lose that order.
+struct Requests(Vec<(String, Action, String)>);
+
+impl clap::Args for Requests {
+    fn augment_args(command: Command) -> Command {
+        let arg = |name| {
+            Arg::new(name)
+                .long(name)
+                .action(ArgAction::Append)
+                .help_heading("Passes, run in the order given")
+        };
+        let flags = FLAGS.map(|(name, _, help)| {
+            arg(name)
+                .help(help)
+                .value_name("OPTIONS")
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("")
+        });
+        command.args(flags).arg(
+            arg("pass")
+                .value_name("PASS")
+                .value_parser(Settings::parse_stage)
+                .help("Any pass of the pipeline, by its name"),
+        )
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Requests {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let places = |name| matches.indices_of(name).into_iter().flatten();
+        let by_flag = FLAGS.into_iter().flat_map(|(name, action, _)| {
+            let options = matches.get_many::<String>(name).into_iter().flatten();
+            places(name)
+                .zip(options.map(move |options| (format!("--{name}"), action, options.clone())))
+        });
+        let named = matches.get_many::<Pass>("pass").into_iter().flatten();
+        let by_name = places("pass")
+            .zip(named.map(|&pass| (pass.to_string(), Action::Pass(pass), String::new())));
+        Ok(Requests(
+            by_flag
+                .chain(by_name)
+                .sorted_by_key(|(place, _)| *place)
+                .map(|(_, request)| request)
+                .collect(),
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|requests| *self = requests)
+    }
+}
+
+/// MLIR's tools take a long flag with one dash too, and people's scripts use both.
+pub fn with_two_dashes(
+    arguments: impl Iterator<Item = OsString>,
+) -> impl Iterator<Item = OsString> {
+    arguments.map(|argument| {
+        let name = argument
+            .to_str()
+            .and_then(|text| text.strip_prefix('-')?.split('=').next());
+        let is_long =
+            |name| name == "split-input-file" || FLAGS.iter().any(|(flag, ..)| *flag == name);
+        if name.is_some_and(is_long) {
+            [OsString::from("-"), argument].into_iter().collect()
+        } else {
+            argument
+        }
+    })
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    input::refuse_other_stages(&args.file)?;
+    let source = input::read_text(&args.file)?;
+    let recorded = Metadata::beside(&args.file)?.settings;
+    let ranges = input::module_ranges(&source.text);
+    if ranges.len() > 1 && !args.split_input_file {
+        bail!(
+            "{} holds {} modules: add --split-input-file",
+            source.name,
+            ranges.len()
+        );
+    }
+    let texts = ranges
+        .into_iter()
+        .map(|range| transform(ir::parse_part(&source, range)?, &args, &recorded));
+    let text = texts
+        .collect::<Result<Vec<_>>>()?
+        .join(&format!("\n{}\n\n", input::SEPARATOR));
+    match args.output.filter(|path| path != "-") {
+        Some(path) => input::write_whole(&path, text)?,
+        None => output::emit(text)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn transform(mut module: Module, args: &Args, recorded: &Settings) -> Result<String> {
+    let in_module = Kernel::settings_in(&module).unwrap_or_default();
+    let mut options = args.settings.or(recorded).or(&in_module).options();
+    if let Some(last) = args.through {
+        let kernel = Kernel::new(module, Some(args.file.clone()), &args.settings, recorded)?;
+        let trace = Trace::run_through(kernel.module, kernel.done, last, &kernel.options);
+        output::warnings(trace.decisions().map(|(_, decision)| decision));
+        module = Module::clone(trace.finished()?);
+    } else if let (Some(asked), Some(actual)) = (args.settings.num_warps, in_module.num_warps)
+        && asked != actual
+    {
+        bail!(
+            "{} was made with --num-warps {actual}, so it cannot take --num-warps {asked}: pass the kernel's .ttir instead",
+            module.source.name
+        );
+    }
+    options.num_warps = module.num_warps().unwrap_or(options.num_warps);
+    for (name, action, pass_options) in &args.passes.0 {
+        let options = with_pass_options(&options, pass_options).with_context(|| name.clone())?;
+        apply(&mut module, *action, &options)?;
+        ir::verify(&module).map_err(|error| error.prefixed(format!("`{name}` broke the IR")))?;
+    }
+    let spelling = input::spelling(&module, options.rules);
+    Ok(if args.through >= Some(Pass::CACHED) {
+        input::ttgir_text(&module, spelling)?
+    } else {
+        ir::print(&module, spelling)
+    })
+}
+
+fn apply(module: &mut Module, action: Action, options: &Options) -> ir::Result<()> {
+    let mut cx = Context::new(options);
+    cx.standalone = true;
+    match action {
+        Action::Pass(pass) => pass.run(module, &mut cx)?,
+        Action::Canonicalize => simplify::canonicalize(module, &mut cx)?,
+        Action::Cse => simplify::cse(module, &mut cx)?,
+    }
+    output::warnings(cx.decisions());
+    Ok(())
+}
+
+fn with_pass_options(options: &Options, text: &str) -> Result<Options> {
+    let mut options = options.clone();
+    for option in text.trim_matches(['"', '\'']).split_whitespace() {
+        let (name, value) = option
+            .split_once('=')
+            .ok_or_else(|| anyhow!("expected name=value, found `{option}`"))?;
+        let number = || {
+            value
+                .parse()
+                .map_err(|_| anyhow!("`{name}` needs a number, not `{value}`"))
+        };
+        match name {
+            "arch-generation-name" | "gfx-arch" => {
+                options.arch = value
+                    .parse()
+                    .map_err(|_| anyhow!("`{value}` is not a known GPU"))?
+            }
+            "matrix-instruction-size" => options.matrix_instr_nonkdim = number()?,
+            "kPack" => options.kpack = number()?,
+            "num-stages" | "num_stages" => options.num_stages = number()?,
+            _ => bail!(
+                "`{name}` is no option; they are arch-generation-name, matrix-instruction-size, kPack and num-stages"
+            ),
+        }
+    }
+    input::validate(&options)?;
+    Ok(options)
+}

@@ -1,0 +1,56 @@
+//! Results on standard output, messages on standard error, and never a control character on either.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+
+use crate::ir;
+use crate::passes::{Decision, Outcome};
+use crate::text::printable;
+
+/// Prints a result as it is, with no newline added. A reader that has left, as `head` does, is no error.
+pub fn emit(text: impl Display) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout
+        .write_all(printable(&text.to_string()).as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+pub fn emit_json(value: &impl serde::Serialize) -> Result<()> {
+    emit(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Prints a line on standard error. If that is closed, there is nobody left to tell.
+pub fn say(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
+}
+
+pub fn warn(text: impl Display) {
+    say(format_args!("warning: {text}"));
+}
+
+/// Prints the decisions that the user must hear of unasked.
+pub fn warnings<'a>(decisions: impl Iterator<Item = &'a Decision>) {
+    decisions
+        .filter(|decision| decision.outcome == Outcome::Warning)
+        .for_each(|decision| warn(&decision.summary));
+}
+
+pub fn report(error: &anyhow::Error) {
+    match error
+        .chain()
+        .last()
+        .and_then(|cause| cause.downcast_ref::<ir::Error>())
+    {
+        Some(cause) => {
+            let contexts = error.chain().rev().skip(1);
+            say(contexts.fold(cause.clone(), ir::Error::prefixed).render());
+        }
+        None => say(format_args!("error: {error:#}")),
+    }
+}

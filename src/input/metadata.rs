@@ -1,0 +1,102 @@
+//! A kernel's `NAME.json`, under Triton's field names.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::settings::{Settings, parse_arch, parse_rules};
+use crate::ir::{Source, Version};
+use crate::passes::Pingpong;
+
+#[derive(Clone, Debug, Default)]
+pub struct Metadata {
+    pub name: Option<String>,
+    /// The LDS that a launch must ask for, in bytes.
+    pub shared: Option<usize>,
+    pub settings: Settings,
+    /// Every field, those that we do not use included.
+    pub fields: Map<String, Value>,
+}
+
+impl Metadata {
+    /// The metadata beside a kernel's file; empty if there is none.
+    pub fn beside(kernel: &Path) -> Result<Metadata> {
+        let path = kernel.with_extension("json");
+        if kernel == "-" || !path.is_file() {
+            return Ok(Metadata::default());
+        }
+        Metadata::parse(&*super::read_text(&path)?)
+    }
+
+    pub fn parse(source: &Source) -> Result<Metadata> {
+        let read = || Metadata::from_fields(serde_json::from_str(&source.text)?);
+        read().with_context(|| format!("{} is not a kernel's metadata", source.name))
+    }
+
+    pub fn from_fields(fields: Map<String, Value>) -> Result<Metadata> {
+        let text = |name| field::<String>(&fields, name);
+        let switch = |own, variable| {
+            Ok::<_, anyhow::Error>(field(&fields, own)?.or(environment(&fields, variable)))
+        };
+        let arch =
+            text("arch")?.or_else(|| Some(fields.get("target")?.get("arch")?.as_str()?.to_owned()));
+        let switched_off = (environment(&fields, "TRITON_HIP_USE_BLOCK_PINGPONG") == Some(false))
+            .then_some(Pingpong::Off);
+        let settings = Settings {
+            arch: parsed(arch, parse_arch)?,
+            num_warps: field(&fields, "num_warps")?,
+            num_stages: field(&fields, "num_stages")?,
+            matrix_instr_nonkdim: field(&fields, "matrix_instr_nonkdim")?,
+            kpack: field(&fields, "kpack")?,
+            waves_per_eu: field(&fields, "waves_per_eu")?,
+            async_copy: switch("async_copy", "TRITON_HIP_USE_ASYNC_COPY")?,
+            pingpong: parsed(text("pingpong")?, str::parse)?.or(switched_off),
+            in_thread_transpose: switch(
+                "in_thread_transpose",
+                "TRITON_HIP_USE_IN_THREAD_TRANSPOSE",
+            )?,
+            rules: parsed(text("rules")?, parse_rules)?
+                .or(text("triton_version")?.as_deref().and_then(nearest_version)),
+            ..Settings::default()
+        };
+        Ok(Metadata {
+            name: text("name")?,
+            shared: field(&fields, "shared")?,
+            settings,
+            fields,
+        })
+    }
+}
+
+fn field<'a, T: Deserialize<'a>>(fields: &'a Map<String, Value>, name: &str) -> Result<Option<T>> {
+    let read = |value| Option::deserialize(value).with_context(|| format!("the field `{name}`"));
+    fields.get(name).map_or(Ok(None), read)
+}
+
+fn parsed<T>(text: Option<String>, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    text.as_deref()
+        .map(parse)
+        .transpose()
+        .map_err(|cause| anyhow!(cause))
+}
+
+/// Triton records the environment variables that were set, as text.
+fn environment(fields: &Map<String, Value>, variable: &str) -> Option<bool> {
+    let value = fields.get(variable)?;
+    value.as_bool().or(value
+        .as_str()
+        .map(|text| matches!(&*text.to_lowercase(), "1" | "true" | "on" | "yes" | "y")))
+}
+
+/// A release outside the known ones follows the nearest of them.
+fn nearest_version(release: &str) -> Option<Version> {
+    let mut numbers = release.split(['.', '+']).map(str::parse::<u32>);
+    let is_older = (numbers.next()?.ok()?, numbers.next()?.ok()?) < (3, 5);
+    Some(Version::from_release(release).unwrap_or(if is_older {
+        Version::OLDEST
+    } else {
+        Version::NEWEST
+    }))
+}

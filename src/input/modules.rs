@@ -1,0 +1,42 @@
+//! The kernels in one text: its modules, and their public functions.
+
+use std::ops::Range;
+
+use crate::ir::{Module, OpId, OpKind};
+
+/// The line between two modules.
+pub const SEPARATOR: &str = "// -----";
+
+/// Where each module stands. Parts that hold only comments are left out, unless there is no other.
+pub fn module_ranges(text: &str) -> Vec<Range<usize>> {
+    let (mut ranges, mut start, mut at, mut has_code) = (Vec::new(), 0, 0, false);
+    for line in text.split_inclusive('\n') {
+        if line.trim() == SEPARATOR {
+            ranges.extend(has_code.then_some(start..at));
+            (start, has_code) = (at + line.len(), false);
+        }
+        has_code |= !(line.trim().is_empty() || line.trim_start().starts_with("//"));
+        at += line.len();
+    }
+    ranges.extend((has_code || ranges.is_empty()).then_some(start..at));
+    ranges
+}
+
+pub fn public_functions(module: &Module) -> Vec<OpId> {
+    module
+        .functions()
+        .into_iter()
+        .filter(|&op| matches!(module[op].kind, OpKind::Func { public: true, .. }))
+        .collect()
+}
+
+/// The module with this function as its only public one.
+pub fn with_kernel(module: &Module, kernel: OpId) -> Module {
+    let mut module = module.clone();
+    for function in module.functions() {
+        if let OpKind::Func { public, .. } = &mut module[function].kind {
+            *public = function == kernel;
+        }
+    }
+    module
+}

@@ -1,0 +1,294 @@
+//! From a path to whatever it holds.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+
+use super::gemm::Description;
+use super::{Kernel, Log, Metadata, Settings, files, log, modules, samples};
+use crate::ir::{self, Module, Source};
+
+/// A kernel's files, from the one that leaves the most passes to show.
+const STAGES: [&str; 4] = ["ttir", "ttgir", "mlir", "hsaco"];
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    Kernel(Kernel),
+    /// A cache directory, or a file with several modules, functions or compilations.
+    Choice(Vec<Entry>),
+    Log(Log),
+    Binary(Binary),
+}
+
+#[derive(Clone, Debug)]
+pub struct Binary {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    pub metadata: Metadata,
+}
+
+/// One of several kernels. Listing it is cheap; the work is done when it is opened.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    /// What tells it from others of its name: its folder, or its line.
+    pub place: String,
+    path: PathBuf,
+    flags: Settings,
+    content: Content,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    File,
+    Text(Arc<Source>, Range<usize>),
+    Function(Arc<Module>, ir::OpId),
+    Log(Box<Log>),
+}
+
+pub fn open(path: &Path, flags: &Settings) -> Result<Input> {
+    if let Some(name) = path
+        .to_str()
+        .and_then(|path| path.strip_prefix(samples::PREFIX))
+    {
+        return Ok(Input::Kernel(samples::find(name)?.kernel(flags)?));
+    }
+    if path.is_dir() {
+        folder(path, flags)
+    } else {
+        file(path, flags)
+    }
+}
+
+impl Entry {
+    pub fn open(&self) -> Result<Input> {
+        let (path, flags) = (&self.path, &self.flags);
+        match &self.content {
+            Content::File => file(path, flags),
+            Content::Text(source, range) => {
+                module(ir::parse_part(source, range.clone())?, path, flags)
+            }
+            Content::Function(whole, function) => {
+                module(modules::with_kernel(whole, *function), path, flags)
+            }
+            Content::Log(log) => Ok(Input::Log(log.clone().with_recorded_options())),
+        }
+    }
+
+    fn new(name: &str, place: String, path: &Path, flags: &Settings, content: Content) -> Entry {
+        Entry {
+            name: name.to_owned(),
+            place,
+            path: path.to_owned(),
+            flags: flags.clone(),
+            content,
+        }
+    }
+}
+
+fn one_of(entries: Vec<Entry>) -> Result<Input> {
+    match &entries[..] {
+        [only] => only.open(),
+        _ => Ok(Input::Choice(entries)),
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+fn folder(path: &Path, flags: &Settings) -> Result<Input> {
+    let inside = listing(path)?;
+    let mut found = kernel_files(&inside);
+    if found.is_empty() {
+        // A cache is shared with running programs, so a folder may be gone or closed by the time it is listed.
+        let entries = inside.iter().filter_map(|folder| listing(folder).ok());
+        found = entries.flat_map(|files| kernel_files(&files)).collect();
+    }
+    ensure!(
+        !found.is_empty(),
+        "{} holds no .ttir, .ttgir, .mlir or .hsaco file, nor does any folder in it",
+        path.display()
+    );
+    let entry = |file: PathBuf| {
+        let place = file
+            .strip_prefix(path)
+            .unwrap_or(&file)
+            .display()
+            .to_string();
+        Entry::new(
+            &file.file_stem().unwrap_or_default().to_string_lossy(),
+            place,
+            &file,
+            flags,
+            Content::File,
+        )
+    };
+    one_of(found.into_iter().map(entry).collect())
+}
+
+fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list = || {
+        fs::read_dir(folder)?
+            .map_ok(|entry| entry.path())
+            .collect::<std::io::Result<Vec<_>>>()
+    };
+    Ok(list()
+        .with_context(|| format!("cannot list {}", folder.display()))?
+        .into_iter()
+        .sorted()
+        .collect())
+}
+
+/// The earliest stage of each kernel among these files.
+fn kernel_files(files: &[PathBuf]) -> Vec<PathBuf> {
+    let is_shown = |file: &&PathBuf| {
+        file.is_file()
+            && !file
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .starts_with('.')
+    };
+    let of_stage = |stage| files.iter().filter(move |file| extension(file) == stage);
+    STAGES
+        .into_iter()
+        .flat_map(of_stage)
+        .filter(is_shown)
+        .unique_by(|file| file.file_stem())
+        .cloned()
+        .sorted()
+        .collect()
+}
+
+fn file(path: &Path, flags: &Settings) -> Result<Input> {
+    refuse_other_stages(path)?;
+    let bytes = files::read_bytes(path)?;
+    if extension(path) == "hsaco" || bytes.starts_with(b"\x7fELF") {
+        return Ok(Input::Binary(Binary {
+            path: path.to_owned(),
+            bytes,
+            metadata: Metadata::beside(path)?,
+        }));
+    }
+    let source = files::source(path, &bytes);
+    drop(bytes);
+    if extension(path) == "json" {
+        return json(&source, path, flags);
+    }
+    if log::is_log(&source.text) {
+        let logs = Log::split(&source, path.to_owned(), flags)
+            .into_iter()
+            .enumerate();
+        let entry = |(index, log): (usize, Log)| {
+            Entry::new(
+                log.name(),
+                format!("compilation {}", index + 1),
+                path,
+                flags,
+                Content::Log(Box::new(log.clone())),
+            )
+        };
+        return one_of(logs.map(entry).collect());
+    }
+    let entry = |(index, range): (usize, Range<usize>)| {
+        let after_sigil = source.text[range.clone()]
+            .split("tt.func")
+            .nth(1)
+            .and_then(|function| function.split_once('@'));
+        let name = after_sigil
+            .and_then(|(_, after)| after.split_once('('))
+            .map_or("module", |(name, _)| name);
+        Entry::new(
+            name,
+            format!("module {}", index + 1),
+            path,
+            flags,
+            Content::Text(source.clone(), range),
+        )
+    };
+    one_of(
+        modules::module_ranges(&source.text)
+            .into_iter()
+            .enumerate()
+            .map(entry)
+            .collect(),
+    )
+}
+
+pub fn refuse_other_stages(path: &Path) -> Result<()> {
+    let name = path.display();
+    match &*extension(path) {
+        "py" | "ipynb" => bail!(
+            "{name} is Python source. Run it once with TRITON_CACHE_DIR set, then pass that folder or a .ttir file in it"
+        ),
+        "ptx" | "cubin" | "sass" => bail!(
+            "{name} is NVIDIA code. Pass the kernel's .ttir or .ttgir, which lies beside it in Triton's cache"
+        ),
+        "llir" | "ll" | "amdgcn" | "s" => {
+            bail!(
+                "{name} is past the passes. Pass the kernel's .ttir or .ttgir, or for `run` and `check` its .hsaco"
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A GEMM description, or else the metadata of the kernel beside it.
+fn json(source: &Source, path: &Path, flags: &Settings) -> Result<Input> {
+    let in_file = || source.name.clone();
+    let value = serde_json::from_str(&source.text)
+        .with_context(|| format!("{} is not valid JSON", source.name))?;
+    if let Some(description) = Description::from_json(&value).with_context(in_file)? {
+        let kernel = Kernel::from_gemm(description, flags).with_context(in_file)?;
+        return Ok(Input::Kernel(Kernel {
+            path: Some(path.to_owned()),
+            ..kernel
+        }));
+    }
+    match STAGES
+        .into_iter()
+        .map(|stage| path.with_extension(stage))
+        .find(|kernel| kernel.is_file())
+    {
+        Some(kernel) => file(&kernel, flags),
+        None => bail!(
+            "{} is no GEMM description, which has a \"gemm_version\", and no kernel of its name lies beside it",
+            source.name
+        ),
+    }
+}
+
+fn module(module: Module, path: &Path, flags: &Settings) -> Result<Input> {
+    let functions = modules::public_functions(&module);
+    if functions.len() > 1 {
+        let module = Arc::new(module);
+        let entry = |(index, &function): (usize, &ir::OpId)| {
+            let content = Content::Function(module.clone(), function);
+            Entry::new(
+                module.function_name(function),
+                format!("function {}", index + 1),
+                path,
+                flags,
+                content,
+            )
+        };
+        return Ok(Input::Choice(
+            functions.iter().enumerate().map(entry).collect(),
+        ));
+    }
+    let recorded = Metadata::beside(path)?.settings;
+    Ok(Input::Kernel(Kernel::new(
+        module,
+        (path != "-").then(|| path.to_owned()),
+        flags,
+        &recorded,
+    )?))
+}

@@ -1,0 +1,47 @@
+//! How far through the pipeline a module has come, judged from what it holds.
+
+use crate::ir::{Module, Op, OpKind};
+use crate::layout::Encoding;
+use crate::passes::Pass;
+
+/// The last pass that has left its mark. `is_cached` says that the file is a `.ttgir`, which is final.
+pub fn last_pass(module: &Module, is_cached: bool) -> Pass {
+    let ops = module.walk();
+    let has_layouts = || {
+        ops.iter()
+            .flat_map(|&op| &module[op].results)
+            .any(|&value| module.ty(value).encoding().is_some())
+    };
+    if module.num_warps().is_none() && !has_layouts() {
+        Pass::Input
+    } else if module.attrs.has("ttg.shared") {
+        Pass::AllocateLds
+    } else if is_cached {
+        Pass::CACHED
+    } else {
+        ops.iter()
+            .map(|&op| maker(module, &module[op]))
+            .max()
+            .unwrap_or(Pass::AssignLayouts)
+    }
+}
+
+/// The pass that makes such an op.
+fn maker(module: &Module, op: &Op) -> Pass {
+    use OpKind::*;
+    let has_matrix_layout = || {
+        matches!(
+            module.ty(op.result()).encoding(),
+            Some(Encoding::Mfma(_) | Encoding::Wmma(_))
+        )
+    };
+    match op.kind {
+        BufferLoad { .. } | BufferStore { .. } | BufferLoadToLocal { .. } => Pass::BufferOps,
+        SetPrio { .. } | CondBarrier => Pass::Pingpong,
+        InThreadTranspose => Pass::Transpose,
+        MemDescIndex | AsyncCopy { .. } | TmaLoad { .. } => Pass::Pipeline,
+        _ if op.attrs.has("loop.stage") => Pass::ScheduleLoops,
+        _ if op.kind.is_dot() && has_matrix_layout() => Pass::SelectMatrix,
+        _ => Pass::AssignLayouts,
+    }
+}
