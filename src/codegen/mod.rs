@@ -1,8 +1,128 @@
 //! From the last step's IR to an HSACO.
+//!
+//! [`lower`] turns the kernel into the program of one thread, a graph of [`ssa`]. [`llvm`] writes that as an LLVM
+//! module, the [`toolchain`] compiles and links it, and [`object`] reads the result back.
 
+mod llvm;
+mod lower;
 pub mod object;
+mod ssa;
+mod toolchain;
+mod tuning;
 
-/// The child process that runs LLVM.
-pub fn worker_main() -> anyhow::Result<()> {
-    Ok(())
+use inkwell::context::Context;
+
+use object::{CodeObject, Instruction};
+use toolchain::Job;
+pub use toolchain::{Toolchain, worker_main};
+use tuning::Tuning;
+
+use crate::analysis::lds;
+use crate::ir::{Error, Module, OpId, Result};
+use crate::passes::Options;
+use crate::target::Arch;
+
+/// A compiled kernel.
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    pub name: String,
+    pub arch: Arch,
+    pub num_warps: usize,
+    pub llvm_ir: String,
+    pub hsaco: Vec<u8>,
+    /// The HSACO, read back.
+    pub object: CodeObject,
+    /// What a launch must ask for. As with Triton, the HSACO does not say it.
+    pub lds_bytes: usize,
+}
+
+impl Artifact {
+    pub fn assembly(&self) -> String {
+        self.object.assembly()
+    }
+
+    /// The op that one of its instructions came from.
+    pub fn op_of(&self, instruction: &Instruction) -> Option<OpId> {
+        lower::op_at(instruction.line?)
+    }
+
+    /// Vector registers per lane, accumulation registers included.
+    pub fn vgprs(&self) -> usize {
+        self.object.metadata.vgprs as usize
+    }
+
+    pub fn spills(&self) -> usize {
+        self.object.metadata.vgpr_spills as usize
+    }
+
+    /// How many warps a SIMD holds, by registers and LDS.
+    pub fn warps_per_simd(&self) -> usize {
+        tuning::warps_per_simd(self.arch, self.num_warps, self.vgprs(), self.lds_bytes)
+    }
+}
+
+/// Compiles a module that has its LDS offsets and barriers.
+pub fn compile(module: &Module, options: &Options) -> Result<Artifact> {
+    compile_with(Toolchain::start()?, module, options)
+}
+
+/// The same, with tools that were started earlier.
+pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Result<Artifact> {
+    let function = module.kernel()?;
+    let arch = module.arch().unwrap_or(options.arch);
+    if !arch.is_amd() {
+        return Err(module.error(
+            function,
+            format!("wavepong emits AMD code only, and this module is for NVIDIA's {arch}"),
+        ));
+    }
+    let num_warps = module.num_warps().unwrap_or(options.num_warps);
+    let lds_bytes = lds::total(module).unwrap_or(0);
+    let kernel = lower::lower(module, arch.family(), arch.warp_size(), num_warps)?;
+    let build = |tools: Toolchain, tuning: &Tuning| {
+        let (llvm_ir, hsaco) = generate(tools, &kernel, tuning)
+            .map_err(|error| module.error(function, error.message))?;
+        let object =
+            CodeObject::read(&hsaco).map_err(|error| module.error(function, error.to_string()))?;
+        Ok::<_, Error>(Artifact {
+            name: kernel.name.clone(),
+            arch,
+            num_warps,
+            llvm_ir,
+            hsaco,
+            object,
+            lds_bytes,
+        })
+    };
+    let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu);
+    let first = build(tools, &tuning)?;
+    if first.spills() == 0 {
+        return Ok(first);
+    }
+    let second = build(Toolchain::start()?, &tuning.against_spills())?;
+    Ok(if second.spills() < first.spills() {
+        second
+    } else {
+        first
+    })
+}
+
+/// The kernel as LLVM IR, and as an HSACO.
+fn generate(
+    mut tools: Toolchain,
+    kernel: &llvm::Kernel,
+    tuning: &Tuning,
+) -> Result<(String, Vec<u8>)> {
+    let context = Context::create();
+    let module = llvm::write(&context, kernel, &tuning.attributes())
+        .map_err(|error| Error::new(format!("cannot write LLVM IR: {error}")))?;
+    tools.submit(
+        &Job {
+            arch: tuning.arch,
+            options: tuning.options(),
+        },
+        module.write_bitcode_to_memory().as_slice(),
+    );
+    let text = module.to_string();
+    Ok((text, tools.finish()?))
 }

@@ -27,7 +27,7 @@ pub struct Transfer {
     pub lane: LinearMap,
     pub warp: LinearMap,
     /// The longest aligned run of offsets that no padding breaks.
-    pub(super) unbroken: usize,
+    pub unbroken: usize,
 }
 
 impl Encoding {

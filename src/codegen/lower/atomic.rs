@@ -1,0 +1,126 @@
+//! Atomics on global memory.
+
+use inkwell::AtomicOrdering;
+use itertools::Itertools;
+
+use super::Lowering;
+use super::global::{pointer, runs};
+use super::lds::Addressing;
+use crate::codegen::ssa::{Atomic, Op, Scope, Ty, Val};
+use crate::ir::{self, AtomicOp, MemoryOrder, OpKind, Result};
+use crate::layout::LinearMap;
+
+impl Lowering<'_> {
+    /// Relaxed atomics between one pair of fences, rather than a pair for each element.
+    pub(super) fn atomic(&mut self, order: MemoryOrder, scope: ir::Scope) -> Result<Vec<Val>> {
+        let op = self.current();
+        let scope = match scope {
+            ir::Scope::Workgroup => Scope::Workgroup,
+            ir::Scope::Gpu => Scope::Agent,
+            ir::Scope::System => Scope::System,
+        };
+        let element = self.element_type(op.result())?;
+        let kind = self.atomic_kind(element)?;
+        let width = if kind == Atomic::FAdd && element.bits() == 16 {
+            self.width()?.min(2)
+        } else {
+            1
+        };
+        let ty = if kind == Atomic::CompareExchange {
+            Ty::int(element.bits())
+        } else {
+            element.times(width)
+        };
+        let operands = self.all(&op.required()[1 + usize::from(self.is_buffer_op())..]);
+        let vectors = self.vectors_to_write(width)?;
+
+        if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+            self.graph
+                .effect(Op::Fence(AtomicOrdering::Release, scope), Ty::VOID, &[]);
+        }
+        let mut old = Vec::new();
+        for (mask, run) in runs(&vectors.masks) {
+            let zeros = vec![self.graph.int(ty, 0); run.len()];
+            old.extend(self.graph.when(mask, &zeros, |graph| {
+                let update = |index: usize| {
+                    let mut args = vec![pointer(graph, &[vectors.addresses[index]])];
+                    args.extend(operands.iter().map(|values| {
+                        graph.pack(&values[vectors.registers[index]..][..width], ty)
+                    }));
+                    graph.effect(
+                        Op::Atomic(kind, AtomicOrdering::Monotonic, scope),
+                        ty,
+                        &args,
+                    )
+                };
+                run.map(update).collect()
+            }));
+        }
+        if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+            self.graph
+                .effect(Op::Fence(AtomicOrdering::Acquire, scope), Ty::VOID, &[]);
+        }
+        let old = old
+            .into_iter()
+            .flat_map(|vector| self.graph.unpack(vector, element))
+            .collect_vec();
+        let old = self.with_repeats(&old)?;
+        self.share_with_other_owners(old)
+    }
+
+    fn atomic_kind(&self, element: Ty) -> Result<Atomic> {
+        let (OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. }) =
+            self.current().kind
+        else {
+            return Ok(Atomic::CompareExchange);
+        };
+        Ok(match (op, element.is_int()) {
+            (AtomicOp::Exchange, _) => Atomic::Exchange,
+            (AtomicOp::And, true) => Atomic::And,
+            (AtomicOp::Or, true) => Atomic::Or,
+            (AtomicOp::Xor, true) => Atomic::Xor,
+            (AtomicOp::Add, true) => Atomic::Add,
+            (AtomicOp::Max, true) => Atomic::Max,
+            (AtomicOp::Min, true) => Atomic::Min,
+            (AtomicOp::UMax, true) => Atomic::UMax,
+            (AtomicOp::UMin, true) => Atomic::UMin,
+            (AtomicOp::FAdd, false) => Atomic::FAdd,
+            (AtomicOp::Max, false) => Atomic::FMax,
+            (AtomicOp::Min, false) => Atomic::FMin,
+            _ => {
+                return Err(self.error(format!(
+                    "`{op}` is not defined on {}",
+                    self.format(self.current().result())
+                )));
+            }
+        })
+    }
+
+    /// Only an element's first owner did the atomic. The others get the old value from it.
+    fn share_with_other_owners(&mut self, mut old: Vec<Val>) -> Result<Vec<Val>> {
+        let result = self.current().result();
+        let layout = self.layout(result)?;
+        let free = layout.free_bits();
+        if free.lane != 0 {
+            let first =
+                self.lane_at(&LinearMap::identity(self.lane_bits).map(|bit| bit & free.lane));
+            old = old
+                .into_iter()
+                .map(|value| self.shuffle(value, first))
+                .collect();
+        }
+        if free.warp == 0 || self.module.users(result).is_empty() {
+            return Ok(old);
+        }
+        let addressing = Addressing::plain(
+            self.scratch_address()?,
+            self.graph.ty(old[0]),
+            layout.register.clone(),
+            layout.thread(),
+        );
+        let is_first = self.has_none_of(free.warp << self.lane_bits);
+        self.write_lds_if(is_first, &addressing, &old);
+        self.barrier(Scope::Lds);
+        Ok(self.read_lds(&addressing))
+    }
+}

@@ -1,0 +1,343 @@
+//! Loads from and stores to global memory, a vector at a time.
+
+use itertools::Itertools;
+
+use super::window::Window;
+use super::{Lowering, memory_type};
+use crate::codegen::ssa::{self, Binary, Graph, Op, Space, Ty, Unit, Val};
+use crate::ir::{Access, CacheModifier, OpKind, Result, Role, Value};
+use crate::target::Family;
+
+/// The vectors that one op moves in this thread.
+pub(super) struct Vectors {
+    /// The first register of each.
+    pub registers: Vec<usize>,
+    pub addresses: Vec<Val>,
+    pub masks: Vec<Val>,
+    /// For a buffer op, its base and each vector's offset in bytes.
+    pub buffer: Option<Window>,
+}
+
+/// The kind of instruction that reaches the vectors.
+pub(super) enum Route {
+    /// A 64-bit address in each lane, and a branch for each mask.
+    Addresses,
+    /// A scalar base and 32-bit offsets, without masks.
+    Offsets(Window),
+    /// A buffer instruction, for which a mask only changes the offset.
+    Buffer { descriptor: Val, offsets: Vec<Val> },
+}
+
+/// A pointer to global memory at `args`, an address and perhaps an offset from it.
+pub(super) fn pointer(graph: &mut Graph, args: &[Val]) -> Val {
+    let (address, constant) = graph.split_constant(args[0]);
+    graph.effect(
+        Op::Pointer(constant),
+        Ty::of(Unit::Pointer(Space::Global)),
+        &[&[address], &args[1..]].concat(),
+    )
+}
+
+impl Lowering<'_> {
+    pub(super) fn is_buffer_op(&self) -> bool {
+        use OpKind::*;
+        matches!(
+            self.current().kind,
+            BufferLoad { .. }
+                | BufferStore { .. }
+                | BufferAtomicRmw { .. }
+                | BufferLoadToLocal { .. }
+        )
+    }
+
+    /// The op's tensor of pointers, or of offsets.
+    pub(super) fn indexed(&self) -> Value {
+        self.current().operands[usize::from(self.is_buffer_op())]
+    }
+
+    /// The op's vectors of `width` elements, but for those that repeat another of this thread.
+    pub(super) fn vectors(&mut self, width: usize) -> Result<Vectors> {
+        let (typed, layout) = (self.current().operands[0], self.layout(self.indexed())?);
+        let repeats = layout.free_bits().register;
+        let registers = (0..layout.registers())
+            .step_by(width)
+            .filter(|register| register & repeats == 0)
+            .collect_vec();
+        let pick = |values: &[Val]| {
+            registers
+                .iter()
+                .map(|&register| values[register % values.len()])
+                .collect_vec()
+        };
+        let masks = pick(
+            &self
+                .optional(Role::Mask)
+                .unwrap_or_else(|| [self.graph.bool(true)].into()),
+        );
+        let indices = pick(&self.get(self.indexed()));
+        if !self.is_buffer_op() {
+            return Ok(Vectors {
+                registers,
+                addresses: indices,
+                masks,
+                buffer: None,
+            });
+        }
+        let (base, size) = (self.scalar(typed), self.pointee()?.bytes());
+        let addresses = self.add_pointers(&[base], typed, &indices)?;
+        let offsets = indices
+            .iter()
+            .map(|&index| self.graph.scale(index, size))
+            .collect();
+        Ok(Vectors {
+            registers,
+            addresses,
+            masks,
+            buffer: Some(Window { base, offsets }),
+        })
+    }
+
+    pub(super) fn pointee(&self) -> Result<Ty> {
+        let pointee = self.module.ty(self.current().operands[0]).pointee();
+        pointee
+            .map(|scalar| memory_type(super::register_type(scalar.into())))
+            .ok_or_else(|| self.error("it needs a pointer"))
+    }
+
+    /// How many elements one instruction can move, by the alignment of the addresses and the constancy of the mask.
+    pub(super) fn width(&mut self) -> Result<usize> {
+        let layout = self.layout(self.indexed())?;
+        Ok(self.axes.vector_width(self.module, self.op, &layout))
+    }
+
+    /// With `branchless`, masked vectors go through a window even outside a loop.
+    pub(super) fn route(&mut self, vectors: &mut Vectors, branchless: bool) -> Route {
+        let is_masked = vectors
+            .masks
+            .iter()
+            .any(|&mask| self.graph.constant(mask) != Some(-1));
+        let is_buffer_op = vectors.buffer.is_some();
+        let is_fixed = vectors.buffer.as_ref().is_some_and(|window| {
+            window
+                .offsets
+                .iter()
+                .all(|&offset| self.graph.is_invariant(offset))
+        });
+        let moving = if is_fixed {
+            None
+        } else {
+            self.window(&vectors.addresses, branchless && is_masked && !is_buffer_op)
+        };
+        match moving.or(vectors.buffer.take()) {
+            None => Route::Addresses,
+            Some(window) if !is_masked && !is_buffer_op => Route::Offsets(window),
+            Some(window) => Route::Buffer {
+                descriptor: self.descriptor(window.base),
+                offsets: window
+                    .offsets
+                    .iter()
+                    .zip(&vectors.masks)
+                    .map(|(&offset, &mask)| self.masked_offset(offset, mask))
+                    .collect(),
+            },
+        }
+    }
+
+    pub(super) fn load(&mut self, access: Access) -> Result<Vec<Val>> {
+        let (width, element) = (self.width()?, self.pointee()?);
+        let ty = Ty::raw(element.bits() * width);
+        let mut vectors = self.vectors(width)?;
+        let zero = self.graph.int(ty, 0);
+        let others = match self.optional(Role::Other) {
+            Some(values) => vectors
+                .registers
+                .iter()
+                .map(|&first| self.pack_for_memory(&values[first..first + width]))
+                .collect(),
+            None => vec![zero; vectors.registers.len()],
+        };
+        let load = Op::Load(hints(access, ty));
+        let read = |graph: &mut Graph, args: &[Val]| {
+            let pointer = pointer(graph, args);
+            graph.effect(load.clone(), ty, &[pointer])
+        };
+        let loaded: Vec<Val> = match self.route(&mut vectors, false) {
+            Route::Offsets(window) => window
+                .offsets
+                .iter()
+                .map(|&offset| read(&mut self.graph, &[window.base, offset]))
+                .collect(),
+            Route::Addresses => runs(&vectors.masks)
+                .flat_map(|(mask, run)| {
+                    let addresses = &vectors.addresses[run.clone()];
+                    self.graph.when(mask, &others[run], |graph| {
+                        addresses
+                            .iter()
+                            .map(|&address| read(graph, &[address]))
+                            .collect()
+                    })
+                })
+                .collect(),
+            Route::Buffer {
+                descriptor,
+                offsets,
+            } => {
+                let (scalar_offset, policy) = (self.graph.i32(0), self.cache_policy(access));
+                let reads = offsets.iter().zip(vectors.masks.iter().zip(&others)).map(
+                    |(&offset, (&mask, &other))| {
+                        let read = Op::Read(format!("llvm.amdgcn.raw.buffer.load.{ty}").into());
+                        let value = self.graph.effect(
+                            read,
+                            ty,
+                            &[descriptor, offset, scalar_offset, policy],
+                        );
+                        if other == zero {
+                            value
+                        } else {
+                            self.graph.select(mask, value, other)
+                        }
+                    },
+                );
+                reads.collect()
+            }
+        };
+        let wanted = self
+            .current()
+            .results
+            .first()
+            .and_then(|&result| self.element_type(result).ok())
+            .unwrap_or(element);
+        let elements = loaded
+            .into_iter()
+            .flat_map(|vector| self.unpack_from_memory(vector, wanted))
+            .collect_vec();
+        self.with_repeats(&elements)
+    }
+
+    /// All the thread's registers, from those that repeat no other.
+    pub(super) fn with_repeats(&mut self, distinct: &[Val]) -> Result<Vec<Val>> {
+        let registers = &self.layout(self.indexed())?.register;
+        let positions = registers
+            .through(&super::convert::independent(
+                registers.bases().iter().copied(),
+            ))
+            .unwrap_or_default();
+        Ok(positions
+            .table()
+            .into_iter()
+            .map(|position| distinct[position])
+            .collect())
+    }
+
+    /// Also masks off the threads that only repeat another's elements.
+    pub(super) fn vectors_to_write(&mut self, width: usize) -> Result<Vectors> {
+        let (mut vectors, layout) = (self.vectors(width)?, self.layout(self.indexed())?);
+        let is_first = self.is_first_owner(&layout);
+        vectors
+            .masks
+            .iter_mut()
+            .for_each(|mask| *mask = self.graph.binary(Binary::And, *mask, is_first));
+        Ok(vectors)
+    }
+
+    pub(super) fn store(&mut self, access: Access) -> Result<()> {
+        let (width, values) = (
+            self.width()?,
+            self.operand(1 + usize::from(self.is_buffer_op())),
+        );
+        let mut vectors = self.vectors_to_write(width)?;
+        let data = vectors
+            .registers
+            .iter()
+            .map(|&first| self.pack_for_memory(&values[first..first + width]))
+            .collect_vec();
+        let ty = self.graph.ty(data[0]);
+        let write = |graph: &mut Graph, args: &[Val], value: Val| {
+            let pointer = pointer(graph, args);
+            graph.effect(Op::Store(hints(access, ty)), Ty::VOID, &[pointer, value]);
+        };
+        match self.route(&mut vectors, false) {
+            Route::Offsets(window) => window
+                .offsets
+                .iter()
+                .zip(data)
+                .for_each(|(&offset, value)| write(&mut self.graph, &[window.base, offset], value)),
+            Route::Addresses => runs(&vectors.masks).for_each(|(mask, run)| {
+                self.graph.only_if(mask, |graph| {
+                    run.for_each(|index| write(graph, &[vectors.addresses[index]], data[index]))
+                });
+            }),
+            Route::Buffer {
+                descriptor,
+                offsets,
+            } => {
+                let (scalar_offset, policy) = (self.graph.i32(0), self.cache_policy(access));
+                for (offset, value) in offsets.into_iter().zip(data) {
+                    self.graph.command(
+                        &format!("llvm.amdgcn.raw.buffer.store.{ty}"),
+                        &[value, descriptor, offset, scalar_offset, policy],
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The cache bits of a buffer or copy instruction. Before CDNA 3 and on RDNA they only say whether it is volatile.
+    pub(super) fn cache_policy(&mut self, access: Access) -> Val {
+        const SC0: usize = 1;
+        const NT: usize = 2;
+        const SC1: usize = 16;
+        const VOLATILE: usize = 1 << 31;
+        let bits = match access.cache {
+            _ if !matches!(self.family, Family::Cdna3 | Family::Cdna4) => 0,
+            CacheModifier::Cg | CacheModifier::Cs => SC0 | NT,
+            CacheModifier::Cv | CacheModifier::Wt => SC0 | SC1,
+            CacheModifier::None | CacheModifier::Ca | CacheModifier::Wb => 0,
+        };
+        self.graph.i32(
+            bits | if hints(access, Ty::I8).volatile {
+                VOLATILE
+            } else {
+                0
+            },
+        )
+    }
+
+    pub(super) fn pack_for_memory(&mut self, elements: &[Val]) -> Val {
+        let stored = memory_type(self.graph.ty(elements[0]));
+        let elements = elements
+            .iter()
+            .map(|&element| self.graph.cast(ssa::Cast::ZExt, element, stored))
+            .collect_vec();
+        self.graph.pack_raw(&elements)
+    }
+
+    pub(super) fn unpack_from_memory(&mut self, vector: Val, element: Ty) -> Vec<Val> {
+        let stored = self.graph.unpack(vector, memory_type(element));
+        if element != Ty::I1 {
+            return stored;
+        }
+        stored
+            .into_iter()
+            .map(|byte| self.graph.compare_with(inkwell::IntPredicate::NE, byte, 0))
+            .collect()
+    }
+}
+
+fn hints(access: Access, ty: Ty) -> ssa::Access {
+    use CacheModifier::*;
+    ssa::Access {
+        align: ty.bytes(),
+        nontemporal: matches!(access.cache, Cg | Cs | Cv | Wt),
+        volatile: access.volatile || matches!(access.cache, Cv | Wt),
+    }
+}
+
+/// The runs of neighbours with one mask, which can share a branch.
+pub(super) fn runs(masks: &[Val]) -> impl Iterator<Item = (Val, std::ops::Range<usize>)> {
+    masks.chunk_by(PartialEq::eq).scan(0, |start, run| {
+        *start += run.len();
+        Some((run[0], *start - run.len()..*start))
+    })
+}

@@ -1,0 +1,288 @@
+//! `scf.for`, carrying as little as it can from trip to trip.
+//!
+//! The body is lowered on the most hopeful guess about each carried value, and again if what it yields proves a
+//! guess wrong. A tensor of pointers that all advance together thus costs one scalar.
+
+use inkwell::IntPredicate;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::control::Bundling;
+use super::{Lowering, Values};
+use crate::codegen::ssa::{Binary, BlockId, Edge, Exit, Op, Ty, Val};
+use crate::ir::{ForLoop, OpId, Result, Type};
+
+/// What a loop does to a carried value, from the most hopeful guess to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Carry {
+    Unchanged,
+    /// Every element of every thread changes by the same amount.
+    Shifted,
+    Free,
+}
+
+#[derive(Default)]
+pub(super) struct Loops {
+    /// By loop and slot. A guess that failed stays failed when an outer loop is lowered again.
+    guesses: FxHashMap<(OpId, usize), Carry>,
+    /// The placeholders of the loop that is being lowered.
+    pub recurring: Vec<Val>,
+}
+
+/// A carried tensor or scalar, or one of the two parts of a buffer.
+struct Slot {
+    /// Which of the loop's carried values it belongs to.
+    position: usize,
+    bundling: Bundling,
+    initial: Vec<Val>,
+    carry: Carry,
+}
+
+/// The blocks of a loop, and the arguments of the edges into its header: the counter, then the slots.
+struct Frame {
+    header: BlockId,
+    first: Vec<Val>,
+    next: Vec<Val>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn for_loop(&mut self) -> Result<()> {
+        let of = self
+            .module
+            .for_loop(self.op)
+            .ok_or_else(|| self.error("it has no body"))?;
+        let (lower, upper) = (self.scalar(of.lower), self.scalar(of.upper));
+        let below = if self.current().attrs.has("unsignedCmp") {
+            IntPredicate::ULT
+        } else {
+            IntPredicate::SLT
+        };
+        let before = self.graph.current;
+        let outer = std::mem::take(&mut self.loops.recurring);
+        let mut slots = self.slots(&of)?;
+        let (preheader, mut frame) = loop {
+            let preheader = self.graph.arm(before);
+            self.graph.enter(preheader);
+            match self.try_body(&of, &mut slots)? {
+                Some(frame) => break (preheader, frame),
+                None => self.graph.rewind(before),
+            }
+            self.loops.recurring.clear();
+        };
+        let after = self.graph.join(before);
+        let [skip, leave] = [&frame.first, &frame.next].map(|args| Edge {
+            to: after,
+            args: args[1..].to_vec(),
+        });
+        for placeholder in std::mem::replace(&mut self.loops.recurring, outer) {
+            self.step_instead(placeholder, &mut frame);
+        }
+        let (enters, repeats) = (
+            self.graph.compare(below, lower, upper),
+            self.graph.compare(below, frame.next[0], upper),
+        );
+        self.graph
+            .close(before, Exit::Branch(enters, [Edge::bare(preheader), skip]));
+        self.graph.close(
+            preheader,
+            Exit::Jump(Edge {
+                to: frame.header,
+                args: frame.first,
+            }),
+        );
+        self.graph.close(
+            self.graph.current,
+            Exit::Branch(
+                repeats,
+                [
+                    Edge {
+                        to: frame.header,
+                        args: frame.next,
+                    },
+                    leave,
+                ],
+            ),
+        );
+        self.graph.enter(after);
+        let results = self.receive_slots(after, &slots, of.results.len());
+        self.set_all(&of.results, results);
+        Ok(())
+    }
+
+    fn slots(&mut self, of: &ForLoop) -> Result<Vec<Slot>> {
+        let mut slots = Vec::new();
+        for (position, &value) in of.initial.iter().enumerate() {
+            let (ty, mut bundling) = (self.module.ty(value), self.bundling(value)?);
+            if let Type::MemDesc(_) = ty {
+                bundling = Bundling::single(Ty::I32);
+            }
+            let hope = match bundling.element {
+                Ty::I32 | Ty::I64 if ty.is_tensor() => Carry::Shifted,
+                Ty::I32 | Ty::I64 => Carry::Unchanged,
+                _ => Carry::Free,
+            };
+            for initial in self.get(value).chunks(bundling.elements.max(1)) {
+                let carry = self
+                    .loops
+                    .guesses
+                    .get(&(of.op, slots.len()))
+                    .copied()
+                    .unwrap_or(hope);
+                slots.push(Slot {
+                    position,
+                    bundling,
+                    initial: initial.to_vec(),
+                    carry,
+                });
+            }
+        }
+        Ok(slots)
+    }
+
+    /// Lowers the body after the current block. If a guess was wrong, it weakens that and returns nothing.
+    fn try_body(&mut self, of: &ForLoop, slots: &mut [Slot]) -> Result<Option<Frame>> {
+        let lower = self.scalar(of.lower);
+        let header = self.graph.header(self.graph.current);
+        self.graph.enter(header);
+        let counter = self.graph.param(header, self.graph.ty(lower), false);
+        self.set(of.counter, [counter]);
+        let carried = self.receive_slots(header, slots, of.carried.len());
+        self.set_all(&of.carried, carried);
+        let yielded = self.block(of.body)?.concat();
+
+        let next = self
+            .graph
+            .binary(Binary::Add, counter, self.scalar(of.step));
+        let mut frame = Some(Frame {
+            header,
+            first: vec![lower],
+            next: vec![next],
+        });
+        let mut yielded = &yielded[..];
+        for (index, slot) in slots.iter_mut().enumerate() {
+            let own = yielded.split_off(..slot.initial.len()).unwrap_or_default();
+            match (
+                self.pass(slot, &slot.initial).zip(self.pass(slot, own)),
+                &mut frame,
+            ) {
+                (Some((first, next)), Some(frame)) => {
+                    frame.first.extend(first);
+                    frame.next.extend(next);
+                }
+                (Some(_), None) => {}
+                (None, _) => {
+                    slot.carry = if slot.carry == Carry::Unchanged {
+                        Carry::Shifted
+                    } else {
+                        Carry::Free
+                    };
+                    self.loops.guesses.insert((of.op, index), slot.carry);
+                    frame = None;
+                }
+            }
+        }
+        Ok(frame)
+    }
+
+    /// The block arguments that pass `values` through a slot, if its guess allows for them.
+    fn pass(&mut self, slot: &Slot, values: &[Val]) -> Option<Vec<Val>> {
+        match slot.carry {
+            Carry::Unchanged => (values == slot.initial).then(Vec::new),
+            Carry::Shifted => {
+                let fixed = self.unshifted(slot);
+                let shift = values
+                    .iter()
+                    .zip(fixed)
+                    .map(|(&value, fixed)| self.graph.sub(value, fixed))
+                    .all_equal_value()
+                    .ok()?;
+                (!self.graph[shift].divergent).then(|| vec![shift])
+            }
+            Carry::Free => Some(self.bundle(slot.bundling, values)),
+        }
+    }
+
+    /// The initial elements without the uniform part that the loop carries.
+    fn unshifted(&mut self, slot: &Slot) -> Vec<Val> {
+        let first = slot.initial[0];
+        let carried = if self.graph[first].divergent {
+            self.graph.uniform_part(first)
+        } else {
+            first
+        };
+        slot.initial
+            .iter()
+            .map(|&value| self.graph.sub(value, carried))
+            .collect()
+    }
+
+    /// Gives a block the slots' parameters, and returns the carried values as they stand there.
+    fn receive_slots(&mut self, block: BlockId, slots: &[Slot], count: usize) -> Vec<Values> {
+        let mut carried = vec![Vec::new(); count];
+        for slot in slots {
+            carried[slot.position].extend(match slot.carry {
+                Carry::Unchanged => slot.initial.clone(),
+                Carry::Shifted => {
+                    let shift = self.graph.param(block, slot.bundling.element, false);
+                    self.unshifted(slot)
+                        .into_iter()
+                        .map(|fixed| self.graph.add(fixed, shift))
+                        .collect()
+                }
+                Carry::Free => self.receive(block, slot.bundling, true),
+            });
+        }
+        carried.into_iter().map(Values::from).collect()
+    }
+
+    /// If a placeholder's value grows by the same step on every trip, carries it instead of computing it anew.
+    fn step_instead(&mut self, placeholder: Val, frame: &mut Frame) {
+        if let Some((first, step)) = self.progression(self.graph[placeholder].args[0], frame, 0) {
+            self.graph.promote(placeholder, frame.header);
+            frame.first.push(first);
+            frame.next.push(self.graph.add(placeholder, step));
+        }
+    }
+
+    /// A value on the first trip, and what each trip adds to it.
+    fn progression(&mut self, value: Val, frame: &Frame, nesting: u32) -> Option<(Val, Val)> {
+        const MAX_NESTING: u32 = 5;
+        let zero = self.graph.int(self.graph.ty(value), 0);
+        if self.graph.is_invariant(value) {
+            return Some((value, zero));
+        }
+        let args = self.graph[value].args.clone();
+        match self.graph[value].op.clone() {
+            _ if nesting > MAX_NESTING => None,
+            Op::Param(block, index) if block == frame.header => {
+                let step = self.graph.sub(frame.next[index], value);
+                self.graph
+                    .is_invariant(step)
+                    .then_some((frame.first[index], step))
+            }
+            Op::Widen => self
+                .progression(args[0], frame, nesting + 1)
+                .map(|(first, step)| (self.graph.widen(first), self.graph.widen(step))),
+            Op::Binary(Binary::Mul) => {
+                let fixed = args.iter().position(|&arg| self.graph.is_invariant(arg))?;
+                let (first, step) = self.progression(args[1 - fixed], frame, nesting + 1)?;
+                Some((
+                    self.graph.mul(first, args[fixed]),
+                    self.graph.mul(step, args[fixed]),
+                ))
+            }
+            Op::Sum(factors, constant) => {
+                let mut total = (self.graph.offset(zero, constant), zero);
+                for (term, factor) in args.into_iter().zip(factors) {
+                    let (first, step) = self.progression(term, frame, nesting + 1)?;
+                    total = (
+                        self.graph.add_scaled(total.0, first, factor),
+                        self.graph.add_scaled(total.1, step, factor),
+                    );
+                }
+                Some(total)
+            }
+            _ => None,
+        }
+    }
+}

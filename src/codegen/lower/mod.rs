@@ -1,0 +1,367 @@
+//! Lowers a kernel, op by op, to the program of one thread.
+//!
+//! A tensor becomes the values in a thread's registers, in its layout's order. A scalar is one value, a buffer in
+//! LDS is two (see [`lds`]), and a token is none.
+
+mod atomic;
+mod control;
+mod convert;
+mod copy;
+mod dot;
+mod elementwise;
+mod float;
+mod global;
+mod lds;
+mod loops;
+mod math;
+mod matrix;
+mod reduce;
+mod sync;
+mod thread;
+mod upcast;
+mod window;
+
+use std::rc::Rc;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use super::llvm::Kernel;
+use super::ssa::{self, Graph, Space, Ty, Unit, Val};
+use crate::analysis::axis::Axes;
+use crate::ir::{
+    BlockId, Element, Error, GridAxis, Module, OpId, OpKind, Result, Role, Type, Value,
+};
+use crate::layout::{LinearMap, RegisterLayout, Shape};
+use crate::target::{Family, Scalar};
+
+/// The most nodes that a kernel may have. Real ones have under a tenth of this, and LLVM would take minutes.
+const MAX_NODES: usize = 1 << 20;
+
+/// The most elements of one tensor in a thread: eight times what fits in its registers.
+const MAX_REGISTERS: usize = 1 << 14;
+
+type Values = Rc<[Val]>;
+
+struct Lowering<'a> {
+    module: &'a Module,
+    family: Family,
+    /// The bits of a thread's index that give its lane, and the ones above that give its warp.
+    lane_bits: usize,
+    warp_bits: usize,
+    axes: Axes,
+    /// Whether the kernel copies straight to LDS anywhere.
+    has_copies: bool,
+    /// Whether some copy had to go through registers.
+    has_staged_copies: bool,
+    graph: Graph,
+    values: SecondaryMap<Value, Option<Values>>,
+    layouts: FxHashMap<&'a Type, Rc<RegisterLayout>>,
+    loops: loops::Loops,
+    /// The op that is being lowered.
+    op: OpId,
+}
+
+/// The debug table's line for an op. Line 0 means none.
+pub fn line_of(op: OpId) -> u32 {
+    op.index() as u32 + 1
+}
+
+pub fn op_at(line: u32) -> Option<OpId> {
+    Some(OpId::new(line.checked_sub(1)? as usize))
+}
+
+pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) -> Result<Kernel> {
+    let function = module.kernel()?;
+    let is_copy = |op: &OpId| {
+        matches!(
+            module[*op].kind,
+            OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. }
+        )
+    };
+    let mut lowering = Lowering {
+        module,
+        family,
+        lane_bits: warp_size.ilog2() as usize,
+        warp_bits: warps.ilog2() as usize,
+        axes: Axes::of(module),
+        has_copies: module.walk_inside(function).iter().any(is_copy),
+        has_staged_copies: false,
+        graph: Graph::new(),
+        values: SecondaryMap::new(),
+        layouts: FxHashMap::default(),
+        loops: loops::Loops::default(),
+        op: function,
+    };
+    let arguments = lowering.arguments(function)?;
+    lowering.function(function)?;
+    lowering.count_copies();
+    let mut graph = lowering.graph;
+    let placement = ssa::place::place(&mut graph);
+    Ok(Kernel {
+        name: module.function_name(function).to_owned(),
+        arguments,
+        graph,
+        placement,
+    })
+}
+
+/// The type in which a register holds an element.
+fn register_type(element: Element) -> Ty {
+    match element {
+        Element::Pointer(_) => Ty::I64,
+        Element::Scalar(Scalar::F16) => Ty::F16,
+        Element::Scalar(Scalar::Bf16) => Ty::BF16,
+        Element::Scalar(Scalar::F32) => Ty::F32,
+        Element::Scalar(Scalar::F64) => Ty::F64,
+        Element::Scalar(other) => Ty::int(other.bits()),
+    }
+}
+
+/// The type in which memory holds what a register holds as `ty`.
+fn memory_type(ty: Ty) -> Ty {
+    if ty == Ty::I1 { Ty::I8 } else { ty }
+}
+
+impl<'a> Lowering<'a> {
+    /// Declares the function's arguments, and after them Triton's two hidden scratch pointers.
+    fn arguments(&mut self, function: OpId) -> Result<Vec<Ty>> {
+        let pointer = Ty::of(Unit::Pointer(Space::Global));
+        let mut types = Vec::new();
+        for &argument in self.module.arguments(function) {
+            let (declared, ty) = match *self.module.ty(argument) {
+                Type::Pointer(_) => (pointer, Ty::I64),
+                Type::Scalar(scalar) => {
+                    (register_type(scalar.into()), register_type(scalar.into()))
+                }
+                _ => return Err(self.error("a kernel's arguments must be scalars or pointers")),
+            };
+            let value = self.graph.pure(ssa::Op::Argument(types.len()), ty, &[]);
+            self.set(argument, [value]);
+            types.push(declared);
+        }
+        types.extend([pointer; 2]);
+        Ok(types)
+    }
+
+    /// Lowers a block but for its terminator, whose operands it returns.
+    fn block(&mut self, block: BlockId) -> Result<Vec<Values>> {
+        let outer = self.op;
+        let Some((&terminator, ops)) = self.module[block].ops().split_last() else {
+            return Ok(Vec::new());
+        };
+        for &op in ops {
+            self.visit(op);
+            self.lower_op()?;
+            if self.graph.size() > MAX_NODES {
+                return Err(self.error(format!("the kernel has more than {MAX_NODES} operations per thread; use smaller tiles or more warps")));
+            }
+        }
+        self.visit(outer);
+        Ok(self.all(&self.module[terminator].operands))
+    }
+
+    fn visit(&mut self, op: OpId) {
+        self.op = op;
+        self.graph.line = line_of(op);
+    }
+
+    fn lower_op(&mut self) -> Result<()> {
+        use OpKind::*;
+        let op = self.current();
+        let result = match &op.kind {
+            For => return self.for_loop(),
+            If => return self.conditional(),
+            While => return self.while_loop(),
+            Reduce { axis } => return self.reduce(*axis),
+            Split => return self.split(),
+            ProgramId { axis } => {
+                vec![
+                    self.graph
+                        .call(format!("llvm.amdgcn.workgroup.id.{axis}"), Ty::I32, &[]),
+                ]
+            }
+            NumPrograms { axis } => vec![self.programs(*axis)],
+            ThreadId => vec![self.thread()],
+            MakeRange { start, .. } => self.range(*start)?,
+            Constant(_) | DenseConstant(_) | Poison => self.constant()?,
+            Splat => vec![self.scalar(op.operands[0]); self.layout(op.result())?.registers()],
+            Unsplat => vec![self.scalar(op.operands[0])],
+            Binary(_)
+            | Unary(_)
+            | Cast(_)
+            | CmpI { .. }
+            | CmpF { .. }
+            | Select
+            | Fma
+            | ClampF { .. }
+            | FpToFp { .. }
+            | ExternElementwise { .. } => self.elementwise()?,
+            AddPtr => self.add_pointers(&self.operand(0), op.operands[0], &self.operand(1))?,
+            ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | InThreadTranspose => {
+                self.rearrange()?
+            }
+            Join => self.join()?,
+            ConvertLayout => self.convert_layout()?,
+            Load { access } | BufferLoad { access } => self.load(*access)?,
+            Store { access } | BufferStore { access } => {
+                self.store(*access).map(|()| Vec::new())?
+            }
+            AtomicRmw { order, scope, .. }
+            | BufferAtomicRmw { order, scope, .. }
+            | AtomicCas { order, scope } => self.atomic(*order, *scope)?,
+            AsyncCopy { access } | BufferLoadToLocal { access } => {
+                self.copy(*access).map(|()| Vec::new())?
+            }
+            LocalAlloc => self.local_alloc()?,
+            LocalLoad => self
+                .layout(op.result())
+                .and_then(|layout| self.local_load(op.operands[0], &layout))?,
+            LocalStore => self
+                .local_store(&self.operand(0), op.operands[0], op.operands[1])
+                .map(|()| Vec::new())?,
+            LocalLoadPackedTransposed => self.load_packed_transposed()?,
+            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => {
+                self.view()?
+            }
+            Dot { .. } | DotScaled { .. } => self.dot()?,
+            Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => {
+                self.upcast()?
+            }
+            // Assumptions have already served the analysis of alignment.
+            LocalDealloc | Assume | SchedHint => Vec::new(),
+            _ => self.synchronise().map(|()| Vec::new())?,
+        };
+        if let Some(&value) = op.results.first() {
+            self.set(value, result);
+        }
+        Ok(())
+    }
+
+    /// The size of the grid, which the dispatch packet gives in threads.
+    fn programs(&mut self, axis: GridAxis) -> Val {
+        let packet = self.graph.call(
+            "llvm.amdgcn.dispatch.ptr",
+            Ty::of(Unit::Pointer(Space::Constant)),
+            &[],
+        );
+        let packet = self.graph.cast(ssa::Cast::Address, packet, Ty::I64);
+        let field = self.graph.effect(
+            ssa::Op::Pointer(12 + 4 * axis as i64),
+            Ty::of(Unit::Pointer(Space::Constant)),
+            &[packet],
+        );
+        let threads = self
+            .graph
+            .effect(ssa::Op::Load(ssa::Access::aligned(4)), Ty::I32, &[field]);
+        let per_workgroup = if axis == GridAxis::X {
+            self.lane_bits + self.warp_bits
+        } else {
+            0
+        };
+        self.graph
+            .binary_with(ssa::Binary::LShr, threads, per_workgroup)
+    }
+
+    fn current(&self) -> &'a crate::ir::Op {
+        &self.module[self.op]
+    }
+
+    fn error(&self, cause: impl ToString) -> Error {
+        self.module.error(
+            self.op,
+            format!(
+                "cannot lower `{}`: {}",
+                self.current().kind.name(),
+                cause.to_string()
+            ),
+        )
+    }
+
+    fn set(&mut self, value: Value, values: impl Into<Values>) {
+        self.values[value] = Some(values.into());
+    }
+
+    fn set_all(&mut self, values: &[Value], lowered: Vec<Values>) {
+        values
+            .iter()
+            .zip(lowered)
+            .for_each(|(&value, lowered)| self.set(value, lowered));
+    }
+
+    fn get(&self, value: Value) -> Values {
+        self.values[value]
+            .clone()
+            .expect("the verifier has checked that a definition dominates its uses")
+    }
+
+    fn all(&self, values: &[Value]) -> Vec<Values> {
+        values.iter().map(|&value| self.get(value)).collect()
+    }
+
+    fn scalar(&self, value: Value) -> Val {
+        self.get(value)[0]
+    }
+
+    fn operand(&self, index: usize) -> Values {
+        self.get(self.current().operands[index])
+    }
+
+    fn optional(&self, role: Role) -> Option<Values> {
+        self.current().optional(role).map(|value| self.get(value))
+    }
+
+    fn element(&self, value: Value) -> Result<Element> {
+        self.module
+            .ty(value)
+            .element()
+            .ok_or_else(|| self.error("it has a value of a type that no register can hold"))
+    }
+
+    fn element_type(&self, value: Value) -> Result<Ty> {
+        self.element(value).map(register_type)
+    }
+
+    /// The number format of a value; a pointer counts as its address.
+    fn format(&self, value: Value) -> Scalar {
+        self.module.ty(value).scalar().unwrap_or(Scalar::I64)
+    }
+
+    fn shape(&self, sizes: &[usize]) -> Result<Shape> {
+        Shape::new(sizes).map_err(|error| self.error(error))
+    }
+
+    /// Who holds each element of a value. Every thread holds a scalar.
+    fn layout(&mut self, value: Value) -> Result<Rc<RegisterLayout>> {
+        let ty = self.module.ty(value);
+        if let Some(known) = self.layouts.get(ty) {
+            return Ok(known.clone());
+        }
+        let zeros = |bits| LinearMap::identity(bits).map(|_| 0);
+        let layout = match ty.encoding() {
+            Some(encoding) => encoding
+                .in_registers(ty.shape())
+                .map_err(|error| self.error(error))?,
+            None if ty.is_tensor() => return Err(self.error("a tensor has no layout")),
+            None => RegisterLayout {
+                shape: self.shape(&[])?,
+                register: zeros(0),
+                lane: zeros(self.lane_bits),
+                warp: zeros(self.warp_bits),
+            },
+        };
+        if (layout.lane.bits(), layout.warp.bits()) != (self.lane_bits, self.warp_bits) {
+            let (warps, lanes) = (layout.warp.size(), layout.lane.size());
+            return Err(self.error(format!(
+                "a layout is for {warps} warps of {lanes} lanes, which the kernel does not have"
+            )));
+        }
+        if layout.registers() > MAX_REGISTERS {
+            return Err(self.error(format!(
+                "each thread would hold {} elements of a tensor, and the limit is {MAX_REGISTERS}",
+                layout.registers()
+            )));
+        }
+        Ok(self.layouts.entry(ty).or_insert(Rc::new(layout)).clone())
+    }
+}

@@ -1,0 +1,198 @@
+//! `tt.reduce`: within each thread, then across lanes, then across warps through LDS.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::convert::independent;
+use super::lds::Addressing;
+use super::{Lowering, Values, memory_type};
+use crate::codegen::ssa::{Binary, Scope, Val};
+use crate::ir::{BinaryOp, OpKind, Result};
+use crate::layout::{LinearMap, RegisterLayout};
+
+/// One value for each operand.
+type Tuple = Vec<Val>;
+
+impl Lowering<'_> {
+    pub(super) fn reduce(&mut self, axis: usize) -> Result<()> {
+        let op = self.current();
+        let (from, to) = (self.layout(op.operands[0])?, self.layout(op.result())?);
+        let (along, stride) = (from.shape.mask(axis), from.shape.stride(axis));
+        if from
+            .map()
+            .bases()
+            .iter()
+            .any(|basis| basis & along != 0 && basis & !along != 0)
+        {
+            return Err(self.error("its layout mixes the reduced dimension with another"));
+        }
+        let kept = |element: usize| {
+            element / stride / from.shape.sizes()[axis] * stride + element % stride
+        };
+        let free = from.free_bits();
+        let steps = |map: &LinearMap, free: usize| {
+            (0..map.bits())
+                .filter(|&bit| map.apply(1 << bit) & along != 0 && free >> bit & 1 == 0)
+                .collect_vec()
+        };
+
+        let operands = self.all(&op.operands);
+        let mut rows: IndexMap<usize, Vec<Tuple>> = IndexMap::new();
+        for (register, element) in from
+            .register
+            .table()
+            .into_iter()
+            .enumerate()
+            .filter(|(register, _)| *register & free.register == 0)
+        {
+            rows.entry(kept(element))
+                .or_default()
+                .push(operands.iter().map(|values| values[register]).collect());
+        }
+        let held = RegisterLayout {
+            shape: to.shape.clone(),
+            register: independent(from.register.map(kept).bases().iter().copied()),
+            lane: from.lane.map(kept),
+            warp: from.warp.map(kept),
+        };
+        let mut totals: Vec<Tuple> = held
+            .register
+            .table()
+            .iter()
+            .map(|row| self.fold(&rows[row]))
+            .try_collect()?;
+        let own_lane = self.lane_at(&LinearMap::default());
+        for bit in steps(&from.lane, free.lane) {
+            let lane = self.graph.binary_with(Binary::Xor, own_lane, 1 << bit);
+            for total in &mut totals {
+                let other = total
+                    .iter()
+                    .map(|&value| self.shuffle(value, lane))
+                    .collect_vec();
+                *total = self.combine(total, &other)?;
+            }
+        }
+        let warps = steps(&from.warp, free.warp);
+        if !warps.is_empty() {
+            totals = self.across_warps(&totals, &held, &warps)?;
+        }
+        for (index, &result) in op.results.iter().enumerate() {
+            let values = self.redistribute(
+                &totals.iter().map(|total| total[index]).collect_vec(),
+                &held,
+                &to,
+            )?;
+            self.set(result, values);
+        }
+        Ok(())
+    }
+
+    /// Every warp stores its totals, and then reads and combines those of all the warps that differ in `bits`.
+    fn across_warps(
+        &mut self,
+        totals: &[Tuple],
+        held: &RegisterLayout,
+        bits: &[usize],
+    ) -> Result<Vec<Tuple>> {
+        let count = bits.len();
+        let spaced = |map: &LinearMap| map.map(|element| element << count);
+        let position = |bit: usize| {
+            bits.iter()
+                .position(|&own| own == bit)
+                .map_or(0, |position| 1 << position)
+        };
+        let warps: LinearMap = (0..)
+            .zip(held.warp.bases())
+            .map(|(bit, element)| element << count | position(bit))
+            .collect();
+        let mut base = self.scratch_address()?;
+        let mut reads = Vec::new();
+        for index in 0..totals[0].len() {
+            let values = totals.iter().map(|total| total[index]).collect_vec();
+            let element = self.graph.ty(values[0]);
+            self.write_lds(
+                &Addressing::plain(
+                    base,
+                    element,
+                    spaced(&held.register),
+                    spaced(&held.lane).concat(&warps),
+                ),
+                &values,
+            );
+            reads.push(Addressing::plain(
+                base,
+                element,
+                LinearMap::identity(count).concat(&spaced(&held.register)),
+                spaced(&held.thread()),
+            ));
+            base = self.graph.offset(
+                base,
+                (held.shape.elements() * memory_type(element).bytes()) << count,
+            );
+        }
+        self.barrier(Scope::Lds);
+        let columns = reads
+            .iter()
+            .map(|addressing| self.read_lds(addressing))
+            .collect_vec();
+        let tuples = (0..columns[0].len())
+            .map(|register| columns.iter().map(|column| column[register]).collect_vec())
+            .collect_vec();
+        tuples
+            .chunks(1 << count)
+            .map(|row| self.fold(row))
+            .collect()
+    }
+
+    /// Combines a row in order. A plain sum runs as two interleaved ones, which packed additions do at once.
+    fn fold(&mut self, row: &[Tuple]) -> Result<Tuple> {
+        if self.is_plain_sum() && row.len() >= 4 {
+            let ty = self.graph.ty(row[0][0]);
+            let pairs = row.chunks(2).map(|pair| Values::from(pair.concat()));
+            let sums = pairs.reduce(|sums, pair| {
+                self.in_pairs(&[sums, pair], ty, |graph, args| {
+                    graph.binary(Binary::FAdd, args[0], args[1])
+                })
+                .into()
+            });
+            return self.fold(
+                &sums
+                    .unwrap_or_default()
+                    .iter()
+                    .map(|&sum| vec![sum])
+                    .collect_vec(),
+            );
+        }
+        row[1..]
+            .iter()
+            .try_fold(row[0].clone(), |total, next| self.combine(&total, next))
+    }
+
+    fn is_plain_sum(&self) -> bool {
+        let arguments = self.module.arguments(self.op);
+        match self.module.walk_inside(self.op)[..] {
+            [add, end] => {
+                let add = &self.module[add];
+                add.kind == OpKind::Binary(BinaryOp::AddF)
+                    && add.operands == arguments
+                    && self.module[end].operands == add.results
+            }
+            _ => false,
+        }
+    }
+
+    /// Runs the op's region on two tuples.
+    fn combine(&mut self, left: &[Val], right: &[Val]) -> Result<Tuple> {
+        let [block] = self.current().regions[0][..] else {
+            return Err(self.error("its region has several blocks"));
+        };
+        self.set_all(
+            &self.module[block].arguments,
+            left.iter()
+                .chain(right)
+                .map(|&value| [value].into())
+                .collect(),
+        );
+        Ok(self.block(block)?.concat())
+    }
+}

@@ -1,0 +1,125 @@
+//! Barriers, waits, priorities and scheduling hints.
+
+use inkwell::AtomicOrdering;
+
+use super::Lowering;
+use crate::codegen::ssa::{Binary, Op, Scope, Ty, Val};
+use crate::ir::{Fenced, MemoryOrder, OpKind, Result};
+use crate::target::Family;
+
+const BARRIER: &str = "llvm.amdgcn.s.barrier";
+
+impl Lowering<'_> {
+    pub(super) fn synchronise(&mut self) -> Result<()> {
+        match self.current().kind {
+            OpKind::SBarrier
+            | OpKind::Barrier {
+                fenced: Fenced::None,
+            } => self.graph.command(BARRIER, &[]),
+            OpKind::Barrier {
+                fenced: Fenced::Local,
+            } => self.barrier(Scope::Lds),
+            OpKind::Barrier {
+                fenced: Fenced::All,
+            } => self.barrier(Scope::Workgroup),
+            OpKind::CondBarrier => {
+                let takes_it = self.in_any_lane(self.operand(0)[0]);
+                self.graph
+                    .only_if(takes_it, |graph| graph.command(BARRIER, &[]));
+            }
+            OpKind::Fence { order } => {
+                if order != MemoryOrder::Acquire {
+                    self.fence(AtomicOrdering::Release, Scope::Workgroup);
+                }
+                if order != MemoryOrder::Release {
+                    self.fence(AtomicOrdering::Acquire, Scope::Workgroup);
+                }
+            }
+            OpKind::AsyncCommit => drop(self.graph.effect(Op::Commit, Ty::VOID, &[])),
+            OpKind::AsyncWait { pending } => {
+                drop(self.graph.effect(Op::AwaitGroups(pending), Ty::VOID, &[]))
+            }
+            // These count another compiler's instructions. Only waiting for all of them means the same for ours.
+            OpKind::InstructionWait { .. } => self.wait(Some(0), Some(0)),
+            OpKind::CounterWait { lds, loads, stores } => {
+                self.wait(lds.map(|_| 0), loads.or(stores).map(|_| 0))
+            }
+            OpKind::SWaitcnt { bits } => self.hint("s.waitcnt", Ty::I32, &[bits as usize]),
+            OpKind::SetPrio { priority } => self.hint("s.setprio", Ty::I16, &[priority]),
+            OpKind::SchedBarrier { mask } => self.hint("sched.barrier", Ty::I32, &[mask]),
+            OpKind::SchedGroupBarrier { mask, size, group } => {
+                self.hint("sched.group.barrier", Ty::I32, &[mask, size, group])
+            }
+            OpKind::Assert { .. } => {
+                let holds = self
+                    .operand(0)
+                    .iter()
+                    .copied()
+                    .reduce(|all, one| self.graph.binary(Binary::And, all, one));
+                let fails = holds.map(|holds| self.graph.binary_with(Binary::Xor, holds, 1));
+                let fails = fails.map(|fails| self.in_any_lane(fails));
+                self.graph.effect(Op::TrapIf, Ty::VOID, fails.as_slice());
+            }
+            _ => return Err(self.error("the code generator does not know this op")),
+        }
+        Ok(())
+    }
+
+    fn hint(&mut self, name: &str, ty: Ty, immediates: &[usize]) {
+        let args: Vec<Val> = immediates
+            .iter()
+            .map(|&immediate| self.graph.int(ty, immediate as i64))
+            .collect();
+        self.graph.command(&format!("llvm.amdgcn.{name}"), &args);
+    }
+
+    /// A bare barrier that no instruction is scheduled across.
+    pub(super) fn cluster_boundary(&mut self) {
+        self.hint("sched.barrier", Ty::I32, &[0]);
+        self.graph.command(BARRIER, &[]);
+        self.hint("sched.barrier", Ty::I32, &[0]);
+    }
+
+    /// Every warp finishes its accesses, and then all meet.
+    pub(super) fn barrier(&mut self, scope: Scope) {
+        self.fence(AtomicOrdering::Release, scope);
+        self.graph.command(BARRIER, &[]);
+        self.fence(AtomicOrdering::Acquire, scope);
+    }
+
+    /// LLVM's fence is better where nothing is pending, as it then costs nothing. But it also drains the copies to
+    /// LDS that a pipeline means to keep in flight.
+    fn fence(&mut self, ordering: AtomicOrdering, scope: Scope) {
+        if !self.has_copies || matches!(self.family, Family::Rdna3 | Family::Rdna4) {
+            self.graph.effect(Op::Fence(ordering, scope), Ty::VOID, &[]);
+        } else if ordering == AtomicOrdering::Release {
+            self.wait(Some(0), None);
+        }
+    }
+
+    fn wait(&mut self, lds: Option<usize>, loads: Option<usize>) {
+        let (name, argument) = self.counter_wait(lds, loads);
+        self.graph.command(name, &[argument]);
+    }
+
+    /// The intrinsic and argument that wait until at most so many LDS accesses and loads are in flight.
+    pub(super) fn counter_wait(
+        &mut self,
+        lds: Option<usize>,
+        loads: Option<usize>,
+    ) -> (&'static str, Val) {
+        let loads = loads.unwrap_or(63);
+        let bits = match self.family {
+            // RDNA 4 has no direct copies, and LLVM waits for the results of loads.
+            Family::Rdna4 => {
+                return (
+                    "llvm.amdgcn.s.wait.dscnt",
+                    self.graph.int(Ty::I16, lds.unwrap_or(63) as i64),
+                );
+            }
+            Family::Rdna3 => loads << 10 | lds.unwrap_or(63) << 4 | 7,
+            _ => loads >> 4 << 14 | lds.unwrap_or(15) << 8 | 7 << 4 | loads & 15,
+        };
+        ("llvm.amdgcn.s.waitcnt", self.graph.i32(bits))
+    }
+}

@@ -1,0 +1,146 @@
+//! Gives every live node its place: a list of instructions for each block.
+
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use super::{BlockId, Exit, Graph, Op, Val};
+
+/// One computation of a node. A pure node that is needed on several paths has several.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Inst(u32);
+entity_impl!(Inst, "inst");
+
+pub struct Instruction {
+    pub node: Val,
+    pub args: SmallVec<[Inst; 4]>,
+}
+
+#[derive(Clone, Default)]
+pub struct PlacedBlock {
+    /// The live parameters, then the instructions.
+    pub instructions: Vec<Inst>,
+    pub condition: Option<Inst>,
+    /// For each edge of the exit, the live parameters of its target with the values that they get.
+    pub transfers: Vec<Vec<(Val, Inst)>>,
+}
+
+#[derive(Default)]
+pub struct Placement {
+    pub instructions: PrimaryMap<Inst, Instruction>,
+    pub blocks: SecondaryMap<BlockId, PlacedBlock>,
+    computed: SecondaryMap<Val, SmallVec<[(BlockId, Inst); 1]>>,
+}
+
+pub fn place(graph: &mut Graph) -> Placement {
+    let live = live_nodes(graph);
+    let mut placement = Placement::default();
+    for block in graph.order.clone() {
+        let contents = &graph.blocks[block];
+        let nodes: Vec<Val> = contents
+            .params
+            .iter()
+            .chain(&contents.body)
+            .copied()
+            .filter(|&node| live.contains(node))
+            .collect();
+        let exit = contents.exit.clone();
+        for node in nodes {
+            placement.demand(graph, node, block);
+        }
+        for edge in exit.edges() {
+            let passed = graph.blocks[edge.to]
+                .params
+                .clone()
+                .into_iter()
+                .zip(&edge.args)
+                .filter(|(param, _)| live.contains(*param));
+            let transfer = passed
+                .map(|(param, &arg)| (param, placement.demand(graph, arg, block)))
+                .collect();
+            placement.blocks[block].transfers.push(transfer);
+        }
+        if let Exit::Branch(condition, _) = exit {
+            placement.blocks[block].condition = Some(placement.demand(graph, condition, block));
+        }
+    }
+    placement
+}
+
+impl Placement {
+    /// The one instruction of a pinned node.
+    pub fn of_pinned(&self, node: Val) -> Inst {
+        self.computed[node][0].1
+    }
+
+    /// Makes `root` available at the end of `block`. It keeps its own stack, as a chain of values can be long.
+    fn demand(&mut self, graph: &mut Graph, root: Val, block: BlockId) -> Inst {
+        let mut pending = vec![(root, block, false)];
+        let mut ready: Vec<Inst> = Vec::new();
+        while let Some((node, user, has_args)) = pending.pop() {
+            if has_args {
+                let args = ready
+                    .drain(ready.len() - graph[node].args.len()..)
+                    .collect();
+                let inst = self.instructions.push(Instruction { node, args });
+                self.blocks[user].instructions.push(inst);
+                self.computed[node].push((user, inst));
+                ready.push(inst);
+                continue;
+            }
+            let node = graph.expand(node);
+            if let Some(inst) = self.available(graph, node, user) {
+                ready.push(inst);
+                continue;
+            }
+            let preheader = graph.blocks[user]
+                .preheader
+                .filter(|_| graph[node].depth < graph.blocks[user].depth);
+            let home = preheader.unwrap_or(user);
+            pending.push((node, home, true));
+            pending.extend(graph[node].args.iter().rev().map(|&arg| (arg, home, false)));
+        }
+        ready[0]
+    }
+
+    fn available(&self, graph: &Graph, node: Val, user: BlockId) -> Option<Inst> {
+        let dominates = |home: BlockId| {
+            std::iter::successors(Some(user), |&block| graph.blocks[block].dominator)
+                .any(|block| block == home)
+        };
+        let is_everywhere = graph[node].pinned || matches!(graph[node].op, Op::Const(_));
+        self.computed[node]
+            .iter()
+            .find(|&&(home, _)| is_everywhere || dominates(home))
+            .map(|&(_, inst)| inst)
+    }
+}
+
+/// The nodes that an observable effect or a branch depends on.
+fn live_nodes(graph: &Graph) -> EntitySet<Val> {
+    let mut incoming: SecondaryMap<BlockId, Vec<&[Val]>> = SecondaryMap::new();
+    let mut pending = Vec::new();
+    for block in graph.order.iter().map(|&block| &graph.blocks[block]) {
+        pending.extend(
+            block
+                .body
+                .iter()
+                .filter(|&&node| graph[node].pinned && graph[node].op.is_observable()),
+        );
+        if let Exit::Branch(condition, _) = block.exit {
+            pending.push(condition);
+        }
+        for edge in block.exit.edges() {
+            incoming[edge.to].push(&edge.args);
+        }
+    }
+    let mut live = EntitySet::new();
+    while let Some(node) = pending.pop() {
+        if live.insert(node) {
+            pending.extend(&graph[node].args);
+            if let Op::Param(block, index) = graph[node].op {
+                pending.extend(incoming[block].iter().map(|args| args[index]));
+            }
+        }
+    }
+    live
+}

@@ -1,0 +1,45 @@
+//! Finds lld.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::ir::{Error, Result};
+
+const MISSING: &str = "cannot link the HSACO: no ld.lld-22, ld.lld or rust-lld was found. Install one with \
+    `apt install lld-22` or `conda install -c conda-forge lld=22`, or put its path in WAVEPONG_LLD";
+
+/// A command that links the object on its input to a shared object on its output.
+pub fn command() -> Result<Command> {
+    let named = std::env::var_os("WAVEPONG_LLD").map(PathBuf::from);
+    let on_path = || {
+        ["ld.lld-22", "ld.lld", "rust-lld"]
+            .iter()
+            .find_map(|name| which::which(name).ok())
+    };
+    let mut command = Command::new(
+        named
+            .or_else(on_path)
+            .or_else(of_rust)
+            .ok_or_else(|| Error::new(MISSING))?,
+    );
+    command.args([
+        "-flavor",
+        "gnu",
+        "-shared",
+        "--threads=1",
+        "/dev/stdin",
+        "-o",
+        "-",
+    ]);
+    Ok(command)
+}
+
+/// The copy that a Rust toolchain keeps beside its target's libraries.
+fn of_rust() -> Option<PathBuf> {
+    let output = Command::new("rustc")
+        .args(["--print", "target-libdir"])
+        .output()
+        .ok()?;
+    let libraries = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
+    Some(libraries.parent()?.join("bin/rust-lld")).filter(|path| path.is_file())
+}
