@@ -162,12 +162,24 @@ fn shaped(what: &str, ty: &Type, shape: &[usize], like: &Type) -> Verdict {
     })
 }
 
-/// `ty` places its elements as this encoding would, however it is written.
+/// `ty` gives each thread the elements that this encoding would, though maybe in other registers.
 fn laid_out(what: &str, ty: &Type, wanted: Option<&Encoding>) -> Verdict {
-    match (ty.encoding(), wanted) {
-        (Some(actual), Some(wanted)) if actual.is_equivalent(wanted, ty.shape()) => Ok(()),
-        _ => same(what, ty, &ty.with_encoding(wanted.cloned())),
+    let placement = |encoding: Option<&Encoding>| {
+        let layout = encoding?.in_registers(ty.shape()).ok()?;
+        let registers = layout
+            .register
+            .bases()
+            .iter()
+            .copied()
+            .filter(|&basis| basis != 0);
+        Some((registers.sorted().collect_vec(), layout.lane, layout.warp))
+    };
+    if ty.encoding() == wanted
+        || placement(ty.encoding()).is_some_and(|actual| Some(actual) == placement(wanted))
+    {
+        return Ok(());
     }
+    same(what, ty, &ty.with_encoding(wanted.cloned()))
 }
 
 fn has_axis(ty: &Type, axis: usize) -> Verdict {
