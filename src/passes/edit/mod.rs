@@ -211,7 +211,7 @@ fn set_offset(module: &mut Module, found: &LoopClusters, wanted: bool) -> Result
     match (found.offset.is_some(), wanted) {
         (true, false) => pingpong::remove_offset(module, found.op),
         (false, true) if pingpong::has_two_groups(module) => {
-            drop(pingpong::offset_groups(module, found.op))
+            pingpong::offset_groups(module, found.op);
         }
         (false, true) => {
             return Err(format!(

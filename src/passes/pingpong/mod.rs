@@ -10,6 +10,7 @@ mod four_cluster;
 mod gemm;
 mod offset;
 mod one_cluster;
+mod recount;
 mod sketch;
 mod slice;
 mod sliced;
@@ -23,9 +24,10 @@ pub use offset::{has_two_groups, offset_groups, remove_offset};
 pub use sketch::{Favoured, Sketch};
 pub use sliced::{SLICE_COUNTS, rebuild, slices_that_fit};
 use survey::Survey;
+pub use survey::count;
 
 use super::rules::Rules;
-use super::{Context, Decision, Options, Outcome, Pass, Pingpong, Schedule, Trace, waits};
+use super::{Context, Decision, Options, Outcome, Pass, Pingpong, Schedule, Trace};
 use crate::analysis::clusters::{self, Activity};
 use crate::analysis::dependencies::Graph;
 use crate::ir::{Module, OpId, OpKind, Result};
@@ -86,7 +88,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         );
         decision.require(
             !loops.is_empty(),
-            format!("{} with a dot", survey::count(loops.len(), "loop")),
+            format!("{} with a dot", count(loops.len(), "loop")),
         );
         cx.decide(decision.declined("no pingpong"));
     } else {
@@ -96,7 +98,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     if cx.standalone && Rules::of(cx.options.rules).recounts_waits && !module.for_loops().is_empty()
     {
-        waits::count_groups(module);
+        recount::as_triton(module);
     }
     Ok(())
 }
@@ -293,7 +295,7 @@ fn report_scaffolding(module: &Module, of: OpId) -> Decision {
     let mut list = |is_one: fn(&OpKind) -> bool, noun: &str, meaning: &str| {
         let found = ops.iter().filter(|&&op| is_one(&module[op].kind)).count();
         if found > 0 {
-            counts.push(survey::count(found, noun));
+            counts.push(count(found, noun));
             decision.note(format!("a {noun} {meaning}"));
         }
     };

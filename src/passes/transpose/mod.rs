@@ -118,7 +118,14 @@ fn plan(
     let rank = module.ty(module[load].result()).rank();
     let is_matrix = decision.require(
         rank == 2,
-        format!("{name} has rank {rank}, and only rank 2 can be transposed"),
+        format!(
+            "{name} has rank {rank}{}",
+            if rank == 2 {
+                ""
+            } else {
+                ", and only rank 2 can be transposed"
+            }
+        ),
     );
     network.check(module, name, decision);
     let stored = network

@@ -7,6 +7,7 @@ use crate::analysis::clusters::{Activity, describe};
 use crate::analysis::lds::Flow;
 use crate::ir::{Module, OpId, OpKind, Value};
 use crate::passes::Decision;
+use crate::passes::pingpong::count;
 
 #[derive(Default)]
 pub struct Network {
@@ -49,7 +50,7 @@ impl Network {
         {
             match module.defining_op(origin) {
                 Some(op) if matches!(module[op].kind, OpKind::Load { .. }) => {
-                    drop(network.global_loads.insert(op))
+                    network.global_loads.insert(op);
                 }
                 Some(_) => {}
                 None => network.is_open = true,
@@ -100,9 +101,14 @@ impl Network {
             );
         }
         let (loads, stores) = (self.global_loads.len(), self.stores.len());
+        let reach = if loads == 1 { "goes" } else { "go" };
         decision.require(
             loads > 0,
-            format!("global loads that go straight to the buffer: {loads}; LDS stores: {stores}"),
+            format!(
+                "{} {reach} straight to the buffer, through {}",
+                count(loads, "global load"),
+                count(stores, "LDS store")
+            ),
         );
     }
 }
