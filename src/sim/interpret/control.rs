@@ -51,7 +51,7 @@ impl Exec<'_, '_> {
             OpKind::Yield => self.end_block()?,
             OpKind::Condition => {
                 let (owner, trip) = self.enclosing()?;
-                if self.scalar(op.operands[0])? != Some(0) && self.may_take(trip) {
+                if self.loop_scalar(op.operands[0])? != Some(0) && self.may_take(trip) {
                     self.jump(self.region(owner, 1)?, Some(trip), &op.operands[1..]);
                 } else {
                     self.leave(&op.operands[1..]);
@@ -93,6 +93,16 @@ impl Exec<'_, '_> {
     fn end_block(&mut self) -> Result<()> {
         let (owner, trip) = self.enclosing()?;
         let trip = trip.saturating_add(1);
+        if let (Mode::Survey { .. }, OpKind::For | OpKind::While) =
+            (self.group.mode, &self.module[owner].kind)
+        {
+            self.group
+                .seen
+                .trips
+                .entry(owner)
+                .and_modify(|most| *most = trip.max(*most))
+                .or_insert(trip);
+        }
         match self.module[owner].kind {
             OpKind::For => return self.next_trip(owner, trip),
             OpKind::While => self.jump(self.region(owner, 0)?, Some(trip), &self.op.operands),
@@ -134,13 +144,23 @@ impl Exec<'_, '_> {
     /// A bound, the step or the counter of a loop.
     fn counter(&self, of: OpId, value: Value) -> Result<Option<i128>> {
         let unsigned = self.module[of].attrs.has("unsignedCmp");
-        Ok(self.scalar(value)?.map(|bits| {
+        Ok(self.loop_scalar(value)?.map(|bits| {
             if unsigned {
                 bits.into()
             } else {
                 Number::of(self.ty(value)).signed(bits).into()
             }
         }))
+    }
+
+    /// A scalar that decides whether a loop goes on. Only a rehearsal can do without it.
+    fn loop_scalar(&self, value: Value) -> Result<Option<u64>> {
+        match (self.scalar(value)?, self.group.mode) {
+            (None, Mode::Survey { .. }) => {
+                unsupported("the loop's trip count depends on loaded data")
+            }
+            (bits, _) => Ok(bits),
+        }
     }
 
     fn is_in_range(&self, of: OpId, counter: Option<i128>) -> Result<bool> {

@@ -109,7 +109,8 @@ impl<'a> Exec<'_, 'a> {
             {
                 self.sanitize()
             }
-            _ if self.is_rehearsal() && !self.is_known_scalar_op() => {
+            _ if self.is_dry() && !self.is_computed_dry() => {
+                self.note_extent()?;
                 self.op
                     .results
                     .iter()
@@ -148,6 +149,7 @@ impl<'a> Exec<'_, 'a> {
             ProgramId { axis } => Elements::uniform(self.group.id[axis as usize].into()),
             NumPrograms { axis } => match self.group.mode {
                 Mode::Numbers { grid, .. } => Elements::uniform(grid[axis as usize].into()),
+                Mode::Survey { .. } => Elements::uniform(1),
                 Mode::Rehearsal { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
@@ -161,7 +163,7 @@ impl<'a> Exec<'_, 'a> {
 
     /// In steps of about one warp's instruction.
     pub fn cost(&self) -> u64 {
-        if self.is_rehearsal() {
+        if self.is_dry() {
             return 1;
         }
         let size = |values: &[Value]| {
@@ -188,18 +190,52 @@ impl<'a> Exec<'_, 'a> {
         }
     }
 
-    pub fn is_rehearsal(&self) -> bool {
-        matches!(self.group.mode, Mode::Rehearsal { .. })
+    /// Whether the run leaves memory alone.
+    pub fn is_dry(&self) -> bool {
+        !matches!(self.group.mode, Mode::Numbers { .. })
     }
 
-    fn is_known_scalar_op(&self) -> bool {
+    fn is_computed_dry(&self) -> bool {
         use OpKind::*;
-        let computed = matches!(
+        let makes_indices = matches!(
             self.op.kind,
-            Constant(_) | ThreadId | Binary(_) | Cast(_) | CmpI { .. }
+            Constant(_)
+                | DenseConstant(_)
+                | Poison
+                | ThreadId
+                | ProgramId { .. }
+                | NumPrograms { .. }
+                | MakeRange { .. }
         );
-        computed
-            && !self.result_type().is_tensor()
+        let moves = matches!(
+            self.op.kind,
+            Splat
+                | Unsplat
+                | ExpandDims { .. }
+                | Broadcast
+                | Reshape { .. }
+                | Trans { .. }
+                | Join
+                | Split
+                | Cat
+                | ConvertLayout
+        );
+        if !(makes_indices || moves || self.op.kind.is_elementwise())
+            || matches!(self.op.kind, InlineAsm { .. } | ExternElementwise { .. })
+        {
+            return false;
+        }
+        let is_wanted = match self.group.mode {
+            Mode::Rehearsal { .. } => {
+                !self.result_type().is_tensor() && !matches!(self.op.kind, ProgramId { .. })
+            }
+            Mode::Survey { addresses: true } => {
+                !self.result_type().is_tensor()
+                    || matches!(Number::of(self.result_type()), Number::Integer(_))
+            }
+            _ => !self.result_type().is_tensor(),
+        };
+        is_wanted
             && self
                 .op
                 .operands
@@ -226,6 +262,16 @@ impl<'a> Exec<'_, 'a> {
                 .all(|&value| matches!(self.data(value), Data::Numbers(_)))
         {
             return self.compute();
+        }
+        let is_numbers =
+            self.result_type().as_memdesc().is_none() && self.result_type().element().is_some();
+        if is_numbers
+            && matches!(
+                (self.group.mode, self.data(self.operand(0))),
+                (Mode::Survey { .. }, Data::Unknown)
+            )
+        {
+            return self.give(Data::Unknown);
         }
         let chosen = if self.scalar(self.operand(0))? == Some(0) {
             2
@@ -267,7 +313,7 @@ impl<'a> Exec<'_, 'a> {
 
     /// Notes this execution for whoever asked for the rehearsal.
     pub fn visit(&mut self, phase: Option<u32>) {
-        if self.is_rehearsal() && self.cohort.warps.contains(0) {
+        if matches!(self.group.mode, Mode::Rehearsal { .. }) && self.cohort.warps.contains(0) {
             let buffers = self
                 .op
                 .operands

@@ -136,7 +136,7 @@ impl Exec<'_, '_> {
             self.assign(&self.op.results, self.slots(&self.op.operands));
             return Ok(());
         }
-        if self.is_rehearsal() {
+        if self.is_dry() {
             return self.give(Data::Unknown);
         }
         let mut sums = self.values(self.operand(2))?;

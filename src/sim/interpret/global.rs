@@ -67,7 +67,7 @@ impl<'a> Exec<'_, 'a> {
     pub fn memory(&self) -> Result<&'a Memory> {
         match self.group.mode {
             Mode::Numbers { memory, .. } => Ok(memory),
-            Mode::Rehearsal { .. } => unsupported("a rehearsal has no global memory"),
+            _ => unsupported("a dry run has no global memory"),
         }
     }
 
@@ -106,6 +106,65 @@ impl<'a> Exec<'_, 'a> {
         usize::from(self.is_buffer_op())
     }
 
+    fn pointers(&self, size: usize) -> Result<Elements> {
+        let (base, like) = (
+            self.tensor(self.operand(0))?,
+            self.operand(self.address_operand()),
+        );
+        Ok(if self.is_buffer_op() {
+            add_offsets(
+                &base,
+                &self.elements(like)?,
+                Number::of(self.ty(like)),
+                size,
+            )
+        } else {
+            base
+        })
+    }
+
+    /// Tells a survey how far into its buffer an access to global memory reaches.
+    pub fn note_extent(&mut self) -> Result<()> {
+        use OpKind::*;
+        let is_access = self.is_buffer_op()
+            || matches!(
+                self.op.kind,
+                Load { .. } | Store { .. } | AsyncCopy { .. } | AtomicRmw { .. } | AtomicCas { .. }
+            );
+        if !(is_access && matches!(self.group.mode, Mode::Survey { addresses: true })) {
+            return Ok(());
+        }
+        let size = self
+            .ty(self.operand(0))
+            .pointee()
+            .map_or(1, |pointee| pointee.bytes());
+        let pointers = self
+            .pointers(size)
+            .or_else(|_| unsupported("its addresses depend on loaded data"))?;
+        let mask = self
+            .optional(Role::Mask)
+            .ok()
+            .flatten()
+            .unwrap_or(Elements::uniform(1));
+        let count = self.ty(self.operand(self.address_operand())).size();
+        let mut addresses: Vec<u64> = (0..count)
+            .filter(|&element| mask.at(element) != 0)
+            .map(|element| pointers.at(element))
+            .collect();
+        if let Store { .. } | BufferStore { .. } = self.op.kind {
+            addresses.sort_unstable();
+            self.group.seen.stores_overlap |= addresses.windows(2).any(|pair| pair[0] == pair[1]);
+        }
+        for run in
+            addresses.chunk_by(|&one, &other| Memory::nearest(one).0 == Memory::nearest(other).0)
+        {
+            let (argument, offset) = Memory::nearest(run.iter().copied().max().unwrap_or(0));
+            let extent = self.group.seen.extents.entry(argument).or_default();
+            *extent = (*extent).max(usize::try_from(offset).unwrap_or(0) + size);
+        }
+        Ok(())
+    }
+
     /// Calls `access` with each address of `held` that is not masked off, and gathers what it returns over `other`.
     fn for_each_address(
         &mut self,
@@ -114,15 +173,7 @@ impl<'a> Exec<'_, 'a> {
         access: impl Fn(usize, u64) -> std::result::Result<u64, AccessError>,
     ) -> Result<Elements> {
         let like = self.operand(self.address_operand());
-        let mut pointers = self.tensor(self.operand(0))?;
-        if self.is_buffer_op() {
-            pointers = add_offsets(
-                &pointers,
-                &self.elements(like)?,
-                Number::of(self.ty(like)),
-                size,
-            );
-        }
+        let pointers = self.pointers(size)?;
         let mask = self.optional(Role::Mask)?.unwrap_or(Elements::uniform(1));
         let mut results = self
             .optional(Role::Other)?

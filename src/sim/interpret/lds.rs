@@ -155,7 +155,7 @@ impl Exec<'_, '_> {
         let (buffer, result) = (self.operand(0), self.op.result());
         self.cohort.values[result].pending =
             Some(self.track(buffer, result, Queue::Lds, Effect::Read)?);
-        if self.is_rehearsal() {
+        if self.is_dry() {
             return self.give(Data::Unknown);
         }
         if self.op.kind == OpKind::LocalLoadPackedTransposed {
@@ -216,7 +216,7 @@ impl Exec<'_, '_> {
     pub fn local_store(&mut self, source: Value, buffer: Value) -> Result<()> {
         // Where warps store to the same bytes, the layout has given them copies of one element.
         self.track(buffer, source, Queue::Lds, Effect::Rewrite)?;
-        if self.is_rehearsal() {
+        if self.is_dry() {
             Ok(())
         } else {
             self.write_buffer(buffer, source, &self.elements(source)?)
@@ -229,10 +229,11 @@ impl Exec<'_, '_> {
         } else {
             (self.operand(1), self.operand(2))
         };
-        if !self.is_rehearsal() {
+        if !self.is_dry() {
             let elements = self.fetch(Number::of(self.ty(buffer)))?;
             self.write_buffer(buffer, like, &elements)?;
         }
+        self.note_extent()?;
         let group = self.track(buffer, like, Queue::Vector, Effect::Rewrite)?;
         self.give(Data::Token(Some(group)))
     }

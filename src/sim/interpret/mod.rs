@@ -24,6 +24,7 @@ mod workgroup;
 use std::sync::Mutex;
 
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 pub use value::{Number, View};
 use workgroup::{Mode, Workgroup};
 
@@ -74,12 +75,19 @@ pub struct Visit {
     pub phase: Option<u32>,
 }
 
-/// What a [`rehearse`] saw.
+/// What one workgroup did.
 #[derive(Clone, Debug, Default)]
-pub struct Rehearsal {
+pub struct Seen {
     pub hazards: Vec<Hazard>,
     pub failures: Vec<Failure>,
+    /// Kept by a rehearsal.
     pub visits: Vec<Visit>,
+    /// Kept by a survey: the most trips that each loop took, if it took any.
+    pub trips: FxHashMap<OpId, u32>,
+    /// Kept by a survey: by argument, how many bytes of its buffer are used.
+    pub extents: FxHashMap<usize, usize>,
+    /// Kept by a survey: whether some store writes two of its elements to one address.
+    pub stores_overlap: bool,
 }
 
 /// Runs the module's kernel. Hazards mean something only once LDS is allocated and the barriers are in.
@@ -123,10 +131,17 @@ pub fn run(
 
 /// Follows one workgroup's synchronisation and LDS addresses with no launch and no tensor values. Each loop takes at
 /// most `trips` trips, and a branch on an argument goes both ways on alternate trips.
-pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Rehearsal, Error> {
+pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Seen, Error> {
     let arguments = vec![value::Data::Unknown; module.arguments(module.kernel()?).len()];
     let monitor = Monitor::new(1 << 20);
     Workgroup::new(module, Mode::Rehearsal { trips }, [0; 3], track_hazards)?
+        .run(&arguments, &mut monitor.meter())
+}
+
+/// Follows the loops of a grid of one workgroup, and with `addresses` its global accesses, without touching a buffer.
+pub fn survey(module: &Module, launch: &Launch, addresses: bool) -> Result<Seen, Error> {
+    let (arguments, monitor) = (arguments::bind(module, launch)?, Monitor::new(1 << 20));
+    Workgroup::new(module, Mode::Survey { addresses }, [0; 3], false)?
         .run(&arguments, &mut monitor.meter())
 }
 

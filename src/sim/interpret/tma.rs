@@ -77,7 +77,7 @@ impl Exec<'_, '_> {
     pub fn tma(&mut self) -> Result<()> {
         if let OpKind::TmaLoad { .. } = self.op.kind {
             let buffer = self.operand(1);
-            if !self.is_rehearsal() {
+            if !self.is_dry() {
                 let block = self.read_block(4, buffer)?;
                 self.write_buffer(buffer, buffer, &block)?;
             }
@@ -88,7 +88,7 @@ impl Exec<'_, '_> {
             );
         }
         self.visit(None);
-        if self.op.kind == OpKind::TmaStore && !self.is_rehearsal() {
+        if self.op.kind == OpKind::TmaStore && !self.is_dry() {
             let block = self.read_buffer(self.operand(1))?;
             self.write_block(&block)?;
         }

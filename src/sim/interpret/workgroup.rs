@@ -10,7 +10,7 @@ use super::lds::Lds;
 use super::placement::{Placements, Warps};
 use super::tma::Mbarrier;
 use super::value::{Data, Slot};
-use super::{Error, Rehearsal};
+use super::{Error, Seen};
 use crate::ir::{self, Module, OpId, Value};
 use crate::sim::hazard::{Site, Tracker};
 use crate::sim::launch::Meter;
@@ -26,9 +26,10 @@ pub enum Mode<'a> {
         grid: [u32; 3],
         scratch: &'a Scratch,
     },
-    Rehearsal {
-        trips: u32,
-    },
+    /// Scalars and LDS addresses only, with loops cut to this many trips.
+    Rehearsal { trips: u32 },
+    /// Scalars only, or with `addresses` also the tensors of integers and pointers that no load feeds.
+    Survey { addresses: bool },
 }
 
 /// Warps that have taken the same path.
@@ -57,7 +58,7 @@ pub struct Workgroup<'a> {
     pub placements: Placements,
     pub tracker: Tracker,
     pub track_hazards: bool,
-    pub seen: Rehearsal,
+    pub seen: Seen,
 }
 
 impl Cohort {
@@ -104,11 +105,11 @@ impl<'a> Workgroup<'a> {
             tracker: Tracker::new(id, num_warps),
             // Hazards that involve mbarriers are the sanitizer's to find.
             track_hazards: track_hazards && module.arch().is_some_and(|arch| arch.is_amd()),
-            seen: Rehearsal::default(),
+            seen: Seen::default(),
         })
     }
 
-    pub fn run(mut self, arguments: &[Data], meter: &mut Meter) -> Result<Rehearsal, Error> {
+    pub fn run(mut self, arguments: &[Data], meter: &mut Meter) -> Result<Seen, Error> {
         let kernel = self.module.kernel()?;
         let entry = self.module[kernel]
             .entry(0)
@@ -138,7 +139,7 @@ impl<'a> Workgroup<'a> {
             }
             cohorts.retain(|cohort| !cohort.frames.is_empty());
             if cohorts.is_empty() {
-                return Ok(Rehearsal {
+                return Ok(Seen {
                     hazards: self.tracker.finish(),
                     ..self.seen
                 });

@@ -1,0 +1,341 @@
+//! Makes up a small launch: one workgroup, a few trips of each loop, and buffers just large enough.
+
+use itertools::Itertools;
+
+use super::sources::Sources;
+use crate::ir::{Module, OpKind, Role, Type, Value};
+use crate::sim::interpret::{self, Number};
+use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
+use crate::target::Scalar;
+
+/// Enough for a four-stage pipeline to go round its ring of buffers after the prologue.
+pub const DEFAULT_TRIPS: u32 = 6;
+
+const MAX_BYTES: usize = 1 << 28;
+const MAX_SIZE: i64 = 1 << 15;
+
+/// A launch that we chose.
+#[derive(Clone, Debug)]
+pub struct MadeUp {
+    pub launch: Launch,
+    /// The most trips that a loop takes; 0 for a kernel without loops.
+    pub trips: u32,
+}
+
+/// Why no launch could be made up.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("no launch could be made up ({0}): give one with --launch")]
+pub struct NeedsLaunch(String);
+
+impl From<interpret::Error> for NeedsLaunch {
+    fn from(error: interpret::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl MadeUp {
+    /// Such as "1 workgroup, 6 trips, M = 384, K = 384".
+    pub fn summary(&self) -> String {
+        let scalars =
+            self.launch
+                .arguments
+                .iter()
+                .filter_map(|Argument { name, value }| match value {
+                    ArgumentValue::Integer(value) => Some(format!("{name} = {value}")),
+                    ArgumentValue::Float(value) => Some(format!("{name} = {value}")),
+                    _ => None,
+                });
+        let trips = (self.trips > 0).then(|| format!("{} trips", self.trips));
+        std::iter::once("1 workgroup".to_owned())
+            .chain(trips)
+            .chain(scalars)
+            .join(", ")
+    }
+}
+
+/// A launch on which the longest loop of `module` takes about `trips` trips, or as many as its constants say.
+/// Floats are small integers, so that a matrix product is exact in any order of summation.
+pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch> {
+    let kernel = Kernel::of(module)?;
+    let (size, trips) = kernel.size_for(trips)?;
+    // Sizes and strides all get one value. Where two strides meet in an output, one of them must be 1 instead.
+    let strides = kernel
+        .parameters
+        .iter()
+        .filter(|&&parameter| kernel.is_free(parameter) && kernel.divisor(parameter) == 1);
+    let mut attempts = std::iter::once((size, None))
+        .chain(strides.map(|&unit| (size, Some(unit))))
+        .chain((size < kernel.widest).then_some((kernel.widest, None)));
+    loop {
+        let (size, unit) = attempts.next().ok_or_else(|| {
+            NeedsLaunch("with equal sizes and strides, its outputs overlap".into())
+        })?;
+        let mut launch = kernel.launch(size, unit);
+        let seen = interpret::survey(module, &launch, true)?;
+        if !seen.stores_overlap {
+            kernel.fill(&mut launch, |index| {
+                seen.extents.get(&index).copied().unwrap_or(0)
+            })?;
+            return Ok(MadeUp {
+                launch,
+                trips: seen.trips.into_values().max().unwrap_or(trips),
+            });
+        }
+    }
+}
+
+/// The kernel's parameters by what they decide.
+struct Kernel<'a> {
+    module: &'a Module,
+    parameters: &'a [Value],
+    /// Those that the loops' lower bounds, upper bounds and steps depend on.
+    bounds: [Vec<Value>; 3],
+    scales: Vec<Value>,
+    has_loops: bool,
+    /// The longest side of any tensor.
+    widest: i64,
+}
+
+impl<'a> Kernel<'a> {
+    fn of(module: &'a Module) -> Result<Self, NeedsLaunch> {
+        let kernel = module
+            .kernel()
+            .map_err(|error| NeedsLaunch(error.message))?;
+        let (sources, ops) = (Sources::of(module), module.walk());
+        let ops = || ops.iter().map(|&op| &module[op]);
+        let bound = |position: usize| {
+            sources.arguments(ops().filter_map(|op| match op.kind {
+                OpKind::For => Some(op.operands[position]),
+                OpKind::Condition if position == 1 => Some(op.operands[0]),
+                _ => None,
+            }))
+        };
+        let scales = ops().flat_map(|op| {
+            let is_upcast = matches!(
+                op.kind,
+                OpKind::UpcastMxfp { .. }
+                    | OpKind::ScaledUpcastFp4 { .. }
+                    | OpKind::ScaledUpcastFp8
+            );
+            [
+                op.optional(Role::AScale),
+                op.optional(Role::BScale),
+                is_upcast.then(|| op.operands[1]),
+            ]
+        });
+        let sides = ops()
+            .flat_map(|op| &op.results)
+            .flat_map(|&result| module.ty(result).shape());
+        Ok(Self {
+            module,
+            parameters: module.arguments(kernel),
+            bounds: [0, 1, 2].map(bound),
+            scales: sources.arguments(scales.flatten()),
+            has_loops: ops().any(|op| matches!(op.kind, OpKind::For | OpKind::While)),
+            widest: sides.max().map_or(1, |&side| side as i64),
+        })
+    }
+
+    /// The smallest value for the loops' upper bounds that gives `wanted` trips, or else the most, and those trips.
+    fn size_for(&self, wanted: u32) -> Result<(i64, u32), NeedsLaunch> {
+        let mut best = (self.widest, 0);
+        let grow = |&size: &i64| {
+            Some(size + (size as u64 + 1).next_power_of_two().div_ceil(8) as i64)
+                .filter(|&size| size <= MAX_SIZE)
+        };
+        for size in std::iter::successors(Some(1), grow).take(if self.bounds[1].is_empty() {
+            1
+        } else {
+            usize::MAX
+        }) {
+            let trips = match interpret::survey(self.module, &self.launch(size, None), false) {
+                Ok(seen) => seen.trips.into_values().max().unwrap_or(0),
+                Err(error) if best.1 == 0 => return Err(error.into()),
+                Err(_) => break,
+            };
+            if trips > best.1 {
+                best = (size, trips);
+            }
+            if trips >= wanted {
+                break;
+            }
+        }
+        if self.has_loops && best.1 == 0 {
+            Err(NeedsLaunch(
+                "no sizes that were tried make a loop run".into(),
+            ))
+        } else {
+            Ok(best)
+        }
+    }
+
+    fn is_free(&self, parameter: Value) -> bool {
+        self.module
+            .ty(parameter)
+            .scalar()
+            .is_some_and(Scalar::is_integer)
+            && !self.module.ty(parameter).is_tensor()
+            && !self.bounds.iter().flatten().contains(&parameter)
+    }
+
+    fn divisor(&self, parameter: Value) -> i64 {
+        self.module
+            .argument_attrs(parameter)
+            .and_then(|attrs| attrs.int("tt.divisibility"))
+            .map_or(1, |divisor| divisor.clamp(1, MAX_SIZE))
+    }
+
+    /// A launch with empty buffers.
+    fn launch(&self, size: i64, unit: Option<Value>) -> Launch {
+        let stride = (size.max(self.widest) as u64).next_multiple_of(16);
+        let empty = |ty: &Type| Buffer {
+            dtype: dtype(element(ty)),
+            shape: vec![0],
+            column_major: false,
+            bytes: Vec::new(),
+        };
+        let value = |parameter: Value| match self.module.ty(parameter) {
+            Type::Scalar(scalar) if scalar.is_float() => ArgumentValue::Float(0.25),
+            Type::Scalar(Scalar::I1 | Scalar::I8) => ArgumentValue::Integer(1),
+            Type::Scalar(_) => {
+                let value = match self
+                    .bounds
+                    .each_ref()
+                    .map(|bounds| bounds.contains(&parameter))
+                {
+                    [_, true, _] => size as u64,
+                    [_, _, true] => 1,
+                    [true, ..] => 0,
+                    _ if unit == Some(parameter) => 1,
+                    _ => stride,
+                };
+                ArgumentValue::Integer(value.next_multiple_of(self.divisor(parameter) as u64) as i64)
+            }
+            ty @ Type::TensorDesc(block) => {
+                let shape: Vec<u64> = (0..ty.rank())
+                    .map(|dim| {
+                        if dim + 2 < ty.rank() {
+                            block.shape[dim] as u64
+                        } else {
+                            stride
+                        }
+                    })
+                    .collect();
+                let strides = (0..shape.len())
+                    .map(|dim| shape[dim + 1..].iter().product())
+                    .collect();
+                ArgumentValue::Descriptor {
+                    buffer: empty(ty),
+                    shape,
+                    strides,
+                }
+            }
+            ty => ArgumentValue::Buffer(empty(ty)),
+        };
+        let arguments = self
+            .names()
+            .into_iter()
+            .zip(self.parameters)
+            .map(|(name, &parameter)| Argument {
+                name,
+                value: value(parameter),
+            });
+        Launch {
+            grid: [1; 3],
+            arguments: arguments.collect(),
+        }
+    }
+
+    /// The parameters' own names, if all are distinct and fit to name a file.
+    fn names(&self) -> Vec<String> {
+        let is_plain = |name: &&str| {
+            name.chars()
+                .all(|letter| letter.is_alphanumeric() || letter == '_')
+                && !name.is_empty()
+        };
+        let own: Option<Vec<String>> = self
+            .parameters
+            .iter()
+            .map(|&parameter| {
+                self.module
+                    .value_name(parameter)
+                    .filter(is_plain)
+                    .map(str::to_owned)
+            })
+            .collect();
+        own.filter(|names| names.iter().all_unique())
+            .unwrap_or_else(|| {
+                (0..self.parameters.len())
+                    .map(|index| format!("arg{index}"))
+                    .collect()
+            })
+    }
+
+    fn fill(
+        &self,
+        launch: &mut Launch,
+        extent: impl Fn(usize) -> usize,
+    ) -> Result<(), NeedsLaunch> {
+        let (mut random, mut total) = (fastrand::Rng::with_seed(0), 0usize);
+        for (index, (argument, parameter)) in
+            launch.arguments.iter_mut().zip(self.parameters).enumerate()
+        {
+            let scalar = element(self.module.ty(*parameter));
+            let (buffer, count) = match &mut argument.value {
+                ArgumentValue::Buffer(buffer) => (buffer, extent(index).div_ceil(scalar.bytes())),
+                ArgumentValue::Descriptor { buffer, shape, .. } => {
+                    (buffer, shape.iter().product::<u64>() as usize)
+                }
+                _ => continue,
+            };
+            total = total.saturating_add(count.saturating_mul(scalar.bytes()));
+            if total > MAX_BYTES {
+                return Err(NeedsLaunch(format!(
+                    "its buffers would take more than {MAX_BYTES} bytes"
+                )));
+            }
+            let choices = choices(scalar, self.scales.contains(parameter));
+            buffer.shape = vec![count as u64];
+            buffer.bytes = vec![0; count * scalar.bytes()];
+            for element in buffer.bytes.chunks_exact_mut(scalar.bytes()) {
+                element.copy_from_slice(
+                    &choices[random.usize(..choices.len())].to_le_bytes()[..scalar.bytes()],
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn element(ty: &Type) -> Scalar {
+    ty.pointee().or(ty.scalar()).unwrap_or(Scalar::I8)
+}
+
+/// The bit patterns that a buffer is filled from.
+fn choices(scalar: Scalar, holds_scales: bool) -> Vec<u64> {
+    match scalar {
+        Scalar::I8 if holds_scales => vec![126, 127, 128],
+        // Bytes may be read as fp4 pairs or as fp8; without these two bits they are small in each.
+        Scalar::I8 => (0..256).filter(|byte| byte & 0x44 == 0).collect(),
+        Scalar::I1 => vec![0, 1],
+        _ if scalar.is_integer() => vec![0, 1, 2, 3],
+        _ => [-2., -1., 0., 1., 2.]
+            .map(|value| Number::from(scalar).encode(value))
+            .into(),
+    }
+}
+
+/// NumPy has no bf16 or fp8, whose bits go in unsigned integers.
+fn dtype(scalar: Scalar) -> String {
+    let kind = match scalar {
+        Scalar::I1 => 'b',
+        Scalar::F16 | Scalar::F32 | Scalar::F64 => 'f',
+        _ if scalar.is_integer() => 'i',
+        _ => 'u',
+    };
+    format!(
+        "{}{kind}{}",
+        if scalar.bytes() == 1 { '|' } else { '<' },
+        scalar.bytes()
+    )
+}
