@@ -25,5 +25,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    anyhow::bail!("not built yet")
+    // LLVM and the linker load while the passes run.
+    let tools = codegen::Toolchain::start();
+    let kernel = args.kernel.kernel()?;
+    let trace = kernel.trace();
+    output::warnings(trace.decisions().map(|(_, decision)| decision));
+    let module = trace.finished()?;
+    let artifact = codegen::compile_with(tools?, module, &kernel.options)?;
+    input::write_entry(&args.output, &trace, kernel.spelling, &artifact)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -13,7 +13,7 @@ pub mod samples;
 mod settings;
 mod stage;
 
-pub use cache::ttgir_text;
+pub use cache::{entry_files, ttgir_text, write_entry};
 pub use files::{read_bytes, read_text, write_all, write_whole};
 pub use kernel::{Kernel, spelling};
 pub use log::{Dump, Log};
