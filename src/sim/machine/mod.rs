@@ -22,7 +22,7 @@ pub use syntax::register_name;
 pub(super) use {
     control::Control,
     matrix::Matrix,
-    memory::{MemoryInstruction, Transfer},
+    memory::{Address, MemoryInstruction, Transfer},
     program::Operation,
     trace::{Step, record},
     value::Type,
@@ -84,7 +84,7 @@ pub enum Cause {
     #[error("the warp waits for a barrier that it has not signalled")]
     Unsignalled,
     #[error("the kernel trapped")]
-    Trap,
+    Trap { m0: u32 },
 }
 
 /// Runs every workgroup of a launch, on all cores.
@@ -114,7 +114,7 @@ pub fn run(
             buffers: memory.buffers(launch),
             hazards,
         }),
-        Err(RunError::Fault(at)) if matches!(at.cause, Cause::Trap) => Err(RunError::Trap {
+        Err(RunError::Fault(at)) if matches!(at.cause, Cause::Trap { .. }) => Err(RunError::Trap {
             at,
             buffers: memory.buffers(launch),
         }),

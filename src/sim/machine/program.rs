@@ -40,7 +40,7 @@ pub struct Decoded {
 pub struct Program {
     object: Arc<CodeObject>,
     pub(super) isa: Isa,
-    pub(super) loops: Vec<Loop>,
+    pub(in crate::sim) loops: Vec<Loop>,
     pub(in crate::sim) code: Vec<Decoded>,
 }
 

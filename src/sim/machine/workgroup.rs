@@ -1,4 +1,9 @@
-//! Runs the warps of one workgroup, each as far as its next barrier in turn.
+//! Runs the warps of one workgroup.
+//!
+//! They take turns at every LDS access, so that none runs far ahead of the others. A kernel with a
+//! race that the hardware is unlikely to lose thus gives the numbers that it gives there.
+
+use std::collections::VecDeque;
 
 use super::alu::Alu;
 use super::control::Control;
@@ -9,7 +14,7 @@ use super::program::{Decoded, Operation};
 use super::syntax::Generation;
 use super::trace::Recorder;
 use super::value::Mode;
-use super::warp::{MODE, Warp};
+use super::warp::{M0, MODE, Warp};
 use super::{Cause, Fault, RunError};
 use crate::sim::hazard::{Effect, Queue, Site, Tracker};
 use crate::sim::launch::Meter;
@@ -19,6 +24,7 @@ use crate::sim::memory::Memory;
 #[derive(PartialEq, Eq)]
 enum Flow {
     Continue,
+    Yield,
     Barrier,
     End,
 }
@@ -78,23 +84,24 @@ impl<'a> Workgroup<'a> {
                 signalled: false,
             }
         };
-        let mut running: Vec<_> = (0..self.dispatch.warps).map(start).collect();
-        loop {
-            let mut waiting = Vec::with_capacity(running.len());
-            for mut runner in running {
-                if self.run_to_barrier(&mut runner, meter)? == Flow::Barrier {
-                    waiting.push(runner);
-                }
+        let mut running: VecDeque<_> = (0..self.dispatch.warps).map(start).collect();
+        let mut waiting = Vec::new();
+        while let Some(mut runner) = running.pop_front() {
+            match self.take_turn(&mut runner, meter)? {
+                Flow::Barrier => waiting.push(runner),
+                Flow::End => {}
+                Flow::Continue | Flow::Yield => running.push_back(runner),
             }
-            if waiting.is_empty() {
-                return Ok(());
+            if running.is_empty() && !waiting.is_empty() {
+                self.tracker.iter_mut().for_each(Tracker::release);
+                waiting.sort_by_key(|runner| runner.warp.index);
+                running.extend(waiting.drain(..));
             }
-            self.tracker.iter_mut().for_each(Tracker::release);
-            running = waiting;
         }
+        Ok(())
     }
 
-    fn run_to_barrier(&mut self, runner: &mut Runner, meter: &mut Meter) -> Result<Flow, RunError> {
+    fn take_turn(&mut self, runner: &mut Runner, meter: &mut Meter) -> Result<Flow, RunError> {
         let program = self.dispatch.program;
         loop {
             meter.spend(1)?;
@@ -177,7 +184,12 @@ impl<'a> Workgroup<'a> {
                     "LDS accesses between the two halves of a barrier".into(),
                 ));
             }
-            Operation::Memory(instruction) => self.access(instruction, decoded, site, warp)?,
+            Operation::Memory(instruction) => {
+                self.access(instruction, decoded, site, warp)?;
+                if !self.memories.touched.is_empty() {
+                    return Ok(Flow::Yield);
+                }
+            }
             Operation::Control(control) => return self.steer(control, site, runner),
             Operation::Lacking(what) => return Err(Cause::Lacking(what.clone())),
         }
@@ -207,7 +219,7 @@ impl<'a> Workgroup<'a> {
                     site,
                     ticket,
                     self.memories.effect,
-                    self.memories.touched.drain(..).collect(),
+                    self.memories.touched.iter().cloned().collect(),
                 );
             }
         }
@@ -258,7 +270,11 @@ impl<'a> Workgroup<'a> {
                     return Err(Cause::Lacking("rounding toward an infinity".into()));
                 }
             }
-            Control::Trap => return Err(Cause::Trap),
+            Control::Trap => {
+                return Err(Cause::Trap {
+                    m0: warp.scalars[M0],
+                });
+            }
             Control::End => {
                 tracker.for_each(|tracker| tracker.exit(index, site));
                 return Ok(Flow::End);

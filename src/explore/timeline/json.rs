@@ -1,0 +1,81 @@
+//! A prediction as the `predicted` object of JSON output.
+
+use serde::Serialize;
+
+use super::{Limit, Timeline};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Predicted {
+    cycles_per_iteration: u64,
+    workgroups_per_cu: usize,
+    matrix_use: f64,
+    lds_use: f64,
+    memory_use: f64,
+    bottleneck: &'static str,
+    losses: Vec<Loss>,
+    lds_instructions: Vec<LdsInstruction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caveat: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Loss {
+    cause: &'static str,
+    share: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct LdsInstruction {
+    instruction: String,
+    bytes_per_lane: usize,
+    conflict_degree: usize,
+    cycles: usize,
+    conflict_free_cycles: usize,
+}
+
+impl Limit {
+    /// Its name in JSON and CSV.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::MatrixUnit => "matrix-unit",
+            Self::Lds => "lds",
+            Self::BankConflicts => "lds-bank-conflicts",
+            Self::MemoryLatency => "global-memory-latency",
+            Self::MemoryBandwidth => "global-memory-bandwidth",
+            Self::VectorUnit => "vector-alu",
+            Self::ScalarUnit => "scalar-alu",
+            Self::Barriers => "barriers",
+        }
+    }
+}
+
+impl Timeline {
+    pub fn predicted(&self) -> Predicted {
+        let (prediction, round) = (&self.prediction, |share: f64| (share * 1e3).round() / 1e3);
+        let lds_instructions = prediction.lds_accesses.iter().map(|access| LdsInstruction {
+            instruction: self.object.instructions[access.instruction].text.clone(),
+            bytes_per_lane: access.bytes_per_lane,
+            conflict_degree: access.banks.degree,
+            cycles: access.banks.cycles,
+            conflict_free_cycles: access.banks.ideal_cycles,
+        });
+        Predicted {
+            cycles_per_iteration: prediction.cycles_per_iteration.round() as u64,
+            workgroups_per_cu: prediction.workgroups,
+            matrix_use: round(prediction.matrix_use),
+            lds_use: round(prediction.lds_use),
+            memory_use: round(prediction.memory_use),
+            bottleneck: prediction.bottleneck.key(),
+            losses: prediction
+                .losses
+                .iter()
+                .map(|&(limit, share)| Loss {
+                    cause: limit.key(),
+                    share: round(share),
+                })
+                .collect(),
+            lds_instructions: lds_instructions.collect(),
+            caveat: self.caveat(),
+        }
+    }
+}

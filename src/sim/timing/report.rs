@@ -1,0 +1,137 @@
+//! What the model predicts, as plain data.
+
+use crate::layout::Service;
+
+/// The part of the hardware that an instruction goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Unit {
+    Scalar,
+    Vector,
+    Matrix,
+    Lds,
+    Memory,
+    /// Waits, barriers and priorities.
+    Sync,
+}
+
+/// What keeps a warp from issuing. Warps are indices into [`Prediction::warps`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stall {
+    MatrixUnit {
+        warp: usize,
+    },
+    /// That warp issues an instruction of the same kind.
+    Port {
+        warp: usize,
+    },
+    LdsQueue,
+    MemoryQueue,
+    /// A wait for this instruction's completion.
+    Lds {
+        instruction: usize,
+    },
+    Memory {
+        instruction: usize,
+    },
+    /// That warp has not arrived.
+    Barrier {
+        warp: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Issue(Unit),
+    Stall(Stall),
+    /// The matrix unit works for this warp.
+    Multiply {
+        warp: usize,
+    },
+}
+
+/// Some cycles spent on one instruction, which is an index into the code object's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+    pub instruction: usize,
+    pub activity: Activity,
+}
+
+#[derive(Clone, Debug)]
+pub struct WarpTrack {
+    pub workgroup: usize,
+    pub warp: usize,
+    pub simd: usize,
+    pub spans: Vec<Span>,
+}
+
+/// What holds a loop back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Limit {
+    #[strum(to_string = "matrix unit")]
+    MatrixUnit,
+    #[strum(to_string = "LDS")]
+    Lds,
+    #[strum(to_string = "LDS bank conflicts")]
+    BankConflicts,
+    #[strum(to_string = "global memory latency")]
+    MemoryLatency,
+    #[strum(to_string = "global memory bandwidth")]
+    MemoryBandwidth,
+    #[strum(to_string = "vector ALU")]
+    VectorUnit,
+    #[strum(to_string = "scalar ALU")]
+    ScalarUnit,
+    #[strum(to_string = "barriers")]
+    Barriers,
+}
+
+impl Limit {
+    pub const ALL: [Self; 8] = [
+        Self::MatrixUnit,
+        Self::Lds,
+        Self::BankConflicts,
+        Self::MemoryLatency,
+        Self::MemoryBandwidth,
+        Self::VectorUnit,
+        Self::ScalarUnit,
+        Self::Barriers,
+    ];
+}
+
+/// One LDS instruction of the loop, in the warp for which it is slowest.
+#[derive(Clone, Copy, Debug)]
+pub struct LdsAccess {
+    pub instruction: usize,
+    pub bytes_per_lane: usize,
+    pub banks: Service,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    /// How long one workgroup takes for one trip, while all of `workgroups` share the compute unit.
+    pub cycles_per_iteration: f64,
+    pub workgroups: usize,
+    /// The shares of time for which the matrix units, the LDS banks and the path to memory are busy.
+    pub matrix_use: f64,
+    pub lds_use: f64,
+    pub memory_use: f64,
+    pub bottleneck: Limit,
+    /// The shares of time for which each limit leaves the matrix units idle, largest first.
+    pub losses: Vec<(Limit, f64)>,
+    pub lds_accesses: Vec<LdsAccess>,
+    /// The cycles at which the first warp starts the trips that the tracks cover, and ends the last.
+    pub iterations: Vec<u32>,
+    pub warps: Vec<WarpTrack>,
+    /// The matrix unit of each SIMD.
+    pub matrix_units: Vec<Vec<Span>>,
+}
+
+impl Prediction {
+    /// The compute unit's cycles for each trip of any workgroup. Rank kernels by this.
+    pub fn cycles_per_workgroup_iteration(&self) -> f64 {
+        self.cycles_per_iteration / self.workgroups as f64
+    }
+}

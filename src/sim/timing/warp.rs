@@ -1,0 +1,135 @@
+//! One warp as the scheduler sees it.
+
+use std::collections::VecDeque;
+
+use super::parameters::{ISSUE, SIMDS};
+use super::report::{Activity, Span, Unit};
+use super::work::Work;
+
+/// A warp's recorded instructions: the way to the loop, and then trips that repeat without end.
+pub struct Script {
+    pub steps: Vec<(usize, Work)>,
+    /// Where the repeating trips start.
+    pub repeat: usize,
+    pub trips: usize,
+}
+
+impl Script {
+    pub fn repeated(&self) -> &[(usize, Work)] {
+        &self.steps[self.repeat..]
+    }
+
+    /// The mean over the repeating trips of some cost of their instructions.
+    pub fn per_trip(&self, cost: impl Fn(Work) -> u32) -> f64 {
+        self.repeated()
+            .iter()
+            .map(|&(_, work)| f64::from(cost(work)))
+            .sum::<f64>()
+            / self.trips as f64
+    }
+}
+
+/// The operations that a wait counts, oldest first.
+#[derive(Default)]
+pub struct Counter {
+    /// Each one's instruction.
+    pending: VecDeque<usize>,
+    /// When the oldest ones complete, as far as that is known yet.
+    completions: VecDeque<u32>,
+}
+
+impl Counter {
+    pub fn issue(&mut self, instruction: usize) {
+        self.pending.push_back(instruction);
+    }
+
+    pub fn complete_next(&mut self, at: u32) {
+        self.completions.push_back(at);
+    }
+
+    /// The last instruction that must complete before at most `allowed` remain.
+    pub fn awaited(&mut self, allowed: usize, now: u32) -> Option<usize> {
+        while self.completions.pop_front_if(|done| *done <= now).is_some() {
+            self.pending.pop_front();
+        }
+        self.pending.iter().rev().nth(allowed).copied()
+    }
+}
+
+pub struct Warp<'a> {
+    pub script: &'a Script,
+    /// Its place among all warps of the compute unit, oldest first.
+    pub index: usize,
+    position: usize,
+    pub executed: usize,
+    pub priority: u8,
+    /// When it may issue again.
+    pub free: u32,
+    /// How many barriers it has reached.
+    pub barriers: usize,
+    pub at_barrier: bool,
+    pub memory: Counter,
+    pub lds: Counter,
+    /// What it did when the scheduler last looked.
+    pub activity: Activity,
+    pub spans: Vec<Span>,
+}
+
+impl<'a> Warp<'a> {
+    pub fn new(script: &'a Script, index: usize) -> Self {
+        let (memory, lds) = Default::default();
+        let activity = Activity::Issue(Unit::Scalar);
+        Self {
+            script,
+            index,
+            position: 0,
+            executed: 0,
+            priority: 0,
+            free: 0,
+            barriers: 0,
+            at_barrier: false,
+            memory,
+            lds,
+            activity,
+            spans: Vec::new(),
+        }
+    }
+
+    pub fn simd(&self) -> usize {
+        self.index % SIMDS
+    }
+
+    pub fn next(&self) -> (usize, Work) {
+        self.script.steps[self.position]
+    }
+
+    pub fn advance(&mut self) {
+        self.executed += 1;
+        self.position = if self.position + 1 == self.script.steps.len() {
+            self.script.repeat
+        } else {
+            self.position + 1
+        };
+    }
+
+    /// Spends some cycles on the next instruction, and keeps that if `recording`.
+    pub fn spend(&mut self, activity: Activity, now: u32, cycles: u32, recording: bool) {
+        (self.activity, self.free) = (activity, now + cycles.next_multiple_of(ISSUE));
+        let span = Span {
+            start: now,
+            end: self.free,
+            instruction: self.next().0,
+            activity,
+        };
+        match self.spans.last_mut() {
+            _ if !recording => {}
+            Some(last)
+                if matches!(activity, Activity::Stall(_))
+                    && (last.activity, last.instruction) == (activity, span.instruction) =>
+            {
+                last.end = span.end
+            }
+            _ => self.spans.push(span),
+        }
+    }
+}
