@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::ir::{Def, Module, OpId, Type, Value};
+use crate::analysis::axis::flow;
+use crate::ir::{Def, Module, OpId, OpKind, Type, Value};
 
 /// The pointers, mostly the kernel's arguments, from which an op reads and to which it writes.
 #[derive(Default)]
@@ -81,7 +82,7 @@ fn roots(module: &Module, pointer: Value) -> BTreeSet<Value> {
     };
     let (mut roots, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![pointer]);
     while let Some(value) = pending.pop() {
-        if seen.insert(value) {
+        if seen.insert(value) && module.kind_of(value) != Some(&OpKind::Poison) {
             let before = pending.len();
             pending.extend(sources(module, value).into_iter().filter(is_pointer));
             if pending.len() == before {
@@ -94,27 +95,15 @@ fn roots(module: &Module, pointer: Value) -> BTreeSet<Value> {
 
 /// The values that one may be computed from.
 fn sources(module: &Module, value: Value) -> Vec<Value> {
-    let (op, index) = match module.def(value) {
-        Def::Result(op, index) => (Some(op), index),
-        Def::Argument(block, index) => (module[block].owner(), index.saturating_sub(1)),
+    let op = match module.def(value) {
+        Def::Result(op, _) if module[op].regions.is_empty() => return module[op].operands.clone(),
+        Def::Result(op, _) => Some(op),
+        Def::Argument(block, _) => module[block].owner(),
     };
-    let Some(op) = op.filter(|&op| module.parent(op).is_some()) else {
-        return Vec::new();
-    };
-    if let Some(of) = module.for_loop(op) {
-        return of
-            .initial
-            .get(index)
-            .into_iter()
-            .chain(of.yielded.get(index))
-            .copied()
-            .collect();
-    }
-    let terminators = module[op]
-        .blocks()
-        .filter_map(|block| module[block].terminator());
-    terminators
-        .chain([op])
-        .flat_map(|op| module[op].operands.clone())
+    let slots = op.map_or(Vec::new(), |op| flow::slots(module, op));
+    slots
+        .iter()
+        .filter(|slot| slot.values.contains(&value))
+        .flat_map(|slot| slot.incoming(module))
         .collect()
 }

@@ -41,10 +41,6 @@ pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
             relaid |= pipeline_loop(module, &body, table, cx);
         }
     }
-    if relaid {
-        propagate::remove_conversions(module)?;
-    }
-    super::waits::count_groups(module);
     if !cx.standalone {
         simplify::fold_all(module);
         if cx.options.arch.is_amd() {
@@ -53,6 +49,10 @@ pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
             simplify::tidy(module);
         }
     }
+    if relaid {
+        propagate::remove_conversions(module)?;
+    }
+    super::waits::count_groups(module);
     Ok(())
 }
 

@@ -1,8 +1,10 @@
 //! The dot operands that no ring serves: those of a loop that is not pipelined, or outside any loop.
 
+use itertools::Itertools;
+
 use super::routes::describe_layout;
 use super::swizzle;
-use crate::ir::{MemDesc, Module, OpId, OpKind};
+use crate::ir::{MemDesc, Module, OpId, OpKind, Place, Tensor};
 use crate::layout::{Conversion, Encoding};
 use crate::passes::{Context, Decision};
 
@@ -12,52 +14,73 @@ pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
         let Some(buffer) = buffer_for(module, op) else {
             continue;
         };
-        let (source, result) = (module[op].operands[0], module[op].result());
+        let readers = readers(module, op);
         let mut decision = Decision::about(op);
         decision.require(true, "warps need elements that other warps hold");
         decision.note(describe_layout(&buffer.encoding));
-        let buffer = module
-            .before(op)
-            .value(OpKind::LocalAlloc, &[source], buffer.into());
-        module[op].kind = OpKind::LocalLoad;
-        module[op].operands = vec![buffer];
-        let name = module
-            .value_name(result)
-            .map_or(String::new(), |name| format!(" for {name}"));
+        let (source, shape) = (module[op].operands[0], buffer.shape.iter().join("×"));
+        let buffer = module.builder(Place::Before(readers[0]), op).value(
+            OpKind::LocalAlloc,
+            &[source],
+            buffer.into(),
+        );
+        for reader in readers {
+            module[reader].kind = OpKind::LocalLoad;
+            module[reader].operands = vec![buffer];
+        }
         cx.decide(decision.applied(format!(
-            "an operand{name} passes through a buffer of its own"
+            "a {shape} operand passes through a buffer of its own"
         )));
     }
 }
 
+/// The conversion, and those of the same tensor in its block that would otherwise go through scratch space.
+fn readers(module: &Module, conversion: OpId) -> Vec<OpId> {
+    let shares = |op: OpId| {
+        module[op].operands == module[conversion].operands
+            && crosses_warps(module, op)
+            && buffer_for(module, op).is_none()
+    };
+    module[module.block_of(conversion)]
+        .ops()
+        .iter()
+        .copied()
+        .filter(|&op| op == conversion || shares(op))
+        .collect()
+}
+
+fn crosses_warps(module: &Module, op: OpId) -> bool {
+    let layout = |value| {
+        module
+            .ty(value)
+            .encoding()?
+            .in_registers(module.ty(value).shape())
+            .ok()
+    };
+    let conversion =
+        || Some(layout(module[op].operands[0])?.conversion_to(&layout(module[op].result())?));
+    module[op].kind == OpKind::ConvertLayout && conversion() == Some(Conversion::AcrossWarps)
+}
+
 fn buffer_for(module: &Module, op: OpId) -> Option<MemDesc> {
-    if module[op].kind != OpKind::ConvertLayout {
+    let operand = module.ty(*module[op].results.first()?).encoding()?;
+    if !matches!(operand, Encoding::DotOperand { .. }) || !crosses_warps(module, op) {
         return None;
     }
-    let source = module.ty(module[op].operands[0]).as_tensor()?;
-    let (from, to) = (
-        source.encoding.as_ref()?,
-        module.ty(module[op].result()).encoding()?,
-    );
-    let shape = &source.shape;
-    if !matches!(to, Encoding::DotOperand { .. })
-        || from
-            .in_registers(shape)
-            .ok()?
-            .conversion_to(&to.in_registers(shape).ok()?)
-            != Conversion::AcrossWarps
-    {
-        return None;
-    }
-    let swizzle = swizzle::for_operand(
-        to,
+    let Tensor {
         shape,
-        &swizzle::buffer_order(from, shape)?,
-        source.element.bits(),
+        element,
+        encoding,
+    } = module.ty(module[op].operands[0]).as_tensor()?;
+    let swizzle = swizzle::for_operand(
+        operand,
+        shape,
+        &swizzle::buffer_order(encoding.as_ref()?, shape)?,
+        element.bits(),
     );
     Some(MemDesc {
         shape: shape.clone(),
-        element: source.element,
+        element: *element,
         encoding: Encoding::SwizzledShared(swizzle),
         mutable: false,
         alloc_shape: shape.clone(),

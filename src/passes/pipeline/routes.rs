@@ -301,10 +301,19 @@ impl Planner<'_> {
             };
             let user = &self.module[found.op];
             if user.kind.is_dot() {
-                let ty = self.module.ty(value);
-                let k_width = ty.encoding()?.in_registers(ty.shape()).ok()?;
-                let k_width = k_width.contiguous_registers(*k_width.order().first()?);
-                let index = if is_transposed && found.operand < 2 {
+                let read = self.module.ty(self.module[conversion].result());
+                let read = read.encoding()?.in_registers(read.shape()).ok()?;
+                // Triton 3.5 looks for a lane's run along the first dimension only. What it finds there
+                // decides whether the tile can be copied asynchronously, so then we must look there too.
+                let is_blinkered = self.options.rules == Version::V3_5 && self.options.async_copy;
+                let k_width = read.contiguous_registers(if is_blinkered {
+                    0
+                } else {
+                    *read.order().first()?
+                });
+                // Triton overlooks a transposition. We follow it where that decides whether users agree.
+                let is_alone = self.uses[self.module[conversion].operands[0]].len() == 1;
+                let index = if is_transposed && is_alone && found.operand < 2 {
                     1 - found.operand
                 } else {
                     found.operand
@@ -391,8 +400,12 @@ impl Planner<'_> {
         if self.options.arch != Arch::Gfx950 || self.options.rules == Version::V3_5 {
             return None;
         }
+        let operand = self
+            .module
+            .ty(*self.module[*user].results.first()?)
+            .encoding()?;
         padding::for_operand(
-            &self.operand_read_by(*user)?,
+            operand,
             &tensor.shape,
             &swizzle.order,
             tensor.element.bits(),
