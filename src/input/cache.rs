@@ -69,7 +69,6 @@ fn metadata(options: &Options, spelling: Version, artifact: &Artifact) -> serde_
         "kpack": options.kpack,
         "shared": artifact.lds_bytes,
         "launch_cooperative_grid": false,
-        "global_scratch_size": artifact.scratch_bytes,
         "profile_scratch_size": 0,
         "profile_scratch_align": 1,
         "triton_version": spelling,
