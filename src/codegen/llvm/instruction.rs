@@ -228,20 +228,20 @@ impl<'ctx> Writer<'_, 'ctx> {
     }
 
     fn trap_if(&self, condition: IntValue<'ctx>) -> Result<()> {
-        let trap = self.context.append_basic_block(self.function, "");
+        let trap = *self
+            .trap
+            .get_or_init(|| self.context.append_basic_block(self.function, ""));
         let rest = self
             .context
             .insert_basic_block_after(self.current_block(), "");
         self.builder
             .build_conditional_branch(condition, trap, rest)?;
-        self.builder.position_at_end(trap);
-        self.call("llvm.trap", Ty::VOID, &[])?;
-        self.builder.build_unreachable()?;
+
         self.builder.position_at_end(rest);
         Ok(())
     }
 
-    fn call(
+    pub(super) fn call(
         &self,
         name: &str,
         ty: Ty,

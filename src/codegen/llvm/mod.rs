@@ -3,6 +3,8 @@
 mod instruction;
 pub mod raw;
 
+use std::cell::OnceCell;
+
 use cranelift_entity::SecondaryMap;
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -66,6 +68,8 @@ struct Writer<'a, 'ctx> {
     blocks: SecondaryMap<BlockId, Option<BasicBlock<'ctx>>>,
     values: SecondaryMap<Inst, Option<BasicValueEnum<'ctx>>>,
     phis: SecondaryMap<Inst, Option<PhiValue<'ctx>>>,
+    /// All checks share one trap, as LLVM 22 fails on a second one for gfx11.
+    trap: OnceCell<BasicBlock<'ctx>>,
 }
 
 type Result<T> = std::result::Result<T, BuilderError>;
@@ -93,6 +97,7 @@ pub fn write<'ctx>(
             blocks: SecondaryMap::new(),
             values: SecondaryMap::new(),
             phis: SecondaryMap::new(),
+            trap: OnceCell::new(),
         };
         writer.body()?;
         debug.finalize();
@@ -216,6 +221,12 @@ impl<'ctx> Writer<'_, 'ctx> {
             }
             ends.push(self.current_block());
             self.exit(block)?;
+        }
+        if let Some(&trap) = self.trap.get() {
+            self.builder.position_at_end(trap);
+            self.set_line(0);
+            self.call("llvm.trap", Ty::VOID, &[])?;
+            self.builder.build_unreachable()?;
         }
         for (&block, end) in graph.order.iter().zip(ends) {
             for &(param, value) in placement.blocks[block].transfers.iter().flatten() {

@@ -105,6 +105,26 @@ impl Lowering<'_> {
                 .map(|register| values[register])
                 .collect());
         }
+        let distinct = independent(to.register.bases().iter().copied());
+        if let Some(repeats) = to
+            .register
+            .through(&distinct)
+            .filter(|_| distinct != to.register)
+        {
+            let moved = self.redistribute(
+                values,
+                from,
+                &RegisterLayout {
+                    register: distinct,
+                    ..to.clone()
+                },
+            )?;
+            return Ok(repeats
+                .table()
+                .into_iter()
+                .map(|register| moved[register])
+                .collect());
+        }
         // A source is a register and a difference of lanes, as one input of `in_warp`.
         let in_warp = from.register.concat(&from.lane);
         let drift: LinearMap = from

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::Lowering;
 use super::global::{Route, Vectors, pointer};
-use super::lds::Addressing;
+use super::lds::{Addressing, lds_pointer};
 use crate::codegen::ssa::{Binary, BlockId, Graph, Op, Ty, Val};
 use crate::ir::{Access, Result, Role};
 use crate::layout::LinearMap;
@@ -164,7 +164,8 @@ impl Lowering<'_> {
             self.cache_policy(access),
         );
         for (index, &start) in starts.iter().enumerate() {
-            let target = self.lds_pointer(&plan.runs, start);
+            let target = self.lds_address(&plan.runs, start);
+            let target = lds_pointer(&mut self.graph, target);
             let global = |graph: &mut Graph, source: &[Val]| {
                 (
                     "llvm.amdgcn.global.load.lds",

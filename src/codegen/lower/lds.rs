@@ -3,16 +3,20 @@
 //! A buffer is two values: the address of its slot in bytes, and the offset of its first element in that slot.
 //! As offsets are linear in an element's index, a slice only toggles bits of the second.
 
+use inkwell::IntPredicate;
 use itertools::Itertools;
 
 use super::{Lowering, memory_type};
-use crate::codegen::ssa::{Access, Binary, Op, Space, Ty, Unit, Val};
+use crate::codegen::ssa::{Access, Binary, Graph, Op, Space, Ty, Unit, Val};
 use crate::ir::{MemDesc, OpKind, Result, Value};
 use crate::layout::{LdsAccess, LinearMap, RegisterLayout, SharedLayout, Transfer};
 use crate::target::{Direction, Family};
 
 /// The bits of an LDS address that fit an instruction's offset field.
 const OFFSET_FIELD: i64 = 0xffff;
+
+/// A register, and the offset in the instruction.
+type Address = (Val, i64);
 
 /// Where in LDS each register of each thread lies. Offsets count elements, before padding.
 #[derive(Clone)]
@@ -35,6 +39,14 @@ fn padded(offset: usize, paddings: &[(usize, usize)]) -> usize {
             .iter()
             .map(|&(interval, padding)| offset / interval * padding)
             .sum::<usize>()
+}
+
+pub(super) fn lds_pointer(graph: &mut Graph, (register, constant): Address) -> Val {
+    graph.effect(
+        Op::Pointer(constant),
+        Ty::of(Unit::Pointer(Space::Lds)),
+        &[register],
+    )
 }
 
 impl Addressing {
@@ -64,6 +76,10 @@ impl Addressing {
         self.paddings
             .iter()
             .all(|&(interval, padding)| interval % width == 0 && padding % width == 0)
+    }
+
+    fn has_whole_words(&self) -> bool {
+        self.moving_origin.is_none() && self.keeps_runs_of(2)
     }
 
     /// The instructions that move it. A slice that starts inside a vector narrows them.
@@ -186,6 +202,15 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn read_lds(&mut self, addressing: &Addressing) -> Vec<Val> {
         let plan = addressing.plan(self.family, Direction::Read);
+        let is_cdna = self.family.mfma_version().is_some();
+        if is_cdna
+            && plan.bytes() == 2
+            && plan.vector == 1
+            && addressing.thread.bases().first() == Some(&1)
+            && addressing.has_whole_words()
+        {
+            return self.read_halves(addressing);
+        }
         let sources = Addressing {
             thread: plan.addresses.lane.clone(),
             ..addressing.clone()
@@ -205,9 +230,18 @@ impl<'a> Lowering<'a> {
             ),
         };
         let offsets = plan.registers.then(&addressing.register);
+        let firsts = offsets
+            .table()
+            .into_iter()
+            .step_by(plan.vector)
+            .map(|offset| offset ^ addressing.origin);
         let mut elements = Vec::new();
-        for offset in offsets.table().into_iter().step_by(plan.vector) {
-            let pointer = self.lds_pointer(&sources, offset ^ addressing.origin);
+        for address in self.lds_addresses(
+            &sources,
+            firsts,
+            if plan.transposing { 0 } else { plan.bytes() },
+        ) {
+            let pointer = lds_pointer(&mut self.graph, address);
             let vector = self.graph.effect(op.clone(), ty, &[pointer]);
             elements.extend(self.unpack_from_memory(vector, addressing.element));
         }
@@ -219,6 +253,39 @@ impl<'a> Lowering<'a> {
             .collect()
     }
 
+    /// Where neighbouring lanes want the two halves of a word, both read the word. Unlike 16-bit reads, those go
+    /// two to an instruction, and the permute that packs them picks the lane's half at no cost.
+    fn read_halves(&mut self, addressing: &Addressing) -> Vec<Val> {
+        let halve = |map: &LinearMap| map.map(|offset| offset / 2);
+        let words = self.read_lds(&Addressing {
+            origin: addressing.origin / 2,
+            paddings: addressing
+                .paddings
+                .iter()
+                .map(|&(interval, padding)| (interval / 2, padding / 2))
+                .collect(),
+            ..Addressing::plain(
+                addressing.base,
+                Ty::I32,
+                halve(&addressing.register),
+                halve(&addressing.thread),
+            )
+        });
+        let half = self.of_thread(&addressing.thread.map(|offset| offset % 2));
+        let choose = |(word, offset): (Val, usize)| {
+            let halves = self.graph.unpack(word, addressing.element);
+            let is_low =
+                self.graph
+                    .compare_with(IntPredicate::EQ, half, (offset ^ addressing.origin) % 2);
+            self.graph.select(is_low, halves[0], halves[1])
+        };
+        words
+            .into_iter()
+            .zip(addressing.register.table())
+            .map(choose)
+            .collect()
+    }
+
     pub(super) fn write_lds(&mut self, addressing: &Addressing, values: &[Val]) {
         let always = self.graph.bool(true);
         self.write_lds_if(always, addressing, values);
@@ -226,29 +293,26 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn write_lds_if(&mut self, condition: Val, addressing: &Addressing, values: &[Val]) {
         let plan = addressing.plan(self.family, Direction::Write);
-        let mut writes = Vec::new();
-        for registers in plan.registers.table().chunks(plan.vector) {
-            let address = self.lds_address(
-                addressing,
-                addressing.register.apply(registers[0]) ^ addressing.origin,
-            );
-            writes.push((
-                address,
-                self.pack_for_memory(
-                    &registers
-                        .iter()
-                        .map(|&register| values[register])
-                        .collect_vec(),
-                ),
-            ));
-        }
+        let registers = plan.registers.table();
+        let firsts = registers
+            .iter()
+            .step_by(plan.vector)
+            .map(|&register| addressing.register.apply(register) ^ addressing.origin);
+        let addresses = self.lds_addresses(addressing, firsts, plan.bytes());
+        let vectors = registers.chunks(plan.vector).map(|vector| {
+            self.pack_for_memory(
+                &vector
+                    .iter()
+                    .map(|&register| values[register])
+                    .collect_vec(),
+            )
+        });
+        let mut writes = addresses.into_iter().zip(vectors).collect_vec();
+        // LLVM pairs two writes into one instruction only if no write from another register stands between them.
+        writes.sort_by_key(|&(address, _)| address);
         self.graph.only_if(condition, |graph| {
-            for ((address, constant), vector) in writes {
-                let pointer = graph.effect(
-                    Op::Pointer(constant),
-                    Ty::of(Unit::Pointer(Space::Lds)),
-                    &[address],
-                );
+            for (address, vector) in writes {
+                let pointer = lds_pointer(graph, address);
                 graph.effect(
                     Op::Store(Access::aligned(graph.ty(vector).bytes())),
                     Ty::VOID,
@@ -258,17 +322,48 @@ impl<'a> Lowering<'a> {
         });
     }
 
-    pub(super) fn lds_pointer(&mut self, addressing: &Addressing, offset: usize) -> Val {
-        let (address, constant) = self.lds_address(addressing, offset);
-        self.graph.effect(
-            Op::Pointer(constant),
-            Ty::of(Unit::Pointer(Space::Lds)),
-            &[address],
-        )
+    /// The addresses of accesses of `bytes` each.
+    ///
+    /// LLVM joins two accesses of 4 or 8 bytes into one instruction, whose offsets count up to 255 of them or of 64
+    /// of them. What does not fit it adds to the address each time, so a few more addresses are prepared instead.
+    fn lds_addresses(
+        &mut self,
+        addressing: &Addressing,
+        offsets: impl Iterator<Item = usize>,
+        bytes: usize,
+    ) -> Vec<Address> {
+        const SPARE_REGISTERS: usize = 8;
+        let addresses = offsets
+            .map(|offset| self.lds_address(addressing, offset))
+            .collect_vec();
+        let registers = |field: i64| {
+            addresses
+                .iter()
+                .map(|&(register, constant)| (register, constant & !field))
+                .unique()
+                .count()
+        };
+        let fields = [255 * 64 * bytes as i64, 255 * bytes as i64];
+        let most = (registers(OFFSET_FIELD) + SPARE_REGISTERS).min(addresses.len() / 2);
+        let fitting = fields
+            .into_iter()
+            .filter(|&field| matches!(bytes, 4 | 8) && registers(field) <= most);
+        let field = fitting
+            .min_by_key(|&field| registers(field))
+            .unwrap_or(OFFSET_FIELD);
+        addresses
+            .into_iter()
+            .map(|(register, constant)| {
+                (
+                    self.graph.offset(register, constant & !field),
+                    constant & field,
+                )
+            })
+            .collect()
     }
 
-    /// This thread's address for what thread 0 has at `offset`, as a register and an instruction's offset.
-    fn lds_address(&mut self, addressing: &Addressing, offset: usize) -> (Val, i64) {
+    /// This thread's address for what thread 0 has at `offset`.
+    pub(super) fn lds_address(&mut self, addressing: &Addressing, offset: usize) -> Address {
         let (bytes, varying) = (addressing.bytes(), addressing.varying());
         // Working in bytes leaves one toggle for each distinct address.
         let mut own = self.of_thread(&addressing.thread.map(|basis| basis * bytes));

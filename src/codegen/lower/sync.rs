@@ -35,10 +35,8 @@ impl Lowering<'_> {
                     self.fence(AtomicOrdering::Acquire, Scope::Workgroup);
                 }
             }
-            OpKind::AsyncCommit => drop(self.graph.effect(Op::Commit, Ty::VOID, &[])),
-            OpKind::AsyncWait { pending } => {
-                drop(self.graph.effect(Op::AwaitGroups(pending), Ty::VOID, &[]))
-            }
+            OpKind::AsyncCommit => self.mark(Op::Commit),
+            OpKind::AsyncWait { pending } => self.mark(Op::AwaitGroups(pending)),
             // These count another compiler's instructions. Only waiting for all of them means the same for ours.
             OpKind::InstructionWait { .. } => self.wait(Some(0), Some(0)),
             OpKind::CounterWait { lds, loads, stores } => {
@@ -63,6 +61,10 @@ impl Lowering<'_> {
             _ => return Err(self.error("the code generator does not know this op")),
         }
         Ok(())
+    }
+
+    fn mark(&mut self, op: Op) {
+        self.graph.effect(op, Ty::VOID, &[]);
     }
 
     fn hint(&mut self, name: &str, ty: Ty, immediates: &[usize]) {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::codegen::ssa::{Binary, Cast, Ty, Val};
+use crate::codegen::ssa::{Binary, Cast, PERMUTE, Ty, Val};
 use crate::ir::{OpKind, Result, Rounding, ScaledFormat, Value};
 use crate::layout::{Encoding, LinearMap, RegisterLayout, Shape};
 use crate::target::Scalar;
@@ -184,7 +184,7 @@ impl Lowering<'_> {
             graph.binary_with(Binary::And, raised, 0x8080_8080u32),
         );
         let [high, low] = FP4_AS_E5M2.map(|half| graph.i32(half));
-        let sizes = graph.call("llvm.amdgcn.perm", Ty::I32, &[high, low, indices]);
+        let sizes = graph.call(PERMUTE, Ty::I32, &[high, low, indices]);
         let bytes = graph.binary(Binary::Or, sizes, signs);
         graph.unpack(bytes, Ty::I8)
     }

@@ -12,7 +12,8 @@ use crate::ir::{Result, Value};
 use crate::target::Family;
 
 /// The size of a window in bytes. A masked-off lane takes this offset, for which a buffer instruction does nothing.
-const WINDOW_BYTES: usize = 0xffff_ff00;
+/// As -64, it fits in an instruction without a register.
+const WINDOW_BYTES: usize = 0xffff_ffc0;
 
 /// The widest access, which must still end inside the window.
 const VECTOR_BYTES: usize = 16;

@@ -2,7 +2,7 @@
 
 use inkwell::IntPredicate;
 
-use super::{Binary, Cast, Graph, Op, Ty, Val};
+use super::{Binary, Cast, Graph, Op, PERMUTE, Ty, Val};
 
 /// A Rust integer whose bits can be a constant.
 pub trait Immediate {
@@ -124,6 +124,15 @@ impl Graph {
                 let step = self.select(condition, difference, zero);
                 return self.add(otherwise, step);
             }
+        }
+        let ([a, b], is_permute) = (
+            [then, otherwise].map(|arm| &self[arm]),
+            Op::Call(PERMUTE.into()),
+        );
+        if a.op == is_permute && b.op == is_permute && a.args[..2] == b.args[..2] {
+            let (high, low) = (a.args[0], a.args[1]);
+            let selector = self.select(condition, a.args[2], b.args[2]);
+            return self.call(PERMUTE, ty, &[high, low, selector]);
         }
         self.pure(Op::Select, ty, &[condition, then, otherwise])
     }

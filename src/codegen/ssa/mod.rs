@@ -21,6 +21,9 @@ use smallvec::SmallVec;
 pub use control::{Block, Edge, Exit};
 pub use types::{Access, Atomic, Binary, Cast, Op, Scope, Space, Ty, Unit};
 
+/// Takes a high word, a low word and four selectors, each of which names one of their eight bytes.
+pub const PERMUTE: &str = "llvm.amdgcn.perm";
+
 /// A node of the graph, and the value that it computes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Val(u32);

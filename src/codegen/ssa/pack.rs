@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::{Cast, Graph, Op, Ty, Val};
+use super::{Cast, Graph, Op, PERMUTE, Ty, Val};
 
 /// A byte of a 32-bit word.
 type Byte = (Val, usize);
@@ -169,11 +169,7 @@ impl Graph {
         if let [low] | [low, _] = words[..] {
             let selector = bytes.map(|(word, index)| index as u8 + if word == low { 0 } else { 4 });
             let selector = self.i32(u32::from_le_bytes(selector));
-            return self.call(
-                "llvm.amdgcn.perm",
-                Ty::I32,
-                &[words[words.len() - 1], low, selector],
-            );
+            return self.call(PERMUTE, Ty::I32, &[words[words.len() - 1], low, selector]);
         }
         // Interleaving whole halves lets the neighbouring word of a 4x4 transpose share the two inner permutes.
         let [[a, b], [c, d]] =
