@@ -1,8 +1,10 @@
 //! A loop as its clusters, barriers and priorities. They are read from the IR alone, so any loop has them.
 
 mod activity;
+mod outline;
 
 pub use activity::{Activity, describe};
+pub use outline::outline;
 
 use crate::ir::{BlockId, Fenced, MemoryOrder, Module, OpId, OpKind};
 

@@ -99,8 +99,17 @@ impl<'m> Accesses<'m> {
                 .zip(self.plan.buffer(later.owner));
             (earlier.writes || later.writes)
                 && buffers.is_some_and(|(one, other)| one.shares_bytes_with(other))
+                && !self.are_other_slots(earlier, later)
                 && !(is_copy(&self.module[op].kind) && self.copy_may_pass(earlier, later))
         })
+    }
+
+    fn are_other_slots(&self, one: &Pending, other: &Pending) -> bool {
+        let slot = |access: &Pending| constant_slot(self.module, access.view?);
+        one.owner == other.owner
+            && slot(one)
+                .zip(slot(other))
+                .is_some_and(|(one, other)| one != other)
     }
 
     fn copy_may_pass(&self, earlier: &Pending, copy: &Pending) -> bool {
@@ -117,10 +126,6 @@ impl<'m> Accesses<'m> {
         {
             return !self.rules.barrier_before_refill
                 && module[earlier.op].optional(Role::Token).is_some();
-        }
-        if let Some((used, filled)) = constant_slot(module, used).zip(constant_slot(module, filled))
-        {
-            return used != filled;
         }
         let around = |op: OpId| {
             module

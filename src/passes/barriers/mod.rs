@@ -1,6 +1,6 @@
 //! Puts a barrier between any two accesses to the same LDS bytes of which one writes.
 //!
-//! Like Triton, it follows one warp's program order and takes an allocation as a whole. It therefore does
+//! Like Triton, it follows one warp's program order and tells slots apart only at constant indices. It does
 //! not see that `cond_barrier` offsets two warp groups, and leaves the races of such a schedule in place.
 //! Copies to LDS are the exception: only a wait completes one, so a barrier follows each wait, and a copy
 //! needs a barrier before it only if its own slot may still be in use.

@@ -3,11 +3,12 @@
 //! An edit that would change what one warp computes is refused. Whether warps then race is for the checker to say.
 
 mod movement;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
-use super::pingpong::{self, Sketch};
-use super::{Options, waits};
+use super::{Options, pingpong, waits};
 use crate::analysis::clusters::{self, Activity, Boundary, LoopClusters, describe};
 use crate::analysis::dependencies::Dependency;
 use crate::ir::{self, Fenced, Module, OpId, OpKind, Place};
@@ -129,7 +130,7 @@ fn reslice(module: &Module, of: OpId, slices: usize, options: &Options) -> Resul
         )
         .into());
     }
-    let rebuilt = pingpong::rebuild(module, of, options, &Sketch::standard(slices).items())?;
+    let rebuilt = pingpong::reslice(module, of, options, slices)?;
     rebuilt.map_err(|decision| {
         itertools::join(decision.failed().map(|failed| &failed.text), "; ").into()
     })

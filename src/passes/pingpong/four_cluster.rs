@@ -1,9 +1,8 @@
 //! Four memory and four dot clusters, for a tile so large that its whole operands would not fit in registers.
 
 use super::cursor::Cursor;
-use super::sliced::{self, Item};
 use super::survey::Survey;
-use super::{Recipe, two_cluster};
+use super::{Recipe, sliced, two_cluster};
 use crate::passes::Decision;
 use crate::passes::rules::Rules;
 
@@ -45,21 +44,6 @@ fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     sliced::check(survey, rules, SLICES, decision);
 }
 
-/// The first global load stays where it is, before the first cluster's LDS loads.
-pub fn items() -> Vec<Item> {
-    use Item::*;
-    let memory: [&[Item]; SLICES] = [
-        &[LdsLoads(0)],
-        &[GlobalLoad(1), LdsLoads(1)],
-        &[LdsLoads(2), LdsLoads(3)],
-        &[LdsStore(0), LdsStore(1)],
-    ];
-    let pair = |(slice, memory): (usize, &[Item])| {
-        [memory, &[Item::FENCED], &Item::dot_cluster(slice)].concat()
-    };
-    memory.into_iter().enumerate().flat_map(pair).collect()
-}
-
 fn arrange(cursor: &mut Cursor, survey: &Survey, _: Rules) -> Option<()> {
-    sliced::arrange(cursor, survey, &items())
+    sliced::arrange(cursor, survey, &sliced::just_in_time(SLICES))
 }

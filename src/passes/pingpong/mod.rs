@@ -11,7 +11,6 @@ mod gemm;
 mod offset;
 mod one_cluster;
 mod recount;
-mod sketch;
 mod slice;
 mod sliced;
 mod survey;
@@ -21,8 +20,7 @@ mod versions;
 
 use cursor::Cursor;
 pub use offset::{has_two_groups, offset_groups, remove_offset};
-pub use sketch::{Favoured, Sketch};
-pub use sliced::{SLICE_COUNTS, rebuild, slices_that_fit};
+pub use sliced::{SLICE_COUNTS, reslice, slices_that_fit};
 use survey::Survey;
 pub use survey::count;
 
@@ -291,6 +289,7 @@ fn report_scaffolding(module: &Module, of: OpId) -> Decision {
             .copied()
             .find(|&op| Activity::of(module, op).is_scaffolding()),
     );
+    decision.note(clusters::outline(module, of));
     let mut counts = Vec::new();
     let mut list = |is_one: fn(&OpKind) -> bool, noun: &str, meaning: &str| {
         let found = ops.iter().filter(|&&op| is_one(&module[op].kind)).count();

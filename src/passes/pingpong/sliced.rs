@@ -105,28 +105,46 @@ pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<(
     Some(())
 }
 
-/// Gives a GEMM loop, scheduled or not, the schedule in `items`, with as many slices as that has dots.
+/// The four-cluster schedule's pattern for any number of slices: each is read just in time, but all before
+/// the last memory cluster, which refills LDS. The first global load stays before the first LDS loads.
+pub fn just_in_time(slices: usize) -> Vec<Item> {
+    let last = slices.max(2) - 1;
+    let mut items = Vec::new();
+    for cluster in 0..=last {
+        items.extend((cluster == 1.min(last - 1)).then_some(Item::GlobalLoad(1)));
+        items.extend(
+            (0..slices)
+                .filter(|&slice| slice.min(last - 1) == cluster)
+                .map(Item::LdsLoads),
+        );
+        if cluster == last {
+            items.extend([Item::LdsStore(0), Item::LdsStore(1)]);
+        }
+        items.push(Item::FENCED);
+        match cluster < slices {
+            true => items.extend(Item::dot_cluster(cluster)),
+            false => items.push(Item::FENCED),
+        }
+    }
+    items
+}
+
+/// Lays a GEMM loop out afresh around so many slices, whatever schedule it has now.
 /// No heuristic is asked. If it cannot be done, the decision says why.
-pub fn rebuild(
+pub fn reslice(
     module: &Module,
     op: OpId,
     options: &Options,
-    items: &[Item],
+    slices: usize,
 ) -> Result<std::result::Result<Module, Decision>> {
-    let slices = items
-        .iter()
-        .filter(|item| matches!(item, Item::Dot(_)))
-        .count();
+    let items = &just_in_time(slices);
     let plain = unscheduled(module, op);
     let mut decision = Decision::about(op);
     let Some(survey) = Survey::of(&plain, op, options)? else {
         decision.require(false, "the loop has no dot");
         return Ok(Err(decision));
     };
-    let offsets_groups = items
-        .iter()
-        .any(|item| matches!(item, Item::Barrier { .. }))
-        && offset::has_two_groups(&plain);
+    let offsets_groups = offset::has_two_groups(&plain);
     check(&survey, Rules::of(options.rules), slices, &mut decision);
     if offsets_groups {
         offset::check(&survey, &mut decision);

@@ -41,7 +41,7 @@ fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     sliced::check(survey, rules, SLICES, decision);
 }
 
-pub fn items(fenced: bool) -> Vec<Item> {
+fn items(fenced: bool) -> Vec<Item> {
     use Item::*;
     let loads = [
         LdsLoads(0),
