@@ -1,10 +1,74 @@
-//! Placeholder.
+//! `wavepong [KERNEL]`: the explorer.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::kernel::KernelArgs;
+use super::output;
+use crate::explore::session::Workers;
+use crate::input::write_whole;
+use crate::tui::script::{self, Keys, Size};
+use crate::tui::{App, Screen, Theme, svg, terminal};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    kernel: KernelArgs,
+    #[command(flatten)]
+    screen: ScreenArgs,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built yet")
+/// How the explorer is shown.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Screen")]
+pub struct ScreenArgs {
+    /// The colours; by default, those that suit the terminal, or plain under NO_COLOR
+    #[arg(long, value_enum)]
+    theme: Option<Theme>,
+    /// Write the screen to a file instead of using the terminal: SVG for a .svg, else text; - is standard output
+    #[arg(long, value_name = "FILE")]
+    screenshot: Option<PathBuf>,
+    /// Keys to press before the screenshot, such as "3 + right enter"
+    #[arg(long, requires = "screenshot", allow_hyphen_values = true)]
+    keys: Option<Keys>,
+    /// The screenshot's size
+    #[arg(
+        long,
+        value_name = "COLUMNSxROWS",
+        default_value = "120x36",
+        requires = "screenshot"
+    )]
+    size: Size,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let kernel = args.kernel;
+    args.screen.show(|workers| {
+        let first = match kernel.is_given() {
+            true => Screen::open(Arc::new(move || kernel.open()), &workers)?,
+            false => Screen::gallery(&kernel.settings, &workers),
+        };
+        Ok(App::new(first, workers))
+    })
+}
+
+impl ScreenArgs {
+    pub fn show(self, start: impl FnOnce(Workers) -> Result<App>) -> Result<ExitCode> {
+        let Some(path) = self.screenshot else {
+            return terminal::run(self.theme, start).map(|()| ExitCode::SUCCESS);
+        };
+        let theme = self.theme.unwrap_or(Theme::Dark);
+        let screen = script::screen_after(&self.keys.unwrap_or_default(), self.size, theme, start)?;
+        match path.extension() {
+            _ if path.as_os_str() == "-" => output::emit(script::text(&screen))?,
+            Some(extension) if extension == "svg" => {
+                write_whole(&path, svg::picture(&screen, theme))?
+            }
+            _ => write_whole(&path, script::text(&screen))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
 }

@@ -15,6 +15,8 @@ pub enum Action {
     Last,
     Accept,
     Cancel,
+    Back,
+    Hint,
     /// The previous thing of whatever kind the view steps through.
     Previous,
     Next,
@@ -38,11 +40,15 @@ pub enum Action {
     Suggestion,
     Force,
     Compare,
+    Pin,
     Edit,
     Undo,
     Redo,
     MoveEarlier,
     MoveLater,
+    ShiftUp,
+    ShiftDown,
+    Offset,
     Fence,
     Priority,
     Delete,
@@ -79,6 +85,8 @@ impl Action {
             Action::Last => &[End, Char('G')],
             Action::Accept => &[Enter],
             Action::Cancel => &[Esc],
+            Action::Back => &[Backspace],
+            Action::Hint => &[Char('H')],
             Action::Previous => &[Char(',')],
             Action::Next => &[Char('.')],
             Action::More => &[Char('+'), Char('=')],
@@ -99,11 +107,15 @@ impl Action {
             Action::Suggestion => &[Char('a')],
             Action::Force => &[Char('F')],
             Action::Compare => &[Char('c')],
+            Action::Pin => &[Char('C')],
             Action::Edit => &[Char('e')],
             Action::Undo => &[Char('u')],
             Action::Redo => &[Char('U')],
             Action::MoveEarlier => &[Char('K')],
             Action::MoveLater => &[Char('J')],
+            Action::ShiftUp => &[Char('<')],
+            Action::ShiftDown => &[Char('>')],
+            Action::Offset => &[Char('z')],
             Action::Fence => &[Char('f')],
             Action::Priority => &[Char('p')],
             Action::Delete => &[Char('d'), Delete],
@@ -180,10 +192,27 @@ fn key_name(key: KeyCode) -> String {
         KeyCode::PageUp => "pgup".into(),
         KeyCode::PageDown => "pgdn".into(),
         KeyCode::BackTab => "shift-tab".into(),
+        KeyCode::Backspace => "backspace".into(),
         KeyCode::Enter => "enter".into(),
         KeyCode::Delete => "del".into(),
         KeyCode::Char(' ') => "space".into(),
         KeyCode::Char(letter) => letter.into(),
         other => other.to_string().to_lowercase(),
+    }
+}
+
+/// The key that the help or a script calls by this name.
+pub fn key_named(name: &str) -> Option<KeyCode> {
+    let mut letters = name.chars();
+    match (name, letters.next(), letters.next()) {
+        (_, Some(letter), None) => Some(KeyCode::Char(letter)),
+        ("up", ..) => Some(KeyCode::Up),
+        ("down", ..) => Some(KeyCode::Down),
+        ("left", ..) => Some(KeyCode::Left),
+        ("right", ..) => Some(KeyCode::Right),
+        _ => Action::iter()
+            .flat_map(Action::keys)
+            .copied()
+            .find(|&key| key_name(key) == name),
     }
 }

@@ -1,7 +1,19 @@
 //! The explorer in the terminal.
 
+mod app;
+mod dialogs;
+mod explorer;
+mod hints;
 mod keys;
-mod svg;
+mod picker;
+pub mod script;
+pub mod svg;
+pub mod terminal;
 mod theme;
 mod views;
 mod widgets;
+
+pub use app::{App, Screen};
+pub use explorer::Explorer;
+pub use picker::Picker;
+pub use theme::Theme;

@@ -3,7 +3,7 @@
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Theme {
     Dark,
     Light,
@@ -83,9 +83,20 @@ impl Theme {
         }
     }
 
+    /// A faint background for a whole row that was added, moved or changed.
+    pub fn tint(self, role: Role) -> Style {
+        let paper = match role {
+            Role::Good => self.pick(235, 194),
+            Role::Moved => self.pick(235, 195),
+            Role::Warning => self.pick(235, 230),
+            _ => None,
+        };
+        paper.map_or(Style::new(), |paper| Style::new().bg(paper))
+    }
+
     /// The row or cell under the cursor. Lay it over what is drawn: the text keeps its colour.
     pub fn selection(self) -> Style {
-        self.pick(237, 254)
+        self.pick(238, 253)
             .map_or(Style::new().reversed(), |paper| {
                 Style::new().bg(paper).bold()
             })

@@ -1,36 +1,58 @@
 //! The views of one step, and the interface that they share.
 
-pub mod layout;
-pub mod timeline;
+mod assembly;
+mod buffers;
+mod clusters;
+mod graph;
+mod ir;
+mod layout;
+mod timeline;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
+use strum::IntoEnumIterator;
 
 use super::keys::{Action, Command};
-use super::theme::Theme;
+use super::theme::{Role, Theme};
+use crate::analysis::clusters::{self as analysis, Activity, LoopClusters};
+use crate::codegen::object::Instruction;
+use crate::explore::session::{Build, Labels, Place, Recipe, Tab, follow};
+use crate::explore::timeline::Timeline;
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Step};
 
+const NO_LOOP: &str = "This step has no loop.";
+
 /// What a view draws from. Compare modules with `Arc::ptr_eq` to tell when a cache is stale.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Scene<'a> {
     pub theme: Theme,
+    pub place: Place<'a>,
     pub options: &'a Options,
     pub step: &'a Step,
     /// The module of the step before.
     pub before: Option<&'a Arc<Module>>,
     /// The op under the cursor that every view shares. It is live in `step`.
     pub selected: Option<OpId>,
+    pub is_editing: bool,
+    /// Whether the machine code on show is Triton's own.
+    pub shows_triton: bool,
+    /// The ops of this step that have a part in a race.
+    marked: Vec<OpId>,
 }
 
 /// What a view asks of the explorer.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub enum Request {
     /// Puts the shared cursor on an op of this step.
     Select(OpId),
+    Say(String),
+    /// Explores this in place of the present variant.
+    Take(Box<Recipe>),
 }
 
 /// A view keeps only its own cursor, zoom and caches. It must draw at any size, down to nothing.
@@ -51,5 +73,171 @@ pub trait View {
     /// Words on what is under its cursor, which replace the step's decisions in the Why panel.
     fn details(&self, _scene: &Scene) -> Vec<Line<'static>> {
         Vec::new()
+    }
+
+    fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
+        query.among(&scene.step.module.walk(), scene)
+    }
+
+    /// Whether it wants ticks.
+    fn is_moving(&self) -> bool {
+        false
+    }
+
+    fn tick(&mut self) {}
+}
+
+/// One view of each kind.
+pub struct Views(Vec<Box<dyn View>>);
+
+/// Text to look for, whatever its case, and the way to go from the cursor.
+pub struct Query {
+    pub text: String,
+    pub backwards: bool,
+}
+
+impl Default for Views {
+    fn default() -> Views {
+        let view = |tab| -> Box<dyn View> {
+            match tab {
+                Tab::Ir => Box::<ir::IrView>::default(),
+                Tab::Clusters => Box::<clusters::ClustersView>::default(),
+                Tab::Timeline => Box::<timeline::TimelineView>::default(),
+                Tab::Layout => Box::<layout::LayoutView>::default(),
+                Tab::Graph => Box::<graph::GraphView>::default(),
+                Tab::Buffers => Box::<buffers::BuffersView>::default(),
+                Tab::Asm => Box::<assembly::AssemblyView>::default(),
+            }
+        };
+        Views(Tab::iter().map(view).collect())
+    }
+}
+
+impl Views {
+    pub fn get(&self, tab: Tab) -> &dyn View {
+        &*self.0[tab as usize]
+    }
+
+    pub fn get_mut(&mut self, tab: Tab) -> &mut dyn View {
+        &mut *self.0[tab as usize]
+    }
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(theme: Theme, place: Place<'a>, selected: Option<OpId>) -> Scene<'a> {
+        Scene {
+            theme,
+            place,
+            options: &place.variant.recipe.kernel.options,
+            step: place.step(),
+            before: place.before(),
+            selected,
+            is_editing: false,
+            shows_triton: false,
+            marked: place.marked_ops(),
+        }
+    }
+
+    /// The machine code on show, and what is worked out from it.
+    pub fn build(&self) -> &'a Build {
+        self.place
+            .variant
+            .tritons_build()
+            .filter(|_| self.shows_triton)
+            .unwrap_or(self.place.build())
+    }
+
+    /// The prediction for the machine code on show, or why there is none yet.
+    fn timeline(&self) -> Result<&'a Arc<Timeline>, &'a str> {
+        self.build()
+            .timeline()
+            .or_waiting("Compiling, then predicting…")
+    }
+
+    /// The op of this step that an instruction on show came from.
+    fn op_of(&self, instruction: &Instruction) -> Option<OpId> {
+        let (op, lowered) = self.build().code().value()?.op_of(instruction)?;
+        follow(op, lowered, &self.step.module)
+    }
+
+    fn is_marked(&self, op: OpId) -> bool {
+        self.marked.contains(&op)
+    }
+
+    fn clusters(&self) -> Option<LoopClusters> {
+        analysis::of_loop(&self.step.module, self.place.loop_around(self.selected)?)
+    }
+
+    /// Such as "gemm.py:23".
+    fn python_line(&self, op: OpId) -> Option<String> {
+        let position = self.step.module[op].location.position()?;
+        Some(format!(
+            "{}:{}",
+            Path::new(&*position.file).file_name()?.display(),
+            position.line
+        ))
+    }
+}
+
+impl Query {
+    /// The next of `length` rows after `from` whose text matches, going round at the end.
+    pub fn find<T: AsRef<str>>(
+        &self,
+        from: usize,
+        length: usize,
+        text: impl Fn(usize) -> T,
+    ) -> Option<usize> {
+        let wanted = self.text.to_lowercase();
+        let row = |distance| {
+            (from
+                + if self.backwards {
+                    length - distance
+                } else {
+                    distance
+                })
+                % length
+        };
+        (1..=length)
+            .map(row)
+            .find(|&row| text(row).as_ref().to_lowercase().contains(&wanted))
+    }
+
+    /// Selects the next of these ops whose name, label or Python line matches.
+    fn among(&self, ops: &[OpId], scene: &Scene) -> Option<Request> {
+        let (module, labels) = (&scene.step.module, Labels::of(&scene.step.module));
+        let from = ops
+            .iter()
+            .position(|&op| Some(op) == scene.selected)
+            .unwrap_or(0);
+        let text = |row: usize| {
+            let line = scene.python_line(ops[row]).unwrap_or_default();
+            format!(
+                "{} {} {line}",
+                module[ops[row]].kind.name(),
+                labels.label(ops[row]).text
+            )
+        };
+        self.find(from, ops.len(), text)
+            .map(|row| Request::Select(ops[row]))
+            .or_else(|| self.missed())
+    }
+
+    fn missed(&self) -> Option<Request> {
+        Some(Request::Say(format!("This view has no “{}”.", self.text)))
+    }
+}
+
+/// Memory, matrix work and synchronisation each have one colour in every view.
+fn role_of(activity: Activity) -> Role {
+    match activity {
+        Activity::Dot => Role::Matrix,
+        Activity::GlobalLoad
+        | Activity::GlobalStore
+        | Activity::Copy
+        | Activity::LdsLoad
+        | Activity::LdsStore => Role::Memory,
+        Activity::Wait | Activity::Synchronise | Activity::Priority => Role::Sync,
+        Activity::Hint => Role::Dim,
+        Activity::Other => Role::Text,
     }
 }

@@ -1,0 +1,270 @@
+//! What is worked out in the background from one module: its machine code, its timeline and its races.
+//!
+//! Each is started when it is first asked for.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::jobs::{Job, Progress, Workers, is_cancelled, outcome};
+use crate::codegen::object::{CodeObject, Instruction};
+use crate::codegen::{self, Artifact};
+use crate::explore::check::{self, Finding, Report};
+use crate::explore::timeline::Timeline;
+use crate::input::{Kernel, Metadata, read_bytes};
+use crate::ir::{Module, OpId};
+use crate::passes::{Options, Pass, Trace};
+
+pub struct Build {
+    source: Source,
+    options: Options,
+    workers: Workers,
+    code: OnceCell<Job<Code>>,
+    timeline: OnceCell<Job<Timeline>>,
+    /// What synchronisation alone shows, which takes milliseconds.
+    races: OnceCell<Job<Check>>,
+    check: OnceCell<Job<Check>>,
+}
+
+#[derive(Clone)]
+enum Source {
+    /// A whole compilation, whose every step can be checked.
+    Trace(Arc<Trace>),
+    /// A module that has been through this pass, and gets only what no kernel can do without.
+    Step(Arc<Module>, Pass),
+    Triton(std::path::PathBuf),
+}
+
+pub enum Code {
+    /// With the module whose ops its instructions name.
+    Ours(Artifact, Arc<Module>),
+    Tritons {
+        object: CodeObject,
+        lds_bytes: usize,
+    },
+}
+
+/// Something that the check found.
+pub struct Fault {
+    pub text: String,
+    pub ops: Vec<OpId>,
+    /// The module that holds the ops.
+    pub module: Arc<Module>,
+}
+
+pub struct Check {
+    pub report: Report,
+    faults: Vec<Fault>,
+}
+
+pub enum Verdict<'a> {
+    Checking,
+    Found(&'a [Fault]),
+    None,
+    NotChecked(&'a str),
+}
+
+impl Check {
+    fn new(report: Report, trace: &Trace) -> Check {
+        let fault = |finding: &Finding| Fault {
+            text: finding.to_string(),
+            ops: finding.ops().collect(),
+            module: trace.last_module().clone(),
+        };
+        Check {
+            faults: report.findings.iter().map(fault).collect(),
+            report,
+        }
+    }
+}
+
+impl Code {
+    pub fn object(&self) -> &CodeObject {
+        match self {
+            Code::Ours(artifact, _) => &artifact.object,
+            Code::Tritons { object, .. } => object,
+        }
+    }
+
+    pub fn artifact(&self) -> Option<&Artifact> {
+        match self {
+            Code::Ours(artifact, _) => Some(artifact),
+            Code::Tritons { .. } => None,
+        }
+    }
+
+    pub fn lds_bytes(&self) -> usize {
+        match self {
+            Code::Ours(artifact, _) => artifact.lds_bytes,
+            Code::Tritons { lds_bytes, .. } => *lds_bytes,
+        }
+    }
+
+    /// The op that an instruction of ours came from, and its module.
+    pub fn op_of(&self, instruction: &Instruction) -> Option<(OpId, &Module)> {
+        let Code::Ours(artifact, module) = self else {
+            return None;
+        };
+        Some((
+            artifact
+                .op_of(instruction)
+                .filter(|&op| module.is_live(op))?,
+            module,
+        ))
+    }
+
+    /// Triton's line table holds the Python line itself.
+    pub fn python_line(&self, instruction: &Instruction) -> Option<u32> {
+        instruction
+            .line
+            .filter(|&line| line > 0 && self.artifact().is_none())
+    }
+}
+
+impl Source {
+    /// The trace that ends in a module with LDS offsets and barriers.
+    fn trace(&self, options: &Options) -> anyhow::Result<Arc<Trace>> {
+        match self {
+            Source::Trace(trace) => Ok(trace.clone()),
+            Source::Step(module, done) if *done >= Pass::PropagateLayouts => Ok(Arc::new(
+                Trace::run(module.clone(), Pass::Pingpong.max(*done), options),
+            )),
+            Source::Step(..) => anyhow::bail!(
+                "This step cannot be lowered, since its layouts are not settled yet. Go on to a later one."
+            ),
+            Source::Triton(_) => anyhow::bail!("machine code has no IR"),
+        }
+    }
+
+    fn code(&self, options: &Options) -> anyhow::Result<Code> {
+        if let Source::Triton(path) = self {
+            let object = CodeObject::read(&read_bytes(path)?)?;
+            let stated = Metadata::beside(path)?.shared;
+            let lds_bytes = anyhow::Context::context(
+                stated,
+                "Triton's LDS size is in the kernel's .json, which is missing",
+            )?;
+            return Ok(Code::Tritons { object, lds_bytes });
+        }
+        let module = self.trace(options)?.finished()?.clone();
+        Ok(Code::Ours(codegen::compile(&module, options)?, module))
+    }
+}
+
+impl Build {
+    fn new(source: Source, options: &Options, workers: &Workers) -> Build {
+        Build {
+            source,
+            options: options.clone(),
+            workers: workers.clone(),
+            code: OnceCell::new(),
+            timeline: OnceCell::new(),
+            races: OnceCell::new(),
+            check: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn of_trace(trace: Arc<Trace>, workers: &Workers) -> Build {
+        Build::new(Source::Trace(trace.clone()), &trace.options, workers)
+    }
+
+    pub(super) fn of_step(
+        module: Arc<Module>,
+        done: Pass,
+        options: &Options,
+        workers: &Workers,
+    ) -> Build {
+        Build::new(Source::Step(module, done), options, workers)
+    }
+
+    pub(super) fn of_triton(kernel: &Kernel, workers: &Workers) -> Option<Build> {
+        let path = kernel.triton_hsaco.clone()?;
+        let recorded = Metadata::beside(&path)
+            .map(|metadata| metadata.settings)
+            .unwrap_or_default();
+        let options = Options {
+            arch: recorded.arch.unwrap_or(kernel.options.arch),
+            num_warps: recorded.num_warps.unwrap_or(kernel.options.num_warps),
+            ..kernel.options.clone()
+        };
+        Some(Build::new(Source::Triton(path), &options, workers))
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn code(&self) -> &Job<Code> {
+        self.code.get_or_init(|| {
+            let (source, options) = (self.source.clone(), self.options.clone());
+            self.workers.compiler.start(move |_| source.code(&options))
+        })
+    }
+
+    /// Why there is no machine code.
+    pub fn failure(&self) -> Option<&str> {
+        match self.code().progress() {
+            Progress::Failed(reason) => Some(reason),
+            _ => None,
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict<'_> {
+        let (source, options) = (&self.source, &self.options);
+        let races = self.races.get_or_init(|| {
+            let (source, options) = (source.clone(), options.clone());
+            self.workers.compiler.start(move |_| {
+                let trace = source.trace(&options)?;
+                Ok(Check::new(
+                    Report {
+                        findings: check::quick_races(&trace),
+                        ..Report::unchecked("only the last step is run in full")
+                    },
+                    &trace,
+                ))
+            })
+        });
+        let full = self.check().unwrap_or(races);
+        match (full.progress(), races.value()) {
+            (Progress::Done(check), _) if !check.faults.is_empty() => Verdict::Found(&check.faults),
+            (_, Some(quick)) if !quick.faults.is_empty() => Verdict::Found(&quick.faults),
+            (Progress::Done(check), _) => check
+                .report
+                .not_checked
+                .first()
+                .map_or(Verdict::None, |reason| Verdict::NotChecked(reason)),
+            (Progress::Running, _) => Verdict::Checking,
+            (Progress::Failed(reason), _) => Verdict::NotChecked(reason),
+        }
+    }
+
+    /// Every step and the machine code, run on a made-up launch. Only a whole compilation gets this.
+    pub fn check(&self) -> Option<&Job<Check>> {
+        let Source::Trace(trace) = &self.source else {
+            return None;
+        };
+        Some(self.check.get_or_init(|| {
+            let (trace, timeline) = (trace.clone(), self.timeline().promise());
+            self.workers.checker.start(move |monitor| {
+                // The timeline is what the user waits for after an edit, so it has the cores first.
+                timeline.wait();
+                anyhow::ensure!(!is_cancelled(monitor));
+                Ok(Check::new(check::check(&trace, None, monitor), &trace))
+            })
+        }))
+    }
+
+    pub fn timeline(&self) -> &Job<Timeline> {
+        self.timeline.get_or_init(|| {
+            let (code, warps) = (self.code().promise(), self.options.num_warps);
+            self.workers.compiler.start(move |_| {
+                let code = outcome(&code)?;
+                Ok(Timeline::predict(code.object(), warps, code.lds_bytes())?)
+            })
+        })
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.code.get().is_some_and(Job::is_running)
+            || self.races.get().is_some_and(Job::is_running)
+    }
+}

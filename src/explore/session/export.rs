@@ -1,0 +1,136 @@
+//! Writes what the user is looking at into a folder. Each export ends in a sentence that says what was written.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde_json::json;
+use strum::VariantArray;
+
+use super::Session;
+use super::jobs::{Job, outcome};
+use crate::explore::check::quick_races;
+use crate::input::{ttgir_text, write_all, write_entry};
+use crate::passes::Pass;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+pub enum Export {
+    Binary,
+    Launcher,
+    Schedule,
+    Picture,
+    Trace,
+}
+
+fn wrote(paths: &[PathBuf]) -> String {
+    let others = paths
+        .iter()
+        .skip(1)
+        .filter_map(|path| path.extension())
+        .map(|ending| format!(", .{}", ending.display()))
+        .join("");
+    format!(
+        "Wrote {}{others}",
+        paths
+            .first()
+            .map_or(Path::new(""), PathBuf::as_path)
+            .display()
+    )
+}
+
+impl Session {
+    /// A function's name can hold anything, a path's separators included.
+    fn file_name(&self, ending: &str) -> String {
+        let stem = self
+            .kernel()
+            .name
+            .replace(|letter: char| !letter.is_alphanumeric(), "_");
+        format!("{stem}.{ending}")
+    }
+
+    pub fn write(&self, folder: &Path, ending: &str, text: String) -> Result<String> {
+        write_all(folder, &[(self.file_name(ending), text.into_bytes())]).map(|paths| wrote(&paths))
+    }
+
+    /// Writes the schedule as a final `.ttgir`, beside the options that open it as it is here.
+    pub fn save(&mut self, folder: &Path) -> Result<String> {
+        let (trace, kernel) = (&self.current.trace, self.kernel());
+        if trace
+            .failure
+            .as_ref()
+            .is_some_and(|(pass, _)| *pass <= Pass::CACHED)
+        {
+            trace.finished()?;
+        }
+        let options = &kernel.options;
+        let metadata = json!({
+            "name": kernel.name,
+            "arch": options.arch,
+            "num_warps": options.num_warps,
+            "num_stages": options.num_stages,
+            "waves_per_eu": options.waves_per_eu,
+            "matrix_instr_nonkdim": options.matrix_instr_nonkdim,
+            "kpack": options.kpack,
+            "triton_version": kernel.spelling,
+            "rules": options.rules,
+        });
+        let texts = [
+            (
+                "schedule.ttgir",
+                ttgir_text(trace.module_after(Pass::CACHED), kernel.spelling)?,
+            ),
+            ("schedule.json", format!("{metadata:#}\n")),
+        ];
+        let paths = write_all(
+            folder,
+            &texts.map(|(ending, text)| (self.file_name(ending), text.into_bytes())),
+        )?;
+        self.saved = self
+            .current
+            .recipe
+            .edits
+            .as_ref()
+            .map(|edits| edits.module.clone());
+        Ok(wrote(&paths))
+    }
+
+    pub fn export_binary(&self, folder: PathBuf) -> Job<String> {
+        let (code, trace, spelling) = (
+            self.current.build().code().promise(),
+            self.current.trace.clone(),
+            self.kernel().spelling,
+        );
+        self.workers.compiler.start(move |_| {
+            let code = outcome(&code)?;
+            let mut paths = code
+                .artifact()
+                .map(|artifact| write_entry(&folder, &trace, spelling, artifact))
+                .transpose()?
+                .unwrap_or_default();
+            paths.sort_by_key(|path| path.extension().is_none_or(|ending| ending != "hsaco"));
+            let warning = if quick_races(&trace).is_empty() {
+                ""
+            } else {
+                ". Warning: this kernel has a race"
+            };
+            Ok(wrote(&paths) + warning)
+        })
+    }
+
+    pub fn export_launcher(&self, _folder: PathBuf) -> Job<String> {
+        Job::failed("use `wavepong export`")
+    }
+
+    pub fn export_trace(&self, folder: PathBuf) -> Job<String> {
+        let (timeline, name) = (
+            self.here().build().timeline().promise(),
+            self.file_name("trace.json"),
+        );
+        self.workers.compiler.start(move |_| {
+            Ok(wrote(&write_all(
+                &folder,
+                &[(name, outcome(&timeline)?.chrome_trace().into_bytes())],
+            )?))
+        })
+    }
+}

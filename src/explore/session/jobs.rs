@@ -1,0 +1,224 @@
+//! Slow work, off the drawing thread. Dropping a job cancels it, so newer requests replace older ones.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use crate::sim::launch::Monitor;
+
+/// Tells whoever shows the exploration that it has changed.
+pub type Wake = Arc<dyn Fn() + Send + Sync>;
+
+type Task = Box<dyn FnOnce() + Send>;
+
+/// Where a job's result, or the reason why there is none, will be.
+pub type Promise<T> = Arc<OnceLock<Result<Arc<T>, String>>>;
+
+/// The passes recurse through regions, as they do on the main thread.
+const STACK_BYTES: usize = 16 << 20;
+
+/// A thread that does jobs in the order in which they were asked for.
+#[derive(Clone)]
+pub struct Worker {
+    queue: Sender<Task>,
+    unfinished: Arc<AtomicUsize>,
+    wake: Wake,
+}
+
+/// One worker for each kind of work, so that a long check never holds up a compile.
+#[derive(Clone)]
+pub struct Workers {
+    pub compiler: Worker,
+    pub checker: Worker,
+    pub searcher: Worker,
+    pub sweeper: Worker,
+    pub cataloguer: Worker,
+    pub wake: Wake,
+}
+
+pub struct Job<T> {
+    promise: Promise<T>,
+    monitor: Arc<Monitor>,
+}
+
+/// How far a job has come.
+pub enum Progress<'a, T> {
+    Running,
+    Done(&'a Arc<T>),
+    Failed(&'a str),
+}
+
+impl Workers {
+    pub fn new(wake: Wake) -> Workers {
+        Workers {
+            compiler: Worker::new(&wake),
+            checker: Worker::new(&wake),
+            searcher: Worker::new(&wake),
+            sweeper: Worker::new(&wake),
+            cataloguer: Worker::new(&wake),
+            wake,
+        }
+    }
+
+    pub fn are_busy(&self) -> bool {
+        let all = [
+            &self.compiler,
+            &self.checker,
+            &self.searcher,
+            &self.sweeper,
+            &self.cataloguer,
+        ];
+        all.iter().any(|worker| worker.unfinished.load(SeqCst) > 0)
+    }
+}
+
+impl Worker {
+    fn new(wake: &Wake) -> Worker {
+        let (queue, tasks) = channel::<Task>();
+        // Without the thread the queue is closed, which `start` reports.
+        let _ = thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(move || tasks.into_iter().for_each(|task| task()));
+        Worker {
+            queue,
+            unfinished: Arc::default(),
+            wake: wake.clone(),
+        }
+    }
+
+    pub fn start<T: Send + Sync + 'static>(
+        &self,
+        work: impl FnOnce(&Arc<Monitor>) -> anyhow::Result<T> + Send + 'static,
+    ) -> Job<T> {
+        let job = Job {
+            promise: Promise::default(),
+            monitor: Arc::default(),
+        };
+        let (promise, wanted, wake) = (
+            job.promise(),
+            Arc::downgrade(&job.monitor),
+            self.wake.clone(),
+        );
+        let unfinished = self.unfinished.clone();
+        let task = move || {
+            let result = match wanted.upgrade() {
+                Some(monitor) => attempt(|| work(&monitor)),
+                None => Err("a newer request replaced it".into()),
+            };
+            let _ = promise.set(result);
+            unfinished.fetch_sub(1, SeqCst);
+            wake();
+        };
+        self.unfinished.fetch_add(1, SeqCst);
+        match self.queue.send(Box::new(task)) {
+            Ok(()) => job,
+            Err(_) => {
+                self.unfinished.fetch_sub(1, SeqCst);
+                Job::failed("no thread could be started")
+            }
+        }
+    }
+}
+
+fn attempt<T>(work: impl FnOnce() -> anyhow::Result<T>) -> Result<Arc<T>, String> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(value)) => Ok(Arc::new(value)),
+        Ok(Err(error)) => Err(format!("{error:#}")),
+        Err(panic) => {
+            let literal = panic.downcast_ref::<&str>().copied();
+            let cause = literal.or(panic.downcast_ref::<String>().map(String::as_str));
+            Err(format!("internal error: {}", cause.unwrap_or("a panic")))
+        }
+    }
+}
+
+/// Whether nobody wants the job's result any more.
+pub fn is_cancelled(monitor: &Arc<Monitor>) -> bool {
+    Arc::strong_count(monitor) == 1
+}
+
+/// Waits for another job's result. Only a job that is queued after it may do so.
+pub fn outcome<T>(promise: &Promise<T>) -> anyhow::Result<Arc<T>> {
+    promise.wait().clone().map_err(anyhow::Error::msg)
+}
+
+impl<T> Job<T> {
+    /// A job that cannot even start.
+    pub fn failed(reason: impl Into<String>) -> Job<T> {
+        Job {
+            promise: Arc::new(Err(reason.into()).into()),
+            monitor: Arc::default(),
+        }
+    }
+
+    pub fn progress(&self) -> Progress<'_, T> {
+        match self.promise.get() {
+            None => Progress::Running,
+            Some(Ok(value)) => Progress::Done(value),
+            Some(Err(reason)) => Progress::Failed(reason),
+        }
+    }
+
+    pub fn value(&self) -> Option<&Arc<T>> {
+        self.promise.get()?.as_ref().ok()
+    }
+
+    /// The result, or else the failure or the words for the wait.
+    pub fn or_waiting<'a>(&'a self, waiting: &'a str) -> Result<&'a Arc<T>, &'a str> {
+        match self.progress() {
+            Progress::Running => Err(waiting),
+            Progress::Done(value) => Ok(value),
+            Progress::Failed(reason) => Err(reason),
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.promise.get().is_none()
+    }
+
+    pub fn promise(&self) -> Promise<T> {
+        self.promise.clone()
+    }
+}
+
+impl<T> Drop for Job<T> {
+    fn drop(&mut self) {
+        self.monitor.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn worker() -> Worker {
+        Worker::new(&(Arc::new(|| ()) as Wake))
+    }
+
+    #[test]
+    fn a_job_dropped_while_it_waits_never_runs() {
+        let worker = worker();
+        let (release, gate) = channel::<()>();
+        let first = worker.start(move |_| Ok(gate.recv()?));
+        let replaced = worker.start(|_| Ok("ran")).promise();
+        let newest = worker.start(|_| Ok(3));
+        release.send(()).unwrap();
+        assert_eq!(*outcome(&newest.promise()).unwrap(), 3);
+        assert!(first.value().is_some());
+        assert!(outcome(&replaced).is_err());
+    }
+
+    #[test]
+    fn a_panic_fails_its_job_and_spares_the_worker() {
+        let worker = worker();
+        let broken = worker.start::<()>(|_| panic!("lost"));
+        let next = worker.start(|_| Ok(1));
+        assert_eq!(
+            outcome(&broken.promise()).unwrap_err().to_string(),
+            "internal error: lost"
+        );
+        assert_eq!(*outcome(&next.promise()).unwrap(), 1);
+    }
+}

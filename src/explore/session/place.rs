@@ -1,0 +1,231 @@
+//! One step of one variant, and all that can be shown of it.
+
+use std::sync::Arc;
+
+use super::build::{Build, Fault, Verdict};
+use super::follow::follow;
+use super::page::Page;
+use super::variant::{Content, Stop, Variant};
+use crate::analysis::clusters::{Activity, main_loop};
+use crate::ir::{Module, OpId, OpKind};
+use crate::passes::{Decision, Outcome, Pass, Step, pingpong};
+
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub variant: &'a Variant,
+    pub index: usize,
+}
+
+impl<'a> Place<'a> {
+    pub fn stop(self) -> &'a Stop {
+        &self.variant.stops[self.index]
+    }
+
+    pub fn is_schedule(self) -> bool {
+        self.index == self.variant.schedule_stop()
+    }
+
+    /// The step of another variant that is most like this one.
+    pub fn in_variant(self, variant: &'a Variant) -> Place<'a> {
+        let namesakes = variant
+            .stops
+            .iter()
+            .enumerate()
+            .filter(|(_, stop)| stop.title == self.stop().title);
+        let index = match namesakes
+            .map(|(index, _)| index)
+            .min_by_key(|index| index.abs_diff(self.index))
+        {
+            _ if self.is_schedule() => variant.schedule_stop(),
+            Some(index) => index,
+            None => variant.last_stop_of(self.step().pass),
+        };
+        Place { variant, index }
+    }
+
+    fn own_step(self) -> Option<&'a Step> {
+        match &self.stop().content {
+            Content::Ir(step) => Some(step),
+            Content::Dump(log, parsed) => {
+                let part = Some(self.stop().title.clone());
+                let step = |kernel: crate::input::Kernel| Step {
+                    pass: kernel.done,
+                    part,
+                    module: kernel.module,
+                    decisions: Vec::new(),
+                };
+                parsed
+                    .get_or_init(|| log.kernel(self.index).ok().map(step))
+                    .as_ref()
+            }
+            _ => None,
+        }
+    }
+
+    fn step_at_or_before(self, index: usize) -> Option<&'a Step> {
+        (0..=index)
+            .rev()
+            .find_map(|index| Place { index, ..self }.own_step())
+    }
+
+    /// Its IR, or for a step that is only text, the last IR before it.
+    pub fn step(self) -> &'a Step {
+        self.step_at_or_before(self.index)
+            .unwrap_or(&self.variant.trace.steps[0])
+    }
+
+    pub fn before(self) -> Option<&'a Arc<Module>> {
+        self.own_step()?;
+        Some(&self.step_at_or_before(self.index.checked_sub(1)?)?.module)
+    }
+
+    /// Its text, or why there is none yet.
+    pub fn page(self) -> Result<&'a Arc<Page>, &'a str> {
+        let stop = self.stop();
+        if let Some(page) = stop.page.get() {
+            return Ok(page);
+        }
+        let artifact = || self.variant.build.code().or_waiting("Compiling…");
+        let page = match (&stop.content, self.own_step()) {
+            (_, Some(step)) => Page::of_module(
+                &step.module,
+                self.before().map(|module| &**module),
+                self.variant.recipe.kernel.spelling,
+            ),
+            (Content::Dump(log, _), _) => Page::of_text(log.text(self.index)),
+            (Content::Failure(error), _) => Page::of_text(error),
+            (Content::LlvmIr, _) => Page::of_text(
+                artifact()?
+                    .artifact()
+                    .map_or("", |artifact| &artifact.llvm_ir),
+            ),
+            _ => Page::of_text(&artifact()?.object().assembly()),
+        };
+        Ok(stop.page.get_or_init(|| Arc::new(page)))
+    }
+
+    /// What comes of this step: from the schedule on, the kernel's machine code; before it, that of the step as it stands.
+    pub fn build(self) -> &'a Build {
+        let variant = self.variant;
+        if self.index >= variant.schedule_stop() {
+            return &variant.build;
+        }
+        self.stop().build.get_or_init(|| {
+            let (step, kernel) = (self.step(), &variant.recipe.kernel);
+            let done = if self.stop().pass() == Some(Pass::Input) {
+                kernel.done
+            } else {
+                step.pass
+            };
+            Build::of_step(step.module.clone(), done, &kernel.options, &variant.workers)
+        })
+    }
+
+    pub fn faults(self) -> &'a [Fault] {
+        match self.build().verdict() {
+            Verdict::Found(faults) => faults,
+            _ => &[],
+        }
+    }
+
+    /// The ops of this step that have a part in a finding.
+    pub fn marked_ops(self) -> Vec<OpId> {
+        let module = &self.step().module;
+        let ops = self
+            .faults()
+            .iter()
+            .flat_map(|fault| fault.ops.iter().map(|&op| (op, &fault.module)));
+        // A barrier that a later pass inserts has no stand-in here.
+        let is_alike =
+            |op, from: &Module, here| Activity::of(from, op) == Activity::of(module, here);
+        ops.filter_map(|(op, from)| {
+            follow(op, from, module).filter(|&here| is_alike(op, from, here))
+        })
+        .collect()
+    }
+
+    /// The innermost loop around an op, or else the main one.
+    pub fn loop_around(self, op: Option<OpId>) -> Option<OpId> {
+        let module = &self.step().module;
+        let around = op.and_then(|op| {
+            module
+                .ancestors(op)
+                .find(|&op| module[op].kind == OpKind::For)
+        });
+        around.or_else(|| main_loop(module))
+    }
+
+    /// The step's decisions. The last part of pingpong stands for the whole pass, verdict first.
+    pub fn decisions(self) -> Vec<&'a Decision> {
+        let Some(step) = self.own_step() else {
+            return Vec::new();
+        };
+        if !self.is_schedule() || step.pass != Pass::Pingpong || self.stop().is_hand_edits() {
+            return step.decisions.iter().collect();
+        }
+        let trace = &self.variant.trace;
+        let mut all: Vec<&Decision> = trace
+            .decisions()
+            .filter(|(pass, _)| *pass == Pass::Pingpong)
+            .map(|(_, decision)| decision)
+            .collect();
+        all.sort_by_key(|&decision| {
+            (
+                Some(decision) != pingpong::verdict(trace),
+                decision.outcome != Outcome::Warning,
+            )
+        });
+        all
+    }
+
+    /// What the step is for, in a sentence.
+    pub fn purpose(self) -> &'static str {
+        let pass = match &self.stop().content {
+            _ if self.stop().is_hand_edits() => {
+                return "Your edits, the newest first. The passes after them run again after each.";
+            }
+            Content::Ir(step) => step.pass,
+            Content::Dump(..) if self.own_step().is_some() => {
+                return "Triton's own module after this pass. A log does not record the reasons.";
+            }
+            Content::Dump(..) => {
+                return "This dump is past Triton's IR, so it is shown as text. The other views show the last dump before it.";
+            }
+            Content::Failure(_) => return "The steps before this one stay open.",
+            Content::LlvmIr => return "The program of one thread, as LLVM receives it.",
+            Content::Assembly => return "The linked machine code, read back from the HSACO.",
+        };
+        match pass {
+            Pass::Input if self.variant.recipe.kernel.done >= Pass::Pingpong => {
+                "The file is already scheduled. Open its .ttir to see why it came out so."
+            }
+            Pass::Input => "The kernel as it was read.",
+            Pass::AssignLayouts => {
+                "Deals each tensor out to threads, so that neighbouring lanes touch neighbouring memory."
+            }
+            Pass::SelectMatrix => {
+                "Picks the matrix instruction for each dot, and how the warps share the tile."
+            }
+            Pass::PropagateLayouts => "Spreads layouts along the data, to spare conversions.",
+            Pass::AssignLatencies => {
+                "Gives each load the number of iterations by which it is to run ahead."
+            }
+            Pass::ScheduleLoops => "Gives each op of the loop a stage and a place.",
+            Pass::Pipeline => {
+                "Expands the loop, so that later tiles are on their way through LDS while this one is multiplied."
+            }
+            Pass::Transpose => {
+                "Transposes in registers before the store to LDS, so that the reads can be wide."
+            }
+            Pass::Reorder => "Moves loads early, and LDS accesses next to their uses.",
+            Pass::Pingpong => {
+                "Orders the loop so that of two warps on a SIMD, one multiplies while the other moves data."
+            }
+            Pass::BufferOps => "Turns a pointer for each element into one base and 32-bit offsets.",
+            Pass::Waits => "Counts the groups of copies that each wait may leave in flight.",
+            Pass::AllocateLds => "Gives each buffer its bytes of LDS.",
+            Pass::Sanitize => "Adds checks that trap on a hazard at run time.",
+            Pass::Barriers => "Adds a barrier wherever program order lets warps collide in LDS.",
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! What the explorer offers right now, and what each command does.
+
+use std::path::Path;
+
+use strum::IntoEnumIterator;
+
+use super::Explorer;
+use crate::explore::session::{Change, Export, Tab, in_words};
+use crate::tui::app::Exit;
+use crate::tui::dialogs::Dialog;
+use crate::tui::keys::{Action, Command};
+use crate::tui::svg;
+use crate::tui::theme::Role;
+
+/// Who takes a key. The earlier ones come first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    Lesson,
+    Editor,
+    View,
+    Explorer,
+}
+
+impl Explorer {
+    /// Each owner's commands, without those whose keys an earlier owner has taken.
+    fn offers(&self) -> Vec<(Owner, Vec<Command>)> {
+        let view = self
+            .views
+            .get(self.tab())
+            .commands(&self.look.scene(&self.session));
+        let takes_arrows = view
+            .iter()
+            .any(|command| command.actions.contains(&Action::Left));
+        let mut offers = vec![
+            (Owner::Lesson, self.lesson_commands()),
+            (Owner::Editor, self.editor_commands()),
+            (Owner::View, view),
+            (Owner::Explorer, self.own_commands(takes_arrows)),
+        ];
+        let mut taken: Vec<Action> = Vec::new();
+        for (_, commands) in &mut offers {
+            commands.retain(|command| !command.actions.iter().any(|action| taken.contains(action)));
+            taken.extend(commands.iter().flat_map(|command| command.actions));
+        }
+        offers
+    }
+
+    /// The commands in the hint bar's order: the ways to get about come before the view's own.
+    pub(super) fn hints(&self) -> Vec<Command> {
+        let rank = |owner, command: &Command| match (owner, command.actions[0]) {
+            (
+                Owner::Explorer,
+                Action::Suggestion | Action::Left | Action::PreviousStep | Action::NextView,
+            ) => 1,
+            (Owner::View, _) => 2,
+            (Owner::Explorer, _) => 3,
+            _ => 0,
+        };
+        let mut hints: Vec<_> = self
+            .offers()
+            .into_iter()
+            .flat_map(|(owner, commands)| commands.into_iter().map(move |command| (owner, command)))
+            .collect();
+        hints.sort_by_key(|(owner, command)| rank(*owner, command));
+        hints.into_iter().map(|(_, command)| command).collect()
+    }
+
+    pub(super) fn help(&self) -> Vec<(String, Vec<Command>)> {
+        let heading = |owner| match owner {
+            Owner::Lesson => "This lesson".into(),
+            Owner::Editor => "Editing the schedule".into(),
+            Owner::View => format!("The {} view", self.tab().title()),
+            Owner::Explorer => format!(
+                "Everywhere (1 to {} open a view; the mouse clicks and scrolls)",
+                Tab::iter().count()
+            ),
+        };
+        self.offers()
+            .into_iter()
+            .map(|(owner, commands)| (heading(owner), commands))
+            .collect()
+    }
+
+    fn own_commands(&self, view_takes_arrows: bool) -> Vec<Command> {
+        use Action::*;
+        let (session, here) = (&self.session, self.session.here());
+        let nearest = here.variant.nearest();
+        let is_comparing = session.beside().is_some();
+        let has_triton = here.variant.tritons_build().is_some();
+        let commands = [
+            (
+                nearest.is_some_and(|nearest| !nearest.passing.is_empty()),
+                Command::new(&[Suggestion], "apply"),
+            ),
+            (true, Command::new(&[Left, Right], "step")),
+            (
+                true,
+                Command {
+                    hinted: view_takes_arrows,
+                    ..Command::new(&[PreviousStep, NextStep], "step")
+                },
+            ),
+            (true, Command::new(&[NextView], "view")),
+            (true, Command::unhinted(&[PreviousView], "the view before")),
+            (
+                has_triton,
+                Command {
+                    hinted: self.tab().shows_machine_code(),
+                    ..Command::new(&[Triton], "Triton's")
+                },
+            ),
+            (true, Command::new(&[Options], "options")),
+            (
+                true,
+                Command::new(
+                    &[Compare],
+                    if is_comparing { "uncompare" } else { "compare" },
+                ),
+            ),
+            (
+                true,
+                Command::unhinted(&[Pin], "compare what follows with this"),
+            ),
+            (
+                here.loop_around(None).is_some(),
+                Command::new(&[Edit], "edit"),
+            ),
+            (true, Command::new(&[Export], "export")),
+            (session.can_undo(), Command::new(&[Undo], "undo")),
+            (true, Command::unhinted(&[Redo], "redo")),
+            (
+                nearest.is_some_and(|nearest| nearest.forced.is_some()),
+                Command::unhinted(&[Force], "force a schedule"),
+            ),
+            (
+                here.step().module.for_loops().len() > 1,
+                Command::new(&[NextLoop], "next loop"),
+            ),
+            (true, Command::new(&[Why], "why in full")),
+            (true, Command::new(&[Search], "search")),
+            (
+                true,
+                Command::unhinted(&[NextMatch, PreviousMatch], "next or previous match"),
+            ),
+            (true, Command::unhinted(&[Open], "back to the list")),
+            (true, Command::new(&[Help], "help")),
+            (true, Command::new(&[Quit], "quit")),
+        ];
+        commands
+            .into_iter()
+            .filter_map(|(is_offered, command)| is_offered.then_some(command))
+            .collect()
+    }
+
+    pub(super) fn dispatch(&mut self, action: Action) -> Option<Exit> {
+        let offers = |commands: &[Command]| {
+            commands
+                .iter()
+                .any(|command| command.actions.contains(&action))
+        };
+        match self
+            .offers()
+            .into_iter()
+            .find(|(_, commands)| offers(commands))?
+            .0
+        {
+            Owner::Lesson => return self.act_in_lesson(action),
+            Owner::Editor => self.act_in_editor(action),
+            Owner::View => self.act_in_view(action),
+            Owner::Explorer => return self.act(action),
+        }
+        None
+    }
+
+    fn act(&mut self, action: Action) -> Option<Exit> {
+        let stop = self.session.here().index;
+        match action {
+            Action::Left | Action::PreviousStep => self.session.go_to(stop.saturating_sub(1)),
+            Action::Right | Action::NextStep => self.session.go_to(stop + 1),
+            Action::NextView => self.turn_tab(1),
+            Action::PreviousView => self.turn_tab(Tab::iter().count() - 1),
+            Action::NextLoop => self.session.select_next_loop(),
+            Action::Search => self.dialog = Some(Dialog::Search(String::new())),
+            Action::NextMatch | Action::PreviousMatch => {
+                self.search(action == Action::PreviousMatch)
+            }
+            Action::Why => self.dialog = Some(Dialog::Why { top: 0 }),
+            Action::Help => self.dialog = Some(Dialog::Help { top: 0 }),
+            Action::Options => self.dialog = Some(Dialog::options()),
+            Action::Export => self.dialog = Some(Dialog::export(&self.folder)),
+            Action::Suggestion | Action::Force => self.take_suggestion(action == Action::Force),
+            Action::Compare => self.toggle_comparison(),
+            Action::Pin => {
+                self.session
+                    .compare_with(self.session.here().variant.recipe.clone());
+                self.dialog = Some(Dialog::options());
+            }
+            Action::Edit => self.start_editing(),
+            Action::Triton => self.toggle_triton(),
+            Action::Undo | Action::Redo => {
+                let result = if action == Action::Undo {
+                    self.session.undo()
+                } else {
+                    self.session.redo()
+                };
+                self.report(result);
+            }
+            Action::Quit | Action::Open => return self.leave(action == Action::Quit),
+            _ => {}
+        }
+        None
+    }
+
+    fn turn_tab(&mut self, by: usize) {
+        self.chosen_tab = Tab::iter().cycle().nth(self.tab() as usize + by);
+    }
+
+    fn leave(&mut self, quits: bool) -> Option<Exit> {
+        if self.session.has_unsaved_edits() && self.lesson.is_none() {
+            self.dialog = Some(Dialog::Leave { quits });
+            return None;
+        }
+        Some(if quits { Exit::Quit } else { Exit::Back })
+    }
+
+    pub(super) fn change(&mut self, changes: &[Change]) {
+        let had_edits = self.session.here().variant.recipe.edits.is_some();
+        match self.session.change(changes) {
+            Ok(()) if had_edits => {
+                self.say("Your edits were made for the old settings. Undo brings both back.")
+            }
+            result => self.report(result),
+        }
+    }
+
+    fn take_suggestion(&mut self, forces: bool) {
+        let nearest = self.session.here().variant.nearest();
+        let suggestion = nearest.and_then(|nearest| {
+            if forces {
+                nearest.forced.as_ref()
+            } else {
+                nearest.passing.first()
+            }
+        });
+        if let Some(changes) = suggestion.map(|suggestion| suggestion.changes.clone()) {
+            self.say(format!("Now with {}.", in_words(&changes)));
+            self.change(&changes);
+        }
+    }
+
+    fn toggle_comparison(&mut self) {
+        self.look.compares_with_triton = false;
+        if self.session.beside().is_some() {
+            return self.session.stop_comparing();
+        }
+        if !self.session.is_changed() && self.session.without_this_pass().is_none() {
+            self.dialog = Some(Dialog::options());
+        }
+        let result = self.session.compare();
+        self.report(result);
+    }
+
+    fn toggle_triton(&mut self) {
+        let is_on_show = self.tab().shows_machine_code();
+        self.look.compares_with_triton = !(self.look.compares_with_triton && is_on_show);
+        if !is_on_show {
+            self.choose_tab(Tab::Asm);
+        }
+    }
+
+    pub(super) fn export(&mut self, what: Export) {
+        match what {
+            Export::Schedule => drop(self.save()),
+            Export::Picture => {
+                let picture = svg::picture(&self.picture(), self.look.theme);
+                let ending = format!("{}.svg", self.tab().title().to_lowercase());
+                let written = self
+                    .session
+                    .write(Path::new(&self.folder), &ending, picture);
+                self.confirm(written);
+            }
+            Export::Binary => {
+                self.export = Some(self.session.export_binary(self.folder.clone().into()))
+            }
+            Export::Launcher => {
+                self.export = Some(self.session.export_launcher(self.folder.clone().into()))
+            }
+            Export::Trace => {
+                self.export = Some(self.session.export_trace(self.folder.clone().into()))
+            }
+        }
+        if self.export.is_some() {
+            self.say("Exporting…");
+        }
+    }
+
+    /// Writes the schedule, and says whether that worked.
+    pub(super) fn save(&mut self) -> bool {
+        let written = self.session.save(Path::new(&self.folder));
+        self.confirm(written)
+    }
+
+    fn confirm(&mut self, written: anyhow::Result<String>) -> bool {
+        let has_worked = written.is_ok();
+        let result = written.map(|words| self.message = Some((Role::Good, words)));
+        self.report(result);
+        has_worked
+    }
+}

@@ -1,0 +1,94 @@
+//! The top line: which kernel this is, and how it came out.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use crate::explore::session::{Figure, Reading, Session, Setting, Verdict};
+use crate::tui::theme::{Role, Theme};
+use crate::tui::widgets::fit;
+
+const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
+const LONGEST_NAME: usize = 24;
+
+/// Words, and how soon they give way on a narrow screen.
+type Item = (u8, Span<'static>);
+
+pub fn draw(session: &Session, theme: Theme, ticks: usize, area: Rect, buffer: &mut Buffer) {
+    let (left, right) = (kernel(session, theme), results(session, theme, ticks));
+    let line = |items: &[Item], limit: u8| {
+        let kept = items.iter().filter(|(rank, _)| *rank <= limit);
+        Line::from_iter(kept.flat_map(|(_, span)| [" ".into(), span.clone(), " ".into()]))
+    };
+    let fits =
+        |&limit: &u8| line(&left, limit).width() + line(&right, limit).width() <= area.width.into();
+    let limit = (0..=9).rev().find(fits).unwrap_or(0);
+    line(&left, limit).render(area, buffer);
+    line(&right, limit).right_aligned().render(area, buffer);
+}
+
+fn kernel(session: &Session, theme: Theme) -> Vec<Item> {
+    let (kernel, variant) = (session.kernel(), session.here().variant);
+    let setting = |rank, setting: Setting, words: String| match setting.value(kernel)
+        == setting.value(session.opened())
+    {
+        true => (rank, theme.span(Role::Text, words)),
+        false => (1, theme.span(Role::Accent, words)),
+    };
+    let unsaved = if session.has_unsaved_edits() { "*" } else { "" };
+    let options = &kernel.options;
+    let plural =
+        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let mut items = vec![
+        (
+            0,
+            theme.span(
+                Role::Strong,
+                format!("{}{unsaved}", fit(&kernel.name, LONGEST_NAME).trim_end()),
+            ),
+        ),
+        setting(2, Setting::Arch, options.arch.to_string()),
+        setting(3, Setting::NumWarps, plural(options.num_warps, "warp")),
+        setting(6, Setting::NumStages, plural(options.num_stages, "stage")),
+        setting(4, Setting::Rules, format!("rules {}", options.rules)),
+    ];
+    if let Reading::Text(tile) = Figure::Tile.read(variant, session.here().variant.build()) {
+        items.insert(2, (1, theme.span(Role::Text, tile)));
+    }
+    items
+}
+
+fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
+    let (variant, build) = (session.here().variant, session.here().variant.build());
+    let figures = [
+        (7, Figure::Vgprs, "VGPR"),
+        (5, Figure::Spills, "spills"),
+        (8, Figure::Lds, "LDS"),
+        (9, Figure::Cycles, "cycles predicted"),
+    ];
+    let mut items = Vec::new();
+    for (rank, figure, unit) in figures {
+        let reading = figure.read(variant, build);
+        match (figure, reading.number()) {
+            (_, None) | (Figure::Spills, Some(0.0)) => {}
+            (Figure::Spills, _) => {
+                items.push((rank, theme.span(Role::Warning, format!("{reading} {unit}"))))
+            }
+            _ => items.push((rank, theme.span(Role::Dim, format!("{reading} {unit}")))),
+        }
+    }
+    let (role, words) = match build.verdict() {
+        _ if variant.failure().is_some() => (Role::Bad, "✗ failed".into()),
+        Verdict::Found([_]) => (Role::Bad, "✗ 1 finding".into()),
+        Verdict::Found(faults) => (Role::Bad, format!("✗ {} findings", faults.len())),
+        Verdict::Checking => (Role::Dim, "checking".into()),
+        Verdict::None => (Role::Good, "✓ no race found".into()),
+        Verdict::NotChecked(_) => (Role::Warning, "? not checked".into()),
+    };
+    items.push((0, theme.span(role, words)));
+    if session.workers().are_busy() {
+        items.push((0, theme.span(Role::Accent, SPINNER[ticks % SPINNER.len()])));
+    }
+    items
+}

@@ -1,0 +1,291 @@
+//! The explorer's screen: its state, and where each key and click goes.
+
+mod coach;
+mod commands;
+mod editor;
+mod frame;
+mod header;
+mod steps;
+mod why;
+
+use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::{Position, Rect};
+use strum::IntoEnumIterator;
+
+use super::app::Exit;
+use super::dialogs::{Answer, Dialog};
+use super::keys::Action;
+use super::theme::{Role, Theme};
+use super::views::{Query, Request, Scene, Views};
+use super::widgets::Cursor;
+use crate::explore::lessons::Run;
+use crate::explore::session::{Content, Job, Progress, Session, Tab, follow};
+use crate::passes::Pass;
+
+const DEFAULT_FOLDER: &str = "wavepong-out";
+/// Rows for each notch of the wheel.
+const WHEEL_ROWS: usize = 3;
+
+pub struct Explorer {
+    session: Session,
+    look: Look,
+    views: Views,
+    /// The left half of a comparison.
+    views_beside: Views,
+    /// Until the user picks a view, each step opens the one that suits it.
+    chosen_tab: Option<Tab>,
+    dialog: Option<Dialog>,
+    /// It stands at the top of the Why panel until the next key.
+    message: Option<(Role, String)>,
+    last_search: String,
+    folder: String,
+    export: Option<Job<String>>,
+    lesson: Option<Run>,
+    ticks: usize,
+    steps: Cursor,
+    /// What lay where on the last screen.
+    targets: Vec<(Rect, Target)>,
+}
+
+/// What changes how the views draw, beyond the session.
+#[derive(Clone, Copy)]
+struct Look {
+    theme: Theme,
+    is_editing: bool,
+    compares_with_triton: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Tab(Tab),
+    Stop(usize),
+    View,
+    Why,
+}
+
+impl Look {
+    fn scene(self, session: &Session) -> Scene<'_> {
+        let mut scene = Scene::new(self.theme, session.here(), session.selected());
+        scene.is_editing = self.is_editing && session.here().is_schedule();
+        scene
+    }
+
+    /// The left half of a comparison, if there is one for this view.
+    fn scene_beside(self, session: &Session, tab: Tab) -> Option<Scene<'_>> {
+        if self.compares_with_triton
+            && tab.shows_machine_code()
+            && session.here().variant.tritons_build().is_some()
+        {
+            let mut scene = self.scene(session);
+            scene.shows_triton = true;
+            return Some(scene);
+        }
+        let place = session.beside()?;
+        let selected = session
+            .selected()
+            .and_then(|op| follow(op, &session.here().step().module, &place.step().module));
+        Some(Scene::new(self.theme, place, selected))
+    }
+}
+
+impl Explorer {
+    pub fn new(session: Session) -> Explorer {
+        Explorer {
+            session,
+            look: Look {
+                theme: Theme::Plain,
+                is_editing: false,
+                compares_with_triton: false,
+            },
+            views: Views::default(),
+            views_beside: Views::default(),
+            chosen_tab: None,
+            dialog: None,
+            message: None,
+            last_search: String::new(),
+            folder: DEFAULT_FOLDER.into(),
+            export: None,
+            lesson: None,
+            ticks: 0,
+            steps: Cursor::default(),
+            targets: Vec::new(),
+        }
+    }
+
+    pub fn say(&mut self, text: impl Into<String>) {
+        self.message = Some((Role::Accent, text.into()));
+    }
+
+    /// Shows a refusal, if it is one.
+    fn report(&mut self, result: anyhow::Result<()>) {
+        if let Err(error) = result {
+            self.message = Some((Role::Bad, format!("{error:#}")));
+        }
+    }
+
+    fn tab(&self) -> Tab {
+        let here = self.session.here();
+        match (self.chosen_tab, &here.stop().content) {
+            (Some(Tab::Ir) | None, Content::Assembly) => Tab::Asm,
+            (Some(tab), _) => tab,
+            (None, _) if here.is_schedule() && here.loop_around(None).is_some() => Tab::Clusters,
+            (None, Content::Ir(step)) if step.pass == Pass::Pingpong => Tab::Clusters,
+            (None, _) => Tab::Ir,
+        }
+    }
+
+    fn choose_tab(&mut self, tab: Tab) {
+        self.chosen_tab = Some(tab);
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.views.get(self.tab()).is_moving()
+    }
+
+    pub fn tick(&mut self) {
+        let tab = self.tab();
+        self.ticks += 1;
+        self.views.get_mut(tab).tick();
+        self.views_beside.get_mut(tab).tick();
+    }
+
+    pub fn refresh(&mut self) {
+        let had_edits = self.session.has_unsaved_edits();
+        if self.session.reload_if_changed() {
+            self.say(if had_edits {
+                "The file changed and was reloaded. Undo brings your edits back."
+            } else {
+                "The file changed and was reloaded."
+            });
+        }
+        if let Some(export) = self.export.take_if(|export| !export.is_running()) {
+            self.message = match export.progress() {
+                Progress::Done(words) => Some((Role::Good, words.to_string())),
+                Progress::Failed(reason) => {
+                    Some((Role::Bad, format!("Nothing was exported: {reason}")))
+                }
+                Progress::Running => None,
+            };
+        }
+    }
+
+    pub fn press(&mut self, key: KeyEvent) -> Option<Exit> {
+        self.message = None;
+        if let Some(dialog) = &mut self.dialog {
+            let answer = dialog.press(key, &self.session);
+            return self.answer(answer?);
+        }
+        if let KeyCode::Char(digit @ '1'..='9') = key.code {
+            self.choose_tab(Tab::iter().nth(digit as usize - '1' as usize)?);
+            return None;
+        }
+        self.dispatch(Action::of(key)?)
+    }
+
+    fn answer(&mut self, answer: Answer) -> Option<Exit> {
+        let open = self.dialog.take();
+        match answer {
+            Answer::Close => {}
+            Answer::Change(change) => {
+                self.dialog = open;
+                self.change(&[change]);
+            }
+            Answer::Pass(action) => return self.dispatch(action),
+            Answer::Search(text) => {
+                self.last_search = text;
+                self.search(false);
+            }
+            Answer::Export(what, folder) => {
+                self.folder = folder;
+                self.export(what);
+            }
+            Answer::Leave { saves, quits } => {
+                if !saves || self.save() {
+                    return Some(if quits { Exit::Quit } else { Exit::Back });
+                }
+            }
+        }
+        None
+    }
+
+    pub fn point(&mut self, mouse: MouseEvent) -> Option<Exit> {
+        let at = Position::new(mouse.column, mouse.row);
+        let target = self
+            .targets
+            .iter()
+            .find(|(area, _)| area.contains(at))
+            .map(|(_, target)| *target);
+        let wheel = match mouse.kind {
+            MouseEventKind::ScrollUp => Some(Action::Up),
+            MouseEventKind::ScrollDown => Some(Action::Down),
+            MouseEventKind::Down(MouseButton::Left) => None,
+            _ => return None,
+        };
+        match (wheel, target) {
+            (Some(action), _) if self.dialog.is_some() => {
+                return self.press(action.keys()[0].into());
+            }
+            (None, _) if self.dialog.is_some() => self.dialog = None,
+            (Some(Action::Up), Some(Target::Stop(_))) => {
+                return self.dispatch(Action::PreviousStep);
+            }
+            (Some(_), Some(Target::Stop(_))) => return self.dispatch(Action::NextStep),
+            (Some(action), _) => (0..WHEEL_ROWS).for_each(|_| self.act_in_view(action)),
+            (None, Some(Target::Tab(tab))) => self.choose_tab(tab),
+            (None, Some(Target::Stop(stop))) => self.session.go_to(stop),
+            (None, Some(Target::Why)) => return self.dispatch(Action::Why),
+            (None, Some(Target::View)) => {
+                let tab = self.tab();
+                let request = self
+                    .views
+                    .get_mut(tab)
+                    .click(at, &self.look.scene(&self.session));
+                self.grant(request);
+            }
+            (None, None) => {}
+        }
+        None
+    }
+
+    /// Both halves of a comparison take the action, so that they stay alike.
+    fn act_in_view(&mut self, action: Action) {
+        let tab = self.tab();
+        if let Some(scene) = self.look.scene_beside(&self.session, tab) {
+            self.views_beside.get_mut(tab).act(action, &scene);
+        }
+        let request = self
+            .views
+            .get_mut(tab)
+            .act(action, &self.look.scene(&self.session));
+        self.grant(request);
+    }
+
+    fn search(&mut self, backwards: bool) {
+        if !self.last_search.is_empty() {
+            let (tab, query) = (
+                self.tab(),
+                Query {
+                    text: self.last_search.clone(),
+                    backwards,
+                },
+            );
+            let request = self
+                .views
+                .get_mut(tab)
+                .search(&query, &self.look.scene(&self.session));
+            self.grant(request);
+        }
+    }
+
+    fn grant(&mut self, request: Option<Request>) {
+        match request {
+            Some(Request::Select(op)) => self.session.select(op),
+            Some(Request::Say(text)) => self.say(text),
+            Some(Request::Take(recipe)) => {
+                self.session.take(*recipe);
+                self.choose_tab(Tab::Clusters);
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,347 @@
+//! The Why panel: findings, each decision with its conditions, what to try, and the figures of a comparison.
+
+use itertools::Itertools;
+use ratatui::text::Line;
+
+use super::Explorer;
+use crate::explore::session::{Figure, Place, Suggestion, Verdict, differences, in_words};
+use crate::passes::{Condition, ConditionKind, Decision, Outcome};
+use crate::tui::keys::Action;
+use crate::tui::theme::{Role, Theme};
+use crate::tui::views::Scene;
+use crate::tui::widgets::{flow, wrap};
+
+/// The figures of a comparison, the most telling first.
+const COMPARED: [Figure; 11] = [
+    Figure::UnitCycles,
+    Figure::MatrixUse,
+    Figure::Conflicts,
+    Figure::OtherInstructions,
+    Figure::Vgprs,
+    Figure::Spills,
+    Figure::Lds,
+    Figure::Occupancy,
+    Figure::Findings,
+    Figure::Schedule,
+    Figure::Bottleneck,
+];
+
+/// Lines of one width in the making.
+struct Text {
+    theme: Theme,
+    width: usize,
+    /// Whether each condition and finding gets a line of its own.
+    is_full: bool,
+    lines: Vec<Line<'static>>,
+}
+
+impl Explorer {
+    /// The panel's title and lines.
+    pub(super) fn explanation(&self, width: usize) -> (String, Vec<Line<'static>>) {
+        let mut text = Text {
+            theme: self.look.theme,
+            width,
+            is_full: false,
+            lines: Vec::new(),
+        };
+        text.lines = self.message_lines(width);
+        let here = self.session.here();
+        let details = self
+            .views
+            .get(self.tab())
+            .details(&self.look.scene(&self.session));
+        let name = match self.look.scene_beside(&self.session, self.tab()) {
+            Some(beside) => {
+                text.comparison(&beside, here);
+                "Left → right".into()
+            }
+            None if details.is_empty() => {
+                text.reasons(here);
+                format!("Why: {}", here.stop().group().unwrap_or(&here.stop().title))
+            }
+            None => self.tab().title().into(),
+        };
+        details.iter().for_each(|line| text.add(line));
+        (name, text.lines)
+    }
+
+    pub(super) fn explanation_in_full(&self, width: usize) -> Vec<Line<'static>> {
+        let mut text = Text {
+            theme: self.look.theme,
+            width,
+            is_full: true,
+            lines: Vec::new(),
+        };
+        let (name, lines) = self.explanation(width);
+        if !name.starts_with("Why") {
+            text.lines = lines;
+            text.lines.push(Line::default());
+        }
+        text.reasons(self.session.here());
+        text.lines
+    }
+
+    /// The answer to the last key, and a broken save for as long as it lasts.
+    pub(super) fn message_lines(&self, width: usize) -> Vec<Line<'static>> {
+        let broken = self.session.broken_save().map(|error| {
+            (
+                Role::Bad,
+                format!("{error}. This is the last good version."),
+            )
+        });
+        let line = |(role, words): (Role, String)| {
+            let glyph = if role == Role::Accent {
+                "»"
+            } else {
+                role.glyph()
+            };
+            wrap(
+                &self
+                    .look
+                    .theme
+                    .span(role, format!("{glyph} {}", words.replace('\n', " ")))
+                    .into(),
+                width,
+                2,
+            )
+        };
+        self.message
+            .clone()
+            .into_iter()
+            .chain(broken)
+            .flat_map(line)
+            .collect()
+    }
+
+    /// What sets the left and the right half of a comparison apart.
+    pub(super) fn names_compared(&self, beside: &Scene) -> [String; 2] {
+        if beside.shows_triton {
+            return [
+                "Triton's HSACO, as it is in the cache".into(),
+                "ours".into(),
+            ];
+        }
+        let (left, right) = (
+            &beside.place.variant.recipe,
+            &self.session.here().variant.recipe,
+        );
+        [(right, left), (left, right)].map(|(other, this)| {
+            let settings = in_words(&differences(&other.kernel, &this.kernel));
+            let edits = this
+                .edits
+                .as_ref()
+                .map(|edits| format!("hand edits: {}", edits.notes.len()));
+            let name = edits
+                .into_iter()
+                .chain((!settings.is_empty()).then_some(settings))
+                .join(", ");
+            if name.is_empty() {
+                "unchanged".into()
+            } else {
+                name
+            }
+        })
+    }
+}
+
+impl Text {
+    fn add(&mut self, line: &Line) {
+        self.lines.extend(wrap(line, self.width, 2));
+    }
+
+    fn marked(&self, glyph: &str, role: Role, body: Role, words: &str) -> Line<'static> {
+        Line::from_iter([
+            self.theme.span(role, format!("{glyph} ")),
+            self.theme.span(body, words.replace('\n', " ")),
+        ])
+    }
+
+    fn items(&mut self, items: Vec<Line<'static>>) {
+        match self.is_full {
+            true => items.iter().for_each(|item| {
+                self.lines.extend(wrap(
+                    &Line::from([&["  ".into()], &item.spans[..]].concat()),
+                    self.width,
+                    4,
+                ))
+            }),
+            false => self.lines.extend(flow(items, self.width)),
+        }
+    }
+
+    fn reasons(&mut self, here: Place) {
+        if let Some(failure) = here.variant.failure() {
+            self.add(&self.marked("✗", Role::Bad, Role::Bad, &failure));
+        }
+        let decisions = here.decisions();
+        let (first, rest) = decisions.split_at(decisions.len().min(1));
+        // What went wrong must be in sight even when the panel has only a few rows.
+        let is_faulty = !here.faults().is_empty();
+        if is_faulty {
+            first
+                .iter()
+                .filter(|_| !self.is_full)
+                .map(|decision| self.summary(decision))
+                .collect_vec()
+                .iter()
+                .for_each(|line| self.add(line));
+            self.faults(here);
+        }
+        first
+            .iter()
+            .for_each(|decision| self.decision(decision, !is_faulty || self.is_full, Some(here)));
+        rest.iter()
+            .for_each(|decision| self.decision(decision, true, None));
+        if self.is_full
+            && let Verdict::NotChecked(reason) = here.variant.build().verdict()
+        {
+            self.add(&self.marked(
+                "?",
+                Role::Warning,
+                Role::Text,
+                &format!("not checked: {reason}"),
+            ));
+        }
+        self.add(&self.theme.span(Role::Dim, here.purpose()).into());
+    }
+
+    fn faults(&mut self, here: Place) {
+        let shown = if self.is_full { usize::MAX } else { 1 };
+        for fault in here.faults().iter().take(shown) {
+            self.add(&self.marked("✗", Role::Bad, Role::Text, &fault.text));
+        }
+    }
+
+    fn summary(&self, decision: &Decision) -> Line<'static> {
+        let (glyph, role) = match decision.outcome {
+            Outcome::Applied => (Role::Good.glyph(), Role::Good),
+            Outcome::Declined => ("–", Role::Warning),
+            Outcome::Warning => (Role::Warning.glyph(), Role::Warning),
+        };
+        self.marked(glyph, role, Role::Strong, &decision.summary)
+    }
+
+    fn condition(&self, condition: &Condition) -> Line<'static> {
+        match (condition.held, condition.kind) {
+            (true, _) => self.marked(Role::Good.glyph(), Role::Good, Role::Text, &condition.text),
+            (false, ConditionKind::Heuristic) if self.is_full => self.marked(
+                "✗",
+                Role::Bad,
+                Role::Text,
+                &format!("{} (a heuristic)", condition.text),
+            ),
+            (false, _) => self.marked("✗", Role::Bad, Role::Text, &condition.text),
+        }
+    }
+
+    /// The failed conditions, then what to do about them, then the rest.
+    fn decision(&mut self, decision: &Decision, with_summary: bool, advised: Option<Place>) {
+        let mut urgent = Vec::from_iter(with_summary.then(|| self.summary(decision)));
+        if self.is_full {
+            urgent.drain(..).for_each(|summary| self.add(&summary));
+        }
+        urgent.extend(decision.failed().map(|condition| self.condition(condition)));
+        urgent.extend(
+            advised
+                .filter(|here| here.is_schedule())
+                .map_or(Vec::new(), |here| self.advice(here)),
+        );
+        let held = decision
+            .conditions
+            .iter()
+            .filter(|condition| condition.held)
+            .map(|condition| self.condition(condition));
+        let notes = decision
+            .notes
+            .iter()
+            .map(|note| self.marked("·", Role::Dim, Role::Dim, note));
+        self.items(urgent.into_iter().chain(held).chain(notes).collect());
+    }
+
+    fn advice(&self, here: Place) -> Vec<Line<'static>> {
+        let Some(nearest) = here.variant.nearest() else {
+            return Vec::new();
+        };
+        let offer = |key: String, lead: &str, suggestion: &Suggestion| {
+            self.marked(
+                &key,
+                Role::Accent,
+                Role::Text,
+                &format!(
+                    "{lead}{} → {}",
+                    in_words(&suggestion.changes),
+                    suggestion.schedule
+                ),
+            )
+        };
+        let key = |index| {
+            if index == 0 {
+                format!("[{}]", Action::Suggestion.key_name())
+            } else {
+                "or".into()
+            }
+        };
+        let mut lines = nearest
+            .passing
+            .iter()
+            .enumerate()
+            .map(|(index, found)| offer(key(index), "", found))
+            .collect_vec();
+        if lines.is_empty() {
+            lines.push(self.marked(
+                "·",
+                Role::Dim,
+                Role::Dim,
+                "none of the nearby settings passes",
+            ));
+        }
+        lines.extend(
+            nearest
+                .forced
+                .iter()
+                .map(|found| offer(format!("[{}]", Action::Force.key_name()), "force ", found)),
+        );
+        lines
+    }
+
+    fn comparison(&mut self, beside: &Scene, here: Place) {
+        let mut items = Vec::new();
+        for figure in COMPARED
+            .into_iter()
+            .filter(|figure| !beside.shows_triton || figure.is_of_machine_code())
+        {
+            let left_build = if beside.shows_triton {
+                beside.build()
+            } else {
+                beside.place.variant.build()
+            };
+            let (left, right) = (
+                figure.read(beside.place.variant, left_build),
+                figure.read(here.variant, here.variant.build()),
+            );
+            let mut line = Line::from(self.theme.span(Role::Dim, format!("{} ", figure.title())));
+            let is_same = left.to_string() == right.to_string();
+            match left.number().zip(right.number()).filter(|_| !is_same) {
+                Some((old, new)) => {
+                    let role = if (new > old) == figure.is_better_high() {
+                        Role::Good
+                    } else {
+                        Role::Bad
+                    };
+                    let share = if figure == Figure::UnitCycles {
+                        format!(" ({:+.1}%)", 100.0 * (new - old) / old)
+                    } else {
+                        String::new()
+                    };
+                    line.push_span(self.theme.span(role, format!("{left} → {right}{share}")));
+                }
+                None if is_same => line.push_span(right.to_string()),
+                None => line.push_span(format!("{left} → {right}")),
+            }
+            items.push((is_same && figure != Figure::UnitCycles, line));
+        }
+        items.sort_by_key(|(is_dull, _)| *is_dull);
+        self.lines
+            .extend(flow(items.into_iter().map(|(_, line)| line), self.width));
+    }
+}

@@ -1,0 +1,155 @@
+//! The real terminal: taking it over, giving it back on every exit, and the one event loop.
+
+use std::io::{IsTerminal, stdin, stdout};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, event, execute};
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::app::App;
+use super::theme::Theme;
+use crate::explore::session::Workers;
+
+/// The pace of spinners and of play mode.
+const TICK: Duration = Duration::from_millis(120);
+/// A terminal that has not told its colours by then is taken to be dark.
+const COLOUR_QUERY: Duration = Duration::from_millis(300);
+
+/// Everything that can wake the program.
+enum Event {
+    Input(event::Event),
+    /// A job finished, or a file changed.
+    Changed,
+    /// A signal came, or the terminal went away.
+    End,
+}
+
+/// Holds the terminal for as long as it lives.
+struct Takeover;
+
+impl Takeover {
+    fn new() -> std::io::Result<Takeover> {
+        let report = std::panic::take_hook();
+        let drawing = thread::current().id();
+        // A job's panic becomes its failure, which the explorer shows in its place.
+        std::panic::set_hook(Box::new(move |panic| {
+            if thread::current().id() == drawing {
+                restore();
+                report(panic);
+            }
+        }));
+        let takeover = Takeover;
+        enable_raw_mode()?;
+        execute!(stdout(), EnterAlternateScreen, event::EnableMouseCapture)?;
+        Ok(takeover)
+    }
+}
+
+impl Drop for Takeover {
+    fn drop(&mut self) {
+        // Leaving the alternate screen a second time would put the cursor back over the panic's message.
+        if !thread::panicking() {
+            restore();
+        }
+    }
+}
+
+fn restore() {
+    let _ = execute!(
+        stdout(),
+        event::DisableMouseCapture,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
+    let _ = disable_raw_mode();
+}
+
+/// The theme that suits the terminal.
+pub fn detect_theme() -> Theme {
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        return Theme::Plain;
+    }
+    let mut options = terminal_colorsaurus::QueryOptions::default();
+    options.timeout = COLOUR_QUERY;
+    match terminal_colorsaurus::theme_mode(options) {
+        Ok(terminal_colorsaurus::ThemeMode::Light) => Theme::Light,
+        _ => Theme::Dark,
+    }
+}
+
+/// Shows an app until the user quits. Bad input fails before the terminal is touched.
+pub fn run(
+    theme: Option<Theme>,
+    start: impl FnOnce(Workers) -> anyhow::Result<App>,
+) -> anyhow::Result<()> {
+    let (sender, events) = channel();
+    let waker = sender.clone();
+    let mut app = start(Workers::new(Arc::new(move || {
+        drop(waker.send(Event::Changed))
+    })))?;
+    ensure!(
+        stdin().is_terminal() && stdout().is_terminal(),
+        "the explorer needs a terminal; use `wavepong explain` or `--screenshot -` for plain text"
+    );
+    let theme = theme.unwrap_or_else(detect_theme);
+    forward_signals(sender.clone())?;
+    let _takeover = Takeover::new().context("cannot take over the terminal")?;
+    forward_input(sender);
+    show(&mut app, theme, &events)
+}
+
+fn show(app: &mut App, theme: Theme, events: &Receiver<Event>) -> anyhow::Result<()> {
+    let mut terminal = Terminal::new(CrosstermBackend::new(stdout()))?;
+    let mut ticked = Instant::now();
+    while !app.has_quit() {
+        app.refresh();
+        terminal.draw(|frame| app.draw(theme, frame.buffer_mut()))?;
+        let first = match app.is_moving() {
+            true => events.recv_timeout(TICK.saturating_sub(ticked.elapsed())),
+            false => events.recv().map_err(RecvTimeoutError::from),
+        };
+        // Taking all that has come before drawing again keeps a held key from building a backlog.
+        for event in first.into_iter().chain(events.try_iter()) {
+            match event {
+                Event::Input(input) => app.handle(input),
+                Event::Changed => {}
+                Event::End => return Ok(()),
+            }
+        }
+        if ticked.elapsed() >= TICK {
+            ticked = Instant::now();
+            app.tick();
+        }
+    }
+    Ok(())
+}
+
+fn forward_input(sender: Sender<Event>) {
+    thread::spawn(move || {
+        while let Ok(input) = event::read() {
+            let is_motion = input
+                .as_mouse_event()
+                .is_some_and(|mouse| mouse.kind.is_moved());
+            if !is_motion && sender.send(Event::Input(input)).is_err() {
+                return;
+            }
+        }
+        let _ = sender.send(Event::End);
+    });
+}
+
+fn forward_signals(sender: Sender<Event>) -> std::io::Result<()> {
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    thread::spawn(move || signals.forever().next().map(|_| sender.send(Event::End)));
+    Ok(())
+}

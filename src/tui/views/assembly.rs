@@ -1,0 +1,310 @@
+//! The machine code, grouped by cluster and linked to the IR and the Python line.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::macros::vertical;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+use rustc_hash::FxHashMap;
+
+use super::{Query, Request, Scene, View};
+use crate::codegen::object::Instruction;
+use crate::explore::session::{Code, Figure, Labels};
+use crate::ir::{Module, OpId};
+use crate::tui::keys::{Action, Command};
+use crate::tui::theme::Role;
+use crate::tui::widgets::{Cursor, MOVES, fit, notice};
+
+const INSTRUCTION_WIDTH: usize = 66;
+const NOTE_WIDTH: usize = 28;
+
+#[derive(Default)]
+pub struct AssemblyView {
+    cursor: Cursor,
+    listing: Option<Listing>,
+    /// The op that the cursor was last put on.
+    synced: Option<OpId>,
+}
+
+struct Listing {
+    code: Arc<Code>,
+    module: Arc<Module>,
+    rows: Vec<Row>,
+    loop_start: usize,
+}
+
+struct Row {
+    is_heading: bool,
+    role: Role,
+    text: String,
+    /// The op and the Python line that it came from.
+    note: String,
+    op: Option<OpId>,
+}
+
+fn role_of(instruction: &Instruction) -> Role {
+    let starts = |prefixes: &[&str]| {
+        prefixes
+            .iter()
+            .any(|prefix| instruction.mnemonic().starts_with(prefix))
+    };
+    if instruction.is_matrix() {
+        Role::Matrix
+    } else if starts(&["ds_", "global_", "buffer_", "flat_", "scratch_"]) {
+        Role::Memory
+    } else if starts(&["s_barrier", "s_wait", "s_setprio"]) {
+        Role::Sync
+    } else {
+        Role::Text
+    }
+}
+
+fn heading(role: Role, text: String) -> Row {
+    Row {
+        is_heading: true,
+        role,
+        text,
+        note: String::new(),
+        op: None,
+    }
+}
+
+/// A row for each instruction.
+fn instruction_rows(code: &Code, scene: &Scene) -> Vec<Row> {
+    let labels = Labels::of(&scene.step.module);
+    let mut origins: FxHashMap<Option<u32>, (Option<OpId>, String)> = FxHashMap::default();
+    let origin = |instruction: &Instruction| match scene.op_of(instruction) {
+        Some(op) => (
+            Some(op),
+            format!(
+                "{}  {}",
+                fit(&labels.label(op).text, 14),
+                scene.python_line(op).unwrap_or_default()
+            ),
+        ),
+        None => (
+            None,
+            code.python_line(instruction)
+                .map_or(String::new(), |line| format!("Python line {line}")),
+        ),
+    };
+    let row = |instruction: &Instruction| {
+        let (op, note) = origins
+            .entry(instruction.line)
+            .or_insert_with(|| origin(instruction))
+            .clone();
+        Row {
+            is_heading: false,
+            role: role_of(instruction),
+            text: instruction.text.clone(),
+            note,
+            op,
+        }
+    };
+    code.object().instructions.iter().map(row).collect()
+}
+
+/// Names a stretch between barriers after the cluster that most of its work came from.
+fn cluster_heading(rows: &[Row], scene: &Scene) -> Row {
+    let count = |role| rows.iter().filter(|row| row.role == role).count();
+    let (matrix, memory) = (count(Role::Matrix), count(Role::Memory));
+    let (role, kind) = if matrix > 0 {
+        (Role::Matrix, "dot")
+    } else {
+        (Role::Memory, "mem")
+    };
+    let name = scene.clusters().and_then(|clusters| {
+        let homes = rows
+            .iter()
+            .filter(|row| row.role == role)
+            .filter_map(|row| clusters.cluster_of(row.op?));
+        let (_, home) = homes.sorted().dedup_with_count().max()?;
+        Some(clusters.clusters[home].name())
+    });
+    let other = rows.len() - matrix - memory;
+    let name = name.unwrap_or(kind.into());
+    heading(
+        role,
+        format!(
+            "{} {name}: {matrix} matrix, {memory} memory, {other} other",
+            role.glyph()
+        ),
+    )
+}
+
+impl Listing {
+    fn of(code: &Arc<Code>, scene: &Scene) -> Listing {
+        let body = code.object().main_loop();
+        let mut rest = instruction_rows(code, scene);
+        let mut rows = Vec::new();
+        let mut loop_start = 0;
+        if let Some((&first, &last)) = body.iter().minmax().into_option() {
+            let after = rest.split_off(last + 1);
+            let mut inside = rest.split_off(first);
+            rows.push(heading(Role::Dim, "before the loop".into()));
+            rows.append(&mut rest);
+            loop_start = rows.len();
+            while !inside.is_empty() {
+                let ends =
+                    |row: &Row| row.text == "s_barrier" || row.text.starts_with("s_barrier_wait");
+                let works = |rows: &[Row]| {
+                    rows.iter()
+                        .any(|row| matches!(row.role, Role::Matrix | Role::Memory))
+                };
+                let end = (1..inside.len()).find(|&end| {
+                    ends(&inside[end - 1]) && works(&inside[..end]) && works(&inside[end..])
+                });
+                let end = end.unwrap_or(inside.len());
+                rows.push(cluster_heading(&inside[..end], scene));
+                rows.extend(inside.drain(..end));
+            }
+            rows.push(heading(Role::Dim, "after the loop".into()));
+            rest = after;
+        }
+        rows.append(&mut rest);
+        Listing {
+            code: code.clone(),
+            module: scene.step.module.clone(),
+            rows,
+            loop_start,
+        }
+    }
+
+    fn line(&self, index: usize, width: usize, scene: &Scene) -> Line<'static> {
+        let (row, theme) = (&self.rows[index], scene.theme);
+        if row.is_heading {
+            return Line::styled(
+                fit(&format!(" {}", row.text), width.min(INSTRUCTION_WIDTH + 2)),
+                theme.fill(row.role),
+            );
+        }
+        let link = match row.op {
+            Some(op) if scene.is_marked(op) => theme.span(Role::Bad, "✗ "),
+            Some(op) if scene.selected == Some(op) => theme.span(Role::Accent, "▌ "),
+            _ => "  ".into(),
+        };
+        let room = if width > 2 * NOTE_WIDTH {
+            width - NOTE_WIDTH - 3
+        } else {
+            width
+        };
+        let text = fit(&row.text, room.min(INSTRUCTION_WIDTH));
+        let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
+        let note = theme.span(Role::Dim, format!(" {}", row.note));
+        Line::from_iter([
+            link,
+            theme.span(row.role, format!("{mnemonic} ")),
+            operands.to_owned().into(),
+            note,
+        ])
+    }
+}
+
+impl AssemblyView {
+    fn sync(&mut self, code: &Arc<Code>, scene: &Scene) {
+        let is_fresh = |listing: &Listing| {
+            Arc::ptr_eq(&listing.code, code) && Arc::ptr_eq(&listing.module, &scene.step.module)
+        };
+        if self.listing.as_ref().is_some_and(is_fresh) && self.synced == scene.selected {
+            return;
+        }
+        let listing = self
+            .listing
+            .take()
+            .filter(is_fresh)
+            .unwrap_or_else(|| Listing::of(code, scene));
+        let from_the_loop = (listing.loop_start..listing.rows.len()).chain(0..listing.loop_start);
+        let linked = from_the_loop
+            .into_iter()
+            .find(|&row| scene.selected.is_some() && listing.rows[row].op == scene.selected);
+        self.cursor.row = linked.unwrap_or(listing.loop_start);
+        (self.listing, self.synced) = (Some(listing), scene.selected);
+    }
+
+    fn go_to(&mut self, row: usize) -> Option<Request> {
+        self.cursor.row = row;
+        let op = self.listing.as_ref()?.rows.get(row)?.op?;
+        self.synced = Some(op);
+        Some(Request::Select(op))
+    }
+}
+
+fn resources(scene: &Scene) -> Line<'static> {
+    let figures = [
+        (Figure::Vgprs, "VGPRs"),
+        (Figure::Spills, "spills"),
+        (Figure::Lds, "LDS"),
+        (Figure::Occupancy, "warps/SIMD"),
+        (Figure::MatrixInstructions, "matrix +"),
+        (Figure::OtherInstructions, "other per iteration"),
+    ];
+    let spans = |(figure, unit): (Figure, &str)| {
+        let value = figure.read(scene.place.variant, scene.build()).to_string();
+        [
+            scene.theme.span(Role::Strong, value),
+            scene.theme.span(Role::Dim, format!(" {unit} ")),
+        ]
+    };
+    figures.into_iter().flat_map(spans).collect()
+}
+
+impl View for AssemblyView {
+    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
+        match scene.build().code().or_waiting("Compiling…") {
+            Ok(code) => self.sync(code, scene),
+            Err(reason) => {
+                self.listing = None;
+                return notice(reason, scene.theme, area, buffer);
+            }
+        }
+        let Some(listing) = &self.listing else { return };
+        let [head, body] = vertical![==1, *=1].areas(area);
+        resources(scene).render(head, buffer);
+        self.cursor.draw(
+            listing.rows.len(),
+            |row| listing.line(row, body.width.into(), scene),
+            scene.theme,
+            body,
+            buffer,
+        );
+    }
+
+    fn commands(&self, _scene: &Scene) -> Vec<Command> {
+        [
+            &[Command::new(&[Action::Previous, Action::Next], "cluster")],
+            &MOVES[..],
+        ]
+        .concat()
+    }
+
+    fn act(&mut self, action: Action, _scene: &Scene) -> Option<Request> {
+        let rows = &self.listing.as_ref()?.rows;
+        let mut headings = rows.iter().positions(|row| row.is_heading);
+        match action {
+            Action::Next => self.cursor.row = headings.find(|&row| row > self.cursor.row)?,
+            Action::Previous => self.cursor.row = headings.rfind(|&row| row < self.cursor.row)?,
+            _ => self.cursor.go(action, rows.len()),
+        }
+        if matches!(action, Action::Next | Action::Previous) {
+            self.cursor.raise();
+        }
+        self.go_to(self.cursor.row)
+    }
+
+    fn click(&mut self, at: Position, _scene: &Scene) -> Option<Request> {
+        self.go_to(self.cursor.row_at(at, self.listing.as_ref()?.rows.len())?)
+    }
+
+    fn search(&mut self, query: &Query, _scene: &Scene) -> Option<Request> {
+        let rows = &self.listing.as_ref()?.rows;
+        match query.find(self.cursor.row, rows.len(), |row| {
+            format!("{} {}", rows[row].text, rows[row].note)
+        }) {
+            Some(row) => self.go_to(row),
+            None => query.missed(),
+        }
+    }
+}

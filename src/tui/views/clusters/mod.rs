@@ -1,0 +1,236 @@
+//! A loop as its clusters: both warp groups, the barriers between them, priorities and races.
+
+mod board;
+mod play;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::macros::vertical;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+
+use self::board::{Board, Density, Painter};
+use self::play::Player;
+use super::{NO_LOOP, Query, Request, Scene, View};
+use crate::analysis::clusters::{GROUP_THREADS, LoopClusters};
+use crate::explore::session::Labels;
+use crate::ir::OpId;
+use crate::tui::keys::{Action, Command};
+use crate::tui::theme::Role;
+use crate::tui::widgets::{Cursor, MOVES, fit, notice};
+
+#[derive(Default)]
+pub struct ClustersView {
+    shows_everything: bool,
+    player: Option<Player>,
+    scroll: Cursor,
+    body: Rect,
+}
+
+/// The picture for the room that the view has.
+struct Drawing {
+    clusters: LoopClusters,
+    board: Board,
+    density: Density,
+    column_width: usize,
+}
+
+impl ClustersView {
+    fn drawing(&self, scene: &Scene) -> Option<Drawing> {
+        let clusters = scene.clusters()?;
+        let labels = Labels::of(&scene.step.module);
+        let densities: &[Density] = match (self.shows_everything, scene.is_editing) {
+            (true, _) => &[Density::Everything],
+            (false, true) => &[Density::Rows, Density::Flow],
+            (false, false) => &[Density::Rows, Density::Flow, Density::Tight],
+        };
+        let mut painter = Painter {
+            scene,
+            clusters: &clusters,
+            labels: &labels,
+            density: Density::Rows,
+            width: self.body.width.into(),
+            moment: None,
+        };
+        for &density in densities {
+            painter.density = density;
+            if painter.board().rows.len() <= self.body.height.into() {
+                break;
+            }
+        }
+        painter.moment = self.player.map(|player| player.moment);
+        let (board, density, column_width) =
+            (painter.board(), painter.density, painter.column_width());
+        Some(Drawing {
+            clusters,
+            board,
+            density,
+            column_width,
+        })
+    }
+
+    fn row_in_focus(&self, drawing: &Drawing, selected: Option<OpId>) -> Option<usize> {
+        let Board { rows, starts } = &drawing.board;
+        if let Some(player) = self.player {
+            return Some(starts[player.moment.0 % starts.len()]);
+        }
+        let first = starts[drawing.clusters.cluster_of(selected?)?];
+        (first..rows.len()).find(|&row| rows[row].iter().any(|piece| piece.op == selected))
+    }
+
+    fn foot(&self, drawing: &Drawing, scene: &Scene) -> Line<'static> {
+        let theme = scene.theme;
+        let words = match self.player {
+            Some(player) if player.is_paused => {
+                format!("paused after {} barriers", player.moment.0)
+            }
+            Some(player) => format!("playing: {} barriers passed", player.moment.0),
+            None if drawing.density == Density::Tight => {
+                "═ barrier   ╌ s_barrier, no fence   time runs down".into()
+            }
+            None if drawing.clusters.offset.is_some() => {
+                "time runs down; the right column starts in the previous iteration".into()
+            }
+            None if drawing.clusters.is_pingponged() => {
+                "no offset: the partner is another workgroup's warp".into()
+            }
+            None => "no pingpong: every warp does the same at once".into(),
+        };
+        theme
+            .span(Role::Dim, fit(&words, self.body.width.into()))
+            .into()
+    }
+}
+
+fn group_names(clusters: &LoopClusters, scene: &Scene) -> Vec<String> {
+    let warps = scene.options.num_warps;
+    let first = (GROUP_THREADS / scene.options.arch.warp_size()).min(warps);
+    match clusters.offset {
+        Some(_) if first < warps => vec![
+            format!("warps 0-{}", first - 1),
+            format!("warps {first}-{}", warps - 1),
+        ],
+        _ if warps == 1 => vec!["the one warp".into()],
+        _ => vec![format!("all {warps} warps")],
+    }
+}
+
+impl View for ClustersView {
+    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
+        let [head, body, foot] = vertical![==1, *=1, ==1].areas(area);
+        self.body = body;
+        let Some(drawing) = self.drawing(scene) else {
+            return notice(NO_LOOP, scene.theme, area, buffer);
+        };
+        let heading = |(group, name): (usize, String)| {
+            let name = if group == 0 {
+                name
+            } else {
+                name + ", 1 barrier behind"
+            };
+            scene
+                .theme
+                .span(Role::Strong, fit(&name, drawing.column_width))
+        };
+        Line::from_iter(
+            group_names(&drawing.clusters, scene)
+                .into_iter()
+                .enumerate()
+                .map(heading),
+        )
+        .render(head, buffer);
+        self.scroll.row = self
+            .row_in_focus(&drawing, scene.selected)
+            .unwrap_or(self.scroll.row);
+        for (row, place) in self
+            .scroll
+            .window(body, drawing.board.rows.len())
+            .zip(body.rows())
+        {
+            drawing.board.line(row).render(place, buffer);
+        }
+        self.foot(&drawing, scene).render(foot, buffer);
+    }
+
+    fn commands(&self, scene: &Scene) -> Vec<Command> {
+        let step = &[Action::Previous, Action::Next];
+        let mut commands = match self.player {
+            _ if scene.is_editing => Vec::new(),
+            None => vec![
+                Command::new(&[Action::Play], "play"),
+                Command::unhinted(step, "play one barrier"),
+            ],
+            Some(player) => vec![
+                Command::new(
+                    &[Action::Play],
+                    if player.is_paused { "play" } else { "pause" },
+                ),
+                Command::new(step, "one barrier"),
+                Command::new(&[Action::Cancel], "stop"),
+            ],
+        };
+        commands.push(Command::unhinted(
+            &[Action::Mode],
+            "show every op, or the main ones",
+        ));
+        [&commands[..], &MOVES].concat()
+    }
+
+    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
+        match (action, &mut self.player) {
+            (Action::Mode, _) => self.shows_everything ^= true,
+            (Action::Play, Some(player)) => player.is_paused ^= true,
+            (Action::Play, None) => self.player = Some(Player::default()),
+            (Action::Next, Some(player)) => player.step(1),
+            (Action::Previous, Some(player)) => player.step(-1),
+            (Action::Next | Action::Previous, None) => self.player = Some(Player::paused()),
+            (Action::Cancel, _) => self.player = None,
+            _ => {
+                self.player = None;
+                let drawing = self.drawing(scene)?;
+                let ops = drawing.board.ops(&scene.step.module, &drawing.clusters);
+                let mut cursor = self.scroll;
+                match ops.iter().position(|&op| Some(op) == scene.selected) {
+                    Some(index) => cursor.row = index,
+                    None => return ops.first().copied().map(Request::Select),
+                }
+                cursor.go(action, ops.len());
+                return Some(Request::Select(ops[cursor.row]));
+            }
+        }
+        None
+    }
+
+    fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
+        let board = self.drawing(scene)?.board;
+        let row = self.scroll.row_at(at, board.rows.len())?;
+        board
+            .op_at(row, (at.x - self.body.x).into())
+            .map(Request::Select)
+    }
+
+    fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
+        let drawing = self.drawing(scene)?;
+        query.among(
+            &drawing.board.ops(&scene.step.module, &drawing.clusters),
+            scene,
+        )
+    }
+
+    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
+        let playing = self.player.zip(scene.clusters());
+        playing.map_or(Vec::new(), |(player, clusters)| {
+            player
+                .moment
+                .narrate(&clusters, &group_names(&clusters, scene), scene.theme)
+        })
+    }
+
+    fn is_moving(&self) -> bool {
+        self.player.is_some_and(|player| !player.is_paused)
+    }
+
+    fn tick(&mut self) {
+        self.player.iter_mut().for_each(Player::tick);
+    }
+}
