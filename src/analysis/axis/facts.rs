@@ -6,7 +6,7 @@ use crate::ir::Type;
 use crate::target::Scalar;
 
 /// Stands for "divisible by anything", which is true of zero.
-pub(super) const UNBOUNDED: u64 = 1 << 40;
+const UNBOUNDED: u64 = 1 << 40;
 
 /// The facts along one dimension. All three are powers of two, and the runs start at multiples of their length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub struct Facts {
     pub(super) unit: u64,
     /// Whether the tensor's own arithmetic can take it below zero, where `/` and `%` break up runs.
     pub(super) dips: bool,
+    /// Whether it is a placeholder that is never read, and so weakens nothing that it is merged with.
+    pub(super) unread: bool,
 }
 
 /// The greatest power of two that divides `value`.
@@ -74,6 +76,7 @@ impl Facts {
             constant: None,
             unit: ty.pointee().map_or(1, Scalar::bytes) as u64,
             dips: false,
+            unread: false,
         }
     }
 
@@ -131,6 +134,9 @@ impl Facts {
 
     /// What holds of a value that is either this one or `other`.
     pub(super) fn either(&self, other: &Facts) -> Facts {
+        if self.unread || other.unread {
+            return if self.unread { other } else { self }.clone();
+        }
         let axis = |dim| {
             let limit = self.axis(dim).contiguity.min(other.axis(dim).contiguity);
             let (ours, theirs) = (self.shortened(dim, limit), other.shortened(dim, limit));
@@ -145,6 +151,7 @@ impl Facts {
             constant: self.constant.filter(|_| self.constant == other.constant),
             unit: self.unit,
             dips: self.dips || other.dips,
+            unread: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The facts of an op's result, from those of its operands.
 
-use super::facts::{Axis, Facts, UNBOUNDED, power_dividing, sizes};
+use super::facts::{Axis, Facts, power_dividing, sizes};
 use super::integers;
 use crate::ir::{
     Attrs, BinaryOp, CastOp, Element, IntPredicate, Literal, Module, Op, OpKind, Type,
@@ -13,12 +13,10 @@ pub(super) fn of_result(module: &Module, op: &Op, ty: &Type, operands: &[Facts])
     match (&op.kind, operands) {
         (Constant(Literal::Int(value)), _) => Facts::uniform(ty, *value),
         (Constant(_), _) => Facts::new(ty, |_, size| Axis::flat(1, size)),
-        // Never read, so it must not weaken what it is merged with.
-        (Poison, _) => Facts::new(ty, |_, size| Axis {
-            contiguity: size,
-            divisibility: UNBOUNDED,
-            constancy: size,
-        }),
+        (Poison, _) => Facts {
+            unread: true,
+            ..Facts::unknown(ty)
+        },
         (DenseConstant(_), _) => Facts {
             dips: true,
             ..Facts::unknown(ty)

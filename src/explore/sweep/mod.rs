@@ -1,1 +1,221 @@
-//! Placeholder.
+//! Sweeps: one kernel in many configurations, each measured into a row of a table.
+
+mod space;
+mod table;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+pub use space::{Configuration, Space};
+pub use table::Column;
+
+use super::check::quick_races;
+use super::timeline::Timeline;
+use crate::analysis::lds;
+use crate::codegen;
+use crate::input::Kernel;
+use crate::ir::{self, Module, OpId, OpKind, ScaledFormat};
+use crate::passes::{Outcome, Pass, Trace, pingpong};
+
+/// How far each configuration is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Through pingpong, which needs no LLVM.
+    Verdicts,
+    /// To machine code and its predicted timing.
+    MachineCode,
+}
+
+/// What became of one configuration. It holds whatever was learnt before a failure.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// Its place among the configurations.
+    pub index: usize,
+    pub configuration: Configuration,
+    pub verdict: Option<Verdict>,
+    /// How many races show without a launch. Zero is no proof that there are none.
+    pub races: Option<usize>,
+    pub lds_bytes: Option<usize>,
+    pub code: Option<Code>,
+    pub prediction: Option<Prediction>,
+    /// Why it did not compile.
+    pub failure: Option<String>,
+    /// Why code that did compile has no prediction.
+    pub unpredicted: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// The schedule that pingpong gave the loop, if any.
+    pub schedule: Option<String>,
+    /// The conditions that failed.
+    pub reasons: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Code {
+    pub vgprs: usize,
+    pub spills: usize,
+    pub warps_per_simd: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    pub cycles_per_iteration: f64,
+    /// Cycles of one compute unit for a million of the loop's floating-point operations: lower is faster,
+    /// and it compares across tiles. `None` for a loop without a dot.
+    pub cycles_per_mflop: Option<f64>,
+    pub bottleneck: &'static str,
+}
+
+/// Measures the configurations on all cores, and hands over each row as it is finished.
+/// Once `stop` is set, no further row comes.
+pub fn sweep(
+    kernel: &Kernel,
+    configurations: &[Configuration],
+    depth: Depth,
+    stop: &AtomicBool,
+    finished: impl Fn(Row) + Sync,
+) {
+    // A pool of its own, so that a sweep holds up no other work.
+    let work = || {
+        let remaining = configurations
+            .iter()
+            .enumerate()
+            .take_while(|_| !stop.load(Ordering::Relaxed));
+        remaining.par_bridge().for_each(|(index, configuration)| {
+            let row = Row::measure(kernel, index, configuration, depth);
+            if !stop.load(Ordering::Relaxed) {
+                finished(row);
+            }
+        })
+    };
+    match rayon::ThreadPoolBuilder::new().build() {
+        Ok(pool) => pool.install(work),
+        Err(_) => work(),
+    }
+}
+
+/// The rows that are predicted to be fastest, best first. One that fails or races is never among them.
+pub fn best(rows: &[Row]) -> Vec<&Row> {
+    let mut sound: Vec<&Row> = rows
+        .iter()
+        .filter(|row| row.races == Some(0) && row.cost().is_some())
+        .collect();
+    sound.sort_by(|a, b| Column::Cost.compare(a, b).then(a.index.cmp(&b.index)));
+    sound
+}
+
+impl Row {
+    fn measure(kernel: &Kernel, index: usize, configuration: &Configuration, depth: Depth) -> Row {
+        let mut row = Row {
+            index,
+            configuration: configuration.clone(),
+            verdict: None,
+            races: None,
+            lds_bytes: None,
+            code: None,
+            prediction: None,
+            failure: None,
+            unpredicted: None,
+        };
+        if let Err(error) = configuration
+            .kernel(kernel)
+            .and_then(|kernel| row.fill(&kernel, depth))
+        {
+            row.failure = Some(
+                error
+                    .downcast_ref::<ir::Error>()
+                    .map_or_else(|| format!("{error:#}"), |error| error.message.clone()),
+            );
+        }
+        row
+    }
+
+    fn fill(&mut self, kernel: &Kernel, depth: Depth) -> Result<()> {
+        let last = if depth == Depth::Verdicts {
+            Pass::Pingpong
+        } else {
+            Pass::LAST
+        };
+        let trace = Trace::run_through(kernel.module.clone(), kernel.done, last, &kernel.options);
+        self.verdict = pingpong::verdict(&trace).map(|decision| Verdict {
+            schedule: (decision.outcome == Outcome::Applied).then(|| decision.summary.clone()),
+            reasons: decision
+                .failed()
+                .map(|condition| condition.text.clone())
+                .collect(),
+        });
+        let module = trace.finished()?;
+        if depth == Depth::Verdicts {
+            return Ok(());
+        }
+        self.lds_bytes = lds::total(module);
+        self.races = Some(quick_races(&trace).len());
+        let artifact = codegen::compile(module, &kernel.options)?;
+        self.code = Some(Code {
+            vgprs: artifact.vgprs(),
+            spills: artifact.spills(),
+            warps_per_simd: artifact.warps_per_simd(),
+        });
+        match Timeline::predict(
+            &artifact.object,
+            kernel.options.num_warps,
+            artifact.lds_bytes,
+        ) {
+            Ok(Timeline { prediction, .. }) => {
+                let mflop = flop_per_iteration(&kernel.module).map(|flop| flop as f64 / 1e6);
+                self.prediction = Some(Prediction {
+                    cycles_per_iteration: prediction.cycles_per_iteration as f64,
+                    cycles_per_mflop: mflop
+                        .map(|mflop| prediction.cycles_per_workgroup_iteration() as f64 / mflop),
+                    bottleneck: prediction.bottleneck.key(),
+                });
+            }
+            Err(error) => self.unpredicted = Some(error.to_string()),
+        }
+        Ok(())
+    }
+
+    pub fn cost(&self) -> Option<f64> {
+        self.prediction.as_ref()?.cycles_per_mflop
+    }
+}
+
+/// The work in one trip of the loop that does the most, not counting the loops inside it.
+fn flop_per_iteration(module: &Module) -> Option<usize> {
+    let innermost_loop = |op| {
+        module
+            .ancestors(op)
+            .find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While))
+    };
+    let dots: Vec<(OpId, usize)> = module
+        .walk()
+        .into_iter()
+        .filter_map(|op| Some((innermost_loop(op)?, flop(module, op)?)))
+        .collect();
+    dots.iter()
+        .map(|(own, _)| {
+            dots.iter()
+                .filter(|(other, _)| other == own)
+                .map(|(_, flop)| flop)
+                .sum()
+        })
+        .max()
+}
+
+fn flop(module: &Module, op: OpId) -> Option<usize> {
+    let per_byte = match module[op].kind {
+        OpKind::DotScaled {
+            a_format: ScaledFormat::E2M1,
+            a_along_k: true,
+            ..
+        } => 2,
+        ref kind if kind.is_dot() => 1,
+        _ => return None,
+    };
+    let depth = module.ty(module[op].operands[0]).shape().last()? * per_byte;
+    Some(2 * module.ty(module[op].result()).size() * depth)
+}

@@ -83,7 +83,8 @@ fn freedom(module: &Module, op: OpId) -> Freedom {
     match &module[op].kind {
         Load { access } if !access.volatile && is_small_access(module, op) => Freedom::Repeatable,
         LocalStore | LocalAlloc | Unsplat | Assert { .. } => Freedom::Sink,
-        Reduce { .. } | Scan { .. } => Freedom::Single,
+        Reduce { .. } => Freedom::Single,
+        Scan { .. } => Freedom::Repeatable,
         Reshape {
             efficient_layout: true,
             ..
@@ -254,6 +255,7 @@ impl Node {
             OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => {
                 outputs.packed(to, *axis).ok()?
             }
+            OpKind::Scan { .. } if !matches!(outputs, Encoding::Blocked(_)) => return None,
             // An operand reaches its dot through LDS, where the pipeliner can get at it.
             OpKind::Load { .. } if matches!(outputs, Encoding::DotOperand { .. }) => return None,
             _ => outputs.clone(),

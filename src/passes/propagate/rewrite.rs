@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::{Frame, Graph, Node, layout_of, unconverted};
 use super::plan::Plan;
-use crate::ir::{Module, OpId, OpKind, Place, Use, Value, ValueMap};
+use crate::ir::{Def, Module, OpId, OpKind, Place, Use, Value, ValueMap};
 use crate::layout::Encoding;
 
 #[derive(Default)]
@@ -14,8 +14,8 @@ struct Rewriter {
     wanted: FxHashMap<Use, Encoding>,
     /// The other values that hold what a value holds.
     twins: SecondaryMap<Value, Vec<Value>>,
-    /// The conversions that there were, so that one which is still needed keeps its identity.
-    retired: FxHashMap<(Value, Encoding), OpId>,
+    /// One conversion for each value and layout. The old ones start out erased, and keep their identity if needed.
+    conversions: FxHashMap<(Value, Encoding), OpId>,
 }
 
 pub fn apply(module: &mut Module, graph: &Graph, plan: Plan) {
@@ -47,7 +47,7 @@ impl Rewriter {
         for op in module.walk() {
             if module[op].kind == OpKind::ConvertLayout {
                 let result = module[op].result();
-                self.retired.extend(
+                self.conversions.extend(
                     layout_of(module, result)
                         .map(|to| ((unconverted(module, result), to.clone()), op)),
                 );
@@ -96,44 +96,43 @@ impl Rewriter {
         layout: Encoding,
         user: OpId,
     ) -> Value {
-        let reaches_user = |twin: Value| {
-            module.kind_of(twin) != Some(&OpKind::ConvertLayout)
-                || module
-                    .defining_block(twin)
-                    .is_some_and(|block| module.ancestor_in(block, user).is_some())
-        };
-        let mut held = [value].into_iter().chain(self.twins[value].iter().copied());
-        if let Some(twin) =
-            held.find(|&twin| layout_of(module, twin) == Some(&layout) && reaches_user(twin))
-        {
+        let mut made = [value].into_iter().chain(self.twins[value].iter().copied());
+        if let Some(twin) = made.find(|&twin| layout_of(module, twin) == Some(&layout)) {
             return twin;
         }
-        let place = conversion_place(module, value, user);
-        let converted = match self.retired.remove(&(value, layout.clone())) {
-            Some(op) => {
-                module.move_op(op, place);
-                module[op].operands[0] = value;
-                module[op].result()
+        let key = (value, layout);
+        let earlier = self.conversions.get(&key).copied();
+        let op = earlier.unwrap_or_else(|| {
+            let ty = module.ty(value).with_encoding(key.1.clone());
+            module
+                .before(user)
+                .op(OpKind::ConvertLayout, &[value], [ty])
+        });
+        module[op].operands[0] = value;
+        if !module.is_live(op) {
+            module.move_op(op, Place::Before(user));
+        }
+        // Out of a loop it goes right up to the value, so that the LDS that it needs is free again before
+        // the loop takes its own.
+        if runs_repeatedly(module, value, user)
+            || module.ancestor_in(module.block_of(op), user).is_none()
+        {
+            match module.def(value) {
+                Def::Result(maker, _) => module.move_op(op, Place::After(maker)),
+                Def::Argument(block, _) => module.move_op(op, Place::Start(block)),
             }
-            None => module.builder(place, user).convert_layout(value, layout),
-        };
-        self.twins[value].push(converted);
-        converted
+        }
+        self.conversions.insert(key, op);
+        module[op].result()
     }
 }
 
-/// Just before the user, unless that is in a loop and the value is from outside it. Then it is just after the
-/// value, so that whatever LDS the conversion needs is free again before the loop takes its own.
-fn conversion_place(module: &Module, value: Value, user: OpId) -> Place {
+/// Whether `user` is in a loop that `value` comes from outside of.
+fn runs_repeatedly(module: &Module, value: Value, user: OpId) -> bool {
     let is_loop = |op: &OpId| matches!(module[*op].kind, OpKind::For | OpKind::While);
-    let repeats = module
+    module
         .ancestors(user)
         .skip(1)
         .find(is_loop)
-        .is_some_and(|op| !module.is_defined_inside(value, op));
-    match (module.defining_op(value), module.defining_block(value)) {
-        (Some(op), _) if repeats => Place::After(op),
-        (None, Some(block)) if repeats => Place::Start(block),
-        _ => Place::Before(user),
-    }
+        .is_some_and(|op| !module.is_defined_inside(value, op))
 }

@@ -1,0 +1,198 @@
+//! `wavepong sweep`: a kernel in many configurations, or one loop in many schedules.
+
+mod report;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::builder::BoolishValueParser;
+
+use super::kernel::KernelArgs;
+use super::output::{emit, say};
+use crate::explore::sweep::{self, Depth, Row, Space};
+use crate::input::{Kernel, Log, gemm, write_whole};
+use crate::passes::Pingpong;
+use report::{Format, Report};
+
+/// What a shell reports for a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+/// How often the output file is brought up to date.
+const SAVE_EVERY: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no list of values, it tries 4 and 8 warps, 1 to 3 stages, both MFMA sizes and both kpacks.
+
+Examples:
+  wavepong sweep --gemm 256x256x64 --tiles 256x256x64,256x128x64,128x128x64 --warps 4,8
+  wavepong sweep gemm.ttir --verdicts
+  wavepong sweep gemm.ttir --stages 2,3 --transposes on,off -o rows.csv
+  wavepong sweep sample:declined-tile --schedules -o pair"
+)]
+pub struct Args {
+    #[command(flatten)]
+    kernel: KernelArgs,
+    #[command(flatten)]
+    lists: Lists,
+    /// Stop at the pingpong verdict, without LLVM
+    #[arg(long)]
+    verdicts: bool,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// Print CSV instead of a table
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    /// Also keep the rows in this .json or .csv file, as they are finished
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// How many of the best rows to print as triton.Config lines
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    best: usize,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Values to try")]
+struct Lists {
+    /// Tiles, for a GEMM description
+    #[arg(long, value_name = "MxNxK,..", value_delimiter = ',', value_parser = gemm::parse_tile)]
+    tiles: Vec<[usize; 3]>,
+    /// Numbers of warps
+    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    warps: Vec<usize>,
+    /// Numbers of stages
+    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    stages: Vec<usize>,
+    /// Sizes of the matrix instruction, as in --matrix-instr-nonkdim
+    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    mfma_sizes: Vec<usize>,
+    /// Values of kpack
+    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    kpacks: Vec<usize>,
+    /// The in-thread transpose: on, off or both
+    #[arg(long, value_name = "BOOL,..", value_delimiter = ',', value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    transposes: Vec<bool>,
+    /// Values of --pingpong: auto, off, or schedules to force
+    #[arg(long, value_name = "SCHEDULE,..", value_delimiter = ',')]
+    pingpongs: Vec<Pingpong>,
+}
+
+impl Args {
+    /// The listed values; with none, the usual ones for each setting that no flag fixes.
+    fn space(&self, kernel: &Kernel) -> Space {
+        let listed = Space {
+            tiles: self.lists.tiles.clone(),
+            warps: self.lists.warps.clone(),
+            stages: self.lists.stages.clone(),
+            matrix_sizes: self.lists.mfma_sizes.clone(),
+            kpacks: self.lists.kpacks.clone(),
+            transposes: self.lists.transposes.clone(),
+            schedules: self.lists.pingpongs.clone(),
+        };
+        if listed != Space::default() {
+            return listed;
+        }
+        let (mut usual, flags) = (Space::usual(kernel), &self.kernel.settings);
+        usual.warps.retain(|_| flags.num_warps.is_none());
+        usual.stages.retain(|_| flags.num_stages.is_none());
+        usual
+            .matrix_sizes
+            .retain(|_| flags.matrix_instr_nonkdim.is_none());
+        usual.kpacks.retain(|_| flags.kpack.is_none());
+        usual
+    }
+
+    fn printed_format(&self) -> Format {
+        match (self.json, self.csv) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Csv,
+            _ => Format::Table,
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let kernel = KernelArgs::only_kernel(args.kernel.open()?, Log::last_ttir)?;
+    let stop = Arc::new(AtomicBool::new(false));
+    let on_interrupt = stop.clone();
+    ctrlc::set_handler(move || on_interrupt.store(true, Ordering::Relaxed))
+        .context("cannot catch Ctrl-C")?;
+    sweep_configurations(&args, &kernel, &stop)?;
+    Ok(if stop.load(Ordering::Relaxed) {
+        INTERRUPTED.into()
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+fn sweep_configurations(args: &Args, kernel: &Kernel, stop: &AtomicBool) -> Result<()> {
+    let configurations = args.space(kernel).configurations(kernel)?;
+    let file = args
+        .output
+        .as_deref()
+        .map(|path| Format::of_file(path).map(|format| (path, format)))
+        .transpose()?;
+    let save = |report: &Report| {
+        file.map_or(Ok(()), |(path, format)| {
+            write_whole(path, report.render(format)?)
+        })
+    };
+    let mut report = Report {
+        kernel,
+        rows: Vec::new(),
+        planned: configurations.len(),
+        best: args.best,
+    };
+    save(&report)?;
+
+    let depth = if args.verdicts {
+        Depth::Verdicts
+    } else {
+        Depth::MachineCode
+    };
+    let (sender, finished) = mpsc::channel::<Row>();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            sweep::sweep(kernel, &configurations, depth, stop, move |row| {
+                drop(sender.send(row))
+            })
+        });
+        let mut saved = Instant::now();
+        for row in finished {
+            report.add(row);
+            show_progress(&format!(
+                "{} of {} configurations",
+                report.rows.len(),
+                report.planned
+            ));
+            if saved.elapsed() > SAVE_EVERY {
+                // The last save reports whatever goes wrong here.
+                let _ = save(&report);
+                saved = Instant::now();
+            }
+        }
+    });
+    show_progress("");
+    emit(report.render(args.printed_format())?)?;
+    if report.rows.len() < report.planned {
+        say(format_args!(
+            "interrupted after {} of {} configurations",
+            report.rows.len(),
+            report.planned
+        ));
+    }
+    save(&report)
+}
+
+/// Replaces the last line of a terminal on standard error.
+fn show_progress(text: &str) {
+    let mut stderr = std::io::stderr();
+    if stderr.is_terminal() {
+        let _ = write!(stderr, "\r{text:<60}\r");
+    }
+}

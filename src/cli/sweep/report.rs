@@ -1,0 +1,232 @@
+//! A sweep's rows as a table, JSON or CSV.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use serde::Serialize;
+use strum::IntoEnumIterator;
+
+use crate::explore::sweep::{self, Column, Row};
+use crate::input::Kernel;
+
+#[derive(Clone, Copy)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+pub struct Report<'a> {
+    pub kernel: &'a Kernel,
+    /// In the order of the configurations.
+    pub rows: Vec<Row>,
+    pub planned: usize,
+    /// How many of the best rows to name.
+    pub best: usize,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    kernel: &'a str,
+    arch: String,
+    rules: String,
+    configurations: usize,
+    complete: bool,
+    rows: Vec<Record>,
+    /// `triton.Config` lines, best first.
+    best: Vec<String>,
+}
+
+/// One row, flat so that JSON and CSV have the same fields.
+#[derive(Serialize)]
+struct Record {
+    tile: Option<String>,
+    num_warps: usize,
+    num_stages: usize,
+    matrix_instr_nonkdim: usize,
+    kpack: usize,
+    in_thread_transpose: bool,
+    pingpong: String,
+    schedule: Option<String>,
+    declined_because: Option<String>,
+    races: Option<usize>,
+    shared: Option<usize>,
+    vgprs: Option<usize>,
+    spills: Option<usize>,
+    warps_per_simd: Option<usize>,
+    predicted_cycles_per_iteration: Option<f64>,
+    predicted_cycles_per_mflop: Option<f64>,
+    predicted_bottleneck: Option<&'static str>,
+    unpredicted_because: Option<String>,
+    failure: Option<String>,
+}
+
+impl Format {
+    pub fn of_file(path: &Path) -> Result<Format> {
+        match path
+            .extension()
+            .map(|extension| extension.to_ascii_lowercase())
+        {
+            Some(extension) if extension == "json" => Ok(Format::Json),
+            Some(extension) if extension == "csv" => Ok(Format::Csv),
+            _ => bail!("{} must end in .json or .csv", path.display()),
+        }
+    }
+}
+
+impl Record {
+    fn of(row: &Row) -> Record {
+        let (options, prediction) = (&row.configuration.options, row.prediction.as_ref());
+        let declined = row
+            .verdict
+            .as_ref()
+            .filter(|verdict| verdict.schedule.is_none());
+        let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
+        Record {
+            tile: row.configuration.tile.map(|tile| tile.iter().join("x")),
+            num_warps: options.num_warps,
+            num_stages: options.num_stages,
+            matrix_instr_nonkdim: options.matrix_instr_nonkdim,
+            kpack: options.kpack,
+            in_thread_transpose: options.in_thread_transpose,
+            pingpong: options.pingpong.to_string(),
+            schedule: row
+                .verdict
+                .as_ref()
+                .and_then(|verdict| verdict.schedule.clone()),
+            declined_because: declined.map(|verdict| verdict.reasons.join(" · ")),
+            races: row.races,
+            shared: row.lds_bytes,
+            vgprs: row.code.map(|code| code.vgprs),
+            spills: row.code.map(|code| code.spills),
+            warps_per_simd: row.code.map(|code| code.warps_per_simd),
+            predicted_cycles_per_iteration: prediction
+                .map(|prediction| rounded(prediction.cycles_per_iteration)),
+            predicted_cycles_per_mflop: row.cost().map(rounded),
+            predicted_bottleneck: prediction.map(|prediction| prediction.bottleneck),
+            unpredicted_because: row.unpredicted.clone(),
+            failure: row.failure.clone(),
+        }
+    }
+
+    /// A reason may begin with a name from the user's file, which a spreadsheet must not take for a formula.
+    fn for_spreadsheet(mut self) -> Record {
+        for text in [
+            &mut self.declined_because,
+            &mut self.unpredicted_because,
+            &mut self.failure,
+        ]
+        .into_iter()
+        .flatten()
+        {
+            if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+                text.insert(0, '\'');
+            }
+        }
+        self
+    }
+}
+
+impl Report<'_> {
+    pub fn add(&mut self, row: Row) {
+        self.rows.insert(
+            self.rows
+                .partition_point(|earlier| earlier.index < row.index),
+            row,
+        );
+    }
+
+    pub fn render(&self, format: Format) -> Result<String> {
+        match format {
+            Format::Table => Ok(self.table()),
+            Format::Json => Ok(serde_json::to_string_pretty(&self.document())? + "\n"),
+            Format::Csv => {
+                let mut writer = csv::Writer::from_writer(Vec::new());
+                self.rows
+                    .iter()
+                    .try_for_each(|row| writer.serialize(Record::of(row).for_spreadsheet()))?;
+                Ok(String::from_utf8(writer.into_inner()?)?)
+            }
+        }
+    }
+
+    fn best_configs(&self) -> Vec<String> {
+        sweep::best(&self.rows)
+            .into_iter()
+            .take(self.best)
+            .map(|row| row.configuration.triton_config())
+            .collect()
+    }
+
+    fn document(&self) -> Document<'_> {
+        Document {
+            kernel: &self.kernel.name,
+            arch: self.kernel.options.arch.to_string(),
+            rules: self.kernel.options.rules.to_string(),
+            configurations: self.planned,
+            complete: self.rows.len() == self.planned,
+            rows: self.rows.iter().map(Record::of).collect(),
+            best: self.best_configs(),
+        }
+    }
+
+    /// The settings that all rows share, the table, and the best rows.
+    fn table(&self) -> String {
+        let Some(first) = self.rows.first() else {
+            return String::new();
+        };
+        let (columns, others): (Vec<Column>, Vec<Column>) =
+            Column::iter().partition(|column| column.matters(&self.rows));
+        let shared = others
+            .into_iter()
+            .map(|column| (column, column.text(first)))
+            .filter(|(_, text)| !text.is_empty());
+        let shared = shared
+            .map(|(column, text)| format!(", {column} {text}"))
+            .join("");
+        let options = &self.kernel.options;
+        let mut lines = vec![
+            format!(
+                "{} on {}, rules {}{shared}",
+                self.kernel.name, options.arch, options.rules
+            ),
+            String::new(),
+        ];
+
+        let headings = columns.iter().map(Column::to_string).collect_vec();
+        let rows = self
+            .rows
+            .iter()
+            .map(|row| columns.iter().map(|column| column.text(row)).collect_vec());
+        let cells = [headings].into_iter().chain(rows).collect_vec();
+        let widths = (0..columns.len())
+            .map(|index| {
+                cells
+                    .iter()
+                    .map(|line| line[index].chars().count())
+                    .max()
+                    .unwrap_or(0)
+            })
+            .collect_vec();
+        lines.extend(cells.iter().map(|line| {
+            let mut padded = line.iter().zip(&columns).zip(&widths).map(
+                |((text, column), &width)| match column {
+                    Column::Verdict | Column::Remark => format!("{text:<width$}"),
+                    _ => format!("{text:>width$}"),
+                },
+            );
+            padded.join("  ").trim_end().to_owned()
+        }));
+
+        let best = self.best_configs();
+        if !best.is_empty() {
+            lines.extend([
+                String::new(),
+                "The fewest predicted cycles, among the rows in which no race showed:".into(),
+            ]);
+            lines.extend(best.into_iter().map(|config| format!("    {config}")));
+        }
+        lines.join("\n") + "\n"
+    }
+}
