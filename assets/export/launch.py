@@ -1,0 +1,180 @@
+#!/usr/bin/env python3
+"""Loads the exported kernels through HIP, checks their answers, and times them."""
+
+import argparse
+import ctypes
+import json
+import statistics
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import hip
+import values
+from gemm import DIMENSIONS, CannotResize, Gemm, sizes_of
+
+HERE = Path(__file__).resolve().parent
+DEFAULT_SIZE = (4096, 4096, 4096)
+
+
+class WrongAnswer(Exception):
+    pass
+
+
+@dataclass
+class Argument:
+    """A buffer (`array`, and `expected` if the kernel writes it) or a scalar (`bits`)."""
+    name: str
+    element: str
+    bits: int = 0
+    array: object = None
+    expected: object = None
+
+
+@dataclass
+class Launch:
+    grid: list
+    args: list
+
+
+def read_argument(entry):
+    array, expected = (np.load(HERE / entry[key]) if key in entry else None for key in ("file", "expected"))
+    return Argument(entry["name"], entry["type"], entry.get("bits", 0), array, expected)
+
+
+class Variant:
+    """One kernel on the device, with the launch that it is bound to."""
+
+    def __init__(self, device, entry):
+        self.device, self.label, self.tiling = device, entry["label"], entry.get("tiling")
+        metadata = json.loads((HERE / entry["metadata"]).read_text(encoding="utf-8"))
+        self.threads, self.lds_bytes = metadata["num_warps"] * metadata["warp_size"], metadata["shared"]
+        self.function = device.load((HERE / entry["hsaco"]).read_bytes(), metadata["name"])
+        self.buffers = {}
+        self.bind(Launch(entry["grid"], [read_argument(arg) for arg in entry["args"]]))
+
+    def bind(self, launch):
+        for pointer in self.buffers.values():
+            self.device.free(pointer)
+        self.launch = launch
+        self.buffers = {arg.name: self.device.upload(arg.array) for arg in launch.args if arg.array is not None}
+        self.values = [self.buffers[arg.name] if arg.name in self.buffers else values.scalar(arg.bits, arg.element)
+                       for arg in launch.args]
+        # Triton's launch ABI ends with two scratch pointers, which these kernels do not use.
+        self.values += [ctypes.c_void_p(), ctypes.c_void_p()]
+
+    def run(self, times=1):
+        for _ in range(times):
+            self.device.launch(self.function, self.launch.grid, self.threads, self.lds_bytes, self.values)
+
+    def read(self, name):
+        arg = next(arg for arg in self.launch.args if arg.name == name)
+        return self.device.download(self.buffers[name], np.empty_like(arg.array))
+
+    def check(self, tolerance):
+        self.run()
+        total = 0
+        for arg in self.launch.args:
+            if arg.array is not None:
+                wanted = values.numbers(arg.array if arg.expected is None else arg.expected, arg.element)
+                got = values.numbers(self.read(arg.name), arg.element)
+                wrong = values.count_wrong(got, wanted, arg.element, tolerance)
+                if wrong:
+                    raise WrongAnswer(f"{self.label}: {wrong} of {wanted.size} values of {arg.name} are wrong")
+                total += 0 if arg.expected is None else wanted.size
+        print(f"{self.label}: all {total} values are right")
+
+    def check_product(self, gemm, size, tolerance):
+        self.run()
+        if not gemm.transposed:
+            print(f"{self.label}: not checked at this size, since the kernel computes more than A @ B")
+            return
+        arrays = {role: self.read(gemm.matrices[role].name) for role in DIMENSIONS}
+        wrong = gemm.wrong_samples(arrays, size, gemm.transposed, {}, tolerance)
+        if wrong:
+            raise WrongAnswer(f"{self.label}: {wrong} sampled values are wrong at this size")
+        print(f"{self.label}: the sampled values are right at this size")
+
+
+def resize(variants, options):
+    """Binds every variant to a GEMM of the size to time, if it can, and returns the operations of each."""
+    size = dict(zip("MNK", options.size or DEFAULT_SIZE))
+    try:
+        gemms = [Gemm(variant.launch, variant.tiling) for variant in variants]
+        launches = [gemm.resized(size, options.programs) for gemm in gemms]
+    except CannotResize as reason:
+        if options.size:
+            raise
+        print(f"timing the exported launch: {reason}")
+        return [operations(sizes_of(variant.launch, variant.tiling)) for variant in variants]
+    print("timing M={M} N={N} K={K}".format(**size))
+    for variant, gemm, launch in zip(variants, gemms, launches):
+        variant.bind(launch)
+        variant.check_product(gemm, size, options.tolerance)
+    return [operations(size)] * len(variants)
+
+
+def operations(size):
+    return size and 2 * size["M"] * size["N"] * size["K"]
+
+
+def measure(variants, options):
+    """The variants take turns, so that a drifting clock costs each the same."""
+    for variant in variants:
+        variant.run(options.warmup)
+    rounds = [[variant.device.milliseconds(lambda: variant.run(options.launches)) / options.launches
+               for variant in variants] for _ in range(options.rounds)]
+    return list(zip(*rounds))
+
+
+def report(variants, samples, counts):
+    medians = [statistics.median(times) for times in samples]
+    for variant, times, median, count in zip(variants, samples, medians, counts):
+        rate = f", {count / median / 1e9:.1f} TFLOPS" if count and median else ""
+        print(f"{variant.label}: {median:.4f} ms (from {min(times):.4f} to {max(times):.4f}){rate}")
+    if len(variants) == 2 and medians[0]:
+        print(f"ratio of times, {variants[1].label} / {variants[0].label}: {medians[1] / medians[0]:.3f}")
+
+
+def positive(text):
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def parse_options(labels):
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--size", type=positive, nargs=3, metavar=("M", "N", "K"), help="the GEMM to time (4096 4096 4096)")
+    add("--programs", type=positive, help="workgroups of a persistent GEMM (as exported)")
+    add("--only", choices=labels, help="run one variant")
+    add("--check-only", action="store_true", help="check the answer and time nothing")
+    add("--tolerance", type=float, help="error allowed, as a share of the answer's largest value (by type)")
+    add("--warmup", type=int, default=20, help="launches before timing (%(default)s)")
+    add("--rounds", type=positive, default=9, help="timed rounds, of which the median counts (%(default)s)")
+    add("--launches", type=positive, default=20, help="launches in a round (%(default)s)")
+    add("--device", type=int, default=0, help="the GPU's index (%(default)s)")
+    add("--hip-library", help="the path of libamdhip64.so")
+    return parser.parse_args()
+
+
+def main():
+    entries = json.loads((HERE / "manifest.json").read_text(encoding="utf-8"))["variants"]
+    options = parse_options([entry["label"] for entry in entries])
+    device = hip.Device(options.device, options.hip_library)
+    variants = [Variant(device, entry) for entry in entries if options.only in (None, entry["label"])]
+    for variant in variants:
+        variant.check(options.tolerance)
+    if not options.check_only:
+        counts = resize(variants, options)
+        report(variants, measure(variants, options), counts)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (WrongAnswer, CannotResize, hip.HipError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, WrongAnswer) else 2)
