@@ -1,8 +1,9 @@
 //! Four memory and four dot clusters, for a tile so large that its whole operands would not fit in registers.
 
 use super::cursor::Cursor;
-use super::survey::Survey;
+use super::survey::{Survey, power};
 use super::{Recipe, sliced, two_cluster};
+use crate::layout::Mfma;
 use crate::passes::Decision;
 use crate::passes::rules::Rules;
 
@@ -19,28 +20,22 @@ pub const RECIPE: Recipe = Recipe {
 };
 
 fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
+    two_cluster::check_tile(
+        survey,
+        survey.tile().bits() >= LEAST_BITS,
+        &format!("at least {}", power(LEAST_BITS)),
+        decision,
+    );
     survey.check_warps(8, decision);
     survey.check_stages(survey.stages == 2, "2", decision);
-    let text = format!(
-        "{} (four clusters take the second)",
-        two_cluster::describe_tile(survey)
-    );
-    decision.prefer(survey.tile().bits() >= LEAST_BITS, text);
-    if let Some((mfma, k_width)) = survey.mfma() {
-        let spills = (mfma.m, mfma.n, k_width) == (16, 16, 8);
-        let verdict = if spills {
-            "is known to spill registers"
-        } else {
-            "is not the case that spills (16×16 with 8)"
-        };
-        decision.prefer(
-            !spills,
-            format!(
-                "a {}×{} MFMA with kWidth {k_width} {verdict}",
-                mfma.m, mfma.n
-            ),
-        );
-    }
+    match survey.mfma() {
+        Some((Mfma { m: 16, n: 16, .. }, 8)) => decision.prefer(
+            false,
+            "a 16×16 MFMA with kWidth 8 is known to spill registers",
+        ),
+        Some((_, k_width)) => decision.prefer(true, format!("kWidth {k_width}: no known spill")),
+        None => false,
+    };
     sliced::check(survey, rules, SLICES, decision);
 }
 

@@ -64,13 +64,13 @@ pub fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     survey.check_mfma(decision);
     let (global, lds) = (feeders.global_loads.len(), feeders.lds_loads.len());
     let fact = format!(
-        "{} and {} feed the dot through the pipeline",
+        "{} and {} feed the dot",
         count(global, "global load"),
         count(lds, "LDS load")
     );
     decision.require(
         global == 2 && lds == 2,
-        needing(fact, global == 2 && lds == 2, "2 of each"),
+        needing(fact, global == 2 && lds == 2, "2 of each, pipelined"),
     );
     survey.check_unnested(
         &[&survey.dots, &feeders.global_loads, &feeders.lds_loads],
@@ -124,7 +124,7 @@ fn check_other_accesses(survey: &Survey, feeders: &Feeders, decision: &mut Decis
             true,
             "a persistent GEMM: its other accesses are in branches taken once per tile",
         ),
-        _ => decision.prefer(true, "no other load or LDS store competes with them"),
+        _ => decision.prefer(true, "no other loads"),
     };
 }
 

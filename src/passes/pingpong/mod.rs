@@ -187,20 +187,23 @@ fn nearest_schedule(survey: &Survey) -> Schedule {
 
 fn conditions(recipe: &Recipe, survey: &Survey, rules: Rules, cx: &Context) -> Decision {
     let mut decision = Decision::about(survey.of.op);
-    let Options {
-        arch, async_copy, ..
-    } = *cx.options;
-    if !cx.standalone {
-        let is_enabled = arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy;
-        let text = format!(
-            "the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies"
-        );
-        decision.prefer(is_enabled, text);
-    }
     (recipe.check)(survey, rules, &mut decision);
     if recipe.offsets_groups {
         offset::check(survey, &mut decision);
     }
+    let Options {
+        arch, async_copy, ..
+    } = *cx.options;
+    match arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy {
+        _ if cx.standalone => true,
+        true => decision.prefer(true, arch.to_string()),
+        false => decision.prefer(
+            false,
+            format!(
+                "the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies"
+            ),
+        ),
+    };
     decision
 }
 
@@ -238,7 +241,7 @@ fn keeps_dependencies(before: &Module, after: &Module, op: OpId, decision: &mut 
                 broken.explain(after)
             ),
         ),
-        None => decision.require(true, "the new order keeps every value and LDS dependency"),
+        None => decision.require(true, "no dependency is broken"),
     }
 }
 

@@ -26,15 +26,16 @@ pub const RECIPE: Recipe = Recipe {
 };
 
 fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
+    let (tile, range) = (
+        survey.tile(),
+        format!("{} to {}", power(LEAST_BITS), power(MOST_BITS)),
+    );
+    match (LEAST_BITS..=MOST_BITS).contains(&tile.bits()) {
+        true => decision.prefer(true, format!("{tile}, within {range}")),
+        false => decision.prefer(false, format!("{tile}, and 4 warps need {range}")),
+    };
     survey.check_warps(4, decision);
     survey.check_stages(survey.stages >= 2, "2 or more", decision);
-    let tile = survey.tile();
-    let text = format!(
-        "{tile}, and 4 warps need {} to {}",
-        power(LEAST_BITS),
-        power(MOST_BITS)
-    );
-    decision.prefer((LEAST_BITS..=MOST_BITS).contains(&tile.bits()), text);
     gemm::check(survey, rules, decision);
 }
 

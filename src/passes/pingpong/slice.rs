@@ -29,14 +29,14 @@ pub fn check(survey: &Survey, slices: usize, decision: &mut Decision) {
     });
     let least = NARROWEST.max(step);
     let fits = k.is_multiple_of(slices) && k / slices >= least;
-    decision.require(
-        fits,
-        format!(
-            "K = {k} in {} leaves {} each, and a slice needs {least} or more",
-            count(slices, "slice"),
-            k / slices.max(1)
+    let (parts, width) = (count(slices, "slice"), k / slices.max(1));
+    match fits {
+        true => decision.require(true, format!("{parts} of K = {width}, at least {least}")),
+        false => decision.require(
+            false,
+            format!("K = {k} in {parts} leaves {width} each, and a slice needs {least} or more"),
         ),
-    );
+    };
     for (name, &operand) in ["A", "B"].into_iter().zip(&dot.operands) {
         if module.kind_of(operand) != Some(&OpKind::LocalLoad) {
             decision.require(

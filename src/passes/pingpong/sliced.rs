@@ -49,7 +49,7 @@ pub fn check(survey: &Survey, rules: Rules, slices: usize, decision: &mut Decisi
     decision.require(
         stores.len() == 2,
         needing(
-            format!("{} refill the buffers", count(stores.len(), "LDS store")),
+            format!("{} to its buffers", count(stores.len(), "LDS store")),
             stores.len() == 2,
             2,
         ),

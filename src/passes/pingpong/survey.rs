@@ -147,10 +147,7 @@ impl<'m> Survey<'m> {
 
     pub fn check_mfma(&self, decision: &mut Decision) {
         match self.mfma() {
-            Some((mfma, _)) => decision.require(
-                true,
-                format!("the dot uses {}×{} MFMA instructions", mfma.m, mfma.n),
-            ),
+            Some((mfma, _)) => decision.require(true, format!("{}×{} MFMA", mfma.m, mfma.n)),
             None => decision.require(false, "the dot uses no MFMA instruction"),
         };
     }

@@ -21,23 +21,32 @@ pub const RECIPE: Recipe = Recipe {
     race,
 };
 
-/// Both schedules for eight warps report the tile in these words.
-pub fn describe_tile(survey: &Survey) -> String {
-    format!(
-        "{}, and 8 warps need {}, or {} and more",
-        survey.tile(),
-        power(BITS),
-        power(four_cluster::LEAST_BITS)
-    )
+/// Both schedules for eight warps judge the tile so. `wanted` says what the one in question takes.
+pub fn check_tile(survey: &Survey, held: bool, wanted: &str, decision: &mut Decision) {
+    let (tile, large) = (survey.tile(), four_cluster::LEAST_BITS);
+    let text = match held {
+        true => format!("{tile}, {wanted}"),
+        false if tile.bits() == BITS || tile.bits() >= large => {
+            format!("{tile}; the schedule needs {wanted}")
+        }
+        false => format!(
+            "{tile}, and 8 warps need {}, or {} and more",
+            power(BITS),
+            power(large)
+        ),
+    };
+    decision.prefer(held, text);
 }
 
 fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
+    check_tile(
+        survey,
+        survey.tile().bits() == BITS,
+        &format!("exactly {}", power(BITS)),
+        decision,
+    );
     survey.check_warps(8, decision);
     survey.check_stages(survey.stages == 2, "2", decision);
-    decision.prefer(
-        survey.tile().bits() == BITS,
-        format!("{} (two clusters take the first)", describe_tile(survey)),
-    );
     sliced::check(survey, rules, SLICES, decision);
 }
 

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::on_text;
+use crate::support::sample;
 use crate::wavepong;
 
 /// A kernel around `body`, in which `TILE`, `POINTERS`, `SLOT` and `RING` stand for types.
@@ -130,11 +131,11 @@ fn a_copy_waits_only_for_readers_of_its_own_slot() {
 
 #[test]
 fn a_pingponged_loop_gets_only_the_barriers_that_triton_adds() {
-    let in_loop = |sample: &str, rules: &str| {
+    let in_loop = |name: &str, rules: &str| {
         let outline = outline(
             &wavepong![
                 "opt",
-                format!("sample:{sample}"),
+                sample(name).join("gemm.ttir"),
                 "--through",
                 "barriers",
                 "--rules",

@@ -8,7 +8,7 @@ fn pingpong(arguments: &str) -> Said {
 
 #[test]
 fn a_tile_is_declined_with_its_numbers() {
-    let wanted = "heuristic: 256·128·32·16 = 2^24 bits, and 8 warps need 2^25, or 2^26 and more (two clusters take the first)";
+    let wanted = "heuristic: 256·128·32·16 = 2^24 bits, and 8 warps need 2^25, or 2^26 and more";
     assert_eq!(pingpong("sample:declined-tile").failed(), [wanted]);
 }
 
@@ -16,9 +16,9 @@ fn a_tile_is_declined_with_its_numbers() {
 fn every_failed_condition_is_named() {
     let failed = pingpong("--gemm 128x128x128 --num-warps 2 --num-stages 1").failed();
     let starts = [
+        "heuristic: 128·128·128·16 = 2^25 bits",
         "heuristic: 2 warps;",
         "heuristic: 1 stage;",
-        "heuristic: 128·128·128·16 = 2^25 bits",
         "correctness: 0 global loads and 0 LDS loads",
     ];
     assert_eq!(failed.len(), starts.len(), "{failed:#?}");
