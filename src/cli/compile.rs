@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread;
 
 use anyhow::Result;
 
 use super::kernel::KernelArgs;
 use super::output;
+use crate::explore::check;
 use crate::{codegen, input};
 
 const EXAMPLES: &str = "\
@@ -31,7 +33,24 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let trace = kernel.trace();
     output::warnings(trace.decisions().map(|(_, decision)| decision));
     let module = trace.finished()?;
-    let artifact = codegen::compile_with(tools?, module, &kernel.options)?;
+    let (artifact, races) = thread::scope(|scope| {
+        let races = scope.spawn(|| check::quick_races(&trace));
+        let artifact =
+            tools.and_then(|tools| codegen::compile_with(tools, module, &kernel.options));
+        (
+            artifact,
+            races
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
+    });
+    let artifact = artifact?;
+    if let Some(race) = races.first() {
+        output::warn(format_args!(
+            "{} `wavepong check` lists every finding.",
+            race.message.trim_end_matches('.').to_owned() + "."
+        ));
+    }
     input::write_entry(&args.output, &trace, kernel.spelling, &artifact)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -22,7 +22,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The IR; `-` is standard input
+    /// A file of IR, or sample:NAME; `-` is standard input
     #[arg(default_value = "-")]
     file: PathBuf,
     /// Write here instead of standard output
@@ -168,8 +168,13 @@ pub fn with_two_dashes(
 
 pub fn run(args: Args) -> Result<ExitCode> {
     input::refuse_other_stages(&args.file)?;
-    let source = input::read_text(&args.file)?;
-    let recorded = Metadata::beside(&args.file)?.settings;
+    let (source, recorded) = match input::samples::at(&args.file)? {
+        Some(sample) => sample.read()?,
+        None => (
+            input::read_text(&args.file)?,
+            Metadata::beside(&args.file)?.settings,
+        ),
+    };
     let ranges = input::module_ranges(&source.text);
     if ranges.len() > 1 && !args.split_input_file {
         bail!(

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::{Kernel, Settings};
-use crate::ir::{self, Module, OpKind, Source};
+use crate::ir::{self, Module, OpKind, Source, Version};
 use crate::layout::Encoding;
 use crate::passes::{Pass, Pingpong};
 use crate::target::Scalar;
 
 const HEADER: &str = "// -----// IR Dump ";
 const ASSIGNS_LAYOUTS: &str = "convert-triton-to-tritongpu";
+const REWRITES_BLOCK_POINTERS: &str = "triton-rewrite-tensor-pointer";
 const PINGPONG: &str = "tritonamdgpu-block-pingpong";
 const TRANSPOSE: &str = "tritonamdgpu-in-thread-transpose";
 const COALESCES_COPIES: &str = "tritonamdgpu-coalesce-async-copy";
@@ -90,7 +91,14 @@ impl Log {
             number("matrix-instruction-size").or(recorded.matrix_instr_nonkdim);
         recorded.kpack = number("kPack").or(recorded.kpack);
         if let Ok(last) = self.module(self.last_ttgir()) {
-            recorded.rules = Some(*last.spellings.end());
+            // Triton 3.7 and 3.8 spell alike, but only the first still rewrites block pointers.
+            let is_older = last.spellings.contains(&Version::V3_7)
+                && self.find(REWRITES_BLOCK_POINTERS).is_some();
+            recorded.rules = Some(if is_older {
+                Version::V3_7
+            } else {
+                *last.spellings.end()
+            });
         }
         if self.find(ASSIGNS_LAYOUTS).is_some() {
             recorded.async_copy = Some(self.find(COALESCES_COPIES).is_some());

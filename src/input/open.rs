@@ -51,11 +51,8 @@ enum Content {
 }
 
 pub fn open(path: &Path, flags: &Settings) -> Result<Input> {
-    if let Some(name) = path
-        .to_str()
-        .and_then(|path| path.strip_prefix(samples::PREFIX))
-    {
-        return Ok(Input::Kernel(samples::find(name)?.kernel(flags)?));
+    if let Some(sample) = samples::at(path)? {
+        return Ok(Input::Kernel(sample.kernel(flags)?));
     }
     if path.is_dir() {
         folder(path, flags)

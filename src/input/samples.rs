@@ -1,12 +1,14 @@
 //! The kernels that are built into the program.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 
 use super::{Kernel, Metadata, Settings, files};
+use crate::ir::{self, Source};
 
 static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/samples");
 
@@ -87,20 +89,35 @@ pub fn find(name: &str) -> Result<Sample> {
         .with_context(|| format!("there is no sample `{name}`; they are {}", names()))
 }
 
+/// The sample that a path of the form `sample:NAME` names.
+pub fn at(path: &Path) -> Result<Option<Sample>> {
+    path.to_str()
+        .and_then(|path| path.strip_prefix(PREFIX))
+        .map(find)
+        .transpose()
+}
+
 impl Sample {
     pub fn kernel(&self, flags: &Settings) -> Result<Kernel> {
-        let source = |extension: &str| {
-            let mut in_folder = FOLDER.get_dir(self.name).into_iter().flat_map(Dir::files);
-            let file =
-                in_folder.find(|file| file.path().extension().is_some_and(|it| it == extension));
-            let file =
-                file.with_context(|| format!("the sample {} has no .{extension}", self.name))?;
-            anyhow::Ok(files::source(
-                Path::new(&format!("{PREFIX}{}", self.name)),
-                file.contents(),
-            ))
-        };
-        let recorded = Metadata::parse(&*source("json")?)?.settings;
-        Kernel::new(crate::ir::parse(source("ttir")?)?, None, flags, &recorded)
+        let (source, recorded) = self.read()?;
+        Kernel::new(ir::parse(source)?, None, flags, &recorded)
+    }
+
+    /// Its TTIR, and the options that go with it.
+    pub fn read(&self) -> Result<(Arc<Source>, Settings)> {
+        Ok((
+            self.file("ttir")?,
+            Metadata::parse(&*self.file("json")?)?.settings,
+        ))
+    }
+
+    fn file(&self, extension: &str) -> Result<Arc<Source>> {
+        let mut in_folder = FOLDER.get_dir(self.name).into_iter().flat_map(Dir::files);
+        let file = in_folder.find(|file| file.path().extension().is_some_and(|it| it == extension));
+        let file = file.with_context(|| format!("the sample {} has no .{extension}", self.name))?;
+        Ok(files::source(
+            Path::new(&format!("{PREFIX}{}", self.name)),
+            file.contents(),
+        ))
     }
 }

@@ -11,6 +11,8 @@ mod keywords;
 mod location;
 mod loops;
 mod module;
+#[cfg(test)]
+mod mutation;
 mod op;
 mod parse;
 mod print;

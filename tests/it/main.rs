@@ -1,6 +1,7 @@
 //! Tests that drive the built program as its users do.
 
 mod codegen;
+mod commands;
 mod explorer;
 mod export;
 mod interpreter;
@@ -9,4 +10,5 @@ mod machine;
 mod pingpong;
 mod pipelining;
 mod preparation;
+mod reading;
 mod support;

@@ -1,0 +1,27 @@
+# Each target first installs what it needs; scripts/setup says what that is.
+export PATH := $(PATH):$(HOME)/.cargo/bin
+CARGO := scripts/with-llvm cargo
+
+.PHONY: run test lint book bench install setup
+
+run: setup
+	$(CARGO) run --release --locked -- sample:four-cluster
+
+test: setup
+	$(CARGO) test --locked
+
+lint: setup
+	cargo fmt --check
+	$(CARGO) clippy --locked --all-targets -- -D warnings
+
+book:
+	scripts/mdbook build book
+
+bench: setup
+	$(CARGO) bench --locked
+
+install: setup
+	$(CARGO) install --locked --path .
+
+setup:
+	@scripts/setup

@@ -1,0 +1,190 @@
+//! The passes' part of an explanation. These types are the JSON's shape.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::ir::{Module, OpId};
+use crate::passes::{self, ConditionKind, Outcome};
+
+#[derive(Serialize)]
+pub struct Options {
+    arch: String,
+    num_warps: usize,
+    num_stages: usize,
+    matrix_instr_nonkdim: usize,
+    kpack: usize,
+    waves_per_eu: usize,
+    async_copy: bool,
+    in_thread_transpose: bool,
+    pingpong: String,
+    rules: String,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    pass: String,
+    title: String,
+    decisions: Vec<Decision>,
+}
+
+#[derive(Serialize)]
+struct Decision {
+    outcome: &'static str,
+    summary: String,
+    #[serde(flatten)]
+    place: Place,
+    conditions: Vec<Condition>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Condition {
+    text: String,
+    held: bool,
+    kind: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Place {
+    op: Option<String>,
+    /// The line of the IR file.
+    line: Option<usize>,
+    /// The Python file and line.
+    source: Option<String>,
+}
+
+impl Options {
+    pub fn of(options: &passes::Options) -> Options {
+        Options {
+            arch: options.arch.to_string(),
+            num_warps: options.num_warps,
+            num_stages: options.num_stages,
+            matrix_instr_nonkdim: options.matrix_instr_nonkdim,
+            kpack: options.kpack,
+            waves_per_eu: options.waves_per_eu,
+            async_copy: options.async_copy,
+            in_thread_transpose: options.in_thread_transpose,
+            pingpong: options.pingpong.to_string(),
+            rules: options.rules.to_string(),
+        }
+    }
+}
+
+impl Step {
+    pub fn of(step: &passes::Step) -> Step {
+        let pass = step.pass.title();
+        Step {
+            pass: step.pass.to_string(),
+            title: step
+                .part
+                .as_ref()
+                .map_or(pass.into(), |part| format!("{pass}: {part}")),
+            decisions: step
+                .decisions
+                .iter()
+                .map(|decision| Decision::of(decision, &step.module))
+                .collect(),
+        }
+    }
+}
+
+impl Decision {
+    fn of(decision: &passes::Decision, module: &Module) -> Decision {
+        let condition = |condition: &passes::Condition| Condition {
+            text: condition.text.clone(),
+            held: condition.held,
+            kind: match condition.kind {
+                ConditionKind::Heuristic => "heuristic",
+                ConditionKind::Correctness => "correctness",
+            },
+        };
+        Decision {
+            outcome: match decision.outcome {
+                Outcome::Applied => "applied",
+                Outcome::Declined => "declined",
+                Outcome::Warning => "warning",
+            },
+            summary: decision.summary.clone(),
+            place: Place::of(module, decision.subject),
+            conditions: decision.conditions.iter().map(condition).collect(),
+            notes: decision.notes.clone(),
+        }
+    }
+}
+
+impl Place {
+    pub fn of(module: &Module, op: Option<OpId>) -> Place {
+        let op = op.and_then(|op| module.get(op));
+        Place {
+            op: op.map(|op| op.kind.name().to_owned()),
+            line: op
+                .and_then(|op| op.span)
+                .map(|span| module.source.line_and_column(span.start).0),
+            source: op
+                .and_then(|op| op.location.position())
+                .map(|at| format!("{}:{}", at.file, at.line)),
+        }
+    }
+}
+
+impl Display for Options {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Options {
+            arch,
+            num_warps,
+            num_stages,
+            rules,
+            ..
+        } = self;
+        write!(
+            f,
+            "{arch}  num_warps {num_warps}  num_stages {num_stages}  rules {rules}"
+        )
+    }
+}
+
+impl Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if !self.decisions.is_empty() {
+            writeln!(f, "\n{}", self.title)?;
+        }
+        for decision in &self.decisions {
+            writeln!(
+                f,
+                "  {}: {}{}",
+                decision.outcome, decision.summary, decision.place
+            )?;
+            for condition in &decision.conditions {
+                writeln!(
+                    f,
+                    "    {} {}",
+                    if condition.held { '✓' } else { '✗' },
+                    condition.text
+                )?;
+            }
+            decision
+                .notes
+                .iter()
+                .try_for_each(|note| writeln!(f, "    · {note}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let in_python = self
+            .source
+            .as_deref()
+            .and_then(|source| source.rsplit('/').next())
+            .map(str::to_owned);
+        match (
+            &self.op,
+            in_python.or(self.line.map(|line| format!("line {line}"))),
+        ) {
+            (Some(op), Some(place)) => write!(f, "  [{op}, {place}]"),
+            _ => Ok(()),
+        }
+    }
+}
