@@ -14,6 +14,8 @@ mod registers;
 mod reshape;
 mod shape;
 mod shared;
+#[cfg(test)]
+mod tests;
 mod tiler;
 
 pub use access::LdsAccess;

@@ -2,10 +2,9 @@
 
 use super::dot::{cast, widen_float};
 use super::scaled::{SCALE_GROUP, Scaled};
-use super::{Choice, Dot, Selector};
+use super::{Choice, Dot, Rules, Selector};
 use crate::ir::{
     BinaryOp, Builder, CastOp, IntPredicate, Literal, OpKind, Precision, Result, Type, Value,
-    Version,
 };
 use crate::layout::{Blocked, Encoding, LayoutError};
 use crate::target::Scalar;
@@ -14,19 +13,12 @@ type Built = std::result::Result<Value, LayoutError>;
 
 impl Selector<'_> {
     pub(super) fn decompose(&mut self, dot: &Dot, scaled: &Scaled) -> Result<Choice> {
-        let is_cdna = self.family.mfma_version().is_some();
         let mut scaler = Scaler {
             builder: self.module.before(dot.op),
             scaled,
             warps: self.warps,
             warp_size: self.arch.warp_size(),
-            fuses: self.rules
-                >= if is_cdna {
-                    Version::V3_6
-                } else {
-                    Version::V3_9
-                },
-            keeps_least_scale: self.rules >= Version::V3_9,
+            rules: &self.rules,
         };
         let mut operands = dot.operands;
         for (index, operand) in operands[..2].iter_mut().enumerate() {
@@ -63,10 +55,7 @@ struct Scaler<'a> {
     scaled: &'a Scaled,
     warps: usize,
     warp_size: usize,
-    /// Whether one op both widens and scales.
-    fuses: bool,
-    /// Whether a scale of 0 means 2^-127, as it should, and not zero.
-    keeps_least_scale: bool,
+    rules: &'a Rules,
 }
 
 impl Scaler<'_> {
@@ -83,7 +72,7 @@ impl Scaler<'_> {
         let Some(mut scale) = scaled.scales[index] else {
             return Ok(self.widen(value, axis, &wide));
         };
-        let fuses = self.fuses && !scaled.is_16_bit(index) && scaled.along_k[index];
+        let fuses = self.rules.fuses_scaling && !scaled.is_16_bit(index) && scaled.along_k[index];
         let value = if fuses {
             value
         } else {
@@ -129,8 +118,9 @@ impl Scaler<'_> {
         let ty = self.builder.ty(value).with_element(self.scaled.wide_type());
         let Some(axis) = axis else { return Ok(ty) };
         let mut sizes = ty.shape().to_vec();
-        let encoding = encoding_of(&ty)?.unpacked(&sizes, axis)?;
         sizes[axis] *= 2;
+        // Triton infers it at the unpacked size. That only adds a basis past the tensor's edge.
+        let encoding = encoding_of(&ty)?.unpacked(&sizes, axis)?;
         Ok(ty.with_shape(&sizes).with_encoding(encoding))
     }
 
@@ -155,7 +145,7 @@ impl Scaler<'_> {
         let exponent = builder.value(OpKind::Cast(CastOp::ExtUI), &[scale], ty.clone());
         let shift = builder.int(mantissa, ty.clone());
         let mut pattern = builder.binary(BinaryOp::ShlI, exponent, shift);
-        if self.keeps_least_scale {
+        if self.rules.keeps_least_scale {
             let subnormal = builder.int(1 << (mantissa - 1), ty.clone());
             pattern = builder.binary(BinaryOp::MaxUI, pattern, subnormal);
         }

@@ -2,7 +2,7 @@
 
 use super::dot::{cast, widen_float, widens};
 use super::{Dot, Selector};
-use crate::ir::{Builder, CastOp, Literal, OpId, OpKind, Result, Rounding, Value, Version};
+use crate::ir::{Builder, CastOp, Literal, OpId, OpKind, Result, Rounding, Value};
 use crate::layout::Encoding;
 use crate::target::Family;
 use crate::target::Scalar::{self, *};
@@ -35,7 +35,7 @@ impl Selector<'_> {
                     &format!("it is summed in {common}"),
                 );
             }
-            let always_rounds = self.rules < Version::V3_7;
+            let always_rounds = self.rules.rounds_widening;
             let builder = &mut self.module.before(dot.op);
             let operands = dot
                 .operands

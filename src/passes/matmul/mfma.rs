@@ -4,7 +4,7 @@ use super::dot::widens;
 use super::scales::Scales;
 use super::warps::times;
 use super::{Dot, Selector};
-use crate::ir::{OpKind, Precision, ScaledFormat, Version};
+use crate::ir::{OpKind, Precision, ScaledFormat};
 use crate::layout::{Encoding, Mfma};
 use crate::target::{Family, Format, MatrixInstruction, Scalar};
 
@@ -149,7 +149,7 @@ impl Selector<'_> {
         self.fits_k(
             k,
             instruction.tile_k(),
-            self.forced_size.is_some() && self.rules == Version::V3_5,
+            self.forced_size.is_some() && !self.rules.checks_forced_k,
         )
         .then_some(Pick { instruction, m, n })
     }
@@ -176,7 +176,7 @@ impl Selector<'_> {
         warps: Vec<usize>,
         element: Scalar,
     ) -> Mfma {
-        let names_k = self.rules >= Version::V3_6;
+        let names_k = self.rules.names_k;
         Mfma {
             version: self.family.mfma_version().unwrap_or(0),
             warps,
@@ -196,7 +196,7 @@ impl Selector<'_> {
     fn mfma_layout(&mut self, dot: &Dot, pick: Pick, element: Scalar, scales: Scales) -> Mfma {
         let is_flat_and_square = dot.rank == 2 && pick.m == pick.n;
         let warps = match scales.map(|scale| scale.is_some()) {
-            [on_a, on_b] if on_a != on_b && is_flat_and_square && self.rules >= Version::V3_8 => {
+            [on_a, on_b] if on_a != on_b && is_flat_and_square && self.rules.spreads_scale => {
                 let along = self
                     .warps
                     .min(if on_a { dot.m } else { dot.n } / pick.m)
@@ -212,7 +212,7 @@ impl Selector<'_> {
             _ => self.arrange_warps(dot, [pick.m, pick.n]),
         };
         let mut layout = self.plain_layout(dot, pick, warps, element);
-        if is_flat_and_square && self.rules >= Version::V3_6 {
+        if is_flat_and_square && self.rules.groups_tiles_freely {
             self.group_tiles_for_scales(dot, &mut layout, scales);
             if self.family == Family::Cdna4 && pick.m == 16 && pick.instruction.a.bits() == 16 {
                 self.pair_tiles_for_next_dot(dot, &mut layout);
@@ -277,7 +277,7 @@ impl Selector<'_> {
                 format!("{lanes} lanes × kWidth {wanted} span {span} of K = {k}"),
             );
         }
-        if width < wanted && self.rules < Version::V3_8 {
+        if width < wanted && !self.rules.limits_kpack {
             self.depart(
                 &format!("makes the operands wider than K = {k} and computes wrong sums"),
                 &format!("kWidth is {width} instead of {wanted}"),

@@ -7,12 +7,14 @@ mod decompose;
 mod dot;
 mod fma;
 mod mfma;
+mod rules;
 mod scaled;
 mod scales;
 mod warps;
 mod wmma;
 
 use self::dot::Dot;
+use self::rules::Rules;
 use super::{Context, Decision};
 use crate::ir::{Module, OpId, OpKind, Result, Version};
 use crate::layout::Encoding;
@@ -23,7 +25,8 @@ struct Selector<'a> {
     module: &'a mut Module,
     arch: Arch,
     family: Family,
-    rules: Version,
+    version: Version,
+    rules: Rules,
     warps: usize,
     /// The instruction's M and N, where the user asked for them.
     forced_size: Option<usize>,
@@ -66,7 +69,8 @@ impl<'a> Selector<'a> {
         Selector {
             arch: options.arch,
             family: options.arch.family(),
-            rules: options.rules,
+            version: options.rules,
+            rules: Rules::of(options.rules, options.arch.family()),
             warps: module.num_warps().unwrap_or(options.num_warps),
             forced_size: Some(options.matrix_instr_nonkdim).filter(|&size| size != 0),
             kpack: if drops_kpack { 1 } else { options.kpack.max(1) },
@@ -104,7 +108,7 @@ impl<'a> Selector<'a> {
 
     fn depart(&mut self, fault: &str, remedy: &str) {
         self.departures
-            .push(format!("Triton {} {fault}; {remedy}", self.rules));
+            .push(format!("Triton {} {fault}; {remedy}", self.version));
     }
 }
 

@@ -5,7 +5,7 @@ use super::mfma::{SCALED_K_WIDTH, summary};
 use super::scales::Scales;
 use super::{Choice, Dot, Selector};
 use crate::ir::{
-    Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value, Version,
+    Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value,
 };
 use crate::layout::{Blocked, Encoding, Mfma};
 use crate::passes::pipeline::swizzle;
@@ -92,12 +92,7 @@ impl Selector<'_> {
         if let Some(summary) = self.select_native(dot, scaled)? {
             return Ok(Choice::Matrix(summary));
         }
-        let first_to_decompose = match self.family {
-            Family::Cdna1 | Family::Cdna2 | Family::Cdna3 => Version::V3_8,
-            Family::Cdna4 => Version::V3_6,
-            _ => Version::V3_5,
-        };
-        let upcasts = self.rules < first_to_decompose;
+        let upcasts = self.rules.upcasts_in_layout;
         if upcasts && let Some(summary) = self.select_upcast(dot, scaled) {
             return Ok(Choice::Matrix(summary));
         }
@@ -283,7 +278,8 @@ impl Selector<'_> {
                 dot.operands[index],
                 encoding.dot_operand(index, k_width / per_byte),
             );
-            if scaled.is_fp4(index) || scaled.is_16_bit(index) {
+            // gfx950 widens 8-bit floats as it scales them.
+            if scaled.is_fp4(index) || scaled.is_16_bit(index) || self.family == Family::Cdna4 {
                 operand
             } else {
                 widen_float(builder, operand, wide)

@@ -3,7 +3,7 @@
 use super::scaled::SCALE_GROUP;
 use super::warps::times;
 use super::{Dot, Selector};
-use crate::ir::{Module, Op, OpKind, Value, Version};
+use crate::ir::{Module, Op, OpKind, Value};
 use crate::layout::{Encoding, Mfma, RegisterLayout, Swizzle};
 
 /// The scales of A and of B.
@@ -11,7 +11,7 @@ pub(super) type Scales = [Option<Value>; 2];
 
 impl Selector<'_> {
     pub(super) fn group_tiles_for_scales(&mut self, dot: &Dot, layout: &mut Mfma, scales: Scales) {
-        let tiles = if self.rules >= Version::V3_6 {
+        let tiles = if self.rules.groups_tiles_freely {
             widest_reads(self.module, dot, layout, scales)
         } else if scales
             .iter()

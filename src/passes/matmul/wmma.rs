@@ -3,7 +3,6 @@
 use super::dot::widens;
 use super::warps::times;
 use super::{Dot, Selector};
-use crate::ir::Version;
 use crate::layout::{Encoding, Wmma};
 use crate::target::{MatrixInstruction, Scalar};
 
@@ -24,8 +23,7 @@ impl Selector<'_> {
             },
         );
         let fits = self.fits_wmma_tile(dot);
-        // From 3.8 a shallow tile is padded with zeros.
-        let deep_enough = if self.rules >= Version::V3_8 {
+        let deep_enough = if self.rules.pads_wmma {
             self.decision
                 .prefer(dot.k > 1, format!("K = {}; WMMA needs 2 or more", dot.k))
         } else {
@@ -46,7 +44,7 @@ impl Selector<'_> {
         );
         let layout = Wmma {
             version,
-            transposed: self.rules >= Version::V3_6,
+            transposed: self.rules.transposes_wmma,
             warps,
         };
         dot.lay_out(self.module, &Encoding::Wmma(layout), k_width, types);
@@ -65,19 +63,20 @@ impl Selector<'_> {
             .min_by_key(|(_, types)| pairs(types).filter(|(from, to)| from != to).count())
     }
 
-    /// From 3.8 a result of any size takes WMMA.
     fn fits_wmma_tile(&mut self, dot: &Dot) -> bool {
         let (m, n) = (dot.m, dot.n);
-        match self.forced_size {
-            _ if self.rules >= Version::V3_8 => true,
-            Some(size) => self.decision.require(
+        if self.rules.pads_wmma {
+            return true;
+        }
+        let is_allowed = self.forced_size.is_none_or(|size| {
+            self.decision.require(
                 size == TILE,
                 format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16"),
-            ),
-            None => self.decision.prefer(
-                m.min(n) >= TILE,
-                format!("M×N = {m}×{n}; WMMA needs 16×16 or more"),
-            ),
-        }
+            )
+        });
+        self.decision.require(
+            m.min(n) >= TILE,
+            format!("M×N = {m}×{n}; WMMA needs 16×16 or more"),
+        ) && is_allowed
     }
 }

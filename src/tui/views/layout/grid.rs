@@ -3,14 +3,14 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use crate::explore::layouts::{Picture, Shade};
 use crate::tui::theme::{Role, Theme};
 
-/// The lines above the cells: a title, a caption and the column labels.
-const HEADER: u16 = 3;
+/// The room for the arrows that point to what is scrolled away.
+const ARROWS: usize = 5;
 
 /// Where a picture stands on the screen.
 #[derive(Clone, Copy, Default)]
@@ -44,19 +44,25 @@ impl Grid {
 
     pub fn draw(
         &mut self,
-        title: Line,
+        mut title: Line,
         picture: &dyn Picture,
         cursor: Option<[usize; 2]>,
         theme: Theme,
         area: Rect,
         buffer: &mut Buffer,
     ) {
+        let caption = format!("  {}", picture.caption());
+        let header = if title.width() + caption.chars().count() + ARROWS <= area.width.into() {
+            2
+        } else {
+            3
+        };
         let gutter = (gutter(picture) as u16).min(area.width);
         self.area = Rect::new(
             area.x + gutter,
-            area.y + HEADER,
+            area.y + header,
             area.width - gutter,
-            area.height.saturating_sub(HEADER),
+            area.height.saturating_sub(header),
         );
         self.pitch = picture.cell_width() + 1;
         let [rows, columns] = self.scroll_to(picture.size(), cursor);
@@ -68,8 +74,6 @@ impl Grid {
             }
             .intersection(area)
         };
-        title.render(line(0), buffer);
-        let mut caption = Line::from(theme.span(Role::Dim, picture.caption()));
         let more = [
             (rows.start > 0, "↑"),
             (rows.end < picture.size()[0], "↓"),
@@ -80,14 +84,28 @@ impl Grid {
             .into_iter()
             .filter_map(|(hidden, arrow)| hidden.then_some(arrow))
             .collect();
-        caption.push_span(theme.span(Role::Accent, format!(" {arrows}")));
-        caption.render(line(1), buffer);
+        title.push_span(theme.span(
+            Role::Accent,
+            if arrows.is_empty() {
+                arrows
+            } else {
+                format!(" {arrows}")
+            },
+        ));
+        if header == 2 {
+            title.push_span(theme.span(Role::Dim, caption));
+        } else {
+            theme
+                .span(Role::Dim, caption.trim_start())
+                .render(line(1), buffer);
+        }
+        title.render(line(0), buffer);
         let labels = column_labels(picture, columns.clone(), self.pitch);
         theme
             .span(Role::Dim, format!("{:1$}{labels}", "", gutter.into()))
-            .render(line(2), buffer);
+            .render(line(header - 1), buffer);
         let thread = cursor.and_then(|place| picture.cell(place).thread);
-        for (offset, row) in (HEADER..).zip(rows) {
+        for (offset, row) in (header..).zip(rows) {
             let mut spans = vec![theme.span(
                 Role::Dim,
                 format!(
@@ -107,7 +125,7 @@ impl Grid {
                     }
                     style => (' ', style),
                 };
-                spans.push(ratatui::text::Span::styled(
+                spans.push(Span::styled(
                     format!("{mark}{:>1$}", cell.text, self.pitch - 1),
                     style,
                 ));

@@ -6,6 +6,7 @@ mod sheet;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::Line;
+use ratatui::widgets::Widget;
 use strum::IntoEnumIterator;
 
 use self::grid::Grid;
@@ -16,7 +17,7 @@ use crate::tui::keys::{Action, Command};
 use crate::tui::widgets::notice;
 
 /// The narrowest that a picture beside others may be.
-const NARROWEST: usize = 28;
+const NARROWEST: usize = 24;
 
 #[derive(Default)]
 pub struct LayoutView {
@@ -49,6 +50,9 @@ impl View for LayoutView {
                 buffer,
             );
         };
+        let [top, area] =
+            Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
+        sheet.heading(scene).render(top, buffer);
         self.grids.resize(sheet.panels.len(), Grid::default());
         let cursor = sheet.clamp(self.cursor);
         for (index, area) in areas(&sheet, area).into_iter().enumerate() {
@@ -171,21 +175,20 @@ fn after<T: Copy + PartialEq>(items: Vec<T>, current: T) -> Option<T> {
 
 /// Side by side where there is room; else the picture with the focus has it all.
 fn areas(sheet: &Sheet, area: Rect) -> Vec<Rect> {
+    const GAP: u16 = 2;
     let count = sheet.panels.len();
-    let widest = sheet
-        .panels
-        .iter()
-        .map(|panel| Grid::full_width(&*panel.picture))
-        .max()
-        .unwrap_or(0);
-    let needed = if sheet.panels.iter().any(|panel| panel.is_before) {
-        NARROWEST
-    } else {
-        widest.max(NARROWEST)
-    };
-    if usize::from(area.width) + 2 >= count * (needed + 2) {
-        return Layout::horizontal(vec![Constraint::Fill(1); count])
-            .spacing(2)
+    let compares = sheet.panels.iter().any(|panel| panel.is_before);
+    let needs = sheet.panels.iter().map(|panel| {
+        if compares {
+            0
+        } else {
+            Grid::full_width(&*panel.picture)
+        }
+        .max(NARROWEST)
+    });
+    if needs.clone().sum::<usize>() + (count - 1) * usize::from(GAP) <= area.width.into() {
+        return Layout::horizontal(needs.map(|width| Constraint::Fill(width as u16)))
+            .spacing(GAP)
             .split(area)
             .to_vec();
     }

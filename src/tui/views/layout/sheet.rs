@@ -84,10 +84,9 @@ impl Sheet {
         let before = earlier(scene)
             .filter(|_| compares)
             .and_then(|before| layouts::counterpart(module, op, before, arch));
-        let shown = subjects
-            .into_iter()
-            .enumerate()
-            .filter(|&(index, _)| index == value || kind == Kind::Tile && !compares);
+        let shown = subjects.into_iter().enumerate().filter(|&(index, _)| {
+            index == value || module[op].kind.is_dot() && kind != Kind::Threads
+        });
         let panels: Vec<_> = before
             .and_then(|subject| panel((0, subject), true))
             .into_iter()
@@ -140,13 +139,35 @@ impl Sheet {
         self.stops.get(next).copied()
     }
 
+    /// The op, and the pictures that there are of its value.
+    pub fn heading(&self, scene: &Scene) -> Line<'static> {
+        let theme = scene.theme;
+        let mut line = Line::from(theme.span(
+            Role::Strong,
+            format!("{} ", scene.step.module[self.op].kind.name()),
+        ));
+        for kind in self.subject().kinds() {
+            let (role, [open, close]) = if kind == self.kind {
+                (Role::Accent, ['[', ']'])
+            } else {
+                (Role::Dim, [' ', ' '])
+            };
+            line.push_span(theme.span(role, format!("{open}{kind}{close}")));
+        }
+        line
+    }
+
     pub fn title(&self, index: usize, theme: Theme) -> Line<'static> {
         let panel = &self.panels[index];
         let mut line = Line::default();
         if self.panels[0].is_before {
             line.push_span(theme.span(
                 Role::Accent,
-                if panel.is_before { "before " } else { "after " },
+                if panel.is_before {
+                    "before: "
+                } else {
+                    "after: "
+                },
             ));
         }
         line.push_span(theme.span(
@@ -157,16 +178,6 @@ impl Sheet {
             },
             panel.subject.title.clone(),
         ));
-        if self.panels.len() == 1 {
-            for kind in panel.subject.kinds() {
-                let (role, [open, close]) = if kind == self.kind {
-                    (Role::Accent, ['[', ']'])
-                } else {
-                    (Role::Dim, [' ', ' '])
-                };
-                line.push_span(theme.span(role, format!(" {open}{kind}{close}")));
-            }
-        }
         line
     }
 
