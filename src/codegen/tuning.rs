@@ -56,13 +56,14 @@ impl Tuning {
 
     pub fn options(&self) -> Vec<String> {
         let mut options = vec![
+            "-disable-machine-sink",
             "-disable-lsr",
             "-disable-cgp",
             "-amdgpu-mfma-vgpr-form",
             "-amdgpu-codegenprepare-break-large-phis=false",
         ];
         if self.avoids_spills {
-            options.push("-sink-insts-to-avoid-spills");
+            options.push("-amdgpu-use-amdgpu-trackers");
         }
         let extra = std::env::var("WP_LLVM").unwrap_or_default();
         options

@@ -16,7 +16,6 @@ use super::lds::{Addressing, lds_pointer};
 use crate::codegen::ssa::{Binary, BlockId, Graph, Op, Ty, Val};
 use crate::ir::{Access, Result, Role};
 use crate::layout::LinearMap;
-use crate::target::Family;
 
 /// The most that `vmcnt` can count.
 const MAX_COUNT: usize = 63;
@@ -80,14 +79,15 @@ impl Lowering<'_> {
         let buffer = self.current().operands[1 + usize::from(self.is_buffer_op())];
         let layout = self.layout(self.indexed())?;
         let places = self.addressing(buffer, &layout)?;
-        let sizes: &[usize] = match self.family {
-            Family::Cdna4 => &[16, 4],
-            Family::Cdna3 => &[4],
-            _ => &[],
-        };
+        // Narrower copies still take a word of LDS for each lane.
+        let sizes = self
+            .family
+            .direct_to_lds_bits()
+            .iter()
+            .map(|bits| bits / 8)
+            .filter(|&bytes| bytes >= 4);
         let widest = self.width()?;
         let mut widths = sizes
-            .iter()
             .map(|size| size / places.bytes())
             .filter(|width| (1..=widest).contains(width));
         let fills_zeros = self.optional(Role::Other).is_none_or(|values| {

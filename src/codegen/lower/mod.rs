@@ -16,6 +16,7 @@ mod loops;
 mod math;
 mod matrix;
 mod reduce;
+mod scan;
 mod sync;
 mod thread;
 mod upcast;
@@ -58,6 +59,8 @@ struct Lowering<'a> {
     values: SecondaryMap<Value, Option<Values>>,
     layouts: FxHashMap<&'a Type, Rc<RegisterLayout>>,
     loops: loops::Loops,
+    /// The functions that are being lowered, the kernel first.
+    callers: Vec<OpId>,
     /// The op that is being lowered.
     op: OpId,
 }
@@ -91,6 +94,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         values: SecondaryMap::new(),
         layouts: FxHashMap::default(),
         loops: loops::Loops::default(),
+        callers: vec![function],
         op: function,
     };
     let arguments = lowering.arguments(function)?;
@@ -174,6 +178,8 @@ impl<'a> Lowering<'a> {
             If => return self.conditional(),
             While => return self.while_loop(),
             Reduce { axis } => return self.reduce(*axis),
+            Scan { axis, reverse } => return self.scan(*axis, *reverse),
+            Call { callee } => return self.inline(callee),
             Split => return self.split(),
             ProgramId { axis } => {
                 vec![

@@ -1,6 +1,7 @@
 //! `tt.reduce`: within each thread, then across lanes, then across warps through LDS.
 
-use indexmap::IndexMap;
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 
 use super::convert::independent;
@@ -8,16 +9,27 @@ use super::lds::Addressing;
 use super::{Lowering, Values, memory_type};
 use crate::codegen::ssa::{Binary, Scope, Val};
 use crate::ir::{BinaryOp, OpKind, Result};
-use crate::layout::{LinearMap, RegisterLayout};
+use crate::layout::{LayoutError, LinearMap, RegisterLayout, Shape};
 
 /// One value for each operand.
-type Tuple = Vec<Val>;
+pub(super) type Tuple = Vec<Val>;
+
+/// Who holds a part of each row along `axis`.
+pub(super) fn without_axis(
+    layout: &RegisterLayout,
+    axis: usize,
+) -> Result<RegisterLayout, LayoutError> {
+    let mut sizes = layout.shape.sizes().to_vec();
+    sizes[axis] = 1;
+    let rows = Shape::new(&sizes)?;
+    Ok(layout.moved(rows.clone(), &layout.shape.onto(&rows)))
+}
 
 impl Lowering<'_> {
     pub(super) fn reduce(&mut self, axis: usize) -> Result<()> {
         let op = self.current();
         let (from, to) = (self.layout(op.operands[0])?, self.layout(op.result())?);
-        let (along, stride) = (from.shape.mask(axis), from.shape.stride(axis));
+        let (along, free) = (from.shape.mask(axis), from.free_bits());
         if from
             .map()
             .bases()
@@ -26,44 +38,32 @@ impl Lowering<'_> {
         {
             return Err(self.error("its layout mixes the reduced dimension with another"));
         }
-        let kept = |element: usize| {
-            element / stride / from.shape.sizes()[axis] * stride + element % stride
-        };
-        let free = from.free_bits();
         let steps = |map: &LinearMap, free: usize| {
             (0..map.bits())
                 .filter(|&bit| map.apply(1 << bit) & along != 0 && free >> bit & 1 == 0)
                 .collect_vec()
         };
 
+        let mut held = without_axis(&from, axis).map_err(|error| self.error(error))?;
         let operands = self.all(&op.operands);
-        let mut rows: IndexMap<usize, Vec<Tuple>> = IndexMap::new();
-        for (register, element) in from
-            .register
-            .table()
-            .into_iter()
-            .enumerate()
-            .filter(|(register, _)| *register & free.register == 0)
-        {
-            rows.entry(kept(element))
-                .or_default()
-                .push(operands.iter().map(|values| values[register]).collect());
-        }
-        let held = RegisterLayout {
-            shape: to.shape.clone(),
-            register: independent(from.register.map(kept).bases().iter().copied()),
-            lane: from.lane.map(kept),
-            warp: from.warp.map(kept),
-        };
+        let distinct = (0..from.registers()).filter(|register| register & free.register == 0);
+        let rows = distinct
+            .map(|register| {
+                (
+                    held.register.apply(register),
+                    operands.iter().map(|values| values[register]).collect(),
+                )
+            })
+            .into_group_map();
+        held.register = independent(held.register.bases().iter().copied());
         let mut totals: Vec<Tuple> = held
             .register
             .table()
             .iter()
             .map(|row| self.fold(&rows[row]))
             .try_collect()?;
-        let own_lane = self.lane_at(&LinearMap::default());
         for bit in steps(&from.lane, free.lane) {
-            let lane = self.graph.binary_with(Binary::Xor, own_lane, 1 << bit);
+            let lane = self.lane_toggled(1 << bit);
             for total in &mut totals {
                 let other = total
                     .iter()
@@ -74,7 +74,11 @@ impl Lowering<'_> {
         }
         let warps = steps(&from.warp, free.warp);
         if !warps.is_empty() {
-            totals = self.across_warps(&totals, &held, &warps)?;
+            totals = self
+                .exchange(&totals, &held, &warps)?
+                .chunks(1 << warps.len())
+                .map(|row| self.fold(row))
+                .try_collect()?;
         }
         for (index, &result) in op.results.iter().enumerate() {
             let values = self.redistribute(
@@ -87,8 +91,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Every warp stores its totals, and then reads and combines those of all the warps that differ in `bits`.
-    fn across_warps(
+    /// For each of this thread's totals in turn, those of all the warps that differ in `bits`.
+    pub(super) fn exchange(
         &mut self,
         totals: &[Tuple],
         held: &RegisterLayout,
@@ -107,7 +111,12 @@ impl Lowering<'_> {
             .collect();
         let mut base = self.scratch_address()?;
         let mut reads = Vec::new();
-        for index in 0..totals[0].len() {
+        // The widest come first, so that all stay aligned.
+        let widths = totals[0]
+            .iter()
+            .map(|&value| self.graph.ty(value).bytes())
+            .collect_vec();
+        for index in (0..widths.len()).sorted_by_key(|&index| Reverse(widths[index])) {
             let values = totals.iter().map(|total| total[index]).collect_vec();
             let element = self.graph.ty(values[0]);
             self.write_lds(
@@ -119,11 +128,14 @@ impl Lowering<'_> {
                 ),
                 &values,
             );
-            reads.push(Addressing::plain(
-                base,
-                element,
-                LinearMap::identity(count).concat(&spaced(&held.register)),
-                spaced(&held.thread()),
+            reads.push((
+                index,
+                Addressing::plain(
+                    base,
+                    element,
+                    LinearMap::identity(count).concat(&spaced(&held.register)),
+                    spaced(&held.thread()),
+                ),
             ));
             base = self.graph.offset(
                 base,
@@ -133,15 +145,12 @@ impl Lowering<'_> {
         self.barrier(Scope::Lds);
         let columns = reads
             .iter()
-            .map(|addressing| self.read_lds(addressing))
+            .sorted_by_key(|read| read.0)
+            .map(|(_, addressing)| self.read_lds(addressing))
             .collect_vec();
-        let tuples = (0..columns[0].len())
-            .map(|register| columns.iter().map(|column| column[register]).collect_vec())
-            .collect_vec();
-        tuples
-            .chunks(1 << count)
-            .map(|row| self.fold(row))
-            .collect()
+        Ok((0..columns[0].len())
+            .map(|register| columns.iter().map(|column| column[register]).collect())
+            .collect())
     }
 
     /// Combines a row in order. A plain sum runs as two interleaved ones, which packed additions do at once.
@@ -182,7 +191,7 @@ impl Lowering<'_> {
     }
 
     /// Runs the op's region on two tuples.
-    fn combine(&mut self, left: &[Val], right: &[Val]) -> Result<Tuple> {
+    pub(super) fn combine(&mut self, left: &[Val], right: &[Val]) -> Result<Tuple> {
         let [block] = self.current().regions[0][..] else {
             return Err(self.error("its region has several blocks"));
         };

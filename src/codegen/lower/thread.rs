@@ -101,6 +101,12 @@ impl Lowering<'_> {
         self.of_thread(&map)
     }
 
+    /// The lane whose index differs from this one's in `bits`.
+    pub(super) fn lane_toggled(&mut self, bits: usize) -> Val {
+        let own = self.lane_at(&LinearMap::default());
+        self.graph.binary_with(Binary::Xor, own, bits)
+    }
+
     /// The value that another lane of this warp holds.
     pub(super) fn shuffle(&mut self, value: Val, lane: Val) -> Val {
         if !self.graph[value].divergent {

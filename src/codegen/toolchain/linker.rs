@@ -1,6 +1,6 @@
 //! Finds lld.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::ir::{Error, Result};
@@ -18,6 +18,7 @@ pub fn command() -> Result<Command> {
     };
     let mut command = Command::new(
         named
+            .or_else(beside_llvm)
             .or_else(on_path)
             .or_else(of_rust)
             .ok_or_else(|| Error::new(MISSING))?,
@@ -32,6 +33,12 @@ pub fn command() -> Result<Command> {
         "-",
     ]);
     Ok(command)
+}
+
+/// The one of the LLVM that we were built against, where that is not the system's.
+fn beside_llvm() -> Option<PathBuf> {
+    Some(Path::new(option_env!("LLVM_SYS_221_PREFIX")?).join("bin/ld.lld"))
+        .filter(|path| path.is_file())
 }
 
 /// The copy that a Rust toolchain keeps beside its target's libraries.
