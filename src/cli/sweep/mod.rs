@@ -1,6 +1,7 @@
 //! `wavepong sweep`: a kernel in many configurations, or one loop in many schedules.
 
 mod report;
+mod schedules;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -37,8 +38,6 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     kernel: KernelArgs,
-    #[command(flatten)]
-    lists: Lists,
     /// Stop at the pingpong verdict, without LLVM
     #[arg(long)]
     verdicts: bool,
@@ -48,12 +47,16 @@ pub struct Args {
     /// Print CSV instead of a table
     #[arg(long, conflicts_with = "json")]
     csv: bool,
-    /// Also keep the rows in this .json or .csv file, as they are finished
+    /// Also keep the rows in this .json or .csv file, as they are finished. With --schedules, the folder for the pair
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     /// How many of the best rows to print as triton.Config lines
     #[arg(long, value_name = "N", default_value_t = 3)]
     best: usize,
+    #[command(flatten)]
+    lists: Lists,
+    #[command(flatten)]
+    search: schedules::Args,
 }
 
 #[derive(clap::Args)]
@@ -122,7 +125,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let on_interrupt = stop.clone();
     ctrlc::set_handler(move || on_interrupt.store(true, Ordering::Relaxed))
         .context("cannot catch Ctrl-C")?;
-    sweep_configurations(&args, &kernel, &stop)?;
+    if args.search.schedules {
+        schedules::run(
+            &args.search,
+            &kernel,
+            args.json,
+            args.output.as_deref(),
+            &stop,
+        )?;
+    } else {
+        sweep_configurations(&args, &kernel, &stop)?;
+    }
     Ok(if stop.load(Ordering::Relaxed) {
         INTERRUPTED.into()
     } else {

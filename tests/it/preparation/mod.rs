@@ -1,1 +1,42 @@
-//! Placeholder.
+//! From a description or TTIR to laid-out IR: access widths, clean-ups, layouts, buffer ops and sweeps.
+
+mod buffer_ops;
+mod descriptions;
+mod layouts;
+mod simplify;
+mod sweep;
+mod widths;
+
+use std::ffi::OsStr;
+
+use serde_json::Value;
+
+use crate::support::{Ran, run};
+
+/// Runs a command on IR that is given as text.
+fn on_text(command: &str, text: &str, flags: &[&str]) -> Ran {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("kernel.mlir");
+    std::fs::write(&path, text).unwrap();
+    let flags = flags.iter().map(OsStr::new);
+    run(&[OsStr::new(command), path.as_os_str()]
+        .into_iter()
+        .chain(flags)
+        .collect::<Vec<_>>())
+}
+
+/// The decisions of one pass, in the output of `explain --json`.
+fn decisions(explained: &Value, pass: &str) -> Vec<Value> {
+    let steps = explained["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|step| step["pass"] == pass);
+    steps
+        .flat_map(|step| step["decisions"].as_array().unwrap().clone())
+        .collect()
+}
+
+fn lines_with<'a>(text: &'a str, word: &str) -> Vec<&'a str> {
+    text.lines().filter(|line| line.contains(word)).collect()
+}

@@ -1,0 +1,206 @@
+//! `wavepong sweep --schedules`: the best schedule of one loop beside Triton's.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+
+use super::show_progress;
+use crate::cli::output::{emit, emit_json, say};
+use crate::explore::export::{self, Problem, Variant};
+use crate::explore::search::{self, Candidate, Search};
+use crate::input::launch::read_launch;
+use crate::input::{Kernel, ttgir_text, write_whole};
+use crate::passes::Pass;
+use crate::sim::launch::{Launch, Monitor};
+
+#[derive(clap::Args)]
+#[group(id = "search")]
+#[command(next_help_heading = "Schedule search")]
+pub struct Args {
+    /// Search the legal schedules of the loop, instead of trying configurations
+    #[arg(long, conflicts_with_all = ["Lists", "verdicts", "csv", "best"])]
+    pub schedules: bool,
+    /// The most schedules to compile
+    #[arg(long, value_name = "N", default_value_t = search::DEFAULT_BUDGET, requires = "schedules")]
+    budget: usize,
+    /// The launch on which the best schedule is checked. Without it, a small one is made up
+    #[arg(long, value_name = "FILE", requires = "schedules")]
+    launch: Option<PathBuf>,
+    /// Export the pair even if Triton's own schedule has a race
+    #[arg(long, requires = "schedules")]
+    allow_races: bool,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    triton: Record<'a>,
+    best: Option<Record<'a>>,
+    no_best_because: Option<&'a String>,
+    complete: bool,
+    predicted: usize,
+    illegal: usize,
+    racy: usize,
+    failed: usize,
+    wrong: usize,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    recipe: &'a [String],
+    outline: &'a str,
+    predicted_cycles_per_iteration: f64,
+    predicted_matrix_use: f64,
+    vgprs: usize,
+    spills: usize,
+    has_race: bool,
+}
+
+pub fn run(
+    args: &Args,
+    kernel: &Kernel,
+    json: bool,
+    folder: Option<&Path>,
+    stop: &AtomicBool,
+) -> Result<()> {
+    let launch = args.launch.as_deref().map(read_launch).transpose()?;
+    let progress =
+        |compiled| show_progress(&format!("{compiled} of at most {} schedules", args.budget));
+    let found = search::schedules(kernel, launch.as_ref(), args.budget, stop, &progress);
+    show_progress("");
+    let found = found?;
+    if json {
+        emit_json(&document(&found))?;
+    } else {
+        emit(describe(&found))?;
+    }
+    match (folder, &found.best) {
+        (Some(folder), Ok(best)) => {
+            export_pair(args, kernel, [&found.triton, best], launch.as_ref(), folder)
+        }
+        (Some(_), Err(reason)) => bail!("there is no pair to export: {reason}"),
+        (None, _) => Ok(()),
+    }
+}
+
+fn record(candidate: &Candidate) -> Record<'_> {
+    Record {
+        recipe: &candidate.recipe,
+        outline: &candidate.outline,
+        predicted_cycles_per_iteration: candidate.cycles,
+        predicted_matrix_use: candidate.matrix_use,
+        vgprs: candidate.vgprs,
+        spills: candidate.spills,
+        has_race: candidate.has_race,
+    }
+}
+
+fn document(found: &Search) -> Document<'_> {
+    Document {
+        triton: record(&found.triton),
+        best: found.best.as_ref().ok().map(record),
+        no_best_because: found.best.as_ref().err(),
+        complete: !found.is_cut_short,
+        predicted: found.tally.predicted,
+        illegal: found.tally.illegal,
+        racy: found.tally.racy,
+        failed: found.tally.failed,
+        wrong: found.tally.wrong,
+    }
+}
+
+fn describe(found: &Search) -> String {
+    let paragraph = |title: &str, candidate: &Candidate| {
+        let Candidate {
+            cycles,
+            vgprs,
+            spills,
+            outline,
+            ..
+        } = candidate;
+        let (matrix_use, race) = (
+            100.0 * candidate.matrix_use,
+            if candidate.has_race {
+                ", and it has a race"
+            } else {
+                ""
+            },
+        );
+        let figures =
+            format!("matrix unit {matrix_use:.0}% busy, {vgprs} VGPRs, {spills} spills{race}");
+        format!(
+            "{title}: {cycles:.0} predicted cycles per iteration, {figures}\n    {outline}\n    {}\n",
+            candidate.recipe.join("\n    ")
+        )
+    };
+    let best = match &found.best {
+        Ok(best) => {
+            let ratio = best.cycles / found.triton.cycles;
+            paragraph("best", best)
+                + &format!(
+                    "\nThe best checks clean, and is predicted to take {ratio:.3} of the cycles of Triton's.\n"
+                )
+        }
+        Err(reason) => format!("best: none, since {reason}\n"),
+    };
+    let search::Tally {
+        illegal,
+        racy,
+        failed,
+        predicted,
+        wrong,
+    } = found.tally;
+    let rest = if found.is_cut_short {
+        " The search ended with more left to try."
+    } else {
+        ""
+    };
+    format!(
+        "{}{best}Schedules: {predicted} predicted, of which {wrong} failed the full check; {illegal} illegal, {racy} racy, {failed} not built.{rest}\n",
+        paragraph("Triton's", &found.triton)
+    )
+}
+
+/// Writes a launcher that times both on a GPU, and the best schedule as IR.
+fn export_pair(
+    args: &Args,
+    kernel: &Kernel,
+    pair: [&Candidate; 2],
+    launch: Option<&Launch>,
+    folder: &Path,
+) -> Result<()> {
+    let monitor = Monitor::default();
+    let problem = Problem::solve(&kernel.trace(), launch, &monitor)?;
+    let mut variants = Vec::new();
+    for (name, candidate) in ["Triton's schedule", "the best schedule"]
+        .into_iter()
+        .zip(pair)
+    {
+        let variant = Variant::compile(
+            &candidate.kernel.trace(),
+            kernel.spelling,
+            Some(&problem.launch),
+            &monitor,
+        );
+        let mut variant = variant.context(name)?;
+        let is_clean = variant.report.findings.is_empty();
+        ensure!(
+            is_clean || args.allow_races,
+            "`check` finds a fault in {name}, so nothing was written. --allow-races exports it all the same"
+        );
+        variant.description = name.to_owned();
+        variants.push((variant, problem.clone()));
+    }
+    export::write_folder(folder, &variants)?;
+    let best = pair[1].kernel.trace();
+    write_whole(
+        &folder.join("best.ttgir"),
+        ttgir_text(best.module_after(Pass::CACHED), kernel.spelling)?,
+    )?;
+    say(format_args!(
+        "on the GPU machine, run: python3 {}",
+        folder.join("launch.py").display()
+    ));
+    Ok(())
+}

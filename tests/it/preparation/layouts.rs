@@ -1,0 +1,116 @@
+//! Assigning and propagating layouts.
+
+use super::lines_with;
+use crate::support::{data, sample};
+use crate::wavepong;
+
+fn propagated(kernel: &str) -> String {
+    let path = data(&format!("preparation/{kernel}.ttir"));
+    wavepong![
+        "opt",
+        path,
+        "--through",
+        "propagate-layouts",
+        "--rules",
+        "3.5"
+    ]
+    .ok()
+}
+
+#[test]
+fn loads_get_the_layouts_that_triton_gives_them() {
+    let text = wavepong![
+        "opt",
+        sample("four-cluster").join("gemm.ttir"),
+        "--through",
+        "propagate-layouts"
+    ]
+    .ok();
+    let mut layouts: Vec<&str> = text
+        .lines()
+        .filter_map(|line| line.split_once("= #ttg.blocked"))
+        .map(|(_, layout)| layout)
+        .collect();
+    layouts.sort_unstable();
+    assert_eq!(
+        layouts,
+        [
+            "<{sizePerThread = [1, 8], threadsPerWarp = [2, 32], warpsPerCTA = [8, 1], order = [1, 0]}>",
+            "<{sizePerThread = [1, 8], threadsPerWarp = [8, 8], warpsPerCTA = [8, 1], order = [1, 0]}>",
+        ]
+    );
+    assert!(lines_with(&text, "tt.store")[0].contains("#mma>"), "{text}");
+}
+
+#[test]
+fn only_dot_operands_are_converted() {
+    for (kernel, conversions) in [
+        ("int8_weights", 2),
+        ("while_loop", 2),
+        ("early_return", 2),
+        ("flattened", 2),
+        ("causal_attention", 7),
+    ] {
+        let text = propagated(kernel);
+        assert_eq!(
+            lines_with(&text, "ttg.convert_layout").len(),
+            conversions,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn weights_are_converted_before_they_are_widened() {
+    for kernel in ["int8_weights", "packed_weights"] {
+        let text = propagated(kernel);
+        assert!(
+            lines_with(&text, "ttg.convert_layout")
+                .iter()
+                .any(|line| line.contains("xi8,")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_flattened_loop_is_pipelined_across_tiles() {
+    let explained = wavepong!["explain", data("preparation/flattened.ttir")].ok();
+    assert!(
+        explained.contains("two loops flattened into one")
+            && explained.contains("2 of 2 loads can run ahead"),
+        "{explained}"
+    );
+}
+
+#[test]
+fn a_narrow_access_says_what_holds_it_back() {
+    let explained = wavepong!["explain", "--gemm", "64x64x32,masked,unaligned"].ok();
+    assert!(
+        explained.contains("64×32 load: 1 at a time (16 bits) along dimension 1"),
+        "{explained}"
+    );
+    assert!(
+        explained.contains("✗ each run is aligned to 2 bytes of 16"),
+        "{explained}"
+    );
+}
+
+#[test]
+fn every_step_keeps_the_numbers() {
+    for kernel in [
+        "flattened",
+        "packed_weights",
+        "split_epilogue",
+        "while_loop",
+        "early_return",
+    ] {
+        let report = wavepong![
+            "check",
+            data(&format!("preparation/{kernel}.ttir")),
+            "--json"
+        ]
+        .json();
+        assert_eq!(report["verdict"], "none", "{kernel}: {report}");
+    }
+}
