@@ -75,6 +75,7 @@ impl Control {
             | "s_set_inst_prefetch_distance" => Self::Idle(0),
             "v_nop" | "s_sleep" | "buffer_gl0_inv" | "buffer_gl1_inv" | "buffer_wbinvl1"
             | "buffer_wbinvl1_vol" | "s_dcache_wb" | "s_dcache_inv" => Self::Idle(1),
+            "s_ttracedata" | "s_prefetch_data" | "s_prefetch_inst" => Self::Idle(1),
             "s_sendmsg" if rest.contains("MSG_DEALLOC_VGPRS") => Self::Idle(1),
             "buffer_inv" | "buffer_invl2" | "buffer_wbl2" | "global_inv" => {
                 Self::Cache(Queue::Vector)

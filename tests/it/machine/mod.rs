@@ -1,1 +1,31 @@
-//! Placeholder.
+//! The emulator and the timing model, on Triton's HSACOs and on assembly written for the purpose.
+
+mod assembly;
+mod faults;
+mod gemm;
+mod instructions;
+mod removals;
+mod timing;
+
+use crate::support::data;
+use gemm::{Element, Gemm};
+
+#[test]
+fn tritons_kernels_multiply_on_every_gpu() {
+    let kernels = [
+        ("four-cluster", Element::Bf16, [256, 256, 64], true),
+        ("cdna1", Element::F16, [128, 128, 32], false),
+        ("cdna4", Element::F16, [256, 256, 64], false),
+        ("skinny", Element::F16, [4, 128, 64], true),
+        ("fp64", Element::F64, [64, 64, 16], false),
+        ("rdna3", Element::F16, [64, 64, 32], false),
+        ("rdna4", Element::Fp8, [64, 64, 32], true),
+    ];
+    for (name, element, [m, n, k], b_transposed) in kernels {
+        let gemm = Gemm::new(element, [m, n, 2 * k], b_transposed);
+        assert!(
+            gemm.is_computed_by(&data(&format!("machine/{name}.hsaco"))),
+            "{name}"
+        );
+    }
+}

@@ -4,6 +4,7 @@ use super::vector::{packed_target, plain};
 use super::{Assignment, Field, Function, Meaning, Source, Target, bits, identity};
 use crate::sim::machine::syntax::{Place, Statement};
 use crate::sim::machine::value::Type;
+use crate::sim::machine::warp::Input;
 use crate::sim::number::{Format, Rounding, e8m0};
 
 /// `kind` is what stands between `cvt` and the types.
@@ -217,4 +218,28 @@ pub fn pack(
         })
     };
     Some(vec![half(0)?, half(1)?])
+}
+
+/// `v_ashr_pk` shifts two words first; `v_sat_pk` takes the halves of one.
+pub fn saturate_to_bytes(statement: &Statement, to: Type, from: Type) -> Option<Vec<Assignment>> {
+    let source = |index| Some(Source::new(statement.operand(index)?, from));
+    let sources = match from.bits() {
+        16 => vec![
+            source(1)?,
+            source(1)?.at(Field::nth(1, 16)),
+            Source::plain(Input::Constant(0), from),
+        ],
+        _ => vec![source(1)?, source(2)?, source(3)?],
+    };
+    let function = bits(move |[low, high, shift, _]| {
+        let byte = |value: u64| to.saturate(value as i64 >> (shift % 32)) as u64 & 0xff;
+        byte(low) | byte(high) << 8
+    });
+    let pair = Type::Unsigned(16);
+    Some(vec![Assignment::new(
+        statement.target(pair, from.bits() == 16)?,
+        pair,
+        sources,
+        function,
+    )])
 }

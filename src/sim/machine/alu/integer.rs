@@ -28,6 +28,13 @@ pub fn meaning(stem: &str, output: Type, input: Type) -> Option<Meaning> {
             3,
             bits(move |[a, b, c, _]| extract(a, b as u32 % 32, c as u32 % 32, signed)),
         ),
+        "sad" => {
+            return Some(Meaning {
+                inputs: vec![Type::U32; 3],
+                output: Type::U32,
+                function: differences(input),
+            });
+        }
         "lshl_add" => (
             3,
             bits(move |[a, b, c, _]| (a << amount(b)).wrapping_add(c)),
@@ -56,6 +63,16 @@ pub fn extract(value: u64, offset: u32, width: u32, signed: bool) -> u64 {
         width if signed => sign_extend((value as i64 >> offset) as u64, width) as u64,
         width => value >> offset & low_bits(width),
     }
+}
+
+/// Adds to the third source how far apart the elements of the other two are.
+fn differences(ty: Type) -> Function {
+    bits(move |[a, b, c, _]| {
+        let shifts = (0..32).step_by(ty.bits() as usize);
+        shifts.fold(c, |sum, shift| {
+            sum + ty.widen(a >> shift).abs_diff(ty.widen(b >> shift))
+        })
+    })
 }
 
 fn ordered(function: fn([i64; 3]) -> i64) -> Function {

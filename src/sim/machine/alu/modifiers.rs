@@ -25,6 +25,7 @@ impl Statement<'_> {
                 (self.bit("op_sel", position) || operand.high_half).into(),
                 16,
             ),
+            None if operand.high_half => Field::nth(1, 16),
             None => Field::WHOLE,
         };
         Some(Source::new(operand, ty).at(field))
@@ -75,16 +76,21 @@ impl Statement<'_> {
         }
     }
 
-    /// What one half of a packed instruction reads of the source at a position.
-    pub(super) fn packed_source(&self, position: usize, ty: Type, high: bool) -> Option<Source> {
-        let operand = self.operand(position + 1)?;
-        let (upper, negate) = match high {
+    /// Whether one half of a packed instruction takes the upper half of a source, and negates it.
+    pub(super) fn packed_half(&self, position: usize, high: bool) -> (bool, bool) {
+        match high {
             false => (self.bit("op_sel", position), self.bit("neg_lo", position)),
             true => (
                 self.list("op_sel_hi").get(position) != Some(&0),
                 self.bit("neg_hi", position),
             ),
-        };
+        }
+    }
+
+    /// What one half of a packed instruction reads of the source at a position.
+    pub(super) fn packed_source(&self, position: usize, ty: Type, high: bool) -> Option<Source> {
+        let operand = self.operand(position + 1)?;
+        let (upper, negate) = self.packed_half(position, high);
         let source = Source::new(Operand { negate, ..operand }, ty);
         Some(source.at(Field::nth(upper.into(), ty.bits())))
     }

@@ -179,6 +179,16 @@ fn bitwise(stem: &str, ty: Type) -> Option<(Function, Condition)> {
             NonZero,
         ),
         "bcnt1" => (bits(|[a, ..]| a.count_ones().into()), NonZero),
+        "ff0" => (
+            bits(move |[a, ..]| {
+                if a == low_bits(width) {
+                    !0
+                } else {
+                    a.trailing_ones().into()
+                }
+            }),
+            Keep,
+        ),
         "ff1" | "ctz" => (integer::logic("ctz")?.1, Keep),
         "flbit" | "clz" | "cls" => {
             let negative = move |a: u64| signed && width == 64 && (a as i64) < 0;

@@ -8,6 +8,7 @@ use super::{
 use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
 use crate::sim::machine::value::{Type, low_bits};
 use crate::sim::machine::warp::{EXEC, Input, VCC};
+use crate::sim::number::Format;
 
 pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
     let name = ["v_dual_", "v_s_", "v_", "s_"]
@@ -44,6 +45,7 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
             Type::Unsigned(16),
             identity(),
         ),
+        ("ashr" | "sat", "pk") => convert::saturate_to_bytes(statement, output, input),
         ("swap", "") => swap(statement, output),
         ("bitop3", "") => {
             let function = integer::truth_table(statement.number("bitop3").unwrap_or(0));
@@ -67,6 +69,9 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
 
 fn meaning(stem: &str, output: Type, input: Type) -> Option<Meaning> {
     match input {
+        Type::Float(Format::F16) => {
+            float::meaning(stem.trim_end_matches("_legacy"), output, Format::F16)
+        }
         Type::Float(format) => float::meaning(stem, output, format),
         _ => integer::meaning(stem.trim_end_matches("_legacy"), output, input),
     }

@@ -1,0 +1,105 @@
+//! Each wait and each barrier of Triton's pingpong loops is removed in turn, to see which `check` misses.
+
+use std::fs;
+
+use itertools::Itertools;
+use object::{Object, ObjectSection};
+
+use super::assembly::llvm;
+use super::gemm::{Element, Gemm};
+use crate::support::data;
+use crate::wavepong;
+
+const S_NOP: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
+
+/// The waits and barriers of the first loop, with their addresses.
+fn synchronisation(file: &str) -> Vec<(u64, String)> {
+    let listing = llvm("llvm-objdump", &["-d", file], &data("machine"));
+    let parse = |line: &str| {
+        let (text, comment) = line.split_once("// ")?;
+        Some((
+            u64::from_str_radix(comment.split_once(':')?.0, 16).ok()?,
+            text.trim().to_owned(),
+        ))
+    };
+    let code: Vec<_> = listing.lines().filter_map(parse).collect();
+    let backward = |(address, text): &(u64, String)| {
+        let words = text
+            .strip_prefix("s_cbranch")?
+            .split_once(' ')?
+            .1
+            .parse::<u16>()
+            .ok()? as i16;
+        (words < 0).then(|| address.wrapping_add_signed(4 + 4 * i64::from(words))..*address)
+    };
+    let body = code.iter().find_map(backward).unwrap();
+    code.into_iter()
+        .filter(|(address, text)| {
+            body.contains(address) && (text.starts_with("s_waitcnt") || text == "s_barrier")
+        })
+        .collect()
+}
+
+/// Each instruction, with the kinds of finding that its removal causes.
+fn removals(name: &str, gemm: &Gemm) -> Vec<(String, String)> {
+    let file = format!("{name}.hsaco");
+    let whole = fs::read(data("machine").join(&file)).unwrap();
+    let elf = object::File::parse(&whole[..]).unwrap();
+    let text = elf.section_by_name(".text").unwrap();
+    let kernel = gemm.folder.path().join(&file);
+    fs::copy(
+        data(&format!("machine/{name}.json")),
+        kernel.with_extension("json"),
+    )
+    .unwrap();
+    let findings = |bytes: &[u8]| {
+        fs::write(&kernel, bytes).unwrap();
+        let report = wavepong!["check", kernel, "--launch", gemm.launch(), "--json"].json();
+        assert_ne!(report["verdict"], "not-checked");
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["kind"].as_str().unwrap())
+            .sorted()
+            .dedup()
+            .join(" ")
+    };
+    assert_eq!(findings(&whole), "");
+    let remove = |(address, instruction): (u64, String)| {
+        let mut bytes = whole.clone();
+        let offset = (address - text.address() + text.file_range().unwrap().0) as usize;
+        bytes[offset..offset + 4].copy_from_slice(&S_NOP);
+        (instruction, findings(&bytes))
+    };
+    synchronisation(&file).into_iter().map(remove).collect()
+}
+
+#[track_caller]
+fn assert_removals(found: Vec<(String, String)>, expected: &[(&str, &str)]) {
+    assert_eq!(
+        found
+            .iter()
+            .map(|(instruction, kinds)| (&instruction[..], &kinds[..]))
+            .collect_vec(),
+        expected
+    );
+}
+
+#[test]
+fn two_clusters() {
+    let found = removals(
+        "two-cluster",
+        &Gemm::new(Element::F16, [128, 256, 192], true),
+    );
+    assert_removals(found, &[]);
+}
+
+#[test]
+fn four_clusters() {
+    let found = removals(
+        "four-cluster",
+        &Gemm::new(Element::Bf16, [256, 256, 192], true),
+    );
+    assert_removals(found, &[]);
+}
