@@ -17,6 +17,7 @@ mod math;
 mod matrix;
 mod reduce;
 mod scan;
+mod sanitize;
 mod sync;
 mod thread;
 mod upcast;
@@ -75,6 +76,7 @@ pub fn op_at(line: u32) -> Option<OpId> {
 }
 
 pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) -> Result<Kernel> {
+    let module = &*crate::passes::sanitizer::carry_tables(module);
     let function = module.kernel()?;
     let is_copy = |op: &OpId| {
         matches!(
@@ -234,6 +236,12 @@ impl<'a> Lowering<'a> {
             Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => {
                 self.upcast()?
             }
+            BufferPointers { .. }
+            | StageAccessForCommit { .. }
+            | CommitAccesses { .. }
+            | ClearOutstandingCommits { .. }
+            | CheckOutstandingCommits { .. }
+            | AssertInThread { .. } => self.sanitize()?,
             // Assumptions have already served the analysis of alignment.
             LocalDealloc | Assume | SchedHint => Vec::new(),
             _ => self.synchronise().map(|()| Vec::new())?,

@@ -19,6 +19,7 @@ pub use steps::{quick_races, runnable};
 use crate::codegen;
 use crate::ir::Module;
 use crate::passes::Trace;
+use crate::passes::sanitizer::Assertion;
 use crate::sim::interpret;
 use crate::sim::launch::{Buffer, Launch, Monitor, Outcome};
 use crate::sim::machine::{self, Cause, Program, RunError, Shape};
@@ -81,10 +82,15 @@ impl Report {
                 self.findings
                     .push(Finding::plain(Kind::OutOfBounds, format!("{fault}.")));
             }
-            Err(error @ RunError::Trap { .. }) => self.findings.push(Finding::plain(
-                Kind::Assertion,
-                format!("{}.", machine_error(&error)),
-            )),
+            Err(error @ RunError::Trap { .. }) => {
+                let kind = if recorded_assertion(&error).is_some() {
+                    Kind::PendingAccess
+                } else {
+                    Kind::Assertion
+                };
+                self.findings
+                    .push(Finding::plain(kind, format!("{}.", machine_error(&error))));
+            }
             Err(error) => self.not_checked.push(format!("the machine code: {error}")),
         }
         None
@@ -93,7 +99,20 @@ impl Report {
 
 /// An error of the emulator, with the assertion that a sanitized kernel recorded before its trap.
 pub fn machine_error(error: &RunError) -> String {
-    error.to_string()
+    recorded_assertion(error).map_or_else(
+        || error.to_string(),
+        |message| format!("{message}: {error}"),
+    )
+}
+
+fn recorded_assertion(error: &RunError) -> Option<Assertion> {
+    let RunError::Trap { at, .. } = error else {
+        return None;
+    };
+    let Cause::Trap { m0 } = at.cause else {
+        return None;
+    };
+    Assertion::of_trap(m0)
 }
 
 /// Checks an HSACO alone.

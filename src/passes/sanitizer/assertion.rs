@@ -22,7 +22,15 @@ pub enum Assertion {
     PendingAccess(Arc<str>),
 }
 
+/// What a sanitized HSACO leaves in `m0` when it traps on a pending copy, which is the one fault that AMD kernels can have.
+pub const PENDING_COPY_TRAP: u32 = 0x5a5a_0001;
+
 impl Assertion {
+    /// The fault that a trap with this in `m0` stands for.
+    pub fn of_trap(m0: u32) -> Option<Self> {
+        (m0 == PENDING_COPY_TRAP).then(|| Self::PendingAccess(super::COPY.into()))
+    }
+
     /// The fault that an op looks for.
     pub fn of(kind: &OpKind) -> Option<Self> {
         match kind {

@@ -3,9 +3,11 @@
 //! The tracking ops stand where Triton 3.5 puts them. A kernel gets only the tables that its ops need.
 
 mod assertion;
+mod carry;
 mod tables;
 
-pub use assertion::{Assertion, STAGED, WRITTEN, WRITTEN_UNPIPELINED};
+pub use assertion::{Assertion, PENDING_COPY_TRAP, STAGED, WRITTEN, WRITTEN_UNPIPELINED};
+pub use carry::carry_tables;
 pub use tables::slot_start;
 use tables::{Table, Tables};
 
@@ -13,7 +15,7 @@ use super::{Context, Decision};
 use crate::ir::{Builder, Module, OpId, OpKind, Place, Result, Role, Value};
 
 /// The kinds of pending access, as the assertions name them.
-pub const COPY: &str = "async_copy_global_to_shared";
+const COPY: &str = "async_copy_global_to_shared";
 const DOT_OPERAND: &str = "warpgroup_mma operand read";
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {

@@ -295,15 +295,15 @@ mod tests {
             if !value.is_nan() {
                 assert_eq!(
                     Format::F16.encode(value.into()),
-                    half::f16::from_f32(value).to_bits().into()
+                    u64::from(half::f16::from_f32(value).to_bits())
                 );
                 assert_eq!(
                     Format::Bf16.encode(value.into()),
-                    half::bf16::from_f32(value).to_bits().into()
+                    u64::from(half::bf16::from_f32(value).to_bits())
                 );
                 assert_eq!(
                     Format::Bf16.encode_rounding(value.into(), Rounding::TowardZero),
-                    (value.to_bits() >> 16).into()
+                    u64::from(value.to_bits() >> 16)
                 );
             }
         }

@@ -1,0 +1,102 @@
+//! The sanitizer's tracking of commit groups. A table lives in registers, so each warp follows its own copies.
+//!
+//! A failed assertion leaves its code in `m0`, sends that to the thread trace, and traps.
+
+use inkwell::IntPredicate;
+
+use super::Lowering;
+use crate::codegen::ssa::{Binary, Graph, Ty, Val};
+use crate::ir::{OpKind, Result, Role};
+use crate::passes::sanitizer::{PENDING_COPY_TRAP, STAGED};
+
+impl Lowering<'_> {
+    /// Lowers an op whose table [`carry_tables`](crate::passes::sanitizer::carry_tables) has made a value.
+    pub(super) fn sanitize(&mut self) -> Result<Vec<Val>> {
+        let op = self.current();
+        if op.optional(Role::Pred).is_some() {
+            return Err(self.error("predicates on tracking ops belong to NVIDIA's mbarriers"));
+        }
+        let [zero, one, staged, oldest] =
+            [0, 1, STAGED, i8::MAX].map(|age| self.graph.int(Ty::I8, age.into()));
+        Ok(match op.kind {
+            OpKind::BufferPointers { ref offsets } => offsets
+                .iter()
+                .map(|&offset| self.graph.i32(offset))
+                .collect(),
+            OpKind::StageAccessForCommit { .. } => {
+                let entries = self.entries_of_buffer();
+                entries
+                    .into_iter()
+                    .map(|(is_it, age)| self.graph.select(is_it, staged, age))
+                    .collect()
+            }
+            OpKind::CommitAccesses { .. } => self.change_ages(|graph, age| {
+                let (is_staged, is_free, is_oldest) = (
+                    graph.compare(IntPredicate::EQ, age, staged),
+                    graph.compare(IntPredicate::EQ, age, zero),
+                    graph.compare(IntPredicate::EQ, age, oldest),
+                );
+                let (stays, older) = (
+                    graph.binary(Binary::Or, is_free, is_oldest),
+                    graph.add(age, one),
+                );
+                let aged = graph.select(stays, age, older);
+                graph.select(is_staged, one, aged)
+            }),
+            OpKind::ClearOutstandingCommits { pending, .. } => self.change_ages(|graph, age| {
+                let pending = graph.int(Ty::I8, pending.min(i8::MAX as usize) as i64);
+                let is_complete = graph.compare(IntPredicate::SGT, age, pending);
+                graph.select(is_complete, zero, age)
+            }),
+            OpKind::AssertInThread { any, .. } => {
+                let combine = if any { Binary::Or } else { Binary::And };
+                let holds = self
+                    .operand(0)
+                    .iter()
+                    .copied()
+                    .reduce(|all, one| self.graph.binary(combine, all, one));
+                let fails = holds.map(|holds| self.graph.binary_with(Binary::Xor, holds, 1));
+                self.trap_with(fails, 0)
+            }
+            _ => {
+                let mut pending = Vec::new();
+                for (is_it, age) in self.entries_of_buffer() {
+                    let is_pending = self.graph.compare(IntPredicate::NE, age, zero);
+                    pending.push(self.graph.binary(Binary::And, is_it, is_pending));
+                }
+                let fails = pending
+                    .into_iter()
+                    .reduce(|any, one| self.graph.binary(Binary::Or, any, one));
+                self.trap_with(fails, PENDING_COPY_TRAP)
+            }
+        })
+    }
+
+    /// For each entry of the table, whether it is that of the op's buffer, and its age.
+    fn entries_of_buffer(&mut self) -> Vec<(Val, Val)> {
+        let (slot, offsets, ages) = (self.operand(0)[0], self.operand(1), self.operand(2));
+        offsets
+            .iter()
+            .zip(ages.iter())
+            .map(|(&offset, &age)| (self.graph.compare(IntPredicate::EQ, offset, slot), age))
+            .collect()
+    }
+
+    fn change_ages(&mut self, change: impl Fn(&mut Graph, Val) -> Val) -> Vec<Val> {
+        self.operand(0)
+            .iter()
+            .map(|&age| change(&mut self.graph, age))
+            .collect()
+    }
+
+    fn trap_with(&mut self, fails: Option<Val>, code: u32) -> Vec<Val> {
+        if let Some(fails) = fails {
+            let (fails, code) = (self.in_any_lane(fails), self.graph.i32(code as usize));
+            self.graph.only_if(fails, |graph| {
+                graph.command("llvm.amdgcn.s.ttracedata", &[code]);
+                graph.command("llvm.trap", &[]);
+            });
+        }
+        Vec::new()
+    }
+}
