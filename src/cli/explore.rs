@@ -28,6 +28,9 @@ pub struct ScreenArgs {
     /// The colours; by default, those that suit the terminal, or plain under NO_COLOR
     #[arg(long, value_enum)]
     theme: Option<Theme>,
+    /// Look for races by following synchronisation alone, without running the kernel in the background
+    #[arg(long)]
+    quick_check: bool,
     /// Write the screen to a file instead of using the terminal: SVG for a .svg, else text; - is standard output
     #[arg(long, value_name = "FILE")]
     screenshot: Option<PathBuf>,
@@ -57,6 +60,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl ScreenArgs {
     pub fn show(self, start: impl FnOnce(Workers) -> Result<App>) -> Result<ExitCode> {
+        let start = |workers| {
+            start(Workers {
+                runs_kernels: !self.quick_check,
+                ..workers
+            })
+        };
         let Some(path) = self.screenshot else {
             return terminal::run(self.theme, start).map(|()| ExitCode::SUCCESS);
         };

@@ -8,7 +8,7 @@ use super::theme::{Role, Theme};
 use super::widgets::fit;
 
 const KEY_COLUMN: usize = 15;
-const LABEL_COLUMN: usize = 34;
+const LABEL_COLUMN: usize = 37;
 
 /// The hinted commands that fit, in order. The help's key is never left out.
 pub fn bar(commands: &[Command], theme: Theme, width: usize) -> Line<'static> {
@@ -25,9 +25,10 @@ pub fn bar(commands: &[Command], theme: Theme, width: usize) -> Line<'static> {
         .map_or(Line::default(), |command| hint(command));
     let mut bar = Line::default();
     for hint in others.into_iter().map(hint) {
-        if bar.width() + hint.width() + help.width() <= width {
-            bar.spans.extend(hint.spans);
+        if bar.width() + hint.width() + help.width() > width {
+            break;
         }
+        bar.spans.extend(hint.spans);
     }
     bar.spans.extend(help.spans);
     bar
@@ -40,7 +41,7 @@ pub fn help(sections: &[(String, Vec<Command>)], theme: Theme, width: usize) -> 
         let keys = format!(" {} {}", command.hint(), command.other_keys());
         [
             theme.span(Role::Accent, fit(&keys, KEY_COLUMN)),
-            fit(command.label, LABEL_COLUMN).into(),
+            fit(command.meaning, LABEL_COLUMN).into(),
         ]
     };
     let mut lines = Vec::new();

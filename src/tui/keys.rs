@@ -66,6 +66,8 @@ pub struct Command {
     pub actions: &'static [Action],
     /// A word or two.
     pub label: &'static str,
+    /// A few more, for the help.
+    pub meaning: &'static str,
     /// Whether the hint bar shows it too. The help shows every command.
     pub hinted: bool,
 }
@@ -149,6 +151,7 @@ impl Command {
         Command {
             actions,
             label,
+            meaning: label,
             hinted: true,
         }
     }
@@ -158,8 +161,13 @@ impl Command {
         Command {
             actions,
             label,
+            meaning: label,
             hinted: false,
         }
+    }
+
+    pub const fn meaning(self, meaning: &'static str) -> Command {
+        Command { meaning, ..self }
     }
 
     /// The first key of each action.

@@ -39,7 +39,7 @@ pub struct Page {
     pub view: Option<Tab>,
     /// A step's title in the list of steps. Without one, the page shows the schedule.
     pub step: Option<String>,
-    /// Words of an op's name or label. The cursor goes to the first such op of the main loop.
+    /// Words of an op's name or label. The cursor goes to the first such op, looking in the main loop first.
     pub select: Option<String>,
     #[serde(default)]
     pub settings: Changes,

@@ -110,7 +110,7 @@ fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
     if let Some(words) = &page.select {
         session.select(
             find_op(&session.here().step().module, words)
-                .with_context(|| format!("the loop has no op `{words}`"))?,
+                .with_context(|| format!("the kernel has no op `{words}`"))?,
         );
     }
     if let Some(changes) = &page.compare {
@@ -124,8 +124,6 @@ fn find_op(module: &Module, words: &str) -> Option<OpId> {
     let is_meant = |&op: &OpId| {
         module[op].kind.name() == words || labels.label(op).text == words.replace("->", "→")
     };
-    module
-        .walk_inside(main_loop(module)?)
-        .into_iter()
-        .find(is_meant)
+    let in_loop = main_loop(module).map_or(Vec::new(), |of| module.walk_inside(of));
+    in_loop.into_iter().chain(module.walk()).find(is_meant)
 }

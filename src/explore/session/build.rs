@@ -217,7 +217,9 @@ impl Build {
                 Ok(Check::new(
                     Report {
                         findings: check::quick_races(&trace),
-                        ..Report::unchecked("only the last step is run in full")
+                        ..Report::unchecked(
+                            "only its synchronisation was followed, and it was not run",
+                        )
                     },
                     &trace,
                 ))
@@ -239,7 +241,7 @@ impl Build {
 
     /// Every step and the machine code, run on a made-up launch. Only a whole compilation gets this.
     pub fn check(&self) -> Option<&Job<Check>> {
-        let Source::Trace(trace) = &self.source else {
+        let (Source::Trace(trace), true) = (&self.source, self.workers.runs_kernels) else {
             return None;
         };
         Some(self.check.get_or_init(|| {

@@ -1,8 +1,9 @@
 //! Writes what the user is looking at into a folder. Each export ends in a sentence that says what was written.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
 use strum::VariantArray;
@@ -10,8 +11,10 @@ use strum::VariantArray;
 use super::Session;
 use super::jobs::{Job, outcome};
 use crate::explore::check::quick_races;
+use crate::explore::export::{self, Problem};
 use crate::input::{ttgir_text, write_all, write_entry};
-use crate::passes::Pass;
+use crate::ir::Version;
+use crate::passes::{Pass, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Export {
@@ -117,8 +120,38 @@ impl Session {
         })
     }
 
-    pub fn export_launcher(&self, _folder: PathBuf) -> Job<String> {
-        Job::failed("use `wavepong export`")
+    /// In a comparison, the launcher runs both variants in turn. A kernel with a finding is refused.
+    pub fn export_launcher(&self, folder: PathBuf) -> Job<String> {
+        let shown = std::iter::once(&self.current).chain(&self.baseline);
+        let traces = shown
+            .map(|variant| (variant.trace.clone(), variant.recipe.kernel.spelling))
+            .collect_vec();
+        self.workers.checker.start(move |monitor| {
+            let prepare = |(trace, spelling): &(Arc<Trace>, Version)| {
+                let problem = Problem::solve(trace, None, monitor)?;
+                let variant =
+                    export::Variant::compile(trace, *spelling, Some(&problem.launch), monitor)?;
+                match variant.report.findings.first() {
+                    Some(finding) => {
+                        bail!("`wavepong export` needs --allow-races for this kernel: {finding}")
+                    }
+                    None => Ok((variant, problem)),
+                }
+            };
+            let variants: Vec<_> = traces.iter().map(prepare).try_collect()?;
+            let folder = folder.join("launcher");
+            export::write_folder(&folder, &variants)?;
+            let unchecked = variants
+                .iter()
+                .flat_map(|(variant, _)| &variant.report.not_checked);
+            Ok(format!(
+                "Wrote {}{}",
+                folder.display(),
+                unchecked
+                    .map(|reason| format!(". Not checked: {reason}"))
+                    .join("")
+            ))
+        })
     }
 
     pub fn export_trace(&self, folder: PathBuf) -> Job<String> {

@@ -35,6 +35,8 @@ pub struct Workers {
     pub searcher: Worker,
     pub sweeper: Worker,
     pub cataloguer: Worker,
+    /// Whether the checker runs the kernel, beyond following its synchronisation.
+    pub runs_kernels: bool,
     pub wake: Wake,
 }
 
@@ -58,6 +60,7 @@ impl Workers {
             searcher: Worker::new(&wake),
             sweeper: Worker::new(&wake),
             cataloguer: Worker::new(&wake),
+            runs_kernels: true,
             wake,
         }
     }

@@ -11,6 +11,7 @@ mod nearest;
 mod page;
 mod place;
 mod settings;
+mod sweeping;
 mod tab;
 mod variant;
 mod watch;
@@ -31,6 +32,7 @@ pub use nearest::Suggestion;
 pub use page::{Mark, Page, Row};
 pub use place::Place;
 pub use settings::{Change, Setting, changed, differences, in_words};
+pub use sweeping::{Sweeping, configurations};
 pub use tab::Tab;
 pub use variant::{Content, Edits, Recipe, Stop, Variant};
 
@@ -176,8 +178,8 @@ impl Session {
         Ok(())
     }
 
-    /// Edits the loop in focus, and says what was done.
-    pub fn edit(&mut self, edit: Edit) -> Result<String> {
+    /// Edits the loop in focus.
+    pub fn edit(&mut self, edit: Edit) -> Result<()> {
         self.go_to(self.current.schedule_stop());
         let (module, of) = (
             &self.here().step().module,
@@ -186,16 +188,25 @@ impl Session {
         let edited = edit::apply(module, of, edit, &self.kernel().options)
             .map_err(|refusal| anyhow!("{refusal}"))?;
         let (note, recipe) = (edit.describe(module, of), self.current.recipe.clone());
-        let earlier = recipe.edits.map_or(Vec::new(), |edits| edits.notes);
+        let unedited = || {
+            Figure::Cycles
+                .read(&self.current, self.current.build())
+                .number()
+        };
+        let (earlier, cycles_before) = recipe.edits.map_or_else(
+            || (Vec::new(), unedited()),
+            |edits| (edits.notes, edits.cycles_before),
+        );
         let edits = Edits {
             module: Arc::new(edited),
-            notes: [earlier, vec![note.clone()]].concat(),
+            notes: [earlier, vec![note]].concat(),
+            cycles_before,
         };
         self.take(Recipe {
             edits: Some(edits),
             ..recipe
         });
-        Ok(note)
+        Ok(())
     }
 
     /// Goes on to another recipe, which can be undone.

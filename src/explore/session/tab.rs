@@ -13,6 +13,7 @@ pub enum Tab {
     Graph,
     Buffers,
     Asm,
+    Sweep,
 }
 
 impl Tab {
@@ -25,6 +26,7 @@ impl Tab {
             Tab::Graph => "Graph",
             Tab::Buffers => "Buffers",
             Tab::Asm => "Asm",
+            Tab::Sweep => "Sweep",
         }
     }
 

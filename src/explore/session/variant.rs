@@ -30,6 +30,8 @@ pub struct Edits {
     /// What stands in for the result of pingpong.
     pub module: Arc<Module>,
     pub notes: Vec<String>,
+    /// The prediction before the first of them, if it had been made by then.
+    pub cycles_before: Option<f64>,
 }
 
 pub struct Variant {

@@ -90,32 +90,45 @@ impl Explorer {
         let commands = [
             (
                 nearest.is_some_and(|nearest| !nearest.passing.is_empty()),
-                Command::new(&[Suggestion], "apply"),
+                Command::new(&[Suggestion], "apply")
+                    .meaning("apply the nearest settings that pass"),
             ),
-            (true, Command::new(&[Left, Right], "step")),
+            (
+                true,
+                Command::new(&[Left, Right], "step").meaning("the step before or after"),
+            ),
             (
                 true,
                 Command {
                     hinted: view_takes_arrows,
                     ..Command::new(&[PreviousStep, NextStep], "step")
+                        .meaning("the step before or after")
                 },
             ),
-            (true, Command::new(&[NextView], "view")),
+            (
+                true,
+                Command::new(&[NextView], "view").meaning("the next view"),
+            ),
             (true, Command::unhinted(&[PreviousView], "the view before")),
             (
                 has_triton,
                 Command {
                     hinted: self.tab().shows_machine_code(),
                     ..Command::new(&[Triton], "Triton's")
+                        .meaning("Triton's machine code beside ours")
                 },
             ),
-            (true, Command::new(&[Options], "options")),
+            (
+                true,
+                Command::new(&[Options], "options").meaning("change an option or the tile"),
+            ),
             (
                 true,
                 Command::new(
                     &[Compare],
-                    if is_comparing { "uncompare" } else { "compare" },
-                ),
+                    if is_comparing { "one side" } else { "compare" },
+                )
+                .meaning("two variants side by side, or not"),
             ),
             (
                 true,
@@ -123,9 +136,12 @@ impl Explorer {
             ),
             (
                 here.loop_around(None).is_some(),
-                Command::new(&[Edit], "edit"),
+                Command::new(&[Edit], "edit").meaning("schedule the loop by hand"),
             ),
-            (true, Command::new(&[Export], "export")),
+            (
+                true,
+                Command::new(&[Export], "export").meaning("write the HSACO, a picture, a trace"),
+            ),
             (session.can_undo(), Command::new(&[Undo], "undo")),
             (true, Command::unhinted(&[Redo], "redo")),
             (
@@ -137,7 +153,10 @@ impl Explorer {
                 Command::new(&[NextLoop], "next loop"),
             ),
             (true, Command::new(&[Why], "why in full")),
-            (true, Command::new(&[Search], "search")),
+            (
+                true,
+                Command::new(&[Search], "search").meaning("search this view"),
+            ),
             (
                 true,
                 Command::unhinted(&[NextMatch, PreviousMatch], "next or previous match"),
@@ -270,7 +289,7 @@ impl Explorer {
 
     pub(super) fn export(&mut self, what: Export) {
         match what {
-            Export::Schedule => drop(self.save()),
+            Export::Schedule => _ = self.save(),
             Export::Picture => {
                 let picture = svg::picture(&self.picture(), self.look.theme);
                 let ending = format!("{}.svg", self.tab().title().to_lowercase());

@@ -16,36 +16,46 @@ impl Explorer {
         self.look.is_editing = true;
     }
 
+    pub(super) fn is_editing(&self) -> bool {
+        self.look.is_editing && self.session.here().is_schedule()
+    }
+
     pub(super) fn editor_commands(&self) -> Vec<Command> {
         use Action::*;
-        if !(self.look.is_editing && self.session.here().is_schedule()) {
+        if !self.is_editing() {
             return Vec::new();
         }
         vec![
-            Command::new(&[MoveLater, MoveEarlier], "move"),
+            Command::new(&[Cancel], "done").meaning("stop editing"),
+            Command::new(&[MoveLater, MoveEarlier], "move")
+                .meaning("move the op a cluster down or up"),
             Command::unhinted(&[ShiftUp, ShiftDown], "move past one op"),
-            Command::new(&[More, Less], "slices"),
-            Command::new(&[By], "barrier"),
-            Command::new(&[Fence], "fence"),
-            Command::new(&[Priority], "prio"),
+            Command::new(&[More, Less], "slices").meaning("double or halve the dot's slices"),
+            Command::new(&[By], "barrier").meaning("add a barrier, or remove this one"),
+            Command::new(&[Fence], "fence").meaning("fence the cluster's barrier, or not"),
+            Command::new(&[Priority], "prio").meaning("step the cluster's priority, 0 to 3"),
             Command::unhinted(&[Delete], "remove this barrier or priority"),
             Command::unhinted(&[Offset], "offset the warp groups, or not"),
             Command::new(&[Undo], "undo"),
-            Command::new(&[Save], "save"),
-            Command::new(&[Cancel], "done"),
+            Command::new(&[Save], "save").meaning("save as a .ttgir"),
             Command::unhinted(&[Edit], "stop editing"),
         ]
     }
 
     pub(super) fn act_in_editor(&mut self, action: Action) {
         let result = match action {
-            Action::Cancel | Action::Edit => return self.look.is_editing = false,
-            Action::Save => return drop(self.save()),
+            Action::Cancel | Action::Edit => {
+                self.look.is_editing = false;
+                return;
+            }
+            Action::Save => {
+                self.save();
+                return;
+            }
             Action::Undo => self.session.undo(),
             _ => self
                 .edit_for(action)
-                .and_then(|edit| self.session.edit(edit))
-                .map(drop),
+                .and_then(|edit| self.session.edit(edit)),
         };
         self.report(result.context("Refused"));
     }

@@ -3,8 +3,8 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::macros::{horizontal, vertical};
-use ratatui::text::Line;
-use ratatui::widgets::{Block, Borders, Padding, Paragraph, Widget};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Clear, Padding, Paragraph, Widget};
 use strum::IntoEnumIterator;
 
 use super::{Explorer, Target, header, steps};
@@ -17,6 +17,7 @@ use crate::tui::widgets::{disarm, fit, panel, title};
 
 /// The view gets at least this many columns before the list of steps gets any.
 const NARROW_VIEW: u16 = 58;
+const MIDDLE_VIEW: u16 = 68;
 const WIDE_VIEW: u16 = 96;
 const PICTURE: Rect = Rect::new(0, 0, 132, 42);
 
@@ -28,7 +29,7 @@ impl Explorer {
             vertical![==1, *=1, ==self.bottom_rows(area), ==1].areas(area);
         header::draw(&self.session, theme, self.ticks, top, buffer);
 
-        let steps_width = if area.width >= 120 { 28 } else { 22 };
+        let steps_width = (area.width / 5).clamp(22, 33);
         let is_split = self.look.scene_beside(&self.session, self.tab()).is_some();
         let needed = if matches!(self.tab(), Tab::Ir | Tab::Clusters) {
             NARROW_VIEW
@@ -96,6 +97,11 @@ impl Explorer {
             );
             block = block.title_bottom(title(theme, Role::Strong, &words));
         }
+        if self.is_editing() {
+            block = block.title_bottom(
+                Line::from(Span::styled(" editing ", theme.fill(Role::Warning))).right_aligned(),
+            );
+        }
         let mut inside = block.inner(area);
         block.render(area, buffer);
         if let Some(scene) = self.look.scene_beside(&self.session, tab) {
@@ -124,33 +130,25 @@ impl Explorer {
 
     fn draw_tabs(&mut self, area: Rect, buffer: &mut Buffer) {
         let (theme, open) = (self.look.theme, self.tab());
-        let is_roomy = area.width >= WIDE_VIEW;
         let mut x = area.x + 1;
         for (index, tab) in Tab::iter().enumerate() {
-            let number = if is_roomy {
-                format!("{} ", index + 1)
+            let style = if tab == open {
+                theme.fill(Role::Accent).bold()
             } else {
-                String::new()
+                theme.style(Role::Dim)
             };
-            let label = match tab == open {
-                true => Line::styled(
-                    format!(" {number}{} ", tab.title()),
-                    theme.fill(Role::Accent).bold(),
-                ),
-                false if is_roomy => {
-                    Line::from_iter([title(theme, Role::Dim, &(number + tab.title()))])
-                }
-                false => Line::styled(
-                    format!(" {}", tab.title()),
-                    ratatui::style::Style::reset().patch(theme.style(Role::Dim)),
-                ),
+            let label = match area.width {
+                WIDE_VIEW.. => Line::styled(format!(" {} {} ", index + 1, tab.title()), style),
+                MIDDLE_VIEW.. => Line::styled(format!(" {} ", tab.title()), style),
+                _ => Line::from_iter([" ".into(), Span::styled(tab.title(), style)]),
             };
             let place = Rect::new(x, area.y, label.width() as u16, 1).intersection(area);
             x = place.right();
-            ratatui::widgets::Clear.render(place, buffer);
+            Clear.render(place, buffer);
             label.render(place, buffer);
             self.targets.push((place, Target::Tab(tab)));
         }
+        Clear.render(Rect::new(x, area.y, 1, 1).intersection(area), buffer);
     }
 
     fn draw_bottom(&mut self, area: Rect, buffer: &mut Buffer) {

@@ -65,7 +65,11 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
         (7, Figure::Vgprs, "VGPR"),
         (5, Figure::Spills, "spills"),
         (8, Figure::Lds, "LDS"),
-        (9, Figure::Cycles, "cycles predicted"),
+        (
+            if session.is_changed() { 1 } else { 9 },
+            Figure::Cycles,
+            "cycles predicted",
+        ),
     ];
     let mut items = Vec::new();
     for (rank, figure, unit) in figures {

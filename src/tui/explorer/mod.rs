@@ -80,7 +80,7 @@ impl Look {
             scene.shows_triton = true;
             return Some(scene);
         }
-        let place = session.beside()?;
+        let place = session.beside().filter(|_| tab != Tab::Sweep)?;
         let selected = session
             .selected()
             .and_then(|op| follow(op, &session.here().step().module, &place.step().module));

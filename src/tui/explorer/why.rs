@@ -4,7 +4,7 @@ use itertools::Itertools;
 use ratatui::text::Line;
 
 use super::Explorer;
-use crate::explore::session::{Figure, Place, Suggestion, Verdict, differences, in_words};
+use crate::explore::session::{Figure, Place, Reading, Suggestion, Verdict, differences, in_words};
 use crate::passes::{Condition, ConditionKind, Decision, Outcome};
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
@@ -12,9 +12,10 @@ use crate::tui::views::Scene;
 use crate::tui::widgets::{flow, wrap};
 
 /// The figures of a comparison, the most telling first.
-const COMPARED: [Figure; 11] = [
+const COMPARED: [Figure; 12] = [
     Figure::UnitCycles,
     Figure::MatrixUse,
+    Figure::LdsReads,
     Figure::Conflicts,
     Figure::OtherInstructions,
     Figure::Vgprs,
@@ -173,6 +174,19 @@ impl Text {
         if let Some(failure) = here.variant.failure() {
             self.add(&self.marked("✗", Role::Bad, Role::Bad, &failure));
         }
+        if let Some(edits) = here
+            .variant
+            .recipe
+            .edits
+            .as_ref()
+            .filter(|_| here.stop().is_hand_edits())
+        {
+            let before = edits
+                .cycles_before
+                .map(|cycles| Reading::Number(cycles, ""));
+            let now = Figure::Cycles.read(here.variant, here.variant.build());
+            self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
+        }
         let decisions = here.decisions();
         let (first, rest) = decisions.split_at(decisions.len().min(1));
         // What went wrong must be in sight even when the panel has only a few rows.
@@ -304,44 +318,53 @@ impl Text {
         lines
     }
 
+    fn change(&self, figure: Figure, left: &Reading, right: &Reading) -> Line<'static> {
+        let (role, words) = match left.number().zip(right.number()) {
+            _ if left.to_string() == right.to_string() => (Role::Text, right.to_string()),
+            None => (Role::Text, format!("{left} → {right}")),
+            Some((old, new)) => {
+                let is_time = matches!(figure, Figure::Cycles | Figure::UnitCycles);
+                let share = if is_time {
+                    format!(" ({:+.1}%)", 100.0 * (new - old) / old)
+                } else {
+                    String::new()
+                };
+                let role = if (new > old) == figure.is_better_high() {
+                    Role::Good
+                } else {
+                    Role::Bad
+                };
+                (role, format!("{left} → {right}{share}"))
+            }
+        };
+        Line::from_iter([
+            self.theme.span(Role::Dim, format!("{} ", figure.title())),
+            self.theme.span(role, words),
+        ])
+    }
+
+    /// The time, then the figures that differ, then the rest.
     fn comparison(&mut self, beside: &Scene, here: Place) {
-        let mut items = Vec::new();
-        for figure in COMPARED
-            .into_iter()
-            .filter(|figure| !beside.shows_triton || figure.is_of_machine_code())
-        {
-            let left_build = if beside.shows_triton {
-                beside.build()
-            } else {
-                beside.place.variant.build()
-            };
+        let left_build = if beside.shows_triton {
+            beside.build()
+        } else {
+            beside.place.variant.build()
+        };
+        let item = |figure: Figure| {
             let (left, right) = (
                 figure.read(beside.place.variant, left_build),
                 figure.read(here.variant, here.variant.build()),
             );
-            let mut line = Line::from(self.theme.span(Role::Dim, format!("{} ", figure.title())));
-            let is_same = left.to_string() == right.to_string();
-            match left.number().zip(right.number()).filter(|_| !is_same) {
-                Some((old, new)) => {
-                    let role = if (new > old) == figure.is_better_high() {
-                        Role::Good
-                    } else {
-                        Role::Bad
-                    };
-                    let share = if figure == Figure::UnitCycles {
-                        format!(" ({:+.1}%)", 100.0 * (new - old) / old)
-                    } else {
-                        String::new()
-                    };
-                    line.push_span(self.theme.span(role, format!("{left} → {right}{share}")));
-                }
-                None if is_same => line.push_span(right.to_string()),
-                None => line.push_span(format!("{left} → {right}")),
-            }
-            items.push((is_same && figure != Figure::UnitCycles, line));
-        }
-        items.sort_by_key(|(is_dull, _)| *is_dull);
+            (
+                left.to_string() == right.to_string() && figure != Figure::UnitCycles,
+                self.change(figure, &left, &right),
+            )
+        };
+        let figures = COMPARED
+            .into_iter()
+            .filter(|figure| !beside.shows_triton || figure.is_of_machine_code());
+        let items = figures.map(item).sorted_by_key(|(is_dull, _)| *is_dull);
         self.lines
-            .extend(flow(items.into_iter().map(|(_, line)| line), self.width));
+            .extend(flow(items.map(|(_, line)| line), self.width));
     }
 }

@@ -274,7 +274,8 @@ impl View for AssemblyView {
 
     fn commands(&self, _scene: &Scene) -> Vec<Command> {
         [
-            &[Command::new(&[Action::Previous, Action::Next], "cluster")],
+            &[Command::new(&[Action::Previous, Action::Next], "cluster")
+                .meaning("the previous or next cluster")],
             &MOVES[..],
         ]
         .concat()

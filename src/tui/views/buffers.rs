@@ -225,7 +225,8 @@ impl View for BuffersView {
 
     fn commands(&self, _scene: &Scene) -> Vec<Command> {
         [
-            &[Command::new(&[Action::Previous, Action::Next], "slot")],
+            &[Command::new(&[Action::Previous, Action::Next], "slot")
+                .meaning("the previous or next slot")],
             &MOVES[..],
         ]
         .concat()

@@ -191,7 +191,8 @@ impl View for IrView {
 
     fn commands(&self, _scene: &Scene) -> Vec<Command> {
         let own = [
-            Command::new(&[Action::Previous, Action::Next], "change"),
+            Command::new(&[Action::Previous, Action::Next], "change")
+                .meaning("the previous or next change"),
             Command::unhinted(&[Action::Mode], "show or hide the diff"),
         ];
         [&own[..], &MOVES].concat()

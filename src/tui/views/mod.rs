@@ -6,6 +6,7 @@ mod clusters;
 mod graph;
 mod ir;
 mod layout;
+mod sweep;
 mod timeline;
 
 use std::path::Path;
@@ -106,6 +107,7 @@ impl Default for Views {
                 Tab::Layout => Box::<layout::LayoutView>::default(),
                 Tab::Graph => Box::<graph::GraphView>::default(),
                 Tab::Buffers => Box::<buffers::BuffersView>::default(),
+                Tab::Sweep => Box::<sweep::SweepView>::default(),
                 Tab::Asm => Box::<assembly::AssemblyView>::default(),
             }
         };

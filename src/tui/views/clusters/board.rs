@@ -147,15 +147,10 @@ impl Painter<'_> {
                     pieces.extend(cell.get(row).cloned().unwrap_or_default());
                     let sign = (self.density == Density::Tight && row + 1 == height)
                         .then(|| self.sign(running(group), group));
-                    resize(
-                        &mut pieces,
-                        self.column_width()
-                            .saturating_sub(1 + usize::from(sign.is_some())),
-                    );
+                    resize(&mut pieces, self.column_width().saturating_sub(1));
                     pieces
                         .into_iter()
-                        .chain(sign)
-                        .chain([plain(" ", Style::new())])
+                        .chain([sign.unwrap_or_else(|| plain(" ", Style::new()))])
                 };
                 board
                     .rows
@@ -277,8 +272,7 @@ impl Painter<'_> {
     }
 
     fn room(&self) -> usize {
-        self.column_width()
-            .saturating_sub(NAME_WIDTH + 1 + usize::from(self.density == Density::Tight))
+        self.column_width().saturating_sub(NAME_WIDTH + 1)
     }
 
     fn append(&self, rows: &mut Vec<Pieces>, piece: Piece) {

@@ -89,7 +89,7 @@ impl ClustersView {
                 "═ barrier   ╌ s_barrier, no fence   time runs down".into()
             }
             None if drawing.clusters.offset.is_some() => {
-                "time runs down; the right column starts in the previous iteration".into()
+                "time runs down; cond_barrier offsets the groups".into()
             }
             None if drawing.clusters.is_pingponged() => {
                 "no offset: the partner is another workgroup's warp".into()
@@ -157,7 +157,7 @@ impl View for ClustersView {
         let mut commands = match self.player {
             _ if scene.is_editing => Vec::new(),
             None => vec![
-                Command::new(&[Action::Play], "play"),
+                Command::new(&[Action::Play], "play").meaning("walk the warps through the loop"),
                 Command::unhinted(step, "play one barrier"),
             ],
             Some(player) => vec![
