@@ -132,7 +132,7 @@ def measure(variants, options):
 def report(variants, samples, counts):
     medians = [statistics.median(times) for times in samples]
     for variant, times, median, count in zip(variants, samples, medians, counts):
-        rate = f", {count / median / 1e9:.1f} TFLOPS" if count and median else ""
+        rate = f", {count / median / 1e9:.4g} TFLOPS" if count and median else ""
         print(f"{variant.label}: {median:.4f} ms (from {min(times):.4f} to {max(times):.4f}){rate}")
     if len(variants) == 2 and medians[0]:
         print(f"ratio of times, {variants[1].label} / {variants[0].label}: {medians[1] / medians[0]:.3f}")

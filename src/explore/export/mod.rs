@@ -166,6 +166,6 @@ fn describe(name: &str, options: &Options) -> String {
         ..
     } = options;
     format!(
-        "{name} for {arch}, {num_warps} warps, {num_stages} stages, pingpong {pingpong}, rules {rules}"
+        "{name} for {arch}, num_warps {num_warps}, num_stages {num_stages}, pingpong {pingpong}, rules {rules}"
     )
 }

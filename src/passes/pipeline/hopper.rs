@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::aliasing::Reach;
 use super::body::{Body, counted};
 use super::rings::buffer_type;
 use crate::ir::{Module, OpId, OpKind, Place, Value};
@@ -149,7 +150,7 @@ pub fn overlap_stores(module: &mut Module, body: &Body, cx: &mut Context) {
             layout.is_some(),
             "the descriptor gives the tile's layout in shared memory",
         );
-        let is_read = super::aliasing::Reach::of(module, body.of.op).reads_what_it_writes();
+        let is_read = Reach::of(module, body.of.op).reads_what_it_writes();
         decision.require(!is_read, "the loop reads no buffer that it writes");
         let Some(layout) = layout.filter(|_| !is_read) else {
             cx.decide(decision.declined("the store is waited for at once"));

@@ -111,6 +111,13 @@ fn stage_count(
     Ok(stages)
 }
 
+/// Tests again what an earlier step has shown, since a step may be run alone. Only failures are recorded.
+pub fn recheck(decision: &mut Decision, check: impl FnOnce(&mut Decision)) {
+    let mut again = Decision::about(None);
+    check(&mut again);
+    decision.conditions.extend(again.failed().cloned());
+}
+
 /// The conditions under which a loop's ops may be spread over iterations at all.
 pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
     let inside = module.walk_inside(body.of.op);
@@ -152,7 +159,7 @@ pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
     decision.require(
         passed_on == 0,
         format!(
-            "{} handed on unchanged to a later iteration",
+            "it hands on {} from an earlier iteration unchanged; it may hand on none",
             counted(passed_on, "value")
         ),
     );

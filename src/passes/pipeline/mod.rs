@@ -28,7 +28,7 @@ use self::body::{Body, counted};
 use self::expansion::Drain;
 use self::routes::Route;
 use self::timetable::Timetable;
-use super::{Context, Decision, propagate, simplify};
+use super::{Context, Decision, propagate, simplify, waits};
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, Result};
 
@@ -52,7 +52,7 @@ pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
     if relaid {
         propagate::remove_conversions(module)?;
     }
-    super::waits::count_groups(module);
+    waits::count_groups(module);
     Ok(())
 }
 
@@ -64,8 +64,10 @@ fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mu
         last > 0,
         format!("the schedule has {}", counted(last + 1, "stage")),
     );
-    latency::check_loop(module, body, &mut decision);
-    table.check(module, body, &mut decision);
+    latency::recheck(&mut decision, |decision| {
+        latency::check_loop(module, body, decision);
+        table.check(module, body, decision);
+    });
     if !decision.all_held() {
         cx.decide(decision.declined("the loop is left as it was"));
         return false;

@@ -239,9 +239,9 @@ impl Planner<'_> {
             .filter_map(|user| self.wanted_by(user.op, tensor))
             .collect();
         let text = format!(
-            "{} of its {} take it as a dot's operand",
+            "users that take it as a dot's operand: {} of {}",
             wanted.len(),
-            counted(users.len(), "user")
+            users.len()
         );
         if !decision.prefer(wanted.len() == users.len(), text) {
             return None;

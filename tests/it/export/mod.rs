@@ -1,1 +1,4 @@
-//! Placeholder.
+//! `wavepong export`: the launcher's folder, and Triton's cache.
+
+mod cache;
+mod launcher;

@@ -6,8 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::super::body::counted;
-use super::{Body, Handover, Slot, Timetable};
+use super::{Body, Handover, Slot, Timetable, counted, recheck};
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Context, Decision};
 
@@ -102,7 +101,9 @@ pub fn timetable(
         .all_held()
         .then(|| place(module, body, latencies, [first, second], &after_first));
     let table = table.filter(|table| {
-        table.check(module, body, &mut decision);
+        recheck(&mut decision, |decision| {
+            table.check(module, body, decision)
+        });
         decision.require(made(module, body, table), "no load has to wait for a dot")
             && decision.all_held()
     });

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::aliasing::describe_load;
 use super::body::{Body, counted};
-use super::latency::{LATENCY, MAX_STAGES, check_loop, latencies};
+use super::latency::{LATENCY, MAX_STAGES, check_loop, latencies, recheck};
 use super::timetable::{Slot, Timetable};
 use crate::ir::{Module, OpId, Result};
 use crate::passes::{Context, Decision, Options};
@@ -83,7 +83,9 @@ pub fn schedule_loops(module: &mut Module, cx: &mut Context) -> Result<()> {
             cx.decide(decision.declined("the loop has nothing to schedule"));
             continue;
         }
-        check_loop(module, &body, &mut decision);
+        recheck(&mut decision, |decision| {
+            check_loop(module, &body, decision)
+        });
         let (schedule, table) = if cx.options.arch.is_amd() {
             match chained::timetable(module, &body, &latencies, cx) {
                 Some(table) => (Schedule::Chained, table),
