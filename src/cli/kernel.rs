@@ -80,7 +80,7 @@ impl KernelArgs {
             ),
             Input::Binary(binary) => {
                 bail!(
-                    "{} is machine code, which only `run` and `check` take. Pass the kernel's .ttir or .ttgir",
+                    "{} is machine code, which only `run`, `check` and `explain` take. Pass the kernel's .ttir or .ttgir",
                     binary.path.display()
                 )
             }

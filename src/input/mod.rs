@@ -1,5 +1,6 @@
 //! Reading what users hold: IR files, cache folders, dump logs, GEMM descriptions and launch files.
 
+mod binary;
 mod cache;
 mod files;
 pub mod gemm;
@@ -13,11 +14,12 @@ pub mod samples;
 mod settings;
 mod stage;
 
+pub use binary::Binary;
 pub use cache::{entry_files, ttgir_text, write_entry};
 pub use files::{read_bytes, read_text, write_all, write_whole};
 pub use kernel::{Kernel, spelling};
 pub use log::{Dump, Log};
 pub use metadata::Metadata;
 pub use modules::{SEPARATOR, module_ranges};
-pub use open::{Binary, Entry, Input, open, refuse_other_stages};
+pub use open::{Entry, Input, open, refuse_other_stages};
 pub use settings::{Settings, validate};

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::gemm::Description;
-use super::{Kernel, Log, Metadata, Settings, files, log, modules, samples};
+use super::{Binary, Kernel, Log, Metadata, Settings, files, log, modules, samples};
 use crate::ir::{self, Module, Source};
 
 /// A kernel's files, from the one that leaves the most passes to show.
@@ -22,13 +22,6 @@ pub enum Input {
     Choice(Vec<Entry>),
     Log(Log),
     Binary(Binary),
-}
-
-#[derive(Clone, Debug)]
-pub struct Binary {
-    pub path: PathBuf,
-    pub bytes: Vec<u8>,
-    pub metadata: Metadata,
 }
 
 /// One of several kernels. Listing it is cheap; the work is done when it is opened.

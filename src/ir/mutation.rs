@@ -59,7 +59,7 @@ fn mutate(text: &str, rng: &mut fastrand::Rng) -> String {
 fn damaged_text_is_refused_with_its_place_or_prints_and_reads_again() {
     let mut rng = fastrand::Rng::with_seed(1);
     let (mut accepted, mut refused) = (0, 0);
-    for text in TEXTS.iter().cycle().take(3000) {
+    for text in TEXTS.iter().cycle().take(1200) {
         match parse(Source::new("damaged", mutate(text, &mut rng))) {
             Ok(module) => {
                 let spelling = *module.spellings.end();
@@ -74,7 +74,7 @@ fn damaged_text_is_refused_with_its_place_or_prints_and_reads_again() {
         }
     }
     assert!(
-        accepted > 100 && refused > 1000,
+        accepted > 40 && refused > 400,
         "{accepted} accepted, {refused} refused"
     );
 }

@@ -29,6 +29,8 @@ pub enum Change {
     BufferBaseType,
     /// A descriptor gives its block without the word `tensor`.
     BareDescriptor,
+    /// The packed transposing load has lost the typo in its name.
+    TransposedLoadName,
 }
 
 impl Change {
@@ -37,7 +39,10 @@ impl Change {
             Change::ShortPrefix | Change::MfmaDepth | Change::SlotShape => Version::V3_6,
             Change::BarrierSpaces | Change::WmmaBases => Version::V3_7,
             Change::BareDescriptor => Version::V3_8,
-            Change::MaskWords | Change::CachePolicy | Change::BufferBaseType => Version::V3_9,
+            Change::TransposedLoadName
+            | Change::MaskWords
+            | Change::CachePolicy
+            | Change::BufferBaseType => Version::V3_9,
         }
     }
 
@@ -62,6 +67,10 @@ impl Fit {
     /// The table's name for an op's name as written.
     pub fn op_name(&mut self, written: &str) -> String {
         match written.split_once('.') {
+            _ if written == TRANSPOSED_LOAD => {
+                self.saw(Change::TransposedLoadName, true);
+                return OpKind::LocalLoadPackedTransposed.name().to_owned();
+            }
             Some(("amdg", rest)) => {
                 self.saw(Change::ShortPrefix, true);
                 return format!("amdgpu.{rest}");
@@ -147,6 +156,8 @@ const MASK_WORDS: [&str; 12] = [
     "ldsdma",
 ];
 
+const TRANSPOSED_LOAD: &str = "amdg.local_load_packed_transposed";
+
 /// Marks a barrier that Triton 3.6 wrote as `ttg.local_barrier`, which its own passes never do.
 const LOCAL_BARRIER: &str = "ttg.local_barrier";
 
@@ -222,6 +233,11 @@ pub fn write_op<'a>(kind: &'a OpKind, attrs: &Attrs, version: Version) -> (&'a s
 /// An op's name with the version's dialect prefix.
 pub fn written_name(name: &str, version: Version) -> String {
     match name.strip_prefix("amdgpu.") {
+        _ if name == OpKind::LocalLoadPackedTransposed.name()
+            && Change::TransposedLoadName.is_in(version) =>
+        {
+            TRANSPOSED_LOAD.to_owned()
+        }
         Some(rest) if Change::ShortPrefix.is_in(version) => format!("amdg.{rest}"),
         _ => name.to_owned(),
     }

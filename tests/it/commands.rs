@@ -71,6 +71,22 @@ fn compile_writes_a_cache_entry_and_warns_of_a_race_only_where_there_is_one() {
         folder.path()
     ];
     assert_eq!((fenced.status, &*fenced.stderr), (0, ""));
+    let trace = folder.path().join("trace");
+    let binary = wavepong![
+        "explain",
+        folder.path().join("gemm.hsaco"),
+        "--json",
+        "--trace",
+        trace
+    ]
+    .json();
+    assert!(
+        binary["predicted"]["cycles_per_iteration"]
+            .as_u64()
+            .unwrap()
+            >= 2 * 64 * 16
+    );
+    assert!(fs::read_to_string(trace).unwrap().contains("traceEvents"));
     let reopened = wavepong!["explain", folder.path(), "--json"].json();
     assert_eq!(
         (&reopened["options"]["rules"], &reopened["lds_bytes"]),

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::passes::Place;
@@ -22,7 +23,7 @@ pub struct Machine {
     predicted: Option<Predicted>,
     not_predicted: Option<String>,
     #[serde(skip)]
-    prediction_summary: Option<String>,
+    timeline: Option<Timeline>,
 }
 
 #[derive(Serialize)]
@@ -68,6 +69,23 @@ impl Machine {
         machine
     }
 
+    /// The part that machine code alone can tell.
+    pub fn of_code(artifact: &Artifact) -> Machine {
+        let mut machine = Machine::default();
+        machine.add_code(artifact);
+        machine
+    }
+
+    pub fn timeline(&self) -> Result<&Timeline> {
+        let cause = self
+            .not_predicted
+            .as_deref()
+            .or(self.not_compiled.as_deref());
+        self.timeline
+            .as_ref()
+            .with_context(|| format!("there is no timeline: {}", cause.unwrap_or("a pass failed")))
+    }
+
     fn add_code(&mut self, artifact: &Artifact) {
         self.lds_bytes = Some(artifact.lds_bytes);
         self.registers = Some(Registers {
@@ -78,8 +96,7 @@ impl Machine {
         });
         match Timeline::predict(&artifact.object, artifact.num_warps, artifact.lds_bytes) {
             Ok(timeline) => {
-                (self.predicted, self.prediction_summary) =
-                    (Some(timeline.predicted()), Some(timeline.summary()))
+                (self.predicted, self.timeline) = (Some(timeline.predicted()), Some(timeline))
             }
             Err(error) => self.not_predicted = Some(error.to_string()),
         }
@@ -107,9 +124,9 @@ impl Display for Machine {
         self.not_compiled
             .iter()
             .try_for_each(|cause| writeln!(f, "\nmachine code\n  not compiled: {cause}"))?;
-        self.prediction_summary
+        self.timeline
             .iter()
-            .try_for_each(|summary| writeln!(f, "  {summary}"))?;
+            .try_for_each(|timeline| writeln!(f, "  {}", timeline.summary()))?;
         self.not_predicted
             .iter()
             .try_for_each(|cause| writeln!(f, "  no prediction: {cause}"))?;
