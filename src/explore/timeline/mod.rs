@@ -37,16 +37,26 @@ impl Timeline {
 
     /// The main figures in one line.
     pub fn summary(&self) -> String {
-        let Prediction {
-            cycles_per_iteration,
-            matrix_use,
-            bottleneck,
-            ..
-        } = self.prediction;
+        let (cycles, percent) = (
+            self.prediction.cycles_per_iteration,
+            100.0 * self.prediction.matrix_use,
+        );
         format!(
-            "predicted {cycles_per_iteration:.0} cycles per iteration, matrix use {:.0}%, bound by {bottleneck}",
-            100.0 * matrix_use
+            "predicted {cycles:.0} cycles per iteration, matrix use {percent:.0}%, bound by {}",
+            self.bounds()
         )
+    }
+
+    /// The bottleneck, and the next limit too if that costs at least half as much.
+    pub fn bounds(&self) -> String {
+        match self.prediction.losses[..] {
+            [(first, most), (second, less), ..]
+                if first == self.prediction.bottleneck && 2.0 * less >= most =>
+            {
+                format!("{first} and {second}")
+            }
+            _ => self.prediction.bottleneck.to_string(),
+        }
     }
 
     /// What the reader should know of how far the model was checked on this GPU.
@@ -70,7 +80,7 @@ impl Timeline {
             Activity::Issue(_) => format!("issues{}", self.conflicts(span.instruction)),
             Activity::Multiply { warp } => format!("multiplies for {}", self.warp_name(warp)),
             Activity::Stall(Stall::MatrixUnit { warp }) => format!(
-                "waits for the matrix unit, which {} holds",
+                "waits for the matrix unit, which works for {}",
                 self.warp_name(warp)
             ),
             Activity::Stall(Stall::Port { warp }) => {

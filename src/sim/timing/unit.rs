@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::parameters::{ISSUE, L2_LATENCY, SIMDS};
 use super::queues::{Lds, VectorMemory};
 use super::report::{Activity, Limit, Span, Stall, Unit};
-use super::warp::{Script, Warp};
+use super::warp::{Blame, Script, Warp};
 use super::work::Work;
 
 /// The kinds of instruction of which a SIMD issues at most one in each visit.
@@ -49,8 +49,7 @@ pub struct ComputeUnit<'a> {
     memory: VectorMemory,
     /// Whether spans are kept.
     pub recording: bool,
-    /// For each limit, the cycles for which it left a matrix unit idle.
-    pub idle: [f64; Limit::ALL.len()],
+    idle: Blame,
 }
 
 impl<'a> ComputeUnit<'a> {
@@ -90,7 +89,7 @@ impl<'a> ComputeUnit<'a> {
             }
         }
         if self.simds[simd].matrix.holder(self.now).is_none() {
-            self.blame(&order);
+            self.note_idle_visit();
         }
         self.simds[simd].order = order;
         if let Some(served) = self.lds.serve(self.now) {
@@ -159,15 +158,24 @@ impl<'a> ComputeUnit<'a> {
                     .map(|instruction| Stall::Memory { instruction })
                     .or(on_lds)
             }
-            Work::Barrier => {
-                warp.barriers += usize::from(!std::mem::replace(&mut warp.at_barrier, true));
-                let reached = warp.barriers;
-                self.workgroup(index)
-                    .iter()
-                    .rfind(|other| other.barriers < reached)
-                    .map(|late| Stall::Barrier { warp: late.index })
-            }
+            Work::Barrier => self.meet(index),
         }
+    }
+
+    fn meet(&mut self, index: usize) -> Option<Stall> {
+        let warp = &mut self.warps[index];
+        let arrives = !std::mem::replace(&mut warp.at_barrier, true);
+        warp.barriers += usize::from(arrives);
+        let reached = warp.barriers;
+        let late = self
+            .workgroup(index)
+            .iter()
+            .rfind(|other| other.barriers < reached)
+            .map(|late| late.index);
+        if arrives && late.is_none() {
+            self.settle_blame(index);
+        }
+        late.map(|warp| Stall::Barrier { warp })
     }
 
     fn workgroup(&self, warp: usize) -> &[Warp<'a>] {
@@ -233,30 +241,47 @@ impl<'a> ComputeUnit<'a> {
         }
     }
 
-    /// Shares an idle visit among what the SIMD's warps do instead. A warp at a barrier passes its
-    /// share on to the warp that it waits for.
-    fn blame(&mut self, warps: &[usize]) {
-        for &warp in warps {
-            let activity = match self.warps[warp].activity {
-                Activity::Stall(Stall::Barrier { warp: late } | Stall::Port { warp: late }) => {
-                    self.warps[late].activity
-                }
-                own => own,
+    /// Notes what each warp does while a matrix unit is idle. Which of them held the others up is
+    /// known only at their next barrier.
+    fn note_idle_visit(&mut self) {
+        let share = f64::from(ISSUE) * (self.warps_per_group as f64 / self.warps.len() as f64);
+        for warp in &mut self.warps {
+            let unit = match warp.activity {
+                Activity::Issue(unit) => unit,
+                Activity::Stall(Stall::Lds { .. }) => Unit::Lds,
+                Activity::Stall(Stall::Memory { .. }) => Unit::Memory,
+                Activity::Stall(_) | Activity::Multiply { .. } => warp.next().1.unit(),
             };
-            let limit = match activity {
-                Activity::Issue(Unit::Lds)
-                | Activity::Stall(Stall::Lds { .. } | Stall::LdsQueue) => Limit::Lds,
-                Activity::Issue(Unit::Memory)
-                | Activity::Stall(Stall::Memory { .. } | Stall::MemoryQueue) => {
-                    Limit::MemoryLatency
-                }
-                Activity::Issue(Unit::Vector) | Activity::Stall(Stall::Port { .. }) => {
-                    Limit::VectorUnit
-                }
-                Activity::Issue(Unit::Scalar) => Limit::ScalarUnit,
-                _ => Limit::Barriers,
+            let limit = match unit {
+                Unit::Lds => Limit::Lds,
+                Unit::Memory => Limit::MemoryLatency,
+                Unit::Vector => Limit::VectorUnit,
+                Unit::Scalar => Limit::ScalarUnit,
+                Unit::Matrix | Unit::Sync => Limit::Barriers,
             };
-            self.idle[limit as usize] += f64::from(ISSUE) / warps.len() as f64;
+            warp.blame[limit as usize] += share;
         }
+    }
+
+    /// The last warp to reach a barrier answers for the idle time since the one before.
+    fn settle_blame(&mut self, last: usize) {
+        for (idle, blame) in self.idle.iter_mut().zip(self.warps[last].blame) {
+            *idle += blame;
+        }
+        let first = last - last % self.warps_per_group;
+        self.warps[first..][..self.warps_per_group]
+            .iter_mut()
+            .for_each(|warp| warp.blame = Blame::default());
+    }
+
+    /// The idle cycles since the last call. What no barrier has settled is shared among all warps.
+    pub fn take_idle(&mut self) -> Blame {
+        let mut idle = std::mem::take(&mut self.idle);
+        for warp in &mut self.warps {
+            for (idle, blame) in idle.iter_mut().zip(std::mem::take(&mut warp.blame)) {
+                *idle += blame / self.warps_per_group as f64;
+            }
+        }
+        idle
     }
 }

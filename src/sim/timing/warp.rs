@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::parameters::{ISSUE, SIMDS};
-use super::report::{Activity, Span, Unit};
+use super::report::{Activity, Limit, Span, Unit};
 use super::work::Work;
 
 /// A warp's recorded instructions: the way to the loop, and then trips that repeat without end.
@@ -17,15 +17,6 @@ pub struct Script {
 impl Script {
     pub fn repeated(&self) -> &[(usize, Work)] {
         &self.steps[self.repeat..]
-    }
-
-    /// The mean over the repeating trips of some cost of their instructions.
-    pub fn per_trip(&self, cost: impl Fn(Work) -> u32) -> f64 {
-        self.repeated()
-            .iter()
-            .map(|&(_, work)| f64::from(cost(work)))
-            .sum::<f64>()
-            / self.trips as f64
     }
 }
 
@@ -56,6 +47,9 @@ impl Counter {
     }
 }
 
+/// For each limit, the cycles for which it left a matrix unit idle.
+pub type Blame = [f64; Limit::ALL.len()];
+
 pub struct Warp<'a> {
     pub script: &'a Script,
     /// Its place among all warps of the compute unit, oldest first.
@@ -72,6 +66,8 @@ pub struct Warp<'a> {
     pub lds: Counter,
     /// What it did when the scheduler last looked.
     pub activity: Activity,
+    /// Since its last barrier.
+    pub blame: Blame,
     pub spans: Vec<Span>,
 }
 
@@ -91,6 +87,7 @@ impl<'a> Warp<'a> {
             memory,
             lds,
             activity,
+            blame: Blame::default(),
             spans: Vec::new(),
         }
     }

@@ -10,9 +10,15 @@ use super::gemm::{Element, Gemm};
 use crate::support::data;
 use crate::wavepong;
 
+const EARLY_USE: &str = "used-before-wait";
+const EARLY_READ: &str = "read-after-write";
+const EARLY_REFILL: &str = "write-after-read";
+const EARLY_USE_AND_REFILL: &str = "used-before-wait write-after-read";
+const HARMLESS: &str = "";
+
 const S_NOP: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
 
-/// The waits and barriers of the first loop, with their addresses.
+/// The waits and barriers of the loop that sets priorities, with their addresses.
 fn synchronisation(file: &str) -> Vec<(u64, String)> {
     let listing = llvm("llvm-objdump", &["-d", file], &data("machine"));
     let parse = |line: &str| {
@@ -32,7 +38,15 @@ fn synchronisation(file: &str) -> Vec<(u64, String)> {
             .ok()? as i16;
         (words < 0).then(|| address.wrapping_add_signed(4 + 4 * i64::from(words))..*address)
     };
-    let body = code.iter().find_map(backward).unwrap();
+    let (priority, _) = code
+        .iter()
+        .find(|(_, text)| text.starts_with("s_setprio"))
+        .unwrap();
+    let body = code
+        .iter()
+        .filter_map(backward)
+        .find(|body| body.contains(priority))
+        .unwrap();
     code.into_iter()
         .filter(|(address, text)| {
             body.contains(address) && (text.starts_with("s_waitcnt") || text == "s_barrier")
@@ -92,7 +106,27 @@ fn two_clusters() {
         "two-cluster",
         &Gemm::new(Element::F16, [128, 256, 192], true),
     );
-    assert_removals(found, &[]);
+    assert_removals(
+        found,
+        &[
+            // The reads must land before the dot, and before the other group refills the buffers.
+            ("s_waitcnt lgkmcnt(0)", EARLY_USE_AND_REFILL),
+            // The groups are one barrier apart, so it takes two to keep a refill from the other's reads.
+            ("s_barrier", EARLY_REFILL),
+            ("s_barrier", EARLY_REFILL),
+            // Each store takes the registers of one more global load.
+            ("s_waitcnt vmcnt(5)", EARLY_USE),
+            ("s_waitcnt vmcnt(4)", EARLY_USE),
+            ("s_waitcnt vmcnt(3)", EARLY_USE),
+            ("s_waitcnt vmcnt(2)", EARLY_USE),
+            ("s_waitcnt vmcnt(1)", EARLY_USE),
+            ("s_waitcnt vmcnt(0)", EARLY_USE),
+            // It takes this fence and both barriers to keep the next trip's reads from the stores.
+            ("s_waitcnt lgkmcnt(0)", EARLY_READ),
+            ("s_barrier", EARLY_READ),
+            ("s_barrier", EARLY_READ),
+        ],
+    );
 }
 
 #[test]
@@ -101,5 +135,30 @@ fn four_clusters() {
         "four-cluster",
         &Gemm::new(Element::Bf16, [256, 256, 192], true),
     );
-    assert_removals(found, &[]);
+    assert_removals(
+        found,
+        &[
+            // The first two fences guard only registers: the third completes these reads before any refill.
+            ("s_waitcnt lgkmcnt(0)", EARLY_USE),
+            // Between the first two memory clusters, both groups only read LDS. These barriers make
+            // them take turns at the matrix unit, which matters to speed alone.
+            ("s_barrier", HARMLESS),
+            ("s_barrier", HARMLESS),
+            ("s_waitcnt lgkmcnt(0)", EARLY_USE),
+            // The same holds between the second and the third.
+            ("s_barrier", HARMLESS),
+            ("s_barrier", HARMLESS),
+            // From the last reads on, it is as with two clusters.
+            ("s_waitcnt lgkmcnt(0)", EARLY_USE_AND_REFILL),
+            ("s_barrier", EARLY_REFILL),
+            ("s_barrier", EARLY_REFILL),
+            ("s_waitcnt vmcnt(6)", EARLY_USE),
+            ("s_waitcnt vmcnt(4)", EARLY_USE),
+            ("s_waitcnt vmcnt(2)", EARLY_USE),
+            ("s_waitcnt vmcnt(0)", EARLY_USE),
+            ("s_waitcnt lgkmcnt(0)", EARLY_READ),
+            ("s_barrier", EARLY_READ),
+            ("s_barrier", EARLY_READ),
+        ],
+    );
 }

@@ -120,7 +120,7 @@ impl Chart<'_> {
                     " cycles per iteration   bound by "
                 },
             ),
-            theme.span(verdict, prediction.bottleneck.to_string()),
+            theme.span(verdict, self.timeline.bounds()),
         ]);
         if prediction.workgroups > 1 {
             line.push_span(theme.span(
@@ -207,7 +207,6 @@ impl Chart<'_> {
             .iterations
             .iter()
             .for_each(|&start| put(start.into(), "┃", Role::Strong));
-        put(self.cursor.cycle, "▾", Role::Accent);
         buffer.set_stringn(
             row.x,
             row.y,
@@ -258,7 +257,11 @@ impl Chart<'_> {
             .map(cell)
             .collect_vec();
         let mut x = row.x + LABEL_WIDTH;
-        for run in cells.chunk_by(|a, b| a.map(|(_, span)| span) == b.map(|(_, span)| span)) {
+        // Far out, a run is one kind of work; close in, it is one instruction.
+        let key = |cell: &Option<(Look, &Span)>| {
+            cell.map(|(look, span)| (look, (scale < NAMED_BELOW).then_some(span.start)))
+        };
+        for run in cells.chunk_by(|a, b| key(a) == key(b)) {
             if let Some((look, span)) = run[0] {
                 buffer.set_stringn(
                     x,
@@ -281,21 +284,20 @@ impl Chart<'_> {
         }
     }
 
+    /// Without colour, the glyph fills the run.
     fn text(&self, look: Look, span: &Span, cells: usize, scale: f64) -> String {
-        let is_named = scale < NAMED_BELOW
-            && cells >= 6
-            && matches!(
-                span.activity,
-                Activity::Issue(_) | Activity::Multiply { .. }
-            );
-        if is_named {
-            format!(
-                "{}{:cells$}",
-                look.glyph(),
-                self.timeline.instruction(span).mnemonic()
-            )
-        } else {
-            look.glyph().repeat(cells)
+        let glyph = look.glyph();
+        match span.activity {
+            _ if look.is_stall() => glyph.repeat(cells),
+            Activity::Issue(_) | Activity::Multiply { .. } if scale < NAMED_BELOW && cells >= 6 => {
+                format!(
+                    "{glyph}{:cells$}",
+                    self.timeline.instruction(span).mnemonic()
+                )
+            }
+            _ if self.theme == Theme::Plain => glyph.repeat(cells),
+            _ if cells > look.name().len() + 1 => format!("{glyph} {:cells$}", look.name()),
+            _ => format!("{glyph:cells$}"),
         }
     }
 }

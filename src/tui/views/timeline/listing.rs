@@ -35,7 +35,7 @@ impl Chart<'_> {
             theme
                 .span(
                     Role::Dim,
-                    format!("  cycle  {:TEXT_WIDTH$}   stall", "instruction"),
+                    format!(" issued  {:TEXT_WIDTH$}   stall", "instruction"),
                 )
                 .render(row, buffer);
         } else {
