@@ -75,9 +75,11 @@ impl Lowering<'_> {
         self.graph.command(&format!("llvm.amdgcn.{name}"), &args);
     }
 
-    /// A bare barrier that no instruction is scheduled across.
+    /// A barrier that no instruction is scheduled across. The other warps refill LDS right after it, so the reads
+    /// for the second half of the dot must have finished too.
     pub(super) fn cluster_boundary(&mut self) {
         self.hint("sched.barrier", Ty::I32, &[0]);
+        self.wait(Some(0), None);
         self.graph.command(BARRIER, &[]);
         self.hint("sched.barrier", Ty::I32, &[0]);
     }
