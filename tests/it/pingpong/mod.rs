@@ -4,6 +4,7 @@ mod barriers;
 mod conditions;
 mod like_triton;
 mod schedules;
+mod search;
 
 use std::fs;
 
