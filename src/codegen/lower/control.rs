@@ -178,6 +178,14 @@ impl Lowering<'_> {
             && yielded.is_some_and(|end| self.module[end].operands[index] == otherwise)
     }
 
+    pub(super) fn is_innermost_loop(&self) -> bool {
+        !self
+            .module
+            .walk_inside(self.op)
+            .into_iter()
+            .any(|op| matches!(self.module[op].kind, OpKind::For | OpKind::While))
+    }
+
     pub(super) fn while_loop(&mut self) -> Result<()> {
         let op = self.current();
         let (Some(test), Some(body)) = (op.entry(0), op.entry(1)) else {
@@ -185,7 +193,7 @@ impl Lowering<'_> {
         };
         let carried = &self.module[test].arguments;
         let before = self.graph.current;
-        let header = self.graph.header(before);
+        let header = self.graph.header(before, self.is_innermost_loop());
         let entry = self.edge(header, carried, &self.all(&op.operands))?;
         self.graph.close(before, Exit::Jump(entry));
 

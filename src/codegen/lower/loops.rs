@@ -142,7 +142,9 @@ impl Lowering<'_> {
     /// Lowers the body after the current block. If a guess was wrong, it weakens that and returns nothing.
     fn try_body(&mut self, of: &ForLoop, slots: &mut [Slot]) -> Result<Option<Frame>> {
         let lower = self.scalar(of.lower);
-        let header = self.graph.header(self.graph.current);
+        let header = self
+            .graph
+            .header(self.graph.current, self.is_innermost_loop());
         self.graph.enter(header);
         let counter = self.graph.param(header, self.graph.ty(lower), false);
         self.set(of.counter, [counter]);

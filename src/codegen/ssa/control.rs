@@ -12,7 +12,7 @@ pub struct Block {
     pub dominator: Option<BlockId>,
     /// How many loops surround the block.
     pub depth: u32,
-    /// If the block runs on every trip of a loop, the block that runs once before the first trip.
+    /// If the block runs on every trip of an innermost loop, the block that runs once before the first trip.
     pub preheader: Option<BlockId>,
     /// The line that the debug table gives for the exit.
     pub line: u32,
@@ -69,11 +69,12 @@ impl Graph {
         block
     }
 
-    /// The first block of a loop that is entered from `preheader`.
-    pub fn header(&mut self, preheader: BlockId) -> BlockId {
+    /// The first block of a loop that is entered from `preheader`. Values leave only an innermost loop: hoisted from
+    /// an outer one, they would hold registers all through the loop inside.
+    pub fn header(&mut self, preheader: BlockId, is_innermost: bool) -> BlockId {
         let block = self.arm(preheader);
         self.blocks[block].depth += 1;
-        self.blocks[block].preheader = Some(preheader);
+        self.blocks[block].preheader = is_innermost.then_some(preheader);
         block
     }
 

@@ -95,7 +95,11 @@ impl Placement {
             let preheader = graph.blocks[user]
                 .preheader
                 .filter(|_| graph[node].depth < graph.blocks[user].depth);
-            let home = preheader.unwrap_or(user);
+            let home = if graph.constant(node).is_some() {
+                graph.order[0]
+            } else {
+                preheader.unwrap_or(user)
+            };
             pending.push((node, home, true));
             pending.extend(graph[node].args.iter().rev().map(|&arg| (arg, home, false)));
         }
@@ -107,7 +111,7 @@ impl Placement {
             std::iter::successors(Some(user), |&block| graph.blocks[block].dominator)
                 .any(|block| block == home)
         };
-        let is_everywhere = graph[node].pinned || matches!(graph[node].op, Op::Const(_));
+        let is_everywhere = graph[node].pinned || graph.constant(node).is_some();
         self.computed[node]
             .iter()
             .find(|&&(home, _)| is_everywhere || dominates(home))
