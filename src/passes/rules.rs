@@ -6,6 +6,8 @@ use crate::ir::Version;
 pub struct Rules {
     /// Between equally contiguous dimensions, an access is laid out along the last rather than the first.
     pub ties_go_to_last_dimension: bool,
+    /// Flattening keeps no copy for an empty inner loop that `tl.assume` rules out.
+    pub flattening_trusts_assumptions: bool,
     /// Accesses to a small allocation become buffer ops.
     pub buffer_ops: bool,
     /// How the chained-dot schedule ends its memory clusters.
@@ -34,7 +36,8 @@ impl Rules {
     pub fn of(version: Version) -> Rules {
         use Version::*;
         Rules {
-            ties_go_to_last_dimension: version >= V3_6,
+            ties_go_to_last_dimension: version >= V3_7,
+            flattening_trusts_assumptions: version >= V3_6,
             buffer_ops: version >= V3_6,
             chained_dot_end: match version {
                 V3_5 => ClusterEnd::Nothing,

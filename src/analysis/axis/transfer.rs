@@ -56,6 +56,13 @@ pub(super) fn of_result(module: &Module, op: &Op, ty: &Type, operands: &[Facts])
             axes: order.iter().map(|&dim| source.axis(dim)).collect(),
             ..source.clone()
         },
+        (
+            Reshape {
+                allow_reorder: false,
+                ..
+            },
+            [source],
+        ) => reshaped(source, operand_ty(0), ty),
         (ConvertLayout | InThreadTranspose, [source]) => source.clone(),
         (&Cast(cast), [source]) => converted(cast, source, operand_ty(0), ty),
         (AddPtr, [pointer, offset]) => sum(ty, pointer, offset),
@@ -111,6 +118,34 @@ fn splat(ty: &Type, scalar: &Facts) -> Facts {
         constant: scalar.constant,
         dips: scalar.constant.is_some_and(|value| value < 0),
         ..facts
+    }
+}
+
+/// A dimension keeps the runs of the one whose neighbours were as far apart, in row-major order.
+fn reshaped(source: &Facts, from: &Type, to: &Type) -> Facts {
+    let (before, after) = (sizes(from), sizes(to));
+    let stride = |sizes: &[u64], dim: usize| sizes[dim + 1..].iter().product::<u64>();
+    let axis = |dim, size: u64| {
+        let step = stride(&after, dim);
+        let within = |&old: &usize| {
+            (stride(&before, old)..stride(&before, old) * before[old]).contains(&step)
+        };
+        let Some(old) = (0..before.len()).find(within).filter(|_| size > 1) else {
+            return Axis::flat(source.common_divisor(), 1);
+        };
+        let skipped = step / stride(&before, old);
+        let constancy = (source.axis(old).constancy / skipped).clamp(1, size);
+        match skipped {
+            1 => Axis {
+                constancy,
+                ..source.shortened(old, size)
+            },
+            _ => Axis::flat(source.common_divisor(), constancy),
+        }
+    };
+    Facts {
+        axes: Facts::new(to, axis).axes,
+        ..source.clone()
     }
 }
 

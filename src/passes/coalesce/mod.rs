@@ -24,6 +24,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let options = cx.options;
     simplify::remove_dead(module);
     describe_target(module, options);
+    spell_new_axes(module);
     assign_defaults(module, options)?;
     let axes = Axes::of(module);
     let accesses: Vec<Access> = module
@@ -57,6 +58,20 @@ fn describe_target(module: &mut Module, options: &Options) {
         "ttg.threads-per-warp",
         Attr::i32(options.arch.warp_size() as i64),
     );
+}
+
+/// A reshape that only adds a dimension of size 1 becomes an `expand_dims`, whose operand can be a plain slice.
+fn spell_new_axes(module: &mut Module) {
+    for op in module.walk() {
+        if matches!(module[op].kind, OpKind::Reshape { .. }) {
+            let [from, to] =
+                [module[op].operands[0], module[op].result()].map(|value| module.ty(value).shape());
+            let adds = |&axis: &usize| to == [&from[..axis], &[1], &from[axis..]].concat();
+            if let Some(axis) = (0..=from.len()).find(adds) {
+                module[op].kind = OpKind::ExpandDims { axis };
+            }
+        }
+    }
 }
 
 /// Gives every tensor one element per thread. Ops that change a shape are put right by propagation.

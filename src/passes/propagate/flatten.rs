@@ -4,14 +4,15 @@
 use indexmap::IndexSet;
 
 use crate::ir::BinaryOp::{AddI, CeilDivSI, MulI, SubI};
-use crate::ir::IntPredicate::{Eq, Sle};
+use crate::ir::IntPredicate::{Eq, Sgt, Sle, Slt};
 use crate::ir::{BlockId, Builder, ForLoop, Module, OpId, OpKind, Place, Value, ValueMap};
 use crate::passes::Decision;
+use crate::passes::rules::Rules;
 
 const REQUEST: &str = "tt.flatten";
 
 /// Fuses each pair of loops that asks for it. Invariant ops must have left the loops already.
-pub fn flatten_loops(module: &mut Module) -> Vec<Decision> {
+pub fn flatten_loops(module: &mut Module, rules: Rules) -> Vec<Decision> {
     let requested = module
         .walk()
         .into_iter()
@@ -20,11 +21,11 @@ pub fn flatten_loops(module: &mut Module) -> Vec<Decision> {
     let requested: Vec<OpId> = requested.collect();
     requested
         .into_iter()
-        .filter_map(|op| Some(flatten(module, &module.for_loop(op)?)))
+        .filter_map(|op| Some(flatten(module, &module.for_loop(op)?, rules)))
         .collect()
 }
 
-fn flatten(module: &mut Module, outer: &ForLoop) -> Decision {
+fn flatten(module: &mut Module, outer: &ForLoop, rules: Rules) -> Decision {
     let mut decision = Decision::about(outer.op);
     let inner: Vec<ForLoop> = module[outer.body]
         .ops()
@@ -58,10 +59,28 @@ fn flatten(module: &mut Module, outer: &ForLoop) -> Decision {
     };
     module[outer.op].attrs.remove(REQUEST);
     let length = trip_count(&mut module.before(outer.op), inner);
-    set_aside_empty_case(module, outer, inner, length);
+    if !(rules.flattening_trusts_assumptions && is_assumed_to_run(module, inner)) {
+        set_aside_empty_case(module, outer, inner, length);
+    }
     sink_into_epilogue(module, outer, inner);
     decision.subject = Some(fuse(module, outer, inner, length));
     decision.applied("two loops flattened into one")
+}
+
+/// Whether a `tl.assume` on the way to the loop says that its upper bound is above its lower one.
+fn is_assumed_to_run(module: &Module, of: &ForLoop) -> bool {
+    let always_passed = |op: OpId| module.ancestor_in(module.block_of(op), of.op).is_some();
+    let assumptions = module
+        .walk()
+        .into_iter()
+        .filter(|&op| module[op].kind == OpKind::Assume && always_passed(op));
+    assumptions
+        .filter_map(|op| module.defining_op(module[op].operands[0]))
+        .any(|test| match module[test].kind {
+            OpKind::CmpI { predicate: Sgt } => module[test].operands == [of.upper, of.lower],
+            OpKind::CmpI { predicate: Slt } => module[test].operands == [of.lower, of.upper],
+            _ => false,
+        })
 }
 
 fn trip_count(build: &mut Builder, of: &ForLoop) -> Value {
@@ -142,10 +161,13 @@ impl Fused<'_> {
     /// Carries one more value, from `initial` or from a value that is never read.
     fn carry(&mut self, like: Value, initial: Option<Value>) -> Value {
         let ty = self.module.ty(like).clone();
-        let initial = initial.unwrap_or_else(|| {
-            self.module
+        // A zero costs carried indices their contiguity, and so may cost a load its pipelining. It does in Triton too.
+        let initial = initial.unwrap_or_else(|| match ty.scalar() {
+            Some(_) => self.module.before(self.of.op).zero(ty),
+            None => self
+                .module
                 .before(self.of.op)
-                .value(OpKind::Poison, &[], ty)
+                .value(OpKind::Poison, &[], ty),
         });
         self.module.add_carried(&self.of, initial).0
     }

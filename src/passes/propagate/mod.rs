@@ -9,6 +9,7 @@ mod rewrite;
 use graph::{Graph, is_matrix, layout_of};
 use plan::Planner;
 
+use super::rules::Rules;
 use super::{Context, Decision, simplify};
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::layout::Conversion;
@@ -18,7 +19,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let mut decisions = remove_conversions(module)?;
     simplify::merge_common(module);
     let hoisted = simplify::hoist_invariants(module);
-    decisions.extend(flatten::flatten_loops(module));
+    decisions.extend(flatten::flatten_loops(module, Rules::of(cx.options.rules)));
     simplify::fold_all(module);
 
     let remaining = conversions(module);

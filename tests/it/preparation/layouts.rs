@@ -84,6 +84,16 @@ fn a_flattened_loop_is_pipelined_across_tiles() {
 }
 
 #[test]
+fn a_tensor_descriptor_that_became_pointers_loads_at_full_width() {
+    let explained = wavepong!["explain", data("preparation/descriptors.ttir")].ok();
+    assert_eq!(
+        lines_with(&explained, "load: 8 at a time").len(),
+        2,
+        "{explained}"
+    );
+}
+
+#[test]
 fn a_narrow_access_says_what_holds_it_back() {
     let explained = wavepong!["explain", "--gemm", "64x64x32,masked,unaligned"].ok();
     assert!(

@@ -84,6 +84,35 @@ impl Program {
         self.binary(op, left, &right)
     }
 
+    /// The elements as a matrix, transposed and flattened again, once or twice.
+    fn transposed(&mut self, value: &Known, rows: i32, twice: bool) -> Known {
+        let (mut shape, mut elements) = ([rows, SIZE / rows], value.elements.clone());
+        let ty = |[rows, columns]: [i32; 2]| format!("tensor<{rows}x{columns}xi32>");
+        let mut matrix = self.define(
+            format!("tt.reshape {} : {INDICES} -> {}", value.name, ty(shape)),
+            [],
+        );
+        for _ in 0..=u8::from(twice) {
+            let [rows, columns] = shape;
+            shape = [columns, rows];
+            let types = format!("{} -> {}", ty([rows, columns]), ty(shape));
+            matrix = self.define(
+                format!(
+                    "tt.trans {} {{order = array<i32: 1, 0>}} : {types}",
+                    matrix.name
+                ),
+                [],
+            );
+            elements = (0..SIZE)
+                .map(|i| elements[(i % rows * columns + i / rows) as usize])
+                .collect();
+        }
+        self.define(
+            format!("tt.reshape {} : {} -> {INDICES}", matrix.name, ty(shape)),
+            elements,
+        )
+    }
+
     fn random_mask(&mut self, rng: &mut Rng, depth: usize) -> Known {
         let (left, right) = (
             self.random(rng, depth),
@@ -104,7 +133,8 @@ impl Program {
             return self.range(rng.choice([0, 0, 0, 4, 16, 6]).unwrap());
         };
         let left = self.random(rng, depth);
-        match rng.u8(0..8) {
+        match rng.u8(0..9) {
+            8 => self.transposed(&left, 1 << rng.u8(0..11), rng.bool()),
             0..4 => {
                 let op = rng
                     .choice(["addi", "subi", "muli", "divsi", "remsi", "remsi", "xori"])
@@ -161,12 +191,13 @@ impl Program {
     }
 }
 
-/// How many elements each access of a function moves at once, with one warp.
+/// How many elements each access of a function moves at once, with one warp. The GPU is one for which
+/// `explain` makes no machine code, which would take far longer than the analysis.
 fn widths(function: &str) -> Vec<usize> {
     let explained = on_text(
         "explain",
         &format!("module {{\n{function}}}\n"),
-        &["--json", "--num-warps", "1"],
+        &["--json", "--num-warps", "1", "--arch", "sm90"],
     )
     .json();
     let width = |summary: &str| {
