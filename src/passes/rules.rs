@@ -1,6 +1,7 @@
 //! Where Triton's versions decide differently. The passes ask these switches and never the version.
 
 use crate::ir::Version;
+use crate::target::Family;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rules {
@@ -10,6 +11,14 @@ pub struct Rules {
     pub flattening_trusts_assumptions: bool,
     /// Accesses to a small allocation become buffer ops.
     pub buffer_ops: bool,
+    /// The pipeliner takes loads of under 32 bits a thread on RDNA.
+    pub pipelines_narrow_rdna_loads: bool,
+    /// A lane's run of a dot operand is sought along its fastest dimension, not along the first.
+    pub seeks_run_in_any_dimension: bool,
+    /// On gfx950, a buffer that copies fill may be padded rather than swizzled.
+    pub pads_buffers: bool,
+    /// Reordering moves ops in the loop too, not only the prologue's loads.
+    pub reorders_loops: bool,
     /// How the chained-dot schedule ends its memory clusters.
     pub chained_dot_end: ClusterEnd,
     /// The async schedule takes three stages and no more.
@@ -39,6 +48,10 @@ impl Rules {
             ties_go_to_last_dimension: version >= V3_7,
             flattening_trusts_assumptions: version >= V3_6,
             buffer_ops: version >= V3_6,
+            pipelines_narrow_rdna_loads: version >= V3_6,
+            seeks_run_in_any_dimension: version >= V3_6,
+            pads_buffers: version >= V3_6,
+            reorders_loops: version <= V3_6,
             chained_dot_end: match version {
                 V3_5 => ClusterEnd::Nothing,
                 V3_6 | V3_7 => ClusterEnd::CounterWait,
@@ -49,6 +62,55 @@ impl Rules {
             fences_two_clusters: version >= V3_9,
             recounts_waits: version >= V3_8,
             barrier_before_refill: version >= V3_9,
+        }
+    }
+}
+
+/// The switches of matrix instruction selection, some of which came to one family of GPUs before another.
+pub struct MatrixRules {
+    /// An `amd_mfma` encoding names the instruction's K, and only the accumulator's width.
+    pub names_k: bool,
+    /// A forced MFMA size is refused when the tile's K is too shallow for it.
+    pub checks_forced_k: bool,
+    /// kpack stops short of making an operand wider than the tile.
+    pub limits_kpack: bool,
+    /// Tiles per warp follow from the scales' loads and the next dot, not from one known shuffle.
+    pub groups_tiles_freely: bool,
+    /// Widening casts before an FMA carry a rounding mode.
+    pub rounds_widening: bool,
+    pub transposes_wmma: bool,
+    /// WMMA takes results smaller than its tile, and pads a shallow K with zeros.
+    pub pads_wmma: bool,
+    /// A scaled dot without an instruction is upcast in its MFMA layout, not decomposed.
+    pub upcasts_in_layout: bool,
+    /// One op both widens and scales a decomposed operand.
+    pub fuses_scaling: bool,
+    /// With one decomposed scale, warps are spread so that few share it.
+    pub spreads_scale: bool,
+    /// A decomposed scale of 0 means 2^-127, as it should, and not zero.
+    pub keeps_least_scale: bool,
+}
+
+impl MatrixRules {
+    pub fn of(version: Version, family: Family) -> MatrixRules {
+        use Version::*;
+        let (decomposes_from, fuses_from) = match family {
+            Family::Cdna1 | Family::Cdna2 | Family::Cdna3 => (V3_8, V3_6),
+            Family::Cdna4 => (V3_6, V3_6),
+            _ => (V3_5, V3_9),
+        };
+        MatrixRules {
+            names_k: version >= V3_6,
+            checks_forced_k: version >= V3_6,
+            limits_kpack: version >= V3_8,
+            groups_tiles_freely: version >= V3_6,
+            rounds_widening: version < V3_6,
+            transposes_wmma: version >= V3_6,
+            pads_wmma: version >= V3_8,
+            upcasts_in_layout: version < decomposes_from,
+            fuses_scaling: version >= fuses_from,
+            spreads_scale: version >= V3_8,
+            keeps_least_scale: version >= V3_9,
         }
     }
 }

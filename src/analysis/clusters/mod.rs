@@ -130,8 +130,8 @@ pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
         next.splice(..0, opening.drain(..));
         parts.remove(0);
     }
-    let priorities = body.iter().filter_map(|&op| priority_set_by(module, op));
-    let mut priority = priorities.last().unwrap_or(0);
+    let mut priorities = body.iter().filter_map(|&op| priority_set_by(module, op));
+    let mut priority = priorities.next_back().unwrap_or(0);
     let mut clusters: Vec<Cluster> = Vec::new();
     for (ops, end) in parts {
         let kind = kind_of(module, &ops);

@@ -3,6 +3,7 @@
 mod memory;
 
 use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -85,10 +86,14 @@ impl Graph {
     }
 
     /// What the op waits for.
-    pub fn into_op(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
+    pub fn leading_to(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
         self.dependencies
             .iter()
             .filter(move |dependency| dependency.to == op)
+    }
+
+    pub fn into_op(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
+        self.leading_to(op)
     }
 
     /// What waits for the op.
@@ -103,7 +108,7 @@ impl Graph {
         let same_iteration = |dependency: &&Dependency| dependency.distance == 0;
         Limits {
             above: self
-                .into_op(op)
+                .leading_to(op)
                 .filter(same_iteration)
                 .max_by_key(|dependency| position(dependency.from))
                 .copied(),
@@ -135,10 +140,10 @@ impl Graph {
         let mut work: BTreeSet<(usize, OpId)> = last_dot.map(|&dot| (0, dot)).into_iter().collect();
         let mut leads = FxHashMap::default();
         while let Some((lead, op)) = work.pop_first() {
-            if !leads.contains_key(&op) {
-                leads.insert(op, lead);
+            if let Entry::Vacant(unseen) = leads.entry(op) {
+                unseen.insert(lead);
                 let feeding = self
-                    .into_op(op)
+                    .leading_to(op)
                     .filter(|dependency| dependency.carries_data());
                 work.extend(
                     feeding.map(|dependency| (lead + dependency.distance, dependency.from)),

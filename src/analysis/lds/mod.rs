@@ -7,7 +7,7 @@ mod slots;
 
 pub use flow::{Aliases, Flow};
 pub use plan::{Buffer, Plan, buffer_bytes};
-pub use scratch::{Scratch, crosses_warp_groups, scratch};
+pub use scratch::{crosses_warp_groups, scratch};
 pub use slots::{Overlap, Slots, constant_slot};
 
 use crate::ir::{Module, OpId};

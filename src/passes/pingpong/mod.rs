@@ -20,7 +20,7 @@ mod versions;
 
 use cursor::Cursor;
 pub use offset::{has_two_groups, offset_groups, remove_offset};
-pub use sliced::{SLICE_COUNTS, reslice, slices_that_fit};
+pub use sliced::{SLICE_COUNTS, reslice};
 use survey::Survey;
 pub use survey::count;
 
@@ -52,11 +52,6 @@ fn recipe(schedule: Schedule) -> Recipe {
         Schedule::Async => asynchronous::RECIPE,
         Schedule::TwoStep => two_step::RECIPE,
     }
-}
-
-/// The schedule's name in a sentence, which is also the summary of the decision that applies it.
-pub fn title(schedule: Schedule) -> &'static str {
-    recipe(schedule).title
 }
 
 /// The pass's decision on the loop that matters most: one that it scheduled, else the first.

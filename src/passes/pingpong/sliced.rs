@@ -175,20 +175,6 @@ pub fn reslice(
     Ok(Ok(arranged))
 }
 
-/// Of [`SLICE_COUNTS`], the numbers of slices that the loop's dot can be cut into.
-pub fn slices_that_fit(module: &Module, op: OpId, options: &Options) -> Result<Vec<usize>> {
-    let plain = unscheduled(module, op);
-    let Some(survey) = Survey::of(&plain, op, options)? else {
-        return Ok(Vec::new());
-    };
-    let fits = |&slices: &usize| {
-        let mut decision = Decision::about(op);
-        slice::check(&survey, slices, &mut decision);
-        decision.all_held()
-    };
-    Ok(SLICE_COUNTS.into_iter().filter(fits).collect())
-}
-
 /// The loop without its barriers, priorities, slices and offset. Its other ops keep their order.
 fn unscheduled(module: &Module, op: OpId) -> Module {
     let mut plain = module.clone();

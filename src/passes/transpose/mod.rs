@@ -115,7 +115,12 @@ fn plan(
         bits,
         ..
     } = *operand;
-    let rank = module.ty(module[load].result()).rank();
+    let ranks = network
+        .global_loads
+        .iter()
+        .chain([&load])
+        .map(|&op| module.ty(module[op].result()).rank());
+    let rank = ranks.filter(|&rank| rank != 2).max().unwrap_or(2);
     let is_matrix = decision.require(
         rank == 2,
         format!(
