@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::kernel::KernelArgs;
 use crate::explore::check;
@@ -102,20 +102,15 @@ impl Executable {
     }
 
     fn load(binary: &Binary) -> Result<Self> {
-        let program = Program::load(&binary.bytes)
-            .with_context(|| format!("cannot run {}", binary.path.display()))?;
-        let lds_bytes = binary.metadata.shared.with_context(|| {
-            format!(
-                "an HSACO does not say how much LDS it needs: give `shared`, in bytes, in {}",
-                binary.path.with_extension("json").display()
-            )
-        })?;
-        let warps = binary
-            .metadata
-            .settings
-            .num_warps
-            .unwrap_or(program.warps());
-        Ok(Self::Machine(program.into(), Shape { warps, lds_bytes }))
+        let artifact = binary.artifact()?;
+        let shape = Shape {
+            warps: artifact.num_warps,
+            lds_bytes: artifact.lds_bytes,
+        };
+        Ok(Self::Machine(
+            Program::new(artifact.object.into()).into(),
+            shape,
+        ))
     }
 }
 

@@ -20,6 +20,8 @@ pub struct MadeUp {
     pub launch: Launch,
     /// The most trips that a loop takes; 0 for a kernel without loops.
     pub trips: u32,
+    /// How many loops take none.
+    pub idle_loops: usize,
 }
 
 /// Why no launch could be made up.
@@ -46,8 +48,10 @@ impl MadeUp {
                     _ => None,
                 });
         let trips = (self.trips > 0).then(|| format!("{} trips", self.trips));
+        let idle = (self.idle_loops > 0).then(|| format!("loops not entered: {}", self.idle_loops));
         std::iter::once("1 workgroup".to_owned())
             .chain(trips)
+            .chain(idle)
             .chain(scalars)
             .join(", ")
     }
@@ -57,7 +61,7 @@ impl MadeUp {
 /// Floats are small integers, so that a matrix product is exact in any order of summation.
 pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch> {
     let kernel = Kernel::of(module)?;
-    let (size, trips) = kernel.size_for(trips)?;
+    let size = kernel.size_for(trips)?;
     // Sizes and strides all get one value. Where two strides meet in an output, one of them must be 1 instead.
     let strides = kernel
         .parameters
@@ -76,9 +80,11 @@ pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch
             kernel.fill(&mut launch, |index| {
                 seen.extents.get(&index).copied().unwrap_or(0)
             })?;
+            let idle_loops = kernel.loops.saturating_sub(seen.trips.len());
             return Ok(MadeUp {
                 launch,
-                trips: seen.trips.into_values().max().unwrap_or(trips),
+                trips: seen.trips.into_values().max().unwrap_or(0),
+                idle_loops,
             });
         }
     }
@@ -91,7 +97,7 @@ struct Kernel<'a> {
     /// Those that the loops' lower bounds, upper bounds and steps depend on.
     bounds: [Vec<Value>; 3],
     scales: Vec<Value>,
-    has_loops: bool,
+    loops: usize,
     /// The longest side of any tensor.
     widest: i64,
 }
@@ -131,13 +137,15 @@ impl<'a> Kernel<'a> {
             parameters: module.arguments(kernel),
             bounds: [0, 1, 2].map(bound),
             scales: sources.arguments(scales.flatten()),
-            has_loops: ops().any(|op| matches!(op.kind, OpKind::For | OpKind::While)),
+            loops: ops()
+                .filter(|op| matches!(op.kind, OpKind::For | OpKind::While))
+                .count(),
             widest: sides.max().map_or(1, |&side| side as i64),
         })
     }
 
-    /// The smallest value for the loops' upper bounds that gives `wanted` trips, or else the most, and those trips.
-    fn size_for(&self, wanted: u32) -> Result<(i64, u32), NeedsLaunch> {
+    /// The smallest value for the loops' upper bounds that gives `wanted` trips, or else the most.
+    fn size_for(&self, wanted: u32) -> Result<i64, NeedsLaunch> {
         let mut best = (self.widest, 0);
         let grow = |&size: &i64| {
             Some(size + (size as u64 + 1).next_power_of_two().div_ceil(8) as i64)
@@ -160,12 +168,12 @@ impl<'a> Kernel<'a> {
                 break;
             }
         }
-        if self.has_loops && best.1 == 0 {
+        if self.loops > 0 && best.1 == 0 {
             Err(NeedsLaunch(
                 "no sizes that were tried make a loop run".into(),
             ))
         } else {
-            Ok(best)
+            Ok(best.0)
         }
     }
 

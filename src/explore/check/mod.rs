@@ -1,184 +1,55 @@
 //! Judges a kernel: races in its IR and its machine code, the sanitizer's faults, and numbers that change on the way.
 
 mod finding;
+mod machine;
 mod made_up;
 mod numbers;
+mod report;
+mod scene;
 mod sources;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
-use finding::Scene;
-pub use finding::{Access, Finding, Kind, Origin, Place, of_failure};
-pub use made_up::{DEFAULT_TRIPS, MadeUp, NeedsLaunch, make_up_launch};
+pub use finding::{Access, Finding, Kind, Origin, Place};
+pub use machine::{check_machine_code, machine_error};
+pub use made_up::{DEFAULT_TRIPS, make_up_launch};
 use numbers::Comparison;
 use rayon::prelude::*;
+pub use report::{Report, Verdict};
+use scene::Scene;
+pub use scene::of_failure;
 pub use sources::Sources;
 pub use steps::{quick_races, runnable};
 
 use crate::codegen;
-use crate::ir::Module;
+use crate::ir::{Module, OpKind};
 use crate::passes::Trace;
-use crate::passes::sanitizer::Assertion;
-use crate::sim::interpret;
-use crate::sim::launch::{Buffer, Launch, Monitor, Outcome};
-use crate::sim::machine::{self, Cause, Program, RunError, Shape};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Verdict {
-    Found,
-    /// Nothing, in this model and for this launch.
-    None,
-    NotChecked,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    pub findings: Vec<Finding>,
-    /// The launch in a few words, if we made it up.
-    pub made_up_launch: Option<String>,
-    /// What was looked at, a phrase each.
-    pub checked: Vec<String>,
-    /// What could not be, each with its reason.
-    pub not_checked: Vec<String>,
-}
-
-impl Report {
-    pub fn verdict(&self) -> Verdict {
-        match (self.findings.is_empty(), self.not_checked.is_empty()) {
-            (false, _) => Verdict::Found,
-            (true, true) => Verdict::None,
-            (true, false) => Verdict::NotChecked,
-        }
-    }
-
-    pub fn unchecked(reason: impl ToString) -> Self {
-        Self {
-            not_checked: vec![reason.to_string()],
-            ..Self::default()
-        }
-    }
-
-    /// Runs an HSACO with hazards tracked. Returns its buffers if it ran to its end.
-    fn run_machine_code(
-        &mut self,
-        scene: &Scene,
-        program: &Program,
-        shape: Shape,
-        launch: &Launch,
-        monitor: &Monitor,
-    ) -> Option<Vec<(String, Buffer)>> {
-        match machine::run(program, shape, launch, true, monitor) {
-            Ok(Outcome { buffers, hazards }) => {
-                self.checked
-                    .push("races and waits in the machine code".into());
-                self.findings.extend(scene.findings(&hazards));
-                return Some(buffers);
-            }
-            Err(RunError::Fault(fault))
-                if matches!(fault.cause, Cause::Access { .. } | Cause::Scratch { .. }) =>
-            {
-                self.findings
-                    .push(Finding::plain(Kind::OutOfBounds, format!("{fault}.")));
-            }
-            Err(error @ RunError::Trap { .. }) => {
-                let kind = if recorded_assertion(&error).is_some() {
-                    Kind::PendingAccess
-                } else {
-                    Kind::Assertion
-                };
-                self.findings
-                    .push(Finding::plain(kind, format!("{}.", machine_error(&error))));
-            }
-            Err(error) => self.not_checked.push(format!("the machine code: {error}")),
-        }
-        None
-    }
-}
-
-/// An error of the emulator, with the assertion that a sanitized kernel recorded before its trap.
-pub fn machine_error(error: &RunError) -> String {
-    recorded_assertion(error).map_or_else(
-        || error.to_string(),
-        |message| format!("{message}: {error}"),
-    )
-}
-
-fn recorded_assertion(error: &RunError) -> Option<Assertion> {
-    let RunError::Trap { at, .. } = error else {
-        return None;
-    };
-    let Cause::Trap { m0 } = at.cause else {
-        return None;
-    };
-    Assertion::of_trap(m0)
-}
-
-/// Checks an HSACO alone.
-pub fn check_machine_code(
-    program: &Program,
-    shape: Shape,
-    launch: &Launch,
-    monitor: &Monitor,
-) -> Report {
-    let mut report = Report::default();
-    report.run_machine_code(
-        &Scene {
-            module: None,
-            machine: Some((program, &|_| None)),
-        },
-        program,
-        shape,
-        launch,
-        monitor,
-    );
-    report
-}
+use crate::sim::interpret::{self, Run};
+use crate::sim::launch::{Launch, Monitor, Outcome};
+use crate::sim::machine::{Program, Shape, run as emulate};
 
 /// Runs every step of a trace and its HSACO on `launch`, or on one that is made up.
 pub fn check(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Report {
-    let input = &trace.steps[0].module;
-    let made_up;
-    let (launch, made_up_launch) = match launch {
-        Some(launch) => (launch, None),
-        None => match make_up_launch(input, DEFAULT_TRIPS) {
-            Ok(launch) => {
-                made_up = launch;
-                (&made_up.launch, Some(made_up.summary()))
-            }
-            // Synchronisation can be followed without a launch, and a race that it shows is one all the same.
-            Err(reason) => {
-                return Report {
-                    findings: quick_races(trace),
-                    ..Report::unchecked(reason)
-                };
-            }
-        },
-    };
-    let mut check = Check {
-        trace,
-        launch,
-        monitor,
-        comparison: Comparison::of(input, launch),
-        report: Report {
-            made_up_launch,
-            ..Report::default()
-        },
-    };
-    if let Some(expected) = check.input() {
-        match trace.finished() {
-            Ok(last) => check.compiled(last, &expected),
-            Err(error) => {
-                check.numbers(&expected, trace.steps.len());
-                check
-                    .report
-                    .not_checked
-                    .push(format!("races, because a pass failed: {error}"));
-            }
-        }
+    if let Some(launch) = launch {
+        return Check::new(trace, launch, monitor, None).run();
     }
-    check.report
+    let (mut report, reaches_every_loop) =
+        match make_up_launch(&trace.steps[0].module, DEFAULT_TRIPS) {
+            Ok(made_up) => (
+                Check::new(trace, &made_up.launch, monitor, Some(made_up.summary())).run(),
+                made_up.idle_loops == 0,
+            ),
+            Err(reason) => (Report::unchecked(reason), false),
+        };
+    // Synchronisation can be followed without a launch, and a race that it shows is one all the same.
+    if report.findings.is_empty() && !reaches_every_loop {
+        report.findings = quick_races(trace);
+        steps::trace_back(trace, &mut report.findings);
+    }
+    report
 }
 
 struct Check<'a> {
@@ -189,36 +60,92 @@ struct Check<'a> {
     report: Report,
 }
 
-type Buffers = Vec<(String, Buffer)>;
-
-impl Check<'_> {
-    fn run_step(&self, index: usize) -> Result<Buffers, interpret::Error> {
-        let module = runnable(&self.trace.steps[index].module, &self.trace.options);
-        Ok(interpret::run(&module, self.launch, false, self.monitor)?
-            .outcome
-            .buffers)
+impl<'a> Check<'a> {
+    fn new(
+        trace: &'a Trace,
+        launch: &'a Launch,
+        monitor: &'a Monitor,
+        made_up_launch: Option<String>,
+    ) -> Self {
+        let comparison = Comparison::of(&trace.steps[0].module, launch);
+        Self {
+            trace,
+            launch,
+            monitor,
+            comparison,
+            report: Report {
+                made_up_launch,
+                ..Report::default()
+            },
+        }
     }
 
-    fn input(&mut self) -> Option<Buffers> {
-        match self.run_step(0) {
-            Ok(buffers) => return Some(buffers),
-            Err(interpret::Error::OutOfBounds(error)) if self.report.made_up_launch.is_some() => {
-                self.report.not_checked.push(format!(
-                    "the made-up launch does not suit the kernel ({error}): give one with --launch"
-                ));
+    fn run(mut self) -> Report {
+        let Some(expected) = self.input() else {
+            return self.report;
+        };
+        match self.trace.finished() {
+            Ok(last) => {
+                let agree = self.steps_agree(&expected, self.trace.steps.len() - 1);
+                let agree = self.last_step(last, agree.then_some(&expected));
+                if self.trace.options.arch.is_amd() {
+                    self.machine_code(last, agree.then_some(&expected));
+                }
             }
-            Err(error) => self.fault(0, error),
+            Err(error) => {
+                self.steps_agree(&expected, self.trace.steps.len());
+                self.report
+                    .not_checked
+                    .push(format!("races, because a pass failed: {error}"));
+            }
         }
+        self.report
+    }
+
+    fn run_step(&self, index: usize) -> Result<Run, interpret::Error> {
+        interpret::run(
+            &runnable(&self.trace.steps[index].module, &self.trace.options),
+            self.launch,
+            false,
+            self.monitor,
+        )
+    }
+
+    /// The numbers that all later steps must give. A kernel is not to blame for a launch that we got wrong.
+    fn input(&mut self) -> Option<Outcome> {
+        let (input, is_made_up) = (
+            &self.trace.steps[0].module,
+            self.report.made_up_launch.is_some(),
+        );
+        let is_own = |op| input.is_live(op) && matches!(input[op].kind, OpKind::Assert { .. });
+        let misfit = match self.run_step(0) {
+            Ok(run) => match run
+                .failures
+                .iter()
+                .find(|failure| is_made_up && is_own(failure.op))
+            {
+                Some(failure) => input.error(failure.op, &failure.message),
+                None => return Some(run.outcome),
+            },
+            Err(interpret::Error::OutOfBounds(error)) if is_made_up => error,
+            Err(error) => {
+                self.fault(0, error);
+                return None;
+            }
+        };
+        self.report.not_checked.push(format!(
+            "the made-up launch does not suit the kernel ({misfit}): give one with --launch"
+        ));
         None
     }
 
     fn fault(&mut self, index: usize, error: interpret::Error) {
         let origin = steps::origin(self.trace, index);
         match error {
-            interpret::Error::OutOfBounds(error) => self.report.findings.push(Finding {
-                step: Some(origin),
-                ..Finding::plain(Kind::OutOfBounds, format!("{error}."))
-            }),
+            interpret::Error::OutOfBounds(error) => self.find(
+                Finding::plain(Kind::OutOfBounds, format!("{error}.")),
+                origin,
+            ),
             error => self
                 .report
                 .not_checked
@@ -226,101 +153,90 @@ impl Check<'_> {
         }
     }
 
-    fn compare(&mut self, expected: &Buffers, got: &Buffers, origin: Origin) -> bool {
-        let Some((buffer, sentence)) = self.comparison.difference(expected, got) else {
+    fn find(&mut self, finding: Finding, origin: Origin) {
+        self.report.findings.push(Finding {
+            step: Some(origin),
+            ..finding
+        });
+    }
+
+    fn agree(&mut self, expected: &Outcome, got: &Outcome, origin: Origin) -> bool {
+        let Some((buffer, sentence)) = self.comparison.difference(&expected.buffers, &got.buffers)
+        else {
             return true;
         };
-        self.report.findings.push(Finding {
-            buffer: Some(buffer),
-            step: Some(origin),
-            ..Finding::plain(Kind::WrongNumbers, sentence + ".")
-        });
+        self.find(
+            Finding {
+                buffer: Some(buffer),
+                ..Finding::plain(Kind::WrongNumbers, sentence + ".")
+            },
+            origin,
+        );
         false
     }
 
-    /// Compares the steps before `end` with the input, and says whether all agree.
-    fn numbers(&mut self, expected: &Buffers, end: usize) -> bool {
-        let is_wrong = |run: &Result<Buffers, _>| {
-            run.as_ref().map_or(true, |got| {
-                self.comparison.difference(expected, got).is_some()
-            })
+    /// Compares the steps before `end` with the input, and reports the first that differs.
+    fn steps_agree(&mut self, expected: &Outcome, end: usize) -> bool {
+        let differs = |run: &Run| {
+            self.comparison
+                .difference(&expected.buffers, &run.outcome.buffers)
+                .is_some()
         };
-        let changed = steps::changed(self.trace, end);
-        let first_wrong = changed
-            .par_iter()
-            .map(|&index| (index, self.run_step(index)))
-            .find_first(|(_, run)| is_wrong(run));
-        match first_wrong {
-            Some((index, Ok(got))) => {
-                _ = self.compare(expected, &got, steps::origin(self.trace, index))
+        let runs = steps::changed(self.trace, end)
+            .into_par_iter()
+            .map(|index| (index, self.run_step(index)));
+        match runs.find_first(|(_, run)| run.as_ref().map_or(true, differs)) {
+            Some((index, Ok(run))) => {
+                self.agree(expected, &run.outcome, steps::origin(self.trace, index))
             }
-            Some((index, Err(error))) => self.fault(index, error),
-            None => return true,
+            Some((index, Err(error))) => {
+                self.fault(index, error);
+                false
+            }
+            None => true,
         }
-        false
     }
 
-    fn compiled(&mut self, last: &Arc<Module>, expected: &Buffers) {
+    /// Runs the last step with hazards and the sanitizer on. Says whether its numbers are the `expected` ones.
+    fn last_step(&mut self, last: &Arc<Module>, expected: Option<&Outcome>) -> bool {
         let index = self.trace.steps.len() - 1;
-        let mut is_right = self.numbers(expected, index);
-        let watched = steps::with_sanitizer(last);
-        match watched.and_then(|watched| {
+        let run = |watched: Arc<Module>| {
             Ok((
                 interpret::run(&watched, self.launch, true, self.monitor)?,
                 watched,
             ))
-        }) {
-            Ok((run, watched)) => {
-                self.report.checked.push(
-                    if self.trace.options.arch.is_amd() {
-                        "races in the IR"
-                    } else {
-                        "the sanitizer's assertions"
-                    }
-                    .into(),
-                );
-                let failures = run
-                    .failures
-                    .iter()
-                    .map(|failure| of_failure(&watched, failure));
-                let mut findings: Vec<Finding> = Scene::of_ir(last)
-                    .findings(&run.outcome.hazards)
-                    .into_iter()
-                    .chain(failures)
-                    .collect();
-                steps::trace_back(self.trace, &mut findings);
-                self.report.findings.extend(findings);
-                is_right = is_right
-                    && self.compare(
-                        expected,
-                        &run.outcome.buffers,
-                        steps::origin(self.trace, index),
-                    );
-                if is_right {
-                    self.report
-                        .checked
-                        .push(format!("the numbers of {} steps", self.trace.steps.len()));
+        };
+        let (run, watched) = match steps::with_sanitizer(last).and_then(run) {
+            Ok(ran) => ran,
+            Err(error) => {
+                // Without expected numbers, an earlier step has been blamed already.
+                if expected.is_some() {
+                    self.fault(index, error);
                 }
+                return false;
             }
-            Err(error) if is_right => return self.fault(index, error),
-            Err(_) => return,
-        }
-        if self.trace.options.arch.is_amd() {
-            self.machine_code(last, is_right.then_some(expected));
-        }
+        };
+        let subject = if self.trace.options.arch.is_amd() {
+            "races in the IR"
+        } else {
+            "the sanitizer's assertions"
+        };
+        self.report.checked.push(subject.into());
+        let mut findings = Scene::of_ir(&watched).all_findings(&run.outcome.hazards, &run.failures);
+        steps::trace_back(self.trace, &mut findings);
+        self.report.findings.extend(findings);
+        let agree = expected.is_some_and(|expected| {
+            self.agree(expected, &run.outcome, steps::origin(self.trace, index))
+        });
+        self.report
+            .checked
+            .extend(agree.then(|| "the numbers of every step".into()));
+        agree
     }
 
-    fn machine_code(&mut self, last: &Module, expected: Option<&Buffers>) {
-        let compiled =
-            codegen::compile(last, &self.trace.options).map_err(|error| error.to_string());
-        let loaded = compiled.and_then(|artifact| {
-            Ok((
-                Program::load(&artifact.hsaco).map_err(|error| error.to_string())?,
-                artifact,
-            ))
-        });
-        let (program, artifact) = match loaded {
-            Ok(loaded) => loaded,
+    fn machine_code(&mut self, last: &Module, expected: Option<&Outcome>) {
+        let artifact = match codegen::compile(last, &self.trace.options) {
+            Ok(artifact) => artifact,
             Err(error) => {
                 return self
                     .report
@@ -328,45 +244,46 @@ impl Check<'_> {
                     .push(format!("the machine code: {error}"));
             }
         };
-        let origin = Origin {
-            index: None,
-            title: "machine code".into(),
+        let program = Program::new(artifact.object.clone().into());
+        let shape = Shape {
+            warps: artifact.num_warps,
+            lds_bytes: artifact.lds_bytes,
         };
+        let run = emulate(&program, shape, self.launch, true, self.monitor);
         let scene = Scene {
             module: Some(last),
             machine: Some((&program, &|instruction| artifact.op_of(instruction))),
         };
-        let in_ir = std::mem::take(&mut self.report.findings);
-        let shape = Shape {
-            warps: program.warps(),
-            lds_bytes: artifact.lds_bytes,
+        let Report {
+            mut findings,
+            checked,
+            not_checked,
+            ..
+        } = machine::judge(&scene, &run);
+        self.report.checked.extend(checked);
+        self.report.not_checked.extend(not_checked);
+
+        let origin = Origin {
+            index: None,
+            title: "machine code".into(),
         };
-        let got = self
-            .report
-            .run_machine_code(&scene, &program, shape, self.launch, self.monitor);
-        let in_machine_code = std::mem::replace(&mut self.report.findings, in_ir);
-        for finding in in_machine_code {
-            let accessed = |finding: &Finding| {
-                finding
-                    .accesses
-                    .iter()
-                    .map(|access| access.place.op)
-                    .collect::<std::collections::BTreeSet<_>>()
-            };
-            if finding.accesses.is_empty()
-                || !self.report.findings.iter().any(|known| {
-                    known.step != Some(origin.clone()) && accessed(known) == accessed(&finding)
-                })
-            {
-                self.report.findings.push(Finding {
-                    step: Some(origin.clone()),
-                    ..finding
-                });
-            }
-        }
+        let is_known = |finding: &Finding, known: &Finding| {
+            known.has_same_ops(finding)
+                || (finding.accesses.is_empty() && known.kind == finding.kind)
+        };
+        findings.retain(|finding| {
+            !self
+                .report
+                .findings
+                .iter()
+                .any(|known| is_known(finding, known))
+        });
+        findings
+            .into_iter()
+            .for_each(|finding| self.find(finding, origin.clone()));
         if expected
-            .zip(got)
-            .is_some_and(|(expected, got)| self.compare(expected, &got, origin))
+            .zip(run.ok())
+            .is_some_and(|(expected, got)| self.agree(expected, &got, origin))
         {
             self.report
                 .checked

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::finding::{Finding, Origin, Scene, of_failure};
+use super::finding::{Finding, Origin};
+use super::scene::Scene;
 use crate::analysis::lds;
 use crate::ir::{self, Module, OpId, OpKind};
 use crate::passes::{Options, Pass, Trace, sanitizer};
@@ -108,17 +109,7 @@ pub fn trace_back(trace: &Trace, findings: &mut [Finding]) {
 fn rehearsed(trace: &Trace, index: usize) -> Option<Vec<Finding>> {
     let module = with_sanitizer(&completed(&trace.steps[index].module, &trace.options)?).ok()?;
     let seen = interpret::rehearse(&module, REHEARSED_TRIPS, true).ok()?;
-    let failures = seen
-        .failures
-        .iter()
-        .map(|failure| of_failure(&module, failure));
-    Some(
-        Scene::of_ir(&module)
-            .findings(&seen.hazards)
-            .into_iter()
-            .chain(failures)
-            .collect(),
-    )
+    Some(Scene::of_ir(&module).all_findings(&seen.hazards, &seen.failures))
 }
 
 /// Whether a finding's ops are, or were made from, those of one in an earlier step.

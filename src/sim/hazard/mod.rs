@@ -112,6 +112,7 @@ impl Tracker {
             effect,
             bytes,
             epoch: self.epoch,
+            order: self.warps[warp].made_in_epoch,
             crossed: None,
         };
         let state = &self.warps[warp];
@@ -275,13 +276,7 @@ fn race_between_warps(
     other: &Access,
 ) -> Option<Hazard> {
     // Within one epoch, the access that its program reaches first is called the first.
-    let order = |access: &Access| {
-        (
-            access.epoch,
-            access.ticket.queue == Queue::Lds,
-            access.ticket.number,
-        )
-    };
+    let order = |access: &Access| (access.epoch, access.order);
     let (first, second) = if order(other) < order(one) {
         (other, one)
     } else {

@@ -17,6 +17,8 @@ pub struct Access {
     pub bytes: Footprint,
     /// The epoch of its issue.
     pub epoch: u64,
+    /// How many accesses its warp had made in that epoch.
+    pub order: u64,
     /// The last barrier that its warp passed while it was in flight.
     pub crossed: Option<Site>,
 }
@@ -42,6 +44,7 @@ pub struct Warp {
     touched: [u64; 4],
     /// The accesses that are live in this epoch.
     pub accesses: Vec<Access>,
+    pub made_in_epoch: u64,
     after_merge: usize,
     /// By register, the last load into it.
     pub loads: Vec<Option<(Ticket, Site)>>,
@@ -66,6 +69,7 @@ impl Warp {
     pub fn record(&mut self, access: Access) {
         self.touched[access.ticket.queue as usize] = access.ticket.number + 1;
         self.accesses.push(access);
+        self.made_in_epoch += 1;
         if self.accesses.len() >= MERGE_AT.max(2 * self.after_merge) {
             self.merge_by_place();
         }
@@ -80,7 +84,7 @@ impl Warp {
             access.crossed = Some(barrier);
             access.ticket.number >= completed[access.ticket.queue as usize]
         });
-        (self.state, self.last_barrier) = (State::Running, Some(barrier));
+        (self.state, self.last_barrier, self.made_in_epoch) = (State::Running, Some(barrier), 0);
     }
 
     /// Merges the accesses of one place that no later wait can tell apart.

@@ -258,6 +258,12 @@ impl Exec<'_, '_> {
         let plain = |format| Values::decode(&elements, shape, Number::Float(format));
         let mut values = match format {
             _ if shape.len() < 2 => return unsupported("an operand is no matrix"),
+            // Triton 3.5 may widen fp8 before the upcast, and leaves the format as it was.
+            _ if let Number::Float(own) = Number::of(self.ty(operand))
+                && own.bits() > 8 =>
+            {
+                plain(own)
+            }
             ScaledFormat::E2M1 => Values::unpack_fp4(
                 &elements,
                 shape,

@@ -12,6 +12,7 @@ mod elementwise;
 mod exchange;
 mod global;
 mod lds;
+mod operands;
 mod placement;
 mod reduce;
 mod sanitizer;

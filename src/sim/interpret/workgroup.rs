@@ -59,6 +59,7 @@ pub struct Workgroup<'a> {
     pub tracker: Tracker,
     pub track_hazards: bool,
     pub seen: Seen,
+    last_uses: SecondaryMap<OpId, Vec<Value>>,
 }
 
 impl Cohort {
@@ -73,6 +74,28 @@ impl Cohort {
             iteration: self.iteration(),
         }
     }
+}
+
+/// For each op, the tensors that nothing needs after it. Dropping them keeps a run's memory near what is live.
+fn last_uses(module: &Module) -> SecondaryMap<OpId, Vec<Value>> {
+    let (uses, mut last_uses) = (module.uses(), SecondaryMap::<OpId, Vec<Value>>::new());
+    for op in module.walk() {
+        let block = module.block_of(op);
+        for &value in module[op]
+            .results
+            .iter()
+            .filter(|&&value| module.ty(value).is_tensor())
+        {
+            let users: Option<Vec<OpId>> = uses[value]
+                .iter()
+                .map(|used| module.ancestor_in(block, used.op))
+                .collect();
+            if let Some(&last) = users.as_ref().and_then(|users| users.last()) {
+                last_uses[last].push(value);
+            }
+        }
+    }
+    last_uses
 }
 
 impl<'a> Workgroup<'a> {
@@ -106,6 +129,11 @@ impl<'a> Workgroup<'a> {
             // Hazards that involve mbarriers are the sanitizer's to find.
             track_hazards: track_hazards && module.arch().is_some_and(|arch| arch.is_amd()),
             seen: Seen::default(),
+            last_uses: if let Mode::Numbers { .. } = mode {
+                last_uses(module)
+            } else {
+                SecondaryMap::new()
+            },
         })
     }
 
@@ -171,7 +199,12 @@ impl<'a> Workgroup<'a> {
             };
             meter.spend(exec.cost())?;
             match exec.execute() {
-                Ok(Flow::Next) => cohort.advance(),
+                Ok(Flow::Next) => {
+                    self.last_uses[id]
+                        .iter()
+                        .for_each(|&dead| cohort.values[dead] = Slot::default());
+                    cohort.advance();
+                }
                 Ok(Flow::Jumped) => {}
                 Ok(flow @ (Flow::Barrier | Flow::BarrierWithin)) => {
                     if flow == Flow::Barrier {

@@ -8,7 +8,6 @@
 #two = #ttg.blocked<{sizePerThread = [2], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
 #table = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 32], warpsPerCTA = [1, 4], order = [0, 1]}>
 !Offsets = tensor<1xi64, #one>
-!Table = tensor<1x1xi8, #table>
 module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.shared = 1032 : i32, ttg.target = "cuda:90", "ttg.threads-per-warp" = 32 : i32} {
   tt.func public @reader() {
     %zero = arith.constant 0 : i32
@@ -19,11 +18,11 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.shar
     %tile = ttg.local_alloc {allocation.offset = 0 : i32} : () -> !Tile
     %bar = ttg.local_alloc {allocation.offset = 1024 : i32} : () -> !Bar
     ttng.init_barrier %bar, 1 : !Bar
-    tti.experimental_set_read_barrier %tile, %bar{%tiles, %bars, %reads(!Table)} : !Tile, !Bar, !Offsets, !Offsets, !tt.ptr<i8>
+    tti.experimental_set_read_barrier %tile, %bar{%tiles, %bars, %reads(tensor<1x1xi8, #table>)} : !Tile, !Bar, !Offsets, !Offsets, !tt.ptr<i8>
     ttng.arrive_barrier %bar, 1 : !Bar
-    tti.experimental_clear_read_barrier %bar{%bars, %reads(!Table)} : !Bar, !Offsets, !tt.ptr<i8> // cleared
+    tti.experimental_clear_read_barrier %bar{%bars, %reads(tensor<1x1xi8, #table>)} : !Bar, !Offsets, !tt.ptr<i8> // cleared
     ttng.wait_barrier %bar, %zero : !Bar // cleared
-    tti.experimental_check_read_barriers %tile{%tiles, %reads(!Table)} : !Tile, !Offsets, !tt.ptr<i8>
+    tti.experimental_check_read_barriers %tile{%tiles, %reads(tensor<1x1xi8, #table>)} : !Tile, !Offsets, !tt.ptr<i8>
     ttg.local_store %values, %tile : tensor<8x32xi32, #b> -> !Tile
     %some = arith.constant dense<[true, false]> : tensor<2xi1, #two>
     tti.experimental_assert_in_thread %some, "an element is false" {check_any = true} : tensor<2xi1, #two>

@@ -173,6 +173,17 @@ fn a_scaled_dot_reads_fp4_packed_along_either_dimension() {
 }
 
 #[test]
+fn an_upcast_takes_an_operand_that_is_already_wide_as_it_is() {
+    let body = "%wide = arith.truncf %f : $F to tensor<4xbf16>
+        %m = tt.reshape %wide : tensor<4xbf16> -> tensor<1x4xbf16>
+        %s = arith.constant dense<126> : tensor<1x1xi8>
+        %u = amdgpu.upcast_mxfp %m, %s fp_type = e4m3 {fastMath = false} : tensor<1x4xbf16>, tensor<1x1xi8> -> tensor<1x4xbf16>
+        %flat = tt.reshape %u : tensor<1x4xbf16> -> tensor<4xbf16>
+        %g = arith.extf %flat : tensor<4xbf16> to $F";
+    floats([1., -3., 0., 448.], body, [0.5, -1.5, 0., 224.]);
+}
+
+#[test]
 fn while_loops_early_returns_and_atomics_work_across_a_grid() {
     // Each workgroup from the third on adds the number of its id's bits.
     let text = "tt.func public @k(%p: !tt.ptr<i32>) {

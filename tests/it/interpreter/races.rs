@@ -49,7 +49,7 @@ fn the_two_cluster_race_is_found_with_all_its_particulars() {
 
 #[test]
 fn compile_warns_of_it_until_the_barrier_is_fenced() {
-    let bench = Bench::new("unused", "");
+    let folder = tempfile::TempDir::new().unwrap();
     let warnings = |rules: &str| {
         wavepong![
             "compile",
@@ -57,12 +57,12 @@ fn compile_warns_of_it_until_the_barrier_is_fenced() {
             "--rules",
             rules,
             "-o",
-            bench.path("out")
+            folder.path()
         ]
         .stderr
     };
-    assert!(warnings("3.5").contains("write-after-read"));
-    assert!(!warnings("3.9").contains("write-after-read"));
+    assert!(warnings("3.5").contains("may still be reading"));
+    assert!(!warnings("3.9").contains("may still be reading"));
 }
 
 #[test]
