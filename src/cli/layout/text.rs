@@ -16,7 +16,7 @@ pub(super) fn report(args: &Args, query: &Query) -> Result<String> {
         traffic,
         element,
     } = query;
-    let mut lines = vec![format!("{} on {}", subject.title, subject.arch)];
+    let mut lines = vec![format!("{} on {}", subject.title(Kind::Tensor), subject.arch)];
     lines.extend(subject.summary());
     for traffic in traffic {
         let verb = if traffic.access.direction == Direction::Read {
@@ -36,10 +36,11 @@ pub(super) fn report(args: &Args, query: &Query) -> Result<String> {
         Some(picture.describe(picture.locate((*element)?)?))
     };
     lines.extend([Kind::Tensor, Kind::Buffer].into_iter().filter_map(located));
-    let with_traffic = |index: usize| Subject {
-        traffic: traffic.get(index).cloned(),
-        ..subject.clone()
-    };
+    let with_traffic = |index: usize| {
+ let mut subject = subject.clone();
+ subject.traffic = traffic.get(index).cloned();
+ subject
+ };
     let kinds = with_traffic(0).kinds();
     for &kind in if args.show.is_empty() {
         &kinds[..1]

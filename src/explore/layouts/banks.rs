@@ -82,7 +82,7 @@ impl BanksPicture {
 impl Picture for BanksPicture {
     fn caption(&self) -> String {
         format!(
-            "lanes of one {}, by cycle and bank",
+            "{}: lane by cycle and bank",
             self.traffic.access.mnemonic()
         )
     }

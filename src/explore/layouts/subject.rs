@@ -16,8 +16,9 @@ use crate::target::{Arch, Direction, Format, Scalar};
 /// A tensor, a buffer, or a tensor on its way to or from a buffer.
 #[derive(Clone, Debug)]
 pub struct Subject {
-    /// Its part in the op, its shape and its element.
-    pub title: String,
+    /// Its part in the op.
+    role: &'static str,
+    ty: Type,
     pub registers: Option<(Encoding, RegisterLayout)>,
     pub buffer: Option<(Encoding, SharedLayout)>,
     pub traffic: Option<Traffic>,
@@ -29,18 +30,14 @@ pub struct Subject {
 
 impl Subject {
     /// `None` for a type without a layout.
-    pub fn of_type(role: &str, ty: &Type, arch: Arch) -> Option<Subject> {
+    pub fn of_type(role: &'static str, ty: &Type, arch: Arch) -> Option<Subject> {
         let encoding = ty.encoding()?;
         let sizes = ty
             .as_memdesc()
             .map_or(ty.shape(), |buffer| &buffer.alloc_shape);
-        let element = ty
-            .scalar()
-            .map_or("pointers".into(), |scalar| scalar.to_string());
         let subject = Subject {
-            title: format!("{role} {} {element}", ty.shape().iter().join("×"))
-                .trim_start()
-                .into(),
+            role,
+ ty: ty.clone(),
             registers: encoding
                 .in_registers(sizes)
                 .ok()
@@ -62,7 +59,7 @@ impl Subject {
     /// The op's values, the most telling first. An LDS access is one subject.
     pub fn all_of(module: &Module, id: OpId, arch: Arch) -> Vec<Subject> {
         let op = &module[id];
-        let of = |role: &str, value: Value| Subject::of_type(role, module.ty(value), arch);
+        let of = |role: &'static str, value: Value| Subject::of_type(role, module.ty(value), arch);
         if let Some((direction, tensor, buffer)) = ends(module, id) {
             let role = if direction == Direction::Read {
                 "LDS read"
@@ -80,7 +77,7 @@ impl Subject {
                 .into_iter()
                 .collect();
         }
-        let roles: &[&str] = if op.kind.is_dot() {
+        let roles: &[&'static str] = if op.kind.is_dot() {
             &["A", "B", "", "scale", "scale"]
         } else {
             &[]
@@ -95,7 +92,7 @@ impl Subject {
             .iter()
             .map(|&value| (if op.kind.is_dot() { "D" } else { "result" }, value));
         let values = results.chain(operands).filter(|(role, _)| !role.is_empty());
-        let read_as = |subject: Subject| match op.kind {
+        let read_as = |subject: &Subject| match op.kind {
             OpKind::DotScaled { .. } if subject.format != Some(Format::I8) => Some(Format::F8f6f4),
             OpKind::Dot {
                 precision: Precision::Tf32,
@@ -105,10 +102,20 @@ impl Subject {
         values
             .filter_map(|(role, value)| of(role, value))
             .map(|subject| Subject {
-                format: read_as(subject.clone()),
+                format: read_as(&subject),
                 ..subject
             })
             .collect()
+    }
+
+    /// Its part in the op, and the shape and element of what `kind` shows.
+    pub fn title(&self, kind: Kind) -> String {
+        let element = self.ty.scalar().map_or("pointers".into(), |scalar| scalar.to_string());
+        let shape = match self.tile().filter(|_| kind == Kind::Tile) {
+            Some(tile) => format!("tile {}", tile.shape.sizes().iter().join("×")),
+            None => self.ty.shape().iter().join("×"),
+        };
+        format!("{} {shape} {element}", self.role).trim_start().into()
     }
 
     /// The pictures that it has, the most telling first.

@@ -68,11 +68,13 @@ impl Scaler<'_> {
             dot.k_dim(1 - index)
         };
         let axis = scaled.is_fp4(index).then_some(packed_dim);
+        let has_scale = scaled.scales[index].is_some();
+        let fuses = has_scale && self.rules.fuses_scaling && !scaled.is_16_bit(index) && scaled.along_k[index];
+        let value = if fuses && self.rules.scales_whole_words { self.in_whole_words(value, k_dim) } else { value };
         let wide = self.widened_type(value, axis)?;
         let Some(mut scale) = scaled.scales[index] else {
             return Ok(self.widen(value, axis, &wide));
         };
-        let fuses = self.rules.fuses_scaling && !scaled.is_16_bit(index) && scaled.along_k[index];
         let value = if fuses {
             value
         } else {
@@ -107,6 +109,14 @@ impl Scaler<'_> {
         let is_nan = self.stretch(is_nan, k_dim, &wide)?;
         let nan = self.builder.constant(Literal::float(f64::NAN), wide);
         Ok(self.builder.select(is_nan, nan, product))
+    }
+
+    /// The bytes in a layout that gives a thread runs of at least four along `dim`.
+    fn in_whole_words(&mut self, value: Value, dim: usize) -> Value {
+        let Some(Encoding::Blocked(mut blocked)) = self.builder.ty(value).encoding().cloned() else { return value };
+        blocked.size_per_thread[dim] = blocked.size_per_thread[dim].max(4);
+        blocked.order.sort_by_key(|&other| other != dim);
+        self.builder.convert_layout(value, Encoding::Blocked(blocked))
     }
 
     /// `axis` is the dimension along which fp4 pairs are packed, for an fp4 operand.

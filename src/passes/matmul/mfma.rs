@@ -4,7 +4,7 @@ use super::dot::widens;
 use super::scales::Scales;
 use super::warps::times;
 use super::{Dot, Selector};
-use crate::ir::{OpKind, Precision, ScaledFormat};
+use crate::ir::{OpKind, Precision, ScaledFormat, Version};
 use crate::layout::{Encoding, Mfma};
 use crate::target::{Family, Format, MatrixInstruction, Scalar};
 
@@ -176,7 +176,8 @@ impl Selector<'_> {
         warps: Vec<usize>,
         element: Scalar,
     ) -> Mfma {
-        let names_k = self.rules.names_k;
+        // From 3.6 the encoding is spelled with K, and with only the accumulator's width.
+        let names_k = self.version.max(*self.module.spellings.start()) >= Version::V3_6;
         Mfma {
             version: self.family.mfma_version().unwrap_or(0),
             warps,

@@ -35,6 +35,9 @@ impl Selector<'_> {
         };
         let (instruction, types) = found.filter(|_| fits && deep_enough)?;
         let version = self.family.wmma_version()?;
+        if types[0] != types[1] && !self.rules.mixes_wmma_fp8 {
+            self.depart(&format!("converts A from {a} to {b}, which loses values"), "the instruction that mixes them is used");
+        }
         let warps = self.arrange_warps(dot, [TILE; 2]);
         let k_width = self.family.operand_elements(instruction);
         let summary = format!(
@@ -65,10 +68,10 @@ impl Selector<'_> {
 
     fn fits_wmma_tile(&mut self, dot: &Dot) -> bool {
         let (m, n) = (dot.m, dot.n);
-        if self.rules.pads_wmma {
+        if self.rules.takes_small_wmma {
             return true;
         }
-        let is_allowed = self.forced_size.is_none_or(|size| {
+        let is_allowed = self.forced_size.filter(|_| !self.rules.pads_wmma).is_none_or(|size| {
             self.decision.require(
                 size == TILE,
                 format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16"),

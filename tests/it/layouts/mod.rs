@@ -1,1 +1,5 @@
-//! Placeholder.
+//! Matrix instruction selection, the `layout` command and the Layout view.
+
+mod command;
+mod selection;
+mod view;

@@ -3,6 +3,7 @@
 mod grid;
 mod sheet;
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::Line;
@@ -16,8 +17,6 @@ use crate::explore::layouts::{By, Kind};
 use crate::tui::keys::{Action, Command};
 use crate::tui::widgets::notice;
 
-/// The narrowest that a picture beside others may be.
-const NARROWEST: usize = 24;
 
 #[derive(Default)]
 pub struct LayoutView {
@@ -173,32 +172,22 @@ fn after<T: Copy + PartialEq>(items: Vec<T>, current: T) -> Option<T> {
     Some(items[(index + 1) % items.len()])
 }
 
-/// Side by side where there is room; else the picture with the focus has it all.
+/// Side by side where each gets a useful width; else the picture with the focus has it all.
 fn areas(sheet: &Sheet, area: Rect) -> Vec<Rect> {
     const GAP: u16 = 2;
+    const USEFUL: [usize; 2] = [24, 38];
     let count = sheet.panels.len();
-    let compares = sheet.panels.iter().any(|panel| panel.is_before);
-    let needs = sheet.panels.iter().map(|panel| {
-        if compares {
-            0
-        } else {
-            Grid::full_width(&*panel.picture)
-        }
-        .max(NARROWEST)
-    });
-    if needs.clone().sum::<usize>() + (count - 1) * usize::from(GAP) <= area.width.into() {
-        return Layout::horizontal(needs.map(|width| Constraint::Fill(width as u16)))
-            .spacing(GAP)
-            .split(area)
-            .to_vec();
+    let full: Vec<_> = sheet.panels.iter().map(|panel| Grid::full_width(&*panel.picture)).collect();
+    let mut widths: Vec<_> = full.iter().map(|&width| width.clamp(USEFUL[0], USEFUL[1])).collect();
+    let needed = widths.iter().sum::<usize>() + (count - 1) * usize::from(GAP);
+    let Some(mut spare) = usize::from(area.width).checked_sub(needed) else {
+        return (0..count).map(|index| if index == sheet.focus { area } else { Rect::ZERO }).collect();
+    };
+    for index in (0..count).sorted_by_key(|&index| full[index]) {
+        let more = full[index].saturating_sub(widths[index]).min(spare);
+        widths[index] += more;
+        spare -= more;
     }
-    (0..count)
-        .map(|index| {
-            if index == sheet.focus {
-                area
-            } else {
-                Rect::ZERO
-            }
-        })
-        .collect()
+    let lengths = widths.iter().map(|width| Constraint::Length((width + spare / count) as u16));
+    Layout::horizontal(lengths).spacing(GAP).split(area).to_vec()
 }

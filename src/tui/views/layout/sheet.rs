@@ -176,16 +176,14 @@ impl Sheet {
             } else {
                 Role::Text
             },
-            panel.subject.title.clone(),
+            panel.subject.title(self.kind),
         ));
         line
     }
 
     pub fn details(&self, cursor: [usize; 2], scene: &Scene) -> Vec<Line<'static>> {
         let theme = scene.theme;
-        let mut lines = vec![Line::from(
-            theme.span(Role::Strong, self.picture().describe(cursor)),
-        )];
+        let mut lines = Vec::new();
         let before = self.panels.first().filter(|panel| panel.is_before);
         let labelled = before
             .map(|panel| ("before: ", &panel.subject))
@@ -207,6 +205,7 @@ impl Sheet {
                 .filter(|_| before.is_some())
                 .and_then(|before| saving(before, scene)),
         );
+        lines.push(Line::from(theme.span(Role::Strong, self.picture().describe(cursor))));
         for (label, subject) in labelled {
             lines.extend(
                 subject
@@ -228,7 +227,7 @@ fn verdict(label: &str, figures: &AccessFigures, theme: Theme) -> Line<'static> 
     let assumed = if figures.measured_lane_groups {
         ""
     } else {
-        " (lane groups assumed)"
+        " (groups assumed)"
     };
     Line::from(vec![
         theme.span(role, role.glyph()),
@@ -253,7 +252,7 @@ fn saving(before: &Module, scene: &Scene) -> Option<Line<'static>> {
     };
     let ([old_count, old_cycles], [count, cycles]) = (totals(before)?, totals(&scene.step.module)?);
     let text = format!(
-        " a warp's iteration: {old_count} → {count} LDS instructions, {old_cycles} → {cycles} bank cycles"
+        " per iteration: {old_count} → {count} LDS instructions, {old_cycles} → {cycles} bank cycles"
     );
     Some(Line::from(vec![
         scene.theme.span(Role::Memory, Role::Memory.glyph()),

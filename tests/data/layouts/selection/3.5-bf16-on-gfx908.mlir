@@ -1,0 +1,22 @@
+// arch-generation-name=gfx908 matrix-instruction-size=0 kPack=2
+#blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [8, 8], warpsPerCTA = [8, 1], order = [1, 0]}>
+module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 8 : i32, ttg.target = "hip:gfx908", "ttg.threads-per-warp" = 64 : i32} {
+  tt.func public @f(%arg0: tensor<256x32xbf16, #ttg.dot_op<{opIdx = 0, parent = #blocked}>>, %arg1: tensor<32x64xbf16, #ttg.dot_op<{opIdx = 1, parent = #blocked}>>, %arg2: tensor<256x64xf32, #blocked>) -> tensor<256x64xf32, #blocked> {
+    %0 = tt.dot %arg0, %arg1, %arg2 : tensor<256x32xbf16, #ttg.dot_op<{opIdx = 0, parent = #blocked}>> * tensor<32x64xbf16, #ttg.dot_op<{opIdx = 1, parent = #blocked}>> -> tensor<256x64xf32, #blocked>
+    tt.return %0 : tensor<256x64xf32, #blocked>
+  }
+}
+
+// ----- Triton 3.5.1 made this of it.
+#blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [8, 8], warpsPerCTA = [8, 1], order = [1, 0]}>
+#mma = #ttg.amd_mfma<{version = 1, warpsPerCTA = [4, 2], instrShape = [32, 32], isTransposed = true}>
+module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 8 : i32, ttg.target = "hip:gfx908", "ttg.threads-per-warp" = 64 : i32} {
+  tt.func public @f(%arg0: tensor<256x32xbf16, #ttg.dot_op<{opIdx = 0, parent = #blocked}>>, %arg1: tensor<32x64xbf16, #ttg.dot_op<{opIdx = 1, parent = #blocked}>>, %arg2: tensor<256x64xf32, #blocked>) -> tensor<256x64xf32, #blocked> {
+    %0 = ttg.convert_layout %arg2 : tensor<256x64xf32, #blocked> -> tensor<256x64xf32, #mma>
+    %1 = ttg.convert_layout %arg0 : tensor<256x32xbf16, #ttg.dot_op<{opIdx = 0, parent = #blocked}>> -> tensor<256x32xbf16, #ttg.dot_op<{opIdx = 0, parent = #mma, kWidth = 4}>>
+    %2 = ttg.convert_layout %arg1 : tensor<32x64xbf16, #ttg.dot_op<{opIdx = 1, parent = #blocked}>> -> tensor<32x64xbf16, #ttg.dot_op<{opIdx = 1, parent = #mma, kWidth = 4}>>
+    %3 = tt.dot %1, %2, %0 : tensor<256x32xbf16, #ttg.dot_op<{opIdx = 0, parent = #mma, kWidth = 4}>> * tensor<32x64xbf16, #ttg.dot_op<{opIdx = 1, parent = #mma, kWidth = 4}>> -> tensor<256x64xf32, #mma>
+    %4 = ttg.convert_layout %3 : tensor<256x64xf32, #mma> -> tensor<256x64xf32, #blocked>
+    tt.return %4 : tensor<256x64xf32, #blocked>
+  }
+}

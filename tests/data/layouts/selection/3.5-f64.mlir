@@ -1,0 +1,22 @@
+// arch-generation-name=gfx950 matrix-instruction-size=0 kPack=1
+#blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [8, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
+module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "hip:gfx950", "ttg.threads-per-warp" = 64 : i32} {
+  tt.func public @f(%arg0: tensor<64x16xf64, #ttg.dot_op<{opIdx = 0, parent = #blocked}>>, %arg1: tensor<16x64xf64, #ttg.dot_op<{opIdx = 1, parent = #blocked}>>, %arg2: tensor<64x64xf64, #blocked>) -> tensor<64x64xf64, #blocked> {
+    %0 = tt.dot %arg0, %arg1, %arg2 : tensor<64x16xf64, #ttg.dot_op<{opIdx = 0, parent = #blocked}>> * tensor<16x64xf64, #ttg.dot_op<{opIdx = 1, parent = #blocked}>> -> tensor<64x64xf64, #blocked>
+    tt.return %0 : tensor<64x64xf64, #blocked>
+  }
+}
+
+// ----- Triton 3.5.1 made this of it.
+#blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [8, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
+#mma = #ttg.amd_mfma<{version = 4, warpsPerCTA = [2, 2], instrShape = [16, 16], isTransposed = true, elementType = f64}>
+module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "hip:gfx950", "ttg.threads-per-warp" = 64 : i32} {
+  tt.func public @f(%arg0: tensor<64x16xf64, #ttg.dot_op<{opIdx = 0, parent = #blocked}>>, %arg1: tensor<16x64xf64, #ttg.dot_op<{opIdx = 1, parent = #blocked}>>, %arg2: tensor<64x64xf64, #blocked>) -> tensor<64x64xf64, #blocked> {
+    %0 = ttg.convert_layout %arg2 : tensor<64x64xf64, #blocked> -> tensor<64x64xf64, #mma>
+    %1 = ttg.convert_layout %arg0 : tensor<64x16xf64, #ttg.dot_op<{opIdx = 0, parent = #blocked}>> -> tensor<64x16xf64, #ttg.dot_op<{opIdx = 0, parent = #mma, kWidth = 1}>>
+    %2 = ttg.convert_layout %arg1 : tensor<16x64xf64, #ttg.dot_op<{opIdx = 1, parent = #blocked}>> -> tensor<16x64xf64, #ttg.dot_op<{opIdx = 1, parent = #mma, kWidth = 1}>>
+    %3 = tt.dot %1, %2, %0 : tensor<64x16xf64, #ttg.dot_op<{opIdx = 0, parent = #mma, kWidth = 1}>> * tensor<16x64xf64, #ttg.dot_op<{opIdx = 1, parent = #mma, kWidth = 1}>> -> tensor<64x64xf64, #mma>
+    %4 = ttg.convert_layout %3 : tensor<64x64xf64, #mma> -> tensor<64x64xf64, #blocked>
+    tt.return %4 : tensor<64x64xf64, #blocked>
+  }
+}
