@@ -68,8 +68,6 @@ impl Rules {
 
 /// The switches of matrix instruction selection, some of which came to one family of GPUs before another.
 pub struct MatrixRules {
-    /// An `amd_mfma` encoding names the instruction's K, and only the accumulator's width.
-    pub names_k: bool,
     /// A forced MFMA size is refused when the tile's K is too shallow for it.
     pub checks_forced_k: bool,
     /// kpack stops short of making an operand wider than the tile.
@@ -79,12 +77,18 @@ pub struct MatrixRules {
     /// Widening casts before an FMA carry a rounding mode.
     pub rounds_widening: bool,
     pub transposes_wmma: bool,
-    /// WMMA takes results smaller than its tile, and pads a shallow K with zeros.
+    /// WMMA takes E4M3 with E5M2, instead of converting one to the other.
+    pub mixes_wmma_fp8: bool,
+    /// WMMA takes results smaller than its tile.
+    pub takes_small_wmma: bool,
+    /// WMMA pads a shallow K with zeros, and ignores a forced size.
     pub pads_wmma: bool,
     /// A scaled dot without an instruction is upcast in its MFMA layout, not decomposed.
     pub upcasts_in_layout: bool,
     /// One op both widens and scales a decomposed operand.
     pub fuses_scaling: bool,
+    /// That op needs a thread to hold whole words along K.
+    pub scales_whole_words: bool,
     /// With one decomposed scale, warps are spread so that few share it.
     pub spreads_scale: bool,
     /// A decomposed scale of 0 means 2^-127, as it should, and not zero.
@@ -100,15 +104,17 @@ impl MatrixRules {
             _ => (V3_5, V3_9),
         };
         MatrixRules {
-            names_k: version >= V3_6,
             checks_forced_k: version >= V3_6,
             limits_kpack: version >= V3_8,
             groups_tiles_freely: version >= V3_6,
             rounds_widening: version < V3_6,
             transposes_wmma: version >= V3_6,
-            pads_wmma: version >= V3_8,
+            mixes_wmma_fp8: version >= V3_7,
+            takes_small_wmma: version >= V3_8,
+            pads_wmma: version >= V3_7,
             upcasts_in_layout: version < decomposes_from,
             fuses_scaling: version >= fuses_from,
+            scales_whole_words: version >= V3_9,
             spreads_scale: version >= V3_8,
             keeps_least_scale: version >= V3_9,
         }

@@ -2,7 +2,7 @@
 
 use super::dot::{cast, widen_float};
 use super::scaled::{SCALE_GROUP, Scaled};
-use super::{Choice, Dot, Rules, Selector};
+use super::{Choice, Dot, MatrixRules, Selector};
 use crate::ir::{
     BinaryOp, Builder, CastOp, IntPredicate, Literal, OpKind, Precision, Result, Type, Value,
 };
@@ -55,7 +55,7 @@ struct Scaler<'a> {
     scaled: &'a Scaled,
     warps: usize,
     warp_size: usize,
-    rules: &'a Rules,
+    rules: &'a MatrixRules,
 }
 
 impl Scaler<'_> {
@@ -69,8 +69,15 @@ impl Scaler<'_> {
         };
         let axis = scaled.is_fp4(index).then_some(packed_dim);
         let has_scale = scaled.scales[index].is_some();
-        let fuses = has_scale && self.rules.fuses_scaling && !scaled.is_16_bit(index) && scaled.along_k[index];
-        let value = if fuses && self.rules.scales_whole_words { self.in_whole_words(value, k_dim) } else { value };
+        let fuses = has_scale
+            && self.rules.fuses_scaling
+            && !scaled.is_16_bit(index)
+            && scaled.along_k[index];
+        let value = if fuses && self.rules.scales_whole_words {
+            self.in_whole_words(value, k_dim)
+        } else {
+            value
+        };
         let wide = self.widened_type(value, axis)?;
         let Some(mut scale) = scaled.scales[index] else {
             return Ok(self.widen(value, axis, &wide));
@@ -113,10 +120,14 @@ impl Scaler<'_> {
 
     /// The bytes in a layout that gives a thread runs of at least four along `dim`.
     fn in_whole_words(&mut self, value: Value, dim: usize) -> Value {
-        let Some(Encoding::Blocked(mut blocked)) = self.builder.ty(value).encoding().cloned() else { return value };
+        let Some(Encoding::Blocked(mut blocked)) = self.builder.ty(value).encoding().cloned()
+        else {
+            return value;
+        };
         blocked.size_per_thread[dim] = blocked.size_per_thread[dim].max(4);
         blocked.order.sort_by_key(|&other| other != dim);
-        self.builder.convert_layout(value, Encoding::Blocked(blocked))
+        self.builder
+            .convert_layout(value, Encoding::Blocked(blocked))
     }
 
     /// `axis` is the dimension along which fp4 pairs are packed, for an fp4 operand.

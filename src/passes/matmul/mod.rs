@@ -7,14 +7,13 @@ mod decompose;
 mod dot;
 mod fma;
 mod mfma;
-mod rules;
 mod scaled;
 mod scales;
 mod warps;
 mod wmma;
 
 use self::dot::Dot;
-use self::rules::Rules;
+use super::rules::MatrixRules;
 use super::{Context, Decision};
 use crate::ir::{Module, OpId, OpKind, Result, Version};
 use crate::layout::Encoding;
@@ -26,7 +25,7 @@ struct Selector<'a> {
     arch: Arch,
     family: Family,
     version: Version,
-    rules: Rules,
+    rules: MatrixRules,
     warps: usize,
     /// The instruction's M and N, where the user asked for them.
     forced_size: Option<usize>,
@@ -70,7 +69,7 @@ impl<'a> Selector<'a> {
             arch: options.arch,
             family: options.arch.family(),
             version: options.rules,
-            rules: Rules::of(options.rules, options.arch.family()),
+            rules: MatrixRules::of(options.rules, options.arch.family()),
             warps: module.num_warps().unwrap_or(options.num_warps),
             forced_size: Some(options.matrix_instr_nonkdim).filter(|&size| size != 0),
             kpack: if drops_kpack { 1 } else { options.kpack.max(1) },
