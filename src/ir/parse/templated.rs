@@ -159,7 +159,7 @@ impl Parser<'_> {
         if self.peek_number() {
             return Ok(Attr::i32(self.integer()?));
         }
-        if self.peek("\"") || self.peek("tensor") {
+        if self.peek("\"") || self.peek("tensor") || self.peek("!") {
             return self.attr();
         }
         let mut words = self.word("a keyword")?.to_owned();
