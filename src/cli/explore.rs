@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let kernel = args.kernel;
     args.screen.show(|workers| {
         let first = match kernel.is_given() {
-            true => Screen::open(Arc::new(move || kernel.open()), &workers)?,
+            true => Screen::open(kernel.open()?, Arc::new(move || kernel.open()), &workers)?,
             false => Screen::gallery(&kernel.settings, &workers),
         };
         Ok(App::new(first, workers))

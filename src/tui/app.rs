@@ -34,15 +34,15 @@ pub enum Exit {
 
 impl Screen {
     /// The explorer for one kernel, or a list where the input holds several.
-    pub fn open(opener: Opener, workers: &Workers) -> Result<Screen> {
-        let recipe = match opener()? {
+    pub fn open(input: Input, reopener: Opener, workers: &Workers) -> Result<Screen> {
+        let recipe = match input {
             Input::Choice(entries) => {
-                return Ok(Picker::of_kernels(Catalog::new(entries, workers)).into());
+                return Ok(Picker::of_kernels(Catalog::new(entries, &reopener, workers)).into());
             }
             input => Recipe::of(input)?,
         };
         let mut session = Session::new(recipe, workers);
-        let watched = session.watch(opener);
+        let watched = session.watch(reopener);
         let mut explorer = Explorer::new(session);
         if let Err(error) = watched {
             explorer.say(format!(

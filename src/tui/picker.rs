@@ -77,7 +77,8 @@ impl Source {
     fn open(&self, index: usize, workers: &Workers) -> Result<Screen> {
         match self {
             Source::Kernels(catalog) => {
-                Screen::open(catalog.entries[index].opener.clone(), workers)
+                let entry = &catalog.entries[index];
+                Screen::open((entry.opener)()?, entry.reopener.clone(), workers)
             }
             Source::Lessons(course) => {
                 Ok(Explorer::teaching(course.clone(), index, workers)?.into())

@@ -9,7 +9,8 @@ use ratatui::style::{Color, Modifier};
 
 use super::theme::Theme;
 
-const CELL_WIDTH: f32 = 8.4;
+/// The advance of the first font that the picture names, for viewers that ignore `textLength`.
+const CELL_WIDTH: f32 = 8.429;
 const CELL_HEIGHT: f32 = 16.0;
 const BASELINE: f32 = 12.5;
 const MARGIN: f32 = 10.0;

@@ -62,11 +62,11 @@ impl Theme {
             Role::Border => coloured(240, 248).unwrap_or(plain.dim()),
             Role::Accent => coloured(80, 30).unwrap_or(plain).bold(),
             Role::Memory => coloured(75, 26).unwrap_or(plain),
-            Role::Matrix => coloured(215, 130).unwrap_or(plain),
+            Role::Matrix => coloured(215, 166).unwrap_or(plain),
             Role::Sync => coloured(177, 91).unwrap_or(plain),
             Role::Good => coloured(114, 28).unwrap_or(plain),
             Role::Bad => coloured(203, 160).unwrap_or(plain.bold()),
-            Role::Warning => coloured(221, 136).unwrap_or(plain.bold()),
+            Role::Warning => coloured(221, 94).unwrap_or(plain.bold()),
             Role::Moved => coloured(80, 30).unwrap_or(plain),
         }
     }

@@ -2,9 +2,12 @@
 //!
 //! Each is started when it is first asked for.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
+use super::figures::{Figure, Reading};
 use super::jobs::{Job, Progress, Workers, is_cancelled, outcome};
 use crate::codegen::object::{CodeObject, Instruction};
 use crate::codegen::{self, Artifact};
@@ -23,6 +26,7 @@ pub struct Build {
     /// What synchronisation alone shows, which takes milliseconds.
     races: OnceCell<Job<Check>>,
     check: OnceCell<Job<Check>>,
+    pub(super) readings: RefCell<FxHashMap<Figure, Reading>>,
 }
 
 #[derive(Clone)]
@@ -160,6 +164,7 @@ impl Build {
             timeline: OnceCell::new(),
             races: OnceCell::new(),
             check: OnceCell::new(),
+            readings: RefCell::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::Opener;
@@ -22,7 +22,10 @@ pub struct Catalog {
 pub struct Entry {
     pub name: String,
     pub about: String,
+    /// Opens it as it was listed.
     pub opener: Opener,
+    /// Reads its file afresh.
+    pub reopener: Opener,
 }
 
 pub struct Summary {
@@ -32,10 +35,11 @@ pub struct Summary {
 }
 
 impl Catalog {
-    pub fn new(entries: Vec<input::Entry>, workers: &Workers) -> Catalog {
+    pub fn new(entries: Vec<input::Entry>, lister: &Opener, workers: &Workers) -> Catalog {
         let entry = |entry: input::Entry| Entry {
             name: entry.name.clone(),
             about: entry.place.clone(),
+            reopener: reopener(lister.clone(), &entry),
             opener: Arc::new(move || entry.open()),
         };
         Catalog::start("Kernels", entries.into_iter().map(entry).collect(), workers)
@@ -44,10 +48,12 @@ impl Catalog {
     pub fn of_samples(flags: &Settings, workers: &Workers) -> Catalog {
         let entry = |sample: samples::Sample| {
             let flags = flags.clone();
+            let opener: Opener = Arc::new(move || sample.kernel(&flags).map(Input::Kernel));
             Entry {
                 name: sample.name.into(),
                 about: sample.summary.into(),
-                opener: Arc::new(move || sample.kernel(&flags).map(Input::Kernel)),
+                reopener: opener.clone(),
+                opener,
             }
         };
         Catalog::start(
@@ -84,6 +90,21 @@ impl Catalog {
     pub fn summary(&self, index: usize) -> Option<&Result<Summary, String>> {
         self.summaries[index].get()
     }
+}
+
+/// Lists the whole input again, and opens the entry that is most like this one.
+fn reopener(lister: Opener, entry: &input::Entry) -> Opener {
+    let (name, place) = (entry.name.clone(), entry.place.clone());
+    Arc::new(move || match lister()? {
+        Input::Choice(entries) => {
+            let namesakes = entries.iter().filter(|entry| entry.name == name);
+            let likest = namesakes.min_by_key(|entry| entry.place != place);
+            likest
+                .with_context(|| format!("the input no longer holds {name}"))?
+                .open()
+        }
+        only => Ok(only),
+    })
 }
 
 fn summarise(opener: &Opener) -> Result<Summary> {

@@ -12,10 +12,10 @@ use crate::analysis::clusters::{Boundary, Cluster, ClusterKind, main_loop, of_lo
 use crate::analysis::{lds, registers};
 use crate::explore::layouts::{AccessFigures, accesses};
 use crate::explore::timeline::Prediction;
-use crate::ir::Module;
+use crate::ir::{Module, OpKind};
 use crate::passes::{Pass, Trace};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Figure {
     Tile,
@@ -96,7 +96,14 @@ pub fn tile(module: &Module) -> Option<String> {
         .windows(2)
         .take_while(|pair| module[pair[1]].operands[2] == module[pair[0]].result())
         .count();
-    let scalar = module.ty(module[first].operands[0]).scalar()?;
+    let scalar = match (
+        &module[first].kind,
+        module.ty(module[first].operands[0]).scalar()?,
+    ) {
+        (OpKind::DotScaled { a_format, .. }, _) => a_format.to_string(),
+        (_, scalar) if scalar.is_fp8() => "fp8".into(),
+        (_, scalar) => scalar.to_string(),
+    };
     Some(format!("{} {scalar}", dot_shape(module, first, slices)))
 }
 
@@ -135,7 +142,19 @@ impl Figure {
         matches!(self, Figure::Occupancy | Figure::MatrixUse)
     }
 
+    /// `build` is the variant's own, or Triton's. Figures are asked for in every frame, so settled ones are kept.
     pub fn read(self, variant: &Variant, build: &Build) -> Reading {
+        if let Some(known) = build.readings.borrow().get(&self) {
+            return known.clone();
+        }
+        let reading = self.work_out(variant, build);
+        if reading != Reading::Pending && self != Figure::Findings {
+            build.readings.borrow_mut().insert(self, reading.clone());
+        }
+        reading
+    }
+
+    fn work_out(self, variant: &Variant, build: &Build) -> Reading {
         let predicted = |read: fn(&Prediction) -> Reading| {
             Reading::of_job(build.timeline(), |timeline| read(&timeline.prediction))
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::ir::{Module, OpId};
+use crate::ir::{Module, OpId, OpKind};
 
 /// The op itself, else one made from it, else the one that it was made from.
 /// Between modules that share no history, it is the op of the same name at the same place.
@@ -14,11 +14,19 @@ pub fn follow(op: OpId, from: &Module, to: &Module) -> Option<OpId> {
     }
 }
 
+/// An edit can give a barrier a fence, which changes its name.
+fn is_barrier(module: &Module, op: OpId) -> bool {
+    matches!(module[op].kind, OpKind::Barrier { .. } | OpKind::SBarrier)
+}
+
 fn by_lineage(op: OpId, from: &Module, to: &Module) -> Option<OpId> {
     let name = from[op].kind.name();
     // Two variants of a kernel give the same ids to the different ops that their passes add.
-    let is_same =
-        |id: OpId| to[id].kind.name() == from[id].kind.name() && to[id].span == from[id].span;
+    let is_same = |id: OpId| {
+        to[id].span == from[id].span
+            && (to[id].kind.name() == from[id].kind.name()
+                || is_barrier(to, id) && is_barrier(from, id))
+    };
     if to.is_live(op) && is_same(op) {
         return Some(op);
     }

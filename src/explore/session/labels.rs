@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::clusters::Activity;
 use crate::analysis::lds::{Aliases, Flow};
-use crate::ir::{Fenced, Module, OpId, OpKind, Value};
+use crate::ir::{Fenced, Module, OpId, OpKind, ScaledFormat, Value};
 
 const LONGEST_NAME: usize = 7;
 
@@ -130,11 +130,19 @@ impl<'a> Labels<'a> {
 /// M×N×K of so many dots like this one along K.
 pub fn dot_shape(module: &Module, dot: OpId, slices: usize) -> String {
     let result = module.ty(module[dot].result()).shape();
+    let is_packed = matches!(
+        module[dot].kind,
+        OpKind::DotScaled {
+            a_format: ScaledFormat::E2M1,
+            a_along_k: true,
+            ..
+        }
+    );
     let depth = module
         .ty(module[dot].operands[0])
         .shape()
         .last()
-        .map(|depth| depth * slices);
+        .map(|depth| (depth * slices) << u8::from(is_packed));
     result.iter().copied().chain(depth).join("×")
 }
 

@@ -56,13 +56,8 @@ impl OptionsDialog {
             height: area.height.min(settings.len() as u16 + 4),
             ..area
         };
-        let inside = dialog(
-            "Options",
-            (WIDTH, settings.len() + 2),
-            theme,
-            corner,
-            buffer,
-        );
+        let name = format!("Options: {} of {}", self.cursor.row + 1, settings.len());
+        let inside = dialog(&name, (WIDTH, settings.len() + 2), theme, corner, buffer);
         let [list, _, foot] = vertical![*=1, ==1, ==1].areas(inside);
         let line = |row: usize| {
             let setting = settings[row];

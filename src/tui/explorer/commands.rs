@@ -90,8 +90,11 @@ impl Explorer {
         let commands = [
             (
                 nearest.is_some_and(|nearest| !nearest.passing.is_empty()),
-                Command::new(&[Suggestion], "apply")
-                    .meaning("apply the nearest settings that pass"),
+                Command {
+                    hinted: self.lesson.is_none(),
+                    ..Command::new(&[Suggestion], "apply")
+                        .meaning("apply the nearest settings that pass")
+                },
             ),
             (
                 true,

@@ -26,7 +26,6 @@ impl Explorer {
             return Vec::new();
         }
         vec![
-            Command::new(&[Cancel], "done").meaning("stop editing"),
             Command::new(&[MoveLater, MoveEarlier], "move")
                 .meaning("move the op a cluster down or up"),
             Command::unhinted(&[ShiftUp, ShiftDown], "move past one op"),
@@ -38,7 +37,7 @@ impl Explorer {
             Command::unhinted(&[Offset], "offset the warp groups, or not"),
             Command::new(&[Undo], "undo"),
             Command::new(&[Save], "save").meaning("save as a .ttgir"),
-            Command::unhinted(&[Edit], "stop editing"),
+            Command::unhinted(&[Cancel, Edit], "stop editing"),
         ]
     }
 

@@ -29,7 +29,7 @@ impl Explorer {
             vertical![==1, *=1, ==self.bottom_rows(area), ==1].areas(area);
         header::draw(&self.session, theme, self.ticks, top, buffer);
 
-        let steps_width = (area.width / 5).clamp(22, 33);
+        let steps_width = (area.width / 4).clamp(22, 33);
         let is_split = self.look.scene_beside(&self.session, self.tab()).is_some();
         let needed = if matches!(self.tab(), Tab::Ir | Tab::Clusters) {
             NARROW_VIEW
@@ -99,7 +99,11 @@ impl Explorer {
         }
         if self.is_editing() {
             block = block.title_bottom(
-                Line::from(Span::styled(" editing ", theme.fill(Role::Warning))).right_aligned(),
+                Line::from(Span::styled(
+                    " editing; esc ends it ",
+                    theme.fill(Role::Warning),
+                ))
+                .right_aligned(),
             );
         }
         let mut inside = block.inner(area);

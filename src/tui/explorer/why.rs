@@ -4,7 +4,9 @@ use itertools::Itertools;
 use ratatui::text::Line;
 
 use super::Explorer;
-use crate::explore::session::{Figure, Place, Reading, Suggestion, Verdict, differences, in_words};
+use crate::explore::session::{
+    Figure, Job, Place, Reading, Suggestion, Verdict, differences, in_words,
+};
 use crate::passes::{Condition, ConditionKind, Decision, Outcome};
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
@@ -206,9 +208,35 @@ impl Text {
             .for_each(|decision| self.decision(decision, !is_faulty || self.is_full, Some(here)));
         rest.iter()
             .for_each(|decision| self.decision(decision, true, None));
-        if self.is_full
-            && let Verdict::NotChecked(reason) = here.variant.build().verdict()
+        if self.is_full {
+            self.coverage(here);
+        }
+        self.add(&self.theme.span(Role::Dim, here.purpose()).into());
+    }
+
+    /// What the check's verdict rests on.
+    fn coverage(&mut self, here: Place) {
+        let build = here.variant.build();
+        if let Some(check) = build
+            .check()
+            .and_then(Job::value)
+            .filter(|check| !check.report.checked.is_empty())
         {
+            let launch = check
+                .report
+                .made_up_launch
+                .as_ref()
+                .map_or(String::new(), |launch| {
+                    format!(", on a made-up launch ({launch})")
+                });
+            self.add(&self.marked(
+                "·",
+                Role::Dim,
+                Role::Text,
+                &format!("checked {}{launch}", check.report.checked.join(", ")),
+            ));
+        }
+        if let Verdict::NotChecked(reason) = build.verdict() {
             self.add(&self.marked(
                 "?",
                 Role::Warning,
@@ -216,7 +244,6 @@ impl Text {
                 &format!("not checked: {reason}"),
             ));
         }
-        self.add(&self.theme.span(Role::Dim, here.purpose()).into());
     }
 
     fn faults(&mut self, here: Place) {
@@ -276,31 +303,21 @@ impl Text {
         let Some(nearest) = here.variant.nearest() else {
             return Vec::new();
         };
-        let offer = |key: String, lead: &str, suggestion: &Suggestion| {
-            self.marked(
-                &key,
-                Role::Accent,
-                Role::Text,
-                &format!(
-                    "{lead}{} → {}",
-                    in_words(&suggestion.changes),
-                    suggestion.schedule
-                ),
-            )
-        };
-        let key = |index| {
-            if index == 0 {
-                format!("[{}]", Action::Suggestion.key_name())
+        let key = |action: Action| format!("[{}]", action.key_name());
+        let offer = |(index, found): (usize, &Suggestion)| {
+            let lead = if index == 0 {
+                key(Action::Suggestion)
             } else {
                 "or".into()
-            }
+            };
+            self.marked(
+                &lead,
+                Role::Accent,
+                Role::Text,
+                &format!("{} → {}", in_words(&found.changes), found.schedule),
+            )
         };
-        let mut lines = nearest
-            .passing
-            .iter()
-            .enumerate()
-            .map(|(index, found)| offer(key(index), "", found))
-            .collect_vec();
+        let mut lines = nearest.passing.iter().enumerate().map(offer).collect_vec();
         if lines.is_empty() {
             lines.push(self.marked(
                 "·",
@@ -309,12 +326,15 @@ impl Text {
                 "none of the nearby settings passes",
             ));
         }
-        lines.extend(
-            nearest
-                .forced
-                .iter()
-                .map(|found| offer(format!("[{}]", Action::Force.key_name()), "force ", found)),
-        );
+        let force = |found: &Suggestion| {
+            self.marked(
+                &key(Action::Force),
+                Role::Accent,
+                Role::Text,
+                &format!("force {}", found.schedule),
+            )
+        };
+        lines.extend(nearest.forced.iter().map(force));
         lines
     }
 

@@ -19,7 +19,8 @@ use crate::tui::theme::Role;
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
 
 const INSTRUCTION_WIDTH: usize = 66;
-const NOTE_WIDTH: usize = 28;
+/// Notes are left out where they would leave an instruction less room than this.
+const NARROWEST_INSTRUCTION: usize = 36;
 
 #[derive(Default)]
 pub struct AssemblyView {
@@ -34,6 +35,7 @@ struct Listing {
     module: Arc<Module>,
     rows: Vec<Row>,
     loop_start: usize,
+    note_width: usize,
 }
 
 struct Row {
@@ -81,7 +83,7 @@ fn instruction_rows(code: &Code, scene: &Scene) -> Vec<Row> {
             Some(op),
             format!(
                 "{}  {}",
-                fit(&labels.label(op).text, 14),
+                fit(&labels.label(op).text, 12),
                 scene.python_line(op).unwrap_or_default()
             ),
         ),
@@ -165,7 +167,13 @@ impl Listing {
             rest = after;
         }
         rows.append(&mut rest);
+        let note_width = rows
+            .iter()
+            .map(|row| row.note.chars().count())
+            .max()
+            .unwrap_or(0);
         Listing {
+            note_width,
             code: code.clone(),
             module: scene.step.module.clone(),
             rows,
@@ -186,12 +194,18 @@ impl Listing {
             Some(op) if scene.selected == Some(op) => theme.span(Role::Accent, "▌ "),
             _ => "  ".into(),
         };
-        let room = if width > 2 * NOTE_WIDTH {
-            width - NOTE_WIDTH - 3
-        } else {
-            width
-        };
-        let text = fit(&row.text, room.min(INSTRUCTION_WIDTH));
+        let room = width
+            .checked_sub(self.note_width + 3)
+            .filter(|&room| room >= NARROWEST_INSTRUCTION)
+            .unwrap_or(width);
+        let text = fit(
+            &row.text,
+            if room == width {
+                width
+            } else {
+                room.min(INSTRUCTION_WIDTH)
+            },
+        );
         let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
         let note = theme.span(Role::Dim, format!(" {}", row.note));
         Line::from_iter([

@@ -16,7 +16,7 @@ use crate::analysis::registers::{self, Pressure};
 use crate::explore::session::{Label, Labels};
 use crate::ir::{Module, OpId};
 use crate::tui::keys::{Action, Command};
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
 
 const CLUSTER_WIDTH: usize = 8;
@@ -52,6 +52,11 @@ struct Row {
     cluster: String,
     stage: Option<usize>,
     live: Pressure,
+}
+
+/// Shades tell the kinds apart only where colours cannot.
+fn bar(shade: &'static str, theme: Theme) -> &'static str {
+    if theme == Theme::Plain { shade } else { "■" }
 }
 
 impl Model {
@@ -93,7 +98,7 @@ impl Model {
         let is_drawn = |dependency: &&Dependency| (dependency.distance > 0) == carried;
         let sources = self
             .graph
-            .into_op(op)
+            .leading_to(op)
             .filter(is_drawn)
             .filter_map(|dependency| self.row_of(dependency.from))
             .collect_vec();
@@ -126,6 +131,19 @@ impl Model {
             (false, true) => ends[2],
             (true, true) => ends[3],
         }
+    }
+
+    /// A dependency in words, with the cluster of the op at its other end.
+    fn explain(&self, dependency: &Dependency, op: OpId) -> String {
+        let (way, other) = if dependency.to == op {
+            ("from", dependency.from)
+        } else {
+            ("to", dependency.to)
+        };
+        let home = self.row_of(other).map_or(String::new(), |row| {
+            format!(" ({way} {})", self.rows[row].cluster)
+        });
+        dependency.explain(&self.module) + &home
     }
 
     fn peak(&self) -> usize {
@@ -187,7 +205,7 @@ impl Model {
         {
             sum += count;
             let end = sum * bar_width / scale;
-            line.push_span(theme.span(role, shade.repeat(end - drawn)));
+            line.push_span(theme.span(role, bar(shade, theme).repeat(end - drawn)));
             drawn = end;
         }
         line
@@ -248,7 +266,8 @@ impl View for GraphView {
             theme.span(Role::Warning, "│ carried "),
             theme.span(Role::Accent, "│ same iteration  "),
         ];
-        let kinds = KINDS.map(|(shade, name, role)| theme.span(role, format!("{shade} {name} ")));
+        let kinds = KINDS
+            .map(|(shade, name, role)| theme.span(role, format!("{} {name} ", bar(shade, theme))));
         Line::from_iter(arcs.into_iter().chain(kinds)).render(foot, buffer);
     }
 
@@ -310,20 +329,20 @@ impl View for GraphView {
             Line::from_iter([
                 theme.span(Role::Accent, lead),
                 dependency
-                    .map_or(free.into(), |found| found.explain(&model.module))
+                    .map_or(free.into(), |found| model.explain(&found, op))
                     .into(),
             ])
         };
         let carried = model
             .graph
-            .into_op(op)
+            .leading_to(op)
             .chain(model.graph.out_of(op))
             .filter(|dependency| dependency.distance > 0)
             .unique();
         let across = |dependency: &Dependency| {
             Line::from_iter([
                 theme.span(Role::Warning, "↻ carried: "),
-                dependency.explain(&model.module).into(),
+                model.explain(dependency, op).into(),
             ])
         };
         let within = [

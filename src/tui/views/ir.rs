@@ -181,6 +181,7 @@ impl View for IrView {
             .and_then(|op| scene.python_line(op))
             .map_or(String::new(), |line| line + "  ");
         let whole = Line::from_iter([
+            scene.theme.span(Role::Accent, "» "),
             scene.theme.span(Role::Moved, place),
             scene.theme.span(Role::Dim, row.text.as_str()),
         ]);

@@ -16,6 +16,7 @@ const NAME_WIDTH: usize = 9;
 const TEXT_WIDTH: usize = 15;
 /// Columns that are wider than this only put the two groups further apart.
 const WIDEST_COLUMN: usize = 56;
+const NARROWEST_COLUMN: usize = 26;
 
 /// How much room the picture takes. The view picks the first that fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,8 +121,9 @@ pub fn role_of_cluster(cluster: &Cluster) -> Role {
 }
 
 impl Painter<'_> {
-    fn groups(&self) -> usize {
-        1 + usize::from(self.clusters.offset.is_some())
+    /// Where two columns would be unreadable, only the first group is drawn.
+    pub fn groups(&self) -> usize {
+        1 + usize::from(self.clusters.offset.is_some() && self.width >= 2 * NARROWEST_COLUMN)
     }
 
     pub fn column_width(&self) -> usize {
@@ -180,6 +182,7 @@ impl Painter<'_> {
     fn name(&self, cluster: &Cluster, group: usize, slot: usize, row: usize) -> Piece {
         let (role, name) = match self.is_held(group, slot) {
             true => (Role::Sync, "held".into()),
+            false if self.clusters.clusters.len() == 1 => (role_of_cluster(cluster), "body".into()),
             false => (role_of_cluster(cluster), cluster.name()),
         };
         let text = if row == 0 {
@@ -354,11 +357,7 @@ impl Painter<'_> {
 
     fn rule(&self, cluster: &Cluster, group: usize) -> Pieces {
         let (stroke, words, op) = ending(cluster);
-        let style = self.scene.theme.style(if op.is_some() {
-            Role::Sync
-        } else {
-            Role::Border
-        });
+        let style = self.scene.theme.style(Role::Border);
         let mut pieces = vec![plain(stroke.repeat(2), style)];
         if let Some(op) = op {
             pieces.extend([
@@ -368,7 +367,7 @@ impl Painter<'_> {
             ]);
         }
         pieces.push(plain(
-            stroke.repeat(self.column_width().saturating_sub(width_of(&pieces))),
+            stroke.repeat(self.column_width().saturating_sub(width_of(&pieces) + 1)),
             style,
         ));
         resize(&mut pieces, self.column_width());

@@ -33,6 +33,7 @@ struct Drawing {
     board: Board,
     density: Density,
     column_width: usize,
+    groups: usize,
 }
 
 impl ClustersView {
@@ -59,13 +60,18 @@ impl ClustersView {
             }
         }
         painter.moment = self.player.map(|player| player.moment);
-        let (board, density, column_width) =
-            (painter.board(), painter.density, painter.column_width());
+        let (board, density, column_width, groups) = (
+            painter.board(),
+            painter.density,
+            painter.column_width(),
+            painter.groups(),
+        );
         Some(Drawing {
             clusters,
             board,
             density,
             column_width,
+            groups,
         })
     }
 
@@ -135,6 +141,7 @@ impl View for ClustersView {
         Line::from_iter(
             group_names(&drawing.clusters, scene)
                 .into_iter()
+                .take(drawing.groups)
                 .enumerate()
                 .map(heading),
         )

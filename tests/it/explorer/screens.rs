@@ -1,0 +1,132 @@
+//! Snapshots of every view at a small and a large size, and what the keys do in each.
+//!
+//! `INSTA_UPDATE=always cargo test explorer::screens` accepts changed snapshots.
+
+use super::{assert_shows, screen};
+use crate::wavepong;
+
+const FOUR: &str = "sample:four-cluster";
+
+fn snapshot(name: &str, arguments: &str, keys: &str) {
+    for size in ["80x24", "160x50"] {
+        insta::assert_snapshot!(format!("{name}-{size}"), screen(arguments, keys, size));
+    }
+}
+
+macro_rules! snapshots {
+    ($($name:ident: $arguments:expr, $keys:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            snapshot(stringify!($name), $arguments, $keys);
+        }
+    )*};
+}
+
+snapshots! {
+    gallery: "", "";
+    ir: FOUR, "[ [ 1";
+    clusters: FOUR, "";
+    race: "sample:two-cluster", "";
+    timeline: FOUR, "3";
+    layout: FOUR, "4";
+    graph: FOUR, "5";
+    buffers: "sample:async-three-stages", "6 down down";
+    assembly: FOUR, "7";
+    sweep: "--gemm 32x32x32 --arch gfx1100", "8 space";
+    options: "--gemm 256x128x32 --num-warps 8", "o";
+    comparison: "sample:one-cluster", "c";
+    help: "sample:one-stage", "?";
+}
+
+#[test]
+fn a_search_moves_the_cursor_that_every_view_shares() {
+    assert_shows(
+        &screen(FOUR, "1 / i n _ t h r enter 5", "120x36"),
+        &["● · transpose B"],
+    );
+    assert_shows(&screen(FOUR, "/ z z enter", "80x24"), &["has no “zz”"]);
+}
+
+#[test]
+fn play_mode_holds_the_second_group_and_then_keeps_it_one_cluster_behind() {
+    assert_shows(
+        &screen(FOUR, ".", "120x36"),
+        &[
+            "warps 0-3 run mem 0 of iteration 0",
+            "warps 4-7 wait at cond_barrier",
+        ],
+    );
+    let later = screen(FOUR, &". ".repeat(9), "120x36");
+    assert_shows(
+        &later,
+        &[
+            "warps 0-3 run mem 0 of iteration 1",
+            "warps 4-7 run dot 3 of iteration 0",
+        ],
+    );
+}
+
+#[test]
+fn the_nearest_settings_include_tiles_and_a_schedule_can_be_forced() {
+    let declined = "--gemm 256x128x32 --num-warps 8";
+    assert_shows(
+        &screen(declined, "", "160x50"),
+        &["[a] tile-k 64 → two clusters", "[F] force"],
+    );
+    assert_shows(
+        &screen(declined, "F", "160x50"),
+        &["256×128×32", "1 barrier behind", "forced past"],
+    );
+}
+
+#[test]
+fn a_row_of_the_sweep_opens() {
+    let opened = screen(
+        "--gemm 32x32x32 --arch gfx1100",
+        "8 space b enter",
+        "120x36",
+    );
+    assert_shows(&opened, &["8 warps 3 stages", "all 8 warps"]);
+}
+
+#[test]
+fn a_failing_step_leaves_the_earlier_ones_open() {
+    let too_large = "--gemm 256x256x128 --num-warps 8";
+    assert_shows(
+        &screen(too_large, "", "120x36"),
+        &["✗ failed", "✗ allocate LDS", "mem 0"],
+    );
+    assert_shows(
+        &screen(too_large, &"left ".repeat(20), "120x36"),
+        &["Why: input", "tt.dot"],
+    );
+}
+
+#[test]
+fn every_view_draws_at_the_smallest_size() {
+    let keys = "1 2 3 4 5 6 7 8 o esc x esc ? esc w esc c 1 2 3 4 5 6 7 e";
+    assert_shows(&screen("sample:one-cluster", keys, "40x12"), &["editing"]);
+}
+
+#[test]
+fn the_plain_theme_has_no_colour() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("plain.svg");
+    wavepong![
+        "sample:two-cluster",
+        "--quick-check",
+        "--theme",
+        "plain",
+        "--screenshot",
+        path
+    ]
+    .ok();
+    let picture = std::fs::read_to_string(path).unwrap();
+    let is_grey = |colour: &str| colour[0..2] == colour[2..4] && colour[2..4] == colour[4..6];
+    assert!(picture.contains('✗') && picture.split("fill=\"#").skip(1).all(is_grey));
+}
+
+#[test]
+fn without_a_terminal_it_says_what_to_use_instead() {
+    assert!(wavepong![FOUR].refused().contains("needs a terminal"));
+}
