@@ -93,7 +93,7 @@ impl Axes {
     pub fn vector_width(&self, module: &Module, op: OpId, layout: &RegisterLayout) -> usize {
         let along = |&dim: &usize| {
             self.vector_width_along(module, op, dim)
-                .min(layout.contiguous_registers(dim) as usize)
+                .min(layout.contiguous_registers(dim))
         };
         layout.order().first().map_or(1, along)
     }
@@ -156,10 +156,10 @@ impl Axes {
                 changed |= self.merge(module, &slots);
             }
         }
-        for &result in &op.results {
-            if let Some(facts) = &mut self.0[result].as_mut().filter(|_| op.results.len() == 1) {
-                transfer::apply_hints(facts, module.ty(result), &op.attrs);
-            }
+        if let [result] = op.results[..]
+            && let Some(facts) = &mut self.0[result]
+        {
+            transfer::apply_hints(facts, module.ty(result), &op.attrs);
         }
     }
 

@@ -168,9 +168,9 @@ impl Row {
             Ok(Timeline { prediction, .. }) => {
                 let mflop = flop_per_iteration(&kernel.module).map(|flop| flop as f64 / 1e6);
                 self.prediction = Some(Prediction {
-                    cycles_per_iteration: prediction.cycles_per_iteration as f64,
+                    cycles_per_iteration: prediction.cycles_per_iteration,
                     cycles_per_mflop: mflop
-                        .map(|mflop| prediction.cycles_per_workgroup_iteration() as f64 / mflop),
+                        .map(|mflop| prediction.cycles_per_workgroup_iteration() / mflop),
                     bottleneck: prediction.bottleneck.key(),
                 });
             }

@@ -129,11 +129,8 @@ fn set_aside_empty_case(module: &mut Module, outer: &ForLoop, inner: &ForLoop, l
 /// Moves below the inner loop what only the ops below it need, which then need not be carried.
 fn sink_into_epilogue(module: &mut Module, outer: &ForLoop, inner: &ForLoop) {
     let uses = module.uses();
-    for op in module[outer.body].ops()[..module.position(inner.op)]
-        .to_vec()
-        .into_iter()
-        .rev()
-    {
+    let above = module[outer.body].ops()[..module.position(inner.op)].to_vec();
+    for &op in above.iter().rev() {
         let is_below = |user| {
             module
                 .ancestor_in(outer.body, user)
