@@ -11,7 +11,8 @@ pub use carry::carry_tables;
 pub use tables::slot_start;
 use tables::{Table, Tables};
 
-use super::{Context, Decision};
+use super::{Context, Decision, allocate};
+use crate::analysis::lds;
 use crate::ir::{Builder, Module, OpId, OpKind, Place, Result, Role, Value};
 
 /// The kinds of pending access, as the assertions name them.
@@ -32,6 +33,9 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     if !(is_fresh && is_needed) {
         cx.decide(decision.declined("nothing to add"));
         return Ok(());
+    }
+    if lds::total(module).is_none() {
+        allocate::run(module, cx)?;
     }
     instrument(module)?;
     let assertions = module

@@ -113,7 +113,7 @@ fn tracked(module: &Module, kernel: OpId) -> Result<[IndexSet<usize>; 2]> {
         let start = lds::offset(module, op).ok_or_else(|| {
             module.error(
                 op,
-                "the sanitizer needs LDS offsets: allocate shared memory first",
+                "the module states its LDS size, but this buffer has no `allocation.offset`",
             )
         })?;
         let whole = module[op].result();
@@ -209,7 +209,9 @@ fn table(builder: &mut Builder, shape: &[usize]) -> Table {
                 &[offsets],
                 whole.with_shape(&thin),
             );
-            offsets = builder.value(OpKind::Broadcast, &[offsets], whole);
+            if thin != shape {
+                offsets = builder.value(OpKind::Broadcast, &[offsets], whole);
+            }
         }
         pointers = builder.value(
             OpKind::AddPtr,

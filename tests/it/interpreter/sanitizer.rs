@@ -125,14 +125,7 @@ fn a_sanitized_hsaco_traps_without_its_wait_and_is_right_with_it() {
 #[test]
 fn the_tracking_ops_stand_where_triton_puts_them() {
     let path = crate::support::data("interpreter/tma.mlir");
-    let text = wavepong![
-        "opt",
-        path,
-        "--pass",
-        "allocate-lds",
-        "--tritoninstrument-concurrency-sanitizer"
-    ]
-    .ok();
+    let text = wavepong!["opt", path, "--tritoninstrument-concurrency-sanitizer"].ok();
     let names = |text: &str| -> Vec<String> {
         let words = text.split(|letter: char| !(letter.is_alphanumeric() || "._".contains(letter)));
         words
