@@ -45,6 +45,9 @@ impl Disassembler {
     }
 
     fn decode(&mut self, address: u64, code: &[u8]) -> Option<Instruction> {
+        if would_crash_llvm(code) {
+            return None;
+        }
         let mut text = [0u8; 256];
         // SAFETY: LLVM only reads `code`, and stays within both of the given lengths.
         let size = unsafe {
@@ -65,6 +68,21 @@ impl Disassembler {
             line: None,
         })
     }
+}
+
+/// LLVM crashes on two kinds of invalid encoding: a reserved value in an SDWA instruction's
+/// selectors, and a literal as a buffer instruction's scalar offset.
+fn would_crash_llvm(code: &[u8]) -> bool {
+    let &[first, second, ..] = code.as_chunks().0 else {
+        return false;
+    };
+    let [first, second] = [first, second].map(u32::from_le_bytes);
+    let all_set = |field: u32| second & field == field;
+    let (is_sdwa, is_comparison) = (first & 0x8000_01ff == 0xf9, first >> 25 == 0x3e);
+    let reserved_source = all_set(7 << 16) || all_set(7 << 24);
+    let reserved_destination = !is_comparison && (all_set(7 << 8) || all_set(3 << 11));
+    let is_buffer = matches!(first >> 26, 0x38 | 0x3a);
+    is_sdwa && (reserved_source || reserved_destination) || is_buffer && all_set(0xff << 24)
 }
 
 impl Drop for Disassembler {

@@ -15,7 +15,6 @@ pub struct Loop {
     pub header: usize,
     /// Its instructions in address order, those of inner loops included.
     pub body: Vec<usize>,
-    pub depth: usize,
 }
 
 impl Loop {
@@ -31,7 +30,7 @@ impl CodeObject {
             .flat_map(|from| self.successors(from).map(move |to| (from, to)));
         let mut graph = DiGraphMap::<usize, ()>::from_edges(edges);
         let mut loops = Vec::new();
-        for depth in 0..MAX_DEPTH {
+        for _ in 0..MAX_DEPTH {
             let outer = loops.len();
             for mut body in kosaraju_scc(&graph)
                 .into_iter()
@@ -43,11 +42,7 @@ impl CodeObject {
                         .any(|from| body.binary_search(&from).is_err())
                 };
                 let header = body.iter().copied().find(is_entered).unwrap_or(body[0]);
-                loops.push(Loop {
-                    header,
-                    body,
-                    depth,
-                });
+                loops.push(Loop { header, body });
             }
             if loops.len() == outer {
                 break;

@@ -24,14 +24,10 @@ pub struct Metadata {
     /// Vector registers per lane, accumulation registers included.
     #[serde(rename = ".vgpr_count")]
     pub vgprs: u32,
-    #[serde(rename = ".agpr_count", default)]
-    pub agprs: u32,
     #[serde(rename = ".sgpr_count")]
     pub sgprs: u32,
     #[serde(rename = ".vgpr_spill_count", default)]
     pub vgpr_spills: u32,
-    #[serde(rename = ".sgpr_spill_count", default)]
-    pub sgpr_spills: u32,
 }
 
 #[derive(Debug, Clone, Deserialize)]

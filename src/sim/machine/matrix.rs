@@ -323,6 +323,11 @@ fn read_items(warp: &Warp, first: usize, bit: usize, ty: Type, items: &mut [f64;
                 *item = halves[usize::from((word >> shift) as u16)].into()
             });
         }
+        Type::Float(format) if matches!(format.bits(), 4 | 8) => {
+            words
+                .for_each(|(item, &word)| *item = format.decode_f32((word >> shift).into()).into());
+        }
+        Type::Signed(8) => words.for_each(|(item, &word)| *item = ((word >> shift) as i8).into()),
         _ => {
             let mask = low_bits(ty.bits());
             for (lane, item) in items.iter_mut().enumerate() {

@@ -16,7 +16,6 @@ pub enum Type {
 
 impl Type {
     pub const U32: Self = Self::Unsigned(32);
-    pub const I32: Self = Self::Signed(32);
     pub const U64: Self = Self::Unsigned(64);
     pub const F32: Self = Self::Float(Format::F32);
 

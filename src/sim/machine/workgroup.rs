@@ -20,6 +20,9 @@ use crate::sim::hazard::{Effect, Queue, Site, Tracker};
 use crate::sim::launch::Meter;
 use crate::sim::memory::Memory;
 
+/// The counter has six bits, and an instruction waits to issue until it has room.
+const VECTOR_COUNTER_LIMIT: u64 = 63;
+
 /// What a warp does after an instruction.
 #[derive(PartialEq, Eq)]
 enum Flow {
@@ -211,6 +214,9 @@ impl<'a> Workgroup<'a> {
         }
         instruction.execute(warp, &self.locations, &mut self.memories)?;
         if let Some(tracker) = &mut self.tracker {
+            if instruction.queue == Queue::Vector {
+                tracker.wait(warp.index, Queue::Vector, VECTOR_COUNTER_LIMIT - 1);
+            }
             let ticket = tracker.issue(warp.index, instruction.queue);
             tracker.load_registers(warp.index, site, ticket, decoded.fills.clone());
             if !self.memories.touched.is_empty() {

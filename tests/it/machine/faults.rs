@@ -48,6 +48,12 @@ fn a_trap_and_a_stray_jump_are_errors() {
 }
 
 #[test]
+fn bytes_that_would_crash_the_disassembler_are_refused() {
+    assert_refused(".long 0x2857ecf9, 0x01000700", &["are no instruction"]);
+    assert_refused(".long 0xeac29d9f, 0xff0de42d", &["are no instruction"]);
+}
+
+#[test]
 fn an_endless_loop_meets_the_limit() {
     let kernel = Kernel::new("gfx942", "s_branch -1", 4);
     let (hsaco, launch, results) = (
@@ -74,7 +80,11 @@ fn each_generation_has_its_own_counters() {
     let load_and_store =
         "v_mov_b32 v2, 0\nglobal_load_dword v1, v2, s[2:3]\nglobal_store_dword v2, v2, s[2:3]";
     let scalar_loads = "s_load_dword s4, s[2:3], 0\ns_load_dword s5, s[2:3], 0";
+    let [almost_full, full] =
+        [61, 62].map(|count| "global_store_dword v2, v2, s[2:3]\n".repeat(count));
     let cases = [
+        ("gfx942", load_and_store, &almost_full[..], true),
+        ("gfx942", load_and_store, &full[..], false),
         ("gfx942", load_and_store, "s_waitcnt vmcnt(1)", false),
         ("gfx1100", load_and_store, "s_waitcnt vmcnt(1)", true),
         ("gfx1200", load_and_store, "s_wait_storecnt 0", true),

@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::run;
+use crate::support::{data, run};
 use crate::wavepong;
 
 /// The four-cluster kernel of the published measurement.
@@ -51,6 +51,33 @@ fn the_four_cluster_kernel_is_within_five_percent_of_its_measurement() {
     let explanation = explain(&KERNEL);
     assert!((MATRIX_CYCLES..1.05 * MEASURED_CYCLES).contains(&cycles(&explanation)));
     assert_eq!(explanation["predicted"]["bottleneck"], "matrix-unit");
+}
+
+#[test]
+fn so_is_tritons_own_machine_code() {
+    let explanation = wavepong!["explain", "--json", data("machine/four-cluster.hsaco")].json();
+    assert!((MATRIX_CYCLES..1.05 * MEASURED_CYCLES).contains(&cycles(&explanation)));
+}
+
+#[test]
+fn the_chrome_trace_shows_two_trips_of_every_warp() {
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join("trace.json");
+    wavepong![
+        "explain",
+        data("machine/two-cluster.hsaco"),
+        "--trace",
+        file
+    ]
+    .ok();
+    let trace: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let count = |name: &str| events.iter().filter(|event| event["name"] == name).count();
+    // A trip has six stores in each of eight warps, and there are four matrix units.
+    assert_eq!(
+        (count("ds_write_b128"), count("thread_name")),
+        (2 * 6 * 8, 8 + 4)
+    );
 }
 
 #[test]

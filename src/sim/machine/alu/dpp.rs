@@ -50,6 +50,8 @@ impl Permutation {
     }
 }
 
+/// From a lane and the modifier's number to the lane that it reads.
+type Rule = fn(usize, usize) -> Option<usize>;
 type Pattern = Box<dyn Fn(usize) -> Option<usize>>;
 
 fn pattern(statement: &Statement) -> Option<Pattern> {
@@ -61,7 +63,7 @@ fn pattern(statement: &Statement) -> Option<Pattern> {
             }));
         }
     }
-    let patterns: [(&str, fn(usize, usize) -> Option<usize>); 13] = [
+    let patterns: [(&str, Rule); 13] = [
         ("row_shl", |lane, n| {
             (lane % ROW + n < ROW).then_some(lane + n)
         }),
