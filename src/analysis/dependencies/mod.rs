@@ -92,10 +92,6 @@ impl Graph {
             .filter(move |dependency| dependency.to == op)
     }
 
-    pub fn into_op(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
-        self.leading_to(op)
-    }
-
     /// What waits for the op.
     pub fn out_of(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
         self.dependencies
