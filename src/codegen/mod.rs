@@ -94,7 +94,13 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
             lds_bytes,
         })
     };
-    let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu);
+    let tuning = Tuning::new(
+        arch,
+        num_warps,
+        lds_bytes,
+        options.waves_per_eu,
+        kernel.accumulators,
+    );
     let first = build(tools, &tuning)?;
     if first.spills() == 0 {
         return Ok(first);

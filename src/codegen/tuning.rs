@@ -2,38 +2,60 @@
 
 use crate::target::Arch;
 
-const SIMDS: usize = 4;
+/// The vector registers that ordinary instructions can name. A lone warp on a SIMD has as many again for MFMA.
+const PLAIN_REGISTERS: usize = 256;
 
-#[derive(Clone)]
+const OPTIONS: [&str; 4] = [
+    // It moves LDS reads past barriers.
+    "-disable-machine-sink",
+    // The lowering has chosen the induction variables and the addressing modes, and keeps accumulators whole.
+    "-disable-lsr",
+    "-disable-cgp",
+    "-amdgpu-codegenprepare-break-large-phis=false",
+];
+
+#[derive(Clone, Copy)]
 pub struct Tuning {
     pub arch: Arch,
     num_warps: usize,
     /// The warps that must fit a SIMD, and the most that can by LDS.
     warps_per_simd: (usize, usize),
+    accumulators: usize,
     avoids_spills: bool,
 }
 
 pub fn warps_per_simd(arch: Arch, num_warps: usize, vgprs: usize, lds_bytes: usize) -> usize {
-    (arch.resources().workgroups(num_warps, vgprs, lds_bytes) * num_warps).div_ceil(SIMDS)
+    let resources = arch.resources();
+    (resources.workgroups(num_warps, vgprs, lds_bytes) * num_warps).div_ceil(resources.simds)
 }
 
 impl Tuning {
-    pub fn new(arch: Arch, num_warps: usize, lds_bytes: usize, waves_per_eu: usize) -> Tuning {
-        let most = warps_per_simd(arch, num_warps, 1, lds_bytes).max(1);
-        let least = waves_per_eu.max(num_warps.div_ceil(SIMDS));
+    pub fn new(
+        arch: Arch,
+        num_warps: usize,
+        lds_bytes: usize,
+        waves_per_eu: usize,
+        accumulators: usize,
+    ) -> Tuning {
+        let resources = arch.resources();
+        let least = waves_per_eu
+            .min(resources.warps_per_simd)
+            .max(num_warps.div_ceil(resources.simds));
+        let most = warps_per_simd(arch, num_warps, 1, lds_bytes).max(least);
         Tuning {
             arch,
             num_warps,
-            warps_per_simd: (least, most.max(least)),
+            warps_per_simd: (least, most),
+            accumulators,
             avoids_spills: false,
         }
     }
 
-    /// For a second try. It lengthens most loops, so it is not the first.
-    pub fn against_spills(&self) -> Tuning {
+    /// For a second try, with a slower and more exact model of register pressure.
+    pub fn against_spills(self) -> Tuning {
         Tuning {
             avoids_spills: true,
-            ..self.clone()
+            ..self
         }
     }
 
@@ -48,6 +70,7 @@ impl Tuning {
             ("amdgpu-waves-per-eu", format!("{least},{most}")),
             ("uniform-work-group-size", "true".to_owned()),
         ];
+        // Where warps share a SIMD, accumulation registers would only come out of the plain ones.
         if least > 1 && self.arch != Arch::Gfx908 {
             attributes.push(("amdgpu-agpr-alloc", "0".to_owned()));
         }
@@ -55,21 +78,15 @@ impl Tuning {
     }
 
     pub fn options(&self) -> Vec<String> {
-        let mut options = vec![
-            "-disable-machine-sink",
-            "-disable-lsr",
-            "-disable-cgp",
-            "-amdgpu-mfma-vgpr-form",
-            "-amdgpu-codegenprepare-break-large-phis=false",
-        ];
+        let mut options = OPTIONS.map(str::to_owned).to_vec();
+        // Arithmetic on an accumulator needs no copies if it is in plain registers.
+        options.push(format!(
+            "-amdgpu-mfma-vgpr-form={}",
+            self.accumulators < PLAIN_REGISTERS
+        ));
         if self.avoids_spills {
-            options.push("-amdgpu-use-amdgpu-trackers");
+            options.push("-amdgpu-use-amdgpu-trackers".to_owned());
         }
-        let extra = std::env::var("WP_LLVM").unwrap_or_default();
         options
-            .into_iter()
-            .chain(extra.split_whitespace())
-            .map(str::to_owned)
-            .collect()
     }
 }

@@ -8,7 +8,7 @@ use inkwell::values::{
 
 use super::{Result, Writer, raw};
 use crate::codegen::ssa::place::Inst;
-use crate::codegen::ssa::{Access, Binary, Cast, Node, Op, Scope, Space, Ty, Unit};
+use crate::codegen::ssa::{Access, Binary, Cast, Node, Op, Scope, Ty};
 
 impl<'ctx> Writer<'_, 'ctx> {
     pub(super) fn instruction(&mut self, inst: Inst) -> Result<Option<BasicValueEnum<'ctx>>> {
@@ -153,10 +153,7 @@ impl<'ctx> Writer<'_, 'ctx> {
                 .metadata_node(&[string(name), domain.into()])
                 .into()]
         };
-        let touches_lds = node
-            .args
-            .first()
-            .is_some_and(|&first| self.kernel.graph.ty(first).unit == Unit::Pointer(Space::Lds));
+
         match node.op {
             Op::Copy(_) => self.annotate(instruction, "alias.scope", &scope("copies")),
             Op::Fence(_, Scope::Lds) => self.annotate(
@@ -164,7 +161,7 @@ impl<'ctx> Writer<'_, 'ctx> {
                 "mmra",
                 &[string("amdgpu-synchronize-as"), string("local")],
             ),
-            _ if touches_lds => {
+            _ if self.kernel.graph.accesses_lds(node) => {
                 self.annotate(instruction, "alias.scope", &scope("accesses"));
                 self.annotate(instruction, "noalias", &scope("copies"));
             }

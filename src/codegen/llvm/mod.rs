@@ -56,6 +56,8 @@ pub struct Kernel {
     pub arguments: Vec<Ty>,
     pub graph: Graph,
     pub placement: Placement,
+    /// The registers that the largest result of a matrix instruction's dot takes.
+    pub accumulators: usize,
 }
 
 struct Writer<'a, 'ctx> {

@@ -163,20 +163,11 @@ impl Lowering<'_> {
             self.graph.i32(0),
             self.cache_policy(access),
         );
-        for (index, &start) in starts.iter().enumerate() {
-            let target = self.lds_address(&plan.runs, start);
-            let target = lds_pointer(&mut self.graph, target);
-            let global = |graph: &mut Graph, source: &[Val]| {
-                (
-                    "llvm.amdgcn.global.load.lds",
-                    vec![pointer(graph, source), target, size, zero, policy],
-                )
-            };
+        let copy = |lowering: &mut Self, index: usize| {
+            let target = lowering.lds_address(&plan.runs, starts[index]);
+            let graph = &mut lowering.graph;
+            let target = lds_pointer(graph, target);
             let (name, args) = match &route {
-                Route::Addresses => global(&mut self.graph, &[vectors.addresses[index]]),
-                Route::Offsets(window) => {
-                    global(&mut self.graph, &[window.base, window.offsets[index]])
-                }
                 Route::Buffer {
                     descriptor,
                     offsets,
@@ -192,23 +183,36 @@ impl Lowering<'_> {
                         policy,
                     ],
                 ),
+                _ => (
+                    "llvm.amdgcn.global.load.lds",
+                    vec![
+                        pointer(graph, &[vectors.addresses[index]]),
+                        target,
+                        size,
+                        zero,
+                        policy,
+                    ],
+                ),
             };
-            self.graph.effect(Op::Copy(name.into()), Ty::VOID, &args);
+            graph.effect(Op::Copy(name.into()), Ty::VOID, &args);
+        };
+        // LLVM 22 takes the global form for an LDS access when it works out `lgkmcnt`, and so would wait too little
+        // for a read that is in flight. These waits keep reads away from it.
+        let is_global = !matches!(route, Route::Buffer { .. });
+        if is_global {
+            self.wait(Some(0), None);
+        }
+        (0..starts.len()).for_each(|index| copy(self, index));
+        if is_global {
+            self.wait(Some(0), None);
         }
     }
 
     /// Turns each wait for groups of copies into one for instructions.
     pub(super) fn count_copies(&mut self) {
         let graph = &self.graph;
-        let mut predecessors: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
+        let predecessors = graph.predecessors();
         let mut waits = Vec::new();
-        for &block in &graph.order {
-            graph.blocks[block]
-                .exit
-                .edges()
-                .iter()
-                .for_each(|edge| predecessors[edge.to].push(block));
-        }
         for &block in &graph.order {
             for (position, &node) in graph.blocks[block].body.iter().enumerate() {
                 if let Op::AwaitGroups(groups) = graph[node].op {

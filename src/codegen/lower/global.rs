@@ -110,8 +110,8 @@ impl Lowering<'_> {
         Ok(self.axes.vector_width(self.module, self.op, &layout))
     }
 
-    /// With `branchless`, masked vectors go through a window even outside a loop.
-    pub(super) fn route(&mut self, vectors: &mut Vectors, branchless: bool) -> Route {
+    /// With `wants_buffer`, it takes a buffer instruction whenever the addresses fit a window, in a loop or not.
+    pub(super) fn route(&mut self, vectors: &mut Vectors, wants_buffer: bool) -> Route {
         let is_masked = vectors
             .masks
             .iter()
@@ -126,11 +126,11 @@ impl Lowering<'_> {
         let moving = if is_fixed {
             None
         } else {
-            self.window(&vectors.addresses, branchless && is_masked && !is_buffer_op)
+            self.window(&vectors.addresses, wants_buffer && !is_buffer_op)
         };
         match moving.or(vectors.buffer.take()) {
             None => Route::Addresses,
-            Some(window) if !is_masked && !is_buffer_op => Route::Offsets(window),
+            Some(window) if !is_masked && !is_buffer_op && !wants_buffer => Route::Offsets(window),
             Some(window) => Route::Buffer {
                 descriptor: self.descriptor(window.base),
                 offsets: window

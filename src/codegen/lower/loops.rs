@@ -77,10 +77,10 @@ impl Lowering<'_> {
         for placeholder in std::mem::replace(&mut self.loops.recurring, outer) {
             self.step_instead(placeholder, &mut frame);
         }
-        let (enters, repeats) = (
-            self.graph.compare(below, lower, upper),
-            self.graph.compare(below, frame.next[0], upper),
-        );
+        let enters = self.graph.compare(below, lower, upper);
+        let repeats = self
+            .test_by_address(&of, &frame)
+            .unwrap_or_else(|| self.graph.compare(below, frame.next[0], upper));
         self.graph
             .close(before, Exit::Branch(enters, [Edge::bare(preheader), skip]));
         self.graph.close(
@@ -244,6 +244,34 @@ impl Lowering<'_> {
             frame.first.push(first);
             frame.next.push(self.graph.add(placeholder, step));
         }
+    }
+
+    /// Whether the loop goes on, told by an address that advances anyway, so that the counter can go.
+    fn test_by_address(&mut self, of: &ForLoop, frame: &Frame) -> Option<Val> {
+        let is_small = |step: &i64| (1..1 << 24).contains(step);
+        let step = self.graph.constant(self.scalar(of.step)).filter(is_small)?;
+        let span = self
+            .graph
+            .binary(Binary::Sub, self.scalar(of.upper), self.scalar(of.lower));
+        let graph = &mut self.graph;
+        let params = graph.blocks[frame.header].params.clone();
+        let (index, stride) = params
+            .into_iter()
+            .enumerate()
+            .rev()
+            .find_map(|(index, param)| {
+                let is_address = graph.ty(param) == Ty::I64
+                    && !graph[param].divergent
+                    && graph.ty(span) == Ty::I32;
+                let stride = is_address.then(|| graph.sub(frame.next[index], param))?;
+                Some((index, graph.constant(stride).filter(is_small)?))
+            })?;
+        let last = graph.offset(span, -1);
+        let repeats = graph.binary_with(Binary::UDiv, last, step);
+        let trips = graph.resize(repeats, Ty::I64);
+        let trips = graph.offset(trips, 1);
+        let end = graph.add_scaled(frame.first[index], trips, stride);
+        Some(graph.compare(IntPredicate::NE, frame.next[index], end))
     }
 
     /// A value on the first trip, and what each trip adds to it.

@@ -62,6 +62,9 @@ impl Lowering<'_> {
             return Err(self.error(MISMATCH));
         }
         let format = instruction.accumulator();
+        self.accumulators = self
+            .accumulators
+            .max(layout.registers() * format.bytes() / 4);
         let per_tile = (tile[0] * tile[1]) >> self.lane_bits;
         let mut tiles = self
             .operand_as(2, format)?

@@ -16,8 +16,8 @@ mod loops;
 mod math;
 mod matrix;
 mod reduce;
-mod scan;
 mod sanitize;
+mod scan;
 mod sync;
 mod thread;
 mod upcast;
@@ -56,6 +56,7 @@ struct Lowering<'a> {
     has_copies: bool,
     /// Whether some copy had to go through registers.
     has_staged_copies: bool,
+    accumulators: usize,
     graph: Graph,
     values: SecondaryMap<Value, Option<Values>>,
     layouts: FxHashMap<&'a Type, Rc<RegisterLayout>>,
@@ -92,6 +93,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         axes: Axes::of(module),
         has_copies: module.walk_inside(function).iter().any(is_copy),
         has_staged_copies: false,
+        accumulators: 0,
         graph: Graph::new(),
         values: SecondaryMap::new(),
         layouts: FxHashMap::default(),
@@ -102,6 +104,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
     let arguments = lowering.arguments(function)?;
     lowering.function(function)?;
     lowering.count_copies();
+    lowering.harden_fences();
     let mut graph = lowering.graph;
     let placement = ssa::place::place(&mut graph);
     Ok(Kernel {
@@ -109,6 +112,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         arguments,
         graph,
         placement,
+        accumulators: lowering.accumulators,
     })
 }
 

@@ -1,9 +1,10 @@
 //! Barriers, waits, priorities and scheduling hints.
 
+use cranelift_entity::{EntitySet, SecondaryMap};
 use inkwell::AtomicOrdering;
 
 use super::Lowering;
-use crate::codegen::ssa::{Binary, Op, Scope, Ty, Val};
+use crate::codegen::ssa::{Binary, BlockId, Graph, Node, Op, Scope, Ty, Val};
 use crate::ir::{Fenced, MemoryOrder, OpKind, Result};
 use crate::target::Family;
 
@@ -101,7 +102,26 @@ impl Lowering<'_> {
         }
     }
 
-    fn wait(&mut self, lds: Option<usize>, loads: Option<usize>) {
+    /// LLVM 22 drops a fence's wait if nothing is in flight when it first gets there, and does not bring it back for
+    /// what arrives round a loop. So a fence that another block's LDS accesses can reach gets a wait of its own.
+    pub(super) fn harden_fences(&mut self) {
+        let predecessors = self.graph.predecessors();
+        for block in self.graph.order.clone() {
+            let body = &self.graph.blocks[block].body;
+            let Some(position) = body.iter().position(|&node| is_release(&self.graph[node])) else {
+                continue;
+            };
+            if may_arrive_busy(&self.graph, &predecessors, block) {
+                self.graph.line = self.graph[body[position]].line;
+                let (name, argument) = self.counter_wait(Some(0), None);
+                self.graph
+                    .effect_in(block, Op::Command(name.into()), Ty::VOID, &[argument]);
+                self.graph.blocks[block].body[position..].rotate_right(1);
+            }
+        }
+    }
+
+    pub(super) fn wait(&mut self, lds: Option<usize>, loads: Option<usize>) {
         let (name, argument) = self.counter_wait(lds, loads);
         self.graph.command(name, &[argument]);
     }
@@ -126,4 +146,26 @@ impl Lowering<'_> {
         };
         ("llvm.amdgcn.s.waitcnt", self.graph.i32(bits))
     }
+}
+
+fn is_release(node: &Node) -> bool {
+    matches!(node.op, Op::Fence(AtomicOrdering::Release, _))
+}
+
+/// Whether some path into `block` has an LDS access after its last fence.
+fn may_arrive_busy(
+    graph: &Graph,
+    predecessors: &SecondaryMap<BlockId, Vec<BlockId>>,
+    block: BlockId,
+) -> bool {
+    let (mut pending, mut seen) = (predecessors[block].clone(), EntitySet::new());
+    while let Some(earlier) = pending.pop() {
+        let mut nodes = graph.blocks[earlier].body.iter().map(|&node| &graph[node]);
+        match nodes.rfind(|node| is_release(node) || graph.accesses_lds(node)) {
+            Some(last) if !is_release(last) => return true,
+            None if seen.insert(earlier) => pending.extend(&predecessors[earlier]),
+            _ => {}
+        }
+    }
+    false
 }

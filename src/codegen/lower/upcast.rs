@@ -52,6 +52,10 @@ impl Lowering<'_> {
                     Scalar::F8E5M2,
                 )
             }
+            // Triton 3.5 may have widened the values already, and keeps the name of their format.
+            _ if self.format(source).bits() > 8 => {
+                (self.spread(source, &layout)?, self.format(source))
+            }
             OpKind::UpcastMxfp {
                 format: ScaledFormat::E4M3,
                 ..
@@ -78,7 +82,7 @@ impl Lowering<'_> {
                     graph.binary(Binary::FMul, args[0], args[1])
                 });
                 // A power of two times a value that fits a bf16 needs no rounding.
-                let is_exact = to == Scalar::Bf16 && from != Scalar::F16;
+                let is_exact = to == Scalar::Bf16 && (from.is_fp8() || from == to);
                 self.convert_floats(
                     &products,
                     Scalar::F32,

@@ -1,6 +1,8 @@
 //! Blocks, their parameters and the branches between them.
 
-use super::{BlockId, Graph, Op, Ty, Val};
+use cranelift_entity::SecondaryMap;
+
+use super::{BlockId, Graph, Node, Op, Space, Ty, Unit, Val};
 
 #[derive(Default)]
 pub struct Block {
@@ -122,6 +124,25 @@ impl Graph {
     pub fn rewind(&mut self, block: BlockId) {
         while self.order.pop_if(|last| *last != block).is_some() {}
         self.current = block;
+    }
+
+    pub fn predecessors(&self) -> SecondaryMap<BlockId, Vec<BlockId>> {
+        let mut predecessors: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
+        for &block in &self.order {
+            self.blocks[block]
+                .exit
+                .edges()
+                .iter()
+                .for_each(|edge| predecessors[edge.to].push(block));
+        }
+        predecessors
+    }
+
+    /// Whether a node reads or writes LDS through its first argument.
+    pub fn accesses_lds(&self, node: &Node) -> bool {
+        node.args
+            .first()
+            .is_some_and(|&first| self.ty(first).unit == Unit::Pointer(Space::Lds))
     }
 
     /// Whether `value` is the same on every trip of the innermost loop. Outside loops, nothing is.

@@ -1,1 +1,7 @@
-//! Placeholder.
+//! The code generator, judged by running what it emits.
+
+mod failures;
+mod launch;
+mod loops;
+mod ops;
+mod products;

@@ -2,7 +2,7 @@
 
 mod assembly;
 mod faults;
-mod gemm;
+pub mod gemm;
 mod instructions;
 mod removals;
 mod timing;

@@ -1,0 +1,119 @@
+//! What cannot be compiled is an error with its cause, and leaves no file.
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::launch::{Launch, Number};
+use crate::support::PROGRAM;
+use crate::wavepong;
+
+#[track_caller]
+fn refusal(body: &str, options: &[&str]) -> String {
+    let folder = TempDir::new().unwrap();
+    let (kernel, output) = (folder.path().join("kernel.ttir"), folder.path().join("out"));
+    fs::write(
+        &kernel,
+        format!(
+            "module {{\ntt.func public @kernel(%p: !tt.ptr<f64>) {{\n{body}\ntt.return\n}}\n}}"
+        ),
+    )
+    .unwrap();
+    let arguments = [
+        &[
+            "compile",
+            kernel.to_str().unwrap(),
+            "-o",
+            output.to_str().unwrap(),
+        ],
+        options,
+    ]
+    .concat();
+    let message = crate::support::run(&arguments).refused();
+    assert!(!output.exists());
+    message
+}
+
+#[test]
+fn an_op_that_cannot_be_lowered_is_named_with_its_line() {
+    let message = refusal(
+        "%x = tt.load %p : !tt.ptr<f64>\n%y = math.erf %x : f64\ntt.store %p, %y : !tt.ptr<f64>",
+        &[],
+    );
+    assert!(
+        message.contains("cannot lower `math.erf`: in f64") && message.contains("kernel.ttir:4:"),
+        "{message}"
+    );
+    let message = refusal("\"vendor.op\"(%p) : (!tt.ptr<f64>) -> ()", &[]);
+    assert!(
+        message.contains("cannot lower `vendor.op`") && message.contains("kernel.ttir:3:"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_module_for_nvidia_is_refused() {
+    assert!(refusal("", &["--arch", "sm90"]).contains("AMD code only"));
+}
+
+#[test]
+fn a_missing_or_failing_linker_is_named() {
+    let folder = TempDir::new().unwrap();
+    let compile = |linker: Option<&str>| {
+        let mut command = Command::new(PROGRAM);
+        command
+            .args(["compile", "--gemm", "16x16x16", "-o"])
+            .arg(folder.path())
+            .env("PATH", "")
+            .env_remove("WAVEPONG_LLD");
+        let output = command
+            .envs(linker.map(|path| ("WAVEPONG_LLD", path)))
+            .output()
+            .unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(compile(Some("/no/lld")).contains("cannot start the linker (/no/lld)"));
+    assert!(compile(Some("/bin/false")).contains("the linker failed"));
+    if option_env!("LLVM_SYS_221_PREFIX").is_none() {
+        assert!(compile(None).contains("apt install lld-22"));
+    }
+}
+
+#[test]
+fn the_worker_refuses_what_is_no_job() {
+    assert!(
+        wavepong!["__llvm"]
+            .refused()
+            .contains("for wavepong's own use")
+    );
+}
+
+#[test]
+fn lanes_too_far_apart_for_a_loops_offsets_trap_rather_than_wrap() {
+    let kernel = "
+        module {
+          tt.func public @far(%p: !tt.ptr<f64>, %stride: i32, %trips: i32) {
+            %zero = arith.constant 0 : i32
+            %one = arith.constant 1 : i32
+            %values = arith.constant dense<1.0> : tensor<2xf64>
+            %rows = tt.make_range {end = 2 : i32, start = 0 : i32} : tensor<2xi32>
+            %strides = tt.splat %stride : i32 -> tensor<2xi32>
+            %offsets = arith.muli %rows, %strides : tensor<2xi32>
+            scf.for %trip = %zero to %trips step %one : i32 {
+              %start = tt.addptr %p, %trip : !tt.ptr<f64>, i32
+              %starts = tt.splat %start : !tt.ptr<f64> -> tensor<2x!tt.ptr<f64>>
+              %pointers = tt.addptr %starts, %offsets : tensor<2x!tt.ptr<f64>>, tensor<2xi32>
+              tt.store %pointers, %values : tensor<2x!tt.ptr<f64>>
+            }
+            tt.return
+          }
+        }";
+    let launch = |stride| Launch::new([1; 3], &[vec![0; 32]], &[stride, 2]);
+    let (near, far) = (launch(2), launch(1 << 29));
+    fs::write(near.path("far.ttir"), kernel).unwrap();
+    let hsaco = near.compile(&[near.path("far.ttir").to_str().unwrap(), "--rules", "3.5"]);
+    assert_eq!(near.run(&hsaco), [Number::F64.buffer([1.0; 4])]);
+    assert!(far.try_run(&hsaco).refused().contains("trap"));
+}
