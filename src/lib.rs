@@ -1,7 +1,6 @@
 //! Steps through Triton's AMD scheduling passes, finds races and emits an HSACO, without a GPU.
 //!
 //! The command line is the stable interface, so the library offers only its entry point.
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 mod cli;

@@ -12,7 +12,6 @@ use crate::passes::Pingpong;
 
 #[derive(Clone, Debug, Default)]
 pub struct Metadata {
-    pub name: Option<String>,
     /// The LDS that a launch must ask for, in bytes.
     pub shared: Option<usize>,
     pub settings: Settings,
@@ -62,7 +61,6 @@ impl Metadata {
             ..Settings::default()
         };
         Ok(Metadata {
-            name: text("name")?,
             shared: field(&fields, "shared")?,
             settings,
             fields,

@@ -18,7 +18,7 @@ pub use binary::Binary;
 pub use cache::{entry_files, ttgir_text, write_entry};
 pub use files::{read_bytes, read_text, write_all, write_whole};
 pub use kernel::{Kernel, spelling};
-pub use log::{Dump, Log};
+pub use log::Log;
 pub use metadata::Metadata;
 pub use modules::{SEPARATOR, module_ranges};
 pub use open::{Entry, Input, open, refuse_other_stages};

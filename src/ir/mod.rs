@@ -34,7 +34,7 @@ pub use loops::ForLoop;
 pub use module::{Block, BlockId, Def, Module, Op, OpId, Use, Uses, Value};
 pub use op::{Access, OpKind, Role};
 pub use parse::{parse, parse_encoding, parse_part};
-pub use print::{Line, Listing, listing, print};
+pub use print::{listing, print};
 pub use types::{Element, MemDesc, Tensor, Type};
 pub use verify::verify;
 pub use version::Version;

@@ -95,7 +95,6 @@ impl Type {
     pub const I1: Type = Type::Scalar(Scalar::I1);
     pub const I32: Type = Type::Scalar(Scalar::I32);
     pub const I64: Type = Type::Scalar(Scalar::I64);
-    pub const F32: Type = Type::Scalar(Scalar::F32);
 
     pub fn tensor(
         shape: &[usize],

@@ -93,7 +93,7 @@ impl Page {
 }
 
 fn rows(module: &Module, spelling: Version) -> Vec<Row> {
-    let lines = ir::listing(module, spelling).lines.into_iter();
+    let lines = ir::listing(module, spelling).into_iter();
     lines
         .map(|line| Row {
             op: line.op,

@@ -61,14 +61,12 @@ impl Parser<'_> {
         let start = self.mark();
         match piece {
             Piece::Text(text) => tokens(text).try_for_each(|token| self.expect(token))?,
-            Piece::Operands(Slot::At(index)) => {
-                drop(parts.required.insert(*index, self.operand()?))
-            }
+            Piece::Operands(Slot::At(index)) => _ = parts.required.insert(*index, self.operand()?),
             Piece::Operands(Slot::From(index)) => {
                 parts.required.extend((*index..).zip(self.operands()?))
             }
             Piece::Operands(Slot::Optional(role)) => {
-                drop(parts.optional.insert(*role, self.operand()?))
+                _ = parts.optional.insert(*role, self.operand()?)
             }
             Piece::Types(slot) | Piece::BareType(slot) => {
                 let types = match slot {

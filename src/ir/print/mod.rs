@@ -6,20 +6,12 @@ mod ops;
 mod types;
 
 use super::template::Templates;
-use super::{Module, OpId, Value, Version};
+use super::{Module, OpId, Version};
 use names::Names;
 use types::Speller;
 
 pub(super) use attrs::rounded;
 pub(super) use types::{bases_in_order, row_major_bases};
-
-/// A module's text line by line, without locations, for views that decorate it.
-#[derive(Clone, Debug)]
-pub struct Listing {
-    /// The aliases of the encodings, then the module.
-    pub lines: Vec<Line>,
-    names: Names,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line {
@@ -38,24 +30,17 @@ struct Printer<'a> {
     depth: usize,
 }
 
-impl Listing {
-    /// A value as the lines write it, such as `%acc#1`.
-    pub fn name(&self, value: Value) -> &str {
-        self.names.value(value)
-    }
-}
-
 /// The module as Triton of this version would read it, with its source locations.
 pub fn print(module: &Module, version: Version) -> String {
-    let listing = Printer::new(module, Speller::new(version).with_locations()).listing();
-    listing
-        .lines
+    Printer::new(module, Speller::new(version).with_locations())
+        .listing()
         .iter()
         .flat_map(|line| ["  ".repeat(line.depth), line.text.clone(), "\n".into()])
         .collect()
 }
 
-pub fn listing(module: &Module, version: Version) -> Listing {
+/// The same line by line and without locations, for views that decorate it.
+pub fn listing(module: &Module, version: Version) -> Vec<Line> {
     Printer::new(module, Speller::new(version)).listing()
 }
 
@@ -71,7 +56,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn listing(mut self) -> Listing {
+    fn listing(mut self) -> Vec<Line> {
         let attrs = self.speller.keyword_dictionary(&self.module.attrs);
         self.line(None, format!("module{attrs} {{"));
         self.block(self.module.body());
@@ -83,16 +68,12 @@ impl<'a> Printer<'a> {
             text,
         };
         let (before, after) = self.speller.alias_definitions();
-        let lines = before
+        before
             .into_iter()
             .map(plain)
             .chain(self.lines)
             .chain(after.into_iter().map(plain))
-            .collect();
-        Listing {
-            lines,
-            names: self.names,
-        }
+            .collect()
     }
 
     fn line(&mut self, op: impl Into<Option<OpId>>, text: String) {
