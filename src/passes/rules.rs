@@ -17,6 +17,8 @@ pub struct Rules {
     pub seeks_run_in_any_dimension: bool,
     /// On gfx950, a buffer that copies fill may be padded rather than swizzled.
     pub pads_buffers: bool,
+    /// So may a buffer of 8-bit elements.
+    pub pads_byte_buffers: bool,
     /// Reordering moves ops in the loop too, not only the prologue's loads.
     pub reorders_loops: bool,
     /// How the chained-dot schedule ends its memory clusters.
@@ -51,6 +53,7 @@ impl Rules {
             pipelines_narrow_rdna_loads: version >= V3_6,
             seeks_run_in_any_dimension: version >= V3_6,
             pads_buffers: version >= V3_6,
+            pads_byte_buffers: version >= V3_8,
             reorders_loops: version <= V3_6,
             chained_dot_end: match version {
                 V3_5 => ClusterEnd::Nothing,

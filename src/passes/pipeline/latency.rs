@@ -7,7 +7,8 @@ use super::aliasing::{Reach, describe_load};
 use super::body::{Body, counted, is_load};
 use super::vector_width;
 use crate::analysis::axis::Axes;
-use crate::ir::{Attr, Module, OpId, OpKind, Result, Version};
+use crate::ir::{Attr, Module, OpId, OpKind, Result};
+use crate::passes::rules::Rules;
 use crate::passes::{Context, Decision, Options};
 use crate::target::Arch;
 
@@ -286,5 +287,6 @@ fn check_load(
 
 fn skips_narrow_loads(options: &Options) -> bool {
     let is_rdna = options.arch.is_amd() && options.arch.warp_size() == 32;
-    options.arch != Arch::Gfx950 && !(is_rdna && options.rules > Version::V3_5)
+    options.arch != Arch::Gfx950
+        && !(is_rdna && Rules::of(options.rules).pipelines_narrow_rdna_loads)
 }

@@ -13,7 +13,7 @@ mod guard;
 mod hopper;
 mod latency;
 mod operands;
-mod padding;
+
 mod rings;
 mod routes;
 mod schedules;

@@ -2,6 +2,7 @@
 //!
 //! The body is only a list of ops with slots until it has been expanded, so a wait may stand before its copies.
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::body::Body;
@@ -39,6 +40,7 @@ pub fn lower(module: &mut Module, body: &Body, table: &mut Timetable, tiles: &[T
         waits: FxHashMap::default(),
     };
     let rings: Vec<Value> = tiles.iter().map(|tile| lowering.tile_ring(tile)).collect();
+    let mut batches: IndexMap<_, Vec<_>> = IndexMap::new();
     for (tile, ring) in tiles.iter().zip(rings) {
         match &tile.route {
             Route::Staged => lowering.staged(tile, ring),
@@ -47,9 +49,13 @@ pub fn lower(module: &mut Module, body: &Body, table: &mut Timetable, tiles: &[T
                 relaid,
                 wait,
             } => lowering.direct(tile, ring, *width, relaid.as_ref(), *wait),
-            Route::Tma => lowering.tma(tile, ring),
+            Route::Tma => batches
+                .entry((tile.write, tile.read, tile.depth))
+                .or_default()
+                .push((tile, ring)),
         }
     }
+    batches.values().for_each(|batch| lowering.tma(batch));
     if !lowering.waits.is_empty() && !lowering.module.arch().is_some_and(|arch| arch.is_amd()) {
         // With no epilogue, nothing else waits for the last, masked copies before their buffers are freed.
         lowering
@@ -265,36 +271,51 @@ impl Lowering<'_> {
         self.module.erase(tile.load);
     }
 
-    /// The copies and the reads each count round the ring on their own, so that no index is carried across stages.
-    fn tma(&mut self, tile: &Tile, ring: Value) {
-        let barriers = self.barrier_ring(tile);
-        let (filling, reading) = (self.counter(tile.depth), self.counter(tile.depth));
+    /// Tiles that are copied and read together share an mbarrier. The copies and the reads each count round the
+    /// ring on their own, so that no index is carried across stages.
+    fn tma(&mut self, batch: &[(&Tile, Value)]) {
+        let (first, _) = batch[0];
+        let barriers = self.barrier_ring(first);
+        let (filling, reading) = (self.counter(first.depth), self.counter(first.depth));
         let phase = self.phase(&reading);
-        let (load, mut place) = (self.module[tile.load].clone(), Place::After(tile.load));
-        let OpKind::DescriptorLoad { access } = load.kind else {
-            unreachable!("only a descriptor load becomes a TMA copy")
-        };
-        let ty = self.module.ty(load.result());
-        let bytes = ty.size() * ty.element().map_or(0, |element| element.bytes());
         let always = self.module.before(self.body.of.op).int(1, Type::I1);
-        self.emit(tile, &mut place, tile.write, |builder| {
+        let types = batch
+            .iter()
+            .map(|(tile, _)| self.module.ty(self.module[tile.load].result()));
+        let bytes = types
+            .map(|ty| ty.size() * ty.element().map_or(0, |element| element.bytes()))
+            .sum();
+
+        let mut place = Place::Before(first.load);
+        let barrier = self.emit(first, &mut place, first.write, |builder| {
             let barrier = view(builder, barriers, filling.index);
             builder.effect(OpKind::BarrierExpect { bytes }, &[barrier, always]);
-            let buffer = view(builder, ring, filling.index);
-            let operands = [
-                &[load.operands[0], buffer, barrier, always],
-                &load.operands[1..],
-            ]
-            .concat();
-            builder.effect(OpKind::TmaLoad { access }, &operands);
+            barrier
         });
-        let buffer = self.emit(tile, &mut place, tile.read, |builder| {
+        self.emit(first, &mut place, first.read, |builder| {
             let barrier = view(builder, barriers, reading.index);
             builder.effect(OpKind::WaitBarrier, &[barrier, phase]);
-            view(builder, ring, reading.index)
         });
-        self.read_back(tile, &mut place, buffer, None);
-        self.module.erase(tile.load);
+        for &(tile, ring) in batch {
+            let (load, mut place) = (self.module[tile.load].clone(), Place::After(tile.load));
+            let OpKind::DescriptorLoad { access } = load.kind else {
+                unreachable!("only a descriptor load becomes a TMA copy")
+            };
+            self.emit(tile, &mut place, tile.write, |builder| {
+                let buffer = view(builder, ring, filling.index);
+                let operands = [
+                    &[load.operands[0], buffer, barrier, always],
+                    &load.operands[1..],
+                ]
+                .concat();
+                builder.effect(OpKind::TmaLoad { access }, &operands);
+            });
+            let buffer = self.emit(tile, &mut place, tile.read, |builder| {
+                view(builder, ring, reading.index)
+            });
+            self.read_back(tile, &mut place, buffer, None);
+            self.module.erase(tile.load);
+        }
     }
 
     /// Gives the load's users the tile from its buffer, each in the layout that it wants.

@@ -4,11 +4,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::pipeline::PART;
+use super::rules::Rules;
 use super::{Context, Decision};
-use crate::ir::{ForLoop, Module, OpId, OpKind, Place, Result, Version};
+use crate::ir::{ForLoop, Module, OpId, OpKind, Place, Result};
 
-/// The last Triton to reorder more than the prologue's loads.
-const LAST_FULL_REORDER: Version = Version::V3_6;
 /// The least M, N and K of a tile whose dot is long enough to hide a global load.
 const LARGE_TILE: [usize; 3] = [128, 128, 64];
 
@@ -125,8 +124,8 @@ fn sink_second_load(module: &mut Module, of: &ForLoop, cx: &mut Context) {
     let Some(&dot) = dots.first() else { return };
     let (mut decision, rules) = (Decision::about(of.op), cx.options.rules);
     decision.prefer(
-        rules <= LAST_FULL_REORDER,
-        format!("the rules are {rules}'s; Triton does this up to {LAST_FULL_REORDER}"),
+        Rules::of(rules).reorders_loops,
+        format!("the rules are {rules}'s; Triton does this up to 3.6"),
     );
     decision.prefer(
         (dots.len(), loads.len()) == (1, 2),

@@ -48,10 +48,7 @@ pub fn count_groups(module: &mut Module) {
 
 /// Makes the waits of a module that was just read count commit groups, whatever its Triton counted.
 pub fn from_triton(module: &mut Module, spelling: Version, is_final: bool) -> Result<()> {
-    if spelling != Version::V3_5
-        || !module.arch().is_some_and(|arch| arch.is_amd())
-        || waits(module).is_empty()
-    {
+    if spells_groups(module, spelling) {
         return Ok(());
     }
     if !is_final {
@@ -63,32 +60,29 @@ pub fn from_triton(module: &mut Module, spelling: Version, is_final: bool) -> Re
     let distances = Distances::new(module, |op| instructions(module, op, &axes));
     let groups = |(wait, allowed)| (wait, distances.groups_within(wait, allowed));
     let counts = waits(module).into_iter().map(groups).collect_vec();
-    drop(distances);
+
     set_counts(module, counts);
     Ok(())
 }
 
 /// Makes the waits count what a final `.ttgir` of this Triton counts.
 pub fn to_triton(module: &mut Module, spelling: Version) -> Result<()> {
-    if spelling != Version::V3_5
-        || !module.arch().is_some_and(|arch| arch.is_amd())
-        || waits(module).is_empty()
-    {
+    if spells_groups(module, spelling) {
         return Ok(());
     }
-    let counts = instruction_counts(module);
+    let axes = Axes::of(module);
+    let distances = Distances::new(module, |op| instructions(module, op, &axes));
+    let instructions = |(wait, groups)| (wait, distances.after_groups(wait, groups));
+    let counts = waits(module).into_iter().map(instructions).collect_vec();
     set_counts(module, counts);
     Ok(())
 }
 
-/// For each wait, the copy instructions that its count of groups leaves in flight.
-pub fn instruction_counts(module: &Module) -> Vec<(OpId, usize)> {
-    let axes = Axes::of(module);
-    let distances = Distances::new(module, |op| instructions(module, op, &axes));
-    waits(module)
-        .into_iter()
-        .map(|(wait, groups)| (wait, distances.after_groups(wait, groups)))
-        .collect()
+/// Whether every wait's text counts commit groups, as ours do. Only Triton 3.5 on AMD writes anything else.
+fn spells_groups(module: &Module, spelling: Version) -> bool {
+    spelling != Version::V3_5
+        || !module.arch().is_some_and(|arch| arch.is_amd())
+        || waits(module).is_empty()
 }
 
 fn waits(module: &Module) -> Vec<(OpId, usize)> {

@@ -31,7 +31,7 @@ fn arguments(kernel: &Kernel, steps: usize) -> Vec<Value> {
 
 #[test]
 fn each_load_gets_one_buffer_and_one_mbarrier_more_than_its_latency() {
-    for [a, b] in [[1, 3], [2, 2], [4, 1]] {
+    for [a, b] in [[1, 3], [4, 1]] {
         let ir = with_latencies([a, b]).run("opt", STEPS).ok();
         let (a, b) = (a + 1, b + 1);
         let wanted = [
@@ -57,7 +57,11 @@ fn each_load_gets_one_buffer_and_one_mbarrier_more_than_its_latency() {
 #[test]
 fn without_latencies_the_stages_decide() {
     let ir = Kernel::new("tma.mlir", &[]).run("opt", STEPS).ok();
-    assert_eq!(rings(&ir)[..2], ["3x64x32xf16", "3x32x32xf16"]);
+    assert_eq!(
+        rings(&ir),
+        ["3x64x32xf16", "3x32x32xf16", "3x1xi64", "64x32xf32"],
+        "one mbarrier guards both tiles"
+    );
     assert!(
         ir.contains("isAsync = true") && ir.contains("async_tma_copy_local_to_global"),
         "{ir}"
@@ -66,7 +70,7 @@ fn without_latencies_the_stages_decide() {
 
 #[test]
 fn the_product_is_right_below_at_and_above_each_depth() {
-    for latencies in [[1, 3], [2, 1], [0, 2]] {
+    for latencies in [[1, 3], [2, 2], [0, 2]] {
         let kernel = with_latencies(latencies);
         std::fs::write(
             kernel.folder.path().join("pipelined.mlir"),

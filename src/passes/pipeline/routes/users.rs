@@ -1,0 +1,121 @@
+//! The layout in LDS that a loaded tile's users want.
+
+use itertools::Itertools;
+
+use super::{Planner, swizzle};
+use crate::ir::{OpId, OpKind, Tensor, Use, Value};
+use crate::layout::Encoding;
+use crate::passes::Decision;
+use crate::passes::rules::Rules;
+
+impl Planner<'_> {
+    /// The layout in LDS that suits every user.
+    pub(super) fn users_layout(
+        &self,
+        load: OpId,
+        tensor: &Tensor,
+        decision: &mut Decision,
+    ) -> Option<Encoding> {
+        let users = &self.uses[self.module[load].result()];
+        let wanted: Vec<Encoding> = users
+            .iter()
+            .filter_map(|user| self.wanted_by(user.op, tensor))
+            .collect();
+        let text = format!(
+            "users that take it as a dot's operand: {} of {}",
+            wanted.len(),
+            users.len()
+        );
+        if !decision.prefer(wanted.len() == users.len(), text) {
+            return None;
+        }
+        let pattern = |shared: &Encoding| match shared {
+            Encoding::SwizzledShared(swizzle) => {
+                Ok((swizzle.per_phase, swizzle.max_phase, swizzle.order.clone()))
+            }
+            other => Err(other.clone()),
+        };
+        if users.len() > 1
+            && !decision.prefer(
+                wanted.iter().map(pattern).all_equal(),
+                "they all want the same swizzle",
+            )
+        {
+            return None;
+        }
+        wanted.into_iter().max_by_key(|shared| match shared {
+            Encoding::SwizzledShared(swizzle) => swizzle.vec,
+            _ => 0,
+        })
+    }
+
+    fn wanted_by(&self, user: OpId, tensor: &Tensor) -> Option<Encoding> {
+        if self.module[user].kind == OpKind::LocalAlloc {
+            return self
+                .module
+                .ty(self.module[user].result())
+                .encoding()
+                .cloned();
+        }
+        let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
+        let operand = self.operand_read_by(user)?;
+        Some(Encoding::SwizzledShared(swizzle::for_operand(
+            &operand,
+            &tensor.shape,
+            &order,
+            tensor.element.bits(),
+        )))
+    }
+
+    /// The dot operand that a layout conversion reads, as the loaded tensor's dimensions see it.
+    fn operand_read_by(&self, conversion: OpId) -> Option<Encoding> {
+        let op = &self.module[conversion];
+        if op.kind != OpKind::ConvertLayout {
+            return None;
+        }
+        let ty = self.module.ty(op.result());
+        let read = match ty.encoding()? {
+            operand @ Encoding::DotOperand { .. } => return Some(operand.clone()),
+            linear @ Encoding::Linear { .. } => linear.in_registers(ty.shape()).ok()?,
+            _ => return None,
+        };
+        let (dot, is_transposed) = self.dot_fed_by(op.result())?;
+        // Triton overlooks a transposition on the way, and 3.5 finds a lane's run only along the first dimension.
+        // We do better, except where that would change which tiles enter LDS, or how.
+        let is_alone = self.uses[op.operands[0]].len() == 1;
+        let finds_run = Rules::of(self.options.rules).seeks_run_in_any_dimension
+            || is_alone && !self.options.async_copy;
+        let k_width =
+            read.contiguous_registers(if finds_run { *read.order().first()? } else { 0 });
+        let index = if is_transposed && is_alone && dot.operand < 2 {
+            1 - dot.operand
+        } else {
+            dot.operand
+        };
+        Some(
+            self.module
+                .ty(self.module[dot.op].result())
+                .encoding()?
+                .dot_operand(index, k_width),
+        )
+    }
+
+    /// The dot that is the value's only destination, and whether it arrives there transposed.
+    fn dot_fed_by(&self, mut value: Value) -> Option<(Use, bool)> {
+        let mut is_transposed = false;
+        loop {
+            let [found] = self.uses[value][..] else {
+                return None;
+            };
+            let user = &self.module[found.op];
+            if user.kind.is_dot() {
+                return Some((found, is_transposed));
+            }
+            let [result] = user.results[..] else {
+                return None;
+            };
+            is_transposed ^= matches!(&user.kind, OpKind::Trans { order } if order[..] == [1, 0]);
+            value = result;
+        }
+    }
+}
