@@ -9,5 +9,5 @@ mod scalar;
 pub use arch::Arch;
 pub use lds::{BANK_BYTES, Direction, LaneGroups};
 pub use matrix::{Format, MatrixInstruction};
-pub use resources::{Family, Resources};
+pub use resources::Family;
 pub use scalar::Scalar;

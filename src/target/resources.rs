@@ -55,8 +55,6 @@ pub struct Resources {
     pub registers_per_lane: usize,
     /// A warp's registers are rounded up to a multiple of this.
     pub register_granule: usize,
-    /// The most that one warp can hold, accumulation registers included where they share the file.
-    pub registers_per_warp: usize,
 }
 
 impl Resources {
@@ -70,12 +68,6 @@ impl Resources {
     pub fn workgroups(&self, warps: usize, registers: usize, lds_bytes: usize) -> usize {
         let by_registers = self.occupancy(registers) * self.simds / warps.max(1);
         by_registers.min(self.unit_lds_bytes / lds_bytes.max(1))
-    }
-
-    /// The most registers that a warp may hold if a workgroup of `warps` is to fit.
-    pub fn register_budget(&self, warps: usize) -> usize {
-        let share = self.registers_per_lane / warps.div_ceil(self.simds).max(1);
-        (share - share % self.register_granule).min(self.registers_per_warp)
     }
 }
 
@@ -95,22 +87,16 @@ impl Arch {
 
     pub fn resources(self) -> Resources {
         use Arch::*;
-        let (
-            lds_kib,
-            unit_lds_kib,
-            warps_per_simd,
-            registers_per_lane,
-            register_granule,
-            registers_per_warp,
-        ) = match self {
-            Gfx908 => (64, 64, 10, 256, 4, 256),
-            Gfx90a | Gfx942 => (64, 64, 8, 512, 8, 512),
-            Gfx950 => (160, 160, 8, 512, 8, 512),
-            Gfx1100 | Gfx1101 | Gfx1151 | Gfx1200 | Gfx1201 => (64, 128, 16, 1536, 24, 256),
-            Gfx1102 | Gfx1150 => (64, 128, 16, 1024, 16, 256),
-            Sm80 => (163, 164, 16, 512, 8, 255),
-            Sm90 => (227, 228, 16, 512, 8, 255),
-        };
+        let (lds_kib, unit_lds_kib, warps_per_simd, registers_per_lane, register_granule) =
+            match self {
+                Gfx908 => (64, 64, 10, 256, 4),
+                Gfx90a | Gfx942 => (64, 64, 8, 512, 8),
+                Gfx950 => (160, 160, 8, 512, 8),
+                Gfx1100 | Gfx1101 | Gfx1151 | Gfx1200 | Gfx1201 => (64, 128, 16, 1536, 24),
+                Gfx1102 | Gfx1150 => (64, 128, 16, 1024, 16),
+                Sm80 => (163, 164, 16, 512, 8),
+                Sm90 => (227, 228, 16, 512, 8),
+            };
         Resources {
             lds_bytes: lds_kib * 1024,
             unit_lds_bytes: unit_lds_kib * 1024,
@@ -118,7 +104,6 @@ impl Arch {
             warps_per_simd,
             registers_per_lane,
             register_granule,
-            registers_per_warp,
         }
     }
 }

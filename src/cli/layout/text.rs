@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::{Args, Query};
-use crate::explore::layouts::{Kind, Picture, Subject};
+use crate::explore::layouts::{Kind, Picture};
 use crate::target::Direction;
 
 /// The most rows, and columns, of a picture that are printed.
@@ -16,7 +16,11 @@ pub(super) fn report(args: &Args, query: &Query) -> Result<String> {
         traffic,
         element,
     } = query;
-    let mut lines = vec![format!("{} on {}", subject.title(Kind::Tensor), subject.arch)];
+    let mut lines = vec![format!(
+        "{} on {}",
+        subject.title(Kind::Tensor),
+        subject.arch
+    )];
     lines.extend(subject.summary());
     for traffic in traffic {
         let verb = if traffic.access.direction == Direction::Read {
@@ -37,10 +41,10 @@ pub(super) fn report(args: &Args, query: &Query) -> Result<String> {
     };
     lines.extend([Kind::Tensor, Kind::Buffer].into_iter().filter_map(located));
     let with_traffic = |index: usize| {
- let mut subject = subject.clone();
- subject.traffic = traffic.get(index).cloned();
- subject
- };
+        let mut subject = subject.clone();
+        subject.traffic = traffic.get(index).cloned();
+        subject
+    };
     let kinds = with_traffic(0).kinds();
     for &kind in if args.show.is_empty() {
         &kinds[..1]

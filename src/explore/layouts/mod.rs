@@ -5,6 +5,8 @@ mod buffer;
 mod picture;
 mod subject;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod traffic;
 
 pub use picture::{Cell, Kind, Picture, Shade};
