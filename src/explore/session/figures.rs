@@ -9,11 +9,10 @@ use super::jobs::{Job, Progress};
 use super::labels::dot_shape;
 use super::variant::{Variant, schedule_name};
 use crate::analysis::clusters::{Boundary, Cluster, ClusterKind, main_loop, of_loop};
-use crate::analysis::{lds, registers};
+use crate::analysis::registers;
 use crate::explore::layouts::{AccessFigures, accesses};
 use crate::explore::timeline::Prediction;
 use crate::ir::{Module, OpKind};
-use crate::passes::{Pass, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "kebab-case")]

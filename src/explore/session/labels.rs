@@ -56,6 +56,7 @@ impl<'a> Labels<'a> {
             (Activity::Copy, _) => format!("copy {} → LDS", name()),
             (Activity::LdsLoad, _) => format!("LDS → {}", name()),
             (Activity::LdsStore, _) => format!("{} → LDS", name()),
+            (_, OpKind::For | OpKind::While) => "inner loop".into(),
             (_, OpKind::InThreadTranspose) => format!("transpose {}", name()),
             (
                 _,

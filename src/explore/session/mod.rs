@@ -16,17 +16,16 @@ mod tab;
 mod variant;
 mod watch;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
-pub use build::{Build, Code, Fault, Verdict};
-pub use catalog::{Catalog, Summary};
+pub use build::{Build, Code, Verdict};
+pub use catalog::Catalog;
 pub use export::Export;
 pub use figures::{Figure, Reading};
 pub use follow::follow;
-pub use jobs::{Job, Progress, Workers, outcome};
+pub use jobs::{Job, Progress, Workers};
 pub use labels::{Label, Labels};
 pub use nearest::Suggestion;
 pub use page::{Mark, Page, Row};
@@ -38,7 +37,7 @@ pub use variant::{Content, Edits, Recipe, Stop, Variant};
 
 use self::watch::Watch;
 use crate::analysis::clusters::main_loop;
-use crate::input::{self, Input, Kernel, Settings};
+use crate::input::{Input, Kernel};
 use crate::ir::{Module, OpId};
 use crate::passes::Pass;
 use crate::passes::edit::{self, Edit};

@@ -7,9 +7,9 @@ use strum::IntoEnumIterator;
 
 use super::jobs::is_cancelled;
 use super::settings::{Change, Setting, changed};
-use super::variant::schedule_of;
+
 use crate::input::Kernel;
-use crate::passes::{Pass, Schedule, Trace};
+use crate::passes::{Outcome, Pass, Schedule, Trace, pingpong};
 use crate::sim::launch::Monitor;
 
 /// The settings that are tried, the ones that users most readily change first.
@@ -44,64 +44,94 @@ pub struct Nearest {
     pub forced: Option<Suggestion>,
 }
 
+/// The conditions that a trial failed.
+type Obstacles = Vec<String>;
+
 pub fn nearest(kernel: &Kernel, monitor: &Arc<Monitor>) -> Nearest {
-    let trial = |changes: Vec<Change>| {
-        let kernel = changed(kernel, &changes)
-            .ok()
-            .filter(|_| !is_cancelled(monitor))?;
-        let trace = Trace::run_through(
-            kernel.module.clone(),
-            kernel.done,
-            Pass::Pingpong,
-            &kernel.options,
-        );
-        let schedule = schedule_of(&trace)?.summary.clone();
-        // A schedule is of no use if the kernel then needs more LDS than the GPU has.
-        Trace::run(
-            trace.finished().ok()?.clone(),
-            Pass::Pingpong,
-            &kernel.options,
+    // The obstacles that no trial so far has moved.
+    let mut lasting = trial(kernel, Vec::new())
+        .and_then(Result::err)
+        .unwrap_or_default();
+    let mut search = |candidates: Vec<Vec<Change>>, most: usize| {
+        let wanted = candidates
+            .into_iter()
+            .take(MOST_TRIALS)
+            .take_while(|_| !is_cancelled(monitor));
+        let trials = wanted.filter_map(|changes| trial(kernel, changes));
+        let passing = trials.filter_map(|tried| {
+            tried
+                .map_err(|failed| lasting.retain(|text| failed.contains(text)))
+                .ok()
+        });
+        let settings = |found: &Suggestion| {
+            found
+                .changes
+                .iter()
+                .map(|(setting, _)| *setting)
+                .collect_vec()
+        };
+        (
+            passing.unique_by(settings).take(most).collect_vec(),
+            lasting.is_empty(),
         )
-        .finished()
-        .ok()?;
-        Some(Suggestion { changes, schedule })
     };
     let singles = single_changes(kernel);
-    let first_of_each = |found: &Suggestion| {
-        found
-            .changes
-            .iter()
-            .map(|(setting, _)| *setting)
-            .collect_vec()
-    };
-    let search = |candidates: Vec<Vec<Change>>| {
-        let found = candidates.into_iter().take(MOST_TRIALS).filter_map(trial);
-        found
-            .unique_by(first_of_each)
-            .take(MOST_SUGGESTIONS)
-            .collect_vec()
-    };
-    let mut passing = search(
+    let (mut passing, has_hope) = search(
         singles
             .iter()
             .map(|(_, change)| vec![change.clone()])
             .collect(),
+        MOST_SUGGESTIONS,
     );
-    if passing.is_empty() {
+    if passing.is_empty() && has_hope {
         let pairs = singles
             .iter()
             .array_combinations()
             .filter(|[(_, one), (_, other)]| one.0 != other.0);
         let pairs = pairs.sorted_by_key(|[(near, _), (far, _)]| near + far);
-        passing = search(
+        (passing, _) = search(
             pairs
                 .map(|pair| pair.map(|(_, change)| change.clone()).into())
                 .collect(),
+            1,
         );
     }
-    let forced = forcing_order(kernel)
-        .find_map(|schedule| trial(vec![(Setting::Pingpong, schedule.to_string())]));
-    Nearest { passing, forced }
+    let forcings =
+        forcing_order(kernel).map(|schedule| vec![(Setting::Pingpong, schedule.to_string())]);
+    Nearest {
+        passing,
+        forced: search(forcings.collect(), 1).0.pop(),
+    }
+}
+
+/// `None` if the kernel does not compile with these changes.
+fn trial(kernel: &Kernel, changes: Vec<Change>) -> Option<Result<Suggestion, Obstacles>> {
+    let kernel = changed(kernel, &changes).ok()?;
+    let trace = Trace::run_through(
+        kernel.module.clone(),
+        kernel.done,
+        Pass::Pingpong,
+        &kernel.options,
+    );
+    let verdict = pingpong::verdict(&trace)?;
+    if verdict.outcome != Outcome::Applied {
+        return Some(Err(verdict
+            .failed()
+            .map(|condition| condition.text.clone())
+            .collect()));
+    }
+    // A schedule is of no use if the kernel then needs more LDS than the GPU has.
+    Trace::run(
+        trace.finished().ok()?.clone(),
+        Pass::Pingpong,
+        &kernel.options,
+    )
+    .finished()
+    .ok()?;
+    Some(Ok(Suggestion {
+        changes,
+        schedule: verdict.summary.clone(),
+    }))
 }
 
 /// Two warps of a SIMD come from one workgroup at 8 warps, which is what the offset schedules are for.

@@ -86,10 +86,6 @@ impl Page {
     pub fn count(&self, mark: Mark) -> usize {
         self.rows.iter().filter(|row| row.mark == mark).count()
     }
-
-    pub fn row_of(&self, op: OpId) -> Option<usize> {
-        self.rows.iter().position(|row| row.op == Some(op))
-    }
 }
 
 fn rows(module: &Module, spelling: Version) -> Vec<Row> {

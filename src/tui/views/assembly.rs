@@ -6,11 +6,13 @@ use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::macros::vertical;
-use ratatui::text::Line;
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use rustc_hash::FxHashMap;
 
 use super::{Query, Request, Scene, View};
+use crate::analysis::clusters::Activity;
 use crate::codegen::object::Instruction;
 use crate::explore::session::{Code, Figure, Labels};
 use crate::ir::{Module, OpId};
@@ -184,10 +186,11 @@ impl Listing {
     fn line(&self, index: usize, width: usize, scene: &Scene) -> Line<'static> {
         let (row, theme) = (&self.rows[index], scene.theme);
         if row.is_heading {
-            return Line::styled(
-                fit(&format!(" {}", row.text), width.min(INSTRUCTION_WIDTH + 2)),
-                theme.fill(row.role),
-            );
+            let rule = "─".repeat(width.saturating_sub(row.text.chars().count() + 1));
+            return Line::from_iter([
+                theme.span(row.role, format!("{} ", row.text)).bold(),
+                theme.span(Role::Border, rule),
+            ]);
         }
         let link = match row.op {
             Some(op) if scene.is_marked(op) => theme.span(Role::Bad, "✗ "),
@@ -201,7 +204,7 @@ impl Listing {
         let text = fit(
             &row.text,
             if room == width {
-                width
+                width.saturating_sub(2)
             } else {
                 room.min(INSTRUCTION_WIDTH)
             },
@@ -231,9 +234,17 @@ impl AssemblyView {
             .filter(is_fresh)
             .unwrap_or_else(|| Listing::of(code, scene));
         let from_the_loop = (listing.loop_start..listing.rows.len()).chain(0..listing.loop_start);
-        let linked = from_the_loop
-            .into_iter()
-            .find(|&row| scene.selected.is_some() && listing.rows[row].op == scene.selected);
+        let first = |is_wanted: &dyn Fn(&Row) -> bool| {
+            from_the_loop
+                .clone()
+                .find(|&row| is_wanted(&listing.rows[row]))
+        };
+        // Triton's instructions name no op, so the first of the same kind stands in.
+        let linked = scene.selected.and_then(|op| {
+            let role = super::role_of(Activity::of(&scene.step.module, op));
+            first(&|row| row.op == Some(op))
+                .or_else(|| first(&|row| !row.is_heading && row.role == role))
+        });
         self.cursor.row = linked.unwrap_or(listing.loop_start);
         (self.listing, self.synced) = (Some(listing), scene.selected);
     }
@@ -246,13 +257,14 @@ impl AssemblyView {
     }
 }
 
-fn resources(scene: &Scene) -> Line<'static> {
+/// Whole figures, as many as fit.
+fn resources(scene: &Scene, width: usize) -> Line<'static> {
     let figures = [
         (Figure::Vgprs, "VGPRs"),
         (Figure::Spills, "spills"),
         (Figure::Lds, "LDS"),
         (Figure::Occupancy, "warps/SIMD"),
-        (Figure::MatrixInstructions, "matrix +"),
+        (Figure::MatrixInstructions, "matrix,"),
         (Figure::OtherInstructions, "other per iteration"),
     ];
     let spans = |(figure, unit): (Figure, &str)| {
@@ -262,7 +274,17 @@ fn resources(scene: &Scene) -> Line<'static> {
             scene.theme.span(Role::Dim, format!(" {unit} ")),
         ]
     };
-    figures.into_iter().flat_map(spans).collect()
+    let mut used = 0;
+    let fits = |spans: &[Span; 2]| {
+        used += spans.iter().map(Span::width).sum::<usize>();
+        used <= width + 1
+    };
+    figures
+        .into_iter()
+        .map(spans)
+        .take_while(fits)
+        .flatten()
+        .collect()
 }
 
 impl View for AssemblyView {
@@ -276,7 +298,7 @@ impl View for AssemblyView {
         }
         let Some(listing) = &self.listing else { return };
         let [head, body] = vertical![==1, *=1].areas(area);
-        resources(scene).render(head, buffer);
+        resources(scene, head.width.into()).render(head, buffer);
         self.cursor.draw(
             listing.rows.len(),
             |row| listing.line(row, body.width.into(), scene),

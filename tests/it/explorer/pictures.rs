@@ -81,7 +81,7 @@ fn every_picture_that_the_docs_show_is_drawn_by_the_program() {
     let shown: Vec<&str> = docs
         .split("images/")
         .skip(1)
-        .filter_map(|rest| Some(rest.split_once(')')?.0.strip_suffix(".svg")?))
+        .filter_map(|rest| rest.split_once(')')?.0.strip_suffix(".svg"))
         .collect();
     assert!(!shown.is_empty());
     for name in shown {

@@ -80,6 +80,16 @@ fn the_nearest_settings_include_tiles_and_a_schedule_can_be_forced() {
 }
 
 #[test]
+fn two_settings_are_changed_where_one_is_not_enough() {
+    let shown = screen(
+        "sample:async-three-stages --num-stages 1 --async-copy=off",
+        "",
+        "160x50",
+    );
+    assert_shows(&shown, &["[a] async-copy on, num-stages 3 → async copies"]);
+}
+
+#[test]
 fn a_row_of_the_sweep_opens() {
     let opened = screen(
         "--gemm 32x32x32 --arch gfx1100",

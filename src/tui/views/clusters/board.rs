@@ -207,6 +207,13 @@ impl Painter<'_> {
             OpKind::Barrier { .. } | OpKind::SBarrier
         );
         match self.density {
+            _ if matches!(
+                module[label.op].kind,
+                OpKind::For | OpKind::While | OpKind::If
+            ) =>
+            {
+                true
+            }
             Density::Everything => !is_barrier,
             Density::Rows => {
                 label.activity.is_work() || module[label.op].kind == OpKind::InThreadTranspose

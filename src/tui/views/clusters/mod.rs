@@ -86,6 +86,11 @@ impl ClustersView {
 
     fn foot(&self, drawing: &Drawing, scene: &Scene) -> Line<'static> {
         let theme = scene.theme;
+        let module = &scene.step.module;
+        let holds_a_loop = module
+            .walk_inside(drawing.clusters.op)
+            .into_iter()
+            .any(|op| module.for_loop(op).is_some());
         let words = match self.player {
             Some(player) if player.is_paused => {
                 format!("paused after {} barriers", player.moment.0)
@@ -100,6 +105,10 @@ impl ClustersView {
             None if drawing.clusters.is_pingponged() => {
                 "no offset: the partner is another workgroup's warp".into()
             }
+            None if holds_a_loop => format!(
+                "it holds another loop, which {} goes to",
+                Action::NextLoop.key_name()
+            ),
             None => "no pingpong: every warp does the same at once".into(),
         };
         theme
