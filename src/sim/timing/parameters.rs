@@ -1,6 +1,6 @@
 //! The model's constants, in shader cycles. They belong to a GPU, never to a kernel.
 //!
-//! The book's page on the timing model gives the source of each.
+//! The book's page on the timing model says which are published and which assumed.
 
 use crate::target::Family;
 
