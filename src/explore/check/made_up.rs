@@ -1,4 +1,4 @@
-//! Makes up a small launch: one workgroup, a few trips of each loop, and buffers just large enough.
+//! Makes up a small launch: one workgroup or a few, a few trips of each loop, and buffers just large enough.
 
 use itertools::Itertools;
 
@@ -11,6 +11,7 @@ use crate::target::Scalar;
 /// Enough for a four-stage pipeline to go round its ring of buffers after the prologue.
 pub const DEFAULT_TRIPS: u32 = 6;
 
+const FEW_WORKGROUPS: u32 = 4;
 const MAX_BYTES: usize = 1 << 28;
 const MAX_SIZE: i64 = 1 << 15;
 
@@ -49,18 +50,39 @@ impl MadeUp {
                 });
         let trips = (self.trips > 0).then(|| format!("{} trips", self.trips));
         let idle = (self.idle_loops > 0).then(|| format!("loops not entered: {}", self.idle_loops));
-        std::iter::once("1 workgroup".to_owned())
-            .chain(trips)
-            .chain(idle)
-            .chain(scalars)
-            .join(", ")
+        let workgroups = self.launch.grid[0];
+        std::iter::once(format!(
+            "{workgroups} workgroup{}",
+            if workgroups == 1 { "" } else { "s" }
+        ))
+        .chain(trips)
+        .chain(idle)
+        .chain(scalars)
+        .join(", ")
     }
 }
 
 /// A launch on which the longest loop of `module` takes about `trips` trips, or as many as its constants say.
 /// Floats are small integers, so that a matrix product is exact in any order of summation.
 pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch> {
-    let kernel = Kernel::of(module)?;
+    let alone = make_up(&Kernel::of(module, 1)?, trips);
+    if alone.as_ref().is_ok_and(|alone| alone.idle_loops == 0) {
+        return alone;
+    }
+    // A loop may run only in later workgroups, as in causal attention.
+    match make_up(&Kernel::of(module, FEW_WORKGROUPS)?, trips) {
+        Ok(several)
+            if alone
+                .as_ref()
+                .map_or(true, |alone| several.idle_loops < alone.idle_loops) =>
+        {
+            Ok(several)
+        }
+        _ => alone,
+    }
+}
+
+fn make_up(kernel: &Kernel, trips: u32) -> Result<MadeUp, NeedsLaunch> {
     let size = kernel.size_for(trips)?;
     // Sizes and strides all get one value. Where two strides meet in an output, one of them must be 1 instead.
     let strides = kernel
@@ -75,7 +97,7 @@ pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch
             NeedsLaunch("with equal sizes and strides, its outputs overlap".into())
         })?;
         let mut launch = kernel.launch(size, unit);
-        let seen = interpret::survey(module, &launch, true)?;
+        let seen = interpret::survey(kernel.module, &launch, true)?;
         if !seen.stores_overlap {
             kernel.fill(&mut launch, |index| {
                 seen.extents.get(&index).copied().unwrap_or(0)
@@ -98,12 +120,13 @@ struct Kernel<'a> {
     bounds: [Vec<Value>; 3],
     scales: Vec<Value>,
     loops: usize,
-    /// The longest side of any tensor.
+    workgroups: u32,
+    /// The longest side of any tensor, times the workgroups.
     widest: i64,
 }
 
 impl<'a> Kernel<'a> {
-    fn of(module: &'a Module) -> Result<Self, NeedsLaunch> {
+    fn of(module: &'a Module, workgroups: u32) -> Result<Self, NeedsLaunch> {
         let kernel = module
             .kernel()
             .map_err(|error| NeedsLaunch(error.message))?;
@@ -140,7 +163,8 @@ impl<'a> Kernel<'a> {
             loops: ops()
                 .filter(|op| matches!(op.kind, OpKind::For | OpKind::While))
                 .count(),
-            widest: sides.max().map_or(1, |&side| side as i64),
+            workgroups,
+            widest: sides.max().map_or(1, |&side| side as i64) * i64::from(workgroups),
         })
     }
 
@@ -249,7 +273,7 @@ impl<'a> Kernel<'a> {
                 value: value(parameter),
             });
         Launch {
-            grid: [1; 3],
+            grid: [self.workgroups, 1, 1],
             arguments: arguments.collect(),
         }
     }

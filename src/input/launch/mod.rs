@@ -7,34 +7,31 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 pub use npy::{decode_npy, encode_npy};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
 
 const MAX_LAUNCH_BYTES: u64 = 1 << 20;
 const MAX_BUFFER_BYTES: u64 = 1 << 31;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct LaunchFile {
     grid: Vec<u32>,
     args: Vec<ArgumentEntry>,
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ArgumentEntry {
     name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<serde_json::Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     descriptor: Option<DescriptorEntry>,
 }
 
 /// Both default to those of the array.
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct DescriptorEntry {
     shape: Option<Vec<u64>>,
@@ -50,42 +47,6 @@ pub fn read_launch(path: &Path) -> Result<Launch> {
         )
     };
     parse().with_context(|| format!("cannot use the launch file {}", path.display()))
-}
-
-/// The files that hold a launch, as names and contents: `launch.json` and one `.npy` for each buffer.
-pub fn launch_files(launch: &Launch) -> Result<Vec<(String, Vec<u8>)>> {
-    let mut files = Vec::new();
-    let mut args = Vec::new();
-    for Argument { name, value } in &launch.arguments {
-        let mut entry = ArgumentEntry {
-            name: name.clone(),
-            ..ArgumentEntry::default()
-        };
-        match value {
-            ArgumentValue::Integer(value) => entry.value = Some((*value).into()),
-            ArgumentValue::Float(value) => entry.value = Some((*value).into()),
-            ArgumentValue::Buffer(_) => {}
-            ArgumentValue::Descriptor { shape, strides, .. } => {
-                entry.descriptor = Some(DescriptorEntry {
-                    shape: Some(shape.clone()),
-                    strides: Some(strides.clone()),
-                });
-            }
-        }
-        if let Some(buffer) = value.buffer() {
-            entry.file = Some(format!("{name}.npy"));
-            files.push((format!("{name}.npy"), encode_npy(buffer)));
-        }
-        args.push(entry);
-    }
-    files.push((
-        "launch.json".to_owned(),
-        serde_json::to_vec_pretty(&LaunchFile {
-            grid: launch.grid.to_vec(),
-            args,
-        })?,
-    ));
-    Ok(files)
 }
 
 fn without_mark(text: &[u8]) -> &[u8] {

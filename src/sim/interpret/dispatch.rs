@@ -148,8 +148,10 @@ impl Exec<'_, '_> {
                 .collect(),
             ProgramId { axis } => Elements::uniform(self.group.id[axis as usize].into()),
             NumPrograms { axis } => match self.group.mode {
-                Mode::Numbers { grid, .. } => Elements::uniform(grid[axis as usize].into()),
-                Mode::Survey { .. } => Elements::uniform(1),
+                Mode::Numbers { grid, .. } | Mode::Survey { grid, .. } => {
+                    Elements::uniform(grid[axis as usize].into())
+                }
+
                 Mode::Rehearsal { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
@@ -229,7 +231,9 @@ impl Exec<'_, '_> {
             Mode::Rehearsal { .. } => {
                 !self.result_type().is_tensor() && !matches!(self.op.kind, ProgramId { .. })
             }
-            Mode::Survey { addresses: true } => {
+            Mode::Survey {
+                addresses: true, ..
+            } => {
                 !self.result_type().is_tensor()
                     || matches!(Number::of(self.result_type()), Number::Integer(_))
             }

@@ -131,7 +131,15 @@ impl<'a> Exec<'_, 'a> {
                 self.op.kind,
                 Load { .. } | Store { .. } | AsyncCopy { .. } | AtomicRmw { .. } | AtomicCas { .. }
             );
-        if !(is_access && matches!(self.group.mode, Mode::Survey { addresses: true })) {
+        if !(is_access
+            && matches!(
+                self.group.mode,
+                Mode::Survey {
+                    addresses: true,
+                    ..
+                }
+            ))
+        {
             return Ok(());
         }
         let size = self
@@ -154,6 +162,15 @@ impl<'a> Exec<'_, 'a> {
         if let Store { .. } | BufferStore { .. } = self.op.kind {
             addresses.sort_unstable();
             self.group.seen.stores_overlap |= addresses.windows(2).any(|pair| pair[0] == pair[1]);
+            if let Mode::Survey {
+                grid: [(2..), ..], ..
+            } = self.group.mode
+            {
+                let (seen, id) = (&mut self.group.seen, self.group.id);
+                seen.stores_overlap |= addresses
+                    .iter()
+                    .any(|&address| *seen.storers.entry(address).or_insert(id) != id);
+            }
         }
         for run in
             addresses.chunk_by(|&one, &other| Memory::nearest(one).0 == Memory::nearest(other).0)

@@ -76,7 +76,7 @@ pub struct Visit {
     pub phase: Option<u32>,
 }
 
-/// What one workgroup did.
+/// What a workgroup did, or those of a survey.
 #[derive(Clone, Debug, Default)]
 pub struct Seen {
     pub hazards: Vec<Hazard>,
@@ -87,7 +87,9 @@ pub struct Seen {
     pub trips: FxHashMap<OpId, u32>,
     /// Kept by a survey: by argument, how many bytes of its buffer are used.
     pub extents: FxHashMap<usize, usize>,
-    /// Kept by a survey: whether some store writes two of its elements to one address.
+    /// Kept by a survey of several workgroups: which of them stores to each address.
+    pub storers: FxHashMap<u64, [u32; 3]>,
+    /// Kept by a survey: whether two elements of one store, or two workgroups, write to one address.
     pub stores_overlap: bool,
 }
 
@@ -139,11 +141,18 @@ pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Seen
         .run(&arguments, &mut monitor.meter())
 }
 
-/// Follows the loops of a grid of one workgroup, and with `addresses` its global accesses, without touching a buffer.
+/// Follows the loops of a small grid along x, and with `addresses` its global accesses, without touching a buffer.
 pub fn survey(module: &Module, launch: &Launch, addresses: bool) -> Result<Seen, Error> {
     let (arguments, monitor) = (arguments::bind(module, launch)?, Monitor::new(1 << 20));
-    Workgroup::new(module, Mode::Survey { addresses }, [0; 3], false)?
-        .run(&arguments, &mut monitor.meter())
+    let mode = Mode::Survey {
+        addresses,
+        grid: launch.grid,
+    };
+    (0..launch.grid[0]).try_fold(Seen::default(), |seen, x| {
+        let mut workgroup = Workgroup::new(module, mode, [x, 0, 0], false)?;
+        workgroup.seen = seen;
+        workgroup.run(&arguments, &mut monitor.meter())
+    })
 }
 
 /// The op at a site of a hazard found here.

@@ -29,7 +29,7 @@ pub enum Mode<'a> {
     /// Scalars and LDS addresses only, with loops cut to this many trips.
     Rehearsal { trips: u32 },
     /// Scalars only, or with `addresses` also the tensors of integers and pointers that no load feeds.
-    Survey { addresses: bool },
+    Survey { addresses: bool, grid: [u32; 3] },
 }
 
 /// Warps that have taken the same path.

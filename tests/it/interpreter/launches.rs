@@ -111,6 +111,25 @@ fn check_says_which_launch_it_made_up() {
 }
 
 #[test]
+fn a_loop_that_only_later_workgroups_enter_gets_them() {
+    let bounded = "%id = tt.get_program_id x : i32
+        %start = arith.muli %id, %n : i32
+        %own = tt.addptr %out, %start : !tt.ptr<i32>, i32
+        %end = arith.muli %id, %step : i32
+        scf.for %k = %zero to %end";
+    let bench = Bench::new(
+        "fill.ttgir",
+        &FILL
+            .replace("%out, %k", "%own, %k")
+            .replace("scf.for %k = %zero to %n", bounded),
+    );
+    assert_has(
+        &wavepong!["check", bench.kernel].ok(),
+        "made-up launch: 4 workgroups, 3 trips, n = 512",
+    );
+}
+
+#[test]
 fn a_loop_over_loaded_bounds_is_not_checked() {
     let text = FILL.replace(
         "scf.for %k = %zero to %n",
