@@ -186,6 +186,7 @@ impl Lowering<'_> {
             return Err(self.error(MISMATCH));
         }
         let mut sums = self.operand(2).to_vec();
+        self.expect_room_for(sums.len() * depth / width)?;
         for first in (0..depth).step_by(width) {
             for (sum, element) in sums.iter_mut().zip(layout.register.table()) {
                 let lines = a

@@ -85,7 +85,7 @@ impl Addressing {
     /// The instructions that move it. A slice that starts inside a vector narrows them.
     fn plan(&self, family: Family, direction: Direction) -> LdsAccess {
         let toggled = self.origin | self.moving_origin.map_or(0, |origin| origin.1);
-        let is_whole = |&width: &usize| toggled % width == 0 && self.keeps_runs_of(width);
+        let is_whole = |&width: &usize| toggled.is_multiple_of(width) && self.keeps_runs_of(width);
         let unbroken = [16, 8, 4, 2].into_iter().find(is_whole).unwrap_or(1);
         let transfer = Transfer {
             register: self.register.clone(),

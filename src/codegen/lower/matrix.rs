@@ -79,6 +79,7 @@ impl Lowering<'_> {
             .collect_vec();
 
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
+        self.expect_room_for(steps * tiles.len() * instruction.blocks)?;
         let halfway = op
             .attrs
             .has("pingpong_2step")

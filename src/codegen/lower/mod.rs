@@ -37,8 +37,13 @@ use crate::ir::{
 use crate::layout::{LinearMap, RegisterLayout, Shape};
 use crate::target::{Family, Scalar};
 
-/// The most nodes that a kernel may have. Real ones have under a tenth of this, and LLVM would take minutes.
-const MAX_NODES: usize = 1 << 20;
+/// The most steps that lowering may take, where a step makes a node or visits an op.
+const MAX_STEPS: usize = 1 << 21;
+
+/// The most LLVM instructions of a kernel. The largest GEMMs have a few thousand, and LLVM would take minutes.
+const MAX_INSTRUCTIONS: usize = 100_000;
+
+const MAX_THREADS: usize = 1024;
 
 /// The most elements of one tensor in a thread: eight times what fits in its registers.
 const MAX_REGISTERS: usize = 1 << 14;
@@ -57,6 +62,8 @@ struct Lowering<'a> {
     /// Whether some copy had to go through registers.
     has_staged_copies: bool,
     accumulators: usize,
+    /// How many ops have been lowered, counting each time.
+    visits: usize,
     graph: Graph,
     values: SecondaryMap<Value, Option<Values>>,
     layouts: FxHashMap<&'a Type, Rc<RegisterLayout>>,
@@ -79,6 +86,9 @@ pub fn op_at(line: u32) -> Option<OpId> {
 pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) -> Result<Kernel> {
     let module = &*crate::passes::sanitizer::carry_tables(module);
     let function = module.kernel()?;
+    if !warps.is_power_of_two() || warps > MAX_THREADS / warp_size {
+        return Err(module.error(function, format!("a workgroup needs a power of two of warps and at most {MAX_THREADS} threads, not {warps} warps of {warp_size}")));
+    }
     let is_copy = |op: &OpId| {
         matches!(
             module[*op].kind,
@@ -94,6 +104,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         has_copies: module.walk_inside(function).iter().any(is_copy),
         has_staged_copies: false,
         accumulators: 0,
+        visits: 0,
         graph: Graph::new(),
         values: SecondaryMap::new(),
         layouts: FxHashMap::default(),
@@ -105,12 +116,15 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
     lowering.function(function)?;
     lowering.count_copies();
     lowering.harden_fences();
-    let mut graph = lowering.graph;
-    let placement = ssa::place::place(&mut graph);
+    let placement = ssa::place::place(&mut lowering.graph);
+    if placement.instructions.len() > MAX_INSTRUCTIONS {
+        lowering.visit(function);
+        return Err(lowering.too_large());
+    }
     Ok(Kernel {
         name: module.function_name(function).to_owned(),
         arguments,
-        graph,
+        graph: lowering.graph,
         placement,
         accumulators: lowering.accumulators,
     })
@@ -163,12 +177,22 @@ impl<'a> Lowering<'a> {
         for &op in ops {
             self.visit(op);
             self.lower_op()?;
-            if self.graph.size() > MAX_NODES {
-                return Err(self.error(format!("the kernel has more than {MAX_NODES} operations per thread; use smaller tiles or more warps")));
-            }
+            self.visits += 1;
+            self.expect_room_for(0)?;
         }
         self.visit(outer);
         Ok(self.all(&self.module[terminator].operands))
+    }
+
+    fn expect_room_for(&self, nodes: usize) -> Result<()> {
+        if self.graph.size() + self.visits + nodes > MAX_STEPS {
+            return Err(self.too_large());
+        }
+        Ok(())
+    }
+
+    fn too_large(&self) -> Error {
+        self.error(format!("each thread would run more than {MAX_INSTRUCTIONS} instructions without a loop; use a smaller tile or more warps"))
     }
 
     fn visit(&mut self, op: OpId) {
@@ -376,7 +400,7 @@ impl<'a> Lowering<'a> {
         }
         if layout.registers() > MAX_REGISTERS {
             return Err(self.error(format!(
-                "each thread would hold {} elements of a tensor, and the limit is {MAX_REGISTERS}",
+                "each thread would hold {} elements of a tensor, and the limit is {MAX_REGISTERS}; use a smaller tile or more warps",
                 layout.registers()
             )));
         }

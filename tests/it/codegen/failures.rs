@@ -53,6 +53,19 @@ fn an_op_that_cannot_be_lowered_is_named_with_its_line() {
 }
 
 #[test]
+fn a_kernel_that_llvm_would_take_minutes_over_is_refused() {
+    let body = "%p2 = tt.splat %p : !tt.ptr<f64> -> tensor<256x256x!tt.ptr<f64>>
+        %x = tt.load %p2 : tensor<256x256x!tt.ptr<f64>>
+        %y = tt.dot %x, %x, %x : tensor<256x256xf64> * tensor<256x256xf64> -> tensor<256x256xf64>
+        tt.store %p2, %y : tensor<256x256x!tt.ptr<f64>>";
+    let message = refusal(body, &["--arch", "gfx908", "--num-warps", "1"]);
+    assert!(
+        message.contains("cannot lower") && message.contains("smaller tile"),
+        "{message}"
+    );
+}
+
+#[test]
 fn a_module_for_nvidia_is_refused() {
     assert!(refusal("", &["--arch", "sm90"]).contains("AMD code only"));
 }
