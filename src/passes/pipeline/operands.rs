@@ -8,7 +8,7 @@ use crate::ir::{MemDesc, Module, OpId, OpKind, Place, Tensor};
 use crate::layout::{Conversion, Encoding};
 use crate::passes::{Context, Decision};
 
-/// Turns each conversion to a dot operand that crosses warps into a store to a swizzled buffer and a read of it.
+/// Turns each costly conversion to a dot operand into a store to a swizzled buffer and a read of it.
 pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
     for op in module.walk() {
         let Some(buffer) = buffer_for(module, op) else {
@@ -16,7 +16,10 @@ pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
         };
         let readers = readers(module, op);
         let mut decision = Decision::about(op);
-        decision.require(true, "warps need elements that other warps hold");
+        decision.prefer(
+            true,
+            "its elements change warps, or more than one register bit becomes a lane bit",
+        );
         decision.note(describe_layout(&buffer.encoding));
         let (source, shape) = (module[op].operands[0], buffer.shape.iter().join("×"));
         let buffer = module.builder(Place::Before(readers[0]), op).value(
@@ -34,11 +37,11 @@ pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
     }
 }
 
-/// The conversion, and those of the same tensor in its block that would otherwise go through scratch space.
+/// The conversion, and those of the same tensor in its block that are as costly and get no buffer of their own.
 fn readers(module: &Module, conversion: OpId) -> Vec<OpId> {
     let shares = |op: OpId| {
         module[op].operands == module[conversion].operands
-            && crosses_warps(module, op)
+            && is_costly(module, op)
             && buffer_for(module, op).is_none()
     };
     module[module.block_of(conversion)]
@@ -49,7 +52,8 @@ fn readers(module: &Module, conversion: OpId) -> Vec<OpId> {
         .collect()
 }
 
-fn crosses_warps(module: &Module, op: OpId) -> bool {
+/// Whether an op is a conversion that crosses warps, or that would take more than one round of shuffles.
+fn is_costly(module: &Module, op: OpId) -> bool {
     let layout = |value| {
         module
             .ty(value)
@@ -57,14 +61,24 @@ fn crosses_warps(module: &Module, op: OpId) -> bool {
             .in_registers(module.ty(value).shape())
             .ok()
     };
-    let conversion =
-        || Some(layout(module[op].operands[0])?.conversion_to(&layout(module[op].result())?));
-    module[op].kind == OpKind::ConvertLayout && conversion() == Some(Conversion::AcrossWarps)
+    if module[op].kind != OpKind::ConvertLayout {
+        return false;
+    }
+    let (Some(from), Some(to)) = (layout(module[op].operands[0]), layout(module[op].result()))
+    else {
+        return false;
+    };
+    let leaves_thread = |&&basis: &&usize| basis != 0 && to.lane.bases().contains(&basis);
+    match from.conversion_to(&to) {
+        Conversion::WithinThreads => false,
+        Conversion::WithinWarps => from.register.bases().iter().filter(leaves_thread).count() > 1,
+        Conversion::AcrossWarps => true,
+    }
 }
 
 fn buffer_for(module: &Module, op: OpId) -> Option<MemDesc> {
     let operand = module.ty(*module[op].results.first()?).encoding()?;
-    if !matches!(operand, Encoding::DotOperand { .. }) || !crosses_warps(module, op) {
+    if !matches!(operand, Encoding::DotOperand { .. }) || !is_costly(module, op) {
         return None;
     }
     let Tensor {
