@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::play::Moment;
-use crate::analysis::clusters::{Activity, Boundary, Cluster, ClusterKind, LoopClusters};
+use crate::analysis::clusters::{Activity, Boundary, Cluster, ClusterKind, LoopClusters, TWO_STEP};
 use crate::explore::session::{Label, Labels};
 use crate::ir::{Module, OpId, OpKind};
 use crate::tui::theme::Role;
@@ -353,7 +353,7 @@ impl Painter<'_> {
     }
 
     fn sign(&self, cluster: &Cluster, group: usize) -> Piece {
-        let (stroke, _, op) = ending(cluster);
+        let (stroke, _, op) = ending(&self.scene.step.module, cluster);
         let mut sign = match op {
             Some(op) => self.chip(op, stroke.into(), Role::Sync, group),
             None => plain(" ", Style::new()),
@@ -363,7 +363,7 @@ impl Painter<'_> {
     }
 
     fn rule(&self, cluster: &Cluster, group: usize) -> Pieces {
-        let (stroke, words, op) = ending(cluster);
+        let (stroke, words, op) = ending(&self.scene.step.module, cluster);
         let style = self.scene.theme.style(Role::Border);
         let mut pieces = vec![plain(stroke.repeat(2), style)];
         if let Some(op) = op {
@@ -383,11 +383,18 @@ impl Painter<'_> {
 }
 
 /// The stroke, the words and the op of what ends a cluster.
-fn ending(cluster: &Cluster) -> (&'static str, &'static str, Option<OpId>) {
+fn ending(module: &Module, cluster: &Cluster) -> (&'static str, &'static str, Option<OpId>) {
     match cluster.end {
         Boundary::Barrier { op, fenced: true } => ("═", "barrier", Some(op)),
         Boundary::Barrier { op, fenced: false } => ("╌", "s_barrier, no fence", Some(op)),
         Boundary::AfterWait(op) => ("═", "barrier after the wait", Some(op)),
-        Boundary::Open => ("┈", "", None),
+        Boundary::Open => match cluster
+            .ops
+            .iter()
+            .find(|&&op| module[op].attrs.has(TWO_STEP))
+        {
+            Some(&dot) => ("═", "barrier halfway through the dot", Some(dot)),
+            None => ("┈", "", None),
+        },
     }
 }
