@@ -6,7 +6,6 @@ use petgraph::visit::{DfsPostOrder, Walker};
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, Values};
-use crate::analysis::lds;
 use crate::codegen::ssa::{BlockId, Edge, Exit, Ty, Val};
 use crate::ir::{self, OpId, OpKind, Result, Type, Value};
 use crate::layout::Encoding;
@@ -212,57 +211,6 @@ impl Lowering<'_> {
         let back = self.edge(header, carried, &next)?;
         self.graph.close(self.graph.current, Exit::Jump(back));
         self.enter_with(after, &op.results)
-    }
-
-    /// Lowers a call as the body of its function.
-    pub(super) fn inline(&mut self, name: &str) -> Result<()> {
-        const MAX_DEPTH: usize = 16;
-        let (module, op) = (self.module, self.current());
-        let callee = module
-            .functions()
-            .into_iter()
-            .find(|&function| module.function_name(function) == name);
-        let callee =
-            callee.ok_or_else(|| self.error(format!("the module has no function `{name}`")))?;
-        let uses_lds = module
-            .walk_inside(callee)
-            .into_iter()
-            .any(|op| lds::offset(module, op).is_some());
-        let types = |values: &[Value]| {
-            values
-                .iter()
-                .map(|&value| module.ty(value))
-                .collect::<Vec<_>>()
-        };
-        let fits = |body: ir::BlockId| {
-            let returned = module[body]
-                .terminator()
-                .map(|end| types(&module[end].operands));
-            types(&module[body].arguments) == types(&op.operands)
-                && returned == Some(types(&op.results))
-        };
-        match module[callee].regions.concat()[..] {
-            _ if self.callers.contains(&callee) => {
-                Err(self.error(format!("`{name}` calls itself")))
-            }
-            _ if self.callers.len() > MAX_DEPTH => {
-                Err(self.error(format!("calls nest more than {MAX_DEPTH} deep")))
-            }
-            [body] if !fits(body) => {
-                Err(self.error(format!("its types are not those of `{name}`")))
-            }
-            [body] if !uses_lds => {
-                self.callers.push(callee);
-                self.set_all(&module[body].arguments, self.all(&op.operands));
-                let results = self.block(body)?;
-                self.set_all(&op.results, results);
-                self.callers.pop();
-                Ok(())
-            }
-            _ => Err(self.error(format!(
-                "`{name}` branches or uses LDS; let Triton inline it by dropping `noinline`"
-            ))),
-        }
     }
 
     /// Lowers the blocks of a function, each after those that dominate it.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::Lowering;
 use super::global::{Route, Vectors, pointer};
 use super::lds::{Addressing, lds_pointer};
-use crate::codegen::ssa::{Binary, BlockId, Graph, Op, Ty, Val};
+use crate::codegen::ssa::{Binary, BlockId, Graph, Op, Ty};
 use crate::ir::{Access, Result, Role};
 use crate::layout::LinearMap;
 

@@ -68,8 +68,6 @@ struct Lowering<'a> {
     values: SecondaryMap<Value, Option<Values>>,
     layouts: FxHashMap<&'a Type, Rc<RegisterLayout>>,
     loops: loops::Loops,
-    /// The functions that are being lowered, the kernel first.
-    callers: Vec<OpId>,
     /// The op that is being lowered.
     op: OpId,
 }
@@ -109,7 +107,6 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         values: SecondaryMap::new(),
         layouts: FxHashMap::default(),
         loops: loops::Loops::default(),
-        callers: vec![function],
         op: function,
     };
     let arguments = lowering.arguments(function)?;
@@ -209,7 +206,6 @@ impl<'a> Lowering<'a> {
             While => return self.while_loop(),
             Reduce { axis } => return self.reduce(*axis),
             Scan { axis, reverse } => return self.scan(*axis, *reverse),
-            Call { callee } => return self.inline(callee),
             Split => return self.split(),
             ProgramId { axis } => {
                 vec![

@@ -54,13 +54,16 @@ fn an_op_that_cannot_be_lowered_is_named_with_its_line() {
 
 #[test]
 fn a_kernel_that_llvm_would_take_minutes_over_is_refused() {
-    let body = "%p2 = tt.splat %p : !tt.ptr<f64> -> tensor<256x256x!tt.ptr<f64>>
-        %x = tt.load %p2 : tensor<256x256x!tt.ptr<f64>>
-        %y = tt.dot %x, %x, %x : tensor<256x256xf64> * tensor<256x256xf64> -> tensor<256x256xf64>
-        tt.store %p2, %y : tensor<256x256x!tt.ptr<f64>>";
-    let message = refusal(body, &["--arch", "gfx908", "--num-warps", "1"]);
+    let body = "%i = tt.make_range {end = 1048576 : i32, start = 0 : i32} : tensor<1048576xi32>
+        %base = tt.splat %p : !tt.ptr<f64> -> tensor<1048576x!tt.ptr<f64>>
+        %at = tt.addptr %base, %i : tensor<1048576x!tt.ptr<f64>>, tensor<1048576xi32>
+        %x = tt.load %at : tensor<1048576x!tt.ptr<f64>>
+        %y = arith.mulf %x, %x : tensor<1048576xf64>
+        %z = arith.addf %x, %y : tensor<1048576xf64>
+        tt.store %at, %z : tensor<1048576x!tt.ptr<f64>>";
+    let message = refusal(body, &["--num-warps", "1"]);
     assert!(
-        message.contains("cannot lower") && message.contains("smaller tile"),
+        message.contains("more than 100000 instructions"),
         "{message}"
     );
 }
