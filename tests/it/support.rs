@@ -74,3 +74,22 @@ pub fn data(path: &str) -> PathBuf {
 pub fn sample(name: &str) -> PathBuf {
     project("samples").join(name)
 }
+
+/// Runs one of LLVM's tools and returns what it prints.
+pub fn llvm(tool: &str, arguments: &[&str], folder: &Path) -> String {
+    let program = which::which(format!("{tool}-22"))
+        .or_else(|_| which::which(Path::new(option_env!("LLVM_SYS_221_PREFIX").unwrap_or("/usr")).join("bin").join(tool)))
+        .expect("LLVM's tools are installed");
+    let output = Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+

@@ -243,16 +243,20 @@ impl Session {
     }
 
     pub fn has_unsaved_edits(&self) -> bool {
-        let is_saved = |module| {
-            self.saved
-                .as_ref()
-                .is_some_and(|saved| Arc::ptr_eq(saved, module))
-        };
-        self.current
-            .recipe
-            .edits
-            .as_ref()
-            .is_some_and(|edits| !is_saved(&edits.module))
+        self.is_unsaved(&self.current.recipe)
+    }
+
+    /// Goes back to the last edits, if an option or a reload set them aside before they were saved.
+    pub fn recall_unsaved_edits(&mut self) {
+        let last_edited = self.history.iter().rfind(|recipe| recipe.edits.is_some());
+        if last_edited.is_some_and(|recipe| self.is_unsaved(recipe)) {
+            while self.current.recipe.edits.is_none() && self.undo().is_ok() {}
+        }
+    }
+
+    fn is_unsaved(&self, recipe: &Recipe) -> bool {
+        let is_saved = |module| self.saved.as_ref().is_some_and(|saved| Arc::ptr_eq(saved, module));
+        recipe.edits.as_ref().is_some_and(|edits| !is_saved(&edits.module))
     }
 
     pub fn is_changed(&self) -> bool {

@@ -238,6 +238,7 @@ impl Explorer {
     }
 
     fn leave(&mut self, quits: bool) -> Option<Exit> {
+        self.session.recall_unsaved_edits();
         if self.session.has_unsaved_edits() && self.lesson.is_none() {
             self.dialog = Some(Dialog::Leave { quits });
             return None;

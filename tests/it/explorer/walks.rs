@@ -6,7 +6,7 @@ use std::process::Command;
 use tempfile::{TempDir, tempdir};
 
 use super::terminal::{DOWN, ENTER, LEFT, RIGHT, Terminal};
-use crate::support::sample;
+use crate::support::{llvm, sample};
 use crate::wavepong;
 
 fn open(kernel: &str, size: (u16, u16)) -> (Terminal, TempDir) {
@@ -41,12 +41,39 @@ fn from_four_clusters_back_to_the_ttir_and_on_to_an_hsaco() {
     terminal.press("q").ends_cleanly();
 
     let hsaco = folder.path().join("wavepong-out/gemm.hsaco");
+    let read = |tool, flag| llvm(tool, &[flag, hsaco.to_str().unwrap()], folder.path());
+    assert!(read("llvm-readelf", "--notes").contains("gemm.kd"));
+    assert!(read("llvm-objdump", "-d").contains("s_setprio 1"));
     let direct = folder.path().join("direct");
     wavepong!["compile", sample("four-cluster"), "-o", direct].ok();
     assert_eq!(
         fs::read(hsaco).unwrap(),
         fs::read(direct.join("gemm.hsaco")).unwrap()
     );
+}
+
+#[test]
+fn a_launcher_and_a_trace_are_exported_too() {
+    let (mut terminal, folder) = open("sample:one-cluster", (160, 50));
+    terminal.sees("one cluster").press("x").sees("Folder").press(DOWN).press(ENTER).sees("Wrote wavepong-out/launcher");
+    terminal.press("x").sees("Folder").press(&DOWN.repeat(4)).press(ENTER).sees("Wrote wavepong-out/gemm.trace.json");
+    terminal.press("q").ends_cleanly();
+    assert!(folder.path().join("wavepong-out/launcher/README.md").is_file());
+    assert!(fs::read_to_string(folder.path().join("wavepong-out/gemm.trace.json")).unwrap().contains("traceEvents"));
+}
+
+#[test]
+fn edits_that_a_reload_set_aside_are_not_lost_by_quitting() {
+    let folder = tempdir().unwrap();
+    for name in ["gemm.ttir", "gemm.json"] {
+        fs::copy(sample("two-cluster").join(name), folder.path().join(name)).unwrap();
+    }
+    let mut terminal = Terminal::start(&["gemm.ttir", "--quick-check"], folder.path(), (160, 50));
+    terminal.sees("two clusters").press("e+").sees("hand edits");
+    let file = folder.path().join("gemm.ttir");
+    fs::write(&file, fs::read_to_string(&file).unwrap().replace("@gemm", "@renamed")).unwrap();
+    terminal.sees("Undo brings your edits back").press("q").sees("Unsaved edits").press("s").ends_cleanly();
+    assert!(folder.path().join("wavepong-out/gemm.schedule.ttgir").is_file());
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::json;
+use crate::support::llvm;
 use tempfile::TempDir;
 
 use super::gemm::{read_npy, write_npy};
@@ -12,24 +12,6 @@ use crate::support::Ran;
 use crate::wavepong;
 
 pub const LDS_BYTES: usize = 4096;
-
-/// Runs one of LLVM's tools and returns what it prints.
-pub fn llvm(tool: &str, arguments: &[&str], folder: &Path) -> String {
-    let program = which::which(format!("{tool}-22"))
-        .or_else(|_| which::which(tool))
-        .expect("LLVM's tools are installed");
-    let output = Command::new(program)
-        .args(arguments)
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
-}
 
 pub fn lanes(arch: &str) -> usize {
     if arch.starts_with("gfx9") { 64 } else { 32 }

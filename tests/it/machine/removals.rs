@@ -5,7 +5,7 @@ use std::fs;
 use itertools::Itertools;
 use object::{Object, ObjectSection};
 
-use super::assembly::llvm;
+use crate::support::llvm;
 use super::gemm::{Element, Gemm};
 use crate::support::data;
 use crate::wavepong;

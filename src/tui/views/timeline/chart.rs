@@ -13,6 +13,8 @@ use crate::sim::timing::{Activity, Span};
 use crate::tui::theme::{Role, Theme};
 
 pub const LABEL_WIDTH: u16 = 9;
+/// In fewer columns the headline drops its words to keep its figures.
+const ROOM_FOR_WORDS: u16 = 100;
 /// The figures and the ruler above the lanes, and the legend below.
 const FRAME_ROWS: usize = 4;
 const TICK_SPACING: f64 = 10.0;
@@ -114,8 +116,8 @@ impl Chart<'_> {
             ),
             theme.span(
                 Role::Text,
-                if width < 70 {
-                    " cycles  "
+                if width < ROOM_FOR_WORDS {
+                    " cycles, bound by "
                 } else {
                     " cycles per iteration   bound by "
                 },
