@@ -8,10 +8,7 @@ use std::time::{Duration, Instant};
 use half::bf16;
 use serde_json::json;
 
-const KERNEL: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/tests/data/machine/four-cluster.hsaco"
-);
+const KERNEL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/machine/four-cluster.hsaco");
 const TILE: usize = 256;
 const RUNS: usize = 5;
 
@@ -20,23 +17,12 @@ fn write_launch(folder: &Path, depth: usize) {
     let mut arguments = Vec::new();
     for (name, count) in [("a", TILE * depth), ("b", TILE * depth), ("c", TILE * TILE)] {
         let header = format!("{{'descr': '<u2', 'fortran_order': False, 'shape': ({count},), }}");
-        let mut file = [
-            b"\x93NUMPY\x01\x00\x76\x00",
-            format!("{header:117}\n").as_bytes(),
-        ]
-        .concat();
+        let mut file = [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes()].concat();
         file.extend((0..count).flat_map(|_| bf16::from_f32(random.f32()).to_le_bytes()));
         fs::write(folder.join(format!("{name}.npy")), file).unwrap();
         arguments.push(json!({"name": name, "file": format!("{name}.npy")}));
     }
-    let sizes = [
-        ("M", TILE),
-        ("N", TILE),
-        ("K", depth),
-        ("lda", depth),
-        ("ldb", depth),
-        ("ldc", TILE),
-    ];
+    let sizes = [("M", TILE), ("N", TILE), ("K", depth), ("lda", depth), ("ldb", depth), ("ldc", TILE)];
     arguments.extend(sizes.map(|(name, value)| json!({"name": name, "value": value})));
     let launch = json!({"grid": [1, 1, 1], "args": arguments});
     fs::write(folder.join("launch.json"), launch.to_string()).unwrap();
@@ -45,13 +31,7 @@ fn write_launch(folder: &Path, depth: usize) {
 /// The most memory that a running process has held, in KiB, where Linux's `/proc` tells.
 fn peak_memory(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status
-        .split_once("VmHWM:")?
-        .1
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
 fn check(folder: &Path) -> (Duration, u64) {
@@ -79,9 +59,6 @@ fn main() {
         let mut runs: Vec<_> = (0..RUNS).map(|_| check(folder.path())).collect();
         runs.sort();
         let (time, peak) = runs[RUNS / 2];
-        println!(
-            "check {TILE}x{TILE}x{depth}: {time:.0?}, {} MiB (whole process, median of {RUNS})",
-            peak / 1024
-        );
+        println!("check {TILE}x{TILE}x{depth}: {time:.0?}, {} MiB (whole process, median of {RUNS})", peak / 1024);
     }
 }

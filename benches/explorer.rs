@@ -20,26 +20,15 @@ fn answer(terminal: &mut Terminal, keys: &str, is_there: impl Fn(&str) -> bool) 
 
 /// One step back and one forward.
 fn two_keys(terminal: &mut Terminal) -> [Duration; 2] {
-    [
-        (LEFT, "Why: pingpong", "▌ ✓ add"),
-        (RIGHT, "Why: pingpong", "▌ ✓ offset"),
-    ]
-    .map(|(key, panel, step)| {
-        answer(terminal, key, |text| {
-            text.contains(panel) && text.contains(step)
-        })
-    })
+    [(LEFT, "Why: pingpong", "▌ ✓ add"), (RIGHT, "Why: pingpong", "▌ ✓ offset")]
+        .map(|(key, panel, step)| answer(terminal, key, |text| text.contains(panel) && text.contains(step)))
 }
 
 fn report(name: &str, mut times: Vec<Duration>) {
     times.sort();
     let milliseconds = |time: &Duration| time.as_secs_f64() * 1e3;
     let (median, worst) = (&times[times.len() / 2], &times[times.len() - 1]);
-    println!(
-        "{name:32} median {:7.1} ms   worst {:7.1} ms",
-        milliseconds(median),
-        milliseconds(worst)
-    );
+    println!("{name:32} median {:7.1} ms   worst {:7.1} ms", milliseconds(median), milliseconds(worst));
 }
 
 fn main() {

@@ -35,18 +35,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (executable, launch) = (
-        Executable::open(&args.kernel)?,
-        args.launch.as_deref().map(read_launch).transpose()?,
-    );
+    let (executable, launch) = (Executable::open(&args.kernel)?, args.launch.as_deref().map(read_launch).transpose()?);
     let report = args.limit.watch(|monitor| match (&executable, &launch) {
         (Executable::Ir(kernel), _) => check::check(&kernel.trace(), launch.as_ref(), monitor),
         (Executable::Machine(program, shape), Some(launch)) => {
             check::check_machine_code(program, *shape, launch, monitor)
         }
-        (Executable::Machine(..), None) => Report::unchecked(
-            "an HSACO does not say what its arguments mean: give a launch with --launch",
-        ),
+        (Executable::Machine(..), None) => {
+            Report::unchecked("an HSACO does not say what its arguments mean: give a launch with --launch")
+        }
     });
     if args.json {
         output::emit_json(&ReportJson::from(&report))?
@@ -68,16 +65,9 @@ fn text(report: &Report) -> String {
         (Verdict::NotChecked, _) => "not checked".to_owned(),
     };
     let findings = report.findings.iter().map(|finding| format!("  {finding}"));
-    let launch = report
-        .made_up_launch
-        .iter()
-        .map(|launch| format!("made-up launch: {launch}"));
-    let checked =
-        (!report.checked.is_empty()).then(|| format!("checked: {}", report.checked.join(", ")));
-    let not_checked = report
-        .not_checked
-        .iter()
-        .map(|reason| format!("not checked: {reason}"));
+    let launch = report.made_up_launch.iter().map(|launch| format!("made-up launch: {launch}"));
+    let checked = (!report.checked.is_empty()).then(|| format!("checked: {}", report.checked.join(", ")));
+    let not_checked = report.not_checked.iter().map(|reason| format!("not checked: {reason}"));
     std::iter::once(verdict)
         .chain(findings)
         .chain(launch)
@@ -150,20 +140,12 @@ impl<'a> From<&'a Finding> for FindingJson<'a> {
 
 impl<'a> From<&'a Access> for AccessJson<'a> {
     fn from(access: &'a Access) -> Self {
-        Self {
-            place: (&access.place).into(),
-            warp: access.warp,
-            iteration: access.iteration,
-        }
+        Self { place: (&access.place).into(), warp: access.warp, iteration: access.iteration }
     }
 }
 
 impl<'a> From<&'a Place> for PlaceJson<'a> {
     fn from(place: &'a Place) -> Self {
-        Self {
-            op: &place.text,
-            line: place.line,
-            address: place.address,
-        }
+        Self { op: &place.text, line: place.line, address: place.address }
     }
 }

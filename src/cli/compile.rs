@@ -35,14 +35,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let module = trace.finished()?;
     let (artifact, races) = thread::scope(|scope| {
         let races = scope.spawn(|| check::quick_races(&trace));
-        let artifact =
-            tools.and_then(|tools| codegen::compile_with(tools, module, &kernel.options));
-        (
-            artifact,
-            races
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        )
+        let artifact = tools.and_then(|tools| codegen::compile_with(tools, module, &kernel.options));
+        (artifact, races.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let artifact = artifact?;
     if let Some(race) = races.first() {

@@ -38,12 +38,7 @@ pub struct ScreenArgs {
     #[arg(long, requires = "screenshot", allow_hyphen_values = true)]
     keys: Option<Keys>,
     /// The screenshot's size
-    #[arg(
-        long,
-        value_name = "COLUMNSxROWS",
-        default_value = "120x36",
-        requires = "screenshot"
-    )]
+    #[arg(long, value_name = "COLUMNSxROWS", default_value = "120x36", requires = "screenshot")]
     size: Size,
 }
 
@@ -60,12 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl ScreenArgs {
     pub fn show(self, start: impl FnOnce(Workers) -> Result<App>) -> Result<ExitCode> {
-        let start = |workers| {
-            start(Workers {
-                runs_kernels: !self.quick_check,
-                ..workers
-            })
-        };
+        let start = |workers| start(Workers { runs_kernels: !self.quick_check, ..workers });
         let Some(path) = self.screenshot else {
             return terminal::run(self.theme, start).map(|()| ExitCode::SUCCESS);
         };
@@ -73,9 +63,7 @@ impl ScreenArgs {
         let screen = script::screen_after(&self.keys.unwrap_or_default(), self.size, theme, start)?;
         match path.extension() {
             _ if path.as_os_str() == "-" => output::emit(script::text(&screen))?,
-            Some(extension) if extension == "svg" => {
-                write_whole(&path, svg::picture(&screen, theme))?
-            }
+            Some(extension) if extension == "svg" => write_whole(&path, svg::picture(&screen, theme))?,
             _ => write_whole(&path, script::text(&screen))?,
         }
         Ok(ExitCode::SUCCESS)

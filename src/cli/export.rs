@@ -64,24 +64,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let launch = args.launch.as_deref().map(read_launch).transpose()?;
     if let Some(entry) = &args.restore {
         CacheEntry::open(entry)?.restore()?;
-        output::say(format_args!(
-            "{} holds Triton's own kernel again",
-            entry.display()
-        ));
+        output::say(format_args!("{} holds Triton's own kernel again", entry.display()));
     } else if let Some(entry) = &args.into {
         patch(&args, entry, launch.as_ref())?;
     } else if let Some(folder) = &args.output {
-        let variants = args
-            .limit
-            .watch(|monitor| variants(&args, launch.as_ref(), monitor))?;
-        variants
-            .iter()
-            .try_for_each(|(variant, _)| admit(variant, &args))?;
+        let variants = args.limit.watch(|monitor| variants(&args, launch.as_ref(), monitor))?;
+        variants.iter().try_for_each(|(variant, _)| admit(variant, &args))?;
         export::write_folder(folder, &variants)?;
-        output::say(format_args!(
-            "on the GPU machine, run: python3 {}",
-            folder.join("launch.py").display()
-        ));
+        output::say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -93,9 +83,7 @@ fn patch(args: &Args, folder: &Path, launch: Option<&Launch>) -> Result<()> {
         source.path = Some(folder.to_owned());
     }
     let kernel = source.kernel()?;
-    let variant = args
-        .limit
-        .watch(|monitor| Variant::compile(&kernel.trace(), kernel.spelling, launch, monitor))?;
+    let variant = args.limit.watch(|monitor| Variant::compile(&kernel.trace(), kernel.spelling, launch, monitor))?;
     admit(&variant, args)?;
     entry.patch(&variant)?;
     if let Some(other) = entry.loaded_instead() {
@@ -104,41 +92,24 @@ fn patch(args: &Args, folder: &Path, launch: Option<&Launch>) -> Result<()> {
             other.display()
         ));
     }
-    output::say(format_args!(
-        "{} now holds {}; --restore undoes it",
-        folder.display(),
-        variant.description
-    ));
+    output::say(format_args!("{} now holds {}; --restore undoes it", folder.display(), variant.description));
     Ok(())
 }
 
-fn variants(
-    args: &Args,
-    launch: Option<&Launch>,
-    monitor: &Monitor,
-) -> Result<Vec<(Variant, Problem)>> {
+fn variants(args: &Args, launch: Option<&Launch>, monitor: &Monitor) -> Result<Vec<(Variant, Problem)>> {
     let build = |kernel: Kernel| {
         let trace = kernel.trace();
         trace.finished()?;
         let problem = Problem::solve(&trace, launch, monitor)?;
-        anyhow::Ok((
-            Variant::compile(&trace, kernel.spelling, Some(&problem.launch), monitor)?,
-            problem,
-        ))
+        anyhow::Ok((Variant::compile(&trace, kernel.spelling, Some(&problem.launch), monitor)?, problem))
     };
     let first = build(args.kernel.kernel()?)?;
-    let second = match second_kernel(args)?
-        .map(|second| second.open())
-        .transpose()?
-    {
+    let second = match second_kernel(args)?.map(|second| second.open()).transpose()? {
         None => return Ok(vec![first]),
-        Some(Input::Binary(binary)) => (
-            Variant::from_binary(binary, &first.0, &first.1.launch, monitor)?,
-            first.1.clone(),
-        ),
-        Some(input) => {
-            build(KernelArgs::only_kernel(input, Log::last_ttgir)?).context("the second variant")?
+        Some(Input::Binary(binary)) => {
+            (Variant::from_binary(binary, &first.0, &first.1.launch, monitor)?, first.1.clone())
         }
+        Some(input) => build(KernelArgs::only_kernel(input, Log::last_ttgir)?).context("the second variant")?,
     };
     Ok(vec![first, second])
 }
@@ -148,49 +119,23 @@ fn second_kernel(args: &Args) -> Result<Option<KernelArgs>> {
     if args.versus.is_none() && args.versus_options.is_none() {
         return Ok(None);
     }
-    let words = args
-        .versus_options
-        .as_deref()
-        .unwrap_or_default()
-        .split_whitespace();
+    let words = args.versus_options.as_deref().unwrap_or_default().split_whitespace();
     let changed = VersusOptions::try_parse_from(words).map_err(|error| {
         let text = error.to_string();
-        anyhow!(
-            "--versus-options: {}",
-            text.lines()
-                .next()
-                .unwrap_or_default()
-                .trim_start_matches("error: ")
-        )
+        anyhow!("--versus-options: {}", text.lines().next().unwrap_or_default().trim_start_matches("error: "))
     })?;
     let settings = changed.settings.or(&args.kernel.settings);
     Ok(Some(match &args.versus {
-        Some(path) => KernelArgs {
-            path: Some(path.clone()),
-            gemm: None,
-            pick: Vec::new(),
-            dump: None,
-            settings,
-        },
-        None => KernelArgs {
-            settings,
-            ..args.kernel.clone()
-        },
+        Some(path) => KernelArgs { path: Some(path.clone()), gemm: None, pick: Vec::new(), dump: None, settings },
+        None => KernelArgs { settings, ..args.kernel.clone() },
     }))
 }
 
 /// Refuses a variant in which `check` found something, and says what it could not look at.
 fn admit(variant: &Variant, args: &Args) -> Result<()> {
-    let Variant {
-        description,
-        report,
-        ..
-    } = variant;
+    let Variant { description, report, .. } = variant;
     if !report.findings.is_empty() {
-        let found = format!(
-            "`check` finds a fault in {description}:\n  {}",
-            report.findings.iter().join("\n  ")
-        );
+        let found = format!("`check` finds a fault in {description}:\n  {}", report.findings.iter().join("\n  "));
         if !args.allow_races {
             bail!("{found}\nNothing was written. --allow-races exports it all the same");
         }

@@ -38,12 +38,8 @@ impl KernelArgs {
     pub fn open(&self) -> Result<Input> {
         let mut input = match (&self.path, &self.gemm) {
             (Some(path), _) => input::open(path, &self.settings)?,
-            (None, Some(description)) => {
-                Input::Kernel(Kernel::from_gemm(description.clone(), &self.settings)?)
-            }
-            (None, None) => bail!(
-                "name a kernel: a file, a cache folder, sample:four-cluster, or --gemm 256x256x64"
-            ),
+            (None, Some(description)) => Input::Kernel(Kernel::from_gemm(description.clone(), &self.settings)?),
+            (None, None) => bail!("name a kernel: a file, a cache folder, sample:four-cluster, or --gemm 256x256x64"),
         };
         for wanted in &self.pick {
             input = match input {
@@ -73,11 +69,9 @@ impl KernelArgs {
         match input {
             Input::Kernel(kernel) => Ok(kernel),
             Input::Log(log) => log.kernel(dump(&log)),
-            Input::Choice(entries) => bail!(
-                "there are {} kernels; choose one with --pick:\n{}",
-                entries.len(),
-                list(&entries)
-            ),
+            Input::Choice(entries) => {
+                bail!("there are {} kernels; choose one with --pick:\n{}", entries.len(), list(&entries))
+            }
             Input::Binary(binary) => {
                 bail!(
                     "{} is machine code, which only `run`, `check` and `explain` take. Pass the kernel's .ttir or .ttgir",
@@ -89,31 +83,14 @@ impl KernelArgs {
 }
 
 fn pick(entries: Vec<Entry>, wanted: &str) -> Result<Input> {
-    let is_wanted =
-        |(number, entry): &(usize, &Entry)| entry.name == wanted || number.to_string() == wanted;
-    let chosen: Vec<Entry> = (1..)
-        .zip(&entries)
-        .filter(is_wanted)
-        .map(|(_, entry)| entry.clone())
-        .collect();
-    let first = chosen
-        .first()
-        .with_context(|| format!("there is no kernel `{wanted}` among:\n{}", list(&entries)))?;
-    if chosen.len() == 1 {
-        first.open()
-    } else {
-        Ok(Input::Choice(chosen))
-    }
+    let is_wanted = |(number, entry): &(usize, &Entry)| entry.name == wanted || number.to_string() == wanted;
+    let chosen: Vec<Entry> = (1..).zip(&entries).filter(is_wanted).map(|(_, entry)| entry.clone()).collect();
+    let first = chosen.first().with_context(|| format!("there is no kernel `{wanted}` among:\n{}", list(&entries)))?;
+    if chosen.len() == 1 { first.open() } else { Ok(Input::Choice(chosen)) }
 }
 
 fn list(entries: &[Entry]) -> String {
-    let lines = (1..)
-        .zip(entries)
-        .take(LISTED)
-        .map(|(number, entry)| format!("{number:4}  {}  {}", entry.name, entry.place));
-    lines
-        .chain(
-            (entries.len() > LISTED).then(|| format!("      and {} more", entries.len() - LISTED)),
-        )
-        .join("\n")
+    let lines =
+        (1..).zip(entries).take(LISTED).map(|(number, entry)| format!("{number:4}  {}  {}", entry.name, entry.place));
+    lines.chain((entries.len() > LISTED).then(|| format!("      and {} more", entries.len() - LISTED))).join("\n")
 }

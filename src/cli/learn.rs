@@ -28,18 +28,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let course = args
-        .course
-        .as_deref()
-        .map_or_else(Course::built_in, Course::load)?;
+    let course = args.course.as_deref().map_or_else(Course::built_in, Course::load)?;
     let count = course.lessons.len();
     args.screen.show(|workers| {
         let mut app = App::new(Picker::of_lessons(course.clone()).into(), workers.clone());
         if let Some(number) = args.lesson {
-            ensure!(
-                (1..=count).contains(&number),
-                "there is no lesson {number}; they run from 1 to {count}"
-            );
+            ensure!((1..=count).contains(&number), "there is no lesson {number}; they run from 1 to {count}");
             app.push(Explorer::teaching(course, number - 1, &workers)?.into());
         }
         Ok(app)

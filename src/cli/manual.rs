@@ -9,17 +9,13 @@ use clap::CommandFactory;
 use super::{Cli, output};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  wavepong completions bash > ~/.local/share/bash-completion/completions/wavepong"
-)]
+#[command(after_help = "Example:\n  wavepong completions bash > ~/.local/share/bash-completion/completions/wavepong")]
 pub struct CompletionArgs {
     shell: clap_complete::Shell,
 }
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  wavepong man | man -l -\n  wavepong man -o ~/.local/share/man/man1"
-)]
+#[command(after_help = "Examples:\n  wavepong man | man -l -\n  wavepong man -o ~/.local/share/man/man1")]
 pub struct ManArgs {
     /// Write one page per command into this folder instead
     #[arg(short, long, value_name = "DIR")]
@@ -35,10 +31,8 @@ pub fn completions(args: CompletionArgs) -> Result<ExitCode> {
 
 pub fn man(args: ManArgs) -> Result<ExitCode> {
     if let Some(folder) = args.output {
-        let write = || {
-            std::fs::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-        };
+        let write =
+            || std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
         write().with_context(|| format!("cannot write the pages into {}", folder.display()))?;
     } else {
         let mut page = Vec::new();

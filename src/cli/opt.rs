@@ -53,41 +53,13 @@ const FLAGS: [(&str, Action, &str); 9] = [
         Action::Pass(Pass::SelectMatrix),
         "Select matrix instructions [arch-generation-name, matrix-instruction-size, kPack]",
     ),
-    (
-        "tritonamdgpu-in-thread-transpose",
-        Action::Pass(Pass::Transpose),
-        "Transpose operands in registers",
-    ),
-    (
-        "tritonamdgpu-block-pingpong",
-        Action::Pass(Pass::Pingpong),
-        "Apply a pingpong schedule [num-stages]",
-    ),
-    (
-        "tritongpu-assign-latencies",
-        Action::Pass(Pass::AssignLatencies),
-        "Give each load a latency [num-stages]",
-    ),
-    (
-        "tritongpu-schedule-loops",
-        Action::Pass(Pass::ScheduleLoops),
-        "Give each op a stage and a place",
-    ),
-    (
-        "tritongpu-pipeline",
-        Action::Pass(Pass::Pipeline),
-        "Expand the scheduled loops [num-stages]",
-    ),
-    (
-        "tritoninstrument-concurrency-sanitizer",
-        Action::Pass(Pass::Sanitize),
-        "Add the sanitizer's tracking ops",
-    ),
-    (
-        "canonicalize",
-        Action::Canonicalize,
-        "Fold constants and remove dead ops",
-    ),
+    ("tritonamdgpu-in-thread-transpose", Action::Pass(Pass::Transpose), "Transpose operands in registers"),
+    ("tritonamdgpu-block-pingpong", Action::Pass(Pass::Pingpong), "Apply a pingpong schedule [num-stages]"),
+    ("tritongpu-assign-latencies", Action::Pass(Pass::AssignLatencies), "Give each load a latency [num-stages]"),
+    ("tritongpu-schedule-loops", Action::Pass(Pass::ScheduleLoops), "Give each op a stage and a place"),
+    ("tritongpu-pipeline", Action::Pass(Pass::Pipeline), "Expand the scheduled loops [num-stages]"),
+    ("tritoninstrument-concurrency-sanitizer", Action::Pass(Pass::Sanitize), "Add the sanitizer's tracking ops"),
+    ("canonicalize", Action::Canonicalize, "Fold constants and remove dead ops"),
     ("cse", Action::Cse, "Merge equal ops"),
 ];
 
@@ -96,19 +68,10 @@ struct Requests(Vec<(String, Action, String)>);
 
 impl clap::Args for Requests {
     fn augment_args(command: Command) -> Command {
-        let arg = |name| {
-            Arg::new(name)
-                .long(name)
-                .action(ArgAction::Append)
-                .help_heading("Passes, run in the order given")
-        };
+        let arg =
+            |name| Arg::new(name).long(name).action(ArgAction::Append).help_heading("Passes, run in the order given");
         let flags = FLAGS.map(|(name, _, help)| {
-            arg(name)
-                .help(help)
-                .value_name("OPTIONS")
-                .num_args(0..=1)
-                .require_equals(true)
-                .default_missing_value("")
+            arg(name).help(help).value_name("OPTIONS").num_args(0..=1).require_equals(true).default_missing_value("")
         });
         command.args(flags).arg(
             arg("pass")
@@ -128,19 +91,11 @@ impl FromArgMatches for Requests {
         let places = |name| matches.indices_of(name).into_iter().flatten();
         let by_flag = FLAGS.into_iter().flat_map(|(name, action, _)| {
             let options = matches.get_many::<String>(name).into_iter().flatten();
-            places(name)
-                .zip(options.map(move |options| (format!("--{name}"), action, options.clone())))
+            places(name).zip(options.map(move |options| (format!("--{name}"), action, options.clone())))
         });
         let named = matches.get_many::<Pass>("pass").into_iter().flatten();
-        let by_name = places("pass")
-            .zip(named.map(|&pass| (pass.to_string(), Action::Pass(pass), String::new())));
-        Ok(Requests(
-            by_flag
-                .chain(by_name)
-                .sorted_by_key(|(place, _)| *place)
-                .map(|(_, request)| request)
-                .collect(),
-        ))
+        let by_name = places("pass").zip(named.map(|&pass| (pass.to_string(), Action::Pass(pass), String::new())));
+        Ok(Requests(by_flag.chain(by_name).sorted_by_key(|(place, _)| *place).map(|(_, request)| request).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -149,20 +104,11 @@ impl FromArgMatches for Requests {
 }
 
 /// MLIR's tools take a long flag with one dash too, and people's scripts use both.
-pub fn with_two_dashes(
-    arguments: impl Iterator<Item = OsString>,
-) -> impl Iterator<Item = OsString> {
+pub fn with_two_dashes(arguments: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
     arguments.map(|argument| {
-        let name = argument
-            .to_str()
-            .and_then(|text| text.strip_prefix('-')?.split('=').next());
-        let is_long =
-            |name| name == "split-input-file" || FLAGS.iter().any(|(flag, ..)| *flag == name);
-        if name.is_some_and(is_long) {
-            [OsString::from("-"), argument].into_iter().collect()
-        } else {
-            argument
-        }
+        let name = argument.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next());
+        let is_long = |name| name == "split-input-file" || FLAGS.iter().any(|(flag, ..)| *flag == name);
+        if name.is_some_and(is_long) { [OsString::from("-"), argument].into_iter().collect() } else { argument }
     })
 }
 
@@ -170,25 +116,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     input::refuse_other_stages(&args.file)?;
     let (source, recorded) = match input::samples::at(&args.file)? {
         Some(sample) => sample.read()?,
-        None => (
-            input::read_text(&args.file)?,
-            Metadata::beside(&args.file)?.settings,
-        ),
+        None => (input::read_text(&args.file)?, Metadata::beside(&args.file)?.settings),
     };
     let ranges = input::module_ranges(&source.text);
     if ranges.len() > 1 && !args.split_input_file {
-        bail!(
-            "{} holds {} modules: add --split-input-file",
-            source.name,
-            ranges.len()
-        );
+        bail!("{} holds {} modules: add --split-input-file", source.name, ranges.len());
     }
-    let texts = ranges
-        .into_iter()
-        .map(|range| transform(ir::parse_part(&source, range)?, &args, &recorded));
-    let text = texts
-        .collect::<Result<Vec<_>>>()?
-        .join(&format!("\n{}\n\n", input::SEPARATOR));
+    let texts = ranges.into_iter().map(|range| transform(ir::parse_part(&source, range)?, &args, &recorded));
+    let text = texts.collect::<Result<Vec<_>>>()?.join(&format!("\n{}\n\n", input::SEPARATOR));
     match args.output.filter(|path| path != "-") {
         Some(path) => input::write_whole(&path, text)?,
         None => output::emit(text)?,
@@ -241,19 +176,11 @@ fn apply(module: &mut Module, action: Action, options: &Options) -> ir::Result<(
 fn with_pass_options(options: &Options, text: &str) -> Result<Options> {
     let mut options = options.clone();
     for option in text.trim_matches(['"', '\'']).split_whitespace() {
-        let (name, value) = option
-            .split_once('=')
-            .ok_or_else(|| anyhow!("expected name=value, found `{option}`"))?;
-        let number = || {
-            value
-                .parse()
-                .map_err(|_| anyhow!("`{name}` needs a number, not `{value}`"))
-        };
+        let (name, value) = option.split_once('=').ok_or_else(|| anyhow!("expected name=value, found `{option}`"))?;
+        let number = || value.parse().map_err(|_| anyhow!("`{name}` needs a number, not `{value}`"));
         match name {
             "arch-generation-name" | "gfx-arch" => {
-                options.arch = value
-                    .parse()
-                    .map_err(|_| anyhow!("`{value}` is not a known GPU"))?
+                options.arch = value.parse().map_err(|_| anyhow!("`{value}` is not a known GPU"))?
             }
             "matrix-instruction-size" => options.matrix_instr_nonkdim = number()?,
             "kPack" => options.kpack = number()?,

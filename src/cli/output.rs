@@ -12,10 +12,7 @@ use crate::text::printable;
 /// Prints a result as it is, with no newline added. A reader that has left, as `head` does, is no error.
 pub fn emit(text: impl Display) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout
-        .write_all(printable(&text.to_string()).as_bytes())
-        .and_then(|()| stdout.flush())
-    {
+    match stdout.write_all(printable(&text.to_string()).as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
@@ -36,17 +33,11 @@ pub fn warn(text: impl Display) {
 
 /// Prints the decisions that the user must hear of unasked.
 pub fn warnings<'a>(decisions: impl Iterator<Item = &'a Decision>) {
-    decisions
-        .filter(|decision| decision.outcome == Outcome::Warning)
-        .for_each(|decision| warn(&decision.summary));
+    decisions.filter(|decision| decision.outcome == Outcome::Warning).for_each(|decision| warn(&decision.summary));
 }
 
 pub fn report(error: &anyhow::Error) {
-    match error
-        .chain()
-        .last()
-        .and_then(|cause| cause.downcast_ref::<ir::Error>())
-    {
+    match error.chain().last().and_then(|cause| cause.downcast_ref::<ir::Error>()) {
         Some(cause) => {
             let contexts = error.chain().rev().skip(1);
             say(contexts.fold(cause.clone(), ir::Error::prefixed).render());

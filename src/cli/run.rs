@@ -56,25 +56,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (executable, launch) = (Executable::open(&args.kernel)?, read_launch(&args.launch)?);
     let outcome = args.limit.watch(|monitor| match &executable {
         Executable::Ir(kernel) => run_ir(kernel, &launch, monitor),
-        Executable::Machine(program, shape) => {
-            machine::run(program, *shape, &launch, false, monitor)
-                .map_err(|error| anyhow!(check::machine_error(&error)))
-        }
+        Executable::Machine(program, shape) => machine::run(program, *shape, &launch, false, monitor)
+            .map_err(|error| anyhow!(check::machine_error(&error))),
     })?;
-    let files: Vec<_> = outcome
-        .buffers
-        .into_iter()
-        .map(|(name, buffer)| (format!("{name}.npy"), encode_npy(&buffer)))
-        .collect();
+    let files: Vec<_> =
+        outcome.buffers.into_iter().map(|(name, buffer)| (format!("{name}.npy"), encode_npy(&buffer))).collect();
     input::write_all(&args.output, &files)?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn run_ir(kernel: &Kernel, launch: &Launch, monitor: &Monitor) -> Result<Outcome> {
     let module = match kernel.done {
-        done if done >= Pass::CACHED || kernel.options.sanitize => {
-            kernel.trace().finished()?.clone()
-        }
+        done if done >= Pass::CACHED || kernel.options.sanitize => kernel.trace().finished()?.clone(),
         _ => check::runnable(&kernel.module, &kernel.options),
     };
     let run = interpret::run(&module, launch, false, monitor).map_err(|error| match error {
@@ -95,22 +88,14 @@ impl Executable {
     pub fn open(args: &KernelArgs) -> Result<Self> {
         match args.open()? {
             Input::Binary(binary) => Self::load(&binary),
-            input => Ok(Self::Ir(
-                KernelArgs::only_kernel(input, Log::last_ttgir)?.into(),
-            )),
+            input => Ok(Self::Ir(KernelArgs::only_kernel(input, Log::last_ttgir)?.into())),
         }
     }
 
     fn load(binary: &Binary) -> Result<Self> {
         let artifact = binary.artifact()?;
-        let shape = Shape {
-            warps: artifact.num_warps,
-            lds_bytes: artifact.lds_bytes,
-        };
-        Ok(Self::Machine(
-            Program::new(artifact.object.into()).into(),
-            shape,
-        ))
+        let shape = Shape { warps: artifact.num_warps, lds_bytes: artifact.lds_bytes };
+        Ok(Self::Machine(Program::new(artifact.object.into()).into(), shape))
     }
 }
 
@@ -126,10 +111,7 @@ impl Limit {
             scope.spawn(move || {
                 while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
                     let ((finished, all), steps) = (monitor.workgroups(), monitor.steps());
-                    let _ = write!(
-                        stderr(),
-                        "\r{finished} of {all} workgroups, {steps} steps\x1b[K"
-                    );
+                    let _ = write!(stderr(), "\r{finished} of {all} workgroups, {steps} steps\x1b[K");
                 }
                 let _ = write!(stderr(), "\r\x1b[K");
             });

@@ -30,43 +30,23 @@ pub fn warps_per_simd(arch: Arch, num_warps: usize, vgprs: usize, lds_bytes: usi
 }
 
 impl Tuning {
-    pub fn new(
-        arch: Arch,
-        num_warps: usize,
-        lds_bytes: usize,
-        waves_per_eu: usize,
-        accumulators: usize,
-    ) -> Tuning {
+    pub fn new(arch: Arch, num_warps: usize, lds_bytes: usize, waves_per_eu: usize, accumulators: usize) -> Tuning {
         let resources = arch.resources();
-        let least = waves_per_eu
-            .min(resources.warps_per_simd)
-            .max(num_warps.div_ceil(resources.simds));
+        let least = waves_per_eu.min(resources.warps_per_simd).max(num_warps.div_ceil(resources.simds));
         let most = warps_per_simd(arch, num_warps, 1, lds_bytes).max(least);
-        Tuning {
-            arch,
-            num_warps,
-            warps_per_simd: (least, most),
-            accumulators,
-            avoids_spills: false,
-        }
+        Tuning { arch, num_warps, warps_per_simd: (least, most), accumulators, avoids_spills: false }
     }
 
     /// For a second try, with a slower and more exact model of register pressure.
     pub fn against_spills(self) -> Tuning {
-        Tuning {
-            avoids_spills: true,
-            ..self
-        }
+        Tuning { avoids_spills: true, ..self }
     }
 
     pub fn attributes(&self) -> Vec<(&'static str, String)> {
         let (least, most) = self.warps_per_simd;
         let mut attributes = vec![
             ("target-cpu", self.arch.to_string()),
-            (
-                "amdgpu-flat-work-group-size",
-                format!("1,{}", self.num_warps * self.arch.warp_size()),
-            ),
+            ("amdgpu-flat-work-group-size", format!("1,{}", self.num_warps * self.arch.warp_size())),
             ("amdgpu-waves-per-eu", format!("{least},{most}")),
             ("uniform-work-group-size", "true".to_owned()),
         ];
@@ -80,10 +60,7 @@ impl Tuning {
     pub fn options(&self) -> Vec<String> {
         let mut options = OPTIONS.map(str::to_owned).to_vec();
         // Arithmetic on an accumulator needs no copies if it is in plain registers.
-        options.push(format!(
-            "-amdgpu-mfma-vgpr-form={}",
-            self.accumulators < PLAIN_REGISTERS
-        ));
+        options.push(format!("-amdgpu-mfma-vgpr-form={}", self.accumulators < PLAIN_REGISTERS));
         if self.avoids_spills {
             options.push("-amdgpu-use-amdgpu-trackers".to_owned());
         }

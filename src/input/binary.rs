@@ -21,34 +21,16 @@ pub struct Binary {
 impl Binary {
     /// The code with all that a launch needs. It has no LLVM IR.
     pub fn artifact(&self) -> Result<Artifact> {
-        let object = CodeObject::read(&self.bytes)
-            .with_context(|| format!("cannot read {}", self.path.display()))?;
+        let object = CodeObject::read(&self.bytes).with_context(|| format!("cannot read {}", self.path.display()))?;
         let arch = parse_arch(&object.processor).map_err(anyhow::Error::msg)?;
         let lds_bytes = self.metadata.shared.with_context(|| {
             let json = self.path.with_extension("json");
-            format!(
-                "an HSACO does not say how much LDS it needs: give `shared`, in bytes, in {}",
-                json.display()
-            )
+            format!("an HSACO does not say how much LDS it needs: give `shared`, in bytes, in {}", json.display())
         })?;
-        let num_warps = self
-            .metadata
-            .settings
-            .num_warps
-            .unwrap_or(object.metadata.max_threads as usize / arch.warp_size());
-        super::validate(&Options {
-            num_warps,
-            ..Options::new(arch, Version::NEWEST)
-        })?;
+        let num_warps =
+            self.metadata.settings.num_warps.unwrap_or(object.metadata.max_threads as usize / arch.warp_size());
+        super::validate(&Options { num_warps, ..Options::new(arch, Version::NEWEST) })?;
         let name = object.metadata.name.clone();
-        Ok(Artifact {
-            name,
-            arch,
-            num_warps,
-            llvm_ir: String::new(),
-            hsaco: self.bytes.clone(),
-            object,
-            lds_bytes,
-        })
+        Ok(Artifact { name, arch, num_warps, llvm_ir: String::new(), hsaco: self.bytes.clone(), object, lds_bytes })
     }
 }

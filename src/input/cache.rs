@@ -17,40 +17,20 @@ pub fn ttgir_text(module: &Module, spelling: Version) -> ir::Result<String> {
 }
 
 /// The names and contents of `NAME.{ttgir,llir,amdgcn,hsaco,json}`.
-pub fn entry_files(
-    trace: &Trace,
-    spelling: Version,
-    artifact: &Artifact,
-) -> Result<Vec<(String, Vec<u8>)>> {
-    let stem = artifact.name.replace(
-        |letter: char| !(letter.is_alphanumeric() || letter == '_'),
-        "_",
-    );
+pub fn entry_files(trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<(String, Vec<u8>)>> {
+    let stem = artifact.name.replace(|letter: char| !(letter.is_alphanumeric() || letter == '_'), "_");
     let contents = [
-        (
-            "ttgir",
-            ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes(),
-        ),
+        ("ttgir", ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes()),
         ("llir", artifact.llvm_ir.clone().into_bytes()),
         ("amdgcn", artifact.assembly().into_bytes()),
         ("hsaco", artifact.hsaco.clone()),
-        (
-            "json",
-            format!("{:#}\n", metadata(&trace.options, spelling, artifact)).into_bytes(),
-        ),
+        ("json", format!("{:#}\n", metadata(&trace.options, spelling, artifact)).into_bytes()),
     ];
-    Ok(contents
-        .map(|(extension, bytes)| (format!("{stem}.{extension}"), bytes))
-        .into())
+    Ok(contents.map(|(extension, bytes)| (format!("{stem}.{extension}"), bytes)).into())
 }
 
 /// Writes those files into a folder, and returns their paths.
-pub fn write_entry(
-    folder: &Path,
-    trace: &Trace,
-    spelling: Version,
-    artifact: &Artifact,
-) -> Result<Vec<PathBuf>> {
+pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<PathBuf>> {
     super::write_all(folder, &entry_files(trace, spelling, artifact)?)
 }
 

@@ -16,15 +16,10 @@ const MAX_FILE_BYTES: u64 = 512 << 20;
 /// A file's bytes, or standard input's for `-`.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let read = || {
-        let too_large = format!(
-            "it is larger than {} MiB, which is the limit",
-            MAX_FILE_BYTES >> 20
-        );
+        let too_large = format!("it is larger than {} MiB, which is the limit", MAX_FILE_BYTES >> 20);
         let mut bytes = Vec::new();
         if path == "-" {
-            io::stdin()
-                .take(MAX_FILE_BYTES + 1)
-                .read_to_end(&mut bytes)?;
+            io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         } else {
             let file = File::open(path)?;
             ensure!(file.metadata()?.len() <= MAX_FILE_BYTES, too_large);
@@ -42,14 +37,7 @@ pub fn read_text(path: &Path) -> Result<Arc<Source>> {
 
 pub(super) fn source(path: &Path, bytes: &[u8]) -> Arc<Source> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    Source::new(
-        if path == "-" {
-            "<stdin>".into()
-        } else {
-            path.display().to_string()
-        },
-        text,
-    )
+    Source::new(if path == "-" { "<stdin>".into() } else { path.display().to_string() }, text)
 }
 
 pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -67,14 +55,11 @@ pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// Writes files into a folder, making it if need be. None is put in place until all have been written.
 pub fn write_all(folder: &Path, files: &[(String, Vec<u8>)]) -> Result<Vec<PathBuf>> {
-    fs::create_dir_all(folder)
-        .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let paths: Vec<PathBuf> = files.iter().map(|(name, _)| folder.join(name)).collect();
     let cannot_write = |path: &Path| format!("cannot write {}", path.display());
-    let ready = paths
-        .iter()
-        .zip(files)
-        .map(|(path, (_, bytes))| staged(path, bytes).with_context(|| cannot_write(path)));
+    let ready =
+        paths.iter().zip(files).map(|(path, (_, bytes))| staged(path, bytes).with_context(|| cannot_write(path)));
     for (file, path) in ready.collect::<Result<Vec<_>>>()?.into_iter().zip(&paths) {
         file.persist(path).with_context(|| cannot_write(path))?;
     }
@@ -83,14 +68,8 @@ pub fn write_all(folder: &Path, files: &[(String, Vec<u8>)]) -> Result<Vec<PathB
 
 fn staged(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     ensure!(!path.is_dir(), "it is a folder");
-    let permissions = path
-        .metadata()
-        .map_or(Permissions::from_mode(0o666), |existing| {
-            existing.permissions()
-        });
-    let mut file = tempfile::Builder::new()
-        .permissions(permissions)
-        .tempfile_in(path.parent().unwrap_or(path))?;
+    let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(path.parent().unwrap_or(path))?;
     file.write_all(bytes)?;
     Ok(file)
 }

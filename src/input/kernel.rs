@@ -32,30 +32,15 @@ pub struct Kernel {
 
 impl Kernel {
     /// Settles the options of a module that was just read. `recorded` are those that came with it.
-    pub fn new(
-        mut module: Module,
-        path: Option<PathBuf>,
-        flags: &Settings,
-        recorded: &Settings,
-    ) -> Result<Kernel> {
-        let is_cached = path.as_ref().is_some_and(|path| {
-            path.extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("ttgir"))
-        });
-        let done = flags
-            .or(recorded)
-            .stage
-            .unwrap_or_else(|| stage::last_pass(&module, is_cached));
+    pub fn new(mut module: Module, path: Option<PathBuf>, flags: &Settings, recorded: &Settings) -> Result<Kernel> {
+        let is_cached =
+            path.as_ref().is_some_and(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ttgir")));
+        let done = flags.or(recorded).stage.unwrap_or_else(|| stage::last_pass(&module, is_cached));
         let in_module = Kernel::settings_in(&module)?;
         let wanted = flags.or(recorded).or(&in_module);
         // What is known of the passes that have run; where nothing is, the flags are taken as facts.
-        let mut known = Settings {
-            rules: wanted.rules,
-            ..in_module.or(recorded).or(flags)
-        };
-        if flags.matrix_instr_nonkdim.is_some_and(|size| size != 0)
-            && recorded.matrix_instr_nonkdim.is_none()
-        {
+        let mut known = Settings { rules: wanted.rules, ..in_module.or(recorded).or(flags) };
+        if flags.matrix_instr_nonkdim.is_some_and(|size| size != 0) && recorded.matrix_instr_nonkdim.is_none() {
             known.matrix_instr_nonkdim = matrix_size(&module).or(known.matrix_instr_nonkdim);
         }
         let options = known.options();
@@ -67,45 +52,22 @@ impl Kernel {
         passes::inline::run(&mut module)?;
         passes::waits::from_triton(&mut module, spelling, done >= Pass::CACHED)?;
         let name = module.function_name(module.kernel()?).to_owned();
-        let triton_hsaco = path
-            .as_ref()
-            .map(|path| path.with_extension("hsaco"))
-            .filter(|hsaco| hsaco.is_file());
-        let kernel = Kernel {
-            name,
-            path,
-            module: module.into(),
-            done,
-            options,
-            spelling,
-            gemm: None,
-            triton_hsaco,
-        };
+        let triton_hsaco = path.as_ref().map(|path| path.with_extension("hsaco")).filter(|hsaco| hsaco.is_file());
+        let kernel = Kernel { name, path, module: module.into(), done, options, spelling, gemm: None, triton_hsaco };
         kernel.with_options(wanted.options())
     }
 
     pub fn from_gemm(description: Description, flags: &Settings) -> Result<Kernel> {
         let recorded = Metadata::from_fields(description.options.clone())?.settings;
         let kernel = Kernel::new(description.module()?, None, flags, &recorded)?;
-        Ok(Kernel {
-            gemm: Some(description),
-            ..kernel
-        })
+        Ok(Kernel { gemm: Some(description), ..kernel })
     }
 
     /// What a module itself says of its options.
     pub fn settings_in(module: &Module) -> Result<Settings> {
-        let unknown = |target| {
-            anyhow!(
-                "{} is for `{target}`, which is not a known GPU",
-                module.source.name
-            )
-        };
-        let arch = module
-            .attrs
-            .str("ttg.target")
-            .map(|target| module.arch().ok_or_else(|| unknown(target)))
-            .transpose()?;
+        let unknown = |target| anyhow!("{} is for `{target}`, which is not a known GPU", module.source.name);
+        let arch =
+            module.attrs.str("ttg.target").map(|target| module.arch().ok_or_else(|| unknown(target))).transpose()?;
         Ok(Settings {
             arch,
             num_warps: module.num_warps(),
@@ -117,9 +79,7 @@ impl Kernel {
     /// The same kernel under other options. One that a pass has already built into the module cannot change.
     pub fn with_options(&self, options: Options) -> Result<Kernel> {
         settings::validate(&options)?;
-        for ((name, pass, old), (_, _, new)) in
-            built_in(&self.options).into_iter().zip(built_in(&options))
-        {
+        for ((name, pass, old), (_, _, new)) in built_in(&self.options).into_iter().zip(built_in(&options)) {
             if pass <= self.done && old != new {
                 bail!(
                     "{} was made with {name} {old}, so it cannot take {name} {new}: pass the kernel's .ttir instead",
@@ -127,20 +87,12 @@ impl Kernel {
                 );
             }
         }
-        Ok(Kernel {
-            spelling: spelling(&self.module, options.rules),
-            options,
-            ..self.clone()
-        })
+        Ok(Kernel { spelling: spelling(&self.module, options.rules), options, ..self.clone() })
     }
 
     /// The same options on another GEMM.
     pub fn with_gemm(&self, description: Description) -> Result<Kernel> {
-        Ok(Kernel {
-            module: description.module()?.into(),
-            gemm: Some(description),
-            ..self.clone()
-        })
+        Ok(Kernel { module: description.module()?.into(), gemm: Some(description), ..self.clone() })
     }
 
     /// Runs the passes that remain.
@@ -158,43 +110,21 @@ pub fn spelling(module: &Module, rules: Version) -> Version {
 fn built_in(options: &Options) -> [(&'static str, Pass, String); 8] {
     [
         ("--arch", Pass::AssignLayouts, options.arch.to_string()),
-        (
-            "--num-warps",
-            Pass::AssignLayouts,
-            options.num_warps.to_string(),
-        ),
-        (
-            "--matrix-instr-nonkdim",
-            Pass::SelectMatrix,
-            options.matrix_instr_nonkdim.to_string(),
-        ),
+        ("--num-warps", Pass::AssignLayouts, options.num_warps.to_string()),
+        ("--matrix-instr-nonkdim", Pass::SelectMatrix, options.matrix_instr_nonkdim.to_string()),
         ("--kpack", Pass::SelectMatrix, options.kpack.to_string()),
-        (
-            "--async-copy",
-            Pass::Pipeline,
-            options.async_copy.to_string(),
-        ),
-        (
-            "--in-thread-transpose",
-            Pass::Transpose,
-            options.in_thread_transpose.to_string(),
-        ),
-        (
-            "--num-stages",
-            Pass::Pingpong,
-            options.num_stages.to_string(),
-        ),
+        ("--async-copy", Pass::Pipeline, options.async_copy.to_string()),
+        ("--in-thread-transpose", Pass::Transpose, options.in_thread_transpose.to_string()),
+        ("--num-stages", Pass::Pingpong, options.num_stages.to_string()),
         ("--pingpong", Pass::Pingpong, options.pingpong.to_string()),
     ]
 }
 
 fn matrix_size(module: &Module) -> Option<usize> {
-    let mut dots = module.walk().into_iter().filter(|&op| {
-        matches!(
-            module[op].kind,
-            OpKind::Dot { .. } | OpKind::DotScaled { .. }
-        )
-    });
+    let mut dots = module
+        .walk()
+        .into_iter()
+        .filter(|&op| matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { .. }));
     dots.find_map(|dot| match module.ty(module[dot].result()).encoding()? {
         Encoding::Mfma(mfma) => Some(mfma.m.min(mfma.n)),
         _ => None,
@@ -206,12 +136,7 @@ fn state_the_gpu(module: &mut Module, options: &Options) {
     let facts = [
         ("ttg.target", Attr::string(&options.arch.triton_target())),
         ("ttg.num-warps", Attr::i32(options.num_warps as i64)),
-        (
-            "ttg.threads-per-warp",
-            Attr::i32(options.arch.warp_size() as i64),
-        ),
+        ("ttg.threads-per-warp", Attr::i32(options.arch.warp_size() as i64)),
     ];
-    facts
-        .into_iter()
-        .for_each(|(name, value)| module.attrs.set(name, value));
+    facts.into_iter().for_each(|(name, value)| module.attrs.set(name, value));
 }

@@ -36,13 +36,10 @@ impl Metadata {
 
     pub fn from_fields(fields: Map<String, Value>) -> Result<Metadata> {
         let text = |name| field::<String>(&fields, name);
-        let switch = |own, variable| {
-            Ok::<_, anyhow::Error>(field(&fields, own)?.or(environment(&fields, variable)))
-        };
-        let arch =
-            text("arch")?.or_else(|| Some(fields.get("target")?.get("arch")?.as_str()?.to_owned()));
-        let switched_off = (environment(&fields, "TRITON_HIP_USE_BLOCK_PINGPONG") == Some(false))
-            .then_some(Pingpong::Off);
+        let switch = |own, variable| Ok::<_, anyhow::Error>(field(&fields, own)?.or(environment(&fields, variable)));
+        let arch = text("arch")?.or_else(|| Some(fields.get("target")?.get("arch")?.as_str()?.to_owned()));
+        let switched_off =
+            (environment(&fields, "TRITON_HIP_USE_BLOCK_PINGPONG") == Some(false)).then_some(Pingpong::Off);
         let settings = Settings {
             arch: parsed(arch, parse_arch)?,
             num_warps: field(&fields, "num_warps")?,
@@ -52,19 +49,12 @@ impl Metadata {
             waves_per_eu: field(&fields, "waves_per_eu")?,
             async_copy: switch("async_copy", "TRITON_HIP_USE_ASYNC_COPY")?,
             pingpong: parsed(text("pingpong")?, str::parse)?.or(switched_off),
-            in_thread_transpose: switch(
-                "in_thread_transpose",
-                "TRITON_HIP_USE_IN_THREAD_TRANSPOSE",
-            )?,
+            in_thread_transpose: switch("in_thread_transpose", "TRITON_HIP_USE_IN_THREAD_TRANSPOSE")?,
             rules: parsed(text("rules")?, parse_rules)?
                 .or(text("triton_version")?.as_deref().and_then(nearest_version)),
             ..Settings::default()
         };
-        Ok(Metadata {
-            shared: field(&fields, "shared")?,
-            settings,
-            fields,
-        })
+        Ok(Metadata { shared: field(&fields, "shared")?, settings, fields })
     }
 }
 
@@ -74,27 +64,18 @@ fn field<'a, T: Deserialize<'a>>(fields: &'a Map<String, Value>, name: &str) -> 
 }
 
 fn parsed<T>(text: Option<String>, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
-    text.as_deref()
-        .map(parse)
-        .transpose()
-        .map_err(|cause| anyhow!(cause))
+    text.as_deref().map(parse).transpose().map_err(|cause| anyhow!(cause))
 }
 
 /// Triton records the environment variables that were set, as text.
 fn environment(fields: &Map<String, Value>, variable: &str) -> Option<bool> {
     let value = fields.get(variable)?;
-    value.as_bool().or(value
-        .as_str()
-        .map(|text| matches!(&*text.to_lowercase(), "1" | "true" | "on" | "yes" | "y")))
+    value.as_bool().or(value.as_str().map(|text| matches!(&*text.to_lowercase(), "1" | "true" | "on" | "yes" | "y")))
 }
 
 /// A release outside the known ones follows the nearest of them.
 fn nearest_version(release: &str) -> Option<Version> {
     let mut numbers = release.split(['.', '+']).map(str::parse::<u32>);
     let is_older = (numbers.next()?.ok()?, numbers.next()?.ok()?) < (3, 5);
-    Some(Version::from_release(release).unwrap_or(if is_older {
-        Version::OLDEST
-    } else {
-        Version::NEWEST
-    }))
+    Some(Version::from_release(release).unwrap_or(if is_older { Version::OLDEST } else { Version::NEWEST }))
 }

@@ -23,11 +23,7 @@ pub fn module_ranges(text: &str) -> Vec<Range<usize>> {
 }
 
 pub fn public_functions(module: &Module) -> Vec<OpId> {
-    module
-        .functions()
-        .into_iter()
-        .filter(|&op| matches!(module[op].kind, OpKind::Func { public: true, .. }))
-        .collect()
+    module.functions().into_iter().filter(|&op| matches!(module[op].kind, OpKind::Func { public: true, .. })).collect()
 }
 
 /// The module with this function as its only public one.

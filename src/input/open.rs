@@ -47,11 +47,7 @@ pub fn open(path: &Path, flags: &Settings) -> Result<Input> {
     if let Some(sample) = samples::at(path)? {
         return Ok(Input::Kernel(sample.kernel(flags)?));
     }
-    if path.is_dir() {
-        folder(path, flags)
-    } else {
-        file(path, flags)
-    }
+    if path.is_dir() { folder(path, flags) } else { file(path, flags) }
 }
 
 impl Entry {
@@ -59,24 +55,14 @@ impl Entry {
         let (path, flags) = (&self.path, &self.flags);
         match &self.content {
             Content::File => file(path, flags),
-            Content::Text(source, range) => {
-                module(ir::parse_part(source, range.clone())?, path, flags)
-            }
-            Content::Function(whole, function) => {
-                module(modules::with_kernel(whole, *function), path, flags)
-            }
+            Content::Text(source, range) => module(ir::parse_part(source, range.clone())?, path, flags),
+            Content::Function(whole, function) => module(modules::with_kernel(whole, *function), path, flags),
             Content::Log(log) => Ok(Input::Log(log.clone().with_recorded_options())),
         }
     }
 
     fn new(name: &str, place: String, path: &Path, flags: &Settings, content: Content) -> Entry {
-        Entry {
-            name: name.to_owned(),
-            place,
-            path: path.to_owned(),
-            flags: flags.clone(),
-            content,
-        }
+        Entry { name: name.to_owned(), place, path: path.to_owned(), flags: flags.clone(), content }
     }
 }
 
@@ -88,10 +74,7 @@ fn one_of(entries: Vec<Entry>) -> Result<Input> {
 }
 
 fn extension(path: &Path) -> String {
-    path.extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 fn folder(path: &Path, flags: &Settings) -> Result<Input> {
@@ -108,45 +91,21 @@ fn folder(path: &Path, flags: &Settings) -> Result<Input> {
         path.display()
     );
     let entry = |file: PathBuf| {
-        let place = file
-            .strip_prefix(path)
-            .unwrap_or(&file)
-            .display()
-            .to_string();
-        Entry::new(
-            &file.file_stem().unwrap_or_default().to_string_lossy(),
-            place,
-            &file,
-            flags,
-            Content::File,
-        )
+        let place = file.strip_prefix(path).unwrap_or(&file).display().to_string();
+        Entry::new(&file.file_stem().unwrap_or_default().to_string_lossy(), place, &file, flags, Content::File)
     };
     one_of(found.into_iter().map(entry).collect())
 }
 
 fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
-    let list = || {
-        fs::read_dir(folder)?
-            .map_ok(|entry| entry.path())
-            .collect::<std::io::Result<Vec<_>>>()
-    };
-    Ok(list()
-        .with_context(|| format!("cannot list {}", folder.display()))?
-        .into_iter()
-        .sorted()
-        .collect())
+    let list = || fs::read_dir(folder)?.map_ok(|entry| entry.path()).collect::<std::io::Result<Vec<_>>>();
+    Ok(list().with_context(|| format!("cannot list {}", folder.display()))?.into_iter().sorted().collect())
 }
 
 /// The earliest stage of each kernel among these files.
 fn kernel_files(files: &[PathBuf]) -> Vec<PathBuf> {
-    let is_shown = |file: &&PathBuf| {
-        file.is_file()
-            && !file
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .starts_with('.')
-    };
+    let is_shown =
+        |file: &&PathBuf| file.is_file() && !file.file_name().unwrap_or_default().to_string_lossy().starts_with('.');
     let of_stage = |stage| files.iter().filter(move |file| extension(file) == stage);
     STAGES
         .into_iter()
@@ -162,11 +121,7 @@ fn file(path: &Path, flags: &Settings) -> Result<Input> {
     refuse_other_stages(path)?;
     let bytes = files::read_bytes(path)?;
     if extension(path) == "hsaco" || bytes.starts_with(b"\x7fELF") {
-        return Ok(Input::Binary(Binary {
-            path: path.to_owned(),
-            bytes,
-            metadata: Metadata::beside(path)?,
-        }));
+        return Ok(Input::Binary(Binary { path: path.to_owned(), bytes, metadata: Metadata::beside(path)? }));
     }
     let source = files::source(path, &bytes);
     drop(bytes);
@@ -174,9 +129,7 @@ fn file(path: &Path, flags: &Settings) -> Result<Input> {
         return json(&source, path, flags);
     }
     if log::is_log(&source.text) {
-        let logs = Log::split(&source, path.to_owned(), flags)
-            .into_iter()
-            .enumerate();
+        let logs = Log::split(&source, path.to_owned(), flags).into_iter().enumerate();
         let entry = |(index, log): (usize, Log)| {
             Entry::new(
                 log.name(),
@@ -189,28 +142,12 @@ fn file(path: &Path, flags: &Settings) -> Result<Input> {
         return one_of(logs.map(entry).collect());
     }
     let entry = |(index, range): (usize, Range<usize>)| {
-        let after_sigil = source.text[range.clone()]
-            .split("tt.func")
-            .nth(1)
-            .and_then(|function| function.split_once('@'));
-        let name = after_sigil
-            .and_then(|(_, after)| after.split_once('('))
-            .map_or("module", |(name, _)| name);
-        Entry::new(
-            name,
-            format!("module {}", index + 1),
-            path,
-            flags,
-            Content::Text(source.clone(), range),
-        )
+        let after_sigil =
+            source.text[range.clone()].split("tt.func").nth(1).and_then(|function| function.split_once('@'));
+        let name = after_sigil.and_then(|(_, after)| after.split_once('(')).map_or("module", |(name, _)| name);
+        Entry::new(name, format!("module {}", index + 1), path, flags, Content::Text(source.clone(), range))
     };
-    one_of(
-        modules::module_ranges(&source.text)
-            .into_iter()
-            .enumerate()
-            .map(entry)
-            .collect(),
-    )
+    one_of(modules::module_ranges(&source.text).into_iter().enumerate().map(entry).collect())
 }
 
 pub fn refuse_other_stages(path: &Path) -> Result<()> {
@@ -219,13 +156,11 @@ pub fn refuse_other_stages(path: &Path) -> Result<()> {
         "py" | "ipynb" => bail!(
             "{name} is Python source. Run it once with TRITON_CACHE_DIR set, then pass that folder or a .ttir file in it"
         ),
-        "ptx" | "cubin" | "sass" => bail!(
-            "{name} is NVIDIA code. Pass the kernel's .ttir or .ttgir, which lies beside it in Triton's cache"
-        ),
+        "ptx" | "cubin" | "sass" => {
+            bail!("{name} is NVIDIA code. Pass the kernel's .ttir or .ttgir, which lies beside it in Triton's cache")
+        }
         "llir" | "ll" | "amdgcn" | "s" => {
-            bail!(
-                "{name} is past the passes. Pass the kernel's .ttir or .ttgir, or for `run` and `check` its .hsaco"
-            )
+            bail!("{name} is past the passes. Pass the kernel's .ttir or .ttgir, or for `run` and `check` its .hsaco")
         }
         _ => Ok(()),
     }
@@ -234,20 +169,12 @@ pub fn refuse_other_stages(path: &Path) -> Result<()> {
 /// A GEMM description, or else the metadata of the kernel beside it.
 fn json(source: &Source, path: &Path, flags: &Settings) -> Result<Input> {
     let in_file = || source.name.clone();
-    let value = serde_json::from_str(&source.text)
-        .with_context(|| format!("{} is not valid JSON", source.name))?;
+    let value = serde_json::from_str(&source.text).with_context(|| format!("{} is not valid JSON", source.name))?;
     if let Some(description) = Description::from_json(&value).with_context(in_file)? {
         let kernel = Kernel::from_gemm(description, flags).with_context(in_file)?;
-        return Ok(Input::Kernel(Kernel {
-            path: Some(path.to_owned()),
-            ..kernel
-        }));
+        return Ok(Input::Kernel(Kernel { path: Some(path.to_owned()), ..kernel }));
     }
-    match STAGES
-        .into_iter()
-        .map(|stage| path.with_extension(stage))
-        .find(|kernel| kernel.is_file())
-    {
+    match STAGES.into_iter().map(|stage| path.with_extension(stage)).find(|kernel| kernel.is_file()) {
         Some(kernel) => file(&kernel, flags),
         None => bail!(
             "{} is no GEMM description, which has a \"gemm_version\", and no kernel of its name lies beside it",
@@ -262,23 +189,10 @@ fn module(module: Module, path: &Path, flags: &Settings) -> Result<Input> {
         let module = Arc::new(module);
         let entry = |(index, &function): (usize, &ir::OpId)| {
             let content = Content::Function(module.clone(), function);
-            Entry::new(
-                module.function_name(function),
-                format!("function {}", index + 1),
-                path,
-                flags,
-                content,
-            )
+            Entry::new(module.function_name(function), format!("function {}", index + 1), path, flags, content)
         };
-        return Ok(Input::Choice(
-            functions.iter().enumerate().map(entry).collect(),
-        ));
+        return Ok(Input::Choice(functions.iter().enumerate().map(entry).collect()));
     }
     let recorded = Metadata::beside(path)?.settings;
-    Ok(Input::Kernel(Kernel::new(
-        module,
-        (path != "-").then(|| path.to_owned()),
-        flags,
-        &recorded,
-    )?))
+    Ok(Input::Kernel(Kernel::new(module, (path != "-").then(|| path.to_owned()), flags, &recorded)?))
 }

@@ -23,62 +23,26 @@ pub struct Sample {
 }
 
 const SAMPLES: [(&str, &str); 16] = [
-    (
-        "four-cluster",
-        "256×256×64 GEMM, 8 warps: the dot in four slices",
-    ),
-    (
-        "two-cluster",
-        "256×128×64 GEMM, 8 warps: two slices, and Triton 3.5's race",
-    ),
+    ("four-cluster", "256×256×64 GEMM, 8 warps: the dot in four slices"),
+    ("two-cluster", "256×128×64 GEMM, 8 warps: two slices, and Triton 3.5's race"),
     ("one-cluster", "128×128×64 GEMM, 4 warps: priorities alone"),
-    (
-        "transpose-both",
-        "both operands transposed in registers on their way to LDS",
-    ),
+    ("transpose-both", "both operands transposed in registers on their way to LDS"),
     ("ragged", "masked edges, a bias and a ReLU"),
-    (
-        "declined-tile",
-        "no pingpong: the tile is too small for 8 warps",
-    ),
-    (
-        "declined-spill",
-        "no pingpong: 16×16 MFMA with kpack 2 would spill",
-    ),
-    (
-        "one-stage",
-        "no pipeline, so the matrix unit waits for memory",
-    ),
-    (
-        "persistent",
-        "each workgroup walks several tiles in one flat loop",
-    ),
+    ("declined-tile", "no pingpong: the tile is too small for 8 warps"),
+    ("declined-spill", "no pingpong: 16×16 MFMA with kpack 2 would spill"),
+    ("one-stage", "no pipeline, so the matrix unit waits for memory"),
+    ("persistent", "each workgroup walks several tiles in one flat loop"),
     ("attention", "two dots and a running softmax, two stages"),
-    (
-        "chained-dot",
-        "attention at four stages: the chained-dot schedule",
-    ),
-    (
-        "chained-dot-async",
-        "the same on gfx950, with direct-to-LDS copies",
-    ),
-    (
-        "async-three-stages",
-        "gfx950 GEMM with three buffers of async copies",
-    ),
-    (
-        "async-two-step",
-        "gfx950 scaled fp4 GEMM: the two-step schedule",
-    ),
+    ("chained-dot", "attention at four stages: the chained-dot schedule"),
+    ("chained-dot-async", "the same on gfx950, with direct-to-LDS copies"),
+    ("async-three-stages", "gfx950 GEMM with three buffers of async copies"),
+    ("async-two-step", "gfx950 scaled fp4 GEMM: the two-step schedule"),
     ("fp8", "256×256×128 fp8 GEMM"),
     ("rdna3", "WMMA on gfx1100, with 32 lanes to a warp"),
 ];
 
 pub fn all() -> Vec<Sample> {
-    SAMPLES
-        .iter()
-        .map(|&(name, summary)| Sample { name, summary })
-        .collect()
+    SAMPLES.iter().map(|&(name, summary)| Sample { name, summary }).collect()
 }
 
 pub fn find(name: &str) -> Result<Sample> {
@@ -91,10 +55,7 @@ pub fn find(name: &str) -> Result<Sample> {
 
 /// The sample that a path of the form `sample:NAME` names.
 pub fn at(path: &Path) -> Result<Option<Sample>> {
-    path.to_str()
-        .and_then(|path| path.strip_prefix(PREFIX))
-        .map(find)
-        .transpose()
+    path.to_str().and_then(|path| path.strip_prefix(PREFIX)).map(find).transpose()
 }
 
 impl Sample {
@@ -105,19 +66,13 @@ impl Sample {
 
     /// Its TTIR, and the options that go with it.
     pub fn read(&self) -> Result<(Arc<Source>, Settings)> {
-        Ok((
-            self.file("ttir")?,
-            Metadata::parse(&*self.file("json")?)?.settings,
-        ))
+        Ok((self.file("ttir")?, Metadata::parse(&*self.file("json")?)?.settings))
     }
 
     fn file(&self, extension: &str) -> Result<Arc<Source>> {
         let mut in_folder = FOLDER.get_dir(self.name).into_iter().flat_map(Dir::files);
         let file = in_folder.find(|file| file.path().extension().is_some_and(|it| it == extension));
         let file = file.with_context(|| format!("the sample {} has no .{extension}", self.name))?;
-        Ok(files::source(
-            Path::new(&format!("{PREFIX}{}", self.name)),
-            file.contents(),
-        ))
+        Ok(files::source(Path::new(&format!("{PREFIX}{}", self.name)), file.contents()))
     }
 }

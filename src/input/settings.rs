@@ -52,30 +52,18 @@ pub struct Settings {
 
 pub(super) fn parse_arch(text: &str) -> Result<Arch, String> {
     let name = text.split(':').next().unwrap_or(text);
-    name.parse().map_err(|_| {
-        format!(
-            "`{text}` is not a known GPU; they are {}",
-            Arch::iter().join(", ")
-        )
-    })
+    name.parse().map_err(|_| format!("`{text}` is not a known GPU; they are {}", Arch::iter().join(", ")))
 }
 
 pub(super) fn parse_rules(text: &str) -> Result<Version, String> {
-    Version::from_release(text).ok_or_else(|| {
-        format!(
-            "the rules are those of Triton {}",
-            Version::iter().join(", ")
-        )
-    })
+    Version::from_release(text).ok_or_else(|| format!("the rules are those of Triton {}", Version::iter().join(", ")))
 }
 
 impl Settings {
     pub fn parse_stage(text: &str) -> Result<Pass, String> {
         match text {
             "final" => Ok(Pass::CACHED),
-            _ => text
-                .parse()
-                .map_err(|_| format!("expected {}, or final", Pass::iter().join(", "))),
+            _ => text.parse().map_err(|_| format!("expected {}, or final", Pass::iter().join(", "))),
         }
     }
 
@@ -99,23 +87,16 @@ impl Settings {
 
     /// The options, with defaults for all that is not set.
     pub fn options(&self) -> Options {
-        let default = Options::new(
-            self.arch.unwrap_or(Arch::Gfx942),
-            self.rules.unwrap_or(Version::NEWEST),
-        );
+        let default = Options::new(self.arch.unwrap_or(Arch::Gfx942), self.rules.unwrap_or(Version::NEWEST));
         Options {
             num_warps: self.num_warps.unwrap_or(default.num_warps),
             num_stages: self.num_stages.unwrap_or(default.num_stages),
-            matrix_instr_nonkdim: self
-                .matrix_instr_nonkdim
-                .unwrap_or(default.matrix_instr_nonkdim),
+            matrix_instr_nonkdim: self.matrix_instr_nonkdim.unwrap_or(default.matrix_instr_nonkdim),
             kpack: self.kpack.unwrap_or(default.kpack),
             waves_per_eu: self.waves_per_eu.unwrap_or(default.waves_per_eu),
             async_copy: self.async_copy.unwrap_or(default.async_copy),
             pingpong: self.pingpong.unwrap_or(default.pingpong),
-            in_thread_transpose: self
-                .in_thread_transpose
-                .unwrap_or(default.in_thread_transpose),
+            in_thread_transpose: self.in_thread_transpose.unwrap_or(default.in_thread_transpose),
             sanitize: self.sanitize,
             ..default
         }
@@ -124,35 +105,18 @@ impl Settings {
 
 /// Refuses options that no GPU or pass can follow.
 pub fn validate(options: &Options) -> Result<()> {
-    let Options {
-        arch,
-        num_warps,
-        num_stages,
-        matrix_instr_nonkdim,
-        kpack,
-        waves_per_eu,
-        ..
-    } = *options;
+    let Options { arch, num_warps, num_stages, matrix_instr_nonkdim, kpack, waves_per_eu, .. } = *options;
     let most_warps = 1024 / arch.warp_size();
     ensure!(
         num_warps.is_power_of_two() && num_warps <= most_warps,
         "num_warps is {num_warps}, but on {arch} it must be a power of two up to {most_warps}"
     );
-    ensure!(
-        num_stages <= 16,
-        "num_stages is {num_stages}, but the limit is 16"
-    );
+    ensure!(num_stages <= 16, "num_stages is {num_stages}, but the limit is 16");
     ensure!(
         matches!(matrix_instr_nonkdim, 0 | 4 | 16 | 32),
         "matrix_instr_nonkdim is {matrix_instr_nonkdim}, but it must be 0, 4, 16 or 32"
     );
-    ensure!(
-        matches!(kpack, 1 | 2 | 4),
-        "kpack is {kpack}, but it must be 1, 2 or 4"
-    );
-    ensure!(
-        waves_per_eu <= 16,
-        "waves_per_eu is {waves_per_eu}, but the limit is 16"
-    );
+    ensure!(matches!(kpack, 1 | 2 | 4), "kpack is {kpack}, but it must be 1, 2 or 4");
+    ensure!(waves_per_eu <= 16, "waves_per_eu is {waves_per_eu}, but the limit is 16");
     Ok(())
 }

@@ -7,11 +7,8 @@ use crate::passes::Pass;
 /// The last pass that has left its mark. `is_cached` says that the file is a `.ttgir`, which is final.
 pub fn last_pass(module: &Module, is_cached: bool) -> Pass {
     let ops = module.walk();
-    let has_layouts = || {
-        ops.iter()
-            .flat_map(|&op| &module[op].results)
-            .any(|&value| module.ty(value).encoding().is_some())
-    };
+    let has_layouts =
+        || ops.iter().flat_map(|&op| &module[op].results).any(|&value| module.ty(value).encoding().is_some());
     if module.num_warps().is_none() && !has_layouts() {
         Pass::Input
     } else if module.attrs.has("ttg.shared") {
@@ -19,22 +16,14 @@ pub fn last_pass(module: &Module, is_cached: bool) -> Pass {
     } else if is_cached {
         Pass::CACHED
     } else {
-        ops.iter()
-            .map(|&op| maker(module, &module[op]))
-            .max()
-            .unwrap_or(Pass::AssignLayouts)
+        ops.iter().map(|&op| maker(module, &module[op])).max().unwrap_or(Pass::AssignLayouts)
     }
 }
 
 /// The pass that makes such an op.
 fn maker(module: &Module, op: &Op) -> Pass {
     use OpKind::*;
-    let has_matrix_layout = || {
-        matches!(
-            module.ty(op.result()).encoding(),
-            Some(Encoding::Mfma(_) | Encoding::Wmma(_))
-        )
-    };
+    let has_matrix_layout = || matches!(module.ty(op.result()).encoding(), Some(Encoding::Mfma(_) | Encoding::Wmma(_)));
     match op.kind {
         BufferLoad { .. } | BufferStore { .. } | BufferLoadToLocal { .. } => Pass::BufferOps,
         SetPrio { .. } | CondBarrier => Pass::Pingpong,

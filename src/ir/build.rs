@@ -2,10 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{
-    Attrs, BinaryOp, BlockId, IntPredicate, Literal, Location, Module, Op, OpId, OpKind, Place,
-    Type, Value,
-};
+use super::{Attrs, BinaryOp, BlockId, IntPredicate, Literal, Location, Module, Op, OpId, OpKind, Place, Type, Value};
 use crate::layout::Encoding;
 use crate::target::Scalar;
 
@@ -22,11 +19,7 @@ pub struct Builder<'m> {
 
 impl Module {
     pub fn builder(&mut self, place: Place, origin: impl Into<Option<OpId>>) -> Builder<'_> {
-        Builder {
-            module: self,
-            place,
-            origin: origin.into(),
-        }
+        Builder { module: self, place, origin: origin.into() }
     }
 
     /// A builder whose ops come from `op` and stand before it.
@@ -46,12 +39,7 @@ impl Builder<'_> {
     }
 
     /// Any op. Give it optional operands with [`Op::set_optional`], and regions with [`Module::add_block`].
-    pub fn op(
-        &mut self,
-        kind: OpKind,
-        operands: &[Value],
-        results: impl IntoIterator<Item = Type>,
-    ) -> OpId {
+    pub fn op(&mut self, kind: OpKind, operands: &[Value], results: impl IntoIterator<Item = Type>) -> OpId {
         let origin = self.origin.map(|origin| &self.module[origin]);
         let op = Op {
             kind,
@@ -77,9 +65,7 @@ impl Builder<'_> {
     /// Moves an existing op here, as if it had just been made.
     pub fn append(&mut self, op: OpId) {
         self.module.move_op(op, self.place);
-        if matches!(self.place, Place::After(_) | Place::Start(_))
-            || self.place == Place::Before(op)
-        {
+        if matches!(self.place, Place::After(_) | Place::Start(_)) || self.place == Place::Before(op) {
             self.place = Place::After(op);
         }
     }
@@ -105,14 +91,7 @@ impl Builder<'_> {
 
     pub fn zero(&mut self, ty: Type) -> Value {
         let is_float = ty.scalar().is_some_and(Scalar::is_float);
-        self.constant(
-            if is_float {
-                Literal::float(0.0)
-            } else {
-                Literal::Int(0)
-            },
-            ty,
-        )
+        self.constant(if is_float { Literal::float(0.0) } else { Literal::Int(0) }, ty)
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
@@ -120,11 +99,7 @@ impl Builder<'_> {
     }
 
     pub fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        self.value(
-            OpKind::CmpI { predicate },
-            &[left, right],
-            self.ty(left).with_element(Scalar::I1),
-        )
+        self.value(OpKind::CmpI { predicate }, &[left, right], self.ty(left).with_element(Scalar::I1))
     }
 
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
@@ -134,34 +109,20 @@ impl Builder<'_> {
     /// A scalar in every element of a tensor with the shape and layout of `like`; itself if `like` is no tensor.
     pub fn splat(&mut self, scalar: Value, like: &Type) -> Value {
         match self.module.ty(scalar).element() {
-            Some(element) if like.is_tensor() => {
-                self.value(OpKind::Splat, &[scalar], like.with_element(element))
-            }
+            Some(element) if like.is_tensor() => self.value(OpKind::Splat, &[scalar], like.with_element(element)),
             _ => scalar,
         }
     }
 
     /// Always makes the op, even between equal layouts.
     pub fn convert_layout(&mut self, value: Value, encoding: Encoding) -> Value {
-        self.value(
-            OpKind::ConvertLayout,
-            &[value],
-            self.ty(value).with_encoding(encoding),
-        )
+        self.value(OpKind::ConvertLayout, &[value], self.ty(value).with_encoding(encoding))
     }
 
     /// A loop and its body, which is empty: end it with a `Yield`.
-    pub fn for_loop(
-        &mut self,
-        [lower, upper, step]: [Value; 3],
-        initial: &[Value],
-    ) -> (OpId, BlockId) {
+    pub fn for_loop(&mut self, [lower, upper, step]: [Value; 3], initial: &[Value]) -> (OpId, BlockId) {
         let types: Vec<Type> = initial.iter().map(|&value| self.ty(value)).collect();
-        let op = self.op(
-            OpKind::For,
-            &[&[lower, upper, step], initial].concat(),
-            types.clone(),
-        );
+        let op = self.op(OpKind::For, &[&[lower, upper, step], initial].concat(), types.clone());
         let body = self.module.add_block(op, 0);
         for ty in [self.ty(lower)].into_iter().chain(types) {
             self.module.add_argument(body, ty);
@@ -180,24 +141,11 @@ impl Builder<'_> {
         self.copy_with_blocks(original, map, &mut FxHashMap::default())
     }
 
-    fn copy_with_blocks(
-        &mut self,
-        id: OpId,
-        map: &mut ValueMap,
-        blocks: &mut FxHashMap<BlockId, BlockId>,
-    ) -> OpId {
+    fn copy_with_blocks(&mut self, id: OpId, map: &mut ValueMap, blocks: &mut FxHashMap<BlockId, BlockId>) -> OpId {
         let original = self.module[id].clone();
         let copy = self.module.ops.push(Op {
-            operands: original
-                .operands
-                .iter()
-                .map(|value| *map.get(value).unwrap_or(value))
-                .collect(),
-            successors: original
-                .successors
-                .iter()
-                .map(|block| *blocks.get(block).unwrap_or(block))
-                .collect(),
+            operands: original.operands.iter().map(|value| *map.get(value).unwrap_or(value)).collect(),
+            successors: original.successors.iter().map(|block| *blocks.get(block).unwrap_or(block)).collect(),
             results: Vec::new(),
             regions: vec![Vec::new(); original.regions.len()],
             origin: Some(id),
@@ -217,9 +165,7 @@ impl Builder<'_> {
         }
         for block in original.blocks() {
             for inner in self.module[block].ops.clone() {
-                self.module
-                    .builder(Place::End(blocks[&block]), None)
-                    .copy_with_blocks(inner, map, blocks);
+                self.module.builder(Place::End(blocks[&block]), None).copy_with_blocks(inner, map, blocks);
             }
         }
         for &result in &original.results {

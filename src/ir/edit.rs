@@ -55,20 +55,10 @@ impl Module {
     }
 
     /// Replaces a value in the ops for which `chosen` holds.
-    pub fn replace_uses_where(
-        &mut self,
-        old: Value,
-        new: Value,
-        chosen: impl Fn(&Module, OpId) -> bool,
-    ) {
-        let uses =
-            |op: OpId| self.is_live(op) && self[op].operands.contains(&old) && chosen(self, op);
+    pub fn replace_uses_where(&mut self, old: Value, new: Value, chosen: impl Fn(&Module, OpId) -> bool) {
+        let uses = |op: OpId| self.is_live(op) && self[op].operands.contains(&old) && chosen(self, op);
         for user in self.ops.keys().filter(|&op| uses(op)).collect::<Vec<_>>() {
-            self[user]
-                .operands
-                .iter_mut()
-                .filter(|operand| **operand == old)
-                .for_each(|operand| *operand = new);
+            self[user].operands.iter_mut().filter(|operand| **operand == old).for_each(|operand| *operand = new);
         }
     }
 
@@ -83,10 +73,7 @@ impl Module {
 
     /// Adds an empty block to one of an op's regions, making the region if need be.
     pub fn add_block(&mut self, op: OpId, region: usize) -> BlockId {
-        let block = self.blocks.push(Block {
-            owner: Some(op),
-            ..Block::default()
-        });
+        let block = self.blocks.push(Block { owner: Some(op), ..Block::default() });
         let regions = &mut self[op].regions;
         regions.resize(regions.len().max(region + 1), Vec::new());
         regions[region].push(block);
@@ -120,11 +107,6 @@ impl Module {
     }
 
     fn new_value(&mut self, ty: Type, def: Def) -> Value {
-        self.values.push(ValueData {
-            ty,
-            def,
-            name: None,
-            location: Location::Unknown,
-        })
+        self.values.push(ValueData { ty, def, name: None, location: Location::Unknown })
     }
 }

@@ -39,10 +39,7 @@ impl Effects {
 impl OpKind {
     pub fn is_terminator(&self) -> bool {
         use OpKind::*;
-        matches!(
-            self,
-            Yield | Condition | Return | ReduceReturn | ScanReturn | Branch | CondBranch
-        )
+        matches!(self, Yield | Condition | Return | ReduceReturn | ScanReturn | Branch | CondBranch)
     }
 
     /// Whether each element of the result depends only on the operands' elements at the same place.
@@ -66,32 +63,21 @@ impl OpKind {
     }
 
     pub fn is_dot(&self) -> bool {
-        matches!(
-            self,
-            OpKind::Dot { .. } | OpKind::DotScaled { .. } | OpKind::WarpGroupDot { .. }
-        )
+        matches!(self, OpKind::Dot { .. } | OpKind::DotScaled { .. } | OpKind::WarpGroupDot { .. })
     }
 
     /// Whether its result is a view of the buffer that is its first operand.
     pub fn is_view(&self) -> bool {
         use OpKind::*;
-        matches!(
-            self,
-            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape
-        )
+        matches!(self, MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape)
     }
 }
 
 impl Module {
     /// The effects of an op, with those of the ops inside it.
     pub fn effects(&self, op: OpId) -> Effects {
-        let inner = self
-            .walk_inside(op)
-            .into_iter()
-            .filter(|&inner| !self[inner].kind.is_terminator());
-        inner.fold(self.own_effects(op), |all, inner| {
-            all.union(self.own_effects(inner))
-        })
+        let inner = self.walk_inside(op).into_iter().filter(|&inner| !self[inner].kind.is_terminator());
+        inner.fold(self.own_effects(op), |all, inner| all.union(self.own_effects(inner)))
     }
 
     /// The buffer in LDS that an op writes.
@@ -99,9 +85,7 @@ impl Module {
         let op = &self[op];
         match op.kind {
             OpKind::LocalAlloc if !op.operands.is_empty() => Some(op.result()),
-            OpKind::LocalStore | OpKind::AsyncCopy { .. } | OpKind::TmaLoad { .. } => {
-                Some(op.operands[1])
-            }
+            OpKind::LocalStore | OpKind::AsyncCopy { .. } | OpKind::TmaLoad { .. } => Some(op.operands[1]),
             OpKind::BufferLoadToLocal { .. } => Some(op.operands[2]),
             _ => None,
         }
@@ -110,16 +94,11 @@ impl Module {
     /// The buffers in LDS that an op reads.
     pub fn lds_read(&self, op: OpId) -> Vec<Value> {
         let op = &self[op];
-        let buffers = op
-            .operands
-            .iter()
-            .copied()
-            .filter(|&value| self.ty(value).as_memdesc().is_some());
+        let buffers = op.operands.iter().copied().filter(|&value| self.ty(value).as_memdesc().is_some());
         match op.kind {
-            OpKind::LocalLoad
-            | OpKind::LocalLoadPackedTransposed
-            | OpKind::WarpGroupDot { .. }
-            | OpKind::TmaStore => buffers.collect(),
+            OpKind::LocalLoad | OpKind::LocalLoadPackedTransposed | OpKind::WarpGroupDot { .. } | OpKind::TmaStore => {
+                buffers.collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -140,9 +119,7 @@ impl Module {
             | TmaLoad { access } => {
                 (effects.reads_global, effects.pinned) = (true, access.volatile);
             }
-            Store { .. } | BufferStore { .. } | DescriptorStore | TmaStore => {
-                effects.writes_global = true
-            }
+            Store { .. } | BufferStore { .. } | DescriptorStore | TmaStore => effects.writes_global = true,
             AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } => {
                 (effects.reads_global, effects.writes_global) = (true, true);
             }
@@ -150,9 +127,7 @@ impl Module {
                 (effects.reads_global, effects.writes_global, effects.pinned) = (true, true, true);
             }
             LocalAlloc | GlobalScratchAlloc { .. } => effects.allocates = true,
-            ExternElementwise { .. } | InlineAsm { .. } => {
-                effects.pinned = self[op].attrs.int("pure") == Some(0)
-            }
+            ExternElementwise { .. } | InlineAsm { .. } => effects.pinned = self[op].attrs.int("pure") == Some(0),
             WarpGroupDot { is_async, .. } => effects.pinned = *is_async,
             Constant(_)
             | DenseConstant(_)

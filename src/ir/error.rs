@@ -30,46 +30,29 @@ pub struct Error {
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
-        Arc::new(Source {
-            name: name.into(),
-            text: text.into(),
-        })
+        Arc::new(Source { name: name.into(), text: text.into() })
     }
 
     /// The line and column of a byte, both counted from 1.
     pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
         let line = self.line_around(offset);
-        (
-            self.text[..line.start].matches('\n').count() + 1,
-            self.text[line.start..offset].chars().count() + 1,
-        )
+        (self.text[..line.start].matches('\n').count() + 1, self.text[line.start..offset].chars().count() + 1)
     }
 
     fn line_around(&self, offset: usize) -> Range<usize> {
-        let start = self.text[..offset]
-            .rfind('\n')
-            .map_or(0, |newline| newline + 1);
-        start
-            ..self.text[offset..]
-                .find(['\r', '\n'])
-                .map_or(self.text.len(), |length| offset + length)
+        let start = self.text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+        start..self.text[offset..].find(['\r', '\n']).map_or(self.text.len(), |length| offset + length)
     }
 }
 
 impl Error {
     /// An error with no place. `Module::error` makes one that points at an op.
     pub fn new(message: impl Into<String>) -> Error {
-        Error {
-            message: message.into(),
-            place: None,
-        }
+        Error { message: message.into(), place: None }
     }
 
     pub fn at(source: &Arc<Source>, span: Span, message: impl Into<String>) -> Error {
-        Error {
-            message: message.into(),
-            place: Some((source.clone(), span)),
-        }
+        Error { message: message.into(), place: Some((source.clone(), span)) }
     }
 
     /// Puts words before the message, keeping the place.

@@ -192,17 +192,6 @@ pub enum CastOp {
 impl BinaryOp {
     pub fn is_float(self) -> bool {
         use BinaryOp::*;
-        matches!(
-            self,
-            AddF | SubF
-                | MulF
-                | DivF
-                | RemF
-                | MinNumF
-                | MaxNumF
-                | MinimumF
-                | MaximumF
-                | PreciseDivF
-        )
+        matches!(self, AddF | SubF | MulF | DivF | RemF | MinNumF | MaxNumF | MinimumF | MaximumF | PreciseDivF)
     }
 }

@@ -30,9 +30,7 @@ impl Location {
             Location::Unknown => None,
             Location::File(position) => Some(position),
             Location::Named(_, inner) => inner.position(),
-            Location::CallSite { callee, caller } => {
-                caller.position().or_else(|| callee.position())
-            }
+            Location::CallSite { callee, caller } => caller.position().or_else(|| callee.position()),
             Location::Fused(parts) => parts.iter().find_map(Location::position),
         }
     }

@@ -32,8 +32,7 @@ impl Module {
     /// `None` for any other op, or while the loop's body is still empty.
     pub fn for_loop(&self, id: OpId) -> Option<ForLoop> {
         let op = &self[id];
-        let (OpKind::For, Some(body), [lower, upper, step, initial @ ..]) =
-            (&op.kind, op.entry(0), &op.operands[..])
+        let (OpKind::For, Some(body), [lower, upper, step, initial @ ..]) = (&op.kind, op.entry(0), &op.operands[..])
         else {
             return None;
         };
@@ -56,10 +55,7 @@ impl Module {
 
     /// Every `scf.for`, an outer one before those inside it.
     pub fn for_loops(&self) -> Vec<ForLoop> {
-        self.walk()
-            .into_iter()
-            .filter_map(|op| self.for_loop(op))
-            .collect()
+        self.walk().into_iter().filter_map(|op| self.for_loop(op)).collect()
     }
 
     /// The loop that carries this block argument, and its slot there.

@@ -118,9 +118,7 @@ impl Op {
 
     /// The role of an operand, if it is an optional one.
     pub fn role(&self, operand: usize) -> Option<Role> {
-        self.roles
-            .get(operand.checked_sub(self.required().len())?)
-            .copied()
+        self.roles.get(operand.checked_sub(self.required().len())?).copied()
     }
 
     /// The entry block of a region; `None` for a missing `else`.
@@ -171,12 +169,7 @@ impl Module {
     }
 
     pub fn functions(&self) -> Vec<OpId> {
-        self[self.body]
-            .ops
-            .iter()
-            .copied()
-            .filter(|&op| matches!(self[op].kind, OpKind::Func { .. }))
-            .collect()
+        self[self.body].ops.iter().copied().filter(|&op| matches!(self[op].kind, OpKind::Func { .. })).collect()
     }
 
     /// The function that is launched: the first public one.
@@ -196,9 +189,7 @@ impl Module {
 
     /// The arguments of a function, or of the first region of any other op.
     pub fn arguments(&self, op: OpId) -> &[Value] {
-        self[op]
-            .entry(0)
-            .map_or(&[], |block| &self[block].arguments)
+        self[op].entry(0).map_or(&[], |block| &self[block].arguments)
     }
 
     /// The hints on a function's argument, such as `tt.divisibility`.
@@ -208,9 +199,7 @@ impl Module {
         };
         let function = &self[self[block].owner?];
         match &function.kind {
-            OpKind::Func { argument_attrs, .. } if function.entry(0) == Some(block) => {
-                argument_attrs.get(index)
-            }
+            OpKind::Func { argument_attrs, .. } if function.entry(0) == Some(block) => argument_attrs.get(index),
             _ => None,
         }
     }
@@ -272,9 +261,7 @@ impl Module {
     /// The user's name for a value: the Python variable if the locations say it, else its name in the IR.
     pub fn value_name(&self, value: Value) -> Option<&str> {
         let data = &self.values[value];
-        let location = self
-            .defining_op(value)
-            .map_or(&data.location, |op| &self[op].location);
+        let location = self.defining_op(value).map_or(&data.location, |op| &self[op].location);
         location.name().or(data.name.as_deref())
     }
 
@@ -310,25 +297,18 @@ impl Module {
 
     /// The op of `block` that is `op` or holds it.
     pub fn ancestor_in(&self, block: BlockId, op: OpId) -> Option<OpId> {
-        self.ancestors(op)
-            .find(|&ancestor| self[ancestor].block == Some(block))
+        self.ancestors(op).find(|&ancestor| self[ancestor].block == Some(block))
     }
 
     /// Whether a value is defined within one of the op's regions.
     pub fn is_defined_inside(&self, value: Value, op: OpId) -> bool {
-        let owner = self
-            .defining_block(value)
-            .and_then(|block| self[block].owner);
+        let owner = self.defining_block(value).and_then(|block| self[block].owner);
         owner.is_some_and(|owner| self.ancestors(owner).any(|ancestor| ancestor == op))
     }
 
     /// A live op's index in its block.
     pub fn position(&self, op: OpId) -> usize {
-        self[self.block_of(op)]
-            .ops
-            .iter()
-            .position(|&other| other == op)
-            .expect("a block lists its ops")
+        self[self.block_of(op)].ops.iter().position(|&other| other == op).expect("a block lists its ops")
     }
 
     /// Every live op in program order, each before the ops inside it.
@@ -345,18 +325,14 @@ impl Module {
     /// The ops within an op's regions, in program order.
     pub fn walk_inside(&self, op: OpId) -> Vec<OpId> {
         let mut found = Vec::new();
-        self[op]
-            .blocks()
-            .for_each(|block| self.collect(block, &mut found));
+        self[op].blocks().for_each(|block| self.collect(block, &mut found));
         found
     }
 
     fn collect(&self, block: BlockId, found: &mut Vec<OpId>) {
         for &op in &self[block].ops {
             found.push(op);
-            self[op]
-                .blocks()
-                .for_each(|inner| self.collect(inner, found));
+            self[op].blocks().for_each(|inner| self.collect(inner, found));
         }
     }
 
@@ -364,12 +340,7 @@ impl Module {
     pub fn inputs(&self, op: OpId) -> Vec<Value> {
         let inner = self.walk_inside(op);
         let used = inner.iter().flat_map(|&inner| &self[inner].operands);
-        self[op]
-            .operands
-            .iter()
-            .chain(used.filter(|&&value| !self.is_defined_inside(value, op)))
-            .copied()
-            .collect()
+        self[op].operands.iter().chain(used.filter(|&&value| !self.is_defined_inside(value, op))).copied().collect()
     }
 
     pub fn uses(&self) -> Uses {
@@ -384,10 +355,7 @@ impl Module {
 
     /// The ops that use a value, in program order. It walks the module: for many values, take [`Module::uses`].
     pub fn users(&self, value: Value) -> Vec<OpId> {
-        self.walk()
-            .into_iter()
-            .filter(|&op| self[op].operands.contains(&value))
-            .collect()
+        self.walk().into_iter().filter(|&op| self[op].operands.contains(&value)).collect()
     }
 
     /// An error that points at an op in the input, or at the nearest op around it that stands there.

@@ -9,42 +9,19 @@ const TEXTS: [&str; 4] = [
     include_str!("../../tests/data/reading/async-3.9.ttgir"),
 ];
 
-const ODD_TOKENS: [&str; 14] = [
-    "0",
-    "1",
-    "3",
-    "-1",
-    "2147483647",
-    "99999999999999999999",
-    "é",
-    "\"",
-    "{",
-    "}",
-    "<",
-    "^bb1",
-    "\\",
-    "#",
-];
+const ODD_TOKENS: [&str; 14] =
+    ["0", "1", "3", "-1", "2147483647", "99999999999999999999", "é", "\"", "{", "}", "<", "^bb1", "\\", "#"];
 
 /// One small change: a cut, a lost or repeated line, or a token swapped for another.
 fn mutate(text: &str, rng: &mut fastrand::Rng) -> String {
     let by_line = rng.u8(..4) == 0;
     let is_end = |letter: char| {
-        if by_line {
-            letter == '\n'
-        } else {
-            !(letter.is_alphanumeric() || "%#_.".contains(letter))
-        }
+        if by_line { letter == '\n' } else { !(letter.is_alphanumeric() || "%#_.".contains(letter)) }
     };
     let body = &text[..text.rfind("\n}").expect("a module ends with a brace")];
     let mut pieces: Vec<String> = body.split_inclusive(is_end).map(str::to_owned).collect();
-    let (at, other) = (
-        rng.usize(..pieces.len()),
-        pieces[rng.usize(..pieces.len())].clone(),
-    );
-    let ending = pieces[at]
-        .trim_start_matches(|letter| !is_end(letter))
-        .to_owned();
+    let (at, other) = (rng.usize(..pieces.len()), pieces[rng.usize(..pieces.len())].clone());
+    let ending = pieces[at].trim_start_matches(|letter| !is_end(letter)).to_owned();
     match rng.u8(..8) {
         0 => return pieces[..at].concat(),
         1 => pieces[at].clear(),
@@ -73,8 +50,5 @@ fn damaged_text_is_refused_with_its_place_or_prints_and_reads_again() {
             }
         }
     }
-    assert!(
-        accepted > 40 && refused > 400,
-        "{accepted} accepted, {refused} refused"
-    );
+    assert!(accepted > 40 && refused > 400, "{accepted} accepted, {refused} refused");
 }

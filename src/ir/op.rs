@@ -38,11 +38,7 @@ pub struct Access {
 
 impl Default for Access {
     fn default() -> Self {
-        Access {
-            cache: CacheModifier::None,
-            eviction: Eviction::Normal,
-            volatile: false,
-        }
+        Access { cache: CacheModifier::None, eviction: Eviction::Normal, volatile: false }
     }
 }
 

@@ -37,10 +37,7 @@ impl Property for bool {
 
 impl Property for Vec<usize> {
     fn from_attr(attr: &Attr) -> Option<Self> {
-        attr.as_ints()?
-            .into_iter()
-            .map(|value| usize::from_attr(&Attr::i32(value)))
-            .collect()
+        attr.as_ints()?.into_iter().map(|value| usize::from_attr(&Attr::i32(value))).collect()
     }
 
     fn to_attr(&self) -> Attr {
@@ -89,15 +86,9 @@ impl Property for Access {
         };
         let plain = Access::default();
         Some(Access {
-            cache: hints
-                .get("cache")
-                .map_or(Some(plain.cache), Property::from_attr)?,
-            eviction: hints
-                .get("evict")
-                .map_or(Some(plain.eviction), Property::from_attr)?,
-            volatile: hints
-                .get("isVolatile")
-                .map_or(Some(plain.volatile), Property::from_attr)?,
+            cache: hints.get("cache").map_or(Some(plain.cache), Property::from_attr)?,
+            eviction: hints.get("evict").map_or(Some(plain.eviction), Property::from_attr)?,
+            volatile: hints.get("isVolatile").map_or(Some(plain.volatile), Property::from_attr)?,
         })
     }
 

@@ -39,10 +39,9 @@ impl Change {
             Change::ShortPrefix | Change::MfmaDepth | Change::SlotShape => Version::V3_6,
             Change::BarrierSpaces | Change::WmmaBases => Version::V3_7,
             Change::BareDescriptor => Version::V3_8,
-            Change::TransposedLoadName
-            | Change::MaskWords
-            | Change::CachePolicy
-            | Change::BufferBaseType => Version::V3_9,
+            Change::TransposedLoadName | Change::MaskWords | Change::CachePolicy | Change::BufferBaseType => {
+                Version::V3_9
+            }
         }
     }
 
@@ -57,8 +56,8 @@ pub struct Fit(pub RangeInclusive<Version>);
 impl Fit {
     /// Notes that the text has, or lacks, a change. In a text that mixes versions, the earlier evidence stands.
     pub fn saw(&mut self, change: Change, changed: bool) {
-        let mut fitting = Version::iter()
-            .filter(|version| self.0.contains(version) && change.is_in(*version) == changed);
+        let mut fitting =
+            Version::iter().filter(|version| self.0.contains(version) && change.is_in(*version) == changed);
         if let Some(first) = fitting.next() {
             self.0 = first..=fitting.next_back().unwrap_or(first);
         }
@@ -85,24 +84,15 @@ impl Fit {
 
     /// Rewrites a scheduling barrier's mask as a number.
     pub fn read_mask(&mut self, attrs: &mut Attrs) {
-        self.saw(
-            Change::MaskWords,
-            matches!(attrs.get("mask"), Some(Attr::Keyword(..))),
-        );
+        self.saw(Change::MaskWords, matches!(attrs.get("mask"), Some(Attr::Keyword(..))));
         let Some(Attr::Keyword(words, _)) = attrs.get("mask") else {
             return;
         };
         let bit = |word| match word {
             "none" => Some(0),
-            _ => MASK_WORDS
-                .iter()
-                .position(|&known| known == word)
-                .map(|bit| 1 << bit),
+            _ => MASK_WORDS.iter().position(|&known| known == word).map(|bit| 1 << bit),
         };
-        if let Some(mask) = words
-            .split('|')
-            .try_fold(0, |mask, word| Some(mask | bit(word)?))
-        {
+        if let Some(mask) = words.split('|').try_fold(0, |mask, word| Some(mask | bit(word)?)) {
             attrs.set("mask", Attr::i32(mask));
         }
     }
@@ -123,16 +113,8 @@ impl Fit {
         {
             self.saw(Change::CachePolicy, true);
             attrs.remove("cachePolicy");
-            for (name, word) in fields
-                .trim_end_matches('>')
-                .split(',')
-                .filter_map(|field| field.split_once('='))
-            {
-                let name = if name.trim() == "cache_modifier" {
-                    "cache"
-                } else {
-                    "evict"
-                };
+            for (name, word) in fields.trim_end_matches('>').split(',').filter_map(|field| field.split_once('=')) {
+                let name = if name.trim() == "cache_modifier" { "cache" } else { "evict" };
                 hints.set(name, Attr::Keyword(word.trim().into(), 0));
             }
         }
@@ -164,14 +146,10 @@ const LOCAL_BARRIER: &str = "ttg.local_barrier";
 /// The ops that only some versions have, as the ones that stand for them.
 pub fn read_old_op(name: &str, attrs: &mut Attrs) -> Option<OpKind> {
     match name {
-        "gpu.barrier" => Some(OpKind::Barrier {
-            fenced: Fenced::All,
-        }),
+        "gpu.barrier" => Some(OpKind::Barrier { fenced: Fenced::All }),
         LOCAL_BARRIER => {
             attrs.set(LOCAL_BARRIER, Attr::Unit);
-            Some(OpKind::Barrier {
-                fenced: Fenced::Local,
-            })
+            Some(OpKind::Barrier { fenced: Fenced::Local })
         }
         _ => None,
     }
@@ -185,44 +163,20 @@ pub fn write_op<'a>(kind: &'a OpKind, attrs: &Attrs, version: Version) -> (&'a s
     match kind {
         OpKind::Barrier { .. } if !Change::BarrierSpaces.is_in(version) => {
             all.remove("addrSpace");
-            name = if was_local_barrier {
-                LOCAL_BARRIER
-            } else {
-                "gpu.barrier"
-            };
+            name = if was_local_barrier { LOCAL_BARRIER } else { "gpu.barrier" };
         }
-        OpKind::SchedBarrier { mask } | OpKind::SchedGroupBarrier { mask, .. }
-            if Change::MaskWords.is_in(version) =>
-        {
-            let words = MASK_WORDS
-                .iter()
-                .enumerate()
-                .filter(|(bit, _)| mask >> bit & 1 == 1)
-                .map(|(_, word)| word)
-                .join("|");
-            all.set(
-                "mask",
-                Attr::Keyword(
-                    if words.is_empty() {
-                        "none".into()
-                    } else {
-                        words.into()
-                    },
-                    0,
-                ),
-            );
+        OpKind::SchedBarrier { mask } | OpKind::SchedGroupBarrier { mask, .. } if Change::MaskWords.is_in(version) => {
+            let words =
+                MASK_WORDS.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1).map(|(_, word)| word).join("|");
+            all.set("mask", Attr::Keyword(if words.is_empty() { "none".into() } else { words.into() }, 0));
         }
         _ => {}
     }
     if let Some(Attr::Dictionary(mut hints)) = all.remove("access") {
         let access = Access::from_attr(&Attr::Dictionary(hints.clone())).unwrap_or_default();
-        if Change::CachePolicy.is_in(version)
-            && (hints.remove("cache").is_some() | hints.remove("evict").is_some())
-        {
-            let policy = format!(
-                "#tt.cache_policy<cache_modifier = {}, eviction_policy = {}>",
-                access.cache, access.eviction
-            );
+        if Change::CachePolicy.is_in(version) && (hints.remove("cache").is_some() | hints.remove("evict").is_some()) {
+            let policy =
+                format!("#tt.cache_policy<cache_modifier = {}, eviction_policy = {}>", access.cache, access.eviction);
             hints.set("cachePolicy", Attr::Opaque(policy.into()));
         }
         all.extend(hints);
@@ -233,9 +187,7 @@ pub fn write_op<'a>(kind: &'a OpKind, attrs: &Attrs, version: Version) -> (&'a s
 /// An op's name with the version's dialect prefix.
 pub fn written_name(name: &str, version: Version) -> String {
     match name.strip_prefix("amdgpu.") {
-        _ if name == OpKind::LocalLoadPackedTransposed.name()
-            && Change::TransposedLoadName.is_in(version) =>
-        {
+        _ if name == OpKind::LocalLoadPackedTransposed.name() && Change::TransposedLoadName.is_in(version) => {
             TRANSPOSED_LOAD.to_owned()
         }
         Some(rest) if Change::ShortPrefix.is_in(version) => format!("amdg.{rest}"),

@@ -62,12 +62,7 @@ impl Templates {
     /// `None` for an op that is written in generic form or has a parser of its own.
     pub fn get(&mut self, name: &str) -> Option<Rc<Template>> {
         let syntax = syntax(name)?;
-        Some(
-            self.0
-                .entry(syntax)
-                .or_insert_with(|| Rc::new(Template::new(syntax)))
-                .clone(),
-        )
+        Some(self.0.entry(syntax).or_insert_with(|| Rc::new(Template::new(syntax))).clone())
     }
 }
 
@@ -79,11 +74,7 @@ fn syntax(name: &str) -> Option<&'static str> {
     } else if name.parse::<UnaryOp>().is_ok() {
         Some(" $0?( fastmath<@fastmath..>)& : %r")
     } else if name.parse::<CastOp>().is_ok() {
-        Some(if name.starts_with("tt.") {
-            " $0& : %0 -> %r"
-        } else {
-            " $0?( overflow<@overflowFlags..>)& : %0 to %r"
-        })
+        Some(if name.starts_with("tt.") { " $0& : %0 -> %r" } else { " $0?( overflow<@overflowFlags..>)& : %0 to %r" })
     } else {
         matches!(name, "gpu.barrier" | "ttg.local_barrier").then_some("&")
     }
@@ -91,12 +82,7 @@ fn syntax(name: &str) -> Option<&'static str> {
 
 impl Template {
     fn new(mut syntax: &'static str) -> Template {
-        let mut template = Template {
-            pieces: Vec::new(),
-            fixed: 0,
-            is_variadic: false,
-            roles: Vec::new(),
-        };
+        let mut template = Template { pieces: Vec::new(), fixed: 0, is_variadic: false, roles: Vec::new() };
         template.pieces = template.read(&mut syntax, false);
         template
     }
@@ -124,18 +110,13 @@ impl Template {
     }
 
     fn directive(&mut self, rest: &mut &'static str) -> Option<Piece> {
-        let sigil = ["?(", "&", "$", "%", "~", "@@", "@!", "@"]
-            .into_iter()
-            .find(|sigil| eat(rest, sigil))?;
+        let sigil = ["?(", "&", "$", "%", "~", "@@", "@!", "@"].into_iter().find(|sigil| eat(rest, sigil))?;
         match sigil {
             "?(" => return Some(Piece::Optional(self.read(rest, true))),
             "&" => return Some(Piece::Attributes),
             _ => {}
         }
-        let (name, tail) = rest.split_at(
-            rest.find(|c: char| !c.is_alphanumeric() && c != '_')
-                .unwrap_or(rest.len()),
-        );
+        let (name, tail) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len()));
         *rest = tail;
         let is_list = eat(rest, "..");
         let slot = || match name.parse() {
@@ -172,10 +153,7 @@ impl Template {
 
 /// The piece that decides whether an optional part is there.
 pub fn anchor(group: &[Piece]) -> &Piece {
-    group
-        .iter()
-        .find(|piece| !matches!(piece, Piece::Text(_)))
-        .expect("an optional part holds more than text")
+    group.iter().find(|piece| !matches!(piece, Piece::Text(_))).expect("an optional part holds more than text")
 }
 
 fn eat(rest: &mut &str, prefix: &str) -> bool {

@@ -96,17 +96,8 @@ impl Type {
     pub const I32: Type = Type::Scalar(Scalar::I32);
     pub const I64: Type = Type::Scalar(Scalar::I64);
 
-    pub fn tensor(
-        shape: &[usize],
-        element: impl Into<Element>,
-        encoding: Option<Encoding>,
-    ) -> Type {
-        Tensor {
-            shape: shape.to_vec(),
-            element: element.into(),
-            encoding,
-        }
-        .into()
+    pub fn tensor(shape: &[usize], element: impl Into<Element>, encoding: Option<Encoding>) -> Type {
+        Tensor { shape: shape.to_vec(), element: element.into(), encoding }.into()
     }
 
     pub fn as_tensor(&self) -> Option<&Tensor> {

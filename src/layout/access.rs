@@ -28,22 +28,10 @@ pub struct LdsAccess {
 
 impl LdsAccess {
     /// The widest instructions that can do it.
-    pub fn plan(
-        family: Family,
-        direction: Direction,
-        transfer: Transfer,
-        element_bytes: usize,
-    ) -> Self {
+    pub fn plan(family: Family, direction: Direction, transfer: Transfer, element_bytes: usize) -> Self {
         let (vector, registers) = transfer.vectors(WIDEST_BYTES / element_bytes);
-        let plain = Self {
-            family,
-            direction,
-            element_bytes,
-            vector,
-            transposing: false,
-            registers,
-            addresses: transfer,
-        };
+        let plain =
+            Self { family, direction, element_bytes, vector, transposing: false, registers, addresses: transfer };
         plain.transposed().unwrap_or(plain)
     }
 
@@ -52,36 +40,15 @@ impl LdsAccess {
     fn transposed(&self) -> Option<Self> {
         let vector = TRANSPOSING_BYTES / self.element_bytes;
         let bits = vector.checked_ilog2()? as usize;
-        let Transfer {
-            lane,
-            warp,
-            unbroken,
-            ..
-        } = &self.addresses;
+        let Transfer { lane, warp, unbroken, .. } = &self.addresses;
         let register = self.registers.then(&self.addresses.register);
         let applies = (self.family, self.direction) == (Family::Cdna4, Direction::Read)
             && self.element_bytes <= 2
             && register.size().min(*unbroken) >= vector
             && run_length(lane, &register.concat(warp), 1) >= vector;
-        let (columns, groups) = lane
-            .bases()
-            .split_at_checked(TRANSPOSING_LANE_BITS)
-            .filter(|_| applies)?;
-        let lane = columns[bits..]
-            .iter()
-            .chain(&register.bases()[..bits])
-            .chain(groups)
-            .copied()
-            .collect();
-        Some(Self {
-            vector,
-            transposing: true,
-            addresses: Transfer {
-                lane,
-                ..self.addresses.clone()
-            },
-            ..self.clone()
-        })
+        let (columns, groups) = lane.bases().split_at_checked(TRANSPOSING_LANE_BITS).filter(|_| applies)?;
+        let lane = columns[bits..].iter().chain(&register.bases()[..bits]).chain(groups).copied().collect();
+        Some(Self { vector, transposing: true, addresses: Transfer { lane, ..self.addresses.clone() }, ..self.clone() })
     }
 
     /// The bytes that a lane moves with one instruction.
@@ -96,11 +63,7 @@ impl LdsAccess {
 
     pub fn mnemonic(&self) -> String {
         let (bits, is_rdna) = (self.bytes() * 8, self.family.wmma_version().is_some());
-        let (read, write) = if is_rdna {
-            ("load", "store")
-        } else {
-            ("read", "write")
-        };
+        let (read, write) = if is_rdna { ("load", "store") } else { ("read", "write") };
         match self.direction {
             Direction::Read if self.transposing => {
                 format!("ds_read_b64_tr_b{}", self.element_bytes * 8)
@@ -113,27 +76,17 @@ impl LdsAccess {
 
     pub fn lane_groups(&self) -> LaneGroups {
         let groups = self.family.lane_groups(self.direction, self.bytes());
-        LaneGroups {
-            measured: groups.measured && !self.transposing,
-            ..groups
-        }
+        LaneGroups { measured: groups.measured && !self.transposing, ..groups }
     }
 
     /// The offset, without padding, that a lane gives for an instruction.
     pub fn offset(&self, warp: usize, instruction: usize, lane: usize) -> usize {
-        self.addresses.offset(Owner {
-            warp,
-            lane,
-            register: self.registers.apply(instruction * self.vector),
-        })
+        self.addresses.offset(Owner { warp, lane, register: self.registers.apply(instruction * self.vector) })
     }
 
     /// The banks' work for one instruction of one warp.
     pub fn service(&self, buffer: &SharedLayout, warp: usize, instruction: usize) -> Service {
-        let address =
-            |lane| buffer.padded(self.offset(warp, instruction, lane)) * self.element_bytes;
-        Service::of(self.lane_groups(), self.bytes(), |lane| {
-            (lane < self.addresses.lane.size()).then(|| address(lane))
-        })
+        let address = |lane| buffer.padded(self.offset(warp, instruction, lane)) * self.element_bytes;
+        Service::of(self.lane_groups(), self.bytes(), |lane| (lane < self.addresses.lane.size()).then(|| address(lane)))
     }
 }

@@ -21,9 +21,7 @@ impl Service {
     pub fn of(lanes: LaneGroups, bytes: usize, address: impl Fn(usize) -> Option<usize>) -> Self {
         let mut service = Self::default();
         for &group in lanes.groups {
-            let active = (0..64)
-                .filter(|lane| group >> lane & 1 == 1)
-                .filter_map(&address);
+            let active = (0..64).filter(|lane| group >> lane & 1 == 1).filter_map(&address);
             let is_misaligned = bytes == 16 && active.clone().any(|start| start % 16 != 0);
             let mut dwords: SmallVec<[(usize, usize); 128]> = active
                 .clone()
@@ -32,16 +30,8 @@ impl Service {
                 .collect();
             dwords.sort_unstable();
             dwords.dedup();
-            let busiest = dwords
-                .chunk_by(|a, b| a.0 == b.0)
-                .map(<[_]>::len)
-                .max()
-                .unwrap_or(0);
-            let busiest = if is_misaligned {
-                active.count()
-            } else {
-                busiest
-            };
+            let busiest = dwords.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap_or(0);
+            let busiest = if is_misaligned { active.count() } else { busiest };
             service.cycles += busiest;
             service.ideal_cycles += busiest.min(1);
             service.degree = service.degree.max(busiest);

@@ -3,10 +3,7 @@
 use super::shape::{MAX_BITS, check_order, check_rank, log2};
 use super::tiler::Tiler;
 use super::tiler::Unit::{Lane, Register, Warp};
-use super::{
-    Bases, Blocked, Encoding, LayoutError, LinearMap, Mfma, NvidiaMma, RegisterLayout, Result,
-    Shape, Wmma,
-};
+use super::{Bases, Blocked, Encoding, LayoutError, LinearMap, Mfma, NvidiaMma, RegisterLayout, Result, Shape, Wmma};
 use crate::target::Scalar;
 
 const MFMA_LANES: usize = 64;
@@ -18,22 +15,12 @@ impl Encoding {
         match self {
             Self::Blocked(blocked) => blocked.layout(shape, None),
             Self::Slice { dim, parent } => slice(parent, *dim, shape),
-            Self::DotOperand {
-                index,
-                parent,
-                k_width,
-            } => dot_operand(parent, &Operand::new(*index, *k_width, shape)?),
+            Self::DotOperand { index, parent, k_width } => dot_operand(parent, &Operand::new(*index, *k_width, shape)?),
             Self::Mfma(mfma) => mfma.accumulator(shape),
             Self::Wmma(wmma) => wmma.accumulator(shape),
             Self::NvidiaMma(mma) => mma.accumulator(shape),
-            Self::Linear {
-                register,
-                lane,
-                warp,
-            } => linear([register, lane, warp], shape),
-            _ => Err(LayoutError::Invalid(
-                "a shared-memory encoding does not place a tensor in registers",
-            )),
+            Self::Linear { register, lane, warp } => linear([register, lane, warp], shape),
+            _ => Err(LayoutError::Invalid("a shared-memory encoding does not place a tensor in registers")),
         }
     }
 }
@@ -56,13 +43,7 @@ impl<'a> Operand<'a> {
             1 => (rows, columns),
             _ => return Err(LayoutError::Invalid("opIdx must be 0 or 1")),
         };
-        Ok(Self {
-            shape,
-            is_a: index == 0,
-            k,
-            outer,
-            k_width,
-        })
+        Ok(Self { shape, is_a: index == 0, k, outer, k_width })
     }
 
     /// A tile of the `k_width` neighbours along K that one lane holds.
@@ -74,24 +55,15 @@ impl<'a> Operand<'a> {
     }
 
     /// Warps that differ only along the other operand's dimension hold the same data.
-    fn finish(
-        &self,
-        tiler: &mut Tiler,
-        warps: &[usize],
-        order: &[usize],
-    ) -> Result<RegisterLayout> {
-        tiler
-            .grid(Warp, warps, order, Some(self.k))?
-            .finish(&[self.k, self.outer, 0])
+    fn finish(&self, tiler: &mut Tiler, warps: &[usize], order: &[usize]) -> Result<RegisterLayout> {
+        tiler.grid(Warp, warps, order, Some(self.k))?.finish(&[self.k, self.outer, 0])
     }
 }
 
 fn matrix_dims(shape: &Shape) -> Result<(usize, usize)> {
     match shape.rank() {
         rank @ (2 | 3) => Ok((rank - 2, rank - 1)),
-        _ => Err(LayoutError::Invalid(
-            "a matrix layout needs a tensor of rank 2 or 3",
-        )),
+        _ => Err(LayoutError::Invalid("a matrix layout needs a tensor of rank 2 or 3")),
     }
 }
 
@@ -105,33 +77,22 @@ fn dot_operand(parent: &Encoding, operand: &Operand) -> Result<RegisterLayout> {
         Encoding::Mfma(mfma) => mfma.operand(operand),
         Encoding::Wmma(wmma) => wmma.operand(operand),
         Encoding::NvidiaMma(mma) => mma.operand(operand),
-        _ => Err(LayoutError::Invalid(
-            "the parent of a dot_op must be a blocked or a matrix layout",
-        )),
+        _ => Err(LayoutError::Invalid("the parent of a dot_op must be a blocked or a matrix layout")),
     }
 }
 
 fn slice(parent: &Encoding, dim: usize, shape: &Shape) -> Result<RegisterLayout> {
     if dim > shape.rank() {
-        return Err(LayoutError::Invalid(
-            "the slice's dim is not a dimension of its parent",
-        ));
+        return Err(LayoutError::Invalid("the slice's dim is not a dimension of its parent"));
     }
     let mut sizes = shape.sizes().to_vec();
     sizes.insert(dim, 1);
     let layout = parent.in_registers(&sizes)?;
-    Ok(RegisterLayout {
-        shape: shape.clone(),
-        register: layout.register.without_zeros(),
-        ..layout
-    })
+    Ok(RegisterLayout { shape: shape.clone(), register: layout.register.without_zeros(), ..layout })
 }
 
 /// The smallest shape that holds every basis.
-pub(super) fn extent<'a>(
-    bases: impl Iterator<Item = &'a Vec<usize>>,
-    rank: usize,
-) -> Result<Shape> {
+pub(super) fn extent<'a>(bases: impl Iterator<Item = &'a Vec<usize>>, rank: usize) -> Result<Shape> {
     let mut sizes = vec![1; rank];
     for (count, basis) in bases.enumerate() {
         check_rank("a basis", basis.len(), rank)?;
@@ -148,31 +109,15 @@ pub(super) fn extent<'a>(
 /// Bases are cut to a smaller tensor, and registers are added for a larger one.
 fn linear(bases: [&Bases; 3], shape: &Shape) -> Result<RegisterLayout> {
     let own = extent(bases.into_iter().flatten(), shape.rank())?;
-    let map = |bases: &Bases| {
-        bases
-            .iter()
-            .map(|basis| own.element(basis))
-            .collect::<LinearMap>()
-    };
+    let map = |bases: &Bases| bases.iter().map(|basis| own.element(basis)).collect::<LinearMap>();
     let [register, lane, warp] = bases.map(map);
-    let written = RegisterLayout {
-        shape: own.clone(),
-        register,
-        lane,
-        warp,
-    };
+    let written = RegisterLayout { shape: own.clone(), register, lane, warp };
     if written.map().rank() != own.bits() {
-        return Err(LayoutError::Invalid(
-            "the linear layout leaves some elements without an owner",
-        ));
+        return Err(LayoutError::Invalid("the linear layout leaves some elements without an owner"));
     }
     let onto = own.onto(shape);
     let mut layout = written.moved(shape.clone(), &onto);
-    let kept = written
-        .register
-        .bases()
-        .iter()
-        .filter(|&&basis| basis == 0 || onto.apply(basis) != 0);
+    let kept = written.register.bases().iter().filter(|&&basis| basis == 0 || onto.apply(basis) != 0);
     layout.register = kept.map(|&basis| onto.apply(basis)).collect();
     for dim in written.order() {
         for bit in own.sizes()[dim].ilog2()..shape.sizes()[dim].ilog2() {
@@ -205,22 +150,13 @@ impl Blocked {
         let (mut threads_per_warp, mut warps) = (vec![1; sizes.len()], vec![1; sizes.len()]);
         for &dim in &order {
             let is_last = Some(&dim) == order.last();
-            let wanted = if is_last {
-                usize::MAX
-            } else {
-                sizes[dim] / size_per_thread[dim].max(1)
-            };
+            let wanted = if is_last { usize::MAX } else { sizes[dim] / size_per_thread[dim].max(1) };
             threads_per_warp[dim] = wanted.clamp(1, lanes_left);
             warps[dim] = (wanted / threads_per_warp[dim]).clamp(1, warps_left);
             lanes_left /= threads_per_warp[dim];
             warps_left /= warps[dim];
         }
-        Self {
-            size_per_thread,
-            threads_per_warp,
-            warps,
-            order,
-        }
+        Self { size_per_thread, threads_per_warp, warps, order }
     }
 
     /// As the operand of an FMA dot, each thread holds all of dimension `k`.
@@ -245,9 +181,7 @@ impl Mfma {
         check_rank("tilesPerWarp", self.tiles_per_warp.len(), shape.rank())?;
         match (self.m, self.n, self.transposed) {
             (32, 32, _) | (16, 16, _) | (4, 64, _) | (64, 4, true) => Ok(()),
-            _ => Err(LayoutError::Invalid(
-                "an MFMA tile is 32x32, 16x16, 4x64 or a transposed 64x4",
-            )),
+            _ => Err(LayoutError::Invalid("an MFMA tile is 32x32, 16x16, 4x64 or a transposed 64x4")),
         }
     }
 
@@ -255,11 +189,7 @@ impl Mfma {
         let (m, n) = matrix_dims(shape)?;
         self.check(shape)?;
         // Lanes lie side by side along `across`, and each holds short runs along `down`.
-        let (across, down, width) = if self.transposed {
-            (m, n, self.m)
-        } else {
-            (n, m, self.n)
-        };
+        let (across, down, width) = if self.transposed { (m, n, self.m) } else { (n, m, self.n) };
         let run = if self.element == Scalar::F64 { 1 } else { 4 };
         Tiler::new(shape)
             .spread(Register, down, run)?
@@ -295,11 +225,11 @@ impl Mfma {
         check_rank("the scale", shape.rank(), 2)?;
         self.check(shape)?;
         let mut tiler = Tiler::new(shape);
-        tiler
-            .spread(Lane, 0, self.m)?
-            .spread(Lane, 1, MFMA_LANES / self.m)?
-            .fill(1)?
-            .spread(Register, 0, self.tiles_per_warp[index])?;
+        tiler.spread(Lane, 0, self.m)?.spread(Lane, 1, MFMA_LANES / self.m)?.fill(1)?.spread(
+            Register,
+            0,
+            self.tiles_per_warp[index],
+        )?;
         for dim in [1, 0] {
             if dim == index {
                 tiler.spread(Warp, 0, self.warps[dim])?;
@@ -329,9 +259,7 @@ impl Wmma {
         } else {
             tiler.spread(Register, down, 8)?.spread(Lane, down, 2)?;
         }
-        tiler
-            .grid(Warp, &self.warps, &row_major(shape), None)?
-            .finish(&row_major(shape))
+        tiler.grid(Warp, &self.warps, &row_major(shape), None)?.finish(&row_major(shape))
     }
 
     fn operand(&self, operand: &Operand) -> Result<RegisterLayout> {
@@ -361,9 +289,7 @@ impl NvidiaMma {
         let (rows, columns) = match (self.version_major, &self.instruction[..]) {
             (2, &[.., rows, columns]) | (3, &[rows, columns, _]) => (rows, columns),
             _ => {
-                return Err(LayoutError::Invalid(
-                    "an nvidia_mma needs version 2 or 3 and that version's instrShape",
-                ));
+                return Err(LayoutError::Invalid("an nvidia_mma needs version 2 or 3 and that version's instrShape"));
             }
         };
         Tiler::new(shape)

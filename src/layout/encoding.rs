@@ -105,28 +105,14 @@ impl Encoding {
     /// Whether it places a buffer in LDS, rather than a tensor in registers.
     pub fn is_shared(&self) -> bool {
         use Encoding::*;
-        matches!(
-            self,
-            SwizzledShared(_)
-                | RotatingShared(_)
-                | PaddedShared(_)
-                | LinearShared { .. }
-                | NvmmaShared(_)
-        )
+        matches!(self, SwizzledShared(_) | RotatingShared(_) | PaddedShared(_) | LinearShared { .. } | NvmmaShared(_))
     }
 
     pub fn slice(&self, dim: usize) -> Encoding {
-        Encoding::Slice {
-            dim,
-            parent: Arc::new(self.clone()),
-        }
+        Encoding::Slice { dim, parent: Arc::new(self.clone()) }
     }
 
     pub fn dot_operand(&self, index: usize, k_width: usize) -> Encoding {
-        Encoding::DotOperand {
-            index,
-            parent: Arc::new(self.clone()),
-            k_width,
-        }
+        Encoding::DotOperand { index, parent: Arc::new(self.clone()), k_width }
     }
 }

@@ -5,8 +5,7 @@
 
 use super::shape::{check_order, permute};
 use super::{
-    Bases, Blocked, Encoding, LayoutError, LinearMap, NvmmaShared, Padded, RegisterLayout, Result,
-    Shape, Swizzle,
+    Bases, Blocked, Encoding, LayoutError, LinearMap, NvmmaShared, Padded, RegisterLayout, Result, Shape, Swizzle,
 };
 
 impl RegisterLayout {
@@ -22,30 +21,17 @@ impl RegisterLayout {
     /// Each element becomes two neighbours along `axis`, in neighbouring registers.
     fn doubled(&self, axis: usize) -> Result<Self> {
         let mut layout = self.rescaled(axis, |value| value * 2)?;
-        layout.register =
-            LinearMap::from_iter([layout.shape.stride(axis)]).concat(&layout.register);
+        layout.register = LinearMap::from_iter([layout.shape.stride(axis)]).concat(&layout.register);
         Ok(layout)
     }
 
     /// Each two neighbours along `axis`, which one thread must hold, become one element.
     fn halved(&self, axis: usize) -> Result<Self> {
         let bases = self.register.bases();
-        let pair = bases
-            .iter()
-            .position(|&basis| self.shape.coordinate(basis, axis) == 1);
-        let pair = pair.ok_or(LayoutError::Invalid(
-            "a thread must hold both elements of each pair",
-        ))?;
-        let register = bases[..pair]
-            .iter()
-            .chain(&bases[pair + 1..])
-            .copied()
-            .collect();
-        Self {
-            register,
-            ..self.clone()
-        }
-        .rescaled(axis, |value| value / 2)
+        let pair = bases.iter().position(|&basis| self.shape.coordinate(basis, axis) == 1);
+        let pair = pair.ok_or(LayoutError::Invalid("a thread must hold both elements of each pair"))?;
+        let register = bases[..pair].iter().chain(&bases[pair + 1..]).copied().collect();
+        Self { register, ..self.clone() }.rescaled(axis, |value| value / 2)
     }
 
     fn rescaled(&self, axis: usize, scale: fn(usize) -> usize) -> Result<Self> {
@@ -64,21 +50,14 @@ impl RegisterLayout {
 impl Encoding {
     /// Whether both place a tensor of these sizes in the same registers.
     pub fn is_equivalent(&self, other: &Encoding, sizes: &[usize]) -> bool {
-        self == other
-            || self
-                .in_registers(sizes)
-                .is_ok_and(|ours| Ok(ours) == other.in_registers(sizes))
+        self == other || self.in_registers(sizes).is_ok_and(|ours| Ok(ours) == other.in_registers(sizes))
     }
 
     /// The dimensions from fastest to slowest: Triton's `getOrder`.
     pub fn order(&self, sizes: &[usize]) -> Result<Vec<usize>> {
         match self {
-            Self::SwizzledShared(swizzle) | Self::RotatingShared(swizzle) => {
-                Ok(swizzle.order.clone())
-            }
-            _ if self.is_shared() => self
-                .in_lds(sizes)
-                .map(|layout| layout.shape.order_of(&layout.elements)),
+            Self::SwizzledShared(swizzle) | Self::RotatingShared(swizzle) => Ok(swizzle.order.clone()),
+            _ if self.is_shared() => self.in_lds(sizes).map(|layout| layout.shape.order_of(&layout.elements)),
             _ => self.in_registers(sizes).map(|layout| layout.order()),
         }
     }
@@ -97,22 +76,10 @@ impl Encoding {
         if order.is_sorted() {
             return Ok(self.clone());
         }
-        let rank = if self.is_shared() {
-            self.in_lds(sizes)?.shape
-        } else {
-            self.in_registers(sizes)?.shape
-        }
-        .rank();
+        let rank = if self.is_shared() { self.in_lds(sizes)?.shape } else { self.in_registers(sizes)?.shape }.rank();
         check_order(order, rank)?;
-        let renamed = |dims: &[usize]| {
-            dims.iter()
-                .filter_map(|dim| order.iter().position(|old| old == dim))
-                .collect()
-        };
-        let swizzled = |swizzle: &Swizzle| Swizzle {
-            order: renamed(&swizzle.order),
-            ..*swizzle
-        };
+        let renamed = |dims: &[usize]| dims.iter().filter_map(|dim| order.iter().position(|old| old == dim)).collect();
+        let swizzled = |swizzle: &Swizzle| Swizzle { order: renamed(&swizzle.order), ..*swizzle };
         let turned = |bases: &Bases| bases.iter().map(|basis| permute(basis, order)).collect();
         Ok(match self {
             Self::Blocked(blocked) => Self::Blocked(Blocked {
@@ -123,18 +90,13 @@ impl Encoding {
             }),
             Self::SwizzledShared(swizzle) => Self::SwizzledShared(swizzled(swizzle)),
             Self::RotatingShared(swizzle) => Self::RotatingShared(swizzled(swizzle)),
-            Self::PaddedShared(padded) => Self::PaddedShared(Padded {
-                paddings: padded.paddings.clone(),
-                offset: turned(&padded.offset),
-            }),
-            Self::LinearShared { offset, alignment } => Self::LinearShared {
-                offset: turned(offset),
-                alignment: *alignment,
-            },
-            Self::NvmmaShared(nvmma) => Self::NvmmaShared(NvmmaShared {
-                transposed: !nvmma.transposed,
-                ..*nvmma
-            }),
+            Self::PaddedShared(padded) => {
+                Self::PaddedShared(Padded { paddings: padded.paddings.clone(), offset: turned(&padded.offset) })
+            }
+            Self::LinearShared { offset, alignment } => {
+                Self::LinearShared { offset: turned(offset), alignment: *alignment }
+            }
+            Self::NvmmaShared(nvmma) => Self::NvmmaShared(NvmmaShared { transposed: !nvmma.transposed, ..*nvmma }),
             _ => self.in_registers(sizes)?.transposed(order)?.encoding(),
         })
     }
@@ -153,11 +115,8 @@ impl Encoding {
     pub fn joined(&self, sizes: &[usize]) -> Result<Encoding> {
         let (layout, rank) = (self.in_registers(sizes)?, sizes.len());
         let with = |values: &[usize], last| [values, &[last]].concat();
-        let splits_back = |parent: &&Encoding| {
-            parent
-                .split(&with(sizes, 2))
-                .is_ok_and(|half| half.is_equivalent(self, sizes))
-        };
+        let splits_back =
+            |parent: &&Encoding| parent.split(&with(sizes, 2)).is_ok_and(|half| half.is_equivalent(self, sizes));
         if let Some(parent) = self.expanded(rank).filter(splits_back) {
             return Ok(parent.clone());
         }
@@ -176,29 +135,16 @@ impl Encoding {
     pub fn split(&self, sizes: &[usize]) -> Result<Encoding> {
         let layout = self.in_registers(sizes)?;
         let [rest @ .., 2] = sizes else {
-            return Err(LayoutError::Invalid(
-                "a split needs a last dimension of size 2",
-            ));
+            return Err(LayoutError::Invalid("a split needs a last dimension of size 2"));
         };
         let last = rest.len();
         Ok(match self {
-            Self::Blocked(it)
-                if (
-                    it.size_per_thread[last],
-                    it.threads_per_warp[last],
-                    it.warps[last],
-                ) == (2, 1, 1) =>
-            {
+            Self::Blocked(it) if (it.size_per_thread[last], it.threads_per_warp[last], it.warps[last]) == (2, 1, 1) => {
                 Self::Blocked(Blocked {
                     size_per_thread: it.size_per_thread[..last].to_vec(),
                     threads_per_warp: it.threads_per_warp[..last].to_vec(),
                     warps: it.warps[..last].to_vec(),
-                    order: it
-                        .order
-                        .iter()
-                        .copied()
-                        .filter(|&dim| dim != last)
-                        .collect(),
+                    order: it.order.iter().copied().filter(|&dim| dim != last).collect(),
                 })
             }
             _ => layout.halved(last)?.reshaped(rest)?.encoding(),
@@ -224,9 +170,7 @@ impl Encoding {
     ) -> Result<Encoding> {
         let layout = self.in_registers(sizes)?;
         let position = layout.order().get(axis).copied();
-        let is_fastest = position.ok_or(LayoutError::Invalid(
-            "the axis is not a dimension of the tensor",
-        ))? == 0;
+        let is_fastest = position.ok_or(LayoutError::Invalid("the axis is not a dimension of the tensor"))? == 0;
         let rescaled = rescale(&layout, axis)?;
         let mut same_kind = self.clone();
         match &mut same_kind {
@@ -236,13 +180,8 @@ impl Encoding {
             }
             _ => return Ok(rescaled.encoding()),
         }
-        let keeps_owners = same_kind
-            .in_registers(rescaled.shape.sizes())
-            .is_ok_and(|layout| layout.thread() == rescaled.thread());
-        Ok(if keeps_owners {
-            same_kind
-        } else {
-            rescaled.encoding()
-        })
+        let keeps_owners =
+            same_kind.in_registers(rescaled.shape.sizes()).is_ok_and(|layout| layout.thread() == rescaled.thread());
+        Ok(if keeps_owners { same_kind } else { rescaled.encoding() })
     }
 }

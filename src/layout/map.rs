@@ -30,11 +30,7 @@ impl LinearMap {
 
     /// Input bits beyond [`Self::bits`] are ignored.
     pub fn apply(&self, input: usize) -> usize {
-        let chosen = self
-            .0
-            .iter()
-            .enumerate()
-            .filter(|(bit, _)| input >> bit & 1 == 1);
+        let chosen = self.0.iter().enumerate().filter(|(bit, _)| input >> bit & 1 == 1);
         chosen.fold(0, |sum, (_, basis)| sum ^ basis)
     }
 
@@ -110,10 +106,7 @@ impl LinearMap {
     }
 
     fn solver(&self) -> Solver {
-        let mut solver = Solver {
-            pivots: [(0, 0); usize::BITS as usize],
-            free: 0,
-        };
+        let mut solver = Solver { pivots: [(0, 0); usize::BITS as usize], free: 0 };
         for (bit, &basis) in self.0.iter().enumerate() {
             match solver.reduce(basis, 1 << bit) {
                 (0, _) => solver.free |= 1 << bit,
@@ -164,11 +157,7 @@ mod tests {
 
     fn random_maps() -> impl Iterator<Item = LinearMap> {
         let mut random = fastrand::Rng::with_seed(1);
-        (0..200).map(move |_| {
-            (0..random.usize(0..8))
-                .map(|_| random.usize(0..32))
-                .collect()
-        })
+        (0..200).map(move |_| (0..random.usize(0..8)).map(|_| random.usize(0..32)).collect())
     }
 
     #[test]
@@ -198,10 +187,7 @@ mod tests {
     fn an_inverse_exists_when_every_output_is_reached() {
         for map in random_maps() {
             let round_trip = map.inverse(5).map(|inverse| inverse.then(&map));
-            assert_eq!(
-                round_trip,
-                (map.rank() == 5).then(|| LinearMap::identity(5))
-            );
+            assert_eq!(round_trip, (map.rank() == 5).then(|| LinearMap::identity(5)));
         }
     }
 }

@@ -31,11 +31,7 @@ pub enum LayoutError {
     #[error("{what} {value} is not a power of two")]
     NotPowerOfTwo { what: &'static str, value: usize },
     #[error("{what} has rank {found}, but the tensor has rank {rank}")]
-    Rank {
-        what: &'static str,
-        found: usize,
-        rank: usize,
-    },
+    Rank { what: &'static str, found: usize, rank: usize },
     #[error("the order {0:?} does not name each dimension once")]
     NotPermutation(Vec<usize>),
     #[error("the layout has more than 2^{bits} {0}", bits = shape::MAX_BITS)]

@@ -45,9 +45,7 @@ impl RegisterLayout {
     }
 
     pub fn element(&self, owner: Owner) -> usize {
-        self.register.apply(owner.register)
-            ^ self.lane.apply(owner.lane)
-            ^ self.warp.apply(owner.warp)
+        self.register.apply(owner.register) ^ self.lane.apply(owner.lane) ^ self.warp.apply(owner.warp)
     }
 
     /// The map from a thread's index in the workgroup to the element in its register 0.
@@ -63,11 +61,7 @@ impl RegisterLayout {
     /// Splits an input of [`Self::map`].
     pub fn owner_at(&self, index: usize) -> Owner {
         let thread = index >> self.register.bits();
-        Owner {
-            warp: thread >> self.lane.bits(),
-            lane: thread % self.lane.size(),
-            register: index % self.registers(),
-        }
+        Owner { warp: thread >> self.lane.bits(), lane: thread % self.lane.size(), register: index % self.registers() }
     }
 
     /// The map from an element to its first owner, as an input of [`Self::map`].
@@ -80,9 +74,7 @@ impl RegisterLayout {
         let (map, first) = (self.map(), self.first_owners());
         let repeats = LinearMap::identity(map.bits()).map(|bit| bit ^ first.apply(map.apply(bit)));
         let indices = repeats.without_zeros().table().into_iter();
-        let mut owners: Vec<_> = indices
-            .map(|repeat| self.owner_at(first.apply(element) ^ repeat))
-            .collect();
+        let mut owners: Vec<_> = indices.map(|repeat| self.owner_at(first.apply(element) ^ repeat)).collect();
         owners.sort_unstable();
         owners
     }
@@ -95,8 +87,7 @@ impl RegisterLayout {
 
     /// The length of the aligned runs of registers that hold neighbours along `dim`, in order.
     pub fn contiguous_registers(&self, dim: usize) -> usize {
-        run_length(&self.register, &self.thread(), self.shape.stride(dim))
-            .min(self.shape.sizes()[dim])
+        run_length(&self.register, &self.thread(), self.shape.stride(dim)).min(self.shape.sizes()[dim])
     }
 
     /// The dimensions from fastest to slowest, by the order in which registers step along them.
@@ -112,17 +103,9 @@ impl RegisterLayout {
             outer[0].bits() == outer[1].bits() && theirs.concat(&drift).through(ours).is_some()
         };
         let in_warp = |layout: &Self| layout.register.concat(&layout.lane);
-        if stays_within(
-            &self.register,
-            target.register.clone(),
-            [self.thread(), target.thread()],
-        ) {
+        if stays_within(&self.register, target.register.clone(), [self.thread(), target.thread()]) {
             Conversion::WithinThreads
-        } else if stays_within(
-            &in_warp(self),
-            in_warp(target),
-            [self.warp.clone(), target.warp.clone()],
-        ) {
+        } else if stays_within(&in_warp(self), in_warp(target), [self.warp.clone(), target.warp.clone()]) {
             Conversion::WithinWarps
         } else {
             Conversion::AcrossWarps
@@ -137,14 +120,8 @@ impl RegisterLayout {
 
     /// The same owners for the elements of `shape`, to which `moves` takes this shape's.
     pub fn moved(&self, shape: Shape, moves: &LinearMap) -> Self {
-        let [register, lane, warp] =
-            [&self.register, &self.lane, &self.warp].map(|map| map.then(moves));
-        Self {
-            shape,
-            register,
-            lane,
-            warp,
-        }
+        let [register, lane, warp] = [&self.register, &self.lane, &self.warp].map(|map| map.then(moves));
+        Self { shape, register, lane, warp }
     }
 
     /// The layout after a `tt.trans` in which no value moves.
@@ -157,14 +134,9 @@ impl RegisterLayout {
     pub fn reshaped(&self, sizes: &[usize]) -> Result<Self> {
         let shape = Shape::new(sizes)?;
         if shape.elements() != self.shape.elements() {
-            return Err(LayoutError::Invalid(
-                "a reshape must keep the number of elements",
-            ));
+            return Err(LayoutError::Invalid("a reshape must keep the number of elements"));
         }
-        Ok(Self {
-            shape,
-            ..self.clone()
-        })
+        Ok(Self { shape, ..self.clone() })
     }
 }
 
@@ -172,15 +144,10 @@ impl RegisterLayout {
 /// whichever output of `outer` is added.
 pub(super) fn run_length(inner: &LinearMap, outer: &LinearMap, step: usize) -> usize {
     let bases = inner.bases();
-    let rising = (0..)
-        .zip(bases)
-        .take_while(|&(bit, &basis)| basis == step << bit);
+    let rising = (0..).zip(bases).take_while(|&(bit, &basis)| basis == step << bit);
     let undisturbed = |&bits: &usize| {
         let run = bases[..bits].iter().fold(0, |mask, basis| mask | basis);
-        bases[bits..]
-            .iter()
-            .chain(outer.bases())
-            .all(|basis| basis & run == 0)
+        bases[bits..].iter().chain(outer.bases()).all(|basis| basis & run == 0)
     };
     1 << (0..=rising.count()).rev().find(undisturbed).unwrap_or(0)
 }

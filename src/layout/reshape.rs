@@ -29,10 +29,7 @@ fn groups(from: &[usize], to: &[usize]) -> Vec<Group> {
         }
         old += from[old..].iter().take_while(|&&size| size == 1).count();
         new += to[new..].iter().take_while(|&&size| size == 1).count();
-        groups.push(Group {
-            from: start.0..old,
-            to: start.1..new,
-        });
+        groups.push(Group { from: start.0..old, to: start.1..new });
     }
     groups
 }
@@ -40,10 +37,7 @@ fn groups(from: &[usize], to: &[usize]) -> Vec<Group> {
 impl Blocked {
     /// The encoding must be valid for `from`, which must have as many elements as `to`.
     pub(super) fn reshaped(&self, from: &[usize], to: &[usize]) -> Option<Blocked> {
-        let (warps, warp_size) = (
-            self.warps.iter().product(),
-            self.threads_per_warp.iter().product(),
-        );
+        let (warps, warp_size) = (self.warps.iter().product(), self.threads_per_warp.iter().product());
         if from == to {
             return Some(self.clone());
         } else if from.is_empty() || to.is_empty() {
@@ -52,27 +46,15 @@ impl Blocked {
             return Some(Blocked::default_for(to, warps, warp_size));
         }
         let mut groups = groups(from, to);
-        if !groups
-            .iter()
-            .all(|group| self.can_merge(from, group.from.clone()))
-        {
+        if !groups.iter().all(|group| self.can_merge(from, group.from.clone())) {
             return None;
         }
         let mut left = to.to_vec();
-        let [size_per_thread, threads_per_warp, warps] = self
-            .levels()
-            .map(|level| share_out(level, &groups, &mut left));
+        let [size_per_thread, threads_per_warp, warps] =
+            self.levels().map(|level| share_out(level, &groups, &mut left));
         groups.sort_by_key(|group| self.order.iter().position(|&dim| dim == group.from.start));
-        let order = groups
-            .iter()
-            .flat_map(|group| group.to.clone().rev())
-            .collect();
-        Some(Blocked {
-            size_per_thread,
-            threads_per_warp,
-            warps,
-            order,
-        })
+        let order = groups.iter().flat_map(|group| group.to.clone().rev()).collect();
+        Some(Blocked { size_per_thread, threads_per_warp, warps, order })
     }
 
     fn levels(&self) -> [&[usize]; 3] {
@@ -83,19 +65,14 @@ impl Blocked {
     /// begun, and only the slowest overshot.
     fn can_merge(&self, sizes: &[usize], dims: Range<usize>) -> bool {
         let fastest_first: Vec<_> = dims.clone().rev().collect();
-        if !self
-            .order
-            .windows(dims.len())
-            .any(|run| run == fastest_first)
-        {
+        if !self.order.windows(dims.len()).any(|run| run == fastest_first) {
             return false;
         }
         let mut left = sizes.to_vec();
         self.levels().into_iter().all(|level| {
             dims.clone().rev().filter(|&dim| level[dim] > 1).all(|dim| {
                 left[dim] /= level[dim];
-                (left[dim] > 0 || dim == dims.start)
-                    && left[dim + 1..dims.end].iter().all(|&size| size == 1)
+                (left[dim] > 0 || dim == dims.start) && left[dim + 1..dims.end].iter().all(|&size| size == 1)
             })
         })
     }

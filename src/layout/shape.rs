@@ -57,25 +57,18 @@ impl Shape {
     }
 
     pub fn coordinates(&self, element: usize) -> Coordinates {
-        (0..self.rank())
-            .map(|dim| self.coordinate(element, dim))
-            .collect()
+        (0..self.rank()).map(|dim| self.coordinate(element, dim)).collect()
     }
 
     /// The coordinates of each basis of a map to this shape's elements.
     pub fn bases(&self, map: &LinearMap) -> Bases {
-        map.bases()
-            .iter()
-            .map(|&basis| self.coordinates(basis).to_vec())
-            .collect()
+        map.bases().iter().map(|&basis| self.coordinates(basis).to_vec()).collect()
     }
 
     /// The element at `coordinates`, each of which wraps around at its size.
     pub fn element(&self, coordinates: &[usize]) -> usize {
         let pairs = self.0.iter().zip(coordinates);
-        pairs.fold(0, |element, (size, coordinate)| {
-            element * size + coordinate % size
-        })
+        pairs.fold(0, |element, (size, coordinate)| element * size + coordinate % size)
     }
 
     /// The map from this shape's elements to those at the same coordinates of `other`, which has
@@ -87,11 +80,7 @@ impl Shape {
     /// The dimensions in the order in which the bits of `map` first step along them. Those that
     /// it never steps along follow, the last one first.
     pub fn order_of(&self, map: &LinearMap) -> Vec<usize> {
-        let first_step = |dim| {
-            map.bases()
-                .iter()
-                .position(|basis| basis & self.mask(dim) != 0)
-        };
+        let first_step = |dim| map.bases().iter().position(|basis| basis & self.mask(dim) != 0);
         let mut order: Vec<_> = (0..self.rank()).rev().collect();
         order.sort_by_key(|&dim| first_step(dim).unwrap_or(usize::MAX));
         order
@@ -101,8 +90,7 @@ impl Shape {
     pub fn transposed(&self, order: &[usize]) -> Result<(Shape, LinearMap)> {
         check_order(order, self.rank())?;
         let shape = Self(permute(&self.0, order));
-        let moved =
-            |element| shape.element(&permute::<Coordinates>(&self.coordinates(element), order));
+        let moved = |element| shape.element(&permute::<Coordinates>(&self.coordinates(element), order));
         let moves = LinearMap::identity(self.bits()).map(moved);
         Ok((shape, moves))
     }
@@ -113,26 +101,14 @@ pub(super) fn permute<C: FromIterator<usize>>(values: &[usize], order: &[usize])
 }
 
 pub(super) fn log2(what: &'static str, value: usize) -> Result<usize> {
-    if value.is_power_of_two() {
-        Ok(value.ilog2() as usize)
-    } else {
-        Err(LayoutError::NotPowerOfTwo { what, value })
-    }
+    if value.is_power_of_two() { Ok(value.ilog2() as usize) } else { Err(LayoutError::NotPowerOfTwo { what, value }) }
 }
 
 pub(super) fn check_rank(what: &'static str, found: usize, rank: usize) -> Result<()> {
-    if found == rank {
-        Ok(())
-    } else {
-        Err(LayoutError::Rank { what, found, rank })
-    }
+    if found == rank { Ok(()) } else { Err(LayoutError::Rank { what, found, rank }) }
 }
 
 pub(super) fn check_order(order: &[usize], rank: usize) -> Result<()> {
     check_rank("the order", order.len(), rank)?;
-    if (0..rank).all(|dim| order.contains(&dim)) {
-        Ok(())
-    } else {
-        Err(LayoutError::NotPermutation(order.to_vec()))
-    }
+    if (0..rank).all(|dim| order.contains(&dim)) { Ok(()) } else { Err(LayoutError::NotPermutation(order.to_vec())) }
 }

@@ -3,10 +3,7 @@
 use super::distributed::extent;
 use super::registers::run_length;
 use super::shape::{MAX_BITS, check_order, log2};
-use super::{
-    Bases, Encoding, LayoutError, LinearMap, NvmmaShared, Owner, RegisterLayout, Result, Shape,
-    Swizzle,
-};
+use super::{Bases, Encoding, LayoutError, LinearMap, NvmmaShared, Owner, RegisterLayout, Result, Shape, Swizzle};
 
 /// One buffer in LDS. An *offset* counts elements, and leaves padding out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,24 +31,15 @@ impl Encoding {
     /// Where the elements of an allocation with these sizes lie. Leading sizes beyond the
     /// encoding's rank count copies of the buffer, and are left out.
     pub fn in_lds(&self, sizes: &[usize]) -> Result<SharedLayout> {
-        let shape = Shape::new(
-            &sizes[sizes
-                .len()
-                .saturating_sub(self.shared_rank().unwrap_or(sizes.len()))..],
-        )?;
+        let shape = Shape::new(&sizes[sizes.len().saturating_sub(self.shared_rank().unwrap_or(sizes.len()))..])?;
         let (elements, paddings) = match self {
             Self::SwizzledShared(swizzle) => (swizzle.elements(&shape, false)?, vec![]),
             Self::RotatingShared(swizzle) => (swizzle.elements(&shape, true)?, vec![]),
-            Self::PaddedShared(padded) => (
-                written_out(&padded.offset, &shape)?,
-                padded.paddings.clone(),
-            ),
+            Self::PaddedShared(padded) => (written_out(&padded.offset, &shape)?, padded.paddings.clone()),
             Self::LinearShared { offset, .. } => (written_out(offset, &shape)?, vec![]),
             Self::NvmmaShared(nvmma) => (nvmma.elements(&shape)?, vec![]),
             _ => {
-                return Err(LayoutError::Invalid(
-                    "a register encoding does not place a buffer in LDS",
-                ));
+                return Err(LayoutError::Invalid("a register encoding does not place a buffer in LDS"));
             }
         };
         for &(interval, padding) in &paddings {
@@ -60,24 +48,16 @@ impl Encoding {
             }
         }
         let offsets = elements.inverse(shape.bits());
-        let offsets = offsets.ok_or(LayoutError::Invalid(
-            "the layout leaves some elements without an offset",
-        ))?;
-        Ok(SharedLayout {
-            shape,
-            elements,
-            offsets,
-            paddings,
-        })
+        let offsets = offsets.ok_or(LayoutError::Invalid("the layout leaves some elements without an offset"))?;
+        Ok(SharedLayout { shape, elements, offsets, paddings })
     }
 
     fn shared_rank(&self) -> Option<usize> {
         match self {
-            Self::SwizzledShared(swizzle) | Self::RotatingShared(swizzle) => {
-                Some(swizzle.order.len())
+            Self::SwizzledShared(swizzle) | Self::RotatingShared(swizzle) => Some(swizzle.order.len()),
+            Self::PaddedShared(super::Padded { offset, .. }) | Self::LinearShared { offset, .. } => {
+                offset.first().map(Vec::len)
             }
-            Self::PaddedShared(super::Padded { offset, .. })
-            | Self::LinearShared { offset, .. } => offset.first().map(Vec::len),
             Self::NvmmaShared(_) => Some(2),
             _ => None,
         }
@@ -111,11 +91,7 @@ impl Swizzle {
         let mut map = LinearMap::default();
         for (position, &dim) in self.order.iter().enumerate() {
             for step in steps(shape.sizes()[dim]) {
-                let phase = if position == 1 {
-                    self.phase(step, rotating)
-                } else {
-                    0
-                };
+                let phase = if position == 1 { self.phase(step, rotating) } else { 0 };
                 let column = (phase << vec_bits) % shape.sizes()[self.order[0]];
                 map.push((step * shape.stride(dim)) ^ (column * shape.stride(self.order[0])));
             }
@@ -128,25 +104,18 @@ impl NvmmaShared {
     /// Boxes of at most 256 rows, each as wide as the swizzle, in which 16-byte groups are XORed.
     fn elements(&self, shape: &Shape) -> Result<LinearMap> {
         const BOX: usize = 256;
-        let (&[_, _], 0 | 32 | 64 | 128, 8 | 16 | 32 | 64) =
-            (shape.sizes(), self.swizzle_bytes, self.element_bits)
+        let (&[_, _], 0 | 32 | 64 | 128, 8 | 16 | 32 | 64) = (shape.sizes(), self.swizzle_bytes, self.element_bits)
         else {
             return Err(LayoutError::Invalid(
                 "an nvmma_shared needs rank 2, a swizzle of 0, 32, 64 or 128 bytes and whole bytes",
             ));
         };
-        let (rows, columns) = if self.transposed && self.swizzle_bytes > 0 {
-            (1, 0)
-        } else {
-            (0, 1)
-        };
+        let (rows, columns) = if self.transposed && self.swizzle_bytes > 0 { (1, 0) } else { (0, 1) };
         let mut tile = [BOX; 2];
         if self.swizzle_bytes > 0 {
             tile[columns] = 8 * self.swizzle_bytes / self.element_bits;
             if shape.sizes()[columns] < tile[columns] || shape.sizes()[rows] < 8 {
-                return Err(LayoutError::Invalid(
-                    "the buffer is smaller than 8 rows of the swizzle",
-                ));
+                return Err(LayoutError::Invalid("the buffer is smaller than 8 rows of the swizzle"));
             }
         }
         let swizzle = Swizzle {
@@ -169,24 +138,14 @@ impl NvmmaShared {
 impl SharedLayout {
     /// Where an offset lies once padding is counted, still in elements.
     pub fn padded(&self, offset: usize) -> usize {
-        offset
-            + self
-                .paddings
-                .iter()
-                .map(|(interval, padding)| offset / interval * padding)
-                .sum::<usize>()
+        offset + self.paddings.iter().map(|(interval, padding)| offset / interval * padding).sum::<usize>()
     }
 
     /// The offset that lies at a padded position; `None` in padding or past the end.
     pub fn unpadded(&self, position: usize) -> Option<usize> {
         let bits = (0..self.elements.bits()).rev().map(|bit| 1 << bit);
-        let offset = bits.fold(0, |offset, bit| {
-            if self.padded(offset | bit) <= position {
-                offset | bit
-            } else {
-                offset
-            }
-        });
+        let offset =
+            bits.fold(0, |offset, bit| if self.padded(offset | bit) <= position { offset | bit } else { offset });
         (self.padded(offset) == position).then_some(offset)
     }
 
@@ -197,56 +156,31 @@ impl SharedLayout {
 
     /// The length of the aligned runs of offsets that hold neighbours along `dim`, in order.
     pub fn contiguous_offsets(&self, dim: usize) -> usize {
-        let run = run_length(
-            &self.elements,
-            &LinearMap::default(),
-            self.shape.stride(dim),
-        );
+        let run = run_length(&self.elements, &LinearMap::default(), self.shape.stride(dim));
         run.min(self.shape.sizes()[dim]).min(self.unbroken())
     }
 
     /// The longest runs of offsets that padding neither breaks nor misaligns.
     fn unbroken(&self) -> usize {
-        self.paddings
-            .iter()
-            .map(|&(interval, padding)| interval.min(padding))
-            .min()
-            .unwrap_or(usize::MAX)
+        self.paddings.iter().map(|&(interval, padding)| interval.min(padding)).min().unwrap_or(usize::MAX)
     }
 
     /// How a tensor in `registers` meets the corner of this buffer that has its shape. For a
     /// subslice elsewhere, XOR in the offset of the subslice's first element.
     pub fn transfer(&self, registers: &RegisterLayout) -> Result<Transfer> {
         let (tensor, buffer) = (registers.shape.sizes(), self.shape.sizes());
-        if tensor.len() != buffer.len()
-            || tensor
-                .iter()
-                .zip(buffer)
-                .any(|(ours, theirs)| ours > theirs)
-        {
+        if tensor.len() != buffer.len() || tensor.iter().zip(buffer).any(|(ours, theirs)| ours > theirs) {
             return Err(LayoutError::Invalid("the tensor does not fit the buffer"));
         }
         let offsets = registers.shape.onto(&self.shape).then(&self.offsets);
-        let RegisterLayout {
-            register,
-            lane,
-            warp,
-            ..
-        } = registers.moved(self.shape.clone(), &offsets);
-        Ok(Transfer {
-            register,
-            lane,
-            warp,
-            unbroken: self.unbroken(),
-        })
+        let RegisterLayout { register, lane, warp, .. } = registers.moved(self.shape.clone(), &offsets);
+        Ok(Transfer { register, lane, warp, unbroken: self.unbroken() })
     }
 }
 
 impl Transfer {
     pub fn offset(&self, owner: Owner) -> usize {
-        self.register.apply(owner.register)
-            ^ self.lane.apply(owner.lane)
-            ^ self.warp.apply(owner.warp)
+        self.register.apply(owner.register) ^ self.lane.apply(owner.lane) ^ self.warp.apply(owner.warp)
     }
 
     /// Groups the registers into the widest aligned vectors, of at most `limit` elements.
@@ -255,9 +189,7 @@ impl Transfer {
     /// many positions is one vector, in order. Registers that repeat others are left out.
     pub fn vectors(&self, limit: usize) -> (usize, LinearMap) {
         let free = self.register.free_bits();
-        let mut bits: Vec<_> = steps(self.register.size())
-            .filter(|bit| bit & free == 0)
-            .collect();
+        let mut bits: Vec<_> = steps(self.register.size()).filter(|bit| bit & free == 0).collect();
         let threads = self.lane.concat(&self.warp);
         let in_order = |bits: &[usize]| bits.iter().copied().collect::<LinearMap>();
         let mut sorted = bits.clone();

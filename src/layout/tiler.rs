@@ -20,11 +20,7 @@ pub(super) struct Tiler {
 
 impl Tiler {
     pub fn new(shape: &Shape) -> Self {
-        Self {
-            shape: shape.clone(),
-            maps: Default::default(),
-            tile: vec![1; shape.rank()],
-        }
+        Self { shape: shape.clone(), maps: Default::default(), tile: vec![1; shape.rank()] }
     }
 
     /// Lays `count` copies of the tile side by side along `dim`, one to each `unit`.
@@ -49,13 +45,7 @@ impl Tiler {
     }
 
     /// Spreads along each dimension in `order`, but repeats along `shared`.
-    pub fn grid(
-        &mut self,
-        unit: Unit,
-        counts: &[usize],
-        order: &[usize],
-        shared: Option<usize>,
-    ) -> Result<&mut Self> {
+    pub fn grid(&mut self, unit: Unit, counts: &[usize], order: &[usize], shared: Option<usize>) -> Result<&mut Self> {
         check_rank("the layout", counts.len(), self.shape.rank())?;
         for &dim in order {
             if Some(dim) == shared {
@@ -69,11 +59,7 @@ impl Tiler {
 
     /// Covers the rest of `dim` with further registers.
     pub fn fill(&mut self, dim: usize) -> Result<&mut Self> {
-        self.spread(
-            Unit::Register,
-            dim,
-            self.shape.sizes()[dim] / self.tile[dim],
-        )
+        self.spread(Unit::Register, dim, self.shape.sizes()[dim] / self.tile[dim])
     }
 
     /// Covers what is left of the tensor with registers, in `order`.
@@ -82,12 +68,7 @@ impl Tiler {
             self.fill(dim)?;
         }
         let [register, lane, warp] = std::mem::take(&mut self.maps);
-        Ok(RegisterLayout {
-            shape: self.shape.clone(),
-            register,
-            lane,
-            warp,
-        })
+        Ok(RegisterLayout { shape: self.shape.clone(), register, lane, warp })
     }
 
     fn push(&mut self, unit: Unit, basis: usize) -> Result<()> {

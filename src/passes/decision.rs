@@ -52,21 +52,13 @@ impl Decision {
 
     /// Records a correctness condition, and returns whether it held.
     pub fn require(&mut self, held: bool, text: impl Into<String>) -> bool {
-        self.conditions.push(Condition {
-            text: text.into(),
-            held,
-            kind: ConditionKind::Correctness,
-        });
+        self.conditions.push(Condition { text: text.into(), held, kind: ConditionKind::Correctness });
         held
     }
 
     /// Records a heuristic condition, and returns whether it held.
     pub fn prefer(&mut self, held: bool, text: impl Into<String>) -> bool {
-        self.conditions.push(Condition {
-            text: text.into(),
-            held,
-            kind: ConditionKind::Heuristic,
-        });
+        self.conditions.push(Condition { text: text.into(), held, kind: ConditionKind::Heuristic });
         held
     }
 
@@ -84,31 +76,18 @@ impl Decision {
 
     /// Whether only heuristics stand in the way, if anything does.
     pub fn can_be_forced(&self) -> bool {
-        self.failed()
-            .all(|condition| condition.kind == ConditionKind::Heuristic)
+        self.failed().all(|condition| condition.kind == ConditionKind::Heuristic)
     }
 
     pub fn applied(self, summary: impl Into<String>) -> Decision {
-        Decision {
-            outcome: Outcome::Applied,
-            summary: summary.into(),
-            ..self
-        }
+        Decision { outcome: Outcome::Applied, summary: summary.into(), ..self }
     }
 
     pub fn declined(self, summary: impl Into<String>) -> Decision {
-        Decision {
-            outcome: Outcome::Declined,
-            summary: summary.into(),
-            ..self
-        }
+        Decision { outcome: Outcome::Declined, summary: summary.into(), ..self }
     }
 
     pub fn warning(self, summary: impl Into<String>) -> Decision {
-        Decision {
-            outcome: Outcome::Warning,
-            summary: summary.into(),
-            ..self
-        }
+        Decision { outcome: Outcome::Warning, summary: summary.into(), ..self }
     }
 }

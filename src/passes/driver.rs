@@ -8,9 +8,7 @@ use super::*;
 use crate::ir::{self, Error, Module, Result};
 
 /// The passes, in the order in which they run.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, EnumIter,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Pass {
     /// No pass: the module as it was read.
@@ -108,12 +106,9 @@ impl Pass {
     fn is_in_pipeline(self, options: &Options) -> bool {
         match self {
             Pass::Sanitize => options.sanitize,
-            Pass::SelectMatrix
-            | Pass::Transpose
-            | Pass::Reorder
-            | Pass::Pingpong
-            | Pass::BufferOps
-            | Pass::Waits => options.arch.is_amd(),
+            Pass::SelectMatrix | Pass::Transpose | Pass::Reorder | Pass::Pingpong | Pass::BufferOps | Pass::Waits => {
+                options.arch.is_amd()
+            }
             Pass::PropagateLayouts => options.arch.is_amd(),
             _ => true,
         }
@@ -122,12 +117,7 @@ impl Pass {
 
 impl<'a> Context<'a> {
     pub fn new(options: &'a Options) -> Context<'a> {
-        Context {
-            options,
-            standalone: false,
-            decisions: Vec::new(),
-            sub_steps: Vec::new(),
-        }
+        Context { options, standalone: false, decisions: Vec::new(), sub_steps: Vec::new() }
     }
 
     pub fn decide(&mut self, decision: Decision) {
@@ -137,28 +127,16 @@ impl<'a> Context<'a> {
     /// Ends a part of the pass, with the decisions made since the last one. The module must be valid here.
     /// A pass that has parts ends with one; what it does after that is added to it.
     pub fn checkpoint(&mut self, part: &str, module: &Module) {
-        self.sub_steps.push((
-            part.to_owned(),
-            module.clone(),
-            std::mem::take(&mut self.decisions),
-        ));
+        self.sub_steps.push((part.to_owned(), module.clone(), std::mem::take(&mut self.decisions)));
     }
 
     /// Every decision so far.
     pub fn decisions(&self) -> impl Iterator<Item = &Decision> {
-        self.sub_steps
-            .iter()
-            .flat_map(|(_, _, decisions)| decisions)
-            .chain(&self.decisions)
+        self.sub_steps.iter().flat_map(|(_, _, decisions)| decisions).chain(&self.decisions)
     }
 
     fn into_steps(self, pass: Pass, module: Module) -> Vec<Step> {
-        let part = |(part, module, decisions)| Step {
-            pass,
-            part: Some(part),
-            module: Arc::new(module),
-            decisions,
-        };
+        let part = |(part, module, decisions)| Step { pass, part: Some(part), module: Arc::new(module), decisions };
         let mut steps: Vec<Step> = self.sub_steps.into_iter().map(part).collect();
         let module = Arc::new(module);
         match steps.last_mut() {
@@ -166,12 +144,7 @@ impl<'a> Context<'a> {
                 last.module = module;
                 last.decisions.extend(self.decisions);
             }
-            None => steps.push(Step {
-                pass,
-                part: None,
-                module,
-                decisions: self.decisions,
-            }),
+            None => steps.push(Step { pass, part: None, module, decisions: self.decisions }),
         }
         steps
     }
@@ -190,26 +163,10 @@ impl Trace {
     }
 
     /// The same, stopping after `last`.
-    pub fn run_through(
-        module: impl Into<Arc<Module>>,
-        done: Pass,
-        last: Pass,
-        options: &Options,
-    ) -> Trace {
-        let input = Step {
-            pass: Pass::Input,
-            part: None,
-            module: module.into(),
-            decisions: Vec::new(),
-        };
-        let mut trace = Trace {
-            options: options.clone(),
-            steps: vec![input],
-            failure: None,
-        };
-        for pass in
-            Pass::iter().filter(|&pass| done < pass && pass <= last && pass.is_in_pipeline(options))
-        {
+    pub fn run_through(module: impl Into<Arc<Module>>, done: Pass, last: Pass, options: &Options) -> Trace {
+        let input = Step { pass: Pass::Input, part: None, module: module.into(), decisions: Vec::new() };
+        let mut trace = Trace { options: options.clone(), steps: vec![input], failure: None };
+        for pass in Pass::iter().filter(|&pass| done < pass && pass <= last && pass.is_in_pipeline(options)) {
             if let Err(error) = trace.apply(pass) {
                 trace.failure = Some((pass, error));
                 break;
@@ -224,8 +181,7 @@ impl Trace {
         pass.run(&mut module, &mut cx)?;
         let steps = cx.into_steps(pass, module);
         for step in &steps {
-            ir::verify(&step.module)
-                .map_err(|error| error.prefixed(format!("`{}` broke the IR", step.title())))?;
+            ir::verify(&step.module).map_err(|error| error.prefixed(format!("`{}` broke the IR", step.title())))?;
         }
         self.steps.extend(steps);
         Ok(())
@@ -233,11 +189,7 @@ impl Trace {
 
     /// The module after the last step that succeeded.
     pub fn last_module(&self) -> &Arc<Module> {
-        &self
-            .steps
-            .last()
-            .expect("a trace starts with its input")
-            .module
+        &self.steps.last().expect("a trace starts with its input").module
     }
 
     /// The module after every pass, or the failure.
@@ -250,17 +202,10 @@ impl Trace {
 
     /// The module as it stood once `pass` and all before it had run, or as far as they got.
     pub fn module_after(&self, pass: Pass) -> &Arc<Module> {
-        &self
-            .steps
-            .iter()
-            .rfind(|step| step.pass <= pass)
-            .expect("a trace starts with its input")
-            .module
+        &self.steps.iter().rfind(|step| step.pass <= pass).expect("a trace starts with its input").module
     }
 
     pub fn decisions(&self) -> impl Iterator<Item = (Pass, &Decision)> {
-        self.steps
-            .iter()
-            .flat_map(|step| step.decisions.iter().map(|decision| (step.pass, decision)))
+        self.steps.iter().flat_map(|step| step.decisions.iter().map(|decision| (step.pass, decision)))
     }
 }

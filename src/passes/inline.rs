@@ -9,29 +9,21 @@ pub fn run(module: &mut Module) -> Result<()> {
     let kernel = module.kernel()?;
     let mut inlined = 0;
     loop {
-        let calls: Vec<OpId> = module
-            .walk_inside(kernel)
-            .into_iter()
-            .filter(|&op| callee(module, op).is_some())
-            .collect();
+        let calls: Vec<OpId> =
+            module.walk_inside(kernel).into_iter().filter(|&op| callee(module, op).is_some()).collect();
         if calls.is_empty() {
             break;
         }
         for call in calls {
             inlined += inline(module, call)?;
             if inlined > MAX_INLINED_OPS {
-                return Err(module.error(
-                    call,
-                    format!("this call is recursive, or brings in more than {MAX_INLINED_OPS} ops"),
-                ));
+                return Err(
+                    module.error(call, format!("this call is recursive, or brings in more than {MAX_INLINED_OPS} ops"))
+                );
             }
         }
     }
-    module
-        .functions()
-        .into_iter()
-        .filter(|&function| function != kernel)
-        .for_each(|function| module.erase(function));
+    module.functions().into_iter().filter(|&function| function != kernel).for_each(|function| module.erase(function));
     Ok(())
 }
 
@@ -39,42 +31,24 @@ fn callee(module: &Module, op: OpId) -> Option<OpId> {
     let OpKind::Call { callee } = &module[op].kind else {
         return None;
     };
-    module
-        .functions()
-        .into_iter()
-        .find(|&function| module.function_name(function) == &**callee)
+    module.functions().into_iter().find(|&function| module.function_name(function) == &**callee)
 }
 
 /// Returns how many ops it copied.
 fn inline(module: &mut Module, call: OpId) -> Result<usize> {
     let function = callee(module, call).expect("only calls are inlined");
     let [body] = module[function].regions[0][..] else {
-        return Err(module.error(
-            call,
-            "a call to a function that returns early is not supported",
-        ));
+        return Err(module.error(call, "a call to a function that returns early is not supported"));
     };
-    if module
-        .lineage(call)
-        .any(|earlier| module.ancestors(earlier).any(|around| around == function))
-    {
+    if module.lineage(call).any(|earlier| module.ancestors(earlier).any(|around| around == function)) {
         return Err(module.error(call, "this call is recursive"));
     }
-    let mut map: ValueMap = module[body]
-        .arguments
-        .iter()
-        .copied()
-        .zip(module[call].operands.iter().copied())
-        .collect();
+    let mut map: ValueMap = module[body].arguments.iter().copied().zip(module[call].operands.iter().copied()).collect();
     let ops = module[body].ops().to_vec();
     let (&exit, ops) = ops.split_last().expect("a verified block has a terminator");
     let mut builder = module.before(call);
     ops.iter().for_each(|&op| _ = builder.copy(op, &mut map));
-    let results: Vec<_> = module[exit]
-        .operands
-        .iter()
-        .map(|value| map[value])
-        .collect();
+    let results: Vec<_> = module[exit].operands.iter().map(|value| map[value]).collect();
     module.replace_op(call, &results);
     Ok(module.walk_inside(function).len())
 }

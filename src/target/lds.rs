@@ -23,16 +23,7 @@ pub struct LaneGroups {
 const RUNS_OF_64: &[u64] = &[u64::MAX];
 const RUNS_OF_32: &[u64] = &[0xffff_ffff, 0xffff_ffff << 32];
 const RUNS_OF_16: &[u64] = &[0xffff, 0xffff << 16, 0xffff << 32, 0xffff << 48];
-const RUNS_OF_8: &[u64] = &[
-    0xff,
-    0xff << 8,
-    0xff << 16,
-    0xff << 24,
-    0xff << 32,
-    0xff << 40,
-    0xff << 48,
-    0xff << 56,
-];
+const RUNS_OF_8: &[u64] = &[0xff, 0xff << 8, 0xff << 16, 0xff << 24, 0xff << 32, 0xff << 40, 0xff << 48, 0xff << 56];
 /// Lanes {0-3, 20-23}, {4-7, 16-19}, {8-11, 28-31}, {12-15, 24-27}, and the same plus 32.
 const PAIRED_QUADS: &[u64] = &[
     0x00f0_000f,
@@ -45,12 +36,7 @@ const PAIRED_QUADS: &[u64] = &[
     0x0f00_f000 << 32,
 ];
 /// Lanes {0-3, 12-15, 20-27}, {4-11, 16-19, 28-31}, and the same plus 32.
-const FOUR_QUADS: &[u64] = &[
-    0x0ff0_f00f,
-    0xf00f_0ff0,
-    0x0ff0_f00f << 32,
-    0xf00f_0ff0 << 32,
-];
+const FOUR_QUADS: &[u64] = &[0x0ff0_f00f, 0xf00f_0ff0, 0x0ff0_f00f << 32, 0xf00f_0ff0 << 32];
 
 impl Family {
     /// The groups of an instruction in which each lane moves `bytes` bytes.
@@ -72,15 +58,7 @@ impl Family {
                 | (Cdna4, Read, 8 | 12 | 16)
                 | (Cdna4, Write, 8)
         );
-        let in_wave = if matches!(self, Rdna3 | Rdna4 | Nvidia) {
-            groups.len() / 2
-        } else {
-            groups.len()
-        };
-        LaneGroups {
-            banks,
-            groups: &groups[..in_wave],
-            measured,
-        }
+        let in_wave = if matches!(self, Rdna3 | Rdna4 | Nvidia) { groups.len() / 2 } else { groups.len() };
+        LaneGroups { banks, groups: &groups[..in_wave], measured }
     }
 }

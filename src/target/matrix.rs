@@ -109,25 +109,14 @@ impl Family {
     }
 
     pub fn matrix_instruction_named(self, mnemonic: &str) -> Option<&'static MatrixInstruction> {
-        self.matrix_instructions()
-            .find(|instruction| instruction.mnemonic == mnemonic)
+        self.matrix_instructions().find(|instruction| instruction.mnemonic == mnemonic)
     }
 
     /// The instruction that Triton takes for an `m`×`n` tile of a dot that is `k` deep: the
     /// deepest that fits in `k`, or else the shallowest.
-    pub fn matrix_instruction(
-        self,
-        [m, n, k]: [usize; 3],
-        a: Format,
-        b: Format,
-    ) -> Option<&'static MatrixInstruction> {
-        let candidates = || {
-            self.matrix_instructions()
-                .filter(|it| it.has_tile(m, n) && (it.a, it.b) == (a, b))
-        };
-        candidates()
-            .find(|it| it.tile_k() <= k)
-            .or_else(|| candidates().last())
+    pub fn matrix_instruction(self, [m, n, k]: [usize; 3], a: Format, b: Format) -> Option<&'static MatrixInstruction> {
+        let candidates = || self.matrix_instructions().filter(|it| it.has_tile(m, n) && (it.a, it.b) == (a, b));
+        candidates().find(|it| it.tile_k() <= k).or_else(|| candidates().last())
     }
 
     /// How many elements of A, and of B, a lane gives to `instruction` (Triton's kBase).

@@ -18,18 +18,12 @@ impl Family {
     /// The `version` of its `amd_mfma` encodings.
     pub fn mfma_version(self) -> Option<usize> {
         let families = [Self::Cdna1, Self::Cdna2, Self::Cdna3, Self::Cdna4];
-        families
-            .iter()
-            .position(|&family| family == self)
-            .map(|index| index + 1)
+        families.iter().position(|&family| family == self).map(|index| index + 1)
     }
 
     /// The `version` of its `amd_wmma` encodings.
     pub fn wmma_version(self) -> Option<usize> {
-        [Self::Rdna3, Self::Rdna4]
-            .iter()
-            .position(|&family| family == self)
-            .map(|index| index + 1)
+        [Self::Rdna3, Self::Rdna4].iter().position(|&family| family == self).map(|index| index + 1)
     }
 
     /// The widths in bits, per lane, at which a global load can go straight to LDS.
@@ -87,16 +81,15 @@ impl Arch {
 
     pub fn resources(self) -> Resources {
         use Arch::*;
-        let (lds_kib, unit_lds_kib, warps_per_simd, registers_per_lane, register_granule) =
-            match self {
-                Gfx908 => (64, 64, 10, 256, 4),
-                Gfx90a | Gfx942 => (64, 64, 8, 512, 8),
-                Gfx950 => (160, 160, 8, 512, 8),
-                Gfx1100 | Gfx1101 | Gfx1151 | Gfx1200 | Gfx1201 => (64, 128, 16, 1536, 24),
-                Gfx1102 | Gfx1150 => (64, 128, 16, 1024, 16),
-                Sm80 => (163, 164, 16, 512, 8),
-                Sm90 => (227, 228, 16, 512, 8),
-            };
+        let (lds_kib, unit_lds_kib, warps_per_simd, registers_per_lane, register_granule) = match self {
+            Gfx908 => (64, 64, 10, 256, 4),
+            Gfx90a | Gfx942 => (64, 64, 8, 512, 8),
+            Gfx950 => (160, 160, 8, 512, 8),
+            Gfx1100 | Gfx1101 | Gfx1151 | Gfx1200 | Gfx1201 => (64, 128, 16, 1536, 24),
+            Gfx1102 | Gfx1150 => (64, 128, 16, 1024, 16),
+            Sm80 => (163, 164, 16, 512, 8),
+            Sm90 => (227, 228, 16, 512, 8),
+        };
         Resources {
             lds_bytes: lds_kib * 1024,
             unit_lds_bytes: unit_lds_kib * 1024,

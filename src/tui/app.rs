@@ -45,9 +45,7 @@ impl Screen {
         let watched = session.watch(reopener);
         let mut explorer = Explorer::new(session);
         if let Err(error) = watched {
-            explorer.say(format!(
-                "Changes to the file will not be noticed: {error:#}"
-            ));
+            explorer.say(format!("Changes to the file will not be noticed: {error:#}"));
         }
         Ok(explorer.into())
     }
@@ -71,10 +69,7 @@ impl From<Explorer> for Screen {
 
 impl App {
     pub fn new(first: Screen, workers: Workers) -> App {
-        App {
-            workers,
-            screens: vec![first],
-        }
+        App { workers, screens: vec![first] }
     }
 
     pub fn push(&mut self, screen: Screen) {
@@ -92,8 +87,7 @@ impl App {
 
     /// Whether the screen changes with time alone.
     pub fn is_moving(&self) -> bool {
-        self.is_busy()
-            || matches!(self.screens.last(), Some(Screen::Explorer(explorer)) if explorer.is_moving())
+        self.is_busy() || matches!(self.screens.last(), Some(Screen::Explorer(explorer)) if explorer.is_moving())
     }
 
     pub fn tick(&mut self) {
@@ -113,9 +107,7 @@ impl App {
         let exit = match (self.screens.last_mut(), event) {
             (_, Event::Key(key)) if key.kind == KeyEventKind::Release => None,
             (Some(Screen::Picker(picker)), Event::Key(key)) => picker.press(key, &self.workers),
-            (Some(Screen::Picker(picker)), Event::Mouse(mouse)) => {
-                picker.point(mouse, &self.workers)
-            }
+            (Some(Screen::Picker(picker)), Event::Mouse(mouse)) => picker.point(mouse, &self.workers),
             (Some(Screen::Explorer(explorer)), Event::Key(key)) => explorer.press(key),
             (Some(Screen::Explorer(explorer)), Event::Mouse(mouse)) => explorer.point(mouse),
             _ => None,
@@ -135,12 +127,7 @@ impl App {
         let area = buffer.area;
         match self.screens.last_mut() {
             _ if area.width < SMALLEST.0 || area.height < SMALLEST.1 => {
-                notice(
-                    &format!("wavepong needs at least {}x{}", SMALLEST.0, SMALLEST.1),
-                    theme,
-                    area,
-                    buffer,
-                );
+                notice(&format!("wavepong needs at least {}x{}", SMALLEST.0, SMALLEST.1), theme, area, buffer);
             }
             Some(Screen::Picker(picker)) => picker.draw(theme, area, buffer),
             Some(Screen::Explorer(explorer)) => explorer.draw(theme, area, buffer),

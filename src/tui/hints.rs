@@ -20,9 +20,7 @@ pub fn bar(commands: &[Command], theme: Theme, width: usize) -> Line<'static> {
         .iter()
         .filter(|command| command.hinted)
         .partition::<Vec<&Command>, _>(|command| command.actions == [Action::Help]);
-    let help = help
-        .first()
-        .map_or(Line::default(), |command| hint(command));
+    let help = help.first().map_or(Line::default(), |command| hint(command));
     let mut bar = Line::default();
     for hint in others.into_iter().map(hint) {
         if bar.width() + hint.width() + help.width() > width {
@@ -39,25 +37,15 @@ pub fn help(sections: &[(String, Vec<Command>)], theme: Theme, width: usize) -> 
     let columns = (width / (KEY_COLUMN + LABEL_COLUMN)).max(1);
     let entry = |command: &Command| {
         let keys = format!(" {} {}", command.hint(), command.other_keys());
-        [
-            theme.span(Role::Accent, fit(&keys, KEY_COLUMN)),
-            fit(command.meaning, LABEL_COLUMN).into(),
-        ]
+        [theme.span(Role::Accent, fit(&keys, KEY_COLUMN)), fit(command.meaning, LABEL_COLUMN).into()]
     };
     let mut lines = Vec::new();
     for (heading, commands) in sections.iter().filter(|(_, commands)| !commands.is_empty()) {
         lines.push(theme.span(Role::Strong, heading.clone()).into());
         let rows = commands.len().div_ceil(columns);
-        lines.extend((0..rows).map(|row| {
-            Line::from(
-                commands
-                    .iter()
-                    .skip(row)
-                    .step_by(rows)
-                    .flat_map(entry)
-                    .collect_vec(),
-            )
-        }));
+        lines.extend(
+            (0..rows).map(|row| Line::from(commands.iter().skip(row).step_by(rows).flat_map(entry).collect_vec())),
+        );
     }
     lines
 }

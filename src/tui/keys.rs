@@ -148,22 +148,12 @@ impl Action {
 
 impl Command {
     pub const fn new(actions: &'static [Action], label: &'static str) -> Command {
-        Command {
-            actions,
-            label,
-            meaning: label,
-            hinted: true,
-        }
+        Command { actions, label, meaning: label, hinted: true }
     }
 
     /// A command that only the help lists.
     pub const fn unhinted(actions: &'static [Action], label: &'static str) -> Command {
-        Command {
-            actions,
-            label,
-            meaning: label,
-            hinted: false,
-        }
+        Command { actions, label, meaning: label, hinted: false }
     }
 
     pub const fn meaning(self, meaning: &'static str) -> Command {
@@ -172,21 +162,14 @@ impl Command {
 
     /// The first key of each action.
     pub fn hint(&self) -> String {
-        let names: Vec<String> = self
-            .actions
-            .iter()
-            .map(|action| action.key_name())
-            .collect();
+        let names: Vec<String> = self.actions.iter().map(|action| action.key_name()).collect();
         let short = names.iter().all(|name| name.chars().count() == 1);
         names.join(if short { "" } else { "/" })
     }
 
     /// The keys that do the same as those of the hint.
     pub fn other_keys(&self) -> String {
-        let others = self
-            .actions
-            .iter()
-            .filter_map(|action| action.keys().get(1));
+        let others = self.actions.iter().filter_map(|action| action.keys().get(1));
         others.map(|&key| key_name(key)).collect()
     }
 }
@@ -218,9 +201,6 @@ pub fn key_named(name: &str) -> Option<KeyCode> {
         ("down", ..) => Some(KeyCode::Down),
         ("left", ..) => Some(KeyCode::Left),
         ("right", ..) => Some(KeyCode::Right),
-        _ => Action::iter()
-            .flat_map(Action::keys)
-            .copied()
-            .find(|&key| key_name(key) == name),
+        _ => Action::iter().flat_map(Action::keys).copied().find(|&key| key_name(key) == name),
     }
 }

@@ -45,28 +45,20 @@ struct Item {
 impl Source {
     fn title(&self) -> (&str, &[&str]) {
         match self {
-            Source::Kernels(catalog) => (
-                catalog.title,
-                &[
-                    "name", "GPU", "tile", "warps", "stages", "pingpong", "rules",
-                ],
-            ),
+            Source::Kernels(catalog) => {
+                (catalog.title, &["name", "GPU", "tile", "warps", "stages", "pingpong", "rules"])
+            }
             Source::Lessons(_) => ("Lessons", &["", "lesson"]),
         }
     }
 
     fn items(&self) -> Vec<Item> {
         match self {
-            Source::Kernels(catalog) => (0..catalog.entries.len())
-                .map(|index| kernel_item(catalog, index))
-                .collect(),
+            Source::Kernels(catalog) => (0..catalog.entries.len()).map(|index| kernel_item(catalog, index)).collect(),
             Source::Lessons(course) => {
                 let item = |(index, lesson): (usize, &crate::explore::lessons::Lesson)| Item {
                     index,
-                    cells: vec![
-                        (Role::Dim, (index + 1).to_string()),
-                        (Role::Text, lesson.title.clone()),
-                    ],
+                    cells: vec![(Role::Dim, (index + 1).to_string()), (Role::Text, lesson.title.clone())],
                     about: lesson.summary.clone(),
                 };
                 course.lessons.iter().enumerate().map(item).collect()
@@ -80,20 +72,14 @@ impl Source {
                 let entry = &catalog.entries[index];
                 Screen::open((entry.opener)()?, entry.reopener.clone(), workers)
             }
-            Source::Lessons(course) => {
-                Ok(Explorer::teaching(course.clone(), index, workers)?.into())
-            }
+            Source::Lessons(course) => Ok(Explorer::teaching(course.clone(), index, workers)?.into()),
         }
     }
 }
 
 fn kernel_item(catalog: &Catalog, index: usize) -> Item {
     let entry = &catalog.entries[index];
-    let mut item = Item {
-        index,
-        cells: vec![(Role::Strong, entry.name.clone())],
-        about: entry.about.clone(),
-    };
+    let mut item = Item { index, cells: vec![(Role::Strong, entry.name.clone())], about: entry.about.clone() };
     match catalog.summary(index) {
         None => item.cells.push((Role::Dim, "…".into())),
         Some(Err(error)) => {
@@ -129,13 +115,7 @@ impl Picker {
     }
 
     fn new(source: Source) -> Picker {
-        Picker {
-            source,
-            cursor: Cursor::default(),
-            filter: String::new(),
-            is_typing: false,
-            refusal: None,
-        }
+        Picker { source, cursor: Cursor::default(), filter: String::new(), is_typing: false, refusal: None }
     }
 
     /// The items that hold every word of the filter.
@@ -143,14 +123,7 @@ impl Picker {
         let plain = |text: &str| text.to_lowercase().replace('×', "x");
         let filter = plain(&self.filter);
         let matches = |item: &Item| {
-            let text = plain(
-                &item
-                    .cells
-                    .iter()
-                    .map(|(_, text)| text)
-                    .chain([&item.about])
-                    .join(" "),
-            );
+            let text = plain(&item.cells.iter().map(|(_, text)| text).chain([&item.about]).join(" "));
             filter.split_whitespace().all(|word| text.contains(word))
         };
         self.source.items().into_iter().filter(matches).collect()
@@ -179,9 +152,7 @@ impl Picker {
             MouseEventKind::ScrollUp => self.cursor.go(Action::Up, length),
             MouseEventKind::ScrollDown => self.cursor.go(Action::Down, length),
             MouseEventKind::Down(MouseButton::Left) => {
-                self.cursor.row = self
-                    .cursor
-                    .row_at(Position::new(mouse.column, mouse.row), length)?;
+                self.cursor.row = self.cursor.row_at(Position::new(mouse.column, mouse.row), length)?;
                 return self.open(workers);
             }
             _ => {}
@@ -192,19 +163,12 @@ impl Picker {
     fn open(&mut self, workers: &Workers) -> Option<Exit> {
         self.is_typing = false;
         let index = self.matching().get(self.cursor.row)?.index;
-        self.source
-            .open(index, workers)
-            .map(Exit::To)
-            .map_err(|error| self.refusal = Some(format!("{error:#}")))
-            .ok()
+        self.source.open(index, workers).map(Exit::To).map_err(|error| self.refusal = Some(format!("{error:#}"))).ok()
     }
 
     pub fn draw(&mut self, theme: Theme, area: Rect, buffer: &mut Buffer) {
         let [top, middle, bottom, bar] = vertical![==1, *=1, ==2, ==1].areas(area);
-        let motto = theme.span(
-            Role::Dim,
-            " Triton's AMD scheduling passes, one step at a time",
-        );
+        let motto = theme.span(Role::Dim, " Triton's AMD scheduling passes, one step at a time");
         Line::from_iter([theme.span(Role::Accent, " wavepong "), motto]).render(top, buffer);
 
         let items = self.matching();
@@ -214,9 +178,7 @@ impl Picker {
             (None, item) => item.map_or("", |item| &item.about).into(),
         };
         let inset = bottom.inner(ratatui::layout::Margin::new(2, 0));
-        Paragraph::new(about)
-            .wrap(Wrap { trim: true })
-            .render(inset, buffer);
+        Paragraph::new(about).wrap(Wrap { trim: true }).render(inset, buffer);
 
         let commands = [
             Command::new(&[Action::Up, Action::Down], "choose"),
@@ -237,49 +199,24 @@ impl Picker {
         } else {
             format!("{name} with “{}”: {}", self.filter, items.len())
         };
-        let block = panel(theme)
-            .title(title(theme, Role::Strong, &name))
-            .padding(Padding::horizontal(1));
+        let block = panel(theme).title(title(theme, Role::Strong, &name)).padding(Padding::horizontal(1));
         let [head, body] = vertical![==1, *=1].areas(block.inner(area));
         block.render(area, buffer);
         if items.is_empty() {
-            return notice(
-                "Nothing matches. Esc clears the search.",
-                theme,
-                body,
-                buffer,
-            );
+            return notice("Nothing matches. Esc clears the search.", theme, body, buffer);
         }
-        let widest = if columns.len() > 2 {
-            WIDEST_CELL.min(usize::from(area.width) / 4)
-        } else {
-            area.width.into()
-        };
+        let widest = if columns.len() > 2 { WIDEST_CELL.min(usize::from(area.width) / 4) } else { area.width.into() };
         let width = |(column, heading): (usize, &&str)| {
-            let cells = items
-                .iter()
-                .filter_map(|item| item.cells.get(column))
-                .map(|(_, text)| text.width());
+            let cells = items.iter().filter_map(|item| item.cells.get(column)).map(|(_, text)| text.width());
             cells.fold(heading.len(), usize::max).min(widest)
         };
         let widths = columns.iter().enumerate().map(width).collect_vec();
         let gap = if area.width >= 100 { "   " } else { " " };
-        let cell =
-            |(role, text): (Role, &str), width: &usize| theme.span(role, fit(text, *width) + gap);
-        Line::from_iter(
-            columns
-                .iter()
-                .zip(&widths)
-                .map(|(heading, width)| cell((Role::Dim, heading), width)),
-        )
-        .render(head, buffer);
+        let cell = |(role, text): (Role, &str), width: &usize| theme.span(role, fit(text, *width) + gap);
+        Line::from_iter(columns.iter().zip(&widths).map(|(heading, width)| cell((Role::Dim, heading), width)))
+            .render(head, buffer);
         let line = |row: usize| {
-            items[row]
-                .cells
-                .iter()
-                .zip(&widths)
-                .map(|((role, text), width)| cell((*role, text), width))
-                .collect()
+            items[row].cells.iter().zip(&widths).map(|((role, text), width)| cell((*role, text), width)).collect()
         };
         self.cursor.draw(items.len(), line, theme, body, buffer);
     }

@@ -28,16 +28,9 @@ impl FromStr for Size {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Size, String> {
-        let side = |side: &str| {
-            side.parse()
-                .ok()
-                .filter(|side| (1..=LARGEST_SIDE).contains(side))
-        };
-        let sides = text
-            .split_once('x')
-            .and_then(|(columns, rows)| side(columns).zip(side(rows)));
-        let (columns, rows) =
-            sides.ok_or(format!("expected COLUMNSxROWS, each up to {LARGEST_SIDE}"))?;
+        let side = |side: &str| side.parse().ok().filter(|side| (1..=LARGEST_SIDE).contains(side));
+        let sides = text.split_once('x').and_then(|(columns, rows)| side(columns).zip(side(rows)));
+        let (columns, rows) = sides.ok_or(format!("expected COLUMNSxROWS, each up to {LARGEST_SIDE}"))?;
         Ok(Size(columns, rows))
     }
 }
@@ -46,9 +39,7 @@ impl FromStr for Keys {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Keys, String> {
-        let key = |name| {
-            key_named(name).ok_or(format!("no key is named `{name}`; put spaces between keys"))
-        };
+        let key = |name| key_named(name).ok_or(format!("no key is named `{name}`; put spaces between keys"));
         text.split_whitespace().map(key).try_collect().map(Keys)
     }
 }
@@ -89,13 +80,5 @@ fn settle(app: &mut App, theme: Theme, screen: &mut Buffer, changes: &Receiver<(
 /// A screen as lines of text.
 pub fn text(screen: &Buffer) -> String {
     let rows = screen.content.chunks(usize::from(screen.area.width).max(1));
-    rows.map(|row| {
-        row.iter()
-            .map(|cell| cell.symbol())
-            .join("")
-            .trim_end()
-            .to_owned()
-            + "\n"
-    })
-    .collect()
+    rows.map(|row| row.iter().map(|cell| cell.symbol()).join("").trim_end().to_owned() + "\n").collect()
 }

@@ -31,21 +31,14 @@ pub fn picture(buffer: &Buffer, theme: Theme) -> String {
         Theme::Dark => ([0xdc; 3], [0x16, 0x18, 0x1d]),
         Theme::Light | Theme::Plain => ([0x1c; 3], [0xff; 3]),
     };
-    let base = Look {
-        ink,
-        paper,
-        bold: false,
-    };
+    let base = Look { ink, paper, bold: false };
     let width = f32::from(buffer.area.width) * CELL_WIDTH + 2.0 * MARGIN;
     let height = f32::from(buffer.area.height) * CELL_HEIGHT + 2.0 * MARGIN;
     let (mut fills, mut texts) = (String::new(), String::new());
     let rows = buffer.content.chunks(usize::from(buffer.area.width).max(1));
     for (row, cells) in rows.enumerate() {
         let y = MARGIN + row as f32 * CELL_HEIGHT;
-        let runs = cells
-            .iter()
-            .enumerate()
-            .chunk_by(|(_, cell)| look(cell, base));
+        let runs = cells.iter().enumerate().chunk_by(|(_, cell)| look(cell, base));
         for (look, run) in &runs {
             let run = run.collect_vec();
             if look.paper != paper {
@@ -82,10 +75,7 @@ fn fill(svg: &mut String, run: &[(usize, &Cell)], y: f32, look: Look) {
 fn text(svg: &mut String, run: &[(usize, &Cell)], y: f32, look: Look) {
     let is_blank = |cell: &Cell| cell.symbol() == " " || cell.symbol().contains(char::is_control);
     let mut words = String::new();
-    for word in run
-        .split(|(_, cell)| is_blank(cell))
-        .filter(|word| !word.is_empty())
-    {
+    for word in run.split(|(_, cell)| is_blank(cell)).filter(|word| !word.is_empty()) {
         let letters: String = word.iter().map(|(_, cell)| cell.symbol()).collect();
         let _ = write!(
             words,
@@ -96,16 +86,9 @@ fn text(svg: &mut String, run: &[(usize, &Cell)], y: f32, look: Look) {
         );
     }
     if !words.is_empty() {
-        let weight = if look.bold {
-            " font-weight=\"bold\""
-        } else {
-            ""
-        };
+        let weight = if look.bold { " font-weight=\"bold\"" } else { "" };
         let (ink, y) = (hex(look.ink), y + BASELINE);
-        let _ = writeln!(
-            svg,
-            "<g transform=\"translate(0 {y})\" fill=\"{ink}\"{weight}>{words}</g>"
-        );
+        let _ = writeln!(svg, "<g transform=\"translate(0 {y})\" fill=\"{ink}\"{weight}>{words}</g>");
     }
 }
 
@@ -118,11 +101,7 @@ fn look(cell: &Cell, base: Look) -> Look {
     if cell.modifier.contains(Modifier::REVERSED) {
         (ink, paper) = (paper, ink);
     }
-    Look {
-        ink,
-        paper,
-        bold: cell.modifier.contains(Modifier::BOLD),
-    }
+    Look { ink, paper, bold: cell.modifier.contains(Modifier::BOLD) }
 }
 
 /// xterm's colour cube and grey ramp, which are all that the themes use.

@@ -7,9 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use crossterm::terminal::{
-    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
-};
+use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, event, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
@@ -65,12 +63,7 @@ impl Drop for Takeover {
 }
 
 fn restore() {
-    let _ = execute!(
-        stdout(),
-        event::DisableMouseCapture,
-        LeaveAlternateScreen,
-        cursor::Show
-    );
+    let _ = execute!(stdout(), event::DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
     let _ = disable_raw_mode();
 }
 
@@ -88,15 +81,10 @@ pub fn detect_theme() -> Theme {
 }
 
 /// Shows an app until the user quits. Bad input fails before the terminal is touched.
-pub fn run(
-    theme: Option<Theme>,
-    start: impl FnOnce(Workers) -> anyhow::Result<App>,
-) -> anyhow::Result<()> {
+pub fn run(theme: Option<Theme>, start: impl FnOnce(Workers) -> anyhow::Result<App>) -> anyhow::Result<()> {
     let (sender, events) = channel();
     let waker = sender.clone();
-    let mut app = start(Workers::new(Arc::new(move || {
-        drop(waker.send(Event::Changed))
-    })))?;
+    let mut app = start(Workers::new(Arc::new(move || drop(waker.send(Event::Changed)))))?;
     ensure!(
         stdin().is_terminal() && stdout().is_terminal(),
         "the explorer needs a terminal; use `wavepong explain` or `--screenshot -` for plain text"
@@ -137,9 +125,7 @@ fn show(app: &mut App, theme: Theme, events: &Receiver<Event>) -> anyhow::Result
 fn forward_input(sender: Sender<Event>) {
     thread::spawn(move || {
         while let Ok(input) = event::read() {
-            let is_motion = input
-                .as_mouse_event()
-                .is_some_and(|mouse| mouse.kind.is_moved());
+            let is_motion = input.as_mouse_event().is_some_and(|mouse| mouse.kind.is_moved());
             if !is_motion && sender.send(Event::Input(input)).is_err() {
                 return;
             }

@@ -30,9 +30,7 @@ pub enum Role {
 }
 
 /// Backgrounds that stay apart from their neighbours, and under which black text reads.
-const CATEGORIES: [u8; 16] = [
-    111, 216, 150, 183, 222, 116, 217, 187, 75, 209, 114, 176, 179, 73, 211, 146,
-];
+const CATEGORIES: [u8; 16] = [111, 216, 150, 183, 222, 116, 217, 187, 75, 209, 114, 176, 179, 73, 211, 146];
 
 impl Role {
     /// The sign that stands for the role where there is no colour.
@@ -96,10 +94,7 @@ impl Theme {
 
     /// The row or cell under the cursor. Lay it over what is drawn: the text keeps its colour.
     pub fn selection(self) -> Style {
-        self.pick(238, 253)
-            .map_or(Style::new().reversed(), |paper| {
-                Style::new().bg(paper).bold()
-            })
+        self.pick(238, 253).map_or(Style::new().reversed(), |paper| Style::new().bg(paper).bold())
     }
 
     /// A fill that tells one warp, lane, register or bank from the next. It repeats after 16.
@@ -107,9 +102,7 @@ impl Theme {
         match self {
             Theme::Plain if index.is_multiple_of(2) => Style::new(),
             Theme::Plain => Style::new().reversed(),
-            _ => Style::new()
-                .fg(Color::Indexed(16))
-                .bg(Color::Indexed(CATEGORIES[index % CATEGORIES.len()])),
+            _ => Style::new().fg(Color::Indexed(16)).bg(Color::Indexed(CATEGORIES[index % CATEGORIES.len()])),
         }
     }
 

@@ -83,10 +83,7 @@ impl Cursor {
     }
 
     pub fn row_at(&self, at: Position, length: usize) -> Option<usize> {
-        let row = self
-            .area
-            .contains(at)
-            .then(|| self.top + usize::from(at.y - self.area.y))?;
+        let row = self.area.contains(at).then(|| self.top + usize::from(at.y - self.area.y))?;
         (row < length).then_some(row)
     }
 }
@@ -95,41 +92,21 @@ impl Cursor {
 pub fn notice(text: &str, theme: Theme, area: Rect, buffer: &mut Buffer) {
     let top = area.height / 3;
     let margin = area.width / 10;
-    let inner = Rect::new(
-        area.x + margin,
-        area.y + top,
-        area.width - 2 * margin,
-        area.height - top,
-    );
-    Paragraph::new(text)
-        .style(theme.style(Role::Dim))
-        .centered()
-        .wrap(Wrap { trim: true })
-        .render(inner, buffer);
+    let inner = Rect::new(area.x + margin, area.y + top, area.width - 2 * margin, area.height - top);
+    Paragraph::new(text).style(theme.style(Role::Dim)).centered().wrap(Wrap { trim: true }).render(inner, buffer);
 }
 
 pub fn panel<'a>(theme: Theme) -> Block<'a> {
-    Block::bordered()
-        .border_type(BorderType::Rounded)
-        .border_style(theme.style(Role::Border))
+    Block::bordered().border_type(BorderType::Rounded).border_style(theme.style(Role::Border))
 }
 
 /// A panel's title, which does not take the border's colour.
 pub fn title(theme: Theme, role: Role, text: &str) -> Span<'static> {
-    Span::styled(
-        format!(" {text} "),
-        ratatui::style::Style::reset().patch(theme.style(role)),
-    )
+    Span::styled(format!(" {text} "), ratatui::style::Style::reset().patch(theme.style(role)))
 }
 
 /// Clears a box in the middle of the screen, and gives its inside.
-pub fn dialog(
-    name: &str,
-    (width, height): (u16, usize),
-    theme: Theme,
-    area: Rect,
-    buffer: &mut Buffer,
-) -> Rect {
+pub fn dialog(name: &str, (width, height): (u16, usize), theme: Theme, area: Rect, buffer: &mut Buffer) -> Rect {
     let height = u16::try_from(height + 2).unwrap_or(u16::MAX);
     let place = area.centered(Constraint::Length(width + 4), Constraint::Length(height));
     let block = panel(theme)
@@ -194,10 +171,7 @@ pub fn flow(items: impl IntoIterator<Item = Line<'static>>, width: usize) -> Vec
 pub fn disarm(buffer: &mut Buffer) {
     let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     for cell in &mut buffer.content {
-        if cell
-            .symbol()
-            .contains(|letter: char| letter.is_control() || reorders(letter))
-        {
+        if cell.symbol().contains(|letter: char| letter.is_control() || reorders(letter)) {
             cell.set_char(' ');
         }
     }

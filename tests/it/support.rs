@@ -22,20 +22,10 @@ macro_rules! wavepong {
 }
 
 pub fn run(arguments: &[impl AsRef<OsStr>]) -> Ran {
-    let output = Command::new(PROGRAM)
-        .args(arguments)
-        .output()
-        .expect("the program starts");
+    let output = Command::new(PROGRAM).args(arguments).output().expect("the program starts");
     let text = |bytes: Vec<u8>| String::from_utf8(bytes).expect("the output is UTF-8");
-    let status = output
-        .status
-        .code()
-        .expect("the program is not killed by a signal");
-    Ran {
-        status,
-        stdout: text(output.stdout),
-        stderr: text(output.stderr),
-    }
+    let status = output.status.code().expect("the program is not killed by a signal");
+    Ran { status, stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 impl Ran {
@@ -55,8 +45,7 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout)
-            .unwrap_or_else(|error| panic!("{error}: {}", self.stderr))
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}", self.stderr))
     }
 }
 
@@ -78,18 +67,11 @@ pub fn sample(name: &str) -> PathBuf {
 /// Runs one of LLVM's tools and returns what it prints.
 pub fn llvm(tool: &str, arguments: &[&str], folder: &Path) -> String {
     let program = which::which(format!("{tool}-22"))
-        .or_else(|_| which::which(Path::new(option_env!("LLVM_SYS_221_PREFIX").unwrap_or("/usr")).join("bin").join(tool)))
+        .or_else(|_| {
+            which::which(Path::new(option_env!("LLVM_SYS_221_PREFIX").unwrap_or("/usr")).join("bin").join(tool))
+        })
         .expect("LLVM's tools are installed");
-    let output = Command::new(program)
-        .args(arguments)
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = Command::new(program).args(arguments).current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
-

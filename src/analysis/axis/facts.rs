@@ -41,26 +41,15 @@ pub(super) fn power_dividing(value: i64) -> u64 {
 /// A type's shape, with a scalar as one element.
 pub(super) fn sizes(ty: &Type) -> SmallVec<[u64; 2]> {
     let shape = if ty.rank() == 0 { &[1] } else { ty.shape() };
-    shape
-        .iter()
-        .map(|&size| power_dividing(size as i64))
-        .collect()
+    shape.iter().map(|&size| power_dividing(size as i64)).collect()
 }
 
 impl Axis {
-    pub(super) const UNKNOWN: Axis = Axis {
-        contiguity: 1,
-        divisibility: 1,
-        constancy: 1,
-    };
+    pub(super) const UNKNOWN: Axis = Axis { contiguity: 1, divisibility: 1, constancy: 1 };
 
     /// An axis without runs of consecutive values.
     pub(super) fn flat(divisibility: u64, constancy: u64) -> Axis {
-        Axis {
-            contiguity: 1,
-            divisibility: divisibility.clamp(1, UNBOUNDED),
-            constancy,
-        }
+        Axis { contiguity: 1, divisibility: divisibility.clamp(1, UNBOUNDED), constancy }
     }
 }
 
@@ -68,11 +57,7 @@ impl Facts {
     /// Facts for a value of type `ty`, from each dimension's index and size.
     pub(super) fn new(ty: &Type, mut axis: impl FnMut(usize, u64) -> Axis) -> Facts {
         Facts {
-            axes: sizes(ty)
-                .into_iter()
-                .enumerate()
-                .map(|(dim, size)| axis(dim, size))
-                .collect(),
+            axes: sizes(ty).into_iter().enumerate().map(|(dim, size)| axis(dim, size)).collect(),
             constant: None,
             unit: ty.pointee().map_or(1, Scalar::bytes) as u64,
             dips: false,
@@ -86,11 +71,7 @@ impl Facts {
 
     pub(super) fn uniform(ty: &Type, constant: i64) -> Facts {
         let facts = Facts::new(ty, |_, size| Axis::flat(power_dividing(constant), size));
-        Facts {
-            constant: Some(constant),
-            dips: ty.is_tensor() && constant < 0,
-            ..facts
-        }
+        Facts { constant: Some(constant), dips: ty.is_tensor() && constant < 0, ..facts }
     }
 
     /// The facts along `dim`.
@@ -101,19 +82,12 @@ impl Facts {
     /// What divides the first value of every run of `run` elements along `dim`.
     pub fn divisibility_of_runs(&self, dim: usize, run: u64) -> u64 {
         let axis = self.axis(dim);
-        if run >= axis.contiguity {
-            axis.divisibility
-        } else {
-            axis.divisibility.min(run * self.unit)
-        }
+        if run >= axis.contiguity { axis.divisibility } else { axis.divisibility.min(run * self.unit) }
     }
 
     /// What divides every element.
     pub(super) fn common_divisor(&self) -> u64 {
-        (0..self.axes.len())
-            .map(|dim| self.divisibility_of_runs(dim, 1))
-            .max()
-            .unwrap_or(1)
+        (0..self.axes.len()).map(|dim| self.divisibility_of_runs(dim, 1)).max().unwrap_or(1)
     }
 
     /// The length of the runs along `dim` that are consecutive and start at a multiple of their length.
@@ -125,11 +99,7 @@ impl Facts {
     /// The same facts with runs of consecutive values no longer than `limit`.
     pub(super) fn shortened(&self, dim: usize, limit: u64) -> Axis {
         let contiguity = self.axis(dim).contiguity.min(limit);
-        Axis {
-            contiguity,
-            divisibility: self.divisibility_of_runs(dim, contiguity),
-            ..self.axis(dim)
-        }
+        Axis { contiguity, divisibility: self.divisibility_of_runs(dim, contiguity), ..self.axis(dim) }
     }
 
     /// What holds of a value that is either this one or `other`.

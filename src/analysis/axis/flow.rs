@@ -22,34 +22,20 @@ pub fn slots(module: &Module, id: OpId) -> Vec<Slot> {
         Some((&block.arguments, block.terminator()?))
     };
     let at = |op, operand| Use { op, operand };
-    let slot = |sources, values| Slot {
-        op: id,
-        sources,
-        values,
-    };
+    let slot = |sources, values| Slot { op: id, sources, values };
     let results = op.results.iter().copied().enumerate();
     match (&op.kind, region(0), region(1)) {
         (OpKind::For, Some((arguments, end)), _) => results
-            .map(|(i, result)| {
-                slot(
-                    smallvec![at(id, 3 + i), at(end, i)],
-                    smallvec![arguments[1 + i], result],
-                )
-            })
+            .map(|(i, result)| slot(smallvec![at(id, 3 + i), at(end, i)], smallvec![arguments[1 + i], result]))
             .collect(),
-        (OpKind::If, Some((_, then)), Some((_, otherwise))) => results
-            .map(|(i, result)| slot(smallvec![at(then, i), at(otherwise, i)], smallvec![result]))
-            .collect(),
+        (OpKind::If, Some((_, then)), Some((_, otherwise))) => {
+            results.map(|(i, result)| slot(smallvec![at(then, i), at(otherwise, i)], smallvec![result])).collect()
+        }
         (OpKind::While, Some((tested, condition)), Some((arguments, end))) => {
             let entering = tested.iter().enumerate();
-            let entering = entering
-                .map(|(i, &value)| slot(smallvec![at(id, i), at(end, i)], smallvec![value]));
-            let leaving = results.map(|(i, result)| {
-                slot(
-                    smallvec![at(condition, 1 + i)],
-                    smallvec![arguments[i], result],
-                )
-            });
+            let entering = entering.map(|(i, &value)| slot(smallvec![at(id, i), at(end, i)], smallvec![value]));
+            let leaving =
+                results.map(|(i, result)| slot(smallvec![at(condition, 1 + i)], smallvec![arguments[i], result]));
             entering.chain(leaving).collect()
         }
         _ => Vec::new(),
@@ -58,27 +44,18 @@ pub fn slots(module: &Module, id: OpId) -> Vec<Slot> {
 
 /// Every slot of the module, in program order.
 pub fn all_slots(module: &Module) -> Vec<Slot> {
-    module
-        .walk()
-        .into_iter()
-        .flat_map(|op| slots(module, op))
-        .collect()
+    module.walk().into_iter().flat_map(|op| slots(module, op)).collect()
 }
 
 /// The operands that only hand a value on to one of these slots.
 pub fn feeding(slots: &[Slot]) -> FxHashSet<Use> {
-    slots
-        .iter()
-        .flat_map(|slot| slot.sources.iter().copied())
-        .collect()
+    slots.iter().flat_map(|slot| slot.sources.iter().copied()).collect()
 }
 
 impl Slot {
     /// The values that its sources hold now.
     pub fn incoming<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Value> + 'a {
-        self.sources
-            .iter()
-            .map(|source| module[source.op].operands[source.operand])
+        self.sources.iter().map(|source| module[source.op].operands[source.operand])
     }
 
     /// Adds a slot of the same type, fed by the same values, after the op's last.
@@ -87,10 +64,7 @@ impl Slot {
         let sources = self.sources.iter().map(|source| {
             let operands = &mut module[source.op].operands;
             operands.push(operands[source.operand]);
-            Use {
-                op: source.op,
-                operand: operands.len() - 1,
-            }
+            Use { op: source.op, operand: operands.len() - 1 }
         });
         let sources = sources.collect();
         let values = self.values.iter().map(|&value| {
@@ -103,11 +77,7 @@ impl Slot {
             }
             copy
         });
-        Slot {
-            op: self.op,
-            sources,
-            values: values.collect(),
-        }
+        Slot { op: self.op, sources, values: values.collect() }
     }
 
     /// Removes a slot whose values are unused. The op's later slots shift, so remove the last one first.

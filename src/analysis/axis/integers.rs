@@ -11,11 +11,7 @@ fn unsigned(value: i64, bits: usize) -> u64 {
 }
 
 fn wrapped(value: i64, bits: usize) -> i64 {
-    if bits == 1 {
-        value & 1
-    } else {
-        signed(value, bits)
-    }
+    if bits == 1 { value & 1 } else { signed(value, bits) }
 }
 
 /// `None` for a float op, and where the result is undefined.

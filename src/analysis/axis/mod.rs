@@ -31,9 +31,7 @@ impl Axes {
 
     /// Nothing is known of a value that is newer than the analysis.
     pub fn facts(&self, module: &Module, value: Value) -> Facts {
-        self.0[value]
-            .clone()
-            .unwrap_or_else(|| Facts::unknown(module.ty(value)))
+        self.0[value].clone().unwrap_or_else(|| Facts::unknown(module.ty(value)))
     }
 
     /// The integer that a value always has, in every element and every iteration.
@@ -45,15 +43,11 @@ impl Axes {
     pub fn addresses(&self, module: &Module, op: OpId) -> Option<Facts> {
         use OpKind::*;
         match (&module[op].kind, module[op].required()) {
+            (Load { .. } | Store { .. } | AtomicRmw { .. } | AtomicCas { .. } | AsyncCopy { .. }, [pointers, ..]) => {
+                Some(self.facts(module, *pointers))
+            }
             (
-                Load { .. } | Store { .. } | AtomicRmw { .. } | AtomicCas { .. } | AsyncCopy { .. },
-                [pointers, ..],
-            ) => Some(self.facts(module, *pointers)),
-            (
-                BufferLoad { .. }
-                | BufferStore { .. }
-                | BufferAtomicRmw { .. }
-                | BufferLoadToLocal { .. },
+                BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. },
                 &[base, offsets, ..],
             ) => {
                 let ty = module.ty(offsets).with_element(module.ty(base).element()?);
@@ -72,15 +66,9 @@ impl Axes {
             return 1;
         };
         let mask = module[op].optional(Role::Mask);
-        let masked = mask.map_or(u64::MAX, |mask| {
-            self.facts(module, mask).axis(dim).constancy
-        });
+        let masked = mask.map_or(u64::MAX, |mask| self.facts(module, mask).axis(dim).constancy);
         let widest = WIDEST_ACCESS_BITS as u64 / 8 / addresses.unit;
-        addresses
-            .aligned_run(dim)
-            .max(self.promised_run(module, op))
-            .min(masked)
-            .min(widest) as usize
+        addresses.aligned_run(dim).max(self.promised_run(module, op)).min(masked).min(widest) as usize
     }
 
     /// Triton records on a buffer op how wide it may be, since its offsets may have lost their hints.
@@ -91,10 +79,7 @@ impl Axes {
 
     /// How many consecutive registers of `layout`, the layout of its pointers, an access moves at once.
     pub fn vector_width(&self, module: &Module, op: OpId, layout: &RegisterLayout) -> usize {
-        let along = |&dim: &usize| {
-            self.vector_width_along(module, op, dim)
-                .min(layout.contiguous_registers(dim))
-        };
+        let along = |&dim: &usize| self.vector_width_along(module, op, dim).min(layout.contiguous_registers(dim));
         layout.order().first().map_or(1, along)
     }
 
@@ -118,13 +103,8 @@ impl Axes {
 
     fn visit_op(&mut self, module: &Module, id: OpId) {
         let op = &module[id];
-        op.blocks()
-            .for_each(|block| self.visit_block(module, block));
-        let operands: Vec<Facts> = op
-            .operands
-            .iter()
-            .map(|&operand| self.facts(module, operand))
-            .collect();
+        op.blocks().for_each(|block| self.visit_block(module, block));
+        let operands: Vec<Facts> = op.operands.iter().map(|&operand| self.facts(module, operand)).collect();
         for &result in &op.results {
             let mut facts = transfer::of_result(module, op, module.ty(result), &operands);
             transfer::apply_hints(&mut facts, module.ty(result), &op.attrs);
@@ -135,16 +115,9 @@ impl Axes {
     /// Starts from what enters the op, and weakens it until the regions keep it true.
     fn visit_control_flow(&mut self, module: &Module, id: OpId) {
         let op = &module[id];
-        if let (OpKind::For, [lower, _, step, ..], [counter, ..]) =
-            (&op.kind, &op.operands[..], module.arguments(id))
-        {
-            let facts = self
-                .facts(module, *lower)
-                .either(&self.facts(module, *step));
-            self.0[*counter] = Some(Facts {
-                constant: None,
-                ..facts
-            });
+        if let (OpKind::For, [lower, _, step, ..], [counter, ..]) = (&op.kind, &op.operands[..], module.arguments(id)) {
+            let facts = self.facts(module, *lower).either(&self.facts(module, *step));
+            self.0[*counter] = Some(Facts { constant: None, ..facts });
         }
         let slots = flow::slots(module, id);
         self.merge(module, &slots);
@@ -167,15 +140,10 @@ impl Axes {
     fn merge(&mut self, module: &Module, slots: &[flow::Slot]) -> bool {
         let mut changed = false;
         for slot in slots {
-            let known = slot
-                .incoming(module)
-                .chain([slot.values[0]])
-                .filter_map(|value| self.0[value].clone());
+            let known = slot.incoming(module).chain([slot.values[0]]).filter_map(|value| self.0[value].clone());
             let merged = known.reduce(|all, one| all.either(&one));
             changed |= merged != self.0[slot.values[0]];
-            slot.values
-                .iter()
-                .for_each(|&value| self.0[value] = merged.clone());
+            slot.values.iter().for_each(|&value| self.0[value] = merged.clone());
         }
         changed
     }

@@ -33,17 +33,12 @@ impl Activity {
             AsyncCopy { .. } | BufferLoadToLocal { .. } | TmaLoad { .. } => Activity::Copy,
             LocalLoad | LocalLoadPackedTransposed => Activity::LdsLoad,
             LocalStore | LocalAlloc if module.lds_written(op).is_some() => Activity::LdsStore,
-            AsyncWait { .. }
-            | InstructionWait { .. }
-            | WaitBarrier
-            | TmaStoreWait { .. }
-            | WarpGroupDotWait { .. } => Activity::Wait,
-            Barrier { .. }
-            | SBarrier
-            | CondBarrier
-            | Fence { .. }
-            | SWaitcnt { .. }
-            | CounterWait { .. } => Activity::Synchronise,
+            AsyncWait { .. } | InstructionWait { .. } | WaitBarrier | TmaStoreWait { .. } | WarpGroupDotWait { .. } => {
+                Activity::Wait
+            }
+            Barrier { .. } | SBarrier | CondBarrier | Fence { .. } | SWaitcnt { .. } | CounterWait { .. } => {
+                Activity::Synchronise
+            }
             SetPrio { .. } => Activity::Priority,
             SchedBarrier { .. } | SchedGroupBarrier { .. } | SchedHint => Activity::Hint,
             _ => Activity::Other,
@@ -57,10 +52,7 @@ impl Activity {
 
     /// Whether a schedule adds such ops around the loop's own.
     pub fn is_scaffolding(self) -> bool {
-        matches!(
-            self,
-            Activity::Synchronise | Activity::Priority | Activity::Hint
-        )
+        matches!(self, Activity::Synchronise | Activity::Priority | Activity::Hint)
     }
 }
 
@@ -76,12 +68,8 @@ pub fn describe(module: &Module, id: OpId) -> String {
         Activity::Wait => "wait",
         _ => op.kind.name(),
     };
-    let shape = op
-        .results
-        .iter()
-        .chain(&op.operands)
-        .map(|&value| module.ty(value).shape())
-        .find(|shape| !shape.is_empty());
+    let shape =
+        op.results.iter().chain(&op.operands).map(|&value| module.ty(value).shape()).find(|shape| !shape.is_empty());
     match shape.filter(|_| op.results.len() <= 1) {
         Some(shape) => format!("the {} {noun}", itertools::join(shape, "×")),
         None => format!("the {noun}"),

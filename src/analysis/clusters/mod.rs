@@ -63,9 +63,7 @@ pub struct Offset {
 impl LoopClusters {
     /// The index of the cluster that holds an op of the body.
     pub fn cluster_of(&self, op: OpId) -> Option<usize> {
-        self.clusters
-            .iter()
-            .position(|cluster| cluster.ops.contains(&op))
+        self.clusters.iter().position(|cluster| cluster.ops.contains(&op))
     }
 
     /// Whether anything sets the loop's warps against each other.
@@ -89,19 +87,9 @@ impl Cluster {
 
 /// The loop that matters most: of those with a dot directly in their body, the first with the most.
 pub fn main_loop(module: &Module) -> Option<OpId> {
-    let dots = |body: BlockId| {
-        module[body]
-            .ops()
-            .iter()
-            .filter(|&&op| module[op].kind.is_dot())
-            .count()
-    };
+    let dots = |body: BlockId| module[body].ops().iter().filter(|&&op| module[op].kind.is_dot()).count();
     let loops = module.for_loops();
-    loops
-        .iter()
-        .rev()
-        .max_by_key(|of| dots(of.body))
-        .map(|of| of.op)
+    loops.iter().rev().max_by_key(|of| dots(of.body)).map(|of| of.op)
 }
 
 /// `None` for an op that is no `scf.for`.
@@ -110,21 +98,13 @@ pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
     let offset = offset_of(module, op);
     let mut parts = split(module, body, offset.is_none());
     // A barrier that opens the body ends the previous iteration's last cluster.
-    if let [
-        (opening, end @ Boundary::Barrier { .. }),
-        (next, _),
-        ..,
-        (closing, last @ Boundary::Open),
-    ] = &mut parts[..]
-        && opening
-            .iter()
-            .all(|&op| !Activity::of(module, op).is_work())
+    if let [(opening, end @ Boundary::Barrier { .. }), (next, _), .., (closing, last @ Boundary::Open)] = &mut parts[..]
+        && opening.iter().all(|&op| !Activity::of(module, op).is_work())
     {
         *last = match *end {
-            Boundary::Barrier { op, fenced } => Boundary::Barrier {
-                op,
-                fenced: fenced || ends_fenced(module, closing),
-            },
+            Boundary::Barrier { op, fenced } => {
+                Boundary::Barrier { op, fenced: fenced || ends_fenced(module, closing) }
+            }
             other => other,
         };
         next.splice(..0, opening.drain(..));
@@ -135,39 +115,18 @@ pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
     let mut clusters: Vec<Cluster> = Vec::new();
     for (ops, end) in parts {
         let kind = kind_of(module, &ops);
-        let number = clusters
-            .iter()
-            .filter(|cluster| cluster.kind == kind)
-            .count();
-        clusters.push(Cluster {
-            kind,
-            number,
-            priority: priority_of(module, &ops, &mut priority),
-            ops,
-            end,
-        });
+        let number = clusters.iter().filter(|cluster| cluster.kind == kind).count();
+        clusters.push(Cluster { kind, number, priority: priority_of(module, &ops, &mut priority), ops, end });
     }
-    Some(LoopClusters {
-        op,
-        clusters,
-        offset,
-    })
+    Some(LoopClusters { op, clusters, offset })
 }
 
 pub fn offset_of(module: &Module, of: OpId) -> Option<Offset> {
-    let (before, after) = module[module.block_of(of)]
-        .ops()
-        .split_at(module.position(of));
+    let (before, after) = module[module.block_of(of)].ops().split_at(module.position(of));
     let is_gate = |op: &&OpId| module[**op].kind == OpKind::CondBarrier;
     // The gates come in pairs, so an odd number before the loop means that one is still closed.
-    let hold = before
-        .iter()
-        .rfind(is_gate)
-        .filter(|_| before.iter().filter(is_gate).count() % 2 == 1)?;
-    Some(Offset {
-        hold: *hold,
-        release: after.iter().find(is_gate).copied(),
-    })
+    let hold = before.iter().rfind(is_gate).filter(|_| before.iter().filter(is_gate).count() % 2 == 1)?;
+    Some(Offset { hold: *hold, release: after.iter().find(is_gate).copied() })
 }
 
 /// Whether the op waits for copies, and no barrier or further wait follows before anything touches memory.
@@ -182,52 +141,33 @@ pub fn needs_barrier_after(module: &Module, op: OpId) -> bool {
         return false;
     }
     let mut rest = module[module.block_of(op)].ops()[module.position(op) + 1..].iter();
-    let may_use_lds =
-        |op: OpId| !module[op].regions.is_empty() || module[op].kind == OpKind::ConvertLayout;
+    let may_use_lds = |op: OpId| !module[op].regions.is_empty() || module[op].kind == OpKind::ConvertLayout;
     let next = rest.find(|&&next| may_use_lds(next) || !module.effects(next).is_pure());
     !next.is_some_and(|&next| {
-        is_wait(next)
-            || matches!(module[next].kind, OpKind::Barrier { fenced } if fenced != Fenced::None)
+        is_wait(next) || matches!(module[next].kind, OpKind::Barrier { fenced } if fenced != Fenced::None)
     })
 }
 
 /// Cuts a body after each barrier and, if `at_priorities`, around each dot that has a priority of its own.
 fn split(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<(Vec<OpId>, Boundary)> {
-    let is_dot = |index: Option<usize>| {
-        index
-            .and_then(|index| body.get(index))
-            .is_some_and(|&op| module[op].kind.is_dot())
-    };
-    let sets_priority = |index: usize| {
-        body.get(index)
-            .is_some_and(|&op| priority_set_by(module, op).is_some())
-    };
+    let is_dot =
+        |index: Option<usize>| index.and_then(|index| body.get(index)).is_some_and(|&op| module[op].kind.is_dot());
+    let sets_priority = |index: usize| body.get(index).is_some_and(|&op| priority_set_by(module, op).is_some());
     let mut parts: Vec<(Vec<OpId>, Boundary)> = Vec::new();
     let mut ops: Vec<OpId> = Vec::new();
     for (index, &op) in body.iter().enumerate() {
-        let trails = matches!(
-            module[op].kind,
-            OpKind::SchedBarrier { .. }
-                | OpKind::Fence {
-                    order: MemoryOrder::Acquire
-                }
-        );
+        let trails =
+            matches!(module[op].kind, OpKind::SchedBarrier { .. } | OpKind::Fence { order: MemoryOrder::Acquire });
         if let Some((previous, _)) = parts.last_mut().filter(|_| trails && ops.is_empty()) {
             previous.push(op);
             continue;
         }
         ops.push(op);
-        let borders_a_dot = sets_priority(index + 1) && is_dot(Some(index + 2))
-            || sets_priority(index) && is_dot(index.checked_sub(1));
+        let borders_a_dot =
+            sets_priority(index + 1) && is_dot(Some(index + 2)) || sets_priority(index) && is_dot(index.checked_sub(1));
         let end = match module[op].kind {
-            OpKind::Barrier { fenced } => Boundary::Barrier {
-                op,
-                fenced: fenced != Fenced::None,
-            },
-            OpKind::SBarrier => Boundary::Barrier {
-                op,
-                fenced: ends_fenced(module, &ops),
-            },
+            OpKind::Barrier { fenced } => Boundary::Barrier { op, fenced: fenced != Fenced::None },
+            OpKind::SBarrier => Boundary::Barrier { op, fenced: ends_fenced(module, &ops) },
             _ if needs_barrier_after(module, op) => Boundary::AfterWait(op),
             _ if at_priorities && borders_a_dot => Boundary::Open,
             _ => continue,
@@ -243,9 +183,7 @@ fn split(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<(Vec<OpId>,
         }
     }
     match parts.last_mut() {
-        Some((previous, _)) if ops.iter().all(|&op| !Activity::of(module, op).is_work()) => {
-            previous.append(&mut ops)
-        }
+        Some((previous, _)) if ops.iter().all(|&op| !Activity::of(module, op).is_work()) => previous.append(&mut ops),
         _ => parts.push((ops, Boundary::Open)),
     }
     parts
@@ -253,36 +191,23 @@ fn split(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<(Vec<OpId>,
 
 /// Whether the ops wait for all their LDS accesses after making the last.
 fn ends_fenced(module: &Module, ops: &[OpId]) -> bool {
-    let uses_lds = |op: OpId| {
-        matches!(
-            Activity::of(module, op),
-            Activity::LdsLoad | Activity::LdsStore
-        )
-    };
-    ops.iter()
-        .rev()
-        .take_while(|&&op| !uses_lds(op))
-        .any(|&op| match module[op].kind {
-            OpKind::Fence { order } => matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel),
-            OpKind::CounterWait { lds, .. } => lds == Some(0),
-            // Bits 8 to 11 hold the count of LDS accesses that may remain.
-            OpKind::SWaitcnt { bits } => bits >> 8 & 0xF == 0,
-            _ => false,
-        })
+    let uses_lds = |op: OpId| matches!(Activity::of(module, op), Activity::LdsLoad | Activity::LdsStore);
+    ops.iter().rev().take_while(|&&op| !uses_lds(op)).any(|&op| match module[op].kind {
+        OpKind::Fence { order } => matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel),
+        OpKind::CounterWait { lds, .. } => lds == Some(0),
+        // Bits 8 to 11 hold the count of LDS accesses that may remain.
+        OpKind::SWaitcnt { bits } => bits >> 8 & 0xF == 0,
+        _ => false,
+    })
 }
 
 fn kind_of(module: &Module, ops: &[OpId]) -> ClusterKind {
-    let has = |wanted: &[Activity]| {
-        ops.iter()
-            .any(|&op| wanted.contains(&Activity::of(module, op)))
-    };
+    let has = |wanted: &[Activity]| ops.iter().any(|&op| wanted.contains(&Activity::of(module, op)));
     let uses_lds = has(&[Activity::LdsLoad, Activity::LdsStore, Activity::Copy]);
     match has(&[Activity::Dot]) {
         true if uses_lds => ClusterKind::Mixed,
         true => ClusterKind::Dot,
-        false if uses_lds || has(&[Activity::GlobalLoad, Activity::GlobalStore]) => {
-            ClusterKind::Memory
-        }
+        false if uses_lds || has(&[Activity::GlobalLoad, Activity::GlobalStore]) => ClusterKind::Memory,
         false => ClusterKind::Other,
     }
 }

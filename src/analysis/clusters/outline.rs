@@ -10,25 +10,10 @@ use crate::ir::{Module, OpId};
 pub fn outline(module: &Module, of: OpId) -> String {
     let mut words = Vec::new();
     for cluster in of_loop(module, of).map_or(Vec::new(), |found| found.clusters) {
-        let letters = cluster
-            .ops
-            .iter()
-            .filter_map(|&op| letter(Activity::of(module, op)))
-            .dedup_with_count();
-        let work = letters
-            .map(|(run, letter)| {
-                if run == 1 {
-                    letter.to_owned()
-                } else {
-                    format!("{letter}×{run}")
-                }
-            })
-            .join(" ");
-        words.push(if cluster.priority > 0 {
-            format!("{work}↑{}", cluster.priority)
-        } else {
-            work
-        });
+        let letters = cluster.ops.iter().filter_map(|&op| letter(Activity::of(module, op))).dedup_with_count();
+        let work =
+            letters.map(|(run, letter)| if run == 1 { letter.to_owned() } else { format!("{letter}×{run}") }).join(" ");
+        words.push(if cluster.priority > 0 { format!("{work}↑{}", cluster.priority) } else { work });
         words.extend(match cluster.end {
             Boundary::Barrier { fenced: false, .. } => Some(":".to_owned()),
             Boundary::Barrier { .. } | Boundary::AfterWait(_) => Some("|".to_owned()),

@@ -20,46 +20,21 @@ struct Footprint {
 
 pub fn dependencies(module: &Module, of: &ForLoop, ops: &[OpId]) -> Vec<Dependency> {
     let (aliases, slots) = (Aliases::of(module), Slots::of(module, of));
-    let matters = |op: &&OpId| {
-        !module.effects(**op).is_pure() && !Activity::of(module, **op).is_scaffolding()
-    };
-    let footprints = ops
-        .iter()
-        .filter(matters)
-        .map(|&op| footprint(module, op))
-        .collect_vec();
+    let matters = |op: &&OpId| !module.effects(**op).is_pure() && !Activity::of(module, **op).is_scaffolding();
+    let footprints = ops.iter().filter(matters).map(|&op| footprint(module, op)).collect_vec();
     let mut found = Vec::new();
-    for ((i, first), (j, second)) in
-        iproduct!(footprints.iter().enumerate(), footprints.iter().enumerate())
-    {
+    for ((i, first), (j, second)) in iproduct!(footprints.iter().enumerate(), footprints.iter().enumerate()) {
         let nearest = usize::from(i >= j);
-        let mut add = |reason, distance| {
-            found.push(Dependency {
-                from: first.op,
-                to: second.op,
-                reason,
-                distance,
-            })
-        };
-        for (&(one, wrote), &(other, writes)) in
-            iproduct!(&first.lds, &second.lds).filter(|_| i != j)
-        {
+        let mut add = |reason, distance| found.push(Dependency { from: first.op, to: second.op, reason, distance });
+        for (&(one, wrote), &(other, writes)) in iproduct!(&first.lds, &second.lds).filter(|_| i != j) {
             let overlap = |distance| match distance {
                 0 if one == other => Overlap::Certain,
                 _ => slots.overlap(one, other, distance),
             };
-            if let Some(hazard) =
-                hazard(wrote, writes).filter(|_| aliases.share_an_allocation(one, other))
-                && let Some(distance) =
-                    (nearest..=FURTHEST).find(|&distance| overlap(distance) != Overlap::Never)
+            if let Some(hazard) = hazard(wrote, writes).filter(|_| aliases.share_an_allocation(one, other))
+                && let Some(distance) = (nearest..=FURTHEST).find(|&distance| overlap(distance) != Overlap::Never)
             {
-                add(
-                    Reason::Lds {
-                        hazard,
-                        certain: overlap(distance) == Overlap::Certain,
-                    },
-                    distance,
-                );
+                add(Reason::Lds { hazard, certain: overlap(distance) == Overlap::Certain }, distance);
             }
         }
         let is_global = |effects: Effects| effects.reads_global || effects.writes_global;
@@ -68,10 +43,7 @@ pub fn dependencies(module: &Module, of: &ForLoop, ops: &[OpId]) -> Vec<Dependen
                 .into_iter()
                 .for_each(|hazard| add(Reason::Global(hazard), 0));
         }
-        if i < j
-            && (relies_on_order(module, first.op, second.op)
-                || relies_on_order(module, second.op, first.op))
-        {
+        if i < j && (relies_on_order(module, first.op, second.op) || relies_on_order(module, second.op, first.op)) {
             add(Reason::Wait, 0);
         }
     }
@@ -84,11 +56,7 @@ fn footprint(module: &Module, op: OpId) -> Footprint {
         lds.extend(module.lds_read(inner).into_iter().map(|view| (view, false)));
         lds.extend(module.lds_written(inner).map(|view| (view, true)));
     }
-    Footprint {
-        op,
-        effects: module.effects(op),
-        lds,
-    }
+    Footprint { op, effects: module.effects(op), lds }
 }
 
 fn hazard(first_writes: bool, second_writes: bool) -> Option<Hazard> {
@@ -106,9 +74,7 @@ fn relies_on_order(module: &Module, op: OpId, other: OpId) -> bool {
     match module[op].kind {
         OpKind::AsyncCommit => module[op].operands.is_empty() && activity == Activity::Copy,
         OpKind::AsyncWait { .. } => module[op].operands.is_empty() && *kind == OpKind::AsyncCommit,
-        OpKind::LocalLoad => {
-            module[op].optional(Role::Token).is_none() && activity == Activity::Wait
-        }
+        OpKind::LocalLoad => module[op].optional(Role::Token).is_none() && activity == Activity::Wait,
         OpKind::WaitBarrier | OpKind::WarpGroupDotWait { .. } => activity.is_work(),
         _ => false,
     }

@@ -57,46 +57,26 @@ pub struct Limits {
 
 impl Graph {
     pub fn of(module: &Module, of: &ForLoop) -> Graph {
-        let ops = module[of.body]
-            .ops()
-            .iter()
-            .copied()
-            .filter(|&op| op != of.terminator)
-            .collect_vec();
+        let ops = module[of.body].ops().iter().copied().filter(|&op| op != of.terminator).collect_vec();
         let mut dependencies = Vec::new();
         for &to in &ops {
-            for (value, from, distance) in module
-                .inputs(to)
-                .into_iter()
-                .filter_map(|value| producer(module, of, value))
+            for (value, from, distance) in module.inputs(to).into_iter().filter_map(|value| producer(module, of, value))
             {
-                dependencies.push(Dependency {
-                    from,
-                    to,
-                    reason: Reason::Value(value),
-                    distance,
-                });
+                dependencies.push(Dependency { from, to, reason: Reason::Value(value), distance });
             }
         }
         dependencies.extend(memory::dependencies(module, of, &ops));
-        Graph {
-            ops,
-            dependencies: dependencies.into_iter().unique().collect(),
-        }
+        Graph { ops, dependencies: dependencies.into_iter().unique().collect() }
     }
 
     /// What the op waits for.
     pub fn leading_to(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
-        self.dependencies
-            .iter()
-            .filter(move |dependency| dependency.to == op)
+        self.dependencies.iter().filter(move |dependency| dependency.to == op)
     }
 
     /// What waits for the op.
     pub fn out_of(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
-        self.dependencies
-            .iter()
-            .filter(move |dependency| dependency.from == op)
+        self.dependencies.iter().filter(move |dependency| dependency.from == op)
     }
 
     pub fn limits(&self, op: OpId) -> Limits {
@@ -108,20 +88,14 @@ impl Graph {
                 .filter(same_iteration)
                 .max_by_key(|dependency| position(dependency.from))
                 .copied(),
-            below: self
-                .out_of(op)
-                .filter(same_iteration)
-                .min_by_key(|dependency| position(dependency.to))
-                .copied(),
+            below: self.out_of(op).filter(same_iteration).min_by_key(|dependency| position(dependency.to)).copied(),
         }
     }
 
     /// The dependencies that the ops break in the order that they have in `reordered`.
     pub fn broken_in<'a>(&'a self, reordered: &'a Module) -> impl Iterator<Item = &'a Dependency> {
         self.dependencies.iter().filter(|dependency| {
-            let Dependency {
-                from, to, distance, ..
-            } = **dependency;
+            let Dependency { from, to, distance, .. } = **dependency;
             distance == 0
                 && reordered.is_live(from)
                 && reordered.is_live(to)
@@ -138,41 +112,24 @@ impl Graph {
         while let Some((lead, op)) = work.pop_first() {
             if let Entry::Vacant(unseen) = leads.entry(op) {
                 unseen.insert(lead);
-                let feeding = self
-                    .leading_to(op)
-                    .filter(|dependency| dependency.carries_data());
-                work.extend(
-                    feeding.map(|dependency| (lead + dependency.distance, dependency.from)),
-                );
+                let feeding = self.leading_to(op).filter(|dependency| dependency.carries_data());
+                work.extend(feeding.map(|dependency| (lead + dependency.distance, dependency.from)));
             }
         }
         let deepest = leads.values().copied().max().unwrap_or(0);
-        leads
-            .into_iter()
-            .map(|(op, lead)| (op, deepest - lead))
-            .collect()
+        leads.into_iter().map(|(op, lead)| (op, deepest - lead)).collect()
     }
 }
 
 impl Dependency {
     /// Whether `to` uses what `from` made, rather than only having to keep out of its way.
     pub fn carries_data(&self) -> bool {
-        matches!(
-            self.reason,
-            Reason::Value(_)
-                | Reason::Lds {
-                    hazard: Hazard::ReadAfterWrite,
-                    ..
-                }
-        )
+        matches!(self.reason, Reason::Value(_) | Reason::Lds { hazard: Hazard::ReadAfterWrite, .. })
     }
 
     /// Whether breaking it is known to change the result.
     pub fn is_certain(&self) -> bool {
-        matches!(
-            self.reason,
-            Reason::Value(_) | Reason::Lds { certain: true, .. } | Reason::Wait
-        )
+        matches!(self.reason, Reason::Value(_) | Reason::Lds { certain: true, .. } | Reason::Wait)
     }
 
     /// Such as "the 256×64 LDS store overwrites the slot that the 256×32 LDS load reads".
@@ -185,18 +142,10 @@ impl Dependency {
         };
         let text = match self.reason {
             Reason::Value(_) => format!("{to} uses the result of {from}"),
-            Reason::Lds {
-                hazard,
-                certain: true,
-            } => through(hazard, "the slot"),
-            Reason::Lds {
-                hazard,
-                certain: false,
-            } => through(hazard, "what may be the slot"),
+            Reason::Lds { hazard, certain: true } => through(hazard, "the slot"),
+            Reason::Lds { hazard, certain: false } => through(hazard, "what may be the slot"),
             Reason::Global(hazard) => through(hazard, "what may be the memory"),
-            Reason::Wait => format!(
-                "{to} must follow {from}, since only their order says which copies are waited for"
-            ),
+            Reason::Wait => format!("{to} must follow {from}, since only their order says which copies are waited for"),
         };
         match self.distance {
             0 => text,

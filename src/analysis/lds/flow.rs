@@ -15,10 +15,7 @@ pub struct Flow {
 
 impl Flow {
     pub fn of(module: &Module) -> Flow {
-        let mut flow = Flow {
-            sources: SecondaryMap::new(),
-            targets: SecondaryMap::new(),
-        };
+        let mut flow = Flow { sources: SecondaryMap::new(), targets: SecondaryMap::new() };
         for op in module.walk() {
             for (from, to) in copies(module, op) {
                 flow.sources[to].push(from);
@@ -47,23 +44,15 @@ impl Flow {
             seen.extend(self.sources(value));
             next += 1;
         }
-        seen.into_iter()
-            .filter(|&value| self.sources(value).is_empty())
-            .collect()
+        seen.into_iter().filter(|&value| self.sources(value).is_empty()).collect()
     }
 }
 
 /// The pairs (from, to) that one op passes on.
 fn copies(module: &Module, id: OpId) -> Vec<(Value, Value)> {
     let op = &module[id];
-    let sent = op
-        .operands
-        .iter()
-        .skip(usize::from(op.kind == OpKind::CondBranch));
-    let received = op
-        .successors
-        .iter()
-        .flat_map(|&block| &module[block].arguments);
+    let sent = op.operands.iter().skip(usize::from(op.kind == OpKind::CondBranch));
+    let received = op.successors.iter().flat_map(|&block| &module[block].arguments);
     let mut copies: Vec<(Value, Value)> = sent.copied().zip(received.copied()).collect();
     for slot in slots(module, id) {
         copies.extend(slot.incoming(module).cartesian_product(slot.values.clone()));
@@ -78,11 +67,7 @@ impl Aliases {
     pub fn of(module: &Module) -> Aliases {
         let (flow, uses) = (Flow::of(module), module.uses());
         let mut roots: SecondaryMap<Value, Vec<OpId>> = SecondaryMap::new();
-        for alloc in module
-            .walk()
-            .into_iter()
-            .filter(|&op| module[op].kind == OpKind::LocalAlloc)
-        {
+        for alloc in module.walk().into_iter().filter(|&op| module[op].kind == OpKind::LocalAlloc) {
             let mut views = vec![module[alloc].result()];
             while let Some(view) = views.pop() {
                 if module.ty(view).as_memdesc().is_none() || roots[view].contains(&alloc) {
@@ -94,9 +79,7 @@ impl Aliases {
                     let user = &module[usage.op];
                     match user.kind {
                         OpKind::For | OpKind::While => {}
-                        OpKind::WarpGroupDotWait { .. } => {
-                            views.extend(user.results.get(usage.operand))
-                        }
+                        OpKind::WarpGroupDotWait { .. } => views.extend(user.results.get(usage.operand)),
                         _ => views.extend(&user.results),
                     }
                 }
@@ -111,8 +94,6 @@ impl Aliases {
     }
 
     pub fn share_an_allocation(&self, one: Value, other: Value) -> bool {
-        self.allocations(one)
-            .iter()
-            .any(|alloc| self.allocations(other).contains(alloc))
+        self.allocations(one).iter().any(|alloc| self.allocations(other).contains(alloc))
     }
 }

@@ -54,10 +54,7 @@ impl Plan {
     pub fn of(module: &Module) -> Result<Plan> {
         let mut buffers = buffers(module)?;
         let mut placed: Vec<Buffer> = Vec::new();
-        for buffer in buffers
-            .iter_mut()
-            .sorted_by_key(|buffer| Reverse(buffer.bytes))
-        {
+        for buffer in buffers.iter_mut().sorted_by_key(|buffer| Reverse(buffer.bytes)) {
             let rivals = placed.iter().filter(|other| other.is_live_with(buffer));
             for rival in rivals.sorted_by_key(|rival| rival.offset) {
                 if buffer.shares_bytes_with(rival) {
@@ -79,11 +76,7 @@ impl Plan {
     }
 
     pub fn bytes(&self) -> usize {
-        self.buffers
-            .iter()
-            .map(|buffer| buffer.range().end)
-            .max()
-            .unwrap_or(0)
+        self.buffers.iter().map(|buffer| buffer.range().end).max().unwrap_or(0)
     }
 
     pub fn buffer(&self, op: OpId) -> Option<&Buffer> {
@@ -96,17 +89,8 @@ pub fn buffer_bytes(buffer: &MemDesc) -> usize {
     let elements: usize = buffer.shape.iter().product();
     let padding: usize = match &buffer.encoding {
         Encoding::PaddedShared(padded) => {
-            let gaps = |interval: usize| {
-                elements
-                    .saturating_sub(1)
-                    .checked_div(interval)
-                    .unwrap_or(0)
-            };
-            padded
-                .paddings
-                .iter()
-                .map(|&(interval, padding)| gaps(interval) * padding)
-                .sum()
+            let gaps = |interval: usize| elements.saturating_sub(1).checked_div(interval).unwrap_or(0);
+            padded.paddings.iter().map(|&(interval, padding)| gaps(interval) * padding).sum()
         }
         _ => 0,
     };
@@ -127,64 +111,34 @@ fn buffers(module: &Module) -> Result<Vec<Buffer>> {
     let ops = module.walk();
     let mut buffers = IndexMap::new();
     for (position, &op) in ops.iter().enumerate() {
-        let allocated = (module[op].kind == OpKind::LocalAlloc)
-            .then(|| module.ty(module[op].result()).as_memdesc());
+        let allocated = (module[op].kind == OpKind::LocalAlloc).then(|| module.ty(module[op].result()).as_memdesc());
         let size = match allocated.flatten() {
             Some(buffer) => Some((buffer_bytes(buffer), alignment(buffer))),
             None => scratch(module, op)?.map(|scratch| (scratch.bytes, ALIGNMENT)),
         };
         if let Some((bytes, alignment)) = size {
-            buffers.insert(
-                op,
-                Buffer {
-                    op,
-                    offset: 0,
-                    bytes,
-                    alignment,
-                    live: position..=position,
-                },
-            );
+            buffers.insert(op, Buffer { op, offset: 0, bytes, alignment, live: position..=position });
         }
     }
     let aliases = Aliases::of(module);
     for (position, &op) in ops.iter().enumerate() {
-        let arguments = module[op]
-            .blocks()
-            .flat_map(|block| &module[block].arguments);
+        let arguments = module[op].blocks().flat_map(|block| &module[block].arguments);
         let carried = arguments.filter(|_| !matches!(module[op].kind, OpKind::Func { .. }));
-        for &alloc in module[op]
-            .operands
-            .iter()
-            .chain(carried)
-            .flat_map(|&view| aliases.allocations(view))
-        {
-            buffers
-                .entry(alloc)
-                .and_modify(|buffer| buffer.keep_until(position));
+        for &alloc in module[op].operands.iter().chain(carried).flat_map(|&view| aliases.allocations(view)) {
+            buffers.entry(alloc).and_modify(|buffer| buffer.keep_until(position));
         }
     }
     let mut buffers = buffers.into_values().collect_vec();
     for cycle in cycles(module, &ops) {
         // What a loop needs from before it, it needs again in the next iteration.
-        let enters = |buffer: &&mut Buffer| {
-            buffer.live.start() <= cycle.start() && cycle.contains(buffer.live.end())
-        };
-        buffers
-            .iter_mut()
-            .filter(enters)
-            .for_each(|buffer| buffer.keep_until(*cycle.end()));
+        let enters = |buffer: &&mut Buffer| buffer.live.start() <= cycle.start() && cycle.contains(buffer.live.end());
+        buffers.iter_mut().filter(enters).for_each(|buffer| buffer.keep_until(*cycle.end()));
     }
-    if ops
-        .iter()
-        .any(|&op| matches!(module[op].kind, OpKind::Call { .. }))
-    {
+    if ops.iter().any(|&op| matches!(module[op].kind, OpKind::Call { .. })) {
         // Program order says nothing of when a called function runs.
         let kernel = module.kernel()?;
         let is_called = |buffer: &&mut Buffer| module.ancestors(buffer.op).all(|op| op != kernel);
-        buffers
-            .iter_mut()
-            .filter(is_called)
-            .for_each(|buffer| buffer.live = 0..=ops.len());
+        buffers.iter_mut().filter(is_called).for_each(|buffer| buffer.live = 0..=ops.len());
     }
     Ok(buffers)
 }
@@ -197,15 +151,8 @@ fn cycles(module: &Module, ops: &[OpId]) -> Vec<RangeInclusive<usize>> {
         if matches!(module[op].kind, OpKind::For | OpKind::While) {
             cycles.push(position..=position + module.walk_inside(op).len());
         }
-        let targets = module[op]
-            .successors
-            .iter()
-            .filter_map(|&block| module[block].ops().first());
-        cycles.extend(
-            targets
-                .map(|first| positions[first]..=position)
-                .filter(|cycle| !cycle.is_empty()),
-        );
+        let targets = module[op].successors.iter().filter_map(|&block| module[block].ops().first());
+        cycles.extend(targets.map(|first| positions[first]..=position).filter(|cycle| !cycle.is_empty()));
     }
     cycles
 }

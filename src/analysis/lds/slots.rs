@@ -34,50 +34,30 @@ impl Slots {
         }
         let passed = |known: &Known, values: &[Value]| -> Vec<Option<i64>> {
             let pairs = of.carried.iter().zip(values);
-            pairs
-                .map(|(carried, value)| {
-                    known
-                        .get(value)
-                        .copied()
-                        .filter(|_| wanted.contains(carried))
-                })
-                .collect()
+            pairs.map(|(carried, value)| known.get(value).copied().filter(|_| wanted.contains(carried))).collect()
         };
         let body = module.walk_inside(of.op);
         let (mut states, mut iterations) = (vec![passed(&outside, &of.initial)], Vec::new());
         while let Some(state) = states.last().filter(|_| iterations.len() < MOST_ITERATIONS) {
             let mut known = outside.clone();
-            known.extend(
-                of.carried
-                    .iter()
-                    .zip(state)
-                    .filter_map(|(&carried, &value)| Some((carried, value?))),
-            );
-            body.iter()
-                .for_each(|&op| evaluate(module, op, &wanted, &mut known));
+            known.extend(of.carried.iter().zip(state).filter_map(|(&carried, &value)| Some((carried, value?))));
+            body.iter().for_each(|&op| evaluate(module, op, &wanted, &mut known));
             let next = passed(&known, &of.yielded);
             iterations.push(known);
             match states.iter().position(|state| *state == next) {
                 Some(repeats_from) => {
-                    return Slots {
-                        iterations,
-                        repeats_from,
-                    };
+                    return Slots { iterations, repeats_from };
                 }
                 None => states.push(next),
             }
         }
-        Slots {
-            iterations: vec![outside],
-            repeats_from: 0,
-        }
+        Slots { iterations: vec![outside], repeats_from: 0 }
     }
 
     pub fn slot(&self, view: Value, iteration: usize) -> Option<i64> {
         let period = self.iterations.len() - self.repeats_from;
-        let index = iteration
-            .checked_sub(self.repeats_from)
-            .map_or(iteration, |past| self.repeats_from + past % period);
+        let index =
+            iteration.checked_sub(self.repeats_from).map_or(iteration, |past| self.repeats_from + past % period);
         self.iterations[index].get(&view).copied()
     }
 
@@ -85,10 +65,7 @@ impl Slots {
     pub fn overlap(&self, first: Value, second: Value, distance: usize) -> Overlap {
         let mut overlap = Overlap::Never;
         for iteration in 0..self.iterations.len() {
-            match self
-                .slot(first, iteration)
-                .zip(self.slot(second, iteration + distance))
-            {
+            match self.slot(first, iteration).zip(self.slot(second, iteration + distance)) {
                 Some((first, second)) if first == second => return Overlap::Certain,
                 Some(_) => {}
                 None => overlap = Overlap::Unknown,
@@ -101,20 +78,14 @@ impl Slots {
 /// The slot of a view that is taken straight from an allocation at a constant index.
 pub fn constant_slot(module: &Module, view: Value) -> Option<i64> {
     let op = &module[module.defining_op(view)?];
-    let is_slot = op.kind == OpKind::MemDescIndex
-        && module.kind_of(op.operands[0]) == Some(&OpKind::LocalAlloc);
+    let is_slot = op.kind == OpKind::MemDescIndex && module.kind_of(op.operands[0]) == Some(&OpKind::LocalAlloc);
     is_slot.then(|| module.constant_int(op.operands[1]))?
 }
 
 /// The loop's buffer views, and the scalars that they are computed from.
 fn index_arithmetic(module: &Module, of: &ForLoop) -> FxHashSet<Value> {
-    let operands = module
-        .walk_inside(of.op)
-        .into_iter()
-        .flat_map(|op| module[op].operands.clone());
-    let mut pending: Vec<Value> = operands
-        .filter(|&value| module.ty(value).as_memdesc().is_some())
-        .collect();
+    let operands = module.walk_inside(of.op).into_iter().flat_map(|op| module[op].operands.clone());
+    let mut pending: Vec<Value> = operands.filter(|&value| module.ty(value).as_memdesc().is_some()).collect();
     let mut wanted = FxHashSet::default();
     while let Some(value) = pending.pop() {
         if module.ty(value).is_tensor() || !wanted.insert(value) {
@@ -151,9 +122,7 @@ fn result_of(module: &Module, op: OpId, known: &Known) -> Option<i64> {
         kind if kind.is_view() => operand(0),
         OpKind::Select => operand(if operand(0)? != 0 { 1 } else { 2 }),
         OpKind::Binary(binary) => integers::binary(*binary, operand(0)?, operand(1)?, bits()?),
-        OpKind::CmpI { predicate } => {
-            Some(integers::compare(*predicate, operand(0)?, operand(1)?, bits()?).into())
-        }
+        OpKind::CmpI { predicate } => Some(integers::compare(*predicate, operand(0)?, operand(1)?, bits()?).into()),
         _ => None,
     }
 }

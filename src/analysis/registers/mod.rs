@@ -34,22 +34,12 @@ pub fn along(module: &Module, of: &ForLoop) -> Vec<Pressure> {
     let axes = Axes::of(module);
     let body = module[of.body].ops();
     let outside = |value: &Value| !module.is_defined_inside(*value, of.op);
-    let invariant = body
-        .iter()
-        .flat_map(|&op| module.inputs(op))
-        .filter(outside);
+    let invariant = body.iter().flat_map(|&op| module.inputs(op)).filter(outside);
     let mut live: FxHashSet<Value> = invariant.chain(of.yielded.iter().copied()).collect();
     let mut pressures = Vec::new();
     for &op in body.iter().rev().skip(1) {
-        let mut pressure = Pressure {
-            op,
-            accumulators: 0,
-            operands: 0,
-            staged: 0,
-            addresses: 0,
-        };
-        live.iter()
-            .for_each(|&value| add(module, &axes, value, &mut pressure));
+        let mut pressure = Pressure { op, accumulators: 0, operands: 0, staged: 0, addresses: 0 };
+        live.iter().for_each(|&value| add(module, &axes, value, &mut pressure));
         pressures.push(pressure);
         live.retain(|value| !module[op].results.contains(value));
         live.extend(module.inputs(op));
@@ -61,15 +51,8 @@ pub fn along(module: &Module, of: &ForLoop) -> Vec<Pressure> {
 fn add(module: &Module, axes: &Axes, value: Value, pressure: &mut Pressure) {
     let ty = module.ty(value);
     // What is the same in every lane stays in scalar registers.
-    let is_uniform = matches!(
-        module.kind_of(value),
-        Some(OpKind::Constant(_) | OpKind::Splat)
-    );
-    let Some((encoding, element)) = ty
-        .encoding()
-        .zip(ty.element())
-        .filter(|_| ty.is_tensor() && !is_uniform)
-    else {
+    let is_uniform = matches!(module.kind_of(value), Some(OpKind::Constant(_) | OpKind::Splat));
+    let Some((encoding, element)) = ty.encoding().zip(ty.element()).filter(|_| ty.is_tensor() && !is_uniform) else {
         return;
     };
     let Ok(layout) = encoding.in_registers(ty.shape()) else {
@@ -78,19 +61,14 @@ fn add(module: &Module, axes: &Axes, value: Value, pressure: &mut Pressure) {
     let facts = axes.facts(module, value);
     // A run of equal or consecutive integers needs only its first.
     let run = |dim: usize| {
-        (facts.axis(dim).contiguity.max(facts.axis(dim).constancy) as usize)
-            .min(layout.contiguous_registers(dim))
+        (facts.axis(dim).contiguity.max(facts.axis(dim).constancy) as usize).min(layout.contiguous_registers(dim))
     };
     let run = (0..ty.rank()).map(run).max().unwrap_or(1).max(1);
-    let registers = (layout.register.without_zeros().size().div_ceil(run) * element.bits())
-        .div_ceil(REGISTER_BITS);
-    let is_address =
-        ty.pointee().is_some() || run > 1 && !ty.scalar().is_some_and(|scalar| scalar.is_float());
+    let registers = (layout.register.without_zeros().size().div_ceil(run) * element.bits()).div_ceil(REGISTER_BITS);
+    let is_address = ty.pointee().is_some() || run > 1 && !ty.scalar().is_some_and(|scalar| scalar.is_float());
     *match encoding {
         _ if is_address => &mut pressure.addresses,
-        Encoding::Mfma(_) | Encoding::Wmma(_) | Encoding::NvidiaMma(_) => {
-            &mut pressure.accumulators
-        }
+        Encoding::Mfma(_) | Encoding::Wmma(_) | Encoding::NvidiaMma(_) => &mut pressure.accumulators,
         Encoding::DotOperand { .. } => &mut pressure.operands,
         _ => &mut pressure.staged,
     } += registers;

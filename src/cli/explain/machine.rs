@@ -47,19 +47,10 @@ impl Machine {
         let Ok(module) = trace.finished() else {
             return Machine::default();
         };
-        let conflict = |(op, figures)| Conflict {
-            place: Place::of(module, Some(op)),
-            figures,
-        };
+        let conflict = |(op, figures)| Conflict { place: Place::of(module, Some(op)), figures };
         let mut machine = Machine {
-            conflicts: layouts::accesses(module, trace.options.arch)
-                .into_iter()
-                .map(conflict)
-                .collect(),
-            race_warnings: check::quick_races(trace)
-                .into_iter()
-                .map(|finding| finding.message)
-                .collect(),
+            conflicts: layouts::accesses(module, trace.options.arch).into_iter().map(conflict).collect(),
+            race_warnings: check::quick_races(trace).into_iter().map(|finding| finding.message).collect(),
             ..Machine::default()
         };
         match codegen::compile(module, &trace.options) {
@@ -77,13 +68,8 @@ impl Machine {
     }
 
     pub fn timeline(&self) -> Result<&Timeline> {
-        let cause = self
-            .not_predicted
-            .as_deref()
-            .or(self.not_compiled.as_deref());
-        self.timeline
-            .as_ref()
-            .with_context(|| format!("there is no timeline: {}", cause.unwrap_or("a pass failed")))
+        let cause = self.not_predicted.as_deref().or(self.not_compiled.as_deref());
+        self.timeline.as_ref().with_context(|| format!("there is no timeline: {}", cause.unwrap_or("a pass failed")))
     }
 
     fn add_code(&mut self, artifact: &Artifact) {
@@ -95,9 +81,7 @@ impl Machine {
             warps_per_simd: artifact.warps_per_simd(),
         });
         match Timeline::predict(&artifact.object, artifact.num_warps, artifact.lds_bytes) {
-            Ok(timeline) => {
-                (self.predicted, self.timeline) = (Some(timeline.predicted()), Some(timeline))
-            }
+            Ok(timeline) => (self.predicted, self.timeline) = (Some(timeline.predicted()), Some(timeline)),
             Err(error) => self.not_predicted = Some(error.to_string()),
         }
     }
@@ -105,40 +89,15 @@ impl Machine {
 
 impl Display for Machine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if let (
-            Some(Registers {
-                vgprs,
-                spills,
-                warps_per_simd,
-                ..
-            }),
-            Some(lds),
-        ) = (&self.registers, self.lds_bytes)
-        {
+        if let (Some(Registers { vgprs, spills, warps_per_simd, .. }), Some(lds)) = (&self.registers, self.lds_bytes) {
             writeln!(f, "\nmachine code")?;
-            writeln!(
-                f,
-                "  VGPRs {vgprs}, spills {spills}, LDS {lds} bytes, warps per SIMD {warps_per_simd}"
-            )?;
+            writeln!(f, "  VGPRs {vgprs}, spills {spills}, LDS {lds} bytes, warps per SIMD {warps_per_simd}")?;
         }
-        self.not_compiled
-            .iter()
-            .try_for_each(|cause| writeln!(f, "\nmachine code\n  not compiled: {cause}"))?;
-        self.timeline
-            .iter()
-            .try_for_each(|timeline| writeln!(f, "  {}", timeline.summary()))?;
-        self.not_predicted
-            .iter()
-            .try_for_each(|cause| writeln!(f, "  no prediction: {cause}"))?;
-        let mut conflicts = self
-            .conflicts
-            .iter()
-            .filter(|conflict| conflict.figures.conflict_degree > 1);
-        conflicts.try_for_each(|conflict| {
-            writeln!(f, "  bank conflict: {}{}", conflict.figures, conflict.place)
-        })?;
-        self.race_warnings
-            .iter()
-            .try_for_each(|race| writeln!(f, "  warning: {race}"))
+        self.not_compiled.iter().try_for_each(|cause| writeln!(f, "\nmachine code\n  not compiled: {cause}"))?;
+        self.timeline.iter().try_for_each(|timeline| writeln!(f, "  {}", timeline.summary()))?;
+        self.not_predicted.iter().try_for_each(|cause| writeln!(f, "  no prediction: {cause}"))?;
+        let mut conflicts = self.conflicts.iter().filter(|conflict| conflict.figures.conflict_degree > 1);
+        conflicts.try_for_each(|conflict| writeln!(f, "  bank conflict: {}{}", conflict.figures, conflict.place))?;
+        self.race_warnings.iter().try_for_each(|race| writeln!(f, "  warning: {race}"))
     }
 }

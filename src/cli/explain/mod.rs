@@ -49,10 +49,7 @@ struct Explanation {
 }
 
 fn as_text<S: Serializer>(error: &Option<ir::Error>, serializer: S) -> Result<S::Ok, S::Error> {
-    error
-        .as_ref()
-        .map(ir::Error::to_string)
-        .serialize(serializer)
+    error.as_ref().map(ir::Error::to_string).serialize(serializer)
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -75,13 +72,7 @@ fn explain(input: Input) -> Result<Explanation> {
     if let Input::Binary(binary) = input {
         let artifact = binary.artifact()?;
         let machine = Machine::of_code(&artifact);
-        return Ok(Explanation {
-            kernel: artifact.name,
-            options: None,
-            steps: Vec::new(),
-            error: None,
-            machine,
-        });
+        return Ok(Explanation { kernel: artifact.name, options: None, steps: Vec::new(), error: None, machine });
     }
     let kernel = KernelArgs::only_kernel(input, Log::last_ttir)?;
     let trace = kernel.trace();

@@ -76,15 +76,8 @@ impl Step {
         let pass = step.pass.title();
         Step {
             pass: step.pass.to_string(),
-            title: step
-                .part
-                .as_ref()
-                .map_or(pass.into(), |part| format!("{pass}: {part}")),
-            decisions: step
-                .decisions
-                .iter()
-                .map(|decision| Decision::of(decision, &step.module))
-                .collect(),
+            title: step.part.as_ref().map_or(pass.into(), |part| format!("{pass}: {part}")),
+            decisions: step.decisions.iter().map(|decision| Decision::of(decision, &step.module)).collect(),
         }
     }
 }
@@ -118,29 +111,16 @@ impl Place {
         let op = op.and_then(|op| module.get(op));
         Place {
             op: op.map(|op| op.kind.name().to_owned()),
-            line: op
-                .and_then(|op| op.span)
-                .map(|span| module.source.line_and_column(span.start).0),
-            source: op
-                .and_then(|op| op.location.position())
-                .map(|at| format!("{}:{}", at.file, at.line)),
+            line: op.and_then(|op| op.span).map(|span| module.source.line_and_column(span.start).0),
+            source: op.and_then(|op| op.location.position()).map(|at| format!("{}:{}", at.file, at.line)),
         }
     }
 }
 
 impl Display for Options {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Options {
-            arch,
-            num_warps,
-            num_stages,
-            rules,
-            ..
-        } = self;
-        write!(
-            f,
-            "{arch}  num_warps {num_warps}  num_stages {num_stages}  rules {rules}"
-        )
+        let Options { arch, num_warps, num_stages, rules, .. } = self;
+        write!(f, "{arch}  num_warps {num_warps}  num_stages {num_stages}  rules {rules}")
     }
 }
 
@@ -150,23 +130,11 @@ impl Display for Step {
             writeln!(f, "\n{}", self.title)?;
         }
         for decision in &self.decisions {
-            writeln!(
-                f,
-                "  {}: {}{}",
-                decision.outcome, decision.summary, decision.place
-            )?;
+            writeln!(f, "  {}: {}{}", decision.outcome, decision.summary, decision.place)?;
             for condition in &decision.conditions {
-                writeln!(
-                    f,
-                    "    {} {}",
-                    if condition.held { '✓' } else { '✗' },
-                    condition.text
-                )?;
+                writeln!(f, "    {} {}", if condition.held { '✓' } else { '✗' }, condition.text)?;
             }
-            decision
-                .notes
-                .iter()
-                .try_for_each(|note| writeln!(f, "    · {note}"))?;
+            decision.notes.iter().try_for_each(|note| writeln!(f, "    · {note}"))?;
         }
         Ok(())
     }
@@ -174,15 +142,8 @@ impl Display for Step {
 
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let in_python = self
-            .source
-            .as_deref()
-            .and_then(|source| source.rsplit('/').next())
-            .map(str::to_owned);
-        match (
-            &self.op,
-            in_python.or(self.line.map(|line| format!("line {line}"))),
-        ) {
+        let in_python = self.source.as_deref().and_then(|source| source.rsplit('/').next()).map(str::to_owned);
+        match (&self.op, in_python.or(self.line.map(|line| format!("line {line}")))) {
             (Some(op), Some(place)) => write!(f, "  [{op}, {place}]"),
             _ => Ok(()),
         }

@@ -57,32 +57,15 @@ struct Holder {
     register: usize,
 }
 
-pub(super) fn report<'a>(
-    args: &'a Args,
-    Query {
-        subject,
-        traffic,
-        element,
-    }: &'a Query,
-) -> impl Serialize + 'a {
+pub(super) fn report<'a>(args: &'a Args, Query { subject, traffic, element }: &'a Query) -> impl Serialize + 'a {
     let registers = subject.registers.as_ref().map(|(_, layout)| layout);
     let buffer = subject.buffer.as_ref().map(|(_, layout)| layout);
     let locate = |element: usize| {
-        let holder = |Owner {
-                          warp,
-                          lane,
-                          register,
-                      }| Holder {
-            warp,
-            lane,
-            register,
-        };
-        let byte = buffer
-            .map(|layout| layout.padded(layout.offsets.apply(element)) * subject.element_bytes);
+        let holder = |Owner { warp, lane, register }| Holder { warp, lane, register };
+        let byte = buffer.map(|layout| layout.padded(layout.offsets.apply(element)) * subject.element_bytes);
         Element {
             coordinates: &args.at,
-            owners: registers
-                .map(|layout| layout.owners(element).into_iter().map(holder).collect()),
+            owners: registers.map(|layout| layout.owners(element).into_iter().map(holder).collect()),
             byte,
             bank: byte.map(|byte| byte / BANK_BYTES % subject.banks()),
         }
@@ -100,11 +83,7 @@ pub(super) fn report<'a>(
         }),
         lds: buffer.map(|layout| Lds {
             offset: layout.shape.bases(&layout.elements),
-            paddings: layout
-                .paddings
-                .iter()
-                .map(|&(interval, padding)| Padding { interval, padding })
-                .collect(),
+            paddings: layout.paddings.iter().map(|&(interval, padding)| Padding { interval, padding }).collect(),
             bytes: layout.span() * subject.element_bytes,
             banks: subject.banks(),
         }),

@@ -36,12 +36,7 @@ pub struct Args {
     #[arg(long)]
     arch: Option<Arch>,
     /// The pictures to draw [default: banks for two encodings, else tensor or buffer]
-    #[arg(
-        long,
-        value_name = "PICTURE",
-        value_delimiter = ',',
-        conflicts_with = "json"
-    )]
+    #[arg(long, value_name = "PICTURE", value_delimiter = ',', conflicts_with = "json")]
     show: Vec<Kind>,
     /// What the tensor's cells name
     #[arg(long, default_value = "lane", conflicts_with = "json")]
@@ -74,19 +69,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Args {
     fn query(&self) -> Result<Query> {
-        let encodings: Vec<Encoding> = self
-            .encodings
-            .iter()
-            .map(|text| ir::parse_encoding(text))
-            .try_collect()?;
+        let encodings: Vec<Encoding> = self.encodings.iter().map(|text| ir::parse_encoding(text)).try_collect()?;
         ensure!(
             encodings.iter().map(Encoding::is_shared).all_unique(),
             "of two encodings, one must be for registers and one for LDS"
         );
-        let arch = self
-            .arch
-            .or_else(|| encodings.iter().find_map(intended_arch))
-            .unwrap_or(Arch::Gfx942);
+        let arch = self.arch.or_else(|| encodings.iter().find_map(intended_arch)).unwrap_or(Arch::Gfx942);
         let mut subject = self.subject(&encodings[0], arch)?;
         if let Some(second) = encodings.get(1) {
             let second = self.subject(second, arch)?;
@@ -102,20 +90,10 @@ impl Args {
                 arch.warp_size()
             );
             for direction in [Direction::Read, Direction::Write] {
-                traffic.push(Traffic::new(
-                    arch,
-                    direction,
-                    tensor,
-                    buffer.clone(),
-                    subject.element_bytes,
-                )?);
+                traffic.push(Traffic::new(arch, direction, tensor, buffer.clone(), subject.element_bytes)?);
             }
         }
-        Ok(Query {
-            element: self.element()?,
-            subject,
-            traffic,
-        })
+        Ok(Query { element: self.element()?, subject, traffic })
     }
 
     fn subject(&self, encoding: &Encoding, arch: Arch) -> Result<Subject> {
@@ -124,34 +102,19 @@ impl Args {
         } else {
             encoding.in_registers(&self.shape).map(|it| it.shape)
         };
-        let misfit = || {
-            format!(
-                "the encoding does not fit the shape {}",
-                self.shape.iter().join("x")
-            )
-        };
+        let misfit = || format!("the encoding does not fit the shape {}", self.shape.iter().join("x"));
         let rank = fits.with_context(misfit)?.rank();
         ensure!(rank == self.shape.len(), "{}: it has rank {rank}", misfit());
-        Subject::of_type(
-            "",
-            &Type::tensor(&self.shape, self.element, Some(encoding.clone())),
-            arch,
-        )
-        .with_context(misfit)
+        Subject::of_type("", &Type::tensor(&self.shape, self.element, Some(encoding.clone())), arch)
+            .with_context(misfit)
     }
 
     fn element(&self) -> Result<Option<usize>> {
         if self.at.is_empty() {
             return Ok(None);
         }
-        if self.at.len() != self.shape.len()
-            || self.at.iter().zip(&self.shape).any(|(at, size)| at >= size)
-        {
-            bail!(
-                "--at {} is not an element of the shape {}",
-                self.at.iter().join(","),
-                self.shape.iter().join("x")
-            );
+        if self.at.len() != self.shape.len() || self.at.iter().zip(&self.shape).any(|(at, size)| at >= size) {
+            bail!("--at {} is not an element of the shape {}", self.at.iter().join(","), self.shape.iter().join("x"));
         }
         Ok(Some(Shape::new(&self.shape)?.element(&self.at)))
     }
@@ -160,9 +123,7 @@ impl Args {
 fn intended_arch(encoding: &Encoding) -> Option<Arch> {
     let mut all = Arch::iter();
     match encoding {
-        Encoding::Slice { parent, .. } | Encoding::DotOperand { parent, .. } => {
-            intended_arch(parent)
-        }
+        Encoding::Slice { parent, .. } | Encoding::DotOperand { parent, .. } => intended_arch(parent),
         Encoding::Mfma(mfma) => all.find(|arch| arch.family().mfma_version() == Some(mfma.version)),
         Encoding::Wmma(wmma) => all.find(|arch| arch.family().wmma_version() == Some(wmma.version)),
         Encoding::NvidiaMma(_) | Encoding::NvmmaShared(_) => Some(Arch::Sm90),

@@ -103,9 +103,7 @@ impl Args {
         let (mut usual, flags) = (Space::usual(kernel), &self.kernel.settings);
         usual.warps.retain(|_| flags.num_warps.is_none());
         usual.stages.retain(|_| flags.num_stages.is_none());
-        usual
-            .matrix_sizes
-            .retain(|_| flags.matrix_instr_nonkdim.is_none());
+        usual.matrix_sizes.retain(|_| flags.matrix_instr_nonkdim.is_none());
         usual.kpacks.retain(|_| flags.kpack.is_none());
         usual
     }
@@ -123,66 +121,30 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let kernel = KernelArgs::only_kernel(args.kernel.open()?, Log::last_ttir)?;
     let stop = Arc::new(AtomicBool::new(false));
     let on_interrupt = stop.clone();
-    ctrlc::set_handler(move || on_interrupt.store(true, Ordering::Relaxed))
-        .context("cannot catch Ctrl-C")?;
+    ctrlc::set_handler(move || on_interrupt.store(true, Ordering::Relaxed)).context("cannot catch Ctrl-C")?;
     if args.search.schedules {
-        schedules::run(
-            &args.search,
-            &kernel,
-            args.json,
-            args.output.as_deref(),
-            &stop,
-        )?;
+        schedules::run(&args.search, &kernel, args.json, args.output.as_deref(), &stop)?;
     } else {
         sweep_configurations(&args, &kernel, &stop)?;
     }
-    Ok(if stop.load(Ordering::Relaxed) {
-        INTERRUPTED.into()
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(if stop.load(Ordering::Relaxed) { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }
 
 fn sweep_configurations(args: &Args, kernel: &Kernel, stop: &AtomicBool) -> Result<()> {
     let configurations = args.space(kernel).configurations(kernel)?;
-    let file = args
-        .output
-        .as_deref()
-        .map(|path| Format::of_file(path).map(|format| (path, format)))
-        .transpose()?;
-    let save = |report: &Report| {
-        file.map_or(Ok(()), |(path, format)| {
-            write_whole(path, report.render(format)?)
-        })
-    };
-    let mut report = Report {
-        kernel,
-        rows: Vec::new(),
-        planned: configurations.len(),
-        best: args.best,
-    };
+    let file = args.output.as_deref().map(|path| Format::of_file(path).map(|format| (path, format))).transpose()?;
+    let save = |report: &Report| file.map_or(Ok(()), |(path, format)| write_whole(path, report.render(format)?));
+    let mut report = Report { kernel, rows: Vec::new(), planned: configurations.len(), best: args.best };
     save(&report)?;
 
-    let depth = if args.verdicts {
-        Depth::Verdicts
-    } else {
-        Depth::MachineCode
-    };
+    let depth = if args.verdicts { Depth::Verdicts } else { Depth::MachineCode };
     let (sender, finished) = mpsc::channel::<Row>();
     std::thread::scope(|scope| {
-        scope.spawn(|| {
-            sweep::sweep(kernel, &configurations, depth, stop, move |row| {
-                drop(sender.send(row))
-            })
-        });
+        scope.spawn(|| sweep::sweep(kernel, &configurations, depth, stop, move |row| drop(sender.send(row))));
         let mut saved = Instant::now();
         for row in finished {
             report.add(row);
-            show_progress(&format!(
-                "{} of {} configurations",
-                report.rows.len(),
-                report.planned
-            ));
+            show_progress(&format!("{} of {} configurations", report.rows.len(), report.planned));
             if saved.elapsed() > SAVE_EVERY {
                 // The last save reports whatever goes wrong here.
                 let _ = save(&report);
@@ -193,11 +155,7 @@ fn sweep_configurations(args: &Args, kernel: &Kernel, stop: &AtomicBool) -> Resu
     show_progress("");
     emit(report.render(args.printed_format())?)?;
     if report.rows.len() < report.planned {
-        say(format_args!(
-            "interrupted after {} of {} configurations",
-            report.rows.len(),
-            report.planned
-        ));
+        say(format_args!("interrupted after {} of {} configurations", report.rows.len(), report.planned));
     }
     save(&report)
 }

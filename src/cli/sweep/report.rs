@@ -64,10 +64,7 @@ struct Record {
 
 impl Format {
     pub fn of_file(path: &Path) -> Result<Format> {
-        match path
-            .extension()
-            .map(|extension| extension.to_ascii_lowercase())
-        {
+        match path.extension().map(|extension| extension.to_ascii_lowercase()) {
             Some(extension) if extension == "json" => Ok(Format::Json),
             Some(extension) if extension == "csv" => Ok(Format::Csv),
             _ => bail!("{} must end in .json or .csv", path.display()),
@@ -78,10 +75,7 @@ impl Format {
 impl Record {
     fn of(row: &Row) -> Record {
         let (options, prediction) = (&row.configuration.options, row.prediction.as_ref());
-        let declined = row
-            .verdict
-            .as_ref()
-            .filter(|verdict| verdict.schedule.is_none());
+        let declined = row.verdict.as_ref().filter(|verdict| verdict.schedule.is_none());
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
         Record {
             tile: row.configuration.tile.map(|tile| tile.iter().join("x")),
@@ -91,18 +85,14 @@ impl Record {
             kpack: options.kpack,
             in_thread_transpose: options.in_thread_transpose,
             pingpong: options.pingpong.to_string(),
-            schedule: row
-                .verdict
-                .as_ref()
-                .and_then(|verdict| verdict.schedule.clone()),
+            schedule: row.verdict.as_ref().and_then(|verdict| verdict.schedule.clone()),
             declined_because: declined.map(|verdict| verdict.reasons.join(" · ")),
             races: row.races,
             shared: row.lds_bytes,
             vgprs: row.code.map(|code| code.vgprs),
             spills: row.code.map(|code| code.spills),
             warps_per_simd: row.code.map(|code| code.warps_per_simd),
-            predicted_cycles_per_iteration: prediction
-                .map(|prediction| rounded(prediction.cycles_per_iteration)),
+            predicted_cycles_per_iteration: prediction.map(|prediction| rounded(prediction.cycles_per_iteration)),
             predicted_cycles_per_mflop: row.cost().map(rounded),
             predicted_bottleneck: prediction.map(|prediction| prediction.bottleneck),
             unpredicted_because: row.unpredicted.clone(),
@@ -112,13 +102,7 @@ impl Record {
 
     /// A reason may begin with a name from the user's file, which a spreadsheet must not take for a formula.
     fn for_spreadsheet(mut self) -> Record {
-        for text in [
-            &mut self.declined_because,
-            &mut self.unpredicted_because,
-            &mut self.failure,
-        ]
-        .into_iter()
-        .flatten()
+        for text in [&mut self.declined_because, &mut self.unpredicted_because, &mut self.failure].into_iter().flatten()
         {
             if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
                 text.insert(0, '\'');
@@ -130,11 +114,7 @@ impl Record {
 
 impl Report<'_> {
     pub fn add(&mut self, row: Row) {
-        self.rows.insert(
-            self.rows
-                .partition_point(|earlier| earlier.index < row.index),
-            row,
-        );
+        self.rows.insert(self.rows.partition_point(|earlier| earlier.index < row.index), row);
     }
 
     pub fn render(&self, format: Format) -> Result<String> {
@@ -143,20 +123,14 @@ impl Report<'_> {
             Format::Json => Ok(serde_json::to_string_pretty(&self.document())? + "\n"),
             Format::Csv => {
                 let mut writer = csv::Writer::from_writer(Vec::new());
-                self.rows
-                    .iter()
-                    .try_for_each(|row| writer.serialize(Record::of(row).for_spreadsheet()))?;
+                self.rows.iter().try_for_each(|row| writer.serialize(Record::of(row).for_spreadsheet()))?;
                 Ok(String::from_utf8(writer.into_inner()?)?)
             }
         }
     }
 
     fn best_configs(&self) -> Vec<String> {
-        sweep::best(&self.rows)
-            .into_iter()
-            .take(self.best)
-            .map(|row| row.configuration.triton_config())
-            .collect()
+        sweep::best(&self.rows).into_iter().take(self.best).map(|row| row.configuration.triton_config()).collect()
     }
 
     fn document(&self) -> Document<'_> {
@@ -178,53 +152,30 @@ impl Report<'_> {
         };
         let (columns, others): (Vec<Column>, Vec<Column>) =
             Column::iter().partition(|column| column.matters(&self.rows));
-        let shared = others
-            .into_iter()
-            .map(|column| (column, column.text(first)))
-            .filter(|(_, text)| !text.is_empty());
-        let shared = shared
-            .map(|(column, text)| format!(", {column} {text}"))
-            .join("");
+        let shared = others.into_iter().map(|column| (column, column.text(first))).filter(|(_, text)| !text.is_empty());
+        let shared = shared.map(|(column, text)| format!(", {column} {text}")).join("");
         let options = &self.kernel.options;
-        let mut lines = vec![
-            format!(
-                "{} on {}, rules {}{shared}",
-                self.kernel.name, options.arch, options.rules
-            ),
-            String::new(),
-        ];
+        let mut lines =
+            vec![format!("{} on {}, rules {}{shared}", self.kernel.name, options.arch, options.rules), String::new()];
 
         let headings = columns.iter().map(Column::to_string).collect_vec();
-        let rows = self
-            .rows
-            .iter()
-            .map(|row| columns.iter().map(|column| column.text(row)).collect_vec());
+        let rows = self.rows.iter().map(|row| columns.iter().map(|column| column.text(row)).collect_vec());
         let cells = [headings].into_iter().chain(rows).collect_vec();
         let widths = (0..columns.len())
-            .map(|index| {
-                cells
-                    .iter()
-                    .map(|line| line[index].chars().count())
-                    .max()
-                    .unwrap_or(0)
-            })
+            .map(|index| cells.iter().map(|line| line[index].chars().count()).max().unwrap_or(0))
             .collect_vec();
         lines.extend(cells.iter().map(|line| {
-            let mut padded = line.iter().zip(&columns).zip(&widths).map(
-                |((text, column), &width)| match column {
-                    Column::Verdict | Column::Remark => format!("{text:<width$}"),
-                    _ => format!("{text:>width$}"),
-                },
-            );
+            let mut padded = line.iter().zip(&columns).zip(&widths).map(|((text, column), &width)| match column {
+                Column::Verdict | Column::Remark => format!("{text:<width$}"),
+                _ => format!("{text:>width$}"),
+            });
             padded.join("  ").trim_end().to_owned()
         }));
 
         let best = self.best_configs();
         if !best.is_empty() {
-            lines.extend([
-                String::new(),
-                "The fewest predicted cycles, among the rows in which no race showed:".into(),
-            ]);
+            lines
+                .extend([String::new(), "The fewest predicted cycles, among the rows in which no race showed:".into()]);
             lines.extend(best.into_iter().map(|config| format!("    {config}")));
         }
         lines.join("\n") + "\n"

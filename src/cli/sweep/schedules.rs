@@ -57,16 +57,9 @@ struct Record<'a> {
     has_race: bool,
 }
 
-pub fn run(
-    args: &Args,
-    kernel: &Kernel,
-    json: bool,
-    folder: Option<&Path>,
-    stop: &AtomicBool,
-) -> Result<()> {
+pub fn run(args: &Args, kernel: &Kernel, json: bool, folder: Option<&Path>, stop: &AtomicBool) -> Result<()> {
     let launch = args.launch.as_deref().map(read_launch).transpose()?;
-    let progress =
-        |compiled| show_progress(&format!("{compiled} of at most {} schedules", args.budget));
+    let progress = |compiled| show_progress(&format!("{compiled} of at most {} schedules", args.budget));
     let found = search::schedules(kernel, launch.as_ref(), args.budget, stop, &progress);
     show_progress("");
     let found = found?;
@@ -76,9 +69,7 @@ pub fn run(
         emit(describe(&found))?;
     }
     match (folder, &found.best) {
-        (Some(folder), Ok(best)) => {
-            export_pair(args, kernel, [&found.triton, best], launch.as_ref(), folder)
-        }
+        (Some(folder), Ok(best)) => export_pair(args, kernel, [&found.triton, best], launch.as_ref(), folder),
         (Some(_), Err(reason)) => bail!("there is no pair to export: {reason}"),
         (None, _) => Ok(()),
     }
@@ -112,23 +103,10 @@ fn document(found: &Search) -> Document<'_> {
 
 fn describe(found: &Search) -> String {
     let paragraph = |title: &str, candidate: &Candidate| {
-        let Candidate {
-            cycles,
-            vgprs,
-            spills,
-            outline,
-            ..
-        } = candidate;
-        let (matrix_use, race) = (
-            100.0 * candidate.matrix_use,
-            if candidate.has_race {
-                ", and it has a race"
-            } else {
-                ""
-            },
-        );
-        let figures =
-            format!("matrix unit {matrix_use:.0}% busy, {vgprs} VGPRs, {spills} spills{race}");
+        let Candidate { cycles, vgprs, spills, outline, .. } = candidate;
+        let (matrix_use, race) =
+            (100.0 * candidate.matrix_use, if candidate.has_race { ", and it has a race" } else { "" });
+        let figures = format!("matrix unit {matrix_use:.0}% busy, {vgprs} VGPRs, {spills} spills{race}");
         format!(
             "{title}: {cycles:.0} predicted cycles per iteration, {figures}\n    {outline}\n    {}\n",
             candidate.recipe.join("\n    ")
@@ -138,24 +116,12 @@ fn describe(found: &Search) -> String {
         Ok(best) => {
             let ratio = best.cycles / found.triton.cycles;
             paragraph("best", best)
-                + &format!(
-                    "\nThe best checks clean, and is predicted to take {ratio:.3} of the cycles of Triton's.\n"
-                )
+                + &format!("\nThe best checks clean, and is predicted to take {ratio:.3} of the cycles of Triton's.\n")
         }
         Err(reason) => format!("best: none, since {reason}\n"),
     };
-    let search::Tally {
-        illegal,
-        racy,
-        failed,
-        predicted,
-        wrong,
-    } = found.tally;
-    let rest = if found.is_cut_short {
-        " The search ended with more left to try."
-    } else {
-        ""
-    };
+    let search::Tally { illegal, racy, failed, predicted, wrong } = found.tally;
+    let rest = if found.is_cut_short { " The search ended with more left to try." } else { "" };
     format!(
         "{}{best}Schedules: {predicted} predicted, of which {wrong} failed the full check; {illegal} illegal, {racy} racy, {failed} not built.{rest}\n",
         paragraph("Triton's", &found.triton)
@@ -173,16 +139,8 @@ fn export_pair(
     let monitor = Monitor::default();
     let problem = Problem::solve(&kernel.trace(), launch, &monitor)?;
     let mut variants = Vec::new();
-    for (name, candidate) in ["Triton's schedule", "the best schedule"]
-        .into_iter()
-        .zip(pair)
-    {
-        let variant = Variant::compile(
-            &candidate.kernel.trace(),
-            kernel.spelling,
-            Some(&problem.launch),
-            &monitor,
-        );
+    for (name, candidate) in ["Triton's schedule", "the best schedule"].into_iter().zip(pair) {
+        let variant = Variant::compile(&candidate.kernel.trace(), kernel.spelling, Some(&problem.launch), &monitor);
         let mut variant = variant.context(name)?;
         let is_clean = variant.report.findings.is_empty();
         ensure!(
@@ -194,13 +152,7 @@ fn export_pair(
     }
     export::write_folder(folder, &variants)?;
     let best = pair[1].kernel.trace();
-    write_whole(
-        &folder.join("best.ttgir"),
-        ttgir_text(best.module_after(Pass::CACHED), kernel.spelling)?,
-    )?;
-    say(format_args!(
-        "on the GPU machine, run: python3 {}",
-        folder.join("launch.py").display()
-    ));
+    write_whole(&folder.join("best.ttgir"), ttgir_text(best.module_after(Pass::CACHED), kernel.spelling)?)?;
+    say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use inkwell::types::{BasicMetadataTypeEnum, BasicType};
 use inkwell::values::{
-    BasicMetadataValueEnum, BasicValue, BasicValueEnum, CallSiteValue, FastMathFlags,
-    InstructionOpcode, InstructionValue, IntValue,
+    BasicMetadataValueEnum, BasicValue, BasicValueEnum, CallSiteValue, FastMathFlags, InstructionOpcode,
+    InstructionValue, IntValue,
 };
 
 use super::{Result, Writer, raw};
@@ -21,27 +21,21 @@ impl<'ctx> Writer<'_, 'ctx> {
             self.phis[inst] = Some(phi);
             return Ok(Some(phi.as_basic_value()));
         }
-        if node.pinned {
-            self.effect(node, &args)
-        } else {
-            self.pure(node, &args).map(Some)
-        }
+        if node.pinned { self.effect(node, &args) } else { self.pure(node, &args).map(Some) }
     }
 
     fn pure(&self, node: &Node, args: &[BasicValueEnum<'ctx>]) -> Result<BasicValueEnum<'ctx>> {
         let builder = &self.builder;
         Ok(match &node.op {
             Op::Const(bits) => self.constant(node.ty, *bits)?,
-            Op::Argument(index) => match self
-                .function
-                .get_nth_param(*index as u32)
-                .expect("the argument is declared")
-            {
-                BasicValueEnum::PointerValue(pointer) => builder
-                    .build_ptr_to_int(pointer, self.context.i64_type(), "")?
-                    .into(),
-                scalar => scalar,
-            },
+            Op::Argument(index) => {
+                match self.function.get_nth_param(*index as u32).expect("the argument is declared") {
+                    BasicValueEnum::PointerValue(pointer) => {
+                        builder.build_ptr_to_int(pointer, self.context.i64_type(), "")?.into()
+                    }
+                    scalar => scalar,
+                }
+            }
             Op::Thread => result(self.call("llvm.amdgcn.workitem.id.x", node.ty, &[])?),
             Op::Alias => args[0],
             Op::Widen => self.cast(Cast::SExt, args[0], node.ty)?,
@@ -51,88 +45,54 @@ impl<'ctx> Writer<'_, 'ctx> {
                     (op, value.as_instruction_value())
                 {
                     // As in Triton, a product and a sum may fuse.
-                    instruction
-                        .set_fast_math_flags(FastMathFlags::AllowContract)
-                        .ok();
+                    instruction.set_fast_math_flags(FastMathFlags::AllowContract).ok();
                 }
                 value
             }
-            Op::FNeg => builder
-                .build_float_neg(args[0].into_float_value(), "")?
-                .into(),
-            Op::ICmp(predicate) => builder
-                .build_int_compare(
-                    *predicate,
-                    args[0].into_int_value(),
-                    args[1].into_int_value(),
-                    "",
-                )?
-                .into(),
+            Op::FNeg => builder.build_float_neg(args[0].into_float_value(), "")?.into(),
+            Op::ICmp(predicate) => {
+                builder.build_int_compare(*predicate, args[0].into_int_value(), args[1].into_int_value(), "")?.into()
+            }
             Op::FCmp(predicate) => builder
-                .build_float_compare(
-                    *predicate,
-                    args[0].into_float_value(),
-                    args[1].into_float_value(),
-                    "",
-                )?
+                .build_float_compare(*predicate, args[0].into_float_value(), args[1].into_float_value(), "")?
                 .into(),
             Op::Cast(cast) => self.cast(*cast, args[0], node.ty)?,
             Op::Select => builder.build_select(args[0].into_int_value(), args[1], args[2], "")?,
             Op::Vector => self.vector(node.ty, args)?,
-            Op::Extract(index) => builder.build_extract_element(
-                args[0].into_vector_value(),
-                self.index(*index),
-                "",
-            )?,
+            Op::Extract(index) => builder.build_extract_element(args[0].into_vector_value(), self.index(*index), "")?,
             Op::Part(index) => {
                 let parts = self.cast(Cast::Bits, args[0], node.ty.times(32 / node.ty.bits()))?;
                 builder.build_extract_element(parts.into_vector_value(), self.index(*index), "")?
             }
-            Op::Call(name) | Op::Collective(name) | Op::Uniform(name) => {
-                result(self.call(name, node.ty, args)?)
-            }
+            Op::Call(name) | Op::Collective(name) | Op::Uniform(name) => result(self.call(name, node.ty, args)?),
             other => unreachable!("{other:?} is expanded or pinned"),
         })
     }
 
-    fn effect(
-        &self,
-        node: &Node,
-        args: &[BasicValueEnum<'ctx>],
-    ) -> Result<Option<BasicValueEnum<'ctx>>> {
+    fn effect(&self, node: &Node, args: &[BasicValueEnum<'ctx>]) -> Result<Option<BasicValueEnum<'ctx>>> {
         let builder = &self.builder;
         let instruction = match &node.op {
             Op::Pointer(constant) => return self.pointer(node.ty, args, *constant).map(Some),
             Op::Atomic(op, ordering, scope) => {
                 let old = raw::atomic(self.context, builder, (*op, *ordering, *scope), args);
                 // Without these promises, which hold for device memory, LLVM turns an atomic into a loop.
-                for promise in [
-                    "amdgpu.no.fine.grained.memory",
-                    "amdgpu.ignore.denormal.mode",
-                ] {
-                    old.as_instruction_value()
-                        .inspect(|&instruction| self.annotate(instruction, promise, &[]));
+                for promise in ["amdgpu.no.fine.grained.memory", "amdgpu.ignore.denormal.mode"] {
+                    old.as_instruction_value().inspect(|&instruction| self.annotate(instruction, promise, &[]));
                 }
                 return Ok(Some(old));
             }
             Op::TrapIf => return self.trap_if(args[0].into_int_value()).map(|()| None),
             Op::Load(access) => {
-                let value =
-                    builder.build_load(self.ty(node.ty), args[0].into_pointer_value(), "")?;
-                value
-                    .as_instruction_value()
-                    .inspect(|&load| self.describe(load, *access))
+                let value = builder.build_load(self.ty(node.ty), args[0].into_pointer_value(), "")?;
+                value.as_instruction_value().inspect(|&load| self.describe(load, *access))
             }
             Op::Store(access) => Some(builder.build_store(args[0].into_pointer_value(), args[1])?)
                 .inspect(|&store| self.describe(store, *access)),
             Op::Read(name) | Op::Command(name) | Op::Copy(name) => {
                 let call = self.call(name, node.ty, args)?.try_as_basic_value();
-                call.instruction()
-                    .or_else(|| call.basic()?.as_instruction_value())
+                call.instruction().or_else(|| call.basic()?.as_instruction_value())
             }
-            Op::Fence(ordering, scope) => {
-                Some(raw::fence(self.context, builder, *ordering, *scope))
-            }
+            Op::Fence(ordering, scope) => Some(raw::fence(self.context, builder, *ordering, *scope)),
             other => unreachable!("{other:?} is pure or no instruction"),
         };
         let Some(instruction) = instruction else {
@@ -148,19 +108,14 @@ impl<'ctx> Writer<'_, 'ctx> {
         let string = |text| self.context.metadata_string(text).into();
         let scope = |name| {
             let domain = self.context.metadata_node(&[string("lds")]);
-            [self
-                .context
-                .metadata_node(&[string(name), domain.into()])
-                .into()]
+            [self.context.metadata_node(&[string(name), domain.into()]).into()]
         };
 
         match node.op {
             Op::Copy(_) => self.annotate(instruction, "alias.scope", &scope("copies")),
-            Op::Fence(_, Scope::Lds) => self.annotate(
-                instruction,
-                "mmra",
-                &[string("amdgpu-synchronize-as"), string("local")],
-            ),
+            Op::Fence(_, Scope::Lds) => {
+                self.annotate(instruction, "mmra", &[string("amdgpu-synchronize-as"), string("local")])
+            }
             _ if self.kernel.graph.accesses_lds(node) => {
                 self.annotate(instruction, "alias.scope", &scope("accesses"));
                 self.annotate(instruction, "noalias", &scope("copies"));
@@ -179,74 +134,37 @@ impl<'ctx> Writer<'_, 'ctx> {
         }
     }
 
-    fn annotate(
-        &self,
-        instruction: InstructionValue<'ctx>,
-        kind: &str,
-        items: &[BasicMetadataValueEnum<'ctx>],
-    ) {
+    fn annotate(&self, instruction: InstructionValue<'ctx>, kind: &str, items: &[BasicMetadataValueEnum<'ctx>]) {
         instruction
-            .set_metadata(
-                self.context.metadata_node(items),
-                self.context.get_kind_id(kind),
-            )
+            .set_metadata(self.context.metadata_node(items), self.context.get_kind_id(kind))
             .expect("the metadata is a node");
     }
 
-    fn pointer(
-        &self,
-        ty: Ty,
-        args: &[BasicValueEnum<'ctx>],
-        constant: i64,
-    ) -> Result<BasicValueEnum<'ctx>> {
+    fn pointer(&self, ty: Ty, args: &[BasicValueEnum<'ctx>], constant: i64) -> Result<BasicValueEnum<'ctx>> {
         let index = Ty::int(ty.bits());
-        let mut pointer = self.builder.build_int_to_ptr(
-            args[0].into_int_value(),
-            self.ty(ty).into_pointer_type(),
-            "",
-        )?;
+        let mut pointer =
+            self.builder.build_int_to_ptr(args[0].into_int_value(), self.ty(ty).into_pointer_type(), "")?;
         if let Some(&offset) = args.get(1) {
-            pointer = raw::advance(
-                self.context,
-                &self.builder,
-                pointer,
-                self.cast(Cast::ZExt, offset, index)?,
-            );
+            pointer = raw::advance(self.context, &self.builder, pointer, self.cast(Cast::ZExt, offset, index)?);
         }
         if constant != 0 {
-            pointer = raw::advance(
-                self.context,
-                &self.builder,
-                pointer,
-                self.constant(index, constant)?,
-            );
+            pointer = raw::advance(self.context, &self.builder, pointer, self.constant(index, constant)?);
         }
         Ok(pointer.into())
     }
 
     fn trap_if(&self, condition: IntValue<'ctx>) -> Result<()> {
-        let trap = *self
-            .trap
-            .get_or_init(|| self.context.append_basic_block(self.function, ""));
-        let rest = self
-            .context
-            .insert_basic_block_after(self.current_block(), "");
-        self.builder
-            .build_conditional_branch(condition, trap, rest)?;
+        let trap = *self.trap.get_or_init(|| self.context.append_basic_block(self.function, ""));
+        let rest = self.context.insert_basic_block_after(self.current_block(), "");
+        self.builder.build_conditional_branch(condition, trap, rest)?;
 
         self.builder.position_at_end(rest);
         Ok(())
     }
 
-    pub(super) fn call(
-        &self,
-        name: &str,
-        ty: Ty,
-        args: &[BasicValueEnum<'ctx>],
-    ) -> Result<CallSiteValue<'ctx>> {
+    pub(super) fn call(&self, name: &str, ty: Ty, args: &[BasicValueEnum<'ctx>]) -> Result<CallSiteValue<'ctx>> {
         let function = self.module.get_function(name).unwrap_or_else(|| {
-            let types: Vec<BasicMetadataTypeEnum> =
-                args.iter().map(|arg| arg.get_type().into()).collect();
+            let types: Vec<BasicMetadataTypeEnum> = args.iter().map(|arg| arg.get_type().into()).collect();
             let signature = if ty == Ty::VOID {
                 self.context.void_type().fn_type(&types, false)
             } else {
@@ -258,12 +176,7 @@ impl<'ctx> Writer<'_, 'ctx> {
         self.builder.build_call(function, &args, "")
     }
 
-    fn cast(
-        &self,
-        cast: Cast,
-        value: BasicValueEnum<'ctx>,
-        to: Ty,
-    ) -> Result<BasicValueEnum<'ctx>> {
+    fn cast(&self, cast: Cast, value: BasicValueEnum<'ctx>, to: Ty) -> Result<BasicValueEnum<'ctx>> {
         let opcode = match cast {
             Cast::Trunc => InstructionOpcode::Trunc,
             Cast::ZExt => InstructionOpcode::ZExt,
@@ -284,24 +197,15 @@ impl<'ctx> Writer<'_, 'ctx> {
         if bits == 0 {
             return Ok(self.ty(ty).const_zero());
         }
-        let integer = self
-            .ty(Ty::int(ty.element().bits()))
-            .into_int_type()
-            .const_int(ty.unsigned(bits), false);
+        let integer = self.ty(Ty::int(ty.element().bits())).into_int_type().const_int(ty.unsigned(bits), false);
         let element = self.cast(Cast::Bits, integer.into(), ty.element())?;
-        if ty.len == 1 {
-            Ok(element)
-        } else {
-            self.vector(ty, &vec![element; ty.len])
-        }
+        if ty.len == 1 { Ok(element) } else { self.vector(ty, &vec![element; ty.len]) }
     }
 
     fn vector(&self, ty: Ty, elements: &[BasicValueEnum<'ctx>]) -> Result<BasicValueEnum<'ctx>> {
         let mut vector = self.ty(ty).into_vector_type().get_poison();
         for (index, &element) in (0..).zip(elements) {
-            vector = self
-                .builder
-                .build_insert_element(vector, element, self.index(index), "")?;
+            vector = self.builder.build_insert_element(vector, element, self.index(index), "")?;
         }
         Ok(vector.into())
     }
@@ -312,7 +216,5 @@ impl<'ctx> Writer<'_, 'ctx> {
 }
 
 fn result(call: CallSiteValue) -> BasicValueEnum {
-    call.try_as_basic_value()
-        .basic()
-        .expect("a pure call has a result")
+    call.try_as_basic_value().basic().expect("a pure call has a result")
 }

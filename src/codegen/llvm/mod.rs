@@ -12,8 +12,7 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::debug_info::{
-    AsDIScope, DIFlags, DIFlagsConstants, DIScope, DWARFEmissionKind, DWARFSourceLanguage,
-    DebugInfoBuilder,
+    AsDIScope, DIFlags, DIFlagsConstants, DIScope, DWARFEmissionKind, DWARFSourceLanguage, DebugInfoBuilder,
 };
 use inkwell::module::{FlagBehavior, Module};
 use inkwell::targets::TargetTriple;
@@ -77,11 +76,7 @@ struct Writer<'a, 'ctx> {
 type Result<T> = std::result::Result<T, BuilderError>;
 
 /// The module of one kernel, whose function has these attributes besides the ones that follow from its code.
-pub fn write<'ctx>(
-    context: &'ctx Context,
-    kernel: &Kernel,
-    attributes: &[(&str, String)],
-) -> Result<Module<'ctx>> {
+pub fn write<'ctx>(context: &'ctx Context, kernel: &Kernel, attributes: &[(&str, String)]) -> Result<Module<'ctx>> {
     let module = context.create_module(&kernel.name);
     module.set_triple(&TargetTriple::create(TRIPLE));
     let version = context.i32_type().const_int(500, false);
@@ -104,44 +99,20 @@ pub fn write<'ctx>(
         writer.body()?;
         debug.finalize();
     }
-    let is_unread = |input: &&str| {
-        module
-            .get_function(&format!("llvm.amdgcn.{}", input.replace('-', ".")))
-            .is_none()
-    };
-    for input in UNUSED_INPUTS
-        .into_iter()
-        .chain(OPTIONAL_INPUTS.into_iter().filter(is_unread))
-    {
-        function.add_attribute(
-            AttributeLoc::Function,
-            context.create_string_attribute(&format!("amdgpu-no-{input}"), ""),
-        );
+    let is_unread = |input: &&str| module.get_function(&format!("llvm.amdgcn.{}", input.replace('-', "."))).is_none();
+    for input in UNUSED_INPUTS.into_iter().chain(OPTIONAL_INPUTS.into_iter().filter(is_unread)) {
+        function
+            .add_attribute(AttributeLoc::Function, context.create_string_attribute(&format!("amdgpu-no-{input}"), ""));
     }
     for (name, value) in attributes {
-        function.add_attribute(
-            AttributeLoc::Function,
-            context.create_string_attribute(name, value),
-        );
+        function.add_attribute(AttributeLoc::Function, context.create_string_attribute(name, value));
     }
     Ok(module)
 }
 
-fn declare<'ctx>(
-    context: &'ctx Context,
-    module: &Module<'ctx>,
-    kernel: &Kernel,
-) -> FunctionValue<'ctx> {
-    let types: Vec<BasicMetadataTypeEnum> = kernel
-        .arguments
-        .iter()
-        .map(|&ty| llvm_type(context, ty).into())
-        .collect();
-    let function = module.add_function(
-        &kernel.name,
-        context.void_type().fn_type(&types, false),
-        None,
-    );
+fn declare<'ctx>(context: &'ctx Context, module: &Module<'ctx>, kernel: &Kernel) -> FunctionValue<'ctx> {
+    let types: Vec<BasicMetadataTypeEnum> = kernel.arguments.iter().map(|&ty| llvm_type(context, ty).into()).collect();
+    let function = module.add_function(&kernel.name, context.void_type().fn_type(&types, false), None);
     function.set_call_conventions(KERNEL_CONVENTION);
     let flag = |name| context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
     function.add_attribute(AttributeLoc::Function, flag("nounwind"));
@@ -158,11 +129,7 @@ fn line_table<'ctx>(
     function: FunctionValue<'ctx>,
     name: &str,
 ) -> (DebugInfoBuilder<'ctx>, DIScope<'ctx>) {
-    module.add_basic_value_flag(
-        "Debug Info Version",
-        FlagBehavior::Warning,
-        context.i32_type().const_int(3, false),
-    );
+    module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, context.i32_type().const_int(3, false));
     let (language, kind) = (DWARFSourceLanguage::C, DWARFEmissionKind::LineTablesOnly);
     let (debug, unit) = module.create_debug_info_builder(
         true, language, "ops", "", "wavepong", true, "", 0, "", kind, 0, false, false, "", "",
@@ -209,9 +176,7 @@ fn llvm_type(context: &Context, ty: Ty) -> BasicTypeEnum<'_> {
 
 impl<'ctx> Writer<'_, 'ctx> {
     fn body(mut self) -> Result<()> {
-        let Kernel {
-            graph, placement, ..
-        } = self.kernel;
+        let Kernel { graph, placement, .. } = self.kernel;
         for &block in &graph.order {
             self.blocks[block] = Some(self.context.append_basic_block(self.function, ""));
         }
@@ -232,8 +197,7 @@ impl<'ctx> Writer<'_, 'ctx> {
         }
         for (&block, end) in graph.order.iter().zip(ends) {
             for &(param, value) in placement.blocks[block].transfers.iter().flatten() {
-                let phi =
-                    self.phis[placement.of_pinned(param)].expect("a live parameter has a phi");
+                let phi = self.phis[placement.of_pinned(param)].expect("a live parameter has a phi");
                 phi.add_incoming(&[(&self.value(value) as &dyn BasicValue, end)]);
             }
         }
@@ -243,21 +207,12 @@ impl<'ctx> Writer<'_, 'ctx> {
     fn exit(&self, block: BlockId) -> Result<()> {
         let contents = &self.kernel.graph.blocks[block];
         self.set_line(contents.line);
-        match (
-            &contents.exit,
-            self.kernel.placement.blocks[block].condition,
-        ) {
+        match (&contents.exit, self.kernel.placement.blocks[block].condition) {
             (Exit::Branch(_, [then, otherwise]), Some(condition)) => {
                 let condition = self.value(condition).into_int_value();
-                self.builder.build_conditional_branch(
-                    condition,
-                    self.block(then.to),
-                    self.block(otherwise.to),
-                )?
+                self.builder.build_conditional_branch(condition, self.block(then.to), self.block(otherwise.to))?
             }
-            (Exit::Jump(edge), _) => self
-                .builder
-                .build_unconditional_branch(self.block(edge.to))?,
+            (Exit::Jump(edge), _) => self.builder.build_unconditional_branch(self.block(edge.to))?,
             _ => self.builder.build_return(None)?,
         };
         Ok(())
@@ -265,14 +220,7 @@ impl<'ctx> Writer<'_, 'ctx> {
 
     fn set_line(&self, line: u32) {
         let (debug, scope) = self.debug;
-        self.builder
-            .set_current_debug_location(debug.create_debug_location(
-                self.context,
-                line,
-                0,
-                scope,
-                None,
-            ));
+        self.builder.set_current_debug_location(debug.create_debug_location(self.context, line, 0, scope, None));
     }
 
     fn block(&self, block: BlockId) -> BasicBlock<'ctx> {
@@ -280,9 +228,7 @@ impl<'ctx> Writer<'_, 'ctx> {
     }
 
     fn current_block(&self) -> BasicBlock<'ctx> {
-        self.builder
-            .get_insert_block()
-            .expect("the builder stands in a block")
+        self.builder.get_insert_block().expect("the builder stands in a block")
     }
 
     fn value(&self, inst: Inst) -> BasicValueEnum<'ctx> {

@@ -6,9 +6,7 @@ use inkwell::AtomicOrdering;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMValueRef};
-use inkwell::llvm_sys::{
-    LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMDiagnosticSeverity, LLVMOpcode, core, support,
-};
+use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMDiagnosticSeverity, LLVMOpcode, core, support};
 use inkwell::types::AsTypeRef;
 use inkwell::values::{AsValueRef, BasicValueEnum, InstructionValue, PointerValue};
 
@@ -79,8 +77,7 @@ pub fn advance<'ctx>(
 /// What an instruction computes, unless it is void.
 pub fn value_of(instruction: InstructionValue) -> Option<BasicValueEnum> {
     // SAFETY: our instructions that are not void give integers, floats or vectors.
-    (!instruction.get_type().is_void_type())
-        .then(|| unsafe { BasicValueEnum::new(instruction.as_value_ref()) })
+    (!instruction.get_type().is_void_type()).then(|| unsafe { BasicValueEnum::new(instruction.as_value_ref()) })
 }
 
 pub fn fence<'ctx>(
@@ -130,14 +127,9 @@ pub fn atomic<'ctx>(
     // SAFETY: the builder is positioned, the first argument is a pointer, and the others have one type.
     unsafe {
         BasicValueEnum::new(match update {
-            Some(update) => core::LLVMBuildAtomicRMWSyncScope(
-                builder,
-                update,
-                args[0],
-                args[1],
-                ordering.into(),
-                scope,
-            ),
+            Some(update) => {
+                core::LLVMBuildAtomicRMWSyncScope(builder, update, args[0], args[1], ordering.into(), scope)
+            }
             None => {
                 let pair = core::LLVMBuildAtomicCmpXchgSyncScope(
                     builder,
@@ -170,13 +162,7 @@ pub fn set_options(options: &[String]) {
     let words: Vec<CString> = words.filter_map(|word| CString::new(word).ok()).collect();
     let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
     // SAFETY: the pointers are valid C strings for the length of the call.
-    unsafe {
-        support::LLVMParseCommandLineOptions(
-            pointers.len() as i32,
-            pointers.as_ptr(),
-            UNNAMED.as_ptr(),
-        )
-    }
+    unsafe { support::LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), UNNAMED.as_ptr()) }
 }
 
 /// Has LLVM's errors end the process with their text. Left alone, emission reports success after one.
@@ -185,16 +171,11 @@ pub fn exit_on_errors(context: &Context) {
         // SAFETY: LLVM passes a live diagnostic, whose description is a C string.
         unsafe {
             if core::LLVMGetDiagInfoSeverity(diagnostic) == LLVMDiagnosticSeverity::LLVMDSError {
-                eprintln!(
-                    "{}",
-                    CStr::from_ptr(core::LLVMGetDiagInfoDescription(diagnostic)).to_string_lossy()
-                );
+                eprintln!("{}", CStr::from_ptr(core::LLVMGetDiagInfoDescription(diagnostic)).to_string_lossy());
                 std::process::exit(1);
             }
         }
     }
     // SAFETY: the handler takes no state.
-    unsafe {
-        core::LLVMContextSetDiagnosticHandler(context.raw(), Some(report), std::ptr::null_mut())
-    }
+    unsafe { core::LLVMContextSetDiagnosticHandler(context.raw(), Some(report), std::ptr::null_mut()) }
 }

@@ -21,22 +21,13 @@ impl Lowering<'_> {
         };
         let element = self.element_type(op.result())?;
         let kind = self.atomic_kind(element)?;
-        let width = if kind == Atomic::FAdd && element.bits() == 16 {
-            self.width()?.min(2)
-        } else {
-            1
-        };
-        let ty = if kind == Atomic::CompareExchange {
-            Ty::int(element.bits())
-        } else {
-            element.times(width)
-        };
+        let width = if kind == Atomic::FAdd && element.bits() == 16 { self.width()?.min(2) } else { 1 };
+        let ty = if kind == Atomic::CompareExchange { Ty::int(element.bits()) } else { element.times(width) };
         let operands = self.all(&op.required()[1 + usize::from(self.is_buffer_op())..]);
         let vectors = self.vectors_to_write(width)?;
 
         if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
-            self.graph
-                .effect(Op::Fence(AtomicOrdering::Release, scope), Ty::VOID, &[]);
+            self.graph.effect(Op::Fence(AtomicOrdering::Release, scope), Ty::VOID, &[]);
         }
         let mut old = Vec::new();
         for (mask, run) in runs(&vectors.masks) {
@@ -44,34 +35,24 @@ impl Lowering<'_> {
             old.extend(self.graph.when(mask, &zeros, |graph| {
                 let update = |index: usize| {
                     let mut args = vec![pointer(graph, &[vectors.addresses[index]])];
-                    args.extend(operands.iter().map(|values| {
-                        graph.pack(&values[vectors.registers[index]..][..width], ty)
-                    }));
-                    graph.effect(
-                        Op::Atomic(kind, AtomicOrdering::Monotonic, scope),
-                        ty,
-                        &args,
-                    )
+                    args.extend(
+                        operands.iter().map(|values| graph.pack(&values[vectors.registers[index]..][..width], ty)),
+                    );
+                    graph.effect(Op::Atomic(kind, AtomicOrdering::Monotonic, scope), ty, &args)
                 };
                 run.map(update).collect()
             }));
         }
         if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
-            self.graph
-                .effect(Op::Fence(AtomicOrdering::Acquire, scope), Ty::VOID, &[]);
+            self.graph.effect(Op::Fence(AtomicOrdering::Acquire, scope), Ty::VOID, &[]);
         }
-        let old = old
-            .into_iter()
-            .flat_map(|vector| self.graph.unpack(vector, element))
-            .collect_vec();
+        let old = old.into_iter().flat_map(|vector| self.graph.unpack(vector, element)).collect_vec();
         let old = self.with_repeats(&old)?;
         self.share_with_other_owners(old)
     }
 
     fn atomic_kind(&self, element: Ty) -> Result<Atomic> {
-        let (OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. }) =
-            self.current().kind
-        else {
+        let (OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. }) = self.current().kind else {
             return Ok(Atomic::CompareExchange);
         };
         Ok(match (op, element.is_int()) {
@@ -88,10 +69,7 @@ impl Lowering<'_> {
             (AtomicOp::Max, false) => Atomic::FMax,
             (AtomicOp::Min, false) => Atomic::FMin,
             _ => {
-                return Err(self.error(format!(
-                    "`{op}` is not defined on {}",
-                    self.format(self.current().result())
-                )));
+                return Err(self.error(format!("`{op}` is not defined on {}", self.format(self.current().result()))));
             }
         })
     }
@@ -102,22 +80,14 @@ impl Lowering<'_> {
         let layout = self.layout(result)?;
         let free = layout.free_bits();
         if free.lane != 0 {
-            let first =
-                self.lane_at(&LinearMap::identity(self.lane_bits).map(|bit| bit & free.lane));
-            old = old
-                .into_iter()
-                .map(|value| self.shuffle(value, first))
-                .collect();
+            let first = self.lane_at(&LinearMap::identity(self.lane_bits).map(|bit| bit & free.lane));
+            old = old.into_iter().map(|value| self.shuffle(value, first)).collect();
         }
         if free.warp == 0 || self.module.users(result).is_empty() {
             return Ok(old);
         }
-        let addressing = Addressing::plain(
-            self.scratch_address()?,
-            self.graph.ty(old[0]),
-            layout.register.clone(),
-            layout.thread(),
-        );
+        let addressing =
+            Addressing::plain(self.scratch_address()?, self.graph.ty(old[0]), layout.register.clone(), layout.thread());
         let is_first = self.has_none_of(free.warp << self.lane_bits);
         self.write_lds_if(is_first, &addressing, &old);
         self.barrier(Scope::Lds);

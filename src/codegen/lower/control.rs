@@ -20,11 +20,7 @@ pub(super) struct Bundling {
 
 impl Bundling {
     pub fn single(element: Ty) -> Self {
-        Bundling {
-            element,
-            elements: 1,
-            per_parameter: 1,
-        }
+        Bundling { element, elements: 1, per_parameter: 1 }
     }
 
     fn parameter_type(self) -> Ty {
@@ -52,33 +48,19 @@ impl Lowering<'_> {
             Some(Encoding::Wmma(_)) if element != Ty::I64 => 8,
             _ => 1,
         };
-        Ok(Bundling {
-            element,
-            elements,
-            per_parameter: per_parameter.min(elements).max(1),
-        })
+        Ok(Bundling { element, elements, per_parameter: per_parameter.min(elements).max(1) })
     }
 
     /// The arguments that pass a value's elements to a block.
     pub(super) fn bundle(&mut self, bundling: Bundling, values: &[Val]) -> Vec<Val> {
-        values
-            .chunks(bundling.per_parameter)
-            .map(|group| self.graph.pack(group, bundling.parameter_type()))
-            .collect()
+        values.chunks(bundling.per_parameter).map(|group| self.graph.pack(group, bundling.parameter_type())).collect()
     }
 
     /// Adds a value's parameters to a block, and gives its elements there.
-    pub(super) fn receive(
-        &mut self,
-        block: BlockId,
-        bundling: Bundling,
-        divergent: bool,
-    ) -> Vec<Val> {
+    pub(super) fn receive(&mut self, block: BlockId, bundling: Bundling, divergent: bool) -> Vec<Val> {
         let mut elements = Vec::new();
         for _ in 0..bundling.elements / bundling.per_parameter {
-            let parameter = self
-                .graph
-                .param(block, bundling.parameter_type(), divergent);
+            let parameter = self.graph.param(block, bundling.parameter_type(), divergent);
             elements.extend(self.graph.unpack(parameter, bundling.element));
         }
         elements
@@ -105,12 +87,7 @@ impl Lowering<'_> {
     }
 
     fn region(&mut self, index: usize) -> Result<Vec<Values>> {
-        match self
-            .current()
-            .regions
-            .get(index)
-            .map_or(&[][..], Vec::as_slice)
-        {
+        match self.current().regions.get(index).map_or(&[][..], Vec::as_slice) {
             [] => Ok(Vec::new()),
             [block] => self.block(*block),
             _ => Err(self.error("one of its regions has several blocks")),
@@ -127,8 +104,7 @@ impl Lowering<'_> {
         }
         let before = self.graph.current;
         let arms = [self.graph.arm(before), self.graph.arm(before)];
-        self.graph
-            .close(before, Exit::Branch(condition, arms.map(Edge::bare)));
+        self.graph.close(before, Exit::Branch(condition, arms.map(Edge::bare)));
         let join = self.graph.join(before);
         let mut lower_arm = |index: usize| -> Result<_> {
             self.graph.enter(arms[index]);
@@ -143,35 +119,24 @@ impl Lowering<'_> {
                 continue;
             }
             let bundling = self.bundling(result)?;
-            let divergent = then
-                .iter()
-                .chain(&*otherwise)
-                .any(|&value| self.graph[value].divergent);
+            let divergent = then.iter().chain(&*otherwise).any(|&value| self.graph[value].divergent);
             ends[0].2.args.extend(self.bundle(bundling, &then));
             ends[1].2.args.extend(self.bundle(bundling, &otherwise));
             let merged = self.receive(join, bundling, divergent);
             self.set(result, merged);
         }
-        ends.into_iter()
-            .for_each(|(_, end, edge)| self.graph.close(end, Exit::Jump(edge)));
+        ends.into_iter().for_each(|(_, end, edge)| self.graph.close(end, Exit::Jump(edge)));
         Ok(())
     }
 
     /// Whether `select(condition, then, otherwise)` only repeats the choice of the `scf.if` that gave `then`,
     /// as it does after a pipelined loop.
-    pub(super) fn repeats_conditional(
-        &self,
-        condition: Value,
-        then: Value,
-        otherwise: Value,
-    ) -> bool {
+    pub(super) fn repeats_conditional(&self, condition: Value, then: Value, otherwise: Value) -> bool {
         let ir::Def::Result(op, index) = self.module.def(then) else {
             return false;
         };
         let op = &self.module[op];
-        let yielded = op
-            .entry(1)
-            .and_then(|block| self.module[block].terminator());
+        let yielded = op.entry(1).and_then(|block| self.module[block].terminator());
         op.kind == OpKind::If
             && op.operands[0] == condition
             && yielded.is_some_and(|end| self.module[end].operands[index] == otherwise)
@@ -202,8 +167,7 @@ impl Lowering<'_> {
         let tested = self.graph.current;
         let (again, after) = (self.graph.arm(tested), self.graph.join(before));
         let leave = self.edge(after, &op.results, &passed)?;
-        self.graph
-            .close(tested, Exit::Branch(condition, [Edge::bare(again), leave]));
+        self.graph.close(tested, Exit::Branch(condition, [Edge::bare(again), leave]));
 
         self.graph.enter(again);
         self.set_all(&self.module[body].arguments, passed);
@@ -216,26 +180,17 @@ impl Lowering<'_> {
     /// Lowers the blocks of a function, each after those that dominate it.
     pub(super) fn function(&mut self, function: OpId) -> Result<()> {
         let module = self.module;
-        let entry = module[function]
-            .entry(0)
-            .ok_or_else(|| self.error("it has no body"))?;
+        let entry = module[function].entry(0).ok_or_else(|| self.error("it has no body"))?;
         let mut flow = DiGraphMap::<ir::BlockId, ()>::new();
         flow.add_node(entry);
         for block in module[function].blocks() {
             flow.extend(
-                module[block]
-                    .terminator()
-                    .iter()
-                    .flat_map(|&end| &module[end].successors)
-                    .map(|&to| (block, to)),
+                module[block].terminator().iter().flat_map(|&end| &module[end].successors).map(|&to| (block, to)),
             );
         }
         let dominators = dominators::simple_fast(&flow, entry);
         let order: Vec<_> = DfsPostOrder::new(&flow, entry).iter(&flow).collect();
-        let starts: FxHashMap<_, _> = order
-            .iter()
-            .map(|&block| (block, self.graph.arm(self.graph.current)))
-            .collect();
+        let starts: FxHashMap<_, _> = order.iter().map(|&block| (block, self.graph.arm(self.graph.current))).collect();
         let mut ends = FxHashMap::default();
         for &block in order.iter().rev() {
             if let Some(dominator) = dominators.immediate_dominator(block) {
@@ -252,11 +207,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn branch(
-        &mut self,
-        starts: &FxHashMap<ir::BlockId, BlockId>,
-        operands: &[Values],
-    ) -> Result<()> {
+    fn branch(&mut self, starts: &FxHashMap<ir::BlockId, BlockId>, operands: &[Values]) -> Result<()> {
         let (module, end) = (self.module, self.graph.current);
         let exit = match self.current().successors[..] {
             [to] => Exit::Jump(self.edge(starts[&to], &module[to].arguments, operands)?),

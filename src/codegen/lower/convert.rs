@@ -14,37 +14,18 @@ impl Lowering<'_> {
     /// An op whose result has its operand's elements under other coordinates.
     pub(super) fn rearrange(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (values, from, to) = (
-            self.operand(0),
-            self.layout(op.operands[0])?,
-            self.layout(op.result())?,
-        );
+        let (values, from, to) = (self.operand(0), self.layout(op.operands[0])?, self.layout(op.result())?);
         let wanted = match &op.kind {
             OpKind::Broadcast => to.moved(from.shape.clone(), &to.shape.onto(&from.shape)),
             OpKind::Trans { order } => {
-                let back = (0..order.len())
-                    .sorted_by_key(|&dim| order[dim])
-                    .collect_vec();
+                let back = (0..order.len()).sorted_by_key(|&dim| order[dim]).collect_vec();
                 to.transposed(&back).map_err(|error| self.error(error))?
             }
-            _ => RegisterLayout {
-                shape: from.shape.clone(),
-                ..(*to).clone()
-            },
+            _ => RegisterLayout { shape: from.shape.clone(), ..(*to).clone() },
         };
-        let may_reorder = matches!(
-            op.kind,
-            OpKind::Reshape {
-                allow_reorder: true,
-                ..
-            }
-        );
+        let may_reorder = matches!(op.kind, OpKind::Reshape { allow_reorder: true, .. });
         match self.redistribute(&values, &from, &wanted) {
-            Err(_)
-                if may_reorder
-                    && from.free_bits() == to.free_bits()
-                    && from.registers() == to.registers() =>
-            {
+            Err(_) if may_reorder && from.free_bits() == to.free_bits() && from.registers() == to.registers() => {
                 Ok(values.to_vec())
             }
             moved => moved,
@@ -54,10 +35,7 @@ impl Lowering<'_> {
     pub(super) fn join(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
         let (half, to) = (self.layout(op.operands[0])?, self.layout(op.result())?);
-        let mut from = half.moved(
-            to.shape.clone(),
-            &LinearMap::identity(half.shape.bits()).map(|element| element * 2),
-        );
+        let mut from = half.moved(to.shape.clone(), &LinearMap::identity(half.shape.bits()).map(|element| element * 2));
         from.register.push(1);
         self.redistribute(&self.all(&op.operands).concat(), &from, &to)
     }
@@ -65,26 +43,16 @@ impl Lowering<'_> {
     pub(super) fn split(&mut self) -> Result<()> {
         let op = self.current();
         let (from, half) = (self.layout(op.operands[0])?, self.layout(op.result())?);
-        let mut to = half.moved(
-            from.shape.clone(),
-            &LinearMap::identity(half.shape.bits()).map(|element| element * 2),
-        );
+        let mut to = half.moved(from.shape.clone(), &LinearMap::identity(half.shape.bits()).map(|element| element * 2));
         to.register.push(1);
         let both = self.redistribute(&self.operand(0), &from, &to)?;
-        self.set_all(
-            &op.results,
-            both.chunks(both.len() / 2).map(Into::into).collect(),
-        );
+        self.set_all(&op.results, both.chunks(both.len() / 2).map(Into::into).collect());
         Ok(())
     }
 
     pub(super) fn convert_layout(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (values, from, to) = (
-            self.operand(0),
-            self.layout(op.operands[0])?,
-            self.layout(op.result())?,
-        );
+        let (values, from, to) = (self.operand(0), self.layout(op.operands[0])?, self.layout(op.result())?);
         match scratch(self.module, self.op)? {
             Some(scratch) => self.through_lds(&values, &from, &to, &scratch.rounds),
             None => self.redistribute(&values, &from, &to),
@@ -99,47 +67,19 @@ impl Lowering<'_> {
         to: &RegisterLayout,
     ) -> Result<Vec<Val>> {
         if let Some(renaming) = from.renaming_to(to) {
-            return Ok(renaming
-                .table()
-                .into_iter()
-                .map(|register| values[register])
-                .collect());
+            return Ok(renaming.table().into_iter().map(|register| values[register]).collect());
         }
         let distinct = independent(to.register.bases().iter().copied());
-        if let Some(repeats) = to
-            .register
-            .through(&distinct)
-            .filter(|_| distinct != to.register)
-        {
-            let moved = self.redistribute(
-                values,
-                from,
-                &RegisterLayout {
-                    register: distinct,
-                    ..to.clone()
-                },
-            )?;
-            return Ok(repeats
-                .table()
-                .into_iter()
-                .map(|register| moved[register])
-                .collect());
+        if let Some(repeats) = to.register.through(&distinct).filter(|_| distinct != to.register) {
+            let moved = self.redistribute(values, from, &RegisterLayout { register: distinct, ..to.clone() })?;
+            return Ok(repeats.table().into_iter().map(|register| moved[register]).collect());
         }
         // A source is a register and a difference of lanes, as one input of `in_warp`.
         let in_warp = from.register.concat(&from.lane);
-        let drift: LinearMap = from
-            .thread()
-            .bases()
-            .iter()
-            .zip(to.thread().bases())
-            .map(|(from, to)| from ^ to)
-            .collect();
-        let (Some(by_register), Some(by_thread)) =
-            (to.register.through(&in_warp), drift.through(&in_warp))
-        else {
-            return Err(self.error(
-                "its elements would have to change warps, which takes a layout conversion",
-            ));
+        let drift: LinearMap =
+            from.thread().bases().iter().zip(to.thread().bases()).map(|(from, to)| from ^ to).collect();
+        let (Some(by_register), Some(by_thread)) = (to.register.through(&in_warp), drift.through(&in_warp)) else {
+            return Err(self.error("its elements would have to change warps, which takes a layout conversion"));
         };
         let (bits, registers) = (from.register.bits(), from.registers());
         let lanes = by_thread.map(|source| source >> bits);
@@ -147,40 +87,20 @@ impl Lowering<'_> {
         let (choices, conditions) = self.choices(&by_thread.map(|source| source % registers));
 
         let element = self.graph.ty(values[0]);
-        let staying = by_register
-            .bases()
-            .iter()
-            .take_while(|&&source| source < registers)
-            .count();
-        let per_word = if element == Ty::I1 {
-            1
-        } else {
-            (32 / element.bits()).clamp(1, 1 << staying)
-        };
+        let staying = by_register.bases().iter().take_while(|&&source| source < registers).count();
+        let per_word = if element == Ty::I1 { 1 } else { (32 / element.bits()).clamp(1, 1 << staying) };
         let mut results = Vec::new();
         for sources in by_register.table().chunks(per_word) {
-            let lane = self
-                .graph
-                .binary_with(Binary::Xor, first_lane, sources[0] >> bits);
+            let lane = self.graph.binary_with(Binary::Xor, first_lane, sources[0] >> bits);
             let is_own = lanes.output_mask() == 0 && sources[0] < registers;
             let fetch = |choice: usize| {
-                let parts = sources
-                    .iter()
-                    .map(|source| values[(source % registers) ^ choice])
-                    .collect_vec();
+                let parts = sources.iter().map(|source| values[(source % registers) ^ choice]).collect_vec();
                 let word = self.graph.pack_raw(&parts);
-                if is_own {
-                    word
-                } else {
-                    self.shuffle(word, lane)
-                }
+                if is_own { word } else { self.shuffle(word, lane) }
             };
             let mut words = choices.table().into_iter().map(fetch).collect_vec();
             for &condition in &conditions {
-                words = words
-                    .chunks(2)
-                    .map(|pair| self.graph.select(condition, pair[1], pair[0]))
-                    .collect();
+                words = words.chunks(2).map(|pair| self.graph.select(condition, pair[1], pair[0])).collect();
             }
             results.extend(self.graph.unpack(words[0], element));
         }
@@ -210,44 +130,25 @@ impl Lowering<'_> {
         let element = self.graph.ty(values[0]);
         let (stored, stored_rounds) = split_registers(from, rounds);
         let (loaded, loaded_rounds) = split_registers(to, rounds);
-        let [writer, reader] =
-            [(from, &stored), (to, &loaded)].map(|(layout, kept)| RegisterLayout {
-                register: kept.then(&layout.register),
-                ..layout.clone()
-            });
+        let [writer, reader] = [(from, &stored), (to, &loaded)]
+            .map(|(layout, kept)| RegisterLayout { register: kept.then(&layout.register), ..layout.clone() });
         let (placed, swizzle) = arrange(&writer, &reader, memory_type(element).bytes());
         let offsets = |map: &LinearMap| map.through(&placed).map(|offsets| offsets.then(&swizzle));
         let base = self.scratch_address()?;
         let addressing = |layout: &RegisterLayout| {
-            Some(Addressing::plain(
-                base,
-                element,
-                offsets(&layout.register)?,
-                offsets(&layout.thread())?,
-            ))
+            Some(Addressing::plain(base, element, offsets(&layout.register)?, offsets(&layout.thread())?))
         };
         let (Some(writes), Some(reads)) = (addressing(&writer), addressing(&reader)) else {
-            return Err(
-                self.error("its layouts do not divide into the rounds that LDS was allocated for")
-            );
+            return Err(self.error("its layouts do not divide into the rounds that LDS was allocated for"));
         };
         let mut results = vec![values[0]; to.registers()];
-        for (round, (source, target)) in stored_rounds
-            .table()
-            .into_iter()
-            .zip(loaded_rounds.table())
-            .enumerate()
-        {
+        for (round, (source, target)) in stored_rounds.table().into_iter().zip(loaded_rounds.table()).enumerate() {
             if round > 0 {
                 self.barrier(Scope::Lds);
             }
             self.write_lds(
                 &writes,
-                &stored
-                    .table()
-                    .into_iter()
-                    .map(|register| values[register | source])
-                    .collect_vec(),
+                &stored.table().into_iter().map(|register| values[register | source]).collect_vec(),
             );
             self.barrier(Scope::Lds);
             for (register, value) in loaded.table().into_iter().zip(self.read_lds(&reads)) {
@@ -271,62 +172,28 @@ pub(super) fn independent(bases: impl IntoIterator<Item = usize>) -> LinearMap {
 
 /// The maps to a register's number from its other bits, and from those that choose the round.
 fn split_registers(layout: &RegisterLayout, rounds: &[usize]) -> (LinearMap, LinearMap) {
-    let others = (0..layout.register.bits())
-        .map(|bit| 1 << bit)
-        .filter(|&bit| !rounds.contains(&layout.register.apply(bit)));
-    (
-        others.collect(),
-        rounds
-            .iter()
-            .filter_map(|&element| layout.register.preimage(element))
-            .collect(),
-    )
+    let others =
+        (0..layout.register.bits()).map(|bit| 1 << bit).filter(|&bit| !rounds.contains(&layout.register.apply(bit)));
+    (others.collect(), rounds.iter().filter_map(|&element| layout.register.preimage(element)).collect())
 }
 
 /// Lays elements out for one writer and one reader: the element at each bit of an offset, and a swizzle of offsets.
 ///
 /// Registers that both hold come first, for wide accesses. The writer's lanes come next and so fill the banks, and
 /// the swizzle spreads the reader's lanes over the banks that they would leave idle.
-fn arrange(
-    writer: &RegisterLayout,
-    reader: &RegisterLayout,
-    element_bytes: usize,
-) -> (LinearMap, LinearMap) {
-    let shared = reader
-        .register
-        .bases()
-        .iter()
-        .copied()
-        .filter(|basis| writer.register.bases().contains(basis));
-    let vector = independent(shared)
-        .bases()
-        .iter()
-        .copied()
-        .take((16 / element_bytes).ilog2() as usize)
-        .collect_vec();
-    let placed = independent(
-        vector
-            .iter()
-            .chain(writer.lane.bases())
-            .chain(writer.map().bases())
-            .copied(),
-    );
+fn arrange(writer: &RegisterLayout, reader: &RegisterLayout, element_bytes: usize) -> (LinearMap, LinearMap) {
+    let shared = reader.register.bases().iter().copied().filter(|basis| writer.register.bases().contains(basis));
+    let vector = independent(shared).bases().iter().copied().take((16 / element_bytes).ilog2() as usize).collect_vec();
+    let placed = independent(vector.iter().chain(writer.lane.bases()).chain(writer.map().bases()).copied());
 
-    let bank_bits = (vector.len()..placed.bits().min((128 / element_bytes).ilog2() as usize))
-        .map(|bit| 1 << bit)
-        .collect_vec();
+    let bank_bits =
+        (vector.len()..placed.bits().min((128 / element_bytes).ilog2() as usize)).map(|bit| 1 << bit).collect_vec();
     let lanes = reader.lane.through(&placed).unwrap_or_default();
     let together = &lanes.bases()[..bank_bits.len().min(lanes.bases().len())];
     let idle = bank_bits.iter().filter(|bit| !together.contains(bit));
-    let clashing = together
-        .iter()
-        .filter(|&offset| bank_bits.last().is_some_and(|highest| offset > highest));
+    let clashing = together.iter().filter(|&offset| bank_bits.last().is_some_and(|highest| offset > highest));
     let moves = clashing.zip(idle).collect_vec();
-    let swizzle = LinearMap::identity(placed.bits()).map(|bit| {
-        moves
-            .iter()
-            .find(|moved| *moved.0 == bit)
-            .map_or(bit, |moved| bit | moved.1)
-    });
+    let swizzle = LinearMap::identity(placed.bits())
+        .map(|bit| moves.iter().find(|moved| *moved.0 == bit).map_or(bit, |moved| bit | moved.1));
     (placed, swizzle)
 }

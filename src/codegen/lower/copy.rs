@@ -35,13 +35,9 @@ impl Plan {
         let (vector_bits, run) = (width.ilog2() as usize, (width << lane_bits) - 1);
         let (vector, others) = places.register.bases().split_at_checked(vector_bits)?;
         let (lanes, warps) = places.thread.bases().split_at(lane_bits);
-        let is_aligned = others
-            .iter()
-            .chain(places.thread.bases())
-            .chain([&places.origin])
-            .all(|offset| offset % width == 0);
-        let is_whole = places.keeps_runs_of(width)
-            && places.paddings.iter().all(|&(interval, _)| interval > run);
+        let is_aligned =
+            others.iter().chain(places.thread.bases()).chain([&places.origin]).all(|offset| offset % width == 0);
+        let is_whole = places.keeps_runs_of(width) && places.paddings.iter().all(|&(interval, _)| interval > run);
         if vector != LinearMap::identity(vector_bits).bases()
             || !is_aligned
             || !is_whole
@@ -50,27 +46,13 @@ impl Plan {
             return None;
         }
         let in_order = LinearMap::identity(lane_bits).map(|lane| lane * width);
-        let by_offset = LinearMap::identity(lane_bits)
-            .through(&lanes.iter().map(|offset| offset / width).collect())?;
-        let stray: LinearMap = in_order
-            .bases()
-            .iter()
-            .chain(warps)
-            .map(|offset| (offset & run) / width)
-            .collect();
+        let by_offset = LinearMap::identity(lane_bits).through(&lanes.iter().map(|offset| offset / width).collect())?;
+        let stray: LinearMap = in_order.bases().iter().chain(warps).map(|offset| (offset & run) / width).collect();
         let own = |bit: usize| if bit < lane_bits { 1 << bit } else { 0 };
-        let by_thread = (0..)
-            .zip(stray.then(&by_offset).bases())
-            .map(|(bit, lane)| lane ^ own(bit))
-            .collect();
+        let by_thread = (0..).zip(stray.then(&by_offset).bases()).map(|(bit, lane)| lane ^ own(bit)).collect();
         let mut runs = places.clone();
         runs.thread = places.thread.map(|offset| offset & !run);
-        lanes.iter().all(|&offset| offset <= run).then_some(Plan {
-            width,
-            runs,
-            by_thread,
-            by_offset,
-        })
+        lanes.iter().all(|&offset| offset <= run).then_some(Plan { width, runs, by_thread, by_offset })
     }
 }
 
@@ -80,33 +62,18 @@ impl Lowering<'_> {
         let layout = self.layout(self.indexed())?;
         let places = self.addressing(buffer, &layout)?;
         // Narrower copies still take a word of LDS for each lane.
-        let sizes = self
-            .family
-            .direct_to_lds_bits()
-            .iter()
-            .map(|bits| bits / 8)
-            .filter(|&bytes| bytes >= 4);
+        let sizes = self.family.direct_to_lds_bits().iter().map(|bits| bits / 8).filter(|&bytes| bytes >= 4);
         let widest = self.width()?;
-        let mut widths = sizes
-            .map(|size| size / places.bytes())
-            .filter(|width| (1..=widest).contains(width));
-        let fills_zeros = self.optional(Role::Other).is_none_or(|values| {
-            values
-                .iter()
-                .all(|&value| self.graph.constant(value) == Some(0))
-        });
-        if let Some(plan) = widths
-            .find_map(|width| Plan::new(&places, width, self.lane_bits))
-            .filter(|_| fills_zeros)
-        {
+        let mut widths = sizes.map(|size| size / places.bytes()).filter(|width| (1..=widest).contains(width));
+        let fills_zeros = self
+            .optional(Role::Other)
+            .is_none_or(|values| values.iter().all(|&value| self.graph.constant(value) == Some(0)));
+        if let Some(plan) = widths.find_map(|width| Plan::new(&places, width, self.lane_bits)).filter(|_| fills_zeros) {
             let mut vectors = self.vectors(plan.width)?;
             let starts = self.unswizzle(&plan, &mut vectors);
             let route = self.route(&mut vectors, true);
             // Without a buffer instruction, masked-off lanes would leave what LDS held before.
-            let is_masked = vectors
-                .masks
-                .iter()
-                .any(|&mask| self.graph.constant(mask) != Some(-1));
+            let is_masked = vectors.masks.iter().any(|&mask| self.graph.constant(mask) != Some(-1));
             if !is_masked || matches!(route, Route::Buffer { .. }) {
                 self.issue(&plan, &vectors, &starts, route, access);
                 return Ok(());
@@ -132,66 +99,30 @@ impl Lowering<'_> {
                 continue;
             }
             let lane = self.graph.binary_with(Binary::Xor, first, toggled);
-            let offsets = vectors
-                .buffer
-                .as_mut()
-                .map(|window| &mut window.offsets[index]);
-            let moved = [&mut vectors.addresses[index], &mut vectors.masks[index]]
-                .into_iter()
-                .chain(offsets)
-                .collect_vec();
-            let theirs =
-                self.recompute_in_lane(&moved.iter().map(|value| **value).collect_vec(), lane);
-            moved
-                .into_iter()
-                .zip(theirs)
-                .for_each(|(own, theirs)| *own = theirs);
+            let offsets = vectors.buffer.as_mut().map(|window| &mut window.offsets[index]);
+            let moved =
+                [&mut vectors.addresses[index], &mut vectors.masks[index]].into_iter().chain(offsets).collect_vec();
+            let theirs = self.recompute_in_lane(&moved.iter().map(|value| **value).collect_vec(), lane);
+            moved.into_iter().zip(theirs).for_each(|(own, theirs)| *own = theirs);
         }
         starts
     }
 
-    fn issue(
-        &mut self,
-        plan: &Plan,
-        vectors: &Vectors,
-        starts: &[usize],
-        route: Route,
-        access: Access,
-    ) {
-        let (size, zero, policy) = (
-            self.graph.i32(plan.width * plan.runs.bytes()),
-            self.graph.i32(0),
-            self.cache_policy(access),
-        );
+    fn issue(&mut self, plan: &Plan, vectors: &Vectors, starts: &[usize], route: Route, access: Access) {
+        let (size, zero, policy) =
+            (self.graph.i32(plan.width * plan.runs.bytes()), self.graph.i32(0), self.cache_policy(access));
         let copy = |lowering: &mut Self, index: usize| {
             let target = lowering.lds_address(&plan.runs, starts[index]);
             let graph = &mut lowering.graph;
             let target = lds_pointer(graph, target);
             let (name, args) = match &route {
-                Route::Buffer {
-                    descriptor,
-                    offsets,
-                } => (
+                Route::Buffer { descriptor, offsets } => (
                     "llvm.amdgcn.raw.buffer.load.lds",
-                    vec![
-                        *descriptor,
-                        target,
-                        size,
-                        offsets[index],
-                        zero,
-                        zero,
-                        policy,
-                    ],
+                    vec![*descriptor, target, size, offsets[index], zero, zero, policy],
                 ),
                 _ => (
                     "llvm.amdgcn.global.load.lds",
-                    vec![
-                        pointer(graph, &[vectors.addresses[index]]),
-                        target,
-                        size,
-                        zero,
-                        policy,
-                    ],
+                    vec![pointer(graph, &[vectors.addresses[index]]), target, size, zero, policy],
                 ),
             };
             graph.effect(Op::Copy(name.into()), Ty::VOID, &args);
@@ -216,19 +147,14 @@ impl Lowering<'_> {
         for &block in &graph.order {
             for (position, &node) in graph.blocks[block].body.iter().enumerate() {
                 if let Op::AwaitGroups(groups) = graph[node].op {
-                    waits.push((
-                        node,
-                        younger_copies(graph, &predecessors, (block, position), groups),
-                    ));
+                    waits.push((node, younger_copies(graph, &predecessors, (block, position), groups)));
                 }
             }
         }
         for (node, count) in waits {
             // A copy that went through registers is complete when its LDS writes are.
-            let (name, argument) =
-                self.counter_wait(self.has_staged_copies.then_some(0), Some(count));
-            self.graph
-                .replace(node, Op::Command(name.into()), &[argument]);
+            let (name, argument) = self.counter_wait(self.has_staged_copies.then_some(0), Some(count));
+            self.graph.replace(node, Op::Command(name.into()), &[argument]);
         }
     }
 }
@@ -249,9 +175,7 @@ fn younger_copies(
         }
         let Some(previous) = position.checked_sub(1) else {
             paths.extend(
-                predecessors[block]
-                    .iter()
-                    .map(|&from| Reverse((count, (from, graph.blocks[from].body.len()), groups))),
+                predecessors[block].iter().map(|&from| Reverse((count, (from, graph.blocks[from].body.len()), groups))),
             );
             continue;
         };

@@ -27,10 +27,7 @@ pub(super) struct Operand {
 /// The batch of an element, and its coordinate along `dim`.
 pub(super) fn line_of(layout: &RegisterLayout, element: usize, dim: usize) -> Line {
     let rank = layout.shape.rank();
-    (
-        element / layout.shape.stride(rank - 2) / layout.shape.sizes()[rank - 2],
-        layout.shape.coordinate(element, dim),
-    )
+    (element / layout.shape.stride(rank - 2) / layout.shape.sizes()[rank - 2], layout.shape.coordinate(element, dim))
 }
 
 impl Operand {
@@ -40,11 +37,7 @@ impl Operand {
 
     pub fn map(&mut self, mut transform: impl FnMut(Val) -> Val) {
         for line in self.lines.keys().copied().sorted().collect_vec() {
-            self.lines.entry(line).and_modify(|values| {
-                values
-                    .iter_mut()
-                    .for_each(|value| *value = transform(*value))
-            });
+            self.lines.entry(line).and_modify(|values| values.iter_mut().for_each(|value| *value = transform(*value)));
         }
     }
 
@@ -62,94 +55,50 @@ impl Operand {
     }
 }
 
-pub(super) const MISMATCH: &str =
-    "the layouts of its operands do not fit each other and the result's";
+pub(super) const MISMATCH: &str = "the layouts of its operands do not fit each other and the result's";
 
 impl Lowering<'_> {
     pub(super) fn dot(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
         match (self.module.ty(op.result()).encoding(), &op.kind) {
-            _ if op
-                .operands
-                .iter()
-                .any(|&operand| self.module.ty(operand).rank() < 2) =>
-            {
+            _ if op.operands.iter().any(|&operand| self.module.ty(operand).rank() < 2) => {
                 Err(self.error("it needs matrices"))
             }
-            (Some(encoding @ (Encoding::Mfma(_) | Encoding::Wmma(_))), _) => {
-                self.matrix_dot(encoding)
-            }
+            (Some(encoding @ (Encoding::Mfma(_) | Encoding::Wmma(_))), _) => self.matrix_dot(encoding),
             (_, OpKind::Dot { .. }) => self.scalar_dot(),
             _ => Err(self.error("its result has no matrix layout")),
         }
     }
 
     /// Sorts `values`, which are held like `value`, into lines. K is the last dimension or the one before.
-    pub(super) fn by_line(
-        &mut self,
-        value: Value,
-        values: &[Val],
-        k_is_last: bool,
-    ) -> Result<Operand> {
+    pub(super) fn by_line(&mut self, value: Value, values: &[Val], k_is_last: bool) -> Result<Operand> {
         let layout = self.layout(value)?;
         let last = layout.shape.rank() - 1;
-        let (across, k) = if k_is_last {
-            (last - 1, last)
-        } else {
-            (last, last - 1)
-        };
+        let (across, k) = if k_is_last { (last - 1, last) } else { (last, last - 1) };
         let depth = |element: usize| layout.shape.coordinate(element, k);
-        let held = layout
-            .register
-            .table()
-            .into_iter()
-            .zip(values)
-            .sorted_by_key(|&(element, _)| (depth(element), element));
+        let held =
+            layout.register.table().into_iter().zip(values).sorted_by_key(|&(element, _)| (depth(element), element));
         let mut lines: FxHashMap<Line, Vec<Val>> = FxHashMap::default();
         for (element, &value) in held.dedup_by(|a, b| a.0 == b.0) {
-            lines
-                .entry(line_of(&layout, element, across))
-                .or_default()
-                .push(value);
+            lines.entry(line_of(&layout, element, across)).or_default().push(value);
         }
-        let depths = layout
-            .register
-            .map(depth)
-            .table()
-            .into_iter()
-            .sorted()
-            .dedup()
-            .collect_vec();
+        let depths = layout.register.map(depth).table().into_iter().sorted().dedup().collect_vec();
         if lines.values().any(|line| line.len() != depths.len()) {
             return Err(self.error(MISMATCH));
         }
-        let thread_lines = layout
-            .thread()
-            .bases()
-            .iter()
-            .map(|&element| line_of(&layout, element, across))
-            .collect();
-        Ok(Operand {
-            lines,
-            depths,
-            thread_depths: layout.thread().map(depth),
-            thread_lines,
-        })
+        let thread_lines = layout.thread().bases().iter().map(|&element| line_of(&layout, element, across)).collect();
+        Ok(Operand { lines, depths, thread_depths: layout.thread().map(depth), thread_lines })
     }
 
     /// A dot's operand `index` in another number format.
     pub(super) fn operand_as(&mut self, index: usize, format: Scalar) -> Result<Vec<Val>> {
-        let (values, from) = (
-            self.operand(index),
-            self.format(self.current().operands[index]),
-        );
+        let (values, from) = (self.operand(index), self.format(self.current().operands[index]));
         let ty = super::register_type(format.into());
         Ok(match (from.is_float(), format.is_float()) {
             (true, true) => self.convert_floats(&values, from, format, Rounding::NearestEven),
-            (false, false) if from.bits() <= format.bits() => values
-                .iter()
-                .map(|&value| self.graph.cast(Cast::SExt, value, ty))
-                .collect(),
+            (false, false) if from.bits() <= format.bits() => {
+                values.iter().map(|&value| self.graph.cast(Cast::SExt, value, ty)).collect()
+            }
             _ => return Err(self.error(format!("it cannot accumulate {from} in {format}"))),
         })
     }
@@ -157,41 +106,25 @@ impl Lowering<'_> {
     /// Every thread holds whole rows of A and columns of B, and takes several products at once where it can.
     fn scalar_dot(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let [a_format, b_format, sum_format] =
-            [0, 1, 2].map(|index| self.format(op.operands[index]));
-        let depth = self
-            .module
-            .ty(op.operands[0])
-            .shape()
-            .last()
-            .copied()
-            .unwrap_or(1);
+        let [a_format, b_format, sum_format] = [0, 1, 2].map(|index| self.format(op.operands[index]));
+        let depth = self.module.ty(op.operands[0]).shape().last().copied().unwrap_or(1);
         let (format, width) = match (a_format, b_format, sum_format) {
             (Scalar::F16, Scalar::F16, Scalar::F32) if depth % 2 == 0 => (Scalar::F16, 2),
             (Scalar::I8, Scalar::I8, Scalar::I32) if depth % 4 == 0 => (Scalar::I8, 4),
             _ => (sum_format, 1),
         };
         let (a, b) = (self.operand_as(0, format)?, self.operand_as(1, format)?);
-        let (a, b) = (
-            self.by_line(op.operands[0], &a, true)?,
-            self.by_line(op.operands[1], &b, false)?,
-        );
+        let (a, b) = (self.by_line(op.operands[0], &a, true)?, self.by_line(op.operands[1], &b, false)?);
         let layout = self.layout(op.result())?;
         let last = layout.shape.rank() - 1;
-        if a.depths.len() != depth
-            || !a.meets(&b)
-            || !a.serves(&layout, last - 1, 0)
-            || !b.serves(&layout, last, 0)
-        {
+        if a.depths.len() != depth || !a.meets(&b) || !a.serves(&layout, last - 1, 0) || !b.serves(&layout, last, 0) {
             return Err(self.error(MISMATCH));
         }
         let mut sums = self.operand(2).to_vec();
         self.expect_room_for(sums.len() * depth / width)?;
         for first in (0..depth).step_by(width) {
             for (sum, element) in sums.iter_mut().zip(layout.register.table()) {
-                let lines = a
-                    .line(line_of(&layout, element, last - 1))
-                    .zip(b.line(line_of(&layout, element, last)));
+                let lines = a.line(line_of(&layout, element, last - 1)).zip(b.line(line_of(&layout, element, last)));
                 let (row, column) = lines.ok_or_else(|| self.error(MISMATCH))?;
                 *sum = self.multiply_add(&row[first..][..width], &column[first..][..width], *sum);
                 self.graph.anchor(*sum);

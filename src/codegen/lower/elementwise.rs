@@ -17,10 +17,7 @@ impl Lowering<'_> {
             OpKind::DenseConstant(literals) => return self.table(literals, format),
             _ => Literal::Int(0),
         };
-        Ok(vec![
-            self.literal(literal, format, bundling.element);
-            bundling.elements
-        ])
+        Ok(vec![self.literal(literal, format, bundling.element); bundling.elements])
     }
 
     fn literal(&mut self, literal: Literal, format: Scalar, ty: Ty) -> Val {
@@ -35,19 +32,9 @@ impl Lowering<'_> {
         let result = self.current().result();
         let (layout, ty) = (self.layout(result)?, self.element_type(result)?);
         let mut registers = Vec::new();
-        for (held, first) in self
-            .elements(&layout)
-            .into_iter()
-            .zip(layout.register.table())
-        {
+        for (held, first) in self.elements(&layout).into_iter().zip(layout.register.table()) {
             let mut value = self.literal(literals[first], format, ty);
-            for element in layout
-                .thread()
-                .without_zeros()
-                .table()
-                .into_iter()
-                .map(|thread| thread ^ first)
-            {
+            for element in layout.thread().without_zeros().table().into_iter().map(|thread| thread ^ first) {
                 let (is_held, own) = (
                     self.graph.compare_with(IntPredicate::EQ, held, element),
                     self.literal(literals[element], format, ty),
@@ -72,38 +59,29 @@ impl Lowering<'_> {
                 return Ok(operands[1].to_vec());
             }
             OpKind::Select => {
-                return Ok(self.each(&operands, |graph, args| {
-                    graph.select(args[0], args[1], args[2])
-                }));
+                return Ok(self.each(&operands, |graph, args| graph.select(args[0], args[1], args[2])));
             }
             OpKind::Cast(cast) => return Ok(self.cast(*cast, &operands[0], from, to, ty)),
-            OpKind::FpToFp { rounding } => self.convert_floats(
-                &operands[0],
-                from,
-                to,
-                rounding.unwrap_or(Rounding::NearestEven),
-            ),
-            OpKind::Unary(UnaryOp::AbsF) if from.is_fp8() => self.each(&operands, |graph, args| {
-                graph.binary_with(Binary::And, args[0], 0x7f)
-            }),
+            OpKind::FpToFp { rounding } => {
+                self.convert_floats(&operands[0], from, to, rounding.unwrap_or(Rounding::NearestEven))
+            }
+            OpKind::Unary(UnaryOp::AbsF) if from.is_fp8() => {
+                self.each(&operands, |graph, args| graph.binary_with(Binary::And, args[0], 0x7f))
+            }
             _ if from.is_fp8() => {
                 return Err(self.error("8-bit floats have no arithmetic; convert them first"));
             }
             OpKind::Binary(binary) => self.binary(*binary, &operands, ty),
             OpKind::Unary(unary) => self.unary(*unary, &operands, ty)?,
             OpKind::ExternElementwise { symbol } => self.library_call(symbol, &operands, ty)?,
-            OpKind::CmpI { predicate } => self.each(&operands, |graph, args| {
-                graph.compare(int_predicate(*predicate), args[0], args[1])
-            }),
-            OpKind::CmpF { predicate } => self.each(&operands, |graph, args| {
-                graph.pure(Op::FCmp(float_predicate(*predicate)), Ty::I1, args)
-            }),
+            OpKind::CmpI { predicate } => {
+                self.each(&operands, |graph, args| graph.compare(int_predicate(*predicate), args[0], args[1]))
+            }
+            OpKind::CmpF { predicate } => {
+                self.each(&operands, |graph, args| graph.pure(Op::FCmp(float_predicate(*predicate)), Ty::I1, args))
+            }
             OpKind::ClampF { nan } => {
-                let [max, min] = if *nan == PropagateNan::All {
-                    ["maximum", "minimum"]
-                } else {
-                    ["maxnum", "minnum"]
-                };
+                let [max, min] = if *nan == PropagateNan::All { ["maximum", "minimum"] } else { ["maxnum", "minnum"] };
                 self.each(&operands, |graph, args| {
                     let raised = graph.math(max, &args[..2]);
                     graph.math(min, &[raised, args[2]])
@@ -113,33 +91,19 @@ impl Lowering<'_> {
         };
         // Arithmetic on data stays in the cluster that the schedule gave it. Indices are computed where needed.
         if from.is_float() {
-            results
-                .iter()
-                .for_each(|&value| self.graph.anchor_element(value));
+            results.iter().for_each(|&value| self.graph.anchor_element(value));
         }
         Ok(results)
     }
 
     /// Applies a function to each register's elements. A scalar operand goes with all of them.
-    pub(super) fn each(
-        &mut self,
-        operands: &[Values],
-        mut apply: impl FnMut(&mut Graph, &[Val]) -> Val,
-    ) -> Vec<Val> {
-        let count = operands
-            .iter()
-            .map(|values| values.len())
-            .max()
-            .unwrap_or(0);
+    pub(super) fn each(&mut self, operands: &[Values], mut apply: impl FnMut(&mut Graph, &[Val]) -> Val) -> Vec<Val> {
+        let count = operands.iter().map(|values| values.len()).max().unwrap_or(0);
         let mut args = Vec::new();
         (0..count)
             .map(|register| {
                 args.clear();
-                args.extend(
-                    operands
-                        .iter()
-                        .map(|values| values[register % values.len()]),
-                );
+                args.extend(operands.iter().map(|values| values[register % values.len()]));
                 apply(&mut self.graph, &args)
             })
             .collect()
@@ -152,28 +116,15 @@ impl Lowering<'_> {
         ty: Ty,
         mut apply: impl FnMut(&mut Graph, &[Val]) -> Val,
     ) -> Vec<Val> {
-        let has_packed = ty == Ty::F16
-            || ty == Ty::F32
-                && matches!(self.family, Family::Cdna2 | Family::Cdna3 | Family::Cdna4);
-        if !has_packed
-            || operands
-                .iter()
-                .all(|values| values.len() < 2 || values[0] == values[1])
-        {
+        let has_packed =
+            ty == Ty::F16 || ty == Ty::F32 && matches!(self.family, Family::Cdna2 | Family::Cdna3 | Family::Cdna4);
+        if !has_packed || operands.iter().all(|values| values.len() < 2 || values[0] == values[1]) {
             return self.each(operands, apply);
         }
-        let mut pair = |values: &Values| {
-            values
-                .chunks(2)
-                .map(|pair| self.graph.pack(pair, ty.times(2)))
-                .collect()
-        };
+        let mut pair = |values: &Values| values.chunks(2).map(|pair| self.graph.pack(pair, ty.times(2))).collect();
         let pairs: Vec<Values> = operands.iter().map(&mut pair).collect();
         let results = self.each(&pairs, &mut apply);
-        results
-            .into_iter()
-            .flat_map(|pair| self.graph.unpack(pair, ty))
-            .collect()
+        results.into_iter().flat_map(|pair| self.graph.unpack(pair, ty)).collect()
     }
 
     fn binary(&mut self, op: BinaryOp, operands: &[Values], ty: Ty) -> Vec<Val> {
@@ -183,13 +134,8 @@ impl Lowering<'_> {
         match op {
             AddF => self.in_pairs(operands, ty, plain(Binary::FAdd)),
             SubF => {
-                let negated =
-                    self.each(&operands[1..], |graph, args| graph.pure(Op::FNeg, ty, args));
-                self.in_pairs(
-                    &[operands[0].clone(), negated.into()],
-                    ty,
-                    plain(Binary::FAdd),
-                )
+                let negated = self.each(&operands[1..], |graph, args| graph.pure(Op::FNeg, ty, args));
+                self.in_pairs(&[operands[0].clone(), negated.into()], ty, plain(Binary::FAdd))
             }
             MulF => self.in_pairs(operands, ty, plain(Binary::FMul)),
             DivF | PreciseDivF => self.each(operands, plain(Binary::FDiv)),
@@ -215,12 +161,8 @@ impl Lowering<'_> {
             MaxNumF => self.each(operands, intrinsic("maxnum")),
             MinimumF => self.each(operands, intrinsic("minimum")),
             MaximumF => self.each(operands, intrinsic("maximum")),
-            CeilDivSI => self.each(operands, |graph, args| {
-                ceiling_quotient(graph, args[0], args[1])
-            }),
-            MulHiUI => self.each(operands, |graph, args| {
-                high_product(graph, args[0], args[1])
-            }),
+            CeilDivSI => self.each(operands, |graph, args| ceiling_quotient(graph, args[0], args[1])),
+            MulHiUI => self.each(operands, |graph, args| high_product(graph, args[0], args[1])),
         }
     }
 
@@ -228,9 +170,7 @@ impl Lowering<'_> {
         let cast = match op {
             CastOp::ExtF | CastOp::TruncF => {
                 let results = self.convert_floats(values, from, to, Rounding::NearestEven);
-                results
-                    .iter()
-                    .for_each(|&value| self.graph.anchor_element(value));
+                results.iter().for_each(|&value| self.graph.anchor_element(value));
                 return results;
             }
             CastOp::SiToFp | CastOp::UiToFp if to.is_fp8() => {
@@ -248,27 +188,17 @@ impl Lowering<'_> {
             CastOp::UiToFp => Cast::UiToFp,
             CastOp::FpToSi => Cast::FpToSi,
             CastOp::FpToUi => Cast::FpToUi,
-            CastOp::ArithBitcast | CastOp::Bitcast | CastOp::IntToPtr | CastOp::PtrToInt => {
-                Cast::Bits
-            }
+            CastOp::ArithBitcast | CastOp::Bitcast | CastOp::IntToPtr | CastOp::PtrToInt => Cast::Bits,
         };
-        values
-            .iter()
-            .map(|&value| self.graph.cast(cast, value, ty))
-            .collect()
+        values.iter().map(|&value| self.graph.cast(cast, value, ty)).collect()
     }
 }
 
 fn ceiling_quotient(graph: &mut Graph, a: Val, b: Val) -> Val {
     let quotient = graph.binary(Binary::SDiv, a, b);
-    let (remainder, signs) = (
-        graph.binary(Binary::SRem, a, b),
-        graph.binary(Binary::Xor, a, b),
-    );
-    let (inexact, positive) = (
-        graph.compare_with(IntPredicate::NE, remainder, 0),
-        graph.compare_with(IntPredicate::SGE, signs, 0),
-    );
+    let (remainder, signs) = (graph.binary(Binary::SRem, a, b), graph.binary(Binary::Xor, a, b));
+    let (inexact, positive) =
+        (graph.compare_with(IntPredicate::NE, remainder, 0), graph.compare_with(IntPredicate::SGE, signs, 0));
     let rounds_up = graph.binary(Binary::And, inexact, positive);
     let increment = graph.cast(Cast::ZExt, rounds_up, graph.ty(a));
     graph.binary(Binary::Add, quotient, increment)
@@ -292,22 +222,6 @@ fn int_predicate(predicate: ir::IntPredicate) -> IntPredicate {
 
 fn float_predicate(predicate: ir::FloatPredicate) -> FloatPredicate {
     use FloatPredicate::*;
-    [
-        PredicateFalse,
-        OEQ,
-        OGT,
-        OGE,
-        OLT,
-        OLE,
-        ONE,
-        ORD,
-        UEQ,
-        UGT,
-        UGE,
-        ULT,
-        ULE,
-        UNE,
-        UNO,
-        PredicateTrue,
-    ][predicate as usize]
+    [PredicateFalse, OEQ, OGT, OGE, OLT, OLE, ONE, ORD, UEQ, UGT, UGE, ULT, ULE, UNE, UNO, PredicateTrue]
+        [predicate as usize]
 }

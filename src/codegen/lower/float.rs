@@ -28,49 +28,26 @@ impl Float8 {
             Scalar::F8E5M2Fnuz => (2, 16, 57344.0, true),
             _ => return None,
         };
-        Some(Float8 {
-            mantissa_bits,
-            bias,
-            largest,
-            unsigned_zero,
-        })
+        Some(Float8 { mantissa_bits, bias, largest, unsigned_zero })
     }
 
     /// Its name in the intrinsics of a family whose hardware reads it.
     fn native_name(self, family: Family) -> Option<&'static str> {
-        let is_native = if self.unsigned_zero {
-            family == Family::Cdna3
-        } else {
-            matches!(family, Family::Cdna4 | Family::Rdna4)
-        };
-        is_native.then_some(if self.mantissa_bits == 3 {
-            "fp8"
-        } else {
-            "bf8"
-        })
+        let is_native =
+            if self.unsigned_zero { family == Family::Cdna3 } else { matches!(family, Family::Cdna4 | Family::Rdna4) };
+        is_native.then_some(if self.mantissa_bits == 3 { "fp8" } else { "bf8" })
     }
 
     /// The bits sit in an f32's as they are, which only leaves the bias to correct.
     fn decode(self, graph: &mut Graph, byte: Val) -> Val {
         let code = graph.cast(Cast::SExt, byte, Ty::I32);
         let shifted = graph.binary_with(Binary::Shl, code, 23 - self.mantissa_bits);
-        let bits = graph.binary_with(
-            Binary::And,
-            shifted,
-            1u32 << 31 | 0x7f << (23 - self.mantissa_bits),
-        );
+        let bits = graph.binary_with(Binary::And, shifted, 1u32 << 31 | 0x7f << (23 - self.mantissa_bits));
         let biased = graph.bitcast(bits, Ty::F32);
         let value = times(graph, biased, 2f32.powi(127 - self.bias));
-        let (mask, nan_code) = if self.unsigned_zero {
-            (0xff, 0x80)
-        } else {
-            (0x7f, 0x7f)
-        };
+        let (mask, nan_code) = if self.unsigned_zero { (0xff, 0x80) } else { (0x7f, 0x7f) };
         let tested = graph.binary_with(Binary::And, code, mask);
-        let (is_nan, nan) = (
-            graph.compare_with(IntPredicate::EQ, tested, nan_code),
-            graph.f32(f32::NAN),
-        );
+        let (is_nan, nan) = (graph.compare_with(IntPredicate::EQ, tested, nan_code), graph.f32(f32::NAN));
         graph.select(is_nan, nan, value)
     }
 
@@ -93,10 +70,7 @@ impl Float8 {
         let subnormal = graph.cast(Cast::FpToUi, steps, Ty::I32);
         let code = graph.select(is_normal, normal, subnormal);
         let signed = self.with_sign(graph, code, value);
-        let (is_nan, nan) = (
-            is_nan(graph, value),
-            graph.i32(if self.unsigned_zero { 0x80 } else { 0x7f }),
-        );
+        let (is_nan, nan) = (is_nan(graph, value), graph.i32(if self.unsigned_zero { 0x80 } else { 0x7f }));
         let code = graph.select(is_nan, nan, signed);
         graph.cast(Cast::Trunc, code, Ty::I8)
     }
@@ -115,10 +89,7 @@ impl Float8 {
 
     fn saturate(self, graph: &mut Graph, value: Val) -> Val {
         let (least, largest) = (graph.f32(-self.largest), graph.f32(self.largest));
-        let (clamped, is_nan) = (
-            graph.math("amdgcn.fmed3", &[value, least, largest]),
-            is_nan(graph, value),
-        );
+        let (clamped, is_nan) = (graph.math("amdgcn.fmed3", &[value, least, largest]), is_nan(graph, value));
         graph.select(is_nan, value, clamped)
     }
 }
@@ -142,36 +113,21 @@ impl Lowering<'_> {
         self.graph.int(register_type(format.into()), bits)
     }
 
-    pub(super) fn convert_floats(
-        &mut self,
-        values: &[Val],
-        from: Scalar,
-        to: Scalar,
-        rounding: Rounding,
-    ) -> Vec<Val> {
+    pub(super) fn convert_floats(&mut self, values: &[Val], from: Scalar, to: Scalar, rounding: Rounding) -> Vec<Val> {
         let ty = register_type(to.into());
         match (from, to) {
             _ if from == to => values.to_vec(),
             (Scalar::F8E5M2, Scalar::F16) => self.high_bytes(values),
             (_, Scalar::F32) => self.widen_to_f32(values, from),
             (Scalar::F32, _) => self.narrow_from_f32(values, to, rounding),
-            (Scalar::F64, Scalar::F16 | Scalar::Bf16) => values
-                .iter()
-                .map(|&value| self.graph.cast(Cast::FpTrunc, value, ty))
-                .collect(),
+            (Scalar::F64, Scalar::F16 | Scalar::Bf16) => {
+                values.iter().map(|&value| self.graph.cast(Cast::FpTrunc, value, ty)).collect()
+            }
             _ => {
                 let wide = self.widen_to_f32(values, from);
                 // Cutting is cheaper than rounding, and every 8-bit value fits a bf16.
                 let is_exact = from.is_fp8() && to == Scalar::Bf16;
-                self.narrow_from_f32(
-                    &wide,
-                    to,
-                    if is_exact {
-                        Rounding::TowardZero
-                    } else {
-                        rounding
-                    },
-                )
+                self.narrow_from_f32(&wide, to, if is_exact { Rounding::TowardZero } else { rounding })
             }
         }
     }
@@ -189,26 +145,15 @@ impl Lowering<'_> {
 
     fn widen_to_f32(&mut self, values: &[Val], from: Scalar) -> Vec<Val> {
         let Some(format) = Float8::of(from) else {
-            let cast = if from == Scalar::F64 {
-                Cast::FpTrunc
-            } else {
-                Cast::FpExt
-            };
-            return values
-                .iter()
-                .map(|&value| self.graph.cast(cast, value, Ty::F32))
-                .collect();
+            let cast = if from == Scalar::F64 { Cast::FpTrunc } else { Cast::FpExt };
+            return values.iter().map(|&value| self.graph.cast(cast, value, Ty::F32)).collect();
         };
         match format.native_name(self.family) {
             Some(name) => self.in_fours(values, |graph, bytes| {
                 let word = graph.pack_raw(bytes);
                 let pairs = [false, true].map(|is_high| {
                     let is_high = graph.bool(is_high);
-                    let pair = graph.call(
-                        format!("llvm.amdgcn.cvt.pk.f32.{name}"),
-                        Ty::F32.times(2),
-                        &[word, is_high],
-                    );
+                    let pair = graph.call(format!("llvm.amdgcn.cvt.pk.f32.{name}"), Ty::F32.times(2), &[word, is_high]);
                     graph.unpack(pair, Ty::F32)
                 });
                 pairs.concat()
@@ -217,10 +162,7 @@ impl Lowering<'_> {
                 let halves = self.high_bytes(values);
                 self.widen_to_f32(&halves, Scalar::F16)
             }
-            None => values
-                .iter()
-                .map(|&byte| format.decode(&mut self.graph, byte))
-                .collect(),
+            None => values.iter().map(|&byte| format.decode(&mut self.graph, byte)).collect(),
         }
     }
 
@@ -228,46 +170,28 @@ impl Lowering<'_> {
         let ty = register_type(to.into());
         let Some(format) = Float8::of(to) else {
             return self.in_fours(values, |graph, four| {
-                four.chunks(2)
-                    .flat_map(|pair| narrow_pair(graph, pair, ty, rounding))
-                    .collect()
+                four.chunks(2).flat_map(|pair| narrow_pair(graph, pair, ty, rounding)).collect()
             });
         };
-        match format
-            .native_name(self.family)
-            .filter(|_| rounding == Rounding::NearestEven)
-        {
+        match format.native_name(self.family).filter(|_| rounding == Rounding::NearestEven) {
             Some(name) => self.in_fours(values, |graph, four| {
                 let mut word = graph.i32(0);
                 for (pair, is_high) in four.chunks(2).zip([false, true]) {
-                    let args = [
-                        format.saturate(graph, pair[0]),
-                        format.saturate(graph, pair[1]),
-                        word,
-                        graph.bool(is_high),
-                    ];
+                    let args =
+                        [format.saturate(graph, pair[0]), format.saturate(graph, pair[1]), word, graph.bool(is_high)];
                     word = graph.call(format!("llvm.amdgcn.cvt.pk.{name}.f32"), Ty::I32, &args);
                 }
                 graph.unpack(word, Ty::I8)
             }),
-            None => values
-                .iter()
-                .map(|&value| format.encode(&mut self.graph, value, rounding))
-                .collect(),
+            None => values.iter().map(|&value| format.encode(&mut self.graph, value, rounding)).collect(),
         }
     }
 
     /// Converts four values at a time, repeating the last to fill up.
-    fn in_fours(
-        &mut self,
-        values: &[Val],
-        mut convert: impl FnMut(&mut Graph, &[Val]) -> Vec<Val>,
-    ) -> Vec<Val> {
+    fn in_fours(&mut self, values: &[Val], mut convert: impl FnMut(&mut Graph, &[Val]) -> Vec<Val>) -> Vec<Val> {
         let groups = values.chunks(4).flat_map(|group| {
             let four: [Val; 4] = std::array::from_fn(|index| group[index.min(group.len() - 1)]);
-            convert(&mut self.graph, &four)
-                .into_iter()
-                .take(group.len())
+            convert(&mut self.graph, &four).into_iter().take(group.len())
         });
         groups.collect()
     }
@@ -276,16 +200,10 @@ impl Lowering<'_> {
 fn narrow_pair(graph: &mut Graph, pair: &[Val], to: Ty, rounding: Rounding) -> Vec<Val> {
     let packed = match (to, rounding) {
         (Ty::F64, _) => {
-            return pair
-                .iter()
-                .map(|&value| graph.cast(Cast::FpExt, value, to))
-                .collect();
+            return pair.iter().map(|&value| graph.cast(Cast::FpExt, value, to)).collect();
         }
         (Ty::BF16, Rounding::TowardZero) => {
-            return pair
-                .iter()
-                .map(|&value| graph.unpack(value, to)[1])
-                .collect();
+            return pair.iter().map(|&value| graph.unpack(value, to)[1]).collect();
         }
         (_, Rounding::TowardZero) => graph.call("llvm.amdgcn.cvt.pkrtz", to.times(2), pair),
         _ => {

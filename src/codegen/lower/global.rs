@@ -31,11 +31,7 @@ pub(super) enum Route {
 /// A pointer to global memory at `args`, an address and perhaps an offset from it.
 pub(super) fn pointer(graph: &mut Graph, args: &[Val]) -> Val {
     let (address, constant) = graph.split_constant(args[0]);
-    graph.effect(
-        Op::Pointer(constant),
-        Ty::of(Unit::Pointer(Space::Global)),
-        &[&[address], &args[1..]].concat(),
-    )
+    graph.effect(Op::Pointer(constant), Ty::of(Unit::Pointer(Space::Global)), &[&[address], &args[1..]].concat())
 }
 
 impl Lowering<'_> {
@@ -43,10 +39,7 @@ impl Lowering<'_> {
         use OpKind::*;
         matches!(
             self.current().kind,
-            BufferLoad { .. }
-                | BufferStore { .. }
-                | BufferAtomicRmw { .. }
-                | BufferLoadToLocal { .. }
+            BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. }
         )
     }
 
@@ -59,42 +52,17 @@ impl Lowering<'_> {
     pub(super) fn vectors(&mut self, width: usize) -> Result<Vectors> {
         let (typed, layout) = (self.current().operands[0], self.layout(self.indexed())?);
         let repeats = layout.free_bits().register;
-        let registers = (0..layout.registers())
-            .step_by(width)
-            .filter(|register| register & repeats == 0)
-            .collect_vec();
-        let pick = |values: &[Val]| {
-            registers
-                .iter()
-                .map(|&register| values[register % values.len()])
-                .collect_vec()
-        };
-        let masks = pick(
-            &self
-                .optional(Role::Mask)
-                .unwrap_or_else(|| [self.graph.bool(true)].into()),
-        );
+        let registers = (0..layout.registers()).step_by(width).filter(|register| register & repeats == 0).collect_vec();
+        let pick = |values: &[Val]| registers.iter().map(|&register| values[register % values.len()]).collect_vec();
+        let masks = pick(&self.optional(Role::Mask).unwrap_or_else(|| [self.graph.bool(true)].into()));
         let indices = pick(&self.get(self.indexed()));
         if !self.is_buffer_op() {
-            return Ok(Vectors {
-                registers,
-                addresses: indices,
-                masks,
-                buffer: None,
-            });
+            return Ok(Vectors { registers, addresses: indices, masks, buffer: None });
         }
         let (base, size) = (self.scalar(typed), self.pointee()?.bytes());
         let addresses = self.add_pointers(&[base], typed, &indices)?;
-        let offsets = indices
-            .iter()
-            .map(|&index| self.graph.scale(index, size))
-            .collect();
-        Ok(Vectors {
-            registers,
-            addresses,
-            masks,
-            buffer: Some(Window { base, offsets }),
-        })
+        let offsets = indices.iter().map(|&index| self.graph.scale(index, size)).collect();
+        Ok(Vectors { registers, addresses, masks, buffer: Some(Window { base, offsets }) })
     }
 
     pub(super) fn pointee(&self) -> Result<Ty> {
@@ -112,22 +80,13 @@ impl Lowering<'_> {
 
     /// With `wants_buffer`, it takes a buffer instruction whenever the addresses fit a window, in a loop or not.
     pub(super) fn route(&mut self, vectors: &mut Vectors, wants_buffer: bool) -> Route {
-        let is_masked = vectors
-            .masks
-            .iter()
-            .any(|&mask| self.graph.constant(mask) != Some(-1));
+        let is_masked = vectors.masks.iter().any(|&mask| self.graph.constant(mask) != Some(-1));
         let is_buffer_op = vectors.buffer.is_some();
-        let is_fixed = vectors.buffer.as_ref().is_some_and(|window| {
-            window
-                .offsets
-                .iter()
-                .all(|&offset| self.graph.is_invariant(offset))
-        });
-        let moving = if is_fixed {
-            None
-        } else {
-            self.window(&vectors.addresses, wants_buffer && !is_buffer_op)
-        };
+        let is_fixed = vectors
+            .buffer
+            .as_ref()
+            .is_some_and(|window| window.offsets.iter().all(|&offset| self.graph.is_invariant(offset)));
+        let moving = if is_fixed { None } else { self.window(&vectors.addresses, wants_buffer && !is_buffer_op) };
         match moving.or(vectors.buffer.take()) {
             None => Route::Addresses,
             Some(window) if !is_masked && !is_buffer_op && !wants_buffer => Route::Offsets(window),
@@ -149,11 +108,9 @@ impl Lowering<'_> {
         let mut vectors = self.vectors(width)?;
         let zero = self.graph.int(ty, 0);
         let others = match self.optional(Role::Other) {
-            Some(values) => vectors
-                .registers
-                .iter()
-                .map(|&first| self.pack_for_memory(&values[first..first + width]))
-                .collect(),
+            Some(values) => {
+                vectors.registers.iter().map(|&first| self.pack_for_memory(&values[first..first + width])).collect()
+            }
             None => vec![zero; vectors.registers.len()],
         };
         let load = Op::Load(hints(access, ty));
@@ -162,95 +119,54 @@ impl Lowering<'_> {
             graph.effect(load.clone(), ty, &[pointer])
         };
         let loaded: Vec<Val> = match self.route(&mut vectors, false) {
-            Route::Offsets(window) => window
-                .offsets
-                .iter()
-                .map(|&offset| read(&mut self.graph, &[window.base, offset]))
-                .collect(),
+            Route::Offsets(window) => {
+                window.offsets.iter().map(|&offset| read(&mut self.graph, &[window.base, offset])).collect()
+            }
             Route::Addresses => runs(&vectors.masks)
                 .flat_map(|(mask, run)| {
                     let addresses = &vectors.addresses[run.clone()];
                     self.graph.when(mask, &others[run], |graph| {
-                        addresses
-                            .iter()
-                            .map(|&address| read(graph, &[address]))
-                            .collect()
+                        addresses.iter().map(|&address| read(graph, &[address])).collect()
                     })
                 })
                 .collect(),
-            Route::Buffer {
-                descriptor,
-                offsets,
-            } => {
+            Route::Buffer { descriptor, offsets } => {
                 let (scalar_offset, policy) = (self.graph.i32(0), self.cache_policy(access));
-                let reads = offsets.iter().zip(vectors.masks.iter().zip(&others)).map(
-                    |(&offset, (&mask, &other))| {
-                        let read = Op::Read(format!("llvm.amdgcn.raw.buffer.load.{ty}").into());
-                        let value = self.graph.effect(
-                            read,
-                            ty,
-                            &[descriptor, offset, scalar_offset, policy],
-                        );
-                        if other == zero {
-                            value
-                        } else {
-                            self.graph.select(mask, value, other)
-                        }
-                    },
-                );
+                let reads = offsets.iter().zip(vectors.masks.iter().zip(&others)).map(|(&offset, (&mask, &other))| {
+                    let read = Op::Read(format!("llvm.amdgcn.raw.buffer.load.{ty}").into());
+                    let value = self.graph.effect(read, ty, &[descriptor, offset, scalar_offset, policy]);
+                    if other == zero { value } else { self.graph.select(mask, value, other) }
+                });
                 reads.collect()
             }
         };
-        let wanted = self
-            .current()
-            .results
-            .first()
-            .and_then(|&result| self.element_type(result).ok())
-            .unwrap_or(element);
-        let elements = loaded
-            .into_iter()
-            .flat_map(|vector| self.unpack_from_memory(vector, wanted))
-            .collect_vec();
+        let wanted =
+            self.current().results.first().and_then(|&result| self.element_type(result).ok()).unwrap_or(element);
+        let elements = loaded.into_iter().flat_map(|vector| self.unpack_from_memory(vector, wanted)).collect_vec();
         self.with_repeats(&elements)
     }
 
     /// All the thread's registers, from those that repeat no other.
     pub(super) fn with_repeats(&mut self, distinct: &[Val]) -> Result<Vec<Val>> {
         let registers = &self.layout(self.indexed())?.register;
-        let positions = registers
-            .through(&super::convert::independent(
-                registers.bases().iter().copied(),
-            ))
-            .unwrap_or_default();
-        Ok(positions
-            .table()
-            .into_iter()
-            .map(|position| distinct[position])
-            .collect())
+        let positions =
+            registers.through(&super::convert::independent(registers.bases().iter().copied())).unwrap_or_default();
+        Ok(positions.table().into_iter().map(|position| distinct[position]).collect())
     }
 
     /// Also masks off the threads that only repeat another's elements.
     pub(super) fn vectors_to_write(&mut self, width: usize) -> Result<Vectors> {
         let (mut vectors, layout) = (self.vectors(width)?, self.layout(self.indexed())?);
         let is_first = self.is_first_owner(&layout);
-        vectors
-            .masks
-            .iter_mut()
-            .for_each(|mask| *mask = self.graph.binary(Binary::And, *mask, is_first));
+        vectors.masks.iter_mut().for_each(|mask| *mask = self.graph.binary(Binary::And, *mask, is_first));
         Ok(vectors)
     }
 
     pub(super) fn store(&mut self, access: Access) -> Result<()> {
-        let (width, values) = (
-            self.width()?,
-            self.operand(1 + usize::from(self.is_buffer_op())),
-        );
+        let (width, values) = (self.width()?, self.operand(1 + usize::from(self.is_buffer_op())));
         let mut vectors = self.vectors_to_write(width)?;
-        let data = vectors
-            .registers
-            .iter()
-            .map(|&first| self.pack_for_memory(&values[first..first + width]))
-            .collect_vec();
+        let data =
+            vectors.registers.iter().map(|&first| self.pack_for_memory(&values[first..first + width])).collect_vec();
         let ty = self.graph.ty(data[0]);
         let write = |graph: &mut Graph, args: &[Val], value: Val| {
             let pointer = pointer(graph, args);
@@ -267,10 +183,7 @@ impl Lowering<'_> {
                     run.for_each(|index| write(graph, &[vectors.addresses[index]], data[index]))
                 });
             }),
-            Route::Buffer {
-                descriptor,
-                offsets,
-            } => {
+            Route::Buffer { descriptor, offsets } => {
                 let (scalar_offset, policy) = (self.graph.i32(0), self.cache_policy(access));
                 for (offset, value) in offsets.into_iter().zip(data) {
                     self.graph.command(
@@ -295,21 +208,12 @@ impl Lowering<'_> {
             CacheModifier::Cv | CacheModifier::Wt => SC0 | SC1,
             CacheModifier::None | CacheModifier::Ca | CacheModifier::Wb => 0,
         };
-        self.graph.i32(
-            bits | if hints(access, Ty::I8).volatile {
-                VOLATILE
-            } else {
-                0
-            },
-        )
+        self.graph.i32(bits | if hints(access, Ty::I8).volatile { VOLATILE } else { 0 })
     }
 
     pub(super) fn pack_for_memory(&mut self, elements: &[Val]) -> Val {
         let stored = memory_type(self.graph.ty(elements[0]));
-        let elements = elements
-            .iter()
-            .map(|&element| self.graph.cast(ssa::Cast::ZExt, element, stored))
-            .collect_vec();
+        let elements = elements.iter().map(|&element| self.graph.cast(ssa::Cast::ZExt, element, stored)).collect_vec();
         self.graph.pack_raw(&elements)
     }
 
@@ -318,10 +222,7 @@ impl Lowering<'_> {
         if element != Ty::I1 {
             return stored;
         }
-        stored
-            .into_iter()
-            .map(|byte| self.graph.compare_with(inkwell::IntPredicate::NE, byte, 0))
-            .collect()
+        stored.into_iter().map(|byte| self.graph.compare_with(inkwell::IntPredicate::NE, byte, 0)).collect()
     }
 }
 

@@ -34,32 +34,16 @@ pub(super) struct Addressing {
 }
 
 fn padded(offset: usize, paddings: &[(usize, usize)]) -> usize {
-    offset
-        + paddings
-            .iter()
-            .map(|&(interval, padding)| offset / interval * padding)
-            .sum::<usize>()
+    offset + paddings.iter().map(|&(interval, padding)| offset / interval * padding).sum::<usize>()
 }
 
 pub(super) fn lds_pointer(graph: &mut Graph, (register, constant): Address) -> Val {
-    graph.effect(
-        Op::Pointer(constant),
-        Ty::of(Unit::Pointer(Space::Lds)),
-        &[register],
-    )
+    graph.effect(Op::Pointer(constant), Ty::of(Unit::Pointer(Space::Lds)), &[register])
 }
 
 impl Addressing {
     pub fn plain(base: Val, element: Ty, register: LinearMap, thread: LinearMap) -> Self {
-        Addressing {
-            base,
-            element,
-            register,
-            thread,
-            origin: 0,
-            moving_origin: None,
-            paddings: Vec::new(),
-        }
+        Addressing { base, element, register, thread, origin: 0, moving_origin: None, paddings: Vec::new() }
     }
 
     pub fn bytes(&self) -> usize {
@@ -73,9 +57,7 @@ impl Addressing {
 
     /// Whether padding leaves runs of `width` elements whole and aligned.
     pub fn keeps_runs_of(&self, width: usize) -> bool {
-        self.paddings
-            .iter()
-            .all(|&(interval, padding)| interval % width == 0 && padding % width == 0)
+        self.paddings.iter().all(|&(interval, padding)| interval % width == 0 && padding % width == 0)
     }
 
     fn has_whole_words(&self) -> bool {
@@ -123,16 +105,12 @@ impl<'a> Lowering<'a> {
             OpKind::MemDescIndex => {
                 let slot = self.slot(self.memdesc(op.result())?)?;
                 let stride = slot.padded(slot.shape.elements()) * source.element.bytes();
-                base = self
-                    .graph
-                    .add_scaled(base, self.scalar(op.operands[1]), stride as i64);
+                base = self.graph.add_scaled(base, self.scalar(op.operands[1]), stride as i64);
             }
             OpKind::MemDescSubslice { offsets } => {
                 let slot = self.slot(source)?;
                 let first = slot.shape.element(offsets);
-                origin = self
-                    .graph
-                    .binary_with(Binary::Xor, origin, slot.offsets.apply(first));
+                origin = self.graph.binary_with(Binary::Xor, origin, slot.offsets.apply(first));
             }
             // The result's encoding describes the same bytes.
             _ => {}
@@ -141,38 +119,25 @@ impl<'a> Lowering<'a> {
     }
 
     fn memdesc(&self, buffer: Value) -> Result<&'a MemDesc> {
-        self.module
-            .ty(buffer)
-            .as_memdesc()
-            .ok_or_else(|| self.error("it needs a buffer in LDS"))
+        self.module.ty(buffer).as_memdesc().ok_or_else(|| self.error("it needs a buffer in LDS"))
     }
 
     fn slot(&self, buffer: &MemDesc) -> Result<SharedLayout> {
-        let sizes =
-            &buffer.alloc_shape[buffer.alloc_shape.len().saturating_sub(buffer.shape.len())..];
-        buffer
-            .encoding
-            .in_lds(sizes)
-            .map_err(|error| self.error(error))
+        let sizes = &buffer.alloc_shape[buffer.alloc_shape.len().saturating_sub(buffer.shape.len())..];
+        buffer.encoding.in_lds(sizes).map_err(|error| self.error(error))
     }
 
     /// Where the registers of `layout` lie in a buffer of its shape.
-    pub(super) fn addressing(
-        &mut self,
-        buffer: Value,
-        layout: &RegisterLayout,
-    ) -> Result<Addressing> {
+    pub(super) fn addressing(&mut self, buffer: Value, layout: &RegisterLayout) -> Result<Addressing> {
         let (slot, view) = (self.slot(self.memdesc(buffer)?)?, self.get(buffer));
         let elements = layout.shape.onto(&slot.shape);
         let offsets = elements.then(&slot.offsets);
-        let outside = LinearMap::identity(slot.shape.bits())
-            .map(|bit| bit & !elements.output_mask())
-            .then(&slot.offsets);
+        let outside =
+            LinearMap::identity(slot.shape.bits()).map(|bit| bit & !elements.output_mask()).then(&slot.offsets);
         let origin = self.graph.constant(view[1]);
         Ok(Addressing {
             origin: origin.unwrap_or(0) as usize,
-            moving_origin: (origin.is_none() && outside.output_mask() != 0)
-                .then(|| (view[1], outside.output_mask())),
+            moving_origin: (origin.is_none() && outside.output_mask() != 0).then(|| (view[1], outside.output_mask())),
             paddings: slot.paddings,
             ..Addressing::plain(
                 view[0],
@@ -183,11 +148,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    pub(super) fn local_load(
-        &mut self,
-        buffer: Value,
-        layout: &RegisterLayout,
-    ) -> Result<Vec<Val>> {
+    pub(super) fn local_load(&mut self, buffer: Value, layout: &RegisterLayout) -> Result<Vec<Val>> {
         let addressing = self.addressing(buffer, layout)?;
         Ok(self.read_lds(&addressing))
     }
@@ -211,46 +172,22 @@ impl<'a> Lowering<'a> {
         {
             return self.read_halves(addressing);
         }
-        let sources = Addressing {
-            thread: plan.addresses.lane.clone(),
-            ..addressing.clone()
-        };
+        let sources = Addressing { thread: plan.addresses.lane.clone(), ..addressing.clone() };
         let (op, ty) = match (plan.transposing, plan.element_bytes) {
-            (true, 2) => (
-                Op::Read("llvm.amdgcn.ds.read.tr16.b64.v4i16".into()),
-                Ty::I16.times(4),
-            ),
-            (true, _) => (
-                Op::Read("llvm.amdgcn.ds.read.tr8.b64.v2i32".into()),
-                Ty::I32.times(2),
-            ),
-            (false, _) => (
-                Op::Load(Access::aligned(plan.bytes())),
-                Ty::raw(8 * plan.bytes()),
-            ),
+            (true, 2) => (Op::Read("llvm.amdgcn.ds.read.tr16.b64.v4i16".into()), Ty::I16.times(4)),
+            (true, _) => (Op::Read("llvm.amdgcn.ds.read.tr8.b64.v2i32".into()), Ty::I32.times(2)),
+            (false, _) => (Op::Load(Access::aligned(plan.bytes())), Ty::raw(8 * plan.bytes())),
         };
         let offsets = plan.registers.then(&addressing.register);
-        let firsts = offsets
-            .table()
-            .into_iter()
-            .step_by(plan.vector)
-            .map(|offset| offset ^ addressing.origin);
+        let firsts = offsets.table().into_iter().step_by(plan.vector).map(|offset| offset ^ addressing.origin);
         let mut elements = Vec::new();
-        for address in self.lds_addresses(
-            &sources,
-            firsts,
-            if plan.transposing { 0 } else { plan.bytes() },
-        ) {
+        for address in self.lds_addresses(&sources, firsts, if plan.transposing { 0 } else { plan.bytes() }) {
             let pointer = lds_pointer(&mut self.graph, address);
             let vector = self.graph.effect(op.clone(), ty, &[pointer]);
             elements.extend(self.unpack_from_memory(vector, addressing.element));
         }
         let positions = addressing.register.through(&offsets).unwrap_or_default();
-        positions
-            .table()
-            .into_iter()
-            .map(|position| elements[position])
-            .collect()
+        positions.table().into_iter().map(|position| elements[position]).collect()
     }
 
     /// Where neighbouring lanes want the two halves of a word, both read the word. Unlike 16-bit reads, those go
@@ -259,31 +196,16 @@ impl<'a> Lowering<'a> {
         let halve = |map: &LinearMap| map.map(|offset| offset / 2);
         let words = self.read_lds(&Addressing {
             origin: addressing.origin / 2,
-            paddings: addressing
-                .paddings
-                .iter()
-                .map(|&(interval, padding)| (interval / 2, padding / 2))
-                .collect(),
-            ..Addressing::plain(
-                addressing.base,
-                Ty::I32,
-                halve(&addressing.register),
-                halve(&addressing.thread),
-            )
+            paddings: addressing.paddings.iter().map(|&(interval, padding)| (interval / 2, padding / 2)).collect(),
+            ..Addressing::plain(addressing.base, Ty::I32, halve(&addressing.register), halve(&addressing.thread))
         });
         let half = self.of_thread(&addressing.thread.map(|offset| offset % 2));
         let choose = |(word, offset): (Val, usize)| {
             let halves = self.graph.unpack(word, addressing.element);
-            let is_low =
-                self.graph
-                    .compare_with(IntPredicate::EQ, half, (offset ^ addressing.origin) % 2);
+            let is_low = self.graph.compare_with(IntPredicate::EQ, half, (offset ^ addressing.origin) % 2);
             self.graph.select(is_low, halves[0], halves[1])
         };
-        words
-            .into_iter()
-            .zip(addressing.register.table())
-            .map(choose)
-            .collect()
+        words.into_iter().zip(addressing.register.table()).map(choose).collect()
     }
 
     pub(super) fn write_lds(&mut self, addressing: &Addressing, values: &[Val]) {
@@ -299,25 +221,16 @@ impl<'a> Lowering<'a> {
             .step_by(plan.vector)
             .map(|&register| addressing.register.apply(register) ^ addressing.origin);
         let addresses = self.lds_addresses(addressing, firsts, plan.bytes());
-        let vectors = registers.chunks(plan.vector).map(|vector| {
-            self.pack_for_memory(
-                &vector
-                    .iter()
-                    .map(|&register| values[register])
-                    .collect_vec(),
-            )
-        });
+        let vectors = registers
+            .chunks(plan.vector)
+            .map(|vector| self.pack_for_memory(&vector.iter().map(|&register| values[register]).collect_vec()));
         let mut writes = addresses.into_iter().zip(vectors).collect_vec();
         // LLVM pairs two writes into one instruction only if no write from another register stands between them.
         writes.sort_by_key(|&(address, _)| address);
         self.graph.only_if(condition, |graph| {
             for (address, vector) in writes {
                 let pointer = lds_pointer(graph, address);
-                graph.effect(
-                    Op::Store(Access::aligned(graph.ty(vector).bytes())),
-                    Ty::VOID,
-                    &[pointer, vector],
-                );
+                graph.effect(Op::Store(Access::aligned(graph.ty(vector).bytes())), Ty::VOID, &[pointer, vector]);
             }
         });
     }
@@ -333,32 +246,16 @@ impl<'a> Lowering<'a> {
         bytes: usize,
     ) -> Vec<Address> {
         const SPARE_REGISTERS: usize = 8;
-        let addresses = offsets
-            .map(|offset| self.lds_address(addressing, offset))
-            .collect_vec();
-        let registers = |field: i64| {
-            addresses
-                .iter()
-                .map(|&(register, constant)| (register, constant & !field))
-                .unique()
-                .count()
-        };
+        let addresses = offsets.map(|offset| self.lds_address(addressing, offset)).collect_vec();
+        let registers =
+            |field: i64| addresses.iter().map(|&(register, constant)| (register, constant & !field)).unique().count();
         let fields = [255 * 64 * bytes as i64, 255 * bytes as i64];
         let most = (registers(OFFSET_FIELD) + SPARE_REGISTERS).min(addresses.len() / 2);
-        let fitting = fields
-            .into_iter()
-            .filter(|&field| matches!(bytes, 4 | 8) && registers(field) <= most);
-        let field = fitting
-            .min_by_key(|&field| registers(field))
-            .unwrap_or(OFFSET_FIELD);
+        let fitting = fields.into_iter().filter(|&field| matches!(bytes, 4 | 8) && registers(field) <= most);
+        let field = fitting.min_by_key(|&field| registers(field)).unwrap_or(OFFSET_FIELD);
         addresses
             .into_iter()
-            .map(|(register, constant)| {
-                (
-                    self.graph.offset(register, constant & !field),
-                    constant & field,
-                )
-            })
+            .map(|(register, constant)| (self.graph.offset(register, constant & !field), constant & field))
             .collect()
     }
 
@@ -371,27 +268,14 @@ impl<'a> Lowering<'a> {
             let origin = self.graph.scale(origin, bytes);
             own = self.graph.binary(Binary::Xor, own, origin);
         }
-        let own = self
-            .graph
-            .binary_with(Binary::Xor, own, (offset & varying) * bytes);
+        let own = self.graph.binary_with(Binary::Xor, own, (offset & varying) * bytes);
         let mut address = self.graph.add(addressing.base, own);
-        for &(interval, padding) in addressing
-            .paddings
-            .iter()
-            .filter(|(interval, _)| varying >= *interval)
-        {
-            let intervals =
-                self.graph
-                    .binary_with(Binary::LShr, own, (interval * bytes).ilog2() as usize);
-            address = self
-                .graph
-                .add_scaled(address, intervals, (padding * bytes) as i64);
+        for &(interval, padding) in addressing.paddings.iter().filter(|(interval, _)| varying >= *interval) {
+            let intervals = self.graph.binary_with(Binary::LShr, own, (interval * bytes).ilog2() as usize);
+            address = self.graph.add_scaled(address, intervals, (padding * bytes) as i64);
         }
         let (address, constant) = self.graph.split_constant(address);
         let constant = constant + (padded(offset & !varying, &addressing.paddings) * bytes) as i64;
-        (
-            self.graph.offset(address, constant & !OFFSET_FIELD),
-            constant & OFFSET_FIELD,
-        )
+        (self.graph.offset(address, constant & !OFFSET_FIELD), constant & OFFSET_FIELD)
     }
 }

@@ -47,16 +47,9 @@ struct Frame {
 
 impl Lowering<'_> {
     pub(super) fn for_loop(&mut self) -> Result<()> {
-        let of = self
-            .module
-            .for_loop(self.op)
-            .ok_or_else(|| self.error("it has no body"))?;
+        let of = self.module.for_loop(self.op).ok_or_else(|| self.error("it has no body"))?;
         let (lower, upper) = (self.scalar(of.lower), self.scalar(of.upper));
-        let below = if self.current().attrs.has("unsignedCmp") {
-            IntPredicate::ULT
-        } else {
-            IntPredicate::SLT
-        };
+        let below = if self.current().attrs.has("unsignedCmp") { IntPredicate::ULT } else { IntPredicate::SLT };
         let before = self.graph.current;
         let outer = std::mem::take(&mut self.loops.recurring);
         let mut slots = self.slots(&of)?;
@@ -70,39 +63,17 @@ impl Lowering<'_> {
             self.loops.recurring.clear();
         };
         let after = self.graph.join(before);
-        let [skip, leave] = [&frame.first, &frame.next].map(|args| Edge {
-            to: after,
-            args: args[1..].to_vec(),
-        });
+        let [skip, leave] = [&frame.first, &frame.next].map(|args| Edge { to: after, args: args[1..].to_vec() });
         for placeholder in std::mem::replace(&mut self.loops.recurring, outer) {
             self.step_instead(placeholder, &mut frame);
         }
         let enters = self.graph.compare(below, lower, upper);
-        let repeats = self
-            .test_by_address(&of, &frame)
-            .unwrap_or_else(|| self.graph.compare(below, frame.next[0], upper));
+        let repeats =
+            self.test_by_address(&of, &frame).unwrap_or_else(|| self.graph.compare(below, frame.next[0], upper));
+        self.graph.close(before, Exit::Branch(enters, [Edge::bare(preheader), skip]));
+        self.graph.close(preheader, Exit::Jump(Edge { to: frame.header, args: frame.first }));
         self.graph
-            .close(before, Exit::Branch(enters, [Edge::bare(preheader), skip]));
-        self.graph.close(
-            preheader,
-            Exit::Jump(Edge {
-                to: frame.header,
-                args: frame.first,
-            }),
-        );
-        self.graph.close(
-            self.graph.current,
-            Exit::Branch(
-                repeats,
-                [
-                    Edge {
-                        to: frame.header,
-                        args: frame.next,
-                    },
-                    leave,
-                ],
-            ),
-        );
+            .close(self.graph.current, Exit::Branch(repeats, [Edge { to: frame.header, args: frame.next }, leave]));
         self.graph.enter(after);
         let results = self.receive_slots(after, &slots, of.results.len());
         self.set_all(&of.results, results);
@@ -122,18 +93,8 @@ impl Lowering<'_> {
                 _ => Carry::Free,
             };
             for initial in self.get(value).chunks(bundling.elements.max(1)) {
-                let carry = self
-                    .loops
-                    .guesses
-                    .get(&(of.op, slots.len()))
-                    .copied()
-                    .unwrap_or(hope);
-                slots.push(Slot {
-                    position,
-                    bundling,
-                    initial: initial.to_vec(),
-                    carry,
-                });
+                let carry = self.loops.guesses.get(&(of.op, slots.len())).copied().unwrap_or(hope);
+                slots.push(Slot { position, bundling, initial: initial.to_vec(), carry });
             }
         }
         Ok(slots)
@@ -142,9 +103,7 @@ impl Lowering<'_> {
     /// Lowers the body after the current block. If a guess was wrong, it weakens that and returns nothing.
     fn try_body(&mut self, of: &ForLoop, slots: &mut [Slot]) -> Result<Option<Frame>> {
         let lower = self.scalar(of.lower);
-        let header = self
-            .graph
-            .header(self.graph.current, self.is_innermost_loop());
+        let header = self.graph.header(self.graph.current, self.is_innermost_loop());
         self.graph.enter(header);
         let counter = self.graph.param(header, self.graph.ty(lower), false);
         self.set(of.counter, [counter]);
@@ -152,32 +111,19 @@ impl Lowering<'_> {
         self.set_all(&of.carried, carried);
         let yielded = self.block(of.body)?.concat();
 
-        let next = self
-            .graph
-            .binary(Binary::Add, counter, self.scalar(of.step));
-        let mut frame = Some(Frame {
-            header,
-            first: vec![lower],
-            next: vec![next],
-        });
+        let next = self.graph.binary(Binary::Add, counter, self.scalar(of.step));
+        let mut frame = Some(Frame { header, first: vec![lower], next: vec![next] });
         let mut yielded = &yielded[..];
         for (index, slot) in slots.iter_mut().enumerate() {
             let own = yielded.split_off(..slot.initial.len()).unwrap_or_default();
-            match (
-                self.pass(slot, &slot.initial).zip(self.pass(slot, own)),
-                &mut frame,
-            ) {
+            match (self.pass(slot, &slot.initial).zip(self.pass(slot, own)), &mut frame) {
                 (Some((first, next)), Some(frame)) => {
                     frame.first.extend(first);
                     frame.next.extend(next);
                 }
                 (Some(_), None) => {}
                 (None, _) => {
-                    slot.carry = if slot.carry == Carry::Unchanged {
-                        Carry::Shifted
-                    } else {
-                        Carry::Free
-                    };
+                    slot.carry = if slot.carry == Carry::Unchanged { Carry::Shifted } else { Carry::Free };
                     self.loops.guesses.insert((of.op, index), slot.carry);
                     frame = None;
                 }
@@ -207,15 +153,8 @@ impl Lowering<'_> {
     /// The initial elements without the uniform part that the loop carries.
     fn unshifted(&mut self, slot: &Slot) -> Vec<Val> {
         let first = slot.initial[0];
-        let carried = if self.graph[first].divergent {
-            self.graph.uniform_part(first)
-        } else {
-            first
-        };
-        slot.initial
-            .iter()
-            .map(|&value| self.graph.sub(value, carried))
-            .collect()
+        let carried = if self.graph[first].divergent { self.graph.uniform_part(first) } else { first };
+        slot.initial.iter().map(|&value| self.graph.sub(value, carried)).collect()
     }
 
     /// Gives a block the slots' parameters, and returns the carried values as they stand there.
@@ -226,10 +165,7 @@ impl Lowering<'_> {
                 Carry::Unchanged => slot.initial.clone(),
                 Carry::Shifted => {
                     let shift = self.graph.param(block, slot.bundling.element, false);
-                    self.unshifted(slot)
-                        .into_iter()
-                        .map(|fixed| self.graph.add(fixed, shift))
-                        .collect()
+                    self.unshifted(slot).into_iter().map(|fixed| self.graph.add(fixed, shift)).collect()
                 }
                 Carry::Free => self.receive(block, slot.bundling, true),
             });
@@ -250,22 +186,14 @@ impl Lowering<'_> {
     fn test_by_address(&mut self, of: &ForLoop, frame: &Frame) -> Option<Val> {
         let is_small = |step: &i64| (1..1 << 24).contains(step);
         let step = self.graph.constant(self.scalar(of.step)).filter(is_small)?;
-        let span = self
-            .graph
-            .binary(Binary::Sub, self.scalar(of.upper), self.scalar(of.lower));
+        let span = self.graph.binary(Binary::Sub, self.scalar(of.upper), self.scalar(of.lower));
         let graph = &mut self.graph;
         let params = graph.blocks[frame.header].params.clone();
-        let (index, stride) = params
-            .into_iter()
-            .enumerate()
-            .rev()
-            .find_map(|(index, param)| {
-                let is_address = graph.ty(param) == Ty::I64
-                    && !graph[param].divergent
-                    && graph.ty(span) == Ty::I32;
-                let stride = is_address.then(|| graph.sub(frame.next[index], param))?;
-                Some((index, graph.constant(stride).filter(is_small)?))
-            })?;
+        let (index, stride) = params.into_iter().enumerate().rev().find_map(|(index, param)| {
+            let is_address = graph.ty(param) == Ty::I64 && !graph[param].divergent && graph.ty(span) == Ty::I32;
+            let stride = is_address.then(|| graph.sub(frame.next[index], param))?;
+            Some((index, graph.constant(stride).filter(is_small)?))
+        })?;
         let last = graph.offset(span, -1);
         let repeats = graph.binary_with(Binary::UDiv, last, step);
         let trips = graph.resize(repeats, Ty::I64);
@@ -286,9 +214,7 @@ impl Lowering<'_> {
             _ if nesting > MAX_NESTING => None,
             Op::Param(block, index) if block == frame.header => {
                 let step = self.graph.sub(frame.next[index], value);
-                self.graph
-                    .is_invariant(step)
-                    .then_some((frame.first[index], step))
+                self.graph.is_invariant(step).then_some((frame.first[index], step))
             }
             Op::Widen => self
                 .progression(args[0], frame, nesting + 1)
@@ -296,19 +222,14 @@ impl Lowering<'_> {
             Op::Binary(Binary::Mul) => {
                 let fixed = args.iter().position(|&arg| self.graph.is_invariant(arg))?;
                 let (first, step) = self.progression(args[1 - fixed], frame, nesting + 1)?;
-                Some((
-                    self.graph.mul(first, args[fixed]),
-                    self.graph.mul(step, args[fixed]),
-                ))
+                Some((self.graph.mul(first, args[fixed]), self.graph.mul(step, args[fixed])))
             }
             Op::Sum(factors, constant) => {
                 let mut total = (self.graph.offset(zero, constant), zero);
                 for (term, factor) in args.into_iter().zip(factors) {
                     let (first, step) = self.progression(term, frame, nesting + 1)?;
-                    total = (
-                        self.graph.add_scaled(total.0, first, factor),
-                        self.graph.add_scaled(total.1, step, factor),
-                    );
+                    total =
+                        (self.graph.add_scaled(total.0, first, factor), self.graph.add_scaled(total.1, step, factor));
                 }
                 Some(total)
             }

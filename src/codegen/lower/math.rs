@@ -23,10 +23,7 @@ impl Lowering<'_> {
             UnaryOp::Ceil => |graph, x| graph.math("ceil", &[x]),
             UnaryOp::Sqrt | UnaryOp::PreciseSqrt => |graph, x| graph.math("sqrt", &[x]),
             UnaryOp::Rsqrt if ty == Ty::F64 => |graph, x| {
-                let (one, root) = (
-                    graph.int(Ty::F64, 1f64.to_bits() as i64),
-                    graph.math("sqrt", &[x]),
-                );
+                let (one, root) = (graph.int(Ty::F64, 1f64.to_bits() as i64), graph.math("sqrt", &[x]));
                 graph.binary(Binary::FDiv, one, root)
             },
             UnaryOp::Rsqrt => {
@@ -48,18 +45,10 @@ impl Lowering<'_> {
     }
 
     /// A function of AMD's device library, as `tl.extra.libdevice` calls it.
-    pub(super) fn library_call(
-        &mut self,
-        symbol: &str,
-        operands: &[Values],
-        ty: Ty,
-    ) -> Result<Vec<Val>> {
-        let name = symbol
-            .strip_prefix("__ocml_")
-            .and_then(|name| name.rsplit_once('_'))
-            .map_or(symbol, |(name, _)| name);
-        let are_floats =
-            !ty.is_int() && operands.iter().all(|values| self.graph.ty(values[0]) == ty);
+    pub(super) fn library_call(&mut self, symbol: &str, operands: &[Values], ty: Ty) -> Result<Vec<Val>> {
+        let name =
+            symbol.strip_prefix("__ocml_").and_then(|name| name.rsplit_once('_')).map_or(symbol, |(name, _)| name);
+        let are_floats = !ty.is_int() && operands.iter().all(|values| self.graph.ty(values[0]) == ty);
         let op = match (name, if are_floats { operands.len() } else { 0 }) {
             ("exp" | "__triton_hip_fast_expf", 1) => UnaryOp::Exp,
             ("exp2", 1) => UnaryOp::Exp2,
@@ -76,14 +65,10 @@ impl Lowering<'_> {
                 return Ok(self.each(operands, |graph, args| graph.math(name, args)));
             }
             ("__triton_hip_fast_fdividef", 2) => {
-                return Ok(self.each(operands, |graph, args| {
-                    graph.binary(Binary::FDiv, args[0], args[1])
-                }));
+                return Ok(self.each(operands, |graph, args| graph.binary(Binary::FDiv, args[0], args[1])));
             }
             _ => {
-                return Err(self.error(format!(
-                    "`{symbol}` needs AMD's device library, which we do not link"
-                )));
+                return Err(self.error(format!("`{symbol}` needs AMD's device library, which we do not link")));
             }
         };
         self.unary(op, operands, ty)
@@ -127,24 +112,12 @@ fn erf(graph: &mut Graph, x: Val) -> Val {
     let size = graph.math("fabs", &[x]);
     let divisor = polynomial(graph, size, &[0.327_591_1, 1.0]);
     let t = graph.math("amdgcn.rcp", &[divisor]);
-    let factor = polynomial(
-        graph,
-        t,
-        &[
-            -1.061_405_4,
-            1.453_152,
-            -1.421_413_8,
-            0.284_496_72,
-            -0.254_829_6,
-            0.0,
-        ],
-    );
+    let factor = polynomial(graph, t, &[-1.061_405_4, 1.453_152, -1.421_413_8, 0.284_496_72, -0.254_829_6, 0.0]);
     let square = graph.binary(Binary::FMul, x, x);
     let power = times(graph, square, -LOG2_E);
     let (bell, one) = (exp2(graph, power), graph.f32(1.0));
     let far = graph.math("fma", &[factor, bell, one]);
-    let series = [1.0 / 216.0, -1.0 / 42.0, 0.1, -1.0 / 3.0, 1.0]
-        .map(|term| term * std::f32::consts::FRAC_2_SQRT_PI);
+    let series = [1.0 / 216.0, -1.0 / 42.0, 0.1, -1.0 / 3.0, 1.0].map(|term| term * std::f32::consts::FRAC_2_SQRT_PI);
     odd_function(graph, x, &series, far)
 }
 
@@ -155,22 +128,14 @@ fn tanh(graph: &mut Graph, x: Val) -> Val {
     let divisor = polynomial(graph, grown, &[1.0, 1.0]);
     let share = graph.math("amdgcn.rcp", &[divisor]);
     let far = polynomial(graph, share, &[-2.0, 1.0]);
-    odd_function(
-        graph,
-        x,
-        &[62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0],
-        far,
-    )
+    odd_function(graph, x, &[62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0], far)
 }
 
 /// `x` times a series in its square for small `x`, else `far` with the sign of `x`.
 fn odd_function(graph: &mut Graph, x: Val, series: &[f32], far: Val) -> Val {
     let (square, limit) = (graph.binary(Binary::FMul, x, x), graph.f32(0.0625));
     let ratio = polynomial(graph, square, series);
-    let (near, far) = (
-        graph.binary(Binary::FMul, x, ratio),
-        graph.math("copysign", &[far, x]),
-    );
+    let (near, far) = (graph.binary(Binary::FMul, x, ratio), graph.math("copysign", &[far, x]));
     let is_small = graph.pure(Op::FCmp(FloatPredicate::OLT), Ty::I1, &[square, limit]);
     graph.select(is_small, near, far)
 }

@@ -33,10 +33,7 @@ impl Lowering<'_> {
     pub(super) fn matrix_dot(&mut self, encoding: &Encoding) -> Result<Vec<Val>> {
         let op = self.current();
         let (tile, transposed) = match encoding {
-            Encoding::Mfma(mfma) => (
-                [mfma.m, mfma.n, mfma.k.unwrap_or(usize::MAX)],
-                mfma.transposed,
-            ),
+            Encoding::Mfma(mfma) => ([mfma.m, mfma.n, mfma.k.unwrap_or(usize::MAX)], mfma.transposed),
             Encoding::Wmma(wmma) => ([16; 3], wmma.transposed),
             _ => return Err(self.error("its result has no matrix layout")),
         };
@@ -44,109 +41,54 @@ impl Lowering<'_> {
         let order = if transposed { [1, 0] } else { [0, 1] };
         let instruction = self.instruction(tile, order)?;
         if instruction.blocks > 1 && tile[order[0]] != 4 {
-            return Err(self.error("the instruction can only broadcast its first operand, which must be the narrow one"));
+            return Err(
+                self.error("the instruction can only broadcast its first operand, which must be the narrow one")
+            );
         }
-        let sides = [
-            self.side(order[0], instruction)?,
-            self.side(order[1], instruction)?,
-        ];
+        let sides = [self.side(order[0], instruction)?, self.side(order[1], instruction)?];
         let layout = self.layout(op.result())?;
-        let fit = sides[0].scaling.is_some()
-            || instruction.blocks > 1
-            || sides[0].operand.meets(&sides[1].operand);
-        if !fit
-            || sides
-                .iter()
-                .any(|side| !side.operand.serves(&layout, side.dim, self.lane_bits))
-        {
+        let fit = sides[0].scaling.is_some() || instruction.blocks > 1 || sides[0].operand.meets(&sides[1].operand);
+        if !fit || sides.iter().any(|side| !side.operand.serves(&layout, side.dim, self.lane_bits)) {
             return Err(self.error(MISMATCH));
         }
         let format = instruction.accumulator();
-        self.accumulators = self
-            .accumulators
-            .max(layout.registers() * format.bytes() / 4);
+        self.accumulators = self.accumulators.max(layout.registers() * format.bytes() / 4);
         let per_tile = (tile[0] * tile[1]) >> self.lane_bits;
-        let mut tiles = self
-            .operand_as(2, format)?
-            .chunks(per_tile)
-            .map(|tile| self.graph.vector(tile))
-            .collect_vec();
-        let corners = layout
-            .register
-            .table()
-            .into_iter()
-            .step_by(per_tile)
-            .collect_vec();
+        let mut tiles = self.operand_as(2, format)?.chunks(per_tile).map(|tile| self.graph.vector(tile)).collect_vec();
+        let corners = layout.register.table().into_iter().step_by(per_tile).collect_vec();
 
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
         self.expect_room_for(steps * tiles.len() * instruction.blocks)?;
-        let halfway = op
-            .attrs
-            .has("pingpong_2step")
-            .then_some(steps * tiles.len() / 2);
+        let halfway = op.attrs.has("pingpong_2step").then_some(steps * tiles.len() / 2);
         for (issued, (step, tile)) in (0..steps).cartesian_product(0..corners.len()).enumerate() {
             if Some(issued) == halfway {
                 self.cluster_boundary();
             }
-            let lines = sides
-                .each_ref()
-                .map(|side| line_of(&layout, corners[tile], side.dim));
-            tiles[tile] = self
-                .multiply(instruction, &sides, lines, step, tiles[tile])
-                .ok_or_else(|| self.error(MISMATCH))?;
+            let lines = sides.each_ref().map(|side| line_of(&layout, corners[tile], side.dim));
+            tiles[tile] =
+                self.multiply(instruction, &sides, lines, step, tiles[tile]).ok_or_else(|| self.error(MISMATCH))?;
         }
-        let sums = tiles
-            .into_iter()
-            .flat_map(|tile| self.graph.unpack(tile, register_type(format.into())))
-            .collect_vec();
+        let sums =
+            tiles.into_iter().flat_map(|tile| self.graph.unpack(tile, register_type(format.into()))).collect_vec();
         match self.format(op.result()) {
-            wanted if wanted.is_float() => {
-                Ok(self.convert_floats(&sums, format, wanted, Rounding::NearestEven))
-            }
-            wanted => Ok(sums
-                .into_iter()
-                .map(|sum| self.graph.resize(sum, register_type(wanted.into())))
-                .collect()),
+            wanted if wanted.is_float() => Ok(self.convert_floats(&sums, format, wanted, Rounding::NearestEven)),
+            wanted => Ok(sums.into_iter().map(|sum| self.graph.resize(sum, register_type(wanted.into()))).collect()),
         }
     }
 
-    fn instruction(
-        &self,
-        [m, n, k]: [usize; 3],
-        order: [usize; 2],
-    ) -> Result<&'static MatrixInstruction> {
+    fn instruction(&self, [m, n, k]: [usize; 3], order: [usize; 2]) -> Result<&'static MatrixInstruction> {
         let op = self.current();
-        let depth = self
-            .module
-            .ty(op.operands[0])
-            .shape()
-            .last()
-            .copied()
-            .unwrap_or(1);
-        let find = |a, b| {
-            self.family
-                .matrix_instruction([m, n, if k == usize::MAX { depth } else { k }], a, b)
-        };
+        let depth = self.module.ty(op.operands[0]).shape().last().copied().unwrap_or(1);
+        let find = |a, b| self.family.matrix_instruction([m, n, if k == usize::MAX { depth } else { k }], a, b);
         let formats = order.map(|index| self.format(op.operands[index]));
-        let found = match (
-            &op.kind,
-            formats.map(|format| self.family.format_of(format)),
-        ) {
+        let found = match (&op.kind, formats.map(|format| self.family.format_of(format))) {
             (OpKind::DotScaled { .. }, _) => find(Format::F8f6f4, Format::F8f6f4),
-            (
-                OpKind::Dot {
-                    precision: Precision::Tf32,
-                },
-                [Some(Format::F32), Some(Format::F32)],
-            ) => find(Format::Xf32, Format::Xf32)
-                .filter(|found| found.k <= k)
-                .or_else(|| find(Format::F32, Format::F32)),
+            (OpKind::Dot { precision: Precision::Tf32 }, [Some(Format::F32), Some(Format::F32)]) => {
+                find(Format::Xf32, Format::Xf32).filter(|found| found.k <= k).or_else(|| find(Format::F32, Format::F32))
+            }
             (_, [Some(a), Some(b)]) if find(a, b).is_some() => find(a, b),
             // Every 8-bit float fits an f16.
-            _ if formats
-                .iter()
-                .all(|&format| format.is_fp8() || format == Scalar::F16) =>
-            {
+            _ if formats.iter().all(|&format| format.is_fp8() || format == Scalar::F16) => {
                 find(Format::F16, Format::F16)
             }
             _ => None,
@@ -175,10 +117,7 @@ impl Lowering<'_> {
             let repeats = (instruction.m.ilog2() as usize..self.lane_bits)
                 .map(|bit| 1 << bit)
                 .filter(|&bit| operand.thread_depths.apply(bit) == 0);
-            let (counts, zero) = (
-                self.has_none_of(repeats.sum()),
-                self.graph.int(self.graph.ty(values[0]), 0),
-            );
+            let (counts, zero) = (self.has_none_of(repeats.sum()), self.graph.int(self.graph.ty(values[0]), 0));
             operand.map(|value| self.graph.select(counts, value, zero));
         }
         let is_wmma = matches!(self.family, Family::Rdna3 | Family::Rdna4);
@@ -188,25 +127,12 @@ impl Lowering<'_> {
             (_, Ty::I8) => Ty::raw(8 * width),
             (_, element) => element.times(width),
         };
-        Ok(Side {
-            operand,
-            dim: self.module.ty(value).rank() - 2 + index,
-            width,
-            ty,
-            scaling,
-        })
+        Ok(Side { operand, dim: self.module.ty(value).rank() - 2 + index, width, ty, scaling })
     }
 
     fn scaling(&mut self, index: usize) -> Result<Option<Scaling>> {
         let op = self.current();
-        let OpKind::DotScaled {
-            a_format,
-            b_format,
-            a_along_k,
-            b_along_k,
-            ..
-        } = op.kind
-        else {
+        let OpKind::DotScaled { a_format, b_format, a_along_k, b_along_k, .. } = op.kind else {
             return Ok(None);
         };
         let code = match [a_format, b_format][index] {
@@ -224,10 +150,7 @@ impl Lowering<'_> {
         let scales = op
             .optional([Role::AScale, Role::BScale][index])
             .map(|scales| self.by_line(scales, &self.get(scales), true));
-        Ok(Some(Scaling {
-            code,
-            scales: scales.transpose()?,
-        }))
+        Ok(Some(Scaling { code, scales: scales.transpose()? }))
     }
 
     /// Adds one step along K to a tile of the result.
@@ -242,43 +165,24 @@ impl Lowering<'_> {
         if instruction.blocks > 1 {
             return self.multiply_by_blocks(instruction, sides, lines, step, tile);
         }
-        let [a, b] = [0, 1]
-            .map(|index| self.fragment(&sides[index], lines[index], step * sides[index].width));
+        let [a, b] = [0, 1].map(|index| self.fragment(&sides[index], lines[index], step * sides[index].width));
         let (a, b, zero) = (a?, b?, self.graph.i32(0));
         let (ty, name) = (self.graph.ty(tile), instruction.intrinsic);
         Some(match (&sides[0].scaling, &sides[1].scaling, self.family) {
             (Some(first), Some(second), _) => {
-                let mut args = vec![
-                    a,
-                    b,
-                    tile,
-                    self.graph.i32(first.code),
-                    self.graph.i32(second.code),
-                ];
+                let mut args = vec![a, b, tile, self.graph.i32(first.code), self.graph.i32(second.code)];
                 // Zero for both scales selects the instruction that has none.
-                let missing = if first.scales.is_none() && second.scales.is_none() {
-                    0
-                } else {
-                    UNIT_SCALE
-                };
+                let missing = if first.scales.is_none() && second.scales.is_none() { 0 } else { UNIT_SCALE };
                 args.extend(self.scale(first, lines[0], step, missing)?);
                 args.extend(self.scale(second, lines[1], step, missing)?);
-                self.graph
-                    .collective(format!("{name}.{}.{}", sides[0].ty, sides[1].ty), ty, &args)
+                self.graph.collective(format!("{name}.{}.{}", sides[0].ty, sides[1].ty), ty, &args)
             }
             (_, _, Family::Rdna3 | Family::Rdna4) => {
                 let (signed, clamp) = (self.graph.bool(true), self.graph.bool(false));
-                let args: &[Val] = if ty.is_int() {
-                    &[signed, a, signed, b, tile, clamp]
-                } else {
-                    &[a, b, tile]
-                };
-                self.graph
-                    .collective(format!("{name}.{ty}.{}", sides[0].ty), ty, args)
+                let args: &[Val] = if ty.is_int() { &[signed, a, signed, b, tile, clamp] } else { &[a, b, tile] };
+                self.graph.collective(format!("{name}.{ty}.{}", sides[0].ty), ty, args)
             }
-            _ => self
-                .graph
-                .collective(name, ty, &[a, b, tile, zero, zero, zero]),
+            _ => self.graph.collective(name, ty, &[a, b, tile, zero, zero, zero]),
         })
     }
 
@@ -292,20 +196,12 @@ impl Lowering<'_> {
         mut tile: Val,
     ) -> Option<Val> {
         let a = self.fragment(narrow, lines[0], step * narrow.width)?;
-        let (all_blocks, zero) = (
-            self.graph.i32(instruction.blocks.ilog2() as usize),
-            self.graph.i32(0),
-        );
+        let (all_blocks, zero) = (self.graph.i32(instruction.blocks.ilog2() as usize), self.graph.i32(0));
         let depth = |block: &usize| {
-            narrow.operand.depths[step * narrow.width]
-                ^ narrow.operand.thread_depths.apply(block * instruction.m)
+            narrow.operand.depths[step * narrow.width] ^ narrow.operand.thread_depths.apply(block * instruction.m)
         };
         for block in (0..instruction.blocks).unique_by(depth) {
-            let b = self.fragment(
-                wide,
-                lines[1],
-                wide.operand.depths.binary_search(&depth(&block)).ok()?,
-            )?;
+            let b = self.fragment(wide, lines[1], wide.operand.depths.binary_search(&depth(&block)).ok()?)?;
             let block = self.graph.i32(block);
             tile = self.graph.collective(
                 instruction.intrinsic,
@@ -320,20 +216,13 @@ impl Lowering<'_> {
     fn fragment(&mut self, side: &Side, line: Line, first: usize) -> Option<Val> {
         let registers = side.operand.line(line)?;
         let zero = self.graph.int(self.graph.ty(registers[0]), 0);
-        let elements = (first..first + side.width)
-            .map(|index| registers.get(index).copied().unwrap_or(zero))
-            .collect_vec();
+        let elements =
+            (first..first + side.width).map(|index| registers.get(index).copied().unwrap_or(zero)).collect_vec();
         Some(self.graph.pack(&elements, side.ty))
     }
 
     /// Which byte of which word is a step's scale.
-    fn scale(
-        &mut self,
-        scaling: &Scaling,
-        line: Line,
-        step: usize,
-        missing: u32,
-    ) -> Option<[Val; 2]> {
+    fn scale(&mut self, scaling: &Scaling, line: Line, step: usize, missing: u32) -> Option<[Val; 2]> {
         let Some(scales) = &scaling.scales else {
             return Some([self.graph.i32(0), self.graph.i32(missing)]);
         };

@@ -31,9 +31,7 @@ use rustc_hash::FxHashMap;
 use super::llvm::Kernel;
 use super::ssa::{self, Graph, Space, Ty, Unit, Val};
 use crate::analysis::axis::Axes;
-use crate::ir::{
-    BlockId, Element, Error, GridAxis, Module, OpId, OpKind, Result, Role, Type, Value,
-};
+use crate::ir::{BlockId, Element, Error, GridAxis, Module, OpId, OpKind, Result, Role, Type, Value};
 use crate::layout::{LinearMap, RegisterLayout, Shape};
 use crate::target::{Family, Scalar};
 
@@ -87,12 +85,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
     if !warps.is_power_of_two() || warps > MAX_THREADS / warp_size {
         return Err(module.error(function, format!("a workgroup needs a power of two of warps and at most {MAX_THREADS} threads, not {warps} warps of {warp_size}")));
     }
-    let is_copy = |op: &OpId| {
-        matches!(
-            module[*op].kind,
-            OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. }
-        )
-    };
+    let is_copy = |op: &OpId| matches!(module[*op].kind, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. });
     let mut lowering = Lowering {
         module,
         family,
@@ -152,9 +145,7 @@ impl<'a> Lowering<'a> {
         for &argument in self.module.arguments(function) {
             let (declared, ty) = match *self.module.ty(argument) {
                 Type::Pointer(_) => (pointer, Ty::I64),
-                Type::Scalar(scalar) => {
-                    (register_type(scalar.into()), register_type(scalar.into()))
-                }
+                Type::Scalar(scalar) => (register_type(scalar.into()), register_type(scalar.into())),
                 _ => return Err(self.error("a kernel's arguments must be scalars or pointers")),
             };
             let value = self.graph.pure(ssa::Op::Argument(types.len()), ty, &[]);
@@ -208,10 +199,7 @@ impl<'a> Lowering<'a> {
             Scan { axis, reverse } => return self.scan(*axis, *reverse),
             Split => return self.split(),
             ProgramId { axis } => {
-                vec![
-                    self.graph
-                        .call(format!("llvm.amdgcn.workgroup.id.{axis}"), Ty::I32, &[]),
-                ]
+                vec![self.graph.call(format!("llvm.amdgcn.workgroup.id.{axis}"), Ty::I32, &[])]
             }
             NumPrograms { axis } => vec![self.programs(*axis)],
             ThreadId => vec![self.thread()],
@@ -230,36 +218,22 @@ impl<'a> Lowering<'a> {
             | FpToFp { .. }
             | ExternElementwise { .. } => self.elementwise()?,
             AddPtr => self.add_pointers(&self.operand(0), op.operands[0], &self.operand(1))?,
-            ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | InThreadTranspose => {
-                self.rearrange()?
-            }
+            ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | InThreadTranspose => self.rearrange()?,
             Join => self.join()?,
             ConvertLayout => self.convert_layout()?,
             Load { access } | BufferLoad { access } => self.load(*access)?,
-            Store { access } | BufferStore { access } => {
-                self.store(*access).map(|()| Vec::new())?
+            Store { access } | BufferStore { access } => self.store(*access).map(|()| Vec::new())?,
+            AtomicRmw { order, scope, .. } | BufferAtomicRmw { order, scope, .. } | AtomicCas { order, scope } => {
+                self.atomic(*order, *scope)?
             }
-            AtomicRmw { order, scope, .. }
-            | BufferAtomicRmw { order, scope, .. }
-            | AtomicCas { order, scope } => self.atomic(*order, *scope)?,
-            AsyncCopy { access } | BufferLoadToLocal { access } => {
-                self.copy(*access).map(|()| Vec::new())?
-            }
+            AsyncCopy { access } | BufferLoadToLocal { access } => self.copy(*access).map(|()| Vec::new())?,
             LocalAlloc => self.local_alloc()?,
-            LocalLoad => self
-                .layout(op.result())
-                .and_then(|layout| self.local_load(op.operands[0], &layout))?,
-            LocalStore => self
-                .local_store(&self.operand(0), op.operands[0], op.operands[1])
-                .map(|()| Vec::new())?,
+            LocalLoad => self.layout(op.result()).and_then(|layout| self.local_load(op.operands[0], &layout))?,
+            LocalStore => self.local_store(&self.operand(0), op.operands[0], op.operands[1]).map(|()| Vec::new())?,
             LocalLoadPackedTransposed => self.load_packed_transposed()?,
-            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => {
-                self.view()?
-            }
+            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => self.view()?,
             Dot { .. } | DotScaled { .. } => self.dot()?,
-            Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => {
-                self.upcast()?
-            }
+            Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => self.upcast()?,
             BufferPointers { .. }
             | StageAccessForCommit { .. }
             | CommitAccesses { .. }
@@ -278,27 +252,16 @@ impl<'a> Lowering<'a> {
 
     /// The size of the grid, which the dispatch packet gives in threads.
     fn programs(&mut self, axis: GridAxis) -> Val {
-        let packet = self.graph.call(
-            "llvm.amdgcn.dispatch.ptr",
-            Ty::of(Unit::Pointer(Space::Constant)),
-            &[],
-        );
+        let packet = self.graph.call("llvm.amdgcn.dispatch.ptr", Ty::of(Unit::Pointer(Space::Constant)), &[]);
         let packet = self.graph.cast(ssa::Cast::Address, packet, Ty::I64);
         let field = self.graph.effect(
             ssa::Op::Pointer(12 + 4 * axis as i64),
             Ty::of(Unit::Pointer(Space::Constant)),
             &[packet],
         );
-        let threads = self
-            .graph
-            .effect(ssa::Op::Load(ssa::Access::aligned(4)), Ty::I32, &[field]);
-        let per_workgroup = if axis == GridAxis::X {
-            self.lane_bits + self.warp_bits
-        } else {
-            0
-        };
-        self.graph
-            .binary_with(ssa::Binary::LShr, threads, per_workgroup)
+        let threads = self.graph.effect(ssa::Op::Load(ssa::Access::aligned(4)), Ty::I32, &[field]);
+        let per_workgroup = if axis == GridAxis::X { self.lane_bits + self.warp_bits } else { 0 };
+        self.graph.binary_with(ssa::Binary::LShr, threads, per_workgroup)
     }
 
     fn current(&self) -> &'a crate::ir::Op {
@@ -306,14 +269,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn error(&self, cause: impl ToString) -> Error {
-        self.module.error(
-            self.op,
-            format!(
-                "cannot lower `{}`: {}",
-                self.current().kind.name(),
-                cause.to_string()
-            ),
-        )
+        self.module.error(self.op, format!("cannot lower `{}`: {}", self.current().kind.name(), cause.to_string()))
     }
 
     fn set(&mut self, value: Value, values: impl Into<Values>) {
@@ -321,16 +277,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn set_all(&mut self, values: &[Value], lowered: Vec<Values>) {
-        values
-            .iter()
-            .zip(lowered)
-            .for_each(|(&value, lowered)| self.set(value, lowered));
+        values.iter().zip(lowered).for_each(|(&value, lowered)| self.set(value, lowered));
     }
 
     fn get(&self, value: Value) -> Values {
-        self.values[value]
-            .clone()
-            .expect("the verifier has checked that a definition dominates its uses")
+        self.values[value].clone().expect("the verifier has checked that a definition dominates its uses")
     }
 
     fn all(&self, values: &[Value]) -> Vec<Values> {
@@ -350,10 +301,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn element(&self, value: Value) -> Result<Element> {
-        self.module
-            .ty(value)
-            .element()
-            .ok_or_else(|| self.error("it has a value of a type that no register can hold"))
+        self.module.ty(value).element().ok_or_else(|| self.error("it has a value of a type that no register can hold"))
     }
 
     fn element_type(&self, value: Value) -> Result<Ty> {
@@ -377,9 +325,7 @@ impl<'a> Lowering<'a> {
         }
         let zeros = |bits| LinearMap::identity(bits).map(|_| 0);
         let layout = match ty.encoding() {
-            Some(encoding) => encoding
-                .in_registers(ty.shape())
-                .map_err(|error| self.error(error))?,
+            Some(encoding) => encoding.in_registers(ty.shape()).map_err(|error| self.error(error))?,
             None if ty.is_tensor() => return Err(self.error("a tensor has no layout")),
             None => RegisterLayout {
                 shape: self.shape(&[])?,
@@ -390,9 +336,9 @@ impl<'a> Lowering<'a> {
         };
         if (layout.lane.bits(), layout.warp.bits()) != (self.lane_bits, self.warp_bits) {
             let (warps, lanes) = (layout.warp.size(), layout.lane.size());
-            return Err(self.error(format!(
-                "a layout is for {warps} warps of {lanes} lanes, which the kernel does not have"
-            )));
+            return Err(
+                self.error(format!("a layout is for {warps} warps of {lanes} lanes, which the kernel does not have"))
+            );
         }
         if layout.registers() > MAX_REGISTERS {
             return Err(self.error(format!(

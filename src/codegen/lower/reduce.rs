@@ -15,10 +15,7 @@ use crate::layout::{LayoutError, LinearMap, RegisterLayout, Shape};
 pub(super) type Tuple = Vec<Val>;
 
 /// Who holds a part of each row along `axis`.
-pub(super) fn without_axis(
-    layout: &RegisterLayout,
-    axis: usize,
-) -> Result<RegisterLayout, LayoutError> {
+pub(super) fn without_axis(layout: &RegisterLayout, axis: usize) -> Result<RegisterLayout, LayoutError> {
     let mut sizes = layout.shape.sizes().to_vec();
     sizes[axis] = 1;
     let rows = Shape::new(&sizes)?;
@@ -30,45 +27,25 @@ impl Lowering<'_> {
         let op = self.current();
         let (from, to) = (self.layout(op.operands[0])?, self.layout(op.result())?);
         let (along, free) = (from.shape.mask(axis), from.free_bits());
-        if from
-            .map()
-            .bases()
-            .iter()
-            .any(|basis| basis & along != 0 && basis & !along != 0)
-        {
+        if from.map().bases().iter().any(|basis| basis & along != 0 && basis & !along != 0) {
             return Err(self.error("its layout mixes the reduced dimension with another"));
         }
         let steps = |map: &LinearMap, free: usize| {
-            (0..map.bits())
-                .filter(|&bit| map.apply(1 << bit) & along != 0 && free >> bit & 1 == 0)
-                .collect_vec()
+            (0..map.bits()).filter(|&bit| map.apply(1 << bit) & along != 0 && free >> bit & 1 == 0).collect_vec()
         };
 
         let mut held = without_axis(&from, axis).map_err(|error| self.error(error))?;
         let operands = self.all(&op.operands);
         let distinct = (0..from.registers()).filter(|register| register & free.register == 0);
         let rows = distinct
-            .map(|register| {
-                (
-                    held.register.apply(register),
-                    operands.iter().map(|values| values[register]).collect(),
-                )
-            })
+            .map(|register| (held.register.apply(register), operands.iter().map(|values| values[register]).collect()))
             .into_group_map();
         held.register = independent(held.register.bases().iter().copied());
-        let mut totals: Vec<Tuple> = held
-            .register
-            .table()
-            .iter()
-            .map(|row| self.fold(&rows[row]))
-            .try_collect()?;
+        let mut totals: Vec<Tuple> = held.register.table().iter().map(|row| self.fold(&rows[row])).try_collect()?;
         for bit in steps(&from.lane, free.lane) {
             let lane = self.lane_toggled(1 << bit);
             for total in &mut totals {
-                let other = total
-                    .iter()
-                    .map(|&value| self.shuffle(value, lane))
-                    .collect_vec();
+                let other = total.iter().map(|&value| self.shuffle(value, lane)).collect_vec();
                 *total = self.combine(total, &other)?;
             }
         }
@@ -81,51 +58,28 @@ impl Lowering<'_> {
                 .try_collect()?;
         }
         for (index, &result) in op.results.iter().enumerate() {
-            let values = self.redistribute(
-                &totals.iter().map(|total| total[index]).collect_vec(),
-                &held,
-                &to,
-            )?;
+            let values = self.redistribute(&totals.iter().map(|total| total[index]).collect_vec(), &held, &to)?;
             self.set(result, values);
         }
         Ok(())
     }
 
     /// For each of this thread's totals in turn, those of all the warps that differ in `bits`.
-    pub(super) fn exchange(
-        &mut self,
-        totals: &[Tuple],
-        held: &RegisterLayout,
-        bits: &[usize],
-    ) -> Result<Vec<Tuple>> {
+    pub(super) fn exchange(&mut self, totals: &[Tuple], held: &RegisterLayout, bits: &[usize]) -> Result<Vec<Tuple>> {
         let count = bits.len();
         let spaced = |map: &LinearMap| map.map(|element| element << count);
-        let position = |bit: usize| {
-            bits.iter()
-                .position(|&own| own == bit)
-                .map_or(0, |position| 1 << position)
-        };
-        let warps: LinearMap = (0..)
-            .zip(held.warp.bases())
-            .map(|(bit, element)| element << count | position(bit))
-            .collect();
+        let position = |bit: usize| bits.iter().position(|&own| own == bit).map_or(0, |position| 1 << position);
+        let warps: LinearMap =
+            (0..).zip(held.warp.bases()).map(|(bit, element)| element << count | position(bit)).collect();
         let mut base = self.scratch_address()?;
         let mut reads = Vec::new();
         // The widest come first, so that all stay aligned.
-        let widths = totals[0]
-            .iter()
-            .map(|&value| self.graph.ty(value).bytes())
-            .collect_vec();
+        let widths = totals[0].iter().map(|&value| self.graph.ty(value).bytes()).collect_vec();
         for index in (0..widths.len()).sorted_by_key(|&index| Reverse(widths[index])) {
             let values = totals.iter().map(|total| total[index]).collect_vec();
             let element = self.graph.ty(values[0]);
             self.write_lds(
-                &Addressing::plain(
-                    base,
-                    element,
-                    spaced(&held.register),
-                    spaced(&held.lane).concat(&warps),
-                ),
+                &Addressing::plain(base, element, spaced(&held.register), spaced(&held.lane).concat(&warps)),
                 &values,
             );
             reads.push((
@@ -137,20 +91,12 @@ impl Lowering<'_> {
                     spaced(&held.thread()),
                 ),
             ));
-            base = self.graph.offset(
-                base,
-                (held.shape.elements() * memory_type(element).bytes()) << count,
-            );
+            base = self.graph.offset(base, (held.shape.elements() * memory_type(element).bytes()) << count);
         }
         self.barrier(Scope::Lds);
-        let columns = reads
-            .iter()
-            .sorted_by_key(|read| read.0)
-            .map(|(_, addressing)| self.read_lds(addressing))
-            .collect_vec();
-        Ok((0..columns[0].len())
-            .map(|register| columns.iter().map(|column| column[register]).collect())
-            .collect())
+        let columns =
+            reads.iter().sorted_by_key(|read| read.0).map(|(_, addressing)| self.read_lds(addressing)).collect_vec();
+        Ok((0..columns[0].len()).map(|register| columns.iter().map(|column| column[register]).collect()).collect())
     }
 
     /// Combines a row in order. A plain sum runs as two interleaved ones, which packed additions do at once.
@@ -159,22 +105,11 @@ impl Lowering<'_> {
             let ty = self.graph.ty(row[0][0]);
             let pairs = row.chunks(2).map(|pair| Values::from(pair.concat()));
             let sums = pairs.reduce(|sums, pair| {
-                self.in_pairs(&[sums, pair], ty, |graph, args| {
-                    graph.binary(Binary::FAdd, args[0], args[1])
-                })
-                .into()
+                self.in_pairs(&[sums, pair], ty, |graph, args| graph.binary(Binary::FAdd, args[0], args[1])).into()
             });
-            return self.fold(
-                &sums
-                    .unwrap_or_default()
-                    .iter()
-                    .map(|&sum| vec![sum])
-                    .collect_vec(),
-            );
+            return self.fold(&sums.unwrap_or_default().iter().map(|&sum| vec![sum]).collect_vec());
         }
-        row[1..]
-            .iter()
-            .try_fold(row[0].clone(), |total, next| self.combine(&total, next))
+        row[1..].iter().try_fold(row[0].clone(), |total, next| self.combine(&total, next))
     }
 
     fn is_plain_sum(&self) -> bool {
@@ -195,13 +130,7 @@ impl Lowering<'_> {
         let [block] = self.current().regions[0][..] else {
             return Err(self.error("its region has several blocks"));
         };
-        self.set_all(
-            &self.module[block].arguments,
-            left.iter()
-                .chain(right)
-                .map(|&value| [value].into())
-                .collect(),
-        );
+        self.set_all(&self.module[block].arguments, left.iter().chain(right).map(|&value| [value].into()).collect());
         Ok(self.block(block)?.concat())
     }
 }

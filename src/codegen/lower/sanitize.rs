@@ -16,19 +16,12 @@ impl Lowering<'_> {
         if op.optional(Role::Pred).is_some() {
             return Err(self.error("predicates on tracking ops belong to NVIDIA's mbarriers"));
         }
-        let [zero, one, staged, oldest] =
-            [0, 1, STAGED, i8::MAX].map(|age| self.graph.int(Ty::I8, age.into()));
+        let [zero, one, staged, oldest] = [0, 1, STAGED, i8::MAX].map(|age| self.graph.int(Ty::I8, age.into()));
         Ok(match op.kind {
-            OpKind::BufferPointers { ref offsets } => offsets
-                .iter()
-                .map(|&offset| self.graph.i32(offset))
-                .collect(),
+            OpKind::BufferPointers { ref offsets } => offsets.iter().map(|&offset| self.graph.i32(offset)).collect(),
             OpKind::StageAccessForCommit { .. } => {
                 let entries = self.entries_of_buffer();
-                entries
-                    .into_iter()
-                    .map(|(is_it, age)| self.graph.select(is_it, staged, age))
-                    .collect()
+                entries.into_iter().map(|(is_it, age)| self.graph.select(is_it, staged, age)).collect()
             }
             OpKind::CommitAccesses { .. } => self.change_ages(|graph, age| {
                 let (is_staged, is_free, is_oldest) = (
@@ -36,10 +29,7 @@ impl Lowering<'_> {
                     graph.compare(IntPredicate::EQ, age, zero),
                     graph.compare(IntPredicate::EQ, age, oldest),
                 );
-                let (stays, older) = (
-                    graph.binary(Binary::Or, is_free, is_oldest),
-                    graph.add(age, one),
-                );
+                let (stays, older) = (graph.binary(Binary::Or, is_free, is_oldest), graph.add(age, one));
                 let aged = graph.select(stays, age, older);
                 graph.select(is_staged, one, aged)
             }),
@@ -50,11 +40,7 @@ impl Lowering<'_> {
             }),
             OpKind::AssertInThread { any, .. } => {
                 let combine = if any { Binary::Or } else { Binary::And };
-                let holds = self
-                    .operand(0)
-                    .iter()
-                    .copied()
-                    .reduce(|all, one| self.graph.binary(combine, all, one));
+                let holds = self.operand(0).iter().copied().reduce(|all, one| self.graph.binary(combine, all, one));
                 let fails = holds.map(|holds| self.graph.binary_with(Binary::Xor, holds, 1));
                 self.trap_with(fails, 0)
             }
@@ -64,9 +50,7 @@ impl Lowering<'_> {
                     let is_pending = self.graph.compare(IntPredicate::NE, age, zero);
                     pending.push(self.graph.binary(Binary::And, is_it, is_pending));
                 }
-                let fails = pending
-                    .into_iter()
-                    .reduce(|any, one| self.graph.binary(Binary::Or, any, one));
+                let fails = pending.into_iter().reduce(|any, one| self.graph.binary(Binary::Or, any, one));
                 self.trap_with(fails, PENDING_COPY_TRAP)
             }
         })
@@ -83,10 +67,7 @@ impl Lowering<'_> {
     }
 
     fn change_ages(&mut self, change: impl Fn(&mut Graph, Val) -> Val) -> Vec<Val> {
-        self.operand(0)
-            .iter()
-            .map(|&age| change(&mut self.graph, age))
-            .collect()
+        self.operand(0).iter().map(|&age| change(&mut self.graph, age)).collect()
     }
 
     fn trap_with(&mut self, fails: Option<Val>, code: u32) -> Vec<Val> {

@@ -21,12 +21,7 @@ impl Lowering<'_> {
     pub(super) fn scan(&mut self, axis: usize, reverse: bool) -> Result<()> {
         let op = self.current();
         let layout = self.layout(op.operands[0])?;
-        if !layout
-            .map()
-            .without_zeros()
-            .bases()
-            .iter()
-            .all(|basis| basis.is_power_of_two())
+        if !layout.map().without_zeros().bases().iter().all(|basis| basis.is_power_of_two())
             || !layout.map().without_zeros().bases().iter().all_unique()
         {
             return Err(self.error("its layout is swizzled"));
@@ -35,47 +30,28 @@ impl Lowering<'_> {
         let prefixes = (0..layout.registers())
             .map(|register| operands.iter().map(|values| values[register]).collect())
             .collect_vec();
-        let mut blocks = Blocks {
-            totals: prefixes.clone(),
-            prefixes,
-            reverse,
-        };
+        let mut blocks = Blocks { totals: prefixes.clone(), prefixes, reverse };
         let steps = (0..layout.shape.bits())
             .map(|bit| 1 << bit)
             .filter(|step| step & layout.shape.mask(axis) != 0)
             .collect_vec();
-        for run in steps.chunk_by(|&a, &b| {
-            layout.warp.preimage(a).is_some() && layout.warp.preimage(b).is_some()
-        }) {
-            match (
-                layout.register.preimage(run[0]),
-                layout.lane.preimage(run[0]),
-            ) {
+        for run in steps.chunk_by(|&a, &b| layout.warp.preimage(a).is_some() && layout.warp.preimage(b).is_some()) {
+            match (layout.register.preimage(run[0]), layout.lane.preimage(run[0])) {
                 (Some(bit), _) => self.join_registers(&mut blocks, bit)?,
                 (_, Some(bit)) => self.join_lanes(&mut blocks, bit)?,
                 _ => self.join_warps(&mut blocks, &layout, axis, run)?,
             }
         }
         for (index, &result) in op.results.iter().enumerate() {
-            self.set(
-                result,
-                blocks
-                    .prefixes
-                    .iter()
-                    .map(|prefix| prefix[index])
-                    .collect_vec(),
-            );
+            self.set(result, blocks.prefixes.iter().map(|prefix| prefix[index]).collect_vec());
         }
         Ok(())
     }
 
     fn join_registers(&mut self, blocks: &mut Blocks, bit: usize) -> Result<()> {
-        for first in
-            (0..blocks.totals.len()).filter(|register| (register & bit != 0) == blocks.reverse)
-        {
+        for first in (0..blocks.totals.len()).filter(|register| (register & bit != 0) == blocks.reverse) {
             let second = first ^ bit;
-            blocks.prefixes[second] =
-                self.combine(&blocks.totals[first], &blocks.prefixes[second])?;
+            blocks.prefixes[second] = self.combine(&blocks.totals[first], &blocks.prefixes[second])?;
             blocks.totals[first] = self.combine(&blocks.totals[first], &blocks.totals[second])?;
             blocks.totals[second] = blocks.totals[first].clone();
         }
@@ -83,70 +59,41 @@ impl Lowering<'_> {
     }
 
     fn join_lanes(&mut self, blocks: &mut Blocks, bit: usize) -> Result<()> {
-        let (lane, side) = (
-            self.lane_toggled(bit),
-            self.of_thread(&LinearMap::identity(self.lane_bits).map(|lane| lane & bit)),
-        );
-        let is_first =
-            self.graph
-                .compare_with(IntPredicate::EQ, side, if blocks.reverse { bit } else { 0 });
+        let (lane, side) =
+            (self.lane_toggled(bit), self.of_thread(&LinearMap::identity(self.lane_bits).map(|lane| lane & bit)));
+        let is_first = self.graph.compare_with(IntPredicate::EQ, side, if blocks.reverse { bit } else { 0 });
         for (prefix, total) in blocks.prefixes.iter_mut().zip(&mut blocks.totals) {
-            let other = total
-                .iter()
-                .map(|&value| self.shuffle(value, lane))
-                .collect_vec();
+            let other = total.iter().map(|&value| self.shuffle(value, lane)).collect_vec();
             let continued = self.combine(&other, prefix)?;
             *prefix = self.choose(is_first, prefix, &continued);
-            let (first, second) = (
-                self.choose(is_first, total, &other),
-                self.choose(is_first, &other, total),
-            );
+            let (first, second) = (self.choose(is_first, total, &other), self.choose(is_first, &other, total));
             *total = self.combine(&first, &second)?;
         }
         Ok(())
     }
 
     /// The scratch holds one total for each row and warp, so blocks that lie further along the axis take turns.
-    fn join_warps(
-        &mut self,
-        blocks: &mut Blocks,
-        layout: &RegisterLayout,
-        axis: usize,
-        steps: &[usize],
-    ) -> Result<()> {
+    fn join_warps(&mut self, blocks: &mut Blocks, layout: &RegisterLayout, axis: usize, steps: &[usize]) -> Result<()> {
         let further = layout.shape.mask(axis) & !(2 * steps[steps.len() - 1] - 1);
         if layout.thread().output_mask() & further != 0 {
             return Err(self.error("its layout must put warps after lanes along the axis"));
         }
-        let bits = steps
-            .iter()
-            .filter_map(|&step| layout.warp.preimage(step))
-            .map(|warp| warp.ilog2() as usize)
-            .collect_vec();
+        let bits =
+            steps.iter().filter_map(|&step| layout.warp.preimage(step)).map(|warp| warp.ilog2() as usize).collect_vec();
         let rows = without_axis(layout, axis).map_err(|error| self.error(error))?;
-        let position = self.of_thread(&layout.thread().map(|basis| {
-            steps
-                .iter()
-                .position(|&step| step == basis)
-                .map_or(0, |bit| 1 << bit)
-        }));
+        let position = self.of_thread(
+            &layout.thread().map(|basis| steps.iter().position(|&step| step == basis).map_or(0, |bit| 1 << bit)),
+        );
         let mut order = (0..1 << bits.len()).collect_vec();
         if blocks.reverse {
             order.reverse();
         }
         let elements = layout.register.table();
-        for (turn, place) in elements
-            .iter()
-            .map(|element| element & further)
-            .unique()
-            .enumerate()
-        {
+        for (turn, place) in elements.iter().map(|element| element & further).unique().enumerate() {
             if turn > 0 {
                 self.barrier(Scope::Lds);
             }
-            let registers = (0..elements.len())
-                .filter(|&register| elements[register] & further == place)
-                .collect_vec();
+            let registers = (0..elements.len()).filter(|&register| elements[register] & further == place).collect_vec();
             let own = RegisterLayout {
                 register: (0..layout.register.bits())
                     .map(|bit| 1 << bit)
@@ -156,23 +103,16 @@ impl Lowering<'_> {
                 ..rows.clone()
             };
             let theirs = self.exchange(
-                &registers
-                    .iter()
-                    .map(|&register| blocks.totals[register].clone())
-                    .collect_vec(),
+                &registers.iter().map(|&register| blocks.totals[register].clone()).collect_vec(),
                 &own,
                 &bits,
             )?;
             for (register, totals) in registers.into_iter().zip(theirs.chunks(order.len())) {
-                let (mut before, alone) =
-                    (totals[order[0]].clone(), blocks.prefixes[register].clone());
+                let (mut before, alone) = (totals[order[0]].clone(), blocks.prefixes[register].clone());
                 for &warp in &order[1..] {
-                    let (is_own, continued) = (
-                        self.graph.compare_with(IntPredicate::EQ, position, warp),
-                        self.combine(&before, &alone)?,
-                    );
-                    blocks.prefixes[register] =
-                        self.choose(is_own, &continued, &blocks.prefixes[register]);
+                    let (is_own, continued) =
+                        (self.graph.compare_with(IntPredicate::EQ, position, warp), self.combine(&before, &alone)?);
+                    blocks.prefixes[register] = self.choose(is_own, &continued, &blocks.prefixes[register]);
                     before = self.combine(&before, &totals[warp])?;
                 }
                 blocks.totals[register] = before;
@@ -182,9 +122,6 @@ impl Lowering<'_> {
     }
 
     fn choose(&mut self, condition: Val, then: &[Val], otherwise: &[Val]) -> Tuple {
-        then.iter()
-            .zip(otherwise)
-            .map(|(&then, &otherwise)| self.graph.select(condition, then, otherwise))
-            .collect()
+        then.iter().zip(otherwise).map(|(&then, &otherwise)| self.graph.select(condition, then, otherwise)).collect()
     }
 }

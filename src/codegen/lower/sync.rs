@@ -13,20 +13,12 @@ const BARRIER: &str = "llvm.amdgcn.s.barrier";
 impl Lowering<'_> {
     pub(super) fn synchronise(&mut self) -> Result<()> {
         match self.current().kind {
-            OpKind::SBarrier
-            | OpKind::Barrier {
-                fenced: Fenced::None,
-            } => self.graph.command(BARRIER, &[]),
-            OpKind::Barrier {
-                fenced: Fenced::Local,
-            } => self.barrier(Scope::Lds),
-            OpKind::Barrier {
-                fenced: Fenced::All,
-            } => self.barrier(Scope::Workgroup),
+            OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None } => self.graph.command(BARRIER, &[]),
+            OpKind::Barrier { fenced: Fenced::Local } => self.barrier(Scope::Lds),
+            OpKind::Barrier { fenced: Fenced::All } => self.barrier(Scope::Workgroup),
             OpKind::CondBarrier => {
                 let takes_it = self.in_any_lane(self.operand(0)[0]);
-                self.graph
-                    .only_if(takes_it, |graph| graph.command(BARRIER, &[]));
+                self.graph.only_if(takes_it, |graph| graph.command(BARRIER, &[]));
             }
             OpKind::Fence { order } => {
                 if order != MemoryOrder::Acquire {
@@ -40,9 +32,7 @@ impl Lowering<'_> {
             OpKind::AsyncWait { pending } => self.mark(Op::AwaitGroups(pending)),
             // These count another compiler's instructions. Only waiting for all of them means the same for ours.
             OpKind::InstructionWait { .. } => self.wait(Some(0), Some(0)),
-            OpKind::CounterWait { lds, loads, stores } => {
-                self.wait(lds.map(|_| 0), loads.or(stores).map(|_| 0))
-            }
+            OpKind::CounterWait { lds, loads, stores } => self.wait(lds.map(|_| 0), loads.or(stores).map(|_| 0)),
             OpKind::SWaitcnt { bits } => self.hint("s.waitcnt", Ty::I32, &[bits as usize]),
             OpKind::SetPrio { priority } => self.hint("s.setprio", Ty::I16, &[priority]),
             OpKind::SchedBarrier { mask } => self.hint("sched.barrier", Ty::I32, &[mask]),
@@ -50,11 +40,7 @@ impl Lowering<'_> {
                 self.hint("sched.group.barrier", Ty::I32, &[mask, size, group])
             }
             OpKind::Assert { .. } => {
-                let holds = self
-                    .operand(0)
-                    .iter()
-                    .copied()
-                    .reduce(|all, one| self.graph.binary(Binary::And, all, one));
+                let holds = self.operand(0).iter().copied().reduce(|all, one| self.graph.binary(Binary::And, all, one));
                 let fails = holds.map(|holds| self.graph.binary_with(Binary::Xor, holds, 1));
                 let fails = fails.map(|fails| self.in_any_lane(fails));
                 self.graph.effect(Op::TrapIf, Ty::VOID, fails.as_slice());
@@ -69,10 +55,7 @@ impl Lowering<'_> {
     }
 
     fn hint(&mut self, name: &str, ty: Ty, immediates: &[usize]) {
-        let args: Vec<Val> = immediates
-            .iter()
-            .map(|&immediate| self.graph.int(ty, immediate as i64))
-            .collect();
+        let args: Vec<Val> = immediates.iter().map(|&immediate| self.graph.int(ty, immediate as i64)).collect();
         self.graph.command(&format!("llvm.amdgcn.{name}"), &args);
     }
 
@@ -114,8 +97,7 @@ impl Lowering<'_> {
             if may_arrive_busy(&self.graph, &predecessors, block) {
                 self.graph.line = self.graph[body[position]].line;
                 let (name, argument) = self.counter_wait(Some(0), None);
-                self.graph
-                    .effect_in(block, Op::Command(name.into()), Ty::VOID, &[argument]);
+                self.graph.effect_in(block, Op::Command(name.into()), Ty::VOID, &[argument]);
                 self.graph.blocks[block].body[position..].rotate_right(1);
             }
         }
@@ -127,19 +109,12 @@ impl Lowering<'_> {
     }
 
     /// The intrinsic and argument that wait until at most so many LDS accesses and loads are in flight.
-    pub(super) fn counter_wait(
-        &mut self,
-        lds: Option<usize>,
-        loads: Option<usize>,
-    ) -> (&'static str, Val) {
+    pub(super) fn counter_wait(&mut self, lds: Option<usize>, loads: Option<usize>) -> (&'static str, Val) {
         let loads = loads.unwrap_or(63);
         let bits = match self.family {
             // RDNA 4 has no direct copies, and LLVM waits for the results of loads.
             Family::Rdna4 => {
-                return (
-                    "llvm.amdgcn.s.wait.dscnt",
-                    self.graph.int(Ty::I16, lds.unwrap_or(63) as i64),
-                );
+                return ("llvm.amdgcn.s.wait.dscnt", self.graph.int(Ty::I16, lds.unwrap_or(63) as i64));
             }
             Family::Rdna3 => loads << 10 | lds.unwrap_or(63) << 4 | 7,
             _ => loads >> 4 << 14 | lds.unwrap_or(15) << 8 | 7 << 4 | loads & 15,
@@ -153,11 +128,7 @@ fn is_release(node: &Node) -> bool {
 }
 
 /// Whether some path into `block` has an LDS access after its last fence.
-fn may_arrive_busy(
-    graph: &Graph,
-    predecessors: &SecondaryMap<BlockId, Vec<BlockId>>,
-    block: BlockId,
-) -> bool {
+fn may_arrive_busy(graph: &Graph, predecessors: &SecondaryMap<BlockId, Vec<BlockId>>, block: BlockId) -> bool {
     let (mut pending, mut seen) = (predecessors[block].clone(), EntitySet::new());
     while let Some(earlier) = pending.pop() {
         let mut nodes = graph.blocks[earlier].body.iter().map(|&node| &graph[node]);

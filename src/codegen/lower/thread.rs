@@ -17,12 +17,7 @@ impl Lowering<'_> {
     /// Applies a map to the thread's index.
     pub(super) fn of_thread(&mut self, map: &LinearMap) -> Val {
         let mut thread = self.thread();
-        if map
-            .bases()
-            .iter()
-            .take(self.lane_bits)
-            .all(|&basis| basis == 0)
-        {
+        if map.bases().iter().take(self.lane_bits).all(|&basis| basis == 0) {
             thread = self.graph.first_lane(thread);
         }
         // All the bits that move by one distance take one mask and one shift.
@@ -35,15 +30,8 @@ impl Lowering<'_> {
         let mut result = self.graph.i32(0);
         for (distance, mask) in masks {
             let bits = self.graph.binary_with(Binary::And, thread, mask);
-            let moved = self.graph.binary_with(
-                if distance < 0 {
-                    Binary::LShr
-                } else {
-                    Binary::Shl
-                },
-                bits,
-                distance.abs(),
-            );
+            let moved =
+                self.graph.binary_with(if distance < 0 { Binary::LShr } else { Binary::Shl }, bits, distance.abs());
             result = self.graph.binary(Binary::Xor, result, moved);
         }
         result
@@ -60,21 +48,12 @@ impl Lowering<'_> {
     pub(super) fn elements(&mut self, layout: &RegisterLayout) -> Vec<Val> {
         let map = layout.thread();
         let first = self.of_thread(&map);
-        layout
-            .register
-            .table()
-            .into_iter()
-            .map(|element| self.toggle(first, map.output_mask(), element))
-            .collect()
+        layout.register.table().into_iter().map(|element| self.toggle(first, map.output_mask(), element)).collect()
     }
 
     pub(super) fn range(&mut self, start: i32) -> Result<Vec<Val>> {
         let layout = self.layout(self.current().result())?;
-        Ok(self
-            .elements(&layout)
-            .into_iter()
-            .map(|index| self.graph.offset(index, start))
-            .collect())
+        Ok(self.elements(&layout).into_iter().map(|index| self.graph.offset(index, start)).collect())
     }
 
     /// Whether these bits of the thread's index are all clear.
@@ -92,12 +71,9 @@ impl Lowering<'_> {
 
     /// The lane whose index differs from this one's by `difference`, a map of the thread's index.
     pub(super) fn lane_at(&mut self, difference: &LinearMap) -> Val {
-        let own = (0..self.lane_bits + self.warp_bits)
-            .map(|bit| if bit < self.lane_bits { 1 << bit } else { 0 });
-        let map = own
-            .zip(difference.bases().iter().chain(std::iter::repeat(&0)))
-            .map(|(own, other)| own ^ other)
-            .collect();
+        let own = (0..self.lane_bits + self.warp_bits).map(|bit| if bit < self.lane_bits { 1 << bit } else { 0 });
+        let map =
+            own.zip(difference.bases().iter().chain(std::iter::repeat(&0))).map(|(own, other)| own ^ other).collect();
         self.of_thread(&map)
     }
 
@@ -113,19 +89,15 @@ impl Lowering<'_> {
             return value;
         }
         let address = self.graph.scale(lane, 4);
-        self.graph.map_words(value, |graph, word| {
-            graph.collective("llvm.amdgcn.ds.bpermute", Ty::I32, &[address, word])
-        })
+        self.graph
+            .map_words(value, |graph, word| graph.collective("llvm.amdgcn.ds.bpermute", Ty::I32, &[address, word]))
     }
 
     /// The same, but computed here with the other thread's index wherever a value depends on nothing else.
     pub(super) fn recompute_in_lane(&mut self, values: &[Val], lane: Val) -> Vec<Val> {
         let thread = self.thread();
-        let warp = self
-            .graph
-            .binary_with(Binary::And, thread, -1 << self.lane_bits);
-        let mut theirs =
-            FxHashMap::from_iter([(thread, self.graph.binary(Binary::Or, warp, lane))]);
+        let warp = self.graph.binary_with(Binary::And, thread, -1 << self.lane_bits);
+        let mut theirs = FxHashMap::from_iter([(thread, self.graph.binary(Binary::Or, warp, lane))]);
         let mut pending = values.to_vec();
         while let Some(&value) = pending.last() {
             let node = &self.graph[value];
@@ -156,11 +128,7 @@ impl Lowering<'_> {
             return condition;
         }
         let ty = Ty::int(1 << self.lane_bits);
-        let lanes = self.graph.pure(
-            Op::Uniform(format!("llvm.amdgcn.ballot.{ty}").into()),
-            ty,
-            &[condition],
-        );
+        let lanes = self.graph.pure(Op::Uniform(format!("llvm.amdgcn.ballot.{ty}").into()), ty, &[condition]);
         self.graph.compare_with(IntPredicate::NE, lanes, 0)
     }
 }

@@ -18,11 +18,8 @@ fn shrunk(layout: &RegisterLayout, shape: &Shape) -> RegisterLayout {
     let sizes = || layout.shape.sizes().iter().zip(shape.sizes());
     let moves = LinearMap::identity(layout.shape.bits()).map(|element| {
         let coordinates = layout.shape.coordinates(element).into_iter().zip(sizes());
-        shape.element(
-            &coordinates
-                .map(|(coordinate, (large, small))| coordinate / (large / small).max(1))
-                .collect_vec(),
-        )
+        shape
+            .element(&coordinates.map(|(coordinate, (large, small))| coordinate / (large / small).max(1)).collect_vec())
     });
     layout.moved(shape.clone(), &moves)
 }
@@ -33,71 +30,40 @@ impl Lowering<'_> {
         let (source, to) = (op.operands[0], self.format(op.result()));
         let layout = self.layout(op.result())?;
         let (values, from) = match op.kind {
-            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => {
-                (self.fp4(&layout, axis)?, Scalar::F8E5M2)
-            }
-            OpKind::UpcastMxfp {
-                format: ScaledFormat::E2M1,
-                ..
-            } => {
-                let is_b = matches!(
-                    self.module.ty(source).encoding(),
-                    Some(Encoding::DotOperand { index: 1, .. })
-                );
-                (
-                    self.fp4(
-                        &layout,
-                        layout.shape.rank().saturating_sub(1 + usize::from(is_b)),
-                    )?,
-                    Scalar::F8E5M2,
-                )
+            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => (self.fp4(&layout, axis)?, Scalar::F8E5M2),
+            OpKind::UpcastMxfp { format: ScaledFormat::E2M1, .. } => {
+                let is_b = matches!(self.module.ty(source).encoding(), Some(Encoding::DotOperand { index: 1, .. }));
+                (self.fp4(&layout, layout.shape.rank().saturating_sub(1 + usize::from(is_b)))?, Scalar::F8E5M2)
             }
             // Triton 3.5 may have widened the values already, and keeps the name of their format.
-            _ if self.format(source).bits() > 8 => {
-                (self.spread(source, &layout)?, self.format(source))
+            _ if self.format(source).bits() > 8 => (self.spread(source, &layout)?, self.format(source)),
+            OpKind::UpcastMxfp { format: ScaledFormat::E4M3, .. } => (self.spread(source, &layout)?, Scalar::F8E4M3Fn),
+            OpKind::UpcastMxfp { format: ScaledFormat::E5M2, .. } => (self.spread(source, &layout)?, Scalar::F8E5M2),
+            OpKind::UpcastMxfp { format: ScaledFormat::E2M3 | ScaledFormat::E3M2, .. } => {
+                return Err(self.error("6-bit floats are not supported"));
             }
-            OpKind::UpcastMxfp {
-                format: ScaledFormat::E4M3,
-                ..
-            } => (self.spread(source, &layout)?, Scalar::F8E4M3Fn),
-            OpKind::UpcastMxfp {
-                format: ScaledFormat::E5M2,
-                ..
-            } => (self.spread(source, &layout)?, Scalar::F8E5M2),
-            OpKind::UpcastMxfp {
-                format: ScaledFormat::E2M3 | ScaledFormat::E3M2,
-                ..
-            } => return Err(self.error("6-bit floats are not supported")),
             _ => (self.spread(source, &layout)?, self.format(source)),
         };
         let results = match op.operands.get(1) {
             None => self.convert_floats(&values, from, to, Rounding::NearestEven),
             Some(&scales) => {
                 let factors = [
-                    self.convert_floats(&values, from, Scalar::F32, Rounding::NearestEven)
-                        .into(),
+                    self.convert_floats(&values, from, Scalar::F32, Rounding::NearestEven).into(),
                     self.scales(scales, &layout)?.into(),
                 ];
-                let products = self.in_pairs(&factors, Ty::F32, |graph, args| {
-                    graph.binary(Binary::FMul, args[0], args[1])
-                });
+                let products =
+                    self.in_pairs(&factors, Ty::F32, |graph, args| graph.binary(Binary::FMul, args[0], args[1]));
                 // A power of two times a value that fits a bf16 needs no rounding.
                 let is_exact = to == Scalar::Bf16 && (from.is_fp8() || from == to);
                 self.convert_floats(
                     &products,
                     Scalar::F32,
                     to,
-                    if is_exact {
-                        Rounding::TowardZero
-                    } else {
-                        Rounding::NearestEven
-                    },
+                    if is_exact { Rounding::TowardZero } else { Rounding::NearestEven },
                 )
             }
         };
-        results
-            .iter()
-            .for_each(|&value| self.graph.anchor_element(value));
+        results.iter().for_each(|&value| self.graph.anchor_element(value));
         Ok(results)
     }
 
@@ -110,20 +76,12 @@ impl Lowering<'_> {
     /// The scale of each register of `layout`, as an f32.
     fn scales(&mut self, scales: Value, layout: &RegisterLayout) -> Result<Vec<Val>> {
         let op = self.current();
-        let is_b = matches!(
-            self.module.ty(op.result()).encoding(),
-            Some(Encoding::DotOperand { index: 1, .. })
-        );
+        let is_b = matches!(self.module.ty(op.result()).encoding(), Some(Encoding::DotOperand { index: 1, .. }));
         let values = if is_b && matches!(op.kind, OpKind::UpcastMxfp { .. }) {
             // B's scales are held with K last.
             let mut order = (0..layout.shape.rank()).collect_vec();
             order.swap(layout.shape.rank() - 2, layout.shape.rank() - 1);
-            self.spread(
-                scales,
-                &layout
-                    .transposed(&order)
-                    .map_err(|error| self.error(error))?,
-            )?
+            self.spread(scales, &layout.transposed(&order).map_err(|error| self.error(error))?)?
         } else {
             self.spread(scales, layout)?
         };
@@ -131,24 +89,16 @@ impl Lowering<'_> {
         if format.is_float() {
             return Ok(self.convert_floats(&values, format, Scalar::F32, Rounding::NearestEven));
         }
-        Ok(values
-            .into_iter()
-            .map(|exponent| self.power_of_two(exponent))
-            .collect())
+        Ok(values.into_iter().map(|exponent| self.power_of_two(exponent)).collect())
     }
 
     /// An E8M0 scale. The highest bit of the mantissa makes 0 the subnormal 2^-127, and 255 a NaN.
     fn power_of_two(&mut self, exponent: Val) -> Val {
         let graph = &mut self.graph;
         let exponent = graph.cast(Cast::ZExt, exponent, Ty::I32);
-        let (plain, above_least) = (
-            graph.binary_with(Binary::Shl, exponent, 23),
-            graph.offset(exponent, -1),
-        );
-        let (is_plain, marked) = (
-            graph.compare_with(IntPredicate::ULT, above_least, 254),
-            graph.binary_with(Binary::Or, plain, 1 << 22),
-        );
+        let (plain, above_least) = (graph.binary_with(Binary::Shl, exponent, 23), graph.offset(exponent, -1));
+        let (is_plain, marked) =
+            (graph.compare_with(IntPredicate::ULT, above_least, 254), graph.binary_with(Binary::Or, plain, 1 << 22));
         let bits = graph.select(is_plain, plain, marked);
         graph.bitcast(bits, Ty::F32)
     }
@@ -162,27 +112,18 @@ impl Lowering<'_> {
         let bytes = self.spread(self.current().operands[0], layout)?;
         let mut decoded = FxHashMap::default();
         for group in bytes.iter().copied().unique().collect_vec().chunks(4) {
-            let word = self
-                .graph
-                .pack_raw(&group.iter().copied().cycle().take(4).collect_vec());
+            let word = self.graph.pack_raw(&group.iter().copied().cycle().take(4).collect_vec());
             let [low, high] = [0, 4].map(|shift| self.nibbles_as_e5m2(word, shift));
             decoded.extend(group.iter().copied().zip(low.into_iter().zip(high)));
         }
-        let pairs = bytes
-            .iter()
-            .map(|byte| decoded[byte])
-            .zip(layout.register.table());
-        Ok(pairs
-            .map(|((low, high), element)| if element & odd == 0 { low } else { high })
-            .collect())
+        let pairs = bytes.iter().map(|byte| decoded[byte]).zip(layout.register.table());
+        Ok(pairs.map(|((low, high), element)| if element & odd == 0 { low } else { high }).collect())
     }
 
     fn nibbles_as_e5m2(&mut self, word: Val, shift: i32) -> Vec<Val> {
         let graph = &mut self.graph;
-        let (lowered, raised) = (
-            graph.binary_with(Binary::LShr, word, shift),
-            graph.binary_with(Binary::Shl, word, 4 - shift),
-        );
+        let (lowered, raised) =
+            (graph.binary_with(Binary::LShr, word, shift), graph.binary_with(Binary::Shl, word, 4 - shift));
         let (indices, signs) = (
             graph.binary_with(Binary::And, lowered, 0x0707_0707),
             graph.binary_with(Binary::And, raised, 0x8080_8080u32),
@@ -199,15 +140,9 @@ impl Lowering<'_> {
         let layout = self.layout(op.result())?;
         let stored = self.shape(self.module.ty(op.operands[0]).shape())?;
         let halved = |of: &Shape, other: &Shape| {
-            of.sizes()
-                .iter()
-                .zip(other.sizes())
-                .position(|(size, other)| size * 2 == *other)
+            of.sizes().iter().zip(other.sizes()).position(|(size, other)| size * 2 == *other)
         };
-        let (Some(packed), Some(k)) = (
-            halved(&stored, &layout.shape),
-            halved(&layout.shape, &stored),
-        ) else {
+        let (Some(packed), Some(k)) = (halved(&stored, &layout.shape), halved(&layout.shape, &stored)) else {
             return Err(self.error("it must halve one dimension and double another"));
         };
         let moves = LinearMap::identity(layout.shape.bits()).map(|element| {
@@ -223,24 +158,15 @@ impl Lowering<'_> {
         let nibble = |element: usize| layout.shape.coordinate(element, packed) % 2 * 4;
         let own = self.of_thread(&layout.thread().map(nibble));
         let graph = &mut self.graph;
-        let results = bytes
-            .chunks(2)
-            .zip(layout.register.table())
-            .map(|(pair, element)| {
-                let (pair, shift) = (
-                    graph.pack_raw(pair),
-                    graph.binary_with(Binary::Xor, own, nibble(element)),
-                );
-                let pair = graph.as_word(pair);
-                let low = graph.binary(Binary::LShr, pair, shift);
-                let high = graph.binary_with(Binary::LShr, low, 4);
-                let (low, high) = (
-                    graph.binary_with(Binary::And, low, 0x0f),
-                    graph.binary_with(Binary::And, high, 0xf0),
-                );
-                let byte = graph.binary(Binary::Or, low, high);
-                graph.unpack(byte, Ty::I8)[0]
-            });
+        let results = bytes.chunks(2).zip(layout.register.table()).map(|(pair, element)| {
+            let (pair, shift) = (graph.pack_raw(pair), graph.binary_with(Binary::Xor, own, nibble(element)));
+            let pair = graph.as_word(pair);
+            let low = graph.binary(Binary::LShr, pair, shift);
+            let high = graph.binary_with(Binary::LShr, low, 4);
+            let (low, high) = (graph.binary_with(Binary::And, low, 0x0f), graph.binary_with(Binary::And, high, 0xf0));
+            let byte = graph.binary(Binary::Or, low, high);
+            graph.unpack(byte, Ty::I8)[0]
+        });
         Ok(results.collect())
     }
 }

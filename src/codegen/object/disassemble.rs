@@ -14,8 +14,8 @@ unsafe extern "C" {
 
 /// LLVM aborts on a processor that it cannot disassemble, so it is asked about these alone.
 const PROCESSORS: [&str; 14] = [
-    "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150",
-    "gfx1151", "gfx1152", "gfx1153", "gfx1200", "gfx1201",
+    "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151",
+    "gfx1152", "gfx1153", "gfx1200", "gfx1201",
 ];
 
 struct Disassembler(llvm::LLVMDisasmContextRef);
@@ -55,18 +55,8 @@ impl Disassembler {
             let output = text.as_mut_ptr().cast();
             llvm::LLVMDisasmInstruction(self.0, bytes, length, address, output, text.len())
         };
-        let text = CStr::from_bytes_until_nul(&text)
-            .ok()?
-            .to_str()
-            .ok()?
-            .trim()
-            .to_owned();
-        (size > 0).then_some(Instruction {
-            address,
-            size: size as u8,
-            text,
-            line: None,
-        })
+        let text = CStr::from_bytes_until_nul(&text).ok()?.to_str().ok()?.trim().to_owned();
+        (size > 0).then_some(Instruction { address, size: size as u8, text, line: None })
     }
 }
 
@@ -98,11 +88,8 @@ pub(super) fn disassemble(
     start: u64,
     code: &[u8],
 ) -> Result<Vec<Instruction>, ObjectError> {
-    let mut disassembler = Disassembler::new(processor, lanes).ok_or_else(|| {
-        damaged(format!(
-            "it is for {processor:?} with {lanes} lanes, which is not supported"
-        ))
-    })?;
+    let mut disassembler = Disassembler::new(processor, lanes)
+        .ok_or_else(|| damaged(format!("it is for {processor:?} with {lanes} lanes, which is not supported")))?;
     let mut instructions = Vec::new();
     let mut offset = 0;
     while offset < code.len() {

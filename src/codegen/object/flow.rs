@@ -26,16 +26,12 @@ impl Loop {
 impl CodeObject {
     /// Every loop, each before those inside it.
     pub fn loops(&self) -> Vec<Loop> {
-        let edges = (0..self.instructions.len())
-            .flat_map(|from| self.successors(from).map(move |to| (from, to)));
+        let edges = (0..self.instructions.len()).flat_map(|from| self.successors(from).map(move |to| (from, to)));
         let mut graph = DiGraphMap::<usize, ()>::from_edges(edges);
         let mut loops = Vec::new();
         for _ in 0..MAX_DEPTH {
             let outer = loops.len();
-            for mut body in kosaraju_scc(&graph)
-                .into_iter()
-                .filter(|cycle| cycle.len() > 1)
-            {
+            for mut body in kosaraju_scc(&graph).into_iter().filter(|cycle| cycle.len() > 1) {
                 body.sort_unstable();
                 let is_entered = |index: &usize| {
                     (graph.neighbors_directed(*index, petgraph::Incoming))
@@ -49,9 +45,7 @@ impl CodeObject {
             }
             // Without the edges into their headers, only the loops inside these remain.
             for &Loop { header, .. } in &loops[outer..] {
-                let sources: Vec<_> = graph
-                    .neighbors_directed(header, petgraph::Incoming)
-                    .collect();
+                let sources: Vec<_> = graph.neighbors_directed(header, petgraph::Incoming).collect();
                 for from in sources {
                     graph.remove_edge(from, header);
                 }
@@ -69,20 +63,14 @@ impl CodeObject {
     }
 
     pub fn matrix_count(&self, within: &Loop) -> usize {
-        within
-            .body
-            .iter()
-            .filter(|&&index| self.instructions[index].is_matrix())
-            .count()
+        within.body.iter().filter(|&&index| self.instructions[index].is_matrix()).count()
     }
 
     fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
         let instruction = &self.instructions[index];
-        let falls_through = !matches!(instruction.mnemonic(), "s_branch" | "s_endpgm")
-            && index + 1 < self.instructions.len();
-        let target = instruction
-            .branch_target()
-            .and_then(|address| self.index_at(address));
+        let falls_through =
+            !matches!(instruction.mnemonic(), "s_branch" | "s_endpgm") && index + 1 < self.instructions.len();
+        let target = instruction.branch_target().and_then(|address| self.index_at(address));
         falls_through.then_some(index + 1).into_iter().chain(target)
     }
 }

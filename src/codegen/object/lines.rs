@@ -31,10 +31,7 @@ fn rows(section: &[u8]) -> gimli::Result<Vec<(u64, Option<u32>)>> {
         let mut cursor = program.rows();
         while let Some((_, row)) = cursor.next_row()? {
             let line = row.line().filter(|_| !row.end_sequence());
-            rows.push((
-                row.address(),
-                line.and_then(|line| u32::try_from(line.get()).ok()),
-            ));
+            rows.push((row.address(), line.and_then(|line| u32::try_from(line.get()).ok())));
         }
     }
     rows.sort_by_key(|&(address, _)| address);

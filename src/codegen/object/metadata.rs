@@ -54,22 +54,15 @@ pub(super) fn read(elf: &Elf) -> Result<(String, Metadata), ObjectError> {
     let note = (elf.section_by_name(".note"))
         .and_then(|section| find_note(section.data().ok()?))
         .ok_or_else(|| damaged("its AMDGPU metadata is missing"))?;
-    let document: Document = rmp_serde::from_slice(note)
-        .map_err(|error| damaged(format!("its metadata is damaged: {error}")))?;
+    let document: Document =
+        rmp_serde::from_slice(note).map_err(|error| damaged(format!("its metadata is damaged: {error}")))?;
     // A target reads `amdgcn-amd-amdhsa--gfx942:xnack-`.
     let without_features = document.target.split(':').next().unwrap_or_default();
-    let processor = without_features
-        .rsplit('-')
-        .next()
-        .unwrap_or_default()
-        .to_owned();
+    let processor = without_features.rsplit('-').next().unwrap_or_default().to_owned();
     let [kernel] = <[Metadata; 1]>::try_from(document.kernels)
         .map_err(|kernels| damaged(format!("it holds {} kernels, not one", kernels.len())))?;
     if !matches!(kernel.wavefront_size, 32 | 64) {
-        return Err(damaged(format!(
-            "its warps have {} lanes",
-            kernel.wavefront_size
-        )));
+        return Err(damaged(format!("its warps have {} lanes", kernel.wavefront_size)));
     }
     Ok((processor, kernel))
 }
@@ -77,8 +70,7 @@ pub(super) fn read(elf: &Elf) -> Result<(String, Metadata), ObjectError> {
 fn find_note(mut notes: &[u8]) -> Option<&[u8]> {
     loop {
         let (header, rest) = notes.split_first_chunk::<12>()?;
-        let [name_size, size, kind] =
-            [0, 1, 2].map(|i| u32::from_le_bytes(header.as_chunks().0[i]));
+        let [name_size, size, kind] = [0, 1, 2].map(|i| u32::from_le_bytes(header.as_chunks().0[i]));
         let body = rest.get((name_size as usize).next_multiple_of(4)..)?;
         if kind == NT_AMDGPU_METADATA {
             return body.get(..size as usize);

@@ -63,9 +63,7 @@ impl Instruction {
     }
 
     pub fn is_matrix(&self) -> bool {
-        ["v_mfma", "v_wmma", "v_dot"]
-            .iter()
-            .any(|prefix| self.text.starts_with(prefix))
+        ["v_mfma", "v_wmma", "v_dot"].iter().any(|prefix| self.text.starts_with(prefix))
     }
 
     /// The address that a direct branch goes to.
@@ -99,30 +97,17 @@ impl CodeObject {
             .segments()
             .map(|segment| Ok((segment.address(), segment.data().map_err(damaged)?.to_vec())))
             .collect::<Result<_, _>>()?;
-        Ok(Self {
-            processor,
-            descriptor,
-            metadata,
-            instructions,
-            entry,
-            segments,
-        })
+        Ok(Self { processor, descriptor, metadata, instructions, entry, segments })
     }
 
     /// The index of the instruction at an address.
     pub fn index_at(&self, address: u64) -> Option<usize> {
-        self.instructions
-            .binary_search_by_key(&address, |instruction| instruction.address)
-            .ok()
+        self.instructions.binary_search_by_key(&address, |instruction| instruction.address).ok()
     }
 
     /// The listing, with a label in place of each branch offset.
     pub fn assembly(&self) -> String {
-        let targets: BTreeSet<u64> = self
-            .instructions
-            .iter()
-            .filter_map(Instruction::branch_target)
-            .collect();
+        let targets: BTreeSet<u64> = self.instructions.iter().filter_map(Instruction::branch_target).collect();
         let mut text = String::new();
         for (index, instruction) in self.instructions.iter().enumerate() {
             if index == self.entry {
@@ -152,22 +137,16 @@ fn read_descriptor(elf: &Elf, name: &str) -> Result<(Descriptor, u64), ObjectErr
         .and_then(|bytes| <&[u8; 64]>::try_from(bytes).ok())
         .ok_or_else(|| damaged("the kernel descriptor lies outside the file"))?;
     let descriptor = Descriptor::parse(bytes);
-    let entry = symbol
-        .address()
-        .wrapping_add_signed(descriptor.entry_offset);
+    let entry = symbol.address().wrapping_add_signed(descriptor.entry_offset);
     Ok((descriptor, entry))
 }
 
 /// Disassembles `.text` up to the end of its last function, which leaves out the padding.
 fn read_code(elf: &Elf, processor: &str, lanes: u32) -> Result<Vec<Instruction>, ObjectError> {
-    let section = elf
-        .section_by_name(".text")
-        .ok_or_else(|| damaged("it has no code"))?;
+    let section = elf.section_by_name(".text").ok_or_else(|| damaged("it has no code"))?;
     let bytes = section.data().map_err(damaged)?;
     if bytes.len() > MAX_CODE_BYTES || section.address() > u64::from(u32::MAX) {
-        return Err(damaged(format!(
-            "its code is past the limit of {MAX_CODE_BYTES} bytes"
-        )));
+        return Err(damaged(format!("its code is past the limit of {MAX_CODE_BYTES} bytes")));
     }
     let end = elf
         .symbols()
@@ -175,11 +154,7 @@ fn read_code(elf: &Elf, processor: &str, lanes: u32) -> Result<Vec<Instruction>,
         .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
         .map(|symbol| symbol.address().saturating_add(symbol.size()))
         .max()
-        .map_or(bytes.len(), |end| {
-            end.saturating_sub(section.address()) as usize
-        });
-    let code = bytes
-        .get(..end)
-        .ok_or_else(|| damaged("a function runs past the end of the code"))?;
+        .map_or(bytes.len(), |end| end.saturating_sub(section.address()) as usize);
+    let code = bytes.get(..end).ok_or_else(|| damaged("a function runs past the end of the code"))?;
     disassemble::disassemble(processor, lanes, section.address(), code)
 }

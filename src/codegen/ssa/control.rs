@@ -28,10 +28,7 @@ pub struct Edge {
 
 impl Edge {
     pub fn bare(to: BlockId) -> Self {
-        Self {
-            to,
-            args: Vec::new(),
-        }
+        Self { to, args: Vec::new() }
     }
 }
 
@@ -57,11 +54,7 @@ impl Graph {
     /// A new block that runs on only some of the paths through `dominator`.
     pub fn arm(&mut self, dominator: BlockId) -> BlockId {
         let depth = self.blocks[dominator].depth;
-        self.blocks.push(Block {
-            dominator: Some(dominator),
-            depth,
-            ..Block::default()
-        })
+        self.blocks.push(Block { dominator: Some(dominator), depth, ..Block::default() })
     }
 
     /// A new block in which all paths from `dominator` meet again.
@@ -129,20 +122,14 @@ impl Graph {
     pub fn predecessors(&self) -> SecondaryMap<BlockId, Vec<BlockId>> {
         let mut predecessors: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
         for &block in &self.order {
-            self.blocks[block]
-                .exit
-                .edges()
-                .iter()
-                .for_each(|edge| predecessors[edge.to].push(block));
+            self.blocks[block].exit.edges().iter().for_each(|edge| predecessors[edge.to].push(block));
         }
         predecessors
     }
 
     /// Whether a node reads or writes LDS through its first argument.
     pub fn accesses_lds(&self, node: &Node) -> bool {
-        node.args
-            .first()
-            .is_some_and(|&first| self.ty(first).unit == Unit::Pointer(Space::Lds))
+        node.args.first().is_some_and(|&first| self.ty(first).unit == Unit::Pointer(Space::Lds))
     }
 
     /// Whether `value` is the same on every trip of the innermost loop. Outside loops, nothing is.
@@ -151,12 +138,7 @@ impl Graph {
     }
 
     /// Runs `body` in the lanes where `condition` holds. They get its results, and the other lanes `otherwise`.
-    pub fn when(
-        &mut self,
-        condition: Val,
-        otherwise: &[Val],
-        body: impl FnOnce(&mut Graph) -> Vec<Val>,
-    ) -> Vec<Val> {
+    pub fn when(&mut self, condition: Val, otherwise: &[Val], body: impl FnOnce(&mut Graph) -> Vec<Val>) -> Vec<Val> {
         match self.constant(condition) {
             Some(0) => return otherwise.to_vec(),
             Some(_) => return body(self),
@@ -164,33 +146,13 @@ impl Graph {
         }
         let before = self.current;
         let (arm, join) = (self.arm(before), self.join(before));
-        self.close(
-            before,
-            Exit::Branch(
-                condition,
-                [
-                    Edge::bare(arm),
-                    Edge {
-                        to: join,
-                        args: otherwise.to_vec(),
-                    },
-                ],
-            ),
-        );
+        self.close(before, Exit::Branch(condition, [Edge::bare(arm), Edge { to: join, args: otherwise.to_vec() }]));
         self.enter(arm);
         let results = body(self);
-        self.close(
-            self.current,
-            Exit::Jump(Edge {
-                to: join,
-                args: results.clone(),
-            }),
-        );
+        self.close(self.current, Exit::Jump(Edge { to: join, args: results.clone() }));
         self.enter(join);
         let merge = |(&result, &other): (&Val, &Val)| {
-            let divergent = [condition, result, other]
-                .iter()
-                .any(|&value| self[value].divergent);
+            let divergent = [condition, result, other].iter().any(|&value| self[value].divergent);
             self.param(join, self.ty(result), divergent)
         };
         results.iter().zip(otherwise).map(merge).collect()

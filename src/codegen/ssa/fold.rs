@@ -53,16 +53,8 @@ impl Graph {
             return self.pure(Op::Binary(op), ty, &[a, b]);
         }
         let is_bitwise = matches!(op, And | Or | Xor);
-        let (a, b) = if is_bitwise && self.constant(a).is_some() {
-            (b, a)
-        } else {
-            (a, b)
-        };
-        if let Some(folded) = self
-            .constant(a)
-            .zip(self.constant(b))
-            .and_then(|(a, b)| evaluate(op, ty, a, b))
-        {
+        let (a, b) = if is_bitwise && self.constant(a).is_some() { (b, a) } else { (a, b) };
+        if let Some(folded) = self.constant(a).zip(self.constant(b)).and_then(|(a, b)| evaluate(op, ty, a, b)) {
             return self.int(ty, folded);
         }
         let is_sum = ty == Ty::I32 || ty == Ty::I64;
@@ -88,11 +80,7 @@ impl Graph {
         let Some((x, y)) = self.constant(a).zip(self.constant(b)) else {
             return self.pure(Op::ICmp(predicate), Ty::I1, &[a, b]);
         };
-        let order = if matches!(predicate, ULT | ULE | UGT | UGE) {
-            (x as u64).cmp(&(y as u64))
-        } else {
-            x.cmp(&y)
-        };
+        let order = if matches!(predicate, ULT | ULE | UGT | UGE) { (x as u64).cmp(&(y as u64)) } else { x.cmp(&y) };
         self.bool(match predicate {
             EQ => order.is_eq(),
             NE => order.is_ne(),
@@ -125,10 +113,7 @@ impl Graph {
                 return self.add(otherwise, step);
             }
         }
-        let ([a, b], is_permute) = (
-            [then, otherwise].map(|arm| &self[arm]),
-            Op::Call(PERMUTE.into()),
-        );
+        let ([a, b], is_permute) = ([then, otherwise].map(|arm| &self[arm]), Op::Call(PERMUTE.into()));
         if a.op == is_permute && b.op == is_permute && a.args[..2] == b.args[..2] {
             let (high, low) = (a.args[0], a.args[1]);
             let selector = self.select(condition, a.args[2], b.args[2]);
@@ -150,11 +135,7 @@ impl Graph {
 
     /// An integer cut or zero-extended to another width.
     pub fn resize(&mut self, value: Val, to: Ty) -> Val {
-        let cast = if to.bits() < self.ty(value).bits() {
-            Cast::Trunc
-        } else {
-            Cast::ZExt
-        };
+        let cast = if to.bits() < self.ty(value).bits() { Cast::Trunc } else { Cast::ZExt };
         self.cast(cast, value, to)
     }
 
@@ -164,9 +145,7 @@ impl Graph {
             _ if from == to => value,
             Op::Const(bits) if bits == 0 || from.len == to.len => self.int(to, bits),
             Op::Cast(Cast::Bits) => self.bitcast(self[value].args[0], to),
-            Op::Part(index) if to.len == 1 => {
-                self.pure(Op::Part(index), to, &[self[value].args[0]])
-            }
+            Op::Part(index) if to.len == 1 => self.pure(Op::Part(index), to, &[self[value].args[0]]),
             _ => self.pure(Op::Cast(Cast::Bits), to, &[value]),
         }
     }
@@ -174,9 +153,7 @@ impl Graph {
 
 fn evaluate(op: Binary, ty: Ty, a: i64, b: i64) -> Option<i64> {
     let (x, y) = (ty.unsigned(a), ty.unsigned(b));
-    let shift = usize::try_from(y)
-        .ok()
-        .filter(|&by| by < ty.element().bits());
+    let shift = usize::try_from(y).ok().filter(|&by| by < ty.element().bits());
     match op {
         Binary::Add => Some(a.wrapping_add(b)),
         Binary::Sub => Some(a.wrapping_sub(b)),

@@ -103,15 +103,7 @@ impl Graph {
         };
         let depth = args.iter().map(|&arg| self[arg].depth).max().unwrap_or(0);
         let (op, args) = (key.0.clone(), key.2.clone());
-        let value = self.nodes.push(Node {
-            op,
-            ty,
-            args,
-            pinned: false,
-            divergent,
-            depth,
-            line: self.line,
-        });
+        let value = self.nodes.push(Node { op, ty, args, pinned: false, divergent, depth, line: self.line });
         self.known.insert(key, value);
         value
     }
@@ -130,15 +122,7 @@ impl Graph {
 
     fn pinned(&mut self, block: BlockId, op: Op, ty: Ty, args: &[Val], divergent: bool) -> Val {
         let depth = self.blocks[block].depth;
-        self.nodes.push(Node {
-            op,
-            ty,
-            args: Args::from_slice(args),
-            pinned: true,
-            divergent,
-            depth,
-            line: self.line,
-        })
+        self.nodes.push(Node { op, ty, args: Args::from_slice(args), pinned: true, divergent, depth, line: self.line })
     }
 
     /// Has a pure value computed at this point rather than at its first use, if anything uses it.
@@ -150,10 +134,7 @@ impl Graph {
 
     /// Anchors the instruction that computes an element, which may be a whole vector's.
     pub fn anchor_element(&mut self, mut element: Val) {
-        while matches!(
-            self[element].op,
-            Op::Extract(_) | Op::Part(_) | Op::Cast(Cast::Bits)
-        ) {
+        while matches!(self[element].op, Op::Extract(_) | Op::Part(_) | Op::Cast(Cast::Bits)) {
             element = self[element].args[0];
         }
         self.anchor(element);
@@ -165,11 +146,7 @@ impl Graph {
         match self[value].op.clone() {
             Op::Sum(factors, constant) => {
                 let constant = self.int(ty, constant);
-                args.iter()
-                    .zip(factors)
-                    .fold(constant, |sum, (&term, factor)| {
-                        self.add_scaled(sum, term, factor)
-                    })
+                args.iter().zip(factors).fold(constant, |sum, (&term, factor)| self.add_scaled(sum, term, factor))
             }
             op => self.pure(op, ty, args),
         }
@@ -203,10 +180,6 @@ impl Graph {
         if !self[value].divergent {
             return value;
         }
-        self.pure(
-            Op::Uniform("llvm.amdgcn.readfirstlane.i32".into()),
-            Ty::I32,
-            &[value],
-        )
+        self.pure(Op::Uniform("llvm.amdgcn.readfirstlane.i32".into()), Ty::I32, &[value])
     }
 }

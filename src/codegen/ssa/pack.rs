@@ -24,19 +24,13 @@ impl Graph {
     pub fn vector(&mut self, elements: &[Val]) -> Val {
         let first = elements[0];
         let ty = self.ty(first).times(elements.len());
-        let whole = self[first]
-            .args
-            .first()
-            .copied()
-            .filter(|&whole| self.ty(whole) == ty);
+        let whole = self[first].args.first().copied().filter(|&whole| self.ty(whole) == ty);
         let is_element_of = |whole: Val, index: usize| {
             self[elements[index]].op == Op::Extract(index) && self[elements[index]].args[0] == whole
         };
         match (whole, self.constant(first)) {
             _ if elements.len() == 1 => first,
-            (Some(whole), _) if (0..elements.len()).all(|index| is_element_of(whole, index)) => {
-                whole
-            }
+            (Some(whole), _) if (0..elements.len()).all(|index| is_element_of(whole, index)) => whole,
             (_, Some(bits)) if elements.iter().all_equal() => self.int(ty, bits),
             _ => self.pure(Op::Vector, ty, elements),
         }
@@ -48,17 +42,10 @@ impl Graph {
         let count = bits / element.bits();
         if count == 1 || element.bits() >= 32 || bits < 32 {
             let vector = self.bitcast(value, element.times(count));
-            return (0..count)
-                .map(|index| self.extract(vector, index))
-                .collect();
+            return (0..count).map(|index| self.extract(vector, index)).collect();
         }
-        let parts = self
-            .unpack(value, Ty::I32)
-            .into_iter()
-            .cartesian_product(0..32 / element.bits());
-        parts
-            .map(|(word, index)| self.part(word, index, element))
-            .collect()
+        let parts = self.unpack(value, Ty::I32).into_iter().cartesian_product(0..32 / element.bits());
+        parts.map(|(word, index)| self.part(word, index, element)).collect()
     }
 
     fn part(&mut self, word: Val, index: usize, element: Ty) -> Val {
@@ -74,10 +61,7 @@ impl Graph {
         let packed = if bits >= 32 || to.bits() < 32 {
             self.vector(elements)
         } else {
-            let words: Vec<Val> = elements
-                .chunks(32 / bits)
-                .map(|parts| self.word(parts))
-                .collect();
+            let words: Vec<Val> = elements.chunks(32 / bits).map(|parts| self.word(parts)).collect();
             self.vector(&words)
         };
         self.bitcast(packed, to)
@@ -85,10 +69,7 @@ impl Graph {
 
     /// The elements side by side, as an integer or a vector of words.
     pub fn pack_raw(&mut self, elements: &[Val]) -> Val {
-        self.pack(
-            elements,
-            Ty::raw(self.ty(elements[0]).bits() * elements.len()),
-        )
+        self.pack(elements, Ty::raw(self.ty(elements[0]).bits() * elements.len()))
     }
 
     /// A scalar of up to 32 bits in the low bits of a word.
@@ -98,11 +79,7 @@ impl Graph {
     }
 
     /// Applies `transform` to each word of a value of any type.
-    pub fn map_words(
-        &mut self,
-        value: Val,
-        mut transform: impl FnMut(&mut Graph, Val) -> Val,
-    ) -> Val {
+    pub fn map_words(&mut self, value: Val, mut transform: impl FnMut(&mut Graph, Val) -> Val) -> Val {
         let ty = self.ty(value);
         if ty.bits() < 32 {
             let word = self.as_word(value);
@@ -110,31 +87,22 @@ impl Graph {
             let bits = self.cast(Cast::Trunc, word, Ty::int(ty.bits()));
             return self.bitcast(bits, ty);
         }
-        let words: Vec<Val> = self
-            .unpack(value, Ty::I32)
-            .into_iter()
-            .map(|word| transform(self, word))
-            .collect();
+        let words: Vec<Val> = self.unpack(value, Ty::I32).into_iter().map(|word| transform(self, word)).collect();
         self.pack(&words, ty)
     }
 
     fn word(&mut self, parts: &[Val]) -> Val {
         let ty = self.ty(parts[0]);
-        if let Some(constants) = parts
-            .iter()
-            .map(|&part| self.constant(part))
-            .collect::<Option<Vec<_>>>()
-        {
-            return self.i32(constants.iter().rev().fold(0, |word, &bits| {
-                word << ty.bits() | ty.unsigned(bits) as i64
-            }));
+        if let Some(constants) = parts.iter().map(|&part| self.constant(part)).collect::<Option<Vec<_>>>() {
+            return self
+                .i32(constants.iter().rev().fold(0, |word, &bits| word << ty.bits() | ty.unsigned(bits) as i64));
         }
         if let Some(bytes) = self.bytes(parts) {
             return self.gather(bytes);
         }
         let condition = |part: Val| (self[part].op == Op::Select).then(|| self[part].args[0]);
-        if let Some(shared) = condition(parts[0])
-            .filter(|&first| parts.iter().all(|&part| condition(part) == Some(first)))
+        if let Some(shared) =
+            condition(parts[0]).filter(|&first| parts.iter().all(|&part| condition(part) == Some(first)))
         {
             let [then, otherwise] = [1, 2].map(|arm| {
                 let parts: Vec<Val> = parts.iter().map(|&part| self[part].args[arm]).collect();
@@ -172,11 +140,10 @@ impl Graph {
             return self.call(PERMUTE, Ty::I32, &[words[words.len() - 1], low, selector]);
         }
         // Interleaving whole halves lets the neighbouring word of a 4x4 transpose share the two inner permutes.
-        let [[a, b], [c, d]] =
-            [(bytes[0], bytes[1]), (bytes[2], bytes[3])].map(|((x, i), (y, j))| {
-                let mixed = self.gather([(x, i & 2), (y, j & 2), (x, i | 1), (y, j | 1)]);
-                [(mixed, (i & 1) * 2), (mixed, (j & 1) * 2 + 1)]
-            });
+        let [[a, b], [c, d]] = [(bytes[0], bytes[1]), (bytes[2], bytes[3])].map(|((x, i), (y, j))| {
+            let mixed = self.gather([(x, i & 2), (y, j & 2), (x, i | 1), (y, j | 1)]);
+            [(mixed, (i & 1) * 2), (mixed, (j & 1) * 2 + 1)]
+        });
         self.gather([a, b, c, d])
     }
 }

@@ -36,13 +36,8 @@ pub fn place(graph: &mut Graph) -> Placement {
     let mut placement = Placement::default();
     for block in graph.order.clone() {
         let contents = &graph.blocks[block];
-        let nodes: Vec<Val> = contents
-            .params
-            .iter()
-            .chain(&contents.body)
-            .copied()
-            .filter(|&node| live.contains(node))
-            .collect();
+        let nodes: Vec<Val> =
+            contents.params.iter().chain(&contents.body).copied().filter(|&node| live.contains(node)).collect();
         let exit = contents.exit.clone();
         for node in nodes {
             placement.demand(graph, node, block);
@@ -54,9 +49,7 @@ pub fn place(graph: &mut Graph) -> Placement {
                 .into_iter()
                 .zip(&edge.args)
                 .filter(|(param, _)| live.contains(*param));
-            let transfer = passed
-                .map(|(param, &arg)| (param, placement.demand(graph, arg, block)))
-                .collect();
+            let transfer = passed.map(|(param, &arg)| (param, placement.demand(graph, arg, block))).collect();
             placement.blocks[block].transfers.push(transfer);
         }
         if let Exit::Branch(condition, _) = exit {
@@ -78,9 +71,7 @@ impl Placement {
         let mut ready: Vec<Inst> = Vec::new();
         while let Some((node, user, has_args)) = pending.pop() {
             if has_args {
-                let args = ready
-                    .drain(ready.len() - graph[node].args.len()..)
-                    .collect();
+                let args = ready.drain(ready.len() - graph[node].args.len()..).collect();
                 let inst = self.instructions.push(Instruction { node, args });
                 self.blocks[user].instructions.push(inst);
                 self.computed[node].push((user, inst));
@@ -92,14 +83,8 @@ impl Placement {
                 ready.push(inst);
                 continue;
             }
-            let preheader = graph.blocks[user]
-                .preheader
-                .filter(|_| graph[node].depth < graph.blocks[user].depth);
-            let home = if graph.constant(node).is_some() {
-                graph.order[0]
-            } else {
-                preheader.unwrap_or(user)
-            };
+            let preheader = graph.blocks[user].preheader.filter(|_| graph[node].depth < graph.blocks[user].depth);
+            let home = if graph.constant(node).is_some() { graph.order[0] } else { preheader.unwrap_or(user) };
             pending.push((node, home, true));
             pending.extend(graph[node].args.iter().rev().map(|&arg| (arg, home, false)));
         }
@@ -108,14 +93,10 @@ impl Placement {
 
     fn available(&self, graph: &Graph, node: Val, user: BlockId) -> Option<Inst> {
         let dominates = |home: BlockId| {
-            std::iter::successors(Some(user), |&block| graph.blocks[block].dominator)
-                .any(|block| block == home)
+            std::iter::successors(Some(user), |&block| graph.blocks[block].dominator).any(|block| block == home)
         };
         let is_everywhere = graph[node].pinned || graph.constant(node).is_some();
-        self.computed[node]
-            .iter()
-            .find(|&&(home, _)| is_everywhere || dominates(home))
-            .map(|&(_, inst)| inst)
+        self.computed[node].iter().find(|&&(home, _)| is_everywhere || dominates(home)).map(|&(_, inst)| inst)
     }
 }
 
@@ -124,12 +105,7 @@ fn live_nodes(graph: &Graph) -> EntitySet<Val> {
     let mut incoming: SecondaryMap<BlockId, Vec<&[Val]>> = SecondaryMap::new();
     let mut pending = Vec::new();
     for block in graph.order.iter().map(|&block| &graph.blocks[block]) {
-        pending.extend(
-            block
-                .body
-                .iter()
-                .filter(|&&node| graph[node].pinned && graph[node].op.is_observable()),
-        );
+        pending.extend(block.body.iter().filter(|&&node| graph[node].pinned && graph[node].op.is_observable()));
         if let Exit::Branch(condition, _) = block.exit {
             pending.push(condition);
         }

@@ -18,17 +18,12 @@ pub struct Sum {
 
 impl Sum {
     fn of(value: Val) -> Sum {
-        Sum {
-            terms: smallvec![(value, 1)],
-            constant: 0,
-        }
+        Sum { terms: smallvec![(value, 1)], constant: 0 }
     }
 
     /// Adds `other` times `factor`.
     fn accumulate(&mut self, other: &Sum, factor: i64) {
-        self.constant = self
-            .constant
-            .wrapping_add(other.constant.wrapping_mul(factor));
+        self.constant = self.constant.wrapping_add(other.constant.wrapping_mul(factor));
         for &(value, own) in &other.terms {
             let added = own.wrapping_mul(factor);
             match self.terms.binary_search_by_key(&value, |term| term.0) {
@@ -42,17 +37,9 @@ impl Sum {
 impl Graph {
     pub fn sum(&self, value: Val) -> Sum {
         match &self[value].op {
-            Op::Const(constant) => Sum {
-                terms: SmallVec::new(),
-                constant: *constant,
-            },
+            Op::Const(constant) => Sum { terms: SmallVec::new(), constant: *constant },
             Op::Sum(factors, constant) if factors.len() <= MAX_TERMS => Sum {
-                terms: self[value]
-                    .args
-                    .iter()
-                    .copied()
-                    .zip(factors.iter().copied())
-                    .collect(),
+                terms: self[value].args.iter().copied().zip(factors.iter().copied()).collect(),
                 constant: *constant,
             },
             _ => Sum::of(value),
@@ -60,12 +47,8 @@ impl Graph {
     }
 
     pub fn total(&mut self, ty: Ty, sum: &Sum) -> Val {
-        let wrapped = sum
-            .terms
-            .iter()
-            .map(|&(value, factor)| (value, ty.wrap(factor)));
-        let (args, factors): (Args, SmallVec<[i64; 2]>) =
-            wrapped.filter(|term| term.1 != 0).unzip();
+        let wrapped = sum.terms.iter().map(|&(value, factor)| (value, ty.wrap(factor)));
+        let (args, factors): (Args, SmallVec<[i64; 2]>) = wrapped.filter(|term| term.1 != 0).unzip();
         match (&factors[..], ty.wrap(sum.constant)) {
             ([], constant) => self.int(ty, constant),
             ([1], 0) => args[0],
@@ -128,12 +111,7 @@ impl Graph {
 
     /// The sum of the terms that all lanes share, without the constant.
     pub fn uniform_part(&mut self, value: Val) -> Val {
-        let terms = self
-            .sum(value)
-            .terms
-            .into_iter()
-            .filter(|&(term, _)| !self[term].divergent)
-            .collect();
+        let terms = self.sum(value).terms.into_iter().filter(|&(term, _)| !self[term].divergent).collect();
         self.total(self.ty(value), &Sum { terms, constant: 0 })
     }
 
@@ -157,34 +135,19 @@ impl Graph {
         let class = |graph: &Graph, term: Val| (graph[term].depth, graph[term].divergent);
         terms.sort_by_key(|&(term, _)| class(self, term));
         let (op, left, right) = match terms[..] {
-            _ if constant != 0 => (
-                Binary::Add,
-                self.partial(ty, &terms, 1),
-                self.int(ty, constant),
-            ),
+            _ if constant != 0 => (Binary::Add, self.partial(ty, &terms, 1), self.int(ty, constant)),
             [(term, -1)] => (Binary::Sub, self.int(ty, 0), term),
-            [(term, factor)] if factor.count_ones() == 1 => (
-                Binary::Shl,
-                term,
-                self.int(ty, factor.trailing_zeros().into()),
-            ),
+            [(term, factor)] if factor.count_ones() == 1 => {
+                (Binary::Shl, term, self.int(ty, factor.trailing_zeros().into()))
+            }
             [(term, factor)] => (Binary::Mul, term, self.int(ty, factor)),
             _ => {
                 let last = terms.len() - 1;
-                let lower = terms
-                    .iter()
-                    .rposition(|&(term, _)| class(self, term) != class(self, terms[last].0));
+                let lower = terms.iter().rposition(|&(term, _)| class(self, term) != class(self, terms[last].0));
                 let (first, second) = terms.split_at(lower.map_or(last, |at| at + 1));
-                let (op, sign) = if second.iter().all(|term| term.1 < 0) {
-                    (Binary::Sub, -1)
-                } else {
-                    (Binary::Add, 1)
-                };
-                (
-                    op,
-                    self.partial(ty, first, 1),
-                    self.partial(ty, second, sign),
-                )
+                let (op, sign) =
+                    if second.iter().all(|term| term.1 < 0) { (Binary::Sub, -1) } else { (Binary::Add, 1) };
+                (op, self.partial(ty, first, 1), self.partial(ty, second, sign))
             }
         };
         self.pure(Op::Binary(op), ty, &[left, right])
@@ -192,13 +155,7 @@ impl Graph {
 
     fn partial(&mut self, ty: Ty, terms: &[(Val, i64)], sign: i64) -> Val {
         let mut sum = Sum::default();
-        sum.accumulate(
-            &Sum {
-                terms: terms.into(),
-                constant: 0,
-            },
-            sign,
-        );
+        sum.accumulate(&Sum { terms: terms.into(), constant: 0 }, sign);
         self.total(ty, &sum)
     }
 }

@@ -56,18 +56,11 @@ impl Ty {
 
     /// The integer, or vector of words, that has this many bits.
     pub fn raw(bits: usize) -> Ty {
-        if bits <= 32 {
-            Ty::int(bits)
-        } else {
-            Ty::I32.times(bits / 32)
-        }
+        if bits <= 32 { Ty::int(bits) } else { Ty::I32.times(bits / 32) }
     }
 
     pub fn times(self, len: usize) -> Ty {
-        Ty {
-            unit: self.unit,
-            len,
-        }
+        Ty { unit: self.unit, len }
     }
 
     pub fn element(self) -> Ty {
@@ -169,10 +162,7 @@ pub struct Access {
 
 impl Access {
     pub fn aligned(align: usize) -> Self {
-        Access {
-            align,
-            ..Access::default()
-        }
+        Access { align, ..Access::default() }
     }
 }
 

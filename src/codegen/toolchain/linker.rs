@@ -11,42 +11,21 @@ const MISSING: &str = "cannot link the HSACO: no ld.lld-22, ld.lld or rust-lld w
 /// A command that links the object on its input to a shared object on its output.
 pub fn command() -> Result<Command> {
     let named = std::env::var_os("WAVEPONG_LLD").map(PathBuf::from);
-    let on_path = || {
-        ["ld.lld-22", "ld.lld", "rust-lld"]
-            .iter()
-            .find_map(|name| which::which(name).ok())
-    };
-    let mut command = Command::new(
-        named
-            .or_else(beside_llvm)
-            .or_else(on_path)
-            .or_else(of_rust)
-            .ok_or_else(|| Error::new(MISSING))?,
-    );
-    command.args([
-        "-flavor",
-        "gnu",
-        "-shared",
-        "--threads=1",
-        "/dev/stdin",
-        "-o",
-        "-",
-    ]);
+    let on_path = || ["ld.lld-22", "ld.lld", "rust-lld"].iter().find_map(|name| which::which(name).ok());
+    let mut command =
+        Command::new(named.or_else(beside_llvm).or_else(on_path).or_else(of_rust).ok_or_else(|| Error::new(MISSING))?);
+    command.args(["-flavor", "gnu", "-shared", "--threads=1", "/dev/stdin", "-o", "-"]);
     Ok(command)
 }
 
 /// The one of the LLVM that we were built against, where that is not the system's.
 fn beside_llvm() -> Option<PathBuf> {
-    Some(Path::new(option_env!("LLVM_SYS_221_PREFIX")?).join("bin/ld.lld"))
-        .filter(|path| path.is_file())
+    Some(Path::new(option_env!("LLVM_SYS_221_PREFIX")?).join("bin/ld.lld")).filter(|path| path.is_file())
 }
 
 /// The copy that a Rust toolchain keeps beside its target's libraries.
 fn of_rust() -> Option<PathBuf> {
-    let output = Command::new("rustc")
-        .args(["--print", "target-libdir"])
-        .output()
-        .ok()?;
+    let output = Command::new("rustc").args(["--print", "target-libdir"]).output().ok()?;
     let libraries = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
     Some(libraries.parent()?.join("bin/rust-lld")).filter(|path| path.is_file())
 }

@@ -26,26 +26,14 @@ impl Toolchain {
         let program = std::env::current_exe()
             .map_err(|error| Error::new(format!("cannot find wavepong's own program: {error}")))?;
         let mut link = linker::command()?;
-        let mut worker = Process::start(
-            "LLVM",
-            Command::new(program).arg("__llvm").stdin(Stdio::piped()),
-        )?;
-        let object = worker
-            .child
-            .stdout
-            .take()
-            .map_or(Stdio::null(), Stdio::from);
-        Ok(Toolchain {
-            linker: Process::start("the linker", link.stdin(object))?,
-            worker,
-        })
+        let mut worker = Process::start("LLVM", Command::new(program).arg("__llvm").stdin(Stdio::piped()))?;
+        let object = worker.child.stdout.take().map_or(Stdio::null(), Stdio::from);
+        Ok(Toolchain { linker: Process::start("the linker", link.stdin(object))?, worker })
     }
 
     /// Hands the module over. LLVM then runs while the caller goes on.
     pub(super) fn submit(&mut self, job: &Job, bitcode: &[u8]) {
-        if let (Some(mut input), Ok(header)) =
-            (self.worker.child.stdin.take(), serde_json::to_string(job))
-        {
+        if let (Some(mut input), Ok(header)) = (self.worker.child.stdin.take(), serde_json::to_string(job)) {
             // A worker that has died says why in `finish`.
             let _ = writeln!(input, "{header}").and_then(|()| input.write_all(bitcode));
         }
@@ -64,42 +52,24 @@ impl Toolchain {
 
 impl Process {
     fn start(name: &'static str, command: &mut Command) -> Result<Process> {
-        let child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn();
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let child = child.map_err(|error| {
-            Error::new(format!(
-                "cannot start {name} ({}): {error}",
-                command.get_program().display()
-            ))
+            Error::new(format!("cannot start {name} ({}): {error}", command.get_program().display()))
         })?;
         Ok(Process { name, child })
     }
 
     /// What it wrote, or why it failed.
     fn finish(&mut self) -> Result<Vec<u8>> {
-        let (output, errors) = (
-            drain(self.child.stdout.take()),
-            drain(self.child.stderr.take()),
-        );
-        let status = self
-            .child
-            .wait()
-            .map_err(|error| Error::new(format!("lost {}: {error}", self.name)))?;
+        let (output, errors) = (drain(self.child.stdout.take()), drain(self.child.stderr.take()));
+        let status = self.child.wait().map_err(|error| Error::new(format!("lost {}: {error}", self.name)))?;
         if status.success() {
             return Ok(output);
         }
         let errors = String::from_utf8_lossy(&errors);
-        let cause = errors
-            .lines()
-            .find(|line| !line.trim().is_empty())
-            .map_or_else(|| status.to_string(), str::to_owned);
-        Err(Error::new(format!(
-            "{} failed: {}",
-            self.name,
-            cause.trim_start_matches("error: ")
-        )))
+        let cause =
+            errors.lines().find(|line| !line.trim().is_empty()).map_or_else(|| status.to_string(), str::to_owned);
+        Err(Error::new(format!("{} failed: {}", self.name, cause.trim_start_matches("error: "))))
     }
 }
 

@@ -9,9 +9,7 @@ use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
-use inkwell::targets::{
-    CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetTriple,
-};
+use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetTriple};
 use serde::{Deserialize, Serialize};
 
 use crate::codegen::llvm::{TRIPLE, raw};
@@ -30,35 +28,23 @@ pub fn worker_main() -> Result<()> {
     let (mut header, mut bitcode) = (String::new(), Vec::new());
     input.read_line(&mut header)?;
     input.read_to_end(&mut bitcode)?;
-    let job: Job =
-        serde_json::from_str(&header).context("this command is for wavepong's own use")?;
+    let job: Job = serde_json::from_str(&header).context("this command is for wavepong's own use")?;
     raw::set_options(&job.options);
 
     let context = Context::create();
     raw::exit_on_errors(&context);
-    let module = Module::parse_bitcode_from_buffer(
-        &MemoryBuffer::create_from_memory_range(&bitcode, "kernel"),
-        &context,
-    )
-    .map_err(text)?;
+    let module =
+        Module::parse_bitcode_from_buffer(&MemoryBuffer::create_from_memory_range(&bitcode, "kernel"), &context)
+            .map_err(text)?;
     module.verify().map_err(text)?;
     let triple = TargetTriple::create(TRIPLE);
     // The higher levels add passes that redo the lowering's work, and undo where it put things.
     let level = OptimizationLevel::Less;
     let machine = Target::from_triple(&triple)
         .map_err(text)?
-        .create_target_machine(
-            &triple,
-            &job.arch.to_string(),
-            "",
-            level,
-            RelocMode::PIC,
-            CodeModel::Default,
-        )
+        .create_target_machine(&triple, &job.arch.to_string(), "", level, RelocMode::PIC, CodeModel::Default)
         .with_context(|| format!("this LLVM has no code generator for {}", job.arch))?;
-    let object = machine
-        .write_to_memory_buffer(&module, FileType::Object)
-        .map_err(text)?;
+    let object = machine.write_to_memory_buffer(&module, FileType::Object).map_err(text)?;
 
     let mut output = std::io::stdout().lock();
     output.write_all(object.as_slice())?;

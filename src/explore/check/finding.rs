@@ -74,36 +74,18 @@ pub struct Finding {
 impl Finding {
     /// A finding that only its sentence describes.
     pub fn plain(kind: Kind, message: String) -> Self {
-        Self {
-            kind,
-            message,
-            accesses: Vec::new(),
-            buffer: None,
-            barrier: None,
-            workgroup: None,
-            step: None,
-        }
+        Self { kind, message, accesses: Vec::new(), buffer: None, barrier: None, workgroup: None, step: None }
     }
 
     /// Whether both are about the same ops, whichever comes first.
     pub(super) fn has_same_ops(&self, other: &Finding) -> bool {
-        let ops = |finding: &Finding| {
-            finding
-                .accesses
-                .iter()
-                .map(|access| access.place.op)
-                .collect::<BTreeSet<_>>()
-        };
+        let ops = |finding: &Finding| finding.accesses.iter().map(|access| access.place.op).collect::<BTreeSet<_>>();
         !self.accesses.is_empty() && ops(self) == ops(other)
     }
 
     /// The ops to mark: those of the accesses, then the barrier.
     pub fn ops(&self) -> impl Iterator<Item = OpId> + '_ {
-        self.accesses
-            .iter()
-            .map(|access| &access.place)
-            .chain(&self.barrier)
-            .filter_map(|place| place.op)
+        self.accesses.iter().map(|access| &access.place).chain(&self.barrier).filter_map(|place| place.op)
     }
 }
 
@@ -121,7 +103,6 @@ impl fmt::Display for Finding {
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.place.phrase)?;
-        self.iteration
-            .map_or(Ok(()), |iteration| write!(f, " of iteration {iteration}"))
+        self.iteration.map_or(Ok(()), |iteration| write!(f, " of iteration {iteration}"))
     }
 }

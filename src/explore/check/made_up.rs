@@ -39,26 +39,19 @@ impl From<interpret::Error> for NeedsLaunch {
 impl MadeUp {
     /// Such as "1 workgroup, 6 trips, M = 384, K = 384".
     pub fn summary(&self) -> String {
-        let scalars =
-            self.launch
-                .arguments
-                .iter()
-                .filter_map(|Argument { name, value }| match value {
-                    ArgumentValue::Integer(value) => Some(format!("{name} = {value}")),
-                    ArgumentValue::Float(value) => Some(format!("{name} = {value}")),
-                    _ => None,
-                });
+        let scalars = self.launch.arguments.iter().filter_map(|Argument { name, value }| match value {
+            ArgumentValue::Integer(value) => Some(format!("{name} = {value}")),
+            ArgumentValue::Float(value) => Some(format!("{name} = {value}")),
+            _ => None,
+        });
         let trips = (self.trips > 0).then(|| format!("{} trips", self.trips));
         let idle = (self.idle_loops > 0).then(|| format!("loops not entered: {}", self.idle_loops));
         let workgroups = self.launch.grid[0];
-        std::iter::once(format!(
-            "{workgroups} workgroup{}",
-            if workgroups == 1 { "" } else { "s" }
-        ))
-        .chain(trips)
-        .chain(idle)
-        .chain(scalars)
-        .join(", ")
+        std::iter::once(format!("{workgroups} workgroup{}", if workgroups == 1 { "" } else { "s" }))
+            .chain(trips)
+            .chain(idle)
+            .chain(scalars)
+            .join(", ")
     }
 }
 
@@ -71,13 +64,7 @@ pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch
     }
     // A loop may run only in later workgroups, as in causal attention.
     match make_up(&Kernel::of(module, FEW_WORKGROUPS)?, trips) {
-        Ok(several)
-            if alone
-                .as_ref()
-                .map_or(true, |alone| several.idle_loops < alone.idle_loops) =>
-        {
-            Ok(several)
-        }
+        Ok(several) if alone.as_ref().map_or(true, |alone| several.idle_loops < alone.idle_loops) => Ok(several),
         _ => alone,
     }
 }
@@ -85,29 +72,20 @@ pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch
 fn make_up(kernel: &Kernel, trips: u32) -> Result<MadeUp, NeedsLaunch> {
     let size = kernel.size_for(trips)?;
     // Sizes and strides all get one value. Where two strides meet in an output, one of them must be 1 instead.
-    let strides = kernel
-        .parameters
-        .iter()
-        .filter(|&&parameter| kernel.is_free(parameter) && kernel.divisor(parameter) == 1);
+    let strides =
+        kernel.parameters.iter().filter(|&&parameter| kernel.is_free(parameter) && kernel.divisor(parameter) == 1);
     let mut attempts = std::iter::once((size, None))
         .chain(strides.map(|&unit| (size, Some(unit))))
         .chain((size < kernel.widest).then_some((kernel.widest, None)));
     loop {
-        let (size, unit) = attempts.next().ok_or_else(|| {
-            NeedsLaunch("with equal sizes and strides, its outputs overlap".into())
-        })?;
+        let (size, unit) =
+            attempts.next().ok_or_else(|| NeedsLaunch("with equal sizes and strides, its outputs overlap".into()))?;
         let mut launch = kernel.launch(size, unit);
         let seen = interpret::survey(kernel.module, &launch, true)?;
         if !seen.stores_overlap {
-            kernel.fill(&mut launch, |index| {
-                seen.extents.get(&index).copied().unwrap_or(0)
-            })?;
+            kernel.fill(&mut launch, |index| seen.extents.get(&index).copied().unwrap_or(0))?;
             let idle_loops = kernel.loops.saturating_sub(seen.trips.len());
-            return Ok(MadeUp {
-                launch,
-                trips: seen.trips.into_values().max().unwrap_or(0),
-                idle_loops,
-            });
+            return Ok(MadeUp { launch, trips: seen.trips.into_values().max().unwrap_or(0), idle_loops });
         }
     }
 }
@@ -127,9 +105,7 @@ struct Kernel<'a> {
 
 impl<'a> Kernel<'a> {
     fn of(module: &'a Module, workgroups: u32) -> Result<Self, NeedsLaunch> {
-        let kernel = module
-            .kernel()
-            .map_err(|error| NeedsLaunch(error.message))?;
+        let kernel = module.kernel().map_err(|error| NeedsLaunch(error.message))?;
         let (sources, ops) = (Sources::of(module), module.walk());
         let ops = || ops.iter().map(|&op| &module[op]);
         let bound = |position: usize| {
@@ -140,29 +116,17 @@ impl<'a> Kernel<'a> {
             }))
         };
         let scales = ops().flat_map(|op| {
-            let is_upcast = matches!(
-                op.kind,
-                OpKind::UpcastMxfp { .. }
-                    | OpKind::ScaledUpcastFp4 { .. }
-                    | OpKind::ScaledUpcastFp8
-            );
-            [
-                op.optional(Role::AScale),
-                op.optional(Role::BScale),
-                is_upcast.then(|| op.operands[1]),
-            ]
+            let is_upcast =
+                matches!(op.kind, OpKind::UpcastMxfp { .. } | OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8);
+            [op.optional(Role::AScale), op.optional(Role::BScale), is_upcast.then(|| op.operands[1])]
         });
-        let sides = ops()
-            .flat_map(|op| &op.results)
-            .flat_map(|&result| module.ty(result).shape());
+        let sides = ops().flat_map(|op| &op.results).flat_map(|&result| module.ty(result).shape());
         Ok(Self {
             module,
             parameters: module.arguments(kernel),
             bounds: [0, 1, 2].map(bound),
             scales: sources.arguments(scales.flatten()),
-            loops: ops()
-                .filter(|op| matches!(op.kind, OpKind::For | OpKind::While))
-                .count(),
+            loops: ops().filter(|op| matches!(op.kind, OpKind::For | OpKind::While)).count(),
             workgroups,
             widest: sides.max().map_or(1, |&side| side as i64) * i64::from(workgroups),
         })
@@ -172,14 +136,9 @@ impl<'a> Kernel<'a> {
     fn size_for(&self, wanted: u32) -> Result<i64, NeedsLaunch> {
         let mut best = (self.widest, 0);
         let grow = |&size: &i64| {
-            Some(size + (size as u64 + 1).next_power_of_two().div_ceil(8) as i64)
-                .filter(|&size| size <= MAX_SIZE)
+            Some(size + (size as u64 + 1).next_power_of_two().div_ceil(8) as i64).filter(|&size| size <= MAX_SIZE)
         };
-        for size in std::iter::successors(Some(1), grow).take(if self.bounds[1].is_empty() {
-            1
-        } else {
-            usize::MAX
-        }) {
+        for size in std::iter::successors(Some(1), grow).take(if self.bounds[1].is_empty() { 1 } else { usize::MAX }) {
             let trips = match interpret::survey(self.module, &self.launch(size, None), false) {
                 Ok(seen) => seen.trips.into_values().max().unwrap_or(0),
                 Err(error) if best.1 == 0 => return Err(error.into()),
@@ -193,19 +152,14 @@ impl<'a> Kernel<'a> {
             }
         }
         if self.loops > 0 && best.1 == 0 {
-            Err(NeedsLaunch(
-                "no sizes that were tried make a loop run".into(),
-            ))
+            Err(NeedsLaunch("no sizes that were tried make a loop run".into()))
         } else {
             Ok(best.0)
         }
     }
 
     fn is_free(&self, parameter: Value) -> bool {
-        self.module
-            .ty(parameter)
-            .scalar()
-            .is_some_and(Scalar::is_integer)
+        self.module.ty(parameter).scalar().is_some_and(Scalar::is_integer)
             && !self.module.ty(parameter).is_tensor()
             && !self.bounds.iter().flatten().contains(&parameter)
     }
@@ -220,21 +174,13 @@ impl<'a> Kernel<'a> {
     /// A launch with empty buffers.
     fn launch(&self, size: i64, unit: Option<Value>) -> Launch {
         let stride = (size.max(self.widest) as u64).next_multiple_of(16);
-        let empty = |ty: &Type| Buffer {
-            dtype: dtype(element(ty)),
-            shape: vec![0],
-            column_major: false,
-            bytes: Vec::new(),
-        };
+        let empty =
+            |ty: &Type| Buffer { dtype: dtype(element(ty)), shape: vec![0], column_major: false, bytes: Vec::new() };
         let value = |parameter: Value| match self.module.ty(parameter) {
             Type::Scalar(scalar) if scalar.is_float() => ArgumentValue::Float(0.25),
             Type::Scalar(Scalar::I1 | Scalar::I8) => ArgumentValue::Integer(1),
             Type::Scalar(_) => {
-                let value = match self
-                    .bounds
-                    .each_ref()
-                    .map(|bounds| bounds.contains(&parameter))
-                {
+                let value = match self.bounds.each_ref().map(|bounds| bounds.contains(&parameter)) {
                     [_, true, _] => size as u64,
                     [_, _, true] => 1,
                     [true, ..] => 0,
@@ -245,22 +191,10 @@ impl<'a> Kernel<'a> {
             }
             ty @ Type::TensorDesc(block) => {
                 let shape: Vec<u64> = (0..ty.rank())
-                    .map(|dim| {
-                        if dim + 2 < ty.rank() {
-                            block.shape[dim] as u64
-                        } else {
-                            stride
-                        }
-                    })
+                    .map(|dim| if dim + 2 < ty.rank() { block.shape[dim] as u64 } else { stride })
                     .collect();
-                let strides = (0..shape.len())
-                    .map(|dim| shape[dim + 1..].iter().product())
-                    .collect();
-                ArgumentValue::Descriptor {
-                    buffer: empty(ty),
-                    shape,
-                    strides,
-                }
+                let strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
+                ArgumentValue::Descriptor { buffer: empty(ty), shape, strides }
             }
             ty => ArgumentValue::Buffer(empty(ty)),
         };
@@ -268,71 +202,41 @@ impl<'a> Kernel<'a> {
             .names()
             .into_iter()
             .zip(self.parameters)
-            .map(|(name, &parameter)| Argument {
-                name,
-                value: value(parameter),
-            });
-        Launch {
-            grid: [self.workgroups, 1, 1],
-            arguments: arguments.collect(),
-        }
+            .map(|(name, &parameter)| Argument { name, value: value(parameter) });
+        Launch { grid: [self.workgroups, 1, 1], arguments: arguments.collect() }
     }
 
     /// The parameters' own names, if all are distinct and fit to name a file.
     fn names(&self) -> Vec<String> {
-        let is_plain = |name: &&str| {
-            name.chars()
-                .all(|letter| letter.is_alphanumeric() || letter == '_')
-                && !name.is_empty()
-        };
+        let is_plain =
+            |name: &&str| name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') && !name.is_empty();
         let own: Option<Vec<String>> = self
             .parameters
             .iter()
-            .map(|&parameter| {
-                self.module
-                    .value_name(parameter)
-                    .filter(is_plain)
-                    .map(str::to_owned)
-            })
+            .map(|&parameter| self.module.value_name(parameter).filter(is_plain).map(str::to_owned))
             .collect();
         own.filter(|names| names.iter().all_unique())
-            .unwrap_or_else(|| {
-                (0..self.parameters.len())
-                    .map(|index| format!("arg{index}"))
-                    .collect()
-            })
+            .unwrap_or_else(|| (0..self.parameters.len()).map(|index| format!("arg{index}")).collect())
     }
 
-    fn fill(
-        &self,
-        launch: &mut Launch,
-        extent: impl Fn(usize) -> usize,
-    ) -> Result<(), NeedsLaunch> {
+    fn fill(&self, launch: &mut Launch, extent: impl Fn(usize) -> usize) -> Result<(), NeedsLaunch> {
         let (mut random, mut total) = (fastrand::Rng::with_seed(0), 0usize);
-        for (index, (argument, parameter)) in
-            launch.arguments.iter_mut().zip(self.parameters).enumerate()
-        {
+        for (index, (argument, parameter)) in launch.arguments.iter_mut().zip(self.parameters).enumerate() {
             let scalar = element(self.module.ty(*parameter));
             let (buffer, count) = match &mut argument.value {
                 ArgumentValue::Buffer(buffer) => (buffer, extent(index).div_ceil(scalar.bytes())),
-                ArgumentValue::Descriptor { buffer, shape, .. } => {
-                    (buffer, shape.iter().product::<u64>() as usize)
-                }
+                ArgumentValue::Descriptor { buffer, shape, .. } => (buffer, shape.iter().product::<u64>() as usize),
                 _ => continue,
             };
             total = total.saturating_add(count.saturating_mul(scalar.bytes()));
             if total > MAX_BYTES {
-                return Err(NeedsLaunch(format!(
-                    "its buffers would take more than {MAX_BYTES} bytes"
-                )));
+                return Err(NeedsLaunch(format!("its buffers would take more than {MAX_BYTES} bytes")));
             }
             let choices = choices(scalar, self.scales.contains(parameter));
             buffer.shape = vec![count as u64];
             buffer.bytes = vec![0; count * scalar.bytes()];
             for element in buffer.bytes.chunks_exact_mut(scalar.bytes()) {
-                element.copy_from_slice(
-                    &choices[random.usize(..choices.len())].to_le_bytes()[..scalar.bytes()],
-                );
+                element.copy_from_slice(&choices[random.usize(..choices.len())].to_le_bytes()[..scalar.bytes()]);
             }
         }
         Ok(())
@@ -351,9 +255,7 @@ fn choices(scalar: Scalar, holds_scales: bool) -> Vec<u64> {
         Scalar::I8 => (0..256).filter(|byte| byte & 0x44 == 0).collect(),
         Scalar::I1 => vec![0, 1],
         _ if scalar.is_integer() => vec![0, 1, 2, 3],
-        _ => [-2., -1., 0., 1., 2.]
-            .map(|value| Number::from(scalar).encode(value))
-            .into(),
+        _ => [-2., -1., 0., 1., 2.].map(|value| Number::from(scalar).encode(value)).into(),
     }
 }
 
@@ -365,9 +267,5 @@ fn dtype(scalar: Scalar) -> String {
         _ if scalar.is_integer() => 'i',
         _ => 'u',
     };
-    format!(
-        "{}{kind}{}",
-        if scalar.bytes() == 1 { '|' } else { '<' },
-        scalar.bytes()
-    )
+    format!("{}{kind}{}", if scalar.bytes() == 1 { '|' } else { '<' }, scalar.bytes())
 }

@@ -36,14 +36,12 @@ pub fn check(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Repor
     if let Some(launch) = launch {
         return Check::new(trace, launch, monitor, None).run();
     }
-    let (mut report, reaches_every_loop) =
-        match make_up_launch(&trace.steps[0].module, DEFAULT_TRIPS) {
-            Ok(made_up) => (
-                Check::new(trace, &made_up.launch, monitor, Some(made_up.summary())).run(),
-                made_up.idle_loops == 0,
-            ),
-            Err(reason) => (Report::unchecked(reason), false),
-        };
+    let (mut report, reaches_every_loop) = match make_up_launch(&trace.steps[0].module, DEFAULT_TRIPS) {
+        Ok(made_up) => {
+            (Check::new(trace, &made_up.launch, monitor, Some(made_up.summary())).run(), made_up.idle_loops == 0)
+        }
+        Err(reason) => (Report::unchecked(reason), false),
+    };
     // Synchronisation can be followed without a launch, and a race that it shows is one all the same.
     if report.findings.is_empty() && !reaches_every_loop {
         report.findings = quick_races(trace);
@@ -61,23 +59,9 @@ struct Check<'a> {
 }
 
 impl<'a> Check<'a> {
-    fn new(
-        trace: &'a Trace,
-        launch: &'a Launch,
-        monitor: &'a Monitor,
-        made_up_launch: Option<String>,
-    ) -> Self {
+    fn new(trace: &'a Trace, launch: &'a Launch, monitor: &'a Monitor, made_up_launch: Option<String>) -> Self {
         let comparison = Comparison::of(&trace.steps[0].module, launch);
-        Self {
-            trace,
-            launch,
-            monitor,
-            comparison,
-            report: Report {
-                made_up_launch,
-                ..Report::default()
-            },
-        }
+        Self { trace, launch, monitor, comparison, report: Report { made_up_launch, ..Report::default() } }
     }
 
     fn run(mut self) -> Report {
@@ -94,9 +78,7 @@ impl<'a> Check<'a> {
             }
             Err(error) => {
                 self.steps_agree(&expected, self.trace.steps.len());
-                self.report
-                    .not_checked
-                    .push(format!("races, because a pass failed: {error}"));
+                self.report.not_checked.push(format!("races, because a pass failed: {error}"));
             }
         }
         self.report
@@ -113,17 +95,10 @@ impl<'a> Check<'a> {
 
     /// The numbers that all later steps must give. A kernel is not to blame for a launch that we got wrong.
     fn input(&mut self) -> Option<Outcome> {
-        let (input, is_made_up) = (
-            &self.trace.steps[0].module,
-            self.report.made_up_launch.is_some(),
-        );
+        let (input, is_made_up) = (&self.trace.steps[0].module, self.report.made_up_launch.is_some());
         let is_own = |op| input.is_live(op) && matches!(input[op].kind, OpKind::Assert { .. });
         let misfit = match self.run_step(0) {
-            Ok(run) => match run
-                .failures
-                .iter()
-                .find(|failure| is_made_up && is_own(failure.op))
-            {
+            Ok(run) => match run.failures.iter().find(|failure| is_made_up && is_own(failure.op)) {
                 Some(failure) => input.error(failure.op, &failure.message),
                 None => return Some(run.outcome),
             },
@@ -133,62 +108,40 @@ impl<'a> Check<'a> {
                 return None;
             }
         };
-        self.report.not_checked.push(format!(
-            "the made-up launch does not suit the kernel ({misfit}): give one with --launch"
-        ));
+        self.report
+            .not_checked
+            .push(format!("the made-up launch does not suit the kernel ({misfit}): give one with --launch"));
         None
     }
 
     fn fault(&mut self, index: usize, error: interpret::Error) {
         let origin = steps::origin(self.trace, index);
         match error {
-            interpret::Error::OutOfBounds(error) => self.find(
-                Finding::plain(Kind::OutOfBounds, format!("{error}.")),
-                origin,
-            ),
-            error => self
-                .report
-                .not_checked
-                .push(format!("step \"{}\": {error}", origin.title)),
+            interpret::Error::OutOfBounds(error) => {
+                self.find(Finding::plain(Kind::OutOfBounds, format!("{error}.")), origin)
+            }
+            error => self.report.not_checked.push(format!("step \"{}\": {error}", origin.title)),
         }
     }
 
     fn find(&mut self, finding: Finding, origin: Origin) {
-        self.report.findings.push(Finding {
-            step: Some(origin),
-            ..finding
-        });
+        self.report.findings.push(Finding { step: Some(origin), ..finding });
     }
 
     fn agree(&mut self, expected: &Outcome, got: &Outcome, origin: Origin) -> bool {
-        let Some((buffer, sentence)) = self.comparison.difference(&expected.buffers, &got.buffers)
-        else {
+        let Some((buffer, sentence)) = self.comparison.difference(&expected.buffers, &got.buffers) else {
             return true;
         };
-        self.find(
-            Finding {
-                buffer: Some(buffer),
-                ..Finding::plain(Kind::WrongNumbers, sentence + ".")
-            },
-            origin,
-        );
+        self.find(Finding { buffer: Some(buffer), ..Finding::plain(Kind::WrongNumbers, sentence + ".") }, origin);
         false
     }
 
     /// Compares the steps before `end` with the input, and reports the first that differs.
     fn steps_agree(&mut self, expected: &Outcome, end: usize) -> bool {
-        let differs = |run: &Run| {
-            self.comparison
-                .difference(&expected.buffers, &run.outcome.buffers)
-                .is_some()
-        };
-        let runs = steps::changed(self.trace, end)
-            .into_par_iter()
-            .map(|index| (index, self.run_step(index)));
+        let differs = |run: &Run| self.comparison.difference(&expected.buffers, &run.outcome.buffers).is_some();
+        let runs = steps::changed(self.trace, end).into_par_iter().map(|index| (index, self.run_step(index)));
         match runs.find_first(|(_, run)| run.as_ref().map_or(true, differs)) {
-            Some((index, Ok(run))) => {
-                self.agree(expected, &run.outcome, steps::origin(self.trace, index))
-            }
+            Some((index, Ok(run))) => self.agree(expected, &run.outcome, steps::origin(self.trace, index)),
             Some((index, Err(error))) => {
                 self.fault(index, error);
                 false
@@ -200,12 +153,7 @@ impl<'a> Check<'a> {
     /// Runs the last step with hazards and the sanitizer on. Says whether its numbers are the `expected` ones.
     fn last_step(&mut self, last: &Arc<Module>, expected: Option<&Outcome>) -> bool {
         let index = self.trace.steps.len() - 1;
-        let run = |watched: Arc<Module>| {
-            Ok((
-                interpret::run(&watched, self.launch, true, self.monitor)?,
-                watched,
-            ))
-        };
+        let run = |watched: Arc<Module>| Ok((interpret::run(&watched, self.launch, true, self.monitor)?, watched));
         let (run, watched) = match steps::with_sanitizer(last).and_then(run) {
             Ok(ran) => ran,
             Err(error) => {
@@ -216,21 +164,14 @@ impl<'a> Check<'a> {
                 return false;
             }
         };
-        let subject = if self.trace.options.arch.is_amd() {
-            "races in the IR"
-        } else {
-            "the sanitizer's assertions"
-        };
+        let subject = if self.trace.options.arch.is_amd() { "races in the IR" } else { "the sanitizer's assertions" };
         self.report.checked.push(subject.into());
         let mut findings = Scene::of_ir(&watched).all_findings(&run.outcome.hazards, &run.failures);
         steps::trace_back(self.trace, &mut findings);
         self.report.findings.extend(findings);
-        let agree = expected.is_some_and(|expected| {
-            self.agree(expected, &run.outcome, steps::origin(self.trace, index))
-        });
-        self.report
-            .checked
-            .extend(agree.then(|| "the numbers of every step".into()));
+        let agree =
+            expected.is_some_and(|expected| self.agree(expected, &run.outcome, steps::origin(self.trace, index)));
+        self.report.checked.extend(agree.then(|| "the numbers of every step".into()));
         agree
     }
 
@@ -238,56 +179,25 @@ impl<'a> Check<'a> {
         let artifact = match codegen::compile(last, &self.trace.options) {
             Ok(artifact) => artifact,
             Err(error) => {
-                return self
-                    .report
-                    .not_checked
-                    .push(format!("the machine code: {error}"));
+                return self.report.not_checked.push(format!("the machine code: {error}"));
             }
         };
         let program = Program::new(artifact.object.clone().into());
-        let shape = Shape {
-            warps: artifact.num_warps,
-            lds_bytes: artifact.lds_bytes,
-        };
+        let shape = Shape { warps: artifact.num_warps, lds_bytes: artifact.lds_bytes };
         let run = emulate(&program, shape, self.launch, true, self.monitor);
-        let scene = Scene {
-            module: Some(last),
-            machine: Some((&program, &|instruction| artifact.op_of(instruction))),
-        };
-        let Report {
-            mut findings,
-            checked,
-            not_checked,
-            ..
-        } = machine::judge(&scene, &run);
+        let scene = Scene { module: Some(last), machine: Some((&program, &|instruction| artifact.op_of(instruction))) };
+        let Report { mut findings, checked, not_checked, .. } = machine::judge(&scene, &run);
         self.report.checked.extend(checked);
         self.report.not_checked.extend(not_checked);
 
-        let origin = Origin {
-            index: None,
-            title: "machine code".into(),
-        };
+        let origin = Origin { index: None, title: "machine code".into() };
         let is_known = |finding: &Finding, known: &Finding| {
-            known.has_same_ops(finding)
-                || (finding.accesses.is_empty() && known.kind == finding.kind)
+            known.has_same_ops(finding) || (finding.accesses.is_empty() && known.kind == finding.kind)
         };
-        findings.retain(|finding| {
-            !self
-                .report
-                .findings
-                .iter()
-                .any(|known| is_known(finding, known))
-        });
-        findings
-            .into_iter()
-            .for_each(|finding| self.find(finding, origin.clone()));
-        if expected
-            .zip(run.ok())
-            .is_some_and(|(expected, got)| self.agree(expected, &got, origin))
-        {
-            self.report
-                .checked
-                .push("the numbers of the machine code".into());
+        findings.retain(|finding| !self.report.findings.iter().any(|known| is_known(finding, known)));
+        findings.into_iter().for_each(|finding| self.find(finding, origin.clone()));
+        if expected.zip(run.ok()).is_some_and(|(expected, got)| self.agree(expected, &got, origin)) {
+            self.report.checked.push("the numbers of the machine code".into());
         }
     }
 }

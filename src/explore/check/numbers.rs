@@ -21,52 +21,27 @@ impl Comparison {
     /// A value that is rounded on its way may land on the other neighbour, so the narrowest format sets the slack.
     pub fn of(module: &Module, launch: &Launch) -> Self {
         let uses = module.uses();
-        let rounding = module
-            .walk()
-            .into_iter()
-            .map(|op| &module[op])
-            .filter_map(
-                |op| match (&op.kind, Number::of(module.ty(*op.results.first()?))) {
-                    (
-                        OpKind::Cast(CastOp::TruncF) | OpKind::FpToFp { .. },
-                        Number::Float(format),
-                    ) => {
-                        let is_stored =
-                            |op| matches!(op, &OpKind::Store { .. } | &OpKind::DescriptorStore);
-                        (!uses[op.result()]
-                            .iter()
-                            .all(|used| is_stored(&module[used.op].kind)))
-                        .then(|| format.epsilon())
-                    }
-                    (OpKind::Dot { precision }, Number::Float(format)) => {
-                        let is_narrowed = *precision != Precision::Ieee
-                            && Number::of(module.ty(op.operands[0])) == Number::Float(Format::F32);
-                        Some(if is_narrowed {
-                            4. * Format::F16.epsilon()
-                        } else {
-                            4. * format.epsilon()
-                        })
-                    }
-                    (
-                        OpKind::AtomicRmw { .. } | OpKind::BufferAtomicRmw { .. },
-                        Number::Float(format),
-                    ) => Some(4. * format.epsilon()),
-                    _ => None,
-                },
-            );
-        let parameters = module
-            .kernel()
-            .map_or(&[][..], |kernel| module.arguments(kernel));
-        let buffers = parameters
-            .iter()
-            .zip(&launch.arguments)
-            .filter(|(_, argument)| argument.value.buffer().is_some());
-        let element = |parameter| {
-            module
-                .ty(parameter)
-                .pointee()
-                .map_or(Number::of(module.ty(parameter)), Number::from)
-        };
+        let rounding = module.walk().into_iter().map(|op| &module[op]).filter_map(|op| {
+            match (&op.kind, Number::of(module.ty(*op.results.first()?))) {
+                (OpKind::Cast(CastOp::TruncF) | OpKind::FpToFp { .. }, Number::Float(format)) => {
+                    let is_stored = |op| matches!(op, &OpKind::Store { .. } | &OpKind::DescriptorStore);
+                    (!uses[op.result()].iter().all(|used| is_stored(&module[used.op].kind))).then(|| format.epsilon())
+                }
+                (OpKind::Dot { precision }, Number::Float(format)) => {
+                    let is_narrowed = *precision != Precision::Ieee
+                        && Number::of(module.ty(op.operands[0])) == Number::Float(Format::F32);
+                    Some(if is_narrowed { 4. * Format::F16.epsilon() } else { 4. * format.epsilon() })
+                }
+                (OpKind::AtomicRmw { .. } | OpKind::BufferAtomicRmw { .. }, Number::Float(format)) => {
+                    Some(4. * format.epsilon())
+                }
+                _ => None,
+            }
+        });
+        let parameters = module.kernel().map_or(&[][..], |kernel| module.arguments(kernel));
+        let buffers =
+            parameters.iter().zip(&launch.arguments).filter(|(_, argument)| argument.value.buffer().is_some());
+        let element = |parameter| module.ty(parameter).pointee().map_or(Number::of(module.ty(parameter)), Number::from);
         Self {
             numbers: buffers.map(|(&parameter, _)| element(parameter)).collect(),
             slack: rounding.fold(SUMMATION_ERROR, f64::max).min(1. / 64.),
@@ -74,16 +49,9 @@ impl Comparison {
     }
 
     /// The first buffer that differs, and a sentence about how.
-    pub fn difference(
-        &self,
-        expected: &[(String, Buffer)],
-        got: &[(String, Buffer)],
-    ) -> Option<(String, String)> {
-        let mut changed = expected
-            .iter()
-            .zip(got)
-            .zip(&self.numbers)
-            .filter(|((expected, got), _)| expected.1.bytes != got.1.bytes);
+    pub fn difference(&self, expected: &[(String, Buffer)], got: &[(String, Buffer)]) -> Option<(String, String)> {
+        let mut changed =
+            expected.iter().zip(got).zip(&self.numbers).filter(|((expected, got), _)| expected.1.bytes != got.1.bytes);
         changed.find_map(|(((name, expected), (_, got)), &number)| {
             let values = |buffer: &Buffer| buffer.bytes.chunks_exact(number.bytes()).map(from_bytes).collect::<Vec<_>>();
             let (expected, got) = (values(expected), values(got));

@@ -32,9 +32,6 @@ impl Report {
     }
 
     pub fn unchecked(reason: impl ToString) -> Self {
-        Self {
-            not_checked: vec![reason.to_string()],
-            ..Self::default()
-        }
+        Self { not_checked: vec![reason.to_string()], ..Self::default() }
     }
 }

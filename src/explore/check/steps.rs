@@ -14,57 +14,28 @@ const REHEARSED_TRIPS: u32 = 8;
 
 pub fn origin(trace: &Trace, index: usize) -> Origin {
     let step = &trace.steps[index];
-    let title = step.part.as_ref().map_or(step.title().to_owned(), |part| {
-        format!("{}: {part}", step.pass.title())
-    });
-    Origin {
-        index: Some(index),
-        title,
-    }
+    let title = step.part.as_ref().map_or(step.title().to_owned(), |part| format!("{}: {part}", step.pass.title()));
+    Origin { index: Some(index), title }
 }
 
 /// The steps before `end` whose IR differs from that of the step before.
 pub fn changed(trace: &Trace, end: usize) -> Vec<usize> {
-    let texts: Vec<String> = trace.steps[..end]
-        .iter()
-        .map(|step| ir::print(&step.module, trace.options.rules))
-        .collect();
-    (1..end)
-        .filter(|&index| texts[index] != texts[index - 1])
-        .collect()
+    let texts: Vec<String> =
+        trace.steps[..end].iter().map(|step| ir::print(&step.module, trace.options.rules)).collect();
+    (1..end).filter(|&index| texts[index] != texts[index - 1]).collect()
 }
 
 /// The module with its waits counted, its LDS allocated and its barriers in, if it has layouts and fits.
 fn completed(module: &Arc<Module>, options: &Options) -> Option<Arc<Module>> {
     module.num_warps()?;
-    let done = if lds::total(module).is_some() {
-        Pass::Sanitize
-    } else {
-        Pass::BufferOps
-    };
-    Trace::run(
-        module.clone(),
-        done,
-        &Options {
-            sanitize: false,
-            ..options.clone()
-        },
-    )
-    .finished()
-    .ok()
-    .cloned()
+    let done = if lds::total(module).is_some() { Pass::Sanitize } else { Pass::BufferOps };
+    Trace::run(module.clone(), done, &Options { sanitize: false, ..options.clone() }).finished().ok().cloned()
 }
 
 /// A module of any step, ready to be run for its numbers. Warps that stay together need no barriers; those that part do.
 pub fn runnable(module: &Arc<Module>, options: &Options) -> Arc<Module> {
-    let warps_part = module
-        .walk()
-        .into_iter()
-        .any(|op| module[op].kind == OpKind::ThreadId);
-    warps_part
-        .then(|| completed(module, options))
-        .flatten()
-        .unwrap_or_else(|| module.clone())
+    let warps_part = module.walk().into_iter().any(|op| module[op].kind == OpKind::ThreadId);
+    warps_part.then(|| completed(module, options)).flatten().unwrap_or_else(|| module.clone())
 }
 
 /// The module with the sanitizer's ops, if it has anything for them to track.
@@ -83,9 +54,7 @@ pub fn quick_races(trace: &Trace) -> Vec<Finding> {
     let Ok(last) = trace.finished() else {
         return Vec::new();
     };
-    let hazards = interpret::rehearse(last, REHEARSED_TRIPS, true)
-        .map(|seen| seen.hazards)
-        .unwrap_or_default();
+    let hazards = interpret::rehearse(last, REHEARSED_TRIPS, true).map(|seen| seen.hazards).unwrap_or_default();
     Scene::of_ir(last).findings(&hazards)
 }
 
@@ -95,14 +64,9 @@ pub fn trace_back(trace: &Trace, findings: &mut [Finding]) {
     for index in (0..trace.steps.len()).rev() {
         if index + 1 < trace.steps.len() && !open.is_empty() {
             let earlier = rehearsed(trace, index).unwrap_or_default();
-            open.retain(|finding| {
-                earlier
-                    .iter()
-                    .any(|earlier| is_same(trace.last_module(), earlier, finding))
-            });
+            open.retain(|finding| earlier.iter().any(|earlier| is_same(trace.last_module(), earlier, finding)));
         }
-        open.iter_mut()
-            .for_each(|finding| finding.step = Some(origin(trace, index)));
+        open.iter_mut().for_each(|finding| finding.step = Some(origin(trace, index)));
     }
 }
 
@@ -114,16 +78,7 @@ fn rehearsed(trace: &Trace, index: usize) -> Option<Vec<Finding>> {
 
 /// Whether a finding's ops are, or were made from, those of one in an earlier step.
 fn is_same(last: &Module, earlier: &Finding, later: &Finding) -> bool {
-    let ops = |finding: &Finding| {
-        finding
-            .accesses
-            .iter()
-            .filter_map(|access| access.place.op)
-            .collect::<Vec<OpId>>()
-    };
-    let descends = |op: OpId| {
-        last.lineage(op)
-            .any(|ancestor| ops(earlier).contains(&ancestor))
-    };
+    let ops = |finding: &Finding| finding.accesses.iter().filter_map(|access| access.place.op).collect::<Vec<OpId>>();
+    let descends = |op: OpId| last.lineage(op).any(|ancestor| ops(earlier).contains(&ancestor));
     earlier.accesses.len() == later.accesses.len() && ops(later).into_iter().all(descends)
 }

@@ -17,32 +17,18 @@ const DOUBLE: &str = "tt.func public @double(%p: !tt.ptr<f32>) {
 fn the_first_step_with_other_numbers_is_blamed() {
     let module = parse(Source::new("double.ttir", DOUBLE)).unwrap();
     // A target without machine code keeps LLVM out of this test.
-    let sound = Trace::run(
-        module,
-        Pass::Input,
-        &Options::new(Arch::Sm90, Version::V3_5),
-    );
-    assert_eq!(
-        check(&sound, None, &Monitor::default()).verdict(),
-        Verdict::None
-    );
+    let sound = Trace::run(module, Pass::Input, &Options::new(Arch::Sm90, Version::V3_5));
+    assert_eq!(check(&sound, None, &Monitor::default()).verdict(), Verdict::None);
     for first in 1..sound.steps.len() {
         let mut trace = sound.clone();
         for step in &mut trace.steps[first..] {
             let module = Arc::make_mut(&mut step.module);
-            let sum = module
-                .walk()
-                .into_iter()
-                .find(|&op| module[op].kind == OpKind::Binary(BinaryOp::AddF))
-                .unwrap();
+            let sum = module.walk().into_iter().find(|&op| module[op].kind == OpKind::Binary(BinaryOp::AddF)).unwrap();
             module[sum].kind = OpKind::Binary(BinaryOp::MulF);
         }
         let report = check(&trace, None, &Monitor::default());
-        let blamed: Vec<_> = report
-            .findings
-            .iter()
-            .map(|finding| (finding.kind, finding.step.as_ref().unwrap().index))
-            .collect();
+        let blamed: Vec<_> =
+            report.findings.iter().map(|finding| (finding.kind, finding.step.as_ref().unwrap().index)).collect();
         assert_eq!(blamed, [(Kind::WrongNumbers, Some(first))]);
     }
 }

@@ -27,23 +27,13 @@ pub struct CacheEntry {
 
 impl CacheEntry {
     pub fn open(folder: &Path) -> Result<CacheEntry> {
-        let listing = fs::read_dir(folder)
-            .with_context(|| format!("cannot read the folder {}", folder.display()))?;
+        let listing = fs::read_dir(folder).with_context(|| format!("cannot read the folder {}", folder.display()))?;
         let names = listing.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let stems = names
-            .filter_map(|name| Some(name.strip_suffix(".hsaco")?.to_owned()))
-            .collect_vec();
+        let stems = names.filter_map(|name| Some(name.strip_suffix(".hsaco")?.to_owned())).collect_vec();
         let [stem] = &stems[..] else {
-            bail!(
-                "{} holds {} .hsaco files; an entry of Triton's cache holds one",
-                folder.display(),
-                stems.len()
-            )
+            bail!("{} holds {} .hsaco files; an entry of Triton's cache holds one", folder.display(), stems.len())
         };
-        Ok(CacheEntry {
-            folder: folder.to_owned(),
-            stem: stem.clone(),
-        })
+        Ok(CacheEntry { folder: folder.to_owned(), stem: stem.clone() })
     }
 
     fn name(&self, extension: &str) -> String {
@@ -60,53 +50,35 @@ impl CacheEntry {
 
     /// Triton's own file, whether or not the entry has been patched before.
     fn original(&self, extension: &str) -> PathBuf {
-        Some(self.kept(extension))
-            .filter(|kept| kept.exists())
-            .unwrap_or_else(|| self.path(extension))
+        Some(self.kept(extension)).filter(|kept| kept.exists()).unwrap_or_else(|| self.path(extension))
     }
 
     pub fn patch(&self, variant: &Variant) -> Result<()> {
-        self.check_fit(variant)
-            .with_context(|| format!("the kernel in {} is another one", self.folder.display()))?;
+        self.check_fit(variant).with_context(|| format!("the kernel in {} is another one", self.folder.display()))?;
         let mut fields = Metadata::parse(&*input::read_text(&self.original("json"))?)?.fields;
         fields.extend(LAUNCH_FIELDS.map(|name| (name.to_owned(), variant.metadata[name].clone())));
         // The originals are safe before anything is replaced.
         for extension in PATCHED {
-            input::write_whole(
-                &self.kept(extension),
-                input::read_bytes(&self.original(extension))?,
-            )?;
+            input::write_whole(&self.kept(extension), input::read_bytes(&self.original(extension))?)?;
         }
-        let files = [
-            (self.name("hsaco"), variant.hsaco.clone()),
-            (self.name("json"), serde_json::to_vec(&fields)?),
-        ];
+        let files = [(self.name("hsaco"), variant.hsaco.clone()), (self.name("json"), serde_json::to_vec(&fields)?)];
         input::write_all(&self.folder, &files)?;
         Ok(())
     }
 
     pub fn restore(&self) -> Result<()> {
-        let kept = PATCHED
-            .into_iter()
-            .filter(|extension| self.kept(extension).exists())
-            .collect_vec();
-        ensure!(
-            !kept.is_empty(),
-            "{} has not been patched: it holds no .{ORIGINAL} files",
-            self.folder.display()
-        );
+        let kept = PATCHED.into_iter().filter(|extension| self.kept(extension).exists()).collect_vec();
+        ensure!(!kept.is_empty(), "{} has not been patched: it holds no .{ORIGINAL} files", self.folder.display());
         for extension in kept {
             let path = self.path(extension);
-            fs::rename(self.kept(extension), &path)
-                .with_context(|| format!("cannot restore {}", path.display()))?;
+            fs::rename(self.kept(extension), &path).with_context(|| format!("cannot restore {}", path.display()))?;
         }
         Ok(())
     }
 
     /// The HSACO that Triton would load instead of this entry's. A cache that was copied still names the old place.
     pub fn loaded_instead(&self) -> Option<PathBuf> {
-        let group =
-            input::read_bytes(&self.folder.join(format!("__grp__{}", self.name("json")))).ok()?;
+        let group = input::read_bytes(&self.folder.join(format!("__grp__{}", self.name("json")))).ok()?;
         let group: Value = serde_json::from_slice(&group).ok()?;
         let named = PathBuf::from(group["child_paths"][self.name("hsaco")].as_str()?);
         (named.canonicalize().ok() != self.path("hsaco").canonicalize().ok()).then_some(named)
@@ -115,26 +87,16 @@ impl CacheEntry {
     /// The user's program will pass the arguments, and compute the grid, that suit Triton's kernel.
     fn check_fit(&self, variant: &Variant) -> Result<()> {
         variant.check_replaces(&input::read_bytes(&self.original("hsaco"))?)?;
-        let Some(path) = ["ttir", "ttgir"]
-            .map(|stage| self.path(stage))
-            .into_iter()
-            .find(|path| path.is_file())
-        else {
+        let Some(path) = ["ttir", "ttgir"].map(|stage| self.path(stage)).into_iter().find(|path| path.is_file()) else {
             return Ok(());
         };
         let (ours, theirs) = (&*variant.module, &ir::parse(input::read_text(&path)?)?);
-        let [our_tile, their_tile] = [ours, theirs]
-            .map(|module| Tiling::of(module).map(|tiling| tiling.tile[..2].iter().join("×")));
+        let [our_tile, their_tile] =
+            [ours, theirs].map(|module| Tiling::of(module).map(|tiling| tiling.tile[..2].iter().join("×")));
         if let (Some(ours), Some(theirs)) = (our_tile, their_tile) {
-            ensure!(
-                ours == theirs,
-                "its grid is made for tiles of {theirs}, not {ours}"
-            );
+            ensure!(ours == theirs, "its grid is made for tiles of {theirs}, not {ours}");
         }
-        let parameters = ours
-            .arguments(ours.kernel()?)
-            .iter()
-            .zip(theirs.arguments(theirs.kernel()?));
+        let parameters = ours.arguments(ours.kernel()?).iter().zip(theirs.arguments(theirs.kernel()?));
         for (number, (&our, &their)) in (1..).zip(parameters) {
             ensure!(
                 ours.ty(our) == theirs.ty(their),
@@ -142,11 +104,8 @@ impl CacheEntry {
                 theirs.ty(their),
                 ours.ty(our)
             );
-            let hint = |module: &Module, parameter, name| {
-                module
-                    .argument_attrs(parameter)
-                    .and_then(|attrs| attrs.int(name))
-            };
+            let hint =
+                |module: &Module, parameter, name| module.argument_attrs(parameter).and_then(|attrs| attrs.int(name));
             for name in ["tt.divisibility", "tt.pointer_range"] {
                 let assumed = hint(ours, our, name);
                 ensure!(

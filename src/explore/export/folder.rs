@@ -13,20 +13,11 @@ use crate::sim::interpret::Number;
 use crate::sim::launch::{Argument, ArgumentValue};
 
 const LAUNCHER: [(&str, &str); 5] = [
-    (
-        "README.md",
-        include_str!("../../../assets/export/README.md"),
-    ),
-    (
-        "launch.py",
-        include_str!("../../../assets/export/launch.py"),
-    ),
+    ("README.md", include_str!("../../../assets/export/README.md")),
+    ("launch.py", include_str!("../../../assets/export/launch.py")),
     ("gemm.py", include_str!("../../../assets/export/gemm.py")),
     ("hip.py", include_str!("../../../assets/export/hip.py")),
-    (
-        "values.py",
-        include_str!("../../../assets/export/values.py"),
-    ),
+    ("values.py", include_str!("../../../assets/export/values.py")),
 ];
 
 #[derive(Serialize)]
@@ -74,16 +65,10 @@ impl Files {
 /// The variants are labelled `a`, `b` and so on.
 pub fn write_folder(folder: &Path, variants: &[(Variant, Problem)]) -> Result<()> {
     let mut files = Files::default();
-    let described = ('a'..)
-        .zip(variants)
-        .map(|(label, (variant, problem))| add_variant(label, variant, problem, &mut files));
-    let manifest = Manifest {
-        variants: described.collect::<Result<_>>()?,
-    };
-    files.add(
-        "manifest.json".into(),
-        serde_json::to_string_pretty(&manifest)? + "\n",
-    );
+    let described =
+        ('a'..).zip(variants).map(|(label, (variant, problem))| add_variant(label, variant, problem, &mut files));
+    let manifest = Manifest { variants: described.collect::<Result<_>>()? };
+    files.add("manifest.json".into(), serde_json::to_string_pretty(&manifest)? + "\n");
     for (name, text) in LAUNCHER {
         files.add(name.into(), text);
     }
@@ -98,24 +83,15 @@ fn add_variant<'a>(
     files: &mut Files,
 ) -> Result<VariantJson<'a>> {
     let module = &variant.module;
-    let arguments = module
-        .arguments(module.kernel()?)
-        .iter()
-        .zip(&problem.launch.arguments);
-    let args = arguments.map(|(&parameter, argument)| {
-        add_argument(label, module.ty(parameter), argument, problem, files)
-    });
+    let arguments = module.arguments(module.kernel()?).iter().zip(&problem.launch.arguments);
+    let args =
+        arguments.map(|(&parameter, argument)| add_argument(label, module.ty(parameter), argument, problem, files));
     Ok(VariantJson {
         label,
         args: args.collect::<Result<_>>()?,
         description: &variant.description,
         verdict: variant.report.verdict().to_string(),
-        findings: variant
-            .report
-            .findings
-            .iter()
-            .map(|finding| &*finding.message)
-            .collect(),
+        findings: variant.report.findings.iter().map(|finding| &*finding.message).collect(),
         hsaco: files.add(format!("{label}.hsaco"), variant.hsaco.clone()),
         metadata: files.add(format!("{label}.json"), format!("{:#}\n", variant.metadata)),
         tiling: Tiling::of(module),
@@ -131,35 +107,24 @@ fn add_argument<'a>(
     files: &mut Files,
 ) -> Result<ArgumentJson<'a>> {
     let name = &*argument.name;
-    let scalar = |ty: String, bits| ArgumentJson {
-        name,
-        ty,
-        bits: Some(bits),
-        ..ArgumentJson::default()
-    };
+    let scalar = |ty: String, bits| ArgumentJson { name, ty, bits: Some(bits), ..ArgumentJson::default() };
     Ok(match (ty, &argument.value) {
         (Type::Pointer(pointee), ArgumentValue::Buffer(buffer)) => {
-            let written = problem
-                .answer
-                .iter()
-                .find(|(other, after)| other == name && after != buffer);
+            let written = problem.answer.iter().find(|(other, after)| other == name && after != buffer);
             ArgumentJson {
                 name,
                 ty: pointee.to_string(),
                 bits: None,
                 file: Some(files.add(format!("{label}.input.{name}.npy"), encode_npy(buffer))),
-                expected: written.map(|(_, after)| {
-                    files.add(format!("{label}.expected.{name}.npy"), encode_npy(after))
-                }),
+                expected: written
+                    .map(|(_, after)| files.add(format!("{label}.expected.{name}.npy"), encode_npy(after))),
             }
         }
         (Type::Pointer(_), ArgumentValue::Integer(0)) => scalar("i64".into(), 0),
         (Type::Scalar(of), &ArgumentValue::Integer(value)) => {
             scalar(of.to_string(), Number::of(ty).literal(Literal::Int(value)))
         }
-        (Type::Scalar(of), &ArgumentValue::Float(value)) => {
-            scalar(of.to_string(), Number::of(ty).encode(value))
-        }
+        (Type::Scalar(of), &ArgumentValue::Float(value)) => scalar(of.to_string(), Number::of(ty).encode(value)),
         _ => bail!("the launcher passes buffers and scalars, and `{name}` is neither"),
     })
 }

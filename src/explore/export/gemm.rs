@@ -23,20 +23,11 @@ impl Tiling {
         let ops = module.walk();
         let ops = || ops.iter().map(|&op| &module[op]);
         let dots = || ops().filter(|op| op.kind.is_dot());
-        let &[m, n] = dots()
-            .map(|dot| module.ty(dot.result()).shape())
-            .all_equal_value()
-            .ok()?
-        else {
+        let &[m, n] = dots().map(|dot| module.ty(dot.result()).shape()).all_equal_value().ok()? else {
             return None;
         };
-        let k = dots()
-            .filter_map(|dot| module.ty(dot.operands[0]).shape().last().copied())
-            .max()?;
-        let axes = ops()
-            .filter(|op| matches!(op.kind, OpKind::ProgramId { .. }))
-            .unique_by(|op| &op.kind)
-            .count();
+        let k = dots().filter_map(|dot| module.ty(dot.operands[0]).shape().last().copied()).max()?;
+        let axes = ops().filter(|op| matches!(op.kind, OpKind::ProgramId { .. })).unique_by(|op| &op.kind).count();
         Some(Tiling {
             tile: [m, n, k],
             axes,
@@ -50,12 +41,7 @@ impl Tiling {
 /// Every other integer is taken for a stride and given the longest side, which suits a matrix in either order.
 pub fn reshaped(module: &Module, made_up: &Launch) -> Option<Launch> {
     let [m, n, _] = Tiling::of(module)?.tile;
-    let position = |name: &str| {
-        made_up
-            .arguments
-            .iter()
-            .position(|argument| argument.name.eq_ignore_ascii_case(name))
-    };
+    let position = |name: &str| made_up.arguments.iter().position(|argument| argument.name.eq_ignore_ascii_case(name));
     let sizes = [position("M")?, position("N")?, position("K")?];
     let ArgumentValue::Integer(k) = made_up.arguments[sizes[2]].value else {
         return None;
@@ -63,38 +49,20 @@ pub fn reshaped(module: &Module, made_up: &Launch) -> Option<Launch> {
     let values = [2 * m, n, usize::try_from(k).ok()?].map(|size| size.next_multiple_of(16));
     let side = values.into_iter().max()?;
 
-    let mut launch = Launch {
-        grid: [(values[0] / m) as u32, (values[1] / n) as u32, 1],
-        ..made_up.clone()
-    };
+    let mut launch = Launch { grid: [(values[0] / m) as u32, (values[1] / n) as u32, 1], ..made_up.clone() };
     let parameters = module.arguments(module.kernel().ok()?);
     for (index, (argument, &parameter)) in launch.arguments.iter_mut().zip(parameters).enumerate() {
         match &mut argument.value {
             ArgumentValue::Integer(value) => {
-                *value = sizes
-                    .iter()
-                    .position(|&size| size == index)
-                    .map_or(side, |size| values[size]) as i64;
+                *value = sizes.iter().position(|&size| size == index).map_or(side, |size| values[size]) as i64;
             }
             ArgumentValue::Buffer(buffer) => {
                 let bytes = module.ty(parameter).pointee()?.bytes();
                 let is_vector = buffer.bytes.len() <= bytes * m.max(n);
-                let elements = if is_vector {
-                    values[0].max(values[1])
-                } else {
-                    side * side
-                };
+                let elements = if is_vector { values[0].max(values[1]) } else { side * side };
                 // An odd period keeps the rows from repeating each other.
-                let period = (buffer.bytes.len() / bytes)
-                    .checked_sub(1)?
-                    .saturating_sub(1)
-                    | 1;
-                buffer.bytes = buffer.bytes[..period * bytes]
-                    .iter()
-                    .copied()
-                    .cycle()
-                    .take(elements * bytes)
-                    .collect();
+                let period = (buffer.bytes.len() / bytes).checked_sub(1)?.saturating_sub(1) | 1;
+                buffer.bytes = buffer.bytes[..period * bytes].iter().copied().cycle().take(elements * bytes).collect();
                 buffer.shape = vec![elements as u64];
             }
             _ => {}

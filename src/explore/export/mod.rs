@@ -44,16 +44,8 @@ impl Problem {
     pub fn solve(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Result<Problem> {
         let input = &trace.steps[0].module;
         let solve = |launch: Launch| {
-            let run = interpret::run(
-                &check::runnable(input, &trace.options),
-                &launch,
-                false,
-                monitor,
-            );
-            let answer = run
-                .context("cannot compute the expected answer")?
-                .outcome
-                .buffers;
+            let run = interpret::run(&check::runnable(input, &trace.options), &launch, false, monitor);
+            let answer = run.context("cannot compute the expected answer")?.outcome.buffers;
             Ok(Problem { launch, answer })
         };
         if let Some(launch) = launch {
@@ -67,12 +59,7 @@ impl Problem {
 }
 
 impl Variant {
-    pub fn compile(
-        trace: &Trace,
-        spelling: Version,
-        launch: Option<&Launch>,
-        monitor: &Monitor,
-    ) -> Result<Variant> {
+    pub fn compile(trace: &Trace, spelling: Version, launch: Option<&Launch>, monitor: &Monitor) -> Result<Variant> {
         let options = &trace.options;
         ensure!(
             !options.sanitize,
@@ -80,10 +67,8 @@ impl Variant {
         );
         let artifact = codegen::compile(trace.finished()?, options)?;
         let files = input::entry_files(trace, spelling, &artifact)?;
-        let (_, metadata) = files
-            .iter()
-            .find(|(name, _)| name.ends_with(".json"))
-            .context("the kernel has no metadata")?;
+        let (_, metadata) =
+            files.iter().find(|(name, _)| name.ends_with(".json")).context("the kernel has no metadata")?;
         Ok(Variant {
             description: describe(&artifact.name, options),
             metadata: serde_json::from_slice(metadata)?,
@@ -94,21 +79,12 @@ impl Variant {
     }
 
     /// Someone else's build of the kernel that `like` is a build of.
-    pub fn from_binary(
-        binary: Binary,
-        like: &Variant,
-        launch: &Launch,
-        monitor: &Monitor,
-    ) -> Result<Variant> {
+    pub fn from_binary(binary: Binary, like: &Variant, launch: &Launch, monitor: &Monitor) -> Result<Variant> {
         let path = binary.path.display();
-        let program =
-            Program::load(&binary.bytes).with_context(|| format!("cannot read {path}"))?;
-        like.check_replaces(&binary.bytes)
-            .with_context(|| format!("{path} is not a build of the same kernel"))?;
-        let lds_bytes = binary
-            .metadata
-            .shared
-            .with_context(|| format!("{path} needs a .json beside it that gives `shared`"))?;
+        let program = Program::load(&binary.bytes).with_context(|| format!("cannot read {path}"))?;
+        like.check_replaces(&binary.bytes).with_context(|| format!("{path} is not a build of the same kernel"))?;
+        let lds_bytes =
+            binary.metadata.shared.with_context(|| format!("{path} needs a .json beside it that gives `shared`"))?;
         let (object, warps) = (&program.object().metadata, program.warps());
         Ok(Variant {
             description: format!(
@@ -117,12 +93,7 @@ impl Variant {
                 binary.path.file_name().unwrap_or_default().display()
             ),
             metadata: json!({"name": object.name, "num_warps": warps, "warp_size": object.wavefront_size, "shared": lds_bytes}),
-            report: check::check_machine_code(
-                &program,
-                Shape { warps, lds_bytes },
-                launch,
-                monitor,
-            ),
+            report: check::check_machine_code(&program, Shape { warps, lds_bytes }, launch, monitor),
             module: like.module.clone(),
             hsaco: binary.bytes,
         })
@@ -130,42 +101,20 @@ impl Variant {
 
     /// Refuses an HSACO for another GPU or with other arguments.
     fn check_replaces(&self, hsaco: &[u8]) -> Result<()> {
-        let (ours, theirs) = (
-            codegen::object::CodeObject::read(&self.hsaco)?,
-            codegen::object::CodeObject::read(hsaco)?,
-        );
-        ensure!(
-            ours.processor == theirs.processor,
-            "it is for {}, not {}",
-            theirs.processor,
-            ours.processor
-        );
+        let (ours, theirs) =
+            (codegen::object::CodeObject::read(&self.hsaco)?, codegen::object::CodeObject::read(hsaco)?);
+        ensure!(ours.processor == theirs.processor, "it is for {}, not {}", theirs.processor, ours.processor);
         let [ours, theirs] = [ours, theirs].map(|object| {
-            let explicit = object
-                .metadata
-                .arguments
-                .into_iter()
-                .filter(|argument| !argument.kind.starts_with("hidden"));
+            let explicit =
+                object.metadata.arguments.into_iter().filter(|argument| !argument.kind.starts_with("hidden"));
             explicit.map(|argument| argument.size).collect::<Vec<_>>()
         });
-        ensure!(
-            ours == theirs,
-            "its arguments take {theirs:?} bytes, not {ours:?}"
-        );
+        ensure!(ours == theirs, "its arguments take {theirs:?} bytes, not {ours:?}");
         Ok(())
     }
 }
 
 fn describe(name: &str, options: &Options) -> String {
-    let Options {
-        arch,
-        num_warps,
-        num_stages,
-        pingpong,
-        rules,
-        ..
-    } = options;
-    format!(
-        "{name} for {arch}, num_warps {num_warps}, num_stages {num_stages}, pingpong {pingpong}, rules {rules}"
-    )
+    let Options { arch, num_warps, num_stages, pingpong, rules, .. } = options;
+    format!("{name} for {arch}, num_warps {num_warps}, num_stages {num_stages}, pingpong {pingpong}, rules {rules}")
 }

@@ -29,49 +29,29 @@ pub(super) struct BanksPicture {
 impl BanksPicture {
     /// Shows the slowest instruction.
     pub fn new(traffic: Traffic) -> Self {
-        let Traffic {
-            access,
-            buffer,
-            slowest: [warp, instruction],
-            ..
-        } = &traffic;
+        let Traffic { access, buffer, slowest: [warp, instruction], .. } = &traffic;
         let (groups, cell_bytes) = (access.lane_groups(), access.bytes().max(BANK_BYTES));
         let columns = groups.banks * BANK_BYTES / cell_bytes;
         let mut cycles = Vec::new();
         for (group, mask) in groups.groups.iter().enumerate() {
             let mut queues = vec![Vec::<Served>::new(); columns];
-            for lane in
-                (0..access.addresses.lane.size().min(64)).filter(|lane| mask >> lane & 1 == 1)
-            {
+            for lane in (0..access.addresses.lane.size().min(64)).filter(|lane| mask >> lane & 1 == 1) {
                 let offset = access.offset(*warp, *instruction, lane);
                 let cell = buffer.padded(offset) * access.element_bytes / cell_bytes;
                 let (queue, address) = (&mut queues[cell % columns], cell * cell_bytes);
                 match queue.iter_mut().find(|served| served.address == address) {
                     Some(served) => served.lanes.push(lane),
-                    None => queue.push(Served {
-                        address,
-                        lanes: vec![lane],
-                        element: buffer.elements.apply(offset),
-                    }),
+                    None => queue.push(Served { address, lanes: vec![lane], element: buffer.elements.apply(offset) }),
                 }
             }
             let turns = 0..queues.iter().map(Vec::len).max().unwrap_or(0);
-            cycles.extend(turns.map(|turn| {
-                Cycle {
-                    group,
-                    is_extra: turn > 0,
-                    cells: queues
-                        .iter()
-                        .map(|queue| queue.get(turn).cloned())
-                        .collect(),
-                }
+            cycles.extend(turns.map(|turn| Cycle {
+                group,
+                is_extra: turn > 0,
+                cells: queues.iter().map(|queue| queue.get(turn).cloned()).collect(),
             }));
         }
-        Self {
-            traffic,
-            cell_bytes,
-            cycles,
-        }
+        Self { traffic, cell_bytes, cycles }
     }
 
     fn served(&self, [row, column]: [usize; 2]) -> Option<&Served> {
@@ -81,17 +61,11 @@ impl BanksPicture {
 
 impl Picture for BanksPicture {
     fn caption(&self) -> String {
-        format!(
-            "{}: lane by cycle and bank",
-            self.traffic.access.mnemonic()
-        )
+        format!("{}: lane by cycle and bank", self.traffic.access.mnemonic())
     }
 
     fn size(&self) -> [usize; 2] {
-        [
-            self.cycles.len(),
-            self.traffic.access.lane_groups().banks * BANK_BYTES / self.cell_bytes,
-        ]
+        [self.cycles.len(), self.traffic.access.lane_groups().banks * BANK_BYTES / self.cell_bytes]
     }
 
     fn cell_width(&self) -> usize {
@@ -99,15 +73,7 @@ impl Picture for BanksPicture {
     }
 
     fn row_label(&self, row: usize) -> String {
-        format!(
-            "{}{}",
-            row + 1,
-            if self.cycles[row].is_extra {
-                "✗"
-            } else {
-                " "
-            }
-        )
+        format!("{}{}", row + 1, if self.cycles[row].is_extra { "✗" } else { " " })
     }
 
     fn column_label(&self, column: usize) -> String {
@@ -119,16 +85,8 @@ impl Picture for BanksPicture {
             return Cell::unused("·");
         };
         let cycle = &self.cycles[place[0]];
-        let shade = if cycle.is_extra {
-            Shade::Conflict
-        } else {
-            Shade::Category(cycle.group)
-        };
-        Cell {
-            text: served.lanes[0].to_string(),
-            shade,
-            thread: None,
-        }
+        let shade = if cycle.is_extra { Shade::Conflict } else { Shade::Category(cycle.group) };
+        Cell { text: served.lanes[0].to_string(), shade, thread: None }
     }
 
     fn element(&self, place: [usize; 2]) -> Option<usize> {
@@ -149,23 +107,12 @@ impl Picture for BanksPicture {
             return format!("cycle {}, {banks}: idle", row + 1);
         };
         let earlier = (0..row).filter(|&other| self.cycles[other].group == self.cycles[row].group);
-        let ahead: Vec<_> = earlier
-            .filter_map(|other| self.served([other, column]))
-            .map(|served| served.lanes[0])
-            .collect();
-        let wait = if ahead.is_empty() {
-            String::new()
-        } else {
-            format!(", after {}", numbered("lane", ahead.into_iter()))
-        };
-        let (lanes, element) = (
-            numbered("lane", served.lanes.iter().copied()),
-            coordinates(&self.traffic.buffer.shape, served.element),
-        );
-        format!(
-            "cycle {}, {banks}: {lanes} at byte {}, [{element}]{wait}",
-            row + 1,
-            served.address
-        )
+        let ahead: Vec<_> =
+            earlier.filter_map(|other| self.served([other, column])).map(|served| served.lanes[0]).collect();
+        let wait =
+            if ahead.is_empty() { String::new() } else { format!(", after {}", numbered("lane", ahead.into_iter())) };
+        let (lanes, element) =
+            (numbered("lane", served.lanes.iter().copied()), coordinates(&self.traffic.buffer.shape, served.element));
+        format!("cycle {}, {banks}: {lanes} at byte {}, [{element}]{wait}", row + 1, served.address)
     }
 }

@@ -18,27 +18,10 @@ pub(super) struct BufferPicture {
 }
 
 impl BufferPicture {
-    pub fn new(
-        layout: SharedLayout,
-        element_bytes: usize,
-        banks: usize,
-        merged: bool,
-    ) -> Option<Self> {
+    pub fn new(layout: SharedLayout, element_bytes: usize, banks: usize, merged: bool) -> Option<Self> {
         let fastest = *layout.shape.order_of(&layout.elements).first()?;
-        let run = if merged {
-            layout
-                .contiguous_offsets(fastest)
-                .min(WIDEST_CELL_BYTES / element_bytes)
-        } else {
-            1
-        };
-        Some(Self {
-            layout,
-            element_bytes,
-            banks,
-            fastest,
-            run,
-        })
+        let run = if merged { layout.contiguous_offsets(fastest).min(WIDEST_CELL_BYTES / element_bytes) } else { 1 };
+        Some(Self { layout, element_bytes, banks, fastest, run })
     }
 
     /// The place's distance from the start, in elements and with padding.
@@ -61,9 +44,7 @@ impl Picture for BufferPicture {
     }
 
     fn cell_width(&self) -> usize {
-        coordinates(&self.layout.shape, self.layout.shape.elements() - 1)
-            .len()
-            .max(3)
+        coordinates(&self.layout.shape, self.layout.shape.elements() - 1).len().max(3)
     }
 
     fn row_label(&self, row: usize) -> String {
@@ -76,27 +57,15 @@ impl Picture for BufferPicture {
 
     fn cell(&self, place: [usize; 2]) -> Cell {
         let Some(element) = self.element(place) else {
-            return Cell::unused(if self.position(place) < self.layout.span() {
-                "pad"
-            } else {
-                ""
-            });
+            return Cell::unused(if self.position(place) < self.layout.span() { "pad" } else { "" });
         };
         let shape = &self.layout.shape;
         let shade = Shade::Category(shape.coordinate(element, self.fastest) / self.run);
-        Cell {
-            text: coordinates(shape, element),
-            shade,
-            thread: None,
-        }
+        Cell { text: coordinates(shape, element), shade, thread: None }
     }
 
     fn element(&self, place: [usize; 2]) -> Option<usize> {
-        Some(
-            self.layout
-                .elements
-                .apply(self.layout.unpadded(self.position(place))?),
-        )
+        Some(self.layout.elements.apply(self.layout.unpadded(self.position(place))?))
     }
 
     fn locate(&self, element: usize) -> Option<[usize; 2]> {
@@ -108,21 +77,11 @@ impl Picture for BufferPicture {
     fn describe(&self, place: [usize; 2]) -> String {
         let start = self.position(place) * self.element_bytes;
         let bytes = start..start + self.run * self.element_bytes;
-        let banks = numbered(
-            "bank",
-            bytes.clone().map(|byte| byte / BANK_BYTES % self.banks),
-        );
-        let content = match self
-            .element(place)
-            .map(|element| coordinates(&self.layout.shape, element))
-        {
+        let banks = numbered("bank", bytes.clone().map(|byte| byte / BANK_BYTES % self.banks));
+        let content = match self.element(place).map(|element| coordinates(&self.layout.shape, element)) {
             None => "unused".into(),
             Some(first) if self.run == 1 => format!("[{first}]"),
-            Some(first) => format!(
-                "[{first}] and the next {} along dimension {}",
-                self.run - 1,
-                self.fastest
-            ),
+            Some(first) => format!("[{first}] and the next {} along dimension {}", self.run - 1, self.fastest),
         };
         format!("{}, {banks}: {content}", numbered("byte", bytes))
     }

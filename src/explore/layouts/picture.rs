@@ -39,11 +39,7 @@ pub struct Cell {
 
 impl Cell {
     pub(super) fn unused(text: &str) -> Cell {
-        Cell {
-            text: text.into(),
-            shade: Shade::Unused,
-            thread: None,
-        }
+        Cell { text: text.into(), shade: Shade::Unused, thread: None }
     }
 }
 
@@ -86,18 +82,10 @@ pub(super) fn digits(number: usize) -> usize {
 pub(super) fn numbered(noun: &str, numbers: impl Iterator<Item = usize>) -> String {
     const MOST_RUNS: usize = 6;
     let numbers: Vec<_> = numbers.sorted().dedup().collect();
-    let runs = numbers
-        .chunk_by(|a, b| a + 1 == *b)
-        .enumerate()
-        .take(MOST_RUNS + 1)
-        .map(|(index, run)| match run {
-            _ if index == MOST_RUNS => "…".to_owned(),
-            [first, .., last] => format!("{first}-{last}"),
-            _ => run.iter().join(""),
-        });
-    format!(
-        "{noun}{} {}",
-        if numbers.len() == 1 { "" } else { "s" },
-        runs.format(", ")
-    )
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).enumerate().take(MOST_RUNS + 1).map(|(index, run)| match run {
+        _ if index == MOST_RUNS => "…".to_owned(),
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run.iter().join(""),
+    });
+    format!("{noun}{} {}", if numbers.len() == 1 { "" } else { "s" }, runs.format(", "))
 }

@@ -38,31 +38,15 @@ pub(super) struct TensorPicture {
 impl TensorPicture {
     /// Cells are as large as they can be without hiding anything, or else single elements.
     pub fn new(layout: RegisterLayout, by: By, merged: bool) -> Self {
-        let mut picture = Self {
-            first_owners: layout.first_owners(),
-            layout,
-            by,
-            block: [1, 1],
-        };
+        let mut picture = Self { first_owners: layout.first_owners(), layout, by, block: [1, 1] };
         if merged {
             let [rows, columns] = picture.size();
             let first_change = |size: usize, stride: usize| {
                 let mut steps = (0..size.ilog2()).map(|bit| 1 << bit);
-                steps
-                    .find(|step| by.of(picture.owner(step * stride)) != 0)
-                    .unwrap_or(size)
+                steps.find(|step| by.of(picture.owner(step * stride)) != 0).unwrap_or(size)
             };
-            let height = first_change(rows, columns).min(
-                picture
-                    .layout
-                    .shape
-                    .sizes()
-                    .iter()
-                    .rev()
-                    .nth(1)
-                    .copied()
-                    .unwrap_or(1),
-            );
+            let height =
+                first_change(rows, columns).min(picture.layout.shape.sizes().iter().rev().nth(1).copied().unwrap_or(1));
             picture.block = [height, first_change(columns, 1)];
         }
         picture
@@ -83,11 +67,7 @@ impl TensorPicture {
 
 impl Picture for TensorPicture {
     fn caption(&self) -> String {
-        let which = if self.by.of(self.layout.free_bits()) == 0 {
-            ""
-        } else {
-            "first "
-        };
+        let which = if self.by.of(self.layout.free_bits()) == 0 { "" } else { "first " };
         match self.block {
             [1, 1] => format!("{which}{} of each element", self.by),
             [rows, columns] => format!("{which}{} of each {rows}×{columns} block", self.by),
@@ -95,26 +75,17 @@ impl Picture for TensorPicture {
     }
 
     fn size(&self) -> [usize; 2] {
-        [
-            self.layout.shape.elements() / self.columns() / self.block[0],
-            self.columns() / self.block[1],
-        ]
+        [self.layout.shape.elements() / self.columns() / self.block[0], self.columns() / self.block[1]]
     }
 
     fn cell_width(&self) -> usize {
         let last = self.layout.owner_at(self.layout.map().size() - 1);
-        digits(self.by.of(last)).max(if self.size()[1] <= 16 {
-            digits(self.columns() - 1)
-        } else {
-            2
-        })
+        digits(self.by.of(last)).max(if self.size()[1] <= 16 { digits(self.columns() - 1) } else { 2 })
     }
 
     fn row_label(&self, row: usize) -> String {
         let label = coordinates(&self.layout.shape, self.corner([row, 0]));
-        label
-            .rsplit_once(',')
-            .map_or(String::new(), |(leading, _)| leading.to_owned())
+        label.rsplit_once(',').map_or(String::new(), |(leading, _)| leading.to_owned())
     }
 
     fn column_label(&self, column: usize) -> String {
@@ -126,13 +97,8 @@ impl Picture for TensorPicture {
         let number = self.by.of(self.layout.owner_at(index));
         // Lanes 16 apart would otherwise share a colour, and matrix layouts put those side by side.
         let shade = Shade::Category(number + number / 16 * 5);
-        let thread = (self.by == By::Lane || self.block == [1, 1])
-            .then_some(index / self.layout.registers());
-        Cell {
-            text: number.to_string(),
-            shade,
-            thread,
-        }
+        let thread = (self.by == By::Lane || self.block == [1, 1]).then_some(index / self.layout.registers());
+        Cell { text: number.to_string(), shade, thread }
     }
 
     fn element(&self, place: [usize; 2]) -> Option<usize> {
@@ -140,10 +106,7 @@ impl Picture for TensorPicture {
     }
 
     fn locate(&self, element: usize) -> Option<[usize; 2]> {
-        let place = [
-            element / self.columns() / self.block[0],
-            element % self.columns() / self.block[1],
-        ];
+        let place = [element / self.columns() / self.block[0], element % self.columns() / self.block[1]];
         (element < self.layout.shape.elements()).then_some(place)
     }
 
@@ -156,10 +119,7 @@ fn describe_owners(layout: &RegisterLayout, element: usize) -> String {
     let owners = layout.owners(element);
     let [warps, lanes, registers] = [By::Warp, By::Lane, By::Register]
         .map(|by| numbered(&by.to_string(), owners.iter().map(|&owner| by.of(owner))));
-    format!(
-        "[{}] is in {warps}, {lanes}, {registers}",
-        coordinates(&layout.shape, element)
-    )
+    format!("[{}] is in {warps}, {lanes}, {registers}", coordinates(&layout.shape, element))
 }
 
 /// A row for each thread and a column for each register.
@@ -194,17 +154,9 @@ impl Picture for ThreadsPicture {
     }
 
     fn cell(&self, place: [usize; 2]) -> Cell {
-        let run = self
-            .0
-            .order()
-            .first()
-            .map_or(1, |&dim| self.0.contiguous_registers(dim));
+        let run = self.0.order().first().map_or(1, |&dim| self.0.contiguous_registers(dim));
         let text = coordinates(&self.0.shape, self.0.element(self.owner(place)));
-        Cell {
-            text,
-            shade: Shade::Category(place[1] / run),
-            thread: None,
-        }
+        Cell { text, shade: Shade::Category(place[1] / run), thread: None }
     }
 
     fn element(&self, place: [usize; 2]) -> Option<usize> {

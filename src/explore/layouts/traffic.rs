@@ -42,39 +42,19 @@ impl Traffic {
         buffer: SharedLayout,
         element_bytes: usize,
     ) -> Result<Traffic, LayoutError> {
-        let access = LdsAccess::plan(
-            arch.family(),
-            direction,
-            buffer.transfer(tensor)?,
-            element_bytes,
-        );
+        let access = LdsAccess::plan(arch.family(), direction, buffer.transfer(tensor)?, element_bytes);
         // Without padding, any two instructions differ by an XOR, which only renames the banks.
         let count = access.instructions();
-        let [warps, distinct] = if buffer.paddings.is_empty() {
-            [1, 1]
-        } else {
-            [tensor.warp.size(), count]
-        };
+        let [warps, distinct] = if buffer.paddings.is_empty() { [1, 1] } else { [tensor.warp.size(), count] };
         let services = |warp| {
             (0..distinct)
                 .map(move |instruction| [warp, instruction])
                 .map(|at| (at, access.service(&buffer, at[0], at[1])))
         };
-        let cycles = |warp| {
-            services(warp)
-                .map(|(_, service)| service.cycles)
-                .sum::<usize>()
-                * count
-                / distinct
-        };
-        let warp = (0..warps)
-            .rev()
-            .max_by_key(|&warp| cycles(warp))
-            .unwrap_or(0);
-        let (slowest, service) = services(warp)
-            .rev()
-            .max_by_key(|(_, service)| (service.degree, service.cycles))
-            .unwrap_or_default();
+        let cycles = |warp| services(warp).map(|(_, service)| service.cycles).sum::<usize>() * count / distinct;
+        let warp = (0..warps).rev().max_by_key(|&warp| cycles(warp)).unwrap_or(0);
+        let (slowest, service) =
+            services(warp).rev().max_by_key(|(_, service)| (service.degree, service.cycles)).unwrap_or_default();
         let figures = AccessFigures {
             instruction: access.mnemonic(),
             bytes_per_lane: access.bytes(),
@@ -84,13 +64,7 @@ impl Traffic {
             conflict_free_bank_cycles: service.ideal_cycles * count,
             measured_lane_groups: access.lane_groups().measured,
         };
-        Ok(Traffic {
-            access,
-            buffer,
-            shape: tensor.shape.clone(),
-            figures,
-            slowest,
-        })
+        Ok(Traffic { access, buffer, shape: tensor.shape.clone(), figures, slowest })
     }
 
     /// `None` for an op that moves nothing between registers and a buffer.
@@ -122,11 +96,7 @@ pub(super) fn ends(module: &Module, op: OpId) -> Option<(Direction, Value, Value
 
 /// Every access between registers and a buffer, in program order.
 pub fn accesses(module: &Module, arch: Arch) -> Vec<(OpId, AccessFigures)> {
-    module
-        .walk()
-        .into_iter()
-        .filter_map(|op| Some((op, Traffic::of(module, op, arch)?.figures)))
-        .collect()
+    module.walk().into_iter().filter_map(|op| Some((op, Traffic::of(module, op, arch)?.figures))).collect()
 }
 
 impl fmt::Display for AccessFigures {

@@ -64,12 +64,9 @@ impl TryFrom<BTreeMap<String, toml::Value>> for Changes {
 
     fn try_from(table: BTreeMap<String, toml::Value>) -> Result<Changes, String> {
         let change = |(name, value): (String, toml::Value)| {
-            let setting = name.parse().map_err(|_| {
-                format!(
-                    "`{name}` is not one of the settings {}",
-                    Setting::iter().join(", ")
-                )
-            })?;
+            let setting = name
+                .parse()
+                .map_err(|_| format!("`{name}` is not one of the settings {}", Setting::iter().join(", ")))?;
             Ok::<Change, String>(match value {
                 toml::Value::String(text) => (setting, text),
                 toml::Value::Boolean(is_on) => (setting, if is_on { "on" } else { "off" }.into()),
@@ -88,21 +85,14 @@ impl Lesson {
         let parse = || {
             match text.parse::<toml::Table>()?.get(VERSION_FIELD) {
                 Some(version) if version.as_integer() == Some(VERSION) => {}
-                Some(version) => bail!(
-                    "{VERSION_FIELD} is {version}, but this wavepong reads only version {VERSION}"
-                ),
+                Some(version) => bail!("{VERSION_FIELD} is {version}, but this wavepong reads only version {VERSION}"),
                 None => bail!("a lesson starts with `{VERSION_FIELD} = {VERSION}`"),
             }
             let mut lesson: Lesson = toml::from_str(text)?;
             ensure!(!lesson.pages.is_empty(), "a lesson needs a [[page]]");
-            ensure!(
-                lesson.kernel.is_some() != lesson.gemm.is_some(),
-                "a lesson needs either `kernel` or `gemm`"
-            );
-            if let Some(kernel) = lesson
-                .kernel
-                .as_mut()
-                .filter(|kernel| !kernel.to_string_lossy().starts_with(samples::PREFIX))
+            ensure!(lesson.kernel.is_some() != lesson.gemm.is_some(), "a lesson needs either `kernel` or `gemm`");
+            if let Some(kernel) =
+                lesson.kernel.as_mut().filter(|kernel| !kernel.to_string_lossy().starts_with(samples::PREFIX))
             {
                 *kernel = path.with_file_name(&kernel);
             }
@@ -117,10 +107,7 @@ impl Lesson {
         let kernel = match (&self.kernel, &self.gemm) {
             (Some(path), _) => Recipe::of(input::open(path, &flags)?)?.kernel,
             (None, gemm) => Kernel::from_gemm(
-                gemm.as_deref()
-                    .unwrap_or_default()
-                    .parse()
-                    .map_err(|error| anyhow!("{error}"))?,
+                gemm.as_deref().unwrap_or_default().parse().map_err(|error| anyhow!("{error}"))?,
                 &flags,
             )?,
         };

@@ -27,33 +27,20 @@ pub struct Course {
 impl Course {
     pub fn built_in() -> Result<Course> {
         let files = BUILT_IN.files().sorted_by_key(|file| file.path());
-        let lesson = |file: &include_dir::File| {
-            Lesson::parse(&String::from_utf8_lossy(file.contents()), file.path())
-        };
-        Ok(Course {
-            lessons: files.map(lesson).try_collect()?,
-        })
+        let lesson = |file: &include_dir::File| Lesson::parse(&String::from_utf8_lossy(file.contents()), file.path());
+        Ok(Course { lessons: files.map(lesson).try_collect()? })
     }
 
     /// Reads a lesson's file, or every `.toml` file of a folder.
     pub fn load(path: &Path) -> Result<Course> {
         let mut files = vec![path.to_owned()];
         if path.is_dir() {
-            let list = || {
-                std::fs::read_dir(path)?
-                    .map_ok(|entry| entry.path())
-                    .collect::<std::io::Result<_>>()
-            };
+            let list = || std::fs::read_dir(path)?.map_ok(|entry| entry.path()).collect::<std::io::Result<_>>();
             files = list().with_context(|| format!("cannot list {}", path.display()))?;
-            files.retain(|file| {
-                file.extension()
-                    .is_some_and(|extension| extension == "toml")
-            });
+            files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
             ensure!(!files.is_empty(), "{} holds no .toml file", path.display());
         }
         let lesson = |file: &std::path::PathBuf| Lesson::parse(&read_text(file)?.text, file);
-        Ok(Course {
-            lessons: files.iter().sorted().map(lesson).try_collect()?,
-        })
+        Ok(Course { lessons: files.iter().sorted().map(lesson).try_collect()? })
     }
 }

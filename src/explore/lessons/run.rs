@@ -24,25 +24,12 @@ pub enum TaskState {
 
 impl Run {
     /// Opens a page, with the exploration that it speaks of.
-    pub fn open(
-        course: Course,
-        lesson: usize,
-        page: usize,
-        workers: &Workers,
-    ) -> Result<(Run, Session)> {
+    pub fn open(course: Course, lesson: usize, page: usize, workers: &Workers) -> Result<(Run, Session)> {
         let of = &course.lessons[lesson];
-        let session = set_up(of, &of.pages[page], workers)
-            .with_context(|| format!("page {} of “{}”", page + 1, of.title))?;
+        let session =
+            set_up(of, &of.pages[page], workers).with_context(|| format!("page {} of “{}”", page + 1, of.title))?;
         let start = Variant::new(session.here().variant.recipe.clone(), workers);
-        Ok((
-            Run {
-                course,
-                lesson,
-                page,
-                start,
-            },
-            session,
-        ))
+        Ok((Run { course, lesson, page, start }, session))
     }
 
     pub fn lesson(&self) -> &Lesson {
@@ -66,11 +53,7 @@ impl Run {
         Variants {
             current,
             left: session.beside().map(|place| place.variant),
-            start: if session.is_changed() {
-                &self.start
-            } else {
-                current
-            },
+            start: if session.is_changed() { &self.start } else { current },
         }
     }
 
@@ -80,12 +63,7 @@ impl Run {
 
     /// `None` on a page that sets no task.
     pub fn task(&self, session: &Session) -> Option<TaskState> {
-        let verdicts: Vec<_> = self
-            .page()
-            .goal
-            .iter()
-            .map(|goal| goal.is_met(self.variants(session)))
-            .collect();
+        let verdicts: Vec<_> = self.page().goal.iter().map(|goal| goal.is_met(self.variants(session))).collect();
         match verdicts.as_slice() {
             [] => None,
             all if all.contains(&Some(false)) => Some(TaskState::Open),
@@ -99,18 +77,12 @@ fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
     let kernel = changed(&lesson.kernel()?, &page.settings.0)?;
     let mut session = Session::new(Recipe::from(kernel), workers);
     if let Some(title) = &page.step {
-        let stop = session
-            .here()
-            .variant
-            .stops
-            .iter()
-            .position(|stop| stop.title == *title);
+        let stop = session.here().variant.stops.iter().position(|stop| stop.title == *title);
         session.go_to(stop.with_context(|| format!("no step is called `{title}`"))?);
     }
     if let Some(words) = &page.select {
         session.select(
-            find_op(&session.here().step().module, words)
-                .with_context(|| format!("the kernel has no op `{words}`"))?,
+            find_op(&session.here().step().module, words).with_context(|| format!("the kernel has no op `{words}`"))?,
         );
     }
     if let Some(changes) = &page.compare {
@@ -121,9 +93,7 @@ fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
 
 fn find_op(module: &Module, words: &str) -> Option<OpId> {
     let labels = Labels::of(module);
-    let is_meant = |&op: &OpId| {
-        module[op].kind.name() == words || labels.label(op).text == words.replace("->", "→")
-    };
+    let is_meant = |&op: &OpId| module[op].kind.name() == words || labels.label(op).text == words.replace("->", "→");
     let in_loop = main_loop(module).map_or(Vec::new(), |of| module.walk_inside(of));
     in_loop.into_iter().chain(module.walk()).find(is_meant)
 }

@@ -61,26 +61,15 @@ impl FromStr for Name {
             Some(("start", name)) => (Whose::Start, name),
             _ => (Whose::Current, text),
         };
-        let what = name
-            .parse()
-            .map(What::Figure)
-            .or_else(|_| name.parse().map(What::Setting));
-        let unknown = |_| {
-            format!(
-                "`{name}` is neither a setting nor one of the figures {}",
-                Figure::iter().join(", ")
-            )
-        };
+        let what = name.parse().map(What::Figure).or_else(|_| name.parse().map(What::Setting));
+        let unknown = |_| format!("`{name}` is neither a setting nor one of the figures {}", Figure::iter().join(", "));
         what.map(|what| Name(whose, what)).map_err(unknown)
     }
 }
 
 fn literal(text: &str) -> Reading {
     // Only whole numbers count as numbers, which leaves a version such as 3.5 as text.
-    text.parse::<u32>().map_or_else(
-        |_| Reading::Text(text.into()),
-        |number| Reading::Number(number.into(), ""),
-    )
+    text.parse::<u32>().map_or_else(|_| Reading::Text(text.into()), |number| Reading::Number(number.into(), ""))
 }
 
 impl Name {
@@ -92,10 +81,7 @@ impl Name {
         };
         let read = |variant: &Variant| match self.1 {
             What::Figure(figure) => Some(figure.read(variant, variant.build())),
-            What::Setting(setting) => setting
-                .value(&variant.recipe.kernel)
-                .as_deref()
-                .map(literal),
+            What::Setting(setting) => setting.value(&variant.recipe.kernel).as_deref().map(literal),
         };
         variant.and_then(read).unwrap_or(Reading::Missing)
     }
@@ -132,10 +118,7 @@ impl TryFrom<String> for Goal {
 
     fn try_from(text: String) -> Result<Goal, String> {
         use Ordering::*;
-        let (subject, sign, target) = text
-            .splitn(3, ' ')
-            .collect_tuple()
-            .ok_or("a goal reads like `spills = 0`")?;
+        let (subject, sign, target) = text.splitn(3, ' ').collect_tuple().ok_or("a goal reads like `spills = 0`")?;
         let accepted: &[Ordering] = match sign {
             "=" => &[Equal],
             "!=" => &[Less, Greater],
@@ -146,16 +129,8 @@ impl TryFrom<String> for Goal {
             _ => return Err(format!("`{sign}` is not one of = != < <= > >=")),
         };
         let is_name = target.starts_with("start.") || target.starts_with("left.");
-        let target = if is_name {
-            Term::Name(target.parse()?)
-        } else {
-            Term::Literal(target.into())
-        };
-        Ok(Goal {
-            subject: subject.parse()?,
-            accepted,
-            target,
-        })
+        let target = if is_name { Term::Name(target.parse()?) } else { Term::Literal(target.into()) };
+        Ok(Goal { subject: subject.parse()?, accepted, target })
     }
 }
 
@@ -168,9 +143,7 @@ impl Goal {
         };
         let order = match (self.subject.read(variants), target) {
             (Reading::Pending, _) | (_, Reading::Pending) => return None,
-            (Reading::Number(subject, _), Reading::Number(target, _)) => {
-                subject.round().total_cmp(&target.round())
-            }
+            (Reading::Number(subject, _), Reading::Number(target, _)) => subject.round().total_cmp(&target.round()),
             (Reading::Text(subject), Reading::Text(target)) => subject.cmp(&target),
             _ => return Some(false),
         };

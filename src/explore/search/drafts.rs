@@ -24,69 +24,37 @@ pub struct Draft {
 pub type Signature = (Vec<(OpKind, Option<OpId>)>, bool);
 
 pub fn as_triton(kernel: &Kernel, trace: &Trace) -> Result<Draft> {
-    ensure!(
-        kernel.done <= Pass::CACHED,
-        "the kernel's LDS is already allocated: pass its .ttir or .ttgir instead"
-    );
+    ensure!(kernel.done <= Pass::CACHED, "the kernel's LDS is already allocated: pass its .ttir or .ttgir instead");
     let name = pingpong::verdict(trace).map_or("as in the input", |verdict| &verdict.summary);
-    Ok(Draft {
-        recipe: vec![name.to_owned()],
-        module: trace.module_after(Pass::Pingpong).clone(),
-    })
+    Ok(Draft { recipe: vec![name.to_owned()], module: trace.module_after(Pass::Pingpong).clone() })
 }
 
 /// No pingpong, each named schedule that can be forced, and each number of slices that fits.
 pub fn starts(kernel: &Kernel, trace: &Trace, triton: &Draft, of: OpId) -> Vec<Draft> {
-    let choices = Schedule::iter()
-        .map(Pingpong::Forced)
-        .chain([Pingpong::Off])
-        .filter(|_| kernel.done < Pass::Pingpong);
+    let choices =
+        Schedule::iter().map(Pingpong::Forced).chain([Pingpong::Off]).filter(|_| kernel.done < Pass::Pingpong);
     let named = choices.filter_map(|choice| {
-        let options = Options {
-            pingpong: choice,
-            ..kernel.options.clone()
-        };
-        let trace = Trace::run_through(
-            trace.module_after(Pass::Reorder).clone(),
-            Pass::Reorder,
-            Pass::Pingpong,
-            &options,
-        );
+        let options = Options { pingpong: choice, ..kernel.options.clone() };
+        let trace =
+            Trace::run_through(trace.module_after(Pass::Reorder).clone(), Pass::Reorder, Pass::Pingpong, &options);
         let verdict = pingpong::verdict(&trace)
             .filter(|verdict| verdict.outcome == Outcome::Applied || choice == Pingpong::Off)?;
-        Some(Draft {
-            recipe: vec![verdict.summary.clone()],
-            module: trace.finished().ok()?.clone(),
-        })
+        Some(Draft { recipe: vec![verdict.summary.clone()], module: trace.finished().ok()?.clone() })
     });
     let named = named.collect_vec();
     let plainest = named.last().unwrap_or(triton);
     let sliced = pingpong::SLICE_COUNTS.into_iter().filter_map(|slices| {
         let edit = Edit::Slices(slices);
         let module = edit::apply(&plainest.module, of, edit, &kernel.options).ok()?;
-        Some(Draft {
-            recipe: vec![edit.describe(&module, of)],
-            module: module.into(),
-        })
+        Some(Draft { recipe: vec![edit.describe(&module, of)], module: module.into() })
     });
     let sliced = sliced.collect_vec();
     // A schedule with a bare barrier may race as it stands, and be the best once that is fenced.
     let fenced = named.iter().chain([triton]).filter_map(|draft| {
         let found = clusters::of_loop(&draft.module, of)?;
-        let bare = found
-            .clusters
-            .iter()
-            .positions(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. }));
-        draft.edited(
-            of,
-            &bare
-                .map(|cluster| Edit::Fence {
-                    cluster,
-                    fenced: true,
-                })
-                .collect_vec(),
-            &kernel.options,
-        )
+        let bare =
+            found.clusters.iter().positions(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. }));
+        draft.edited(of, &bare.map(|cluster| Edit::Fence { cluster, fenced: true }).collect_vec(), &kernel.options)
     });
     let fenced = fenced.collect_vec();
     [named, sliced, fenced].concat()
@@ -106,25 +74,15 @@ impl Draft {
         let module = &*self.module;
         let entry = |op: OpId| {
             let is_own = !Activity::of(module, op).is_scaffolding();
-            (
-                module[op].kind.clone(),
-                module.lineage(op).last().filter(|_| is_own),
-            )
+            (module[op].kind.clone(), module.lineage(op).last().filter(|_| is_own))
         };
-        (
-            module.walk_inside(of).into_iter().map(entry).collect(),
-            clusters::offset_of(module, of).is_some(),
-        )
+        (module.walk_inside(of).into_iter().map(entry).collect(), clusters::offset_of(module, of).is_some())
     }
 
     /// The schedules one step away, and how many further steps a dependency forbids.
     pub fn neighbours(&self, of: OpId, options: &Options) -> (Vec<Draft>, usize) {
-        let steps = clusters::of_loop(&self.module, of)
-            .map_or(Vec::new(), |found| steps(&self.module, &found));
-        let drafts = steps
-            .iter()
-            .filter_map(|edits| self.edited(of, edits, options))
-            .collect_vec();
+        let steps = clusters::of_loop(&self.module, of).map_or(Vec::new(), |found| steps(&self.module, &found));
+        let drafts = steps.iter().filter_map(|edits| self.edited(of, edits, options)).collect_vec();
         let illegal = steps.len() - drafts.len();
         (drafts, illegal)
     }
@@ -143,20 +101,11 @@ fn steps(module: &Module, found: &LoopClusters) -> Vec<Vec<Edit>> {
     let clusters = || found.clusters.iter().enumerate();
     let mut steps = Vec::new();
     for favoured in [Some(ClusterKind::Dot), Some(ClusterKind::Memory), None] {
-        let wanted = clusters().map(|(index, cluster)| {
-            (
-                index,
-                cluster.priority,
-                usize::from(Some(cluster.kind) == favoured),
-            )
-        });
+        let wanted =
+            clusters().map(|(index, cluster)| (index, cluster.priority, usize::from(Some(cluster.kind) == favoured)));
         // From the end, since a priority can be what parts two clusters, and the later ones then shift.
         let changes = wanted.filter(|(_, old, new)| old != new).rev();
-        steps.push(
-            changes
-                .map(|(cluster, _, priority)| Edit::Priority { cluster, priority })
-                .collect(),
-        );
+        steps.push(changes.map(|(cluster, _, priority)| Edit::Priority { cluster, priority }).collect());
     }
     for (index, cluster) in clusters() {
         for &op in &cluster.ops {
@@ -171,17 +120,10 @@ fn steps(module: &Module, found: &LoopClusters) -> Vec<Vec<Edit>> {
                         || target.kind == ClusterKind::Memory
                             && (other.abs_diff(index) == 2 || activity == Activity::GlobalLoad))
             };
-            steps.extend(
-                clusters()
-                    .filter(is_target)
-                    .map(|(cluster, _)| vec![Edit::Move { op, cluster }]),
-            );
+            steps.extend(clusters().filter(is_target).map(|(cluster, _)| vec![Edit::Move { op, cluster }]));
         }
         if let Boundary::Barrier { fenced, .. } = cluster.end {
-            steps.push(vec![Edit::Fence {
-                cluster: index,
-                fenced: !fenced,
-            }]);
+            steps.push(vec![Edit::Fence { cluster: index, fenced: !fenced }]);
         }
     }
     if pingpong::has_two_groups(module) {

@@ -92,12 +92,9 @@ pub fn schedules(
     let trace = kernel.trace();
     trace.finished().map_err(|error| anyhow!("{error}"))?;
     let scheduled = drafts::as_triton(kernel, &trace)?;
-    let of =
-        clusters::main_loop(&scheduled.module).context("the kernel has no loop to schedule")?;
-    let triton = predict(&scheduled, scheduled.kernel(kernel), of).map(|triton| Candidate {
-        has_race: !check::quick_races(&trace).is_empty(),
-        ..triton
-    })?;
+    let of = clusters::main_loop(&scheduled.module).context("the kernel has no loop to schedule")?;
+    let triton = predict(&scheduled, scheduled.kernel(kernel), of)
+        .map(|triton| Candidate { has_race: !check::quick_races(&trace).is_empty(), ..triton })?;
     let mut searcher = Searcher {
         kernel,
         of,
@@ -111,12 +108,7 @@ pub fn schedules(
     };
     searcher.climb(drafts::starts(kernel, &trace, &scheduled, of));
     let best = searcher.best_that_checks(&trace, launch);
-    Ok(Search {
-        triton,
-        best,
-        tally: searcher.tally,
-        is_cut_short: searcher.is_cut_short,
-    })
+    Ok(Search { triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
 }
 
 impl Searcher<'_> {
@@ -131,9 +123,8 @@ impl Searcher<'_> {
                 self.tally.illegal += illegal;
                 let known = self.found.len();
                 self.try_all(neighbours);
-                let best = self.found[known..]
-                    .iter()
-                    .min_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
+                let best =
+                    self.found[known..].iter().min_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
                 let Some((next, candidate)) =
                     best.filter(|(_, candidate)| candidate.cycles < cycles * (1.0 - LEAST_GAIN))
                 else {
@@ -147,19 +138,17 @@ impl Searcher<'_> {
     fn try_all(&mut self, mut drafts: Vec<Draft>) {
         drafts.retain(|draft| self.seen.insert(draft.signature(self.of)));
         let is_racy = |draft: &Draft| {
-            !self.interrupted.load(Relaxed)
-                && !check::quick_races(&draft.kernel(self.kernel).trace()).is_empty()
+            !self.interrupted.load(Relaxed) && !check::quick_races(&draft.kernel(self.kernel).trace()).is_empty()
         };
-        let (racy, mut drafts): (Vec<Draft>, Vec<Draft>) =
-            drafts.into_par_iter().partition(is_racy);
+        let (racy, mut drafts): (Vec<Draft>, Vec<Draft>) = drafts.into_par_iter().partition(is_racy);
         self.tally.racy += racy.len();
         let spent = self.tally.predicted + self.tally.failed;
         self.is_cut_short |= spent + drafts.len() > self.budget;
         drafts.truncate(self.budget.saturating_sub(spent));
         let done = AtomicUsize::new(spent);
         let compile = |draft: &Draft| {
-            let candidate = (!self.interrupted.load(Relaxed))
-                .then(|| predict(draft, draft.kernel(self.kernel), self.of))?;
+            let candidate =
+                (!self.interrupted.load(Relaxed)).then(|| predict(draft, draft.kernel(self.kernel), self.of))?;
             (self.progress)(done.fetch_add(1, Relaxed) + 1);
             Some(candidate)
         };
@@ -177,22 +166,12 @@ impl Searcher<'_> {
     }
 
     /// Runs the fastest schedules against the input kernel until one passes.
-    fn best_that_checks(
-        &mut self,
-        original: &Trace,
-        launch: Option<&Launch>,
-    ) -> Result<Candidate, String> {
-        let weighed = |candidate: &Candidate| {
-            candidate.cycles * (1.0 + LEAST_GAIN * candidate.recipe.len() as f64)
-        };
-        self.found
-            .sort_by(|(_, one), (_, other)| weighed(one).total_cmp(&weighed(other)));
+    fn best_that_checks(&mut self, original: &Trace, launch: Option<&Launch>) -> Result<Candidate, String> {
+        let weighed = |candidate: &Candidate| candidate.cycles * (1.0 + LEAST_GAIN * candidate.recipe.len() as f64);
+        self.found.sort_by(|(_, one), (_, other)| weighed(one).total_cmp(&weighed(other)));
         for (_, candidate) in &self.found {
             let mut trace = candidate.kernel.trace();
-            trace.steps[0] = Step {
-                pass: Pass::Pingpong,
-                ..trace.steps[0].clone()
-            };
+            trace.steps[0] = Step { pass: Pass::Pingpong, ..trace.steps[0].clone() };
             trace.steps.insert(0, original.steps[0].clone());
             let report = check::check(&trace, launch, &Monitor::default());
             match report.verdict() {
@@ -211,12 +190,7 @@ fn predict(draft: &Draft, kernel: Kernel, of: OpId) -> Result<Candidate> {
     let trace = kernel.trace();
     let module = trace.finished().map_err(|error| anyhow!("{error}"))?;
     let artifact = codegen::compile(module, &kernel.options).map_err(|error| anyhow!("{error}"))?;
-    let prediction = Timeline::predict(
-        &artifact.object,
-        kernel.options.num_warps,
-        artifact.lds_bytes,
-    )?
-    .prediction;
+    let prediction = Timeline::predict(&artifact.object, kernel.options.num_warps, artifact.lds_bytes)?.prediction;
     Ok(Candidate {
         recipe: draft.recipe.clone(),
         outline: clusters::outline(module, of),

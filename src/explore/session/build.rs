@@ -74,10 +74,7 @@ impl Check {
             ops: finding.ops().collect(),
             module: trace.last_module().clone(),
         };
-        Check {
-            faults: report.findings.iter().map(fault).collect(),
-            report,
-        }
+        Check { faults: report.findings.iter().map(fault).collect(), report }
     }
 }
 
@@ -108,19 +105,12 @@ impl Code {
         let Code::Ours(artifact, module) = self else {
             return None;
         };
-        Some((
-            artifact
-                .op_of(instruction)
-                .filter(|&op| module.is_live(op))?,
-            module,
-        ))
+        Some((artifact.op_of(instruction).filter(|&op| module.is_live(op))?, module))
     }
 
     /// Triton's line table holds the Python line itself.
     pub fn python_line(&self, instruction: &Instruction) -> Option<u32> {
-        instruction
-            .line
-            .filter(|&line| line > 0 && self.artifact().is_none())
+        instruction.line.filter(|&line| line > 0 && self.artifact().is_none())
     }
 }
 
@@ -129,9 +119,9 @@ impl Source {
     fn trace(&self, options: &Options) -> anyhow::Result<Arc<Trace>> {
         match self {
             Source::Trace(trace) => Ok(trace.clone()),
-            Source::Step(module, done) if *done >= Pass::PropagateLayouts => Ok(Arc::new(
-                Trace::run(module.clone(), Pass::Pingpong.max(*done), options),
-            )),
+            Source::Step(module, done) if *done >= Pass::PropagateLayouts => {
+                Ok(Arc::new(Trace::run(module.clone(), Pass::Pingpong.max(*done), options)))
+            }
             Source::Step(..) => anyhow::bail!(
                 "This step cannot be lowered, since its layouts are not settled yet. Go on to a later one."
             ),
@@ -143,10 +133,8 @@ impl Source {
         if let Source::Triton(path) = self {
             let object = CodeObject::read(&read_bytes(path)?)?;
             let stated = Metadata::beside(path)?.shared;
-            let lds_bytes = anyhow::Context::context(
-                stated,
-                "Triton's LDS size is in the kernel's .json, which is missing",
-            )?;
+            let lds_bytes =
+                anyhow::Context::context(stated, "Triton's LDS size is in the kernel's .json, which is missing")?;
             return Ok(Code::Tritons { object, lds_bytes });
         }
         let module = self.trace(options)?.finished()?.clone();
@@ -172,20 +160,13 @@ impl Build {
         Build::new(Source::Trace(trace.clone()), &trace.options, workers)
     }
 
-    pub(super) fn of_step(
-        module: Arc<Module>,
-        done: Pass,
-        options: &Options,
-        workers: &Workers,
-    ) -> Build {
+    pub(super) fn of_step(module: Arc<Module>, done: Pass, options: &Options, workers: &Workers) -> Build {
         Build::new(Source::Step(module, done), options, workers)
     }
 
     pub(super) fn of_triton(kernel: &Kernel, workers: &Workers) -> Option<Build> {
         let path = kernel.triton_hsaco.clone()?;
-        let recorded = Metadata::beside(&path)
-            .map(|metadata| metadata.settings)
-            .unwrap_or_default();
+        let recorded = Metadata::beside(&path).map(|metadata| metadata.settings).unwrap_or_default();
         let options = Options {
             arch: recorded.arch.unwrap_or(kernel.options.arch),
             num_warps: recorded.num_warps.unwrap_or(kernel.options.num_warps),
@@ -222,9 +203,7 @@ impl Build {
                 Ok(Check::new(
                     Report {
                         findings: check::quick_races(&trace),
-                        ..Report::unchecked(
-                            "only its synchronisation was followed, and it was not run",
-                        )
+                        ..Report::unchecked("only its synchronisation was followed, and it was not run")
                     },
                     &trace,
                 ))
@@ -234,11 +213,9 @@ impl Build {
         match (full.progress(), races.value()) {
             (Progress::Done(check), _) if !check.faults.is_empty() => Verdict::Found(&check.faults),
             (_, Some(quick)) if !quick.faults.is_empty() => Verdict::Found(&quick.faults),
-            (Progress::Done(check), _) => check
-                .report
-                .not_checked
-                .first()
-                .map_or(Verdict::None, |reason| Verdict::NotChecked(reason)),
+            (Progress::Done(check), _) => {
+                check.report.not_checked.first().map_or(Verdict::None, |reason| Verdict::NotChecked(reason))
+            }
             (Progress::Running, _) => Verdict::Checking,
             (Progress::Failed(reason), _) => Verdict::NotChecked(reason),
         }
@@ -271,7 +248,6 @@ impl Build {
     }
 
     pub(super) fn is_running(&self) -> bool {
-        self.code.get().is_some_and(Job::is_running)
-            || self.races.get().is_some_and(Job::is_running)
+        self.code.get().is_some_and(Job::is_running) || self.races.get().is_some_and(Job::is_running)
     }
 }

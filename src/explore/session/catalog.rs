@@ -49,18 +49,9 @@ impl Catalog {
         let entry = |sample: samples::Sample| {
             let flags = flags.clone();
             let opener: Opener = Arc::new(move || sample.kernel(&flags).map(Input::Kernel));
-            Entry {
-                name: sample.name.into(),
-                about: sample.summary.into(),
-                reopener: opener.clone(),
-                opener,
-            }
+            Entry { name: sample.name.into(), about: sample.summary.into(), reopener: opener.clone(), opener }
         };
-        Catalog::start(
-            "Samples",
-            samples::all().into_iter().map(entry).collect(),
-            workers,
-        )
+        Catalog::start("Samples", samples::all().into_iter().map(entry).collect(), workers)
     }
 
     fn start(title: &'static str, entries: Vec<Entry>, workers: &Workers) -> Catalog {
@@ -69,21 +60,13 @@ impl Catalog {
         let filled = summaries.clone();
         let job = workers.cataloguer.start(move |monitor| {
             // A bridge hands the entries out in order, so the top of the list fills first.
-            let wanted = openers
-                .iter()
-                .zip(&*filled)
-                .take_while(|_| !is_cancelled(monitor));
-            wanted.par_bridge().for_each(|(opener, slot)| {
-                drop(slot.set(summarise(opener).map_err(|error| format!("{error:#}"))))
-            });
+            let wanted = openers.iter().zip(&*filled).take_while(|_| !is_cancelled(monitor));
+            wanted
+                .par_bridge()
+                .for_each(|(opener, slot)| drop(slot.set(summarise(opener).map_err(|error| format!("{error:#}")))));
             Ok(())
         });
-        Catalog {
-            title,
-            entries,
-            summaries,
-            _job: job,
-        }
+        Catalog { title, entries, summaries, _job: job }
     }
 
     /// `None` until it has been worked out.
@@ -99,9 +82,7 @@ fn reopener(lister: Opener, entry: &input::Entry) -> Opener {
         Input::Choice(entries) => {
             let namesakes = entries.iter().filter(|entry| entry.name == name);
             let likest = namesakes.min_by_key(|entry| entry.place != place);
-            likest
-                .with_context(|| format!("the input no longer holds {name}"))?
-                .open()
+            likest.with_context(|| format!("the input no longer holds {name}"))?.open()
         }
         only => Ok(only),
     })
@@ -115,12 +96,7 @@ fn summarise(opener: &Opener) -> Result<Summary> {
         input = first.open()?;
     }
     let kernel = Recipe::of(input)?.kernel;
-    let trace = Trace::run_through(
-        kernel.module.clone(),
-        kernel.done,
-        Pass::Pingpong,
-        &kernel.options,
-    );
+    let trace = Trace::run_through(kernel.module.clone(), kernel.done, Pass::Pingpong, &kernel.options);
     Ok(Summary {
         tile: tile(&kernel.module).unwrap_or("no dot".into()),
         schedule: schedule_name(&trace),

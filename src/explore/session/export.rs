@@ -32,22 +32,13 @@ fn wrote(paths: &[PathBuf]) -> String {
         .filter_map(|path| path.extension())
         .map(|ending| format!(", .{}", ending.display()))
         .join("");
-    format!(
-        "Wrote {}{others}",
-        paths
-            .first()
-            .map_or(Path::new(""), PathBuf::as_path)
-            .display()
-    )
+    format!("Wrote {}{others}", paths.first().map_or(Path::new(""), PathBuf::as_path).display())
 }
 
 impl Session {
     /// A function's name can hold anything, a path's separators included.
     fn file_name(&self, ending: &str) -> String {
-        let stem = self
-            .kernel()
-            .name
-            .replace(|letter: char| !letter.is_alphanumeric(), "_");
+        let stem = self.kernel().name.replace(|letter: char| !letter.is_alphanumeric(), "_");
         format!("{stem}.{ending}")
     }
 
@@ -58,11 +49,7 @@ impl Session {
     /// Writes the schedule as a final `.ttgir`, beside the options that open it as it is here.
     pub fn save(&mut self, folder: &Path) -> Result<String> {
         let (trace, kernel) = (&self.current.trace, self.kernel());
-        if trace
-            .failure
-            .as_ref()
-            .is_some_and(|(pass, _)| *pass <= Pass::CACHED)
-        {
+        if trace.failure.as_ref().is_some_and(|(pass, _)| *pass <= Pass::CACHED) {
             trace.finished()?;
         }
         let options = &kernel.options;
@@ -78,31 +65,17 @@ impl Session {
             "rules": options.rules,
         });
         let texts = [
-            (
-                "schedule.ttgir",
-                ttgir_text(trace.module_after(Pass::CACHED), kernel.spelling)?,
-            ),
+            ("schedule.ttgir", ttgir_text(trace.module_after(Pass::CACHED), kernel.spelling)?),
             ("schedule.json", format!("{metadata:#}\n")),
         ];
-        let paths = write_all(
-            folder,
-            &texts.map(|(ending, text)| (self.file_name(ending), text.into_bytes())),
-        )?;
-        self.saved = self
-            .current
-            .recipe
-            .edits
-            .as_ref()
-            .map(|edits| edits.module.clone());
+        let paths = write_all(folder, &texts.map(|(ending, text)| (self.file_name(ending), text.into_bytes())))?;
+        self.saved = self.current.recipe.edits.as_ref().map(|edits| edits.module.clone());
         Ok(wrote(&paths))
     }
 
     pub fn export_binary(&self, folder: PathBuf) -> Job<String> {
-        let (code, trace, spelling) = (
-            self.current.build().code().promise(),
-            self.current.trace.clone(),
-            self.kernel().spelling,
-        );
+        let (code, trace, spelling) =
+            (self.current.build().code().promise(), self.current.trace.clone(), self.kernel().spelling);
         self.workers.compiler.start(move |_| {
             let code = outcome(&code)?;
             let mut paths = code
@@ -111,11 +84,7 @@ impl Session {
                 .transpose()?
                 .unwrap_or_default();
             paths.sort_by_key(|path| path.extension().is_none_or(|ending| ending != "hsaco"));
-            let warning = if quick_races(&trace).is_empty() {
-                ""
-            } else {
-                ". Warning: this kernel has a race"
-            };
+            let warning = if quick_races(&trace).is_empty() { "" } else { ". Warning: this kernel has a race" };
             Ok(wrote(&paths) + warning)
         })
     }
@@ -123,14 +92,11 @@ impl Session {
     /// In a comparison, the launcher runs both variants in turn. A kernel with a finding is refused.
     pub fn export_launcher(&self, folder: PathBuf) -> Job<String> {
         let shown = std::iter::once(&self.current).chain(&self.baseline);
-        let traces = shown
-            .map(|variant| (variant.trace.clone(), variant.recipe.kernel.spelling))
-            .collect_vec();
+        let traces = shown.map(|variant| (variant.trace.clone(), variant.recipe.kernel.spelling)).collect_vec();
         self.workers.checker.start(move |monitor| {
             let prepare = |(trace, spelling): &(Arc<Trace>, Version)| {
                 let problem = Problem::solve(trace, None, monitor)?;
-                let variant =
-                    export::Variant::compile(trace, *spelling, Some(&problem.launch), monitor)?;
+                let variant = export::Variant::compile(trace, *spelling, Some(&problem.launch), monitor)?;
                 match variant.report.findings.first() {
                     Some(finding) => {
                         bail!("`wavepong export` needs --allow-races for this kernel: {finding}")
@@ -141,29 +107,19 @@ impl Session {
             let variants: Vec<_> = traces.iter().map(prepare).try_collect()?;
             let folder = folder.join("launcher");
             export::write_folder(&folder, &variants)?;
-            let unchecked = variants
-                .iter()
-                .flat_map(|(variant, _)| &variant.report.not_checked);
+            let unchecked = variants.iter().flat_map(|(variant, _)| &variant.report.not_checked);
             Ok(format!(
                 "Wrote {}{}",
                 folder.display(),
-                unchecked
-                    .map(|reason| format!(". Not checked: {reason}"))
-                    .join("")
+                unchecked.map(|reason| format!(". Not checked: {reason}")).join("")
             ))
         })
     }
 
     pub fn export_trace(&self, folder: PathBuf) -> Job<String> {
-        let (timeline, name) = (
-            self.here().build().timeline().promise(),
-            self.file_name("trace.json"),
-        );
-        self.workers.compiler.start(move |_| {
-            Ok(wrote(&write_all(
-                &folder,
-                &[(name, outcome(&timeline)?.chrome_trace().into_bytes())],
-            )?))
-        })
+        let (timeline, name) = (self.here().build().timeline().promise(), self.file_name("trace.json"));
+        self.workers
+            .compiler
+            .start(move |_| Ok(wrote(&write_all(&folder, &[(name, outcome(&timeline)?.chrome_trace().into_bytes())])?)))
     }
 }

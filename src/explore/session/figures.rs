@@ -85,20 +85,11 @@ impl fmt::Display for Reading {
 /// The shape and type of the main loop's first dot, such as "256×128×64 f16".
 pub fn tile(module: &Module) -> Option<String> {
     let ops = main_loop(module).map_or_else(|| module.walk(), |of| module.walk_inside(of));
-    let dots: Vec<_> = ops
-        .into_iter()
-        .filter(|&op| module[op].kind.is_dot())
-        .collect();
+    let dots: Vec<_> = ops.into_iter().filter(|&op| module[op].kind.is_dot()).collect();
     let first = *dots.first()?;
     // In a scheduled file, each slice adds to the result of the one before.
-    let slices = 1 + dots
-        .windows(2)
-        .take_while(|pair| module[pair[1]].operands[2] == module[pair[0]].result())
-        .count();
-    let scalar = match (
-        &module[first].kind,
-        module.ty(module[first].operands[0]).scalar()?,
-    ) {
+    let slices = 1 + dots.windows(2).take_while(|pair| module[pair[1]].operands[2] == module[pair[0]].result()).count();
+    let scalar = match (&module[first].kind, module.ty(module[first].operands[0]).scalar()?) {
         (OpKind::DotScaled { a_format, .. }, _) => a_format.to_string(),
         (_, scalar) if scalar.is_fp8() => "fp8".into(),
         (_, scalar) => scalar.to_string(),
@@ -154,70 +145,40 @@ impl Figure {
     }
 
     fn work_out(self, variant: &Variant, build: &Build) -> Reading {
-        let predicted = |read: fn(&Prediction) -> Reading| {
-            Reading::of_job(build.timeline(), |timeline| read(&timeline.prediction))
-        };
+        let predicted =
+            |read: fn(&Prediction) -> Reading| Reading::of_job(build.timeline(), |timeline| read(&timeline.prediction));
         match self {
-            Figure::Tile => {
-                tile(&variant.recipe.kernel.module).map_or(Reading::Missing, Reading::Text)
-            }
+            Figure::Tile => tile(&variant.recipe.kernel.module).map_or(Reading::Missing, Reading::Text),
             Figure::Schedule if variant.recipe.edits.is_some() => Reading::Text("by hand".into()),
-            Figure::Schedule => {
-                Reading::Text(schedule_name(&variant.trace).unwrap_or("none".into()))
-            }
+            Figure::Schedule => Reading::Text(schedule_name(&variant.trace).unwrap_or("none".into())),
             Figure::Findings => match build.verdict() {
                 Verdict::Checking => Reading::Pending,
                 Verdict::Found(faults) => Reading::count(faults.len()),
                 Verdict::None => Reading::count(0),
                 Verdict::NotChecked(_) => Reading::Missing,
             },
-            Figure::Cycles => {
-                predicted(|prediction| Reading::Number(prediction.cycles_per_iteration, ""))
+            Figure::Cycles => predicted(|prediction| Reading::Number(prediction.cycles_per_iteration, "")),
+            Figure::UnitCycles => {
+                predicted(|prediction| Reading::Number(prediction.cycles_per_workgroup_iteration(), ""))
             }
-            Figure::UnitCycles => predicted(|prediction| {
-                Reading::Number(prediction.cycles_per_workgroup_iteration(), "")
-            }),
-            Figure::MatrixUse => {
-                predicted(|prediction| Reading::Number(100.0 * prediction.matrix_use, "%"))
-            }
-            Figure::Bottleneck => {
-                predicted(|prediction| Reading::Text(prediction.bottleneck.to_string()))
-            }
-            _ if self.is_of_machine_code() => {
-                Reading::of_job(build.code(), |code| self.of_code(code, build))
-            }
-            _ => self
-                .of_loop(variant.trace.last_module(), build)
-                .unwrap_or(Reading::Missing),
+            Figure::MatrixUse => predicted(|prediction| Reading::Number(100.0 * prediction.matrix_use, "%")),
+            Figure::Bottleneck => predicted(|prediction| Reading::Text(prediction.bottleneck.to_string())),
+            _ if self.is_of_machine_code() => Reading::of_job(build.code(), |code| self.of_code(code, build)),
+            _ => self.of_loop(variant.trace.last_module(), build).unwrap_or(Reading::Missing),
         }
     }
 
     fn of_loop(self, module: &Module, build: &Build) -> Option<Reading> {
         let of = main_loop(module)?;
         let clusters = |is_counted: fn(&Cluster) -> bool| {
-            Some(
-                of_loop(module, of)?
-                    .clusters
-                    .iter()
-                    .filter(|cluster| is_counted(cluster))
-                    .count(),
-            )
+            Some(of_loop(module, of)?.clusters.iter().filter(|cluster| is_counted(cluster)).count())
         };
-        let in_loop =
-            |(op, _): &(_, AccessFigures)| module.ancestors(*op).any(|around| around == of);
-        let accesses = || {
-            accesses(module, build.options().arch)
-                .into_iter()
-                .filter(in_loop)
-        };
+        let in_loop = |(op, _): &(_, AccessFigures)| module.ancestors(*op).any(|around| around == of);
+        let accesses = || accesses(module, build.options().arch).into_iter().filter(in_loop);
         let count = match self {
-            Figure::DotClusters => {
-                clusters(|cluster| matches!(cluster.kind, ClusterKind::Dot | ClusterKind::Mixed))?
-            }
+            Figure::DotClusters => clusters(|cluster| matches!(cluster.kind, ClusterKind::Dot | ClusterKind::Mixed))?,
             Figure::Barriers => clusters(|cluster| cluster.end != Boundary::Open)?,
-            Figure::BareBarriers => {
-                clusters(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. }))?
-            }
+            Figure::BareBarriers => clusters(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. }))?,
             Figure::Conflicts => {
                 return Some(Reading::Number(
                     accesses().map(|(_, access)| access.conflict_degree).max()? as f64,
@@ -228,22 +189,14 @@ impl Figure {
                 .filter(|(op, _)| module.lds_written(*op).is_none())
                 .map(|(_, access)| access.instructions)
                 .sum(),
-            _ => registers::along(module, &module.for_loop(of)?)
-                .iter()
-                .map(|pressure| pressure.total())
-                .max()?,
+            _ => registers::along(module, &module.for_loop(of)?).iter().map(|pressure| pressure.total()).max()?,
         };
         Some(Reading::count(count))
     }
 
     fn of_code(self, code: &Code, build: &Build) -> Reading {
         let (object, options) = (code.object(), build.options());
-        let in_loop = || {
-            object
-                .main_loop()
-                .into_iter()
-                .map(|index| &object.instructions[index])
-        };
+        let in_loop = || object.main_loop().into_iter().map(|index| &object.instructions[index]);
         let vgprs = object.metadata.vgprs as usize;
         match self {
             Figure::Lds => Reading::Number(code.lds_bytes() as f64 / 1024.0, "K"),
@@ -256,13 +209,9 @@ impl Figure {
             }
             Figure::MatrixInstruction => in_loop()
                 .find(|found| found.is_matrix())
-                .map_or(Reading::Missing, |found| {
-                    Reading::Text(found.mnemonic().into())
-                }),
+                .map_or(Reading::Missing, |found| Reading::Text(found.mnemonic().into())),
             _ => Reading::count(
-                in_loop()
-                    .filter(|found| found.is_matrix() == (self == Figure::MatrixInstructions))
-                    .count(),
+                in_loop().filter(|found| found.is_matrix() == (self == Figure::MatrixInstructions)).count(),
             ),
         }
     }

@@ -7,11 +7,7 @@ use crate::ir::{Module, OpId, OpKind};
 /// The op itself, else one made from it, else the one that it was made from.
 /// Between modules that share no history, it is the op of the same name at the same place.
 pub fn follow(op: OpId, from: &Module, to: &Module) -> Option<OpId> {
-    if Arc::ptr_eq(&from.source, &to.source) {
-        by_lineage(op, from, to)
-    } else {
-        by_place(op, from, to)
-    }
+    if Arc::ptr_eq(&from.source, &to.source) { by_lineage(op, from, to) } else { by_place(op, from, to) }
 }
 
 /// An edit can give a barrier a fence, which changes its name.
@@ -24,8 +20,7 @@ fn by_lineage(op: OpId, from: &Module, to: &Module) -> Option<OpId> {
     // Two variants of a kernel give the same ids to the different ops that their passes add.
     let is_same = |id: OpId| {
         to[id].span == from[id].span
-            && (to[id].kind.name() == from[id].kind.name()
-                || is_barrier(to, id) && is_barrier(from, id))
+            && (to[id].kind.name() == from[id].kind.name() || is_barrier(to, id) && is_barrier(from, id))
     };
     if to.is_live(op) && is_same(op) {
         return Some(op);

@@ -66,13 +66,7 @@ impl Workers {
     }
 
     pub fn are_busy(&self) -> bool {
-        let all = [
-            &self.compiler,
-            &self.checker,
-            &self.searcher,
-            &self.sweeper,
-            &self.cataloguer,
-        ];
+        let all = [&self.compiler, &self.checker, &self.searcher, &self.sweeper, &self.cataloguer];
         all.iter().any(|worker| worker.unfinished.load(SeqCst) > 0)
     }
 }
@@ -81,29 +75,16 @@ impl Worker {
     fn new(wake: &Wake) -> Worker {
         let (queue, tasks) = channel::<Task>();
         // Without the thread the queue is closed, which `start` reports.
-        let _ = thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn(move || tasks.into_iter().for_each(|task| task()));
-        Worker {
-            queue,
-            unfinished: Arc::default(),
-            wake: wake.clone(),
-        }
+        let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || tasks.into_iter().for_each(|task| task()));
+        Worker { queue, unfinished: Arc::default(), wake: wake.clone() }
     }
 
     pub fn start<T: Send + Sync + 'static>(
         &self,
         work: impl FnOnce(&Arc<Monitor>) -> anyhow::Result<T> + Send + 'static,
     ) -> Job<T> {
-        let job = Job {
-            promise: Promise::default(),
-            monitor: Arc::default(),
-        };
-        let (promise, wanted, wake) = (
-            job.promise(),
-            Arc::downgrade(&job.monitor),
-            self.wake.clone(),
-        );
+        let job = Job { promise: Promise::default(), monitor: Arc::default() };
+        let (promise, wanted, wake) = (job.promise(), Arc::downgrade(&job.monitor), self.wake.clone());
         let unfinished = self.unfinished.clone();
         let task = move || {
             let result = match wanted.upgrade() {
@@ -150,10 +131,7 @@ pub fn outcome<T>(promise: &Promise<T>) -> anyhow::Result<Arc<T>> {
 impl<T> Job<T> {
     /// A job that cannot even start.
     pub fn failed(reason: impl Into<String>) -> Job<T> {
-        Job {
-            promise: Arc::new(Err(reason.into()).into()),
-            monitor: Arc::default(),
-        }
+        Job { promise: Arc::new(Err(reason.into()).into()), monitor: Arc::default() }
     }
 
     pub fn progress(&self) -> Progress<'_, T> {
@@ -218,10 +196,7 @@ mod tests {
         let worker = worker();
         let broken = worker.start::<()>(|_| panic!("lost"));
         let next = worker.start(|_| Ok(1));
-        assert_eq!(
-            outcome(&broken.promise()).unwrap_err().to_string(),
-            "internal error: lost"
-        );
+        assert_eq!(outcome(&broken.promise()).unwrap_err().to_string(), "internal error: lost");
         assert_eq!(*outcome(&next.promise()).unwrap(), 1);
     }
 }

@@ -84,11 +84,7 @@ impl Session {
         };
         let module = session.here().step().module.clone();
         let inside = main_loop(&module).map_or_else(|| module.walk(), |of| module.walk_inside(of));
-        if let Some(&op) = inside
-            .iter()
-            .find(|&&op| module[op].kind.is_dot())
-            .or(inside.first())
-        {
+        if let Some(&op) = inside.iter().find(|&&op| module[op].kind.is_dot()).or(inside.first()) {
             session.select(op);
         }
         session
@@ -115,10 +111,7 @@ impl Session {
     }
 
     pub fn here(&self) -> Place<'_> {
-        Place {
-            variant: &self.current,
-            index: self.stop,
-        }
+        Place { variant: &self.current, index: self.stop }
     }
 
     /// The same step of the variant that is compared with.
@@ -146,10 +139,7 @@ impl Session {
 
     fn follow_anchor(&mut self) {
         let module = &self.here().step().module;
-        let followed = self
-            .anchor
-            .as_ref()
-            .and_then(|(op, from)| follow(*op, from, module));
+        let followed = self.anchor.as_ref().and_then(|(op, from)| follow(*op, from, module));
         self.selected = followed.or_else(|| main_loop(module));
     }
 
@@ -160,9 +150,7 @@ impl Session {
 
     pub fn select_next_loop(&mut self) {
         let loops = self.here().step().module.for_loops();
-        let present = loops
-            .iter()
-            .position(|of| Some(of.op) == self.loop_in_focus());
+        let present = loops.iter().position(|of| Some(of.op) == self.loop_in_focus());
         if let Some(next) = present.map(|index| &loops[(index + 1) % loops.len()]) {
             self.select(next.op);
         }
@@ -170,41 +158,21 @@ impl Session {
 
     pub fn change(&mut self, changes: &[Change]) -> Result<()> {
         let kernel = changed(self.kernel(), changes)?;
-        self.take(Recipe {
-            kernel,
-            ..self.opened.clone()
-        });
+        self.take(Recipe { kernel, ..self.opened.clone() });
         Ok(())
     }
 
     /// Edits the loop in focus.
     pub fn edit(&mut self, edit: Edit) -> Result<()> {
         self.go_to(self.current.schedule_stop());
-        let (module, of) = (
-            &self.here().step().module,
-            self.loop_in_focus().context("there is no loop to edit")?,
-        );
-        let edited = edit::apply(module, of, edit, &self.kernel().options)
-            .map_err(|refusal| anyhow!("{refusal}"))?;
+        let (module, of) = (&self.here().step().module, self.loop_in_focus().context("there is no loop to edit")?);
+        let edited = edit::apply(module, of, edit, &self.kernel().options).map_err(|refusal| anyhow!("{refusal}"))?;
         let (note, recipe) = (edit.describe(module, of), self.current.recipe.clone());
-        let unedited = || {
-            Figure::Cycles
-                .read(&self.current, self.current.build())
-                .number()
-        };
-        let (earlier, cycles_before) = recipe.edits.map_or_else(
-            || (Vec::new(), unedited()),
-            |edits| (edits.notes, edits.cycles_before),
-        );
-        let edits = Edits {
-            module: Arc::new(edited),
-            notes: [earlier, vec![note]].concat(),
-            cycles_before,
-        };
-        self.take(Recipe {
-            edits: Some(edits),
-            ..recipe
-        });
+        let unedited = || Figure::Cycles.read(&self.current, self.current.build()).number();
+        let (earlier, cycles_before) =
+            recipe.edits.map_or_else(|| (Vec::new(), unedited()), |edits| (edits.notes, edits.cycles_before));
+        let edits = Edits { module: Arc::new(edited), notes: [earlier, vec![note]].concat(), cycles_before };
+        self.take(Recipe { edits: Some(edits), ..recipe });
         Ok(())
     }
 
@@ -266,17 +234,12 @@ impl Session {
     /// The change that turns off the pass of this step, if it can be turned off and is on.
     pub fn without_this_pass(&self) -> Option<Change> {
         let (setting, off) = match self.here().step().pass {
-            Pass::AssignLatencies | Pass::ScheduleLoops | Pass::Pipeline => {
-                (Setting::NumStages, "1")
-            }
+            Pass::AssignLatencies | Pass::ScheduleLoops | Pass::Pipeline => (Setting::NumStages, "1"),
             Pass::Transpose => (Setting::InThreadTranspose, "off"),
-            Pass::Pingpong if variant::schedule_of(&self.current.trace).is_some() => {
-                (Setting::Pingpong, "off")
-            }
+            Pass::Pingpong if variant::schedule_of(&self.current.trace).is_some() => (Setting::Pingpong, "off"),
             _ => return None,
         };
-        (setting.is_open(self.kernel()) && setting.value(self.kernel())? != off)
-            .then(|| (setting, off.into()))
+        (setting.is_open(self.kernel()) && setting.value(self.kernel())? != off).then(|| (setting, off.into()))
     }
 
     /// Compares with the input as it was read. If nothing has changed yet, it compares with the same kernel
@@ -316,10 +279,7 @@ impl Session {
         let opened = Recipe::of(input)?;
         let mut changes = differences(self.opened(), self.kernel());
         changes.retain(|(setting, _)| setting.is_open(&opened.kernel));
-        let recipe = Recipe {
-            kernel: changed(&opened.kernel, &changes)?,
-            ..opened.clone()
-        };
+        let recipe = Recipe { kernel: changed(&opened.kernel, &changes)?, ..opened.clone() };
         self.opened = opened;
         self.take(recipe);
         Ok(())

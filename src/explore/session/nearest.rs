@@ -49,96 +49,44 @@ type Obstacles = Vec<String>;
 
 pub fn nearest(kernel: &Kernel, monitor: &Arc<Monitor>) -> Nearest {
     // The obstacles that no trial so far has moved.
-    let mut lasting = trial(kernel, Vec::new())
-        .and_then(Result::err)
-        .unwrap_or_default();
+    let mut lasting = trial(kernel, Vec::new()).and_then(Result::err).unwrap_or_default();
     let mut search = |candidates: Vec<Vec<Change>>, most: usize| {
-        let wanted = candidates
-            .into_iter()
-            .take(MOST_TRIALS)
-            .take_while(|_| !is_cancelled(monitor));
+        let wanted = candidates.into_iter().take(MOST_TRIALS).take_while(|_| !is_cancelled(monitor));
         let trials = wanted.filter_map(|changes| trial(kernel, changes));
-        let passing = trials.filter_map(|tried| {
-            tried
-                .map_err(|failed| lasting.retain(|text| failed.contains(text)))
-                .ok()
-        });
-        let settings = |found: &Suggestion| {
-            found
-                .changes
-                .iter()
-                .map(|(setting, _)| *setting)
-                .collect_vec()
-        };
-        (
-            passing.unique_by(settings).take(most).collect_vec(),
-            lasting.is_empty(),
-        )
+        let passing =
+            trials.filter_map(|tried| tried.map_err(|failed| lasting.retain(|text| failed.contains(text))).ok());
+        let settings = |found: &Suggestion| found.changes.iter().map(|(setting, _)| *setting).collect_vec();
+        (passing.unique_by(settings).take(most).collect_vec(), lasting.is_empty())
     };
     let singles = single_changes(kernel);
-    let (mut passing, has_hope) = search(
-        singles
-            .iter()
-            .map(|(_, change)| vec![change.clone()])
-            .collect(),
-        MOST_SUGGESTIONS,
-    );
+    let (mut passing, has_hope) =
+        search(singles.iter().map(|(_, change)| vec![change.clone()]).collect(), MOST_SUGGESTIONS);
     if passing.is_empty() && has_hope {
-        let pairs = singles
-            .iter()
-            .array_combinations()
-            .filter(|[(_, one), (_, other)]| one.0 != other.0);
+        let pairs = singles.iter().array_combinations().filter(|[(_, one), (_, other)]| one.0 != other.0);
         let pairs = pairs.sorted_by_key(|[(near, _), (far, _)]| near + far);
-        (passing, _) = search(
-            pairs
-                .map(|pair| pair.map(|(_, change)| change.clone()).into())
-                .collect(),
-            1,
-        );
+        (passing, _) = search(pairs.map(|pair| pair.map(|(_, change)| change.clone()).into()).collect(), 1);
     }
-    let forcings =
-        forcing_order(kernel).map(|schedule| vec![(Setting::Pingpong, schedule.to_string())]);
-    Nearest {
-        passing,
-        forced: search(forcings.collect(), 1).0.pop(),
-    }
+    let forcings = forcing_order(kernel).map(|schedule| vec![(Setting::Pingpong, schedule.to_string())]);
+    Nearest { passing, forced: search(forcings.collect(), 1).0.pop() }
 }
 
 /// `None` if the kernel does not compile with these changes.
 fn trial(kernel: &Kernel, changes: Vec<Change>) -> Option<Result<Suggestion, Obstacles>> {
     let kernel = changed(kernel, &changes).ok()?;
-    let trace = Trace::run_through(
-        kernel.module.clone(),
-        kernel.done,
-        Pass::Pingpong,
-        &kernel.options,
-    );
+    let trace = Trace::run_through(kernel.module.clone(), kernel.done, Pass::Pingpong, &kernel.options);
     let verdict = pingpong::verdict(&trace)?;
     if verdict.outcome != Outcome::Applied {
-        return Some(Err(verdict
-            .failed()
-            .map(|condition| condition.text.clone())
-            .collect()));
+        return Some(Err(verdict.failed().map(|condition| condition.text.clone()).collect()));
     }
     // A schedule is of no use if the kernel then needs more LDS than the GPU has.
-    Trace::run(
-        trace.finished().ok()?.clone(),
-        Pass::Pingpong,
-        &kernel.options,
-    )
-    .finished()
-    .ok()?;
-    Some(Ok(Suggestion {
-        changes,
-        schedule: verdict.summary.clone(),
-    }))
+    Trace::run(trace.finished().ok()?.clone(), Pass::Pingpong, &kernel.options).finished().ok()?;
+    Some(Ok(Suggestion { changes, schedule: verdict.summary.clone() }))
 }
 
 /// Two warps of a SIMD come from one workgroup at 8 warps, which is what the offset schedules are for.
 fn forcing_order(kernel: &Kernel) -> impl Iterator<Item = Schedule> {
     let has_two_groups = kernel.options.num_warps >= 8;
-    Schedule::iter()
-        .sorted_by_key(move |&schedule| has_two_groups && schedule == Schedule::OneCluster)
+    Schedule::iter().sorted_by_key(move |&schedule| has_two_groups && schedule == Schedule::OneCluster)
 }
 
 /// Every other value of each setting with its distance from the present one, nearest first.
@@ -146,9 +94,7 @@ fn single_changes(kernel: &Kernel) -> Vec<(usize, Change)> {
     let mut changes = Vec::new();
     for setting in TRIED.into_iter().filter(|setting| setting.is_open(kernel)) {
         let choices = setting.choices();
-        let present = choices
-            .iter()
-            .position(|choice| Some(choice) == setting.value(kernel).as_ref());
+        let present = choices.iter().position(|choice| Some(choice) == setting.value(kernel).as_ref());
         for (index, value) in choices.into_iter().enumerate() {
             if Some(index) != present && (setting != Setting::Pingpong || value == "auto") {
                 changes.push((index.abs_diff(present.unwrap_or(0)), (setting, value)));

@@ -42,15 +42,8 @@ enum Identity {
 
 impl Page {
     pub fn of_text(text: &str) -> Page {
-        let row = |line: &str| Row {
-            op: None,
-            depth: 0,
-            text: line.replace('\t', "  "),
-            mark: Mark::Same,
-        };
-        Page {
-            rows: text.lines().map(row).collect(),
-        }
+        let row = |line: &str| Row { op: None, depth: 0, text: line.replace('\t', "  "), mark: Mark::Same };
+        Page { rows: text.lines().map(row).collect() }
     }
 
     pub fn of_module(module: &Module, before: Option<&Module>, spelling: Version) -> Page {
@@ -61,22 +54,14 @@ impl Page {
         let old = rows(before, spelling);
         // Dumps are parsed one by one, so only their text relates them.
         if !Arc::ptr_eq(&module.source, &before.source) {
-            let keys = |rows: &[Row]| {
-                rows.iter()
-                    .map(|row| without_names(&row.text))
-                    .collect::<Vec<_>>()
-            };
+            let keys = |rows: &[Row]| rows.iter().map(|row| without_names(&row.text)).collect::<Vec<_>>();
             return merge(&keys(&old), &old, &keys(&new), new);
         }
         let forebears = forebears(module, before);
         let new_keys = identities(&new, |op| forebears.get(&op).copied().unwrap_or(op));
         let mut page = merge(&identities(&old, |op| op), &old, &new_keys, new);
         for row in page.rows.iter_mut().filter(|row| row.mark == Mark::Same) {
-            if row.op.is_some_and(|op| {
-                forebears
-                    .get(&op)
-                    .is_some_and(|&old| differ(module, op, before, old))
-            }) {
+            if row.op.is_some_and(|op| forebears.get(&op).is_some_and(|&old| differ(module, op, before, old))) {
                 row.mark = Mark::Changed;
             }
         }
@@ -90,14 +75,7 @@ impl Page {
 
 fn rows(module: &Module, spelling: Version) -> Vec<Row> {
     let lines = ir::listing(module, spelling).into_iter();
-    lines
-        .map(|line| Row {
-            op: line.op,
-            depth: line.depth,
-            text: line.text,
-            mark: Mark::Same,
-        })
-        .collect()
+    lines.map(|line| Row { op: line.op, depth: line.depth, text: line.text, mark: Mark::Same }).collect()
 }
 
 /// For each op, the op of the step before that it is: itself, or one that it replaced with its like.
@@ -117,9 +95,7 @@ fn forebears(module: &Module, before: &Module) -> FxHashMap<OpId, OpId> {
 fn differ(module: &Module, op: OpId, before: &Module, old: OpId) -> bool {
     let types = |module: &Module, op: OpId| {
         let values = module[op].results.iter().chain(&module[op].operands);
-        values
-            .map(|&value| module.ty(value).clone())
-            .collect::<Vec<_>>()
+        values.map(|&value| module.ty(value).clone()).collect::<Vec<_>>()
     };
     module[op].kind != before[old].kind
         || module[op].attrs != before[old].attrs
@@ -129,10 +105,7 @@ fn differ(module: &Module, op: OpId, before: &Module, old: OpId) -> bool {
 fn identities(rows: &[Row], stands_for: impl Fn(OpId) -> OpId) -> Vec<Identity> {
     let mut lines: FxHashMap<OpId, usize> = FxHashMap::default();
     let identity = |row: &Row| match row.op {
-        Some(op) => Identity::Op(
-            stands_for(op),
-            *lines.entry(op).and_modify(|line| *line += 1).or_default(),
-        ),
+        Some(op) => Identity::Op(stands_for(op), *lines.entry(op).and_modify(|line| *line += 1).or_default()),
         None => Identity::Text(row.text.clone()),
     };
     rows.iter().map(identity).collect()
@@ -143,25 +116,16 @@ fn without_names(text: &str) -> String {
     let is_name = |letter: char| letter.is_alphanumeric() || "_#".contains(letter);
     let mut pieces = text.split('%');
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |line, piece| {
-        line + "%" + piece.trim_start_matches(is_name)
-    })
+    pieces.fold(first, |line, piece| line + "%" + piece.trim_start_matches(is_name))
 }
 
 /// Interleaves the removed rows with the new ones. A row that left one place and came to another moved.
 fn merge<K: Hash + Ord>(old_keys: &[K], old: &[Row], new_keys: &[K], new: Vec<Row>) -> Page {
     let hunks = capture_diff_slices(Algorithm::Patience, old_keys, new_keys);
     let changed = || hunks.iter().filter(|hunk| hunk.tag() != DiffTag::Equal);
-    let mut left =
-        itertools::Itertools::counts(changed().flat_map(|hunk| &old_keys[hunk.old_range()]));
-    let mut came =
-        itertools::Itertools::counts(changed().flat_map(|hunk| &new_keys[hunk.new_range()]));
-    let take = |count: Option<&mut usize>| {
-        count
-            .filter(|count| **count > 0)
-            .map(|count| *count -= 1)
-            .is_some()
-    };
+    let mut left = itertools::Itertools::counts(changed().flat_map(|hunk| &old_keys[hunk.old_range()]));
+    let mut came = itertools::Itertools::counts(changed().flat_map(|hunk| &new_keys[hunk.new_range()]));
+    let take = |count: Option<&mut usize>| count.filter(|count| **count > 0).map(|count| *count -= 1).is_some();
     let mut new = new.into_iter();
     let mut rows = Vec::new();
     for hunk in &hunks {
@@ -169,20 +133,10 @@ fn merge<K: Hash + Ord>(old_keys: &[K], old: &[Row], new_keys: &[K], new: Vec<Ro
             rows.extend(new.by_ref().take(hunk.new_range().len()));
             continue;
         }
-        let gone = hunk
-            .old_range()
-            .filter(|&index| !take(came.get_mut(&old_keys[index])));
-        rows.extend(gone.map(|index| Row {
-            op: None,
-            mark: Mark::Removed,
-            ..old[index].clone()
-        }));
+        let gone = hunk.old_range().filter(|&index| !take(came.get_mut(&old_keys[index])));
+        rows.extend(gone.map(|index| Row { op: None, mark: Mark::Removed, ..old[index].clone() }));
         for (key, row) in new_keys[hunk.new_range()].iter().zip(new.by_ref()) {
-            let mark = if take(left.get_mut(key)) {
-                Mark::Moved
-            } else {
-                Mark::Added
-            };
+            let mark = if take(left.get_mut(key)) { Mark::Moved } else { Mark::Added };
             rows.push(Row { mark, ..row });
         }
     }
@@ -195,26 +149,13 @@ mod tests {
 
     fn marks(old: &str, new: &str) -> Vec<(String, Mark)> {
         let keys = |text: &str| text.lines().map(without_names).collect::<Vec<_>>();
-        let page = merge(
-            &keys(old),
-            &Page::of_text(old).rows,
-            &keys(new),
-            Page::of_text(new).rows,
-        );
-        page.rows
-            .into_iter()
-            .filter(|row| row.mark != Mark::Same)
-            .map(|row| (row.text, row.mark))
-            .collect()
+        let page = merge(&keys(old), &Page::of_text(old).rows, &keys(new), Page::of_text(new).rows);
+        page.rows.into_iter().filter(|row| row.mark != Mark::Same).map(|row| (row.text, row.mark)).collect()
     }
 
     #[test]
     fn a_row_that_comes_back_elsewhere_moved() {
-        let expected = [
-            ("gone", Mark::Removed),
-            ("load", Mark::Moved),
-            ("new", Mark::Added),
-        ];
+        let expected = [("gone", Mark::Removed), ("load", Mark::Moved), ("new", Mark::Added)];
         assert_eq!(
             marks("load\na\nb\ngone\nc", "a\nb\nc\nload\nnew"),
             expected.map(|(text, mark)| (text.into(), mark))

@@ -27,15 +27,8 @@ impl<'a> Place<'a> {
 
     /// The step of another variant that is most like this one.
     pub fn in_variant(self, variant: &'a Variant) -> Place<'a> {
-        let namesakes = variant
-            .stops
-            .iter()
-            .enumerate()
-            .filter(|(_, stop)| stop.title == self.stop().title);
-        let index = match namesakes
-            .map(|(index, _)| index)
-            .min_by_key(|index| index.abs_diff(self.index))
-        {
+        let namesakes = variant.stops.iter().enumerate().filter(|(_, stop)| stop.title == self.stop().title);
+        let index = match namesakes.map(|(index, _)| index).min_by_key(|index| index.abs_diff(self.index)) {
             _ if self.is_schedule() => variant.schedule_stop(),
             Some(index) => index,
             None => variant.last_stop_of(self.step().pass),
@@ -54,24 +47,19 @@ impl<'a> Place<'a> {
                     module: kernel.module,
                     decisions: Vec::new(),
                 };
-                parsed
-                    .get_or_init(|| log.kernel(self.index).ok().map(step))
-                    .as_ref()
+                parsed.get_or_init(|| log.kernel(self.index).ok().map(step)).as_ref()
             }
             _ => None,
         }
     }
 
     fn step_at_or_before(self, index: usize) -> Option<&'a Step> {
-        (0..=index)
-            .rev()
-            .find_map(|index| Place { index, ..self }.own_step())
+        (0..=index).rev().find_map(|index| Place { index, ..self }.own_step())
     }
 
     /// Its IR, or for a step that is only text, the last IR before it.
     pub fn step(self) -> &'a Step {
-        self.step_at_or_before(self.index)
-            .unwrap_or(&self.variant.trace.steps[0])
+        self.step_at_or_before(self.index).unwrap_or(&self.variant.trace.steps[0])
     }
 
     pub fn before(self) -> Option<&'a Arc<Module>> {
@@ -94,11 +82,7 @@ impl<'a> Place<'a> {
             ),
             (Content::Dump(log, _), _) => Page::of_text(log.text(self.index)),
             (Content::Failure(error), _) => Page::of_text(error),
-            (Content::LlvmIr, _) => Page::of_text(
-                artifact()?
-                    .artifact()
-                    .map_or("", |artifact| &artifact.llvm_ir),
-            ),
+            (Content::LlvmIr, _) => Page::of_text(artifact()?.artifact().map_or("", |artifact| &artifact.llvm_ir)),
             _ => Page::of_text(&artifact()?.object().assembly()),
         };
         Ok(stop.page.get_or_init(|| Arc::new(page)))
@@ -112,11 +96,7 @@ impl<'a> Place<'a> {
         }
         self.stop().build.get_or_init(|| {
             let (step, kernel) = (self.step(), &variant.recipe.kernel);
-            let done = if self.stop().pass() == Some(Pass::Input) {
-                kernel.done
-            } else {
-                step.pass
-            };
+            let done = if self.stop().pass() == Some(Pass::Input) { kernel.done } else { step.pass };
             Build::of_step(step.module.clone(), done, &kernel.options, &variant.workers)
         })
     }
@@ -131,27 +111,16 @@ impl<'a> Place<'a> {
     /// The ops of this step that have a part in a finding.
     pub fn marked_ops(self) -> Vec<OpId> {
         let module = &self.step().module;
-        let ops = self
-            .faults()
-            .iter()
-            .flat_map(|fault| fault.ops.iter().map(|&op| (op, &fault.module)));
+        let ops = self.faults().iter().flat_map(|fault| fault.ops.iter().map(|&op| (op, &fault.module)));
         // A barrier that a later pass inserts has no stand-in here.
-        let is_alike =
-            |op, from: &Module, here| Activity::of(from, op) == Activity::of(module, here);
-        ops.filter_map(|(op, from)| {
-            follow(op, from, module).filter(|&here| is_alike(op, from, here))
-        })
-        .collect()
+        let is_alike = |op, from: &Module, here| Activity::of(from, op) == Activity::of(module, here);
+        ops.filter_map(|(op, from)| follow(op, from, module).filter(|&here| is_alike(op, from, here))).collect()
     }
 
     /// The innermost loop around an op, or else the main one.
     pub fn loop_around(self, op: Option<OpId>) -> Option<OpId> {
         let module = &self.step().module;
-        let around = op.and_then(|op| {
-            module
-                .ancestors(op)
-                .find(|&op| module[op].kind == OpKind::For)
-        });
+        let around = op.and_then(|op| module.ancestors(op).find(|&op| module[op].kind == OpKind::For));
         around.or_else(|| main_loop(module))
     }
 
@@ -164,17 +133,9 @@ impl<'a> Place<'a> {
             return step.decisions.iter().collect();
         }
         let trace = &self.variant.trace;
-        let mut all: Vec<&Decision> = trace
-            .decisions()
-            .filter(|(pass, _)| *pass == Pass::Pingpong)
-            .map(|(_, decision)| decision)
-            .collect();
-        all.sort_by_key(|&decision| {
-            (
-                Some(decision) != pingpong::verdict(trace),
-                decision.outcome != Outcome::Warning,
-            )
-        });
+        let mut all: Vec<&Decision> =
+            trace.decisions().filter(|(pass, _)| *pass == Pass::Pingpong).map(|(_, decision)| decision).collect();
+        all.sort_by_key(|&decision| (Some(decision) != pingpong::verdict(trace), decision.outcome != Outcome::Warning));
         all
     }
 
@@ -203,20 +164,14 @@ impl<'a> Place<'a> {
             Pass::AssignLayouts => {
                 "Deals each tensor out to threads, so that neighbouring lanes touch neighbouring memory."
             }
-            Pass::SelectMatrix => {
-                "Picks the matrix instruction for each dot, and how the warps share the tile."
-            }
+            Pass::SelectMatrix => "Picks the matrix instruction for each dot, and how the warps share the tile.",
             Pass::PropagateLayouts => "Spreads layouts along the data, to spare conversions.",
-            Pass::AssignLatencies => {
-                "Gives each load the number of iterations by which it is to run ahead."
-            }
+            Pass::AssignLatencies => "Gives each load the number of iterations by which it is to run ahead.",
             Pass::ScheduleLoops => "Gives each op of the loop a stage and a place.",
             Pass::Pipeline => {
                 "Expands the loop, so that later tiles are on their way through LDS while this one is multiplied."
             }
-            Pass::Transpose => {
-                "Transposes in registers before the store to LDS, so that the reads can be wide."
-            }
+            Pass::Transpose => "Transposes in registers before the store to LDS, so that the reads can be wide.",
             Pass::Reorder => "Moves loads early, and LDS accesses next to their uses.",
             Pass::Pingpong => {
                 "Orders the loop so that of two warps on a SIMD, one multiplies while the other moves data."

@@ -11,9 +11,7 @@ use crate::passes::{Options, Pass, Schedule};
 use crate::target::Arch;
 
 /// The names are those of the command line's flags, and lessons use them too.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, EnumIter,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Setting {
     NumWarps,
@@ -142,9 +140,7 @@ impl Setting {
             self.choices().join(", ")
         );
         let is_on = value == "on";
-        let gemm = gemm
-            .as_mut()
-            .context("only a GEMM description has this setting");
+        let gemm = gemm.as_mut().context("only a GEMM description has this setting");
         match self {
             Setting::NumWarps => options.num_warps = value.parse()?,
             Setting::NumStages => options.num_stages = value.parse()?,
@@ -152,9 +148,7 @@ impl Setting {
             Setting::Kpack => options.kpack = value.parse()?,
             Setting::InThreadTranspose => options.in_thread_transpose = is_on,
             Setting::AsyncCopy => options.async_copy = is_on,
-            Setting::Pingpong => {
-                options.pingpong = value.parse().map_err(|error| anyhow!("{error}"))?
-            }
+            Setting::Pingpong => options.pingpong = value.parse().map_err(|error| anyhow!("{error}"))?,
             Setting::Rules => retarget(options, options.arch, value.parse()?),
             Setting::WavesPerEu => options.waves_per_eu = value.parse()?,
             Setting::Arch => retarget(options, value.parse()?, options.rules),
@@ -177,10 +171,7 @@ impl Setting {
 
 /// Switches that stood at the old GPU's and version's defaults take the new ones'.
 fn retarget(options: &mut Options, arch: Arch, rules: Version) {
-    let (old, new) = (
-        Options::new(options.arch, options.rules),
-        Options::new(arch, rules),
-    );
+    let (old, new) = (Options::new(options.arch, options.rules), Options::new(arch, rules));
     if options.async_copy == old.async_copy {
         options.async_copy = new.async_copy;
     }
@@ -209,15 +200,10 @@ pub fn changed(kernel: &Kernel, changes: &[Change]) -> Result<Kernel> {
 /// The changes that lead from one kernel's settings to another's.
 pub fn differences(from: &Kernel, to: &Kernel) -> Vec<Change> {
     let differing = Setting::iter().filter(|setting| setting.value(from) != setting.value(to));
-    differing
-        .filter_map(|setting| Some((setting, setting.value(to)?)))
-        .collect()
+    differing.filter_map(|setting| Some((setting, setting.value(to)?))).collect()
 }
 
 /// Such as "num-warps 4, kpack 2".
 pub fn in_words(changes: &[Change]) -> String {
-    changes
-        .iter()
-        .map(|(setting, value)| format!("{setting} {value}"))
-        .join(", ")
+    changes.iter().map(|(setting, value)| format!("{setting} {value}")).join(", ")
 }

@@ -24,13 +24,7 @@ pub fn configurations(kernel: &Kernel, with_tiles: bool) -> Result<Vec<Configura
     let mut space = Space::usual(kernel);
     if let Some(gemm) = kernel.gemm.as_ref().filter(|_| with_tiles) {
         let scaled = |(axis, twice): (usize, usize)| {
-            std::array::from_fn(|own| {
-                if own == axis {
-                    gemm.tile[own] * twice / 2
-                } else {
-                    gemm.tile[own]
-                }
-            })
+            std::array::from_fn(|own| if own == axis { gemm.tile[own] * twice / 2 } else { gemm.tile[own] })
         };
         space.tiles = iproduct!(0..3, [2, 1, 4]).map(scaled).unique().collect();
     }
@@ -41,38 +35,19 @@ impl Sweeping {
     pub fn start(variant: &Variant, with_tiles: bool) -> Result<Sweeping> {
         let kernel = variant.recipe.kernel.clone();
         let configurations = configurations(&kernel, with_tiles)?;
-        let (rows, stop) = (
-            Arc::<Mutex<Vec<Row>>>::default(),
-            Arc::<AtomicBool>::default(),
-        );
-        let (planned, shared) = (
-            configurations.len(),
-            (kernel.clone(), rows.clone(), stop.clone()),
-        );
+        let (rows, stop) = (Arc::<Mutex<Vec<Row>>>::default(), Arc::<AtomicBool>::default());
+        let (planned, shared) = (configurations.len(), (kernel.clone(), rows.clone(), stop.clone()));
         let job = variant.workers.sweeper.start(move |_| {
             let (kernel, rows, stop) = shared;
-            let keep = |row| {
-                rows.lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push(row)
-            };
+            let keep = |row| rows.lock().unwrap_or_else(PoisonError::into_inner).push(row);
             sweep::sweep(&kernel, &configurations, Depth::MachineCode, &stop, keep);
             Ok(())
         });
-        Ok(Sweeping {
-            kernel,
-            planned,
-            rows,
-            stop,
-            job,
-        })
+        Ok(Sweeping { kernel, planned, rows, stop, job })
     }
 
     pub fn rows(&self) -> Vec<Row> {
-        self.rows
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.rows.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn is_running(&self) -> bool {

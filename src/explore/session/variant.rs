@@ -67,15 +67,10 @@ impl Recipe {
     pub fn of(input: Input) -> Result<Recipe> {
         match input {
             Input::Kernel(kernel) => Ok(kernel.into()),
-            Input::Log(log) => Ok(Recipe {
-                kernel: log.kernel(log.last_ttgir())?,
-                log: Some(Arc::new(log)),
-                edits: None,
-            }),
-            Input::Choice(entries) => bail!(
-                "it now holds {} kernels; open it again to choose one",
-                entries.len()
-            ),
+            Input::Log(log) => {
+                Ok(Recipe { kernel: log.kernel(log.last_ttgir())?, log: Some(Arc::new(log)), edits: None })
+            }
+            Input::Choice(entries) => bail!("it now holds {} kernels; open it again to choose one", entries.len()),
             Input::Binary(binary) => bail!(
                 "{} is machine code without its IR. Open the kernel's .ttir or .ttgir, and the .hsaco beside it is shown too",
                 binary.path.display()
@@ -84,22 +79,12 @@ impl Recipe {
     }
 
     fn trace(&self) -> Trace {
-        let Kernel {
-            module,
-            done,
-            options,
-            ..
-        } = &self.kernel;
+        let Kernel { module, done, options, .. } = &self.kernel;
         let Some(edits) = &self.edits else {
             return self.kernel.trace();
         };
         let mut trace = Trace::run_through(module.clone(), *done, Pass::Pingpong, options);
-        let decisions = edits
-            .notes
-            .iter()
-            .rev()
-            .map(|note| Decision::about(None).applied(note))
-            .collect();
+        let decisions = edits.notes.iter().rev().map(|note| Decision::about(None).applied(note)).collect();
         trace.steps.push(Step {
             pass: Pass::Pingpong,
             part: Some(HAND_EDITS.into()),
@@ -108,20 +93,13 @@ impl Recipe {
         });
         let rest = Trace::run(edits.module.clone(), Pass::Pingpong, options);
         trace.steps.extend(rest.steps.into_iter().skip(1));
-        Trace {
-            failure: rest.failure,
-            ..trace
-        }
+        Trace { failure: rest.failure, ..trace }
     }
 }
 
 impl From<Kernel> for Recipe {
     fn from(kernel: Kernel) -> Recipe {
-        Recipe {
-            kernel,
-            log: None,
-            edits: None,
-        }
+        Recipe { kernel, log: None, edits: None }
     }
 }
 
@@ -132,32 +110,21 @@ pub fn schedule_of(trace: &Trace) -> Option<&Decision> {
 
 /// The schedule's name, whether our pass made it or the input already had it.
 pub fn schedule_name(trace: &Trace) -> Option<String> {
-    schedule_of(trace)
-        .map(|decision| decision.summary.clone())
-        .or_else(|| {
-            let module = trace.module_after(Pass::Pingpong);
-            of_loop(module, main_loop(module)?)?
-                .is_pingponged()
-                .then(|| "as given".into())
-        })
+    schedule_of(trace).map(|decision| decision.summary.clone()).or_else(|| {
+        let module = trace.module_after(Pass::Pingpong);
+        of_loop(module, main_loop(module)?)?.is_pingponged().then(|| "as given".into())
+    })
 }
 
 impl Stop {
     fn new(title: &str, content: Content) -> Stop {
-        Stop {
-            title: title.into(),
-            content,
-            page: OnceCell::new(),
-            build: OnceCell::new(),
-        }
+        Stop { title: title.into(), content, page: OnceCell::new(), build: OnceCell::new() }
     }
 
     /// The pass that it is a part of.
     pub fn group(&self) -> Option<&'static str> {
         match &self.content {
-            Content::Ir(step) if step.part.is_some() && !self.is_hand_edits() => {
-                Some(step.pass.title())
-            }
+            Content::Ir(step) if step.part.is_some() && !self.is_hand_edits() => Some(step.pass.title()),
             _ => None,
         }
     }
@@ -175,19 +142,13 @@ impl Stop {
 }
 
 fn stops_of_trace(trace: &Trace) -> Vec<Stop> {
-    let mut stops: Vec<Stop> = trace
-        .steps
-        .iter()
-        .map(|step| Stop::new(step.title(), Content::Ir(step.clone())))
-        .collect();
+    let mut stops: Vec<Stop> =
+        trace.steps.iter().map(|step| Stop::new(step.title(), Content::Ir(step.clone()))).collect();
     match &trace.failure {
-        Some((pass, error)) => {
-            stops.push(Stop::new(pass.title(), Content::Failure(error.render())))
+        Some((pass, error)) => stops.push(Stop::new(pass.title(), Content::Failure(error.render()))),
+        None if trace.options.arch.is_amd() => {
+            stops.extend([Stop::new("LLVM IR", Content::LlvmIr), Stop::new("AMDGCN", Content::Assembly)])
         }
-        None if trace.options.arch.is_amd() => stops.extend([
-            Stop::new("LLVM IR", Content::LlvmIr),
-            Stop::new("AMDGCN", Content::Assembly),
-        ]),
         None => {}
     }
     stops
@@ -197,16 +158,10 @@ fn stops_of_trace(trace: &Trace) -> Vec<Stop> {
 fn stops_of_log(log: &Arc<Log>) -> Vec<Stop> {
     let passes = log.dumps.iter().map(|dump| dump.next_pass.as_str());
     let titles = passes.map(|pass| {
-        pass.split_once('-')
-            .filter(|(prefix, _)| prefix.starts_with("triton"))
-            .map_or(pass, |(_, rest)| rest)
+        pass.split_once('-').filter(|(prefix, _)| prefix.starts_with("triton")).map_or(pass, |(_, rest)| rest)
     });
     let stop = |title| Stop::new(title, Content::Dump(log.clone(), OnceCell::new()));
-    std::iter::once(Pass::Input.title())
-        .chain(titles)
-        .take(log.dumps.len())
-        .map(stop)
-        .collect()
+    std::iter::once(Pass::Input.title()).chain(titles).take(log.dumps.len()).map(stop).collect()
 }
 
 impl Variant {
@@ -236,17 +191,8 @@ impl Variant {
     }
 
     pub fn failure(&self) -> Option<String> {
-        let of_a_pass = self
-            .trace
-            .failure
-            .as_ref()
-            .map(|(pass, error)| format!("{} failed: {error}", pass.title()));
-        of_a_pass.or_else(|| {
-            self.build
-                .failure()
-                .filter(|_| self.trace.options.arch.is_amd())
-                .map(str::to_owned)
-        })
+        let of_a_pass = self.trace.failure.as_ref().map(|(pass, error)| format!("{} failed: {error}", pass.title()));
+        of_a_pass.or_else(|| self.build.failure().filter(|_| self.trace.options.arch.is_amd()).map(str::to_owned))
     }
 
     /// The step at which the loop has its final order.
@@ -258,30 +204,20 @@ impl Variant {
     }
 
     pub fn last_stop_of(&self, pass: Pass) -> usize {
-        self.stops
-            .iter()
-            .rposition(|stop| stop.pass().is_some_and(|own| own <= pass))
-            .unwrap_or(0)
+        self.stops.iter().rposition(|stop| stop.pass().is_some_and(|own| own <= pass)).unwrap_or(0)
     }
 
     /// For a loop without a schedule, the settings under which it gets one, once they are known.
     pub fn nearest(&self) -> Option<&Nearest> {
         let kernel = &self.recipe.kernel;
-        if self.recipe.edits.is_some()
-            || pingpong::verdict(&self.trace)?.outcome == Outcome::Applied
-        {
+        if self.recipe.edits.is_some() || pingpong::verdict(&self.trace)?.outcome == Outcome::Applied {
             return None;
         }
         let start = || {
             let kernel = kernel.clone();
-            self.workers
-                .searcher
-                .start(move |monitor| Ok(nearest(&kernel, monitor)))
+            self.workers.searcher.start(move |monitor| Ok(nearest(&kernel, monitor)))
         };
-        self.nearest
-            .get_or_init(start)
-            .value()
-            .map(|found| &**found)
+        self.nearest.get_or_init(start).value().map(|found| &**found)
     }
 
     /// Gives up the work that only this step wanted, so that walking through the steps builds no backlog.

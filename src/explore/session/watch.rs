@@ -45,10 +45,7 @@ impl Watch {
                 wake();
             }
         });
-        Ok(Watch {
-            _watcher: watcher,
-            changed,
-        })
+        Ok(Watch { _watcher: watcher, changed })
     }
 
     /// Whether anything changed since the last call.

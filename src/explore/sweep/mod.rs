@@ -81,10 +81,7 @@ pub fn sweep(
 ) {
     // A pool of its own, so that a sweep holds up no other work.
     let work = || {
-        let remaining = configurations
-            .iter()
-            .enumerate()
-            .take_while(|_| !stop.load(Ordering::Relaxed));
+        let remaining = configurations.iter().enumerate().take_while(|_| !stop.load(Ordering::Relaxed));
         remaining.par_bridge().for_each(|(index, configuration)| {
             let row = Row::measure(kernel, index, configuration, depth);
             if !stop.load(Ordering::Relaxed) {
@@ -100,10 +97,7 @@ pub fn sweep(
 
 /// The rows that are predicted to be fastest, best first. One that fails or races is never among them.
 pub fn best(rows: &[Row]) -> Vec<&Row> {
-    let mut sound: Vec<&Row> = rows
-        .iter()
-        .filter(|row| row.races == Some(0) && row.cost().is_some())
-        .collect();
+    let mut sound: Vec<&Row> = rows.iter().filter(|row| row.races == Some(0) && row.cost().is_some()).collect();
     sound.sort_by(|a, b| Column::Cost.compare(a, b).then(a.index.cmp(&b.index)));
     sound
 }
@@ -121,32 +115,20 @@ impl Row {
             failure: None,
             unpredicted: None,
         };
-        if let Err(error) = configuration
-            .kernel(kernel)
-            .and_then(|kernel| row.fill(&kernel, depth))
-        {
+        if let Err(error) = configuration.kernel(kernel).and_then(|kernel| row.fill(&kernel, depth)) {
             row.failure = Some(
-                error
-                    .downcast_ref::<ir::Error>()
-                    .map_or_else(|| format!("{error:#}"), |error| error.message.clone()),
+                error.downcast_ref::<ir::Error>().map_or_else(|| format!("{error:#}"), |error| error.message.clone()),
             );
         }
         row
     }
 
     fn fill(&mut self, kernel: &Kernel, depth: Depth) -> Result<()> {
-        let last = if depth == Depth::Verdicts {
-            Pass::Pingpong
-        } else {
-            Pass::LAST
-        };
+        let last = if depth == Depth::Verdicts { Pass::Pingpong } else { Pass::LAST };
         let trace = Trace::run_through(kernel.module.clone(), kernel.done, last, &kernel.options);
         self.verdict = pingpong::verdict(&trace).map(|decision| Verdict {
             schedule: (decision.outcome == Outcome::Applied).then(|| decision.summary.clone()),
-            reasons: decision
-                .failed()
-                .map(|condition| condition.text.clone())
-                .collect(),
+            reasons: decision.failed().map(|condition| condition.text.clone()).collect(),
         });
         let module = trace.finished()?;
         if depth == Depth::Verdicts {
@@ -160,17 +142,12 @@ impl Row {
             spills: artifact.spills(),
             warps_per_simd: artifact.warps_per_simd(),
         });
-        match Timeline::predict(
-            &artifact.object,
-            kernel.options.num_warps,
-            artifact.lds_bytes,
-        ) {
+        match Timeline::predict(&artifact.object, kernel.options.num_warps, artifact.lds_bytes) {
             Ok(Timeline { prediction, .. }) => {
                 let mflop = flop_per_iteration(&kernel.module).map(|flop| flop as f64 / 1e6);
                 self.prediction = Some(Prediction {
                     cycles_per_iteration: prediction.cycles_per_iteration,
-                    cycles_per_mflop: mflop
-                        .map(|mflop| prediction.cycles_per_workgroup_iteration() / mflop),
+                    cycles_per_mflop: mflop.map(|mflop| prediction.cycles_per_workgroup_iteration() / mflop),
                     bottleneck: prediction.bottleneck.key(),
                 });
             }
@@ -186,33 +163,15 @@ impl Row {
 
 /// The work in one trip of the loop that does the most, not counting the loops inside it.
 fn flop_per_iteration(module: &Module) -> Option<usize> {
-    let innermost_loop = |op| {
-        module
-            .ancestors(op)
-            .find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While))
-    };
-    let dots: Vec<(OpId, usize)> = module
-        .walk()
-        .into_iter()
-        .filter_map(|op| Some((innermost_loop(op)?, flop(module, op)?)))
-        .collect();
-    dots.iter()
-        .map(|(own, _)| {
-            dots.iter()
-                .filter(|(other, _)| other == own)
-                .map(|(_, flop)| flop)
-                .sum()
-        })
-        .max()
+    let innermost_loop = |op| module.ancestors(op).find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While));
+    let dots: Vec<(OpId, usize)> =
+        module.walk().into_iter().filter_map(|op| Some((innermost_loop(op)?, flop(module, op)?))).collect();
+    dots.iter().map(|(own, _)| dots.iter().filter(|(other, _)| other == own).map(|(_, flop)| flop).sum()).max()
 }
 
 fn flop(module: &Module, op: OpId) -> Option<usize> {
     let per_byte = match module[op].kind {
-        OpKind::DotScaled {
-            a_format: ScaledFormat::E2M1,
-            a_along_k: true,
-            ..
-        } => 2,
+        OpKind::DotScaled { a_format: ScaledFormat::E2M1, a_along_k: true, .. } => 2,
         ref kind if kind.is_dot() => 1,
         _ => return None,
     };

@@ -34,30 +34,15 @@ impl Space {
     pub fn usual(kernel: &Kernel) -> Space {
         let family = kernel.options.arch.family();
         let open = |pass: Pass, values: &[usize]| {
-            if kernel.done < pass {
-                values.to_vec()
-            } else {
-                Vec::new()
-            }
+            if kernel.done < pass { values.to_vec() } else { Vec::new() }
         };
         Space {
             warps: open(Pass::AssignLayouts, &[4, 8]),
             stages: open(Pass::AssignLatencies, &[1, 2, 3]),
-            matrix_sizes: open(
-                Pass::SelectMatrix,
-                if kernel.options.arch.warp_size() == 64 {
-                    &[16, 32]
-                } else {
-                    &[]
-                },
-            ),
+            matrix_sizes: open(Pass::SelectMatrix, if kernel.options.arch.warp_size() == 64 { &[16, 32] } else { &[] }),
             kpacks: open(
                 Pass::SelectMatrix,
-                if matches!(family, Family::Cdna2 | Family::Cdna3) {
-                    &[1, 2]
-                } else {
-                    &[]
-                },
+                if matches!(family, Family::Cdna2 | Family::Cdna3) { &[1, 2] } else { &[] },
             ),
             ..Space::default()
         }
@@ -66,11 +51,7 @@ impl Space {
     /// Every combination, with the last setting varying fastest.
     pub fn configurations(&self, kernel: &Kernel) -> Result<Vec<Configuration>> {
         fn or_own<T: Copy + Eq + std::hash::Hash>(listed: &[T], own: T) -> Vec<T> {
-            if listed.is_empty() {
-                vec![own]
-            } else {
-                listed.iter().copied().unique().collect()
-            }
+            if listed.is_empty() { vec![own] } else { listed.iter().copied().unique().collect() }
         }
         let source = &kernel.module.source.name;
         let can_retile = self.tiles.is_empty() || kernel.gemm.is_some();
@@ -79,10 +60,8 @@ impl Space {
             "the tile of {source} is built into its IR: to sweep tiles, pass a GEMM description or --gemm"
         );
         let own = &kernel.options;
-        let tiles = or_own(
-            &self.tiles.iter().copied().map(Some).collect_vec(),
-            kernel.gemm.as_ref().map(|gemm| gemm.tile),
-        );
+        let tiles =
+            or_own(&self.tiles.iter().copied().map(Some).collect_vec(), kernel.gemm.as_ref().map(|gemm| gemm.tile));
         let combinations = iproduct!(
             tiles,
             or_own(&self.warps, own.num_warps),
@@ -93,15 +72,7 @@ impl Space {
             or_own(&self.schedules, own.pingpong)
         );
         let configurations = combinations.take(MOST_CONFIGURATIONS + 1).map(
-            |(
-                tile,
-                num_warps,
-                num_stages,
-                matrix_instr_nonkdim,
-                kpack,
-                in_thread_transpose,
-                pingpong,
-            )| Configuration {
+            |(tile, num_warps, num_stages, matrix_instr_nonkdim, kpack, in_thread_transpose, pingpong)| Configuration {
                 tile,
                 options: Options {
                     num_warps,
@@ -136,56 +107,27 @@ impl Configuration {
     /// A line for an autotuner's list. What a `triton.Config` cannot say follows as a comment.
     pub fn triton_config(&self) -> String {
         let options = &self.options;
-        let tile = ["BLOCK_M", "BLOCK_N", "BLOCK_K"]
-            .into_iter()
-            .zip(self.tile.into_iter().flatten());
+        let tile = ["BLOCK_M", "BLOCK_N", "BLOCK_K"].into_iter().zip(self.tile.into_iter().flatten());
         let tuning = [
             ("matrix_instr_nonkdim", options.matrix_instr_nonkdim),
             ("kpack", options.kpack),
             ("waves_per_eu", options.waves_per_eu),
         ];
-        let fields = tile
-            .chain(tuning)
-            .map(|(name, value)| format!("\"{name}\": {value}"))
-            .join(", ");
-        let config = format!(
-            "triton.Config({{{fields}}}, num_warps={}, num_stages={}),",
-            options.num_warps, options.num_stages
-        );
+        let fields = tile.chain(tuning).map(|(name, value)| format!("\"{name}\": {value}")).join(", ");
+        let config =
+            format!("triton.Config({{{fields}}}, num_warps={}, num_stages={}),", options.num_warps, options.num_stages);
 
         let default = Options::new(options.arch, options.rules);
         let switches = [
-            (
-                "TRITON_HIP_USE_IN_THREAD_TRANSPOSE",
-                options.in_thread_transpose,
-                default.in_thread_transpose,
-            ),
-            (
-                "TRITON_HIP_USE_ASYNC_COPY",
-                options.async_copy,
-                default.async_copy,
-            ),
-            (
-                "TRITON_HIP_USE_BLOCK_PINGPONG",
-                options.pingpong != Pingpong::Off,
-                true,
-            ),
+            ("TRITON_HIP_USE_IN_THREAD_TRANSPOSE", options.in_thread_transpose, default.in_thread_transpose),
+            ("TRITON_HIP_USE_ASYNC_COPY", options.async_copy, default.async_copy),
+            ("TRITON_HIP_USE_BLOCK_PINGPONG", options.pingpong != Pingpong::Off, true),
         ];
-        let changed = switches
-            .into_iter()
-            .filter(|(_, ours, default)| ours != default);
-        let mut remarks = changed
-            .map(|(name, on, _)| format!("{name}={}", u8::from(on)))
-            .collect_vec();
+        let changed = switches.into_iter().filter(|(_, ours, default)| ours != default);
+        let mut remarks = changed.map(|(name, on, _)| format!("{name}={}", u8::from(on))).collect_vec();
         if let Pingpong::Forced(schedule) = options.pingpong {
-            remarks.push(format!(
-                "Triton cannot force {schedule}: use `wavepong export --into`"
-            ));
+            remarks.push(format!("Triton cannot force {schedule}: use `wavepong export --into`"));
         }
-        if remarks.is_empty() {
-            config
-        } else {
-            format!("{config}  # {}", remarks.join("; "))
-        }
+        if remarks.is_empty() { config } else { format!("{config}  # {}", remarks.join("; ")) }
     }
 }

@@ -45,11 +45,7 @@ impl Column {
     /// Whether a table of these rows needs it: a setting must vary, and a result must be there.
     pub fn matters(self, rows: &[Row]) -> bool {
         let mut texts = rows.iter().map(|row| self.text(row));
-        if self.is_setting() {
-            !texts.all_equal()
-        } else {
-            texts.any(|text| !text.is_empty())
-        }
+        if self.is_setting() { !texts.all_equal() } else { texts.any(|text| !text.is_empty()) }
     }
 
     /// What a row holds here; empty where that is not known.
@@ -58,33 +54,14 @@ impl Column {
         let text = match self {
             Column::Tile => row.configuration.tile.map(|tile| tile.iter().join("x")),
             Column::MatrixSize if options.matrix_instr_nonkdim == 0 => Some("auto".into()),
-            Column::Transpose => Some(
-                if options.in_thread_transpose {
-                    "on"
-                } else {
-                    "off"
-                }
-                .into(),
-            ),
+            Column::Transpose => Some(if options.in_thread_transpose { "on" } else { "off" }.into()),
             Column::Request => Some(options.pingpong.to_string()),
-            Column::Verdict => row
-                .verdict
-                .as_ref()
-                .map(|verdict| verdict.schedule.clone().unwrap_or("no".into())),
+            Column::Verdict => row.verdict.as_ref().map(|verdict| verdict.schedule.clone().unwrap_or("no".into())),
             Column::Cost => row.cost().map(|cost| format!("{cost:.1}")),
-            Column::Remark => row
-                .failure
-                .as_ref()
-                .map(|failure| format!("fails: {failure}"))
-                .or_else(|| {
-                    let declined = row
-                        .verdict
-                        .as_ref()
-                        .filter(|verdict| verdict.schedule.is_none());
-                    row.unpredicted
-                        .clone()
-                        .or_else(|| in_brief(&declined?.reasons))
-                }),
+            Column::Remark => row.failure.as_ref().map(|failure| format!("fails: {failure}")).or_else(|| {
+                let declined = row.verdict.as_ref().filter(|verdict| verdict.schedule.is_none());
+                row.unpredicted.clone().or_else(|| in_brief(&declined?.reasons))
+            }),
             _ => self.number(row).map(|number| number.to_string()),
         };
         text.unwrap_or_default()
@@ -94,11 +71,7 @@ impl Column {
     pub fn number(self, row: &Row) -> Option<f64> {
         let options = &row.configuration.options;
         let count = match self {
-            Column::Tile => row
-                .configuration
-                .tile?
-                .into_iter()
-                .fold(1, usize::saturating_mul),
+            Column::Tile => row.configuration.tile?.into_iter().fold(1, usize::saturating_mul),
             Column::Warps => options.num_warps,
             Column::Stages => options.num_stages,
             Column::MatrixSize => options.matrix_instr_nonkdim,
@@ -117,17 +90,11 @@ impl Column {
     /// The ascending order, with what is not known last.
     pub fn compare(self, a: &Row, b: &Row) -> Ordering {
         let number = |row| self.number(row).unwrap_or(f64::INFINITY);
-        number(a)
-            .total_cmp(&number(b))
-            .then_with(|| self.text(a).cmp(&self.text(b)))
+        number(a).total_cmp(&number(b)).then_with(|| self.text(a).cmp(&self.text(b)))
     }
 }
 
 fn in_brief(reasons: &[String]) -> Option<String> {
     let (first, rest) = reasons.split_first()?;
-    Some(if rest.is_empty() {
-        first.clone()
-    } else {
-        format!("{first} (and {} more)", rest.len())
-    })
+    Some(if rest.is_empty() { first.clone() } else { format!("{first} (and {} more)", rest.len()) })
 }

@@ -11,30 +11,16 @@ impl Timeline {
         let label = |kind: &str, simd: usize, thread: usize, name: String| json!({"ph": "M", "name": kind, "pid": simd, "tid": thread, "args": {"name": name}});
         let mut events = Vec::new();
         for (simd, spans) in self.prediction.matrix_units.iter().enumerate() {
-            events.push(label(
-                "process_name",
-                simd,
-                0,
-                format!("SIMD {simd} (predicted)"),
-            ));
+            events.push(label("process_name", simd, 0, format!("SIMD {simd} (predicted)")));
             events.push(label("thread_name", simd, 0, "matrix unit".to_owned()));
             events.extend(spans.iter().map(|span| self.event(span, simd, 0)));
         }
         for (index, track) in self.prediction.warps.iter().enumerate() {
-            events.push(label(
-                "thread_name",
-                track.simd,
-                index + 1,
-                self.warp_name(index),
-            ));
-            events.extend(
-                track
-                    .spans
-                    .iter()
-                    .map(|span| self.event(span, track.simd, index + 1)),
-            );
+            events.push(label("thread_name", track.simd, index + 1, self.warp_name(index)));
+            events.extend(track.spans.iter().map(|span| self.event(span, track.simd, index + 1)));
         }
-        let about = json!({"kernel": self.object.metadata.name, "time": "1 us stands for 1 cycle", "summary": self.summary()});
+        let about =
+            json!({"kernel": self.object.metadata.name, "time": "1 us stands for 1 cycle", "summary": self.summary()});
         json!({"traceEvents": events, "otherData": about}).to_string() + "\n"
     }
 

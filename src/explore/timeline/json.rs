@@ -69,10 +69,7 @@ impl Timeline {
             losses: prediction
                 .losses
                 .iter()
-                .map(|&(limit, share)| Loss {
-                    cause: limit.key(),
-                    share: round(share),
-                })
+                .map(|&(limit, share)| Loss { cause: limit.key(), share: round(share) })
                 .collect(),
             lds_instructions: lds_instructions.collect(),
             caveat: self.caveat(),

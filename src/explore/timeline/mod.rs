@@ -20,14 +20,9 @@ pub struct Timeline {
 
 impl Timeline {
     /// Needs no launch, and its work is bounded.
-    pub fn predict(
-        object: &CodeObject,
-        warps: usize,
-        lds_bytes: usize,
-    ) -> Result<Self, TimingError> {
+    pub fn predict(object: &CodeObject, warps: usize, lds_bytes: usize) -> Result<Self, TimingError> {
         let object = Arc::new(object.clone());
-        let prediction =
-            timing::predict(&Program::new(object.clone()), Shape { warps, lds_bytes })?;
+        let prediction = timing::predict(&Program::new(object.clone()), Shape { warps, lds_bytes })?;
         Ok(Self { object, prediction })
     }
 
@@ -37,22 +32,14 @@ impl Timeline {
 
     /// The main figures in one line.
     pub fn summary(&self) -> String {
-        let (cycles, percent) = (
-            self.prediction.cycles_per_iteration,
-            100.0 * self.prediction.matrix_use,
-        );
-        format!(
-            "predicted {cycles:.0} cycles per iteration, matrix use {percent:.0}%, bound by {}",
-            self.bounds()
-        )
+        let (cycles, percent) = (self.prediction.cycles_per_iteration, 100.0 * self.prediction.matrix_use);
+        format!("predicted {cycles:.0} cycles per iteration, matrix use {percent:.0}%, bound by {}", self.bounds())
     }
 
     /// The bottleneck, and the next limit too if that costs at least half as much.
     pub fn bounds(&self) -> String {
         match self.prediction.losses[..] {
-            [(first, most), (second, less), ..]
-                if first == self.prediction.bottleneck && 2.0 * less >= most =>
-            {
+            [(first, most), (second, less), ..] if first == self.prediction.bottleneck && 2.0 * less >= most => {
                 format!("{first} and {second}")
             }
             _ => self.prediction.bottleneck.to_string(),
@@ -61,7 +48,9 @@ impl Timeline {
 
     /// What the reader should know of how far the model was checked on this GPU.
     pub fn caveat(&self) -> Option<&'static str> {
-        (self.object.processor == "gfx90a").then_some("no loop has been measured on gfx90a: its LDS lane groups and memory figures are those of later GPUs")
+        (self.object.processor == "gfx90a").then_some(
+            "no loop has been measured on gfx90a: its LDS lane groups and memory figures are those of later GPUs",
+        )
     }
 
     /// Names a warp by its index in the prediction.
@@ -79,25 +68,19 @@ impl Timeline {
         match span.activity {
             Activity::Issue(_) => format!("issues{}", self.conflicts(span.instruction)),
             Activity::Multiply { warp } => format!("multiplies for {}", self.warp_name(warp)),
-            Activity::Stall(Stall::MatrixUnit { warp }) => format!(
-                "waits for the matrix unit, which works for {}",
-                self.warp_name(warp)
-            ),
+            Activity::Stall(Stall::MatrixUnit { warp }) => {
+                format!("waits for the matrix unit, which works for {}", self.warp_name(warp))
+            }
             Activity::Stall(Stall::Port { warp }) => {
                 format!("waits to issue behind {}", self.warp_name(warp))
             }
-            Activity::Stall(Stall::LdsQueue) => format!(
-                "waits for room in the LDS queue{}",
-                self.conflicts(span.instruction)
-            ),
-            Activity::Stall(Stall::MemoryQueue) => {
-                "waits for room in the vector memory queue".to_owned()
+            Activity::Stall(Stall::LdsQueue) => {
+                format!("waits for room in the LDS queue{}", self.conflicts(span.instruction))
             }
-            Activity::Stall(Stall::Lds { instruction }) => format!(
-                "waits for `{}`{}",
-                text(instruction),
-                self.conflicts(instruction)
-            ),
+            Activity::Stall(Stall::MemoryQueue) => "waits for room in the vector memory queue".to_owned(),
+            Activity::Stall(Stall::Lds { instruction }) => {
+                format!("waits for `{}`{}", text(instruction), self.conflicts(instruction))
+            }
             Activity::Stall(Stall::Memory { instruction }) => {
                 format!("waits for global memory: `{}`", text(instruction))
             }
@@ -108,19 +91,11 @@ impl Timeline {
     }
 
     fn conflicts(&self, instruction: usize) -> String {
-        let access = self
-            .prediction
-            .lds_accesses
-            .iter()
-            .find(|access| access.instruction == instruction);
-        match access
-            .map(|access| access.banks)
-            .filter(|banks| banks.degree > 1)
-        {
-            Some(banks) => format!(
-                " ({}-way bank conflict: {} cycles, not {})",
-                banks.degree, banks.cycles, banks.ideal_cycles
-            ),
+        let access = self.prediction.lds_accesses.iter().find(|access| access.instruction == instruction);
+        match access.map(|access| access.banks).filter(|banks| banks.degree > 1) {
+            Some(banks) => {
+                format!(" ({}-way bank conflict: {} cycles, not {})", banks.degree, banks.cycles, banks.ideal_cycles)
+            }
             None => String::new(),
         }
     }

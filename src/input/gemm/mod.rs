@@ -59,19 +59,7 @@ pub struct Description {
 }
 
 /// An element type, under the name that Triton's signatures give it.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Display,
-    EnumString,
-    EnumIter,
-    Serialize,
-    Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, EnumIter, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Dtype {
@@ -134,27 +122,17 @@ impl Description {
     pub fn from_json(json: &serde_json::Value) -> Result<Option<Description>> {
         let mut fields = json.as_object().cloned().unwrap_or_default();
         let Some(version) = fields.remove(VERSION_FIELD) else {
-            ensure!(
-                !fields.contains_key("tile"),
-                "a GEMM description needs \"{VERSION_FIELD}\": {VERSION}"
-            );
+            ensure!(!fields.contains_key("tile"), "a GEMM description needs \"{VERSION_FIELD}\": {VERSION}");
             return Ok(None);
         };
-        ensure!(
-            version == VERSION,
-            "{VERSION_FIELD} is {version}, but this wavepong reads only version {VERSION}"
-        );
-        let description: Description =
-            serde_json::from_value(fields.into()).context("bad GEMM description")?;
+        ensure!(version == VERSION, "{VERSION_FIELD} is {version}, but this wavepong reads only version {VERSION}");
+        let description: Description = serde_json::from_value(fields.into()).context("bad GEMM description")?;
         description.validate()?;
         Ok(Some(description))
     }
 
     pub fn with_tile(&self, tile: [usize; 3]) -> Description {
-        Description {
-            tile,
-            ..self.clone()
-        }
+        Description { tile, ..self.clone() }
     }
 
     /// The kernel's TTIR.
@@ -169,12 +147,7 @@ impl Description {
     /// The element types of A, B and C.
     pub fn types(&self) -> [Dtype; 3] {
         let narrow = matches!(self.a, Dtype::Fp16 | Dtype::Bf16);
-        [
-            self.a,
-            self.b.unwrap_or(self.a),
-            self.c
-                .unwrap_or(if narrow { self.a } else { self.accumulator() }),
-        ]
+        [self.a, self.b.unwrap_or(self.a), self.c.unwrap_or(if narrow { self.a } else { self.accumulator() })]
     }
 
     fn accumulator(&self) -> Dtype {
@@ -188,10 +161,7 @@ impl Description {
     fn validate(&self) -> Result<()> {
         let [m, n, k] = self.tile;
         for (name, size) in [("M", m), ("N", n), ("K", k)] {
-            ensure!(
-                size.is_power_of_two(),
-                "the tile's {name} is {size}, which is not a power of two"
-            );
+            ensure!(size.is_power_of_two(), "the tile's {name} is {size}, which is not a power of two");
         }
         for (rows, columns) in [(m, k), (k, n), (m, n)] {
             let fits = rows.saturating_mul(columns) <= MOST_ELEMENTS;
@@ -203,20 +173,11 @@ impl Description {
         let [a, b, c] = self.types();
         ensure!(a != Dtype::I32, "i32 is a type for C, not for the operands");
         let is_pair = a == b || a.scalar().is_fp8() && b.scalar().is_fp8();
-        ensure!(
-            is_pair,
-            "A is {a} and B is {b}, but only two fp8 types may differ"
-        );
+        ensure!(is_pair, "A is {a} and B is {b}, but only two fp8 types may differ");
         let sum = self.accumulator();
         let is_rounded_sum = sum == Dtype::Fp32 && matches!(c, Dtype::Fp16 | Dtype::Bf16);
-        ensure!(
-            c == sum || is_rounded_sum,
-            "a product of {a} is summed in {sum} and cannot be stored as {c}"
-        );
-        ensure!(
-            !self.tf32 || a == Dtype::Fp32,
-            "tf32 applies to fp32 operands, not to {a}"
-        );
+        ensure!(c == sum || is_rounded_sum, "a product of {a} is summed in {sum} and cannot be stored as {c}");
+        ensure!(!self.tf32 || a == Dtype::Fp32, "tf32 applies to fp32 operands, not to {a}");
         Ok(())
     }
 }

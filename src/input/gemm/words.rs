@@ -22,22 +22,14 @@ const SWITCHES: [(&str, Switch); 7] = [
 
 /// Reads `MxNxK`.
 pub fn parse_tile(text: &str) -> Result<[usize; 3], String> {
-    let sizes: Option<Vec<usize>> = text
-        .split(['x', 'X', '×'])
-        .map(|size| size.trim().parse().ok())
-        .collect();
+    let sizes: Option<Vec<usize>> = text.split(['x', 'X', '×']).map(|size| size.trim().parse().ok()).collect();
     sizes
         .and_then(|sizes| sizes.try_into().ok())
         .ok_or_else(|| format!("expected a tile such as 256x256x64, not {text:?}"))
 }
 
 fn parse_type(text: &str) -> Result<Dtype, String> {
-    text.parse().map_err(|_| {
-        format!(
-            "{text:?} is not one of the types {}",
-            Dtype::iter().join(", ")
-        )
-    })
+    text.parse().map_err(|_| format!("{text:?} is not one of the types {}", Dtype::iter().join(", ")))
 }
 
 impl FromStr for Description {
@@ -47,10 +39,7 @@ impl FromStr for Description {
         let mut words = text.split(',').map(str::trim);
         let mut gemm = Description::plain(parse_tile(words.next().unwrap_or_default())?);
         for word in words {
-            match (
-                word.split_once('='),
-                SWITCHES.iter().find(|(name, _)| *name == word),
-            ) {
+            match (word.split_once('='), SWITCHES.iter().find(|(name, _)| *name == word)) {
                 (_, Some((_, switch))) => *switch(&mut gemm) = true,
                 (Some(("a", name)), _) => gemm.a = parse_type(name)?,
                 (Some(("b", name)), _) => gemm.b = Some(parse_type(name)?),
@@ -58,9 +47,8 @@ impl FromStr for Description {
                 _ if word == "masked" => (gemm.mask_mn, gemm.mask_k) = (true, true),
                 _ => {
                     let switches = SWITCHES.iter().map(|(name, _)| name).join(", ");
-                    gemm.a = parse_type(word).map_err(|error| {
-                        format!("{error}, nor b=TYPE, c=TYPE, masked, {switches}")
-                    })?;
+                    gemm.a =
+                        parse_type(word).map_err(|error| format!("{error}, nor b=TYPE, c=TYPE, masked, {switches}"))?;
                 }
             }
         }
@@ -76,9 +64,6 @@ impl fmt::Display for Description {
             given.map_or(Ok(()), |dtype| write!(f, ",{name}={dtype}"))?;
         }
         let mut gemm = self.clone();
-        SWITCHES
-            .iter()
-            .filter(|(_, switch)| *switch(&mut gemm))
-            .try_for_each(|(name, _)| write!(f, ",{name}"))
+        SWITCHES.iter().filter(|(_, switch)| *switch(&mut gemm)).try_for_each(|(name, _)| write!(f, ",{name}"))
     }
 }

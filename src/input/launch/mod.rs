@@ -40,12 +40,8 @@ struct DescriptorEntry {
 
 /// Reads a launch file and the buffers that it names.
 pub fn read_launch(path: &Path) -> Result<Launch> {
-    let parse = || {
-        launch(
-            serde_json::from_slice(without_mark(&read(path, MAX_LAUNCH_BYTES)?))?,
-            path.parent().unwrap_or(path),
-        )
-    };
+    let parse =
+        || launch(serde_json::from_slice(without_mark(&read(path, MAX_LAUNCH_BYTES)?))?, path.parent().unwrap_or(path));
     parse().with_context(|| format!("cannot use the launch file {}", path.display()))
 }
 
@@ -56,30 +52,14 @@ fn without_mark(text: &[u8]) -> &[u8] {
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let metadata = std::fs::metadata(path)?;
     ensure!(metadata.is_file(), "it is not a regular file");
-    ensure!(
-        metadata.len() <= limit,
-        "it has {} bytes, and the limit is {limit}",
-        metadata.len()
-    );
+    ensure!(metadata.len() <= limit, "it has {} bytes, and the limit is {limit}", metadata.len());
     Ok(std::fs::read(path)?)
 }
 
 fn launch(file: LaunchFile, folder: &Path) -> Result<Launch> {
-    ensure!(
-        (1..=3).contains(&file.grid.len()),
-        "`grid` needs one to three numbers"
-    );
-    ensure!(
-        !file.grid.contains(&0),
-        "`grid` has a zero, so nothing would run"
-    );
-    if let Some(name) = file
-        .args
-        .iter()
-        .map(|entry| &entry.name)
-        .duplicates()
-        .next()
-    {
+    ensure!((1..=3).contains(&file.grid.len()), "`grid` needs one to three numbers");
+    ensure!(!file.grid.contains(&0), "`grid` has a zero, so nothing would run");
+    if let Some(name) = file.args.iter().map(|entry| &entry.name).duplicates().next() {
         bail!("two arguments are named {name:?}");
     }
     let argument = |entry: ArgumentEntry| {
@@ -88,10 +68,7 @@ fn launch(file: LaunchFile, folder: &Path) -> Result<Launch> {
         Ok(Argument { name, value })
     };
     let arguments = file.args.into_iter().map(argument).collect::<Result<_>>()?;
-    Ok(Launch {
-        grid: std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1)),
-        arguments,
-    })
+    Ok(Launch { grid: std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1)), arguments })
 }
 
 fn value(entry: ArgumentEntry, folder: &Path) -> Result<ArgumentValue> {
@@ -105,9 +82,8 @@ fn value(entry: ArgumentEntry, folder: &Path) -> Result<ArgumentValue> {
         (None, Some(value), None) => scalar(&value),
         (Some(file), None, descriptor) => {
             let path = folder.join(file);
-            let buffer = read(&path, MAX_BUFFER_BYTES)
-                .and_then(decode_npy)
-                .with_context(|| format!("cannot read {path:?}"))?;
+            let buffer =
+                read(&path, MAX_BUFFER_BYTES).and_then(decode_npy).with_context(|| format!("cannot read {path:?}"))?;
             match descriptor {
                 Some(descriptor) => describe(buffer, descriptor),
                 None => Ok(ArgumentValue::Buffer(buffer)),
@@ -118,10 +94,7 @@ fn value(entry: ArgumentEntry, folder: &Path) -> Result<ArgumentValue> {
 }
 
 fn scalar(value: &serde_json::Value) -> Result<ArgumentValue> {
-    let integer = value
-        .as_i64()
-        .or(value.as_u64().map(u64::cast_signed))
-        .or(value.as_bool().map(i64::from));
+    let integer = value.as_i64().or(value.as_u64().map(u64::cast_signed)).or(value.as_bool().map(i64::from));
     integer
         .map(ArgumentValue::Integer)
         .or(value.as_f64().map(ArgumentValue::Float))
@@ -131,27 +104,10 @@ fn scalar(value: &serde_json::Value) -> Result<ArgumentValue> {
 fn describe(buffer: Buffer, descriptor: DescriptorEntry) -> Result<ArgumentValue> {
     let shape = descriptor.shape.unwrap_or_else(|| buffer.shape.clone());
     let stride = |axis: usize| {
-        let faster = if buffer.column_major {
-            &shape[..axis]
-        } else {
-            &shape[axis + 1..]
-        };
-        faster
-            .iter()
-            .fold(1, |stride: u64, &size| stride.saturating_mul(size))
+        let faster = if buffer.column_major { &shape[..axis] } else { &shape[axis + 1..] };
+        faster.iter().fold(1, |stride: u64, &size| stride.saturating_mul(size))
     };
-    let strides = descriptor
-        .strides
-        .unwrap_or_else(|| (0..shape.len()).map(stride).collect());
-    ensure!(
-        strides.len() == shape.len(),
-        "the descriptor has {} sizes and {} strides",
-        shape.len(),
-        strides.len()
-    );
-    Ok(ArgumentValue::Descriptor {
-        buffer,
-        shape,
-        strides,
-    })
+    let strides = descriptor.strides.unwrap_or_else(|| (0..shape.len()).map(stride).collect());
+    ensure!(strides.len() == shape.len(), "the descriptor has {} sizes and {} strides", shape.len(), strides.len());
+    Ok(ArgumentValue::Descriptor { buffer, shape, strides })
 }

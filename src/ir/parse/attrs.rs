@@ -34,13 +34,7 @@ impl<'a> Parser<'a> {
             let start = self.mark();
             let attr = self.attr()?;
             last = Some(attr.clone());
-            self.aliases.insert(
-                name,
-                Alias {
-                    attr,
-                    text: self.spelled_out(start)?,
-                },
-            );
+            self.aliases.insert(name, Alias { attr, text: self.spelled_out(start)? });
         }
         Ok(last)
     }
@@ -49,20 +43,15 @@ impl<'a> Parser<'a> {
     pub(super) fn spelled_out(&self, start: usize) -> Result<String> {
         let (mut text, mut rest) = (String::new(), self.text[start..self.at].trim_end());
         while let Some(sigil) = rest.find(['#', '!']) {
-            let name = rest[sigil + 1..]
-                .find(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
+            let name = rest[sigil + 1..].find(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
             let end = name.map_or(rest.len(), |length| sigil + 1 + length);
             text += &rest[..sigil];
-            text += self
-                .aliases
-                .get(&rest[sigil..end])
-                .map_or(&rest[sigil..end], |alias| &alias.text);
+            text += self.aliases.get(&rest[sigil..end]).map_or(&rest[sigil..end], |alias| &alias.text);
             rest = &rest[end..];
             if text.len() > MAX_ALIAS_BYTES {
-                return Err(self.error(
-                    start,
-                    format!("spelled out, this exceeds the limit of {MAX_ALIAS_BYTES} bytes"),
-                ));
+                return Err(
+                    self.error(start, format!("spelled out, this exceeds the limit of {MAX_ALIAS_BYTES} bytes"))
+                );
             }
         }
         Ok(text + rest)
@@ -79,25 +68,14 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn optional_dictionary(&mut self) -> Result<Attrs> {
-        if self.peek("{") {
-            self.dictionary()
-        } else {
-            Ok(Attrs::default())
-        }
+        if self.peek("{") { self.dictionary() } else { Ok(Attrs::default()) }
     }
 
     pub(super) fn dictionary(&mut self) -> Result<Attrs> {
         let mut attrs = Attrs::default();
         self.list("{", "}", |parser| {
             let name = parser.word_or_string("an attribute's name")?;
-            attrs.set(
-                &name,
-                if parser.eat("=") {
-                    parser.attr()?
-                } else {
-                    Attr::Unit
-                },
-            );
+            attrs.set(&name, if parser.eat("=") { parser.attr()? } else { Attr::Unit });
             Ok(())
         })?;
         Ok(attrs)
@@ -120,11 +98,7 @@ impl<'a> Parser<'a> {
         } else if self.eat("unit") {
             Attr::Unit
         } else if self.eat("array<i32") {
-            let values = if self.eat(":") {
-                self.separated(Self::integer)?
-            } else {
-                Vec::new()
-            };
+            let values = if self.eat(":") { self.separated(Self::integer)? } else { Vec::new() };
             self.expect(">")?;
             Attr::Ints(values)
         } else if self.eat("@") {
@@ -159,9 +133,7 @@ impl<'a> Parser<'a> {
     /// A number's text and where it starts. Its meaning depends on a type that comes later.
     fn digits(&mut self) -> Result<(usize, &'a str)> {
         let start = self.mark();
-        match self.take_while(|letter| {
-            letter.is_ascii_alphanumeric() || matches!(letter, '.' | '+' | '-')
-        }) {
+        match self.take_while(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '.' | '+' | '-')) {
             "" => Err(self.expected("a number")),
             digits => Ok((start, digits)),
         }
@@ -189,20 +161,12 @@ impl<'a> Parser<'a> {
         self.expect(">")?;
         self.expect(":")?;
         let ty = self.ty()?;
-        let literals = elements
-            .into_iter()
-            .map(|digits| self.literal(digits, &ty))
-            .collect::<Result<Vec<_>>>()?;
+        let literals = elements.into_iter().map(|digits| self.literal(digits, &ty)).collect::<Result<Vec<_>>>()?;
         match literals[..] {
-            _ if !ty.is_tensor() => {
-                Err(self.error(start, format!("`dense` needs a tensor type, not {ty}")))
-            }
+            _ if !ty.is_tensor() => Err(self.error(start, format!("`dense` needs a tensor type, not {ty}"))),
             [literal] => Ok(Attr::Number(literal, ty)),
             _ if literals.len() == ty.size() => Ok(Attr::Dense(literals, ty)),
-            _ => Err(self.error(
-                start,
-                format!("{} elements do not fill {ty}", literals.len()),
-            )),
+            _ => Err(self.error(start, format!("{} elements do not fill {ty}", literals.len()))),
         }
     }
 
@@ -232,22 +196,13 @@ fn integer(digits: &str, scalar: Scalar) -> Option<i64> {
         (_, None) => digits.parse().ok()?,
     };
     let bits = scalar.bits();
-    let wrapped = if bits == 1 {
-        value as i64 & 1
-    } else {
-        (value as i64) << (64 - bits) >> (64 - bits)
-    };
-    (-(1 << (bits - 1))..1 << bits)
-        .contains(&value)
-        .then_some(wrapped)
+    let wrapped = if bits == 1 { value as i64 & 1 } else { (value as i64) << (64 - bits) >> (64 - bits) };
+    (-(1 << (bits - 1))..1 << bits).contains(&value).then_some(wrapped)
 }
 
 fn float(digits: &str, scalar: Scalar) -> Option<f64> {
     let Some(hex) = digits.strip_prefix("0x") else {
-        let value: f64 = digits
-            .parse()
-            .ok()
-            .filter(|value: &f64| value.is_finite())?;
+        let value: f64 = digits.parse().ok().filter(|value: &f64| value.is_finite())?;
         return Some(crate::ir::print::rounded(value, scalar));
     };
     let bits = u64::from_str_radix(hex, 16).ok()?;

@@ -15,19 +15,10 @@ impl<'a> Parser<'a> {
             parser.expect(":")?;
             let ty = parser.ty()?;
             argument_attrs.push(parser.optional_dictionary()?);
-            Ok(Argument {
-                name,
-                ty,
-                location: parser.trailing_location()?,
-            })
+            Ok(Argument { name, ty, location: parser.trailing_location()? })
         })?;
         let result_types = self.arrow_types()?;
-        self.module[op].kind = OpKind::Func {
-            name,
-            public,
-            argument_attrs,
-            result_types,
-        };
+        self.module[op].kind = OpKind::Func { name, public, argument_attrs, result_types };
         self.module[op].attrs = self.keyword_dictionary()?;
         self.region(op, arguments)?;
         Ok(Vec::new())
@@ -72,11 +63,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn while_loop(&mut self, op: OpId) -> Result<Vec<Type>> {
-        let assignments = if self.peek("(") {
-            self.list("(", ")", Self::assignment)?
-        } else {
-            Vec::new()
-        };
+        let assignments = if self.peek("(") { self.list("(", ")", Self::assignment)? } else { Vec::new() };
         let (arguments, initial): (Vec<_>, Vec<_>) = assignments.into_iter().unzip();
         self.expect(":")?;
         let (start, (inputs, results)) = (self.mark(), self.function_type()?);
@@ -118,46 +105,24 @@ impl<'a> Parser<'a> {
         let name = self.value_name()?;
         self.expect("=")?;
         let value = self.operand()?;
-        Ok((
-            Argument {
-                name,
-                ty: self.module.ty(value).clone(),
-                location: Location::Unknown,
-            },
-            value,
-        ))
+        Ok((Argument { name, ty: self.module.ty(value).clone(), location: Location::Unknown }, value))
     }
 
     fn arrow_types(&mut self) -> Result<Vec<Type>> {
-        if self.eat("->") {
-            self.result_types()
-        } else {
-            Ok(Vec::new())
-        }
+        if self.eat("->") { self.result_types() } else { Ok(Vec::new()) }
     }
 
     fn keyword_dictionary(&mut self) -> Result<Attrs> {
-        if self.eat("attributes") {
-            self.dictionary()
-        } else {
-            Ok(Attrs::default())
-        }
+        if self.eat("attributes") { self.dictionary() } else { Ok(Attrs::default()) }
     }
 
     /// A region whose `scf.yield` may be left out when it yields nothing.
     fn yielding_region(&mut self, op: OpId, arguments: Vec<Argument<'a>>) -> Result<()> {
         self.region(op, arguments)?;
-        if let Some(block) = self.module[op]
-            .regions
-            .last()
-            .and_then(|blocks| blocks.last().copied())
-            && !self.module[block]
-                .terminator()
-                .is_some_and(|last| self.module[last].kind.is_terminator())
+        if let Some(block) = self.module[op].regions.last().and_then(|blocks| blocks.last().copied())
+            && !self.module[block].terminator().is_some_and(|last| self.module[last].kind.is_terminator())
         {
-            self.module
-                .builder(Place::End(block), None)
-                .effect(OpKind::Yield, &[]);
+            self.module.builder(Place::End(block), None).effect(OpKind::Yield, &[]);
         }
         Ok(())
     }

@@ -25,13 +25,7 @@ impl Parser<'_> {
         }
         match self.attr()? {
             Attr::Encoding(encoding) => Ok(encoding),
-            _ => Err(self.error(
-                start,
-                format!(
-                    "`{}` is no layout that is supported",
-                    self.spelled_out(start)?
-                ),
-            )),
+            _ => Err(self.error(start, format!("`{}` is no layout that is supported", self.spelled_out(start)?))),
         }
     }
 
@@ -39,12 +33,7 @@ impl Parser<'_> {
     pub(super) fn encoding_body(&mut self, name: &str, start: usize) -> Result<Option<Encoding>> {
         let read: fn(&mut Fields) -> Read<Encoding> = match name {
             "ttg.blocked" => blocked,
-            "ttg.slice" => |fields| {
-                Ok(Encoding::Slice {
-                    dim: fields.get("dim")?,
-                    parent: fields.parent()?,
-                })
-            },
+            "ttg.slice" => |fields| Ok(Encoding::Slice { dim: fields.get("dim")?, parent: fields.parent()? }),
             "ttg.dot_op" => dot_operand,
             "ttg.amd_mfma" => mfma,
             "ttg.amd_wmma" => wmma,
@@ -54,22 +43,14 @@ impl Parser<'_> {
             "ttg.amd_rotating_shared" => |fields| swizzle(fields).map(Encoding::RotatingShared),
             "ttg.padded_shared" => padded,
             "ttg.shared_linear" => |fields| {
-                Ok(Encoding::LinearShared {
-                    offset: fields.get("offset")?,
-                    alignment: fields.or("alignment", 16)?,
-                })
+                Ok(Encoding::LinearShared { offset: fields.get("offset")?, alignment: fields.or("alignment", 16)? })
             },
             "ttg.nvmma_shared" => nvmma_shared,
             _ => return Ok(None),
         };
-        let mut fields = Fields {
-            attrs: self.encoding_fields()?,
-            fit: &mut self.fit,
-        };
+        let mut fields = Fields { attrs: self.encoding_fields()?, fit: &mut self.fit };
         let encoding = read(&mut fields).and_then(|encoding| fields.finish().map(|()| encoding));
-        encoding
-            .map(Some)
-            .map_err(|cause| self.error(start, format!("#{name} {cause}")))
+        encoding.map(Some).map_err(|cause| self.error(start, format!("#{name} {cause}")))
     }
 
     fn encoding_fields(&mut self) -> Result<Attrs> {
@@ -79,11 +60,7 @@ impl Parser<'_> {
             parser.expect(":+")?;
             Ok(Attr::Ints(vec![interval, parser.integer()?]))
         };
-        let paddings = if self.peek("[") {
-            Some(self.list("[", "]", padding)?)
-        } else {
-            None
-        };
+        let paddings = if self.peek("[") { Some(self.list("[", "]", padding)?) } else { None };
         let mut attrs = self.dictionary()?;
         if let Some(paddings) = paddings {
             attrs.set("paddings", Attr::List(paddings));
@@ -111,8 +88,7 @@ impl Property for Bases {
 
 impl Fields<'_> {
     fn get<T: Property>(&mut self, name: &str) -> Read<T> {
-        self.optional(name)?
-            .ok_or_else(|| format!("needs `{name}`"))
+        self.optional(name)?.ok_or_else(|| format!("needs `{name}`"))
     }
 
     fn or<T: Property>(&mut self, name: &str, default: T) -> Read<T> {
@@ -120,8 +96,7 @@ impl Fields<'_> {
     }
 
     fn optional<T: Property>(&mut self, name: &str) -> Read<Option<T>> {
-        let read =
-            |attr| T::from_attr(&attr).ok_or_else(|| format!("has a wrong value for `{name}`"));
+        let read = |attr| T::from_attr(&attr).ok_or_else(|| format!("has a wrong value for `{name}`"));
         self.attrs.remove(name).map(read).transpose()
     }
 
@@ -134,21 +109,12 @@ impl Fields<'_> {
 
     fn finish(&mut self) -> Read<()> {
         self.attrs.remove("CTAOrder");
-        let counts = [
-            self.or("CTAsPerCGA", Vec::<usize>::new())?,
-            self.or("CTASplitNum", Vec::new())?,
-        ]
-        .concat();
-        let bases = [
-            self.or("block", Bases::new())?,
-            self.or("CGALayout", Bases::new())?,
-        ]
-        .concat();
+        let counts = [self.or("CTAsPerCGA", Vec::<usize>::new())?, self.or("CTASplitNum", Vec::new())?].concat();
+        let bases = [self.or("block", Bases::new())?, self.or("CGALayout", Bases::new())?].concat();
         match self.attrs.iter().next() {
-            _ if counts.iter().any(|&count| count != 1) || !bases.is_empty() => Err(
-                "spans several workgroups, which is not supported: compile with num_ctas = 1"
-                    .into(),
-            ),
+            _ if counts.iter().any(|&count| count != 1) || !bases.is_empty() => {
+                Err("spans several workgroups, which is not supported: compile with num_ctas = 1".into())
+            }
             Some((name, _)) => Err(format!("has the field `{name}`, which is not supported")),
             None => Ok(()),
         }
@@ -165,19 +131,11 @@ fn blocked(fields: &mut Fields) -> Read<Encoding> {
 }
 
 fn dot_operand(fields: &mut Fields) -> Read<Encoding> {
-    Ok(Encoding::DotOperand {
-        index: fields.get("opIdx")?,
-        parent: fields.parent()?,
-        k_width: fields.or("kWidth", 0)?,
-    })
+    Ok(Encoding::DotOperand { index: fields.get("opIdx")?, parent: fields.parent()?, k_width: fields.or("kWidth", 0)? })
 }
 
 fn linear(fields: &mut Fields) -> Read<Encoding> {
-    Ok(Encoding::Linear {
-        register: fields.get("register")?,
-        lane: fields.get("lane")?,
-        warp: fields.get("warp")?,
-    })
+    Ok(Encoding::Linear { register: fields.get("register")?, lane: fields.get("lane")?, warp: fields.get("warp")? })
 }
 
 fn mfma(fields: &mut Fields) -> Read<Encoding> {
@@ -188,19 +146,12 @@ fn mfma(fields: &mut Fields) -> Read<Encoding> {
         _ => return Err("needs two or three numbers in `instrShape`".into()),
     };
     fields.fit.saw(Change::MfmaDepth, k.is_some());
-    let by_width = if fields.or("elementBitWidth", 32)? == 64 {
-        Scalar::F64
-    } else {
-        Scalar::F32
-    };
+    let by_width = if fields.or("elementBitWidth", 32)? == 64 { Scalar::F64 } else { Scalar::F32 };
     Ok(Encoding::Mfma(Mfma {
         version: fields.get("version")?,
         tiles_per_warp: fields.or("tilesPerWarp", vec![1; warps.len()])?,
         transposed: fields.get("isTransposed")?,
-        element: fields
-            .optional::<Type>("elementType")?
-            .and_then(|ty| ty.scalar())
-            .unwrap_or(by_width),
+        element: fields.optional::<Type>("elementType")?.and_then(|ty| ty.scalar()).unwrap_or(by_width),
         warps,
         m,
         n,
@@ -214,36 +165,21 @@ fn wmma(fields: &mut Fields) -> Read<Encoding> {
     let warps = match by_bases {
         Some(Attr::Dictionary(attrs)) => {
             let rank = fields.optional("rank")?;
-            let mut layout = Fields {
-                attrs,
-                fit: fields.fit,
-            };
+            let mut layout = Fields { attrs, fit: fields.fit };
             let bases: Bases = layout.or("warp", Bases::new())?;
             layout.finish()?;
             warps_of(&bases, rank.or(bases.first().map(Vec::len)).unwrap_or(2))?
         }
         _ => fields.get("warpsPerCTA")?,
     };
-    Ok(Encoding::Wmma(Wmma {
-        version: fields.get("version")?,
-        transposed: fields.or("isTranspose", false)?,
-        warps,
-    }))
+    Ok(Encoding::Wmma(Wmma { version: fields.get("version")?, transposed: fields.or("isTranspose", false)?, warps }))
 }
 
 fn warps_of(bases: &Bases, rank: usize) -> Read<Vec<usize>> {
-    let along = |dim| {
-        bases
-            .iter()
-            .filter(|basis| basis.get(dim).is_some_and(|&step| step != 0))
-            .count()
-            .min(16)
-    };
+    let along = |dim| bases.iter().filter(|basis| basis.get(dim).is_some_and(|&step| step != 0)).count().min(16);
     let warps: Vec<usize> = (0..rank.min(3)).map(|dim| 1 << along(dim)).collect();
     let is_plain = crate::ir::print::row_major_bases(&warps) == *bases;
-    is_plain
-        .then_some(warps)
-        .ok_or_else(|| "has warps that are not in row-major order, which is not supported".into())
+    is_plain.then_some(warps).ok_or_else(|| "has warps that are not in row-major order, which is not supported".into())
 }
 
 fn nvidia_mma(fields: &mut Fields) -> Read<Encoding> {
@@ -265,22 +201,13 @@ fn swizzle(fields: &mut Fields) -> Read<Swizzle> {
 }
 
 fn padded(fields: &mut Fields) -> Read<Encoding> {
-    let paddings = fields
-        .get::<Bases>("paddings")?
-        .iter()
-        .map(|pair| (pair[0], pair[1]))
-        .collect();
+    let paddings = fields.get::<Bases>("paddings")?.iter().map(|pair| (pair[0], pair[1])).collect();
     let offset = match fields.optional("offset")? {
         Some(offset) => offset,
         None => {
-            let (order, shape): (Vec<usize>, Vec<usize>) =
-                (fields.get("order")?, fields.get("shape")?);
-            if order.iter().any(|&dim| dim >= shape.len())
-                || !shape.iter().all(|size| size.is_power_of_two())
-            {
-                return Err(
-                    "needs a `shape` in powers of two, and an `order` of its dimensions".into(),
-                );
+            let (order, shape): (Vec<usize>, Vec<usize>) = (fields.get("order")?, fields.get("shape")?);
+            if order.iter().any(|&dim| dim >= shape.len()) || !shape.iter().all(|size| size.is_power_of_two()) {
+                return Err("needs a `shape` in powers of two, and an `order` of its dimensions".into());
             }
             crate::ir::print::bases_in_order(&shape, order)
         }

@@ -21,28 +21,17 @@ impl<'a> Aliases<'a> {
         let mut definitions = FxHashMap::default();
         for line in text[at..].split_inclusive('\n') {
             at += line.len();
-            if let Some((name, value)) = line
-                .trim_start()
-                .strip_prefix('#')
-                .and_then(|rest| rest.split_once('='))
-            {
+            if let Some((name, value)) = line.trim_start().strip_prefix('#').and_then(|rest| rest.split_once('=')) {
                 definitions.insert(name.trim(), at - value.len());
             }
         }
-        Aliases {
-            definitions,
-            read: FxHashMap::default(),
-        }
+        Aliases { definitions, read: FxHashMap::default() }
     }
 }
 
 impl Parser<'_> {
     pub(super) fn trailing_location(&mut self) -> Result<Location> {
-        if self.peek("loc") {
-            self.loc(&mut 0)
-        } else {
-            Ok(Location::Unknown)
-        }
+        if self.peek("loc") { self.loc(&mut 0) } else { Ok(Location::Unknown) }
     }
 
     fn loc(&mut self, parts: &mut usize) -> Result<Location> {
@@ -58,10 +47,7 @@ impl Parser<'_> {
         *parts += 1;
         let location = self.nested(|parser| parser.location_body(parts))?;
         if *parts > MAX_PARTS {
-            return Err(self.error(
-                start,
-                format!("this location has more than {MAX_PARTS} parts, which is the limit"),
-            ));
+            return Err(self.error(start, format!("this location has more than {MAX_PARTS} parts, which is the limit")));
         }
         Ok(location)
     }
@@ -80,9 +66,7 @@ impl Parser<'_> {
             Ok(Location::CallSite { callee, caller })
         } else if self.eat("fused") {
             self.skip_angles()?;
-            Ok(Location::Fused(
-                self.list("[", "]", |parser| parser.location(parts))?.into(),
-            ))
+            Ok(Location::Fused(self.list("[", "]", |parser| parser.location(parts))?.into()))
         } else {
             self.file_or_name(parts)
         }
@@ -96,11 +80,7 @@ impl Parser<'_> {
             if self.eat("to") {
                 self.take_while(|letter| letter.is_ascii_digit() || matches!(letter, ' ' | ':'));
             }
-            return Ok(Location::File(Position {
-                file: text,
-                line,
-                column,
-            }));
+            return Ok(Location::File(Position { file: text, line, column }));
         }
         let mut inner = Location::Unknown;
         if self.eat("(") {

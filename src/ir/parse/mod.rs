@@ -114,10 +114,6 @@ impl<'a> Parser<'a> {
     }
 
     fn end(&mut self) -> Result<()> {
-        if self.rest().is_empty() {
-            Ok(())
-        } else {
-            Err(self.expected("the end of the text"))
-        }
+        if self.rest().is_empty() { Ok(()) } else { Err(self.expected("the end of the text")) }
     }
 }

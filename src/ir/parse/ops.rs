@@ -12,29 +12,16 @@ impl<'a> Parser<'a> {
     pub(super) fn op(&mut self, block: BlockId) -> Result<()> {
         let start = self.mark();
         if self.module.ops.len() == MAX_OPS {
-            return Err(self.error(
-                start,
-                format!("this module has more than {MAX_OPS} ops, which is the limit"),
-            ));
+            return Err(self.error(start, format!("this module has more than {MAX_OPS} ops, which is the limit")));
         }
         let names = self.result_names()?;
         let (name_start, is_generic) = (self.mark(), self.peek("\""));
         let written = self.word_or_string("an op")?;
         let name = self.fit.op_name(&written);
         // The op stands in its block before its kind is known, so that its regions have an owner.
-        let op = self
-            .module
-            .builder(Place::End(block), None)
-            .effect(OpKind::Poison, &[]);
-        self.module[op].span = Some(Span {
-            start: name_start,
-            end: self.at,
-        });
-        let results = if is_generic {
-            self.generic(op, &name, &written)?
-        } else {
-            self.custom(op, &name)?
-        };
+        let op = self.module.builder(Place::End(block), None).effect(OpKind::Poison, &[]);
+        self.module[op].span = Some(Span { start: name_start, end: self.at });
+        let results = if is_generic { self.generic(op, &name, &written)? } else { self.custom(op, &name)? };
         self.module[op].location = self.trailing_location()?;
         self.name_results(op, names, results)
     }
@@ -44,33 +31,18 @@ impl<'a> Parser<'a> {
             return Ok(Vec::new());
         }
         let count = |parser: &mut Self| {
-            if parser.eat(":") {
-                parser.unsigned::<u16>()
-            } else {
-                Ok(1)
-            }
+            if parser.eat(":") { parser.unsigned::<u16>() } else { Ok(1) }
         };
         let names = self.separated(|parser| Ok((parser.value_name()?, count(parser)?.into())))?;
         self.expect("=")?;
         Ok(names)
     }
 
-    fn name_results(
-        &mut self,
-        op: OpId,
-        names: Vec<(Name<'a>, usize)>,
-        types: Vec<Type>,
-    ) -> Result<()> {
-        let results: Vec<Value> = types
-            .into_iter()
-            .map(|ty| self.module.add_result(op, ty))
-            .collect();
+    fn name_results(&mut self, op: OpId, names: Vec<(Name<'a>, usize)>, types: Vec<Type>) -> Result<()> {
+        let results: Vec<Value> = types.into_iter().map(|ty| self.module.add_result(op, ty)).collect();
         let named: usize = names.iter().map(|(_, count)| count).sum();
         if !names.is_empty() && named != results.len() {
-            return Err(self.module.error(
-                op,
-                format!("this op gives {} results, not {named}", results.len()),
-            ));
+            return Err(self.module.error(op, format!("this op gives {} results, not {named}", results.len())));
         }
         let mut rest = &results[..];
         for (name, count) in names {
@@ -127,13 +99,9 @@ impl<'a> Parser<'a> {
 
         let mut all = attrs.clone();
         all.extend(properties.clone());
-        let segments = all
-            .remove("operandSegmentSizes")
-            .and_then(|sizes| sizes.as_ints());
+        let segments = all.remove("operandSegmentSizes").and_then(|sizes| sizes.as_ints());
         // These order their operands otherwise than Triton does, so their generic form is not ours to read.
-        let is_reordered = name.contains(".buffer_")
-            || name.contains(".async_tma_copy")
-            || name == "ttng.wait_barrier";
+        let is_reordered = name.contains(".buffer_") || name.contains(".async_tma_copy") || name == "ttng.wait_barrier";
         match self.kind(op, name, &mut all)?.filter(|_| !is_reordered) {
             Some(kind) => {
                 (self.module[op].kind, self.module[op].attrs) = (kind, all);
@@ -142,13 +110,8 @@ impl<'a> Parser<'a> {
                 }
             }
             None => {
-                (self.module[op].kind, self.module[op].attrs) = (
-                    OpKind::Unknown {
-                        name: written.into(),
-                        properties,
-                    },
-                    attrs,
-                )
+                (self.module[op].kind, self.module[op].attrs) =
+                    (OpKind::Unknown { name: written.into(), properties }, attrs)
             }
         }
         Ok(results)
@@ -156,50 +119,31 @@ impl<'a> Parser<'a> {
 
     fn assign_roles(&mut self, op: OpId, template: &Template, segments: Option<Vec<i64>>) {
         let op = &mut self.module[op];
-        let is_present = |index: usize| {
-            segments
-                .as_ref()
-                .is_none_or(|sizes| sizes.get(template.fixed + index) == Some(&1))
-        };
-        let roles = template
-            .roles
-            .iter()
-            .enumerate()
-            .filter(|&(index, _)| is_present(index))
-            .map(|(_, &role)| role);
-        op.roles = roles
-            .take(op.operands.len().saturating_sub(template.fixed))
-            .collect();
+        let is_present =
+            |index: usize| segments.as_ref().is_none_or(|sizes| sizes.get(template.fixed + index) == Some(&1));
+        let roles = template.roles.iter().enumerate().filter(|&(index, _)| is_present(index)).map(|(_, &role)| role);
+        op.roles = roles.take(op.operands.len().saturating_sub(template.fixed)).collect();
     }
 
     /// Gives an op its kind, with the fields in `attrs`, and leaves it the other attributes.
     pub(super) fn set_kind(&mut self, op: OpId, name: &str, mut attrs: Attrs) -> Result<()> {
         let kind = self.kind(op, name, &mut attrs)?;
-        self.module[op].kind = kind.ok_or_else(|| {
-            self.module
-                .error(op, format!("this `{name}` is not supported"))
-        })?;
+        self.module[op].kind = kind.ok_or_else(|| self.module.error(op, format!("this `{name}` is not supported")))?;
         self.module[op].attrs = attrs;
         Ok(())
     }
 
     fn kind(&mut self, op: OpId, name: &str, attrs: &mut Attrs) -> Result<Option<OpKind>> {
-        if self
-            .templates
-            .get(name)
-            .is_some_and(|template| template.has_access())
-        {
+        if self.templates.get(name).is_some_and(|template| template.has_access()) {
             self.fit.read_access(attrs);
         }
         if name.starts_with("rocdl.sched.") {
             self.fit.read_mask(attrs);
         }
-        let in_table = OpKind::from_table(name, attrs)
-            .map_err(|cause| self.module.error(op, format!("`{name}` {cause}")))?;
+        let in_table =
+            OpKind::from_table(name, attrs).map_err(|cause| self.module.error(op, format!("`{name}` {cause}")))?;
         Ok(match name {
-            "arith.constant" => constant(attrs)
-                .map(|(kind, _)| kind)
-                .inspect(|_| drop(attrs.remove("value"))),
+            "arith.constant" => constant(attrs).map(|(kind, _)| kind).inspect(|_| drop(attrs.remove("value"))),
             "scf.for" => Some(OpKind::For),
             "scf.if" => Some(OpKind::If),
             "scf.while" => Some(OpKind::While),

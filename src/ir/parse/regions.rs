@@ -32,18 +32,9 @@ impl<'a> Parser<'a> {
 
     pub(super) fn operand(&mut self) -> Result<Value> {
         let (start, name) = self.value_name()?;
-        let index = if self.text[self.at..].starts_with('#') && self.eat("#") {
-            self.unsigned()?
-        } else {
-            0
-        };
-        let values = self
-            .scopes
-            .iter()
-            .rev()
-            .find_map(|scope| scope.values.get(name));
-        let values = values
-            .ok_or_else(|| self.error(start, format!("%{name} is not defined before this use")))?;
+        let index = if self.text[self.at..].starts_with('#') && self.eat("#") { self.unsigned()? } else { 0 };
+        let values = self.scopes.iter().rev().find_map(|scope| scope.values.get(name));
+        let values = values.ok_or_else(|| self.error(start, format!("%{name} is not defined before this use")))?;
         values
             .get(index)
             .copied()
@@ -52,63 +43,29 @@ impl<'a> Parser<'a> {
 
     /// Operands with commas between them; none unless one starts here.
     pub(super) fn operands(&mut self) -> Result<Vec<Value>> {
-        if self.peek("%") {
-            self.separated(Self::operand)
-        } else {
-            Ok(Vec::new())
-        }
+        if self.peek("%") { self.separated(Self::operand) } else { Ok(Vec::new()) }
     }
 
     pub(super) fn define(&mut self, (start, name): Name<'a>, values: &[Value]) -> Result<()> {
-        if self
-            .scopes
-            .iter()
-            .any(|scope| scope.values.contains_key(name))
-        {
+        if self.scopes.iter().any(|scope| scope.values.contains_key(name)) {
             self.at = start + 1 + name.len();
             return Err(self.error(start, format!("%{name} is defined twice")));
         }
-        values
-            .iter()
-            .for_each(|&value| self.module.set_name(value, name));
+        values.iter().for_each(|&value| self.module.set_name(value, name));
         self.scope().values.insert(name, values.to_vec());
         Ok(())
     }
 
     /// Fails unless the types, written from `start` on, are those of the values.
-    pub(super) fn check_types(
-        &self,
-        start: usize,
-        values: &[Value],
-        written: &[Type],
-    ) -> Result<()> {
+    pub(super) fn check_types(&self, start: usize, values: &[Value], written: &[Type]) -> Result<()> {
         if values.len() != written.len() {
-            return Err(self.error(
-                start,
-                format!(
-                    "{} types are given for {} values",
-                    written.len(),
-                    values.len()
-                ),
-            ));
+            return Err(self.error(start, format!("{} types are given for {} values", written.len(), values.len())));
         }
-        match values
-            .iter()
-            .zip(written)
-            .find(|&(&value, ty)| self.module.ty(value) != ty)
-        {
+        match values.iter().zip(written).find(|&(&value, ty)| self.module.ty(value) != ty) {
             Some((&value, written)) => {
-                let (name, actual) = (
-                    self.module.values[value]
-                        .name
-                        .as_deref()
-                        .unwrap_or_default(),
-                    self.module.ty(value),
-                );
-                Err(self.error(
-                    start,
-                    format!("%{name} has the type {actual}, not {written}"),
-                ))
+                let (name, actual) =
+                    (self.module.values[value].name.as_deref().unwrap_or_default(), self.module.ty(value));
+                Err(self.error(start, format!("%{name} has the type {actual}, not {written}")))
             }
             None => Ok(()),
         }
@@ -118,10 +75,7 @@ impl<'a> Parser<'a> {
     pub(super) fn region(&mut self, op: OpId, arguments: Vec<Argument<'a>>) -> Result<()> {
         let index = self.module[op].regions.len();
         self.module[op].regions.push(Vec::new());
-        self.scopes.push(Scope {
-            region: Some((op, index)),
-            ..Scope::default()
-        });
+        self.scopes.push(Scope { region: Some((op, index)), ..Scope::default() });
         self.expect("{")?;
         let blocks = self.nested(|parser| parser.blocks(op, index, arguments))?;
         self.module[op].regions[index] = blocks;
@@ -132,12 +86,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn blocks(
-        &mut self,
-        op: OpId,
-        region: usize,
-        arguments: Vec<Argument<'a>>,
-    ) -> Result<Vec<BlockId>> {
+    fn blocks(&mut self, op: OpId, region: usize, arguments: Vec<Argument<'a>>) -> Result<Vec<BlockId>> {
         let mut blocks = Vec::new();
         if !self.peek("^") || !arguments.is_empty() {
             blocks.push(self.module.add_block(op, region));
@@ -163,11 +112,7 @@ impl<'a> Parser<'a> {
             let arguments = self.list("(", ")", |parser| {
                 let name = parser.value_name()?;
                 parser.expect(":")?;
-                Ok(Argument {
-                    name,
-                    ty: parser.ty()?,
-                    location: parser.trailing_location()?,
-                })
+                Ok(Argument { name, ty: parser.ty()?, location: parser.trailing_location()? })
             })?;
             self.add_arguments(block, arguments)?;
         }
@@ -181,10 +126,8 @@ impl<'a> Parser<'a> {
         if let Some(&block) = self.scope().blocks.get(name) {
             return Ok(block);
         }
-        let (op, region) = self
-            .scope()
-            .region
-            .ok_or_else(|| self.error(start, "a branch must be inside a function"))?;
+        let (op, region) =
+            self.scope().region.ok_or_else(|| self.error(start, "a branch must be inside a function"))?;
         let block = self.module.add_block(op, region);
         self.scope().blocks.insert(name, block);
         self.scope().awaited.insert(name, start);
@@ -201,8 +144,6 @@ impl<'a> Parser<'a> {
     }
 
     fn scope(&mut self) -> &mut Scope<'a> {
-        self.scopes
-            .last_mut()
-            .expect("the file's own scope is never left")
+        self.scopes.last_mut().expect("the file's own scope is never left")
     }
 }

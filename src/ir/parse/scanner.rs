@@ -17,10 +17,7 @@ impl<'a> Parser<'a> {
     pub(super) fn rest(&mut self) -> &'a str {
         let mut rest = self.text[self.at..].trim_start();
         while rest.starts_with("//") {
-            rest = rest
-                .split_once('\n')
-                .map_or("", |(_, after)| after)
-                .trim_start();
+            rest = rest.split_once('\n').map_or("", |(_, after)| after).trim_start();
         }
         self.at = self.text.len() - rest.len();
         rest
@@ -34,9 +31,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn peek(&mut self, token: &str) -> bool {
         let ends_in_word = token.ends_with(is_word);
-        self.rest()
-            .strip_prefix(token)
-            .is_some_and(|after| !(ends_in_word && after.starts_with(is_word)))
+        self.rest().strip_prefix(token).is_some_and(|after| !(ends_in_word && after.starts_with(is_word)))
     }
 
     pub(super) fn eat(&mut self, token: &str) -> bool {
@@ -46,11 +41,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) {
-            Ok(())
-        } else {
-            Err(self.expected(&format!("`{token}`")))
-        }
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
     }
 
     pub(super) fn expected(&mut self, what: &str) -> Error {
@@ -63,33 +54,14 @@ impl<'a> Parser<'a> {
                 format!("expected {what}, but the text ends here"),
             );
         };
-        let length = first.len_utf8()
-            + rest[first.len_utf8()..]
-                .chars()
-                .take(40)
-                .take_while(|&c| is_word(c))
-                .count();
-        let span = Span {
-            start: self.at,
-            end: self.at + length,
-        };
-        Error::at(
-            self.source,
-            span,
-            format!("expected {what}, found `{}`", rest[..length].escape_debug()),
-        )
+        let length = first.len_utf8() + rest[first.len_utf8()..].chars().take(40).take_while(|&c| is_word(c)).count();
+        let span = Span { start: self.at, end: self.at + length };
+        Error::at(self.source, span, format!("expected {what}, found `{}`", rest[..length].escape_debug()))
     }
 
     /// An error about the text from `start` to here.
     pub(super) fn error(&self, start: usize, message: impl Into<String>) -> Error {
-        Error::at(
-            self.source,
-            Span {
-                start,
-                end: self.at.max(start),
-            },
-            message,
-        )
+        Error::at(self.source, Span { start, end: self.at.max(start) }, message)
     }
 
     /// The letters from here that `belongs` accepts, with no space skipped.
@@ -101,10 +73,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn word(&mut self, what: &str) -> Result<&'a str> {
-        if !self
-            .rest()
-            .starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
-        {
+        if !self.rest().starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_') {
             return Err(self.expected(what));
         }
         Ok(self.take_while(is_word))
@@ -121,25 +90,18 @@ impl<'a> Parser<'a> {
 
     /// A word, or any text in quotes.
     pub(super) fn word_or_string(&mut self, what: &str) -> Result<String> {
-        if self.peek("\"") {
-            self.string()
-        } else {
-            self.word(what).map(str::to_owned)
-        }
+        if self.peek("\"") { self.string() } else { self.word(what).map(str::to_owned) }
     }
 
     pub(super) fn peek_number(&mut self) -> bool {
-        self.rest()
-            .starts_with(|letter: char| letter.is_ascii_digit() || letter == '-')
+        self.rest().starts_with(|letter: char| letter.is_ascii_digit() || letter == '-')
     }
 
     pub(super) fn unsigned<T: FromStr>(&mut self) -> Result<T> {
         let start = self.mark();
         match self.take_while(|letter| letter.is_ascii_digit()) {
             "" => Err(self.expected("a number")),
-            digits => digits
-                .parse()
-                .map_err(|_| self.error(start, "this number is too large")),
+            digits => digits.parse().map_err(|_| self.error(start, "this number is too large")),
         }
     }
 
@@ -148,14 +110,8 @@ impl<'a> Parser<'a> {
         self.expect("\"")?;
         let mut bytes = Vec::new();
         loop {
-            bytes.extend(
-                self.take_while(|letter| !matches!(letter, '"' | '\\' | '\n'))
-                    .bytes(),
-            );
-            let hex = self
-                .text
-                .get(self.at + 1..self.at + 3)
-                .and_then(|digits| u8::from_str_radix(digits, 16).ok());
+            bytes.extend(self.take_while(|letter| !matches!(letter, '"' | '\\' | '\n')).bytes());
+            let hex = self.text.get(self.at + 1..self.at + 3).and_then(|digits| u8::from_str_radix(digits, 16).ok());
             let (byte, length) = match (&self.text.as_bytes()[self.at..], hex) {
                 ([b'"', ..], _) => break,
                 ([b'\\', byte @ (b'"' | b'\\'), ..], _) => (*byte, 2),
@@ -183,11 +139,7 @@ impl<'a> Parser<'a> {
                 Some('"') => drop(self.string()?),
                 Some(bracket) => {
                     let is_arrow = bracket == '>' && self.text[..self.at].ends_with('-');
-                    depth += if bracket == '<' {
-                        1
-                    } else {
-                        -i64::from(!is_arrow)
-                    };
+                    depth += if bracket == '<' { 1 } else { -i64::from(!is_arrow) };
                     self.at += 1;
                 }
                 None => return Err(self.error(start, "this `<` is never closed")),
@@ -197,10 +149,7 @@ impl<'a> Parser<'a> {
     }
 
     /// One or more items with commas between them.
-    pub(super) fn separated<T>(
-        &mut self,
-        mut item: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
+    pub(super) fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(",") {
             items.push(item(self)?);
@@ -216,11 +165,7 @@ impl<'a> Parser<'a> {
         item: impl FnMut(&mut Self) -> Result<T>,
     ) -> Result<Vec<T>> {
         self.expect(open)?;
-        let items = if self.peek(close) {
-            Vec::new()
-        } else {
-            self.nested(|parser| parser.separated(item))?
-        };
+        let items = if self.peek(close) { Vec::new() } else { self.nested(|parser| parser.separated(item))? };
         self.expect(close)?;
         Ok(items)
     }
@@ -228,10 +173,7 @@ impl<'a> Parser<'a> {
     /// Runs a rule that may recur, within the limit that keeps the stack safe.
     pub(super) fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
-            return Err(self.error(
-                self.at,
-                format!("nested more than {MAX_NESTING} deep, which is the limit"),
-            ));
+            return Err(self.error(self.at, format!("nested more than {MAX_NESTING} deep, which is the limit")));
         }
         self.depth += 1;
         let result = rule(self);

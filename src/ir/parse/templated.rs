@@ -21,36 +21,20 @@ impl Parts {
     fn values(&self, slot: Slot) -> Vec<Value> {
         match slot {
             Slot::At(index) => self.required.get(&index).copied().into_iter().collect(),
-            Slot::From(index) => self
-                .required
-                .range(index..)
-                .map(|(_, &value)| value)
-                .collect(),
+            Slot::From(index) => self.required.range(index..).map(|(_, &value)| value).collect(),
             Slot::Optional(role) => self.optional.get(&role).copied().into_iter().collect(),
         }
     }
 
     fn operands(&self) -> Vec<Value> {
-        self.required
-            .values()
-            .chain(self.optional.values())
-            .copied()
-            .collect()
+        self.required.values().chain(self.optional.values()).copied().collect()
     }
 }
 
 impl Parser<'_> {
-    pub(super) fn templated(
-        &mut self,
-        op: OpId,
-        name: &str,
-        template: &Template,
-    ) -> Result<Vec<Type>> {
+    pub(super) fn templated(&mut self, op: OpId, name: &str, template: &Template) -> Result<Vec<Type>> {
         let mut parts = Parts::default();
-        template
-            .pieces
-            .iter()
-            .try_for_each(|piece| self.piece(piece, &mut parts))?;
+        template.pieces.iter().try_for_each(|piece| self.piece(piece, &mut parts))?;
         self.module[op].operands = parts.operands();
         self.module[op].roles = parts.optional.into_keys().collect();
         self.set_kind(op, name, parts.attrs)?;
@@ -62,22 +46,15 @@ impl Parser<'_> {
         match piece {
             Piece::Text(text) => tokens(text).try_for_each(|token| self.expect(token))?,
             Piece::Operands(Slot::At(index)) => _ = parts.required.insert(*index, self.operand()?),
-            Piece::Operands(Slot::From(index)) => {
-                parts.required.extend((*index..).zip(self.operands()?))
-            }
-            Piece::Operands(Slot::Optional(role)) => {
-                _ = parts.optional.insert(*role, self.operand()?)
-            }
+            Piece::Operands(Slot::From(index)) => parts.required.extend((*index..).zip(self.operands()?)),
+            Piece::Operands(Slot::Optional(role)) => _ = parts.optional.insert(*role, self.operand()?),
             Piece::Types(slot) | Piece::BareType(slot) => {
                 let types = match slot {
                     Slot::From(_) => self.separated(Self::bare_type)?,
                     _ => vec![self.bare_type()?],
                 };
-                if matches!((piece, &types[0]), (Piece::BareType(_), Type::Pointer(_)))
-                    && parts.required.len() == 3
-                {
-                    self.fit
-                        .saw(Change::BufferBaseType, self.text[start..].starts_with('!'));
+                if matches!((piece, &types[0]), (Piece::BareType(_), Type::Pointer(_))) && parts.required.len() == 3 {
+                    self.fit.saw(Change::BufferBaseType, self.text[start..].starts_with('!'));
                 }
                 self.check_types(start, &parts.values(*slot), &types)?;
             }
@@ -88,9 +65,7 @@ impl Parser<'_> {
                 self.check_types(start, &parts.operands(), &inputs)?;
                 parts.results = results;
             }
-            Piece::SelectTypes => {
-                parts.results = self.separated(Self::ty)?.pop().into_iter().collect()
-            }
+            Piece::SelectTypes => parts.results = self.separated(Self::ty)?.pop().into_iter().collect(),
             Piece::BufferBase => {
                 let is_written = self.peek("!");
                 self.fit.saw(Change::BufferBaseType, is_written);
@@ -101,26 +76,17 @@ impl Parser<'_> {
                 }
             }
             Piece::Value(name) => parts.attrs.set(name, self.bare_attr()?),
-            Piece::List(name) => parts
-                .attrs
-                .set(name, Attr::List(self.separated(Self::bare_attr)?)),
-            Piece::Flag(name) => parts
-                .attrs
-                .set(name, self.expect(name).map(|()| Attr::Unit)?),
+            Piece::List(name) => parts.attrs.set(name, Attr::List(self.separated(Self::bare_attr)?)),
+            Piece::Flag(name) => parts.attrs.set(name, self.expect(name).map(|()| Attr::Unit)?),
             Piece::Symbol(name) => {
                 self.expect("@")?;
-                parts.attrs.set(
-                    name,
-                    Attr::string(&self.word_or_string("a function's name")?),
-                );
+                parts.attrs.set(name, Attr::string(&self.word_or_string("a function's name")?));
             }
             Piece::Access => self.cache_hints(&mut parts.attrs)?,
             Piece::Attributes => parts.attrs.extend(self.optional_dictionary()?),
             Piece::Optional(group) => {
                 if self.group_is_present(group, parts) {
-                    group
-                        .iter()
-                        .try_for_each(|piece| self.piece(piece, parts))?;
+                    group.iter().try_for_each(|piece| self.piece(piece, parts))?;
                 }
             }
         }
@@ -172,12 +138,7 @@ impl Parser<'_> {
         use OpKind::*;
         let op = &self.module[id];
         let first = || self.module.ty(op.operands[0]);
-        let wrong = |needed| {
-            self.module.error(
-                id,
-                format!("`{}` needs {needed}, not {}", op.kind.name(), first()),
-            )
-        };
+        let wrong = |needed| self.module.error(id, format!("`{}` needs {needed}, not {}", op.kind.name(), first()));
         Ok(match op.kind {
             CmpI { .. } | CmpF { .. } => vec![first().with_element(Scalar::I1)],
             Load { .. } => {
@@ -185,16 +146,10 @@ impl Parser<'_> {
             }
             Unsplat => vec![first().element().ok_or_else(|| wrong("a tensor"))?.into()],
             Split => [written.clone(), written].concat(),
-            AsyncCopy { .. }
-            | BufferLoadToLocal { .. }
-            | AsyncCommit
-            | AsyncWait { .. }
-            | InstructionWait { .. } => vec![Type::Token],
-            WarpGroupDotWait { .. } => op
-                .operands
-                .iter()
-                .map(|&value| self.module.ty(value).clone())
-                .collect(),
+            AsyncCopy { .. } | BufferLoadToLocal { .. } | AsyncCommit | AsyncWait { .. } | InstructionWait { .. } => {
+                vec![Type::Token]
+            }
+            WarpGroupDotWait { .. } => op.operands.iter().map(|&value| self.module.ty(value).clone()).collect(),
             _ => written,
         })
     }
@@ -205,14 +160,8 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = rest.trim_start();
-        let word = rest
-            .find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
-            .unwrap_or(rest.len());
-        let (token, tail) = rest.split_at_checked(if rest.starts_with("->") {
-            2
-        } else {
-            word.max(1)
-        })?;
+        let word = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').unwrap_or(rest.len());
+        let (token, tail) = rest.split_at_checked(if rest.starts_with("->") { 2 } else { word.max(1) })?;
         rest = tail;
         Some(token)
     })

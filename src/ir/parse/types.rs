@@ -46,11 +46,7 @@ impl Parser<'_> {
         }
         let has_shape = self.peek_number();
         self.at = start;
-        if has_shape {
-            self.memdesc()
-        } else {
-            self.pointer()
-        }
+        if has_shape { self.memdesc() } else { self.pointer() }
     }
 
     /// `(a, b) -> c`
@@ -61,11 +57,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn result_types(&mut self) -> Result<Vec<Type>> {
-        if self.peek("(") {
-            self.list("(", ")", Self::ty)
-        } else {
-            Ok(vec![self.ty()?])
-        }
+        if self.peek("(") { self.list("(", ")", Self::ty) } else { Ok(vec![self.ty()?]) }
     }
 
     fn pointer(&mut self) -> Result<Type> {
@@ -74,7 +66,10 @@ impl Parser<'_> {
         let pointee = match self.ty()? {
             Type::Scalar(scalar) => scalar,
             Type::Tensor(_) => {
-                return Err(self.error(start, "block pointers are not supported: pass the .ttir, where Triton has rewritten them"));
+                return Err(self.error(
+                    start,
+                    "block pointers are not supported: pass the .ttir, where Triton has rewritten them",
+                ));
             }
             other => {
                 return Err(self.error(start, format!("a pointer to {other} is not supported")));
@@ -104,17 +99,9 @@ impl Parser<'_> {
     fn tensor(&mut self) -> Result<Tensor> {
         self.expect("<")?;
         let (shape, element) = (self.shape()?, self.element()?);
-        let encoding = if self.eat(",") {
-            Some(self.encoding()?)
-        } else {
-            None
-        };
+        let encoding = if self.eat(",") { Some(self.encoding()?) } else { None };
         self.expect(">")?;
-        Ok(Tensor {
-            shape,
-            element,
-            encoding,
-        })
+        Ok(Tensor { shape, element, encoding })
     }
 
     fn memdesc(&mut self) -> Result<Type> {
@@ -127,13 +114,7 @@ impl Parser<'_> {
         if self.attr()? != Attr::Opaque("#ttg.shared_memory".into()) {
             return Err(self.error(start, "only buffers in #ttg.shared_memory are supported"));
         }
-        let mut buffer = MemDesc {
-            alloc_shape: shape.clone(),
-            shape,
-            element,
-            encoding,
-            mutable: false,
-        };
+        let mut buffer = MemDesc { alloc_shape: shape.clone(), shape, element, encoding, mutable: false };
         while self.eat(",") {
             if self.eat("mutable") {
                 buffer.mutable = true;
@@ -156,19 +137,13 @@ impl Parser<'_> {
             shape.push(self.unsigned()?);
             self.at += usize::from(self.rest().starts_with('x'));
         }
-        match shape
-            .iter()
-            .try_fold(1, |size: usize, &dim| size.checked_mul(dim))
-        {
+        match shape.iter().try_fold(1, |size: usize, &dim| size.checked_mul(dim)) {
             Some(0) => Err(self.error(start, "a dimension cannot be 0")),
-            _ if shape.len() > MAX_RANK => {
-                Err(self.error(start, format!("the limit is {MAX_RANK} dimensions")))
-            }
+            _ if shape.len() > MAX_RANK => Err(self.error(start, format!("the limit is {MAX_RANK} dimensions"))),
             Some(..=MAX_ELEMENTS) => Ok(shape),
-            _ => Err(self.error(
-                start,
-                format!("this shape has more than {MAX_ELEMENTS} elements, which is the limit"),
-            )),
+            _ => {
+                Err(self.error(start, format!("this shape has more than {MAX_ELEMENTS} elements, which is the limit")))
+            }
         }
     }
 

@@ -10,19 +10,11 @@ use crate::target::Scalar;
 impl Speller {
     /// ` {a = 1}`, or nothing for no attributes.
     pub fn optional_dictionary(&mut self, attrs: &Attrs) -> String {
-        if attrs.is_empty() {
-            String::new()
-        } else {
-            format!(" {}", self.dictionary(attrs))
-        }
+        if attrs.is_empty() { String::new() } else { format!(" {}", self.dictionary(attrs)) }
     }
 
     pub fn keyword_dictionary(&mut self, attrs: &Attrs) -> String {
-        if attrs.is_empty() {
-            String::new()
-        } else {
-            format!(" attributes {}", self.dictionary(attrs))
-        }
+        if attrs.is_empty() { String::new() } else { format!(" attributes {}", self.dictionary(attrs)) }
     }
 
     pub fn dictionary(&mut self, attrs: &Attrs) -> String {
@@ -86,16 +78,10 @@ impl Speller {
     }
 
     fn location_alias(&mut self, location: &Location) -> String {
-        let known = self
-            .locations
-            .as_ref()
-            .and_then(|locations| locations.get_index_of(location));
+        let known = self.locations.as_ref().and_then(|locations| locations.get_index_of(location));
         let index = known.unwrap_or_else(|| {
             let text = location_text(location, &mut |inner| self.location_alias(inner));
-            self.locations
-                .get_or_insert_default()
-                .insert_full(location.clone(), text)
-                .0
+            self.locations.get_or_insert_default().insert_full(location.clone(), text).0
         });
         format!("#loc{index}")
     }
@@ -119,14 +105,8 @@ fn location_text(location: &Location, inner: &mut dyn FnMut(&Location) -> String
 
 pub fn word_or_string(text: &str) -> String {
     let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && text
-            .bytes()
-            .all(|letter| letter.is_ascii_alphanumeric() || b"_$.".contains(&letter));
-    if is_word {
-        text.to_owned()
-    } else {
-        string(text)
-    }
+        && text.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"_$.".contains(&letter));
+    if is_word { text.to_owned() } else { string(text) }
 }
 
 pub fn string(text: &str) -> String {
@@ -140,13 +120,9 @@ pub fn string(text: &str) -> String {
 
 fn rows(numbers: &[Literal], shape: &[usize], ty: &Type) -> String {
     match shape.split_first() {
-        Some((count, inner)) => format!(
-            "[{}]",
-            numbers
-                .chunks(numbers.len() / count)
-                .map(|row| rows(row, inner, ty))
-                .join(", ")
-        ),
+        Some((count, inner)) => {
+            format!("[{}]", numbers.chunks(numbers.len() / count).map(|row| rows(row, inner, ty)).join(", "))
+        }
         None => literal(numbers[0], ty),
     }
 }
@@ -182,17 +158,9 @@ fn float(value: f64, scalar: Scalar) -> String {
             _ => "0x80".into(),
         };
     }
-    let is_exact = |text: &String| {
-        text.parse()
-            .is_ok_and(|read| rounded(read, scalar) == rounded(value, scalar))
-    };
-    let text = (6..16)
-        .map(|digits| format!("{value:.digits$e}"))
-        .find(is_exact)
-        .unwrap_or_else(|| format!("{value:.16e}"));
+    let is_exact = |text: &String| text.parse().is_ok_and(|read| rounded(read, scalar) == rounded(value, scalar));
+    let text =
+        (6..16).map(|digits| format!("{value:.digits$e}")).find(is_exact).unwrap_or_else(|| format!("{value:.16e}"));
     let (mantissa, exponent) = text.split_once('e').expect("the format has an exponent");
-    format!(
-        "{mantissa}e{:+03}",
-        exponent.parse::<i32>().expect("an exponent is a number")
-    )
+    format!("{mantissa}e{:+03}", exponent.parse::<i32>().expect("an exponent is a number"))
 }

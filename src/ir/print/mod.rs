@@ -62,25 +62,12 @@ impl<'a> Printer<'a> {
         self.block(self.module.body());
         let location = self.speller.trailing_location(&self.module.location);
         self.line(None, format!("}}{location}"));
-        let plain = |text| Line {
-            op: None,
-            depth: 0,
-            text,
-        };
+        let plain = |text| Line { op: None, depth: 0, text };
         let (before, after) = self.speller.alias_definitions();
-        before
-            .into_iter()
-            .map(plain)
-            .chain(self.lines)
-            .chain(after.into_iter().map(plain))
-            .collect()
+        before.into_iter().map(plain).chain(self.lines).chain(after.into_iter().map(plain)).collect()
     }
 
     fn line(&mut self, op: impl Into<Option<OpId>>, text: String) {
-        self.lines.push(Line {
-            op: op.into(),
-            depth: self.depth,
-            text,
-        });
+        self.lines.push(Line { op: op.into(), depth: self.depth, text });
     }
 }

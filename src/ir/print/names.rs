@@ -11,10 +11,7 @@ pub struct Names(SecondaryMap<Value, String>);
 impl Names {
     pub fn of(module: &Module) -> Names {
         let mut names = Names(SecondaryMap::new());
-        module[module.body()]
-            .ops()
-            .iter()
-            .for_each(|&function| names.name_within(module, function));
+        module[module.body()].ops().iter().for_each(|&function| names.name_within(module, function));
         names
     }
 
@@ -26,29 +23,17 @@ impl Names {
     fn name_within(&mut self, module: &Module, function: OpId) {
         let mut groups: Vec<&[Value]> = Vec::new();
         for op in [function].into_iter().chain(module.walk_inside(function)) {
-            groups.extend(
-                module[op]
-                    .blocks()
-                    .flat_map(|block| module[block].arguments.chunks(1)),
-            );
+            groups.extend(module[op].blocks().flat_map(|block| module[block].arguments.chunks(1)));
             groups.extend(Some(&module[op].results[..]).filter(|results| !results.is_empty()));
         }
         groups.sort_by_key(|group| group[0]);
         let mut taken = FxHashSet::default();
         for group in groups {
             let wish = wish(module, group[0]);
-            let mut candidates = [wish.clone()]
-                .into_iter()
-                .chain((group[0].index()..).map(|id| numbered(&wish, id)));
-            let name = candidates
-                .find(|name| taken.insert(name.clone()))
-                .expect("the candidates never end");
+            let mut candidates = [wish.clone()].into_iter().chain((group[0].index()..).map(|id| numbered(&wish, id)));
+            let name = candidates.find(|name| taken.insert(name.clone())).expect("the candidates never end");
             for (index, &value) in group.iter().enumerate() {
-                self.0[value] = if group.len() == 1 {
-                    format!("%{name}")
-                } else {
-                    format!("%{name}#{index}")
-                };
+                self.0[value] = if group.len() == 1 { format!("%{name}") } else { format!("%{name}#{index}") };
             }
         }
     }
@@ -57,9 +42,7 @@ impl Names {
 fn wish(module: &Module, value: Value) -> String {
     let is_valid = |name: &&str| {
         let is_number = name.bytes().all(|letter| letter.is_ascii_digit());
-        let is_word = name
-            .bytes()
-            .all(|letter| letter.is_ascii_alphanumeric() || b"_$.-".contains(&letter));
+        let is_word = name.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"_$.-".contains(&letter));
         name.starts_with(|first: char| is_number || is_word && !first.is_ascii_digit())
     };
     let own = module.values[value].name.as_deref().filter(is_valid);

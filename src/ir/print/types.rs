@@ -21,18 +21,11 @@ pub struct Speller {
 
 impl Speller {
     pub fn new(version: Version) -> Speller {
-        Speller {
-            version,
-            aliases: Some(IndexMap::new()),
-            locations: None,
-        }
+        Speller { version, aliases: Some(IndexMap::new()), locations: None }
     }
 
     pub fn with_locations(self) -> Speller {
-        Speller {
-            locations: Some(IndexMap::new()),
-            ..self
-        }
+        Speller { locations: Some(IndexMap::new()), ..self }
     }
 
     /// For messages: no aliases, and a spelling that loses nothing of the encoding.
@@ -41,31 +34,14 @@ impl Speller {
             std::iter::successors(encoding, |encoding| parent(encoding)).last(),
             Some(Encoding::Mfma(Mfma { k: Some(_), .. }))
         );
-        Speller {
-            version: if has_depth {
-                Version::NEWEST
-            } else {
-                Version::OLDEST
-            },
-            aliases: None,
-            locations: None,
-        }
+        Speller { version: if has_depth { Version::NEWEST } else { Version::OLDEST }, aliases: None, locations: None }
     }
 
     /// The lines that go before the module, and those that go after it.
     pub fn alias_definitions(self) -> (Vec<String>, Vec<String>) {
-        let encodings = self
-            .aliases
-            .into_iter()
-            .flatten()
-            .map(|(text, alias)| format!("{alias} = {text}"));
+        let encodings = self.aliases.into_iter().flatten().map(|(text, alias)| format!("{alias} = {text}"));
         let locations = self.locations.into_iter().flatten().enumerate();
-        (
-            encodings.collect(),
-            locations
-                .map(|(index, (_, text))| format!("#loc{index} = loc({text})"))
-                .collect(),
-        )
+        (encodings.collect(), locations.map(|(index, (_, text))| format!("#loc{index} = loc({text})")).collect())
     }
 
     fn alias(&mut self, stem: &str, text: String) -> String {
@@ -75,11 +51,7 @@ impl Speller {
         if let Some(alias) = aliases.get(&text) {
             return alias.clone();
         }
-        let alias = match aliases
-            .values()
-            .filter(|alias| alias[1..].starts_with(stem))
-            .count()
-        {
+        let alias = match aliases.values().filter(|alias| alias[1..].starts_with(stem)).count() {
             0 => format!("#{stem}"),
             count => format!("#{stem}{count}"),
         };
@@ -117,11 +89,7 @@ impl Speller {
     }
 
     fn shaped(&mut self, shape: &[usize], element: Element) -> String {
-        shape
-            .iter()
-            .map(usize::to_string)
-            .chain([self.ty(&element.into())])
-            .join("x")
+        shape.iter().map(usize::to_string).chain([self.ty(&element.into())]).join("x")
     }
 
     fn tensor(&mut self, tensor: &Tensor) -> String {
@@ -133,18 +101,11 @@ impl Speller {
     }
 
     fn memdesc(&mut self, buffer: &MemDesc) -> String {
-        let mut parts = vec![
-            self.shaped(&buffer.shape, buffer.element),
-            self.encoding(&buffer.encoding),
-        ];
+        let mut parts = vec![self.shaped(&buffer.shape, buffer.element), self.encoding(&buffer.encoding)];
         parts.push(self.alias("smem", "#ttg.shared_memory".into()));
         parts.extend(buffer.mutable.then(|| "mutable".into()));
         let ring = buffer.alloc_shape.len().saturating_sub(buffer.shape.len());
-        let alloc_shape = &buffer.alloc_shape[if Change::SlotShape.is_in(self.version) {
-            ring
-        } else {
-            0
-        }..];
+        let alloc_shape = &buffer.alloc_shape[if Change::SlotShape.is_in(self.version) { ring } else { 0 }..];
         parts.extend((alloc_shape != buffer.shape).then(|| alloc_shape.iter().join("x")));
         parts.join(", ")
     }
@@ -152,25 +113,11 @@ impl Speller {
     pub fn encoding(&mut self, encoding: &Encoding) -> String {
         let (stem, text) = match encoding {
             Encoding::Slice { dim, parent } => {
-                return format!(
-                    "#ttg.slice<{{dim = {dim}, parent = {}}}>",
-                    self.encoding(parent)
-                );
+                return format!("#ttg.slice<{{dim = {dim}, parent = {}}}>", self.encoding(parent));
             }
-            Encoding::DotOperand {
-                index,
-                parent,
-                k_width,
-            } => {
-                let width = if *k_width == 0 {
-                    String::new()
-                } else {
-                    format!(", kWidth = {k_width}")
-                };
-                return format!(
-                    "#ttg.dot_op<{{opIdx = {index}, parent = {}{width}}}>",
-                    self.encoding(parent)
-                );
+            Encoding::DotOperand { index, parent, k_width } => {
+                let width = if *k_width == 0 { String::new() } else { format!(", kWidth = {k_width}") };
+                return format!("#ttg.dot_op<{{opIdx = {index}, parent = {}{width}}}>", self.encoding(parent));
             }
             Encoding::Blocked(it) => (
                 "blocked",
@@ -188,38 +135,19 @@ impl Speller {
                     it.version_major, it.version_minor, it.warps, it.instruction
                 ),
             ),
-            Encoding::Linear {
-                register,
-                lane,
-                warp,
-            } => (
-                "linear",
-                format!(
-                    "linear<{{register = {register:?}, lane = {lane:?}, warp = {warp:?}, block = []}}>"
-                ),
-            ),
+            Encoding::Linear { register, lane, warp } => {
+                ("linear", format!("linear<{{register = {register:?}, lane = {lane:?}, warp = {warp:?}, block = []}}>"))
+            }
             Encoding::SwizzledShared(it) => ("shared", format!("swizzled_shared<{}>", swizzle(it))),
-            Encoding::RotatingShared(it) => {
-                ("shared", format!("amd_rotating_shared<{}>", swizzle(it)))
-            }
+            Encoding::RotatingShared(it) => ("shared", format!("amd_rotating_shared<{}>", swizzle(it))),
             Encoding::PaddedShared(it) => {
-                let paddings = it
-                    .paddings
-                    .iter()
-                    .map(|(interval, padding)| format!("{interval}:+{padding}"))
-                    .join(", ");
-                (
-                    "shared",
-                    format!(
-                        "padded_shared<[{paddings}] {{offset = {:?}, block = []}}>",
-                        it.offset
-                    ),
-                )
+                let paddings =
+                    it.paddings.iter().map(|(interval, padding)| format!("{interval}:+{padding}")).join(", ");
+                ("shared", format!("padded_shared<[{paddings}] {{offset = {:?}, block = []}}>", it.offset))
             }
-            Encoding::LinearShared { offset, alignment } => (
-                "shared",
-                format!("shared_linear<{{offset = {offset:?}}}, alignment = {alignment}>"),
-            ),
+            Encoding::LinearShared { offset, alignment } => {
+                ("shared", format!("shared_linear<{{offset = {offset:?}}}, alignment = {alignment}>"))
+            }
             Encoding::NvmmaShared(it) => (
                 "shared",
                 format!(
@@ -240,18 +168,12 @@ fn parent(encoding: &Encoding) -> Option<&Encoding> {
 }
 
 fn swizzle(it: &Swizzle) -> String {
-    format!(
-        "{{vec = {}, perPhase = {}, maxPhase = {}, order = {:?}}}",
-        it.vec, it.per_phase, it.max_phase, it.order
-    )
+    format!("{{vec = {}, perPhase = {}, maxPhase = {}, order = {:?}}}", it.vec, it.per_phase, it.max_phase, it.order)
 }
 
 fn mfma(it: &Mfma, version: Version) -> String {
     let gives_depth = Change::MfmaDepth.is_in(version);
-    let shape: Vec<usize> = [it.m, it.n]
-        .into_iter()
-        .chain(it.k.filter(|_| gives_depth))
-        .collect();
+    let shape: Vec<usize> = [it.m, it.n].into_iter().chain(it.k.filter(|_| gives_depth)).collect();
     let mut fields = vec![
         format!("version = {}", it.version),
         format!("warpsPerCTA = {:?}", it.warps),
@@ -259,16 +181,11 @@ fn mfma(it: &Mfma, version: Version) -> String {
         format!("isTransposed = {}", it.transposed),
     ];
     if it.tiles_per_warp.iter().any(|&tiles| tiles != 1) {
-        fields.insert(
-            if gives_depth { 4 } else { 2 },
-            format!("tilesPerWarp = {:?}", it.tiles_per_warp),
-        );
+        fields.insert(if gives_depth { 4 } else { 2 }, format!("tilesPerWarp = {:?}", it.tiles_per_warp));
     }
     match it.element {
         Scalar::F64 if gives_depth => fields.push("elementBitWidth = 64".into()),
-        element if element != Scalar::F32 && !gives_depth => {
-            fields.push(format!("elementType = {element}"))
-        }
+        element if element != Scalar::F32 && !gives_depth => fields.push(format!("elementType = {element}")),
         _ => {}
     }
     format!("amd_mfma<{{{}}}>", fields.join(", "))
@@ -283,23 +200,13 @@ fn wmma(it: &Wmma, version: Version) -> String {
         bases if bases.is_empty() => "ctaLayout = {}".into(),
         bases => format!("ctaLayout = {{warp = {bases:?}}}"),
     };
-    format!(
-        "amd_wmma<{{version = {}, isTranspose = {}, {warps}}}>",
-        it.version, it.transposed
-    )
+    format!("amd_wmma<{{version = {}, isTranspose = {}, {warps}}}>", it.version, it.transposed)
 }
 
 /// The bases that count through a shape, the first dimension of `order` fastest.
 pub fn bases_in_order(shape: &[usize], order: impl IntoIterator<Item = usize>) -> Bases {
-    let basis = |dim, bit: u32| {
-        (0..shape.len())
-            .map(|other| usize::from(other == dim) << bit)
-            .collect()
-    };
-    order
-        .into_iter()
-        .flat_map(|dim| (0..shape[dim].max(1).ilog2()).map(move |bit| basis(dim, bit)))
-        .collect()
+    let basis = |dim, bit: u32| (0..shape.len()).map(|other| usize::from(other == dim) << bit).collect();
+    order.into_iter().flat_map(|dim| (0..shape[dim].max(1).ilog2()).map(move |bit| basis(dim, bit))).collect()
 }
 
 pub fn row_major_bases(shape: &[usize]) -> Bases {

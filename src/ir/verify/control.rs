@@ -11,9 +11,7 @@ pub fn structure(module: &Module, id: OpId) -> Verdict {
     use OpKind::*;
     let op = &module[id];
     let is_last = module[module.block_of(id)].terminator() == Some(id);
-    ensure(is_last || !op.kind.is_terminator(), || {
-        "must be the last op of its block".into()
-    })?;
+    ensure(is_last || !op.kind.is_terminator(), || "must be the last op of its block".into())?;
     let (endings, successors): (&[OpKind], usize) = match op.kind {
         Unknown { .. } => return Ok(()),
         Func { .. } => (&[Return], 0),
@@ -28,41 +26,22 @@ pub fn structure(module: &Module, id: OpId) -> Verdict {
     };
     let is_function = matches!(op.kind, Func { .. });
     ensure(is_function == module.parent(id).is_none(), || {
-        if is_function {
-            "cannot stand inside another op"
-        } else {
-            "must stand inside a function"
-        }
-        .into()
+        if is_function { "cannot stand inside another op" } else { "must stand inside a function" }.into()
     })?;
     ensure(op.successors.len() == successors, || {
         format!("needs {successors} successors, not {}", op.successors.len())
     })?;
     let lacks_else = op.kind == If && op.results.is_empty() && op.entry(1).is_none();
     let endings = &endings[..endings.len() - usize::from(lacks_else)];
-    let regions = op
-        .regions
-        .iter()
-        .filter(|blocks| !blocks.is_empty())
-        .count();
-    ensure(regions == endings.len(), || {
-        format!("needs {} regions, not {regions}", endings.len())
-    })?;
+    let regions = op.regions.iter().filter(|blocks| !blocks.is_empty()).count();
+    ensure(regions == endings.len(), || format!("needs {} regions, not {regions}", endings.len()))?;
     for (blocks, ending) in op.regions.iter().zip(endings) {
-        ensure(is_function || blocks.len() == 1, || {
-            "needs one block in each region".into()
-        })?;
-        let ends_well = |kind: &OpKind| {
-            kind == ending || is_function && matches!(kind, Branch | CondBranch | Unknown { .. })
-        };
-        let all_end_well = blocks.iter().all(|&block| {
-            module[block]
-                .terminator()
-                .is_some_and(|last| ends_well(&module[last].kind))
-        });
-        ensure(all_end_well, || {
-            format!("has a block that does not end in `{}`", ending.name())
-        })?;
+        ensure(is_function || blocks.len() == 1, || "needs one block in each region".into())?;
+        let ends_well =
+            |kind: &OpKind| kind == ending || is_function && matches!(kind, Branch | CondBranch | Unknown { .. });
+        let all_end_well =
+            blocks.iter().all(|&block| module[block].terminator().is_some_and(|last| ends_well(&module[last].kind)));
+        ensure(all_end_well, || format!("has a block that does not end in `{}`", ending.name()))?;
     }
     Ok(())
 }
@@ -70,37 +49,19 @@ pub fn structure(module: &Module, id: OpId) -> Verdict {
 /// What goes into a region or a block, and what comes out, has the types that are declared for it.
 pub fn flow(module: &Module, id: OpId) -> Verdict {
     let op = &module[id];
-    let (operands, results) = (
-        types_of(module, &op.operands),
-        types_of(module, &op.results),
-    );
-    let agree = |what: &str, values: &[Value], wanted: &[Type]| {
-        agree(what, &types_of(module, values), wanted)
-    };
-    let given = |block: BlockId| {
-        module[block]
-            .terminator()
-            .map_or(&[][..], |last| &module[last].operands)
-    };
+    let (operands, results) = (types_of(module, &op.operands), types_of(module, &op.results));
+    let agree = |what: &str, values: &[Value], wanted: &[Type]| agree(what, &types_of(module, values), wanted);
+    let given = |block: BlockId| module[block].terminator().map_or(&[][..], |last| &module[last].operands);
     let taken = |block: BlockId| &module[block].arguments[..];
     let blocks: Vec<BlockId> = op.blocks().collect();
     match &op.kind {
         OpKind::For => {
-            ensure(
-                matches!(operands[0], Type::Scalar(scalar) if scalar.is_integer()),
-                || "needs integer bounds".into(),
-            )?;
-            agree(
-                "its bounds",
-                &op.operands[..3],
-                &vec![operands[0].clone(); 3],
-            )?;
+            ensure(matches!(operands[0], Type::Scalar(scalar) if scalar.is_integer()), || {
+                "needs integer bounds".into()
+            })?;
+            agree("its bounds", &op.operands[..3], &vec![operands[0].clone(); 3])?;
             agree("its initial values", &op.operands[3..], &results)?;
-            agree(
-                "its body's arguments",
-                taken(blocks[0]),
-                &[&operands[..1], &results].concat(),
-            )?;
+            agree("its body's arguments", taken(blocks[0]), &[&operands[..1], &results].concat())?;
             agree("the values that it yields", given(blocks[0]), &results)
         }
         OpKind::If => {
@@ -112,71 +73,34 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
         }
         OpKind::While => {
             agree("its first region's arguments", taken(blocks[0]), &operands)?;
-            agree(
-                "the operands of its condition",
-                given(blocks[0]),
-                &[&[Type::I1], &results[..]].concat(),
-            )?;
+            agree("the operands of its condition", given(blocks[0]), &[&[Type::I1], &results[..]].concat())?;
             agree("its second region's arguments", taken(blocks[1]), &results)?;
             agree("the values that it yields", given(blocks[1]), &operands)
         }
         OpKind::Reduce { .. } | OpKind::Scan { .. } => {
-            let elements: Vec<Type> = operands
-                .iter()
-                .filter_map(|ty| Some(ty.element()?.into()))
-                .collect();
-            agree(
-                "its region's arguments",
-                taken(blocks[0]),
-                &[&elements[..], &elements].concat(),
-            )?;
-            agree(
-                "the values that its region returns",
-                given(blocks[0]),
-                &elements,
-            )
+            let elements: Vec<Type> = operands.iter().filter_map(|ty| Some(ty.element()?.into())).collect();
+            agree("its region's arguments", taken(blocks[0]), &[&elements[..], &elements].concat())?;
+            agree("the values that its region returns", given(blocks[0]), &elements)
         }
         OpKind::Branch | OpKind::CondBranch => {
             let condition = (op.kind == OpKind::CondBranch).then_some(Type::Scalar(Scalar::I1));
-            let passed = op
-                .successors
-                .iter()
-                .flat_map(|&block| types_of(module, taken(block)));
-            let entry = module
-                .parent(id)
-                .and_then(|function| module[function].entry(0));
-            ensure(
-                !op.successors.iter().any(|&block| Some(block) == entry),
-                || "cannot go back to the entry block".into(),
-            )?;
-            agree(
-                "its operands",
-                &op.operands,
-                &condition.into_iter().chain(passed).collect_vec(),
-            )
+            let passed = op.successors.iter().flat_map(|&block| types_of(module, taken(block)));
+            let entry = module.parent(id).and_then(|function| module[function].entry(0));
+            ensure(!op.successors.iter().any(|&block| Some(block) == entry), || {
+                "cannot go back to the entry block".into()
+            })?;
+            agree("its operands", &op.operands, &condition.into_iter().chain(passed).collect_vec())
         }
         OpKind::Return => match module.parent(id).map(|function| &module[function].kind) {
-            Some(OpKind::Func { result_types, .. }) => {
-                agree("its operands", &op.operands, result_types)
-            }
+            Some(OpKind::Func { result_types, .. }) => agree("its operands", &op.operands, result_types),
             _ => Ok(()),
         },
         OpKind::Call { callee } => {
-            let function = module
-                .functions()
-                .into_iter()
-                .find(|&function| module.function_name(function) == &**callee);
-            let function = function
-                .ok_or_else(|| format!("names @{callee}, which this module does not define"))?;
-            agree(
-                "its operands",
-                &op.operands,
-                &types_of(module, module.arguments(function)),
-            )?;
+            let function = module.functions().into_iter().find(|&function| module.function_name(function) == &**callee);
+            let function = function.ok_or_else(|| format!("names @{callee}, which this module does not define"))?;
+            agree("its operands", &op.operands, &types_of(module, module.arguments(function)))?;
             match &module[function].kind {
-                OpKind::Func { result_types, .. } => {
-                    agree("its results", &op.results, result_types)
-                }
+                OpKind::Func { result_types, .. } => agree("its results", &op.results, result_types),
                 _ => Ok(()),
             }
         }
@@ -185,15 +109,7 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
 }
 
 fn agree(what: &str, actual: &[Type], wanted: &[Type]) -> Verdict {
-    ensure(actual.len() == wanted.len(), || {
-        format!("needs {} of {what}, not {}", wanted.len(), actual.len())
-    })?;
-    let mut pairs = actual
-        .iter()
-        .zip(wanted)
-        .enumerate()
-        .filter(|(_, (actual, wanted))| actual != wanted);
-    pairs.try_for_each(|(index, (actual, wanted))| {
-        same(&format!("number {index} of {what}"), actual, wanted)
-    })
+    ensure(actual.len() == wanted.len(), || format!("needs {} of {what}, not {}", wanted.len(), actual.len()))?;
+    let mut pairs = actual.iter().zip(wanted).enumerate().filter(|(_, (actual, wanted))| actual != wanted);
+    pairs.try_for_each(|(index, (actual, wanted))| same(&format!("number {index} of {what}"), actual, wanted))
 }

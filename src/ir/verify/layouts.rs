@@ -11,59 +11,36 @@ pub struct Checked(FxHashSet<Type>);
 
 impl Checked {
     pub fn check(&mut self, module: &Module, op: OpId) -> Verdict {
-        let arguments = module[op]
-            .blocks()
-            .flat_map(|block| &module[block].arguments);
-        let types = module[op]
-            .results
-            .iter()
-            .chain(arguments)
-            .map(|&value| module.ty(value));
+        let arguments = module[op].blocks().flat_map(|block| &module[block].arguments);
+        let types = module[op].results.iter().chain(arguments).map(|&value| module.ty(value));
         types
             .filter(|&ty| self.0.insert(ty.clone()))
-            .try_for_each(|ty| {
-                check(module, ty).map_err(|cause| format!("has the type {ty}, {cause}"))
-            })
+            .try_for_each(|ty| check(module, ty).map_err(|cause| format!("has the type {ty}, {cause}")))
     }
 }
 
 fn check(module: &Module, ty: &Type) -> Verdict {
     let invalid = |error| format!("whose layout is invalid: {error}");
     match (ty, ty.encoding()) {
-        (Type::Tensor(_), None) => ensure(ty.size().is_power_of_two(), || {
-            "whose size is no power of two".into()
-        }),
+        (Type::Tensor(_), None) => ensure(ty.size().is_power_of_two(), || "whose size is no power of two".into()),
         (Type::Tensor(tensor), Some(encoding)) => {
             let layout = encoding.in_registers(&tensor.shape).map_err(invalid)?;
-            let counts = [
-                ("warps", layout.warp.size(), module.num_warps()),
-                ("lanes", layout.lane.size(), module.warp_size()),
-            ];
-            counts
-                .into_iter()
-                .try_for_each(|(what, count, in_module)| match in_module {
-                    Some(wanted) => ensure(count == wanted, || {
-                        format!("which has {count} {what} where the module has {wanted}")
-                    }),
-                    None => Ok(()),
-                })
+            let counts =
+                [("warps", layout.warp.size(), module.num_warps()), ("lanes", layout.lane.size(), module.warp_size())];
+            counts.into_iter().try_for_each(|(what, count, in_module)| match in_module {
+                Some(wanted) => {
+                    ensure(count == wanted, || format!("which has {count} {what} where the module has {wanted}"))
+                }
+                None => Ok(()),
+            })
         }
         (Type::MemDesc(buffer), _) => {
-            let fits = buffer
-                .shape
-                .iter()
-                .rev()
-                .zip(buffer.alloc_shape.iter().rev())
-                .all(|(part, whole)| part <= whole);
-            ensure(
-                fits && !buffer.shape.is_empty() && buffer.shape.len() <= buffer.alloc_shape.len(),
-                || "which does not fit in the buffer that it views".into(),
-            )?;
-            buffer
-                .encoding
-                .in_lds(&buffer.alloc_shape)
-                .map(drop)
-                .map_err(invalid)
+            let fits =
+                buffer.shape.iter().rev().zip(buffer.alloc_shape.iter().rev()).all(|(part, whole)| part <= whole);
+            ensure(fits && !buffer.shape.is_empty() && buffer.shape.len() <= buffer.alloc_shape.len(), || {
+                "which does not fit in the buffer that it views".into()
+            })?;
+            buffer.encoding.in_lds(&buffer.alloc_shape).map(drop).map_err(invalid)
         }
         _ => Ok(()),
     }

@@ -20,14 +20,11 @@ pub fn verify(module: &Module) -> Result<()> {
     let ops = module.walk();
     let each = |check: &mut dyn FnMut(OpId) -> Verdict| {
         ops.iter().try_for_each(|&op| {
-            check(op)
-                .map_err(|cause| module.error(op, format!("`{}` {cause}", module[op].kind.name())))
+            check(op).map_err(|cause| module.error(op, format!("`{}` {cause}", module[op].kind.name())))
         })
     };
     let (mut templates, mut layouts) = (Templates::default(), layouts::Checked::default());
-    each(&mut |op| {
-        signatures::counts(module, op, &mut templates).and_then(|()| control::structure(module, op))
-    })?;
+    each(&mut |op| signatures::counts(module, op, &mut templates).and_then(|()| control::structure(module, op)))?;
     dominance::check(module)?;
     each(&mut |op| signatures::types(module, op).and_then(|()| control::flow(module, op)))?;
     each(&mut |op| layouts.check(module, op))
@@ -38,14 +35,9 @@ fn ensure(holds: bool, cause: impl FnOnce() -> String) -> Verdict {
 }
 
 fn same(what: &str, actual: &Type, wanted: &Type) -> Verdict {
-    ensure(actual == wanted, || {
-        format!("needs {what} to be {wanted}, not {actual}")
-    })
+    ensure(actual == wanted, || format!("needs {what} to be {wanted}, not {actual}"))
 }
 
 fn types_of(module: &Module, values: &[Value]) -> Vec<Type> {
-    values
-        .iter()
-        .map(|&value| module.ty(value).clone())
-        .collect()
+    values.iter().map(|&value| module.ty(value).clone()).collect()
 }

@@ -11,38 +11,24 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let plan = Plan::of(module)?;
     let arch = cx.options.arch;
     let (needed, available) = (plan.bytes(), arch.resources().lds_bytes);
-    if let Some(last) = plan
-        .buffers
-        .iter()
-        .find(|buffer| buffer.range().end > available)
-    {
+    if let Some(last) = plan.buffers.iter().find(|buffer| buffer.range().end > available) {
         let live = plan.buffers.iter().filter(|other| other.is_live_with(last));
-        let parts = live
-            .map(|buffer| format!("{} for {}", buffer.bytes, purpose(module, buffer)))
-            .join(", ");
+        let parts = live.map(|buffer| format!("{} for {}", buffer.bytes, purpose(module, buffer))).join(", ");
         let message = format!(
             "the kernel needs {needed} bytes of LDS, and {arch} has {available}: {parts}. Try a smaller tile or fewer stages"
         );
         return Err(module.error(last.op, message));
     }
     let mut decision = Decision::about(plan.buffers.first().map(|buffer| buffer.op));
-    decision.require(
-        true,
-        format!("{needed} bytes fit in the {available} that {arch} has"),
-    );
+    decision.require(true, format!("{needed} bytes fit in the {available} that {arch} has"));
     for buffer in &plan.buffers {
         let mut line = format!("{:?}: {}", buffer.range(), purpose(module, buffer));
-        let mut earlier = plan
-            .buffers
-            .iter()
-            .take_while(|other| other.op != buffer.op);
+        let mut earlier = plan.buffers.iter().take_while(|other| other.op != buffer.op);
         if let Some(dead) = earlier.find(|other| other.shares_bytes_with(buffer)) {
             line += &format!(", in bytes that {} no longer needs", purpose(module, dead));
         }
         decision.note(line);
-        module[buffer.op]
-            .attrs
-            .set(lds::OFFSET, Attr::i32(buffer.offset as i64));
+        module[buffer.op].attrs.set(lds::OFFSET, Attr::i32(buffer.offset as i64));
     }
     module.attrs.set(lds::TOTAL, Attr::i32(needed as i64));
     cx.decide(decision.applied(format!("{needed} bytes of LDS")));
@@ -51,14 +37,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 
 fn purpose(module: &Module, buffer: &Buffer) -> String {
     match module[buffer.op].kind {
-        OpKind::LocalAlloc => format!(
-            "the {} buffer",
-            module
-                .ty(module[buffer.op].result())
-                .shape()
-                .iter()
-                .join("×")
-        ),
+        OpKind::LocalAlloc => format!("the {} buffer", module.ty(module[buffer.op].result()).shape().iter().join("×")),
         _ => format!("the scratch of {}", describe(module, buffer.op)),
     }
 }

@@ -25,10 +25,7 @@ pub struct Pending {
 
 impl Pending {
     pub fn aged(self) -> Pending {
-        Pending {
-            age: OLD.min(self.age + 1),
-            ..self
-        }
+        Pending { age: OLD.min(self.age + 1), ..self }
     }
 }
 
@@ -44,30 +41,11 @@ pub struct Accesses<'m> {
 impl<'m> Accesses<'m> {
     pub fn of(module: &'m Module, rules: Rules) -> Result<Accesses<'m>> {
         let (plan, aliases) = (Plan::as_allocated(module)?, Aliases::of(module));
-        let made_by = module
-            .walk()
-            .into_iter()
-            .map(|op| (op, accesses(module, &plan, &aliases, op)))
-            .collect();
-        let copies = |of: OpId| {
-            module
-                .walk_inside(of)
-                .into_iter()
-                .any(|op| is_copy(&module[op].kind))
-        };
-        let slots = module
-            .for_loops()
-            .iter()
-            .filter(|of| copies(of.op))
-            .map(|of| (of.op, Slots::of(module, of)))
-            .collect();
-        Ok(Accesses {
-            module,
-            rules,
-            plan,
-            made_by,
-            slots,
-        })
+        let made_by = module.walk().into_iter().map(|op| (op, accesses(module, &plan, &aliases, op))).collect();
+        let copies = |of: OpId| module.walk_inside(of).into_iter().any(|op| is_copy(&module[op].kind));
+        let slots =
+            module.for_loops().iter().filter(|of| copies(of.op)).map(|of| (of.op, Slots::of(module, of))).collect();
+        Ok(Accesses { module, rules, plan, made_by, slots })
     }
 
     /// Whether all that came before the op is finished after it. Scratch has a barrier between its write and its read.
@@ -82,21 +60,13 @@ impl<'m> Accesses<'m> {
     /// The accesses that only a later barrier finishes. A copy has none: its wait does that.
     pub fn left_by(&self, op: OpId) -> impl Iterator<Item = Pending> {
         let finishes_with_a_read = self.synchronises(op);
-        let made = self.made_by[&op]
-            .iter()
-            .filter(move |access| !(access.writes && is_copy(&self.module[op].kind)));
-        made.map(move |&access| Pending {
-            writes: access.writes && !finishes_with_a_read,
-            ..access
-        })
+        let made = self.made_by[&op].iter().filter(move |access| !(access.writes && is_copy(&self.module[op].kind)));
+        made.map(move |&access| Pending { writes: access.writes && !finishes_with_a_read, ..access })
     }
 
     pub fn conflict(&self, earlier: &Pending, op: OpId) -> bool {
         self.made_by[&op].iter().any(|later| {
-            let buffers = self
-                .plan
-                .buffer(earlier.owner)
-                .zip(self.plan.buffer(later.owner));
+            let buffers = self.plan.buffer(earlier.owner).zip(self.plan.buffer(later.owner));
             (earlier.writes || later.writes)
                 && buffers.is_some_and(|(one, other)| one.shares_bytes_with(other))
                 && !self.are_other_slots(earlier, later)
@@ -106,55 +76,30 @@ impl<'m> Accesses<'m> {
 
     fn are_other_slots(&self, one: &Pending, other: &Pending) -> bool {
         let slot = |access: &Pending| constant_slot(self.module, access.view?);
-        one.owner == other.owner
-            && slot(one)
-                .zip(slot(other))
-                .is_some_and(|(one, other)| one != other)
+        one.owner == other.owner && slot(one).zip(slot(other)).is_some_and(|(one, other)| one != other)
     }
 
     fn copy_may_pass(&self, earlier: &Pending, copy: &Pending) -> bool {
         let module = self.module;
-        let (Some(used), Some(filled), true) =
-            (earlier.view, copy.view, earlier.owner == copy.owner)
-        else {
+        let (Some(used), Some(filled), true) = (earlier.view, copy.view, earlier.owner == copy.owner) else {
             return false;
         };
         // One barrier more or less changes which clusters run side by side, so here Triton's choice is part of the schedule.
-        if module
-            .ancestors(copy.op)
-            .any(|op| module[op].kind == OpKind::For && offset_of(module, op).is_some())
-        {
-            return !self.rules.barrier_before_refill
-                && module[earlier.op].optional(Role::Token).is_some();
+        if module.ancestors(copy.op).any(|op| module[op].kind == OpKind::For && offset_of(module, op).is_some()) {
+            return !self.rules.barrier_before_refill && module[earlier.op].optional(Role::Token).is_some();
         }
-        let around = |op: OpId| {
-            module
-                .ancestors(op)
-                .find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While))
-        };
-        let slots = around(copy.op)
-            .filter(|&of| around(earlier.op) == Some(of))
-            .and_then(|of| self.slots.get(&of));
-        earlier.age < OLD
-            && slots.is_some_and(|slots| slots.overlap(used, filled, earlier.age) == Overlap::Never)
+        let around = |op: OpId| module.ancestors(op).find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While));
+        let slots = around(copy.op).filter(|&of| around(earlier.op) == Some(of)).and_then(|of| self.slots.get(&of));
+        earlier.age < OLD && slots.is_some_and(|slots| slots.overlap(used, filled, earlier.age) == Overlap::Never)
     }
 }
 
 fn is_copy(kind: &OpKind) -> bool {
-    matches!(
-        kind,
-        OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. } | OpKind::TmaLoad { .. }
-    )
+    matches!(kind, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. } | OpKind::TmaLoad { .. })
 }
 
 fn accesses(module: &Module, plan: &Plan, aliases: &Aliases, op: OpId) -> Vec<Pending> {
-    let access = |owner, view, writes| Pending {
-        age: 0,
-        op,
-        writes,
-        owner,
-        view,
-    };
+    let access = |owner, view, writes| Pending { age: 0, op, writes, owner, view };
     let operands = &module[op].operands;
     let (read, written): (Vec<Value>, Vec<Value>) = match module[op].kind {
         OpKind::InitBarrier { .. }
@@ -166,29 +111,16 @@ fn accesses(module: &Module, plan: &Plan, aliases: &Aliases, op: OpId) -> Vec<Pe
         OpKind::WarpGroupDotWait { .. } => (operands.clone(), Vec::new()),
         OpKind::Unknown { .. } => (Vec::new(), operands.clone()),
         OpKind::Call { .. } => {
-            return plan
-                .buffers
-                .iter()
-                .map(|buffer| access(buffer.op, None, true))
-                .collect();
+            return plan.buffers.iter().map(|buffer| access(buffer.op, None, true)).collect();
         }
         OpKind::LocalAlloc => (Vec::new(), module.lds_written(op).into_iter().collect()),
         _ if plan.buffer(op).is_some() => return vec![access(op, None, true)],
-        _ => (
-            module.lds_read(op),
-            module.lds_written(op).into_iter().collect(),
-        ),
+        _ => (module.lds_read(op), module.lds_written(op).into_iter().collect()),
     };
-    let views = read
-        .into_iter()
-        .map(|view| (view, false))
-        .chain(written.into_iter().map(|view| (view, true)));
+    let views = read.into_iter().map(|view| (view, false)).chain(written.into_iter().map(|view| (view, true)));
     views
         .flat_map(|(view, writes)| {
-            aliases
-                .allocations(view)
-                .iter()
-                .map(move |&owner| access(owner, Some(view), writes))
+            aliases.allocations(view).iter().map(move |&owner| access(owner, Some(view), writes))
         })
         .collect()
 }

@@ -20,47 +20,32 @@ use crate::analysis::clusters::{describe, needs_barrier_after};
 use crate::ir::{Fenced, Module, OpId, OpKind, Place, Result};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
-    let fenced = OpKind::Barrier {
-        fenced: Fenced::Local,
-    };
-    let waits: Vec<OpId> = module
-        .walk()
-        .into_iter()
-        .filter(|&op| needs_barrier_after(module, op))
-        .collect();
+    let fenced = OpKind::Barrier { fenced: Fenced::Local };
+    let waits: Vec<OpId> = module.walk().into_iter().filter(|&op| needs_barrier_after(module, op)).collect();
     for &wait in &waits {
         let barrier = module.after(wait).effect(fenced.clone(), &[]);
         let mut decision = Decision::about(barrier);
-        decision.require(
-            true,
-            "a wait covers only the warp's own copies, and other warps use what they copied",
-        );
+        decision.require(true, "a wait covers only the warp's own copies, and other warps use what they copied");
         cx.decide(decision.applied("barrier after the wait"));
     }
     let conflicts = conflicts(module, &Accesses::of(module, Rules::of(cx.options.rules))?);
     for (&op, earlier) in &conflicts {
-        let barrier = module
-            .builder(Place::Before(op), op)
-            .effect(fenced.clone(), &[]);
-        let when = if earlier.age > 0 {
-            " of the previous iteration"
-        } else {
-            ""
-        };
+        let barrier = module.builder(Place::Before(op), op).effect(fenced.clone(), &[]);
+        let when = if earlier.age > 0 { " of the previous iteration" } else { "" };
         let verb = if earlier.writes { "writing" } else { "reading" };
         let mut decision = Decision::about(barrier);
         decision.require(
             true,
-            format!(
-                "another warp may still be {verb} these bytes, in {}{when}",
-                describe(module, earlier.op)
-            ),
+            format!("another warp may still be {verb} these bytes, in {}{when}", describe(module, earlier.op)),
         );
         cx.decide(decision.applied(format!("barrier before {}", describe(module, op))));
     }
     if waits.is_empty() && conflicts.is_empty() {
         let mut decision = Decision::about(None);
-        decision.require(true, "in program order, a fenced barrier already parts every LDS write from other accesses to its bytes");
+        decision.require(
+            true,
+            "in program order, a fenced barrier already parts every LDS write from other accesses to its bytes",
+        );
         cx.decide(decision.declined("no barrier to add"));
     }
     Ok(())
@@ -70,21 +55,15 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 fn conflicts(module: &Module, accesses: &Accesses) -> BTreeMap<OpId, Pending> {
     let ops = module.walk();
     let positions: FxHashMap<OpId, usize> = ops.iter().copied().zip(0..).collect();
-    let entries = module
-        .functions()
-        .into_iter()
-        .filter_map(|function| module[module[function].entry(0)?].ops().first());
-    let mut before: FxHashMap<OpId, BTreeSet<Pending>> =
-        entries.map(|&op| (op, BTreeSet::new())).collect();
+    let entries =
+        module.functions().into_iter().filter_map(|function| module[module[function].entry(0)?].ops().first());
+    let mut before: FxHashMap<OpId, BTreeSet<Pending>> = entries.map(|&op| (op, BTreeSet::new())).collect();
     // Taking the earliest op first settles a loop before anything after it is judged.
     let mut work: BTreeSet<usize> = before.keys().map(|op| positions[op]).collect();
     let mut conflicts = BTreeMap::new();
     while let Some(op) = work.pop_first().map(|position| ops[position]) {
         let mut pending = before[&op].clone();
-        if let Some(&earlier) = pending
-            .iter()
-            .find(|earlier| accesses.conflict(earlier, op))
-        {
+        if let Some(&earlier) = pending.iter().find(|earlier| accesses.conflict(earlier, op)) {
             conflicts.entry(op).or_insert(earlier);
         }
         if conflicts.contains_key(&op) || accesses.synchronises(op) {
@@ -94,13 +73,7 @@ fn conflicts(module: &Module, accesses: &Accesses) -> BTreeMap<OpId, Pending> {
         for (next, edge) in successors(module, op) {
             let known = before.get(&next).map(BTreeSet::len);
             let state = before.entry(next).or_default();
-            state.extend(pending.iter().map(|access| {
-                if edge == Edge::Back {
-                    access.aged()
-                } else {
-                    *access
-                }
-            }));
+            state.extend(pending.iter().map(|access| if edge == Edge::Back { access.aged() } else { *access }));
             if known != Some(state.len()) {
                 work.insert(positions[&next]);
             }

@@ -12,15 +12,8 @@ pub enum Edge {
 pub fn successors(module: &Module, id: OpId) -> Vec<(OpId, Edge)> {
     let first = |block: BlockId| module[block].ops().first().copied();
     let enter = |op: OpId, region| module[op].entry(region).and_then(first);
-    let after = |op: OpId| {
-        module[module.block_of(op)]
-            .ops()
-            .get(module.position(op) + 1)
-            .copied()
-    };
-    let parent = module
-        .parent(id)
-        .map(|parent| (parent, &module[parent].kind));
+    let after = |op: OpId| module[module.block_of(op)].ops().get(module.position(op) + 1).copied();
+    let parent = module.parent(id).map(|parent| (parent, &module[parent].kind));
     let (forward, back) = match (&module[id].kind, parent) {
         (OpKind::For, _) => (vec![enter(id, 0), after(id)], None),
         (OpKind::If, _) => (vec![enter(id, 0), enter(id, 1).or(after(id))], None),
@@ -29,14 +22,9 @@ pub fn successors(module: &Module, id: OpId) -> Vec<(OpId, Edge)> {
         (OpKind::Yield, Some((parent, OpKind::For))) => (vec![after(parent)], enter(parent, 0)),
         (OpKind::Yield, Some((parent, OpKind::While))) => (Vec::new(), enter(parent, 0)),
         (OpKind::Yield, Some((parent, _))) => (vec![after(parent)], None),
-        (OpKind::Branch | OpKind::CondBranch, _) => (
-            module[id]
-                .successors
-                .iter()
-                .map(|&block| first(block))
-                .collect(),
-            None,
-        ),
+        (OpKind::Branch | OpKind::CondBranch, _) => {
+            (module[id].successors.iter().map(|&block| first(block)).collect(), None)
+        }
         _ => (vec![after(id)], None),
     };
     let forward = forward.into_iter().flatten().map(|op| (op, Edge::Forward));

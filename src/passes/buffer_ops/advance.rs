@@ -3,9 +3,7 @@
 //! The offsets then stay those of the first trip. The hardware takes them as unsigned, so this is only
 //! right if every element that a later trip accesses was accessed, and hence in range, on the first.
 
-use crate::ir::{
-    BinaryOp, Builder, ForLoop, IntPredicate, Module, OpId, OpKind, Place, Role, Type, Value,
-};
+use crate::ir::{BinaryOp, Builder, ForLoop, IntPredicate, Module, OpId, OpKind, Place, Role, Type, Value};
 use crate::passes::Decision;
 
 /// How deep an expression is followed.
@@ -30,17 +28,11 @@ enum Step {
 pub fn advance_base(module: &mut Module, op: OpId, decision: &mut Decision) -> Option<()> {
     let of = module.for_loop(module.parent(op)?)?;
     let (base, offsets) = (module[op].operands[0], module[op].operands[1]);
-    let (slot, ahead) = steps_from_carried(module, &of, offsets)
-        .filter(|_| !module.is_defined_inside(base, of.op))?;
-    let (_, per_trip) =
-        steps_from_carried(module, &of, of.yielded[slot]).filter(|(own, _)| *own == slot)?;
-    let mask = module[op]
-        .optional(Role::Mask)
-        .map_or(Some(Trend::Steady), |mask| trend(module, &of, mask, DEPTH));
+    let (slot, ahead) = steps_from_carried(module, &of, offsets).filter(|_| !module.is_defined_inside(base, of.op))?;
+    let (_, per_trip) = steps_from_carried(module, &of, of.yielded[slot]).filter(|(own, _)| *own == slot)?;
+    let mask = module[op].optional(Role::Mask).map_or(Some(Trend::Steady), |mask| trend(module, &of, mask, DEPTH));
     if !matches!(mask, Some(Trend::Steady | Trend::Falling)) {
-        decision.note(
-            "its offsets advance rather than its base, since its mask may admit elements late",
-        );
+        decision.note("its offsets advance rather than its base, since its mask may admit elements late");
         return None;
     }
     let mut build = module.builder(Place::Before(of.op), op);
@@ -73,20 +65,14 @@ impl Step {
     fn of(module: &Module, of: &ForLoop, value: Value) -> Option<Step> {
         let op = &module[module.defining_op(value)?];
         match op.kind {
-            OpKind::Splat if !module.is_defined_inside(op.operands[0], of.op) => {
-                Some(Step::Scalar(op.operands[0]))
-            }
+            OpKind::Splat if !module.is_defined_inside(op.operands[0], of.op) => Some(Step::Scalar(op.operands[0])),
             _ => module.constant_int(value).map(Step::Constant),
         }
     }
 }
 
 /// The slot and the steps that `value` adds to what that slot carries.
-fn steps_from_carried(
-    module: &Module,
-    of: &ForLoop,
-    mut value: Value,
-) -> Option<(usize, Vec<Step>)> {
+fn steps_from_carried(module: &Module, of: &ForLoop, mut value: Value) -> Option<(usize, Vec<Step>)> {
     let mut steps = Vec::new();
     loop {
         if let Some(slot) = of.slot_of(value) {
@@ -130,17 +116,10 @@ fn trend(module: &Module, of: &ForLoop, value: Value, depth: usize) -> Option<Tr
     match op.kind {
         Splat | Broadcast | ExpandDims { .. } | ConvertLayout => operand(0),
         Binary(AddI) => operand(0)?.with(operand(1)?),
-        Binary(AndI | OrI) if module.ty(value).scalar()?.bits() == 1 => {
-            operand(0)?.with(operand(1)?)
-        }
+        Binary(AndI | OrI) if module.ty(value).scalar()?.bits() == 1 => operand(0)?.with(operand(1)?),
         Binary(MulI) if module.constant_int(op.operands[1])? >= 0 => operand(0),
-        Binary(SubI)
-        | CmpI {
-            predicate: Sgt | Sge,
-        } => operand(0)?.with(operand(1)?.reversed()),
-        CmpI {
-            predicate: Slt | Sle,
-        } => operand(0)?.reversed().with(operand(1)?),
+        Binary(SubI) | CmpI { predicate: Sgt | Sge } => operand(0)?.with(operand(1)?.reversed()),
+        CmpI { predicate: Slt | Sle } => operand(0)?.reversed().with(operand(1)?),
         _ => None,
     }
 }

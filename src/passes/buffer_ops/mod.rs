@@ -15,26 +15,18 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let rules = cx.options.rules;
     if !Rules::of(rules).buffer_ops && !cx.standalone {
         let mut decision = Decision::about(None);
-        decision.prefer(
-            false,
-            format!("Triton {rules} keeps a 64-bit pointer per element; buffer ops come with 3.6"),
-        );
+        decision.prefer(false, format!("Triton {rules} keeps a 64-bit pointer per element; buffer ops come with 3.6"));
         cx.decide(decision.declined("no buffer ops"));
         simplify::tidy(module);
         return Ok(());
     }
     let mut decisions = convert_accesses(module);
     simplify::fold_all(module);
-    for (op, decision) in decisions
-        .iter_mut()
-        .filter(|(_, decision)| decision.all_held())
-    {
+    for (op, decision) in decisions.iter_mut().filter(|(_, decision)| decision.all_held()) {
         advance::advance_base(module, *op, decision);
     }
     simplify::tidy(module);
-    decisions
-        .into_iter()
-        .for_each(|(_, decision)| cx.decide(decision));
+    decisions.into_iter().for_each(|(_, decision)| cx.decide(decision));
     Ok(())
 }
 
@@ -50,43 +42,28 @@ fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
 
 fn convert_accesses(module: &mut Module) -> Vec<(OpId, Decision)> {
     let (axes, slots) = (Axes::of(module), flow::all_slots(module));
-    let accesses = module
-        .walk()
-        .into_iter()
-        .filter_map(|op| Some((op, buffer_form(module, op)?)));
-    let accesses: Vec<_> = accesses
-        .map(|(op, kind)| (op, kind, examine(module, op, &slots)))
-        .collect();
+    let accesses = module.walk().into_iter().filter_map(|op| Some((op, buffer_form(module, op)?)));
+    let accesses: Vec<_> = accesses.map(|(op, kind)| (op, kind, examine(module, op, &slots))).collect();
     let splits = split::split_pointers(module);
     let mut decisions = Vec::new();
     for (op, kind, decision) in accesses {
         let (pointers, name) = (module[op].operands[0], module[op].kind.name().to_owned());
         let Some(split) = splits.get(&pointers) else {
-            decisions.push((
-                op,
-                decision.declined(format!("{name} keeps its 64-bit pointers")),
-            ));
+            decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
             continue;
         };
         let ty = module.ty(pointers);
-        let layout = ty
-            .encoding()
-            .and_then(|layout| layout.in_registers(ty.shape()).ok());
+        let layout = ty.encoding().and_then(|layout| layout.in_registers(ty.shape()).ok());
         let width = layout.map_or(1, |layout| axes.vector_width(module, op, &layout));
         // A lane that is out of range reads zero anyway.
-        let other = module[op]
-            .optional(Role::Other)
-            .and_then(|other| module.constant(other));
+        let other = module[op].optional(Role::Other).and_then(|other| module.constant(other));
         if matches!(kind, OpKind::BufferLoad { .. }) && other.is_some_and(Literal::is_zero) {
             module[op].set_optional(Role::Other, None);
         }
         module[op].operands.splice(..1, [split.base, split.offsets]);
         module[op].attrs.set("contiguity", Attr::i32(width as i64));
         module[op].kind = kind;
-        decisions.push((
-            op,
-            decision.applied(format!("{name} becomes a buffer op, {width} at a time")),
-        ));
+        decisions.push((op, decision.applied(format!("{name} becomes a buffer op, {width} at a time"))));
     }
     decisions
 }
@@ -94,15 +71,11 @@ fn convert_accesses(module: &mut Module) -> Vec<(OpId, Decision)> {
 /// Names each value that an access's pointers start from, and whether its range is known.
 fn examine(module: &Module, op: OpId, slots: &[flow::Slot]) -> Decision {
     let mut decision = Decision::about(op);
-    let (mut open, mut seen): (Vec<Value>, _) =
-        (vec![module[op].operands[0]], FxHashSet::default());
+    let (mut open, mut seen): (Vec<Value>, _) = (vec![module[op].operands[0]], FxHashSet::default());
     while let Some(value) = open.pop() {
         if !seen.insert(value) {
             continue;
-        } else if let Some(sources) = module
-            .defining_op(value)
-            .and_then(|op| split::derived_from(module, op))
-        {
+        } else if let Some(sources) = module.defining_op(value).and_then(|op| split::derived_from(module, op)) {
             open.extend(sources);
         } else if let Some(slot) = slots.iter().find(|slot| slot.values.contains(&value)) {
             open.extend(slot.incoming(module));
@@ -112,10 +85,7 @@ fn examine(module: &Module, op: OpId, slots: &[flow::Slot]) -> Decision {
             decision.require(
                 small,
                 match module.kind_of(value) {
-                    Some(kind) => format!(
-                        "its pointers come from {}, not from one argument plus offsets",
-                        kind.name()
-                    ),
+                    Some(kind) => format!("its pointers come from {}, not from one argument plus offsets", kind.name()),
                     None if small => {
                         format!("{name} spans less than 2 GiB (tt.pointer_range = 32)")
                     }

@@ -19,9 +19,7 @@ pub struct Split {
 
 /// Whether an argument points into an allocation of less than 2 GiB.
 pub fn is_small(module: &Module, value: Value) -> bool {
-    let range = module
-        .argument_attrs(value)
-        .and_then(|attrs| attrs.int("tt.pointer_range"));
+    let range = module.argument_attrs(value).and_then(|attrs| attrs.int("tt.pointer_range"));
     range.is_some_and(|bits| bits <= 32) && matches!(module.ty(value), Type::Pointer(_))
 }
 
@@ -31,13 +29,9 @@ pub fn derived_from(module: &Module, op: OpId) -> Option<&[Value]> {
     let op = &module[op];
     module.ty(*op.results.first()?).pointee()?;
     match op.kind {
-        AddPtr
-        | Splat
-        | Broadcast
-        | ExpandDims { .. }
-        | Reshape { .. }
-        | Trans { .. }
-        | ConvertLayout => op.operands.get(..1),
+        AddPtr | Splat | Broadcast | ExpandDims { .. } | Reshape { .. } | Trans { .. } | ConvertLayout => {
+            op.operands.get(..1)
+        }
         Select if !module.ty(op.operands[0]).is_tensor() => op.operands.get(1..),
         Poison => Some(&[]),
         _ => None,
@@ -51,8 +45,7 @@ fn scalar_of(pointers: &Type) -> Type {
 fn pointer_slots(module: &Module, op: OpId) -> Vec<Slot> {
     let mut slots = flow::slots(module, op);
     slots.retain(|slot| {
-        module.ty(slot.values[0]).pointee().is_some()
-            && module.ty(slot.values[0]).as_memdesc().is_none()
+        module.ty(slot.values[0]).pointee().is_some() && module.ty(slot.values[0]).as_memdesc().is_none()
     });
     slots
 }
@@ -60,24 +53,13 @@ fn pointer_slots(module: &Module, op: OpId) -> Vec<Slot> {
 /// The pointers that can be split. A carried one is taken to be so until one of its sources is not.
 fn splittable(module: &Module) -> FxHashSet<Value> {
     let ops = module.walk();
-    let mut slots: Vec<Slot> = ops
-        .iter()
-        .flat_map(|&op| pointer_slots(module, op))
-        .collect();
+    let mut slots: Vec<Slot> = ops.iter().flat_map(|&op| pointer_slots(module, op)).collect();
     loop {
-        let arguments = module
-            .functions()
-            .into_iter()
-            .flat_map(|function| module.arguments(function));
-        let mut found: FxHashSet<Value> = arguments
-            .copied()
-            .filter(|&argument| is_small(module, argument))
-            .collect();
+        let arguments = module.functions().into_iter().flat_map(|function| module.arguments(function));
+        let mut found: FxHashSet<Value> = arguments.copied().filter(|&argument| is_small(module, argument)).collect();
         found.extend(slots.iter().flat_map(|slot| &slot.values));
         for &op in &ops {
-            if derived_from(module, op)
-                .is_some_and(|sources| sources.iter().all(|source| found.contains(source)))
-            {
+            if derived_from(module, op).is_some_and(|sources| sources.iter().all(|source| found.contains(source))) {
                 found.insert(module[op].result());
             }
         }
@@ -97,25 +79,14 @@ pub fn split_pointers(module: &mut Module) -> FxHashMap<Value, Split> {
     for op in module.walk() {
         if let (OpKind::Func { .. }, Some(entry)) = (&module[op].kind, module[op].entry(0)) {
             let offsets = module.builder(Place::Start(entry), None).int(0, Type::I32);
-            let bases = module[entry]
-                .arguments
-                .iter()
-                .filter(|argument| wanted.contains(argument));
+            let bases = module[entry].arguments.iter().filter(|argument| wanted.contains(argument));
             splits.extend(bases.map(|&base| (base, Split { base, offsets })));
         }
-        for slot in pointer_slots(module, op)
-            .into_iter()
-            .filter(|slot| wanted.contains(&slot.values[0]))
-        {
+        for slot in pointer_slots(module, op).into_iter().filter(|slot| wanted.contains(&slot.values[0])) {
             let (bases, offsets) = (slot.duplicate(module), slot.duplicate(module));
             for (index, &pointer) in slot.values.iter().enumerate() {
-                let (ty, split) = (
-                    module.ty(pointer).clone(),
-                    Split {
-                        base: bases.values[index],
-                        offsets: offsets.values[index],
-                    },
-                );
+                let (ty, split) =
+                    (module.ty(pointer).clone(), Split { base: bases.values[index], offsets: offsets.values[index] });
                 module.set_type(split.base, scalar_of(&ty));
                 module.set_type(split.offsets, ty.with_element(Scalar::I32));
                 splits.insert(pointer, split);
@@ -142,38 +113,21 @@ fn split_result(module: &mut Module, op: OpId, splits: &FxHashMap<Value, Split>)
     let ty = module.ty(module[op].result()).with_element(Scalar::I32);
     let mut build = module.before(op);
     if kind == OpKind::Poison {
-        let base = build.value(
-            OpKind::Poison,
-            &[],
-            scalar_of(&build.ty(build.module[op].result())),
-        );
-        return Split {
-            base,
-            offsets: build.value(OpKind::Poison, &[], ty),
-        };
+        let base = build.value(OpKind::Poison, &[], scalar_of(&build.ty(build.module[op].result())));
+        return Split { base, offsets: build.value(OpKind::Poison, &[], ty) };
     } else if kind == OpKind::Select {
-        let (condition, then, otherwise) =
-            (operands[0], splits[&operands[1]], splits[&operands[2]]);
+        let (condition, then, otherwise) = (operands[0], splits[&operands[1]], splits[&operands[2]]);
         let base = build.select(condition, then.base, otherwise.base);
-        return Split {
-            base,
-            offsets: build.select(condition, then.offsets, otherwise.offsets),
-        };
+        return Split { base, offsets: build.select(condition, then.offsets, otherwise.offsets) };
     }
     let Split { base, offsets } = splits[&operands[0]];
     if kind != OpKind::AddPtr {
-        return Split {
-            base,
-            offsets: build.value(kind, &[offsets], ty),
-        };
+        return Split { base, offsets: build.value(kind, &[offsets], ty) };
     }
     let step = match build.ty(operands[1]).scalar() {
         Some(Scalar::I32) => operands[1],
         Some(Scalar::I64) => build.value(OpKind::Cast(CastOp::TruncI), &operands[1..], ty),
         _ => build.value(OpKind::Cast(CastOp::ExtSI), &operands[1..], ty),
     };
-    Split {
-        base,
-        offsets: build.binary(BinaryOp::AddI, offsets, step),
-    }
+    Split { base, offsets: build.binary(BinaryOp::AddI, offsets, step) }
 }

@@ -27,11 +27,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     spell_new_axes(module);
     assign_defaults(module, options)?;
     let axes = Axes::of(module);
-    let accesses: Vec<Access> = module
-        .walk()
-        .into_iter()
-        .filter_map(|op| Access::of(module, &axes, op, options.rules))
-        .collect();
+    let accesses: Vec<Access> =
+        module.walk().into_iter().filter_map(|op| Access::of(module, &axes, op, options.rules)).collect();
     for access in &accesses {
         let (layout, decision) = access.choose_layout(module, &axes, &accesses, options)?;
         impose(module, access.op, |_| Some(layout.clone()), &layout);
@@ -48,24 +45,16 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 
 fn describe_target(module: &mut Module, options: &Options) {
     module.attrs.set("ttg.num-ctas", Attr::i32(1));
-    module
-        .attrs
-        .set("ttg.num-warps", Attr::i32(options.num_warps as i64));
-    module
-        .attrs
-        .set("ttg.target", Attr::string(&options.arch.triton_target()));
-    module.attrs.set(
-        "ttg.threads-per-warp",
-        Attr::i32(options.arch.warp_size() as i64),
-    );
+    module.attrs.set("ttg.num-warps", Attr::i32(options.num_warps as i64));
+    module.attrs.set("ttg.target", Attr::string(&options.arch.triton_target()));
+    module.attrs.set("ttg.threads-per-warp", Attr::i32(options.arch.warp_size() as i64));
 }
 
 /// A reshape that only adds a dimension of size 1 becomes an `expand_dims`, whose operand can be a plain slice.
 fn spell_new_axes(module: &mut Module) {
     for op in module.walk() {
         if matches!(module[op].kind, OpKind::Reshape { .. }) {
-            let [from, to] =
-                [module[op].operands[0], module[op].result()].map(|value| module.ty(value).shape());
+            let [from, to] = [module[op].operands[0], module[op].result()].map(|value| module.ty(value).shape());
             let adds = |&axis: &usize| to == [&from[..axis], &[1], &from[axis..]].concat();
             if let Some(axis) = (0..=from.len()).find(adds) {
                 module[op].kind = OpKind::ExpandDims { axis };
@@ -79,29 +68,17 @@ fn assign_defaults(module: &mut Module, options: &Options) -> Result<()> {
     for op in module.walk() {
         let with_default = |module: &Module, ty: &Type| match ty.as_tensor() {
             Some(tensor) if tensor.encoding.is_none() => {
-                let layout = Blocked::default_for(
-                    &tensor.shape,
-                    options.num_warps,
-                    options.arch.warp_size(),
-                );
+                let layout = Blocked::default_for(&tensor.shape, options.num_warps, options.arch.warp_size());
                 checked(module, op, layout, &tensor.shape).map(|layout| ty.with_encoding(layout))
             }
             _ => Ok(ty.clone()),
         };
-        let arguments = module[op]
-            .blocks()
-            .flat_map(|block| module[block].arguments.clone());
-        for value in arguments
-            .chain(module[op].results.clone())
-            .collect::<Vec<Value>>()
-        {
+        let arguments = module[op].blocks().flat_map(|block| module[block].arguments.clone());
+        for value in arguments.chain(module[op].results.clone()).collect::<Vec<Value>>() {
             module.set_type(value, with_default(module, module.ty(value))?);
         }
         if let OpKind::Func { result_types, .. } = &module[op].kind {
-            let laid_out = result_types
-                .iter()
-                .map(|ty| with_default(module, ty))
-                .try_collect()?;
+            let laid_out = result_types.iter().map(|ty| with_default(module, ty)).try_collect()?;
             if let OpKind::Func { result_types, .. } = &mut module[op].kind {
                 *result_types = laid_out;
             }
@@ -114,23 +91,12 @@ fn checked(module: &Module, op: OpId, layout: Blocked, shape: &[usize]) -> Resul
     let layout = Encoding::Blocked(layout);
     match layout.in_registers(shape) {
         Ok(_) => Ok(layout),
-        Err(error) => Err(module.error(
-            op,
-            format!(
-                "no layout fits a {} tensor: {error}",
-                shape.iter().join("x")
-            ),
-        )),
+        Err(error) => Err(module.error(op, format!("no layout fits a {} tensor: {error}", shape.iter().join("x")))),
     }
 }
 
 /// Makes an op take its tensors, by operand index, and give its results in these layouts.
-fn impose(
-    module: &mut Module,
-    op: OpId,
-    operands: impl Fn(usize) -> Option<Encoding>,
-    results: &Encoding,
-) {
+fn impose(module: &mut Module, op: OpId, operands: impl Fn(usize) -> Option<Encoding>, results: &Encoding) {
     for (index, operand) in module[op].operands.clone().into_iter().enumerate() {
         if let Some(layout) = operands(index).filter(|_| module.ty(operand).is_tensor()) {
             module[op].operands[index] = module.before(op).convert_layout(operand, layout);
@@ -142,9 +108,7 @@ fn impose(
         };
         module.set_type(result, module.ty(result).with_encoding(results.clone()));
         let restored = module.after(op).convert_layout(result, before);
-        module.replace_uses_where(result, restored, |module, user| {
-            module[user].results != [restored]
-        });
+        module.replace_uses_where(result, restored, |module, user| module[user].results != [restored]);
     }
 }
 
@@ -158,30 +122,9 @@ fn lay_out_dot(module: &mut Module, op: OpId, options: &Options) -> Result<()> {
         _ => 1,
     };
     let rank = shape.len();
-    let per_thread = (0..rank)
-        .map(|dim| {
-            if dim + 2 >= rank {
-                side.min(shape[dim])
-            } else {
-                1
-            }
-        })
-        .collect();
-    let layout = covering(
-        module,
-        op,
-        &shape,
-        per_thread,
-        (0..rank).rev().collect(),
-        options,
-    )?;
-    let operand = |index| {
-        Some(if index < 2 {
-            layout.dot_operand(index, 0)
-        } else {
-            layout.clone()
-        })
-    };
+    let per_thread = (0..rank).map(|dim| if dim + 2 >= rank { side.min(shape[dim]) } else { 1 }).collect();
+    let layout = covering(module, op, &shape, per_thread, (0..rank).rev().collect(), options)?;
+    let operand = |index| Some(if index < 2 { layout.dot_operand(index, 0) } else { layout.clone() });
     impose(module, op, operand, &layout);
     Ok(())
 }
@@ -198,13 +141,7 @@ fn covering(
     order: Vec<usize>,
     options: &Options,
 ) -> Result<Encoding> {
-    let layout = Blocked::covering(
-        shape,
-        per_thread,
-        order,
-        options.num_warps,
-        options.arch.warp_size(),
-    );
+    let layout = Blocked::covering(shape, per_thread, order, options.num_warps, options.arch.warp_size());
     checked(module, op, layout, shape)
 }
 
@@ -217,12 +154,7 @@ impl Access {
             order.reverse();
         }
         order.sort_by_key(|&dim| Reverse(facts.axis(dim).contiguity));
-        (!order.is_empty()).then_some(Access {
-            op,
-            pointers,
-            facts,
-            order,
-        })
+        (!order.is_empty()).then_some(Access { op, pointers, facts, order })
     }
 
     fn element_bytes(&self) -> usize {
@@ -231,8 +163,7 @@ impl Access {
 
     /// How many neighbours its addresses let one instruction move.
     fn width(&self) -> usize {
-        (self.facts.aligned_run(self.order[0]) as usize)
-            .min(WIDEST_ACCESS_BITS / 8 / self.element_bytes())
+        (self.facts.aligned_run(self.order[0]) as usize).min(WIDEST_ACCESS_BITS / 8 / self.element_bytes())
     }
 
     fn choose_layout(
@@ -246,38 +177,23 @@ impl Access {
         let is_load = matches!(module[self.op].kind, OpKind::Load { .. });
         // A load may hold more than it can move at once, to share a layout with its like. A store may
         // not, since its warps would write with gaps.
-        let alike = all.iter().filter(|other| {
-            is_load && other.pointers.shape() == shape && other.order == self.order
-        });
+        let alike = all.iter().filter(|other| is_load && other.pointers.shape() == shape && other.order == self.order);
         let widest = alike.map(Access::width).fold(own, usize::max);
         let share = (self.pointers.size() / threads(options)).max(1);
         let width = widest.min(share);
-        let per_thread = (0..shape.len())
-            .map(|other| if other == dim { width } else { 1 })
-            .collect();
-        let layout = covering(
-            module,
-            self.op,
-            shape,
-            per_thread,
-            self.order.clone(),
-            options,
-        )?;
+        let per_thread = (0..shape.len()).map(|other| if other == dim { width } else { 1 }).collect();
+        let layout = covering(module, self.op, shape, per_thread, self.order.clone(), options)?;
 
         let mut decision = Decision::about(self.op);
         self.explain(module, axes, options, &mut decision);
         if width > own {
-            decision.note(format!(
-                "a thread holds {width} neighbours, as in another access of this shape"
-            ));
+            decision.note(format!("a thread holds {width} neighbours, as in another access of this shape"));
         }
         let moved = axes.vector_width_along(module, self.op, dim).min(width);
         let name = module[self.op].kind.name().trim_start_matches("tt.");
         let bits = moved * self.element_bytes() * 8;
-        let summary = format!(
-            "{} {name}: {moved} at a time ({bits} bits) along dimension {dim}",
-            shape.iter().join("×")
-        );
+        let summary =
+            format!("{} {name}: {moved} at a time ({bits} bits) along dimension {dim}", shape.iter().join("×"));
         Ok((layout, decision.applied(summary)))
     }
 
@@ -287,26 +203,15 @@ impl Access {
         let (axis, full) = (self.facts.axis(dim), bytes / self.element_bytes() as u64);
         let (size, threads) = (self.pointers.size(), threads(options));
         let contiguity = axis.contiguity;
-        decision.prefer(
-            contiguity >= full,
-            format!("addresses come in runs of {contiguity}; {bytes} bytes take {full}"),
-        );
+        decision
+            .prefer(contiguity >= full, format!("addresses come in runs of {contiguity}; {bytes} bytes take {full}"));
         let alignment = axis.divisibility.min(bytes);
-        decision.prefer(
-            alignment == bytes,
-            format!("each run is aligned to {alignment} bytes of {bytes}"),
-        );
+        decision.prefer(alignment == bytes, format!("each run is aligned to {alignment} bytes of {bytes}"));
         let share = size / threads;
-        decision.prefer(
-            share as u64 >= full,
-            format!("{size} elements give each of {threads} threads {share}"),
-        );
+        decision.prefer(share as u64 >= full, format!("{size} elements give each of {threads} threads {share}"));
         if let Some(mask) = module[self.op].optional(Role::Mask) {
             let constancy = axes.facts(module, mask).axis(dim).constancy;
-            decision.prefer(
-                constancy >= full,
-                format!("the mask is equal over runs of {constancy}"),
-            );
+            decision.prefer(constancy >= full, format!("the mask is equal over runs of {constancy}"));
         }
     }
 }

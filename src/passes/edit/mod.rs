@@ -60,28 +60,13 @@ pub const HIGHEST_PRIORITY: usize = 3;
 
 /// Edits the loop `of` in a module that has been through pingpong, but has no LDS offsets or inserted barriers yet.
 pub fn apply(module: &Module, of: OpId, edit: Edit, options: &Options) -> Result<Module, Refusal> {
-    let found = module
-        .is_live(of)
-        .then(|| clusters::of_loop(module, of))
-        .flatten()
-        .ok_or("there is no loop to edit")?;
-    let own = |op: OpId| {
-        found
-            .cluster_of(op)
-            .map(|_| op)
-            .ok_or("only an op directly in the loop's body can be edited")
-    };
-    let cluster = |index: usize| {
-        found
-            .clusters
-            .get(index)
-            .ok_or("the loop has no such cluster")
-    };
+    let found =
+        module.is_live(of).then(|| clusters::of_loop(module, of)).flatten().ok_or("there is no loop to edit")?;
+    let own = |op: OpId| found.cluster_of(op).map(|_| op).ok_or("only an op directly in the loop's body can be edited");
+    let cluster = |index: usize| found.clusters.get(index).ok_or("the loop has no such cluster");
     let mut edited = module.clone();
     match edit {
-        Edit::Move { op, cluster: index } => {
-            movement::into_cluster(&mut edited, of, own(op)?, cluster(index)?)?
-        }
+        Edit::Move { op, cluster: index } => movement::into_cluster(&mut edited, of, own(op)?, cluster(index)?)?,
         Edit::Shift { op, up } => movement::shift(&mut edited, of, own(op)?, up)?,
         Edit::Slices(slices) => edited = reslice(module, of, slices, options)?,
         Edit::AddBarrier { after, fenced } => {
@@ -91,20 +76,10 @@ pub fn apply(module: &Module, of: OpId, edit: Edit, options: &Options) -> Result
         }
         Edit::Remove(op) if Activity::of(module, own(op)?).is_scaffolding() => edited.erase(op),
         Edit::Remove(op) => {
-            return Err(format!(
-                "{} is part of the computation, and cannot be removed",
-                describe(module, op)
-            )
-            .into());
+            return Err(format!("{} is part of the computation, and cannot be removed", describe(module, op)).into());
         }
-        Edit::Fence {
-            cluster: index,
-            fenced,
-        } => set_fence(&mut edited, cluster(index)?, fenced)?,
-        Edit::Priority {
-            cluster: index,
-            priority,
-        } => set_priority(&mut edited, of, cluster(index)?, priority)?,
+        Edit::Fence { cluster: index, fenced } => set_fence(&mut edited, cluster(index)?, fenced)?,
+        Edit::Priority { cluster: index, priority } => set_priority(&mut edited, of, cluster(index)?, priority)?,
         Edit::Offset(wanted) => set_offset(&mut edited, &found, wanted)?,
     }
     waits::count_groups(&mut edited);
@@ -113,97 +88,51 @@ pub fn apply(module: &Module, of: OpId, edit: Edit, options: &Options) -> Result
 }
 
 fn barrier(fenced: bool) -> OpKind {
-    if fenced {
-        OpKind::Barrier {
-            fenced: Fenced::Local,
-        }
-    } else {
-        OpKind::SBarrier
-    }
+    if fenced { OpKind::Barrier { fenced: Fenced::Local } } else { OpKind::SBarrier }
 }
 
 fn reslice(module: &Module, of: OpId, slices: usize, options: &Options) -> Result<Module, Refusal> {
     if !pingpong::SLICE_COUNTS.contains(&slices) {
-        return Err(format!(
-            "a dot can be cut into {} slices",
-            itertools::join(pingpong::SLICE_COUNTS, ", ")
-        )
-        .into());
+        return Err(format!("a dot can be cut into {} slices", itertools::join(pingpong::SLICE_COUNTS, ", ")).into());
     }
     let rebuilt = pingpong::reslice(module, of, options, slices)?;
-    rebuilt.map_err(|decision| {
-        itertools::join(decision.failed().map(|failed| &failed.text), "; ").into()
-    })
+    rebuilt.map_err(|decision| itertools::join(decision.failed().map(|failed| &failed.text), "; ").into())
 }
 
-fn set_fence(
-    module: &mut Module,
-    cluster: &clusters::Cluster,
-    wanted: bool,
-) -> Result<(), Refusal> {
+fn set_fence(module: &mut Module, cluster: &clusters::Cluster, wanted: bool) -> Result<(), Refusal> {
     match cluster.end {
-        Boundary::Barrier { fenced, .. } if fenced == wanted => Err(format!(
-            "that barrier already has {} fence",
-            if fenced { "a" } else { "no" }
-        )
-        .into()),
+        Boundary::Barrier { fenced, .. } if fenced == wanted => {
+            Err(format!("that barrier already has {} fence", if fenced { "a" } else { "no" }).into())
+        }
         Boundary::Barrier { op, .. } => {
             module[op].kind = barrier(wanted);
-            let is_fence = |op: &&OpId| {
-                matches!(
-                    module[**op].kind,
-                    OpKind::Fence { .. } | OpKind::CounterWait { .. }
-                )
-            };
+            let is_fence = |op: &&OpId| matches!(module[**op].kind, OpKind::Fence { .. } | OpKind::CounterWait { .. });
             let fences: Vec<OpId> = cluster.ops.iter().filter(is_fence).copied().collect();
             fences.into_iter().for_each(|fence| module.erase(fence));
             Ok(())
         }
-        Boundary::AfterWait(_) => {
-            Err("the barrier after a wait is inserted later, and is always fenced".into())
-        }
+        Boundary::AfterWait(_) => Err("the barrier after a wait is inserted later, and is always fenced".into()),
         Boundary::Open => Err(format!("no barrier ends {}", cluster.name()).into()),
     }
 }
 
-fn set_priority(
-    module: &mut Module,
-    of: OpId,
-    cluster: &clusters::Cluster,
-    priority: usize,
-) -> Result<(), Refusal> {
+fn set_priority(module: &mut Module, of: OpId, cluster: &clusters::Cluster, priority: usize) -> Result<(), Refusal> {
     if priority > HIGHEST_PRIORITY {
         return Err(format!("priorities go from 0 to {HIGHEST_PRIORITY}").into());
     }
     let doing = |wanted: fn(Activity) -> bool| {
-        cluster
-            .ops
-            .iter()
-            .copied()
-            .filter(|&op| wanted(Activity::of(module, op)))
-            .collect::<Vec<_>>()
+        cluster.ops.iter().copied().filter(|&op| wanted(Activity::of(module, op))).collect::<Vec<_>>()
     };
-    let (work, old) = (
-        doing(Activity::is_work),
-        doing(|activity| activity == Activity::Priority),
-    );
-    let (&first, &last) = work
-        .first()
-        .zip(work.last())
-        .ok_or("that cluster has no dot or memory op")?;
+    let (work, old) = (doing(Activity::is_work), doing(|activity| activity == Activity::Priority));
+    let (&first, &last) = work.first().zip(work.last()).ok_or("that cluster has no dot or memory op")?;
     old.into_iter().for_each(|op| module.erase(op));
     // Even 0 needs setting where an earlier cluster leaves its own priority standing.
-    let inherited = clusters::of_loop(module, of)
-        .and_then(|now| Some(now.clusters[now.cluster_of(first)?].priority));
+    let inherited = clusters::of_loop(module, of).and_then(|now| Some(now.clusters[now.cluster_of(first)?].priority));
     if priority > 0 || inherited != Some(0) {
-        module
-            .builder(Place::Before(first), of)
-            .effect(OpKind::SetPrio { priority }, &[]);
+        module.builder(Place::Before(first), of).effect(OpKind::SetPrio { priority }, &[]);
     }
     if priority > 0 {
-        module
-            .builder(Place::After(last), of)
-            .effect(OpKind::SetPrio { priority: 0 }, &[]);
+        module.builder(Place::After(last), of).effect(OpKind::SetPrio { priority: 0 }, &[]);
     }
     Ok(())
 }
@@ -222,11 +151,7 @@ fn set_offset(module: &mut Module, found: &LoopClusters, wanted: bool) -> Result
             .into());
         }
         (offset, _) => {
-            return Err(format!(
-                "the warp groups are {} offset",
-                if offset { "already" } else { "not" }
-            )
-            .into());
+            return Err(format!("the warp groups are {} offset", if offset { "already" } else { "not" }).into());
         }
     }
     Ok(())
@@ -236,33 +161,21 @@ impl Edit {
     /// What the edit does, in terms of the module that it is applied to.
     pub fn describe(self, module: &Module, of: OpId) -> String {
         let clusters = clusters::of_loop(module, of).map_or(Vec::new(), |found| found.clusters);
-        let name = |index: usize| {
-            clusters
-                .get(index)
-                .map_or(String::new(), |cluster| cluster.name())
-        };
+        let name = |index: usize| clusters.get(index).map_or(String::new(), |cluster| cluster.name());
         match self {
             Edit::Move { op, cluster } => {
                 format!("move {} to {}", describe(module, op), name(cluster))
             }
-            Edit::Shift { op, up } => format!(
-                "move {} {}",
-                describe(module, op),
-                if up { "up" } else { "down" }
-            ),
+            Edit::Shift { op, up } => format!("move {} {}", describe(module, op), if up { "up" } else { "down" }),
             Edit::Slices(1) => "leave the dot whole".to_owned(),
             Edit::Slices(slices) => format!("cut the dot into {slices} slices"),
-            Edit::AddBarrier { after, fenced } => format!(
-                "add a {} barrier after {}",
-                if fenced { "fenced" } else { "bare" },
-                describe(module, after)
-            ),
+            Edit::AddBarrier { after, fenced } => {
+                format!("add a {} barrier after {}", if fenced { "fenced" } else { "bare" }, describe(module, after))
+            }
             Edit::Remove(op) => format!("remove {}", describe(module, op)),
-            Edit::Fence { cluster, fenced } => format!(
-                "{} the fence after {}",
-                if fenced { "add" } else { "remove" },
-                name(cluster)
-            ),
+            Edit::Fence { cluster, fenced } => {
+                format!("{} the fence after {}", if fenced { "add" } else { "remove" }, name(cluster))
+            }
             Edit::Priority { cluster, priority } => {
                 format!("run {} at priority {priority}", name(cluster))
             }
@@ -280,10 +193,7 @@ impl fmt::Display for Refusal {
 
 impl From<String> for Refusal {
     fn from(message: String) -> Refusal {
-        Refusal {
-            message,
-            dependency: None,
-        }
+        Refusal { message, dependency: None }
     }
 }
 

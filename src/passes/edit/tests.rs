@@ -15,34 +15,16 @@ struct Loop {
 
 impl Loop {
     fn pingponged() -> Loop {
-        let source = Source::new(
-            "nested.mlir",
-            include_str!("../../../tests/data/pingpong/nested.mlir"),
-        );
-        let options = Options {
-            num_warps: 8,
-            ..Options::new(Arch::Gfx942, Version::V3_5)
-        };
-        let trace = Trace::run_through(
-            ir::parse(source).unwrap(),
-            Pass::Reorder,
-            Pass::Pingpong,
-            &options,
-        );
+        let source = Source::new("nested.mlir", include_str!("../../../tests/data/pingpong/nested.mlir"));
+        let options = Options { num_warps: 8, ..Options::new(Arch::Gfx942, Version::V3_5) };
+        let trace = Trace::run_through(ir::parse(source).unwrap(), Pass::Reorder, Pass::Pingpong, &options);
         let module = Module::clone(trace.finished().unwrap());
-        Loop {
-            of: clusters::main_loop(&module).unwrap(),
-            module,
-            options,
-        }
+        Loop { of: clusters::main_loop(&module).unwrap(), module, options }
     }
 
     fn nth(&self, activity: Activity, index: usize) -> OpId {
         let ops = self.module.walk_inside(self.of);
-        ops.into_iter()
-            .filter(|&op| Activity::of(&self.module, op) == activity)
-            .nth(index)
-            .unwrap()
+        ops.into_iter().filter(|&op| Activity::of(&self.module, op) == activity).nth(index).unwrap()
     }
 
     /// Applies the edit, and gives the new outline or the refusal.
@@ -59,113 +41,55 @@ impl Loop {
 fn an_op_moves_with_its_view() {
     let mut it = Loop::pingponged();
     assert_eq!(
-        it.edit(Edit::Move {
-            op: it.nth(Activity::GlobalLoad, 1),
-            cluster: 2
-        }),
+        it.edit(Edit::Move { op: it.nth(Activity::GlobalLoad, 1), cluster: 2 }),
         "R×2 G R×2 : D↑1 | G W×2 | D↑1 |"
     );
     assert_eq!(
-        it.edit(Edit::Move {
-            op: it.nth(Activity::LdsStore, 0),
-            cluster: 1
-        }),
+        it.edit(Edit::Move { op: it.nth(Activity::LdsStore, 0), cluster: 1 }),
         "R×2 G R×2 : D W↑1 | G W | D↑1 |"
     );
-    assert_eq!(
-        it.edit(Edit::Shift {
-            op: it.nth(Activity::GlobalLoad, 0),
-            up: true
-        }),
-        "R G R×3 : D W↑1 | G W | D↑1 |"
-    );
+    assert_eq!(it.edit(Edit::Shift { op: it.nth(Activity::GlobalLoad, 0), up: true }), "R G R×3 : D W↑1 | G W | D↑1 |");
 }
 
 #[test]
 fn an_illegal_move_is_refused_with_its_dependency() {
     let mut it = Loop::pingponged();
     assert_eq!(
-        it.edit(Edit::Move {
-            op: it.nth(Activity::LdsLoad, 2),
-            cluster: 3
-        }),
+        it.edit(Edit::Move { op: it.nth(Activity::LdsLoad, 2), cluster: 3 }),
         "the 256×32 LDS load cannot move there: the 256×64 LDS store overwrites the slot that the 256×32 LDS load reads"
     );
     assert_eq!(
-        it.edit(Edit::Move {
-            op: it.nth(Activity::Dot, 1),
-            cluster: 0
-        }),
+        it.edit(Edit::Move { op: it.nth(Activity::Dot, 1), cluster: 0 }),
         "the 256×128 dot cannot move there: the 256×128 dot uses the result of the 256×128 dot"
     );
-    assert!(
-        it.edit(Edit::Remove(it.nth(Activity::Dot, 0)))
-            .contains("part of the computation")
-    );
+    assert!(it.edit(Edit::Remove(it.nth(Activity::Dot, 0))).contains("part of the computation"));
 }
 
 #[test]
 fn slices_can_be_changed_again_and_again() {
     let mut it = Loop::pingponged();
-    assert_eq!(
-        it.edit(Edit::Slices(4)),
-        "G R×2 | D↑1 | G R×2 | D↑1 | R×4 | D↑1 | W×2 | D↑1 |"
-    );
-    assert_eq!(
-        it.edit(Edit::Slices(8)),
-        "K = 64 in 8 slices leaves 8 each, and a slice needs 16 or more"
-    );
+    assert_eq!(it.edit(Edit::Slices(4)), "G R×2 | D↑1 | G R×2 | D↑1 | R×4 | D↑1 | W×2 | D↑1 |");
+    assert_eq!(it.edit(Edit::Slices(8)), "K = 64 in 8 slices leaves 8 each, and a slice needs 16 or more");
     assert_eq!(it.edit(Edit::Slices(1)), "G×2 R×2 | D↑1 | W×2 | |");
     assert_eq!(it.edit(Edit::Slices(2)), "G×2 R×4 | D↑1 | W×2 | D↑1 |");
-    let gates = it
-        .module
-        .walk()
-        .into_iter()
-        .filter(|&op| it.module[op].kind == OpKind::CondBarrier);
+    let gates = it.module.walk().into_iter().filter(|&op| it.module[op].kind == OpKind::CondBarrier);
     assert_eq!(gates.count(), 2);
 }
 
 #[test]
 fn barriers_fences_and_priorities_come_and_go() {
     let mut it = Loop::pingponged();
+    assert_eq!(it.edit(Edit::Fence { cluster: 0, fenced: true }), "R×2 G R×2 G | D↑1 | W×2 | D↑1 |");
+    assert_eq!(it.edit(Edit::Priority { cluster: 1, priority: 0 }), "R×2 G R×2 G | D | W×2 | D↑1 |");
+    assert_eq!(it.edit(Edit::Priority { cluster: 2, priority: 2 }), "R×2 G R×2 G | D | W×2↑2 | D↑1 |");
     assert_eq!(
-        it.edit(Edit::Fence {
-            cluster: 0,
-            fenced: true
-        }),
-        "R×2 G R×2 G | D↑1 | W×2 | D↑1 |"
-    );
-    assert_eq!(
-        it.edit(Edit::Priority {
-            cluster: 1,
-            priority: 0
-        }),
-        "R×2 G R×2 G | D | W×2 | D↑1 |"
-    );
-    assert_eq!(
-        it.edit(Edit::Priority {
-            cluster: 2,
-            priority: 2
-        }),
-        "R×2 G R×2 G | D | W×2↑2 | D↑1 |"
-    );
-    assert_eq!(
-        it.edit(Edit::AddBarrier {
-            after: it.nth(Activity::GlobalLoad, 0),
-            fenced: false
-        }),
+        it.edit(Edit::AddBarrier { after: it.nth(Activity::GlobalLoad, 0), fenced: false }),
         "R×2 G : R×2 G | D | W×2↑2 | D↑1 |"
     );
-    assert_eq!(
-        it.edit(Edit::Remove(it.nth(Activity::Synchronise, 1))),
-        "R×2 G : R×2 G D | W×2↑2 | D↑1 |"
-    );
+    assert_eq!(it.edit(Edit::Remove(it.nth(Activity::Synchronise, 1))), "R×2 G : R×2 G D | W×2↑2 | D↑1 |");
     it.edit(Edit::Offset(false));
     assert!(
-        it.module
-            .walk()
-            .into_iter()
-            .all(|op| !matches!(it.module[op].kind, OpKind::CondBarrier | OpKind::ThreadId))
+        it.module.walk().into_iter().all(|op| !matches!(it.module[op].kind, OpKind::CondBarrier | OpKind::ThreadId))
     );
 }
 
@@ -173,30 +97,14 @@ fn barriers_fences_and_priorities_come_and_go() {
 fn the_graph_and_the_registers_follow_the_loop() {
     let it = Loop::pingponged();
     let of = it.module.for_loop(it.of).unwrap();
-    let (graph, store, dot) = (
-        Graph::of(&it.module, &of),
-        it.nth(Activity::LdsStore, 0),
-        it.nth(Activity::Dot, 0),
-    );
+    let (graph, store, dot) = (Graph::of(&it.module, &of), it.nth(Activity::LdsStore, 0), it.nth(Activity::Dot, 0));
     let stages = graph.stages(&it.module);
     assert_eq!(
-        [
-            it.nth(Activity::GlobalLoad, 0),
-            store,
-            it.nth(Activity::LdsLoad, 0),
-            dot
-        ]
-        .map(|op| stages[&op]),
+        [it.nth(Activity::GlobalLoad, 0), store, it.nth(Activity::LdsLoad, 0), dot].map(|op| stages[&op]),
         [0, 0, 1, 1]
     );
-    assert_eq!(
-        graph.limits(dot).below.map(|dependency| dependency.to),
-        Some(it.nth(Activity::Dot, 1))
-    );
+    assert_eq!(graph.limits(dot).below.map(|dependency| dependency.to), Some(it.nth(Activity::Dot, 1)));
     // A warp holds 64×64 of the sums, and half of K for 64 rows of A and 64 columns of B, over 64 lanes.
-    let after_dot = registers::along(&it.module, &of)
-        .into_iter()
-        .find(|pressure| pressure.op == dot)
-        .unwrap();
+    let after_dot = registers::along(&it.module, &of).into_iter().find(|pressure| pressure.op == dot).unwrap();
     assert_eq!((after_dot.accumulators, after_dot.operands), (64, 32));
 }

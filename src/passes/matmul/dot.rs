@@ -42,12 +42,7 @@ impl Dot {
                 chain: Chain::of(module, op),
             })
         };
-        read().ok_or_else(|| {
-            module.error(
-                op,
-                "selection needs a dot of rank 2 or 3 whose tensors have layouts",
-            )
-        })
+        read().ok_or_else(|| module.error(op, "selection needs a dot of rank 2 or 3 whose tensors have layouts"))
     }
 
     /// The dimension of operand `index` that is summed over.
@@ -83,23 +78,11 @@ impl Dot {
     }
 
     /// Moves all three operands to a matrix layout, and to the types of its instruction.
-    pub fn lay_out(
-        &self,
-        module: &mut Module,
-        layout: &Encoding,
-        k_width: usize,
-        types: [Scalar; 3],
-    ) {
+    pub fn lay_out(&self, module: &mut Module, layout: &Encoding, k_width: usize, types: [Scalar; 3]) {
         let builder = &mut module.before(self.op);
         let c = convert(builder, self.operands[2], layout.clone(), types[2]);
-        let [a, b] = [0, 1].map(|index| {
-            convert(
-                builder,
-                self.operands[index],
-                layout.dot_operand(index, k_width),
-                types[index],
-            )
-        });
+        let [a, b] = [0, 1]
+            .map(|index| convert(builder, self.operands[index], layout.dot_operand(index, k_width), types[index]));
         self.rewire(module, [a, b, c]);
     }
 
@@ -133,14 +116,8 @@ pub(super) fn cast(builder: &mut Builder, value: Value, to: Scalar) -> Value {
     let kind = match (from, to) {
         (Scalar::F16, Scalar::F32) => OpKind::Cast(CastOp::ExtF),
         (Scalar::F32, Scalar::F16) => OpKind::Cast(CastOp::TruncF),
-        _ if from.is_float() => OpKind::FpToFp {
-            rounding: narrows.then_some(Rounding::NearestEven),
-        },
-        _ => OpKind::Cast(if narrows {
-            CastOp::TruncI
-        } else {
-            CastOp::ExtSI
-        }),
+        _ if from.is_float() => OpKind::FpToFp { rounding: narrows.then_some(Rounding::NearestEven) },
+        _ => OpKind::Cast(if narrows { CastOp::TruncI } else { CastOp::ExtSI }),
     };
     builder.value(kind, &[value], ty.with_element(to))
 }
@@ -151,9 +128,5 @@ pub(super) fn widen_float(builder: &mut Builder, value: Value, to: Scalar) -> Va
     if ty.scalar() == Some(to) {
         return value;
     }
-    builder.value(
-        OpKind::FpToFp { rounding: None },
-        &[value],
-        ty.with_element(to),
-    )
+    builder.value(OpKind::FpToFp { rounding: None }, &[value], ty.with_element(to))
 }

@@ -14,21 +14,13 @@ impl Selector<'_> {
             return format!("no matrix instruction: {mnemonic}");
         }
         let [a, b, c] = dot.types;
-        let candidates = if dot.types.iter().all(|ty| ty.is_integer()) {
-            [I32, I64, I64]
-        } else {
-            [F16, F32, F64]
-        };
+        let candidates = if dot.types.iter().all(|ty| ty.is_integer()) { [I32, I64, I64] } else { [F16, F32, F64] };
         let holds_all = |&common: &Scalar| {
-            dot.types
-                .iter()
-                .all(|&ty| widens(ty, common) || ty.is_integer() && ty.bits() < common.bits())
+            dot.types.iter().all(|&ty| widens(ty, common) || ty.is_integer() && ty.bits() < common.bits())
         };
         let common = candidates.into_iter().find(holds_all).unwrap_or(F64);
         if [a, b, c] != [common; 3] {
-            self.decision.note(format!(
-                "{a} × {b} + {c} is computed in {common}, which holds all three"
-            ));
+            self.decision.note(format!("{a} × {b} + {c} is computed in {common}, which holds all three"));
             if common.is_integer() {
                 self.depart(
                     "sums this integer dot in floats, which drops low bits",
@@ -37,12 +29,8 @@ impl Selector<'_> {
             }
             let always_rounds = self.rules.rounds_widening;
             let builder = &mut self.module.before(dot.op);
-            let operands = dot
-                .operands
-                .map(|operand| cast_number(builder, operand, common, always_rounds));
-            dot.rewire_with(self.module, operands, |builder, result| {
-                cast_number(builder, result, c, always_rounds)
-            });
+            let operands = dot.operands.map(|operand| cast_number(builder, operand, common, always_rounds));
+            dot.rewire_with(self.module, operands, |builder, result| cast_number(builder, result, c, always_rounds));
         }
         format!("no matrix instruction: {common} FMA")
     }
@@ -56,9 +44,7 @@ impl Selector<'_> {
             _ => return None,
         };
         let text = format!("{mnemonic} takes {products} of K = {} at a time", dot.k);
-        self.decision
-            .require(dot.k.is_multiple_of(products), text)
-            .then_some(mnemonic)
+        self.decision.require(dot.k.is_multiple_of(products), text).then_some(mnemonic)
     }
 
     /// Only 8-bit floats can be mixed in one matrix instruction.
@@ -75,9 +61,7 @@ impl Selector<'_> {
             Encoding::Mfma(_) | Encoding::Wmma(_) if a.bits() != b.bits() => wider,
             _ => return Ok(()),
         };
-        self.decision.note(format!(
-            "no instruction mixes {a} and {b}, so both become {common}"
-        ));
+        self.decision.note(format!("no instruction mixes {a} and {b}, so both become {common}"));
         for index in 0..2 {
             let widened = widen_float(&mut self.module.before(op), dot.operands[index], common);
             self.module[op].operands[index] = widened;
@@ -97,9 +81,7 @@ fn cast_number(builder: &mut Builder, value: Value, to: Scalar, always_rounds: b
     }
     let rounds = always_rounds || to.bits() < from.bits();
     let kind = match (from.is_float(), to.is_float()) {
-        (true, true) => OpKind::FpToFp {
-            rounding: rounds.then_some(Rounding::NearestEven),
-        },
+        (true, true) => OpKind::FpToFp { rounding: rounds.then_some(Rounding::NearestEven) },
         (true, false) => OpKind::Cast(CastOp::FpToSi),
         (false, true) => OpKind::Cast(CastOp::SiToFp),
         (false, false) => return cast(builder, value, to),

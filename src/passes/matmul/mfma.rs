@@ -23,50 +23,29 @@ impl Selector<'_> {
     pub(super) fn select_mfma(&mut self, dot: &Dot, scales: Scales) -> Option<String> {
         let [a, b, c] = dot.types;
         let tile = self.choose_tile(dot, a == Scalar::F64 || b == Scalar::F64)?;
-        if let (Family::Cdna4, Some(a_format), Some(b_format), true) = (
-            self.family,
-            ocp_format(a),
-            ocp_format(b),
-            widens(c, Scalar::F32),
-        ) && let Some(pick) = self.choose_instruction(tile, dot.k, [Format::F8f6f4; 2])
+        if let (Family::Cdna4, Some(a_format), Some(b_format), true) =
+            (self.family, ocp_format(a), ocp_format(b), widens(c, Scalar::F32))
+            && let Some(pick) = self.choose_instruction(tile, dot.k, [Format::F8f6f4; 2])
         {
             let layout = self.mfma_layout(dot, pick, Scalar::F32, [None; 2]);
-            dot.lay_out(
-                self.module,
-                &Encoding::Mfma(layout.clone()),
-                SCALED_K_WIDTH,
-                [a, b, Scalar::F32],
-            );
-            let kind = OpKind::DotScaled {
-                a_format,
-                b_format,
-                fast_math: false,
-                a_along_k: true,
-                b_along_k: true,
-            };
+            dot.lay_out(self.module, &Encoding::Mfma(layout.clone()), SCALED_K_WIDTH, [a, b, Scalar::F32]);
+            let kind = OpKind::DotScaled { a_format, b_format, fast_math: false, a_along_k: true, b_along_k: true };
             dot.become_kind(self.module, kind, [None; 2]);
-            self.decision.note(
-                "8-bit floats go through the scaled instruction without scales, at twice the rate",
-            );
+            self.decision.note("8-bit floats go through the scaled instruction without scales, at twice the rate");
             return Some(summary(pick, &layout, SCALED_K_WIDTH));
         }
         let (types, formats) = self.operand_formats(dot)?;
         let pick = self.choose_instruction(tile, dot.k, formats)?;
         let sums_in = pick.instruction.accumulator();
-        if !self.decision.require(
-            widens(c, sums_in),
-            format!("the instruction sums in {sums_in}, and the accumulator is {c}"),
-        ) {
+        if !self
+            .decision
+            .require(widens(c, sums_in), format!("the instruction sums in {sums_in}, and the accumulator is {c}"))
+        {
             return None;
         }
         let layout = self.mfma_layout(dot, pick, sums_in, scales);
         let k_width = self.choose_k_width(dot, pick);
-        dot.lay_out(
-            self.module,
-            &Encoding::Mfma(layout.clone()),
-            k_width,
-            [types[0], types[1], sums_in],
-        );
+        dot.lay_out(self.module, &Encoding::Mfma(layout.clone()), k_width, [types[0], types[1], sums_in]);
         Some(summary(pick, &layout, k_width))
     }
 
@@ -74,8 +53,7 @@ impl Selector<'_> {
     pub(super) fn choose_tile(&mut self, dot: &Dot, is_f64: bool) -> Option<[usize; 2]> {
         let (m, n) = (dot.m, dot.n);
         if let Some(size) = self.forced_size {
-            self.decision
-                .note(format!("matrix_instr_nonkdim asks for {size}×{size}"));
+            self.decision.note(format!("matrix_instr_nonkdim asks for {size}×{size}"));
             return Some([size; 2]);
         }
         let tile = match m.min(n) {
@@ -88,10 +66,7 @@ impl Selector<'_> {
         self.decision.require(
             tile.is_some(),
             match tile {
-                Some(tile) => format!(
-                    "M×N = {m}×{n}: the largest instruction tile that fits is {}",
-                    times(&tile)
-                ),
+                Some(tile) => format!("M×N = {m}×{n}: the largest instruction tile that fits is {}", times(&tile)),
                 None => {
                     format!("M×N = {m}×{n} holds none of the tiles 32×32, 16×16, 64×4 and 4×64")
                 }
@@ -103,55 +78,32 @@ impl Selector<'_> {
     /// The types to which A and B are converted, and the instruction's names for them.
     fn operand_formats(&mut self, dot: &Dot) -> Option<([Scalar; 2], [Format; 2])> {
         let [a, b, _] = dot.types;
-        let wants_tf32 = self.module[dot.op].kind
-            == OpKind::Dot {
-                precision: Precision::Tf32,
-            };
+        let wants_tf32 = self.module[dot.op].kind == OpKind::Dot { precision: Precision::Tf32 };
         if wants_tf32 && [a, b] == [Scalar::F32; 2] && self.family == Family::Cdna3 {
-            self.decision
-                .note("input precision tf32 selects the xf32 instructions");
+            self.decision.note("input precision tf32 selects the xf32 instructions");
             return Some(([a, b], [Format::Xf32; 2]));
         }
         if ocp_format(a).and(ocp_format(b)).is_some() && self.family != Family::Cdna4 {
-            self.decision.note(format!(
-                "{} has no MFMA for {a} × {b}, so both become f16",
-                self.arch
-            ));
+            self.decision.note(format!("{} has no MFMA for {a} × {b}, so both become f16", self.arch));
             return Some(([Scalar::F16; 2], [Format::F16; 2]));
         }
         let formats = self.family.format_of(a).zip(self.family.format_of(b));
         if formats.is_none() {
-            self.decision
-                .require(false, format!("{} has no MFMA for {a} × {b}", self.arch));
+            self.decision.require(false, format!("{} has no MFMA for {a} × {b}", self.arch));
         }
         Some(([a, b], formats?.into()))
     }
 
     /// The deepest instruction for the tile, if `k` is deep enough for it.
-    pub(super) fn choose_instruction(
-        &mut self,
-        [m, n]: [usize; 2],
-        k: usize,
-        [a, b]: [Format; 2],
-    ) -> Option<Pick> {
+    pub(super) fn choose_instruction(&mut self, [m, n]: [usize; 2], k: usize, [a, b]: [Format; 2]) -> Option<Pick> {
         let arch = self.arch;
         let Some(instruction) = self.family.matrix_instruction([m, n, k], a, b) else {
-            self.decision.require(
-                false,
-                format!("{arch} has no {m}×{n} instruction for {a} × {b}"),
-            );
+            self.decision.require(false, format!("{arch} has no {m}×{n} instruction for {a} × {b}"));
             return None;
         };
-        self.decision.require(
-            true,
-            format!("{arch} has {} for {a} × {b}", instruction.mnemonic),
-        );
-        self.fits_k(
-            k,
-            instruction.tile_k(),
-            self.forced_size.is_some() && !self.rules.checks_forced_k,
-        )
-        .then_some(Pick { instruction, m, n })
+        self.decision.require(true, format!("{arch} has {} for {a} × {b}", instruction.mnemonic));
+        self.fits_k(k, instruction.tile_k(), self.forced_size.is_some() && !self.rules.checks_forced_k)
+            .then_some(Pick { instruction, m, n })
     }
 
     /// `unchecked` says that Triton would go on regardless, and count some products twice.
@@ -159,23 +111,17 @@ impl Selector<'_> {
         let fits = k.is_multiple_of(needed);
         let verb = if fits { "is" } else { "is not" };
         if !fits && unchecked {
-            self.depart(&format!("takes an instruction with K = {needed} for a tile with K = {k}, which repeats operands"), "that instruction is not used");
+            self.depart(
+                &format!("takes an instruction with K = {needed} for a tile with K = {k}, which repeats operands"),
+                "that instruction is not used",
+            );
         }
-        self.decision.require(
-            fits,
-            format!("K = {k} {verb} a multiple of the instruction's {needed}"),
-        )
+        self.decision.require(fits, format!("K = {k} {verb} a multiple of the instruction's {needed}"))
     }
 
     /// The layout with the usual choices: one tile per warp, and transposed, so that a lane holds
     /// neighbours along N for wide stores. A 4×64 tile cannot be, as only A can be broadcast.
-    pub(super) fn plain_layout(
-        &self,
-        dot: &Dot,
-        pick: Pick,
-        warps: Vec<usize>,
-        element: Scalar,
-    ) -> Mfma {
+    pub(super) fn plain_layout(&self, dot: &Dot, pick: Pick, warps: Vec<usize>, element: Scalar) -> Mfma {
         // From 3.6 the encoding is spelled with K, and with only the accumulator's width.
         let names_k = self.version.max(*self.module.spellings.start()) >= Version::V3_6;
         Mfma {
@@ -186,11 +132,7 @@ impl Selector<'_> {
             n: pick.n,
             k: names_k.then_some(pick.instruction.tile_k()),
             transposed: pick.m != 4,
-            element: if names_k && element == Scalar::I32 {
-                Scalar::F32
-            } else {
-                element
-            },
+            element: if names_k && element == Scalar::I32 { Scalar::F32 } else { element },
         }
     }
 
@@ -198,15 +140,8 @@ impl Selector<'_> {
         let is_flat_and_square = dot.rank == 2 && pick.m == pick.n;
         let warps = match scales.map(|scale| scale.is_some()) {
             [on_a, on_b] if on_a != on_b && is_flat_and_square && self.rules.spreads_scale => {
-                let along = self
-                    .warps
-                    .min(if on_a { dot.m } else { dot.n } / pick.m)
-                    .max(1);
-                let grid = if on_a {
-                    vec![along, self.warps / along]
-                } else {
-                    vec![self.warps / along, along]
-                };
+                let along = self.warps.min(if on_a { dot.m } else { dot.n } / pick.m).max(1);
+                let grid = if on_a { vec![along, self.warps / along] } else { vec![self.warps / along, along] };
                 self.note_warps(&grid, "as few warps as can be share a scale");
                 grid
             }
@@ -232,10 +167,7 @@ impl Selector<'_> {
                 && sizes[1 - index] == 16
                 && layout.warps[1 - index] == 1
         };
-        if let Some(index) = (0..2)
-            .find(suits)
-            .filter(|_| layout.tiles_per_warp != [2, 2])
-        {
+        if let Some(index) = (0..2).find(suits).filter(|_| layout.tiles_per_warp != [2, 2]) {
             layout.transposed = index == 0;
             layout.tiles_per_warp = vec![2 - index, 1 + index];
             self.decision.note(format!(
@@ -249,18 +181,9 @@ impl Selector<'_> {
     fn choose_k_width(&mut self, dot: &Dot, pick: Pick) -> usize {
         let base = self.family.operand_elements(pick.instruction);
         let (wanted, reason) = match (dot.chain.is_tail, pick.instruction.a.bits()) {
-            (true, 16) => (
-                4,
-                "A comes from a dot, whose lanes hold runs of 4".to_owned(),
-            ),
-            (true, _) => (
-                base,
-                "A comes from a dot, so kpack does not apply".to_owned(),
-            ),
-            (false, _) => (
-                base.saturating_mul(self.kpack),
-                format!("{base} per instruction × kpack {}", self.kpack),
-            ),
+            (true, 16) => (4, "A comes from a dot, whose lanes hold runs of 4".to_owned()),
+            (true, _) => (base, "A comes from a dot, so kpack does not apply".to_owned()),
+            (false, _) => (base.saturating_mul(self.kpack), format!("{base} per instruction × kpack {}", self.kpack)),
         };
         self.decision.note(format!("kWidth {wanted}: {reason}"));
         self.limit_k_width(wanted, dot.k, pick)
@@ -273,10 +196,7 @@ impl Selector<'_> {
         let width = wanted.min(k / lanes).max(1);
         if wanted > base {
             let span = wanted.saturating_mul(lanes);
-            self.decision.require(
-                width == wanted,
-                format!("{lanes} lanes × kWidth {wanted} span {span} of K = {k}"),
-            );
+            self.decision.require(width == wanted, format!("{lanes} lanes × kWidth {wanted} span {span} of K = {k}"));
         }
         if width < wanted && !self.rules.limits_kpack {
             self.depart(
@@ -297,9 +217,5 @@ fn ocp_format(scalar: Scalar) -> Option<ScaledFormat> {
 }
 
 pub(super) fn summary(pick: Pick, layout: &Mfma, k_width: usize) -> String {
-    format!(
-        "{}, warps {}, kWidth {k_width}",
-        pick.instruction.mnemonic,
-        times(&layout.warps)
-    )
+    format!("{}, warps {}, kWidth {k_width}", pick.instruction.mnemonic, times(&layout.warps))
 }

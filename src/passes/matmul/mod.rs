@@ -38,10 +38,7 @@ struct Selector<'a> {
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     remove_unused(module);
     for op in module.walk() {
-        let is_dot = matches!(
-            module[op].kind,
-            OpKind::Dot { .. } | OpKind::DotScaled { .. }
-        );
+        let is_dot = matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { .. });
         if !is_dot {
             continue;
         }
@@ -106,8 +103,7 @@ impl<'a> Selector<'a> {
     }
 
     fn depart(&mut self, fault: &str, remedy: &str) {
-        self.departures
-            .push(format!("Triton {} {fault}; {remedy}", self.version));
+        self.departures.push(format!("Triton {} {fault}; {remedy}", self.version));
     }
 }
 
@@ -122,10 +118,7 @@ fn remove_unused(module: &mut Module) {
     let uses = module.uses();
     for op in module.walk().into_iter().rev() {
         let results = &module[op].results;
-        let is_used = results
-            .iter()
-            .flat_map(|&result| &uses[result])
-            .any(|user| module.is_live(user.op));
+        let is_used = results.iter().flat_map(|&result| &uses[result]).any(|user| module.is_live(user.op));
         if !results.is_empty() && !is_used && module.effects(op).is_removable() {
             module.erase(op);
         }

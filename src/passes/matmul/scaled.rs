@@ -4,9 +4,7 @@ use super::dot::widen_float;
 use super::mfma::{SCALED_K_WIDTH, summary};
 use super::scales::Scales;
 use super::{Choice, Dot, Selector};
-use crate::ir::{
-    Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value,
-};
+use crate::ir::{Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value};
 use crate::layout::{Blocked, Encoding, Mfma};
 use crate::passes::pipeline::swizzle;
 use crate::target::{Family, Format, Scalar};
@@ -28,23 +26,11 @@ pub(super) struct Scaled {
 impl Scaled {
     fn read(module: &Module, dot: &Dot) -> Option<Scaled> {
         let op = &module[dot.op];
-        let OpKind::DotScaled {
-            a_format,
-            b_format,
-            fast_math,
-            a_along_k,
-            b_along_k,
-        } = op.kind
-        else {
+        let OpKind::DotScaled { a_format, b_format, fast_math, a_along_k, b_along_k } = op.kind else {
             return None;
         };
         let scales = [Role::AScale, Role::BScale].map(|role| op.optional(role));
-        Some(Scaled {
-            formats: [a_format, b_format],
-            scales,
-            along_k: [a_along_k, b_along_k],
-            fast_math,
-        })
+        Some(Scaled { formats: [a_format, b_format], scales, along_k: [a_along_k, b_along_k], fast_math })
     }
 
     pub fn is_fp4(&self, index: usize) -> bool {
@@ -57,36 +43,22 @@ impl Scaled {
 
     /// The type in which the dot is emulated.
     pub fn wide_type(&self) -> Scalar {
-        if self.formats.contains(&ScaledFormat::Fp16) {
-            Scalar::F16
-        } else {
-            Scalar::Bf16
-        }
+        if self.formats.contains(&ScaledFormat::Fp16) { Scalar::F16 } else { Scalar::Bf16 }
     }
 
     /// K in values rather than in bytes.
     fn k(&self, dot: &Dot) -> usize {
-        if self.is_fp4(0) && self.along_k[0] {
-            dot.k * 2
-        } else {
-            dot.k
-        }
+        if self.is_fp4(0) && self.along_k[0] { dot.k * 2 } else { dot.k }
     }
 }
 
 impl Selector<'_> {
     pub(super) fn select_scaled(&mut self, dot: &Dot) -> Result<Choice> {
-        let scaled = &Scaled::read(self.module, dot)
-            .ok_or_else(|| self.module.error(dot.op, "this is not a scaled dot"))?;
+        let scaled =
+            &Scaled::read(self.module, dot).ok_or_else(|| self.module.error(dot.op, "this is not a scaled dot"))?;
         let [a, b] = scaled.formats;
-        if [a, b]
-            .iter()
-            .any(|format| matches!(format, ScaledFormat::E2M3 | ScaledFormat::E3M2))
-        {
-            self.decision.require(
-                false,
-                format!("{a} × {b}: no layout is defined for 6-bit floats"),
-            );
+        if [a, b].iter().any(|format| matches!(format, ScaledFormat::E2M3 | ScaledFormat::E3M2)) {
+            self.decision.require(false, format!("{a} × {b}: no layout is defined for 6-bit floats"));
             return Ok(Choice::None("no matrix instruction".into()));
         }
         if let Some(summary) = self.select_native(dot, scaled)? {
@@ -97,10 +69,7 @@ impl Selector<'_> {
             return Ok(Choice::Matrix(summary));
         }
         if upcasts || scaled.along_k.contains(&false) {
-            self.depart(
-                "cannot lower this scaled dot",
-                "the scales are multiplied into the operands of a plain dot",
-            );
+            self.depart("cannot lower this scaled dot", "the scales are multiplied into the operands of a plain dot");
         }
         self.decompose(dot, scaled)
     }
@@ -108,10 +77,7 @@ impl Selector<'_> {
     fn select_native(&mut self, dot: &Dot, scaled: &Scaled) -> Result<Option<String>> {
         let ([a, b], arch) = (scaled.formats, self.arch);
         if self.family != Family::Cdna4 {
-            self.decision.require(
-                false,
-                format!("scaled MFMA needs gfx950, and this is {arch}"),
-            );
+            self.decision.require(false, format!("scaled MFMA needs gfx950, and this is {arch}"));
             return Ok(None);
         }
         let decision = &mut self.decision;
@@ -122,27 +88,16 @@ impl Selector<'_> {
             ),
             decision.require(
                 dot.types[2] == Scalar::F32,
-                format!(
-                    "scaled MFMA sums in f32, and the accumulator is {}",
-                    dot.types[2]
-                ),
+                format!("scaled MFMA sums in f32, and the accumulator is {}", dot.types[2]),
             ),
-            decision.prefer(
-                dot.rank == 2,
-                format!("Triton uses it at rank 2, and the rank is {}", dot.rank),
-            ),
-            decision.prefer(
-                self.warps > 1,
-                format!("Triton uses it with 2 warps or more: {}", self.warps),
-            ),
+            decision.prefer(dot.rank == 2, format!("Triton uses it at rank 2, and the rank is {}", dot.rank)),
+            decision.prefer(self.warps > 1, format!("Triton uses it with 2 warps or more: {}", self.warps)),
         ];
         if holds.contains(&false) {
             return Ok(None);
         }
         let tile = self.choose_tile(dot, false);
-        let Some(pick) =
-            tile.and_then(|tile| self.choose_instruction(tile, scaled.k(dot), [Format::F8f6f4; 2]))
-        else {
+        let Some(pick) = tile.and_then(|tile| self.choose_instruction(tile, scaled.k(dot), [Format::F8f6f4; 2])) else {
             return Ok(None);
         };
         let warps = self.arrange_warps(dot, [pick.m, pick.n]);
@@ -188,13 +143,7 @@ impl Selector<'_> {
         let ([a_format, b_format], fast_math) = (scaled.formats, scaled.fast_math);
         dot.become_kind(
             self.module,
-            OpKind::DotScaled {
-                a_format,
-                b_format,
-                fast_math,
-                a_along_k: true,
-                b_along_k: true,
-            },
+            OpKind::DotScaled { a_format, b_format, fast_math, a_along_k: true, b_along_k: true },
             scales,
         );
         Ok(())
@@ -203,26 +152,15 @@ impl Selector<'_> {
     /// Whether `amdgpu.upcast_mxfp` can make both operands plain.
     fn can_upcast(&mut self, dot: &Dot, scaled: &Scaled) -> bool {
         let count = scaled.scales.iter().flatten().count();
-        let bare_fp4 = (0..2)
-            .filter(|&index| scaled.is_fp4(index) && scaled.scales[index].is_none())
-            .count();
+        let bare_fp4 = (0..2).filter(|&index| scaled.is_fp4(index) && scaled.scales[index].is_none()).count();
         let decision = &mut self.decision;
         let holds = [
-            decision.require(
-                count < 2,
-                format!("upcasting in the MFMA layout takes at most one scale: {count}"),
-            ),
-            decision.require(
-                bare_fp4 == 0,
-                format!("it unpacks fp4 only together with a scale: {bare_fp4} without"),
-            ),
+            decision.require(count < 2, format!("upcasting in the MFMA layout takes at most one scale: {count}")),
+            decision.require(bare_fp4 == 0, format!("it unpacks fp4 only together with a scale: {bare_fp4} without")),
             decision.require(scaled.along_k == [true; 2], "it needs fp4 packed along K"),
             decision.require(
                 dot.rank == 2 && dot.types[2] == Scalar::F32,
-                format!(
-                    "it needs f32 sums at rank 2: {} at rank {}",
-                    dot.types[2], dot.rank
-                ),
+                format!("it needs f32 sums at rank 2: {} at rank {}", dot.types[2], dot.rank),
             ),
         ];
         !holds.contains(&false)
@@ -235,37 +173,20 @@ impl Selector<'_> {
         let wide = scaled.wide_type();
         let tile = self.choose_tile(dot, false)?;
         let pick = self.choose_instruction(tile, dot.k, [self.family.format_of(wide)?; 2])?;
-        if !self.decision.require(
-            pick.m == pick.n,
-            format!("it needs a square tile: {}×{}", pick.m, pick.n),
-        ) {
+        if !self.decision.require(pick.m == pick.n, format!("it needs a square tile: {}×{}", pick.m, pick.n)) {
             return None;
         }
-        let warps = if scaled.scales[0].is_some() {
-            vec![self.warps, 1]
-        } else {
-            vec![1, self.warps]
-        };
+        let warps = if scaled.scales[0].is_some() { vec![self.warps, 1] } else { vec![1, self.warps] };
         self.note_warps(&warps, "no two warps share a scale");
         let layout = self.plain_layout(dot, pick, warps, Scalar::F32);
         let k_width = if scaled.is_fp4(0) || scaled.is_fp4(1) {
-            self.decision
-                .note("kWidth 8: a lane unpacks 4 bytes of fp4 at a time");
+            self.decision.note("kWidth 8: a lane unpacks 4 bytes of fp4 at a time");
             8
         } else {
-            self.limit_k_width(
-                self.family
-                    .operand_elements(pick.instruction)
-                    .saturating_mul(self.kpack),
-                dot.k,
-                pick,
-            )
+            self.limit_k_width(self.family.operand_elements(pick.instruction).saturating_mul(self.kpack), dot.k, pick)
         };
         self.lay_out_upcast(dot, scaled, &layout, k_width);
-        Some(format!(
-            "upcast to {wide}, {}",
-            summary(pick, &layout, k_width)
-        ))
+        Some(format!("upcast to {wide}, {}", summary(pick, &layout, k_width)))
     }
 
     fn lay_out_upcast(&mut self, dot: &Dot, scaled: &Scaled, layout: &Mfma, k_width: usize) {
@@ -274,10 +195,7 @@ impl Selector<'_> {
         let c = builder.convert_layout(dot.operands[2], encoding.clone());
         let mut operands = [0, 1].map(|index| {
             let per_byte = if scaled.is_fp4(index) { 2 } else { 1 };
-            let operand = builder.convert_layout(
-                dot.operands[index],
-                encoding.dot_operand(index, k_width / per_byte),
-            );
+            let operand = builder.convert_layout(dot.operands[index], encoding.dot_operand(index, k_width / per_byte));
             // gfx950 widens 8-bit floats as it scales them.
             if scaled.is_fp4(index) || scaled.is_16_bit(index) || self.family == Family::Cdna4 {
                 operand
@@ -298,32 +216,18 @@ impl Selector<'_> {
             let scale = builder.convert_layout(scale, one_scale_per_lane.clone());
             let sizes = [[dot.m, scaled.k(dot)], [scaled.k(dot), dot.n]][index];
             let ty = Type::tensor(&sizes, wide, Some(encoding.dot_operand(index, k_width)));
-            let kind = OpKind::UpcastMxfp {
-                format: scaled.formats[index],
-                fast_math: scaled.fast_math,
-            };
+            let kind = OpKind::UpcastMxfp { format: scaled.formats[index], fast_math: scaled.fast_math };
             *operand = builder.value(kind, &[*operand, scale], ty);
         }
         dot.rewire(self.module, [operands[0], operands[1], c]);
-        dot.become_kind(
-            self.module,
-            OpKind::Dot {
-                precision: Precision::Ieee,
-            },
-            [None; 2],
-        );
+        dot.become_kind(self.module, OpKind::Dot { precision: Precision::Ieee }, [None; 2]);
     }
 }
 
 /// Stores fp4 pairs that are packed along dimension `packed`, and reads them back packed along K.
 fn repack_along_k(builder: &mut Builder, value: Value, packed: usize, operand: Encoding) -> Value {
     let mut sizes = builder.ty(value).shape().to_vec();
-    let encoding = Encoding::SwizzledShared(swizzle::for_operand(
-        &operand,
-        &sizes,
-        &[packed, 1 - packed],
-        8,
-    ));
+    let encoding = Encoding::SwizzledShared(swizzle::for_operand(&operand, &sizes, &[packed, 1 - packed], 8));
     let ty = MemDesc {
         shape: sizes.clone(),
         element: Scalar::I8.into(),
@@ -334,9 +238,5 @@ fn repack_along_k(builder: &mut Builder, value: Value, packed: usize, operand: E
     let buffer = builder.value(OpKind::LocalAlloc, &[value], ty.into());
     sizes[packed] *= 2;
     sizes[1 - packed] /= 2;
-    builder.value(
-        OpKind::LocalLoadPackedTransposed,
-        &[buffer],
-        Type::tensor(&sizes, Scalar::I8, Some(operand)),
-    )
+    builder.value(OpKind::LocalLoadPackedTransposed, &[buffer], Type::tensor(&sizes, Scalar::I8, Some(operand)))
 }

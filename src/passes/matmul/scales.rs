@@ -13,20 +13,14 @@ impl Selector<'_> {
     pub(super) fn group_tiles_for_scales(&mut self, dot: &Dot, layout: &mut Mfma, scales: Scales) {
         let tiles = if self.rules.groups_tiles_freely {
             widest_reads(self.module, dot, layout, scales)
-        } else if scales
-            .iter()
-            .flatten()
-            .any(|&scale| is_preshuffled(self.module, scale))
-        {
+        } else if scales.iter().flatten().any(|&scale| is_preshuffled(self.module, scale)) {
             [2, 2]
         } else {
             [1, 1]
         };
         if tiles != [1, 1] {
-            self.decision.note(format!(
-                "{} tiles per warp: a lane's scales then lie side by side in memory",
-                times(&tiles)
-            ));
+            self.decision
+                .note(format!("{} tiles per warp: a lane's scales then lie side by side in memory", times(&tiles)));
             layout.tiles_per_warp = tiles.to_vec();
         }
     }
@@ -45,18 +39,11 @@ fn source(module: &Module, mut value: Value) -> Option<&Op> {
 
 /// Whether the scale comes from the one reshape, permutation and reshape that Triton 3.5 knows.
 fn is_preshuffled(module: &Module, scale: Value) -> bool {
-    let reshape =
-        |value| source(module, value).filter(|op| matches!(op.kind, OpKind::Reshape { .. }));
-    let permutation = OpKind::Trans {
-        order: vec![0, 5, 3, 1, 4, 2, 6],
-    };
-    let permuted = reshape(scale)
-        .and_then(|op| source(module, op.operands[0]))
-        .filter(|op| op.kind == permutation);
-    let (Some(split), &[rows, groups]) = (
-        permuted.and_then(|op| reshape(op.operands[0])),
-        module.ty(scale).shape(),
-    ) else {
+    let reshape = |value| source(module, value).filter(|op| matches!(op.kind, OpKind::Reshape { .. }));
+    let permutation = OpKind::Trans { order: vec![0, 5, 3, 1, 4, 2, 6] };
+    let permuted = reshape(scale).and_then(|op| source(module, op.operands[0])).filter(|op| op.kind == permutation);
+    let (Some(split), &[rows, groups]) = (permuted.and_then(|op| reshape(op.operands[0])), module.ty(scale).shape())
+    else {
         return false;
     };
     module.ty(split.result()).shape() == [rows / SCALE_GROUP, groups / 8, 4, 16, 2, 2, 1]
@@ -66,17 +53,10 @@ fn is_preshuffled(module: &Module, scale: Value) -> bool {
 fn widest_reads(module: &Module, dot: &Dot, layout: &Mfma, scales: Scales) -> [usize; 2] {
     let room = [dot.m, dot.n].map(|size| size.div_ceil(layout.m));
     let score = |tiles: &[usize; 2]| -> usize {
-        let layout = Mfma {
-            tiles_per_warp: tiles.to_vec(),
-            ..layout.clone()
-        };
+        let layout = Mfma { tiles_per_warp: tiles.to_vec(), ..layout.clone() };
         let run = |index: usize| {
             let scale = scales[index]?;
-            run_at_load(
-                module,
-                scale,
-                layout.scales(index, module.ty(scale).shape()).ok()?,
-            )
+            run_at_load(module, scale, layout.scales(index, module.ty(scale).shape()).ok()?)
         };
         (0..2).map(|index| run(index).unwrap_or(1)).sum()
     };
@@ -99,9 +79,8 @@ fn run_at_load(module: &Module, mut value: Value, mut layout: RegisterLayout) ->
             (OpKind::Load { .. }, _) => break,
             (OpKind::Reshape { .. }, &[from]) => layout.reshaped(module.ty(from).shape()).ok()?,
             (OpKind::Trans { order }, _) => {
-                let back: Vec<_> = (0..order.len())
-                    .filter_map(|dim| order.iter().position(|&old| old == dim))
-                    .collect();
+                let back: Vec<_> =
+                    (0..order.len()).filter_map(|dim| order.iter().position(|&old| old == dim)).collect();
                 layout.transposed(&back).ok()?
             }
             (kind, [_]) if kind.is_elementwise() || *kind == OpKind::ConvertLayout => layout,
@@ -111,16 +90,7 @@ fn run_at_load(module: &Module, mut value: Value, mut layout: RegisterLayout) ->
     }
     let loaded = module.ty(value);
     let order = loaded.encoding()?.order(loaded.shape()).ok()?;
-    let unswizzled = Encoding::SwizzledShared(Swizzle {
-        vec: 1,
-        per_phase: 1,
-        max_phase: 1,
-        order,
-    });
-    let transfer = unswizzled
-        .in_lds(loaded.shape())
-        .ok()?
-        .transfer(&layout)
-        .ok()?;
+    let unswizzled = Encoding::SwizzledShared(Swizzle { vec: 1, per_phase: 1, max_phase: 1, order });
+    let transfer = unswizzled.in_lds(loaded.shape()).ok()?.transfer(&layout).ok()?;
     Some(transfer.vectors(16).0)
 }

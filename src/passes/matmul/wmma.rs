@@ -15,41 +15,30 @@ impl Selector<'_> {
         self.decision.require(
             found.is_some(),
             match found {
-                Some((instruction, _)) => format!(
-                    "{} has {}, which holds {a} × {b} + {c}",
-                    self.arch, instruction.mnemonic
-                ),
+                Some((instruction, _)) => {
+                    format!("{} has {}, which holds {a} × {b} + {c}", self.arch, instruction.mnemonic)
+                }
                 None => format!("{} has no WMMA that holds {a} × {b} + {c}", self.arch),
             },
         );
         let fits = self.fits_wmma_tile(dot);
         let deep_enough = if self.rules.pads_wmma {
-            self.decision
-                .prefer(dot.k > 1, format!("K = {}; WMMA needs 2 or more", dot.k))
+            self.decision.prefer(dot.k > 1, format!("K = {}; WMMA needs 2 or more", dot.k))
         } else {
-            self.fits_k(
-                dot.k,
-                TILE,
-                found.is_some() && self.forced_size == Some(TILE),
-            )
+            self.fits_k(dot.k, TILE, found.is_some() && self.forced_size == Some(TILE))
         };
         let (instruction, types) = found.filter(|_| fits && deep_enough)?;
         let version = self.family.wmma_version()?;
         if types[0] != types[1] && !self.rules.mixes_wmma_fp8 {
-            self.depart(&format!("converts A from {a} to {b}, which loses values"), "the instruction that mixes them is used");
+            self.depart(
+                &format!("converts A from {a} to {b}, which loses values"),
+                "the instruction that mixes them is used",
+            );
         }
         let warps = self.arrange_warps(dot, [TILE; 2]);
         let k_width = self.family.operand_elements(instruction);
-        let summary = format!(
-            "{}, warps {}, kWidth {k_width}",
-            instruction.mnemonic,
-            times(&warps)
-        );
-        let layout = Wmma {
-            version,
-            transposed: self.rules.transposes_wmma,
-            warps,
-        };
+        let summary = format!("{}, warps {}, kWidth {k_width}", instruction.mnemonic, times(&warps));
+        let layout = Wmma { version, transposed: self.rules.transposes_wmma, warps };
         dot.lay_out(self.module, &Encoding::Wmma(layout), k_width, types);
         Some(summary)
     }
@@ -72,14 +61,9 @@ impl Selector<'_> {
             return true;
         }
         let is_allowed = self.forced_size.filter(|_| !self.rules.pads_wmma).is_none_or(|size| {
-            self.decision.require(
-                size == TILE,
-                format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16"),
-            )
+            self.decision
+                .require(size == TILE, format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16"))
         });
-        self.decision.require(
-            m.min(n) >= TILE,
-            format!("M×N = {m}×{n}; WMMA needs 16×16 or more"),
-        ) && is_allowed
+        self.decision.require(m.min(n) >= TILE, format!("M×N = {m}×{n}; WMMA needs 16×16 or more")) && is_allowed
     }
 }

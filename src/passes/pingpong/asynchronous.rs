@@ -13,25 +13,11 @@ use crate::passes::rules::Rules;
 
 /// The tile's M and N must both be greater.
 const SMALL_SIDE: usize = 64;
-const ONE_MFMA: OpKind = OpKind::SchedGroupBarrier {
-    mask: 8,
-    size: 1,
-    group: 0,
-};
-const THREE_SCALAR: OpKind = OpKind::SchedGroupBarrier {
-    mask: 4,
-    size: 3,
-    group: 0,
-};
+const ONE_MFMA: OpKind = OpKind::SchedGroupBarrier { mask: 8, size: 1, group: 0 };
+const THREE_SCALAR: OpKind = OpKind::SchedGroupBarrier { mask: 4, size: 3, group: 0 };
 
-pub const RECIPE: Recipe = Recipe {
-    title: "async copies",
-    check,
-    slices: 1,
-    arrange,
-    offsets_groups: true,
-    race: |_, _| None,
-};
+pub const RECIPE: Recipe =
+    Recipe { title: "async copies", check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
 
 fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     survey.check_warps(8, decision);
@@ -41,60 +27,29 @@ fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     }
     let [m, n, _, bits] = survey.tile().0;
     let is_large = m.min(n) > SMALL_SIDE;
-    decision.prefer(
-        is_large,
-        needing(
-            format!("a {m}×{n} tile"),
-            is_large,
-            format!("both sides above {SMALL_SIDE}"),
-        ),
-    );
+    decision.prefer(is_large, needing(format!("a {m}×{n} tile"), is_large, format!("both sides above {SMALL_SIDE}")));
     decision.prefer(
         matches!(bits, 8 | 16),
-        needing(
-            format!("{bits}-bit operands"),
-            matches!(bits, 8 | 16),
-            "8 or 16 bits",
-        ),
+        needing(format!("{bits}-bit operands"), matches!(bits, 8 | 16), "8 or 16 bits"),
     );
     survey.check_dots(1, false, decision);
     survey.check_mfma(decision);
     survey.check_copies(decision);
-    survey.check_unnested(
-        &[
-            &survey.dots,
-            &survey.copies,
-            &survey.commits,
-            &survey.waits,
-            &survey.lds_loads,
-        ],
-        decision,
-    );
+    survey.check_unnested(&[&survey.dots, &survey.copies, &survey.commits, &survey.waits, &survey.lds_loads], decision);
 }
 
 fn arrange(cursor: &mut Cursor, survey: &Survey, _: Rules) -> Option<()> {
     let (copies, commits) = (survey.copies.get(..2)?, survey.commits.get(..2)?);
     cursor.last = copies[1];
     let wait = merge_waits(cursor, &survey.waits)?;
-    survey
-        .lds_loads
-        .get(..2)?
-        .iter()
-        .for_each(|&load| cursor.append_if_free(load));
+    survey.lds_loads.get(..2)?.iter().for_each(|&load| cursor.append_if_free(load));
     cursor.add([PIN]);
     cursor.append(copies[0]);
     cursor.append(commits[0]);
     // The last point at which the follower's copies can finish before the leader reads them.
     cursor.add([PIN]);
     cursor.append(wait);
-    cursor.add([
-        PIN,
-        ONE_MFMA,
-        THREE_SCALAR,
-        ONE_MFMA,
-        THREE_SCALAR,
-        ONE_MFMA,
-    ]);
+    cursor.add([PIN, ONE_MFMA, THREE_SCALAR, ONE_MFMA, THREE_SCALAR, ONE_MFMA]);
     cursor.append(copies[1]);
     cursor.append(commits[1]);
     cursor.append(survey.dots[0]);
@@ -108,17 +63,9 @@ fn merge_waits(cursor: &mut Cursor, waits: &[OpId]) -> Option<OpId> {
         return waits.first().copied();
     };
     let module = &mut *cursor.module;
-    let tokens = waits
-        .iter()
-        .flat_map(|&wait| module[wait].operands.clone())
-        .collect_vec();
-    let merged = module.builder(Place::After(cursor.last), first).op(
-        OpKind::AsyncWait { pending: 0 },
-        &tokens,
-        [Type::Token],
-    );
-    waits
-        .iter()
-        .for_each(|&wait| module.replace_op(wait, &[module[merged].result()]));
+    let tokens = waits.iter().flat_map(|&wait| module[wait].operands.clone()).collect_vec();
+    let merged =
+        module.builder(Place::After(cursor.last), first).op(OpKind::AsyncWait { pending: 0 }, &tokens, [Type::Token]);
+    waits.iter().for_each(|&wait| module.replace_op(wait, &[module[merged].result()]));
     Some(merged)
 }

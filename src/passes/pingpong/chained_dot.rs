@@ -13,14 +13,7 @@ use crate::passes::rules::{ClusterEnd, Rules};
 /// Limits a fence to LDS, so that it does not wait for global loads.
 const LDS_ONLY: &str = r#"#llvm.mmra_tag<"amdgpu-synchronize-as":"local">"#;
 
-pub const RECIPE: Recipe = Recipe {
-    title: "chained dots",
-    check,
-    slices: 1,
-    arrange,
-    offsets_groups: true,
-    race,
-};
+pub const RECIPE: Recipe = Recipe { title: "chained dots", check, slices: 1, arrange, offsets_groups: true, race };
 
 fn check(survey: &Survey, _: Rules, decision: &mut Decision) {
     survey.check_dots(2, false, decision);
@@ -41,20 +34,10 @@ fn check(survey: &Survey, _: Rules, decision: &mut Decision) {
 fn memory_starts(survey: &Survey) -> Option<[OpId; 2]> {
     let module = survey.module;
     let after = |dot: OpId| {
-        let rest = module[survey.of.body]
-            .ops()
-            .iter()
-            .copied()
-            .skip_while(|&op| op != dot);
-        rest.into_iter().find(|&op| {
-            matches!(
-                module[op].kind,
-                OpKind::AsyncWait { .. } | OpKind::LocalStore
-            )
-        })
+        let rest = module[survey.of.body].ops().iter().copied().skip_while(|&op| op != dot);
+        rest.into_iter().find(|&op| matches!(module[op].kind, OpKind::AsyncWait { .. } | OpKind::LocalStore))
     };
-    Some([after(survey.dots[0])?, after(*survey.dots.get(1)?)?])
-        .filter(|[first, second]| first != second)
+    Some([after(survey.dots[0])?, after(*survey.dots.get(1)?)?]).filter(|[first, second]| first != second)
 }
 
 fn arrange(cursor: &mut Cursor, survey: &Survey, rules: Rules) -> Option<()> {
@@ -110,11 +93,7 @@ fn finish_memory(cursor: &mut Cursor, next: OpId, end: ClusterEnd) {
     cursor.add_before(next, [PIN, LOW]);
     match end {
         ClusterEnd::Fence => fence(cursor, MemoryOrder::Release),
-        _ => cursor.add([OpKind::CounterWait {
-            lds: Some(0),
-            loads: None,
-            stores: None,
-        }]),
+        _ => cursor.add([OpKind::CounterWait { lds: Some(0), loads: None, stores: None }]),
     }
 }
 
@@ -126,6 +105,7 @@ fn fence(cursor: &mut Cursor, order: MemoryOrder) {
 }
 
 fn race(survey: &Survey, rules: Rules) -> Option<&'static str> {
-    (rules.chained_dot_end == ClusterEnd::Nothing && !survey.lds_stores.is_empty())
-        .then_some("a memory cluster ends without a fence, so one warp group reads LDS while the other's stores may be in flight")
+    (rules.chained_dot_end == ClusterEnd::Nothing && !survey.lds_stores.is_empty()).then_some(
+        "a memory cluster ends without a fence, so one warp group reads LDS while the other's stores may be in flight",
+    )
 }

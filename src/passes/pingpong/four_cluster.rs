@@ -10,14 +10,8 @@ use crate::passes::rules::Rules;
 pub const LEAST_BITS: usize = 1 << 26;
 const SLICES: usize = 4;
 
-pub const RECIPE: Recipe = Recipe {
-    title: "four clusters",
-    check,
-    slices: SLICES,
-    arrange,
-    offsets_groups: true,
-    race: |_, _| None,
-};
+pub const RECIPE: Recipe =
+    Recipe { title: "four clusters", check, slices: SLICES, arrange, offsets_groups: true, race: |_, _| None };
 
 fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     two_cluster::check_tile(
@@ -29,10 +23,9 @@ fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     survey.check_warps(8, decision);
     survey.check_stages(survey.stages == 2, "2", decision);
     match survey.mfma() {
-        Some((Mfma { m: 16, n: 16, .. }, 8)) => decision.prefer(
-            false,
-            "a 16×16 MFMA with kWidth 8 is known to spill registers",
-        ),
+        Some((Mfma { m: 16, n: 16, .. }, 8)) => {
+            decision.prefer(false, "a 16×16 MFMA with kWidth 8 is known to spill registers")
+        }
         Some((_, k_width)) => decision.prefer(true, format!("kWidth {k_width}: no known spill")),
         None => false,
     };

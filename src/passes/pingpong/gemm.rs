@@ -25,30 +25,14 @@ impl Feeders {
     fn of_operands(survey: &Survey, operands: &[Value]) -> Feeders {
         let module = survey.module;
         let sources = |ops: &[OpId]| ops.iter().map(|&op| module[op].operands[0]).collect_vec();
-        let among = |all: &[OpId], found: &[OpId]| {
-            all.iter()
-                .copied()
-                .filter(|op| found.contains(op))
-                .collect_vec()
-        };
+        let among = |all: &[OpId], found: &[OpId]| all.iter().copied().filter(|op| found.contains(op)).collect_vec();
         let lds_loads = nearest(module, operands, |op| module[op].kind == OpKind::LocalLoad);
-        let slots = nearest(module, &sources(&lds_loads), |op| {
-            module[op].kind == OpKind::MemDescIndex
-        });
-        let fills_a_slot = |store: &OpId| {
-            module
-                .defining_op(module[*store].operands[1])
-                .is_some_and(|view| slots.contains(&view))
-        };
-        let lds_stores = survey
-            .lds_stores
-            .iter()
-            .copied()
-            .filter(fills_a_slot)
-            .collect_vec();
-        let global_loads = nearest(module, &sources(&lds_stores), |op| {
-            Activity::of(module, op) == Activity::GlobalLoad
-        });
+        let slots = nearest(module, &sources(&lds_loads), |op| module[op].kind == OpKind::MemDescIndex);
+        let fills_a_slot =
+            |store: &OpId| module.defining_op(module[*store].operands[1]).is_some_and(|view| slots.contains(&view));
+        let lds_stores = survey.lds_stores.iter().copied().filter(fills_a_slot).collect_vec();
+        let global_loads =
+            nearest(module, &sources(&lds_stores), |op| Activity::of(module, op) == Activity::GlobalLoad);
         Feeders {
             global_loads: among(&survey.global_loads, &global_loads),
             lds_stores,
@@ -63,19 +47,9 @@ pub fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     survey.check_dots(1, false, decision);
     survey.check_mfma(decision);
     let (global, lds) = (feeders.global_loads.len(), feeders.lds_loads.len());
-    let fact = format!(
-        "{} and {} feed the dot",
-        count(global, "global load"),
-        count(lds, "LDS load")
-    );
-    decision.require(
-        global == 2 && lds == 2,
-        needing(fact, global == 2 && lds == 2, "2 of each, pipelined"),
-    );
-    survey.check_unnested(
-        &[&survey.dots, &feeders.global_loads, &feeders.lds_loads],
-        decision,
-    );
+    let fact = format!("{} and {} feed the dot", count(global, "global load"), count(lds, "LDS load"));
+    decision.require(global == 2 && lds == 2, needing(fact, global == 2 && lds == 2, "2 of each, pipelined"));
+    survey.check_unnested(&[&survey.dots, &feeders.global_loads, &feeders.lds_loads], decision);
     check_other_accesses(survey, &feeders, decision);
     if rules.declines_varying_mask {
         check_masks(survey, decision);
@@ -86,14 +60,10 @@ fn check_other_accesses(survey: &Survey, feeders: &Feeders, decision: &mut Decis
     let (module, persistent) = (survey.module, is_persistent(survey));
     // A persistent GEMM takes its branches once per tile, so only what their `else` holds counts.
     let is_rare = |op: OpId| {
-        let branch = module
-            .parent(op)
-            .filter(|&parent| persistent && module[parent].kind == OpKind::If);
+        let branch = module.parent(op).filter(|&parent| persistent && module[parent].kind == OpKind::If);
         let is_alike = |other: &OpId| Activity::of(module, *other) == Activity::of(module, op);
         branch.is_some_and(|branch| {
-            module[branch]
-                .entry(1)
-                .is_none_or(|otherwise| !module[otherwise].ops().iter().any(is_alike))
+            module[branch].entry(1).is_none_or(|otherwise| !module[otherwise].ops().iter().any(is_alike))
         })
     };
     let kinds = [
@@ -102,28 +72,16 @@ fn check_other_accesses(survey: &Survey, feeders: &Feeders, decision: &mut Decis
         ("LDS store", &survey.lds_stores, &feeders.lds_stores),
     ];
     // Without a pipeline nothing feeds the dot that way, which another condition has said.
-    let others = kinds
-        .into_iter()
-        .filter(|_| !feeders.lds_loads.is_empty())
-        .filter_map(|(noun, all, feeding)| {
-            let others = all
-                .iter()
-                .filter(|&&op| !feeding.contains(&op) && !is_rare(op))
-                .count();
-            (others > 0).then(|| count(others, noun))
-        });
+    let others = kinds.into_iter().filter(|_| !feeders.lds_loads.is_empty()).filter_map(|(noun, all, feeding)| {
+        let others = all.iter().filter(|&&op| !feeding.contains(&op) && !is_rare(op)).count();
+        (others > 0).then(|| count(others, noun))
+    });
     match others.collect_vec() {
-        others if !others.is_empty() => decision.prefer(
-            false,
-            format!(
-                "every iteration also makes {} that the dot does not need",
-                others.join(" and ")
-            ),
-        ),
-        _ if persistent => decision.prefer(
-            true,
-            "a persistent GEMM: its other accesses are in branches taken once per tile",
-        ),
+        others if !others.is_empty() => decision
+            .prefer(false, format!("every iteration also makes {} that the dot does not need", others.join(" and "))),
+        _ if persistent => {
+            decision.prefer(true, "a persistent GEMM: its other accesses are in branches taken once per tile")
+        }
         _ => decision.prefer(true, "no other loads"),
     };
 }
@@ -133,10 +91,7 @@ fn is_persistent(survey: &Survey) -> bool {
     let module = survey.module;
     let tests_equality = |op: OpId| {
         module[op].kind == OpKind::If
-            && module.kind_of(module[op].operands[0])
-                == Some(&OpKind::CmpI {
-                    predicate: IntPredicate::Eq,
-                })
+            && module.kind_of(module[op].operands[0]) == Some(&OpKind::CmpI { predicate: IntPredicate::Eq })
     };
     let outline = module[survey.of.body]
         .ops()
@@ -148,18 +103,11 @@ fn is_persistent(survey: &Survey) -> bool {
 
 fn check_masks(survey: &Survey, decision: &mut Decision) {
     let module = survey.module;
-    let varies = |load: &OpId| {
-        module[*load]
-            .optional(Role::Mask)
-            .is_some_and(|mask| varies_with(module, survey.of.op, mask))
-    };
+    let varies =
+        |load: &OpId| module[*load].optional(Role::Mask).is_some_and(|mask| varies_with(module, survey.of.op, mask));
     let operands = ["A", "B"].into_iter().zip(&module[survey.dots[0]].operands);
-    let masked = operands.filter(|&(_, &operand)| {
-        Feeders::of_operands(survey, &[operand])
-            .global_loads
-            .iter()
-            .any(varies)
-    });
+    let masked =
+        operands.filter(|&(_, &operand)| Feeders::of_operands(survey, &[operand]).global_loads.iter().any(varies));
     match masked.map(|(name, _)| name).collect_vec()[..] {
         [] => decision.prefer(true, "no mask on A or B varies with k"),
         [name] => decision.prefer(false, format!("the mask on {name} varies with k")),
@@ -189,11 +137,7 @@ fn nearest(module: &Module, values: &[Value], is_wanted: impl Fn(OpId) -> bool) 
         match module.defining_op(value) {
             Some(op) if is_wanted(op) => found.push(op),
             Some(op) => seen.extend(&module[op].operands),
-            None => seen.extend(
-                module
-                    .carrying_loop(value)
-                    .map(|(of, slot)| of.yielded[slot]),
-            ),
+            None => seen.extend(module.carrying_loop(value).map(|(of, slot)| of.yielded[slot])),
         }
         next += 1;
     }

@@ -58,39 +58,25 @@ fn recipe(schedule: Schedule) -> Recipe {
 pub fn verdict(trace: &Trace) -> Option<&Decision> {
     let module = trace.module_after(Pass::Pingpong);
     let is_verdict = |decision: &Decision| {
-        decision.outcome != Outcome::Warning
-            && decision
-                .subject
-                .is_none_or(|op| module[op].kind == OpKind::For)
+        decision.outcome != Outcome::Warning && decision.subject.is_none_or(|op| module[op].kind == OpKind::For)
     };
-    let verdicts = trace
-        .decisions()
-        .filter(|(pass, decision)| *pass == Pass::Pingpong && is_verdict(decision));
-    verdicts
-        .map(|(_, decision)| decision)
-        .min_by_key(|decision| decision.outcome != Outcome::Applied)
+    let verdicts = trace.decisions().filter(|(pass, decision)| *pass == Pass::Pingpong && is_verdict(decision));
+    verdicts.map(|(_, decision)| decision).min_by_key(|decision| decision.outcome != Outcome::Applied)
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let loops = loops_with_dots(module);
     if cx.options.pingpong == Pingpong::Off || loops.is_empty() {
         let mut decision = Decision::about(loops.first().copied());
-        decision.prefer(
-            cx.options.pingpong != Pingpong::Off,
-            format!("pingpong is set to {}", cx.options.pingpong),
-        );
-        decision.require(
-            !loops.is_empty(),
-            format!("{} with a dot", count(loops.len(), "loop")),
-        );
+        decision.prefer(cx.options.pingpong != Pingpong::Off, format!("pingpong is set to {}", cx.options.pingpong));
+        decision.require(!loops.is_empty(), format!("{} with a dot", count(loops.len(), "loop")));
         cx.decide(decision.declined("no pingpong"));
     } else {
         for op in loops {
             schedule_loop(module, cx, op)?;
         }
     }
-    if cx.standalone && Rules::of(cx.options.rules).recounts_waits && !module.for_loops().is_empty()
-    {
+    if cx.standalone && Rules::of(cx.options.rules).recounts_waits && !module.for_loops().is_empty() {
         recount::as_triton(module);
     }
     Ok(())
@@ -98,19 +84,10 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 
 /// A loop around one that has dots is left out: it only repeats that loop with its prologue and epilogue.
 fn loops_with_dots(module: &Module) -> Vec<OpId> {
-    let has_dot = |op: OpId| {
-        module
-            .walk_inside(op)
-            .into_iter()
-            .any(|inner| module[inner].kind.is_dot())
-    };
+    let has_dot = |op: OpId| module.walk_inside(op).into_iter().any(|inner| module[inner].kind.is_dot());
     let is_candidate = |op: OpId| module[op].kind == OpKind::For && has_dot(op);
     let is_innermost = |op: OpId| !module.walk_inside(op).into_iter().any(is_candidate);
-    module
-        .walk()
-        .into_iter()
-        .filter(|&op| is_candidate(op) && is_innermost(op))
-        .collect()
+    module.walk().into_iter().filter(|&op| is_candidate(op) && is_innermost(op)).collect()
 }
 
 fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) -> Result<()> {
@@ -132,13 +109,9 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) -> Result<()> 
             }
         });
     }
-    let built = (decision.all_held() || is_forced)
-        .then(|| build(&recipe, &survey, rules, &mut decision))
-        .flatten();
+    let built = (decision.all_held() || is_forced).then(|| build(&recipe, &survey, rules, &mut decision)).flatten();
     if !is_forced {
-        versions::compare(&mut decision, cx.options.rules, |rules| {
-            conditions(&recipe, &survey, rules, cx)
-        });
+        versions::compare(&mut decision, cx.options.rules, |rules| conditions(&recipe, &survey, rules, cx));
     }
     let Some((sliced, arranged)) = built else {
         cx.decide(decision.declined(format!("no pingpong ({} declined)", recipe.title)));
@@ -152,10 +125,7 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) -> Result<()> 
         cx.checkpoint("slice the dot", &sliced);
     }
     cx.decide(report_clusters(&arranged, op));
-    cx.checkpoint(
-        "form the clusters",
-        &without_new_scaffolding(&arranged, &sliced, op),
-    );
+    cx.checkpoint("form the clusters", &without_new_scaffolding(&arranged, &sliced, op));
     cx.decide(report_scaffolding(&arranged, op));
     cx.checkpoint("add priorities and barriers", &arranged);
     *module = arranged;
@@ -186,56 +156,34 @@ fn conditions(recipe: &Recipe, survey: &Survey, rules: Rules, cx: &Context) -> D
     if recipe.offsets_groups {
         offset::check(survey, &mut decision);
     }
-    let Options {
-        arch, async_copy, ..
-    } = *cx.options;
+    let Options { arch, async_copy, .. } = *cx.options;
     match arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy {
         _ if cx.standalone => true,
         true => decision.prefer(true, arch.to_string()),
-        false => decision.prefer(
-            false,
-            format!(
-                "the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies"
-            ),
-        ),
+        false => decision
+            .prefer(false, format!("the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies")),
     };
     decision
 }
 
 /// The module with its dot sliced, and with the whole schedule. `None` if that would break a dependency.
-fn build(
-    recipe: &Recipe,
-    survey: &Survey,
-    rules: Rules,
-    decision: &mut Decision,
-) -> Option<(Module, Module)> {
+fn build(recipe: &Recipe, survey: &Survey, rules: Rules, decision: &mut Decision) -> Option<(Module, Module)> {
     let mut sliced = survey.module.clone();
     let slices = slice::cut(&mut sliced, survey.dots[0], recipe.slices);
     let mut arranged = sliced.clone();
-    (recipe.arrange)(
-        &mut Cursor::new(&mut arranged, &survey.of, slices),
-        survey,
-        rules,
-    )?;
+    (recipe.arrange)(&mut Cursor::new(&mut arranged, &survey.of, slices), survey, rules)?;
     keeps_dependencies(&sliced, &arranged, survey.of.op, decision).then_some((sliced, arranged))
 }
 
 fn keeps_dependencies(before: &Module, after: &Module, op: OpId, decision: &mut Decision) -> bool {
     // Ops that the schedule made are only in the second graph.
     let graphs = [before, after].map(|module| module.for_loop(op).map(|of| Graph::of(module, &of)));
-    let mut broken = graphs
-        .iter()
-        .flatten()
-        .flat_map(|graph| graph.broken_in(after))
-        .filter(|broken| broken.is_certain());
+    let mut broken =
+        graphs.iter().flatten().flat_map(|graph| graph.broken_in(after)).filter(|broken| broken.is_certain());
     match broken.next() {
-        Some(broken) => decision.require(
-            false,
-            format!(
-                "the new order would break a dependency: {}",
-                broken.explain(after)
-            ),
-        ),
+        Some(broken) => {
+            decision.require(false, format!("the new order would break a dependency: {}", broken.explain(after)))
+        }
         None => decision.require(true, "no dependency is broken"),
     }
 }
@@ -243,50 +191,24 @@ fn keeps_dependencies(before: &Module, after: &Module, op: OpId, decision: &mut 
 fn without_new_scaffolding(arranged: &Module, before: &Module, of: OpId) -> Module {
     let mut module = arranged.clone();
     let is_new = |op: &OpId| !before.is_live(*op) && Activity::of(arranged, *op).is_scaffolding();
-    arranged
-        .walk_inside(of)
-        .into_iter()
-        .filter(is_new)
-        .for_each(|op| module.erase(op));
+    arranged.walk_inside(of).into_iter().filter(is_new).for_each(|op| module.erase(op));
     module
 }
 
 fn report_clusters(module: &Module, of: OpId) -> Decision {
     let clusters = clusters::of_loop(module, of).map_or(Vec::new(), |found| found.clusters);
-    let work = |ops: &[OpId]| {
-        ops.iter()
-            .copied()
-            .filter(|&op| Activity::of(module, op).is_work())
-            .collect::<Vec<_>>()
-    };
-    let mut decision = Decision::about(
-        clusters
-            .iter()
-            .find_map(|cluster| work(&cluster.ops).first().copied()),
-    );
+    let work = |ops: &[OpId]| ops.iter().copied().filter(|&op| Activity::of(module, op).is_work()).collect::<Vec<_>>();
+    let mut decision = Decision::about(clusters.iter().find_map(|cluster| work(&cluster.ops).first().copied()));
     for cluster in &clusters {
-        let members = work(&cluster.ops)
-            .into_iter()
-            .map(|op| clusters::describe(module, op));
-        decision.note(format!(
-            "{}: {}",
-            cluster.name(),
-            itertools::join(members, ", ")
-        ));
+        let members = work(&cluster.ops).into_iter().map(|op| clusters::describe(module, op));
+        decision.note(format!("{}: {}", cluster.name(), itertools::join(members, ", ")));
     }
-    decision.applied(itertools::join(
-        clusters.iter().map(|cluster| cluster.name()),
-        ", ",
-    ))
+    decision.applied(itertools::join(clusters.iter().map(|cluster| cluster.name()), ", "))
 }
 
 fn report_scaffolding(module: &Module, of: OpId) -> Decision {
     let ops = module.walk_inside(of);
-    let mut decision = Decision::about(
-        ops.iter()
-            .copied()
-            .find(|&op| Activity::of(module, op).is_scaffolding()),
-    );
+    let mut decision = Decision::about(ops.iter().copied().find(|&op| Activity::of(module, op).is_scaffolding()));
     decision.note(clusters::outline(module, of));
     let mut counts = Vec::new();
     let mut list = |is_one: fn(&OpKind) -> bool, noun: &str, meaning: &str| {

@@ -10,15 +10,17 @@ use crate::passes::Decision;
 pub fn check(survey: &Survey, decision: &mut Decision) {
     for &op in &survey.exchanges {
         let op = describe(survey.module, op);
-        decision.require(false, format!("{op} passes values between the warp groups, which would be a barrier apart (Triton does not test this)"));
+        decision.require(
+            false,
+            format!(
+                "{op} passes values between the warp groups, which would be a barrier apart (Triton does not test this)"
+            ),
+        );
     }
 }
 
 pub fn has_two_groups(module: &Module) -> bool {
-    module
-        .num_warps()
-        .zip(module.warp_size())
-        .is_some_and(|(warps, lanes)| warps * lanes > GROUP_THREADS)
+    module.num_warps().zip(module.warp_size()).is_some_and(|(warps, lanes)| warps * lanes > GROUP_THREADS)
 }
 
 /// Returns the `cond_barrier` before the loop.
@@ -26,13 +28,10 @@ pub fn offset_groups(module: &mut Module, of: OpId) -> OpId {
     let mut builder = module.before(of);
     builder.effect(FENCED_BARRIER, &[]);
     let thread = builder.value(OpKind::ThreadId, &[], Type::I32);
-    let (zero, size) = (
-        builder.int(0, Type::I32),
-        builder.int(GROUP_THREADS as i64, Type::I32),
-    );
+    let (zero, size) = (builder.int(0, Type::I32), builder.int(GROUP_THREADS as i64, Type::I32));
     let group = builder.binary(BinaryOp::DivSI, thread, size);
-    let [leads, follows] = [IntPredicate::Eq, IntPredicate::Ne]
-        .map(|predicate| builder.compare(predicate, group, zero));
+    let [leads, follows] =
+        [IntPredicate::Eq, IntPredicate::Ne].map(|predicate| builder.compare(predicate, group, zero));
     let hold = builder.effect(OpKind::CondBarrier, &[follows]);
     module.after(of).effect(OpKind::CondBarrier, &[leads]);
     hold
@@ -43,47 +42,27 @@ pub fn remove_offset(module: &mut Module, of: OpId) {
     let Some(offset) = offset_of(module, of) else {
         return;
     };
-    let before = module[module.block_of(of)].ops()[..module.position(offset.hold)]
-        .iter()
-        .copied();
+    let before = module[module.block_of(of)].ops()[..module.position(offset.hold)].iter().copied();
     let barrier = before.rev().find(|&op| !module.effects(op).is_pure());
     let barrier = barrier.filter(|&op| matches!(module[op].kind, OpKind::Barrier { .. }));
-    let mut unneeded: Vec<OpId> = [Some(offset.hold), offset.release, barrier]
-        .into_iter()
-        .flatten()
-        .collect();
+    let mut unneeded: Vec<OpId> = [Some(offset.hold), offset.release, barrier].into_iter().flatten().collect();
     while let Some(op) = unneeded.pop() {
         module.erase(op);
-        let operands = module[op]
-            .operands
-            .iter()
-            .filter(|&&operand| module.users(operand).is_empty());
+        let operands = module[op].operands.iter().filter(|&&operand| module.users(operand).is_empty());
         let producers = operands.filter_map(|&operand| module.defining_op(operand));
-        unneeded.extend(
-            producers.filter(|&op| module[op].results.len() == 1 && module.effects(op).is_pure()),
-        );
+        unneeded.extend(producers.filter(|&op| module[op].results.len() == 1 && module.effects(op).is_pure()));
     }
 }
 
 pub fn report(module: &Module, hold: OpId) -> Decision {
     let mut decision = Decision::about(hold);
-    let (warps, group) = (
-        module.num_warps().unwrap_or(0),
-        GROUP_THREADS / module.warp_size().unwrap_or(64).max(1),
-    );
+    let (warps, group) = (module.num_warps().unwrap_or(0), GROUP_THREADS / module.warp_size().unwrap_or(64).max(1));
     if !has_two_groups(module) {
-        decision.note(format!(
-            "the second group starts at thread {GROUP_THREADS}, and {warps} warps do not reach it"
-        ));
+        decision.note(format!("the second group starts at thread {GROUP_THREADS}, and {warps} warps do not reach it"));
         return decision.applied("one warp group, so no offset");
     }
-    decision.note("barriers pair up by count, so after one extra barrier the second group is always one cluster behind");
-    decision.note(
-        "after the loop the first group takes the extra barrier, and the two run together again",
-    );
-    decision.applied(format!(
-        "warps {group}-{} follow warps 0-{}",
-        warps - 1,
-        group.saturating_sub(1)
-    ))
+    decision
+        .note("barriers pair up by count, so after one extra barrier the second group is always one cluster behind");
+    decision.note("after the loop the first group takes the extra barrier, and the two run together again");
+    decision.applied(format!("warps {group}-{} follow warps 0-{}", warps - 1, group.saturating_sub(1)))
 }

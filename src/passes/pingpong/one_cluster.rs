@@ -16,20 +16,11 @@ const MOST_BITS: usize = 1 << 24;
 /// Arithmetic may cross it, and memory instructions may not.
 const PIN_MEMORY: OpKind = OpKind::SchedBarrier { mask: 1 };
 
-pub const RECIPE: Recipe = Recipe {
-    title: "one cluster",
-    check,
-    slices: 1,
-    arrange,
-    offsets_groups: false,
-    race: |_, _| None,
-};
+pub const RECIPE: Recipe =
+    Recipe { title: "one cluster", check, slices: 1, arrange, offsets_groups: false, race: |_, _| None };
 
 fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
-    let (tile, range) = (
-        survey.tile(),
-        format!("{} to {}", power(LEAST_BITS), power(MOST_BITS)),
-    );
+    let (tile, range) = (survey.tile(), format!("{} to {}", power(LEAST_BITS), power(MOST_BITS)));
     match (LEAST_BITS..=MOST_BITS).contains(&tile.bits()) {
         true => decision.prefer(true, format!("{tile}, within {range}")),
         false => decision.prefer(false, format!("{tile}, and 4 warps need {range}")),
@@ -41,8 +32,7 @@ fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
 
 fn arrange(cursor: &mut Cursor, survey: &Survey, _: Rules) -> Option<()> {
     let (feeders, dot) = (Feeders::of(survey), survey.dots[0]);
-    let ([first_global, second_global], [first_lds, second_lds]) =
-        (&feeders.global_loads[..], &feeders.lds_loads[..])
+    let ([first_global, second_global], [first_lds, second_lds]) = (&feeders.global_loads[..], &feeders.lds_loads[..])
     else {
         return None;
     };

@@ -34,12 +34,7 @@ impl Item {
 
     /// A slice's dot at high priority, and the barrier that ends its cluster.
     pub fn dot_cluster(slice: usize) -> [Item; 4] {
-        [
-            Item::Priority(1),
-            Item::Dot(slice),
-            Item::Priority(0),
-            Item::FENCED,
-        ]
+        [Item::Priority(1), Item::Dot(slice), Item::Priority(0), Item::FENCED]
     }
 }
 
@@ -48,11 +43,7 @@ pub fn check(survey: &Survey, rules: Rules, slices: usize, decision: &mut Decisi
     let stores = Feeders::of(survey).lds_stores;
     decision.require(
         stores.len() == 2,
-        needing(
-            format!("{} to its buffers", count(stores.len(), "LDS store")),
-            stores.len() == 2,
-            2,
-        ),
+        needing(format!("{} to its buffers", count(stores.len(), "LDS store")), stores.len() == 2, 2),
     );
     survey.check_unnested(&[&stores], decision);
     slice::check(survey, slices, decision);
@@ -62,10 +53,7 @@ pub fn check(survey: &Survey, rules: Rules, slices: usize, decision: &mut Decisi
 pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<()> {
     let feeders = Feeders::of(survey);
     let slices = match cursor.slices.is_empty() {
-        true => vec![slice::Slice {
-            loads: feeders.lds_loads.try_into().ok()?,
-            dot: survey.dots[0],
-        }],
+        true => vec![slice::Slice { loads: feeders.lds_loads.try_into().ok()?, dot: survey.dots[0] }],
         false => cursor.slices.clone(),
     };
     cursor.last = *feeders.global_loads.get(1)?;
@@ -87,14 +75,7 @@ pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<(
             Item::Priority(priority) => cursor.add([OpKind::SetPrio { priority }]),
             Item::Pin => cursor.add([PIN]),
             Item::Barrier { fenced } => {
-                let barrier = [
-                    if fenced {
-                        FENCED_BARRIER
-                    } else {
-                        OpKind::SBarrier
-                    },
-                    PIN,
-                ];
+                let barrier = [if fenced { FENCED_BARRIER } else { OpKind::SBarrier }, PIN];
                 match index + 1 == items.len() {
                     true => cursor.add_before(cursor.of.terminator, barrier),
                     false => cursor.add(barrier),
@@ -112,11 +93,7 @@ pub fn just_in_time(slices: usize) -> Vec<Item> {
     let mut items = Vec::new();
     for cluster in 0..=last {
         items.extend((cluster == 1.min(last - 1)).then_some(Item::GlobalLoad(1)));
-        items.extend(
-            (0..slices)
-                .filter(|&slice| slice.min(last - 1) == cluster)
-                .map(Item::LdsLoads),
-        );
+        items.extend((0..slices).filter(|&slice| slice.min(last - 1) == cluster).map(Item::LdsLoads));
         if cluster == last {
             items.extend([Item::LdsStore(0), Item::LdsStore(1)]);
         }
@@ -149,21 +126,14 @@ pub fn reslice(
     if offsets_groups {
         offset::check(&survey, &mut decision);
     }
-    decision
-        .conditions
-        .retain(|condition| condition.kind == ConditionKind::Correctness);
+    decision.conditions.retain(|condition| condition.kind == ConditionKind::Correctness);
     if !decision.all_held() {
         return Ok(Err(decision));
     }
     let mut sliced = plain.clone();
     let slices = slice::cut(&mut sliced, survey.dots[0], slices);
     let mut arranged = sliced.clone();
-    let is_whole = arrange(
-        &mut Cursor::new(&mut arranged, &survey.of, slices),
-        &survey,
-        items,
-    )
-    .is_some();
+    let is_whole = arrange(&mut Cursor::new(&mut arranged, &survey.of, slices), &survey, items).is_some();
     if !(decision.require(is_whole, "the schedule names only ops that the loop has")
         && keeps_dependencies(&sliced, &arranged, op, &mut decision))
     {
@@ -179,10 +149,7 @@ pub fn reslice(
 fn unscheduled(module: &Module, op: OpId) -> Module {
     let mut plain = module.clone();
     if let Some(of) = module.for_loop(op) {
-        let scaffolding = module[of.body]
-            .ops()
-            .iter()
-            .filter(|&&op| Activity::of(module, op).is_scaffolding());
+        let scaffolding = module[of.body].ops().iter().filter(|&&op| Activity::of(module, op).is_scaffolding());
         scaffolding.for_each(|&op| plain.erase(op));
         offset::remove_offset(&mut plain, op);
         slice::join(&mut plain, &of);

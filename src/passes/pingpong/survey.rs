@@ -39,28 +39,13 @@ impl<'m> Survey<'m> {
             return Ok(None);
         };
         let ops = module.walk_inside(op);
-        let doing = |activity| {
-            ops.iter()
-                .copied()
-                .filter(|&op| Activity::of(module, op) == activity)
-                .collect_vec()
-        };
-        let being = |wanted: fn(&OpKind) -> bool| {
-            ops.iter()
-                .copied()
-                .filter(|&op| wanted(&module[op].kind))
-                .collect_vec()
-        };
+        let doing = |activity| ops.iter().copied().filter(|&op| Activity::of(module, op) == activity).collect_vec();
+        let being =
+            |wanted: fn(&OpKind) -> bool| ops.iter().copied().filter(|&op| wanted(&module[op].kind)).collect_vec();
         let mut lds_loads = being(|kind| *kind == OpKind::LocalLoad);
         lds_loads.retain(|&load| of.slot_of(module[load].operands[0]).is_some());
-        let group = GROUP_THREADS
-            / module
-                .warp_size()
-                .unwrap_or(options.arch.warp_size())
-                .max(1);
-        let exchanges = ops
-            .iter()
-            .map(|&op| Ok(crosses_warp_groups(module, op, group)?.then_some(op)));
+        let group = GROUP_THREADS / module.warp_size().unwrap_or(options.arch.warp_size()).max(1);
+        let exchanges = ops.iter().map(|&op| Ok(crosses_warp_groups(module, op, group)?.then_some(op)));
         let survey = Survey {
             module,
             warps: module.num_warps().unwrap_or(options.num_warps),
@@ -79,38 +64,22 @@ impl<'m> Survey<'m> {
     }
 
     pub fn is_scaled(&self) -> bool {
-        self.dots
-            .iter()
-            .any(|&dot| matches!(self.module[dot].kind, OpKind::DotScaled { .. }))
+        self.dots.iter().any(|&dot| matches!(self.module[dot].kind, OpKind::DotScaled { .. }))
     }
 
     /// Of the first dot. Like Triton, it takes the leading dimensions whatever the rank.
     pub fn tile(&self) -> Tile {
         let dot = &self.module[self.dots[0]];
-        let (result, a) = (
-            self.module.ty(dot.result()),
-            self.module.ty(dot.operands[0]),
-        );
+        let (result, a) = (self.module.ty(dot.result()), self.module.ty(dot.operands[0]));
         let size = |shape: &[usize], dim: usize| shape.get(dim).copied().unwrap_or(1);
         let bits = a.element().map_or(0, |element| element.bits());
-        Tile([
-            size(result.shape(), 0),
-            size(result.shape(), 1),
-            size(a.shape(), 1),
-            bits,
-        ])
+        Tile([size(result.shape(), 0), size(result.shape(), 1), size(a.shape(), 1), bits])
     }
 
     /// The first dot's matrix layout, and how many elements along K a lane holds together.
     pub fn mfma(&self) -> Option<(&Mfma, usize)> {
-        match self
-            .module
-            .ty(self.module[self.dots[0]].operands[0])
-            .encoding()?
-        {
-            Encoding::DotOperand {
-                parent, k_width, ..
-            } => match &**parent {
+        match self.module.ty(self.module[self.dots[0]].operands[0]).encoding()? {
+            Encoding::DotOperand { parent, k_width, .. } => match &**parent {
                 Encoding::Mfma(mfma) => Some((mfma, *k_width)),
                 _ => None,
             },
@@ -119,10 +88,7 @@ impl<'m> Survey<'m> {
     }
 
     pub fn check_warps(&self, wanted: usize, decision: &mut Decision) {
-        decision.prefer(
-            self.warps == wanted,
-            needing(count(self.warps, "warp"), self.warps == wanted, wanted),
-        );
+        decision.prefer(self.warps == wanted, needing(count(self.warps, "warp"), self.warps == wanted, wanted));
     }
 
     pub fn check_stages(&self, held: bool, wanted: &str, decision: &mut Decision) {
@@ -133,16 +99,9 @@ impl<'m> Survey<'m> {
     pub fn check_dots(&self, wanted: usize, scaled: bool, decision: &mut Decision) {
         let noun = |scaled| if scaled { "scaled dot" } else { "dot" };
         let held = self.dots.len() == wanted && self.is_scaled() == scaled;
-        let plain = if self.is_scaled() && !scaled {
-            " without scales"
-        } else {
-            ""
-        };
+        let plain = if self.is_scaled() && !scaled { " without scales" } else { "" };
         let wanted = format!("{}{plain}", count(wanted, noun(scaled)));
-        decision.require(
-            held,
-            needing(count(self.dots.len(), noun(self.is_scaled())), held, wanted),
-        );
+        decision.require(held, needing(count(self.dots.len(), noun(self.is_scaled())), held, wanted));
     }
 
     pub fn check_mfma(&self, decision: &mut Decision) {
@@ -161,27 +120,16 @@ impl<'m> Survey<'m> {
             (&self.lds_loads, "pipelined LDS load", 2),
         ] {
             let held = ops.len() >= least;
-            decision.require(
-                held,
-                needing(count(ops.len(), noun), held, format!("{least} or more")),
-            );
+            decision.require(held, needing(count(ops.len(), noun), held, format!("{least} or more")));
         }
     }
 
     /// That the ops which a schedule moves or wraps run in every iteration. It says nothing if they do.
     pub fn check_unnested(&self, groups: &[&[OpId]], decision: &mut Decision) {
-        for &op in groups
-            .iter()
-            .copied()
-            .flatten()
-            .filter(|&&op| self.module.block_of(op) != self.of.body)
-        {
+        for &op in groups.iter().copied().flatten().filter(|&&op| self.module.block_of(op) != self.of.body) {
             decision.require(
                 false,
-                format!(
-                    "{} stands in a nested region, where it cannot be scheduled",
-                    describe(self.module, op)
-                ),
+                format!("{} stands in a nested region, where it cannot be scheduled", describe(self.module, op)),
             );
         }
     }
@@ -189,29 +137,18 @@ impl<'m> Survey<'m> {
 
 impl Tile {
     pub fn bits(&self) -> usize {
-        self.0
-            .iter()
-            .fold(1, |product, &factor| product.saturating_mul(factor))
+        self.0.iter().fold(1, |product, &factor| product.saturating_mul(factor))
     }
 }
 
 impl fmt::Display for Tile {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{} = {} bits",
-            self.0.iter().join("·"),
-            power(self.bits())
-        )
+        write!(f, "{} = {} bits", self.0.iter().join("·"), power(self.bits()))
     }
 }
 
 pub fn power(number: usize) -> String {
-    if number.is_power_of_two() {
-        format!("2^{}", number.ilog2())
-    } else {
-        number.to_string()
-    }
+    if number.is_power_of_two() { format!("2^{}", number.ilog2()) } else { number.to_string() }
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -220,9 +157,5 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// A fact, and if it is not what the schedule wants, what that is.
 pub fn needing(fact: String, held: bool, wanted: impl fmt::Display) -> String {
-    if held {
-        fact
-    } else {
-        format!("{fact}; the schedule needs {wanted}")
-    }
+    if held { fact } else { format!("{fact}; the schedule needs {wanted}") }
 }

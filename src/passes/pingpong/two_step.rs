@@ -13,58 +13,25 @@ use crate::passes::rules::Rules;
 
 const SIDE: usize = 256;
 
-pub const RECIPE: Recipe = Recipe {
-    title: "two steps",
-    check,
-    slices: 1,
-    arrange,
-    offsets_groups: true,
-    race: |_, _| None,
-};
+pub const RECIPE: Recipe =
+    Recipe { title: "two steps", check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
 
 fn check(survey: &Survey, _: Rules, decision: &mut Decision) {
     survey.check_warps(8, decision);
     survey.check_stages(survey.stages == 2, "2", decision);
     let [m, n, _, bits] = survey.tile().0;
-    decision.prefer(
-        [m, n] == [SIDE; 2],
-        needing(
-            format!("a {m}×{n} tile"),
-            [m, n] == [SIDE; 2],
-            format!("{SIDE}×{SIDE}"),
-        ),
-    );
-    decision.prefer(
-        bits == 8,
-        needing(
-            format!("A is held in {bits}-bit elements"),
-            bits == 8,
-            "8 bits",
-        ),
-    );
+    decision
+        .prefer([m, n] == [SIDE; 2], needing(format!("a {m}×{n} tile"), [m, n] == [SIDE; 2], format!("{SIDE}×{SIDE}")));
+    decision.prefer(bits == 8, needing(format!("A is held in {bits}-bit elements"), bits == 8, "8 bits"));
     survey.check_dots(1, true, decision);
     survey.check_copies(decision);
-    survey.check_unnested(
-        &[
-            &survey.dots,
-            &survey.commits,
-            &survey.waits,
-            &survey.global_loads,
-        ],
-        decision,
-    );
+    survey.check_unnested(&[&survey.dots, &survey.commits, &survey.waits, &survey.global_loads], decision);
 }
 
 fn arrange(cursor: &mut Cursor, survey: &Survey, _: Rules) -> Option<()> {
     cursor.last = *survey.waits.first()?;
-    survey
-        .commits
-        .iter()
-        .chain(&survey.global_loads)
-        .for_each(|&op| cursor.append_if_free(op));
+    survey.commits.iter().chain(&survey.global_loads).for_each(|&op| cursor.append_if_free(op));
     cursor.add([PIN, OpKind::SBarrier, PIN]);
-    cursor.module[survey.dots[0]]
-        .attrs
-        .set(TWO_STEP, Attr::Unit);
+    cursor.module[survey.dots[0]].attrs.set(TWO_STEP, Attr::Unit);
     Some(())
 }

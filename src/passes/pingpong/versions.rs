@@ -10,17 +10,11 @@ use crate::passes::rules::Rules;
 pub fn compare(decision: &mut Decision, ours: Version, conditions: impl Fn(Rules) -> Decision) {
     let accepted = conditions(Rules::of(ours)).all_held();
     let others = Version::iter().map(|version| (version, conditions(Rules::of(version))));
-    let (versions, decisions): (Vec<_>, Vec<_>) = others
-        .filter(|(_, other)| other.all_held() != accepted)
-        .unzip();
+    let (versions, decisions): (Vec<_>, Vec<_>) = others.filter(|(_, other)| other.all_held() != accepted).unzip();
     let Some(other) = decisions.first() else {
         return;
     };
-    let s = if versions.len() == 1 && versions != [Version::NEWEST] {
-        "s"
-    } else {
-        ""
-    };
+    let s = if versions.len() == 1 && versions != [Version::NEWEST] { "s" } else { "" };
     decision.note(match accepted {
         true => format!(
             "{} decline{s} this loop: {}",
@@ -31,17 +25,11 @@ pub fn compare(decision: &mut Decision, ours: Version, conditions: impl Fn(Rules
     });
 }
 
-pub fn race_warning(
-    of: OpId,
-    ours: Version,
-    race: impl Fn(Rules) -> Option<&'static str>,
-) -> Option<Decision> {
+pub fn race_warning(of: OpId, ours: Version, race: impl Fn(Rules) -> Option<&'static str>) -> Option<Decision> {
     let text = race(Rules::of(ours))?;
     let mut decision = Decision::about(of);
     if let Some(mended) = Version::iter().find(|&version| race(Rules::of(version)).is_none()) {
-        decision.note(format!(
-            "{mended} and later add the fence: try `--rules {mended}`"
-        ));
+        decision.note(format!("{mended} and later add the fence: try `--rules {mended}`"));
     }
     Some(decision.warning(format!("Triton {ours}'s schedule has a race: {text}")))
 }

@@ -19,14 +19,8 @@ pub struct Reach {
 impl Reach {
     pub fn of(module: &Module, op: OpId) -> Reach {
         let mut reach = Reach::default();
-        for op in module
-            .walk_inside(op)
-            .into_iter()
-            .chain([op])
-            .filter(|&op| module[op].regions.is_empty())
-        {
-            let (effects, Some(&pointer)) = (module.effects(op), module[op].operands.first())
-            else {
+        for op in module.walk_inside(op).into_iter().chain([op]).filter(|&op| module[op].regions.is_empty()) {
+            let (effects, Some(&pointer)) = (module.effects(op), module[op].operands.first()) else {
                 continue;
             };
             if effects.reads_global {
@@ -62,24 +56,15 @@ pub fn describe_load(module: &Module, load: OpId) -> String {
         (None, Def::Argument(_, index)) => format!("arg{index}"),
         (None, Def::Result(..)) => "a computed pointer".to_owned(),
     };
-    let source = roots(module, module[load].operands[0])
-        .into_iter()
-        .map(name)
-        .join(" or ");
+    let source = roots(module, module[load].operands[0]).into_iter().map(name).join(" or ");
     let ty = module.ty(module[load].result());
-    let element = ty
-        .scalar()
-        .map_or("pointer".to_owned(), |scalar| scalar.to_string());
-    format!(
-        "{source} ({})",
-        format!("{} {element}", ty.shape().iter().join("×")).trim_start()
-    )
+    let element = ty.scalar().map_or("pointer".to_owned(), |scalar| scalar.to_string());
+    format!("{source} ({})", format!("{} {element}", ty.shape().iter().join("×")).trim_start())
 }
 
 fn roots(module: &Module, pointer: Value) -> BTreeSet<Value> {
-    let is_pointer = |&value: &Value| {
-        module.ty(value).pointee().is_some() || matches!(module.ty(value), Type::TensorDesc(_))
-    };
+    let is_pointer =
+        |&value: &Value| module.ty(value).pointee().is_some() || matches!(module.ty(value), Type::TensorDesc(_));
     let (mut roots, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![pointer]);
     while let Some(value) = pending.pop() {
         if seen.insert(value) && module.kind_of(value) != Some(&OpKind::Poison) {
@@ -101,9 +86,5 @@ fn sources(module: &Module, value: Value) -> Vec<Value> {
         Def::Argument(block, _) => module[block].owner(),
     };
     let slots = op.map_or(Vec::new(), |op| flow::slots(module, op));
-    slots
-        .iter()
-        .filter(|slot| slot.values.contains(&value))
-        .flat_map(|slot| slot.incoming(module))
-        .collect()
+    slots.iter().filter(|slot| slot.values.contains(&value)).flat_map(|slot| slot.incoming(module)).collect()
 }

@@ -24,19 +24,11 @@ impl Body {
         let mut ops = module[of.body].ops().to_vec();
         ops.pop();
         let mut links: FxHashMap<_, _> = ops.iter().map(|&op| (op, Links::default())).collect();
-        let producer = |value| {
-            module
-                .defining_op(value)
-                .filter(|&op| module.block_of(op) == of.body)
-        };
+        let producer = |value| module.defining_op(value).filter(|&op| module.block_of(op) == of.body);
         for &op in &ops {
             for value in module.inputs(op).into_iter().unique() {
                 if let Some(slot) = of.slot_of(value) {
-                    links
-                        .entry(op)
-                        .or_default()
-                        .carried_producers
-                        .extend(producer(of.yielded[slot]));
+                    links.entry(op).or_default().carried_producers.extend(producer(of.yielded[slot]));
                 } else if let Some(producer) = producer(value) {
                     links.entry(op).or_default().producers.push(producer);
                     links.entry(producer).or_default().users.push(op);
@@ -48,19 +40,12 @@ impl Body {
 
     /// Every loop's body, an outer one before those inside it.
     pub fn all(module: &Module) -> Vec<Body> {
-        module
-            .for_loops()
-            .into_iter()
-            .map(|of| Body::new(module, of))
-            .collect()
+        module.for_loops().into_iter().map(|of| Body::new(module, of)).collect()
     }
 
     /// The same loop after a change.
     pub fn refreshed(&self, module: &Module) -> Body {
-        Body::new(
-            module,
-            module.for_loop(self.of.op).expect("a loop stays a loop"),
-        )
+        Body::new(module, module.for_loop(self.of.op).expect("a loop stays a loop"))
     }
 
     /// The ops whose results of the same iteration it uses.
@@ -79,20 +64,14 @@ impl Body {
 
     /// The op of the body that defines a value.
     pub fn producer(&self, module: &Module, value: Value) -> Option<OpId> {
-        module
-            .defining_op(value)
-            .filter(|op| self.links.contains_key(op))
+        module.defining_op(value).filter(|op| self.links.contains_key(op))
     }
 
     /// The ops that depend on `source` within one iteration.
     pub fn downstream(&self, source: OpId) -> FxHashSet<OpId> {
         let mut found = FxHashSet::default();
         for &op in &self.ops {
-            if self
-                .producers(op)
-                .iter()
-                .any(|producer| *producer == source || found.contains(producer))
-            {
+            if self.producers(op).iter().any(|producer| *producer == source || found.contains(producer)) {
                 found.insert(op);
             }
         }
@@ -100,19 +79,12 @@ impl Body {
     }
 
     pub fn loads(&self, module: &Module) -> Vec<OpId> {
-        self.ops
-            .iter()
-            .copied()
-            .filter(|&op| is_load(module, op))
-            .collect()
+        self.ops.iter().copied().filter(|&op| is_load(module, op)).collect()
     }
 }
 
 pub fn is_load(module: &Module, op: OpId) -> bool {
-    matches!(
-        module[op].kind,
-        OpKind::Load { .. } | OpKind::DescriptorLoad { .. }
-    )
+    matches!(module[op].kind, OpKind::Load { .. } | OpKind::DescriptorLoad { .. })
 }
 
 /// A count with its noun: "1 stage", "2 stages".

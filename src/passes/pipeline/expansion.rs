@@ -12,9 +12,7 @@ use rustc_hash::FxHashMap;
 use super::body::Body;
 use super::guard::guard;
 use super::timetable::Timetable;
-use crate::ir::{
-    Attr, BinaryOp, Builder, IntPredicate, Module, OpId, OpKind, Place, Use, Value, ValueMap,
-};
+use crate::ir::{Attr, BinaryOp, Builder, IntPredicate, Module, OpId, OpKind, Place, Use, Value, ValueMap};
 
 /// Marks the prologue's loads, for the reordering pass.
 pub const PART: &str = "amd.pipeliner_part";
@@ -63,17 +61,8 @@ struct Expander<'a> {
 pub fn expand_loop(module: &mut Module, body: &Body, table: &Timetable, drain: Drain) {
     let uses = module.uses();
     let mut expander = Expander {
-        order: table
-            .in_order(body)
-            .into_iter()
-            .map(|op| (op, module.inputs(op)))
-            .collect(),
-        result_uses: body
-            .of
-            .results
-            .iter()
-            .map(|&result| uses[result].clone())
-            .collect(),
+        order: table.in_order(body).into_iter().map(|op| (op, module.inputs(op))).collect(),
+        result_uses: body.of.results.iter().map(|&result| uses[result].clone()).collect(),
         history: FxHashMap::default(),
         module,
         body,
@@ -101,26 +90,18 @@ impl Expander<'_> {
 
     /// The stage that makes a value. One from outside the loop is there from the start.
     fn stage_of(&self, value: Value) -> isize {
-        self.body
-            .producer(self.module, value)
-            .map_or(0, |op| self.table[op].stage as isize)
+        self.body.producer(self.module, value).map_or(0, |op| self.table[op].stage as isize)
     }
 
     /// Where an op of `stage` finds an input: its stream, and how many trips ago that instance was made.
     fn source(&self, value: Value, stage: usize) -> Option<(Stream, isize)> {
         let of = &self.body.of;
         if let Some(slot) = of.slot_of(value) {
-            return Some((
-                Stream::Carried(slot),
-                stage as isize + 1 - self.stage_of(of.yielded[slot]),
-            ));
+            return Some((Stream::Carried(slot), stage as isize + 1 - self.stage_of(of.yielded[slot])));
         }
         self.body.producer(self.module, value)?;
         let age = stage as isize - self.stage_of(value);
-        let slot = of
-            .yielded
-            .iter()
-            .position(|&yielded| yielded == value && age > 0);
+        let slot = of.yielded.iter().position(|&yielded| yielded == value && age > 0);
         Some((slot.map_or(Stream::Result(value), Stream::Carried), age))
     }
 
@@ -128,8 +109,7 @@ impl Expander<'_> {
     fn prologue(&mut self) -> Vec<Value> {
         let of = &self.body.of;
         for (slot, (&initial, &yielded)) in of.initial.iter().zip(&of.yielded).enumerate() {
-            self.history
-                .insert((Stream::Carried(slot), self.stage_of(yielded) - 1), initial);
+            self.history.insert((Stream::Carried(slot), self.stage_of(yielded) - 1), initial);
         }
         let place = Place::Before(of.op);
         let mut exists = Vec::new();
@@ -138,13 +118,8 @@ impl Expander<'_> {
             let counter = offset(&mut builder, BinaryOp::AddI, of.lower, time, of.step);
             exists.push(builder.compare(IntPredicate::Sgt, of.upper, counter));
             let guards = exists.iter().rev().copied().map(Some).collect();
-            let trip = Trip {
-                time: time as isize,
-                stages: 0..=time,
-                counter: (of.lower, time),
-                guards,
-                in_place: false,
-            };
+            let trip =
+                Trip { time: time as isize, stages: 0..=time, counter: (of.lower, time), guards, in_place: false };
             for op in self.run(&trip, place) {
                 if matches!(self.module[op].kind, OpKind::Load { .. }) {
                     self.module[op].attrs.set(PART, Attr::string("prologue"));
@@ -157,24 +132,15 @@ impl Expander<'_> {
     /// Makes the loop carry every instance that a later trip needs, starting from the prologue's.
     fn carry(&mut self) -> Carried {
         let of = &self.body.of;
-        let mut oldest: IndexMap<Stream, isize> = (0..of.carried.len())
-            .map(|slot| (Stream::Carried(slot), 1))
-            .collect();
+        let mut oldest: IndexMap<Stream, isize> =
+            (0..of.carried.len()).map(|slot| (Stream::Carried(slot), 1)).collect();
         for (op, inputs) in &self.order {
-            for (stream, age) in inputs
-                .iter()
-                .filter_map(|&input| self.source(input, self.table[*op].stage))
-            {
-                oldest
-                    .entry(stream)
-                    .and_modify(|known| *known = age.max(*known))
-                    .or_insert(age);
+            for (stream, age) in inputs.iter().filter_map(|&input| self.source(input, self.table[*op].stage)) {
+                oldest.entry(stream).and_modify(|known| *known = age.max(*known)).or_insert(age);
             }
         }
-        let mut carried: Carried = oldest
-            .iter()
-            .flat_map(|(&stream, &age)| (1..=age).map(move |age| (stream, age)))
-            .collect();
+        let mut carried: Carried =
+            oldest.iter().flat_map(|(&stream, &age)| (1..=age).map(move |age| (stream, age))).collect();
         // The loop's own carried values keep their positions.
         carried.sort_by_key(|&(stream, age)| !matches!((stream, age), (Stream::Carried(_), 1)));
         for (slot, &(stream, age)) in carried.iter().enumerate() {
@@ -191,11 +157,7 @@ impl Expander<'_> {
 
     /// Starts afresh at trip 0, with `values` as the carried instances.
     fn resume(&mut self, carried: &Carried, values: Vec<Value>) {
-        self.history = carried
-            .iter()
-            .map(|&(stream, age)| (stream, -age))
-            .zip(values)
-            .collect();
+        self.history = carried.iter().map(|&(stream, age)| (stream, -age)).zip(values).collect();
     }
 
     fn epilogue(&mut self, carried: &Carried, exists: &[Value]) {
@@ -205,20 +167,9 @@ impl Expander<'_> {
         let place = Place::Before(self.module[block].ops()[self.module.position(of.op) + 1]);
         let first = self.first_peeled_counter(place);
         for time in 0..last {
-            let guards = (0..=last)
-                .map(|stage| exists.get(time + last - stage).copied())
-                .collect();
+            let guards = (0..=last).map(|stage| exists.get(time + last - stage).copied()).collect();
             let counter = (first, time + last);
-            self.run(
-                &Trip {
-                    time: time as isize,
-                    stages: time + 1..=last,
-                    counter,
-                    guards,
-                    in_place: false,
-                },
-                place,
-            );
+            self.run(&Trip { time: time as isize, stages: time + 1..=last, counter, guards, in_place: false }, place);
         }
         for (slot, &yielded) in of.yielded.iter().enumerate() {
             let result = self.history[&(Stream::Carried(slot), self.stage_of(yielded) - 1)];
@@ -248,40 +199,18 @@ impl Expander<'_> {
         let place = Place::Before(of.terminator);
         let mut guards = vec![None; last + 1];
         if drain == Drain::Peeled {
-            self.module[of.op].operands[1] = offset(
-                &mut self.builder(Place::Before(of.op)),
-                BinaryOp::SubI,
-                of.upper,
-                last,
-                of.step,
-            );
+            self.module[of.op].operands[1] =
+                offset(&mut self.builder(Place::Before(of.op)), BinaryOp::SubI, of.upper, last, of.step);
         } else {
             let mut builder = self.builder(place);
             for (stage, guard) in guards[..last].iter_mut().enumerate() {
-                let end = offset(
-                    &mut builder,
-                    BinaryOp::SubI,
-                    of.upper,
-                    last - stage,
-                    of.step,
-                );
+                let end = offset(&mut builder, BinaryOp::SubI, of.upper, last - stage, of.step);
                 *guard = Some(builder.compare(IntPredicate::Slt, of.counter, end));
             }
         }
-        self.run(
-            &Trip {
-                time: 0,
-                stages: 0..=last,
-                counter: (of.counter, last),
-                guards,
-                in_place: true,
-            },
-            place,
-        );
-        self.module[of.terminator].operands = carried
-            .iter()
-            .map(|&(stream, age)| self.history[&(stream, 1 - age)])
-            .collect();
+        self.run(&Trip { time: 0, stages: 0..=last, counter: (of.counter, last), guards, in_place: true }, place);
+        self.module[of.terminator].operands =
+            carried.iter().map(|&(stream, age)| self.history[&(stream, 1 - age)]).collect();
     }
 
     /// Emits one trip, and returns its ops.
@@ -305,23 +234,11 @@ impl Expander<'_> {
                     map.insert(input, self.history[&(stream, trip.time - age)]);
                 } else if input == of.counter {
                     let (base, ahead) = trip.counter;
-                    let advance = || {
-                        offset(
-                            &mut self.builder(place),
-                            BinaryOp::AddI,
-                            base,
-                            ahead - stage,
-                            of.step,
-                        )
-                    };
+                    let advance = || offset(&mut self.builder(place), BinaryOp::AddI, base, ahead - stage, of.step);
                     map.insert(input, *counters.entry(stage).or_insert_with(advance));
                 }
             }
-            let new = if trip.in_place {
-                self.rewire(op, &map, place)
-            } else {
-                self.builder(place).copy(op, &mut map)
-            };
+            let new = if trip.in_place { self.rewire(op, &map, place) } else { self.builder(place).copy(op, &mut map) };
             self.finish(op, new, trip, place);
             emitted.push(new);
         }
@@ -353,26 +270,13 @@ impl Expander<'_> {
             self.history.insert((Stream::Result(old), trip.time), value);
             for slot in (0..of.yielded.len()).filter(|&slot| of.yielded[slot] == old) {
                 let keeps_old_value = accumulator == Some(of.carried[slot]);
-                self.hand_on(
-                    slot,
-                    value,
-                    trip.time,
-                    condition.filter(|_| !keeps_old_value),
-                    place,
-                );
+                self.hand_on(slot, value, trip.time, condition.filter(|_| !keeps_old_value), place);
             }
         }
     }
 
     /// Records what an iteration yields. One that does not exist must leave the loop's result as it was.
-    fn hand_on(
-        &mut self,
-        slot: usize,
-        value: Value,
-        time: isize,
-        condition: Option<Value>,
-        place: Place,
-    ) {
+    fn hand_on(&mut self, slot: usize, value: Value, time: isize, condition: Option<Value>, place: Place) {
         let stream = Stream::Carried(slot);
         let value = match condition {
             Some(condition) if !self.result_uses[slot].is_empty() => {

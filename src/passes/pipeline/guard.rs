@@ -8,12 +8,8 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
     use OpKind::*;
     let results = module[op].results.clone();
     match module[op].kind {
-        Load { .. } | Store { .. } | AtomicRmw { .. } | AsyncCopy { .. } => {
-            narrow_mask(module, op, 0, condition)
-        }
-        BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } => {
-            narrow_mask(module, op, 1, condition)
-        }
+        Load { .. } | Store { .. } | AtomicRmw { .. } | AsyncCopy { .. } => narrow_mask(module, op, 0, condition),
+        BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } => narrow_mask(module, op, 1, condition),
         BarrierExpect { .. } => narrow_operand(module, op, 1, condition),
         TmaLoad { .. } => narrow_operand(module, op, 3, condition),
         WaitBarrier => module[op].set_optional(Role::Pred, Some(condition)),
@@ -24,14 +20,8 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
             return wrap(module, op, condition, &[accumulator]);
         }
         AtomicCas { .. } | DescriptorStore => {
-            let types: Vec<Type> = results
-                .iter()
-                .map(|&result| module.ty(result).clone())
-                .collect();
-            let zeros: Vec<Value> = types
-                .into_iter()
-                .map(|ty| module.before(op).zero(ty))
-                .collect();
+            let types: Vec<Type> = results.iter().map(|&result| module.ty(result).clone()).collect();
+            let zeros: Vec<Value> = types.into_iter().map(|ty| module.before(op).zero(ty)).collect();
             return wrap(module, op, condition, &zeros);
         }
         If if needs_guard(module, op) => guard_branches(module, op, condition),
@@ -42,16 +32,13 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
 
 fn needs_guard(module: &Module, op: OpId) -> bool {
     let effects = module.effects(op);
-    !module[op].kind.is_terminator()
-        && (effects.reads_global || effects.writes_global || effects.pinned)
+    !module[op].kind.is_terminator() && (effects.reads_global || effects.writes_global || effects.pinned)
 }
 
 /// A false condition leads into the `else` branch, so its ops need guards of their own.
 fn guard_branches(module: &mut Module, branch: OpId, condition: Value) {
     narrow_operand(module, branch, 0, condition);
-    let otherwise = module[branch]
-        .entry(1)
-        .map_or(Vec::new(), |block| module[block].ops().to_vec());
+    let otherwise = module[branch].entry(1).map_or(Vec::new(), |block| module[block].ops().to_vec());
     for op in otherwise {
         if needs_guard(module, op) {
             let results = module[op].results.clone();
@@ -64,10 +51,7 @@ fn guard_branches(module: &mut Module, branch: OpId, condition: Value) {
 }
 
 fn narrow_mask(module: &mut Module, op: OpId, addresses: usize, condition: Value) {
-    let (like, mask) = (
-        module.ty(module[op].operands[addresses]).clone(),
-        module[op].optional(Role::Mask),
-    );
+    let (like, mask) = (module.ty(module[op].operands[addresses]).clone(), module[op].optional(Role::Mask));
     let mut builder = module.before(op);
     let all = builder.splat(condition, &like);
     let mask = mask.map_or(all, |mask| builder.binary(BinaryOp::AndI, all, mask));
@@ -84,17 +68,10 @@ fn narrow_operand(module: &mut Module, op: OpId, operand: usize, condition: Valu
 
 fn wrap(module: &mut Module, op: OpId, condition: Value, otherwise: &[Value]) -> Vec<Value> {
     let results = module[op].results.clone();
-    let types = results
-        .iter()
-        .map(|&result| module.ty(result).clone())
-        .collect();
+    let types = results.iter().map(|&result| module.ty(result).clone()).collect();
     let (branch, [then_block, else_block]) = module.before(op).if_else(condition, types);
     module.move_op(op, Place::End(then_block));
-    module
-        .builder(Place::End(then_block), op)
-        .effect(OpKind::Yield, &results);
-    module
-        .builder(Place::End(else_block), op)
-        .effect(OpKind::Yield, otherwise);
+    module.builder(Place::End(then_block), op).effect(OpKind::Yield, &results);
+    module.builder(Place::End(else_block), op).effect(OpKind::Yield, otherwise);
     module[branch].results.clone()
 }

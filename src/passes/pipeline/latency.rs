@@ -20,20 +20,11 @@ const NARROWEST_LOAD_BITS: usize = 32;
 
 /// The latency of each op of the body that has one.
 pub fn latencies(module: &Module, body: &Body) -> Result<FxHashMap<OpId, usize>> {
-    let marked = body
-        .ops
-        .iter()
-        .filter_map(|&op| Some((op, module[op].attrs.get(LATENCY)?)));
+    let marked = body.ops.iter().filter_map(|&op| Some((op, module[op].attrs.get(LATENCY)?)));
     marked
         .map(|(op, attr)| match attr.as_int().map(usize::try_from) {
             Some(Ok(latency @ ..MAX_STAGES)) => Ok((op, latency)),
-            _ => Err(module.error(
-                op,
-                format!(
-                    "`{LATENCY}` must be an integer from 0 to {}",
-                    MAX_STAGES - 1
-                ),
-            )),
+            _ => Err(module.error(op, format!("`{LATENCY}` must be an integer from 0 to {}", MAX_STAGES - 1))),
         })
         .collect()
 }
@@ -52,27 +43,13 @@ pub fn assign_latencies(module: &mut Module, cx: &mut Context) -> Result<()> {
             cx.decide(decision.declined("the loop is not pipelined"));
         } else if given.is_empty() {
             let chosen = choose(module, &body, &axes, stages, cx.options);
-            let count = chosen
-                .iter()
-                .filter(|choice| choice.latency.is_some())
-                .count();
-            decision.require(
-                count > 0,
-                format!("{count} of {} can run ahead", counted(chosen.len(), "load")),
-            );
+            let count = chosen.iter().filter(|choice| choice.latency.is_some()).count();
+            decision.require(count > 0, format!("{count} of {} can run ahead", counted(chosen.len(), "load")));
             cx.decide(match count {
                 0 => decision.declined("the loop is not pipelined"),
-                _ => decision.applied(format!(
-                    "{} in a loop of {stages} stages",
-                    counted(count, "early load")
-                )),
+                _ => decision.applied(format!("{} in a loop of {stages} stages", counted(count, "early load"))),
             });
-            for Choice {
-                load,
-                latency,
-                decision,
-            } in chosen
-            {
+            for Choice { load, latency, decision } in chosen {
                 if let Some(latency) = latency {
                     module[load].attrs.set(LATENCY, Attr::i32(latency as i64));
                 }
@@ -98,16 +75,10 @@ fn stage_count(
         None => (options.num_stages, "num_stages"),
     };
     if stages > MAX_STAGES {
-        return Err(module.error(
-            body.of.op,
-            format!("{source} is {stages}, and the limit is {MAX_STAGES}"),
-        ));
+        return Err(module.error(body.of.op, format!("{source} is {stages}, and the limit is {MAX_STAGES}")));
     }
     if needed {
-        decision.require(
-            stages > 1,
-            format!("{source} is {stages}; pipelining needs 2 or more"),
-        );
+        decision.require(stages > 1, format!("{source} is {stages}; pipelining needs 2 or more"));
     }
     Ok(stages)
 }
@@ -122,31 +93,15 @@ pub fn recheck(decision: &mut Decision, check: impl FnOnce(&mut Decision)) {
 /// The conditions under which a loop's ops may be spread over iterations at all.
 pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
     let inside = module.walk_inside(body.of.op);
-    let loops = inside
-        .iter()
-        .filter(|&&op| matches!(module[op].kind, OpKind::For | OpKind::While))
-        .count();
-    decision.require(
-        loops == 0,
-        format!(
-            "it holds {}; only an innermost loop is pipelined",
-            counted(loops, "loop")
-        ),
-    );
+    let loops = inside.iter().filter(|&&op| matches!(module[op].kind, OpKind::For | OpKind::While)).count();
+    decision.require(loops == 0, format!("it holds {}; only an innermost loop is pipelined", counted(loops, "loop")));
 
     let is_fixed = |&&op: &&OpId| {
         let effects = module.effects(op);
         let is_exempt = module[op].kind.is_terminator() || module[op].kind == OpKind::Assume;
-        !is_exempt
-            && module[op].regions.is_empty()
-            && (effects.pinned || effects.writes_lds && !effects.allocates)
+        !is_exempt && module[op].regions.is_empty() && (effects.pinned || effects.writes_lds && !effects.allocates)
     };
-    let fixed = inside
-        .iter()
-        .filter(is_fixed)
-        .map(|&op| module[op].kind.name())
-        .unique()
-        .join(", ");
+    let fixed = inside.iter().filter(is_fixed).map(|&op| module[op].kind.name()).unique().join(", ");
     decision.require(
         fixed.is_empty(),
         match fixed.as_str() {
@@ -159,10 +114,7 @@ pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
     let passed_on = body.of.yielded.iter().filter(is_argument).count();
     decision.require(
         passed_on == 0,
-        format!(
-            "it hands on {} from an earlier iteration unchanged; it may hand on none",
-            counted(passed_on, "value")
-        ),
+        format!("it hands on {} from an earlier iteration unchanged; it may hand on none", counted(passed_on, "value")),
     );
 }
 
@@ -173,13 +125,7 @@ struct Choice {
 }
 
 /// A load that gives another its address gets one stage. The loads at the end of such chains get the rest.
-fn choose(
-    module: &Module,
-    body: &Body,
-    axes: &Axes,
-    stages: usize,
-    options: &Options,
-) -> Vec<Choice> {
+fn choose(module: &Module, body: &Body, axes: &Axes, stages: usize, options: &Options) -> Vec<Choice> {
     let any_use = module[body.of.op].attrs.has(NUM_STAGES);
     let written = Reach::of(module, body.of.op);
     // For each op that feeds a dot: how many early loads stand between them.
@@ -203,17 +149,10 @@ fn choose(
             level = level.or(Some(0));
         }
         for (producer, level) in producers.into_iter().cartesian_product(level) {
-            levels
-                .entry(producer)
-                .and_modify(|known| *known = level.max(*known))
-                .or_insert(level);
+            levels.entry(producer).and_modify(|known| *known = level.max(*known)).or_insert(level);
         }
     }
-    let deepest = judged
-        .iter()
-        .filter_map(|(_, level, _)| *level)
-        .max()
-        .unwrap_or(0);
+    let deepest = judged.iter().filter_map(|(_, level, _)| *level).max().unwrap_or(0);
     let latency = |level| match level {
         _ if !options.arch.is_amd() => (stages - 1) / (deepest + 1),
         0 => stages - 1 - deepest,
@@ -222,17 +161,10 @@ fn choose(
     let close = |(load, level, decision): (OpId, Option<usize>, Decision)| {
         let (latency, name) = (level.map(latency), describe_load(module, load));
         let decision = match latency {
-            Some(latency) => decision.applied(format!(
-                "{name} is loaded {} ahead",
-                counted(latency, "iteration")
-            )),
+            Some(latency) => decision.applied(format!("{name} is loaded {} ahead", counted(latency, "iteration"))),
             None => decision.declined(format!("{name} gets no latency")),
         };
-        Choice {
-            load,
-            latency,
-            decision,
-        }
+        Choice { load, latency, decision }
     };
     judged.into_iter().rev().map(close).collect()
 }
@@ -240,44 +172,24 @@ fn choose(
 fn check_use(level: Option<usize>, any_use: bool, stages: usize, decision: &mut Decision) {
     match level {
         None => decision.prefer(false, "it feeds no operand of a dot"),
-        Some(0) if any_use => decision.prefer(
-            true,
-            format!("the loop sets {NUM_STAGES}, so any use counts"),
-        ),
+        Some(0) if any_use => decision.prefer(true, format!("the loop sets {NUM_STAGES}, so any use counts")),
         Some(0) => decision.prefer(true, "it feeds an operand of a dot"),
         Some(level) => decision.require(
             level + 2 <= stages,
-            format!(
-                "it gives another load its address, which takes {} stages; there are {stages}",
-                level + 2
-            ),
+            format!("it gives another load its address, which takes {} stages; there are {stages}", level + 2),
         ),
     };
 }
 
-fn check_load(
-    module: &Module,
-    load: OpId,
-    axes: &Axes,
-    written: &Reach,
-    options: &Options,
-    decision: &mut Decision,
-) {
+fn check_load(module: &Module, load: OpId, axes: &Axes, written: &Reach, options: &Options, decision: &mut Decision) {
     let is_written = Reach::of(module, load).conflicts_with(written);
     decision.require(
         !is_written,
-        if is_written {
-            "the loop also writes its buffer"
-        } else {
-            "the loop does not write its buffer"
-        },
+        if is_written { "the loop also writes its buffer" } else { "the loop does not write its buffer" },
     );
     if matches!(module[load].kind, OpKind::Load { .. }) && skips_narrow_loads(options) {
         let width = vector_width(module, load, axes);
-        let bits = module
-            .ty(module[load].result())
-            .element()
-            .map_or(0, |element| element.bits());
+        let bits = module.ty(module[load].result()).element().map_or(0, |element| element.bits());
         decision.prefer(
             width * bits >= NARROWEST_LOAD_BITS,
             format!("a thread loads {width}·{bits} = {} bits at once; {NARROWEST_LOAD_BITS} or more pay", width * bits),
@@ -287,6 +199,5 @@ fn check_load(
 
 fn skips_narrow_loads(options: &Options) -> bool {
     let is_rdna = options.arch.is_amd() && options.arch.warp_size() == 32;
-    options.arch != Arch::Gfx950
-        && !(is_rdna && Rules::of(options.rules).pipelines_narrow_rdna_loads)
+    options.arch != Arch::Gfx950 && !(is_rdna && Rules::of(options.rules).pipelines_narrow_rdna_loads)
 }

@@ -60,10 +60,7 @@ pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
 fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mut Context) -> bool {
     let mut decision = Decision::about(body.of.op);
     let last = table.last_stage;
-    decision.require(
-        last > 0,
-        format!("the schedule has {}", counted(last + 1, "stage")),
-    );
+    decision.require(last > 0, format!("the schedule has {}", counted(last + 1, "stage")));
     latency::recheck(&mut decision, |decision| {
         latency::check_loop(module, body, decision);
         table.check(module, body, decision);
@@ -72,11 +69,7 @@ fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mu
         cx.decide(decision.declined("the loop is left as it was"));
         return false;
     }
-    let drain = if cx.options.arch.is_amd() {
-        Drain::Peeled
-    } else {
-        Drain::InLoop
-    };
+    let drain = if cx.options.arch.is_amd() { Drain::Peeled } else { Drain::InLoop };
     let (ahead, stages) = (counted(last, "iteration"), last + 1);
     cx.decide(decision.applied(match drain {
         Drain::Peeled => {
@@ -88,15 +81,7 @@ fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mu
     }));
 
     let tiles = routes::plan(module, body, &table, cx);
-    let relaid = tiles.iter().any(|tile| {
-        matches!(
-            tile.route,
-            Route::Direct {
-                relaid: Some(_),
-                ..
-            }
-        )
-    });
+    let relaid = tiles.iter().any(|tile| matches!(tile.route, Route::Direct { relaid: Some(_), .. }));
     rings::lower(module, body, &mut table, &tiles);
     let body = body.refreshed(module);
     table.place_producers(&body);
@@ -111,8 +96,6 @@ fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mu
 /// How many elements a thread loads with one instruction.
 fn vector_width(module: &Module, load: OpId, axes: &Axes) -> usize {
     let ty = module.ty(module[load].result());
-    let layout = ty
-        .encoding()
-        .and_then(|encoding| encoding.in_registers(ty.shape()).ok());
+    let layout = ty.encoding().and_then(|encoding| encoding.in_registers(ty.shape()).ok());
     layout.map_or(1, |layout| axes.vector_width(module, load, &layout))
 }

@@ -16,56 +16,33 @@ pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
         };
         let readers = readers(module, op);
         let mut decision = Decision::about(op);
-        decision.prefer(
-            true,
-            "its elements change warps, or more than one register bit becomes a lane bit",
-        );
+        decision.prefer(true, "its elements change warps, or more than one register bit becomes a lane bit");
         decision.note(describe_layout(&buffer.encoding));
         let (source, shape) = (module[op].operands[0], buffer.shape.iter().join("×"));
-        let buffer = module.builder(Place::Before(readers[0]), op).value(
-            OpKind::LocalAlloc,
-            &[source],
-            buffer.into(),
-        );
+        let buffer = module.builder(Place::Before(readers[0]), op).value(OpKind::LocalAlloc, &[source], buffer.into());
         for reader in readers {
             module[reader].kind = OpKind::LocalLoad;
             module[reader].operands = vec![buffer];
         }
-        cx.decide(decision.applied(format!(
-            "a {shape} operand passes through a buffer of its own"
-        )));
+        cx.decide(decision.applied(format!("a {shape} operand passes through a buffer of its own")));
     }
 }
 
 /// The conversion, and those of the same tensor in its block that are as costly and get no buffer of their own.
 fn readers(module: &Module, conversion: OpId) -> Vec<OpId> {
     let shares = |op: OpId| {
-        module[op].operands == module[conversion].operands
-            && is_costly(module, op)
-            && buffer_for(module, op).is_none()
+        module[op].operands == module[conversion].operands && is_costly(module, op) && buffer_for(module, op).is_none()
     };
-    module[module.block_of(conversion)]
-        .ops()
-        .iter()
-        .copied()
-        .filter(|&op| op == conversion || shares(op))
-        .collect()
+    module[module.block_of(conversion)].ops().iter().copied().filter(|&op| op == conversion || shares(op)).collect()
 }
 
 /// Whether an op is a conversion that crosses warps, or that would take more than one round of shuffles.
 fn is_costly(module: &Module, op: OpId) -> bool {
-    let layout = |value| {
-        module
-            .ty(value)
-            .encoding()?
-            .in_registers(module.ty(value).shape())
-            .ok()
-    };
+    let layout = |value| module.ty(value).encoding()?.in_registers(module.ty(value).shape()).ok();
     if module[op].kind != OpKind::ConvertLayout {
         return false;
     }
-    let (Some(from), Some(to)) = (layout(module[op].operands[0]), layout(module[op].result()))
-    else {
+    let (Some(from), Some(to)) = (layout(module[op].operands[0]), layout(module[op].result())) else {
         return false;
     };
     let leaves_thread = |&&basis: &&usize| basis != 0 && to.lane.bases().contains(&basis);
@@ -81,17 +58,9 @@ fn buffer_for(module: &Module, op: OpId) -> Option<MemDesc> {
     if !matches!(operand, Encoding::DotOperand { .. }) || !is_costly(module, op) {
         return None;
     }
-    let Tensor {
-        shape,
-        element,
-        encoding,
-    } = module.ty(module[op].operands[0]).as_tensor()?;
-    let swizzle = swizzle::for_operand(
-        operand,
-        shape,
-        &swizzle::buffer_order(encoding.as_ref()?, shape)?,
-        element.bits(),
-    );
+    let Tensor { shape, element, encoding } = module.ty(module[op].operands[0]).as_tensor()?;
+    let swizzle =
+        swizzle::for_operand(operand, shape, &swizzle::buffer_order(encoding.as_ref()?, shape)?, element.bits());
     Some(MemDesc {
         shape: shape.clone(),
         element: *element,

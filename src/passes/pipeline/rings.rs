@@ -9,9 +9,7 @@ use super::body::Body;
 use super::routes::{Route, Tile};
 use super::swizzle;
 use super::timetable::{Slot, Timetable};
-use crate::ir::{
-    Attr, BinaryOp, Builder, IntPredicate, MemDesc, Module, OpId, OpKind, Place, Role, Type, Value,
-};
+use crate::ir::{Attr, BinaryOp, Builder, IntPredicate, MemDesc, Module, OpId, OpKind, Place, Role, Type, Value};
 use crate::layout::Encoding;
 use crate::target::Scalar;
 
@@ -32,124 +30,71 @@ struct Counter {
 }
 
 pub fn lower(module: &mut Module, body: &Body, table: &mut Timetable, tiles: &[Tile]) {
-    let mut lowering = Lowering {
-        module,
-        body,
-        table,
-        counters: FxHashMap::default(),
-        waits: FxHashMap::default(),
-    };
+    let mut lowering = Lowering { module, body, table, counters: FxHashMap::default(), waits: FxHashMap::default() };
     let rings: Vec<Value> = tiles.iter().map(|tile| lowering.tile_ring(tile)).collect();
     let mut batches: IndexMap<_, Vec<_>> = IndexMap::new();
     for (tile, ring) in tiles.iter().zip(rings) {
         match &tile.route {
             Route::Staged => lowering.staged(tile, ring),
-            Route::Direct {
-                width,
-                relaid,
-                wait,
-            } => lowering.direct(tile, ring, *width, relaid.as_ref(), *wait),
-            Route::Tma => batches
-                .entry((tile.write, tile.read, tile.depth))
-                .or_default()
-                .push((tile, ring)),
+            Route::Direct { width, relaid, wait } => lowering.direct(tile, ring, *width, relaid.as_ref(), *wait),
+            Route::Tma => batches.entry((tile.write, tile.read, tile.depth)).or_default().push((tile, ring)),
         }
     }
     batches.values().for_each(|batch| lowering.tma(batch));
     if !lowering.waits.is_empty() && !lowering.module.arch().is_some_and(|arch| arch.is_amd()) {
         // With no epilogue, nothing else waits for the last, masked copies before their buffers are freed.
-        lowering
-            .module
-            .after(body.of.op)
-            .value(OpKind::AsyncWait { pending: 0 }, &[], Type::Token);
+        lowering.module.after(body.of.op).value(OpKind::AsyncWait { pending: 0 }, &[], Type::Token);
     }
 }
 
 /// The type of a buffer that can be written.
 pub fn buffer_type(like: &Type, shape: &[usize], encoding: &Encoding) -> Type {
     let element = like.element().unwrap_or(Scalar::I8.into());
-    MemDesc {
-        shape: shape.to_vec(),
-        element,
-        encoding: encoding.clone(),
-        mutable: true,
-        alloc_shape: shape.to_vec(),
-    }
-    .into()
+    MemDesc { shape: shape.to_vec(), element, encoding: encoding.clone(), mutable: true, alloc_shape: shape.to_vec() }
+        .into()
 }
 
 /// One buffer of a ring.
 fn view(builder: &mut Builder, ring: Value, index: Value) -> Value {
     let ty = builder.ty(ring);
-    let ty = buffer_type(
-        &ty,
-        &ty.shape()[1..],
-        ty.encoding().expect("a ring is a buffer"),
-    );
+    let ty = buffer_type(&ty, &ty.shape()[1..], ty.encoding().expect("a ring is a buffer"));
     builder.value(OpKind::MemDescIndex, &[ring, index], ty)
 }
 
 impl Lowering<'_> {
     /// Makes ops at `place`, which moves on past them, and puts them in `slot`.
-    fn emit<T>(
-        &mut self,
-        tile: &Tile,
-        place: &mut Place,
-        slot: Slot,
-        make: impl FnOnce(&mut Builder) -> T,
-    ) -> T {
+    fn emit<T>(&mut self, tile: &Tile, place: &mut Place, slot: Slot, make: impl FnOnce(&mut Builder) -> T) -> T {
         let known = self.module[self.body.of.body].ops().to_vec();
         let mut builder = self.module.builder(*place, tile.load);
         let made = make(&mut builder);
         *place = builder.place;
-        for &op in self.module[self.body.of.body]
-            .ops()
-            .iter()
-            .filter(|op| !known.contains(op))
-        {
+        for &op in self.module[self.body.of.body].ops().iter().filter(|op| !known.contains(op)) {
             self.table.place(op, slot);
         }
         made
     }
 
     fn allocate(&mut self, origin: OpId, ty: Type) -> Value {
-        let ring = self
-            .module
-            .builder(Place::Before(self.body.of.op), origin)
-            .value(OpKind::LocalAlloc, &[], ty);
-        self.module
-            .builder(Place::After(self.body.of.op), origin)
-            .effect(OpKind::LocalDealloc, &[ring]);
+        let ring = self.module.builder(Place::Before(self.body.of.op), origin).value(OpKind::LocalAlloc, &[], ty);
+        self.module.builder(Place::After(self.body.of.op), origin).effect(OpKind::LocalDealloc, &[ring]);
         ring
     }
 
     fn tile_ring(&mut self, tile: &Tile) -> Value {
         let loaded = self.module.ty(self.module[tile.load].result());
-        let ty = buffer_type(
-            loaded,
-            &[&[tile.depth], loaded.shape()].concat(),
-            &tile.shared,
-        );
+        let ty = buffer_type(loaded, &[&[tile.depth], loaded.shape()].concat(), &tile.shared);
         self.allocate(tile.load, ty)
     }
 
     fn barrier_ring(&mut self, tile: &Tile) -> Value {
-        let ty = buffer_type(
-            &Type::I64,
-            &[tile.depth, 1],
-            &Encoding::SwizzledShared(swizzle::none(&[0])),
-        );
+        let ty = buffer_type(&Type::I64, &[tile.depth, 1], &Encoding::SwizzledShared(swizzle::none(&[0])));
         let ring = self.allocate(tile.load, ty);
         for index in 0..tile.depth {
-            let mut builder = self
-                .module
-                .builder(Place::Before(self.body.of.op), tile.load);
+            let mut builder = self.module.builder(Place::Before(self.body.of.op), tile.load);
             let index = builder.int(index as i64, Type::I32);
             let barrier = view(&mut builder, ring, index);
             builder.effect(OpKind::InitBarrier { count: 1 }, &[barrier]);
-            self.module
-                .builder(Place::After(self.body.of.op), tile.load)
-                .effect(OpKind::InvalBarrier, &[barrier]);
+            self.module.builder(Place::After(self.body.of.op), tile.load).effect(OpKind::InvalBarrier, &[barrier]);
         }
         ring
     }
@@ -159,12 +104,7 @@ impl Lowering<'_> {
     }
 
     /// Makes the loop carry an `i32`, and yield what `next` makes of it at `place`.
-    fn carry(
-        &mut self,
-        initial: i64,
-        place: Place,
-        next: impl FnOnce(&mut Builder, Value) -> Value,
-    ) -> Value {
+    fn carry(&mut self, initial: i64, place: Place, next: impl FnOnce(&mut Builder, Value) -> Value) -> Value {
         let initial = self.constant(initial);
         let (carried, _) = self.module.add_carried(&self.body.of, initial);
         let next = next(&mut self.module.builder(place, self.body.of.op), carried);
@@ -188,10 +128,7 @@ impl Lowering<'_> {
     /// The parity of the round that a counter is in.
     fn phase(&mut self, counter: &Counter) -> Value {
         let one = self.constant(1);
-        let after = self
-            .module
-            .defining_op(counter.index)
-            .expect("a counter is computed");
+        let after = self.module.defining_op(counter.index).expect("a counter is computed");
         self.carry(0, Place::After(after), |builder, previous| {
             let flipped = builder.binary(BinaryOp::XorI, previous, one);
             builder.select(counter.wraps, flipped, previous)
@@ -199,66 +136,35 @@ impl Lowering<'_> {
     }
 
     fn shared_index(&mut self, depth: usize) -> Value {
-        let index = self
-            .counters
-            .get(&depth)
-            .copied()
-            .unwrap_or_else(|| self.counter(depth).index);
+        let index = self.counters.get(&depth).copied().unwrap_or_else(|| self.counter(depth).index);
         self.counters.insert(depth, index);
         index
     }
 
     fn staged(&mut self, tile: &Tile, ring: Value) {
         let (index, mut place) = (self.shared_index(tile.depth), Place::After(tile.load));
-        let buffer = self.emit(tile, &mut place, tile.write, |builder| {
-            view(builder, ring, index)
-        });
+        let buffer = self.emit(tile, &mut place, tile.write, |builder| view(builder, ring, index));
         let mut store_place = place;
         self.read_back(tile, &mut place, buffer, None);
         let loaded = self.module[tile.load].result();
-        self.emit(tile, &mut store_place, tile.write, |builder| {
-            builder.effect(OpKind::LocalStore, &[loaded, buffer])
-        });
+        self.emit(tile, &mut store_place, tile.write, |builder| builder.effect(OpKind::LocalStore, &[loaded, buffer]));
     }
 
-    fn direct(
-        &mut self,
-        tile: &Tile,
-        ring: Value,
-        width: usize,
-        relaid: Option<&Encoding>,
-        wait: Slot,
-    ) {
+    fn direct(&mut self, tile: &Tile, ring: Value, width: usize, relaid: Option<&Encoding>, wait: Slot) {
         let (index, mut place) = (self.shared_index(tile.depth), Place::After(tile.load));
         let load = self.module[tile.load].clone();
-        let OpKind::Load { access } = load.kind else {
-            unreachable!("only a tt.load becomes an async copy")
-        };
+        let OpKind::Load { access } = load.kind else { unreachable!("only a tt.load becomes an async copy") };
         let (buffer, group) = self.emit(tile, &mut place, tile.write, |builder| {
-            let mut relay = |value| {
-                relaid.map_or(value, |layout| {
-                    builder.convert_layout(value, layout.clone())
-                })
-            };
+            let mut relay = |value| relaid.map_or(value, |layout| builder.convert_layout(value, layout.clone()));
             let pointers = relay(load.operands[0]);
-            let optional =
-                [Role::Mask, Role::Other].map(|role| (role, load.optional(role).map(&mut relay)));
+            let optional = [Role::Mask, Role::Other].map(|role| (role, load.optional(role).map(&mut relay)));
             let buffer = view(builder, ring, index);
-            let copy = builder.op(
-                OpKind::AsyncCopy { access },
-                &[pointers, buffer],
-                [Type::Token],
-            );
+            let copy = builder.op(OpKind::AsyncCopy { access }, &[pointers, buffer], [Type::Token]);
             let copy = &mut builder.module[copy];
-            optional
-                .into_iter()
-                .for_each(|(role, value)| copy.set_optional(role, value));
+            optional.into_iter().for_each(|(role, value)| copy.set_optional(role, value));
             copy.attrs.set("contiguity", Attr::i32(width as i64));
             let token = copy.result();
-            (
-                buffer,
-                builder.value(OpKind::AsyncCommit, &[token], Type::Token),
-            )
+            (buffer, builder.value(OpKind::AsyncCommit, &[token], Type::Token))
         });
         let op = self.waits.get(&wait).copied().unwrap_or_else(|| {
             self.emit(tile, &mut place, wait, |builder| {
@@ -279,12 +185,8 @@ impl Lowering<'_> {
         let (filling, reading) = (self.counter(first.depth), self.counter(first.depth));
         let phase = self.phase(&reading);
         let always = self.module.before(self.body.of.op).int(1, Type::I1);
-        let types = batch
-            .iter()
-            .map(|(tile, _)| self.module.ty(self.module[tile.load].result()));
-        let bytes = types
-            .map(|ty| ty.size() * ty.element().map_or(0, |element| element.bytes()))
-            .sum();
+        let types = batch.iter().map(|(tile, _)| self.module.ty(self.module[tile.load].result()));
+        let bytes = types.map(|ty| ty.size() * ty.element().map_or(0, |element| element.bytes())).sum();
 
         let mut place = Place::Before(first.load);
         let barrier = self.emit(first, &mut place, first.write, |builder| {
@@ -303,16 +205,10 @@ impl Lowering<'_> {
             };
             self.emit(tile, &mut place, tile.write, |builder| {
                 let buffer = view(builder, ring, filling.index);
-                let operands = [
-                    &[load.operands[0], buffer, barrier, always],
-                    &load.operands[1..],
-                ]
-                .concat();
+                let operands = [&[load.operands[0], buffer, barrier, always], &load.operands[1..]].concat();
                 builder.effect(OpKind::TmaLoad { access }, &operands);
             });
-            let buffer = self.emit(tile, &mut place, tile.read, |builder| {
-                view(builder, ring, reading.index)
-            });
+            let buffer = self.emit(tile, &mut place, tile.read, |builder| view(builder, ring, reading.index));
             self.read_back(tile, &mut place, buffer, None);
             self.module.erase(tile.load);
         }
@@ -326,12 +222,7 @@ impl Lowering<'_> {
         self.inherit(buffer, token);
         let loaded = self.module[tile.load].result();
         let is_conversion = |&user: &OpId| self.module[user].kind == OpKind::ConvertLayout;
-        let conversions: Vec<OpId> = self
-            .module
-            .users(loaded)
-            .into_iter()
-            .filter(is_conversion)
-            .collect();
+        let conversions: Vec<OpId> = self.module.users(loaded).into_iter().filter(is_conversion).collect();
         for op in conversions.into_iter().chain([tile.load]) {
             let old = self.module[op].result();
             if !self.module.users(old).is_empty() {
@@ -354,20 +245,10 @@ impl Lowering<'_> {
             if self.module[user].kind.is_view() {
                 let result = self.module[user].result();
                 if let Some(old) = self.module.ty(result).as_memdesc() {
-                    self.module.set_type(
-                        result,
-                        MemDesc {
-                            mutable: true,
-                            ..old.clone()
-                        }
-                        .into(),
-                    );
+                    self.module.set_type(result, MemDesc { mutable: true, ..old.clone() }.into());
                 }
                 self.inherit(result, token);
-            } else if matches!(
-                self.module[user].kind,
-                OpKind::LocalLoad | OpKind::LocalLoadPackedTransposed
-            ) {
+            } else if matches!(self.module[user].kind, OpKind::LocalLoad | OpKind::LocalLoadPackedTransposed) {
                 self.module[user].set_optional(Role::Token, token);
             }
         }

@@ -10,23 +10,14 @@ const WIDEST_READ_BITS: usize = 128;
 /// The swizzle that spreads the rows which `operand`, a dot operand's encoding, reads together over the banks.
 /// `order` is that of the buffer, and `bits` the width of an element.
 pub fn for_operand(operand: &Encoding, shape: &[usize], order: &[usize], bits: usize) -> Swizzle {
-    let (
-        Encoding::DotOperand {
-            index: index @ ..2,
-            parent,
-            k_width,
-        },
-        Some(&fastest),
-    ) = (operand, order.first())
+    let (Encoding::DotOperand { index: index @ ..2, parent, k_width }, Some(&fastest)) = (operand, order.first())
     else {
         return none(order);
     };
     let along_k = fastest == 1 - index;
     let (vec, banks) = match &**parent {
         // gfx950 transposes narrow elements as it reads them, so it reads whole rows either way.
-        Encoding::Mfma(mfma) if mfma.version == 4 && (along_k || matches!(bits, 8 | 16)) => {
-            (*k_width, 64)
-        }
+        Encoding::Mfma(mfma) if mfma.version == 4 && (along_k || matches!(bits, 8 | 16)) => (*k_width, 64),
         Encoding::Mfma(_) if along_k => (*k_width, 32),
         Encoding::Wmma(_) if along_k => ((*k_width).min(WIDEST_READ_BITS / bits), 32),
         _ => return none(order),
@@ -37,21 +28,11 @@ pub fn for_operand(operand: &Encoding, shape: &[usize], order: &[usize], bits: u
         Encoding::Mfma(mfma) if mfma.m == 4 => 4,
         _ => (ROWS_PER_READ / per_phase).min(row / vec).max(1),
     };
-    Swizzle {
-        vec,
-        per_phase,
-        max_phase,
-        order: order.to_vec(),
-    }
+    Swizzle { vec, per_phase, max_phase, order: order.to_vec() }
 }
 
 pub fn none(order: &[usize]) -> Swizzle {
-    Swizzle {
-        vec: 1,
-        per_phase: 1,
-        max_phase: 1,
-        order: order.to_vec(),
-    }
+    Swizzle { vec: 1, per_phase: 1, max_phase: 1, order: order.to_vec() }
 }
 
 /// The order of a buffer for a tensor in this layout: the same, but with a batch dimension slowest.

@@ -13,45 +13,21 @@ const REQUEST: &str = "tt.flatten";
 
 /// Fuses each pair of loops that asks for it. Invariant ops must have left the loops already.
 pub fn flatten_loops(module: &mut Module, rules: Rules) -> Vec<Decision> {
-    let requested = module
-        .walk()
-        .into_iter()
-        .rev()
-        .filter(|&op| module[op].attrs.has(REQUEST));
+    let requested = module.walk().into_iter().rev().filter(|&op| module[op].attrs.has(REQUEST));
     let requested: Vec<OpId> = requested.collect();
-    requested
-        .into_iter()
-        .filter_map(|op| Some(flatten(module, &module.for_loop(op)?, rules)))
-        .collect()
+    requested.into_iter().filter_map(|op| Some(flatten(module, &module.for_loop(op)?, rules))).collect()
 }
 
 fn flatten(module: &mut Module, outer: &ForLoop, rules: Rules) -> Decision {
     let mut decision = Decision::about(outer.op);
-    let inner: Vec<ForLoop> = module[outer.body]
-        .ops()
-        .iter()
-        .filter_map(|&op| module.for_loop(op))
-        .collect();
-    decision.require(
-        inner.len() == 1,
-        format!("it holds {} loops, and one can be fused", inner.len()),
-    );
+    let inner: Vec<ForLoop> = module[outer.body].ops().iter().filter_map(|&op| module.for_loop(op)).collect();
+    decision.require(inner.len() == 1, format!("it holds {} loops, and one can be fused", inner.len()));
     for inner in &inner {
-        let varies = [inner.lower, inner.upper, inner.step]
-            .iter()
-            .any(|&bound| module.is_defined_inside(bound, outer.op));
-        decision.require(
-            !varies,
-            "the inner loop has the same bounds on every trip of the outer one",
-        );
-        decision.require(
-            module.ty(inner.counter) == module.ty(outer.counter),
-            "both counters have one type",
-        );
-        let carries_buffer = module
-            .walk_inside(outer.op)
-            .into_iter()
-            .any(|op| module.effects(op).allocates);
+        let varies =
+            [inner.lower, inner.upper, inner.step].iter().any(|&bound| module.is_defined_inside(bound, outer.op));
+        decision.require(!varies, "the inner loop has the same bounds on every trip of the outer one");
+        decision.require(module.ty(inner.counter) == module.ty(outer.counter), "both counters have one type");
+        let carries_buffer = module.walk_inside(outer.op).into_iter().any(|op| module.effects(op).allocates);
         decision.require(!carries_buffer, "it allocates no buffer");
     }
     let (true, [inner]) = (decision.all_held(), &inner[..]) else {
@@ -70,17 +46,12 @@ fn flatten(module: &mut Module, outer: &ForLoop, rules: Rules) -> Decision {
 /// Whether a `tl.assume` on the way to the loop says that its upper bound is above its lower one.
 fn is_assumed_to_run(module: &Module, of: &ForLoop) -> bool {
     let always_passed = |op: OpId| module.ancestor_in(module.block_of(op), of.op).is_some();
-    let assumptions = module
-        .walk()
-        .into_iter()
-        .filter(|&op| module[op].kind == OpKind::Assume && always_passed(op));
-    assumptions
-        .filter_map(|op| module.defining_op(module[op].operands[0]))
-        .any(|test| match module[test].kind {
-            OpKind::CmpI { predicate: Sgt } => module[test].operands == [of.upper, of.lower],
-            OpKind::CmpI { predicate: Slt } => module[test].operands == [of.lower, of.upper],
-            _ => false,
-        })
+    let assumptions = module.walk().into_iter().filter(|&op| module[op].kind == OpKind::Assume && always_passed(op));
+    assumptions.filter_map(|op| module.defining_op(module[op].operands[0])).any(|test| match module[test].kind {
+        OpKind::CmpI { predicate: Sgt } => module[test].operands == [of.upper, of.lower],
+        OpKind::CmpI { predicate: Slt } => module[test].operands == [of.lower, of.upper],
+        _ => false,
+    })
 }
 
 fn trip_count(build: &mut Builder, of: &ForLoop) -> Value {
@@ -90,9 +61,7 @@ fn trip_count(build: &mut Builder, of: &ForLoop) -> Value {
 
 fn end_with(module: &mut Module, block: BlockId, values: &[Value]) {
     let origin = module[block].owner();
-    module
-        .builder(Place::End(block), origin)
-        .effect(OpKind::Yield, values);
+    module.builder(Place::End(block), origin).effect(OpKind::Yield, values);
 }
 
 /// Branches to a copy without the inner loop when that has no trips, so that the fused loop may count on one.
@@ -100,24 +69,13 @@ fn set_aside_empty_case(module: &mut Module, outer: &ForLoop, inner: &ForLoop, l
     let mut build = module.before(outer.op);
     let zero = build.int(0, build.ty(length));
     let is_empty = build.compare(Sle, length, zero);
-    let (branch, [empty, full]) = build.if_else(
-        is_empty,
-        outer
-            .results
-            .iter()
-            .map(|&result| build.ty(result))
-            .collect(),
-    );
+    let (branch, [empty, full]) =
+        build.if_else(is_empty, outer.results.iter().map(|&result| build.ty(result)).collect());
     for (&old, new) in outer.results.iter().zip(module[branch].results.clone()) {
         module.replace_uses(old, new);
     }
-    let copy = module
-        .builder(Place::End(empty), None)
-        .copy(outer.op, &mut ValueMap::default());
-    let inner_copy = module
-        .walk_inside(copy)
-        .into_iter()
-        .find(|&op| module[op].origin == Some(inner.op));
+    let copy = module.builder(Place::End(empty), None).copy(outer.op, &mut ValueMap::default());
+    let inner_copy = module.walk_inside(copy).into_iter().find(|&op| module[op].origin == Some(inner.op));
     if let Some(skipped) = inner_copy.and_then(|op| module.for_loop(op)) {
         module.replace_op(skipped.op, &skipped.initial);
     }
@@ -132,9 +90,7 @@ fn sink_into_epilogue(module: &mut Module, outer: &ForLoop, inner: &ForLoop) {
     let above = module[outer.body].ops()[..module.position(inner.op)].to_vec();
     for &op in above.iter().rev() {
         let is_below = |user| {
-            module
-                .ancestor_in(outer.body, user)
-                .is_some_and(|user| module.position(user) > module.position(inner.op))
+            module.ancestor_in(outer.body, user).is_some_and(|user| module.position(user) > module.position(inner.op))
         };
         let mut users = module[op].results.iter().flat_map(|&result| &uses[result]);
         if module.effects(op).is_pure() && users.all(|user| is_below(user.op)) {
@@ -151,8 +107,7 @@ struct Fused<'a> {
 
 impl Fused<'_> {
     fn build(&mut self) -> Builder<'_> {
-        self.module
-            .builder(Place::Before(self.of.terminator), self.of.op)
+        self.module.builder(Place::Before(self.of.terminator), self.of.op)
     }
 
     /// Carries one more value, from `initial` or from a value that is never read.
@@ -161,37 +116,22 @@ impl Fused<'_> {
         // A zero costs carried indices their contiguity, and so may cost a load its pipelining. It does in Triton too.
         let initial = initial.unwrap_or_else(|| match ty.scalar() {
             Some(_) => self.module.before(self.of.op).zero(ty),
-            None => self
-                .module
-                .before(self.of.op)
-                .value(OpKind::Poison, &[], ty),
+            None => self.module.before(self.of.op).value(OpKind::Poison, &[], ty),
         });
         self.module.add_carried(&self.of, initial).0
     }
 
     fn hand_on(&mut self, carried: Value, next: Value) {
-        let slot = self.module[self.of.body].arguments[1..]
-            .iter()
-            .position(|&argument| argument == carried);
-        slot.into_iter()
-            .for_each(|slot| self.module[self.of.terminator].operands[slot] = next);
+        let slot = self.module[self.of.body].arguments[1..].iter().position(|&argument| argument == carried);
+        slot.into_iter().for_each(|slot| self.module[self.of.terminator].operands[slot] = next);
     }
 
     /// Runs `ops` only if `condition` holds. Each `(then, otherwise)` becomes a result.
-    fn guard(
-        &mut self,
-        condition: Value,
-        ops: &[OpId],
-        choices: &[(Value, Value)],
-    ) -> (OpId, Vec<Value>) {
+    fn guard(&mut self, condition: Value, ops: &[OpId], choices: &[(Value, Value)]) -> (OpId, Vec<Value>) {
         let (then, otherwise): (Vec<Value>, Vec<Value>) = choices.iter().copied().unzip();
-        let types = then
-            .iter()
-            .map(|&value| self.module.ty(value).clone())
-            .collect();
+        let types = then.iter().map(|&value| self.module.ty(value).clone()).collect();
         let (branch, [taken, skipped]) = self.build().if_else(condition, types);
-        ops.iter()
-            .for_each(|&op| self.module.move_op(op, Place::End(taken)));
+        ops.iter().for_each(|&op| self.module.move_op(op, Place::End(taken)));
         end_with(self.module, taken, &then);
         end_with(self.module, skipped, &otherwise);
         (branch, self.module[branch].results.clone())
@@ -199,16 +139,10 @@ impl Fused<'_> {
 
     /// The ops above the inner loop run on its first trip, and the loop carries what they give to those below.
     fn prologue(&mut self, starts: Value, ops: &[OpId], needed: IndexSet<Value>) {
-        let choices: Vec<(Value, Value)> = needed
-            .into_iter()
-            .map(|value| (value, self.carry(value, None)))
-            .collect();
+        let choices: Vec<(Value, Value)> = needed.into_iter().map(|value| (value, self.carry(value, None))).collect();
         let (branch, results) = self.guard(starts, ops, &choices);
         for (&(value, carried), result) in choices.iter().zip(results) {
-            self.module
-                .replace_uses_where(value, result, |module, user| {
-                    module.ancestors(user).all(|op| op != branch)
-                });
+            self.module.replace_uses_where(value, result, |module, user| module.ancestors(user).all(|op| op != branch));
             self.hand_on(carried, result);
         }
     }
@@ -230,10 +164,7 @@ impl Fused<'_> {
 
     /// The outer loop's counter, which steps as the inner loop starts.
     fn outer_counter(&mut self, outer: &ForLoop, starts: Value) -> Value {
-        let before_first = self
-            .module
-            .before(self.of.op)
-            .binary(SubI, outer.lower, outer.step);
+        let before_first = self.module.before(self.of.op).binary(SubI, outer.lower, outer.step);
         let previous = self.carry(before_first, Some(before_first));
         let next = self.build().binary(AddI, previous, outer.step);
         let counter = self.build().select(starts, next, previous);
@@ -251,21 +182,12 @@ impl Fused<'_> {
         for (&argument, &initial) in inner.carried.iter().zip(&inner.initial) {
             let reset = (!self.module.is_defined_inside(initial, self.of.op)).then_some(initial);
             let carried = self.carry(argument, reset);
-            let current = if reset.is_some() {
-                carried
-            } else {
-                self.build().select(starts, initial, carried)
-            };
+            let current = if reset.is_some() { carried } else { self.build().select(starts, initial, carried) };
             self.module.replace_uses(argument, current);
             slots.push((carried, reset));
         }
         let yielded = self.module[inner.terminator].operands.clone();
-        for op in self.module[inner.body]
-            .ops()
-            .to_vec()
-            .into_iter()
-            .filter(|&op| op != inner.terminator)
-        {
+        for op in self.module[inner.body].ops().to_vec().into_iter().filter(|&op| op != inner.terminator) {
             self.build().append(op);
         }
         for ((carried, reset), &next) in slots.into_iter().zip(&yielded) {
@@ -279,16 +201,8 @@ impl Fused<'_> {
 fn fuse(module: &mut Module, outer: &ForLoop, inner: &ForLoop, length: Value) -> OpId {
     let ops = module[outer.body].ops().to_vec();
     let (above, rest) = ops.split_at(module.position(inner.op));
-    let made_above = |value: &Value| {
-        module
-            .defining_op(*value)
-            .is_some_and(|op| above.contains(&op))
-    };
-    let needed = rest
-        .iter()
-        .flat_map(|&op| module.inputs(op))
-        .filter(made_above)
-        .collect();
+    let made_above = |value: &Value| module.defining_op(*value).is_some_and(|op| above.contains(&op));
+    let needed = rest.iter().flat_map(|&op| module.inputs(op)).filter(made_above).collect();
 
     let mut build = module.builder(Place::Before(outer.op), inner.op);
     let [zero, one] = [0, 1].map(|value| build.int(value, build.ty(length)));
@@ -301,11 +215,7 @@ fn fuse(module: &mut Module, outer: &ForLoop, inner: &ForLoop, length: Value) ->
         let attrs = module[source].attrs.clone();
         module[op].attrs.extend(attrs);
     }
-    outer
-        .carried
-        .iter()
-        .zip(&states)
-        .for_each(|(&old, &new)| module.replace_uses(old, new));
+    outer.carried.iter().zip(&states).for_each(|(&old, &new)| module.replace_uses(old, new));
     let Some(of) = module.for_loop(op) else {
         return op;
     };
@@ -315,22 +225,12 @@ fn fuse(module: &mut Module, outer: &ForLoop, inner: &ForLoop, length: Value) ->
     let counter = fused.outer_counter(outer, starts);
     fused.module.replace_uses(outer.counter, counter);
     fused.prologue(starts, above, needed);
-    let inner = fused
-        .module
-        .for_loop(inner.op)
-        .unwrap_or_else(|| inner.clone());
+    let inner = fused.module.for_loop(inner.op).unwrap_or_else(|| inner.clone());
     fused.inner_trip(&inner, position);
-    let choices: Vec<(Value, Value)> = fused.module[outer.terminator]
-        .operands
-        .iter()
-        .copied()
-        .zip(states.clone())
-        .collect();
+    let choices: Vec<(Value, Value)> =
+        fused.module[outer.terminator].operands.iter().copied().zip(states.clone()).collect();
     let (_, next) = fused.guard(ends, &rest[1..rest.len() - 1], &choices);
-    states
-        .into_iter()
-        .zip(next)
-        .for_each(|(state, next)| fused.hand_on(state, next));
+    states.into_iter().zip(next).for_each(|(state, next)| fused.hand_on(state, next));
     module.replace_op(outer.op, &module[op].results.clone());
     op
 }

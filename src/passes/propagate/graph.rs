@@ -61,18 +61,12 @@ pub fn is_matrix(layout: &Encoding) -> bool {
 
 /// Whether a load or store has fewer elements than the workgroup has threads, so that no layout can coalesce it.
 pub fn is_small_access(module: &Module, op: OpId) -> bool {
-    let threads = module
-        .num_warps()
-        .unwrap_or(1)
-        .saturating_mul(module.warp_size().unwrap_or(1));
+    let threads = module.num_warps().unwrap_or(1).saturating_mul(module.warp_size().unwrap_or(1));
     module.ty(module[op].operands[0]).size() < threads
 }
 
 pub fn unconverted(module: &Module, mut value: Value) -> Value {
-    while let Some(op) = module
-        .defining_op(value)
-        .filter(|&op| module[op].kind == OpKind::ConvertLayout)
-    {
+    while let Some(op) = module.defining_op(value).filter(|&op| module[op].kind == OpKind::ConvertLayout) {
         value = module[op].operands[0];
     }
     value
@@ -85,14 +79,8 @@ fn freedom(module: &Module, op: OpId) -> Freedom {
         LocalStore | LocalAlloc | Unsplat | Assert { .. } => Freedom::Sink,
         Reduce { .. } => Freedom::Single,
         Scan { .. } => Freedom::Repeatable,
-        Reshape {
-            efficient_layout: true,
-            ..
-        }
-        | InlineAsm { .. } => Freedom::Fixed,
-        Constant(_) | DenseConstant(_) | Poison | MakeRange { .. } | Splat | LocalLoad => {
-            Freedom::Repeatable
-        }
+        Reshape { efficient_layout: true, .. } | InlineAsm { .. } => Freedom::Fixed,
+        Constant(_) | DenseConstant(_) | Poison | MakeRange { .. } | Splat | LocalLoad => Freedom::Repeatable,
         kind if moves_no_data(kind) && module.effects(op).is_pure() => Freedom::Repeatable,
         _ => Freedom::Fixed,
     }
@@ -119,30 +107,17 @@ pub fn moves_no_data(kind: &OpKind) -> bool {
 impl Graph {
     pub fn of(module: &Module) -> Graph {
         let feeding = flow::feeding(&flow::all_slots(module));
-        let mut graph = Graph {
-            nodes: Vec::new(),
-            producer: SecondaryMap::new(),
-            consumers: SecondaryMap::new(),
-        };
+        let mut graph = Graph { nodes: Vec::new(), producer: SecondaryMap::new(), consumers: SecondaryMap::new() };
         for op in module.walk() {
             let slots = flow::slots(module, op);
             if slots.is_empty() && module[op].kind != OpKind::ConvertLayout {
                 let uses = (0..module[op].operands.len()).map(|operand| Use { op, operand });
                 let uses: Vec<Use> = uses.filter(|at| !feeding.contains(at)).collect();
-                graph.add(Node::new(
-                    module,
-                    op,
-                    freedom(module, op),
-                    &uses,
-                    &module[op].results,
-                ));
+                graph.add(Node::new(module, op, freedom(module, op), &uses, &module[op].results));
             }
             for slot in slots {
                 let node = Node::new(module, op, Freedom::Repeatable, &slot.sources, &slot.values);
-                graph.add(Node {
-                    slot: Some(slot),
-                    ..node
-                });
+                graph.add(Node { slot: Some(slot), ..node });
             }
         }
         graph
@@ -153,12 +128,8 @@ impl Graph {
             return;
         }
         let index = self.nodes.len();
-        node.inputs
-            .iter()
-            .for_each(|input| self.consumers[input.value].push(index));
-        node.outputs
-            .iter()
-            .for_each(|&value| self.producer[value] = Some(index));
+        node.inputs.iter().for_each(|input| self.consumers[input.value].push(index));
+        node.outputs.iter().for_each(|&value| self.producer[value] = Some(index));
         self.nodes.push(node);
     }
 }
@@ -167,25 +138,11 @@ impl Node {
     fn new(module: &Module, op: OpId, freedom: Freedom, uses: &[Use], outputs: &[Value]) -> Node {
         let input = |&at: &Use| {
             let operand = module[at.op].operands[at.operand];
-            Some(Input {
-                at,
-                value: unconverted(module, operand),
-                layout: layout_of(module, operand)?.clone(),
-            })
+            Some(Input { at, value: unconverted(module, operand), layout: layout_of(module, operand)?.clone() })
         };
         let inputs = uses.iter().filter_map(input).collect();
-        let outputs = outputs
-            .iter()
-            .copied()
-            .filter(|&value| layout_of(module, value).is_some())
-            .collect();
-        Node {
-            op,
-            slot: None,
-            freedom,
-            inputs,
-            outputs,
-        }
+        let outputs = outputs.iter().copied().filter(|&value| layout_of(module, value).is_some()).collect();
+        Node { op, slot: None, freedom, inputs, outputs }
     }
 
     /// Whether an input goes with the outputs rather than with the other inputs, as the scales of packed values do.
@@ -194,46 +151,28 @@ impl Node {
     }
 
     /// The value and the layout of each input in a frame.
-    pub fn needs<'a>(
-        &'a self,
-        module: &'a Module,
-        frame: &'a Frame,
-    ) -> impl Iterator<Item = (Value, Encoding)> + 'a {
+    pub fn needs<'a>(&'a self, module: &'a Module, frame: &'a Frame) -> impl Iterator<Item = (Value, Encoding)> + 'a {
         self.inputs.iter().map(move |input| {
-            let layout = if self.follows_outputs(module, input) {
-                &frame.outputs
-            } else {
-                &frame.inputs
-            };
+            let layout = if self.follows_outputs(module, input) { &frame.outputs } else { &frame.inputs };
             (input.value, layout.clone())
         })
     }
 
     /// The frame with these inputs, if the op can work on them where they are.
     pub fn forward(&self, module: &Module, inputs: &Encoding) -> Option<Frame> {
-        let from = self
-            .inputs
-            .first()
-            .map_or(&[][..], |input| module.ty(input.value).shape());
+        let from = self.inputs.first().map_or(&[][..], |input| module.ty(input.value).shape());
         let outputs = match &module[self.op].kind {
             OpKind::ExpandDims { axis } => inputs.expanded(*axis)?.clone(),
             OpKind::Reduce { axis } => inputs.slice(*axis),
             OpKind::Scan { .. } if !matches!(inputs, Encoding::Blocked(_)) => return None,
             OpKind::Trans { order } => inputs.transposed(from, order).ok()?,
-            OpKind::Reshape { .. } => inputs
-                .reshaped(from, module.ty(self.outputs[0]).shape())
-                .ok()?,
+            OpKind::Reshape { .. } => inputs.reshaped(from, module.ty(self.outputs[0]).shape()).ok()?,
             OpKind::Join => inputs.joined(from).ok()?,
             OpKind::Split => inputs.split(from).ok()?,
-            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => {
-                inputs.unpacked(from, *axis).ok()?
-            }
+            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => inputs.unpacked(from, *axis).ok()?,
             _ => inputs.clone(),
         };
-        Some(Frame {
-            inputs: inputs.clone(),
-            outputs,
-        })
+        Some(Frame { inputs: inputs.clone(), outputs })
     }
 
     /// The frame with these outputs, if the op can give them.
@@ -242,36 +181,25 @@ impl Node {
         let inputs = match &module[self.op].kind {
             OpKind::ExpandDims { axis } => outputs.slice(*axis),
             OpKind::Trans { order } => {
-                let inverse: Option<Vec<usize>> = (0..order.len())
-                    .map(|dim| order.iter().position(|&old| old == dim))
-                    .collect();
+                let inverse: Option<Vec<usize>> =
+                    (0..order.len()).map(|dim| order.iter().position(|&old| old == dim)).collect();
                 outputs.transposed(to, &inverse?).ok()?
             }
-            OpKind::Reshape { .. } => outputs
-                .reshaped(to, module.ty(self.inputs[0].value).shape())
-                .ok()?,
+            OpKind::Reshape { .. } => outputs.reshaped(to, module.ty(self.inputs[0].value).shape()).ok()?,
             OpKind::Join => outputs.split(to).ok()?,
             OpKind::Split => outputs.joined(to).ok()?,
-            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => {
-                outputs.packed(to, *axis).ok()?
-            }
+            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => outputs.packed(to, *axis).ok()?,
             OpKind::Scan { .. } if !matches!(outputs, Encoding::Blocked(_)) => return None,
             // An operand reaches its dot through LDS, where the pipeliner can get at it.
             OpKind::Load { .. } if matches!(outputs, Encoding::DotOperand { .. }) => return None,
             _ => outputs.clone(),
         };
-        Some(Frame {
-            inputs,
-            outputs: outputs.clone(),
-        })
+        Some(Frame { inputs, outputs: outputs.clone() })
     }
 
     /// The frame to fall back on: the one that it has now.
     pub fn present_frame(&self, module: &Module) -> Option<Frame> {
-        let from_inputs = self
-            .inputs
-            .first()
-            .and_then(|input| self.forward(module, &input.layout));
+        let from_inputs = self.inputs.first().and_then(|input| self.forward(module, &input.layout));
         from_inputs.or_else(|| self.backward(module, layout_of(module, *self.outputs.first()?)?))
     }
 }

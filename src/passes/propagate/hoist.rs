@@ -17,24 +17,16 @@ struct Chain {
 }
 
 pub fn bytes(module: &Module, value: Value) -> usize {
-    module.ty(value).size()
-        * module
-            .ty(value)
-            .element()
-            .map_or(0, |element| element.bytes())
+    module.ty(value).size() * module.ty(value).element().map_or(0, |element| element.bytes())
 }
 
 /// Whether a node is a matrix instruction, or unpacks an operand of one.
 fn feeds_matrix_unit(module: &Module, node: &Node) -> bool {
     node.freedom == Freedom::Fixed
-        && node
-            .outputs
-            .first()
-            .and_then(|&output| layout_of(module, output))
-            .is_some_and(|layout| match layout {
-                Encoding::DotOperand { parent, .. } => is_matrix(parent),
-                _ => is_matrix(layout) && module[node.op].kind.is_dot(),
-            })
+        && node.outputs.first().and_then(|&output| layout_of(module, output)).is_some_and(|layout| match layout {
+            Encoding::DotOperand { parent, .. } => is_matrix(parent),
+            _ => is_matrix(layout) && module[node.op].kind.is_dot(),
+        })
 }
 
 impl Planner<'_> {
@@ -43,17 +35,12 @@ impl Planner<'_> {
         while let Some(value) = open.pop() {
             let is_link = |&index: &usize| {
                 let node = &self.graph.nodes[index];
-                node.freedom == Freedom::Repeatable
-                    && moves_no_data(&self.module[node.op].kind)
-                    && includes(index)
+                node.freedom == Freedom::Repeatable && moves_no_data(&self.module[node.op].kind) && includes(index)
             };
             match self.graph.producer[value].filter(is_link) {
-                Some(index) if chain.nodes.insert(index) => open.extend(
-                    self.graph.nodes[index]
-                        .inputs
-                        .iter()
-                        .map(|input| input.value),
-                ),
+                Some(index) if chain.nodes.insert(index) => {
+                    open.extend(self.graph.nodes[index].inputs.iter().map(|input| input.value))
+                }
                 Some(_) => {}
                 None => drop(chain.leaves.insert(value)),
             }
@@ -65,17 +52,9 @@ impl Planner<'_> {
     pub fn hoist_to_loads(&mut self) -> Vec<Decision> {
         let (module, graph) = (self.module, self.graph);
         let mut decisions = Vec::new();
-        for node in graph
-            .nodes
-            .iter()
-            .filter(|node| feeds_matrix_unit(module, node))
-        {
+        for node in graph.nodes.iter().filter(|node| feeds_matrix_unit(module, node)) {
             let is_accumulator = |operand| module[node.op].kind.is_dot() && operand == 2;
-            for input in node
-                .inputs
-                .iter()
-                .filter(|input| !is_accumulator(input.at.operand))
-            {
+            for input in node.inputs.iter().filter(|input| !is_accumulator(input.at.operand)) {
                 let chain = self.chain_to(input.value, |_| true);
                 let sources = chain.leaves.iter().map(|&leaf| module.kind_of(leaf));
                 let sources = sources.filter(|kind| !matches!(kind, Some(OpKind::Constant(_))));
@@ -84,34 +63,19 @@ impl Planner<'_> {
                 if chain.nodes.is_empty() || loads.is_empty() {
                     continue;
                 }
-                let others = others
-                    .iter()
-                    .map(|kind| kind.map_or("a block argument", OpKind::name))
-                    .unique()
-                    .join(", ");
+                let others =
+                    others.iter().map(|kind| kind.map_or("a block argument", OpKind::name)).unique().join(", ");
                 let (operand, ops) = (input.at.operand, chain.nodes.len());
                 let mut decision = Decision::about(node.op);
                 let text = match others.as_str() {
-                    "" => format!(
-                        "its {ops} ops start from {} loads and from constants alone",
-                        loads.len()
-                    ),
-                    _ => format!(
-                        "its {ops} ops must start from loads and constants alone, but also use {others}"
-                    ),
+                    "" => format!("its {ops} ops start from {} loads and from constants alone", loads.len()),
+                    _ => format!("its {ops} ops must start from loads and constants alone, but also use {others}"),
                 };
                 decisions.push(if decision.prefer(others.is_empty(), text) {
-                    chain
-                        .nodes
-                        .iter()
-                        .for_each(|&index| self.pinned[index] = None);
-                    decision.applied(format!(
-                        "operand {operand} is converted as loaded, before the work on it"
-                    ))
+                    chain.nodes.iter().for_each(|&index| self.pinned[index] = None);
+                    decision.applied(format!("operand {operand} is converted as loaded, before the work on it"))
                 } else {
-                    decision.declined(format!(
-                        "operand {operand} is converted after the work on it"
-                    ))
+                    decision.declined(format!("operand {operand} is converted after the work on it"))
                 });
             }
         }
@@ -122,29 +86,14 @@ impl Planner<'_> {
     pub fn hoist_to_narrower(&mut self, conversions: &[(Value, Encoding)]) {
         for (value, layout) in conversions {
             let chain = self.chain_to(*value, |index| self.pinned[index].is_some());
-            let pinned_leaves = chain
-                .leaves
-                .iter()
-                .filter(|&&leaf| self.home(leaf).is_some());
+            let pinned_leaves = chain.leaves.iter().filter(|&&leaf| self.home(leaf).is_some());
             let moved: usize = pinned_leaves.map(|&leaf| bytes(self.module, leaf)).sum();
-            let outputs = chain
-                .nodes
-                .iter()
-                .flat_map(|&index| &self.graph.nodes[index].outputs);
+            let outputs = chain.nodes.iter().flat_map(|&index| &self.graph.nodes[index].outputs);
             let users = outputs.flat_map(|&output| &self.graph.consumers[output]);
-            let converted = conversions
-                .iter()
-                .filter(|other| other.0 == *value && other.1 == *layout)
-                .count();
+            let converted = conversions.iter().filter(|other| other.0 == *value && other.1 == *layout).count();
             let is_private = users.filter(|user| !chain.nodes.contains(*user)).count() == converted;
-            if is_private
-                && moved < bytes(self.module, *value)
-                && !matches!(layout, Encoding::DotOperand { .. })
-            {
-                chain
-                    .nodes
-                    .iter()
-                    .for_each(|&index| self.pinned[index] = None);
+            if is_private && moved < bytes(self.module, *value) && !matches!(layout, Encoding::DotOperand { .. }) {
+                chain.nodes.iter().for_each(|&index| self.pinned[index] = None);
             }
         }
     }

@@ -24,18 +24,10 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 
     let remaining = conversions(module);
     let mut summary = Decision::about(None);
-    remaining
-        .iter()
-        .filter_map(|&op| describe_conversion(module, op))
-        .for_each(|text| summary.note(text));
+    remaining.iter().filter_map(|&op| describe_conversion(module, op)).for_each(|text| summary.note(text));
     summary.note(format!("{hoisted} invariant ops moved out of loops"));
-    cx.decide(summary.applied(format!(
-        "{} layout conversions remain of {before}",
-        remaining.len()
-    )));
-    decisions
-        .into_iter()
-        .for_each(|decision| cx.decide(decision));
+    cx.decide(summary.applied(format!("{} layout conversions remain of {before}", remaining.len())));
+    decisions.into_iter().for_each(|decision| cx.decide(decision));
     Ok(())
 }
 
@@ -48,12 +40,7 @@ pub fn remove_conversions(module: &mut Module) -> Result<Vec<Decision>> {
     let mut planner = Planner::new(module, &graph);
     let mut decisions = planner.hoist_to_loads();
     planner.hoist_to_narrower(&planner.plan().conversions);
-    decisions.extend(
-        graph
-            .nodes
-            .iter()
-            .filter_map(|node| describe_store(&planner, node)),
-    );
+    decisions.extend(graph.nodes.iter().filter_map(|node| describe_store(&planner, node)));
     let plan = planner.plan();
     rewrite::apply(module, &graph, plan);
     simplify::fold_all(module);
@@ -61,31 +48,20 @@ pub fn remove_conversions(module: &mut Module) -> Result<Vec<Decision>> {
 }
 
 fn conversions(module: &Module) -> Vec<OpId> {
-    module
-        .walk()
-        .into_iter()
-        .filter(|&op| module[op].kind == OpKind::ConvertLayout)
-        .collect()
+    module.walk().into_iter().filter(|&op| module[op].kind == OpKind::ConvertLayout).collect()
 }
 
 fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
     let (source, result) = (module[op].operands[0], module[op].result());
-    let [from, to] = [source, result].map(|value| {
-        layout_of(module, value)?
-            .in_registers(module.ty(value).shape())
-            .ok()
-    });
+    let [from, to] =
+        [source, result].map(|value| layout_of(module, value)?.in_registers(module.ty(value).shape()).ok());
     let route = match from?.conversion_to(&to?) {
         Conversion::WithinThreads => "stay in their threads",
         Conversion::WithinWarps => "move between lanes",
         Conversion::AcrossWarps => "pass through LDS",
     };
-    let in_loop = module
-        .ancestors(op)
-        .any(|op| matches!(module[op].kind, OpKind::For | OpKind::While));
-    let name = module
-        .value_name(source)
-        .filter(|name| !name.starts_with(char::is_numeric));
+    let in_loop = module.ancestors(op).any(|op| matches!(module[op].kind, OpKind::For | OpKind::While));
+    let name = module.value_name(source).filter(|name| !name.starts_with(char::is_numeric));
     let maker = name.unwrap_or(module.kind_of(source).map_or("an argument", OpKind::name));
     Some(format!(
         "{} bytes of {maker} {route}{}",
@@ -97,23 +73,13 @@ fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
 /// Says whether a matrix result is stored from the registers that it is in.
 fn describe_store(planner: &Planner, node: &graph::Node) -> Option<Decision> {
     let is_store = matches!(planner.module[node.op].kind, OpKind::Store { .. });
-    let values = node
-        .inputs
-        .get(1)
-        .filter(|values| is_store && planner.home(values.value).is_some_and(is_matrix))?;
+    let values = node.inputs.get(1).filter(|values| is_store && planner.home(values.value).is_some_and(is_matrix))?;
     let bytes = hoist::bytes(planner.module, values.value);
     let mut decision = Decision::about(node.op);
     let direct = planner.direct_store(node).is_some();
-    Some(
-        if decision.prefer(
-            direct,
-            "its pointers and mask can be computed in the matrix layout",
-        ) {
-            decision.applied(format!(
-                "store from the matrix layout, which keeps {bytes} bytes out of LDS"
-            ))
-        } else {
-            decision.declined(format!("{bytes} bytes are converted before the store"))
-        },
-    )
+    Some(if decision.prefer(direct, "its pointers and mask can be computed in the matrix layout") {
+        decision.applied(format!("store from the matrix layout, which keeps {bytes} bytes out of LDS"))
+    } else {
+        decision.declined(format!("{bytes} bytes are converted before the store"))
+    })
 }

@@ -30,24 +30,11 @@ pub struct Plan {
 
 impl<'a> Planner<'a> {
     pub fn new(module: &'a Module, graph: &'a Graph) -> Planner<'a> {
-        let mut planner = Planner {
-            module,
-            graph,
-            pinned: vec![None; graph.nodes.len()],
-        };
-        let fixed = graph
-            .nodes
-            .iter()
-            .filter(|node| node.freedom == Freedom::Fixed);
-        let (dots, others): (Vec<&Node>, Vec<&Node>) =
-            fixed.partition(|node| module[node.op].kind.is_dot());
+        let mut planner = Planner { module, graph, pinned: vec![None; graph.nodes.len()] };
+        let fixed = graph.nodes.iter().filter(|node| node.freedom == Freedom::Fixed);
+        let (dots, others): (Vec<&Node>, Vec<&Node>) = fixed.partition(|node| module[node.op].kind.is_dot());
         for sources in [dots, others] {
-            planner.spread(
-                sources
-                    .iter()
-                    .flat_map(|node| node.outputs.iter().copied())
-                    .collect(),
-            );
+            planner.spread(sources.iter().flat_map(|node| node.outputs.iter().copied()).collect());
         }
         for (index, node) in graph.nodes.iter().enumerate() {
             if node.freedom == Freedom::Single && planner.pinned[index].is_none() {
@@ -75,13 +62,12 @@ impl<'a> Planner<'a> {
                 // Converting before a broadcast moves less than converting after it.
                 let follows = matches!(node.freedom, Freedom::Single | Freedom::Repeatable)
                     && self.module[node.op].kind != OpKind::Broadcast
-                    && !node.inputs.iter().any(|input| {
-                        input.value == value && node.follows_outputs(self.module, input)
-                    });
+                    && !node
+                        .inputs
+                        .iter()
+                        .any(|input| input.value == value && node.follows_outputs(self.module, input));
                 if follows && self.pinned[index].is_none() {
-                    self.pinned[index] = self
-                        .home(value)
-                        .and_then(|home| node.forward(self.module, home));
+                    self.pinned[index] = self.home(value).and_then(|home| node.forward(self.module, home));
                     reached.extend(node.outputs.iter().filter(|_| self.pinned[index].is_some()));
                 }
             }
@@ -90,25 +76,17 @@ impl<'a> Planner<'a> {
 
     /// The layout in which a store finds its values, if it should write them from there.
     pub fn direct_store(&self, node: &Node) -> Option<&Encoding> {
-        let (OpKind::Store { .. }, [pointers, values, mask @ ..]) =
-            (&self.module[node.op].kind, &node.inputs[..])
+        let (OpKind::Store { .. }, [pointers, values, mask @ ..]) = (&self.module[node.op].kind, &node.inputs[..])
         else {
             return None;
         };
         let home = self.home(values.value)?;
-        let follows = mask
-            .iter()
-            .chain([pointers])
-            .all(|input| self.home(input.value).is_none_or(|own| own == home));
+        let follows = mask.iter().chain([pointers]).all(|input| self.home(input.value).is_none_or(|own| own == home));
         (follows && (is_matrix(home) || is_small_access(self.module, node.op))).then_some(home)
     }
 
     pub fn plan(&self) -> Plan {
-        let mut plan = Plan {
-            frames: vec![Vec::new(); self.pinned.len()],
-            taken: Vec::new(),
-            conversions: Vec::new(),
-        };
+        let mut plan = Plan { frames: vec![Vec::new(); self.pinned.len()], taken: Vec::new(), conversions: Vec::new() };
         let mut wanted = VecDeque::new();
         for (index, node) in self.graph.nodes.iter().enumerate() {
             if let Some(frame) = &self.pinned[index] {
@@ -116,9 +94,7 @@ impl<'a> Planner<'a> {
                 plan.frames[index].push(frame.clone());
             } else if node.freedom != Freedom::Repeatable {
                 for input in &node.inputs {
-                    let own = self
-                        .home(input.value)
-                        .filter(|_| node.freedom == Freedom::Sink);
+                    let own = self.home(input.value).filter(|_| node.freedom == Freedom::Sink);
                     let layout = own.or(self.direct_store(node)).unwrap_or(&input.layout);
                     wanted.push_back((input.value, layout.clone()));
                     plan.taken.push((input.at, layout.clone()));
@@ -148,14 +124,9 @@ impl<'a> Planner<'a> {
         if frames.iter().any(|frame| frame.outputs == *layout) {
             return true;
         }
-        let fitting = node
-            .backward(self.module, layout)
-            .filter(|_| frames.len() < MOST_FRAMES);
+        let fitting = node.backward(self.module, layout).filter(|_| frames.len() < MOST_FRAMES);
         let fits = fitting.is_some();
-        if let Some(frame) = fitting.or_else(|| {
-            node.present_frame(self.module)
-                .filter(|_| frames.is_empty())
-        }) {
+        if let Some(frame) = fitting.or_else(|| node.present_frame(self.module).filter(|_| frames.is_empty())) {
             wanted.extend(node.needs(self.module, &frame));
             frames.push(frame);
         }

@@ -19,10 +19,7 @@ struct Rewriter {
 }
 
 pub fn apply(module: &mut Module, graph: &Graph, plan: Plan) {
-    let mut rewriter = Rewriter {
-        wanted: plan.taken.into_iter().collect(),
-        ..Rewriter::default()
-    };
+    let mut rewriter = Rewriter { wanted: plan.taken.into_iter().collect(), ..Rewriter::default() };
     rewriter.retire_conversions(module, graph);
     for (node, frames) in graph.nodes.iter().zip(&plan.frames) {
         for (run, frame) in frames.iter().enumerate().rev() {
@@ -32,8 +29,7 @@ pub fn apply(module: &mut Module, graph: &Graph, plan: Plan) {
     for op in module.walk() {
         for operand in 0..module[op].operands.len() {
             if let Some(layout) = rewriter.wanted.remove(&Use { op, operand }) {
-                module[op].operands[operand] =
-                    rewriter.in_layout(module, module[op].operands[operand], layout, op);
+                module[op].operands[operand] = rewriter.in_layout(module, module[op].operands[operand], layout, op);
             }
         }
     }
@@ -47,10 +43,8 @@ impl Rewriter {
         for op in module.walk() {
             if module[op].kind == OpKind::ConvertLayout {
                 let result = module[op].result();
-                self.conversions.extend(
-                    layout_of(module, result)
-                        .map(|to| ((unconverted(module, result), to.clone()), op)),
-                );
+                self.conversions
+                    .extend(layout_of(module, result).map(|to| ((unconverted(module, result), to.clone()), op)));
                 module.erase(op);
             }
         }
@@ -66,36 +60,19 @@ impl Rewriter {
                 (copy.sources.to_vec(), copy.values.to_vec())
             }
             None => {
-                let op = module
-                    .after(node.op)
-                    .copy(node.op, &mut ValueMap::default());
-                (
-                    own_uses.map(|at| Use { op, ..at }).collect(),
-                    module[op].results.clone(),
-                )
+                let op = module.after(node.op).copy(node.op, &mut ValueMap::default());
+                (own_uses.map(|at| Use { op, ..at }).collect(), module[op].results.clone())
             }
         };
-        self.wanted.extend(
-            uses.into_iter()
-                .zip(node.needs(module, frame).map(|(_, layout)| layout)),
-        );
+        self.wanted.extend(uses.into_iter().zip(node.needs(module, frame).map(|(_, layout)| layout)));
         for (&original, output) in node.outputs.iter().zip(outputs) {
-            module.set_type(
-                output,
-                module.ty(output).with_encoding(frame.outputs.clone()),
-            );
+            module.set_type(output, module.ty(output).with_encoding(frame.outputs.clone()));
             self.twins[original].extend(as_copy.then_some(output));
         }
     }
 
     /// `value` in `layout`, for `user`. Users come in program order.
-    fn in_layout(
-        &mut self,
-        module: &mut Module,
-        value: Value,
-        layout: Encoding,
-        user: OpId,
-    ) -> Value {
+    fn in_layout(&mut self, module: &mut Module, value: Value, layout: Encoding, user: OpId) -> Value {
         let mut made = [value].into_iter().chain(self.twins[value].iter().copied());
         if let Some(twin) = made.find(|&twin| layout_of(module, twin) == Some(&layout)) {
             return twin;
@@ -104,9 +81,7 @@ impl Rewriter {
         let earlier = self.conversions.get(&key).copied();
         let op = earlier.unwrap_or_else(|| {
             let ty = module.ty(value).with_encoding(key.1.clone());
-            module
-                .before(user)
-                .op(OpKind::ConvertLayout, &[value], [ty])
+            module.before(user).op(OpKind::ConvertLayout, &[value], [ty])
         });
         module[op].operands[0] = value;
         if !module.is_live(op) {
@@ -114,9 +89,7 @@ impl Rewriter {
         }
         // Out of a loop it goes right up to the value, so that the LDS that it needs is free again before
         // the loop takes its own.
-        if runs_repeatedly(module, value, user)
-            || module.ancestor_in(module.block_of(op), user).is_none()
-        {
+        if runs_repeatedly(module, value, user) || module.ancestor_in(module.block_of(op), user).is_none() {
             match module.def(value) {
                 Def::Result(maker, _) => module.move_op(op, Place::After(maker)),
                 Def::Argument(block, _) => module.move_op(op, Place::Start(block)),
@@ -130,9 +103,5 @@ impl Rewriter {
 /// Whether `user` is in a loop that `value` comes from outside of.
 fn runs_repeatedly(module: &Module, value: Value, user: OpId) -> bool {
     let is_loop = |op: &OpId| matches!(module[*op].kind, OpKind::For | OpKind::While);
-    module
-        .ancestors(user)
-        .skip(1)
-        .find(is_loop)
-        .is_some_and(|op| !module.is_defined_inside(value, op))
+    module.ancestors(user).skip(1).find(is_loop).is_some_and(|op| !module.is_defined_inside(value, op))
 }

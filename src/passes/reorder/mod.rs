@@ -22,24 +22,14 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 
 /// Starts each load of a prologue as soon as its addresses are known.
 fn hoist_prologue_loads(module: &mut Module, cx: &mut Context) {
-    let loads = module
-        .walk()
-        .into_iter()
-        .filter(|&op| module[op].attrs.has(PART))
-        .collect_vec();
+    let loads = module.walk().into_iter().filter(|&op| module[op].attrs.has(PART)).collect_vec();
     let mut decision = Decision::about(loads.first().copied());
     let mut moved = 0;
     for &load in loads.iter().rev() {
         module[load].attrs.remove(PART);
         moved += usize::from(hoist(module, load));
     }
-    decision.require(
-        moved > 0,
-        format!(
-            "{moved} of the prologue's {} loads can start earlier",
-            loads.len()
-        ),
-    );
+    decision.require(moved > 0, format!("{moved} of the prologue's {} loads can start earlier", loads.len()));
     cx.decide(match moved {
         0 => decision.declined("no load moves up"),
         _ => decision.applied("the prologue's loads move up to their addresses"),
@@ -49,32 +39,20 @@ fn hoist_prologue_loads(module: &mut Module, cx: &mut Context) {
 /// Moves a load up to its pointers, with all that it needs. Returns whether it passed anything.
 fn hoist(module: &mut Module, load: OpId) -> bool {
     let (block, before) = (module.block_of(load), module.position(load));
-    let pointers = module[load]
-        .operands
-        .first()
-        .and_then(|&pointers| module.defining_op(pointers));
-    let mut needed: FxHashSet<OpId> = module
-        .inputs(load)
-        .into_iter()
-        .filter_map(|value| module.defining_op(value))
-        .collect();
+    let pointers = module[load].operands.first().and_then(|&pointers| module.defining_op(pointers));
+    let mut needed: FxHashSet<OpId> =
+        module.inputs(load).into_iter().filter_map(|value| module.defining_op(value)).collect();
     let (mut moving, mut place) = (vec![load], Place::Start(block));
     for &op in module[block].ops()[..before].iter().rev() {
         let effects = module.effects(op);
-        let is_fence = effects.writes_global
-            || effects.pinned
-            || matches!(module[op].kind, OpKind::For | OpKind::While);
+        let is_fence =
+            effects.writes_global || effects.pinned || matches!(module[op].kind, OpKind::For | OpKind::While);
         if is_fence || Some(op) == pointers || needed.contains(&op) && !effects.is_pure() {
             place = Place::After(op);
             break;
         }
         if needed.contains(&op) {
-            needed.extend(
-                module
-                    .inputs(op)
-                    .into_iter()
-                    .filter_map(|value| module.defining_op(value)),
-            );
+            needed.extend(module.inputs(op).into_iter().filter_map(|value| module.defining_op(value)));
             moving.push(op);
         }
     }
@@ -86,20 +64,10 @@ fn hoist(module: &mut Module, load: OpId) -> bool {
 
 /// A conversion's scratch space can reuse a buffer that has been freed, so it waits for that where it can.
 fn sink_conversions(module: &mut Module, cx: &mut Context) {
-    for op in module
-        .walk()
-        .into_iter()
-        .filter(|&op| module[op].kind == OpKind::ConvertLayout)
-        .collect_vec()
-    {
+    for op in module.walk().into_iter().filter(|&op| module[op].kind == OpKind::ConvertLayout).collect_vec() {
         let later = &module[module.block_of(op)].ops()[module.position(op) + 1..];
-        let before_use = later
-            .iter()
-            .take_while(|&&other| !module.inputs(other).contains(&module[op].result()));
-        if let Some(&freed) = before_use
-            .filter(|&&other| module[other].kind == OpKind::LocalDealloc)
-            .last()
-        {
+        let before_use = later.iter().take_while(|&&other| !module.inputs(other).contains(&module[op].result()));
+        if let Some(&freed) = before_use.filter(|&&other| module[other].kind == OpKind::LocalDealloc).last() {
             module.move_op(op, Place::After(freed));
             let mut decision = Decision::about(op);
             decision.prefer(true, "a buffer is freed before its first use");
@@ -111,29 +79,14 @@ fn sink_conversions(module: &mut Module, cx: &mut Context) {
 /// In a plain GEMM, puts the second global load just before the dot, whose instructions then hide its issue.
 fn sink_second_load(module: &mut Module, of: &ForLoop, cx: &mut Context) {
     let ops = module[of.body].ops();
-    let dots = ops
-        .iter()
-        .copied()
-        .filter(|&op| matches!(module[op].kind, OpKind::Dot { .. }))
-        .collect_vec();
-    let loads = ops
-        .iter()
-        .copied()
-        .filter(|&op| matches!(module[op].kind, OpKind::Load { .. }))
-        .collect_vec();
+    let dots = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })).collect_vec();
+    let loads = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Load { .. })).collect_vec();
     let Some(&dot) = dots.first() else { return };
     let (mut decision, rules) = (Decision::about(of.op), cx.options.rules);
-    decision.prefer(
-        Rules::of(rules).reorders_loops,
-        format!("the rules are {rules}'s; Triton does this up to 3.6"),
-    );
+    decision.prefer(Rules::of(rules).reorders_loops, format!("the rules are {rules}'s; Triton does this up to 3.6"));
     decision.prefer(
         (dots.len(), loads.len()) == (1, 2),
-        format!(
-            "dots in the loop: {}, global loads: {}; it takes 1 and 2",
-            dots.len(),
-            loads.len()
-        ),
+        format!("dots in the loop: {}, global loads: {}; it takes 1 and 2", dots.len(), loads.len()),
     );
     let shape = |operand: usize| module.ty(module[dot].operands[operand]).shape();
     let tile = match (shape(0), shape(1)) {
@@ -141,27 +94,15 @@ fn sink_second_load(module: &mut Module, of: &ForLoop, cx: &mut Context) {
         _ => [1; 3],
     };
     decision.prefer(
-        tile.iter()
-            .zip(LARGE_TILE)
-            .all(|(&size, least)| size >= least),
-        format!(
-            "the tile is {}; it takes {} or more",
-            tile.iter().join("×"),
-            LARGE_TILE.iter().join("×")
-        ),
+        tile.iter().zip(LARGE_TILE).all(|(&size, least)| size >= least),
+        format!("the tile is {}; it takes {} or more", tile.iter().join("×"), LARGE_TILE.iter().join("×")),
     );
     if let [_, load] = loads[..] {
-        let passed = ops
-            .get(module.position(load) + 1..=module.position(dot))
-            .unwrap_or_default();
-        let is_free = |&op: &OpId| {
-            !module.inputs(op).contains(&module[load].result()) && !module.effects(op).writes_global
-        };
+        let passed = ops.get(module.position(load) + 1..=module.position(dot)).unwrap_or_default();
+        let is_free =
+            |&op: &OpId| !module.inputs(op).contains(&module[load].result()) && !module.effects(op).writes_global;
         let can_move = !passed.is_empty() && passed.iter().all(is_free);
-        decision.require(
-            can_move,
-            "the second load stands before the dot, and is first needed after it",
-        );
+        decision.require(can_move, "the second load stands before the dot, and is first needed after it");
         if decision.all_held() {
             module.move_op(load, Place::Before(dot));
             return cx.decide(decision.applied("the second global load moves down to the dot"));

@@ -37,9 +37,7 @@ impl Assertion {
             OpKind::CheckWriteState { .. } => Some(Self::OutstandingWrites),
             OpKind::CheckReadBarriers { .. } => Some(Self::OutstandingReads),
             OpKind::CheckBarrierWritesCleared { .. } => Some(Self::BarrierReused),
-            OpKind::CheckOutstandingCommits { access, .. } => {
-                Some(Self::PendingAccess(access.clone()))
-            }
+            OpKind::CheckOutstandingCommits { access, .. } => Some(Self::PendingAccess(access.clone())),
             _ => None,
         }
     }
@@ -50,13 +48,10 @@ impl fmt::Display for Assertion {
         match self {
             Self::OutstandingWrites => f.write_str("Buffer being accessed has outstanding writes"),
             Self::OutstandingReads => f.write_str("Buffer being accessed has outstanding reads"),
-            Self::BarrierReused => {
-                f.write_str("Barrier is being reused while still tracking writes")
+            Self::BarrierReused => f.write_str("Barrier is being reused while still tracking writes"),
+            Self::PendingAccess(access) => {
+                write!(f, "Accessing buffer with pending access. Pending access type: {access}")
             }
-            Self::PendingAccess(access) => write!(
-                f,
-                "Accessing buffer with pending access. Pending access type: {access}"
-            ),
         }
     }
 }

@@ -13,12 +13,9 @@ pub fn carry_tables(module: &Module) -> Cow<'_, Module> {
     }
     let mut module = module.clone();
     for op in module.walk() {
-        if let (OpKind::GlobalScratchAlloc { .. }, Some(function)) = (
-            &module[op].kind,
-            module
-                .parent(op)
-                .filter(|&parent| matches!(module[parent].kind, OpKind::Func { .. })),
-        ) {
+        if let (OpKind::GlobalScratchAlloc { .. }, Some(function)) =
+            (&module[op].kind, module.parent(op).filter(|&parent| matches!(module[parent].kind, OpKind::Func { .. })))
+        {
             carry_table(&mut module, function, op);
         }
     }
@@ -29,11 +26,7 @@ fn carry_table(module: &mut Module, function: OpId, allocation: OpId) {
     let table = module[allocation].result();
     erase_initialisation(module, table);
     // The write state is allocated even where no op uses it.
-    if let Some(ty) = module
-        .users(table)
-        .into_iter()
-        .find_map(|user| table_type(&module[user].kind))
-    {
+    if let Some(ty) = module.users(table).into_iter().find_map(|user| table_type(&module[user].kind)) {
         let zeros = module.before(allocation).constant(Literal::Int(0), ty);
         Carrier { module, table }.function(function, zeros);
     }
@@ -63,11 +56,7 @@ fn erase_initialisation(module: &mut Module, pointer: Value) {
                     module.erase(user);
                 }
             }
-            OpKind::Store { .. }
-                if module
-                    .constant(module[user].operands[1])
-                    .is_some_and(Literal::is_zero) =>
-            {
+            OpKind::Store { .. } if module.constant(module[user].operands[1]).is_some_and(Literal::is_zero) => {
                 module.erase(user)
             }
             _ => {}
@@ -82,22 +71,11 @@ struct Carrier<'a> {
 
 impl Carrier<'_> {
     fn function(&mut self, function: OpId, zeros: Value) {
-        let (blocks, ty): (Vec<BlockId>, _) = (
-            self.module[function].blocks().collect(),
-            self.module.ty(zeros).clone(),
-        );
+        let (blocks, ty): (Vec<BlockId>, _) = (self.module[function].blocks().collect(), self.module.ty(zeros).clone());
         let mut ends = Vec::new();
         for (index, &block) in blocks.iter().enumerate() {
-            let contents = if index == 0 {
-                zeros
-            } else {
-                self.module.add_argument(block, ty.clone())
-            };
-            ends.extend(
-                self.module[block]
-                    .terminator()
-                    .zip(Some(self.block(block, contents))),
-            );
+            let contents = if index == 0 { zeros } else { self.module.add_argument(block, ty.clone()) };
+            ends.extend(self.module[block].terminator().zip(Some(self.block(block, contents))));
         }
         for (branch, contents) in ends {
             if let [then, _] = self.module[branch].successors[..] {
@@ -112,11 +90,7 @@ impl Carrier<'_> {
 
     /// Returns the table's contents at the end of the block.
     fn block(&mut self, block: BlockId, contents: Value) -> Value {
-        self.module[block]
-            .ops()
-            .to_vec()
-            .into_iter()
-            .fold(contents, |contents, op| self.op(op, contents))
+        self.module[block].ops().to_vec().into_iter().fold(contents, |contents, op| self.op(op, contents))
     }
 
     fn op(&mut self, op: OpId, contents: Value) -> Value {
@@ -128,8 +102,7 @@ impl Carrier<'_> {
             OpKind::For | OpKind::While | OpKind::If => self.regions(op, contents),
             ref kind if table_type(kind).is_some() => {
                 let is_check = matches!(kind, OpKind::CheckOutstandingCommits { .. });
-                self.module
-                    .replace_uses_where(self.table, contents, |_, user| user == op);
+                self.module.replace_uses_where(self.table, contents, |_, user| user == op);
                 if is_check {
                     return contents;
                 }
@@ -140,24 +113,15 @@ impl Carrier<'_> {
     }
 
     fn regions(&mut self, op: OpId, contents: Value) {
-        let (is_loop, ty) = (
-            self.module[op].kind != OpKind::If,
-            self.module.ty(contents).clone(),
-        );
+        let (is_loop, ty) = (self.module[op].kind != OpKind::If, self.module.ty(contents).clone());
         if is_loop {
             self.module[op].operands.push(contents);
         } else if self.module[op].entry(1).is_none() {
             let otherwise = self.module.add_block(op, 1);
-            self.module
-                .builder(Place::End(otherwise), op)
-                .effect(OpKind::Yield, &[]);
+            self.module.builder(Place::End(otherwise), op).effect(OpKind::Yield, &[]);
         }
         for block in self.module[op].blocks().collect::<Vec<_>>() {
-            let at_start = if is_loop {
-                self.module.add_argument(block, ty.clone())
-            } else {
-                contents
-            };
+            let at_start = if is_loop { self.module.add_argument(block, ty.clone()) } else { contents };
             let at_end = self.block(block, at_start);
             if let Some(terminator) = self.module[block].terminator() {
                 self.module[terminator].operands.push(at_end);

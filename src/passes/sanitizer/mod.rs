@@ -21,15 +21,10 @@ const DOT_OPERAND: &str = "warpgroup_mma operand read";
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let mut decision = Decision::about(None);
-    let is_fresh = decision.require(
-        !is_instrumented(module),
-        "the kernel has no tracking ops yet",
-    );
+    let is_fresh = decision.require(!is_instrumented(module), "the kernel has no tracking ops yet");
     let is_needed = cx.standalone
-        || decision.require(
-            is_asynchronous(module),
-            "the kernel has mbarriers, commit groups or asynchronous dots to track",
-        );
+        || decision
+            .require(is_asynchronous(module), "the kernel has mbarriers, commit groups or asynchronous dots to track");
     if !(is_fresh && is_needed) {
         cx.decide(decision.declined("nothing to add"));
         return Ok(());
@@ -38,21 +33,14 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         allocate::run(module, cx)?;
     }
     instrument(module)?;
-    let assertions = module
-        .walk()
-        .into_iter()
-        .filter(|&op| Assertion::of(&module[op].kind).is_some())
-        .count();
+    let assertions = module.walk().into_iter().filter(|&op| Assertion::of(&module[op].kind).is_some()).count();
     cx.decide(decision.applied(format!("{assertions} assertions")));
     Ok(())
 }
 
 /// Whether the module has tracking ops.
 pub fn is_instrumented(module: &Module) -> bool {
-    module
-        .walk()
-        .into_iter()
-        .any(|op| matches!(module[op].kind, OpKind::BufferPointers { .. }))
+    module.walk().into_iter().any(|op| matches!(module[op].kind, OpKind::BufferPointers { .. }))
 }
 
 /// Whether some access to LDS outlives the op that starts it.
@@ -61,10 +49,7 @@ pub fn is_asynchronous(module: &Module) -> bool {
     let starts = |op: OpId| {
         matches!(
             module[op].kind,
-            InitBarrier { .. }
-                | AsyncCopy { .. }
-                | BufferLoadToLocal { .. }
-                | WarpGroupDot { is_async: true, .. }
+            InitBarrier { .. } | AsyncCopy { .. } | BufferLoadToLocal { .. } | WarpGroupDot { is_async: true, .. }
         )
     };
     module.walk().into_iter().any(starts)
@@ -89,36 +74,22 @@ struct Tracking<'a> {
 
 fn track(module: &mut Module, id: OpId, tables: &Tables) {
     use OpKind::*;
-    let (op, read, written) = (
-        module[id].clone(),
-        module.lds_read(id),
-        module.lds_written(id),
-    );
+    let (op, read, written) = (module[id].clone(), module.lds_read(id), module.lds_written(id));
     let predicate = match op.kind {
         BarrierExpect { .. } => Some(op.operands[1]),
         TmaLoad { .. } => Some(op.operands[3]),
         _ => op.optional(Role::Pred),
     };
     // An allocation has no name before it is made.
-    let place = if op.kind == LocalAlloc {
-        Place::After(id)
-    } else {
-        Place::Before(id)
-    };
-    let mut tracking = Tracking {
-        builder: module.builder(place, id),
-        tables,
-        predicate,
-    };
+    let place = if op.kind == LocalAlloc { Place::After(id) } else { Place::Before(id) };
+    let mut tracking = Tracking { builder: module.builder(place, id), tables, predicate };
     if let Some(buffer) = written {
         tracking.check_writes(buffer);
         tracking.check_reads(buffer);
     }
     match (&op.kind, written) {
         (TmaLoad { .. }, Some(buffer)) => tracking.write_with_barrier(buffer, op.operands[2]),
-        (AsyncCopy { .. } | BufferLoadToLocal { .. }, Some(buffer)) => {
-            tracking.stage(buffer, &tables.copies)
-        }
+        (AsyncCopy { .. } | BufferLoadToLocal { .. }, Some(buffer)) => tracking.stage(buffer, &tables.copies),
         (AsyncCommit, _) => tracking.commit(&tables.copies),
         (&AsyncWait { pending }, _) => tracking.retire(&tables.copies, pending),
         (WarpGroupDot { is_async: true, .. }, _) => {
@@ -132,9 +103,7 @@ fn track(module: &mut Module, id: OpId, tables: &Tables) {
         (&WarpGroupDotWait { pending }, _) => tracking.retire(&tables.dots, pending),
         (BarrierExpect { .. }, _) => tracking.check_reuse(op.operands[0]),
         (WaitBarrier, _) => tracking.clear(op.operands[0]),
-        _ => read
-            .into_iter()
-            .for_each(|buffer| tracking.check_writes(buffer)),
+        _ => read.into_iter().for_each(|buffer| tracking.check_writes(buffer)),
     }
 }
 
@@ -145,43 +114,23 @@ impl Tracking<'_> {
     }
 
     fn check_writes(&mut self, buffer: Value) {
-        let Tables {
-            buffers,
-            mbarriers,
-            copies,
-            ..
-        } = self.tables;
+        let Tables { buffers, mbarriers, copies, .. } = self.tables;
         if let Some(mbarriers) = mbarriers {
             let kind = OpKind::CheckWriteState {
                 barriers: mbarriers.writes.ty.clone(),
                 state: mbarriers.state.ty.clone(),
                 pipelined: false,
             };
-            self.add(
-                kind,
-                &[
-                    buffer,
-                    *buffers,
-                    mbarriers.writes.address,
-                    mbarriers.state.address,
-                ],
-            );
+            self.add(kind, &[buffer, *buffers, mbarriers.writes.address, mbarriers.state.address]);
         }
         self.check_commits(buffer, copies, COPY);
     }
 
     fn check_reads(&mut self, buffer: Value) {
-        let Tables {
-            buffers,
-            mbarriers,
-            dots,
-            ..
-        } = self.tables;
+        let Tables { buffers, mbarriers, dots, .. } = self.tables;
         if let Some(mbarriers) = mbarriers {
             self.add(
-                OpKind::CheckReadBarriers {
-                    barriers: mbarriers.reads.ty.clone(),
-                },
+                OpKind::CheckReadBarriers { barriers: mbarriers.reads.ty.clone() },
                 &[buffer, *buffers, mbarriers.reads.address],
             );
         }
@@ -191,10 +140,7 @@ impl Tracking<'_> {
     fn check_commits(&mut self, buffer: Value, table: &Option<Table>, access: &str) {
         if let Some(Table { address, ty }) = table {
             self.add(
-                OpKind::CheckOutstandingCommits {
-                    commits: ty.clone(),
-                    access: access.into(),
-                },
+                OpKind::CheckOutstandingCommits { commits: ty.clone(), access: access.into() },
                 &[buffer, self.tables.buffers, *address],
             );
         }
@@ -202,99 +148,51 @@ impl Tracking<'_> {
 
     fn stage(&mut self, buffer: Value, table: &Option<Table>) {
         if let Some(Table { address, ty }) = table {
-            self.add(
-                OpKind::StageAccessForCommit {
-                    commits: ty.clone(),
-                },
-                &[buffer, self.tables.buffers, *address],
-            );
+            self.add(OpKind::StageAccessForCommit { commits: ty.clone() }, &[buffer, self.tables.buffers, *address]);
         }
     }
 
     fn commit(&mut self, table: &Option<Table>) {
         if let Some(Table { address, ty }) = table {
-            self.add(
-                OpKind::CommitAccesses {
-                    commits: ty.clone(),
-                },
-                &[*address],
-            );
+            self.add(OpKind::CommitAccesses { commits: ty.clone() }, &[*address]);
         }
     }
 
     fn retire(&mut self, table: &Option<Table>, pending: usize) {
         if let Some(Table { address, ty }) = table {
-            self.add(
-                OpKind::ClearOutstandingCommits {
-                    commits: ty.clone(),
-                    pending,
-                },
-                &[*address],
-            );
+            self.add(OpKind::ClearOutstandingCommits { commits: ty.clone(), pending }, &[*address]);
         }
     }
 
     fn write_with_barrier(&mut self, buffer: Value, mbarrier: Value) {
-        let Some(tables::Mbarriers {
-            pointers,
-            state,
-            writes,
-            ..
-        }) = &self.tables.mbarriers
-        else {
+        let Some(tables::Mbarriers { pointers, state, writes, .. }) = &self.tables.mbarriers else {
             return;
         };
         self.add(
-            OpKind::SetWriteState {
-                state: state.ty.clone(),
-                pipelined: false,
-            },
+            OpKind::SetWriteState { state: state.ty.clone(), pipelined: false },
             &[buffer, self.tables.buffers, state.address],
         );
-        let kind = OpKind::CommitWriteWithBarrier {
-            barriers: writes.ty.clone(),
-            state: state.ty.clone(),
-        };
+        let kind = OpKind::CommitWriteWithBarrier { barriers: writes.ty.clone(), state: state.ty.clone() };
         // Triton leaves this one without the copy's predicate.
-        self.builder
-            .effect(kind, &[mbarrier, *pointers, writes.address, state.address]);
+        self.builder.effect(kind, &[mbarrier, *pointers, writes.address, state.address]);
     }
 
     fn check_reuse(&mut self, mbarrier: Value) {
-        let Some(tables::Mbarriers {
-            pointers, writes, ..
-        }) = &self.tables.mbarriers
-        else {
+        let Some(tables::Mbarriers { pointers, writes, .. }) = &self.tables.mbarriers else {
             return;
         };
         self.add(
-            OpKind::CheckBarrierWritesCleared {
-                barriers: writes.ty.clone(),
-            },
+            OpKind::CheckBarrierWritesCleared { barriers: writes.ty.clone() },
             &[mbarrier, *pointers, writes.address],
         );
     }
 
     fn clear(&mut self, mbarrier: Value) {
-        let Some(tables::Mbarriers {
-            pointers,
-            state,
-            writes,
-            reads,
-        }) = &self.tables.mbarriers
-        else {
+        let Some(tables::Mbarriers { pointers, state, writes, reads }) = &self.tables.mbarriers else {
             return;
         };
-        let kind = OpKind::ClearWriteBarrier {
-            barriers: writes.ty.clone(),
-            state: state.ty.clone(),
-        };
+        let kind = OpKind::ClearWriteBarrier { barriers: writes.ty.clone(), state: state.ty.clone() };
         self.add(kind, &[mbarrier, *pointers, writes.address, state.address]);
-        self.add(
-            OpKind::ClearReadBarrier {
-                barriers: reads.ty.clone(),
-            },
-            &[mbarrier, *pointers, reads.address],
-        );
+        self.add(OpKind::ClearReadBarrier { barriers: reads.ty.clone() }, &[mbarrier, *pointers, reads.address]);
     }
 }

@@ -3,9 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::analysis::lds;
-use crate::ir::{
-    BinaryOp, Builder, Element, MemDesc, Module, OpId, OpKind, Place, Result, Type, Value,
-};
+use crate::ir::{BinaryOp, Builder, Element, MemDesc, Module, OpId, OpKind, Place, Result, Type, Value};
 use crate::layout::{Blocked, Encoding};
 use crate::target::Scalar;
 
@@ -37,21 +35,10 @@ pub struct Tables {
 
 /// The bytes from the start of a ring buffer to its slot `index`, which has the type `slot`.
 pub fn slot_start(slot: &MemDesc, index: usize) -> usize {
-    let elements = slot
-        .shape
-        .iter()
-        .fold(index, |elements, &size| elements.saturating_mul(size));
-    let paddings = if let Encoding::PaddedShared(padded) = &slot.encoding {
-        &padded.paddings[..]
-    } else {
-        &[]
-    };
-    let padding = paddings
-        .iter()
-        .map(|&(interval, padding)| (elements / interval.max(1)).saturating_mul(padding));
-    padding
-        .fold(elements, usize::saturating_add)
-        .saturating_mul(slot.element.bytes())
+    let elements = slot.shape.iter().fold(index, |elements, &size| elements.saturating_mul(size));
+    let paddings = if let Encoding::PaddedShared(padded) = &slot.encoding { &padded.paddings[..] } else { &[] };
+    let padding = paddings.iter().map(|&(interval, padding)| (elements / interval.max(1)).saturating_mul(padding));
+    padding.fold(elements, usize::saturating_add).saturating_mul(slot.element.bytes())
 }
 
 impl Tables {
@@ -61,24 +48,12 @@ impl Tables {
         let (Some(entry), false) = (module[kernel].entry(0), buffers.is_empty()) else {
             return Ok(None);
         };
-        let has = |wanted: fn(&OpKind) -> bool| {
-            module
-                .walk_inside(kernel)
-                .into_iter()
-                .any(|op| wanted(&module[op].kind))
-        };
-        let has_copies = has(|kind| {
-            matches!(
-                kind,
-                OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. }
-            )
-        });
+        let has =
+            |wanted: fn(&OpKind) -> bool| module.walk_inside(kernel).into_iter().any(|op| wanted(&module[op].kind));
+        let has_copies = has(|kind| matches!(kind, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. }));
         let has_dots = has(|kind| matches!(kind, OpKind::WarpGroupDot { is_async: true, .. }));
         let mut builder = module.builder(Place::Start(entry), kernel);
-        let (rows, columns) = (
-            buffers.len().next_power_of_two(),
-            mbarriers.len().next_power_of_two(),
-        );
+        let (rows, columns) = (buffers.len().next_power_of_two(), mbarriers.len().next_power_of_two());
         let buffers = pointers(&mut builder, buffers);
         let state = table(&mut builder, &[rows]);
         let mbarriers = (!mbarriers.is_empty()).then(|| Mbarriers {
@@ -87,14 +62,8 @@ impl Tables {
             writes: table(&mut builder, &[rows, columns]),
             reads: table(&mut builder, &[rows, columns]),
         });
-        let [copies, dots] =
-            [has_copies, has_dots].map(|needed| needed.then(|| table(&mut builder, &[rows])));
-        Ok(Some(Tables {
-            buffers,
-            mbarriers,
-            copies,
-            dots,
-        }))
+        let [copies, dots] = [has_copies, has_dots].map(|needed| needed.then(|| table(&mut builder, &[rows])));
+        Ok(Some(Tables { buffers, mbarriers, copies, dots }))
     }
 }
 
@@ -102,42 +71,26 @@ impl Tables {
 fn tracked(module: &Module, kernel: OpId) -> Result<[IndexSet<usize>; 2]> {
     let uses = module.uses();
     let users = |value: Value| uses[value].iter().map(|used| &module[used.op]);
-    let is_mbarrier =
-        |value: Value| users(value).any(|user| matches!(user.kind, OpKind::InitBarrier { .. }));
+    let is_mbarrier = |value: Value| users(value).any(|user| matches!(user.kind, OpKind::InitBarrier { .. }));
     let mut offsets = [IndexSet::new(), IndexSet::new()];
-    for op in module
-        .walk_inside(kernel)
-        .into_iter()
-        .filter(|&op| module[op].kind == OpKind::LocalAlloc)
-    {
+    for op in module.walk_inside(kernel).into_iter().filter(|&op| module[op].kind == OpKind::LocalAlloc) {
         let start = lds::offset(module, op).ok_or_else(|| {
-            module.error(
-                op,
-                "the module states its LDS size, but this buffer has no `allocation.offset`",
-            )
+            module.error(op, "the module states its LDS size, but this buffer has no `allocation.offset`")
         })?;
         let whole = module[op].result();
-        let slots: Vec<Value> = users(whole)
-            .filter(|user| user.kind == OpKind::MemDescIndex)
-            .map(|user| user.result())
-            .collect();
-        let list = &mut offsets
-            [usize::from(is_mbarrier(whole) || slots.iter().any(|&slot| is_mbarrier(slot)))];
-        match (
-            slots.first().and_then(|&slot| module.ty(slot).as_memdesc()),
-            module.ty(whole).shape().first(),
-        ) {
-            (Some(slot), Some(&count)) => list.extend(
-                (0..count.min(MAX_TRACKED + 1))
-                    .map(|index| start.saturating_add(slot_start(slot, index))),
-            ),
+        let slots: Vec<Value> =
+            users(whole).filter(|user| user.kind == OpKind::MemDescIndex).map(|user| user.result()).collect();
+        let list = &mut offsets[usize::from(is_mbarrier(whole) || slots.iter().any(|&slot| is_mbarrier(slot)))];
+        match (slots.first().and_then(|&slot| module.ty(slot).as_memdesc()), module.ty(whole).shape().first()) {
+            (Some(slot), Some(&count)) => {
+                list.extend((0..count.min(MAX_TRACKED + 1)).map(|index| start.saturating_add(slot_start(slot, index))))
+            }
             _ => list.extend([start]),
         }
         if list.len() > MAX_TRACKED {
-            return Err(module.error(
-                op,
-                format!("the sanitizer tracks at most {MAX_TRACKED} buffers and as many mbarriers"),
-            ));
+            return Err(
+                module.error(op, format!("the sanitizer tracks at most {MAX_TRACKED} buffers and as many mbarriers"))
+            );
         }
     }
     Ok(offsets)
@@ -146,9 +99,7 @@ fn tracked(module: &Module, kernel: OpId) -> Result<[IndexSet<usize>; 2]> {
 /// A layout in which every thread holds all of the tensor.
 fn in_every_thread(module: &Module, shape: &[usize]) -> Encoding {
     let in_last = |count: Option<usize>| {
-        (0..shape.len())
-            .map(|dim| count.filter(|_| dim + 1 == shape.len()).unwrap_or(1))
-            .collect()
+        (0..shape.len()).map(|dim| count.filter(|_| dim + 1 == shape.len()).unwrap_or(1)).collect()
     };
     Encoding::Blocked(Blocked {
         size_per_thread: shape.to_vec(),
@@ -162,11 +113,7 @@ fn pointers(builder: &mut Builder, offsets: IndexSet<usize>) -> Value {
     let mut offsets = Vec::from_iter(offsets);
     offsets.resize(offsets.len().next_power_of_two(), 0);
     let shape = [offsets.len()];
-    let ty = Type::tensor(
-        &shape,
-        Scalar::I64,
-        Some(in_every_thread(builder.module, &shape)),
-    );
+    let ty = Type::tensor(&shape, Scalar::I64, Some(in_every_thread(builder.module, &shape)));
     builder.value(OpKind::BufferPointers { offsets }, &[], ty)
 }
 
@@ -175,14 +122,8 @@ fn table(builder: &mut Builder, shape: &[usize]) -> Table {
     let encoding = in_every_thread(builder.module, shape);
     let ty = Type::tensor(shape, Scalar::I8, Some(encoding.clone()));
     let zeros = builder.zero(ty.clone());
-    let address = builder.value(
-        OpKind::GlobalScratchAlloc {
-            bytes: ty.size(),
-            alignment: 1,
-        },
-        &[],
-        Type::Pointer(Scalar::I8),
-    );
+    let address =
+        builder.value(OpKind::GlobalScratchAlloc { bytes: ty.size(), alignment: 1 }, &[], Type::Pointer(Scalar::I8));
     let mut pointers = builder.splat(address, &ty);
     for dim in 0..shape.len() {
         let other = (shape.len() == 2).then(|| 1 - dim);
@@ -191,39 +132,19 @@ fn table(builder: &mut Builder, shape: &[usize]) -> Table {
             Scalar::I32,
             Some(other.map_or(encoding.clone(), |other| encoding.slice(other))),
         );
-        let indices = builder.value(
-            OpKind::MakeRange {
-                start: 0,
-                end: shape[dim] as i32,
-            },
-            &[],
-            line.clone(),
-        );
+        let indices = builder.value(OpKind::MakeRange { start: 0, end: shape[dim] as i32 }, &[], line.clone());
         let stride = builder.int(shape[..dim].iter().product::<usize>() as i64, line);
         let mut offsets = builder.binary(BinaryOp::MulI, indices, stride);
         if let Some(axis) = other {
             let (mut thin, whole) = (shape.to_vec(), ty.with_element(Scalar::I32));
             thin[axis] = 1;
-            offsets = builder.value(
-                OpKind::ExpandDims { axis },
-                &[offsets],
-                whole.with_shape(&thin),
-            );
+            offsets = builder.value(OpKind::ExpandDims { axis }, &[offsets], whole.with_shape(&thin));
             if thin != shape {
                 offsets = builder.value(OpKind::Broadcast, &[offsets], whole);
             }
         }
-        pointers = builder.value(
-            OpKind::AddPtr,
-            &[pointers, offsets],
-            ty.with_element(Element::Pointer(Scalar::I8)),
-        );
+        pointers = builder.value(OpKind::AddPtr, &[pointers, offsets], ty.with_element(Element::Pointer(Scalar::I8)));
     }
-    builder.effect(
-        OpKind::Store {
-            access: Default::default(),
-        },
-        &[pointers, zeros],
-    );
+    builder.effect(OpKind::Store { access: Default::default() }, &[pointers, zeros]);
     Table { address, ty }
 }

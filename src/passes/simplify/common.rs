@@ -31,10 +31,7 @@ pub fn merge_common(module: &mut Module) -> usize {
     }
     if merger.merged > 0 {
         // A block may stand before the one that defines what it uses.
-        module
-            .walk()
-            .into_iter()
-            .for_each(|op| merger.rewire(module, op));
+        module.walk().into_iter().for_each(|op| merger.rewire(module, op));
     }
     merger.merged
 }
@@ -76,11 +73,7 @@ impl Merger {
             if !effects.is_removable() || effects.allocates {
                 effects_seen += 1;
             } else if module[op].regions.is_empty() {
-                let key = Key::of(
-                    module,
-                    op,
-                    (!effects.is_pure()).then_some((block, effects_seen)),
-                );
+                let key = Key::of(module, op, (!effects.is_pure()).then_some((block, effects_seen)));
                 match self.available.get(&key) {
                     Some(&earlier) => self.merge(module, op, earlier),
                     None => {
@@ -107,18 +100,9 @@ impl Key {
         let op = &module[op];
         Key {
             kind: op.kind.clone(),
-            operands: op
-                .operands
-                .iter()
-                .enumerate()
-                .map(|(index, &value)| (value, op.role(index)))
-                .collect(),
+            operands: op.operands.iter().enumerate().map(|(index, &value)| (value, op.role(index))).collect(),
             attrs: op.attrs.clone(),
-            types: op
-                .results
-                .iter()
-                .map(|&result| module.ty(result).clone())
-                .collect(),
+            types: op.results.iter().map(|&result| module.ty(result).clone()).collect(),
             memory,
         }
     }
@@ -130,10 +114,7 @@ pub fn hoist_invariants(module: &mut Module) -> usize {
     let loops: Vec<OpId> = module.walk().into_iter().filter(is_loop).collect();
     let mut moved = 0;
     for &inner_first in loops.iter().rev() {
-        let body: Vec<OpId> = module[inner_first]
-            .blocks()
-            .flat_map(|block| module[block].ops().to_vec())
-            .collect();
+        let body: Vec<OpId> = module[inner_first].blocks().flat_map(|block| module[block].ops().to_vec()).collect();
         for op in body {
             let varies = |value| module.is_defined_inside(value, inner_first);
             if can_run_early(module, op) && !module.inputs(op).into_iter().any(varies) {
@@ -150,9 +131,9 @@ fn can_run_early(module: &Module, op: OpId) -> bool {
     use BinaryOp::*;
     match module[op].kind {
         OpKind::For | OpKind::If | OpKind::While => false,
-        OpKind::Binary(DivSI | DivUI | RemSI | RemUI | CeilDivSI) => module
-            .constant_int(module[op].operands[1])
-            .is_some_and(|divisor| divisor > 0),
+        OpKind::Binary(DivSI | DivUI | RemSI | RemUI | CeilDivSI) => {
+            module.constant_int(module[op].operands[1]).is_some_and(|divisor| divisor > 0)
+        }
         _ => module.effects(op).is_pure(),
     }
 }

@@ -9,9 +9,7 @@ use crate::ir::{BlockId, ForLoop, Module, OpId, OpKind, Place, Value};
 pub(super) fn simplify(module: &mut Module, op: OpId) -> bool {
     match module.for_loop(op) {
         Some(for_loop) => unroll_short(module, &for_loop) || forward_carried(module, &for_loop),
-        None if module[op].kind == OpKind::If => {
-            take_known_branch(module, op) || forward_yielded(module, op)
-        }
+        None if module[op].kind == OpKind::If => take_known_branch(module, op) || forward_yielded(module, op),
         None => false,
     }
 }
@@ -25,26 +23,19 @@ fn inline(module: &mut Module, op: OpId, block: BlockId, arguments: &[Value]) {
     let Some((&end, body)) = ops.split_last() else {
         return;
     };
-    body.iter()
-        .for_each(|&inner| module.move_op(inner, Place::Before(op)));
+    body.iter().for_each(|&inner| module.move_op(inner, Place::Before(op)));
     module.replace_op(op, &module[end].operands.clone());
 }
 
 /// A loop that runs once or never is no loop.
 fn unroll_short(module: &mut Module, of: &ForLoop) -> bool {
-    let [lower, upper, step] =
-        [of.lower, of.upper, of.step].map(|bound| module.constant_int(bound));
-    let span = upper
-        .zip(lower)
-        .and_then(|(upper, lower)| upper.checked_sub(lower));
+    let [lower, upper, step] = [of.lower, of.upper, of.step].map(|bound| module.constant_int(bound));
+    let span = upper.zip(lower).and_then(|(upper, lower)| upper.checked_sub(lower));
     match span.or((of.lower == of.upper).then_some(0)) {
         Some(..=0) => module.replace_op(of.op, &of.initial),
-        Some(span) if step.is_some_and(|step| step >= span) => inline(
-            module,
-            of.op,
-            of.body,
-            &[&[of.lower], &of.initial[..]].concat(),
-        ),
+        Some(span) if step.is_some_and(|step| step >= span) => {
+            inline(module, of.op, of.body, &[&[of.lower], &of.initial[..]].concat())
+        }
         _ => return false,
     }
     true
@@ -87,19 +78,14 @@ fn forward_yielded(module: &mut Module, op: OpId) -> bool {
     let mut changed = false;
     for slot in flow::slots(module, op).iter().rev() {
         let incoming: Vec<Value> = slot.incoming(module).collect();
-        let is_buffer = module.ty(slot.values[0]).element().is_none()
-            || module.ty(slot.values[0]).as_memdesc().is_some();
-        if is_buffer && incoming[0] != incoming[1]
-            || incoming
-                .iter()
-                .any(|&value| module.is_defined_inside(value, op))
+        let is_buffer =
+            module.ty(slot.values[0]).element().is_none() || module.ty(slot.values[0]).as_memdesc().is_some();
+        if is_buffer && incoming[0] != incoming[1] || incoming.iter().any(|&value| module.is_defined_inside(value, op))
         {
             continue;
         }
         let condition = module[op].operands[0];
-        let chosen = module
-            .before(op)
-            .select(condition, incoming[0], incoming[1]);
+        let chosen = module.before(op).select(condition, incoming[0], incoming[1]);
         module.replace_uses(slot.values[0], chosen);
         slot.remove(module);
         changed = true;

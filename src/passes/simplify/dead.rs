@@ -36,16 +36,10 @@ fn mark(module: &Module, ops: &[OpId], slots: &[Slot]) -> (EntitySet<OpId>, Vec<
     let feeding = flow::feeding(slots);
     let mut slot_of: SecondaryMap<Value, Option<usize>> = SecondaryMap::new();
     for (index, slot) in slots.iter().enumerate() {
-        slot.values
-            .iter()
-            .for_each(|&value| slot_of[value] = Some(index));
+        slot.values.iter().for_each(|&value| slot_of[value] = Some(index));
     }
     let (mut live_ops, mut live_slots) = (EntitySet::new(), vec![false; slots.len()]);
-    let mut needed_ops: Vec<OpId> = ops
-        .iter()
-        .copied()
-        .filter(|&op| is_root(module, op))
-        .collect();
+    let mut needed_ops: Vec<OpId> = ops.iter().copied().filter(|&op| is_root(module, op)).collect();
     let mut needed_values = Vec::new();
     loop {
         if let Some(value) = needed_values.pop() {
@@ -59,11 +53,7 @@ fn mark(module: &Module, ops: &[OpId], slots: &[Slot]) -> (EntitySet<OpId>, Vec<
         } else if let Some(op) = needed_ops.pop() {
             if live_ops.insert(op) {
                 needed_ops.extend(module.parent(op));
-                needed_ops.extend(
-                    module[op]
-                        .blocks()
-                        .filter_map(|block| module[block].terminator()),
-                );
+                needed_ops.extend(module[op].blocks().filter_map(|block| module[block].terminator()));
                 let operands = module[op].operands.iter().enumerate();
                 let own = operands.filter(|&(operand, _)| !feeding.contains(&Use { op, operand }));
                 needed_values.extend(own.map(|(_, &value)| value));

@@ -20,9 +20,7 @@ pub(super) fn fold(module: &mut Module, op: OpId) -> bool {
     let &[result] = &module[op].results[..] else {
         return false;
     };
-    let has_hints = ["tt.divisibility", "tt.contiguity", "tt.constancy"]
-        .iter()
-        .any(|hint| module[op].attrs.has(hint));
+    let has_hints = ["tt.divisibility", "tt.contiguity", "tt.constancy"].iter().any(|hint| module[op].attrs.has(hint));
     let (kind, operands) = match folded(module, op) {
         None => return false,
         Some(Folded::Value(_)) if has_hints => return false,
@@ -37,10 +35,7 @@ pub(super) fn fold(module: &mut Module, op: OpId) -> bool {
         Some(Folded::Op(kind, operands)) => (kind, operands),
         Some(Folded::Offset(value, offset)) => {
             let ty = module.ty(result).clone();
-            (
-                OpKind::Binary(BinaryOp::AddI),
-                vec![value, module.before(op).int(offset, ty)],
-            )
+            (OpKind::Binary(BinaryOp::AddI), vec![value, module.before(op).int(offset, ty)])
         }
     };
     (module[op].kind, module[op].operands) = (kind, operands);
@@ -49,10 +44,7 @@ pub(super) fn fold(module: &mut Module, op: OpId) -> bool {
 
 /// Drops a mask that is always true, and an access whose mask never is.
 fn fold_mask(module: &mut Module, op: OpId) -> bool {
-    let Some(mask) = module[op]
-        .optional(Role::Mask)
-        .and_then(|mask| module.constant_int(mask))
-    else {
+    let Some(mask) = module[op].optional(Role::Mask).and_then(|mask| module.constant_int(mask)) else {
         return false;
     };
     match (&module[op].kind, mask, module[op].optional(Role::Other)) {
@@ -87,36 +79,20 @@ fn folded(module: &Module, op: OpId) -> Option<Folded> {
     match (&module[op].kind, &module[op].operands[..]) {
         (&Binary(op), &[left, right]) if !op.is_float() => binary(module, op, left, right),
         (&CmpI { predicate }, &[left, right]) => comparison(module, predicate, left, right),
-        (&Cast(cast), &[source]) => integers::cast(
-            cast,
-            module.constant_int(source)?,
-            bits(module, source),
-            bits(module, result),
-        )
-        .map(int),
-        (Select, &[condition, then, otherwise]) => selection(module, condition, then, otherwise),
-        (AddPtr, &[pointer, offset]) => {
-            (module.constant_int(offset)? == 0).then_some(Folded::Value(pointer))
+        (&Cast(cast), &[source]) => {
+            integers::cast(cast, module.constant_int(source)?, bits(module, source), bits(module, result)).map(int)
         }
+        (Select, &[condition, then, otherwise]) => selection(module, condition, then, otherwise),
+        (AddPtr, &[pointer, offset]) => (module.constant_int(offset)? == 0).then_some(Folded::Value(pointer)),
         (Splat, &[scalar]) => module.constant(scalar).map(Folded::Constant),
-        (
-            kind @ (Broadcast | ExpandDims { .. } | Reshape { .. } | Trans { .. } | ConvertLayout),
-            &[source],
-        ) => {
+        (kind @ (Broadcast | ExpandDims { .. } | Reshape { .. } | Trans { .. } | ConvertLayout), &[source]) => {
             if let Some(literal) = module.constant(source) {
                 Some(Folded::Constant(literal))
             } else if let Some(scalar) = made_by(module, source, &Splat) {
                 Some(Folded::Op(Splat, scalar.to_vec()))
             } else if matches!(kind, Broadcast | ConvertLayout) {
-                let chained = || {
-                    Some(Folded::Op(
-                        kind.clone(),
-                        made_by(module, source, kind)?.to_vec(),
-                    ))
-                };
-                (module.ty(source) == module.ty(result))
-                    .then_some(Folded::Value(source))
-                    .or_else(chained)
+                let chained = || Some(Folded::Op(kind.clone(), made_by(module, source, kind)?.to_vec()));
+                (module.ty(source) == module.ty(result)).then_some(Folded::Value(source)).or_else(chained)
             } else {
                 None
             }
@@ -129,10 +105,7 @@ fn binary(module: &Module, op: BinaryOp, left: Value, right: Value) -> Option<Fo
     use BinaryOp::*;
     let bits = bits(module, left);
     let all_ones = if bits == 1 { 1 } else { -1 };
-    let commutes = matches!(
-        op,
-        AddI | MulI | AndI | OrI | XorI | MinSI | MaxSI | MinUI | MaxUI
-    );
+    let commutes = matches!(op, AddI | MulI | AndI | OrI | XorI | MinSI | MaxSI | MinUI | MaxUI);
     match (op, module.constant_int(left), module.constant_int(right)) {
         (_, Some(left), Some(right)) => integers::binary(op, left, right, bits).map(int),
         (_, Some(_), None) if commutes => Some(Folded::Op(OpKind::Binary(op), vec![right, left])),
@@ -142,24 +115,15 @@ fn binary(module: &Module, op: BinaryOp, left: Value, right: Value) -> Option<Fo
         (AndI, _, Some(mask)) if mask == all_ones => Some(Folded::Value(left)),
         (OrI, _, Some(mask)) if mask == all_ones => Some(Folded::Value(right)),
         (SubI | XorI, ..) if left == right => Some(int(0)),
-        (AndI | OrI | MinSI | MaxSI | MinUI | MaxUI, ..) if left == right => {
-            Some(Folded::Value(left))
-        }
+        (AndI | OrI | MinSI | MaxSI | MinUI | MaxUI, ..) if left == right => Some(Folded::Value(left)),
         (AddI | SubI, _, Some(outer)) => [AddI, SubI].into_iter().find_map(|inner_op| {
             let &[base, inner] = made_by(module, left, &OpKind::Binary(inner_op))? else {
                 return None;
             };
             let inner = integers::binary(inner_op, 0, module.constant_int(inner)?, bits)?;
-            Some(Folded::Offset(
-                base,
-                integers::binary(op, inner, outer, bits)?,
-            ))
+            Some(Folded::Offset(base, integers::binary(op, inner, outer, bits)?))
         }),
-        (AddI | SubI, ..) => match made_by(
-            module,
-            left,
-            &OpKind::Binary(if op == AddI { SubI } else { AddI }),
-        )? {
+        (AddI | SubI, ..) => match made_by(module, left, &OpKind::Binary(if op == AddI { SubI } else { AddI }))? {
             &[base, undone] if undone == right => Some(Folded::Value(base)),
             _ => None,
         },
@@ -167,25 +131,19 @@ fn binary(module: &Module, op: BinaryOp, left: Value, right: Value) -> Option<Fo
     }
 }
 
-fn comparison(
-    module: &Module,
-    predicate: IntPredicate,
-    left: Value,
-    right: Value,
-) -> Option<Folded> {
+fn comparison(module: &Module, predicate: IntPredicate, left: Value, right: Value) -> Option<Folded> {
     let constants = module.constant_int(left).zip(module.constant_int(right));
     let (a, b) = constants.or((left == right).then_some((0, 0)))?;
-    Some(int(
-        integers::compare(predicate, a, b, bits(module, left)).into()
-    ))
+    Some(int(integers::compare(predicate, a, b, bits(module, left)).into()))
 }
 
 fn selection(module: &Module, condition: Value, then: Value, otherwise: Value) -> Option<Folded> {
     match module.constant_int(condition) {
         Some(0) => Some(Folded::Value(otherwise)),
         Some(_) => Some(Folded::Value(then)),
-        None => (then == otherwise || chooses_the_same(module, then, condition, otherwise))
-            .then_some(Folded::Value(then)),
+        None => {
+            (then == otherwise || chooses_the_same(module, then, condition, otherwise)).then_some(Folded::Value(then))
+        }
     }
 }
 
@@ -199,11 +157,7 @@ fn chooses_the_same(module: &Module, value: Value, condition: Value, otherwise: 
         OpKind::If => op
             .entry(1)
             .and_then(|block| module[block].terminator())
-            .and_then(|end| {
-                module[end]
-                    .operands
-                    .get(op.results.iter().position(|&result| result == value)?)
-            }),
+            .and_then(|end| module[end].operands.get(op.results.iter().position(|&result| result == value)?)),
         _ => None,
     };
     when_false == Some(&otherwise) && op.operands[0] == condition

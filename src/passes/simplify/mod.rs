@@ -18,9 +18,7 @@ use crate::ir::{Module, OpKind, Place, Result, Type};
 pub fn canonicalize(module: &mut Module, cx: &mut Context) -> Result<()> {
     let before = module.walk().len();
     fold_all(module);
-    cx.decide(
-        Decision::about(None).applied(format!("folded {before} ops into {}", module.walk().len())),
-    );
+    cx.decide(Decision::about(None).applied(format!("folded {before} ops into {}", module.walk().len())));
     Ok(())
 }
 
@@ -53,9 +51,7 @@ pub fn tidy(module: &mut Module) {
     let axes = Axes::of(module);
     for for_loop in module.for_loops() {
         for (&carried, &result) in for_loop.carried.iter().zip(&for_loop.results) {
-            if let (Some(constant), &Type::Scalar(scalar)) =
-                (axes.constant(carried), module.ty(carried))
-            {
+            if let (Some(constant), &Type::Scalar(scalar)) = (axes.constant(carried), module.ty(carried)) {
                 let constant = module.before(for_loop.op).int(constant, scalar.into());
                 module.replace_uses(carried, constant);
                 module.replace_uses(result, constant);
@@ -81,9 +77,7 @@ fn gather_constants(module: &mut Module) -> bool {
                 continue;
             };
             let value = module[op].result();
-            let first = *kept
-                .entry((literal, module.ty(value).clone()))
-                .or_insert(value);
+            let first = *kept.entry((literal, module.ty(value).clone())).or_insert(value);
             if first == value {
                 module.move_op(op, std::mem::replace(&mut place, Place::After(op)));
             } else {

@@ -28,24 +28,13 @@ struct Operand {
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     if !cx.standalone && !cx.options.in_thread_transpose {
         let mut decision = Decision::about(None);
-        decision.prefer(
-            false,
-            format!(
-                "the transpose is switched off, as it is by default on {}",
-                cx.options.arch
-            ),
-        );
+        decision.prefer(false, format!("the transpose is switched off, as it is by default on {}", cx.options.arch));
         cx.decide(decision.declined("no transpose"));
         return Ok(());
     }
     let flow = Flow::of(module);
     let (mut judged, mut changed): (Vec<(Value, usize)>, _) = (Vec::new(), false);
-    for operand in module
-        .walk()
-        .into_iter()
-        .filter_map(|op| operand(module, op))
-        .collect_vec()
-    {
+    for operand in module.walk().into_iter().filter_map(|op| operand(module, op)).collect_vec() {
         let buffer = module[operand.load].operands[0];
         if judged.contains(&(buffer, operand.k_dim)) {
             continue;
@@ -74,21 +63,12 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 }
 
 fn operand(module: &Module, load: OpId) -> Option<Operand> {
-    let loaded =
-        (module[load].kind == OpKind::LocalLoad).then(|| module.ty(module[load].result()))?;
+    let loaded = (module[load].kind == OpKind::LocalLoad).then(|| module.ty(module[load].result()))?;
     let (encoding, bits) = (loaded.encoding()?, loaded.element()?.bits());
     match encoding {
-        Encoding::DotOperand { index, parent, .. }
-            if matches!(**parent, Encoding::Mfma(_) | Encoding::Wmma(_)) =>
-        {
+        Encoding::DotOperand { index, parent, .. } if matches!(**parent, Encoding::Mfma(_) | Encoding::Wmma(_)) => {
             let (name, k_dim) = if *index == 0 { ("A", 1) } else { ("B", 0) };
-            Some(Operand {
-                load,
-                name,
-                k_dim,
-                encoding: encoding.clone(),
-                bits,
-            })
+            Some(Operand { load, name, k_dim, encoding: encoding.clone(), bits })
         }
         _ => None,
     }
@@ -102,71 +82,29 @@ fn blocked(ty: &Type) -> Option<&Blocked> {
 }
 
 /// Tests every condition, and gives the layout for the global loads if all hold.
-fn plan(
-    module: &Module,
-    operand: &Operand,
-    network: &Network,
-    decision: &mut Decision,
-) -> Option<Blocked> {
-    let Operand {
-        load,
-        name,
-        k_dim,
-        bits,
-        ..
-    } = *operand;
-    let ranks = network
-        .global_loads
-        .iter()
-        .chain([&load])
-        .map(|&op| module.ty(module[op].result()).rank());
+fn plan(module: &Module, operand: &Operand, network: &Network, decision: &mut Decision) -> Option<Blocked> {
+    let Operand { load, name, k_dim, bits, .. } = *operand;
+    let ranks = network.global_loads.iter().chain([&load]).map(|&op| module.ty(module[op].result()).rank());
     let rank = ranks.filter(|&rank| rank != 2).max().unwrap_or(2);
     let is_matrix = decision.require(
         rank == 2,
-        format!(
-            "{name} has rank {rank}{}",
-            if rank == 2 {
-                ""
-            } else {
-                ", and only rank 2 can be transposed"
-            }
-        ),
+        format!("{name} has rank {rank}{}", if rank == 2 { "" } else { ", and only rank 2 can be transposed" }),
     );
     network.check(module, name, decision);
-    let stored = network
-        .stores
-        .iter()
-        .map(|&store| blocked(module.ty(module[store].operands[0])))
-        .collect::<Option<Vec<_>>>();
+    let stored =
+        network.stores.iter().map(|&store| blocked(module.ty(module[store].operands[0]))).collect::<Option<Vec<_>>>();
     match stored {
-        None => decision.require(
-            false,
-            format!("{name} is stored to LDS from a layout that is not blocked"),
-        ),
+        None => decision.require(false, format!("{name} is stored to LDS from a layout that is not blocked")),
         Some(stored) if stored.is_empty() || !is_matrix => false,
-        Some(stored) if stored.iter().any(|layout| layout.order[0] == k_dim) => decision.prefer(
-            false,
-            format!("{name} is already contiguous along K in global memory"),
-        ),
-        Some(_) => decision.prefer(
-            true,
-            format!(
-                "{name} is contiguous along {} in global memory, not along K",
-                ["N", "M"][k_dim]
-            ),
-        ),
+        Some(stored) if stored.iter().any(|layout| layout.order[0] == k_dim) => {
+            decision.prefer(false, format!("{name} is already contiguous along K in global memory"))
+        }
+        Some(_) => decision
+            .prefer(true, format!("{name} is contiguous along {} in global memory, not along K", ["N", "M"][k_dim])),
     };
-    let types = network
-        .global_loads
-        .iter()
-        .map(|&load| module.ty(module[load].result()))
-        .unique()
-        .collect_vec();
+    let types = network.global_loads.iter().map(|&load| module.ty(module[load].result())).unique().collect_vec();
     if types.len() > 1 {
-        decision.require(
-            false,
-            format!("its global loads have {} different types", types.len()),
-        );
+        decision.require(false, format!("its global loads have {} different types", types.len()));
     }
     let ty = types.first().filter(|_| is_matrix)?;
     let (old, k) = (blocked(ty)?, ty.shape()[k_dim]);
@@ -174,16 +112,12 @@ fn plan(
     let room = (k / threads).max(1);
     decision.prefer(
         room >= 2,
-        format!(
-            "K = {k} over {threads} threads leaves {room} to each, and a transpose needs 2 or more"
-        ),
+        format!("K = {k} over {threads} threads leaves {room} to each, and a transpose needs 2 or more"),
     );
     let mut size_per_thread = old.size_per_thread.clone();
     size_per_thread[k_dim] = room.min(STORE_BITS / bits).max(1);
     let [warps, lanes] = [&old.warps, &old.threads_per_warp].map(|sizes| sizes.iter().product());
-    decision
-        .all_held()
-        .then(|| Blocked::covering(ty.shape(), size_per_thread, old.order.clone(), warps, lanes))
+    decision.all_held().then(|| Blocked::covering(ty.shape(), size_per_thread, old.order.clone(), warps, lanes))
 }
 
 fn rewrite(
@@ -194,8 +128,8 @@ fn rewrite(
     decision: &mut Decision,
 ) -> Result<()> {
     let loaded = module.ty(module[operand.load].result()).clone();
-    let transposed = transposed(&blocked, loaded.shape())
-        .map_err(|error| module.error(operand.load, error.to_string()))?;
+    let transposed =
+        transposed(&blocked, loaded.shape()).map_err(|error| module.error(operand.load, error.to_string()))?;
     let swizzle = pipeline::swizzle::for_operand(
         &operand.encoding,
         loaded.shape(),
@@ -211,10 +145,7 @@ fn rewrite(
         swizzle.vec, swizzle.per_phase, swizzle.max_phase
     ));
     let blocked = Encoding::Blocked(blocked);
-    network
-        .global_loads
-        .iter()
-        .for_each(|&load| load_in_layout(module, load, &blocked));
+    network.global_loads.iter().for_each(|&load| load_in_layout(module, load, &blocked));
     for &store in &network.stores {
         let stored = module[store].operands[0];
         let mut builder = module.before(store);
@@ -223,33 +154,16 @@ fn rewrite(
         module[store].operands[0] = builder.value(OpKind::InThreadTranspose, &[rows], ty);
     }
     for &view in &network.views {
-        if let Some(
-            old @ MemDesc {
-                encoding: Encoding::SwizzledShared(_),
-                ..
-            },
-        ) = module.ty(view).as_memdesc()
-        {
+        if let Some(old @ MemDesc { encoding: Encoding::SwizzledShared(_), .. }) = module.ty(view).as_memdesc() {
             let encoding = Encoding::RotatingShared(swizzle.clone());
-            module.set_type(
-                view,
-                MemDesc {
-                    encoding,
-                    alloc_shape: old.shape.clone(),
-                    ..old.clone()
-                }
-                .into(),
-            );
+            module.set_type(view, MemDesc { encoding, alloc_shape: old.shape.clone(), ..old.clone() }.into());
         }
     }
     Ok(())
 }
 
 /// The layout in which each thread's block is numbered along its other dimension first.
-fn transposed(
-    blocked: &Blocked,
-    shape: &[usize],
-) -> std::result::Result<RegisterLayout, LayoutError> {
+fn transposed(blocked: &Blocked, shape: &[usize]) -> std::result::Result<RegisterLayout, LayoutError> {
     let layout = Encoding::Blocked(blocked.clone()).in_registers(shape)?;
     let bits = |dim: usize| blocked.size_per_thread[dim].ilog2() as usize;
     let (fast, slow) = (bits(blocked.order[0]), bits(blocked.order[1]));
@@ -257,26 +171,19 @@ fn transposed(
     if let Some(block) = bases.get_mut(..fast + slow) {
         block.rotate_left(fast);
     }
-    Ok(RegisterLayout {
-        register: bases.into_iter().collect(),
-        ..layout
-    })
+    Ok(RegisterLayout { register: bases.into_iter().collect(), ..layout })
 }
 
 /// Converts a load's operands to `encoding`, and its result back.
 fn load_in_layout(module: &mut Module, load: OpId, encoding: &Encoding) {
     for (index, operand) in module[load].operands.clone().into_iter().enumerate() {
         if module.ty(operand).is_tensor() {
-            module[load].operands[index] = module
-                .before(load)
-                .convert_layout(operand, encoding.clone());
+            module[load].operands[index] = module.before(load).convert_layout(operand, encoding.clone());
         }
     }
     let result = module[load].result();
     let old = module.ty(result).clone();
     module.set_type(result, old.with_encoding(encoding.clone()));
-    let back = module
-        .after(load)
-        .op(OpKind::ConvertLayout, &[result], [old]);
+    let back = module.after(load).op(OpKind::ConvertLayout, &[result], [old]);
     module.replace_uses_where(result, module[back].result(), |_, user| user != back);
 }

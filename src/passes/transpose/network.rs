@@ -24,30 +24,17 @@ pub struct Network {
 impl Network {
     pub fn around(module: &Module, flow: &Flow, buffer: Value) -> Network {
         let uses = module.uses();
-        let mut network = Network {
-            views: IndexSet::from([buffer]),
-            ..Network::default()
-        };
+        let mut network = Network { views: IndexSet::from([buffer]), ..Network::default() };
         let mut next = 0;
         while let Some(&view) = network.views.get_index(next) {
-            network
-                .views
-                .extend(flow.sources(view).iter().chain(flow.targets(view)));
+            network.views.extend(flow.sources(view).iter().chain(flow.targets(view)));
             network.is_open |= module.defining_op(view).is_none() && flow.sources(view).is_empty();
-            for op in module
-                .defining_op(view)
-                .into_iter()
-                .chain(uses[view].iter().map(|usage| usage.op))
-            {
+            for op in module.defining_op(view).into_iter().chain(uses[view].iter().map(|usage| usage.op)) {
                 network.visit(module, op);
             }
             next += 1;
         }
-        for origin in network
-            .stores
-            .iter()
-            .flat_map(|&store| flow.origins(module[store].operands[0]))
-        {
+        for origin in network.stores.iter().flat_map(|&store| flow.origins(module[store].operands[0])) {
             match module.defining_op(origin) {
                 Some(op) if matches!(module[op].kind, OpKind::Load { .. }) => {
                     network.global_loads.insert(op);
@@ -65,40 +52,21 @@ impl Network {
         match op.kind {
             LocalStore | LocalAlloc => self.stores.extend(module.lds_written(id).map(|_| id)),
             MemDescIndex => self.views.extend([op.operands[0], op.result()]),
-            LocalLoad | LocalDealloc | For | If | While | Yield | Condition | Branch
-            | CondBranch => {}
+            LocalLoad | LocalDealloc | For | If | While | Yield | Condition | Branch | CondBranch => {}
             _ => self.strangers.extend([id]),
         }
     }
 
     pub fn check(&self, module: &Module, name: &str, decision: &mut Decision) {
-        if self
-            .strangers
-            .iter()
-            .any(|&op| Activity::of(module, op) == Activity::Copy)
-        {
-            decision.require(
-                false,
-                format!("{name} is copied straight to LDS, and never passes through registers"),
-            );
+        if self.strangers.iter().any(|&op| Activity::of(module, op) == Activity::Copy) {
+            decision.require(false, format!("{name} is copied straight to LDS, and never passes through registers"));
             return;
         }
-        for stranger in self
-            .strangers
-            .iter()
-            .map(|&op| describe(module, op))
-            .unique()
-        {
-            decision.require(
-                false,
-                format!("{stranger} also uses the buffer, and its layout cannot be changed"),
-            );
+        for stranger in self.strangers.iter().map(|&op| describe(module, op)).unique() {
+            decision.require(false, format!("{stranger} also uses the buffer, and its layout cannot be changed"));
         }
         if self.is_open {
-            decision.require(
-                false,
-                "the buffer or its contents come from the function's caller",
-            );
+            decision.require(false, "the buffer or its contents come from the function's caller");
         }
         let (loads, stores) = (self.global_loads.len(), self.stores.len());
         let reach = if loads == 1 { "goes" } else { "go" };

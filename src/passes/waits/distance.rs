@@ -43,18 +43,12 @@ impl<'a, W: Fn(OpId) -> usize> Distances<'a, W> {
     /// The least weight between the ops that made a wait's tokens and the wait. `None` if it has no tokens.
     pub fn after_tokens(&self, wait: OpId) -> Option<usize> {
         let distance = |&token: &Value| {
-            let (weight, made_by) = self.search(wait, token, |token, from, edge| {
-                self.follow(token, from, edge)
-            })?;
+            let (weight, made_by) = self.search(wait, token, |token, from, edge| self.follow(token, from, edge))?;
             // A copy's own token is covered by the commit that follows it.
             let is_copy = self.module.kind_of(made_by) != Some(&OpKind::AsyncCommit);
             Some(weight.saturating_sub(usize::from(is_copy)))
         };
-        self.module[wait]
-            .operands
-            .iter()
-            .map(|token| distance(token).unwrap_or(0))
-            .min()
+        self.module[wait].operands.iter().map(|token| distance(token).unwrap_or(0)).min()
     }
 
     /// The least weight after the newest commit that a wait for all but `groups` needs.
@@ -64,10 +58,7 @@ impl<'a, W: Fn(OpId) -> usize> Distances<'a, W> {
 
     /// The fewest groups that may be unfinished while `allowed` weight is in flight.
     pub fn groups_within(&self, wait: OpId, allowed: usize) -> usize {
-        let covers = |&groups: &usize| {
-            self.try_after_groups(wait, groups)
-                .is_none_or(|weight| weight >= allowed)
-        };
+        let covers = |&groups: &usize| self.try_after_groups(wait, groups).is_none_or(|weight| weight >= allowed);
         (0..MAX_GROUPS).find(covers).unwrap_or(MAX_GROUPS)
     }
 
@@ -90,14 +81,8 @@ impl<'a, W: Fn(OpId) -> usize> Distances<'a, W> {
             _ => return Step::On(token),
         };
         let slots = holder.map_or(Vec::new(), |op| flow::slots(module, op));
-        let sources = slots
-            .iter()
-            .filter(|slot| slot.values.contains(&token))
-            .flat_map(|slot| &slot.sources);
-        match sources
-            .into_iter()
-            .find(|source| Some(source.op) == edge.source)
-        {
+        let sources = slots.iter().filter(|slot| slot.values.contains(&token)).flat_map(|slot| &slot.sources);
+        match sources.into_iter().find(|source| Some(source.op) == edge.source) {
             Some(source) => Step::On(module[source.op].operands[source.operand]),
             None => Step::Arrived,
         }
@@ -120,11 +105,7 @@ impl<'a, W: Fn(OpId) -> usize> Distances<'a, W> {
                 let Step::On(next) = step(state, point, &edge) else {
                     return Some((weight, state));
                 };
-                queue.push(Reverse((
-                    weight + edge.over.map_or(0, &self.weight),
-                    edge.to,
-                    next,
-                )));
+                queue.push(Reverse((weight + edge.over.map_or(0, &self.weight), edge.to, next)));
             }
         }
         None
@@ -136,30 +117,15 @@ impl<'a, W: Fn(OpId) -> usize> Distances<'a, W> {
 
     fn edges(&self, (block, index): Point) -> Vec<Edge> {
         let module = self.module;
-        let from = |source: OpId| Edge {
-            to: self.before(source),
-            over: None,
-            source: Some(source),
-        };
-        let end = |op: OpId, region: usize| {
-            module[op]
-                .entry(region)
-                .and_then(|block| module[block].terminator())
-        };
-        let sources = match (
-            index.checked_sub(1).map(|index| module[block].ops()[index]),
-            module[block].owner(),
-        ) {
+        let from = |source: OpId| Edge { to: self.before(source), over: None, source: Some(source) };
+        let end = |op: OpId, region: usize| module[op].entry(region).and_then(|block| module[block].terminator());
+        let sources = match (index.checked_sub(1).map(|index| module[block].ops()[index]), module[block].owner()) {
             (Some(op), _) => match module[op].kind {
                 OpKind::For => vec![Some(op), end(op, 0)],
                 OpKind::If => vec![end(op, 0), end(op, 1).or(Some(op))],
                 OpKind::While => vec![end(op, 0)],
                 _ => {
-                    return vec![Edge {
-                        to: (block, index - 1),
-                        over: Some(op),
-                        source: None,
-                    }];
+                    return vec![Edge { to: (block, index - 1), over: Some(op), source: None }];
                 }
             },
             (None, Some(op)) => match module[op].kind {
@@ -168,13 +134,8 @@ impl<'a, W: Fn(OpId) -> usize> Distances<'a, W> {
                 OpKind::While if module[op].entry(0) == Some(block) => vec![Some(op), end(op, 1)],
                 OpKind::While => vec![end(op, 0)],
                 _ => {
-                    let branches = module[op]
-                        .blocks()
-                        .filter_map(|other| module[other].terminator());
-                    branches
-                        .filter(|&branch| module[branch].successors.contains(&block))
-                        .map(Some)
-                        .collect()
+                    let branches = module[op].blocks().filter_map(|other| module[other].terminator());
+                    branches.filter(|&branch| module[branch].successors.contains(&block)).map(Some).collect()
                 }
             },
             (None, None) => Vec::new(),

@@ -16,33 +16,21 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     count_groups(module);
     for (wait, pending) in waits(module) {
         let (mut decision, tokens) = (Decision::about(wait), module[wait].operands.len());
-        cx.decide(
-            if decision.require(
-                tokens > 0,
-                format!("tokens that name the copies it needs: {tokens}"),
-            ) {
-                decision.require(
-                    true,
-                    format!("commits after the newest of them, on the shortest path: {pending}"),
-                );
-                decision.applied(format!("commit groups left in flight: {pending}"))
-            } else {
-                decision.declined(format!("the wait keeps its count of {pending}"))
-            },
-        );
+        cx.decide(if decision.require(tokens > 0, format!("tokens that name the copies it needs: {tokens}")) {
+            decision.require(true, format!("commits after the newest of them, on the shortest path: {pending}"));
+            decision.applied(format!("commit groups left in flight: {pending}"))
+        } else {
+            decision.declined(format!("the wait keeps its count of {pending}"))
+        });
     }
     Ok(())
 }
 
 /// Makes every wait that has tokens count the commit groups after them.
 pub fn count_groups(module: &mut Module) {
-    let counts = Distances::new(module, |op| {
-        usize::from(module[op].kind == OpKind::AsyncCommit)
-    });
-    let counts = waits(module)
-        .into_iter()
-        .filter_map(|(wait, _)| Some((wait, counts.after_tokens(wait)?)))
-        .collect_vec();
+    let counts = Distances::new(module, |op| usize::from(module[op].kind == OpKind::AsyncCommit));
+    let counts =
+        waits(module).into_iter().filter_map(|(wait, _)| Some((wait, counts.after_tokens(wait)?))).collect_vec();
     set_counts(module, counts);
 }
 
@@ -80,9 +68,7 @@ pub fn to_triton(module: &mut Module, spelling: Version) -> Result<()> {
 
 /// Whether every wait's text counts commit groups, as ours do. Only Triton 3.5 on AMD writes anything else.
 fn spells_groups(module: &Module, spelling: Version) -> bool {
-    spelling != Version::V3_5
-        || !module.arch().is_some_and(|arch| arch.is_amd())
-        || waits(module).is_empty()
+    spelling != Version::V3_5 || !module.arch().is_some_and(|arch| arch.is_amd()) || waits(module).is_empty()
 }
 
 fn waits(module: &Module) -> Vec<(OpId, usize)> {
@@ -109,12 +95,7 @@ fn instructions(module: &Module, op: OpId, axes: &Axes) -> usize {
     let count = || {
         let registers = addresses.encoding()?.in_registers(addresses.shape()).ok()?;
         let buffer = module.ty(module.lds_written(op)?).as_memdesc()?;
-        let stored = buffer
-            .encoding
-            .in_lds(&buffer.shape)
-            .ok()?
-            .transfer(&registers)
-            .ok()?;
+        let stored = buffer.encoding.in_lds(&buffer.shape).ok()?.transfer(&registers).ok()?;
         let (width, distinct) = stored.vectors(axes.vector_width(module, op, &registers));
         Some(distinct.size() / width)
     };

@@ -42,11 +42,7 @@ pub enum Gap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HazardKind {
     /// `first` and `second` touch the LDS byte at `offset`, in either order.
-    Race {
-        conflict: Conflict,
-        offset: u32,
-        gap: Gap,
-    },
+    Race { conflict: Conflict, offset: u32, gap: Gap },
     /// `second` reads or overwrites a register that `first` is still loading.
     UsedBeforeWait { register: usize },
     /// `first` ended after `passed` barriers, and `second` is at one more.
@@ -68,11 +64,7 @@ impl Hazard {
     fn same_fault(&self, other: &Self) -> bool {
         let places = |hazard: &Self| {
             let (first, second) = (hazard.first.site.place, hazard.second.site.place);
-            (
-                first.min(second),
-                first.max(second),
-                std::mem::discriminant(&hazard.kind),
-            )
+            (first.min(second), first.max(second), std::mem::discriminant(&hazard.kind))
         };
         places(self) == places(other)
     }

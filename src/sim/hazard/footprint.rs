@@ -16,10 +16,7 @@ impl FromIterator<Range<usize>> for Footprint {
         for Range { mut start, end } in ranges {
             while start < end {
                 let length = (end - start).min(64 - start % 64);
-                let (run, bits) = (
-                    (start / 64) as u32,
-                    u64::MAX >> (64 - length) << (start % 64),
-                );
+                let (run, bits) = ((start / 64) as u32, u64::MAX >> (64 - length) << (start % 64));
                 match runs.last_mut() {
                     Some(last) if last.0 == run => last.1 |= bits,
                     _ => runs.push((run, bits)),
@@ -43,11 +40,7 @@ impl Footprint {
     }
 
     pub(super) fn union(&self, other: &Self) -> Self {
-        if self == other {
-            self.clone()
-        } else {
-            Self::from_runs([&self.runs[..], &other.runs[..]].concat())
-        }
+        if self == other { self.clone() } else { Self::from_runs([&self.runs[..], &other.runs[..]].concat()) }
     }
 
     /// The lowest byte in both.
@@ -61,11 +54,7 @@ impl Footprint {
             if run == their_run && bits & their_bits != 0 {
                 return Some(run * 64 + (bits & their_bits).trailing_zeros());
             }
-            if run < their_run {
-                ours = &ours[1..]
-            } else {
-                theirs = &theirs[1..]
-            }
+            if run < their_run { ours = &ours[1..] } else { theirs = &theirs[1..] }
         }
     }
 }
@@ -86,10 +75,6 @@ impl Coverage {
     }
 
     pub fn meets(&self, footprint: &Footprint) -> bool {
-        footprint.runs.iter().any(|&(run, bits)| {
-            self.0
-                .get(run as usize)
-                .is_some_and(|ours| ours & bits != 0)
-        })
+        footprint.runs.iter().any(|&(run, bits)| self.0.get(run as usize).is_some_and(|ours| ours & bits != 0))
     }
 }

@@ -60,12 +60,7 @@ pub struct Tracker {
 impl Tracker {
     /// The tracker of the workgroup with this id.
     pub fn new(workgroup: [u32; 3], warps: usize) -> Self {
-        Self {
-            workgroup,
-            epoch: 0,
-            warps: (0..warps).map(|_| Warp::default()).collect(),
-            hazards: Vec::new(),
-        }
+        Self { workgroup, epoch: 0, warps: (0..warps).map(|_| Warp::default()).collect(), hazards: Vec::new() }
     }
 
     /// Counts one more operation in the queue. Call it for everything that the hardware's counter counts.
@@ -77,19 +72,13 @@ impl Tracker {
 
     /// The ticket that the next [`issue`](Self::issue) will return: that of a commit group which is still open.
     pub fn upcoming(&self, warp: usize, queue: Queue) -> Ticket {
-        Ticket {
-            queue,
-            number: self.warps[warp].issued[queue as usize],
-        }
+        Ticket { queue, number: self.warps[warp].issued[queue as usize] }
     }
 
     /// The warp waits until at most `outstanding` operations of the queue remain.
     pub fn wait(&mut self, warp: usize, queue: Queue, outstanding: u64) {
         let warp = &mut self.warps[warp];
-        warp.complete(
-            queue,
-            warp.issued[queue as usize].saturating_sub(outstanding),
-        );
+        warp.complete(queue, warp.issued[queue as usize].saturating_sub(outstanding));
     }
 
     /// The warp waits for this operation, and hence for those before it in its queue.
@@ -98,14 +87,7 @@ impl Tracker {
     }
 
     /// The operation with this ticket touches LDS.
-    pub fn access(
-        &mut self,
-        warp: usize,
-        site: Site,
-        ticket: Ticket,
-        effect: Effect,
-        bytes: Footprint,
-    ) {
+    pub fn access(&mut self, warp: usize, site: Site, ticket: Ticket, effect: Effect, bytes: Footprint) {
         let access = Access {
             party: Party { warp, site },
             ticket,
@@ -117,10 +99,8 @@ impl Tracker {
         };
         let state = &self.warps[warp];
         if state.has_other_queue_in_flight(ticket.queue) {
-            let unordered = state
-                .accesses
-                .iter()
-                .filter(|own| own.ticket.queue != ticket.queue && state.in_flight(own.ticket));
+            let unordered =
+                state.accesses.iter().filter(|own| own.ticket.queue != ticket.queue && state.in_flight(own.ticket));
             let found = unordered.filter_map(|own| race(self.workgroup, own, &access, Gap::NoWait));
             merge(&mut self.hazards, found);
         }
@@ -128,13 +108,7 @@ impl Tracker {
     }
 
     /// The operation with this ticket will fill these registers, in any numbering that starts near 0.
-    pub fn load_registers(
-        &mut self,
-        warp: usize,
-        site: Site,
-        ticket: Ticket,
-        registers: Range<usize>,
-    ) {
+    pub fn load_registers(&mut self, warp: usize, site: Site, ticket: Ticket, registers: Range<usize>) {
         // Loads of one queue land in order, so only another queue's can be overtaken.
         self.check_registers(warp, site, registers.clone(), Some(ticket.queue));
         let loads = &mut self.warps[warp].loads;
@@ -151,13 +125,7 @@ impl Tracker {
     }
 
     #[inline]
-    fn check_registers(
-        &mut self,
-        warp: usize,
-        site: Site,
-        registers: Range<usize>,
-        ordered: Option<Queue>,
-    ) {
+    fn check_registers(&mut self, warp: usize, site: Site, registers: Range<usize>, ordered: Option<Queue>) {
         let state = &self.warps[warp];
         for register in registers.start..registers.end.min(state.loads.len()) {
             if let Some((ticket, load)) = state.loads[register]
@@ -180,10 +148,7 @@ impl Tracker {
 
     /// The warp ends.
     pub fn exit(&mut self, warp: usize, site: Site) {
-        self.warps[warp].state = State::Ended {
-            site,
-            passed: self.epoch,
-        };
+        self.warps[warp].state = State::Ended { site, passed: self.epoch };
     }
 
     /// Ends the epoch and lets the waiting warps go on. As in hardware, warps that have ended do not hold them up.
@@ -201,16 +166,7 @@ impl Tracker {
     }
 
     fn report(&mut self, first: Party, second: Party, kind: HazardKind) {
-        merge(
-            &mut self.hazards,
-            [Hazard {
-                workgroup: self.workgroup,
-                epoch: self.epoch,
-                first,
-                second,
-                kind,
-            }],
-        );
+        merge(&mut self.hazards, [Hazard { workgroup: self.workgroup, epoch: self.epoch, first, second, kind }]);
     }
 
     fn find_unequal_barriers(&mut self) {
@@ -224,28 +180,18 @@ impl Tracker {
             _ => None,
         });
         if let (Some(ended), Some(waiting)) = (ended, waiting) {
-            self.report(
-                ended,
-                waiting,
-                HazardKind::UnequalBarriers { passed: self.epoch },
-            );
+            self.report(ended, waiting, HazardKind::UnequalBarriers { passed: self.epoch });
         }
     }
 
     fn find_races(&mut self) {
-        if self
-            .warps
-            .iter()
-            .flat_map(|warp| &warp.accesses)
-            .all(|access| access.effect == Effect::Read)
-        {
+        if self.warps.iter().flat_map(|warp| &warp.accesses).all(|access| access.effect == Effect::Read) {
             return;
         }
         let (mut read, mut written) = (Coverage::default(), Coverage::default());
         for (index, warp) in self.warps.iter().enumerate() {
             let suspect = |access: &&Access| {
-                written.meets(&access.bytes)
-                    || (access.effect != Effect::Read && read.meets(&access.bytes))
+                written.meets(&access.bytes) || (access.effect != Effect::Read && read.meets(&access.bytes))
             };
             for access in warp.accesses.iter().filter(suspect) {
                 let others = self.warps[..index].iter().flat_map(|warp| &warp.accesses);
@@ -253,39 +199,21 @@ impl Tracker {
                 let fresh = others.filter(|other| other.epoch.max(access.epoch) == self.epoch);
                 merge(
                     &mut self.hazards,
-                    fresh.filter_map(|other| {
-                        race_between_warps(self.workgroup, &self.warps, other, access)
-                    }),
+                    fresh.filter_map(|other| race_between_warps(self.workgroup, &self.warps, other, access)),
                 );
             }
             for access in &warp.accesses {
-                if access.effect == Effect::Read {
-                    read.add(&access.bytes)
-                } else {
-                    written.add(&access.bytes)
-                }
+                if access.effect == Effect::Read { read.add(&access.bytes) } else { written.add(&access.bytes) }
             }
         }
     }
 }
 
-fn race_between_warps(
-    workgroup: [u32; 3],
-    warps: &[Warp],
-    one: &Access,
-    other: &Access,
-) -> Option<Hazard> {
+fn race_between_warps(workgroup: [u32; 3], warps: &[Warp], one: &Access, other: &Access) -> Option<Hazard> {
     // Within one epoch, the access that its program reaches first is called the first.
     let order = |access: &Access| (access.epoch, access.order);
-    let (first, second) = if order(other) < order(one) {
-        (other, one)
-    } else {
-        (one, other)
-    };
-    let gap = first.crossed.map_or(
-        Gap::NoBarrier(warps[first.party.warp].last_barrier),
-        Gap::Unfenced,
-    );
+    let (first, second) = if order(other) < order(one) { (other, one) } else { (one, other) };
+    let gap = first.crossed.map_or(Gap::NoBarrier(warps[first.party.warp].last_barrier), Gap::Unfenced);
     race(workgroup, first, second, gap)
 }
 
@@ -293,25 +221,13 @@ fn race(workgroup: [u32; 3], first: &Access, second: &Access, gap: Gap) -> Optio
     let one_place = first.party.site.place == second.party.site.place;
     let conflict = match (first.effect, second.effect) {
         (Effect::Read, Effect::Read) | (Effect::Atomic, Effect::Atomic) => return None,
-        (Effect::Rewrite, Effect::Write | Effect::Rewrite) | (Effect::Write, Effect::Rewrite)
-            if one_place =>
-        {
+        (Effect::Rewrite, Effect::Write | Effect::Rewrite) | (Effect::Write, Effect::Rewrite) if one_place => {
             return None;
         }
         (Effect::Read, _) => Conflict::WriteAfterRead,
         (_, Effect::Read) => Conflict::ReadAfterWrite,
         _ => Conflict::WriteAfterWrite,
     };
-    let kind = HazardKind::Race {
-        conflict,
-        offset: first.bytes.first_common(&second.bytes)?,
-        gap,
-    };
-    Some(Hazard {
-        workgroup,
-        epoch: second.epoch,
-        first: first.party,
-        second: second.party,
-        kind,
-    })
+    let kind = HazardKind::Race { conflict, offset: first.bytes.first_common(&second.bytes)?, gap };
+    Some(Hazard { workgroup, epoch: second.epoch, first: first.party, second: second.party, kind })
 }

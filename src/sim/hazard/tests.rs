@@ -1,28 +1,12 @@
 use super::*;
 
 fn at(place: u64) -> Site {
-    Site {
-        place,
-        iteration: None,
-    }
+    Site { place, iteration: None }
 }
 
-fn touch(
-    tracker: &mut Tracker,
-    warp: usize,
-    place: u64,
-    queue: Queue,
-    effect: Effect,
-    bytes: Range<usize>,
-) {
+fn touch(tracker: &mut Tracker, warp: usize, place: u64, queue: Queue, effect: Effect, bytes: Range<usize>) {
     let ticket = tracker.issue(warp, queue);
-    tracker.access(
-        warp,
-        at(place),
-        ticket,
-        effect,
-        std::iter::once(bytes).collect(),
-    );
+    tracker.access(warp, at(place), ticket, effect, std::iter::once(bytes).collect());
 }
 
 fn barrier(tracker: &mut Tracker, place: u64) {
@@ -31,11 +15,7 @@ fn barrier(tracker: &mut Tracker, place: u64) {
 }
 
 fn kinds(tracker: Tracker) -> Vec<HazardKind> {
-    tracker
-        .finish()
-        .into_iter()
-        .map(|hazard| hazard.kind)
-        .collect()
+    tracker.finish().into_iter().map(|hazard| hazard.kind).collect()
 }
 
 fn read_barrier_write(outstanding: u64) -> Vec<HazardKind> {
@@ -52,11 +32,7 @@ fn a_barrier_orders_only_what_was_waited_for() {
     assert_eq!(read_barrier_write(0), []);
     assert_eq!(
         read_barrier_write(1),
-        [HazardKind::Race {
-            conflict: Conflict::WriteAfterRead,
-            offset: 69,
-            gap: Gap::Unfenced(at(2))
-        }]
+        [HazardKind::Race { conflict: Conflict::WriteAfterRead, offset: 69, gap: Gap::Unfenced(at(2)) }]
     );
 }
 
@@ -65,14 +41,7 @@ fn the_order_in_which_warps_run_does_not_matter() {
     let run = |order: [usize; 2]| {
         let mut tracker = Tracker::new([0; 3], 2);
         for warp in order {
-            touch(
-                &mut tracker,
-                warp,
-                1,
-                Queue::Lds,
-                Effect::Write,
-                warp * 4..warp * 4 + 4,
-            );
+            touch(&mut tracker, warp, 1, Queue::Lds, Effect::Write, warp * 4..warp * 4 + 4);
             touch(&mut tracker, warp, 2, Queue::Lds, Effect::Read, 0..8);
         }
         tracker.finish()
@@ -80,23 +49,13 @@ fn the_order_in_which_warps_run_does_not_matter() {
     assert_eq!(run([0, 1]), run([1, 0]));
     assert!(matches!(
         run([0, 1])[..],
-        [Hazard {
-            kind: HazardKind::Race {
-                conflict: Conflict::ReadAfterWrite,
-                ..
-            },
-            ..
-        }]
+        [Hazard { kind: HazardKind::Race { conflict: Conflict::ReadAfterWrite, .. }, .. }]
     ));
 }
 
 #[test]
 fn warps_may_store_the_same_value_from_one_place() {
-    for (place, effect, races) in [
-        (1, Effect::Rewrite, 0),
-        (1, Effect::Write, 1),
-        (2, Effect::Rewrite, 1),
-    ] {
+    for (place, effect, races) in [(1, Effect::Rewrite, 0), (1, Effect::Write, 1), (2, Effect::Rewrite, 1)] {
         let mut tracker = Tracker::new([0; 3], 2);
         touch(&mut tracker, 0, 1, Queue::Lds, Effect::Write, 0..4);
         touch(&mut tracker, 1, place, Queue::Lds, effect, 0..4);
@@ -111,14 +70,7 @@ fn a_warp_must_wait_for_its_own_copy() {
     touch(&mut tracker, 0, 2, Queue::Vector, Effect::Write, 4..8);
     tracker.wait(0, Queue::Vector, 1);
     touch(&mut tracker, 0, 3, Queue::Lds, Effect::Read, 0..8);
-    assert_eq!(
-        kinds(tracker),
-        [HazardKind::Race {
-            conflict: Conflict::ReadAfterWrite,
-            offset: 4,
-            gap: Gap::NoWait
-        }]
-    );
+    assert_eq!(kinds(tracker), [HazardKind::Race { conflict: Conflict::ReadAfterWrite, offset: 4, gap: Gap::NoWait }]);
 }
 
 #[test]
@@ -147,14 +99,7 @@ fn a_warp_that_ends_early_is_found() {
 fn a_loop_without_barriers_takes_bounded_memory_and_forgets_nothing() {
     let mut tracker = Tracker::new([0; 3], 2);
     for trip in 0..20_000 {
-        touch(
-            &mut tracker,
-            0,
-            1,
-            Queue::Lds,
-            Effect::Write,
-            trip..trip + 1,
-        );
+        touch(&mut tracker, 0, 1, Queue::Lds, Effect::Write, trip..trip + 1);
     }
     assert!(tracker.warps[0].accesses.len() <= 2048);
     touch(&mut tracker, 1, 2, Queue::Lds, Effect::Read, 5..6);

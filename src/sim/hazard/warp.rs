@@ -57,8 +57,7 @@ impl Warp {
     }
 
     pub fn has_other_queue_in_flight(&self, queue: Queue) -> bool {
-        (0..self.touched.len())
-            .any(|other| other != queue as usize && self.touched[other] > self.completed[other])
+        (0..self.touched.len()).any(|other| other != queue as usize && self.touched[other] > self.completed[other])
     }
 
     pub fn complete(&mut self, queue: Queue, count: u64) {
@@ -93,14 +92,10 @@ impl Warp {
         for access in std::mem::take(&mut self.accesses) {
             let Ticket { queue, number } = access.ticket;
             let recent = number + DEEPEST_WAIT >= self.issued[queue as usize];
-            let fate = self
-                .in_flight(access.ticket)
-                .then_some(recent.then_some(number));
+            let fate = self.in_flight(access.ticket).then_some(recent.then_some(number));
             let key = (access.party.site.place, access.effect, queue, fate);
-            let bytes = merged.get(&key).map_or_else(
-                || access.bytes.clone(),
-                |earlier| earlier.bytes.union(&access.bytes),
-            );
+            let bytes =
+                merged.get(&key).map_or_else(|| access.bytes.clone(), |earlier| earlier.bytes.union(&access.bytes));
             merged.insert(key, Access { bytes, ..access });
         }
         self.accesses = merged.into_values().collect();

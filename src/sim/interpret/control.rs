@@ -16,11 +16,7 @@ pub struct Frame {
 
 impl Frame {
     pub fn at_start(block: BlockId, trip: Option<u32>) -> Self {
-        Self {
-            block,
-            next: 0,
-            trip,
-        }
+        Self { block, next: 0, trip }
     }
 }
 
@@ -59,16 +55,11 @@ impl Exec<'_, '_> {
             }
             OpKind::Branch => self.jump(op.successors[0], None, &op.operands),
             OpKind::CondBranch => {
-                let (then, otherwise) =
-                    op.operands[1..].split_at(self.module[op.successors[0]].arguments.len());
+                let (then, otherwise) = op.operands[1..].split_at(self.module[op.successors[0]].arguments.len());
                 // Where a rehearsal cannot tell, it does not take the early return.
                 let guess = self.module[op.successors[0]].ops().len() > 1;
                 let taken = self.scalar(op.operands[0])?.map_or(guess, |bits| bits != 0);
-                self.jump(
-                    op.successors[usize::from(!taken)],
-                    None,
-                    if taken { then } else { otherwise },
-                );
+                self.jump(op.successors[usize::from(!taken)], None, if taken { then } else { otherwise });
             }
             _ => self.leave(&op.operands),
         }
@@ -78,11 +69,7 @@ impl Exec<'_, '_> {
     fn begin_for(&mut self) -> Result<()> {
         let (lower, initial) = (self.operand(0), &self.op.operands[3..]);
         if self.is_in_range(self.id, self.counter(self.id, lower)?)? {
-            self.enter(
-                self.region(self.id, 0)?,
-                Some(0),
-                &[&[lower], initial].concat(),
-            );
+            self.enter(self.region(self.id, 0)?, Some(0), &[&[lower], initial].concat());
         } else {
             self.assign(&self.op.results, self.slots(initial));
             self.cohort.advance();
@@ -93,15 +80,8 @@ impl Exec<'_, '_> {
     fn end_block(&mut self) -> Result<()> {
         let (owner, trip) = self.enclosing()?;
         let trip = trip.saturating_add(1);
-        if let (Mode::Survey { .. }, OpKind::For | OpKind::While) =
-            (self.group.mode, &self.module[owner].kind)
-        {
-            self.group
-                .seen
-                .trips
-                .entry(owner)
-                .and_modify(|most| *most = trip.max(*most))
-                .or_insert(trip);
+        if let (Mode::Survey { .. }, OpKind::For | OpKind::While) = (self.group.mode, &self.module[owner].kind) {
+            self.group.seen.trips.entry(owner).and_modify(|most| *most = trip.max(*most)).or_insert(trip);
         }
         match self.module[owner].kind {
             OpKind::For => return self.next_trip(owner, trip),
@@ -117,24 +97,12 @@ impl Exec<'_, '_> {
         if let Some(step @ ..=0) = step {
             return unsupported(format!("the loop's step is {step}, so it never ends"));
         }
-        let next = self
-            .counter(owner, counter)?
-            .zip(step)
-            .map(|(counter, step)| counter + step);
+        let next = self.counter(owner, counter)?.zip(step).map(|(counter, step)| counter + step);
         if self.is_in_range(owner, next)? && self.may_take(trip) {
             let mask = Number::of(self.ty(counter)).mask();
-            let data = next.map_or(Data::Unknown, |next| {
-                Elements::uniform(next as u64 & mask).into()
-            });
-            self.jump(
-                body,
-                Some(trip),
-                &[&[counter], &self.op.operands[..]].concat(),
-            );
-            self.cohort.values[counter] = Slot {
-                data,
-                pending: None,
-            };
+            let data = next.map_or(Data::Unknown, |next| Elements::uniform(next as u64 & mask).into());
+            self.jump(body, Some(trip), &[&[counter], &self.op.operands[..]].concat());
+            self.cohort.values[counter] = Slot { data, pending: None };
         } else {
             self.leave(&self.op.operands);
         }
@@ -144,29 +112,21 @@ impl Exec<'_, '_> {
     /// A bound, the step or the counter of a loop.
     fn counter(&self, of: OpId, value: Value) -> Result<Option<i128>> {
         let unsigned = self.module[of].attrs.has("unsignedCmp");
-        Ok(self.loop_scalar(value)?.map(|bits| {
-            if unsigned {
-                bits.into()
-            } else {
-                Number::of(self.ty(value)).signed(bits).into()
-            }
-        }))
+        Ok(self
+            .loop_scalar(value)?
+            .map(|bits| if unsigned { bits.into() } else { Number::of(self.ty(value)).signed(bits).into() }))
     }
 
     /// A scalar that decides whether a loop goes on. Only a rehearsal can do without it.
     fn loop_scalar(&self, value: Value) -> Result<Option<u64>> {
         match (self.scalar(value)?, self.group.mode) {
-            (None, Mode::Survey { .. }) => {
-                unsupported("the loop's trip count depends on loaded data")
-            }
+            (None, Mode::Survey { .. }) => unsupported("the loop's trip count depends on loaded data"),
             (bits, _) => Ok(bits),
         }
     }
 
     fn is_in_range(&self, of: OpId, counter: Option<i128>) -> Result<bool> {
-        Ok(counter
-            .zip(self.counter(of, self.module[of].operands[1])?)
-            .is_none_or(|(counter, upper)| counter < upper))
+        Ok(counter.zip(self.counter(of, self.module[of].operands[1])?).is_none_or(|(counter, upper)| counter < upper))
     }
 
     /// A rehearsal cuts loops short, and those around other loops shorter still.
@@ -175,28 +135,18 @@ impl Exec<'_, '_> {
             return true;
         };
         let is_loop = |op: &OpId| matches!(self.module[*op].kind, OpKind::For | OpKind::While);
-        let innermost = self
-            .module
-            .parent(self.id)
-            .is_some_and(|owner| !self.module.walk_inside(owner).iter().any(is_loop));
+        let innermost =
+            self.module.parent(self.id).is_some_and(|owner| !self.module.walk_inside(owner).iter().any(is_loop));
         trip < if innermost { trips } else { 2 }
     }
 
     fn call(&mut self, callee: &str) -> Result<()> {
-        let function = self
-            .module
-            .functions()
-            .into_iter()
-            .find(|&function| self.module.function_name(function) == callee);
+        let function =
+            self.module.functions().into_iter().find(|&function| self.module.function_name(function) == callee);
         let Some(entry) = function.and_then(|function| self.module[function].entry(0)) else {
             return unsupported(format!("the module has no body for @{callee}"));
         };
-        if self
-            .cohort
-            .frames
-            .iter()
-            .any(|frame| self.module[frame.block].owner() == function)
-        {
+        if self.cohort.frames.iter().any(|frame| self.module[frame.block].owner() == function) {
             return unsupported(format!("@{callee} calls itself"));
         }
         self.enter(entry, None, &self.op.operands);
@@ -205,22 +155,12 @@ impl Exec<'_, '_> {
 
     /// The op whose block is being executed, and its trip if it is a loop.
     fn enclosing(&self) -> Result<(OpId, u32)> {
-        let trip = self
-            .cohort
-            .frames
-            .last()
-            .and_then(|frame| frame.trip)
-            .unwrap_or(0);
-        self.module.parent(self.id).map_or_else(
-            || unsupported("it stands in no region"),
-            |owner| Ok((owner, trip)),
-        )
+        let trip = self.cohort.frames.last().and_then(|frame| frame.trip).unwrap_or(0);
+        self.module.parent(self.id).map_or_else(|| unsupported("it stands in no region"), |owner| Ok((owner, trip)))
     }
 
     pub fn region(&self, op: OpId, index: usize) -> Result<BlockId> {
-        self.module[op]
-            .entry(index)
-            .map_or_else(|| unsupported("a region is empty"), Ok)
+        self.module[op].entry(index).map_or_else(|| unsupported("a region is empty"), Ok)
     }
 
     fn enter(&mut self, block: BlockId, trip: Option<u32>, arguments: &[Value]) {

@@ -63,11 +63,7 @@ impl Exec<'_, '_> {
             Barrier { .. } | SBarrier | CondBarrier => return self.barrier(),
             _ => self.perform()?,
         }
-        Ok(if self.has_barrier_inside() {
-            Flow::Barrier
-        } else {
-            Flow::Next
-        })
+        Ok(if self.has_barrier_inside() { Flow::Barrier } else { Flow::Next })
     }
 
     /// Everything that an op does but move the cohort or meet other warps.
@@ -87,34 +83,23 @@ impl Exec<'_, '_> {
             | AsyncCommit
             | AsyncWait { .. }
             | InstructionWait { .. } => self.wait(),
-            LocalAlloc
-            | MemDescIndex
-            | MemDescSubslice { .. }
-            | MemDescTrans { .. }
-            | MemDescReshape => self.make_view(),
+            LocalAlloc | MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => {
+                self.make_view()
+            }
             LocalLoad | LocalLoadPackedTransposed => self.local_load(),
             LocalStore => self.local_store(self.operand(0), self.operand(1)),
             AsyncCopy { .. } | BufferLoadToLocal { .. } => self.async_copy(),
-            InitBarrier { .. }
-            | InvalBarrier
-            | BarrierExpect { .. }
-            | WaitBarrier
-            | ArriveBarrier { .. } => self.mbarrier(),
+            InitBarrier { .. } | InvalBarrier | BarrierExpect { .. } | WaitBarrier | ArriveBarrier { .. } => {
+                self.mbarrier()
+            }
             TmaLoad { .. } | TmaStore | TmaStoreWait { .. } | FenceAsyncShared { .. } => self.tma(),
             WarpGroupDot { .. } | WarpGroupDotWait { .. } => self.warp_group_dot(),
             GlobalScratchAlloc { .. } => self.global_scratch(),
             Select if !self.ty(self.operand(0)).is_tensor() => self.select_whole(),
-            _ if self.op.kind.name().starts_with("tti.")
-                && !matches!(self.op.kind, Unknown { .. }) =>
-            {
-                self.sanitize()
-            }
+            _ if self.op.kind.name().starts_with("tti.") && !matches!(self.op.kind, Unknown { .. }) => self.sanitize(),
             _ if self.is_dry() && !self.is_computed_dry() => {
                 self.note_extent()?;
-                self.op
-                    .results
-                    .iter()
-                    .for_each(|&result| self.cohort.values[result].data = Data::Unknown);
+                self.op.results.iter().for_each(|&result| self.cohort.values[result].data = Data::Unknown);
                 Ok(())
             }
             Load { .. } | BufferLoad { .. } => self.load(),
@@ -122,9 +107,7 @@ impl Exec<'_, '_> {
             AtomicRmw { .. } | BufferAtomicRmw { .. } | AtomicCas { .. } => self.atomic(),
             DescriptorLoad { .. } | DescriptorStore => self.descriptor_access(),
             Dot { .. } | DotScaled { .. } => self.dot(),
-            Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => {
-                self.upcast()
-            }
+            Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => self.upcast(),
             Reduce { axis } => self.reduce(axis),
             Scan { axis, reverse } => self.scan(axis, reverse),
             Assert { ref message } => self.assert(message, false),
@@ -142,22 +125,15 @@ impl Exec<'_, '_> {
             Poison if self.result_type().element().is_none() => return self.give(Data::Unknown),
             Poison => Elements::uniform(0),
             Constant(literal) => Elements::uniform(number().literal(literal)),
-            DenseConstant(ref literals) => literals
-                .iter()
-                .map(|&literal| number().literal(literal))
-                .collect(),
+            DenseConstant(ref literals) => literals.iter().map(|&literal| number().literal(literal)).collect(),
             ProgramId { axis } => Elements::uniform(self.group.id[axis as usize].into()),
             NumPrograms { axis } => match self.group.mode {
-                Mode::Numbers { grid, .. } | Mode::Survey { grid, .. } => {
-                    Elements::uniform(grid[axis as usize].into())
-                }
+                Mode::Numbers { grid, .. } | Mode::Survey { grid, .. } => Elements::uniform(grid[axis as usize].into()),
 
                 Mode::Rehearsal { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
-            _ if self.op.kind.is_elementwise() => {
-                elementwise::apply(self.module, self.op, &self.all_operands()?)?
-            }
+            _ if self.op.kind.is_elementwise() => elementwise::apply(self.module, self.op, &self.all_operands()?)?,
             _ => return self.rearrange(),
         };
         self.give(elements)
@@ -169,27 +145,11 @@ impl Exec<'_, '_> {
             return 1;
         }
         let size = |values: &[Value]| {
-            values
-                .iter()
-                .map(|&value| self.ty(value))
-                .filter(|ty| ty.is_tensor())
-                .map(Type::size)
-                .max()
+            values.iter().map(|&value| self.ty(value)).filter(|ty| ty.is_tensor()).map(Type::size).max()
         };
-        let elements = size(&self.op.results)
-            .max(size(&self.op.operands))
-            .unwrap_or(0) as u64;
-        let depth = || {
-            self.ty(self.operand(0))
-                .shape()
-                .last()
-                .map_or(1, |&depth| depth as u64)
-        };
-        4 + if self.op.kind.is_dot() {
-            elements * depth() / 512
-        } else {
-            elements / 64
-        }
+        let elements = size(&self.op.results).max(size(&self.op.operands)).unwrap_or(0) as u64;
+        let depth = || self.ty(self.operand(0)).shape().last().map_or(1, |&depth| depth as u64);
+        4 + if self.op.kind.is_dot() { elements * depth() / 512 } else { elements / 64 }
     }
 
     /// Whether the run leaves memory alone.
@@ -228,23 +188,13 @@ impl Exec<'_, '_> {
             return false;
         }
         let is_wanted = match self.group.mode {
-            Mode::Rehearsal { .. } => {
-                !self.result_type().is_tensor() && !matches!(self.op.kind, ProgramId { .. })
-            }
-            Mode::Survey {
-                addresses: true, ..
-            } => {
-                !self.result_type().is_tensor()
-                    || matches!(Number::of(self.result_type()), Number::Integer(_))
+            Mode::Rehearsal { .. } => !self.result_type().is_tensor() && !matches!(self.op.kind, ProgramId { .. }),
+            Mode::Survey { addresses: true, .. } => {
+                !self.result_type().is_tensor() || matches!(Number::of(self.result_type()), Number::Integer(_))
             }
             _ => !self.result_type().is_tensor(),
         };
-        is_wanted
-            && self
-                .op
-                .operands
-                .iter()
-                .all(|&value| matches!(self.data(value), Data::Numbers(_)))
+        is_wanted && self.op.operands.iter().all(|&value| matches!(self.data(value), Data::Numbers(_)))
     }
 
     /// Whether its predicate, if it has one, holds. A rehearsal takes an unknown one to hold.
@@ -259,29 +209,15 @@ impl Exec<'_, '_> {
 
     fn select_whole(&mut self) -> Result<()> {
         if !self.result_type().is_tensor()
-            && self
-                .op
-                .operands
-                .iter()
-                .all(|&value| matches!(self.data(value), Data::Numbers(_)))
+            && self.op.operands.iter().all(|&value| matches!(self.data(value), Data::Numbers(_)))
         {
             return self.compute();
         }
-        let is_numbers =
-            self.result_type().as_memdesc().is_none() && self.result_type().element().is_some();
-        if is_numbers
-            && matches!(
-                (self.group.mode, self.data(self.operand(0))),
-                (Mode::Survey { .. }, Data::Unknown)
-            )
-        {
+        let is_numbers = self.result_type().as_memdesc().is_none() && self.result_type().element().is_some();
+        if is_numbers && matches!((self.group.mode, self.data(self.operand(0))), (Mode::Survey { .. }, Data::Unknown)) {
             return self.give(Data::Unknown);
         }
-        let chosen = if self.scalar(self.operand(0))? == Some(0) {
-            2
-        } else {
-            1
-        };
+        let chosen = if self.scalar(self.operand(0))? == Some(0) { 2 } else { 1 };
         self.give(self.data(self.operand(chosen)).clone())
     }
 
@@ -291,11 +227,7 @@ impl Exec<'_, '_> {
         };
         let held = self.held(self.operand(0))?;
         let mut truths = held.iter().map(|element| condition.at(element) != 0);
-        if !(if any {
-            truths.any(|truth| truth)
-        } else {
-            truths.all(|truth| truth)
-        }) {
+        if !(if any { truths.any(|truth| truth) } else { truths.all(|truth| truth) }) {
             self.fail(message, None);
         }
         Ok(())
@@ -305,32 +237,16 @@ impl Exec<'_, '_> {
         let failures = &mut self.group.seen.failures;
         if failures.iter().all(|failure| failure.op != self.id) {
             let (workgroup, iteration) = (self.group.id, self.cohort.iteration());
-            failures.push(Failure {
-                workgroup,
-                iteration,
-                op: self.id,
-                message: message.to_owned(),
-                buffer,
-            });
+            failures.push(Failure { workgroup, iteration, op: self.id, message: message.to_owned(), buffer });
         }
     }
 
     /// Notes this execution for whoever asked for the rehearsal.
     pub fn visit(&mut self, phase: Option<u32>) {
         if matches!(self.group.mode, Mode::Rehearsal { .. }) && self.cohort.warps.contains(0) {
-            let buffers = self
-                .op
-                .operands
-                .iter()
-                .chain(&self.op.results)
-                .filter_map(|&value| self.view(value).ok())
-                .collect();
-            self.group.seen.visits.push(Visit {
-                op: self.id,
-                iteration: self.cohort.iteration(),
-                buffers,
-                phase,
-            });
+            let buffers =
+                self.op.operands.iter().chain(&self.op.results).filter_map(|&value| self.view(value).ok()).collect();
+            self.group.seen.visits.push(Visit { op: self.id, iteration: self.cohort.iteration(), buffers, phase });
         }
     }
 }

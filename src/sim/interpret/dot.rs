@@ -14,24 +14,13 @@ struct Values {
 
 impl Values {
     fn decode(elements: &Elements, shape: &[usize], number: Number) -> Self {
-        let values = (0..shape.iter().product())
-            .map(|element| number.decode(elements.at(element)))
-            .collect();
-        Self {
-            shape: shape.to_vec(),
-            values,
-        }
+        let values = (0..shape.iter().product()).map(|element| number.decode(elements.at(element))).collect();
+        Self { shape: shape.to_vec(), values }
     }
 
     fn unpack_fp4(bytes: &Elements, shape: &[usize], axis: usize) -> Self {
         let (shape, codes) = unpack_nibbles(bytes, shape, axis);
-        Self {
-            shape,
-            values: codes
-                .into_iter()
-                .map(|code| Format::E2m1.decode(code))
-                .collect(),
-        }
+        Self { shape, values: codes.into_iter().map(|code| Format::E2m1.decode(code)).collect() }
     }
 
     /// Multiplies each run along K by its factor. `factors` has a row for each row of A, or for each column of B.
@@ -39,11 +28,7 @@ impl Values {
         let (&[.., rows, columns], &[.., _, groups]) = (&self.shape[..], &factors.shape[..]) else {
             return unsupported("an operand is no matrix");
         };
-        let (outer, depth) = if k_is_last {
-            (rows, columns)
-        } else {
-            (columns, rows)
-        };
+        let (outer, depth) = if k_is_last { (rows, columns) } else { (columns, rows) };
         if depth % groups != 0 || factors.values.len() * depth != self.values.len() * groups {
             return unsupported(format!(
                 "scales of shape {:?} do not fit an operand of shape {:?}",
@@ -51,16 +36,8 @@ impl Values {
             ));
         }
         for (element, value) in self.values.iter_mut().enumerate() {
-            let (batch, row, column) = (
-                element / (rows * columns),
-                element / columns % rows,
-                element % columns,
-            );
-            let (index, k) = if k_is_last {
-                (row, column)
-            } else {
-                (column, row)
-            };
+            let (batch, row, column) = (element / (rows * columns), element / columns % rows, element % columns);
+            let (index, k) = if k_is_last { (row, column) } else { (column, row) };
             *value *= factors.values[(batch * outer + index) * groups + k / (depth / groups)];
         }
         Ok(())
@@ -72,9 +49,8 @@ pub fn unpack_nibbles(bytes: &Elements, shape: &[usize], axis: usize) -> (Vec<us
     let inner: usize = shape[axis + 1..].iter().product();
     let mut shape = shape.to_vec();
     shape[axis] *= 2;
-    let nibble = |element: usize| {
-        bytes.at(element / (2 * inner) * inner + element % inner) >> (element / inner % 2 * 4) & 0xf
-    };
+    let nibble =
+        |element: usize| bytes.at(element / (2 * inner) * inner + element % inner) >> (element / inner % 2 * 4) & 0xf;
     let codes = (0..shape.iter().product()).map(nibble).collect();
     (shape, codes)
 }
@@ -91,10 +67,7 @@ fn accumulate(sums: &mut [f64], a: &[f64], b: &[f64], [m, n, k]: [usize; 3], row
                 sums[2] += factor * b[2];
                 sums[3] += factor * b[3];
             }
-            sums_tail
-                .iter_mut()
-                .zip(b_tail)
-                .for_each(|(sum, &b)| *sum += factor * b);
+            sums_tail.iter_mut().zip(b_tail).for_each(|(sum, &b)| *sum += factor * b);
         }
     }
 }
@@ -102,27 +75,9 @@ fn accumulate(sums: &mut [f64], a: &[f64], b: &[f64], [m, n, k]: [usize; 3], row
 impl Exec<'_, '_> {
     pub fn dot(&mut self) -> Result<()> {
         let (a, b) = match self.op.kind {
-            OpKind::DotScaled {
-                a_format,
-                b_format,
-                a_along_k,
-                b_along_k,
-                ..
-            } => (
-                self.scaled(
-                    self.operand(0),
-                    a_format,
-                    a_along_k,
-                    self.op.optional(Role::AScale),
-                    true,
-                )?,
-                self.scaled(
-                    self.operand(1),
-                    b_format,
-                    !b_along_k,
-                    self.op.optional(Role::BScale),
-                    false,
-                )?,
+            OpKind::DotScaled { a_format, b_format, a_along_k, b_along_k, .. } => (
+                self.scaled(self.operand(0), a_format, a_along_k, self.op.optional(Role::AScale), true)?,
+                self.scaled(self.operand(1), b_format, !b_along_k, self.op.optional(Role::BScale), false)?,
             ),
             _ => (self.values(self.operand(0))?, self.values(self.operand(1))?),
         };
@@ -140,10 +95,7 @@ impl Exec<'_, '_> {
             return self.give(Data::Unknown);
         }
         let mut sums = self.values(self.operand(2))?;
-        if self
-            .optional(Role::UseAcc)?
-            .is_some_and(|used| used.at(0) == 0)
-        {
+        if self.optional(Role::UseAcc)?.is_some_and(|used| used.at(0) == 0) {
             sums.values.fill(0.);
         }
         let (a, b) = (self.values(self.operand(0))?, self.values(self.operand(1))?);
@@ -166,11 +118,7 @@ impl Exec<'_, '_> {
             }
         };
         let mut rows: Vec<usize> = Vec::new();
-        for row in self
-            .held(self.op.result())?
-            .iter()
-            .map(|element| element / sizes[1])
-        {
+        for row in self.held(self.op.result())?.iter().map(|element| element / sizes[1]) {
             if rows.last() != Some(&row) {
                 rows.push(row);
             }
@@ -187,50 +135,31 @@ impl Exec<'_, '_> {
                 Values::unpack_fp4(&bytes, shape, axis)
             }
             OpKind::UpcastMxfp { format, .. } => {
-                let is_a = !matches!(
-                    self.ty(source).encoding(),
-                    Some(crate::layout::Encoding::DotOperand { index: 1, .. })
-                );
+                let is_a =
+                    !matches!(self.ty(source).encoding(), Some(crate::layout::Encoding::DotOperand { index: 1, .. }));
                 self.scaled(source, format, is_a, Some(self.operand(1)), is_a)?
             }
             _ => self.values(source)?,
         };
         if let OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8 = self.op.kind {
             let factors = self.factors(self.operand(1))?;
-            values
-                .values
-                .iter_mut()
-                .zip(factors.values)
-                .for_each(|(value, factor)| *value *= factor);
+            values.values.iter_mut().zip(factors.values).for_each(|(value, factor)| *value *= factor);
         }
         self.give_values(&values)
     }
 
     fn give_values(&mut self, values: &Values) -> Result<()> {
         if values.shape != self.result_type().shape() {
-            return unsupported(format!(
-                "its operands give a result of shape {:?}",
-                values.shape
-            ));
+            return unsupported(format!("its operands give a result of shape {:?}", values.shape));
         }
         let number = Number::of(self.result_type());
-        self.give(
-            values
-                .values
-                .iter()
-                .map(|&value| number.encode(value))
-                .collect::<Elements>(),
-        )
+        self.give(values.values.iter().map(|&value| number.encode(value)).collect::<Elements>())
     }
 
     /// The numbers in a tensor or a buffer.
     fn values(&mut self, value: Value) -> Result<Values> {
         let ty = self.ty(value);
-        let elements = if ty.is_tensor() {
-            self.elements(value)?
-        } else {
-            self.read_buffer(value)?
-        };
+        let elements = if ty.is_tensor() { self.elements(value)? } else { self.read_buffer(value)? };
         Ok(Values::decode(&elements, ty.shape(), Number::of(ty)))
     }
 
@@ -238,10 +167,7 @@ impl Exec<'_, '_> {
     fn factors(&mut self, scales: Value) -> Result<Values> {
         let mut factors = self.values(scales)?;
         if self.ty(scales).scalar() == Some(Scalar::I8) {
-            factors
-                .values
-                .iter_mut()
-                .for_each(|factor| *factor = e8m0(*factor as i8 as u8).into());
+            factors.values.iter_mut().for_each(|factor| *factor = e8m0(*factor as i8 as u8).into());
         }
         Ok(factors)
     }
@@ -264,11 +190,9 @@ impl Exec<'_, '_> {
             {
                 plain(own)
             }
-            ScaledFormat::E2M1 => Values::unpack_fp4(
-                &elements,
-                shape,
-                shape.len() - if packed_in_rows { 1 } else { 2 },
-            ),
+            ScaledFormat::E2M1 => {
+                Values::unpack_fp4(&elements, shape, shape.len() - if packed_in_rows { 1 } else { 2 })
+            }
             ScaledFormat::E4M3 => plain(Format::E4m3),
             ScaledFormat::E5M2 => plain(Format::E5m2),
             ScaledFormat::Bf16 => plain(Format::Bf16),

@@ -2,36 +2,25 @@
 
 use super::dispatch::{Result, unsupported};
 use super::value::{Elements, Number};
-use crate::ir::{
-    self, BinaryOp, CastOp, FloatPredicate, IntPredicate, Module, Op, OpKind, PropagateNan, UnaryOp,
-};
+use crate::ir::{self, BinaryOp, CastOp, FloatPredicate, IntPredicate, Module, Op, OpKind, PropagateNan, UnaryOp};
 use crate::sim::number::{Format, Rounding};
 
 pub fn apply(module: &Module, op: &Op, operands: &[Elements]) -> Result<Elements> {
     let to = Number::of(module.ty(op.result()));
-    let from = op
-        .operands
-        .first()
-        .map_or(to, |&value| Number::of(module.ty(value)));
+    let from = op.operands.first().map_or(to, |&value| Number::of(module.ty(value)));
     Ok(match (&op.kind, operands) {
-        (&OpKind::Binary(kind), [a, b]) if kind.is_float() => {
-            floats(to, a, b, float_function(kind))
-        }
+        (&OpKind::Binary(kind), [a, b]) if kind.is_float() => floats(to, a, b, float_function(kind)),
         (&OpKind::Binary(kind), [a, b]) => integers(kind, to, a, b),
         (&OpKind::Unary(kind), [a]) => unary(kind, to, a),
         (&OpKind::Cast(kind), [a]) => cast(kind, from, to, a),
-        (&OpKind::CmpI { predicate }, [a, b]) => {
-            a.zip(b, |a, b| compare_integers(predicate, from, a, b).into())
+        (&OpKind::CmpI { predicate }, [a, b]) => a.zip(b, |a, b| compare_integers(predicate, from, a, b).into()),
+        (&OpKind::CmpF { predicate }, [a, b]) => {
+            a.zip(b, |a, b| compare_floats(predicate, from.decode(a), from.decode(b)).into())
         }
-        (&OpKind::CmpF { predicate }, [a, b]) => a.zip(b, |a, b| {
-            compare_floats(predicate, from.decode(a), from.decode(b)).into()
-        }),
-        (OpKind::Select, [a, b, c]) => {
-            Elements::zip3([a, b, c], |a, b, c| if a != 0 { b } else { c })
+        (OpKind::Select, [a, b, c]) => Elements::zip3([a, b, c], |a, b, c| if a != 0 { b } else { c }),
+        (OpKind::Fma, [a, b, c]) => {
+            Elements::zip3([a, b, c], |a, b, c| to.encode(to.decode(a).mul_add(to.decode(b), to.decode(c))))
         }
-        (OpKind::Fma, [a, b, c]) => Elements::zip3([a, b, c], |a, b, c| {
-            to.encode(to.decode(a).mul_add(to.decode(b), to.decode(c)))
-        }),
         (&OpKind::FpToFp { rounding }, [a]) => convert(from, to, rounding, a),
         (&OpKind::ClampF { nan }, [a, least, greatest]) => {
             Elements::zip3([a, least, greatest], |a, least, greatest| {
@@ -43,28 +32,15 @@ pub fn apply(module: &Module, op: &Op, operands: &[Elements]) -> Result<Elements
             })
         }
         (OpKind::AddPtr, [pointers, offsets]) => {
-            let size = module
-                .ty(op.result())
-                .pointee()
-                .map_or(1, |pointee| pointee.bytes());
-            add_offsets(
-                pointers,
-                offsets,
-                Number::of(module.ty(op.operands[1])),
-                size,
-            )
+            let size = module.ty(op.result()).pointee().map_or(1, |pointee| pointee.bytes());
+            add_offsets(pointers, offsets, Number::of(module.ty(op.operands[1])), size)
         }
         (OpKind::ExternElementwise { symbol }, _) => library_call(symbol, from, to, operands)?,
         _ => return unsupported("the interpreter does not know what this op does"),
     })
 }
 
-pub fn add_offsets(
-    pointers: &Elements,
-    offsets: &Elements,
-    offset: Number,
-    size: usize,
-) -> Elements {
+pub fn add_offsets(pointers: &Elements, offsets: &Elements, offset: Number, size: usize) -> Elements {
     let unused = 64 - offset.bits();
     pointers.zip(offsets, |pointer, offset| {
         pointer.wrapping_add_signed(((offset << unused) as i64 >> unused).wrapping_mul(size as i64))
@@ -73,9 +49,7 @@ pub fn add_offsets(
 
 /// `f64` has over twice the digits of the narrower formats, so rounding twice gives the correctly rounded result.
 fn floats(number: Number, a: &Elements, b: &Elements, function: fn(f64, f64) -> f64) -> Elements {
-    a.zip(b, |a, b| {
-        number.encode(function(number.decode(a), number.decode(b)))
-    })
+    a.zip(b, |a, b| number.encode(function(number.decode(a), number.decode(b))))
 }
 
 fn float_function(kind: BinaryOp) -> fn(f64, f64) -> f64 {
@@ -97,11 +71,8 @@ fn float_function(kind: BinaryOp) -> fn(f64, f64) -> f64 {
 fn integers(kind: BinaryOp, number: Number, a: &Elements, b: &Elements) -> Elements {
     use BinaryOp::*;
     let (mask, width) = (number.mask(), u64::from(number.bits()));
-    let signed = |function: fn(i64, i64) -> i64| {
-        a.zip(b, |a, b| {
-            function(number.signed(a), number.signed(b)) as u64 & mask
-        })
-    };
+    let signed =
+        |function: fn(i64, i64) -> i64| a.zip(b, |a, b| function(number.signed(a), number.signed(b)) as u64 & mask);
     match kind {
         AddI => a.zip(b, |a, b| a.wrapping_add(b) & mask),
         SubI => a.zip(b, |a, b| a.wrapping_sub(b) & mask),
@@ -118,11 +89,9 @@ fn integers(kind: BinaryOp, number: Number, a: &Elements, b: &Elements) -> Eleme
         ShrSI => signed(|a, b| a >> (b as u64).min(63)),
         DivSI => signed(|a, b| a.checked_div(b).unwrap_or(0)),
         RemSI => signed(|a, b| a.checked_rem(b).unwrap_or(0)),
-        CeilDivSI => signed(|a, b| {
-            a.checked_div(b).map_or(0, |quotient| {
-                quotient + i64::from(a % b != 0 && (a < 0) == (b < 0))
-            })
-        }),
+        CeilDivSI => {
+            signed(|a, b| a.checked_div(b).map_or(0, |quotient| quotient + i64::from(a % b != 0 && (a < 0) == (b < 0))))
+        }
         MinSI => signed(i64::min),
         MaxSI => signed(i64::max),
         _ => a.zip(b, |a, b| ((u128::from(a) * u128::from(b)) >> width) as u64),
@@ -160,40 +129,24 @@ fn cast(kind: CastOp, from: Number, to: Number, a: &Elements) -> Elements {
         ExtF | TruncF | SiToFp => a.map(|a| to.encode(from.decode(a))),
         UiToFp => a.map(|a| to.encode(a as f64)),
         // The hardware saturates.
-        FpToSi => a.map(|a| {
-            (from.decode(a) as i64).clamp(!(mask >> 1) as i64, (mask >> 1) as i64) as u64 & mask
-        }),
+        FpToSi => a.map(|a| (from.decode(a) as i64).clamp(!(mask >> 1) as i64, (mask >> 1) as i64) as u64 & mask),
         FpToUi => a.map(|a| (from.decode(a) as u64).min(mask)),
     }
 }
 
 /// Triton's conversions to fp8 saturate.
 fn convert(from: Number, to: Number, rounding: Option<ir::Rounding>, a: &Elements) -> Elements {
-    let rounding = if rounding == Some(ir::Rounding::TowardZero) {
-        Rounding::TowardZero
-    } else {
-        Rounding::NearestEven
-    };
-    let format = if let Number::Float(format) = to {
-        format
-    } else {
-        Format::F64
-    };
-    let encode = if format.bits() == 8 {
-        Format::encode_saturating
-    } else {
-        Format::encode_rounding
-    };
+    let rounding =
+        if rounding == Some(ir::Rounding::TowardZero) { Rounding::TowardZero } else { Rounding::NearestEven };
+    let format = if let Number::Float(format) = to { format } else { Format::F64 };
+    let encode = if format.bits() == 8 { Format::encode_saturating } else { Format::encode_rounding };
     a.map(|a| encode(format, from.decode(a), rounding))
 }
 
 fn compare_integers(predicate: IntPredicate, number: Number, a: u64, b: u64) -> bool {
     use IntPredicate::*;
-    let order = if matches!(predicate, Slt | Sle | Sgt | Sge) {
-        number.signed(a).cmp(&number.signed(b))
-    } else {
-        a.cmp(&b)
-    };
+    let order =
+        if matches!(predicate, Slt | Sle | Sgt | Sge) { number.signed(a).cmp(&number.signed(b)) } else { a.cmp(&b) };
     match predicate {
         Eq => order.is_eq(),
         Ne => order.is_ne(),
@@ -223,10 +176,7 @@ fn compare_floats(predicate: FloatPredicate, a: f64, b: f64) -> bool {
 
 /// A function of AMD's device library, such as `__ocml_tanh_f32`.
 fn library_call(symbol: &str, from: Number, to: Number, operands: &[Elements]) -> Result<Elements> {
-    let name = symbol
-        .strip_prefix("__ocml_")
-        .and_then(|rest| rest.rsplit_once('_'))
-        .map_or(symbol, |(name, _)| name);
+    let name = symbol.strip_prefix("__ocml_").and_then(|rest| rest.rsplit_once('_')).map_or(symbol, |(name, _)| name);
     let one = |function: fn(f64) -> f64| operands[0].map(|a| to.encode(function(from.decode(a))));
     Ok(match (name, operands) {
         ("pow", [a, b]) => floats(to, a, b, libm::pow),
@@ -256,9 +206,7 @@ fn library_call(symbol: &str, from: Number, to: Number, operands: &[Elements]) -
         ("round", [_]) => one(f64::round),
         ("rint" | "nearbyint", [_]) => one(f64::round_ties_even),
         _ => {
-            return unsupported(format!(
-                "the interpreter does not know the function {symbol}"
-            ));
+            return unsupported(format!("the interpreter does not know the function {symbol}"));
         }
     })
 }

@@ -26,11 +26,7 @@ impl Exec<'_, '_> {
             self.op.kind,
             OpKind::AtomicRmw { .. } | OpKind::AtomicCas { .. } | OpKind::BufferAtomicRmw { .. }
         );
-        let values = if is_atomic {
-            &self.op.results
-        } else {
-            &self.op.operands
-        };
+        let values = if is_atomic { &self.op.results } else { &self.op.operands };
         if phase == 0 {
             if is_atomic {
                 self.perform()?;
@@ -46,10 +42,7 @@ impl Exec<'_, '_> {
         if !is_atomic {
             self.perform()?;
         }
-        self.op
-            .results
-            .iter()
-            .for_each(|&result| self.cohort.values[result].pending = Some(ticket));
+        self.op.results.iter().for_each(|&result| self.cohort.values[result].pending = Some(ticket));
         if self.op.kind != OpKind::ConvertLayout {
             self.drain(Queue::Lds, 0);
         }
@@ -63,37 +56,24 @@ impl Exec<'_, '_> {
         if self.op.kind == LocalAlloc || (offset.is_none() && self.is_whole_workgroup()) {
             return Ok(None);
         }
-        let scratch =
-            match self.group.placements.scratch.get(&self.id) {
-                Some(&known) => known,
-                None => {
-                    let scratch = lds::scratch(self.module, self.id)
-                        .map_err(|error| Fault::Unsupported(error.message))?;
-                    *self.group.placements.scratch.entry(self.id).or_insert(
-                        scratch.map(|scratch| (1 << scratch.rounds.len(), scratch.bytes)),
-                    )
-                }
-            };
-        let Some((rounds, size)) = scratch else {
-            return Ok(matches!(
-                self.op.kind,
-                Gather { .. }
-                    | Histogram
-                    | Cat
-                    | Reshape {
-                        allow_reorder: true,
-                        ..
-                    }
-            )
-            .then_some((1, 0..0)));
+        let scratch = match self.group.placements.scratch.get(&self.id) {
+            Some(&known) => known,
+            None => {
+                let scratch = lds::scratch(self.module, self.id).map_err(|error| Fault::Unsupported(error.message))?;
+                *self
+                    .group
+                    .placements
+                    .scratch
+                    .entry(self.id)
+                    .or_insert(scratch.map(|scratch| (1 << scratch.rounds.len(), scratch.bytes)))
+            }
         };
-        let bytes = offset.map_or(Ok(0..0), |offset| {
-            lds_range(offset as u64, size, self.group.lds.size())
-        });
-        Ok(Some((
-            rounds,
-            bytes.map_err(|cause| self.out_of_bounds(self.operand(0), 0, cause))?,
-        )))
+        let Some((rounds, size)) = scratch else {
+            return Ok(matches!(self.op.kind, Gather { .. } | Histogram | Cat | Reshape { allow_reorder: true, .. })
+                .then_some((1, 0..0)));
+        };
+        let bytes = offset.map_or(Ok(0..0), |offset| lds_range(offset as u64, size, self.group.lds.size()));
+        Ok(Some((rounds, bytes.map_err(|cause| self.out_of_bounds(self.operand(0), 0, cause))?)))
     }
 
     fn touch_scratch(&mut self, bytes: Range<usize>, is_store: bool) -> Result<Ticket> {
@@ -104,23 +84,12 @@ impl Exec<'_, '_> {
         if self.group.track_hazards {
             let warps = self.group.num_warps;
             let boundary = |warp: usize| bytes.start + bytes.len() * warp / warps;
-            let suppliers = if is_store {
-                (0..warps).map(|warp| Warps::from_iter([warp])).collect()
-            } else {
-                self.suppliers()?
-            };
-            let effect = if is_store {
-                Effect::Write
-            } else {
-                Effect::Read
-            };
+            let suppliers =
+                if is_store { (0..warps).map(|warp| Warps::from_iter([warp])).collect() } else { self.suppliers()? };
+            let effect = if is_store { Effect::Write } else { Effect::Read };
             for warp in self.cohort.warps.iter() {
-                let shares = suppliers[warp]
-                    .iter()
-                    .map(|supplier| boundary(supplier)..boundary(supplier + 1));
-                self.group
-                    .tracker
-                    .access(warp, site, ticket, effect, shares.collect());
+                let shares = suppliers[warp].iter().map(|supplier| boundary(supplier)..boundary(supplier + 1));
+                self.group.tracker.access(warp, site, ticket, effect, shares.collect());
             }
         }
         Ok(ticket)
@@ -137,33 +106,21 @@ impl Exec<'_, '_> {
                 .concat(&target.lane)
                 .map(|element| element & !ignored);
             let meet = |from: usize, to: usize| {
-                within_warps
-                    .preimage((source.warp.apply(from) ^ target.warp.apply(to)) & !ignored)
-                    .is_some()
+                within_warps.preimage((source.warp.apply(from) ^ target.warp.apply(to)) & !ignored).is_some()
             };
-            all.iter()
-                .map(|to| all.iter().filter(|&from| meet(from, to)).collect())
-                .collect()
+            all.iter().map(|to| all.iter().filter(|&from| meet(from, to)).collect()).collect()
         };
-        Ok(
-            match (
-                &self.op.kind,
-                layout_of(self.ty(self.operand(0)))?,
-                layout_of(self.result_type())?,
-            ) {
-                (OpKind::ConvertLayout, Some(source), Some(target)) => meeting(&source, &target, 0),
-                (&OpKind::Reduce { axis } | &OpKind::Scan { axis, .. }, Some(source), _) => {
-                    meeting(&source, &source, source.shape.mask(axis))
-                }
-                _ => vec![all; self.group.num_warps],
-            },
-        )
+        Ok(match (&self.op.kind, layout_of(self.ty(self.operand(0)))?, layout_of(self.result_type())?) {
+            (OpKind::ConvertLayout, Some(source), Some(target)) => meeting(&source, &target, 0),
+            (&OpKind::Reduce { axis } | &OpKind::Scan { axis, .. }, Some(source), _) => {
+                meeting(&source, &source, source.shape.mask(axis))
+            }
+            _ => vec![all; self.group.num_warps],
+        })
     }
 
     fn post(&mut self, value: Value) -> Result<()> {
-        let (Data::Numbers(elements), false) =
-            (self.data(value).clone(), self.is_whole_workgroup())
-        else {
+        let (Data::Numbers(elements), false) = (self.data(value).clone(), self.is_whole_workgroup()) else {
             return Ok(());
         };
         let (held, size) = (
@@ -174,13 +131,8 @@ impl Exec<'_, '_> {
             },
             self.ty(value).size(),
         );
-        let mailbox = self
-            .group
-            .mailboxes
-            .entry((self.id, value))
-            .or_insert_with(|| vec![0; size]);
-        held.iter()
-            .for_each(|element| mailbox[element] = elements.at(element));
+        let mailbox = self.group.mailboxes.entry((self.id, value)).or_insert_with(|| vec![0; size]);
+        held.iter().for_each(|element| mailbox[element] = elements.at(element));
         Ok(())
     }
 

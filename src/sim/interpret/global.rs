@@ -18,12 +18,13 @@ pub fn map_scratch(module: &Module, grid: [u32; 3], memory: &mut Memory) -> ir::
     let (mut scratch, mut total) = (Scratch::default(), 0usize);
     for op in module.walk() {
         if let OpKind::GlobalScratchAlloc { bytes, .. } = module[op].kind {
-            let size = grid
-                .iter()
-                .fold(bytes, |size, &count| size.saturating_mul(count as usize));
+            let size = grid.iter().fold(bytes, |size, &count| size.saturating_mul(count as usize));
             total = total.saturating_add(size);
             if total > MAX_SCRATCH_BYTES {
-                return Err(module.error(op, format!("the grid needs more than the limit of {MAX_SCRATCH_BYTES} bytes of global scratch")));
+                return Err(module.error(
+                    op,
+                    format!("the grid needs more than the limit of {MAX_SCRATCH_BYTES} bytes of global scratch"),
+                ));
             }
             scratch.insert(op, memory.map("global scratch", &vec![0; size]));
         }
@@ -79,9 +80,7 @@ impl<'a> Exec<'_, 'a> {
                     .id
                     .iter()
                     .zip(grid)
-                    .rfold(0, |index, (&id, size)| {
-                        index * u64::from(size) + u64::from(id)
-                    });
+                    .rfold(0, |index, (&id, size)| index * u64::from(size) + u64::from(id));
                 scratch[&self.id] + index * bytes as u64
             }
             // It only has to tell the sanitizer's tables apart.
@@ -94,10 +93,7 @@ impl<'a> Exec<'_, 'a> {
         use OpKind::*;
         matches!(
             self.op.kind,
-            BufferLoad { .. }
-                | BufferStore { .. }
-                | BufferAtomicRmw { .. }
-                | BufferLoadToLocal { .. }
+            BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. }
         )
     }
 
@@ -107,17 +103,9 @@ impl<'a> Exec<'_, 'a> {
     }
 
     fn pointers(&self, size: usize) -> Result<Elements> {
-        let (base, like) = (
-            self.tensor(self.operand(0))?,
-            self.operand(self.address_operand()),
-        );
+        let (base, like) = (self.tensor(self.operand(0))?, self.operand(self.address_operand()));
         Ok(if self.is_buffer_op() {
-            add_offsets(
-                &base,
-                &self.elements(like)?,
-                Number::of(self.ty(like)),
-                size,
-            )
+            add_offsets(&base, &self.elements(like)?, Number::of(self.ty(like)), size)
         } else {
             base
         })
@@ -131,50 +119,25 @@ impl<'a> Exec<'_, 'a> {
                 self.op.kind,
                 Load { .. } | Store { .. } | AsyncCopy { .. } | AtomicRmw { .. } | AtomicCas { .. }
             );
-        if !(is_access
-            && matches!(
-                self.group.mode,
-                Mode::Survey {
-                    addresses: true,
-                    ..
-                }
-            ))
-        {
+        if !(is_access && matches!(self.group.mode, Mode::Survey { addresses: true, .. })) {
             return Ok(());
         }
-        let size = self
-            .ty(self.operand(0))
-            .pointee()
-            .map_or(1, |pointee| pointee.bytes());
-        let pointers = self
-            .pointers(size)
-            .or_else(|_| unsupported("its addresses depend on loaded data"))?;
-        let mask = self
-            .optional(Role::Mask)
-            .ok()
-            .flatten()
-            .unwrap_or(Elements::uniform(1));
+        let size = self.ty(self.operand(0)).pointee().map_or(1, |pointee| pointee.bytes());
+        let pointers = self.pointers(size).or_else(|_| unsupported("its addresses depend on loaded data"))?;
+        let mask = self.optional(Role::Mask).ok().flatten().unwrap_or(Elements::uniform(1));
         let count = self.ty(self.operand(self.address_operand())).size();
-        let mut addresses: Vec<u64> = (0..count)
-            .filter(|&element| mask.at(element) != 0)
-            .map(|element| pointers.at(element))
-            .collect();
+        let mut addresses: Vec<u64> =
+            (0..count).filter(|&element| mask.at(element) != 0).map(|element| pointers.at(element)).collect();
         if let Store { .. } | BufferStore { .. } = self.op.kind {
             addresses.sort_unstable();
             self.group.seen.stores_overlap |= addresses.windows(2).any(|pair| pair[0] == pair[1]);
-            if let Mode::Survey {
-                grid: [(2..), ..], ..
-            } = self.group.mode
-            {
+            if let Mode::Survey { grid: [(2..), ..], .. } = self.group.mode {
                 let (seen, id) = (&mut self.group.seen, self.group.id);
-                seen.stores_overlap |= addresses
-                    .iter()
-                    .any(|&address| *seen.storers.entry(address).or_insert(id) != id);
+                seen.stores_overlap |=
+                    addresses.iter().any(|&address| *seen.storers.entry(address).or_insert(id) != id);
             }
         }
-        for run in
-            addresses.chunk_by(|&one, &other| Memory::nearest(one).0 == Memory::nearest(other).0)
-        {
+        for run in addresses.chunk_by(|&one, &other| Memory::nearest(one).0 == Memory::nearest(other).0) {
             let (argument, offset) = Memory::nearest(run.iter().copied().max().unwrap_or(0));
             let extent = self.group.seen.extents.entry(argument).or_default();
             *extent = (*extent).max(usize::try_from(offset).unwrap_or(0) + size);
@@ -192,31 +155,20 @@ impl<'a> Exec<'_, 'a> {
         let like = self.operand(self.address_operand());
         let pointers = self.pointers(size)?;
         let mask = self.optional(Role::Mask)?.unwrap_or(Elements::uniform(1));
-        let mut results = self
-            .optional(Role::Other)?
-            .unwrap_or(Elements::uniform(0))
-            .expanded(self.ty(like).size());
-        let held = if writes {
-            self.owned(like)?
-        } else {
-            self.held(like)?
-        };
-        held.iter()
-            .filter(|&element| mask.at(element) != 0)
-            .try_for_each(|element| {
-                results[element] = access(element, pointers.at(element))
-                    .map_err(|cause| self.out_of_bounds(like, element, cause))?;
-                Ok::<_, super::dispatch::Fault>(())
-            })?;
+        let mut results = self.optional(Role::Other)?.unwrap_or(Elements::uniform(0)).expanded(self.ty(like).size());
+        let held = if writes { self.owned(like)? } else { self.held(like)? };
+        held.iter().filter(|&element| mask.at(element) != 0).try_for_each(|element| {
+            results[element] =
+                access(element, pointers.at(element)).map_err(|cause| self.out_of_bounds(like, element, cause))?;
+            Ok::<_, super::dispatch::Fault>(())
+        })?;
         Ok(results.into())
     }
 
     /// What a load or a copy reads.
     pub fn fetch(&mut self, number: Number) -> Result<Elements> {
         let (memory, size, mask) = (self.memory()?, number.bytes(), number.mask());
-        self.for_each_address(false, size, |_, address| {
-            Ok(memory.load(address, size)? & mask)
-        })
+        self.for_each_address(false, size, |_, address| Ok(memory.load(address, size)? & mask))
     }
 
     pub fn load(&mut self) -> Result<()> {
@@ -242,20 +194,15 @@ impl<'a> Exec<'_, 'a> {
         let (memory, (values, number)) = (self.memory()?, self.stored(1)?);
         let size = number.bytes();
         let old = match self.op.kind {
-            OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. } => self
-                .for_each_address(true, size, |element, address| {
-                    memory.update(address, size, |old| {
-                        combine(op, number, old, values.at(element))
-                    })
-                })?,
+            OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. } => {
+                self.for_each_address(true, size, |element, address| {
+                    memory.update(address, size, |old| combine(op, number, old, values.at(element)))
+                })?
+            }
             _ => {
                 let (new, _) = self.stored(2)?;
                 let swap = |element: usize, old: u64| {
-                    if old == values.at(element) {
-                        new.at(element)
-                    } else {
-                        old
-                    }
+                    if old == values.at(element) { new.at(element) } else { old }
                 };
                 self.for_each_address(true, size, |element, address| {
                     memory.update(address, size, |old| swap(element, old))

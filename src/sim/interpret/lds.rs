@@ -31,24 +31,20 @@ impl Lds {
         for op in module.walk() {
             if let Some(offset) = lds::total(module).and(lds::offset(module, op)) {
                 offsets.insert(op, offset.min(MAX_BYTES));
-            } else if let (OpKind::LocalAlloc, Some(buffer)) = (
-                &module[op].kind,
-                module[op]
-                    .results
-                    .first()
-                    .and_then(|&result| module.ty(result).as_memdesc()),
-            ) {
+            } else if let (OpKind::LocalAlloc, Some(buffer)) =
+                (&module[op].kind, module[op].results.first().and_then(|&result| module.ty(result).as_memdesc()))
+            {
                 offsets.insert(op, size);
                 size = size.saturating_add(buffer_bytes(buffer));
             }
         }
         if size > MAX_BYTES {
-            return Err(module.error(module.kernel()?, format!("the buffers need {size} bytes of LDS, and the interpreter's limit is {MAX_BYTES}")));
+            return Err(module.error(
+                module.kernel()?,
+                format!("the buffers need {size} bytes of LDS, and the interpreter's limit is {MAX_BYTES}"),
+            ));
         }
-        Ok(Self {
-            bytes: vec![GARBAGE; size + 7],
-            offsets,
-        })
+        Ok(Self { bytes: vec![GARBAGE; size + 7], offsets })
     }
 
     pub fn size(&self) -> usize {
@@ -66,17 +62,10 @@ impl Lds {
 
     fn read(&self, addresses: &[usize], number: Number) -> Elements {
         let (word, mask) = (
-            |address: usize| {
-                self.bytes[address..]
-                    .first_chunk()
-                    .map_or(0, |bytes| u64::from_le_bytes(*bytes))
-            },
+            |address: usize| self.bytes[address..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes)),
             number.mask(),
         );
-        addresses
-            .iter()
-            .map(|&address| word(address) & mask)
-            .collect()
+        addresses.iter().map(|&address| word(address) & mask).collect()
     }
 
     fn write(&mut self, addresses: &[usize], number: Number, elements: &Elements, held: &Held) {
@@ -93,17 +82,8 @@ impl Exec<'_, '_> {
     pub fn make_view(&mut self) -> Result<()> {
         if self.op.kind == OpKind::LocalAlloc {
             let base = self.group.lds.offset(self.id).unwrap_or(0);
-            self.give(Data::Buffer(View {
-                allocation: self.id,
-                slot: 0,
-                base,
-                origin: Default::default(),
-            }))?;
-            return self
-                .op
-                .operands
-                .first()
-                .map_or(Ok(()), |&source| self.local_store(source, self.op.result()));
+            self.give(Data::Buffer(View { allocation: self.id, slot: 0, base, origin: Default::default() }))?;
+            return self.op.operands.first().map_or(Ok(()), |&source| self.local_store(source, self.op.result()));
         }
         let mut view = self.view(self.operand(0))?;
         match &self.op.kind {
@@ -127,12 +107,9 @@ impl Exec<'_, '_> {
     }
 
     fn index(&self, view: &mut View) -> Result<()> {
-        let index =
-            Number::of(self.ty(self.operand(1))).signed(self.known_scalar(self.operand(1))?);
-        let (Some(&slots), Some(slot)) = (
-            self.ty(self.operand(0)).shape().first(),
-            self.result_type().as_memdesc(),
-        ) else {
+        let index = Number::of(self.ty(self.operand(1))).signed(self.known_scalar(self.operand(1))?);
+        let (Some(&slots), Some(slot)) = (self.ty(self.operand(0)).shape().first(), self.result_type().as_memdesc())
+        else {
             return unsupported("it needs a buffer of slots");
         };
         if !(0..slots as i64).contains(&index) {
@@ -153,8 +130,7 @@ impl Exec<'_, '_> {
 
     pub fn local_load(&mut self) -> Result<()> {
         let (buffer, result) = (self.operand(0), self.op.result());
-        self.cohort.values[result].pending =
-            Some(self.track(buffer, result, Queue::Lds, Effect::Read)?);
+        self.cohort.values[result].pending = Some(self.track(buffer, result, Queue::Lds, Effect::Read)?);
         if self.is_dry() {
             return self.give(Data::Unknown);
         }
@@ -170,24 +146,17 @@ impl Exec<'_, '_> {
     fn read_repacked(&mut self, buffer: Value) -> Result<Elements> {
         let (from, to) = (self.ty(buffer).shape(), self.result_type().shape());
         let axis = |longer: &[usize], shorter: &[usize]| {
-            longer
-                .iter()
-                .zip(shorter)
-                .position(|(&longer, &shorter)| longer == 2 * shorter)
+            longer.iter().zip(shorter).position(|(&longer, &shorter)| longer == 2 * shorter)
         };
-        let (Some(unpacked), Some(packed), true) = (
-            axis(to, from),
-            axis(from, to),
-            self.ty(buffer).size() == self.result_type().size(),
-        ) else {
+        let (Some(unpacked), Some(packed), true) =
+            (axis(to, from), axis(from, to), self.ty(buffer).size() == self.result_type().size())
+        else {
             return unsupported("its shapes are not those of a repacking");
         };
         let (shape, codes) = unpack_nibbles(&self.read_buffer(buffer)?, from, unpacked);
         let inner: usize = shape[packed + 1..].iter().product();
         let low = |byte: usize| byte / inner * 2 * inner + byte % inner;
-        Ok((0..codes.len() / 2)
-            .map(|byte| codes[low(byte)] | codes[low(byte) + inner] << 4)
-            .collect())
+        Ok((0..codes.len() / 2).map(|byte| codes[low(byte)] | codes[low(byte) + inner] << 4).collect())
     }
 
     /// All of a buffer, as a unit other than the warps reads it.
@@ -201,26 +170,16 @@ impl Exec<'_, '_> {
         if self.ty(like).size() != self.ty(buffer).size() {
             return unsupported("the tensor and the buffer differ in size");
         }
-        let held = if like == buffer {
-            Held::All(self.ty(buffer).size())
-        } else {
-            self.held(like)?
-        };
+        let held = if like == buffer { Held::All(self.ty(buffer).size()) } else { self.held(like)? };
         let addresses = self.address_table(buffer, like)?;
-        self.group
-            .lds
-            .write(&addresses, Number::of(self.ty(buffer)), elements, &held);
+        self.group.lds.write(&addresses, Number::of(self.ty(buffer)), elements, &held);
         Ok(())
     }
 
     pub fn local_store(&mut self, source: Value, buffer: Value) -> Result<()> {
         // Where warps store to the same bytes, the layout has given them copies of one element.
         self.track(buffer, source, Queue::Lds, Effect::Rewrite)?;
-        if self.is_dry() {
-            Ok(())
-        } else {
-            self.write_buffer(buffer, source, &self.elements(source)?)
-        }
+        if self.is_dry() { Ok(()) } else { self.write_buffer(buffer, source, &self.elements(source)?) }
     }
 
     pub fn async_copy(&mut self) -> Result<()> {
@@ -239,28 +198,19 @@ impl Exec<'_, '_> {
     }
 
     /// Tells the tracker of each warp's access. A copy joins the commit group that is open.
-    fn track(
-        &mut self,
-        buffer: Value,
-        tensor: Value,
-        queue: Queue,
-        effect: Effect,
-    ) -> Result<Ticket> {
+    fn track(&mut self, buffer: Value, tensor: Value, queue: Queue, effect: Effect) -> Result<Ticket> {
         self.visit(None);
         let ticket = if queue == Queue::Lds {
             self.issue(queue)
         } else {
-            self.group
-                .tracker
-                .upcoming(self.cohort.warps.first(), queue)
+            self.group.tracker.upcoming(self.cohort.warps.first(), queue)
         };
         if self.group.track_hazards {
             let (footprints, site) = (self.footprints(buffer, tensor)?, self.cohort.site(self.id));
-            self.cohort.warps.iter().for_each(|warp| {
-                self.group
-                    .tracker
-                    .access(warp, site, ticket, effect, footprints[warp].clone())
-            });
+            self.cohort
+                .warps
+                .iter()
+                .for_each(|warp| self.group.tracker.access(warp, site, ticket, effect, footprints[warp].clone()));
         }
         Ok(ticket)
     }

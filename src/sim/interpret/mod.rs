@@ -94,42 +94,23 @@ pub struct Seen {
 }
 
 /// Runs the module's kernel. Hazards mean something only once LDS is allocated and the barriers are in.
-pub fn run(
-    module: &Module,
-    launch: &Launch,
-    track_hazards: bool,
-    monitor: &Monitor,
-) -> Result<Run, Error> {
+pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Monitor) -> Result<Run, Error> {
     let mut memory = Memory::new(launch);
     let arguments = arguments::bind(module, launch)?;
     let scratch = global::map_scratch(module, launch.grid, &mut memory)?;
-    let mode = Mode::Numbers {
-        memory: &memory,
-        grid: launch.grid,
-        scratch: &scratch,
-    };
+    let mode = Mode::Numbers { memory: &memory, grid: launch.grid, scratch: &scratch };
     let failures = Mutex::new(Vec::new());
     let hazards = run_grid(launch.grid, monitor, |id, meter| {
         let seen = Workgroup::new(module, mode, id, track_hazards)?.run(&arguments, meter)?;
-        let mut failures = failures
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut failures = failures.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         failures.extend(seen.failures);
         failures.sort_by_key(|failure| (failure.op, failure.workgroup));
         failures.dedup_by_key(|failure| failure.op);
         Ok::<_, Error>(seen.hazards)
     })?;
-    let mut failures = failures
-        .into_inner()
-        .unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut failures = failures.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     failures.sort();
-    Ok(Run {
-        outcome: Outcome {
-            buffers: memory.buffers(launch),
-            hazards,
-        },
-        failures,
-    })
+    Ok(Run { outcome: Outcome { buffers: memory.buffers(launch), hazards }, failures })
 }
 
 /// Follows one workgroup's synchronisation and LDS addresses with no launch and no tensor values. Each loop takes at
@@ -137,17 +118,13 @@ pub fn run(
 pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Seen, Error> {
     let arguments = vec![value::Data::Unknown; module.arguments(module.kernel()?).len()];
     let monitor = Monitor::new(1 << 20);
-    Workgroup::new(module, Mode::Rehearsal { trips }, [0; 3], track_hazards)?
-        .run(&arguments, &mut monitor.meter())
+    Workgroup::new(module, Mode::Rehearsal { trips }, [0; 3], track_hazards)?.run(&arguments, &mut monitor.meter())
 }
 
 /// Follows the loops of a small grid along x, and with `addresses` its global accesses, without touching a buffer.
 pub fn survey(module: &Module, launch: &Launch, addresses: bool) -> Result<Seen, Error> {
     let (arguments, monitor) = (arguments::bind(module, launch)?, Monitor::new(1 << 20));
-    let mode = Mode::Survey {
-        addresses,
-        grid: launch.grid,
-    };
+    let mode = Mode::Survey { addresses, grid: launch.grid };
     (0..launch.grid[0]).try_fold(Seen::default(), |seen, x| {
         let mut workgroup = Workgroup::new(module, mode, [x, 0, 0], false)?;
         workgroup.seen = seen;

@@ -30,27 +30,16 @@ impl<'a> Exec<'_, 'a> {
     }
 
     pub fn optional(&self, role: Role) -> Result<Option<Elements>> {
-        self.op
-            .optional(role)
-            .map(|value| self.tensor(value))
-            .transpose()
+        self.op.optional(role).map(|value| self.tensor(value)).transpose()
     }
 
     pub fn all_operands(&self) -> Result<Vec<Elements>> {
-        self.op
-            .operands
-            .iter()
-            .map(|&value| self.elements(value))
-            .collect()
+        self.op.operands.iter().map(|&value| self.elements(value)).collect()
     }
 
     /// A tensor's elements, or the one element of a scalar on which the cohort agrees.
     pub fn tensor(&self, value: Value) -> Result<Elements> {
-        if self.ty(value).is_tensor() {
-            self.elements(value)
-        } else {
-            Ok(Elements::uniform(self.known_scalar(value)?))
-        }
+        if self.ty(value).is_tensor() { self.elements(value) } else { Ok(Elements::uniform(self.known_scalar(value)?)) }
     }
 
     pub fn view(&self, value: Value) -> Result<View> {
@@ -68,20 +57,10 @@ impl<'a> Exec<'_, 'a> {
         if let Some(bits) = elements.as_uniform() {
             return Ok(Some(bits));
         }
-        let of_warp = |warp: usize| {
-            elements
-                .entries()
-                .chunks(self.group.warp_size)
-                .nth(warp)
-                .unwrap_or_default()
-        };
+        let of_warp = |warp: usize| elements.entries().chunks(self.group.warp_size).nth(warp).unwrap_or_default();
         let bits = elements.at(self.cohort.warps.first() * self.group.warp_size);
-        let agreeing: Warps = self
-            .cohort
-            .warps
-            .iter()
-            .filter(|&warp| of_warp(warp).iter().all(|&lane| lane == bits))
-            .collect();
+        let agreeing: Warps =
+            self.cohort.warps.iter().filter(|&warp| of_warp(warp).iter().all(|&lane| lane == bits)).collect();
         if agreeing == self.cohort.warps {
             Ok(Some(bits))
         } else if agreeing.contains(self.cohort.warps.first()) {
@@ -92,8 +71,7 @@ impl<'a> Exec<'_, 'a> {
     }
 
     pub fn known_scalar(&self, value: Value) -> Result<u64> {
-        self.scalar(value)?
-            .map_or_else(|| unsupported("a scalar operand depends on the launch"), Ok)
+        self.scalar(value)?.map_or_else(|| unsupported("a scalar operand depends on the launch"), Ok)
     }
 
     /// Sets the first result.
@@ -103,16 +81,10 @@ impl<'a> Exec<'_, 'a> {
     }
 
     pub fn slots(&self, values: &[Value]) -> Vec<Slot> {
-        values
-            .iter()
-            .map(|&value| self.cohort.values[value].clone())
-            .collect()
+        values.iter().map(|&value| self.cohort.values[value].clone()).collect()
     }
 
     pub fn assign(&mut self, values: &[Value], slots: impl IntoIterator<Item = Slot>) {
-        values
-            .iter()
-            .zip(slots)
-            .for_each(|(&value, slot)| self.cohort.values[value] = slot);
+        values.iter().zip(slots).for_each(|(&value, slot)| self.cohort.values[value] = slot);
     }
 }

@@ -78,26 +78,15 @@ impl Addresses {
     /// The bytes of the elements that `elements` reaches, moved by XOR to the element `start`.
     fn footprint(&self, elements: &LinearMap, start: usize) -> Footprint {
         let offsets = elements.then(&self.offsets);
-        let unpadded = self
-            .layout
-            .paddings
-            .iter()
-            .map(|padding| padding.0)
-            .min()
-            .unwrap_or(usize::MAX);
+        let unpadded = self.layout.paddings.iter().map(|padding| padding.0).min().unwrap_or(usize::MAX);
         let mut run = 1;
         while run < unpadded && offsets.preimage(run).is_some() {
             run *= 2;
         }
         let runs = offsets.map(|offset| offset & !(run - 1));
         let free = runs.free_bits();
-        let runs: LinearMap = runs
-            .bases()
-            .iter()
-            .enumerate()
-            .filter(|(bit, _)| free >> bit & 1 == 0)
-            .map(|(_, &basis)| basis)
-            .collect();
+        let runs: LinearMap =
+            runs.bases().iter().enumerate().filter(|(bit, _)| free >> bit & 1 == 0).map(|(_, &basis)| basis).collect();
         let start = self.offsets.apply(start) ^ self.first;
         let bytes = |offset: usize| {
             let address = self.at_offset((offset ^ start) & !(run - 1) ^ self.first);
@@ -118,10 +107,7 @@ pub struct Placements {
 }
 
 pub fn layout_of(ty: &Type) -> Result<Option<RegisterLayout>> {
-    Ok(ty
-        .encoding()
-        .map(|encoding| encoding.in_registers(ty.shape()))
-        .transpose()?)
+    Ok(ty.encoding().map(|encoding| encoding.in_registers(ty.shape())).transpose()?)
 }
 
 impl Exec<'_, '_> {
@@ -145,60 +131,27 @@ impl Exec<'_, '_> {
             return Ok(Held::All(ty.size()));
         }
         let Some(layout) = layout_of(ty)? else {
-            return Ok(Held::All(if first_only && !self.cohort.warps.contains(0) {
-                0
-            } else {
-                ty.size()
-            }));
+            return Ok(Held::All(if first_only && !self.cohort.warps.contains(0) { 0 } else { ty.size() }));
         };
-        let copies = if first_only {
-            layout.free_bits().warp
-        } else {
-            0
-        };
-        let warps: Warps = self
-            .cohort
-            .warps
-            .iter()
-            .filter(|warp| warp & copies == 0)
-            .collect();
-        let held = self
-            .group
-            .placements
-            .held
-            .entry((ty.clone(), warps))
-            .or_insert_with(|| {
-                let mut marked = vec![false; ty.size()];
-                let within_warp = layout.register.concat(&layout.lane).without_zeros().table();
-                for start in warps.iter().map(|warp| layout.warp.apply(warp)) {
-                    within_warp
-                        .iter()
-                        .for_each(|element| marked[element ^ start] = true);
-                }
-                Held::Some((0..ty.size()).filter(|&element| marked[element]).collect())
-            });
+        let copies = if first_only { layout.free_bits().warp } else { 0 };
+        let warps: Warps = self.cohort.warps.iter().filter(|warp| warp & copies == 0).collect();
+        let held = self.group.placements.held.entry((ty.clone(), warps)).or_insert_with(|| {
+            let mut marked = vec![false; ty.size()];
+            let within_warp = layout.register.concat(&layout.lane).without_zeros().table();
+            for start in warps.iter().map(|warp| layout.warp.apply(warp)) {
+                within_warp.iter().for_each(|element| marked[element ^ start] = true);
+            }
+            Held::Some((0..ty.size()).filter(|&element| marked[element]).collect())
+        });
         Ok(held.clone())
     }
 
     /// An error of the thread that holds an element.
-    pub fn out_of_bounds(
-        &self,
-        tensor: Value,
-        element: usize,
-        cause: impl std::fmt::Display,
-    ) -> Fault {
+    pub fn out_of_bounds(&self, tensor: Value, element: usize, cause: impl std::fmt::Display) -> Fault {
         let ty = self.ty(tensor);
-        let owners = layout_of(ty)
-            .ok()
-            .flatten()
-            .map(|layout| layout.owners(element))
-            .unwrap_or_default();
-        let thread = owners
-            .iter()
-            .find(|owner| self.cohort.warps.contains(owner.warp));
-        let thread = thread
-            .map(|owner| format!("warp {}, lane {}, ", owner.warp, owner.lane))
-            .unwrap_or_default();
+        let owners = layout_of(ty).ok().flatten().map(|layout| layout.owners(element)).unwrap_or_default();
+        let thread = owners.iter().find(|owner| self.cohort.warps.contains(owner.warp));
+        let thread = thread.map(|owner| format!("warp {}, lane {}, ", owner.warp, owner.lane)).unwrap_or_default();
         Fault::OutOfBounds(match Shape::new(ty.shape()) {
             Ok(shape) if ty.rank() > 0 => {
                 format!("{thread}element {:?}: {cause}", shape.coordinates(element))
@@ -213,27 +166,13 @@ impl Exec<'_, '_> {
         };
         let layout = ty.encoding.in_lds(&ty.alloc_shape)?;
         let rings = ty.shape.len().saturating_sub(layout.shape.rank());
-        if ty.shape.len() < layout.shape.rank() || ty.shape[..rings].iter().any(|&slots| slots != 1)
-        {
+        if ty.shape.len() < layout.shape.rank() || ty.shape[..rings].iter().any(|&slots| slots != 1) {
             return unsupported("the buffer's shape does not fit its layout");
         }
-        let first = if view.origin.is_empty() {
-            0
-        } else {
-            layout
-                .offsets
-                .apply(layout.shape.element(&view.origin[rings..]))
-        };
-        let offsets = Shape::new(&ty.shape[rings..])?
-            .onto(&layout.shape)
-            .then(&layout.offsets);
-        Ok(Addresses {
-            layout,
-            base: view.base,
-            bytes: Number::of(self.ty(buffer)).bytes(),
-            first,
-            offsets,
-        })
+        let first =
+            if view.origin.is_empty() { 0 } else { layout.offsets.apply(layout.shape.element(&view.origin[rings..])) };
+        let offsets = Shape::new(&ty.shape[rings..])?.onto(&layout.shape).then(&layout.offsets);
+        Ok(Addresses { layout, base: view.base, bytes: Number::of(self.ty(buffer)).bytes(), first, offsets })
     }
 
     /// The address of each element of a buffer. An element outside LDS is an error of the thread that has it in `tensor`.
@@ -243,12 +182,8 @@ impl Exec<'_, '_> {
             return Ok(table.clone());
         }
         let addresses = self.addresses(buffer, &key.1)?;
-        let table: Rc<[usize]> = addresses
-            .offsets
-            .table()
-            .into_iter()
-            .map(|offset| addresses.at_offset(offset))
-            .collect();
+        let table: Rc<[usize]> =
+            addresses.offsets.table().into_iter().map(|offset| addresses.at_offset(offset)).collect();
         for (element, &address) in table.iter().enumerate() {
             lds_range(address as u64, addresses.bytes, self.group.lds.size())
                 .map_err(|cause| self.out_of_bounds(tensor, element, cause))?;
@@ -272,16 +207,10 @@ impl Exec<'_, '_> {
                     .collect()
             }
             // A read that repacks its data may take them from anywhere in the buffer.
-            _ => vec![
-                addresses.footprint(&LinearMap::identity(addresses.offsets.bits()), 0);
-                self.group.num_warps
-            ]
-            .into(),
+            _ => vec![addresses.footprint(&LinearMap::identity(addresses.offsets.bits()), 0); self.group.num_warps]
+                .into(),
         };
-        self.group
-            .placements
-            .footprints
-            .insert(key, footprints.clone());
+        self.group.placements.footprints.insert(key, footprints.clone());
         Ok(footprints)
     }
 }

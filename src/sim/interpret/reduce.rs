@@ -15,11 +15,7 @@ struct Axis {
 
 impl Axis {
     fn of(shape: &[usize], axis: usize) -> Self {
-        Self {
-            outer: shape[..axis].iter().product(),
-            length: shape[axis],
-            inner: shape[axis + 1..].iter().product(),
-        }
+        Self { outer: shape[..axis].iter().product(), length: shape[axis], inner: shape[axis + 1..].iter().product() }
     }
 
     /// The elements at every `step`th position along the axis, from `first` on.
@@ -29,10 +25,7 @@ impl Axis {
     }
 
     fn gather(self, tensors: &[Elements], first: usize, step: usize) -> Vec<Elements> {
-        tensors
-            .iter()
-            .map(|tensor| tensor.gather(self.slice(first, step)))
-            .collect()
+        tensors.iter().map(|tensor| tensor.gather(self.slice(first, step))).collect()
     }
 }
 
@@ -57,17 +50,9 @@ impl Exec<'_, '_> {
         let mut results = vec![vec![0; ty.size()]; tensors.len()];
         let mut running = Vec::new();
         for step in 0..axis.length {
-            let position = if reverse {
-                axis.length - 1 - step
-            } else {
-                step
-            };
+            let position = if reverse { axis.length - 1 - step } else { step };
             let next = axis.gather(&tensors, position, axis.length);
-            running = if step == 0 {
-                next
-            } else {
-                self.combine(running, next)?
-            };
+            running = if step == 0 { next } else { self.combine(running, next)? };
             for (result, running) in results.iter_mut().zip(&running) {
                 axis.slice(position, axis.length)
                     .enumerate()
@@ -98,36 +83,21 @@ impl Exec<'_, '_> {
             .zip(arguments)
             .for_each(|(&argument, slice)| self.cohort.values[argument].data = slice.into());
         for &id in module[block].ops() {
-            let mut inner = Exec {
-                module,
-                group: self.group,
-                cohort: self.cohort,
-                id,
-                op: &module[id],
-            };
+            let mut inner = Exec { module, group: self.group, cohort: self.cohort, id, op: &module[id] };
             let (op, operands) = (inner.op, inner.all_operands()?);
             match &op.kind {
                 kind if kind.is_terminator() => return Ok(operands),
-                kind if kind.is_elementwise() => {
-                    inner.give(elementwise::apply(module, op, &operands)?)?
-                }
+                kind if kind.is_elementwise() => inner.give(elementwise::apply(module, op, &operands)?)?,
                 OpKind::Constant(_) => inner.perform()?,
                 OpKind::If if !op.results.is_empty() => {
                     let then = inner.evaluate(inner.region(id, 0)?, Vec::new())?;
                     let otherwise = inner.evaluate(inner.region(id, 1)?, Vec::new())?;
-                    let select = |(a, b)| {
-                        Elements::zip3(
-                            [&operands[0], a, b],
-                            |test, a, b| if test != 0 { a } else { b },
-                        )
-                    };
+                    let select =
+                        |(a, b)| Elements::zip3([&operands[0], a, b], |test, a, b| if test != 0 { a } else { b });
                     inner.give_all(then.iter().zip(&otherwise).map(select).collect())?;
                 }
                 kind => {
-                    return unsupported(format!(
-                        "its region holds {}, which is not element-wise",
-                        kind.name()
-                    ));
+                    return unsupported(format!("its region holds {}, which is not element-wise", kind.name()));
                 }
             }
         }

@@ -23,37 +23,26 @@ impl Table {
     }
 
     fn in_rows(&self, rows: &[usize]) -> Vec<usize> {
-        (0..self.entries.len())
-            .filter(|cell| rows.contains(&(cell % self.rows)))
-            .collect()
+        (0..self.entries.len()).filter(|cell| rows.contains(&(cell % self.rows))).collect()
     }
 
     fn in_columns(&self, columns: &[usize]) -> Vec<usize> {
-        (0..self.entries.len())
-            .filter(|cell| columns.contains(&(cell / self.rows)))
-            .collect()
+        (0..self.entries.len()).filter(|cell| columns.contains(&(cell / self.rows))).collect()
     }
 
     fn set(mut self, cells: impl FnOnce(&Self) -> Vec<usize>, value: i8) -> Self {
-        cells(&self)
-            .into_iter()
-            .for_each(|cell| self.entries[cell] = value);
+        cells(&self).into_iter().for_each(|cell| self.entries[cell] = value);
         self
     }
 
     fn change(mut self, change: impl Fn(i8) -> i8) -> Self {
-        self.entries
-            .iter_mut()
-            .for_each(|entry| *entry = change(*entry));
+        self.entries.iter_mut().for_each(|entry| *entry = change(*entry));
         self
     }
 
     /// The cells that have one of the bits of `mask` set.
     fn marked(&self, cells: impl FnOnce(&Self) -> Vec<usize>, mask: i8) -> Vec<usize> {
-        cells(self)
-            .into_iter()
-            .filter(|&cell| self.entries[cell] & mask != 0)
-            .collect()
+        cells(self).into_iter().filter(|&cell| self.entries[cell] & mask != 0).collect()
     }
 }
 
@@ -62,36 +51,22 @@ impl Exec<'_, '_> {
         use OpKind::*;
         let changed = match &self.op.kind {
             BufferPointers { offsets } => {
-                return self.give(
-                    offsets
-                        .iter()
-                        .map(|&offset| offset as u64)
-                        .collect::<Elements>(),
-                );
+                return self.give(offsets.iter().map(|&offset| offset as u64).collect::<Elements>());
             }
             AssertInThread { message, any } => return self.assert(message, *any),
             SetWriteState { state, pipelined } => {
-                let (buffers, value) = (
-                    self.matching(0, 1)?,
-                    if *pipelined {
-                        WRITTEN
-                    } else {
-                        WRITTEN | WRITTEN_UNPIPELINED
-                    },
-                );
-                self.table(2, state)?
-                    .set(|state| state.in_rows(&buffers), value)
+                let (buffers, value) =
+                    (self.matching(0, 1)?, if *pipelined { WRITTEN } else { WRITTEN | WRITTEN_UNPIPELINED });
+                self.table(2, state)?.set(|state| state.in_rows(&buffers), value)
             }
             CommitWriteWithBarrier { barriers, state } => {
                 let (mbarriers, state) = (self.matching(0, 1)?, self.table(3, state)?);
                 let written = state.marked(|state| state.in_columns(&[0]), WRITTEN);
-                self.table(2, barriers)?
-                    .set(|table| table.cells(&written, &mbarriers), 1)
+                self.table(2, barriers)?.set(|table| table.cells(&written, &mbarriers), 1)
             }
             SetReadBarrier { barriers } => {
                 let (buffers, mbarriers) = (self.matching(0, 2)?, self.matching(1, 3)?);
-                self.table(4, barriers)?
-                    .set(|table| table.cells(&buffers, &mbarriers), 1)
+                self.table(4, barriers)?.set(|table| table.cells(&buffers, &mbarriers), 1)
             }
             ClearWriteBarrier { barriers, state } => {
                 let (mbarriers, table) = (self.matching(0, 1)?, self.table(2, barriers)?);
@@ -100,36 +75,23 @@ impl Exec<'_, '_> {
                     .iter()
                     .map(|cell| cell % table.rows)
                     .collect();
-                self.keep(
-                    self.table(3, state)?
-                        .set(|state| state.in_rows(&tracked), 0),
-                );
+                self.keep(self.table(3, state)?.set(|state| state.in_rows(&tracked), 0));
                 table.set(|table| table.in_columns(&mbarriers), 0)
             }
             ClearReadBarrier { barriers } => {
                 let mbarriers = self.matching(0, 1)?;
-                self.table(2, barriers)?
-                    .set(|table| table.in_columns(&mbarriers), 0)
+                self.table(2, barriers)?.set(|table| table.in_columns(&mbarriers), 0)
             }
             StageAccessForCommit { commits } => {
                 let buffers = self.matching(0, 1)?;
-                self.table(2, commits)?
-                    .set(|table| table.in_rows(&buffers), STAGED)
+                self.table(2, commits)?.set(|table| table.in_rows(&buffers), STAGED)
             }
-            CommitAccesses { commits } => self.table(0, commits)?.change(|age| {
-                if age == 0 {
-                    0
-                } else {
-                    age.max(0).saturating_add(1)
-                }
-            }),
-            ClearOutstandingCommits { commits, pending } => self.table(0, commits)?.change(|age| {
-                if age > 0 && age as usize > *pending {
-                    0
-                } else {
-                    age
-                }
-            }),
+            CommitAccesses { commits } => {
+                self.table(0, commits)?.change(|age| if age == 0 { 0 } else { age.max(0).saturating_add(1) })
+            }
+            ClearOutstandingCommits { commits, pending } => {
+                self.table(0, commits)?.change(|age| if age > 0 && age as usize > *pending { 0 } else { age })
+            }
             _ => return self.check(),
         };
         self.keep(changed);
@@ -141,17 +103,15 @@ impl Exec<'_, '_> {
         let matching = self.matching(0, 1)?;
         let rows = |table: &Table| table.in_rows(&matching);
         let marked = match &self.op.kind {
-            CheckWriteState {
-                state, pipelined, ..
-            } => self
-                .table(3, state)?
-                .marked(rows, if *pipelined { !WRITTEN } else { !0 }),
+            CheckWriteState { state, pipelined, .. } => {
+                self.table(3, state)?.marked(rows, if *pipelined { !WRITTEN } else { !0 })
+            }
             CheckReadBarriers { barriers: ty } | CheckOutstandingCommits { commits: ty, .. } => {
                 self.table(2, ty)?.marked(rows, !0)
             }
-            CheckBarrierWritesCleared { barriers } => self
-                .table(2, barriers)?
-                .marked(|table| table.in_columns(&matching), 1),
+            CheckBarrierWritesCleared { barriers } => {
+                self.table(2, barriers)?.marked(|table| table.in_columns(&matching), 1)
+            }
             _ => Vec::new(),
         };
         if let Some(assertion) = Assertion::of(&self.op.kind).filter(|_| !marked.is_empty()) {
@@ -162,34 +122,22 @@ impl Exec<'_, '_> {
 
     /// The places in the operand `pointers` that hold the address of the operand `buffer`.
     fn matching(&self, buffer: usize, pointers: usize) -> Result<Vec<usize>> {
-        let (base, pointers) = (
-            self.view(self.operand(buffer))?.base as u64,
-            self.elements(self.operand(pointers))?,
-        );
-        Ok((0..pointers.entries().len())
-            .filter(|&index| pointers.at(index) == base)
-            .collect())
+        let (base, pointers) = (self.view(self.operand(buffer))?.base as u64, self.elements(self.operand(pointers))?);
+        Ok((0..pointers.entries().len()).filter(|&index| pointers.at(index) == base).collect())
     }
 
     /// The table that an operand points to. It starts as zeros.
     fn table(&self, operand: usize, ty: &Type) -> Result<Table> {
         const MAX_ENTRIES: usize = 1 << 16;
-        let (address, Some(&rows @ 1..), ..=MAX_ENTRIES) = (
-            self.known_scalar(self.operand(operand))?,
-            ty.shape().first(),
-            ty.size(),
-        ) else {
+        let (address, Some(&rows @ 1..), ..=MAX_ENTRIES) =
+            (self.known_scalar(self.operand(operand))?, ty.shape().first(), ty.size())
+        else {
             return unsupported("its table is empty or too large");
         };
         Ok(Table {
             address,
             rows,
-            entries: self
-                .cohort
-                .tables
-                .get(&address)
-                .cloned()
-                .unwrap_or_else(|| vec![0; ty.size()]),
+            entries: self.cohort.tables.get(&address).cloned().unwrap_or_else(|| vec![0; ty.size()]),
         })
     }
 

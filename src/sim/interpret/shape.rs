@@ -9,26 +9,13 @@ impl Exec<'_, '_> {
     pub fn rearrange(&mut self) -> Result<()> {
         use OpKind::*;
         if let MakeRange { start, end } = self.op.kind {
-            return self.give(
-                (start..end)
-                    .map(|index| u64::from(index as u32))
-                    .collect::<Elements>(),
-            );
+            return self.give((start..end).map(|index| u64::from(index as u32)).collect::<Elements>());
         }
         let (source, count) = (self.tensor(self.operand(0))?, self.result_type().size());
-        let shapes = || {
-            Ok::<_, Fault>((
-                Shape::new(self.ty(self.operand(0)).shape())?,
-                Shape::new(self.result_type().shape())?,
-            ))
-        };
+        let shapes =
+            || Ok::<_, Fault>((Shape::new(self.ty(self.operand(0)).shape())?, Shape::new(self.result_type().shape())?));
         let elements = match &self.op.kind {
-            Splat
-            | Unsplat
-            | ExpandDims { .. }
-            | Reshape { .. }
-            | ConvertLayout
-            | InThreadTranspose => source,
+            Splat | Unsplat | ExpandDims { .. } | Reshape { .. } | ConvertLayout | InThreadTranspose => source,
             Broadcast => {
                 let (from, to) = shapes()?;
                 source.gather(to.onto(&from).table())
@@ -36,30 +23,19 @@ impl Exec<'_, '_> {
             Trans { order } => {
                 let mut moved = vec![0; count];
                 let places = shapes()?.0.transposed(order)?.1.table();
-                places
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(element, place)| moved[place] = source.at(element));
+                places.into_iter().enumerate().for_each(|(element, place)| moved[place] = source.at(element));
                 moved.into()
             }
             Join => {
                 let pair = [source, self.elements(self.operand(1))?];
-                (0..count)
-                    .map(|element| pair[element % 2].at(element / 2))
-                    .collect()
+                (0..count).map(|element| pair[element % 2].at(element / 2)).collect()
             }
             Split => {
-                self.cohort.values[self.op.results[1]].data = source
-                    .gather((0..count).map(|element| 2 * element + 1))
-                    .into();
+                self.cohort.values[self.op.results[1]].data =
+                    source.gather((0..count).map(|element| 2 * element + 1)).into();
                 source.gather((0..count).map(|element| 2 * element))
             }
-            Cat => [
-                source.expanded(count / 2),
-                self.elements(self.operand(1))?.expanded(count / 2),
-            ]
-            .concat()
-            .into(),
+            Cat => [source.expanded(count / 2), self.elements(self.operand(1))?.expanded(count / 2)].concat().into(),
             &Gather { axis } => self.gather(&source, shapes()?, axis)?,
             Histogram => self.histogram(&source, count)?,
             _ => return unsupported("the interpreter does not know what this op does"),
@@ -67,19 +43,10 @@ impl Exec<'_, '_> {
         self.give(elements)
     }
 
-    fn gather(
-        &self,
-        source: &Elements,
-        (from, to): (Shape, Shape),
-        axis: usize,
-    ) -> Result<Elements> {
-        let (indices, number) = (
-            self.elements(self.operand(1))?,
-            Number::of(self.ty(self.operand(1))),
-        );
+    fn gather(&self, source: &Elements, (from, to): (Shape, Shape), axis: usize) -> Result<Elements> {
+        let (indices, number) = (self.elements(self.operand(1))?, Number::of(self.ty(self.operand(1))));
         let pick = |element: usize| {
-            let (mut coordinates, index) =
-                (to.coordinates(element), number.signed(indices.at(element)));
+            let (mut coordinates, index) = (to.coordinates(element), number.signed(indices.at(element)));
             if !(0..from.sizes()[axis] as i64).contains(&index) {
                 return Err(Fault::OutOfBounds(format!(
                     "index {index} lies outside a dimension of {}",

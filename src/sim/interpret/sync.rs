@@ -9,40 +9,23 @@ use crate::target::Family;
 impl Exec<'_, '_> {
     /// The warps of a cohort have done the same, so they get the same ticket.
     pub fn issue(&mut self, queue: Queue) -> Ticket {
-        let ticket = self
-            .group
-            .tracker
-            .upcoming(self.cohort.warps.first(), queue);
-        self.cohort
-            .warps
-            .iter()
-            .for_each(|warp| _ = self.group.tracker.issue(warp, queue));
+        let ticket = self.group.tracker.upcoming(self.cohort.warps.first(), queue);
+        self.cohort.warps.iter().for_each(|warp| _ = self.group.tracker.issue(warp, queue));
         ticket
     }
 
     pub fn drain(&mut self, queue: Queue, outstanding: usize) {
-        self.cohort
-            .warps
-            .iter()
-            .for_each(|warp| self.group.tracker.wait(warp, queue, outstanding as u64));
+        self.cohort.warps.iter().for_each(|warp| self.group.tracker.wait(warp, queue, outstanding as u64));
     }
 
     fn wait_for(&mut self, ticket: Ticket) {
-        self.cohort
-            .warps
-            .iter()
-            .for_each(|warp| self.group.tracker.wait_for(warp, ticket));
+        self.cohort.warps.iter().for_each(|warp| self.group.tracker.wait_for(warp, ticket));
     }
 
     /// An op that may only rename registers waits for nothing, and passes the read on to its results.
     pub fn await_operands(&mut self) {
         use OpKind::*;
-        let pending = self
-            .op
-            .operands
-            .iter()
-            .filter_map(|&operand| self.cohort.values[operand].pending)
-            .max();
+        let pending = self.op.operands.iter().filter_map(|&operand| self.cohort.values[operand].pending).max();
         let renames = matches!(
             self.op.kind,
             ConvertLayout
@@ -57,10 +40,7 @@ impl Exec<'_, '_> {
         if let Some(ticket) = pending.filter(|_| !renames) {
             self.wait_for(ticket);
         }
-        self.op
-            .results
-            .iter()
-            .for_each(|&result| self.cohort.values[result].pending = pending.filter(|_| renames));
+        self.op.results.iter().for_each(|&result| self.cohort.values[result].pending = pending.filter(|_| renames));
     }
 
     pub fn barrier(&mut self) -> Result<Flow> {
@@ -68,9 +48,7 @@ impl Exec<'_, '_> {
             OpKind::CondBarrier if self.known_scalar(self.operand(0))? == 0 => {
                 return Ok(Flow::Next);
             }
-            OpKind::Barrier {
-                fenced: Fenced::Local | Fenced::All,
-            } => self.drain(Queue::Lds, 0),
+            OpKind::Barrier { fenced: Fenced::Local | Fenced::All } => self.drain(Queue::Lds, 0),
             _ => {}
         }
         Ok(Flow::Barrier)
@@ -84,63 +62,35 @@ impl Exec<'_, '_> {
     pub fn wait(&mut self) -> Result<()> {
         self.visit(None);
         let token = |value| {
-            if let Data::Token(ticket) = self.data(value) {
-                *ticket
-            } else {
-                None
-            }
+            if let Data::Token(ticket) = self.data(value) { *ticket } else { None }
         };
-        let awaited = self
-            .op
-            .operands
-            .iter()
-            .filter_map(|&value| token(value))
-            .max();
+        let awaited = self.op.operands.iter().filter_map(|&value| token(value)).max();
         let (lds, copies) = match self.op.kind {
             OpKind::AsyncCommit => {
                 let group = self.issue(Queue::Vector);
                 return self.give(Data::Token(Some(group)));
             }
             OpKind::AsyncWait { pending } => (None, Some(pending)),
-            OpKind::Fence { order } => (
-                matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel).then_some(0),
-                None,
-            ),
+            OpKind::Fence { order } => (matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel).then_some(0), None),
             // These count instructions, which the IR does not show: only their tokens and a count of zero tell.
             OpKind::InstructionWait { pending } => {
                 awaited.into_iter().for_each(|ticket| self.wait_for(ticket));
                 (None, (pending == 0).then_some(0))
             }
-            OpKind::CounterWait { lds, loads, .. } => (
-                lds.filter(|&count| count == 0),
-                loads.filter(|&count| count == 0),
-            ),
+            OpKind::CounterWait { lds, loads, .. } => {
+                (lds.filter(|&count| count == 0), loads.filter(|&count| count == 0))
+            }
             OpKind::SWaitcnt { bits } => {
-                let is_rdna = self
-                    .module
-                    .arch()
-                    .is_some_and(|arch| matches!(arch.family(), Family::Rdna3 | Family::Rdna4));
-                let (lgkmcnt, vmcnt) = if is_rdna {
-                    (0x03f0, 0xfc00)
-                } else {
-                    (0x0f00, 0xc00f)
-                };
-                (
-                    (bits & lgkmcnt == 0).then_some(0),
-                    (bits & vmcnt == 0).then_some(0),
-                )
+                let is_rdna =
+                    self.module.arch().is_some_and(|arch| matches!(arch.family(), Family::Rdna3 | Family::Rdna4));
+                let (lgkmcnt, vmcnt) = if is_rdna { (0x03f0, 0xfc00) } else { (0x0f00, 0xc00f) };
+                ((bits & lgkmcnt == 0).then_some(0), (bits & vmcnt == 0).then_some(0))
             }
             _ => (None, None),
         };
         for (queue, outstanding) in [(Queue::Lds, lds), (Queue::Vector, copies)] {
-            outstanding
-                .into_iter()
-                .for_each(|outstanding| self.drain(queue, outstanding));
+            outstanding.into_iter().for_each(|outstanding| self.drain(queue, outstanding));
         }
-        if self.op.results.is_empty() {
-            Ok(())
-        } else {
-            self.give(Data::Token(awaited))
-        }
+        if self.op.results.is_empty() { Ok(()) } else { self.give(Data::Token(awaited)) }
     }
 }

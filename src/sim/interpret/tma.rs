@@ -31,12 +31,7 @@ impl Exec<'_, '_> {
             OpKind::InitBarrier { count } => {
                 self.group.mbarriers.insert(
                     view.base,
-                    Mbarrier {
-                        arrivals: count,
-                        awaited_arrivals: count,
-                        awaited_bytes: 0,
-                        phase: 0,
-                    },
+                    Mbarrier { arrivals: count, awaited_arrivals: count, awaited_bytes: 0, phase: 0 },
                 );
             }
             OpKind::InvalBarrier => _ = self.group.mbarriers.remove(&view.base),
@@ -47,9 +42,7 @@ impl Exec<'_, '_> {
                 self.visit(Some(phase));
                 if self.mbarrier_at(self.operand(0))?.phase == phase {
                     self.fail(
-                        &format!(
-                            "The wait never ends: nothing completes phase {phase} of the barrier"
-                        ),
+                        &format!("The wait never ends: nothing completes phase {phase} of the barrier"),
                         Some(view),
                     );
                 }
@@ -60,10 +53,7 @@ impl Exec<'_, '_> {
 
     fn mbarrier_at(&mut self, mbarrier: Value) -> Result<&mut Mbarrier> {
         let base = self.view(mbarrier)?.base;
-        self.group
-            .mbarriers
-            .get_mut(&base)
-            .map_or_else(|| unsupported("the mbarrier is not initialised"), Ok)
+        self.group.mbarriers.get_mut(&base).map_or_else(|| unsupported("the mbarrier is not initialised"), Ok)
     }
 
     fn signal(&mut self, mbarrier: Value, arrivals: usize, bytes: i64) -> Result<()> {
@@ -105,34 +95,20 @@ impl Exec<'_, '_> {
 
     /// The address of each element of the block at the coordinates from operand `first` on; `None` outside the tensor.
     fn block_addresses(&self, first: usize, like: Value) -> Result<Vec<Option<u64>>> {
-        let (Data::Descriptor(descriptor), block) =
-            (self.data(self.operand(0)), self.ty(self.operand(0)))
-        else {
+        let (Data::Descriptor(descriptor), block) = (self.data(self.operand(0)), self.ty(self.operand(0))) else {
             return unsupported("the descriptor does not come from the launch");
         };
-        let coordinate =
-            |&value: &Value| Ok(Number::of(self.ty(value)).signed(self.known_scalar(value)?));
-        let corner: Vec<i64> = self.op.required()[first..]
-            .iter()
-            .map(coordinate)
-            .collect::<Result<_>>()?;
+        let coordinate = |&value: &Value| Ok(Number::of(self.ty(value)).signed(self.known_scalar(value)?));
+        let corner: Vec<i64> = self.op.required()[first..].iter().map(coordinate).collect::<Result<_>>()?;
         if corner.len() != descriptor.shape.len() || block.size() != self.ty(like).size() {
             return unsupported("the coordinates or the block do not fit the descriptor");
         }
         let (shape, size) = (Shape::new(block.shape())?, Number::of(block).bytes() as u64);
         let address = |element: usize| {
             (0..corner.len()).try_fold(descriptor.address, |address, dim| {
-                let index = u64::try_from(
-                    corner[dim].saturating_add(shape.coordinate(element, dim) as i64),
-                )
-                .ok()?;
-                (index < descriptor.shape[dim]).then(|| {
-                    address.wrapping_add(
-                        index
-                            .wrapping_mul(descriptor.strides[dim])
-                            .wrapping_mul(size),
-                    )
-                })
+                let index = u64::try_from(corner[dim].saturating_add(shape.coordinate(element, dim) as i64)).ok()?;
+                (index < descriptor.shape[dim])
+                    .then(|| address.wrapping_add(index.wrapping_mul(descriptor.strides[dim]).wrapping_mul(size)))
             })
         };
         Ok((0..block.size()).map(address).collect())
@@ -145,11 +121,7 @@ impl Exec<'_, '_> {
                 .map_or(Ok(0), |address| memory.load(address, size))
                 .map_err(|cause| self.out_of_bounds(like, element, cause))
         };
-        self.block_addresses(first, like)?
-            .into_iter()
-            .enumerate()
-            .map(load)
-            .collect()
+        self.block_addresses(first, like)?.into_iter().enumerate().map(load).collect()
     }
 
     fn write_block(&self, block: &Elements) -> Result<()> {
@@ -157,9 +129,7 @@ impl Exec<'_, '_> {
         let size = Number::of(self.ty(like)).bytes();
         for (element, address) in self.block_addresses(2, like)?.into_iter().enumerate() {
             address
-                .map_or(Ok(()), |address| {
-                    memory.store(address, size, block.at(element))
-                })
+                .map_or(Ok(()), |address| memory.store(address, size, block.at(element)))
                 .map_err(|cause| self.out_of_bounds(like, element, cause))?;
         }
         Ok(())

@@ -82,8 +82,7 @@ impl Elements {
 
     /// All `count` elements.
     pub fn expanded(&self, count: usize) -> Vec<u64> {
-        self.as_uniform()
-            .map_or_else(|| self.0.to_vec(), |bits| vec![bits; count])
+        self.as_uniform().map_or_else(|| self.0.to_vec(), |bits| vec![bits; count])
     }
 
     #[inline]
@@ -96,33 +95,18 @@ impl Elements {
         match (self.as_uniform(), other.as_uniform()) {
             (_, Some(right)) => self.map(|left| function(left, right)),
             (Some(left), _) => other.map(|right| function(left, right)),
-            _ => self
-                .0
-                .iter()
-                .zip(other.0.iter())
-                .map(|(&left, &right)| function(left, right))
-                .collect(),
+            _ => self.0.iter().zip(other.0.iter()).map(|(&left, &right)| function(left, right)).collect(),
         }
     }
 
     pub fn zip3(all: [&Self; 3], function: impl Fn(u64, u64, u64) -> u64) -> Self {
-        let count = all
-            .iter()
-            .map(|elements| elements.0.len())
-            .max()
-            .unwrap_or(1);
-        (0..count)
-            .map(|index| function(all[0].at(index), all[1].at(index), all[2].at(index)))
-            .collect()
+        let count = all.iter().map(|elements| elements.0.len()).max().unwrap_or(1);
+        (0..count).map(|index| function(all[0].at(index), all[1].at(index), all[2].at(index))).collect()
     }
 
     /// The elements at these indices.
     pub fn gather(&self, indices: impl IntoIterator<Item = usize>) -> Self {
-        if self.0.len() == 1 {
-            self.clone()
-        } else {
-            indices.into_iter().map(|index| self.0[index]).collect()
-        }
+        if self.0.len() == 1 { self.clone() } else { indices.into_iter().map(|index| self.0[index]).collect() }
     }
 }
 

@@ -27,9 +27,14 @@ pub enum Mode<'a> {
         scratch: &'a Scratch,
     },
     /// Scalars and LDS addresses only, with loops cut to this many trips.
-    Rehearsal { trips: u32 },
+    Rehearsal {
+        trips: u32,
+    },
     /// Scalars only, or with `addresses` also the tensors of integers and pointers that no load feeds.
-    Survey { addresses: bool, grid: [u32; 3] },
+    Survey {
+        addresses: bool,
+        grid: [u32; 3],
+    },
 }
 
 /// Warps that have taken the same path.
@@ -69,10 +74,7 @@ impl Cohort {
     }
 
     pub fn site(&self, op: OpId) -> Site {
-        Site {
-            place: op.index() as u64,
-            iteration: self.iteration(),
-        }
+        Site { place: op.index() as u64, iteration: self.iteration() }
     }
 }
 
@@ -81,15 +83,8 @@ fn last_uses(module: &Module) -> SecondaryMap<OpId, Vec<Value>> {
     let (uses, mut last_uses) = (module.uses(), SecondaryMap::<OpId, Vec<Value>>::new());
     for op in module.walk() {
         let block = module.block_of(op);
-        for &value in module[op]
-            .results
-            .iter()
-            .filter(|&&value| module.ty(value).is_tensor())
-        {
-            let users: Option<Vec<OpId>> = uses[value]
-                .iter()
-                .map(|used| module.ancestor_in(block, used.op))
-                .collect();
+        for &value in module[op].results.iter().filter(|&&value| module.ty(value).is_tensor()) {
+            let users: Option<Vec<OpId>> = uses[value].iter().map(|used| module.ancestor_in(block, used.op)).collect();
             if let Some(&last) = users.as_ref().and_then(|users| users.last()) {
                 last_uses[last].push(value);
             }
@@ -99,20 +94,11 @@ fn last_uses(module: &Module) -> SecondaryMap<OpId, Vec<Value>> {
 }
 
 impl<'a> Workgroup<'a> {
-    pub fn new(
-        module: &'a Module,
-        mode: Mode<'a>,
-        id: [u32; 3],
-        track_hazards: bool,
-    ) -> ir::Result<Self> {
-        let (num_warps, warp_size) = (
-            module.num_warps().unwrap_or(1),
-            module.warp_size().unwrap_or(1),
-        );
+    pub fn new(module: &'a Module, mode: Mode<'a>, id: [u32; 3], track_hazards: bool) -> ir::Result<Self> {
+        let (num_warps, warp_size) = (module.num_warps().unwrap_or(1), module.warp_size().unwrap_or(1));
         if !(1..=MAX_WARPS).contains(&num_warps) || !(1..=MAX_WARP_SIZE).contains(&warp_size) {
-            let message = format!(
-                "{num_warps} warps of {warp_size} threads: the limits are {MAX_WARPS} and {MAX_WARP_SIZE}"
-            );
+            let message =
+                format!("{num_warps} warps of {warp_size} threads: the limits are {MAX_WARPS} and {MAX_WARP_SIZE}");
             return Err(module.error(module.kernel()?, message));
         }
         Ok(Self {
@@ -129,34 +115,20 @@ impl<'a> Workgroup<'a> {
             // Hazards that involve mbarriers are the sanitizer's to find.
             track_hazards: track_hazards && module.arch().is_some_and(|arch| arch.is_amd()),
             seen: Seen::default(),
-            last_uses: if let Mode::Numbers { .. } = mode {
-                last_uses(module)
-            } else {
-                SecondaryMap::new()
-            },
+            last_uses: if let Mode::Numbers { .. } = mode { last_uses(module) } else { SecondaryMap::new() },
         })
     }
 
     pub fn run(mut self, arguments: &[Data], meter: &mut Meter) -> Result<Seen, Error> {
         let kernel = self.module.kernel()?;
-        let entry = self.module[kernel]
-            .entry(0)
-            .ok_or_else(|| self.module.error(kernel, "the kernel has no body"))?;
+        let entry = self.module[kernel].entry(0).ok_or_else(|| self.module.error(kernel, "the kernel has no body"))?;
         let mut values = SecondaryMap::new();
         for (&parameter, data) in self.module[entry].arguments.iter().zip(arguments) {
-            values[parameter] = Slot {
-                data: data.clone(),
-                pending: None,
-            };
+            values[parameter] = Slot { data: data.clone(), pending: None };
         }
         let frames = vec![Frame::at_start(entry, None)];
-        let mut cohorts = vec![Cohort {
-            warps: Warps::all(self.num_warps),
-            values,
-            frames,
-            phase: 0,
-            tables: FxHashMap::default(),
-        }];
+        let mut cohorts =
+            vec![Cohort { warps: Warps::all(self.num_warps), values, frames, phase: 0, tables: FxHashMap::default() }];
         loop {
             let mut index = 0;
             while index < cohorts.len() {
@@ -167,42 +139,25 @@ impl<'a> Workgroup<'a> {
             }
             cohorts.retain(|cohort| !cohort.frames.is_empty());
             if cohorts.is_empty() {
-                return Ok(Seen {
-                    hazards: self.tracker.finish(),
-                    ..self.seen
-                });
+                return Ok(Seen { hazards: self.tracker.finish(), ..self.seen });
             }
             self.tracker.release();
         }
     }
 
     /// Stops early if the cohort splits, and returns the warps that left it.
-    fn run_to_barrier(
-        &mut self,
-        cohort: &mut Cohort,
-        meter: &mut Meter,
-    ) -> Result<Option<Cohort>, Error> {
+    fn run_to_barrier(&mut self, cohort: &mut Cohort, meter: &mut Meter) -> Result<Option<Cohort>, Error> {
         let module = self.module;
         while let Some(frame) = cohort.frames.last() {
             let Some(&id) = module[frame.block].ops().get(frame.next) else {
-                return Err(module
-                    .error(module.kernel()?, "a block has no terminator")
-                    .into());
+                return Err(module.error(module.kernel()?, "a block has no terminator").into());
             };
             let site = cohort.site(id);
-            let mut exec = Exec {
-                module,
-                group: self,
-                cohort,
-                id,
-                op: &module[id],
-            };
+            let mut exec = Exec { module, group: self, cohort, id, op: &module[id] };
             meter.spend(exec.cost())?;
             match exec.execute() {
                 Ok(Flow::Next) => {
-                    self.last_uses[id]
-                        .iter()
-                        .for_each(|&dead| cohort.values[dead] = Slot::default());
+                    self.last_uses[id].iter().for_each(|&dead| cohort.values[dead] = Slot::default());
                     cohort.advance();
                 }
                 Ok(Flow::Jumped) => {}
@@ -212,17 +167,11 @@ impl<'a> Workgroup<'a> {
                     } else {
                         cohort.phase += 1
                     }
-                    cohort
-                        .warps
-                        .iter()
-                        .for_each(|warp| self.tracker.arrive(warp, site));
+                    cohort.warps.iter().for_each(|warp| self.tracker.arrive(warp, site));
                     return Ok(None);
                 }
                 Err(Fault::Diverged(staying)) => {
-                    let leaving = Cohort {
-                        warps: cohort.warps.without(staying),
-                        ..cohort.clone()
-                    };
+                    let leaving = Cohort { warps: cohort.warps.without(staying), ..cohort.clone() };
                     cohort.warps = staying;
                     return Ok(Some(leaving));
                 }
@@ -232,27 +181,14 @@ impl<'a> Workgroup<'a> {
                 }
             }
             if cohort.frames.is_empty() {
-                cohort
-                    .warps
-                    .iter()
-                    .for_each(|warp| self.tracker.exit(warp, site));
+                cohort.warps.iter().for_each(|warp| self.tracker.exit(warp, site));
             }
         }
         Ok(None)
     }
 
     fn error(&self, op: OpId, site: Site, cause: &str) -> ir::Error {
-        let iteration = site
-            .iteration
-            .map(|trip| format!(", iteration {trip}"))
-            .unwrap_or_default();
-        self.module.error(
-            op,
-            format!(
-                "{} in workgroup {:?}{iteration}: {cause}",
-                self.module[op].kind.name(),
-                self.id
-            ),
-        )
+        let iteration = site.iteration.map(|trip| format!(", iteration {trip}")).unwrap_or_default();
+        self.module.error(op, format!("{} in workgroup {:?}{iteration}: {cause}", self.module[op].kind.name(), self.id))
     }
 }

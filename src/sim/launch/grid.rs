@@ -17,9 +17,7 @@ const REPORT_EVERY: u64 = 1 << 12;
 pub enum Stop {
     #[error("the run was cancelled")]
     Cancelled,
-    #[error(
-        "a workgroup passed the limit of {0} steps: a loop may never end (--max-steps raises the limit)"
-    )]
+    #[error("a workgroup passed the limit of {0} steps: a loop may never end (--max-steps raises the limit)")]
     StepLimit(u64),
     #[error("the grid has more than the limit of {MAX_WORKGROUPS} workgroups")]
     GridLimit,
@@ -47,13 +45,7 @@ impl Monitor {
 
     /// Each workgroup may take `max_steps` steps. A step is one instruction of one warp, or as much IR.
     pub fn new(max_steps: u64) -> Self {
-        Self {
-            max_steps,
-            cancelled: false.into(),
-            workgroups: 0.into(),
-            finished: 0.into(),
-            steps: 0.into(),
-        }
+        Self { max_steps, cancelled: false.into(), workgroups: 0.into(), finished: 0.into(), steps: 0.into() }
     }
 
     /// Makes every run under this monitor end soon with [`Stop::Cancelled`].
@@ -73,11 +65,7 @@ impl Monitor {
 
     /// A fresh allowance for one workgroup.
     pub fn meter(&self) -> Meter<'_> {
-        Meter {
-            monitor: self,
-            reported: 0,
-            unreported: 0,
-        }
+        Meter { monitor: self, reported: 0, unreported: 0 }
     }
 }
 
@@ -93,11 +81,7 @@ impl Meter<'_> {
     #[inline]
     pub fn spend(&mut self, steps: u64) -> Result<(), Stop> {
         self.unreported += steps;
-        if self.unreported < REPORT_EVERY {
-            Ok(())
-        } else {
-            self.report()
-        }
+        if self.unreported < REPORT_EVERY { Ok(()) } else { self.report() }
     }
 
     fn report(&mut self) -> Result<(), Stop> {
@@ -120,35 +104,19 @@ pub fn run_grid<E: From<Stop> + Send>(
     workgroup: impl Fn([u32; 3], &mut Meter) -> Result<Vec<Hazard>, E> + Sync,
 ) -> Result<Vec<Hazard>, E> {
     let [x, y, z] = grid.map(u64::from);
-    let count = (x * y)
-        .checked_mul(z)
-        .filter(|&count| count <= MAX_WORKGROUPS)
-        .ok_or(Stop::GridLimit)?;
+    let count = (x * y).checked_mul(z).filter(|&count| count <= MAX_WORKGROUPS).ok_or(Stop::GridLimit)?;
     monitor.workgroups.fetch_add(count, Relaxed);
     let hazards = Mutex::new(Vec::new());
     let run = |index: u64| -> Result<(), E> {
         let mut meter = monitor.meter();
         meter.report()?;
-        let found = workgroup(
-            [index % x, index / x % y, index / (x * y)].map(|id| id as u32),
-            &mut meter,
-        )?;
-        merge(
-            &mut hazards
-                .lock()
-                .unwrap_or_else(|poisoned| poisoned.into_inner()),
-            found,
-        );
+        let found = workgroup([index % x, index / x % y, index / (x * y)].map(|id| id as u32), &mut meter)?;
+        merge(&mut hazards.lock().unwrap_or_else(|poisoned| poisoned.into_inner()), found);
         monitor.finished.fetch_add(1, Relaxed);
         Ok(meter.report()?)
     };
-    match (0..count as usize)
-        .into_par_iter()
-        .find_map_first(|index| run(index as u64).err())
-    {
+    match (0..count as usize).into_par_iter().find_map_first(|index| run(index as u64).err()) {
         Some(error) => Err(error),
-        None => Ok(hazards
-            .into_inner()
-            .unwrap_or_else(|poisoned| poisoned.into_inner())),
+        None => Ok(hazards.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner())),
     }
 }

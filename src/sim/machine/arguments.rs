@@ -18,12 +18,7 @@ pub fn is_pointer(slot: &Slot) -> bool {
 
 /// The slots that a launch fills.
 pub fn explicit(program: &Program) -> impl Iterator<Item = &Slot> {
-    program
-        .object()
-        .metadata
-        .arguments
-        .iter()
-        .filter(|slot| !slot.kind.starts_with("hidden_"))
+    program.object().metadata.arguments.iter().filter(|slot| !slot.kind.starts_with("hidden_"))
 }
 
 /// The value of each explicit slot.
@@ -31,32 +26,18 @@ pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> 
     let slots: Vec<_> = explicit(program).collect();
     let mut values = Vec::new();
     for (position, argument) in launch.arguments.iter().enumerate() {
-        let mismatch = |cause: &str| {
-            RunError::Launch(format!(
-                "argument {} ({:?}) {cause}",
-                position + 1,
-                argument.name
-            ))
-        };
-        let slot = slots
-            .get(values.len())
-            .ok_or_else(|| mismatch("is one more than the kernel takes"))?;
+        let mismatch =
+            |cause: &str| RunError::Launch(format!("argument {} ({:?}) {cause}", position + 1, argument.name));
+        let slot = slots.get(values.len()).ok_or_else(|| mismatch("is one more than the kernel takes"))?;
         values.push(value(argument, position, slot).map_err(mismatch)?);
         if let ArgumentValue::Descriptor { shape, strides, .. } = &argument.value {
             values.extend(shape.iter().chain(strides));
-            let flags = slots
-                .iter()
-                .skip(values.len())
-                .take_while(|slot| slot.size == 1)
-                .count();
+            let flags = slots.iter().skip(values.len()).take_while(|slot| slot.size == 1).count();
             values.extend(std::iter::repeat_n(&0, flags).chain(shape).chain(strides));
         }
     }
     match slots.get(values.len()..) {
-        Some(rest)
-            if rest.is_empty()
-                || rest.len() == SCRATCH_POINTERS && rest.iter().all(|slot| is_pointer(slot)) =>
-        {
+        Some(rest) if rest.is_empty() || rest.len() == SCRATCH_POINTERS && rest.iter().all(|slot| is_pointer(slot)) => {
             Ok(values)
         }
         _ => Err(RunError::Launch(format!(
@@ -69,9 +50,7 @@ pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> 
 
 fn value(argument: &Argument, position: usize, slot: &Slot) -> Result<u64, &'static str> {
     match (&argument.value, is_pointer(slot)) {
-        (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, true) => {
-            Ok(Memory::address(position))
-        }
+        (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, true) => Ok(Memory::address(position)),
         (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, false) => {
             Err("is a buffer, but the kernel takes a number there")
         }
@@ -80,11 +59,7 @@ fn value(argument: &Argument, position: usize, slot: &Slot) -> Result<u64, &'sta
         (&ArgumentValue::Integer(value), _) => {
             let bits = 8 * slot.size.clamp(1, 8);
             let fits = (-1i128 << (bits - 1)..1 << bits).contains(&value.into());
-            if fits {
-                Ok(value as u64)
-            } else {
-                Err("does not fit the kernel's integer type")
-            }
+            if fits { Ok(value as u64) } else { Err("does not fit the kernel's integer type") }
         }
         (&ArgumentValue::Float(value), _) => match slot.size {
             2 => Ok(Format::F16.encode(value)),
@@ -96,12 +71,7 @@ fn value(argument: &Argument, position: usize, slot: &Slot) -> Result<u64, &'sta
 }
 
 /// The bytes of the argument segment. Explicit slots past `values` are zero.
-pub fn segment(
-    program: &Program,
-    values: &[u64],
-    grid: [u32; 3],
-    shape: Shape,
-) -> Result<Vec<u8>, RunError> {
+pub fn segment(program: &Program, values: &[u64], grid: [u32; 3], shape: Shape) -> Result<Vec<u8>, RunError> {
     let metadata = &program.object().metadata;
     let mut bytes = vec![0; metadata.argument_bytes.min(MAX_BYTES) as usize + PADDING];
     let mut values = values.iter().copied();
@@ -118,9 +88,9 @@ pub fn segment(
             Some(_) => 0,
         };
         let (start, size) = (slot.offset as usize, slot.size.min(8) as usize);
-        let place = bytes.get_mut(start..start + size).ok_or_else(|| {
-            RunError::Launch("the kernel's metadata puts an argument outside their segment".into())
-        })?;
+        let place = bytes
+            .get_mut(start..start + size)
+            .ok_or_else(|| RunError::Launch("the kernel's metadata puts an argument outside their segment".into()))?;
         place.copy_from_slice(&value.to_le_bytes()[..size]);
     }
     Ok(bytes)

@@ -53,33 +53,21 @@ pub enum Control {
 
 impl Control {
     pub fn decode(instruction: &Instruction, object: &CodeObject, isa: Isa) -> Option<Self> {
-        let (name, rest) = instruction
-            .text
-            .split_once(' ')
-            .unwrap_or((&instruction.text, ""));
+        let (name, rest) = instruction.text.split_once(' ').unwrap_or((&instruction.text, ""));
         let branch = |condition| {
-            Self::Branch(
-                condition,
-                instruction
-                    .branch_target()
-                    .and_then(|address| object.index_at(address)),
-            )
+            Self::Branch(condition, instruction.branch_target().and_then(|address| object.index_at(address)))
         };
         let operand = |index| Statement::parse(&instruction.text, isa)?.operand(index);
         Some(match name {
             "s_nop" => Self::Idle(1 + integer(rest)? as u32 % 16),
-            "s_delay_alu"
-            | "s_clause"
-            | "s_wait_alu"
-            | "s_waitcnt_depctr"
-            | "s_set_inst_prefetch_distance" => Self::Idle(0),
-            "v_nop" | "s_sleep" | "buffer_gl0_inv" | "buffer_gl1_inv" | "buffer_wbinvl1"
-            | "buffer_wbinvl1_vol" | "s_dcache_wb" | "s_dcache_inv" => Self::Idle(1),
+            "s_delay_alu" | "s_clause" | "s_wait_alu" | "s_waitcnt_depctr" | "s_set_inst_prefetch_distance" => {
+                Self::Idle(0)
+            }
+            "v_nop" | "s_sleep" | "buffer_gl0_inv" | "buffer_gl1_inv" | "buffer_wbinvl1" | "buffer_wbinvl1_vol"
+            | "s_dcache_wb" | "s_dcache_inv" => Self::Idle(1),
             "s_ttracedata" | "s_prefetch_data" | "s_prefetch_inst" => Self::Idle(1),
             "s_sendmsg" if rest.contains("MSG_DEALLOC_VGPRS") => Self::Idle(1),
-            "buffer_inv" | "buffer_invl2" | "buffer_wbl2" | "global_inv" => {
-                Self::Cache(Queue::Vector)
-            }
+            "buffer_inv" | "buffer_invl2" | "buffer_wbl2" | "global_inv" => Self::Cache(Queue::Vector),
             "global_wb" | "global_wbinv" => Self::Cache(Queue::Store),
             "s_setprio" => Self::Priority(integer(rest)? as u8 % 4),
             "s_barrier" => Self::Barrier,
@@ -87,32 +75,13 @@ impl Control {
             "s_barrier_wait" if integer(rest)? as i16 == -1 => Self::Barrier,
             "s_branch" => branch(Condition::Always),
             "s_cbranch_scc0" | "s_cbranch_scc1" => branch(Condition::Scc(name.ends_with('1'))),
-            "s_cbranch_vccz" | "s_cbranch_vccnz" => {
-                branch(Condition::Any(VCC, name.ends_with("nz")))
-            }
-            "s_cbranch_execz" | "s_cbranch_execnz" => {
-                branch(Condition::Any(EXEC, name.ends_with("nz")))
-            }
-            "s_getpc_b64" => Self::Call {
-                link: Some(operand(0)?.scalar()?),
-                target: None,
-            },
-            "s_setpc_b64" => Self::Call {
-                link: None,
-                target: Some(operand(0)?.into()),
-            },
-            "s_swappc_b64" => Self::Call {
-                link: Some(operand(0)?.scalar()?),
-                target: Some(operand(1)?.into()),
-            },
-            "s_round_mode" => Self::SetMode {
-                mask: 0x0f,
-                value: operand(0)?.into(),
-            },
-            "s_denorm_mode" => Self::SetMode {
-                mask: 0xf0,
-                value: operand(0)?.into(),
-            },
+            "s_cbranch_vccz" | "s_cbranch_vccnz" => branch(Condition::Any(VCC, name.ends_with("nz"))),
+            "s_cbranch_execz" | "s_cbranch_execnz" => branch(Condition::Any(EXEC, name.ends_with("nz"))),
+            "s_getpc_b64" => Self::Call { link: Some(operand(0)?.scalar()?), target: None },
+            "s_setpc_b64" => Self::Call { link: None, target: Some(operand(0)?.into()) },
+            "s_swappc_b64" => Self::Call { link: Some(operand(0)?.scalar()?), target: Some(operand(1)?.into()) },
+            "s_round_mode" => Self::SetMode { mask: 0x0f, value: operand(0)?.into() },
+            "s_denorm_mode" => Self::SetMode { mask: 0xf0, value: operand(0)?.into() },
             "s_setreg_b32" | "s_setreg_imm32_b32" => set_mode(rest, isa)?,
             "s_trap" => Self::Trap,
             "s_endpgm" => Self::End,
@@ -125,39 +94,30 @@ fn set_mode(operands: &str, isa: Isa) -> Option<Control> {
     let (register, value) = operands.strip_prefix("hwreg(")?.split_once("),")?;
     let mask = match register.split(", ").collect::<Vec<_>>()[..] {
         [name, ..] if !name.ends_with("_MODE") => return None,
-        [_, offset, width] => (u32::MAX.checked_shr(32u32.checked_sub(width.parse().ok()?)?)?)
-            .checked_shl(offset.parse().ok()?)?,
+        [_, offset, width] => {
+            (u32::MAX.checked_shr(32u32.checked_sub(width.parse().ok()?)?)?).checked_shl(offset.parse().ok()?)?
+        }
         _ => u32::MAX,
     };
-    Some(Control::SetMode {
-        mask,
-        value: Statement::parse(&format!("value{value}"), isa)?
-            .operand(0)?
-            .into(),
-    })
+    Some(Control::SetMode { mask, value: Statement::parse(&format!("value{value}"), isa)?.operand(0)?.into() })
 }
 
 fn waits(name: &str, rest: &str, isa: Isa) -> Option<Vec<(Queue, u64)>> {
     let counts: Vec<(&str, i64)> = match name {
         "s_waitcnt" => {
             let count = |word| {
-                str::split_once(word, '(').and_then(|(counter, count)| {
-                    Some((counter, integer(count.strip_suffix(')')?)?))
-                })
+                str::split_once(word, '(')
+                    .and_then(|(counter, count)| Some((counter, integer(count.strip_suffix(')')?)?)))
             };
             rest.split_whitespace().map(count).collect::<Option<_>>()?
         }
         "s_wait_loadcnt_dscnt" | "s_wait_storecnt_dscnt" => {
             let both = integer(rest)?;
-            vec![
-                (name.split('_').nth(2)?, both >> 8 & 0x3f),
-                ("dscnt", both & 0x3f),
-            ]
+            vec![(name.split('_').nth(2)?, both >> 8 & 0x3f), ("dscnt", both & 0x3f)]
         }
-        _ if isa.generation == Generation::Gfx11 => vec![(
-            name.strip_prefix("s_waitcnt_")?,
-            integer(rest.strip_prefix("null, ")?)?,
-        )],
+        _ if isa.generation == Generation::Gfx11 => {
+            vec![(name.strip_prefix("s_waitcnt_")?, integer(rest.strip_prefix("null, ")?)?)]
+        }
         _ => vec![(name.strip_prefix("s_wait_")?, integer(rest)?)],
     };
     let mut waits = Vec::new();
@@ -173,10 +133,7 @@ fn waits(name: &str, rest: &str, isa: Isa) -> Option<Vec<(Queue, u64)>> {
         };
         // Scalar loads return in any order, so only a wait for all of them settles any.
         waits.extend(
-            queues
-                .iter()
-                .filter(|&&queue| queue != Queue::Scalar || count == 0)
-                .map(|&queue| (queue, count as u64)),
+            queues.iter().filter(|&&queue| queue != Queue::Scalar || count == 0).map(|&queue| (queue, count as u64)),
         );
     }
     Some(waits)

@@ -30,7 +30,11 @@ pub enum Exchange {
         offset: u32,
     },
     /// The odd runs of `run` lanes of one register trade places with the even runs of the other.
-    Swap { odd: usize, even: usize, run: usize },
+    Swap {
+        odd: usize,
+        even: usize,
+        run: usize,
+    },
 }
 
 /// Which lane a lane reads.
@@ -65,43 +69,25 @@ impl Exchange {
         let (first, name) = (statement.operand(0)?, statement.name);
         let offset = || statement.number("offset").unwrap_or(0) as u32;
         let gather = |value, from, inactive| {
-            Some(Self::Gather {
-                destination: first.vector()?,
-                value: input(value)?,
-                from,
-                inactive,
-            })
+            Some(Self::Gather { destination: first.vector()?, value: input(value)?, from, inactive })
         };
         match name {
-            "v_readlane_b32" | "v_readfirstlane_b32" => Some(Self::ReadLane {
-                destination: first.scalar()?,
-                value: input(1)?,
-                lane: input(2),
-            }),
-            "v_writelane_b32" => Some(Self::WriteLane {
-                destination: first.vector()?,
-                value: input(1)?,
-                lane: input(2)?,
-            }),
-            "ds_bpermute_b32" => gather(
-                2,
-                Selector::Address {
-                    address: input(1)?,
-                    offset: offset(),
-                },
-                Inactive::Zero,
-            ),
+            "v_readlane_b32" | "v_readfirstlane_b32" => {
+                Some(Self::ReadLane { destination: first.scalar()?, value: input(1)?, lane: input(2) })
+            }
+            "v_writelane_b32" => {
+                Some(Self::WriteLane { destination: first.vector()?, value: input(1)?, lane: input(2)? })
+            }
+            "ds_bpermute_b32" => gather(2, Selector::Address { address: input(1)?, offset: offset() }, Inactive::Zero),
             "ds_permute_b32" => Some(Self::Scatter {
                 destination: first.vector()?,
                 value: input(2)?,
                 address: input(1)?,
                 offset: offset(),
             }),
-            "ds_swizzle_b32" => gather(
-                1,
-                Selector::Swizzle(swizzle(statement.modifier("offset").unwrap_or("0"))?),
-                Inactive::Zero,
-            ),
+            "ds_swizzle_b32" => {
+                gather(1, Selector::Swizzle(swizzle(statement.modifier("offset").unwrap_or("0"))?), Inactive::Zero)
+            }
             "v_permlane64_b32" => gather(1, Selector::OtherHalf, Inactive::Read),
             "v_permlane16_b32" | "v_permlanex16_b32" => {
                 let inactive = match (statement.bit("op_sel", 0), statement.bit("op_sel", 1)) {
@@ -110,23 +96,11 @@ impl Exchange {
                     (false, false) => Inactive::Skip,
                 };
                 let flip = if name.contains('x') { 16 } else { 0 };
-                gather(
-                    1,
-                    Selector::Nibbles {
-                        low: input(2)?,
-                        high: input(3)?,
-                        flip,
-                    },
-                    inactive,
-                )
+                gather(1, Selector::Nibbles { low: input(2)?, high: input(3)?, flip }, inactive)
             }
             "v_permlane16_swap_b32" | "v_permlane32_swap_b32" => {
                 let run = if name.contains("16") { 16 } else { 32 };
-                Some(Self::Swap {
-                    odd: first.vector()?,
-                    even: statement.operand(1)?.vector()?,
-                    run,
-                })
+                Some(Self::Swap { odd: first.vector()?, even: statement.operand(1)?.vector()?, run })
             }
             _ => None,
         }
@@ -134,31 +108,17 @@ impl Exchange {
 
     pub fn execute(self, warp: &mut Warp) {
         let (exec, lanes) = (warp.mask(EXEC), warp.lanes);
-        let row =
-            |warp: &Warp, input| -> Row { std::array::from_fn(|lane| warp.word(input, lane)) };
+        let row = |warp: &Warp, input| -> Row { std::array::from_fn(|lane| warp.word(input, lane)) };
         match self {
-            Self::ReadLane {
-                destination,
-                value,
-                lane,
-            } => {
+            Self::ReadLane { destination, value, lane } => {
                 let lane = lane.map_or(exec.trailing_zeros(), |lane| warp.word(lane, 0));
                 warp.scalars[destination] = warp.word(value, lane as usize % lanes);
             }
-            Self::WriteLane {
-                destination,
-                value,
-                lane,
-            } => {
+            Self::WriteLane { destination, value, lane } => {
                 let lane = warp.word(lane, 0) as usize % lanes;
                 warp.vectors[destination][lane] = warp.word(value, 0);
             }
-            Self::Gather {
-                destination,
-                value,
-                from,
-                inactive,
-            } => {
+            Self::Gather { destination, value, from, inactive } => {
                 let values = row(warp, value);
                 for lane in lanes_of(exec) {
                     let source = from.lane(warp, lane) % lanes;
@@ -169,27 +129,17 @@ impl Exchange {
                     }
                 }
             }
-            Self::Scatter {
-                destination,
-                value,
-                address,
-                offset,
-            } => {
+            Self::Scatter { destination, value, address, offset } => {
                 let mut received = [0; MAX_LANES];
                 for lane in lanes_of(exec) {
-                    received[Selector::Address { address, offset }.lane(warp, lane) % lanes] =
-                        warp.word(value, lane);
+                    received[Selector::Address { address, offset }.lane(warp, lane) % lanes] = warp.word(value, lane);
                 }
                 lanes_of(exec).for_each(|lane| warp.vectors[destination][lane] = received[lane]);
             }
             Self::Swap { odd, even, run } => {
                 let (odds, evens) = (warp.vectors[odd], warp.vectors[even]);
                 for lane in lanes_of(exec) {
-                    let (register, values) = if lane & run == 0 {
-                        (even, &odds)
-                    } else {
-                        (odd, &evens)
-                    };
+                    let (register, values) = if lane & run == 0 { (even, &odds) } else { (odd, &evens) };
                     warp.vectors[register][lane] = values[lane ^ run];
                 }
             }
@@ -200,16 +150,11 @@ impl Exchange {
 impl Selector {
     fn lane(self, warp: &Warp, lane: usize) -> usize {
         match self {
-            Self::Address { address, offset } => {
-                warp.word(address, lane).wrapping_add(offset) as usize / 4
-            }
+            Self::Address { address, offset } => warp.word(address, lane).wrapping_add(offset) as usize / 4,
             Self::Swizzle(pattern @ QUAD_MODE..) => lane & !3 | pattern >> (lane % 4 * 2) & 3,
-            Self::Swizzle(pattern) => {
-                lane & 32 | ((lane & pattern | pattern >> 5) ^ pattern >> 10) & 31
-            }
+            Self::Swizzle(pattern) => lane & 32 | ((lane & pattern | pattern >> 5) ^ pattern >> 10) & 31,
             Self::Nibbles { low, high, flip } => {
-                let nibbles =
-                    u64::from(warp.word(low, lane)) | u64::from(warp.word(high, lane)) << 32;
+                let nibbles = u64::from(warp.word(low, lane)) | u64::from(warp.word(high, lane)) << 32;
                 (lane ^ flip) & !15 | (nibbles >> (lane % 16 * 4)) as usize & 15
             }
             Self::OtherHalf => lane ^ 32,
@@ -222,15 +167,10 @@ const QUAD_MODE: usize = 0x8000;
 /// Undoes LLVM's spelling of a swizzle pattern.
 fn swizzle(text: &str) -> Option<usize> {
     let Some(call) = text.strip_prefix("swizzle(") else {
-        return usize::try_from(integer(text)?)
-            .ok()
-            .filter(|&pattern| pattern < 0xc000);
+        return usize::try_from(integer(text)?).ok().filter(|&pattern| pattern < 0xc000);
     };
     let (mode, rest) = call.strip_suffix(')')?.split_once(',')?;
-    let numbers: Vec<usize> = rest
-        .split(',')
-        .filter_map(|number| number.parse().ok())
-        .collect();
+    let numbers: Vec<usize> = rest.split(',').filter_map(|number| number.parse().ok()).collect();
     let masks = |and: usize, or: usize, xor: usize| and & 31 | (or & 31) << 5 | (xor & 31) << 10;
     Some(match (mode, &numbers[..]) {
         ("QUAD_PERM", [a, b, c, d]) => QUAD_MODE | a | b << 2 | c << 4 | d << 6,
@@ -238,11 +178,8 @@ fn swizzle(text: &str) -> Option<usize> {
         ("REVERSE", &[run]) => masks(31, 0, run.checked_sub(1)?),
         ("BROADCAST", &[run, lane]) => masks(run.wrapping_neg(), lane, 0),
         ("BITMASK_PERM", _) => {
-            let bits = |set: &str| {
-                rest.trim_matches('"')
-                    .chars()
-                    .fold(0, |mask, c| mask << 1 | usize::from(set.contains(c)))
-            };
+            let bits =
+                |set: &str| rest.trim_matches('"').chars().fold(0, |mask, c| mask << 1 | usize::from(set.contains(c)));
             masks(bits("pi"), bits("1"), bits("i"))
         }
         _ => return None,

@@ -65,10 +65,7 @@ pub struct Matrix {
 impl Matrix {
     pub fn decode(statement: &Statement) -> Option<Self> {
         let name = statement.name.replace("_scale", "");
-        let (output, rest) = name
-            .strip_prefix("v_mfma_")
-            .or(name.strip_prefix("v_wmma_"))?
-            .split_once('_')?;
+        let (output, rest) = name.strip_prefix("v_mfma_").or(name.strip_prefix("v_wmma_"))?.split_once('_')?;
         let output = Type::parse(output, statement.isa)?;
         let mut dimensions = rest.splitn(3, 'x');
         let size: usize = dimensions.next()?.parse().ok()?;
@@ -76,10 +73,7 @@ impl Matrix {
         let (depth, inputs) = tail.split_at(tail.find(|c: char| !c.is_ascii_digit())?);
         let depth: usize = depth.parse().ok()?;
         // Block counts such as `4b`, and the `1k` of gfx90a, say nothing that the operands do not.
-        let inputs: Vec<_> = inputs
-            .split('_')
-            .filter(|word| word.starts_with(char::is_alphabetic))
-            .collect();
+        let inputs: Vec<_> = inputs.split('_').filter(|word| word.starts_with(char::is_alphabetic)).collect();
 
         let (result, lanes) = (statement.operand(0)?, statement.isa.lanes);
         let is_wmma = name.starts_with("v_wmma");
@@ -92,21 +86,11 @@ impl Matrix {
             Generation::Gfx9 => (ResultLayout::Rows(4), result.words * lanes / (size * size)),
         };
         let held = depth * size * blocks / lanes;
-        let factor = |side: usize| {
-            Factor::decode(statement, side, inputs.get(side).or(inputs.first())?, held)
-        };
+        let factor = |side: usize| Factor::decode(statement, side, inputs.get(side).or(inputs.first())?, held);
         let selects = |name| {
-            if inputs == ["f8f6f4"] {
-                0
-            } else {
-                statement.number(name).unwrap_or(0)
-            }
+            if inputs == ["f8f6f4"] { 0 } else { statement.number(name).unwrap_or(0) }
         };
-        let stride = if layout == ResultLayout::Interleaved {
-            32
-        } else {
-            output.bits() as usize
-        };
+        let stride = if layout == ResultLayout::Interleaved { 32 } else { output.bits() as usize };
         Some(Self {
             size,
             depth,
@@ -119,14 +103,7 @@ impl Matrix {
             negate_addend: statement.bit("neg", 2),
             destination: result.vector()?,
             output,
-            packing: (
-                stride,
-                if output.bits() == 16 && stride == 32 && statement.bit("op_sel", 2) {
-                    16
-                } else {
-                    0
-                },
-            ),
+            packing: (stride, if output.bits() == 16 && stride == 32 && statement.bit("op_sel", 2) { 16 } else { 0 }),
             layout,
             clamp: statement.has("clamp"),
         })
@@ -143,36 +120,25 @@ impl Matrix {
         let groups = warp.lanes / (size * self.blocks);
         let mut items = [0.0; MAX_LANES];
         for item in 0..self.depth / groups {
-            read_items(
-                warp,
-                factor.register,
-                item * factor.ty.bits() as usize,
-                factor.ty,
-                &mut items,
-            );
+            read_items(warp, factor.register, item * factor.ty.bits() as usize, factor.ty, &mut items);
             for group in 0..groups {
                 let k = (item / factor.run * groups + group) * factor.run + item % factor.run;
                 for block in 0..self.blocks {
                     let row = &mut values[(block * self.depth + k) * size..][..size];
                     let (mask, chosen) = if side == 0 { self.broadcast } else { (0, 0) };
-                    let first = (group * self.blocks
-                        + (block & !mask | chosen & mask) % self.blocks)
-                        * size;
+                    let first = (group * self.blocks + (block & !mask | chosen & mask) % self.blocks) * size;
                     match if side == 0 { 0 } else { self.pattern } {
                         0 => row.copy_from_slice(&items[first..][..size]),
-                        pattern => row
-                            .iter_mut()
-                            .zip(first..)
-                            .for_each(|(value, lane)| *value = items[regroup(pattern, lane)]),
+                        pattern => {
+                            row.iter_mut().zip(first..).for_each(|(value, lane)| *value = items[regroup(pattern, lane)])
+                        }
                     }
                 }
             }
         }
         let values = &mut values[..self.blocks * self.depth * size];
         if self.truncates {
-            values
-                .iter_mut()
-                .for_each(|value| *value = xf32(*value as f32).into());
+            values.iter_mut().for_each(|value| *value = xf32(*value as f32).into());
         }
         if factor.negate {
             values.iter_mut().for_each(|value| *value = -*value);
@@ -181,9 +147,7 @@ impl Matrix {
             let scales: [f64; MAX_LANES] =
                 std::array::from_fn(|lane| e8m0((warp.word(input, lane) >> shift) as u8).into());
             for (k, row) in values.chunks_mut(size).enumerate() {
-                row.iter_mut()
-                    .zip(&scales[k / SCALE_BLOCK * size..])
-                    .for_each(|(value, scale)| *value *= scale);
+                row.iter_mut().zip(&scales[k / SCALE_BLOCK * size..]).for_each(|(value, scale)| *value *= scale);
             }
         }
     }
@@ -193,9 +157,7 @@ impl Matrix {
         let row = match self.layout {
             ResultLayout::Interleaved => return (group, 2 * item + group),
             ResultLayout::BlocksFirst => return (group % 4, group / 4),
-            ResultLayout::Rows(run) => {
-                (item / run * (lanes / self.size) + group) * run + item % run
-            }
+            ResultLayout::Rows(run) => (item / run * (lanes / self.size) + group) * run + item % run,
         };
         (row / self.size, row % self.size)
     }
@@ -205,18 +167,12 @@ impl Matrix {
         self.gather(0, warp, a);
         self.gather(1, warp, b);
         let (size, lanes) = (self.size, warp.lanes);
-        let products = if self.layout == ResultLayout::Interleaved {
-            1
-        } else {
-            self.blocks
-        };
+        let products = if self.layout == ResultLayout::Interleaved { 1 } else { self.blocks };
         let sums = &mut sums[..products * size * size / lanes];
         let bit_of = |item: usize| item * self.packing.0 + self.packing.1;
         for (item, sums) in sums.iter_mut().enumerate() {
             match self.addend {
-                Input::Vector(register) => {
-                    read_items(warp, register, bit_of(item), self.output, sums)
-                }
+                Input::Vector(register) => read_items(warp, register, bit_of(item), self.output, sums),
                 other => sums.fill(self.output.real(self.output.widen(warp.wide(other, 0)))),
             }
             if self.negate_addend {
@@ -247,9 +203,9 @@ impl Matrix {
                 warp.vectors[register] = sums.map(|sum| sum.to_bits() as u32);
                 warp.vectors[register + 1] = sums.map(|sum| (sum.to_bits() >> 32) as u32);
             }
-            Type::Float(format) => words.for_each(|(word, &sum)| {
-                *word = *word & !(0xffff << shift) | (format.encode(sum) as u32) << shift
-            }),
+            Type::Float(format) => {
+                words.for_each(|(word, &sum)| *word = *word & !(0xffff << shift) | (format.encode(sum) as u32) << shift)
+            }
             _ if self.clamp => words.for_each(|(word, &sum)| *word = sum as i32 as u32),
             _ => words.for_each(|(word, &sum)| *word = sum as i64 as u32),
         }
@@ -259,17 +215,9 @@ impl Matrix {
 impl Factor {
     /// `held` is how many elements each lane has.
     fn decode(statement: &Statement, side: usize, name: &str, held: usize) -> Option<Self> {
-        const MIXED: [Format; 5] = [
-            Format::E4m3,
-            Format::E5m2,
-            Format::E2m3,
-            Format::E3m2,
-            Format::E2m1,
-        ];
+        const MIXED: [Format; 5] = [Format::E4m3, Format::E5m2, Format::E2m3, Format::E3m2, Format::E2m1];
         let ty = match name {
-            "f8f6f4" => Type::Float(
-                *MIXED.get(statement.number(["cbsz", "blgp"][side]).unwrap_or(0) as usize)?,
-            ),
+            "f8f6f4" => Type::Float(*MIXED.get(statement.number(["cbsz", "blgp"][side]).unwrap_or(0) as usize)?),
             "xf32" => Type::F32,
             "iu8" | "iu4" if statement.bit("neg_lo", side) => Type::Signed(name[2..].parse().ok()?),
             _ => Type::parse(name.replace("iu", "u").as_str(), statement.isa)?,
@@ -280,52 +228,30 @@ impl Factor {
             _ => held,
         };
         let scale = statement.operand(4 + side).map(|operand| {
-            let byte = u32::from(statement.bit("op_sel", side))
-                + 2 * u32::from(statement.bit("op_sel_hi", side));
+            let byte = u32::from(statement.bit("op_sel", side)) + 2 * u32::from(statement.bit("op_sel_hi", side));
             // A constant is a float, of which the exponent is taken.
-            (
-                operand.into(),
-                if matches!(operand.place, Place::Vector(_)) {
-                    8 * byte
-                } else {
-                    23
-                },
-            )
+            (operand.into(), if matches!(operand.place, Place::Vector(_)) { 8 * byte } else { 23 })
         });
         let register = statement.operand(1 + side)?.vector()?;
-        (held > 0).then_some(Self {
-            register,
-            ty,
-            run,
-            negate: statement.bit("neg", side),
-            scale,
-        })
+        (held > 0).then_some(Self { register, ty, run, negate: statement.bit("neg", side), scale })
     }
 }
 
 /// Each lane's element that starts at a bit of a run of registers.
 fn read_items(warp: &Warp, first: usize, bit: usize, ty: Type, items: &mut [f64; MAX_LANES]) {
-    static HALVES: LazyLock<Vec<f32>> = LazyLock::new(|| {
-        (0..1 << 16)
-            .map(|code| Format::F16.decode_f32(code))
-            .collect()
-    });
+    static HALVES: LazyLock<Vec<f32>> =
+        LazyLock::new(|| (0..1 << 16).map(|code| Format::F16.decode_f32(code)).collect());
     let (register, shift) = (first + bit / 32, bit % 32);
     let words = items.iter_mut().zip(&warp.vectors[register]);
     match ty {
         Type::F32 => words.for_each(|(item, &word)| *item = f32::from_bits(word).into()),
-        Type::Float(Format::Bf16) => {
-            words.for_each(|(item, &word)| *item = f32::from_bits(word >> shift << 16).into())
-        }
+        Type::Float(Format::Bf16) => words.for_each(|(item, &word)| *item = f32::from_bits(word >> shift << 16).into()),
         Type::Float(Format::F16) => {
             let halves = &HALVES[..1 << 16];
-            words.for_each(|(item, &word)| {
-                *item = halves[usize::from((word >> shift) as u16)].into()
-            });
+            words.for_each(|(item, &word)| *item = halves[usize::from((word >> shift) as u16)].into());
         }
         Type::Float(format) if matches!(format.bits(), 4 | 8) => {
-            words
-                .for_each(|(item, &word)| *item = format.decode_f32((word >> shift).into()).into());
+            words.for_each(|(item, &word)| *item = format.decode_f32((word >> shift).into()).into());
         }
         Type::Signed(8) => words.for_each(|(item, &word)| *item = ((word >> shift) as i8).into()),
         _ => {
@@ -368,10 +294,6 @@ pub struct MatrixUnit {
 
 impl Default for MatrixUnit {
     fn default() -> Self {
-        Self {
-            a: vec![0.0; CAPACITY],
-            b: vec![0.0; CAPACITY],
-            sums: vec![[0.0; MAX_LANES]; CAPACITY / MAX_LANES],
-        }
+        Self { a: vec![0.0; CAPACITY], b: vec![0.0; CAPACITY], sums: vec![[0.0; MAX_LANES]; CAPACITY / MAX_LANES] }
     }
 }

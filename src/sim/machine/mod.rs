@@ -52,10 +52,7 @@ pub enum RunError {
     Fault(Box<Fault>),
     /// The kernel stopped itself, and left its buffers so.
     #[error("{at}")]
-    Trap {
-        at: Box<Fault>,
-        buffers: Vec<(String, Buffer)>,
-    },
+    Trap { at: Box<Fault>, buffers: Vec<(String, Buffer)> },
 }
 
 /// An instruction that could not go on.
@@ -96,13 +93,7 @@ pub fn run(
     monitor: &Monitor,
 ) -> Result<Outcome, RunError> {
     let mut memory = Memory::new(launch);
-    let dispatch = Dispatch::new(
-        program,
-        shape,
-        launch.grid,
-        &arguments::values(program, launch)?,
-        &mut memory,
-    )?;
+    let dispatch = Dispatch::new(program, shape, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
     let run_workgroup = |id, meter: &mut Meter| {
         let mut workgroup = Workgroup::new(&dispatch, id, &memory);
         workgroup.tracker = track_hazards.then(|| Tracker::new(id, shape.warps));
@@ -110,14 +101,10 @@ pub fn run(
         Ok(workgroup.tracker.map(Tracker::finish).unwrap_or_default())
     };
     match run_grid(launch.grid, monitor, run_workgroup) {
-        Ok(hazards) => Ok(Outcome {
-            buffers: memory.buffers(launch),
-            hazards,
-        }),
-        Err(RunError::Fault(at)) if matches!(at.cause, Cause::Trap { .. }) => Err(RunError::Trap {
-            at,
-            buffers: memory.buffers(launch),
-        }),
+        Ok(hazards) => Ok(Outcome { buffers: memory.buffers(launch), hazards }),
+        Err(RunError::Fault(at)) if matches!(at.cause, Cause::Trap { .. }) => {
+            Err(RunError::Trap { at, buffers: memory.buffers(launch) })
+        }
         Err(error) => Err(error),
     }
 }

@@ -51,24 +51,13 @@ impl Program {
 
     pub fn new(object: Arc<CodeObject>) -> Self {
         let isa = Isa::new(&object.processor, object.metadata.wavefront_size as usize);
-        let mut code: Vec<_> = object
-            .instructions
-            .iter()
-            .map(|instruction| decode(instruction, &object, isa))
-            .collect();
+        let mut code: Vec<_> =
+            object.instructions.iter().map(|instruction| decode(instruction, &object, isa)).collect();
         let loops = object.loops();
         for (number, found) in loops.iter().enumerate() {
-            found
-                .body
-                .iter()
-                .for_each(|&index| code[index].within = Some(number));
+            found.body.iter().for_each(|&index| code[index].within = Some(number));
         }
-        Self {
-            object,
-            isa,
-            loops,
-            code,
-        }
+        Self { object, isa, loops, code }
     }
 
     pub fn object(&self) -> &Arc<CodeObject> {
@@ -87,26 +76,12 @@ impl Program {
 }
 
 fn decode(instruction: &Instruction, object: &CodeObject, isa: Isa) -> Decoded {
-    let bare = |operation| Decoded {
-        operation,
-        uses: Vec::new(),
-        fills: 0..0,
-        within: None,
-    };
+    let bare = |operation| Decoded { operation, uses: Vec::new(), fills: 0..0, within: None };
     if let Some(control) = Control::decode(instruction, object, isa) {
         return bare(Operation::Control(control));
     }
-    let lacking = || {
-        bare(Operation::Lacking(format!(
-            "`{}` in this form",
-            instruction.mnemonic()
-        )))
-    };
-    let statements: Option<Vec<_>> = instruction
-        .text
-        .split(" :: ")
-        .map(|text| Statement::parse(text, isa))
-        .collect();
+    let lacking = || bare(Operation::Lacking(format!("`{}` in this form", instruction.mnemonic())));
+    let statements: Option<Vec<_>> = instruction.text.split(" :: ").map(|text| Statement::parse(text, isa)).collect();
     let Some(statements) = statements else {
         return lacking();
     };
@@ -114,10 +89,7 @@ fn decode(instruction: &Instruction, object: &CodeObject, isa: Isa) -> Decoded {
         return lacking();
     };
     if let Some(modifier) = statements.iter().find_map(Statement::unused_modifier) {
-        return bare(Operation::Lacking(format!(
-            "the modifier `{modifier}` of `{}`",
-            instruction.mnemonic()
-        )));
+        return bare(Operation::Lacking(format!("the modifier `{modifier}` of `{}`", instruction.mnemonic())));
     }
     let mut operands = statements.iter().flat_map(|statement| &statement.operands);
     let completes_later = match &operation {
@@ -125,33 +97,20 @@ fn decode(instruction: &Instruction, object: &CodeObject, isa: Isa) -> Decoded {
         Operation::Exchange { through_lds, .. } => *through_lds,
         _ => false,
     };
-    let fills = if completes_later {
-        operands.next().and_then(Operand::registers)
-    } else {
-        None
-    };
-    Decoded {
-        uses: operands.filter_map(Operand::registers).collect(),
-        fills: fills.unwrap_or(0..0),
-        ..bare(operation)
-    }
+    let fills = if completes_later { operands.next().and_then(Operand::registers) } else { None };
+    Decoded { uses: operands.filter_map(Operand::registers).collect(), fills: fills.unwrap_or(0..0), ..bare(operation) }
 }
 
 fn operation(statements: &[Statement]) -> Option<Operation> {
     let statement = match statements {
         [single] => single,
         [x, y] => {
-            return Some(Operation::Vector(
-                [alu::decode_vector(x)?, alu::decode_vector(y)?].concat(),
-            ));
+            return Some(Operation::Vector([alu::decode_vector(x)?, alu::decode_vector(y)?].concat()));
         }
         _ => return None,
     };
     if let Some(exchange) = Exchange::decode(statement) {
-        return Some(Operation::Exchange {
-            exchange,
-            through_lds: statement.name.starts_with("ds_"),
-        });
+        return Some(Operation::Exchange { exchange, through_lds: statement.name.starts_with("ds_") });
     }
     let mut words = statement.name.split('_');
     match (words.next()?, words.next()?) {

@@ -28,11 +28,7 @@ impl Isa {
             _ if processor.starts_with("gfx11") => Generation::Gfx11,
             _ => Generation::Gfx9,
         };
-        Self {
-            generation,
-            fnuz: processor == "gfx942",
-            lanes,
-        }
+        Self { generation, fnuz: processor == "gfx942", lanes }
     }
 }
 
@@ -64,14 +60,7 @@ pub struct Operand {
 
 impl From<Place> for Operand {
     fn from(place: Place) -> Self {
-        Self {
-            place,
-            words: 1,
-            high_half: false,
-            negate: false,
-            absolute: false,
-            sign_extend: false,
-        }
+        Self { place, words: 1, high_half: false, negate: false, absolute: false, sign_extend: false }
     }
 }
 
@@ -81,30 +70,17 @@ impl Operand {
         if let Some(constant) = constant(text) {
             Some(constant.into())
         } else if let Some(rest) = text.strip_prefix('-').or_else(|| inside("neg(", ")")) {
-            Some(Self {
-                negate: true,
-                ..Self::parse(rest)?
-            })
+            Some(Self { negate: true, ..Self::parse(rest)? })
         } else if let Some(rest) = inside("|", "|") {
-            Some(Self {
-                absolute: true,
-                ..Self::parse(rest)?
-            })
+            Some(Self { absolute: true, ..Self::parse(rest)? })
         } else if let Some(rest) = inside("sext(", ")") {
-            Some(Self {
-                sign_extend: true,
-                ..Self::parse(rest)?
-            })
+            Some(Self { sign_extend: true, ..Self::parse(rest)? })
         } else if let Some(rest) = inside("lit(", ")") {
             Self::parse(rest)
         } else {
             let name = text.trim_end_matches(".h").trim_end_matches(".l");
             let (place, words) = named_register(name).or_else(|| numbered_register(name))?;
-            Some(Self {
-                words,
-                high_half: text.ends_with(".h"),
-                ..place.into()
-            })
+            Some(Self { words, high_half: text.ends_with(".h"), ..place.into() })
         }
     }
 
@@ -143,9 +119,7 @@ pub fn register_name(register: usize) -> String {
 }
 
 pub fn integer(text: &str) -> Option<i64> {
-    let (sign, digits) = text
-        .strip_prefix('-')
-        .map_or((1, text), |digits| (-1, digits));
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
     let magnitude = match digits.strip_prefix("0x") {
         Some(hex) => u64::from_str_radix(hex, 16).ok()? as i64,
         None => digits.parse().ok()?,
@@ -206,25 +180,14 @@ impl<'a> Statement<'a> {
     pub fn parse(text: &'a str, isa: Isa) -> Option<Self> {
         let mut words = words(text);
         let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"];
-        let name = suffixes
-            .iter()
-            .fold(words.next()?, |name, suffix| name.trim_end_matches(suffix));
-        let mut statement = Self {
-            isa,
-            name,
-            operands: Vec::new(),
-            modifiers: Vec::new(),
-        };
+        let name = suffixes.iter().fold(words.next()?, |name, suffix| name.trim_end_matches(suffix));
+        let mut statement = Self { isa, name, operands: Vec::new(), modifiers: Vec::new() };
         let mut expects_operand = true;
         for word in words {
-            let is_modifier = word
-                .split_once(':')
-                .is_some_and(|(key, _)| !key.contains('['));
+            let is_modifier = word.split_once(':').is_some_and(|(key, _)| !key.contains('['));
             if expects_operand && !is_modifier {
                 expects_operand = word.ends_with(',');
-                statement
-                    .operands
-                    .push(Operand::parse(word.trim_end_matches(','))?);
+                statement.operands.push(Operand::parse(word.trim_end_matches(','))?);
             } else {
                 let (key, value) = word.split_once(':').unwrap_or((word, ""));
                 statement.modifiers.push((key, value, Cell::new(false)));
@@ -253,14 +216,8 @@ impl<'a> Statement<'a> {
 
     /// A modifier such as `op_sel:[0,1,0]`; empty if absent.
     pub fn list(&self, name: &str) -> Vec<usize> {
-        let items = self
-            .modifier(name)
-            .unwrap_or_default()
-            .trim_matches(['[', ']']);
-        items
-            .split(',')
-            .filter_map(|item| item.parse().ok())
-            .collect()
+        let items = self.modifier(name).unwrap_or_default().trim_matches(['[', ']']);
+        items.split(',').filter_map(|item| item.parse().ok()).collect()
     }
 
     /// Whether an item of a list is present and set.
@@ -269,10 +226,7 @@ impl<'a> Statement<'a> {
     }
 
     pub fn unused_modifier(&self) -> Option<&'a str> {
-        self.modifiers
-            .iter()
-            .find(|(.., used)| !used.get())
-            .map(|(key, ..)| *key)
+        self.modifiers.iter().find(|(.., used)| !used.get()).map(|(key, ..)| *key)
     }
 }
 

@@ -40,10 +40,7 @@ impl Recorder {
             };
             self.remaining[warp] = remaining;
         }
-        self.steps[warp].push(Step {
-            instruction,
-            addresses: Vec::new(),
-        });
+        self.steps[warp].push(Step { instruction, addresses: Vec::new() });
         true
     }
 
@@ -56,10 +53,7 @@ impl Recorder {
             Location::Scratch(offset) => Some((lane, offset * 64 + 4 * lane as u64)),
         };
         if let Some(step) = self.steps[warp].last_mut() {
-            step.addresses = accesses
-                .iter()
-                .map(|lanes| lanes.iter().filter_map(address).collect())
-                .collect();
+            step.addresses = accesses.iter().map(|lanes| lanes.iter().filter_map(address).collect()).collect();
         }
     }
 
@@ -79,21 +73,11 @@ pub fn record(
 ) -> Result<Vec<Vec<Step>>, RunError> {
     const MAPPED: usize = 8;
     let grid = workgroup.map(|id| id + 1);
-    let mut memory = Memory::new(&Launch {
-        grid,
-        arguments: Vec::new(),
-    });
+    let mut memory = Memory::new(&Launch { grid, arguments: Vec::new() });
     let value = |(position, slot)| {
-        if arguments::is_pointer(slot) {
-            Memory::address(MAPPED + position)
-        } else {
-            EXTENT
-        }
+        if arguments::is_pointer(slot) { Memory::address(MAPPED + position) } else { EXTENT }
     };
-    let values: Vec<_> = arguments::explicit(program)
-        .enumerate()
-        .map(value)
-        .collect();
+    let values: Vec<_> = arguments::explicit(program).enumerate().map(value).collect();
     let dispatch = Dispatch::new(program, shape, grid, &values, &mut memory)?;
     let mut run = Workgroup::new(&dispatch, workgroup, &memory);
     let steps = (0..shape.warps).map(|_| Vec::new()).collect();
@@ -104,8 +88,5 @@ pub fn record(
         real: Memory::address(0)..Memory::address(MAPPED - 1),
     });
     run.run(&mut Monitor::new(MAX_STEPS).meter())?;
-    Ok(run
-        .recorder
-        .map(|recorder| recorder.steps)
-        .unwrap_or_default())
+    Ok(run.recorder.map(|recorder| recorder.steps).unwrap_or_default())
 }

@@ -32,10 +32,7 @@ impl Type {
             "fp4" => Format::E2m1,
             _ => {
                 let (kind, bits) = name.split_at_checked(1)?;
-                let bits = bits
-                    .parse()
-                    .ok()
-                    .filter(|bits| [4, 8, 16, 24, 32, 64].contains(bits))?;
+                let bits = bits.parse().ok().filter(|bits| [4, 8, 16, 24, 32, 64].contains(bits))?;
                 return match kind {
                     "b" | "u" => Some(Self::Unsigned(bits)),
                     "i" => Some(Self::Signed(bits)),
@@ -48,9 +45,8 @@ impl Type {
     /// Splits a name such as `mad_u64_u32` into its stem and the types that end it.
     pub fn split(name: &str, isa: Isa) -> (&str, Vec<Self>) {
         let (mut stem, mut types) = (name, Vec::new());
-        while let Some((rest, ty)) = stem
-            .rsplit_once('_')
-            .and_then(|(rest, last)| Some((rest, Self::parse(last, isa)?)))
+        while let Some((rest, ty)) =
+            stem.rsplit_once('_').and_then(|(rest, last)| Some((rest, Self::parse(last, isa)?)))
         {
             types.insert(0, ty);
             stem = rest;
@@ -106,9 +102,7 @@ pub struct Mode(pub u32);
 impl Mode {
     /// Rounding toward an infinity is not modelled.
     pub fn is_supported(self) -> bool {
-        [0, 2]
-            .iter()
-            .all(|shift| matches!(self.0 >> shift & 3, 0 | 3))
+        [0, 2].iter().all(|shift| matches!(self.0 >> shift & 3, 0 | 3))
     }
 
     /// Whether denormal `f32` inputs and results become zero.
@@ -119,13 +113,8 @@ impl Mode {
     #[inline]
     pub fn encode(self, format: Format, value: f64) -> u64 {
         let shift = if format == Format::F32 { 0 } else { 2 };
-        let rounding = if self.0 >> shift & 3 == 3 {
-            Rounding::TowardZero
-        } else {
-            Rounding::NearestEven
-        };
-        let clamps_overflow =
-            self.0 >> 23 & 1 == 1 && format.bits() <= 16 && format != Format::Bf16;
+        let rounding = if self.0 >> shift & 3 == 3 { Rounding::TowardZero } else { Rounding::NearestEven };
+        let clamps_overflow = self.0 >> 23 & 1 == 1 && format.bits() <= 16 && format != Format::Bf16;
         match (clamps_overflow, rounding) {
             (true, _) => format.encode_saturating(value, rounding),
             (false, Rounding::NearestEven) => format.encode(value),
@@ -136,11 +125,7 @@ impl Mode {
 
 /// Zero in place of what would be a denormal `f32`.
 pub fn flush(value: f64) -> f64 {
-    if (value as f32).is_subnormal() {
-        0f64.copysign(value)
-    } else {
-        value
-    }
+    if (value as f32).is_subnormal() { 0f64.copysign(value) } else { value }
 }
 
 /// A mask of the lowest `count` bits, for up to 64.

@@ -46,9 +46,7 @@ impl Input {
             (Place::Float(value), Type::Float(format)) => Self::Constant(format.encode(value)),
             (Place::Float(value), _) if ty.bits() == 64 => Self::Constant(value.to_bits()),
             (Place::Float(value), _) => Self::Constant(Format::F32.encode(value)),
-            (Place::Literal(bits), Type::Float(Format::F64)) if bits >> 32 == 0 => {
-                Self::Constant(bits << 32)
-            }
+            (Place::Literal(bits), Type::Float(Format::F64)) if bits >> 32 == 0 => Self::Constant(bits << 32),
             (Place::Literal(bits), Type::Signed(64)) => Self::Constant(bits as i32 as u64),
             (Place::Literal(bits), _) => Self::Constant(bits),
         }
@@ -103,11 +101,7 @@ impl Warp {
     }
 
     pub fn set_mask(&mut self, register: usize, mask: u64) {
-        if self.lanes == 64 {
-            self.set_pair(register, mask)
-        } else {
-            self.scalars[register] = mask as u32
-        }
+        if self.lanes == 64 { self.set_pair(register, mask) } else { self.scalars[register] = mask as u32 }
     }
 
     /// One lane's 32 bits of an input.
@@ -125,8 +119,7 @@ impl Warp {
         match input {
             Input::Scalar(register) => self.pair(register),
             Input::Vector(register) => {
-                u64::from(self.vectors[register][lane])
-                    | u64::from(self.vectors[register + 1][lane]) << 32
+                u64::from(self.vectors[register][lane]) | u64::from(self.vectors[register + 1][lane]) << 32
             }
             Input::Constant(bits) => bits,
             Input::LaneBit(register) => self.pair(register) >> lane & 1,

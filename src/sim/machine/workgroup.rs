@@ -64,28 +64,13 @@ impl<'a> Workgroup<'a> {
             effect: Effect::Read,
         };
         let (alu, matrix_unit, locations) = Default::default();
-        Self {
-            dispatch,
-            id,
-            memory,
-            memories,
-            locations,
-            alu,
-            matrix_unit,
-            tracker: None,
-            recorder: None,
-        }
+        Self { dispatch, id, memory, memories, locations, alu, matrix_unit, tracker: None, recorder: None }
     }
 
     pub fn run(&mut self, meter: &mut Meter) -> Result<(), RunError> {
         let start = |index| {
             let warp = self.dispatch.start_warp(self.id, index);
-            Runner {
-                previous: warp.next,
-                warp,
-                trips: vec![0; self.dispatch.program.loops.len()],
-                signalled: false,
-            }
+            Runner { previous: warp.next, warp, trips: vec![0; self.dispatch.program.loops.len()], signalled: false }
         };
         let mut running: VecDeque<_> = (0..self.dispatch.warps).map(start).collect();
         let mut waiting = Vec::new();
@@ -115,26 +100,15 @@ impl<'a> Workgroup<'a> {
             let iteration = decoded.within.map(|number| {
                 let (within, trip) = (&program.loops[number], &mut runner.trips[number]);
                 if index == within.header {
-                    *trip = if within.contains(runner.previous) {
-                        trip.saturating_add(1)
-                    } else {
-                        0
-                    };
+                    *trip = if within.contains(runner.previous) { trip.saturating_add(1) } else { 0 };
                 }
                 *trip
             });
             (runner.previous, runner.warp.next) = (index, index + 1);
-            if self
-                .recorder
-                .as_mut()
-                .is_some_and(|recorder| !recorder.record(runner.warp.index, index))
-            {
+            if self.recorder.as_mut().is_some_and(|recorder| !recorder.record(runner.warp.index, index)) {
                 return Ok(Flow::End);
             }
-            let site = Site {
-                place: program.object().instructions[index].address,
-                iteration,
-            };
+            let site = Site { place: program.object().instructions[index].address, iteration };
             match self.step(decoded, site, runner) {
                 Ok(Flow::Continue) => {}
                 Ok(flow) => return Ok(flow),
@@ -146,46 +120,27 @@ impl<'a> Workgroup<'a> {
     fn fault(&self, runner: &Runner, cause: Cause) -> RunError {
         let instruction = self.dispatch.program.object().instructions[runner.previous].clone();
         let (address, text, line) = (instruction.address, instruction.text, instruction.line);
-        RunError::Fault(Box::new(Fault {
-            workgroup: self.id,
-            warp: runner.warp.index,
-            address,
-            text,
-            line,
-            cause,
-        }))
+        RunError::Fault(Box::new(Fault { workgroup: self.id, warp: runner.warp.index, address, text, line, cause }))
     }
 
     fn step(&mut self, decoded: &Decoded, site: Site, runner: &mut Runner) -> Result<Flow, Cause> {
         let warp = &mut runner.warp;
         if let Some(tracker) = &mut self.tracker {
-            decoded
-                .uses
-                .iter()
-                .for_each(|registers| tracker.use_registers(warp.index, site, registers.clone()));
+            decoded.uses.iter().for_each(|registers| tracker.use_registers(warp.index, site, registers.clone()));
         }
         match &decoded.operation {
-            Operation::Scalar(assignments) | Operation::Vector(assignments) => {
-                self.alu.execute(assignments, warp)
-            }
+            Operation::Scalar(assignments) | Operation::Vector(assignments) => self.alu.execute(assignments, warp),
             Operation::Matrix(_) if self.recorder.is_some() => {}
             Operation::Matrix(matrix) => matrix.execute(warp, &mut self.matrix_unit),
-            Operation::Exchange {
-                exchange,
-                through_lds,
-            } => {
+            Operation::Exchange { exchange, through_lds } => {
                 exchange.execute(warp);
                 if let (Some(tracker), true) = (&mut self.tracker, through_lds) {
                     let ticket = tracker.issue(warp.index, Queue::Lds);
                     tracker.load_registers(warp.index, site, ticket, decoded.fills.clone());
                 }
             }
-            Operation::Memory(instruction)
-                if runner.signalled && instruction.queue == Queue::Lds =>
-            {
-                return Err(Cause::Lacking(
-                    "LDS accesses between the two halves of a barrier".into(),
-                ));
+            Operation::Memory(instruction) if runner.signalled && instruction.queue == Queue::Lds => {
+                return Err(Cause::Lacking("LDS accesses between the two halves of a barrier".into()));
             }
             Operation::Memory(instruction) => {
                 self.access(instruction, decoded, site, warp)?;
@@ -237,16 +192,12 @@ impl<'a> Workgroup<'a> {
         let (index, mut tracker) = (warp.index, self.tracker.iter_mut());
         match *control {
             Control::Idle(_) | Control::Priority(_) => {}
-            Control::Wait(ref counts) => tracker.for_each(|tracker| {
-                counts
-                    .iter()
-                    .for_each(|&(queue, count)| tracker.wait(index, queue, count))
-            }),
+            Control::Wait(ref counts) => {
+                tracker.for_each(|tracker| counts.iter().for_each(|&(queue, count)| tracker.wait(index, queue, count)))
+            }
             Control::Cache(queue) => _ = tracker.next().map(|tracker| tracker.issue(index, queue)),
             Control::Signal => runner.signalled = true,
-            Control::Barrier
-                if program.isa.generation == Generation::Gfx12 && !runner.signalled =>
-            {
+            Control::Barrier if program.isa.generation == Generation::Gfx12 && !runner.signalled => {
                 return Err(Cause::Unsignalled);
             }
             Control::Barrier => {
@@ -254,32 +205,25 @@ impl<'a> Workgroup<'a> {
                 tracker.for_each(|tracker| tracker.arrive(index, site));
                 return Ok(Flow::Barrier);
             }
-            Control::Branch(condition, target) if condition.holds(warp) => {
-                warp.next = target.ok_or(Cause::Strayed)?
-            }
+            Control::Branch(condition, target) if condition.holds(warp) => warp.next = target.ok_or(Cause::Strayed)?,
             Control::Branch(..) => {}
             Control::Call { link, target } => {
                 let image = self.dispatch.image;
                 if let Some(target) = target {
-                    warp.next = program
-                        .object()
-                        .index_at(warp.wide(target, 0).wrapping_sub(image))
-                        .ok_or(Cause::Strayed)?;
+                    warp.next =
+                        program.object().index_at(warp.wide(target, 0).wrapping_sub(image)).ok_or(Cause::Strayed)?;
                 }
-                link.into_iter()
-                    .for_each(|link| warp.set_pair(link, image + site.place + 4));
+                link.into_iter().for_each(|link| warp.set_pair(link, image + site.place + 4));
             }
             Control::SetMode { mask, value } => {
-                warp.scalars[MODE] = warp.scalars[MODE] & !mask
-                    | warp.word(value, 0).wrapping_shl(mask.trailing_zeros()) & mask;
+                warp.scalars[MODE] =
+                    warp.scalars[MODE] & !mask | warp.word(value, 0).wrapping_shl(mask.trailing_zeros()) & mask;
                 if !Mode(warp.scalars[MODE]).is_supported() {
                     return Err(Cause::Lacking("rounding toward an infinity".into()));
                 }
             }
             Control::Trap => {
-                return Err(Cause::Trap {
-                    m0: warp.scalars[M0],
-                });
+                return Err(Cause::Trap { m0: warp.scalars[M0] });
             }
             Control::End => {
                 tracker.for_each(|tracker| tracker.exit(index, site));

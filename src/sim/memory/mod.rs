@@ -12,20 +12,11 @@ const SPACING: u32 = 40;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AccessError {
     #[error("{size} bytes at offset {offset} lie outside `{buffer}`, which has {length} bytes")]
-    OutsideBuffer {
-        buffer: String,
-        offset: i64,
-        size: usize,
-        length: usize,
-    },
+    OutsideBuffer { buffer: String, offset: i64, size: usize, length: usize },
     #[error("address {0:#x} lies in no buffer of the launch")]
     Unmapped(u64),
     #[error("{size} bytes at LDS offset {offset} lie outside the {length} bytes allocated")]
-    OutsideLds {
-        offset: u64,
-        size: usize,
-        length: usize,
-    },
+    OutsideLds { offset: u64, size: usize, length: usize },
     #[error("a {size}-byte atomic at address {address:#x} is not aligned")]
     Misaligned { address: u64, size: usize },
 }
@@ -35,11 +26,7 @@ pub enum AccessError {
 pub fn lds_range(offset: u64, size: usize, length: usize) -> Result<Range<usize>, AccessError> {
     match offset.checked_add(size as u64) {
         Some(end) if end <= length as u64 => Ok(offset as usize..end as usize),
-        _ => Err(AccessError::OutsideLds {
-            offset,
-            size,
-            length,
-        }),
+        _ => Err(AccessError::OutsideLds { offset, size, length }),
     }
 }
 
@@ -58,9 +45,7 @@ pub struct Memory {
 impl Memory {
     /// A copy of the launch's buffers.
     pub fn new(launch: &Launch) -> Self {
-        let mut memory = Self {
-            regions: Vec::new(),
-        };
+        let mut memory = Self { regions: Vec::new() };
         for argument in &launch.arguments {
             match argument.value.buffer() {
                 Some(buffer) => _ = memory.map(&argument.name, &buffer.bytes),
@@ -72,15 +57,8 @@ impl Memory {
 
     /// Adds memory that is no argument (the kernel's arguments, its constants, scratch) and returns its address.
     pub fn map(&mut self, name: &str, bytes: &[u8]) -> u64 {
-        let words = bytes
-            .chunks(8)
-            .map(|chunk| AtomicU64::new(from_bytes(chunk)))
-            .collect();
-        self.regions.push(Some(Region {
-            name: name.to_owned(),
-            length: bytes.len(),
-            words,
-        }));
+        let words = bytes.chunks(8).map(|chunk| AtomicU64::new(from_bytes(chunk))).collect();
+        self.regions.push(Some(Region { name: name.to_owned(), length: bytes.len(), words }));
         Self::address(self.regions.len() - 1)
     }
 
@@ -93,10 +71,7 @@ impl Memory {
     #[inline]
     pub fn nearest(address: u64) -> (usize, i64) {
         let slot = address.wrapping_add(1 << (SPACING - 1)) >> SPACING;
-        (
-            (slot as usize).wrapping_sub(1),
-            address.wrapping_sub(slot << SPACING) as i64,
-        )
+        ((slot as usize).wrapping_sub(1), address.wrapping_sub(slot << SPACING) as i64)
     }
 
     #[inline]
@@ -148,12 +123,7 @@ impl Memory {
     }
 
     /// Replaces 1, 2, 4 or 8 aligned bytes atomically and returns what they were. `change` may run more than once.
-    pub fn update(
-        &self,
-        address: u64,
-        size: usize,
-        change: impl Fn(u64) -> u64,
-    ) -> Result<u64, AccessError> {
+    pub fn update(&self, address: u64, size: usize, change: impl Fn(u64) -> u64) -> Result<u64, AccessError> {
         let (region, offset) = self.locate(address, size)?;
         if !offset.is_multiple_of(size) {
             return Err(AccessError::Misaligned { address, size });
@@ -168,12 +138,7 @@ impl Memory {
             region.as_ref()?.read(0, &mut buffer.bytes);
             Some((argument.name.clone(), buffer))
         };
-        launch
-            .arguments
-            .iter()
-            .zip(&self.regions)
-            .filter_map(contents)
-            .collect()
+        launch.arguments.iter().zip(&self.regions).filter_map(contents).collect()
     }
 }
 
@@ -190,9 +155,7 @@ impl Region {
 
     fn read(&self, offset: usize, bytes: &mut [u8]) {
         for (index, chunk) in bytes.chunks_mut(8).enumerate() {
-            chunk.copy_from_slice(
-                &self.load(offset + 8 * index, chunk.len()).to_le_bytes()[..chunk.len()],
-            );
+            chunk.copy_from_slice(&self.load(offset + 8 * index, chunk.len()).to_le_bytes()[..chunk.len()]);
         }
     }
 
@@ -207,8 +170,7 @@ impl Region {
     /// The bytes must lie within one word.
     fn update(&self, offset: usize, size: usize, change: impl Fn(u64) -> u64) -> u64 {
         let (shift, mask) = (offset % 8 * 8, mask(size));
-        let replace =
-            |word: u64| word & !(mask << shift) | (change(word >> shift & mask) & mask) << shift;
+        let replace = |word: u64| word & !(mask << shift) | (change(word >> shift & mask) & mask) << shift;
         self.words[offset / 8].update(Ordering::AcqRel, Ordering::Acquire, replace) >> shift & mask
     }
 }
@@ -221,10 +183,7 @@ fn mask(size: usize) -> u64 {
 /// Up to eight little-endian bytes as a number.
 #[inline]
 pub fn from_bytes(bytes: &[u8]) -> u64 {
-    bytes
-        .iter()
-        .rev()
-        .fold(0, |value, &byte| value << 8 | u64::from(byte))
+    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 #[cfg(test)]
@@ -232,9 +191,7 @@ mod tests {
     use super::*;
 
     fn memory() -> (Memory, u64) {
-        let mut memory = Memory {
-            regions: Vec::new(),
-        };
+        let mut memory = Memory { regions: Vec::new() };
         let base = memory.map("a", &[0; 20]);
         (memory, base)
     }
@@ -242,9 +199,7 @@ mod tests {
     #[test]
     fn an_unaligned_access_spans_words() {
         let (memory, base) = memory();
-        memory
-            .write(base + 5, &[1, 2, 3, 4, 5, 6, 7, 8, 9])
-            .unwrap();
+        memory.write(base + 5, &[1, 2, 3, 4, 5, 6, 7, 8, 9]).unwrap();
         assert_eq!(memory.load(base + 4, 8), Ok(0x0706_0504_0302_0100));
         assert_eq!(memory.update(base + 12, 2, |old| old + 1), Ok(0x0908));
         assert_eq!(memory.load(base + 12, 4), Ok(0x0909));
@@ -254,14 +209,8 @@ mod tests {
     fn an_access_on_either_side_names_the_buffer() {
         let (memory, base) = memory();
         let message = |address| memory.load(address, 4).unwrap_err().to_string();
-        assert_eq!(
-            message(base + 17),
-            "4 bytes at offset 17 lie outside `a`, which has 20 bytes"
-        );
-        assert_eq!(
-            message(base - 4),
-            "4 bytes at offset -4 lie outside `a`, which has 20 bytes"
-        );
+        assert_eq!(message(base + 17), "4 bytes at offset 17 lie outside `a`, which has 20 bytes");
+        assert_eq!(message(base - 4), "4 bytes at offset -4 lie outside `a`, which has 20 bytes");
         assert_eq!(message(0), "address 0x0 lies in no buffer of the launch");
     }
 }

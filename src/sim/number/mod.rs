@@ -47,15 +47,8 @@ struct Fields {
 }
 
 impl Format {
-    const TABLED: [Format; 7] = [
-        Self::E4m3,
-        Self::E5m2,
-        Self::E4m3Fnuz,
-        Self::E5m2Fnuz,
-        Self::E2m3,
-        Self::E3m2,
-        Self::E2m1,
-    ];
+    const TABLED: [Format; 7] =
+        [Self::E4m3, Self::E5m2, Self::E4m3Fnuz, Self::E5m2Fnuz, Self::E2m3, Self::E3m2, Self::E2m1];
 
     const fn fields(self) -> Fields {
         let (exponent, mantissa, bias, specials) = match self {
@@ -71,12 +64,7 @@ impl Format {
             Self::E3m2 => (3, 2, 3, Specials::None),
             Self::E2m1 => (2, 1, 1, Specials::None),
         };
-        Fields {
-            exponent,
-            mantissa,
-            bias,
-            specials,
-        }
+        Fields { exponent, mantissa, bias, specials }
     }
 
     /// The width of one value.
@@ -102,9 +90,7 @@ impl Format {
     #[inline]
     pub fn decode_f32(self, code: u64) -> f32 {
         static TABLES: LazyLock<[[f32; 256]; 7]> = LazyLock::new(|| {
-            Format::TABLED.map(|format| {
-                std::array::from_fn(|code| format.fields().decode(code as u64) as f32)
-            })
+            Format::TABLED.map(|format| std::array::from_fn(|code| format.fields().decode(code as u64) as f32))
         });
         match self {
             Self::F64 => f64::from_bits(code) as f32,
@@ -136,14 +122,7 @@ impl Format {
     /// Like [`encode_rounding`](Self::encode_rounding), but a finite value past the range becomes the largest one.
     pub fn encode_saturating(self, value: f64, rounding: Rounding) -> u64 {
         let largest = self.largest();
-        self.encode_rounding(
-            if value.is_finite() {
-                value.clamp(-largest, largest)
-            } else {
-                value
-            },
-            rounding,
-        )
+        self.encode_rounding(if value.is_finite() { value.clamp(-largest, largest) } else { value }, rounding)
     }
 
     /// The largest finite value.
@@ -193,16 +172,8 @@ impl Fields {
         if value.is_nan() {
             return self.nan();
         }
-        let sign = if value.is_sign_negative() {
-            self.sign()
-        } else {
-            0
-        };
-        let magnitude = if value.is_finite() {
-            self.round(value.abs(), rounding)
-        } else {
-            u64::MAX
-        };
+        let sign = if value.is_sign_negative() { self.sign() } else { 0 };
+        let magnitude = if value.is_finite() { self.round(value.abs(), rounding) } else { u64::MAX };
         if magnitude == 0 && self.specials == Specials::SignIsNan {
             return 0;
         }
@@ -210,9 +181,7 @@ impl Fields {
             return sign | magnitude;
         }
         match self.specials {
-            _ if rounding == Rounding::TowardZero && value.is_finite() => {
-                sign | self.largest_code()
-            }
+            _ if rounding == Rounding::TowardZero && value.is_finite() => sign | self.largest_code(),
             Specials::None => sign | self.largest_code(),
             Specials::Ieee => sign | (self.largest_code() + 1),
             Specials::TopIsNan | Specials::SignIsNan => sign | self.nan(),
@@ -223,11 +192,7 @@ impl Fields {
     fn round(self, value: f64, rounding: Rounding) -> u64 {
         let exponent = ((value.to_bits() >> 52) as i32 - 1023).max(1 - self.bias);
         let steps = value * power_of_two(self.mantissa as i32 - exponent);
-        let steps = if rounding == Rounding::NearestEven {
-            steps.round_ties_even()
-        } else {
-            steps
-        };
+        let steps = if rounding == Rounding::NearestEven { steps.round_ties_even() } else { steps };
         // A significand that rounds up to 2 carries into the exponent.
         (((exponent + self.bias - 1) as u64) << self.mantissa) + steps as u64
     }
@@ -239,20 +204,12 @@ fn power_of_two(exponent: i32) -> f64 {
 
 /// The factor that an E8M0 scale stands for.
 pub fn e8m0(code: u8) -> f32 {
-    if code == u8::MAX {
-        f32::NAN
-    } else {
-        power_of_two(i32::from(code) - 127) as f32
-    }
+    if code == u8::MAX { f32::NAN } else { power_of_two(i32::from(code) - 127) as f32 }
 }
 
 /// What the xf32 matrix instructions keep of an operand: ten bits of mantissa.
 pub fn xf32(value: f32) -> f32 {
-    if value.is_nan() {
-        value
-    } else {
-        f32::from_bits(value.to_bits() & !0x1fff)
-    }
+    if value.is_nan() { value } else { f32::from_bits(value.to_bits() & !0x1fff) }
 }
 
 #[cfg(test)]
@@ -261,10 +218,7 @@ mod tests {
 
     #[test]
     fn every_code_survives_a_round_trip() {
-        for format in Format::TABLED
-            .into_iter()
-            .chain([Format::F16, Format::Bf16])
-        {
+        for format in Format::TABLED.into_iter().chain([Format::F16, Format::Bf16]) {
             for code in (0..1 << format.bits()).filter(|&code| !format.decode(code).is_nan()) {
                 assert_eq!(format.encode(format.decode(code)), code, "{format:?}");
             }
@@ -273,15 +227,9 @@ mod tests {
 
     #[test]
     fn ranges_are_those_of_the_specifications() {
-        assert_eq!(
-            Format::TABLED.map(Format::largest),
-            [448., 57344., 240., 57344., 7.5, 28., 6.]
-        );
+        assert_eq!(Format::TABLED.map(Format::largest), [448., 57344., 240., 57344., 7.5, 28., 6.]);
         assert!(Format::E4m3.decode(Format::E4m3.encode(465.)).is_nan());
-        assert_eq!(
-            Format::E4m3.encode_saturating(1e9, Rounding::NearestEven),
-            0x7e
-        );
+        assert_eq!(Format::E4m3.encode_saturating(1e9, Rounding::NearestEven), 0x7e);
         assert_eq!(Format::E4m3Fnuz.encode(-0.), 0);
         assert_eq!([e8m0(127), e8m0(0)], [1., f32::MIN_POSITIVE / 2.]);
     }
@@ -293,14 +241,8 @@ mod tests {
             // Clearing low bits makes ties common.
             let value = f32::from_bits(random.u32(..) & !0 << random.u32(..16));
             if !value.is_nan() {
-                assert_eq!(
-                    Format::F16.encode(value.into()),
-                    u64::from(half::f16::from_f32(value).to_bits())
-                );
-                assert_eq!(
-                    Format::Bf16.encode(value.into()),
-                    u64::from(half::bf16::from_f32(value).to_bits())
-                );
+                assert_eq!(Format::F16.encode(value.into()), u64::from(half::f16::from_f32(value).to_bits()));
+                assert_eq!(Format::Bf16.encode(value.into()), u64::from(half::bf16::from_f32(value).to_bits()));
                 assert_eq!(
                     Format::Bf16.encode_rounding(value.into(), Rounding::TowardZero),
                     u64::from(value.to_bits() >> 16)

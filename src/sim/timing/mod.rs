@@ -33,9 +33,7 @@ pub enum TimingError {
     NoTimings(String),
     #[error("the kernel has no loop to time")]
     NoLoop,
-    #[error(
-        "the main loop makes too few trips to time when every size is large and every buffer holds zeros"
-    )]
+    #[error("the main loop makes too few trips to time when every size is large and every buffer holds zeros")]
     TooFewTrips,
     #[error("the loop did not settle within {MAX_CYCLES} cycles")]
     TooLong,
@@ -47,16 +45,9 @@ pub fn predict(program: &Program, shape: Shape) -> Result<Prediction, TimingErro
     let object = program.object();
     let no_timings = || TimingError::NoTimings(object.processor.clone());
     let arch: Arch = object.processor.parse().map_err(|_| no_timings())?;
-    let scripts = scripts(
-        program,
-        shape,
-        Parameters::of(arch.family()).ok_or_else(no_timings)?,
-    )?;
+    let scripts = scripts(program, shape, Parameters::of(arch.family()).ok_or_else(no_timings)?)?;
     let lds_bytes = shape.lds_bytes + object.descriptor.static_lds_bytes as usize;
-    let workgroups = arch
-        .resources()
-        .workgroups(shape.warps, object.metadata.vgprs as usize, lds_bytes)
-        .max(1);
+    let workgroups = arch.resources().workgroups(shape.warps, object.metadata.vgprs as usize, lds_bytes).max(1);
     replay(&scripts, workgroups)
 }
 
@@ -65,45 +56,22 @@ fn main_header(program: &Program) -> Option<usize> {
     let mut weights = vec![(0, 0); program.loops.len()];
     for (decoded, instruction) in program.code.iter().zip(&program.object().instructions) {
         if let Some(number) = decoded.within {
-            weights[number] = (
-                weights[number].0 + usize::from(instruction.is_matrix()),
-                weights[number].1 + 1,
-            );
+            weights[number] = (weights[number].0 + usize::from(instruction.is_matrix()), weights[number].1 + 1);
         }
     }
     Some(program.loops[weights.iter().position_max()?].header)
 }
 
-fn scripts(
-    program: &Program,
-    shape: Shape,
-    parameters: Parameters,
-) -> Result<Vec<Script>, TimingError> {
+fn scripts(program: &Program, shape: Shape, parameters: Parameters) -> Result<Vec<Script>, TimingError> {
     let header = main_header(program).ok_or(TimingError::NoLoop)?;
     let script = |steps: &Vec<Step>| {
-        let starts: Vec<_> = steps
-            .iter()
-            .positions(|step| step.instruction == header)
-            .collect();
-        let (&repeat, &end) = starts
-            .get(1)
-            .zip(starts.get(1 + REPEATED_TRIPS))
-            .ok_or(TimingError::TooFewTrips)?;
-        let steps = steps[..end]
-            .iter()
-            .map(|step| Ok((step.instruction, Work::of(step, program, parameters)?)));
-        Ok(Script {
-            steps: steps.collect::<Result<_, TimingError>>()?,
-            repeat,
-            trips: REPEATED_TRIPS,
-        })
+        let starts: Vec<_> = steps.iter().positions(|step| step.instruction == header).collect();
+        let (&repeat, &end) = starts.get(1).zip(starts.get(1 + REPEATED_TRIPS)).ok_or(TimingError::TooFewTrips)?;
+        let steps = steps[..end].iter().map(|step| Ok((step.instruction, Work::of(step, program, parameters)?)));
+        Ok(Script { steps: steps.collect::<Result<_, TimingError>>()?, repeat, trips: REPEATED_TRIPS })
     };
     for workgroup in WORKGROUPS_TRIED {
-        match record(program, shape, workgroup, header, REPEATED_TRIPS + 2)?
-            .iter()
-            .map(script)
-            .collect()
-        {
+        match record(program, shape, workgroup, header, REPEATED_TRIPS + 2)?.iter().map(script).collect() {
             Err(TimingError::TooFewTrips) => {}
             result => return result,
         }

@@ -57,10 +57,7 @@ impl Parameters {
         };
         match family {
             Family::Cdna2 => Some(cdna2),
-            Family::Cdna3 => Some(Self {
-                f32_matrix_blocks_vector: true,
-                ..cdna2
-            }),
+            Family::Cdna3 => Some(Self { f32_matrix_blocks_vector: true, ..cdna2 }),
             Family::Cdna4 => Some(Self {
                 family,
                 lds_read_port: 128,

@@ -34,16 +34,11 @@ impl Lds {
     pub fn has_room(&self, simd: usize, work: LdsWork) -> bool {
         let queue = &self.pairs[simd / 2].queue;
         queue.len() < LDS_QUEUE
-            && queue.iter().map(|request| request.work.slots).sum::<u32>() + work.slots
-                <= LDS_DATA_SLOTS
+            && queue.iter().map(|request| request.work.slots).sum::<u32>() + work.slots <= LDS_DATA_SLOTS
     }
 
     pub fn push(&mut self, simd: usize, warp: usize, now: u32, work: LdsWork) {
-        self.pairs[simd / 2].queue.push_back(Request {
-            warp,
-            issued: now,
-            work,
-        });
+        self.pairs[simd / 2].queue.push_back(Request { warp, issued: now, work });
     }
 
     /// Starts the oldest request that can start.
@@ -51,18 +46,12 @@ impl Lds {
         if self.banks_free > now {
             return None;
         }
-        let ready = self
-            .pairs
-            .iter_mut()
-            .filter(|pair| pair.port_free <= now && !pair.queue.is_empty());
+        let ready = self.pairs.iter_mut().filter(|pair| pair.port_free <= now && !pair.queue.is_empty());
         let pair = ready.min_by_key(|pair| pair.queue[0].issued)?;
         let Request { warp, work, .. } = pair.queue.pop_front()?;
         self.banks_free = now + work.banks.cycles as u32;
         pair.port_free = self.banks_free.max(now + work.port);
-        Some(Served {
-            warp,
-            done: pair.port_free + LDS_LATENCY,
-        })
+        Some(Served { warp, done: pair.port_free + LDS_LATENCY })
     }
 }
 
@@ -82,11 +71,7 @@ impl VectorMemory {
     }
 
     pub fn push(&mut self, warp: usize, now: u32, work: MemoryWork) {
-        self.queue.push_back(Request {
-            warp,
-            issued: now,
-            work,
-        });
+        self.queue.push_back(Request { warp, issued: now, work });
     }
 
     pub fn serve(&mut self, now: u32, lds: &mut Lds) -> Option<Served> {
@@ -98,13 +83,9 @@ impl VectorMemory {
         };
         let Request { warp, work, .. } = self.queue.pop_front_if(fits)?;
         self.l1_free = now + work.l1_cycles;
-        let (latency, transfer) = if work.misses {
-            (MISS_LATENCY, work.bytes.div_ceil(MEMORY_RATE))
-        } else {
-            (L2_LATENCY, 0)
-        };
-        let done = (self.l1_free + latency)
-            .max(self.in_flight.back().map_or(0, |&(done, _)| done) + transfer);
+        let (latency, transfer) =
+            if work.misses { (MISS_LATENCY, work.bytes.div_ceil(MEMORY_RATE)) } else { (L2_LATENCY, 0) };
+        let done = (self.l1_free + latency).max(self.in_flight.back().map_or(0, |&(done, _)| done) + transfer);
         self.in_flight.push_back((done, work.bytes));
         self.bytes_in_flight += work.bytes;
         lds.banks_free = lds.banks_free.max(now) + work.lds_cycles;

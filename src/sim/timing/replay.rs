@@ -50,8 +50,7 @@ impl Demand {
             Work::Matrix { cycles, .. } => self.matrix_cycles += weight * f64::from(cycles),
             Work::Lds(work) => {
                 self.bank_cycles += weight * work.banks.cycles as f64;
-                self.conflict_cycles +=
-                    weight * (work.banks.cycles - work.banks.ideal_cycles) as f64;
+                self.conflict_cycles += weight * (work.banks.cycles - work.banks.ideal_cycles) as f64;
             }
             Work::Memory(work) if work.misses => {
                 self.bank_cycles += weight * f64::from(work.lds_cycles);
@@ -104,10 +103,7 @@ fn measure(unit: &mut ComputeUnit, trips: usize) -> Result<Measurement, TimingEr
 }
 
 pub fn replay(scripts: &[Script], workgroups: usize) -> Result<Prediction, TimingError> {
-    let (mut unit, demand) = (
-        ComputeUnit::new(scripts, workgroups),
-        Demand::of(scripts, workgroups),
-    );
+    let (mut unit, demand) = (ComputeUnit::new(scripts, workgroups), Demand::of(scripts, workgroups));
     let trips = (REPLAY_BUDGET / demand.instructions as usize).clamp(SHOWN_TRIPS, MEASURED_TRIPS);
     let measured = measure(&mut unit, trips)?;
     // Other workgroups are cut off in mid-trip, which could put the mean a little below this floor.
@@ -133,48 +129,27 @@ pub fn replay(scripts: &[Script], workgroups: usize) -> Result<Prediction, Timin
             .map_or(Limit::MatrixUnit, |&(limit, _)| limit),
         losses,
         lds_accesses: lds_accesses(scripts),
-        iterations: measured.marks[..=SHOWN_TRIPS]
-            .iter()
-            .map(|cycle| cycle - window.start)
-            .collect(),
+        iterations: measured.marks[..=SHOWN_TRIPS].iter().map(|cycle| cycle - window.start).collect(),
         warps: unit.warps.iter().map(track).collect(),
-        matrix_units: unit
-            .simds
-            .iter()
-            .map(|simd| clip(&simd.matrix_spans, &window))
-            .collect(),
+        matrix_units: unit.simds.iter().map(|simd| clip(&simd.matrix_spans, &window)).collect(),
     })
 }
 
 fn losses(measured: &Measurement, demand: &Demand, cycles: f64) -> Vec<(Limit, f64)> {
     let refine = |limit| match limit {
-        Limit::Lds if demand.conflict_cycles > CONFLICTED * demand.bank_cycles => {
-            Limit::BankConflicts
-        }
-        Limit::MemoryLatency if demand.memory_cycles >= SATURATED * cycles => {
-            Limit::MemoryBandwidth
-        }
+        Limit::Lds if demand.conflict_cycles > CONFLICTED * demand.bank_cycles => Limit::BankConflicts,
+        Limit::MemoryLatency if demand.memory_cycles >= SATURATED * cycles => Limit::MemoryBandwidth,
         other => other,
     };
-    let shares = measured
-        .idle
-        .map(|idle| idle / measured.cycles / SIMDS as f64);
-    let losses = Limit::ALL
-        .map(refine)
-        .into_iter()
-        .zip(shares)
-        .filter(|&(_, share)| share > 0.0);
+    let shares = measured.idle.map(|idle| idle / measured.cycles / SIMDS as f64);
+    let losses = Limit::ALL.map(refine).into_iter().zip(shares).filter(|&(_, share)| share > 0.0);
     losses.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect()
 }
 
 /// The parts of the spans within a window, counted from its start.
 fn clip(spans: &[Span], window: &std::ops::Range<u32>) -> Vec<Span> {
     let within = |cycle: u32| cycle.clamp(window.start, window.end) - window.start;
-    let clipped = spans.iter().map(|span| Span {
-        start: within(span.start),
-        end: within(span.end),
-        ..*span
-    });
+    let clipped = spans.iter().map(|span| Span { start: within(span.start), end: within(span.end), ..*span });
     clipped.filter(|span| span.start < span.end).collect()
 }
 
@@ -182,11 +157,7 @@ fn lds_accesses(scripts: &[Script]) -> Vec<LdsAccess> {
     let mut slowest = BTreeMap::new();
     for &(instruction, work) in scripts.iter().flat_map(Script::repeated) {
         if let Work::Lds(work) = work {
-            let access = LdsAccess {
-                instruction,
-                bytes_per_lane: work.bytes_per_lane,
-                banks: work.banks,
-            };
+            let access = LdsAccess { instruction, bytes_per_lane: work.bytes_per_lane, banks: work.banks };
             let known = slowest.entry(instruction).or_insert(access);
             if access.banks.cycles > known.banks.cycles {
                 *known = access;

@@ -62,21 +62,10 @@ impl<'a> ComputeUnit<'a> {
             .enumerate()
             .map(|(index, script)| Warp::new(script, index))
             .collect();
-        let simds = std::array::from_fn(|simd| Simd {
-            order: (simd..warps.len()).step_by(SIMDS).collect(),
-            ..Simd::default()
-        });
+        let simds =
+            std::array::from_fn(|simd| Simd { order: (simd..warps.len()).step_by(SIMDS).collect(), ..Simd::default() });
         let (lds, memory, idle) = Default::default();
-        Self {
-            now: 0,
-            warps,
-            warps_per_group: scripts.len(),
-            simds,
-            lds,
-            memory,
-            recording: false,
-            idle,
-        }
+        Self { now: 0, warps, warps_per_group: scripts.len(), simds, lds, memory, recording: false, idle }
     }
 
     pub fn tick(&mut self) {
@@ -104,59 +93,31 @@ impl<'a> ComputeUnit<'a> {
     fn visit(&mut self, index: usize) {
         let (instruction, work) = self.warps[index].next();
         if let Some(stall) = self.obstacle(index, work) {
-            return self.warps[index].spend(
-                Activity::Stall(stall),
-                self.now,
-                ISSUE,
-                self.recording,
-            );
+            return self.warps[index].spend(Activity::Stall(stall), self.now, ISSUE, self.recording);
         }
         let cycles = self.issue(index, instruction, work);
-        self.warps[index].spend(
-            Activity::Issue(work.unit()),
-            self.now,
-            cycles,
-            self.recording,
-        );
+        self.warps[index].spend(Activity::Issue(work.unit()), self.now, cycles, self.recording);
         self.warps[index].advance();
     }
 
     fn obstacle(&mut self, index: usize, work: Work) -> Option<Stall> {
         let (now, warp) = (self.now, &mut self.warps[index]);
         let simd = &self.simds[warp.simd()];
-        let port = |port: Port| {
-            simd.ports[port as usize]
-                .holder(now)
-                .map(|warp| Stall::Port { warp })
-        };
-        let matrix = || {
-            simd.matrix
-                .holder(now)
-                .map(|warp| Stall::MatrixUnit { warp })
-        };
+        let port = |port: Port| simd.ports[port as usize].holder(now).map(|warp| Stall::Port { warp });
+        let matrix = || simd.matrix.holder(now).map(|warp| Stall::MatrixUnit { warp });
         match work {
             Work::Scalar { .. } | Work::ScalarLoad => port(Port::Scalar),
             Work::Branch => port(Port::Branch),
             Work::Priority(_) => None,
-            Work::Matrix { .. }
-            | Work::Vector {
-                waits_for_matrix: true,
-                ..
-            } => matrix().or(port(Port::Vector)),
+            Work::Matrix { .. } | Work::Vector { waits_for_matrix: true, .. } => matrix().or(port(Port::Vector)),
             Work::Vector { .. } => port(Port::Vector),
             Work::Lds(work) if !self.lds.has_room(warp.simd(), work) => Some(Stall::LdsQueue),
             Work::Lds(_) => port(Port::Lds),
             Work::Memory(_) if !self.memory.has_room() => Some(Stall::MemoryQueue),
             Work::Memory(_) => port(Port::Memory),
             Work::Wait { memory, lds } => {
-                let on_lds = warp
-                    .lds
-                    .awaited(lds, now)
-                    .map(|instruction| Stall::Lds { instruction });
-                warp.memory
-                    .awaited(memory, now)
-                    .map(|instruction| Stall::Memory { instruction })
-                    .or(on_lds)
+                let on_lds = warp.lds.awaited(lds, now).map(|instruction| Stall::Lds { instruction });
+                warp.memory.awaited(memory, now).map(|instruction| Stall::Memory { instruction }).or(on_lds)
             }
             Work::Barrier => self.meet(index),
         }
@@ -167,11 +128,7 @@ impl<'a> ComputeUnit<'a> {
         let arrives = !std::mem::replace(&mut warp.at_barrier, true);
         warp.barriers += usize::from(arrives);
         let reached = warp.barriers;
-        let late = self
-            .workgroup(index)
-            .iter()
-            .rfind(|other| other.barriers < reached)
-            .map(|late| late.index);
+        let late = self.workgroup(index).iter().rfind(|other| other.barriers < reached).map(|late| late.index);
         if arrives && late.is_none() {
             self.settle_blame(index);
         }
@@ -187,10 +144,7 @@ impl<'a> ComputeUnit<'a> {
         let (now, warp) = (self.now, &mut self.warps[index]);
         let simd = &mut self.simds[warp.simd()];
         let mut claim = |port: Port, cycles| {
-            simd.ports[port as usize] = Claim {
-                until: now + cycles,
-                warp: index,
-            };
+            simd.ports[port as usize] = Claim { until: now + cycles, warp: index };
             cycles
         };
         match work {
@@ -202,21 +156,11 @@ impl<'a> ComputeUnit<'a> {
                 warp.lds.complete_next(now + L2_LATENCY);
                 claim(Port::Scalar, ISSUE)
             }
-            Work::Matrix {
-                cycles,
-                blocks_vector,
-            } => {
+            Work::Matrix { cycles, blocks_vector } => {
                 claim(Port::Vector, blocks_vector);
-                simd.matrix = Claim {
-                    until: now + cycles,
-                    warp: index,
-                };
-                let span = Span {
-                    start: now,
-                    end: now + cycles,
-                    instruction,
-                    activity: Activity::Multiply { warp: index },
-                };
+                simd.matrix = Claim { until: now + cycles, warp: index };
+                let span =
+                    Span { start: now, end: now + cycles, instruction, activity: Activity::Multiply { warp: index } };
                 simd.matrix_spans.extend(self.recording.then_some(span));
                 ISSUE
             }
@@ -269,9 +213,7 @@ impl<'a> ComputeUnit<'a> {
             *idle += blame;
         }
         let first = last - last % self.warps_per_group;
-        self.warps[first..][..self.warps_per_group]
-            .iter_mut()
-            .for_each(|warp| warp.blame = Blame::default());
+        self.warps[first..][..self.warps_per_group].iter_mut().for_each(|warp| warp.blame = Blame::default());
     }
 
     /// The idle cycles since the last call. What no barrier has settled is shared among all warps.

@@ -102,22 +102,14 @@ impl<'a> Warp<'a> {
 
     pub fn advance(&mut self) {
         self.executed += 1;
-        self.position = if self.position + 1 == self.script.steps.len() {
-            self.script.repeat
-        } else {
-            self.position + 1
-        };
+        self.position =
+            if self.position + 1 == self.script.steps.len() { self.script.repeat } else { self.position + 1 };
     }
 
     /// Spends some cycles on the next instruction, and keeps that if `recording`.
     pub fn spend(&mut self, activity: Activity, now: u32, cycles: u32, recording: bool) {
         (self.activity, self.free) = (activity, now + cycles.next_multiple_of(ISSUE));
-        let span = Span {
-            start: now,
-            end: self.free,
-            instruction: self.next().0,
-            activity,
-        };
+        let span = Span { start: now, end: self.free, instruction: self.next().0, activity };
         match self.spans.last_mut() {
             _ if !recording => {}
             Some(last)

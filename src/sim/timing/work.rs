@@ -7,9 +7,7 @@ use super::parameters::*;
 use super::report::Unit;
 use crate::layout::Service;
 use crate::sim::hazard::Queue;
-use crate::sim::machine::{
-    Address, Control, Matrix, MemoryInstruction, Operation, Program, Step, Transfer, Type,
-};
+use crate::sim::machine::{Address, Control, Matrix, MemoryInstruction, Operation, Program, Step, Transfer, Type};
 use crate::target::Direction;
 
 #[derive(Clone, Copy)]
@@ -74,12 +72,8 @@ impl Work {
         let mnemonic = program.object().instructions[step.instruction].mnemonic();
         Ok(match &program.code[step.instruction].operation {
             Operation::Vector(_) => vector(mnemonic, parameters),
-            Operation::Exchange {
-                through_lds: false, ..
-            } => vector(mnemonic, parameters),
-            Operation::Exchange {
-                through_lds: true, ..
-            } => crossbar(),
+            Operation::Exchange { through_lds: false, .. } => vector(mnemonic, parameters),
+            Operation::Exchange { through_lds: true, .. } => crossbar(),
             Operation::Matrix(instruction) => matrix(mnemonic, instruction, parameters)?,
             Operation::Memory(instruction) => match instruction.queue {
                 Queue::Scalar => Self::ScalarLoad,
@@ -94,49 +88,31 @@ impl Work {
 
 fn steering(control: &Control) -> Work {
     match *control {
-        Control::Idle(slots) => Work::Scalar {
-            cycles: ISSUE * slots.max(1),
-        },
+        Control::Idle(slots) => Work::Scalar { cycles: ISSUE * slots.max(1) },
         Control::Priority(priority) => Work::Priority(priority),
         Control::Barrier => Work::Barrier,
         Control::Branch(..) | Control::Call { .. } => Work::Branch,
         Control::Wait(ref counts) => {
             let count = |wanted| {
-                counts
-                    .iter()
-                    .find(|&&(queue, _)| queue == wanted)
-                    .map_or(usize::MAX, |&(_, count)| count as usize)
+                counts.iter().find(|&&(queue, _)| queue == wanted).map_or(usize::MAX, |&(_, count)| count as usize)
             };
-            Work::Wait {
-                memory: count(Queue::Vector),
-                lds: count(Queue::Lds),
-            }
+            Work::Wait { memory: count(Queue::Vector), lds: count(Queue::Lds) }
         }
         _ => Work::Scalar { cycles: ISSUE },
     }
 }
 
 fn vector(mnemonic: &str, parameters: Parameters) -> Work {
-    let is_transcendental = matches!(
-        mnemonic.split('_').nth(1),
-        Some("exp" | "log" | "rcp" | "rsq" | "sqrt" | "sin" | "cos")
-    );
+    let is_transcendental =
+        matches!(mnemonic.split('_').nth(1), Some("exp" | "log" | "rcp" | "rsq" | "sqrt" | "sin" | "cos"));
     let is_packed_f32 = mnemonic.starts_with("v_pk_") && mnemonic.ends_with("_f32");
     Work::Vector {
-        cycles: if is_transcendental {
-            TRANSCENDENTAL
-        } else {
-            ISSUE
-        },
+        cycles: if is_transcendental { TRANSCENDENTAL } else { ISSUE },
         waits_for_matrix: is_packed_f32 && parameters.packed_f32_waits,
     }
 }
 
-fn matrix(
-    mnemonic: &str,
-    instruction: &Matrix,
-    parameters: Parameters,
-) -> Result<Work, TimingError> {
+fn matrix(mnemonic: &str, instruction: &Matrix, parameters: Parameters) -> Result<Work, TimingError> {
     let listed = (parameters.family.matrix_instruction_named(mnemonic))
         .ok_or_else(|| TimingError::NoTimings(mnemonic.to_owned()))?;
     let inputs = instruction.inputs();
@@ -148,53 +124,24 @@ fn matrix(
         32.. => parameters.long_matrix_blocks_vector,
         _ => ISSUE,
     };
-    Ok(Work::Matrix {
-        cycles,
-        blocks_vector,
-    })
+    Ok(Work::Matrix { cycles, blocks_vector })
 }
 
 /// A permutation sends an address and a word from each lane, and never conflicts.
 fn crossbar() -> Work {
-    let banks = Service {
-        cycles: 2,
-        ideal_cycles: 2,
-        degree: 1,
-    };
-    Work::Lds(LdsWork {
-        banks,
-        port: (8 * LANES / LDS_WRITE_PORT) as u32,
-        slots: 2,
-        writes: false,
-        bytes_per_lane: 4,
-    })
+    let banks = Service { cycles: 2, ideal_cycles: 2, degree: 1 };
+    Work::Lds(LdsWork { banks, port: (8 * LANES / LDS_WRITE_PORT) as u32, slots: 2, writes: false, bytes_per_lane: 4 })
 }
 
 fn lds(instruction: &MemoryInstruction, step: &Step, parameters: Parameters) -> Work {
     let bytes = instruction.accesses[0].bytes;
-    let writes = matches!(
-        instruction.accesses[0].transfer,
-        Transfer::Store { .. } | Transfer::Atomic { .. }
-    );
-    let groups = parameters.family.lane_groups(
-        if writes {
-            Direction::Write
-        } else {
-            Direction::Read
-        },
-        bytes,
-    );
+    let writes = matches!(instruction.accesses[0].transfer, Transfer::Store { .. } | Transfer::Atomic { .. });
+    let groups = parameters.family.lane_groups(if writes { Direction::Write } else { Direction::Read }, bytes);
     let mut banks = Service::default();
     for lanes in &step.addresses {
         let mut addresses = [None; LANES];
-        lanes
-            .iter()
-            .for_each(|&(lane, address)| addresses[lane] = Some(address as usize));
-        let Service {
-            cycles,
-            ideal_cycles,
-            degree,
-        } = Service::of(groups, bytes, |lane| addresses[lane]);
+        lanes.iter().for_each(|&(lane, address)| addresses[lane] = Some(address as usize));
+        let Service { cycles, ideal_cycles, degree } = Service::of(groups, bytes, |lane| addresses[lane]);
         banks = Service {
             cycles: banks.cycles + cycles,
             ideal_cycles: banks.ideal_cycles + ideal_cycles,
@@ -206,23 +153,13 @@ fn lds(instruction: &MemoryInstruction, step: &Step, parameters: Parameters) -> 
         true => (4 * (1 + words) * LANES / LDS_WRITE_PORT, 1 + words),
         false => (4 * words * LANES / parameters.lds_read_port, 1),
     };
-    Work::Lds(LdsWork {
-        banks,
-        port: port as u32,
-        slots: slots as u32,
-        writes,
-        bytes_per_lane: bytes,
-    })
+    Work::Lds(LdsWork { banks, port: port as u32, slots: slots as u32, writes, bytes_per_lane: bytes })
 }
 
 fn memory(instruction: &MemoryInstruction, step: &Step) -> Work {
     let access = &instruction.accesses[0];
     let addresses = step.addresses.iter().flatten().map(|&(_, address)| address);
-    let lines = addresses
-        .clone()
-        .map(|address| address / LINE_BYTES)
-        .unique()
-        .count() as u32;
+    let lines = addresses.clone().map(|address| address / LINE_BYTES).unique().count() as u32;
     let bytes = addresses.unique().count() * access.bytes;
     let fastest = if access.bytes <= 4 { 4 } else { 16 };
     let fills_lds = matches!(access.transfer, Transfer::ToLds { .. });
@@ -230,10 +167,6 @@ fn memory(instruction: &MemoryInstruction, step: &Step) -> Work {
         l1_cycles: (lines * L1_CYCLES_PER_LINE).max(fastest),
         bytes: bytes as u32,
         misses: !matches!(access.address, Address::Scratch { .. }),
-        lds_cycles: if fills_lds {
-            bytes.div_ceil(LDS_FILL_RATE) as u32
-        } else {
-            0
-        },
+        lds_cycles: if fills_lds { bytes.div_ceil(LDS_FILL_RATE) as u32 } else { 0 },
     })
 }

@@ -30,10 +30,7 @@ fn words(what: Export) -> (&'static str, &'static str) {
 
 impl ExportDialog {
     pub fn new(folder: &str) -> ExportDialog {
-        ExportDialog {
-            folder: folder.into(),
-            cursor: Cursor::default(),
-        }
+        ExportDialog { folder: folder.into(), cursor: Cursor::default() }
     }
 
     pub fn act(&mut self, action: Action) -> Option<Answer> {
@@ -43,26 +40,15 @@ impl ExportDialog {
     }
 
     pub fn draw(&mut self, theme: Theme, area: Rect, buffer: &mut Buffer) {
-        let inside = dialog(
-            "Export",
-            (56, Export::VARIANTS.len() + 2),
-            theme,
-            area,
-            buffer,
-        );
+        let inside = dialog("Export", (56, Export::VARIANTS.len() + 2), theme, area, buffer);
         let [list, _, foot] = vertical![*=1, ==1, ==1].areas(inside);
         let line = |row: usize| {
             let (name, about) = words(Export::VARIANTS[row]);
             Line::from_iter([fit(name, 10).into(), theme.span(Role::Dim, about)])
         };
-        self.cursor
-            .draw(Export::VARIANTS.len(), line, theme, list, buffer);
+        self.cursor.draw(Export::VARIANTS.len(), line, theme, list, buffer);
         let room = usize::from(foot.width).saturating_sub(11);
-        let end: String = self
-            .folder
-            .chars()
-            .skip(self.folder.chars().count().saturating_sub(room))
-            .collect();
+        let end: String = self.folder.chars().skip(self.folder.chars().count().saturating_sub(room)).collect();
         prompt("Folder    ", &end, theme).render(foot, buffer);
     }
 }

@@ -68,11 +68,7 @@ impl Dialog {
                 Command::new(&[Compare], "compare"),
                 close,
             ],
-            Dialog::Export(_) => vec![
-                Command::new(&[Up, Down], "what"),
-                Command::new(&[Accept], "write"),
-                close,
-            ],
+            Dialog::Export(_) => vec![Command::new(&[Up, Down], "what"), Command::new(&[Accept], "write"), close],
             Dialog::Search(_) | Dialog::Help { .. } | Dialog::Why { .. } => {
                 vec![Command::new(&[Up, Down], "scroll"), close]
             }
@@ -92,10 +88,7 @@ impl Dialog {
         }
         match (self, Action::of(key)?) {
             (Dialog::Leave { quits }, action @ (Action::Save | Action::Delete)) => {
-                Some(Answer::Leave {
-                    saves: action == Action::Save,
-                    quits: *quits,
-                })
+                Some(Answer::Leave { saves: action == Action::Save, quits: *quits })
             }
             (Dialog::Leave { .. }, Action::Quit) => None,
             (_, Action::Cancel | Action::Quit) => Some(Answer::Close),
@@ -108,14 +101,7 @@ impl Dialog {
     }
 
     /// `lines` is the text of the help or of the Why panel in full.
-    pub fn draw(
-        &mut self,
-        lines: Vec<Line>,
-        session: &Session,
-        theme: Theme,
-        area: Rect,
-        buffer: &mut Buffer,
-    ) {
+    pub fn draw(&mut self, lines: Vec<Line>, session: &Session, theme: Theme, area: Rect, buffer: &mut Buffer) {
         match self {
             Dialog::Options(options) => options.draw(session, theme, area, buffer),
             Dialog::Export(export) => export.draw(theme, area, buffer),
@@ -124,12 +110,8 @@ impl Dialog {
             Dialog::Leave { .. } => {
                 let inside = dialog("Unsaved edits", (44, 3), theme, area, buffer);
                 let keys = super::hints::bar(&self.commands(), theme, usize::MAX / 2);
-                Paragraph::new(vec![
-                    "Your schedule has not been saved.".into(),
-                    Line::default(),
-                    keys,
-                ])
-                .render(inside, buffer);
+                Paragraph::new(vec!["Your schedule has not been saved.".into(), Line::default(), keys])
+                    .render(inside, buffer);
             }
             Dialog::Search(_) => {}
         }
@@ -149,11 +131,7 @@ pub fn type_into(text: &mut String, key: KeyEvent) -> bool {
 
 /// A line of text that is being typed.
 pub fn prompt(label: &str, text: &str, theme: Theme) -> Line<'static> {
-    Line::from_iter([
-        theme.span(Role::Accent, label.to_owned()),
-        text.to_owned().into(),
-        theme.span(Role::Accent, "▏"),
-    ])
+    Line::from_iter([theme.span(Role::Accent, label.to_owned()), text.to_owned().into(), theme.span(Role::Accent, "▏")])
 }
 
 pub fn page_width(area: Rect) -> usize {
@@ -173,31 +151,10 @@ pub fn scroll(top: &mut usize, action: Action) -> Option<Answer> {
     None
 }
 
-pub fn page(
-    name: &str,
-    lines: Vec<Line>,
-    top: &mut usize,
-    theme: Theme,
-    area: Rect,
-    buffer: &mut Buffer,
-) {
+pub fn page(name: &str, lines: Vec<Line>, top: &mut usize, theme: Theme, area: Rect, buffer: &mut Buffer) {
     let hidden = (lines.len() + 2).saturating_sub(area.height.into());
     *top = hidden.min(*top);
-    let name = if *top < hidden {
-        format!("{name} (↓ {} more)", hidden - *top)
-    } else {
-        name.into()
-    };
-    let inside = dialog(
-        &name,
-        (page_width(area) as u16, lines.len()),
-        theme,
-        area,
-        buffer,
-    );
-    lines
-        .into_iter()
-        .skip(*top)
-        .zip(inside.rows())
-        .for_each(|(line, row)| line.render(row, buffer));
+    let name = if *top < hidden { format!("{name} (↓ {} more)", hidden - *top) } else { name.into() };
+    let inside = dialog(&name, (page_width(area) as u16, lines.len()), theme, area, buffer);
+    lines.into_iter().skip(*top).zip(inside.rows()).for_each(|(line, row)| line.render(row, buffer));
 }

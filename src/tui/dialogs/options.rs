@@ -22,20 +22,13 @@ pub struct OptionsDialog {
 }
 
 fn settings(session: &Session) -> Vec<Setting> {
-    Setting::iter()
-        .filter(|setting| setting.value(session.kernel()).is_some())
-        .collect()
+    Setting::iter().filter(|setting| setting.value(session.kernel()).is_some()).collect()
 }
 
 impl OptionsDialog {
     pub fn act(&mut self, action: Action, session: &Session) -> Option<Answer> {
         let settings = settings(session);
-        let nudge = |by| {
-            settings
-                .get(self.cursor.row)?
-                .nudged(session.kernel(), by)
-                .map(Answer::Change)
-        };
+        let nudge = |by| settings.get(self.cursor.row)?.nudged(session.kernel(), by).map(Answer::Change);
         match action {
             Action::Left | Action::Less => nudge(-1),
             Action::Right | Action::More => nudge(1),
@@ -51,36 +44,21 @@ impl OptionsDialog {
 
     pub fn draw(&mut self, session: &Session, theme: Theme, area: Rect, buffer: &mut Buffer) {
         let (settings, kernel) = (settings(session), session.kernel());
-        let corner = Rect {
-            width: area.width.min(WIDTH + 4),
-            height: area.height.min(settings.len() as u16 + 4),
-            ..area
-        };
+        let corner =
+            Rect { width: area.width.min(WIDTH + 4), height: area.height.min(settings.len() as u16 + 4), ..area };
         let name = format!("Options: {} of {}", self.cursor.row + 1, settings.len());
         let inside = dialog(&name, (WIDTH, settings.len() + 2), theme, corner, buffer);
         let [list, _, foot] = vertical![*=1, ==1, ==1].areas(inside);
         let line = |row: usize| {
             let setting = settings[row];
-            let (value, original) = (
-                setting.value(kernel).unwrap_or_default(),
-                setting.value(session.opened()).unwrap_or_default(),
-            );
+            let (value, original) =
+                (setting.value(kernel).unwrap_or_default(), setting.value(session.opened()).unwrap_or_default());
             let name = fit(&setting.to_string(), NAME_WIDTH);
             if !setting.is_open(kernel) {
-                return theme
-                    .span(Role::Dim, format!("{name}  {value} (fixed)"))
-                    .into();
+                return theme.span(Role::Dim, format!("{name}  {value} (fixed)")).into();
             }
-            let arrow = |by, arrow| {
-                theme.span(
-                    Role::Dim,
-                    if setting.nudged(kernel, by).is_some() {
-                        arrow
-                    } else {
-                        "  "
-                    },
-                )
-            };
+            let arrow =
+                |by, arrow| theme.span(Role::Dim, if setting.nudged(kernel, by).is_some() { arrow } else { "  " });
             let (role, was) = if value == original {
                 (Role::Strong, String::new())
             } else {
@@ -96,9 +74,7 @@ impl OptionsDialog {
         };
         self.cursor.draw(settings.len(), line, theme, list, buffer);
         if let Some(setting) = settings.get(self.cursor.row) {
-            theme
-                .span(Role::Dim, setting.meaning())
-                .render(foot, buffer);
+            theme.span(Role::Dim, setting.meaning()).render(foot, buffer);
         }
     }
 }

@@ -19,16 +19,9 @@ impl Explorer {
         Explorer::on_page(course, (lesson, 0), workers)
     }
 
-    fn on_page(
-        course: Course,
-        (lesson, page): (usize, usize),
-        workers: &Workers,
-    ) -> Result<Explorer> {
+    fn on_page(course: Course, (lesson, page): (usize, usize), workers: &Workers) -> Result<Explorer> {
         let (run, session) = Run::open(course, lesson, page, workers)?;
-        let mut explorer = Explorer {
-            chosen_tab: run.page().view,
-            ..Explorer::new(session)
-        };
+        let mut explorer = Explorer { chosen_tab: run.page().view, ..Explorer::new(session) };
         if run.page().play {
             explorer.act_in_view(Action::Play);
         }
@@ -47,14 +40,8 @@ impl Explorer {
             Some(_) => "next",
             None => "finish",
         };
-        let mut commands = vec![Command {
-            hinted: !is_unsolved,
-            ..Command::new(&[Action::Accept], onward)
-        }];
-        commands.extend(
-            (is_unsolved && run.page().hint.is_some())
-                .then_some(Command::new(&[Action::Hint], "hint")),
-        );
+        let mut commands = vec![Command { hinted: !is_unsolved, ..Command::new(&[Action::Accept], onward) }];
+        commands.extend((is_unsolved && run.page().hint.is_some()).then_some(Command::new(&[Action::Hint], "hint")));
         commands.push(Command::unhinted(&[Action::Back], "the page before"));
         commands
     }
@@ -64,11 +51,8 @@ impl Explorer {
         let page = match (action, run.task(&self.session)) {
             (Action::Back, _) => (run.lesson, run.page.saturating_sub(1)),
             (Action::Hint, _) => {
-                let hint: String = run
-                    .fill(run.page().hint.as_ref()?, &self.session)
-                    .into_iter()
-                    .map(|(text, _)| text)
-                    .collect();
+                let hint: String =
+                    run.fill(run.page().hint.as_ref()?, &self.session).into_iter().map(|(text, _)| text).collect();
                 self.say(hint.replace('`', ""));
                 return None;
             }
@@ -84,8 +68,8 @@ impl Explorer {
                 None => return Some(Exit::Back),
             },
         };
-        let turned = Explorer::on_page(run.course.clone(), page, self.session.workers())
-            .map(|explorer| *self = explorer);
+        let turned =
+            Explorer::on_page(run.course.clone(), page, self.session.workers()).map(|explorer| *self = explorer);
         self.report(turned);
         None
     }
@@ -99,24 +83,14 @@ impl Explorer {
         let (lead, text) = match run.task(&self.session) {
             None => (Span::default(), Some(&page.text)),
             Some(TaskState::Open) => (theme.span(Role::Warning, "Task: "), Some(&page.text)),
-            Some(TaskState::Checking) => {
-                (theme.span(Role::Warning, "Checking… "), Some(&page.text))
-            }
+            Some(TaskState::Checking) => (theme.span(Role::Warning, "Checking… "), Some(&page.text)),
             Some(TaskState::Done) => (theme.span(Role::Good, "✓ Done. "), page.done.as_ref()),
         };
         let pieces = text.map_or(Vec::new(), |text| run.fill(text, &self.session));
         let line = Line::from_iter(
-            std::iter::once(lead).chain(
-                pieces
-                    .iter()
-                    .flat_map(|(text, is_figure)| styled(text, *is_figure, theme)),
-            ),
+            std::iter::once(lead).chain(pieces.iter().flat_map(|(text, is_figure)| styled(text, *is_figure, theme))),
         );
-        let mut lines = if is_alone {
-            self.message_lines(width)
-        } else {
-            Vec::new()
-        };
+        let mut lines = if is_alone { self.message_lines(width) } else { Vec::new() };
         lines.extend(wrap(&line, width, 0));
         lines
     }
@@ -124,33 +98,18 @@ impl Explorer {
     pub(super) fn draw_lesson(&self, is_alone: bool, area: Rect, buffer: &mut Buffer) {
         let Some(run) = &self.lesson else { return };
         let (theme, lesson) = (self.look.theme, run.lesson());
-        let dots: String = (0..lesson.pages.len())
-            .map(|page| if page <= run.page { '●' } else { '○' })
-            .collect();
+        let dots: String = (0..lesson.pages.len()).map(|page| if page <= run.page { '●' } else { '○' }).collect();
         let block = panel(theme)
             .border_style(theme.style(Role::Accent).not_bold())
-            .title(title(
-                theme,
-                Role::Accent,
-                &format!("{}. {}", run.lesson + 1, lesson.title),
-            ))
+            .title(title(theme, Role::Accent, &format!("{}. {}", run.lesson + 1, lesson.title)))
             .title(Line::from(title(theme, Role::Accent, &dots)).right_aligned())
             .padding(Padding::horizontal(1));
-        Paragraph::new(self.lesson_lines(block.inner(area).width.into(), is_alone))
-            .block(block)
-            .render(area, buffer);
+        Paragraph::new(self.lesson_lines(block.inner(area).width.into(), is_alone)).block(block).render(area, buffer);
     }
 }
 
 /// Figures stand out, and so do keys, which lessons put in backticks.
 fn styled(text: &str, is_figure: bool, theme: Theme) -> Vec<Span<'static>> {
-    let roles = if is_figure {
-        [Role::Strong; 2]
-    } else {
-        [Role::Text, Role::Accent]
-    };
-    text.split('`')
-        .zip(roles.into_iter().cycle())
-        .map(|(piece, role)| theme.span(role, piece.to_owned()))
-        .collect()
+    let roles = if is_figure { [Role::Strong; 2] } else { [Role::Text, Role::Accent] };
+    text.split('`').zip(roles.into_iter().cycle()).map(|(piece, role)| theme.span(role, piece.to_owned())).collect()
 }

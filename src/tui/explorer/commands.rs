@@ -24,13 +24,8 @@ enum Owner {
 impl Explorer {
     /// Each owner's commands, without those whose keys an earlier owner has taken.
     fn offers(&self) -> Vec<(Owner, Vec<Command>)> {
-        let view = self
-            .views
-            .get(self.tab())
-            .commands(&self.look.scene(&self.session));
-        let takes_arrows = view
-            .iter()
-            .any(|command| command.actions.contains(&Action::Left));
+        let view = self.views.get(self.tab()).commands(&self.look.scene(&self.session));
+        let takes_arrows = view.iter().any(|command| command.actions.contains(&Action::Left));
         let mut offers = vec![
             (Owner::Lesson, self.lesson_commands()),
             (Owner::Editor, self.editor_commands()),
@@ -48,10 +43,7 @@ impl Explorer {
     /// The commands in the hint bar's order: the ways to get about come before the view's own.
     pub(super) fn hints(&self) -> Vec<Command> {
         let rank = |owner, command: &Command| match (owner, command.actions[0]) {
-            (
-                Owner::Explorer,
-                Action::Suggestion | Action::Left | Action::PreviousStep | Action::NextView,
-            ) => 1,
+            (Owner::Explorer, Action::Suggestion | Action::Left | Action::PreviousStep | Action::NextView) => 1,
             (Owner::View, _) => 2,
             (Owner::Explorer, _) => 3,
             _ => 0,
@@ -70,15 +62,11 @@ impl Explorer {
             Owner::Lesson => "This lesson".into(),
             Owner::Editor => "Editing the schedule".into(),
             Owner::View => format!("The {} view", self.tab().title()),
-            Owner::Explorer => format!(
-                "Everywhere (1 to {} open a view; the mouse clicks and scrolls)",
-                Tab::iter().count()
-            ),
+            Owner::Explorer => {
+                format!("Everywhere (1 to {} open a view; the mouse clicks and scrolls)", Tab::iter().count())
+            }
         };
-        self.offers()
-            .into_iter()
-            .map(|(owner, commands)| (heading(owner), commands))
-            .collect()
+        self.offers().into_iter().map(|(owner, commands)| (heading(owner), commands)).collect()
     }
 
     fn own_commands(&self, view_takes_arrows: bool) -> Vec<Command> {
@@ -92,100 +80,52 @@ impl Explorer {
                 nearest.is_some_and(|nearest| !nearest.passing.is_empty()),
                 Command {
                     hinted: self.lesson.is_none(),
-                    ..Command::new(&[Suggestion], "apply")
-                        .meaning("apply the nearest settings that pass")
+                    ..Command::new(&[Suggestion], "apply").meaning("apply the nearest settings that pass")
                 },
             ),
-            (
-                true,
-                Command::new(&[Left, Right], "step").meaning("the step before or after"),
-            ),
+            (true, Command::new(&[Left, Right], "step").meaning("the step before or after")),
             (
                 true,
                 Command {
                     hinted: view_takes_arrows,
-                    ..Command::new(&[PreviousStep, NextStep], "step")
-                        .meaning("the step before or after")
+                    ..Command::new(&[PreviousStep, NextStep], "step").meaning("the step before or after")
                 },
             ),
-            (
-                true,
-                Command::new(&[NextView], "view").meaning("the next view"),
-            ),
+            (true, Command::new(&[NextView], "view").meaning("the next view")),
             (true, Command::unhinted(&[PreviousView], "the view before")),
             (
                 has_triton,
                 Command {
                     hinted: self.tab().shows_machine_code(),
-                    ..Command::new(&[Triton], "Triton's")
-                        .meaning("Triton's machine code beside ours")
+                    ..Command::new(&[Triton], "Triton's").meaning("Triton's machine code beside ours")
                 },
             ),
+            (true, Command::new(&[Options], "options").meaning("change an option or the tile")),
             (
                 true,
-                Command::new(&[Options], "options").meaning("change an option or the tile"),
+                Command::new(&[Compare], if is_comparing { "one side" } else { "compare" })
+                    .meaning("two variants side by side, or not"),
             ),
-            (
-                true,
-                Command::new(
-                    &[Compare],
-                    if is_comparing { "one side" } else { "compare" },
-                )
-                .meaning("two variants side by side, or not"),
-            ),
-            (
-                true,
-                Command::unhinted(&[Pin], "compare what follows with this"),
-            ),
-            (
-                here.loop_around(None).is_some(),
-                Command::new(&[Edit], "edit").meaning("schedule the loop by hand"),
-            ),
-            (
-                true,
-                Command::new(&[Export], "export").meaning("write the HSACO, a picture, a trace"),
-            ),
+            (true, Command::unhinted(&[Pin], "compare what follows with this")),
+            (here.loop_around(None).is_some(), Command::new(&[Edit], "edit").meaning("schedule the loop by hand")),
+            (true, Command::new(&[Export], "export").meaning("write the HSACO, a picture, a trace")),
             (session.can_undo(), Command::new(&[Undo], "undo")),
             (true, Command::unhinted(&[Redo], "redo")),
-            (
-                nearest.is_some_and(|nearest| nearest.forced.is_some()),
-                Command::unhinted(&[Force], "force a schedule"),
-            ),
-            (
-                here.step().module.for_loops().len() > 1,
-                Command::new(&[NextLoop], "next loop"),
-            ),
+            (nearest.is_some_and(|nearest| nearest.forced.is_some()), Command::unhinted(&[Force], "force a schedule")),
+            (here.step().module.for_loops().len() > 1, Command::new(&[NextLoop], "next loop")),
             (true, Command::new(&[Why], "why in full")),
-            (
-                true,
-                Command::new(&[Search], "search").meaning("search this view"),
-            ),
-            (
-                true,
-                Command::unhinted(&[NextMatch, PreviousMatch], "next or previous match"),
-            ),
+            (true, Command::new(&[Search], "search").meaning("search this view")),
+            (true, Command::unhinted(&[NextMatch, PreviousMatch], "next or previous match")),
             (true, Command::unhinted(&[Open], "back to the list")),
             (true, Command::new(&[Help], "help")),
             (true, Command::new(&[Quit], "quit")),
         ];
-        commands
-            .into_iter()
-            .filter_map(|(is_offered, command)| is_offered.then_some(command))
-            .collect()
+        commands.into_iter().filter_map(|(is_offered, command)| is_offered.then_some(command)).collect()
     }
 
     pub(super) fn dispatch(&mut self, action: Action) -> Option<Exit> {
-        let offers = |commands: &[Command]| {
-            commands
-                .iter()
-                .any(|command| command.actions.contains(&action))
-        };
-        match self
-            .offers()
-            .into_iter()
-            .find(|(_, commands)| offers(commands))?
-            .0
-        {
+        let offers = |commands: &[Command]| commands.iter().any(|command| command.actions.contains(&action));
+        match self.offers().into_iter().find(|(_, commands)| offers(commands))?.0 {
             Owner::Lesson => return self.act_in_lesson(action),
             Owner::Editor => self.act_in_editor(action),
             Owner::View => self.act_in_view(action),
@@ -203,9 +143,7 @@ impl Explorer {
             Action::PreviousView => self.turn_tab(Tab::iter().count() - 1),
             Action::NextLoop => self.session.select_next_loop(),
             Action::Search => self.dialog = Some(Dialog::Search(String::new())),
-            Action::NextMatch | Action::PreviousMatch => {
-                self.search(action == Action::PreviousMatch)
-            }
+            Action::NextMatch | Action::PreviousMatch => self.search(action == Action::PreviousMatch),
             Action::Why => self.dialog = Some(Dialog::Why { top: 0 }),
             Action::Help => self.dialog = Some(Dialog::Help { top: 0 }),
             Action::Options => self.dialog = Some(Dialog::options()),
@@ -213,18 +151,13 @@ impl Explorer {
             Action::Suggestion | Action::Force => self.take_suggestion(action == Action::Force),
             Action::Compare => self.toggle_comparison(),
             Action::Pin => {
-                self.session
-                    .compare_with(self.session.here().variant.recipe.clone());
+                self.session.compare_with(self.session.here().variant.recipe.clone());
                 self.dialog = Some(Dialog::options());
             }
             Action::Edit => self.start_editing(),
             Action::Triton => self.toggle_triton(),
             Action::Undo | Action::Redo => {
-                let result = if action == Action::Undo {
-                    self.session.undo()
-                } else {
-                    self.session.redo()
-                };
+                let result = if action == Action::Undo { self.session.undo() } else { self.session.redo() };
                 self.report(result);
             }
             Action::Quit | Action::Open => return self.leave(action == Action::Quit),
@@ -249,22 +182,15 @@ impl Explorer {
     pub(super) fn change(&mut self, changes: &[Change]) {
         let had_edits = self.session.here().variant.recipe.edits.is_some();
         match self.session.change(changes) {
-            Ok(()) if had_edits => {
-                self.say("Your edits were made for the old settings. Undo brings both back.")
-            }
+            Ok(()) if had_edits => self.say("Your edits were made for the old settings. Undo brings both back."),
             result => self.report(result),
         }
     }
 
     fn take_suggestion(&mut self, forces: bool) {
         let nearest = self.session.here().variant.nearest();
-        let suggestion = nearest.and_then(|nearest| {
-            if forces {
-                nearest.forced.as_ref()
-            } else {
-                nearest.passing.first()
-            }
-        });
+        let suggestion =
+            nearest.and_then(|nearest| if forces { nearest.forced.as_ref() } else { nearest.passing.first() });
         if let Some(changes) = suggestion.map(|suggestion| suggestion.changes.clone()) {
             self.say(format!("Now with {}.", in_words(&changes)));
             self.change(&changes);
@@ -297,20 +223,12 @@ impl Explorer {
             Export::Picture => {
                 let picture = svg::picture(&self.picture(), self.look.theme);
                 let ending = format!("{}.svg", self.tab().title().to_lowercase());
-                let written = self
-                    .session
-                    .write(Path::new(&self.folder), &ending, picture);
+                let written = self.session.write(Path::new(&self.folder), &ending, picture);
                 self.confirm(written);
             }
-            Export::Binary => {
-                self.export = Some(self.session.export_binary(self.folder.clone().into()))
-            }
-            Export::Launcher => {
-                self.export = Some(self.session.export_launcher(self.folder.clone().into()))
-            }
-            Export::Trace => {
-                self.export = Some(self.session.export_trace(self.folder.clone().into()))
-            }
+            Export::Binary => self.export = Some(self.session.export_binary(self.folder.clone().into())),
+            Export::Launcher => self.export = Some(self.session.export_launcher(self.folder.clone().into())),
+            Export::Trace => self.export = Some(self.session.export_trace(self.folder.clone().into())),
         }
         if self.export.is_some() {
             self.say("Exporting…");

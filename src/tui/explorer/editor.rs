@@ -10,8 +10,7 @@ use crate::tui::keys::{Action, Command};
 
 impl Explorer {
     pub(super) fn start_editing(&mut self) {
-        self.session
-            .go_to(self.session.here().variant.schedule_stop());
+        self.session.go_to(self.session.here().variant.schedule_stop());
         self.choose_tab(Tab::Clusters);
         self.look.is_editing = true;
     }
@@ -26,8 +25,7 @@ impl Explorer {
             return Vec::new();
         }
         vec![
-            Command::new(&[MoveLater, MoveEarlier], "move")
-                .meaning("move the op a cluster down or up"),
+            Command::new(&[MoveLater, MoveEarlier], "move").meaning("move the op a cluster down or up"),
             Command::unhinted(&[ShiftUp, ShiftDown], "move past one op"),
             Command::new(&[More, Less], "slices").meaning("double or halve the dot's slices"),
             Command::new(&[By], "barrier").meaning("add a barrier, or remove this one"),
@@ -52,67 +50,37 @@ impl Explorer {
                 return;
             }
             Action::Undo => self.session.undo(),
-            _ => self
-                .edit_for(action)
-                .and_then(|edit| self.session.edit(edit)),
+            _ => self.edit_for(action).and_then(|edit| self.session.edit(edit)),
         };
         self.report(result.context("Refused"));
     }
 
     fn edit_for(&self, action: Action) -> Result<Edit> {
         let module = &self.session.here().step().module;
-        let clusters = self
-            .session
-            .loop_in_focus()
-            .and_then(|of| of_loop(module, of))
-            .context("there is no loop to edit")?;
-        let slices = module
-            .walk_inside(clusters.op)
-            .into_iter()
-            .filter(|&op| module[op].kind.is_dot())
-            .count();
+        let clusters =
+            self.session.loop_in_focus().and_then(|of| of_loop(module, of)).context("there is no loop to edit")?;
+        let slices = module.walk_inside(clusters.op).into_iter().filter(|&op| module[op].kind.is_dot()).count();
         match action {
             Action::More => return Ok(Edit::Slices(slices * 2)),
             Action::Less => return Ok(Edit::Slices(slices / 2)),
             Action::Offset => return Ok(Edit::Offset(clusters.offset.is_none())),
             _ => {}
         }
-        let place = self
-            .session
-            .selected()
-            .and_then(|op| Some((op, clusters.cluster_of(op)?)));
+        let place = self.session.selected().and_then(|op| Some((op, clusters.cluster_of(op)?)));
         let (op, cluster) = place.context("first put the cursor on an op of the loop")?;
         let home = &clusters.clusters[cluster];
         Ok(match action {
-            Action::MoveEarlier => Edit::Move {
-                op,
-                cluster: cluster
-                    .checked_sub(1)
-                    .context("this is the first cluster")?,
-            },
-            Action::MoveLater => Edit::Move {
-                op,
-                cluster: cluster + 1,
-            },
-            Action::ShiftUp | Action::ShiftDown => Edit::Shift {
-                op,
-                up: action == Action::ShiftUp,
-            },
-            Action::By if matches!(home.end, Boundary::Barrier { op: end, .. } if end == op) => {
-                Edit::Remove(op)
+            Action::MoveEarlier => {
+                Edit::Move { op, cluster: cluster.checked_sub(1).context("this is the first cluster")? }
             }
-            Action::By => Edit::AddBarrier {
-                after: op,
-                fenced: true,
-            },
-            Action::Fence => Edit::Fence {
-                cluster,
-                fenced: matches!(home.end, Boundary::Barrier { fenced: false, .. }),
-            },
-            Action::Priority => Edit::Priority {
-                cluster,
-                priority: (home.priority + 1) % (HIGHEST_PRIORITY + 1),
-            },
+            Action::MoveLater => Edit::Move { op, cluster: cluster + 1 },
+            Action::ShiftUp | Action::ShiftDown => Edit::Shift { op, up: action == Action::ShiftUp },
+            Action::By if matches!(home.end, Boundary::Barrier { op: end, .. } if end == op) => Edit::Remove(op),
+            Action::By => Edit::AddBarrier { after: op, fenced: true },
+            Action::Fence => {
+                Edit::Fence { cluster, fenced: matches!(home.end, Boundary::Barrier { fenced: false, .. }) }
+            }
+            Action::Priority => Edit::Priority { cluster, priority: (home.priority + 1) % (HIGHEST_PRIORITY + 1) },
             _ => Edit::Remove(op),
         })
     }

@@ -25,41 +25,24 @@ impl Explorer {
     pub fn draw(&mut self, theme: Theme, area: Rect, buffer: &mut Buffer) {
         self.look.theme = theme;
         self.targets.clear();
-        let [top, middle, bottom, bar] =
-            vertical![==1, *=1, ==self.bottom_rows(area), ==1].areas(area);
+        let [top, middle, bottom, bar] = vertical![==1, *=1, ==self.bottom_rows(area), ==1].areas(area);
         header::draw(&self.session, theme, self.ticks, top, buffer);
 
         let steps_width = (area.width / 4).clamp(22, 33);
         let is_split = self.look.scene_beside(&self.session, self.tab()).is_some();
-        let needed = if matches!(self.tab(), Tab::Ir | Tab::Clusters) {
-            NARROW_VIEW
-        } else {
-            WIDE_VIEW
-        };
-        let shows_steps = area.width
-            >= steps_width
-                + if is_split {
-                    2 * NARROW_VIEW + 8
-                } else {
-                    needed
-                };
-        let [left, right] =
-            horizontal![==if shows_steps { steps_width } else { 0 }, *=1].areas(middle);
+        let needed = if matches!(self.tab(), Tab::Ir | Tab::Clusters) { NARROW_VIEW } else { WIDE_VIEW };
+        let shows_steps = area.width >= steps_width + if is_split { 2 * NARROW_VIEW + 8 } else { needed };
+        let [left, right] = horizontal![==if shows_steps { steps_width } else { 0 }, *=1].areas(middle);
         if shows_steps {
             let rows = steps::draw(&self.session, &mut self.steps, theme, left, buffer);
-            self.targets.extend(
-                rows.into_iter()
-                    .map(|(row, stop)| (row, Target::Stop(stop))),
-            );
+            self.targets.extend(rows.into_iter().map(|(row, stop)| (row, Target::Stop(stop))));
         }
         self.draw_view(!shows_steps, right, buffer);
         self.draw_bottom(bottom, buffer);
 
         match &self.dialog {
             Some(Dialog::Search(text)) => dialogs::prompt("/", text, theme).render(bar, buffer),
-            Some(dialog) => {
-                hints::bar(&dialog.commands(), theme, bar.width.into()).render(bar, buffer)
-            }
+            Some(dialog) => hints::bar(&dialog.commands(), theme, bar.width.into()).render(bar, buffer),
             None => hints::bar(&self.hints(), theme, bar.width.into()).render(bar, buffer),
         }
         self.draw_dialog(middle, middle.union(bottom), buffer);
@@ -68,12 +51,8 @@ impl Explorer {
     /// A lesson's page is never cut short while the view keeps half the screen.
     fn bottom_rows(&self, area: Rect) -> u16 {
         let width = self.lesson_width(area);
-        let lesson = self
-            .lesson_lines(width.saturating_sub(4).into(), width == area.width)
-            .len();
-        let rows = (area.height / 5)
-            .clamp(2, 10)
-            .max(lesson.try_into().unwrap_or(u16::MAX));
+        let lesson = self.lesson_lines(width.saturating_sub(4).into(), width == area.width).len();
+        let rows = (area.height / 5).clamp(2, 10).max(lesson.try_into().unwrap_or(u16::MAX));
         rows.saturating_add(2).min(area.height / 2)
     }
 
@@ -89,21 +68,12 @@ impl Explorer {
         let (theme, tab, here) = (self.look.theme, self.tab(), self.session.here());
         let mut block = panel(theme);
         if names_step {
-            let words = format!(
-                "step {} of {}: {}",
-                here.index + 1,
-                here.variant.stops.len(),
-                here.stop().title
-            );
+            let words = format!("step {} of {}: {}", here.index + 1, here.variant.stops.len(), here.stop().title);
             block = block.title_bottom(title(theme, Role::Strong, &words));
         }
         if self.is_editing() {
             block = block.title_bottom(
-                Line::from(Span::styled(
-                    " editing; esc ends it ",
-                    theme.fill(Role::Warning),
-                ))
-                .right_aligned(),
+                Line::from(Span::styled(" editing; esc ends it ", theme.fill(Role::Warning))).right_aligned(),
             );
         }
         let mut inside = block.inner(area);
@@ -113,10 +83,7 @@ impl Explorer {
             let [left_name, right_name] = self.names_compared(&scene);
             let half = |name: &str, half: Rect, borders, buffer: &mut Buffer| {
                 let name = theme.span(Role::Accent, fit(name, half.width.saturating_sub(1).into()));
-                let block = Block::new()
-                    .borders(borders)
-                    .border_style(theme.style(Role::Border))
-                    .title(name);
+                let block = Block::new().borders(borders).border_style(theme.style(Role::Border)).title(name);
                 let inside = block.inner(half);
                 block.render(half, buffer);
                 inside
@@ -125,9 +92,7 @@ impl Explorer {
             self.views_beside.get_mut(tab).draw(&scene, left, buffer);
             inside = half(&right_name, right, Borders::NONE, buffer);
         }
-        self.views
-            .get_mut(tab)
-            .draw(&self.look.scene(&self.session), inside, buffer);
+        self.views.get_mut(tab).draw(&self.look.scene(&self.session), inside, buffer);
         self.targets.push((inside, Target::View));
         self.draw_tabs(area, buffer);
     }
@@ -136,11 +101,7 @@ impl Explorer {
         let (theme, open) = (self.look.theme, self.tab());
         let mut x = area.x + 1;
         for (index, tab) in Tab::iter().enumerate() {
-            let style = if tab == open {
-                theme.fill(Role::Accent).bold()
-            } else {
-                theme.style(Role::Dim)
-            };
+            let style = if tab == open { theme.fill(Role::Accent).bold() } else { theme.style(Role::Dim) };
             let label = match area.width {
                 WIDE_VIEW.. => Line::styled(format!(" {} {} ", index + 1, tab.title()), style),
                 MIDDLE_VIEW.. => Line::styled(format!(" {} ", tab.title()), style),
@@ -163,14 +124,11 @@ impl Explorer {
         }
         let theme = self.look.theme;
         let (name, lines) = self.explanation(right.width.saturating_sub(4).into());
-        let mut block = panel(theme)
-            .title(title(theme, Role::Strong, &name))
-            .padding(Padding::horizontal(1));
+        let mut block = panel(theme).title(title(theme, Role::Strong, &name)).padding(Padding::horizontal(1));
         let hidden = lines.len().saturating_sub(block.inner(right).height.into());
         if hidden > 0 {
             let more = format!("{} {hidden} more", Action::Why.key_name());
-            block =
-                block.title_bottom(Line::from(title(theme, Role::Accent, &more)).right_aligned());
+            block = block.title_bottom(Line::from(title(theme, Role::Accent, &more)).right_aligned());
         }
         Paragraph::new(lines).block(block).render(right, buffer);
         self.targets.push((right, Target::Why));

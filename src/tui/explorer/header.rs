@@ -21,8 +21,7 @@ pub fn draw(session: &Session, theme: Theme, ticks: usize, area: Rect, buffer: &
         let kept = items.iter().filter(|(rank, _)| *rank <= limit);
         Line::from_iter(kept.flat_map(|(_, span)| [" ".into(), span.clone(), " ".into()]))
     };
-    let fits =
-        |&limit: &u8| line(&left, limit).width() + line(&right, limit).width() <= area.width.into();
+    let fits = |&limit: &u8| line(&left, limit).width() + line(&right, limit).width() <= area.width.into();
     let limit = (0..=9).rev().find(fits).unwrap_or(0);
     line(&left, limit).render(area, buffer);
     line(&right, limit).right_aligned().render(area, buffer);
@@ -30,24 +29,16 @@ pub fn draw(session: &Session, theme: Theme, ticks: usize, area: Rect, buffer: &
 
 fn kernel(session: &Session, theme: Theme) -> Vec<Item> {
     let (kernel, variant) = (session.kernel(), session.here().variant);
-    let setting = |rank, setting: Setting, words: String| match setting.value(kernel)
-        == setting.value(session.opened())
+    let setting = |rank, setting: Setting, words: String| match setting.value(kernel) == setting.value(session.opened())
     {
         true => (rank, theme.span(Role::Text, words)),
         false => (1, theme.span(Role::Accent, words)),
     };
     let unsaved = if session.has_unsaved_edits() { "*" } else { "" };
     let options = &kernel.options;
-    let plural =
-        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let plural = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let mut items = vec![
-        (
-            0,
-            theme.span(
-                Role::Strong,
-                format!("{}{unsaved}", fit(&kernel.name, LONGEST_NAME).trim_end()),
-            ),
-        ),
+        (0, theme.span(Role::Strong, format!("{}{unsaved}", fit(&kernel.name, LONGEST_NAME).trim_end()))),
         setting(2, Setting::Arch, options.arch.to_string()),
         setting(3, Setting::NumWarps, plural(options.num_warps, "warp")),
         setting(6, Setting::NumStages, plural(options.num_stages, "stage")),
@@ -65,20 +56,14 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
         (7, Figure::Vgprs, "VGPR"),
         (5, Figure::Spills, "spills"),
         (8, Figure::Lds, "LDS"),
-        (
-            if session.is_changed() { 1 } else { 9 },
-            Figure::Cycles,
-            "cycles predicted",
-        ),
+        (if session.is_changed() { 1 } else { 9 }, Figure::Cycles, "cycles predicted"),
     ];
     let mut items = Vec::new();
     for (rank, figure, unit) in figures {
         let reading = figure.read(variant, build);
         match (figure, reading.number()) {
             (_, None) | (Figure::Spills, Some(0.0)) => {}
-            (Figure::Spills, _) => {
-                items.push((rank, theme.span(Role::Warning, format!("{reading} {unit}"))))
-            }
+            (Figure::Spills, _) => items.push((rank, theme.span(Role::Warning, format!("{reading} {unit}")))),
             _ => items.push((rank, theme.span(Role::Dim, format!("{reading} {unit}")))),
         }
     }

@@ -72,18 +72,14 @@ impl Look {
 
     /// The left half of a comparison, if there is one for this view.
     fn scene_beside(self, session: &Session, tab: Tab) -> Option<Scene<'_>> {
-        if self.compares_with_triton
-            && tab.shows_machine_code()
-            && session.here().variant.tritons_build().is_some()
-        {
+        if self.compares_with_triton && tab.shows_machine_code() && session.here().variant.tritons_build().is_some() {
             let mut scene = self.scene(session);
             scene.shows_triton = true;
             return Some(scene);
         }
         let place = session.beside().filter(|_| tab != Tab::Sweep)?;
-        let selected = session
-            .selected()
-            .and_then(|op| follow(op, &session.here().step().module, &place.step().module));
+        let selected =
+            session.selected().and_then(|op| follow(op, &session.here().step().module, &place.step().module));
         Some(Scene::new(self.theme, place, selected))
     }
 }
@@ -92,11 +88,7 @@ impl Explorer {
     pub fn new(session: Session) -> Explorer {
         Explorer {
             session,
-            look: Look {
-                theme: Theme::Plain,
-                is_editing: false,
-                compares_with_triton: false,
-            },
+            look: Look { theme: Theme::Plain, is_editing: false, compares_with_triton: false },
             views: Views::default(),
             views_beside: Views::default(),
             chosen_tab: None,
@@ -161,9 +153,7 @@ impl Explorer {
         if let Some(export) = self.export.take_if(|export| !export.is_running()) {
             self.message = match export.progress() {
                 Progress::Done(words) => Some((Role::Good, words.to_string())),
-                Progress::Failed(reason) => {
-                    Some((Role::Bad, format!("Nothing was exported: {reason}")))
-                }
+                Progress::Failed(reason) => Some((Role::Bad, format!("Nothing was exported: {reason}"))),
                 Progress::Running => None,
             };
         }
@@ -210,11 +200,7 @@ impl Explorer {
 
     pub fn point(&mut self, mouse: MouseEvent) -> Option<Exit> {
         let at = Position::new(mouse.column, mouse.row);
-        let target = self
-            .targets
-            .iter()
-            .find(|(area, _)| area.contains(at))
-            .map(|(_, target)| *target);
+        let target = self.targets.iter().find(|(area, _)| area.contains(at)).map(|(_, target)| *target);
         let wheel = match mouse.kind {
             MouseEventKind::ScrollUp => Some(Action::Up),
             MouseEventKind::ScrollDown => Some(Action::Down),
@@ -236,10 +222,7 @@ impl Explorer {
             (None, Some(Target::Why)) => return self.dispatch(Action::Why),
             (None, Some(Target::View)) => {
                 let tab = self.tab();
-                let request = self
-                    .views
-                    .get_mut(tab)
-                    .click(at, &self.look.scene(&self.session));
+                let request = self.views.get_mut(tab).click(at, &self.look.scene(&self.session));
                 self.grant(request);
             }
             (None, None) => {}
@@ -253,26 +236,14 @@ impl Explorer {
         if let Some(scene) = self.look.scene_beside(&self.session, tab) {
             self.views_beside.get_mut(tab).act(action, &scene);
         }
-        let request = self
-            .views
-            .get_mut(tab)
-            .act(action, &self.look.scene(&self.session));
+        let request = self.views.get_mut(tab).act(action, &self.look.scene(&self.session));
         self.grant(request);
     }
 
     fn search(&mut self, backwards: bool) {
         if !self.last_search.is_empty() {
-            let (tab, query) = (
-                self.tab(),
-                Query {
-                    text: self.last_search.clone(),
-                    backwards,
-                },
-            );
-            let request = self
-                .views
-                .get_mut(tab)
-                .search(&query, &self.look.scene(&self.session));
+            let (tab, query) = (self.tab(), Query { text: self.last_search.clone(), backwards });
+            let request = self.views.get_mut(tab).search(&query, &self.look.scene(&self.session));
             self.grant(request);
         }
     }

@@ -25,14 +25,9 @@ pub fn draw(
     let (here, width) = (session.here(), usize::from(inside.width));
     let mut rows: Vec<(usize, Line)> = Vec::new();
     for (index, stop) in here.variant.stops.iter().enumerate() {
-        let previous = index
-            .checked_sub(1)
-            .and_then(|index| here.variant.stops[index].group());
+        let previous = index.checked_sub(1).and_then(|index| here.variant.stops[index].group());
         if let Some(group) = stop.group().filter(|&group| Some(group) != previous) {
-            rows.push((
-                index,
-                Line::from_iter([theme.span(Role::Dim, " ▾ "), group.into()]),
-            ));
+            rows.push((index, Line::from_iter([theme.span(Role::Dim, " ▾ "), group.into()])));
         }
         let (glyph, role) = status(stop);
         let pointer = theme.span(Role::Accent, if index == here.index { "▌" } else { " " });
@@ -42,17 +37,10 @@ pub fn draw(
         if index == here.index {
             cursor.row = rows.len();
         }
-        rows.push((
-            index,
-            Line::from_iter([pointer, theme.span(role, format!("{indent}{glyph} ")), name]),
-        ));
+        rows.push((index, Line::from_iter([pointer, theme.span(role, format!("{indent}{glyph} ")), name])));
     }
     cursor.draw(rows.len(), |row| rows[row].1.clone(), theme, inside, buffer);
-    inside
-        .rows()
-        .zip(cursor.window(inside, rows.len()))
-        .map(|(place, row)| (place, rows[row].0))
-        .collect()
+    inside.rows().zip(cursor.window(inside, rows.len())).map(|(place, row)| (place, rows[row].0)).collect()
 }
 
 fn status(stop: &Stop) -> (&'static str, Role) {

@@ -4,9 +4,7 @@ use itertools::Itertools;
 use ratatui::text::Line;
 
 use super::Explorer;
-use crate::explore::session::{
-    Figure, Job, Place, Reading, Suggestion, Verdict, differences, in_words,
-};
+use crate::explore::session::{Figure, Job, Place, Reading, Suggestion, Verdict, differences, in_words};
 use crate::passes::{Condition, ConditionKind, Decision, Outcome};
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
@@ -41,18 +39,10 @@ struct Text {
 impl Explorer {
     /// The panel's title and lines.
     pub(super) fn explanation(&self, width: usize) -> (String, Vec<Line<'static>>) {
-        let mut text = Text {
-            theme: self.look.theme,
-            width,
-            is_full: false,
-            lines: Vec::new(),
-        };
+        let mut text = Text { theme: self.look.theme, width, is_full: false, lines: Vec::new() };
         text.lines = self.message_lines(width);
         let here = self.session.here();
-        let details = self
-            .views
-            .get(self.tab())
-            .details(&self.look.scene(&self.session));
+        let details = self.views.get(self.tab()).details(&self.look.scene(&self.session));
         let name = match self.look.scene_beside(&self.session, self.tab()) {
             Some(beside) => {
                 text.comparison(&beside, here);
@@ -69,12 +59,7 @@ impl Explorer {
     }
 
     pub(super) fn explanation_in_full(&self, width: usize) -> Vec<Line<'static>> {
-        let mut text = Text {
-            theme: self.look.theme,
-            width,
-            is_full: true,
-            lines: Vec::new(),
-        };
+        let mut text = Text { theme: self.look.theme, width, is_full: true, lines: Vec::new() };
         let (name, lines) = self.explanation(width);
         if !name.starts_with("Why") {
             text.lines = lines;
@@ -86,63 +71,26 @@ impl Explorer {
 
     /// The answer to the last key, and a broken save for as long as it lasts.
     pub(super) fn message_lines(&self, width: usize) -> Vec<Line<'static>> {
-        let broken = self.session.broken_save().map(|error| {
-            (
-                Role::Bad,
-                format!("{error}. This is the last good version."),
-            )
-        });
+        let broken =
+            self.session.broken_save().map(|error| (Role::Bad, format!("{error}. This is the last good version.")));
         let line = |(role, words): (Role, String)| {
-            let glyph = if role == Role::Accent {
-                "»"
-            } else {
-                role.glyph()
-            };
-            wrap(
-                &self
-                    .look
-                    .theme
-                    .span(role, format!("{glyph} {}", words.replace('\n', " ")))
-                    .into(),
-                width,
-                2,
-            )
+            let glyph = if role == Role::Accent { "»" } else { role.glyph() };
+            wrap(&self.look.theme.span(role, format!("{glyph} {}", words.replace('\n', " "))).into(), width, 2)
         };
-        self.message
-            .clone()
-            .into_iter()
-            .chain(broken)
-            .flat_map(line)
-            .collect()
+        self.message.clone().into_iter().chain(broken).flat_map(line).collect()
     }
 
     /// What sets the left and the right half of a comparison apart.
     pub(super) fn names_compared(&self, beside: &Scene) -> [String; 2] {
         if beside.shows_triton {
-            return [
-                "Triton's HSACO, as it is in the cache".into(),
-                "ours".into(),
-            ];
+            return ["Triton's HSACO, as it is in the cache".into(), "ours".into()];
         }
-        let (left, right) = (
-            &beside.place.variant.recipe,
-            &self.session.here().variant.recipe,
-        );
+        let (left, right) = (&beside.place.variant.recipe, &self.session.here().variant.recipe);
         [(right, left), (left, right)].map(|(other, this)| {
             let settings = in_words(&differences(&other.kernel, &this.kernel));
-            let edits = this
-                .edits
-                .as_ref()
-                .map(|edits| format!("hand edits: {}", edits.notes.len()));
-            let name = edits
-                .into_iter()
-                .chain((!settings.is_empty()).then_some(settings))
-                .join(", ");
-            if name.is_empty() {
-                "unchanged".into()
-            } else {
-                name
-            }
+            let edits = this.edits.as_ref().map(|edits| format!("hand edits: {}", edits.notes.len()));
+            let name = edits.into_iter().chain((!settings.is_empty()).then_some(settings)).join(", ");
+            if name.is_empty() { "unchanged".into() } else { name }
         })
     }
 }
@@ -153,20 +101,13 @@ impl Text {
     }
 
     fn marked(&self, glyph: &str, role: Role, body: Role, words: &str) -> Line<'static> {
-        Line::from_iter([
-            self.theme.span(role, format!("{glyph} ")),
-            self.theme.span(body, words.replace('\n', " ")),
-        ])
+        Line::from_iter([self.theme.span(role, format!("{glyph} ")), self.theme.span(body, words.replace('\n', " "))])
     }
 
     fn items(&mut self, items: Vec<Line<'static>>) {
         match self.is_full {
             true => items.iter().for_each(|item| {
-                self.lines.extend(wrap(
-                    &Line::from([&["  ".into()], &item.spans[..]].concat()),
-                    self.width,
-                    4,
-                ))
+                self.lines.extend(wrap(&Line::from([&["  ".into()], &item.spans[..]].concat()), self.width, 4))
             }),
             false => self.lines.extend(flow(items, self.width)),
         }
@@ -176,16 +117,8 @@ impl Text {
         if let Some(failure) = here.variant.failure() {
             self.add(&self.marked("✗", Role::Bad, Role::Bad, &failure));
         }
-        if let Some(edits) = here
-            .variant
-            .recipe
-            .edits
-            .as_ref()
-            .filter(|_| here.stop().is_hand_edits())
-        {
-            let before = edits
-                .cycles_before
-                .map(|cycles| Reading::Number(cycles, ""));
+        if let Some(edits) = here.variant.recipe.edits.as_ref().filter(|_| here.stop().is_hand_edits()) {
+            let before = edits.cycles_before.map(|cycles| Reading::Number(cycles, ""));
             let now = Figure::Cycles.read(here.variant, here.variant.build());
             self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
         }
@@ -203,11 +136,8 @@ impl Text {
                 .for_each(|line| self.add(line));
             self.faults(here);
         }
-        first
-            .iter()
-            .for_each(|decision| self.decision(decision, !is_faulty || self.is_full, Some(here)));
-        rest.iter()
-            .for_each(|decision| self.decision(decision, true, None));
+        first.iter().for_each(|decision| self.decision(decision, !is_faulty || self.is_full, Some(here)));
+        rest.iter().for_each(|decision| self.decision(decision, true, None));
         if self.is_full {
             self.coverage(here);
         }
@@ -217,18 +147,12 @@ impl Text {
     /// What the check's verdict rests on.
     fn coverage(&mut self, here: Place) {
         let build = here.variant.build();
-        if let Some(check) = build
-            .check()
-            .and_then(Job::value)
-            .filter(|check| !check.report.checked.is_empty())
-        {
+        if let Some(check) = build.check().and_then(Job::value).filter(|check| !check.report.checked.is_empty()) {
             let launch = check
                 .report
                 .made_up_launch
                 .as_ref()
-                .map_or(String::new(), |launch| {
-                    format!(", on a made-up launch ({launch})")
-                });
+                .map_or(String::new(), |launch| format!(", on a made-up launch ({launch})"));
             self.add(&self.marked(
                 "·",
                 Role::Dim,
@@ -237,12 +161,7 @@ impl Text {
             ));
         }
         if let Verdict::NotChecked(reason) = build.verdict() {
-            self.add(&self.marked(
-                "?",
-                Role::Warning,
-                Role::Text,
-                &format!("not checked: {reason}"),
-            ));
+            self.add(&self.marked("?", Role::Warning, Role::Text, &format!("not checked: {reason}")));
         }
     }
 
@@ -265,12 +184,9 @@ impl Text {
     fn condition(&self, condition: &Condition) -> Line<'static> {
         match (condition.held, condition.kind) {
             (true, _) => self.marked(Role::Good.glyph(), Role::Good, Role::Text, &condition.text),
-            (false, ConditionKind::Heuristic) if self.is_full => self.marked(
-                "✗",
-                Role::Bad,
-                Role::Text,
-                &format!("{} (a heuristic)", condition.text),
-            ),
+            (false, ConditionKind::Heuristic) if self.is_full => {
+                self.marked("✗", Role::Bad, Role::Text, &format!("{} (a heuristic)", condition.text))
+            }
             (false, _) => self.marked("✗", Role::Bad, Role::Text, &condition.text),
         }
     }
@@ -282,20 +198,10 @@ impl Text {
             urgent.drain(..).for_each(|summary| self.add(&summary));
         }
         urgent.extend(decision.failed().map(|condition| self.condition(condition)));
-        urgent.extend(
-            advised
-                .filter(|here| here.is_schedule())
-                .map_or(Vec::new(), |here| self.advice(here)),
-        );
-        let held = decision
-            .conditions
-            .iter()
-            .filter(|condition| condition.held)
-            .map(|condition| self.condition(condition));
-        let notes = decision
-            .notes
-            .iter()
-            .map(|note| self.marked("·", Role::Dim, Role::Dim, note));
+        urgent.extend(advised.filter(|here| here.is_schedule()).map_or(Vec::new(), |here| self.advice(here)));
+        let held =
+            decision.conditions.iter().filter(|condition| condition.held).map(|condition| self.condition(condition));
+        let notes = decision.notes.iter().map(|note| self.marked("·", Role::Dim, Role::Dim, note));
         self.items(urgent.into_iter().chain(held).chain(notes).collect());
     }
 
@@ -305,34 +211,15 @@ impl Text {
         };
         let key = |action: Action| format!("[{}]", action.key_name());
         let offer = |(index, found): (usize, &Suggestion)| {
-            let lead = if index == 0 {
-                key(Action::Suggestion)
-            } else {
-                "or".into()
-            };
-            self.marked(
-                &lead,
-                Role::Accent,
-                Role::Text,
-                &format!("{} → {}", in_words(&found.changes), found.schedule),
-            )
+            let lead = if index == 0 { key(Action::Suggestion) } else { "or".into() };
+            self.marked(&lead, Role::Accent, Role::Text, &format!("{} → {}", in_words(&found.changes), found.schedule))
         };
         let mut lines = nearest.passing.iter().enumerate().map(offer).collect_vec();
         if lines.is_empty() {
-            lines.push(self.marked(
-                "·",
-                Role::Dim,
-                Role::Dim,
-                "none of the nearby settings passes",
-            ));
+            lines.push(self.marked("·", Role::Dim, Role::Dim, "none of the nearby settings passes"));
         }
         let force = |found: &Suggestion| {
-            self.marked(
-                &key(Action::Force),
-                Role::Accent,
-                Role::Text,
-                &format!("force {}", found.schedule),
-            )
+            self.marked(&key(Action::Force), Role::Accent, Role::Text, &format!("force {}", found.schedule))
         };
         lines.extend(nearest.forced.iter().map(force));
         lines
@@ -344,47 +231,24 @@ impl Text {
             None => (Role::Text, format!("{left} → {right}")),
             Some((old, new)) => {
                 let is_time = matches!(figure, Figure::Cycles | Figure::UnitCycles);
-                let share = if is_time {
-                    format!(" ({:+.1}%)", 100.0 * (new - old) / old)
-                } else {
-                    String::new()
-                };
-                let role = if (new > old) == figure.is_better_high() {
-                    Role::Good
-                } else {
-                    Role::Bad
-                };
+                let share = if is_time { format!(" ({:+.1}%)", 100.0 * (new - old) / old) } else { String::new() };
+                let role = if (new > old) == figure.is_better_high() { Role::Good } else { Role::Bad };
                 (role, format!("{left} → {right}{share}"))
             }
         };
-        Line::from_iter([
-            self.theme.span(Role::Dim, format!("{} ", figure.title())),
-            self.theme.span(role, words),
-        ])
+        Line::from_iter([self.theme.span(Role::Dim, format!("{} ", figure.title())), self.theme.span(role, words)])
     }
 
     /// The time, then the figures that differ, then the rest.
     fn comparison(&mut self, beside: &Scene, here: Place) {
-        let left_build = if beside.shows_triton {
-            beside.build()
-        } else {
-            beside.place.variant.build()
-        };
+        let left_build = if beside.shows_triton { beside.build() } else { beside.place.variant.build() };
         let item = |figure: Figure| {
-            let (left, right) = (
-                figure.read(beside.place.variant, left_build),
-                figure.read(here.variant, here.variant.build()),
-            );
-            (
-                left.to_string() == right.to_string() && figure != Figure::UnitCycles,
-                self.change(figure, &left, &right),
-            )
+            let (left, right) =
+                (figure.read(beside.place.variant, left_build), figure.read(here.variant, here.variant.build()));
+            (left.to_string() == right.to_string() && figure != Figure::UnitCycles, self.change(figure, &left, &right))
         };
-        let figures = COMPARED
-            .into_iter()
-            .filter(|figure| !beside.shows_triton || figure.is_of_machine_code());
+        let figures = COMPARED.into_iter().filter(|figure| !beside.shows_triton || figure.is_of_machine_code());
         let items = figures.map(item).sorted_by_key(|(is_dull, _)| *is_dull);
-        self.lines
-            .extend(flow(items.map(|(_, line)| line), self.width));
+        self.lines.extend(flow(items.map(|(_, line)| line), self.width));
     }
 }

@@ -50,11 +50,7 @@ struct Row {
 }
 
 fn role_of(instruction: &Instruction) -> Role {
-    let starts = |prefixes: &[&str]| {
-        prefixes
-            .iter()
-            .any(|prefix| instruction.mnemonic().starts_with(prefix))
-    };
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| instruction.mnemonic().starts_with(prefix));
     if instruction.is_matrix() {
         Role::Matrix
     } else if starts(&["ds_", "global_", "buffer_", "flat_", "scratch_"]) {
@@ -67,13 +63,7 @@ fn role_of(instruction: &Instruction) -> Role {
 }
 
 fn heading(role: Role, text: String) -> Row {
-    Row {
-        is_heading: true,
-        role,
-        text,
-        note: String::new(),
-        op: None,
-    }
+    Row { is_heading: true, role, text, note: String::new(), op: None }
 }
 
 /// A row for each instruction.
@@ -81,32 +71,14 @@ fn instruction_rows(code: &Code, scene: &Scene) -> Vec<Row> {
     let labels = Labels::of(&scene.step.module);
     let mut origins: FxHashMap<Option<u32>, (Option<OpId>, String)> = FxHashMap::default();
     let origin = |instruction: &Instruction| match scene.op_of(instruction) {
-        Some(op) => (
-            Some(op),
-            format!(
-                "{}  {}",
-                fit(&labels.label(op).text, 12),
-                scene.python_line(op).unwrap_or_default()
-            ),
-        ),
-        None => (
-            None,
-            code.python_line(instruction)
-                .map_or(String::new(), |line| format!("Python line {line}")),
-        ),
+        Some(op) => {
+            (Some(op), format!("{}  {}", fit(&labels.label(op).text, 12), scene.python_line(op).unwrap_or_default()))
+        }
+        None => (None, code.python_line(instruction).map_or(String::new(), |line| format!("Python line {line}"))),
     };
     let row = |instruction: &Instruction| {
-        let (op, note) = origins
-            .entry(instruction.line)
-            .or_insert_with(|| origin(instruction))
-            .clone();
-        Row {
-            is_heading: false,
-            role: role_of(instruction),
-            text: instruction.text.clone(),
-            note,
-            op,
-        }
+        let (op, note) = origins.entry(instruction.line).or_insert_with(|| origin(instruction)).clone();
+        Row { is_heading: false, role: role_of(instruction), text: instruction.text.clone(), note, op }
     };
     code.object().instructions.iter().map(row).collect()
 }
@@ -115,28 +87,15 @@ fn instruction_rows(code: &Code, scene: &Scene) -> Vec<Row> {
 fn cluster_heading(rows: &[Row], scene: &Scene) -> Row {
     let count = |role| rows.iter().filter(|row| row.role == role).count();
     let (matrix, memory) = (count(Role::Matrix), count(Role::Memory));
-    let (role, kind) = if matrix > 0 {
-        (Role::Matrix, "dot")
-    } else {
-        (Role::Memory, "mem")
-    };
+    let (role, kind) = if matrix > 0 { (Role::Matrix, "dot") } else { (Role::Memory, "mem") };
     let name = scene.clusters().and_then(|clusters| {
-        let homes = rows
-            .iter()
-            .filter(|row| row.role == role)
-            .filter_map(|row| clusters.cluster_of(row.op?));
+        let homes = rows.iter().filter(|row| row.role == role).filter_map(|row| clusters.cluster_of(row.op?));
         let (_, home) = homes.sorted().dedup_with_count().max()?;
         Some(clusters.clusters[home].name())
     });
     let other = rows.len() - matrix - memory;
     let name = name.unwrap_or(kind.into());
-    heading(
-        role,
-        format!(
-            "{} {name}: {matrix} matrix, {memory} memory, {other} other",
-            role.glyph()
-        ),
-    )
+    heading(role, format!("{} {name}: {matrix} matrix, {memory} memory, {other} other", role.glyph()))
 }
 
 impl Listing {
@@ -152,15 +111,10 @@ impl Listing {
             rows.append(&mut rest);
             loop_start = rows.len();
             while !inside.is_empty() {
-                let ends =
-                    |row: &Row| row.text == "s_barrier" || row.text.starts_with("s_barrier_wait");
-                let works = |rows: &[Row]| {
-                    rows.iter()
-                        .any(|row| matches!(row.role, Role::Matrix | Role::Memory))
-                };
-                let end = (1..inside.len()).find(|&end| {
-                    ends(&inside[end - 1]) && works(&inside[..end]) && works(&inside[end..])
-                });
+                let ends = |row: &Row| row.text == "s_barrier" || row.text.starts_with("s_barrier_wait");
+                let works = |rows: &[Row]| rows.iter().any(|row| matches!(row.role, Role::Matrix | Role::Memory));
+                let end = (1..inside.len())
+                    .find(|&end| ends(&inside[end - 1]) && works(&inside[..end]) && works(&inside[end..]));
                 let end = end.unwrap_or(inside.len());
                 rows.push(cluster_heading(&inside[..end], scene));
                 rows.extend(inside.drain(..end));
@@ -169,18 +123,8 @@ impl Listing {
             rest = after;
         }
         rows.append(&mut rest);
-        let note_width = rows
-            .iter()
-            .map(|row| row.note.chars().count())
-            .max()
-            .unwrap_or(0);
-        Listing {
-            note_width,
-            code: code.clone(),
-            module: scene.step.module.clone(),
-            rows,
-            loop_start,
-        }
+        let note_width = rows.iter().map(|row| row.note.chars().count()).max().unwrap_or(0);
+        Listing { note_width, code: code.clone(), module: scene.step.module.clone(), rows, loop_start }
     }
 
     fn line(&self, index: usize, width: usize, scene: &Scene) -> Line<'static> {
@@ -197,53 +141,29 @@ impl Listing {
             Some(op) if scene.selected == Some(op) => theme.span(Role::Accent, "▌ "),
             _ => "  ".into(),
         };
-        let room = width
-            .checked_sub(self.note_width + 3)
-            .filter(|&room| room >= NARROWEST_INSTRUCTION)
-            .unwrap_or(width);
-        let text = fit(
-            &row.text,
-            if room == width {
-                width.saturating_sub(2)
-            } else {
-                room.min(INSTRUCTION_WIDTH)
-            },
-        );
+        let room =
+            width.checked_sub(self.note_width + 3).filter(|&room| room >= NARROWEST_INSTRUCTION).unwrap_or(width);
+        let text = fit(&row.text, if room == width { width.saturating_sub(2) } else { room.min(INSTRUCTION_WIDTH) });
         let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
         let note = theme.span(Role::Dim, format!(" {}", row.note));
-        Line::from_iter([
-            link,
-            theme.span(row.role, format!("{mnemonic} ")),
-            operands.to_owned().into(),
-            note,
-        ])
+        Line::from_iter([link, theme.span(row.role, format!("{mnemonic} ")), operands.to_owned().into(), note])
     }
 }
 
 impl AssemblyView {
     fn sync(&mut self, code: &Arc<Code>, scene: &Scene) {
-        let is_fresh = |listing: &Listing| {
-            Arc::ptr_eq(&listing.code, code) && Arc::ptr_eq(&listing.module, &scene.step.module)
-        };
+        let is_fresh =
+            |listing: &Listing| Arc::ptr_eq(&listing.code, code) && Arc::ptr_eq(&listing.module, &scene.step.module);
         if self.listing.as_ref().is_some_and(is_fresh) && self.synced == scene.selected {
             return;
         }
-        let listing = self
-            .listing
-            .take()
-            .filter(is_fresh)
-            .unwrap_or_else(|| Listing::of(code, scene));
+        let listing = self.listing.take().filter(is_fresh).unwrap_or_else(|| Listing::of(code, scene));
         let from_the_loop = (listing.loop_start..listing.rows.len()).chain(0..listing.loop_start);
-        let first = |is_wanted: &dyn Fn(&Row) -> bool| {
-            from_the_loop
-                .clone()
-                .find(|&row| is_wanted(&listing.rows[row]))
-        };
+        let first = |is_wanted: &dyn Fn(&Row) -> bool| from_the_loop.clone().find(|&row| is_wanted(&listing.rows[row]));
         // Triton's instructions name no op, so the first of the same kind stands in.
         let linked = scene.selected.and_then(|op| {
             let role = super::role_of(Activity::of(&scene.step.module, op));
-            first(&|row| row.op == Some(op))
-                .or_else(|| first(&|row| !row.is_heading && row.role == role))
+            first(&|row| row.op == Some(op)).or_else(|| first(&|row| !row.is_heading && row.role == role))
         });
         self.cursor.row = linked.unwrap_or(listing.loop_start);
         (self.listing, self.synced) = (Some(listing), scene.selected);
@@ -269,22 +189,14 @@ fn resources(scene: &Scene, width: usize) -> Line<'static> {
     ];
     let spans = |(figure, unit): (Figure, &str)| {
         let value = figure.read(scene.place.variant, scene.build()).to_string();
-        [
-            scene.theme.span(Role::Strong, value),
-            scene.theme.span(Role::Dim, format!(" {unit} ")),
-        ]
+        [scene.theme.span(Role::Strong, value), scene.theme.span(Role::Dim, format!(" {unit} "))]
     };
     let mut used = 0;
     let fits = |spans: &[Span; 2]| {
         used += spans.iter().map(Span::width).sum::<usize>();
         used <= width + 1
     };
-    figures
-        .into_iter()
-        .map(spans)
-        .take_while(fits)
-        .flatten()
-        .collect()
+    figures.into_iter().map(spans).take_while(fits).flatten().collect()
 }
 
 impl View for AssemblyView {
@@ -310,8 +222,7 @@ impl View for AssemblyView {
 
     fn commands(&self, _scene: &Scene) -> Vec<Command> {
         [
-            &[Command::new(&[Action::Previous, Action::Next], "cluster")
-                .meaning("the previous or next cluster")],
+            &[Command::new(&[Action::Previous, Action::Next], "cluster").meaning("the previous or next cluster")],
             &MOVES[..],
         ]
         .concat()
@@ -337,9 +248,7 @@ impl View for AssemblyView {
 
     fn search(&mut self, query: &Query, _scene: &Scene) -> Option<Request> {
         let rows = &self.listing.as_ref()?.rows;
-        match query.find(self.cursor.row, rows.len(), |row| {
-            format!("{} {}", rows[row].text, rows[row].note)
-        }) {
+        match query.find(self.cursor.row, rows.len(), |row| format!("{} {}", rows[row].text, rows[row].note)) {
             Some(row) => self.go_to(row),
             None => query.missed(),
         }

@@ -44,12 +44,7 @@ fn look(state: State) -> (&'static str, Role) {
 
 /// Each ring's index with each of its slots.
 fn columns(buffers: &Buffers) -> Vec<(usize, usize)> {
-    buffers
-        .rings
-        .iter()
-        .enumerate()
-        .flat_map(|(index, ring)| (0..ring.slots).map(move |slot| (index, slot)))
-        .collect()
+    buffers.rings.iter().enumerate().flat_map(|(index, ring)| (0..ring.slots).map(move |slot| (index, slot))).collect()
 }
 
 /// How much a cell says: the view picks the most that lets every slot show.
@@ -62,46 +57,25 @@ enum Wording {
 fn cell(changes: &[Change], wording: Wording, theme: Theme) -> Line<'static> {
     let state = |change: &Change| {
         let (glyph, role) = look(change.state);
-        let text = if wording == Wording::Words {
-            format!("{glyph} {} ", change.state)
-        } else {
-            format!("{glyph} ")
-        };
+        let text = if wording == Wording::Words { format!("{glyph} {} ", change.state) } else { format!("{glyph} ") };
         theme.span(role, text)
     };
-    let guard = changes
-        .iter()
-        .rev()
-        .find_map(|change| match (change.guard?, wording) {
-            (Guard::Barrier, _) => None,
-            (guard, Wording::Words) => Some(guard.to_string()),
-            (Guard::CommitGroup(group), _) => Some(format!("g{group}")),
-            (Guard::Mbarrier { phase, .. }, _) => Some(format!("p{phase}")),
-        });
-    changes
-        .iter()
-        .map(state)
-        .chain(guard.map(|guard| theme.span(Role::Sync, guard)))
-        .collect()
+    let guard = changes.iter().rev().find_map(|change| match (change.guard?, wording) {
+        (Guard::Barrier, _) => None,
+        (guard, Wording::Words) => Some(guard.to_string()),
+        (Guard::CommitGroup(group), _) => Some(format!("g{group}")),
+        (Guard::Mbarrier { phase, .. }, _) => Some(format!("p{phase}")),
+    });
+    changes.iter().map(state).chain(guard.map(|guard| theme.span(Role::Sync, guard))).collect()
 }
 
 impl BuffersView {
     fn sync(&mut self, scene: &Scene) {
         let module = &scene.step.module;
-        if !self
-            .model
-            .as_ref()
-            .is_some_and(|(known, _)| Arc::ptr_eq(known, module))
-        {
-            self.model = Some((
-                module.clone(),
-                Buffers::of(module, TRIPS).map_err(|error| error.to_string()),
-            ));
+        if !self.model.as_ref().is_some_and(|(known, _)| Arc::ptr_eq(known, module)) {
+            self.model = Some((module.clone(), Buffers::of(module, TRIPS).map_err(|error| error.to_string())));
         }
-        self.column = self.column.min(
-            self.buffers()
-                .map_or(0, |buffers| columns(buffers).len().saturating_sub(1)),
-        );
+        self.column = self.column.min(self.buffers().map_or(0, |buffers| columns(buffers).len().saturating_sub(1)));
     }
 
     fn buffers(&self) -> Option<&Buffers> {
@@ -111,21 +85,11 @@ impl BuffersView {
     fn changes(&self) -> Option<&[Change]> {
         let buffers = self.buffers()?;
         let &(ring, slot) = columns(buffers).get(self.column)?;
-        Some(
-            buffers
-                .rows
-                .get(self.cursor.row)?
-                .slots
-                .get(ring)?
-                .get(slot)?,
-        )
+        Some(buffers.rows.get(self.cursor.row)?.slots.get(ring)?.get(slot)?)
     }
 
     fn select(&self) -> Option<Request> {
-        self.changes()?
-            .iter()
-            .find_map(|change| change.op)
-            .map(Request::Select)
+        self.changes()?.iter().find_map(|change| change.op).map(Request::Select)
     }
 }
 
@@ -137,27 +101,13 @@ impl View for BuffersView {
             Some((_, Ok(buffers))) if !buffers.rings.is_empty() => buffers,
             Some((_, Err(reason))) => return notice(reason, theme, area, buffer),
             _ => {
-                return notice(
-                    "This step has no buffers in LDS. The pipeline step makes them.",
-                    theme,
-                    area,
-                    buffer,
-                );
+                return notice("This step has no buffers in LDS. The pipeline step makes them.", theme, area, buffer);
             }
         };
         let [head, body, foot] = vertical![==1, *=1, ==1].areas(area);
-        let (columns, room) = (
-            columns(buffers),
-            usize::from(area.width).saturating_sub(PERIOD_WIDTH),
-        );
+        let (columns, room) = (columns(buffers), usize::from(area.width).saturating_sub(PERIOD_WIDTH));
         let heading = |&(ring, slot): &(usize, usize)| {
-            format!(
-                "{}[{slot}]",
-                buffers.rings[ring]
-                    .source
-                    .clone()
-                    .unwrap_or(format!("#{ring}"))
-            )
+            format!("{}[{slot}]", buffers.rings[ring].source.clone().unwrap_or(format!("#{ring}")))
         };
         let width_of = |wording| {
             let cells = buffers
@@ -165,71 +115,41 @@ impl View for BuffersView {
                 .iter()
                 .flat_map(|row| row.slots.iter().flatten())
                 .map(|changes| cell(changes, wording, theme).width());
-            2 + cells
-                .chain(columns.iter().map(|column| heading(column).width()))
-                .max()
-                .unwrap_or(0)
+            2 + cells.chain(columns.iter().map(|column| heading(column).width())).max().unwrap_or(0)
         };
-        let wording = if width_of(Wording::Words) * columns.len() <= room {
-            Wording::Words
-        } else {
-            Wording::Glyphs
-        };
+        let wording = if width_of(Wording::Words) * columns.len() <= room { Wording::Words } else { Wording::Glyphs };
         let width = width_of(wording);
         let first = (self.column + 1).saturating_sub((room / width).max(1));
         (self.grid, self.body) = ((first, width), body);
 
-        let headings = columns[first..]
-            .iter()
-            .map(|column| theme.span(Role::Strong, fit(&heading(column), width)));
-        Line::from_iter(
-            [Span::raw(fit("", PERIOD_WIDTH))]
-                .into_iter()
-                .chain(headings),
-        )
-        .render(head, buffer);
-        for (index, place) in self
-            .cursor
-            .window(body, buffers.rows.len())
-            .zip(body.rows())
-        {
+        let headings = columns[first..].iter().map(|column| theme.span(Role::Strong, fit(&heading(column), width)));
+        Line::from_iter([Span::raw(fit("", PERIOD_WIDTH))].into_iter().chain(headings)).render(head, buffer);
+        for (index, place) in self.cursor.window(body, buffers.rows.len()).zip(body.rows()) {
             let row = &buffers.rows[index];
             let mut line = Line::from(theme.span(
-                if index == self.cursor.row {
-                    Role::Strong
-                } else {
-                    Role::Dim
-                },
+                if index == self.cursor.row { Role::Strong } else { Role::Dim },
                 fit(&row.period.to_string(), PERIOD_WIDTH),
             ));
             for (column, &(ring, slot)) in columns.iter().enumerate().skip(first) {
                 let mut cell = cell(&row.slots[ring][slot], wording, theme);
                 cell.push_span(" ".repeat(width - cell.width()));
                 let is_selected = (index, column) == (self.cursor.row, self.column);
-                line.extend(cell.into_iter().map(|span| {
-                    if is_selected {
-                        span.patch_style(theme.selection())
-                    } else {
-                        span
-                    }
-                }));
+                line.extend(cell.into_iter().map(
+                    |span| {
+                        if is_selected { span.patch_style(theme.selection()) } else { span }
+                    },
+                ));
             }
             line.render(place, buffer);
         }
-        let states =
-            STATES.map(|state| theme.span(look(state).1, format!("{} {state}  ", look(state).0)));
-        let guards =
-            (wording == Wording::Glyphs).then(|| theme.span(Role::Sync, "g commit group  p phase"));
+        let states = STATES.map(|state| theme.span(look(state).1, format!("{} {state}  ", look(state).0)));
+        let guards = (wording == Wording::Glyphs).then(|| theme.span(Role::Sync, "g commit group  p phase"));
         Line::from_iter(states.into_iter().chain(guards)).render(foot, buffer);
     }
 
     fn commands(&self, _scene: &Scene) -> Vec<Command> {
-        [
-            &[Command::new(&[Action::Previous, Action::Next], "slot")
-                .meaning("the previous or next slot")],
-            &MOVES[..],
-        ]
-        .concat()
+        [&[Command::new(&[Action::Previous, Action::Next], "slot").meaning("the previous or next slot")], &MOVES[..]]
+            .concat()
     }
 
     fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
@@ -245,10 +165,7 @@ impl View for BuffersView {
     fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
         self.cursor.row = self.cursor.row_at(at, self.buffers()?.rows.len())?;
         let (first, width) = self.grid;
-        self.column = first
-            + usize::from(at.x - self.body.x)
-                .saturating_sub(PERIOD_WIDTH)
-                .checked_div(width)?;
+        self.column = first + usize::from(at.x - self.body.x).saturating_sub(PERIOD_WIDTH).checked_div(width)?;
         self.sync(scene);
         self.select()
     }
@@ -259,18 +176,10 @@ impl View for BuffersView {
         };
         let (ring, slot) = columns(buffers)[self.column];
         let words = |change: &Change| {
-            change.guard.map_or(change.state.to_string(), |guard| {
-                format!("{} (guarded by {guard})", change.state)
-            })
+            change.guard.map_or(change.state.to_string(), |guard| format!("{} (guarded by {guard})", change.state))
         };
         let ring = &buffers.rings[ring];
-        let name = format!(
-            "Slot {slot} of {} in {}, {}",
-            ring.slots, ring.name, buffers.rows[self.cursor.row].period
-        );
-        vec![
-            scene.theme.span(Role::Strong, name).into(),
-            changes.iter().map(words).join(", then ").into(),
-        ]
+        let name = format!("Slot {slot} of {} in {}, {}", ring.slots, ring.name, buffers.rows[self.cursor.row].period);
+        vec![scene.theme.span(Role::Strong, name).into(), changes.iter().map(words).join(", then ").into()]
     }
 }

@@ -61,31 +61,18 @@ fn bar(shade: &'static str, theme: Theme) -> &'static str {
 
 impl Model {
     fn new(module: &Arc<Module>, of: OpId) -> Option<Model> {
-        let (parts, clusters, labels) = (
-            module.for_loop(of)?,
-            of_loop(module, of)?,
-            Labels::of(module),
-        );
+        let (parts, clusters, labels) = (module.for_loop(of)?, of_loop(module, of)?, Labels::of(module));
         let graph = Graph::of(module, &parts);
         let stages = graph.stages(module);
         let row = |live: Pressure| Row {
             label: labels.label(live.op),
-            cluster: clusters
-                .cluster_of(live.op)
-                .map_or(String::new(), |index| clusters.clusters[index].name()),
+            cluster: clusters.cluster_of(live.op).map_or(String::new(), |index| clusters.clusters[index].name()),
             stage: stages.get(&live.op).copied(),
             live,
         };
         let all = registers::along(module, &parts).into_iter().map(row);
-        let rows = all
-            .filter(|row| !matches!(row.label.activity, Activity::Hint | Activity::Priority))
-            .collect();
-        Some(Model {
-            module: module.clone(),
-            of,
-            graph,
-            rows,
-        })
+        let rows = all.filter(|row| !matches!(row.label.activity, Activity::Hint | Activity::Priority)).collect();
+        Some(Model { module: module.clone(), of, graph, rows })
     }
 
     fn row_of(&self, op: OpId) -> Option<usize> {
@@ -102,12 +89,8 @@ impl Model {
             .filter(is_drawn)
             .filter_map(|dependency| self.row_of(dependency.from))
             .collect_vec();
-        let targets = self
-            .graph
-            .out_of(op)
-            .filter(is_drawn)
-            .filter_map(|dependency| self.row_of(dependency.to))
-            .collect_vec();
+        let targets =
+            self.graph.out_of(op).filter(is_drawn).filter_map(|dependency| self.row_of(dependency.to)).collect_vec();
         let Some((&low, &high)) = sources.iter().chain(&targets).minmax().into_option() else {
             return "   ";
         };
@@ -119,11 +102,7 @@ impl Model {
         } else if sources.contains(&row) {
             ["╭──", "├──", "╰──", ""]
         } else {
-            return if (top..bottom).contains(&row) {
-                "│  "
-            } else {
-                "   "
-            };
+            return if (top..bottom).contains(&row) { "│  " } else { "   " };
         };
         match (row == top, row == bottom) {
             (true, false) => ends[0],
@@ -135,73 +114,31 @@ impl Model {
 
     /// A dependency in words, with the cluster of the op at its other end.
     fn explain(&self, dependency: &Dependency, op: OpId) -> String {
-        let (way, other) = if dependency.to == op {
-            ("from", dependency.from)
-        } else {
-            ("to", dependency.to)
-        };
-        let home = self.row_of(other).map_or(String::new(), |row| {
-            format!(" ({way} {})", self.rows[row].cluster)
-        });
+        let (way, other) = if dependency.to == op { ("from", dependency.from) } else { ("to", dependency.to) };
+        let home = self.row_of(other).map_or(String::new(), |row| format!(" ({way} {})", self.rows[row].cluster));
         dependency.explain(&self.module) + &home
     }
 
     fn peak(&self) -> usize {
-        self.rows
-            .iter()
-            .map(|row| row.live.total())
-            .max()
-            .unwrap_or(0)
+        self.rows.iter().map(|row| row.live.total()).max().unwrap_or(0)
     }
 
     fn line(&self, index: usize, cursor: usize, bar_width: usize, scene: &Scene) -> Line<'static> {
         let (row, theme) = (&self.rows[index], scene.theme);
         let starts_cluster = index == 0 || self.rows[index - 1].cluster != row.cluster;
-        let role = if scene.is_marked(row.label.op) {
-            Role::Bad
-        } else {
-            role_of(row.label.activity)
-        };
+        let role = if scene.is_marked(row.label.op) { Role::Bad } else { role_of(row.label.activity) };
         let mut line = Line::from_iter([
-            theme.span(
-                Role::Strong,
-                fit(
-                    if starts_cluster { &row.cluster } else { "" },
-                    CLUSTER_WIDTH,
-                ),
-            ),
+            theme.span(Role::Strong, fit(if starts_cluster { &row.cluster } else { "" }, CLUSTER_WIDTH)),
             theme.span(Role::Warning, format!("{} ", self.arc(index, cursor, true))),
-            theme.span(
-                Role::Accent,
-                format!("{}  ", self.arc(index, cursor, false)),
-            ),
-            theme.span(
-                role,
-                fit(
-                    &format!("{} {} {}", role.glyph(), row.label.text, row.label.detail),
-                    OP_WIDTH,
-                ),
-            ),
-            theme.span(
-                Role::Dim,
-                fit(
-                    &row.stage
-                        .map_or(String::new(), |stage| format!("  {stage}")),
-                    STAGE_WIDTH,
-                ),
-            ),
+            theme.span(Role::Accent, format!("{}  ", self.arc(index, cursor, false))),
+            theme.span(role, fit(&format!("{} {} {}", role.glyph(), row.label.text, row.label.detail), OP_WIDTH)),
+            theme.span(Role::Dim, fit(&row.stage.map_or(String::new(), |stage| format!("  {stage}")), STAGE_WIDTH)),
             Span::raw(format!("{:3} ", row.live.total())),
         ]);
         let (scale, live) = (self.peak().max(1), row.live);
         let (mut sum, mut drawn) = (0, 0);
-        for (count, (shade, _, role)) in [
-            live.accumulators,
-            live.operands,
-            live.staged,
-            live.addresses,
-        ]
-        .into_iter()
-        .zip(KINDS)
+        for (count, (shade, _, role)) in
+            [live.accumulators, live.operands, live.staged, live.addresses].into_iter().zip(KINDS)
         {
             sum += count;
             let end = sum * bar_width / scale;
@@ -215,25 +152,15 @@ impl Model {
 impl GraphView {
     fn sync(&mut self, scene: &Scene) {
         let (module, of) = (&scene.step.module, scene.place.loop_around(scene.selected));
-        let kept = self
-            .model
-            .take()
-            .filter(|model| Arc::ptr_eq(&model.module, module) && Some(model.of) == of);
+        let kept = self.model.take().filter(|model| Arc::ptr_eq(&model.module, module) && Some(model.of) == of);
         self.model = kept.or_else(|| Model::new(module, of?));
-        if let Some(row) = self
-            .model
-            .as_ref()
-            .zip(scene.selected)
-            .and_then(|(model, op)| model.row_of(op))
-        {
+        if let Some(row) = self.model.as_ref().zip(scene.selected).and_then(|(model, op)| model.row_of(op)) {
             self.cursor.row = row;
         }
     }
 
     fn select(&self, row: usize) -> Option<Request> {
-        Some(Request::Select(
-            self.model.as_ref()?.rows.get(row)?.label.op,
-        ))
+        Some(Request::Select(self.model.as_ref()?.rows.get(row)?.label.op))
     }
 }
 
@@ -246,48 +173,24 @@ impl View for GraphView {
         };
         let [head, body, foot] = vertical![==1, *=1, ==1].areas(area);
         let before_bar = CLUSTER_WIDTH + ARCS_WIDTH + OP_WIDTH + STAGE_WIDTH;
-        let headings = format!(
-            "{}stage live VGPRs, estimated",
-            fit("cluster dependencies", before_bar - STAGE_WIDTH)
-        );
+        let headings = format!("{}stage live VGPRs, estimated", fit("cluster dependencies", before_bar - STAGE_WIDTH));
         theme.span(Role::Dim, headings).render(head, buffer);
-        let bar_width = usize::from(area.width)
-            .saturating_sub(before_bar + 5)
-            .min(WIDEST_BAR);
+        let bar_width = usize::from(area.width).saturating_sub(before_bar + 5).min(WIDEST_BAR);
         let cursor = self.cursor.row.min(model.rows.len().saturating_sub(1));
-        self.cursor.draw(
-            model.rows.len(),
-            |row| model.line(row, cursor, bar_width, scene),
-            theme,
-            body,
-            buffer,
-        );
-        let arcs = [
-            theme.span(Role::Warning, "│ carried "),
-            theme.span(Role::Accent, "│ same iteration  "),
-        ];
-        let kinds = KINDS
-            .map(|(shade, name, role)| theme.span(role, format!("{} {name} ", bar(shade, theme))));
+        self.cursor.draw(model.rows.len(), |row| model.line(row, cursor, bar_width, scene), theme, body, buffer);
+        let arcs = [theme.span(Role::Warning, "│ carried "), theme.span(Role::Accent, "│ same iteration  ")];
+        let kinds = KINDS.map(|(shade, name, role)| theme.span(role, format!("{} {name} ", bar(shade, theme))));
         Line::from_iter(arcs.into_iter().chain(kinds)).render(foot, buffer);
     }
 
     fn commands(&self, _scene: &Scene) -> Vec<Command> {
-        [
-            &[Command::new(
-                &[Action::Previous, Action::Next],
-                "what blocks it",
-            )],
-            &MOVES[..],
-        ]
-        .concat()
+        [&[Command::new(&[Action::Previous, Action::Next], "what blocks it")], &MOVES[..]].concat()
     }
 
     fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
         self.sync(scene);
         let model = self.model.as_ref()?;
-        let limits = model
-            .graph
-            .limits(model.rows.get(self.cursor.row)?.label.op);
+        let limits = model.graph.limits(model.rows.get(self.cursor.row)?.label.op);
         match action {
             Action::Previous => Some(Request::Select(limits.above?.from)),
             Action::Next => Some(Request::Select(limits.below?.to)),
@@ -303,23 +206,11 @@ impl View for GraphView {
     }
 
     fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
-        query.among(
-            &self
-                .model
-                .as_ref()?
-                .rows
-                .iter()
-                .map(|row| row.label.op)
-                .collect_vec(),
-            scene,
-        )
+        query.among(&self.model.as_ref()?.rows.iter().map(|row| row.label.op).collect_vec(), scene)
     }
 
     fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
-        let Some((model, row)) = self
-            .model
-            .as_ref()
-            .and_then(|model| Some((model, model.rows.get(self.cursor.row)?)))
+        let Some((model, row)) = self.model.as_ref().and_then(|model| Some((model, model.rows.get(self.cursor.row)?)))
         else {
             return Vec::new();
         };
@@ -328,9 +219,7 @@ impl View for GraphView {
         let limit = |lead: &'static str, dependency: Option<Dependency>, free: &str| {
             Line::from_iter([
                 theme.span(Role::Accent, lead),
-                dependency
-                    .map_or(free.into(), |found| model.explain(&found, op))
-                    .into(),
+                dependency.map_or(free.into(), |found| model.explain(&found, op)).into(),
             ])
         };
         let carried = model
@@ -340,22 +229,11 @@ impl View for GraphView {
             .filter(|dependency| dependency.distance > 0)
             .unique();
         let across = |dependency: &Dependency| {
-            Line::from_iter([
-                theme.span(Role::Warning, "↻ carried: "),
-                model.explain(dependency, op).into(),
-            ])
+            Line::from_iter([theme.span(Role::Warning, "↻ carried: "), model.explain(dependency, op).into()])
         };
         let within = [
-            limit(
-                "↑ no earlier: ",
-                limits.above,
-                "nothing in this iteration holds it back",
-            ),
-            limit(
-                "↓ no later: ",
-                limits.below,
-                "nothing in this iteration waits for it",
-            ),
+            limit("↑ no earlier: ", limits.above, "nothing in this iteration holds it back"),
+            limit("↓ no later: ", limits.below, "nothing in this iteration waits for it"),
         ];
         within.into_iter().chain(carried.map(across)).collect()
     }

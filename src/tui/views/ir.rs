@@ -30,23 +30,15 @@ pub struct IrView {
 impl IrView {
     /// The indices of the page's rows that are shown.
     fn shown(&self, page: &Page) -> Vec<usize> {
-        let is_shown =
-            |&index: &usize| !(self.hides_diff && page.rows[index].mark == Mark::Removed);
+        let is_shown = |&index: &usize| !(self.hides_diff && page.rows[index].mark == Mark::Removed);
         (0..page.rows.len()).filter(is_shown).collect()
     }
 
     fn sync(&mut self, page: &Arc<Page>, selected: Option<OpId>) {
-        if self
-            .synced
-            .as_ref()
-            .is_some_and(|(old, op)| Arc::ptr_eq(old, page) && *op == selected)
-        {
+        if self.synced.as_ref().is_some_and(|(old, op)| Arc::ptr_eq(old, page) && *op == selected) {
             return;
         }
-        let found = self
-            .shown(page)
-            .iter()
-            .position(|&index| selected.is_some() && page.rows[index].op == selected);
+        let found = self.shown(page).iter().position(|&index| selected.is_some() && page.rows[index].op == selected);
         self.cursor.row = found.unwrap_or(0);
         self.synced = Some((page.clone(), selected));
     }
@@ -60,27 +52,13 @@ impl IrView {
 
     fn line(&self, row: &Row, scene: &Scene) -> Line<'static> {
         let theme = scene.theme;
-        let mark = if self.hides_diff {
-            Mark::Same
-        } else {
-            row.mark
-        };
+        let mark = if self.hides_diff { Mark::Same } else { row.mark };
         let (sign, role) = sign_of(mark);
-        let race = if row.op.is_some_and(|op| scene.is_marked(op)) {
-            Role::Bad.glyph()
-        } else {
-            " "
-        };
-        let mut line = Line::from_iter([
-            theme.span(role, sign),
-            theme.span(Role::Bad, race),
-            "  ".repeat(row.depth).into(),
-        ]);
+        let race = if row.op.is_some_and(|op| scene.is_marked(op)) { Role::Bad.glyph() } else { " " };
+        let mut line =
+            Line::from_iter([theme.span(role, sign), theme.span(Role::Bad, race), "  ".repeat(row.depth).into()]);
         match (mark, row.op) {
-            (Mark::Removed, _) => line.push_span(Span::styled(
-                row.text.clone(),
-                theme.style(Role::Dim).crossed_out(),
-            )),
+            (Mark::Removed, _) => line.push_span(Span::styled(row.text.clone(), theme.style(Role::Dim).crossed_out())),
             (_, Some(op)) => line.spans.extend(highlight(&row.text, op, scene)),
             (_, None) => line.push_span(row.text.clone()),
         }
@@ -88,29 +66,18 @@ impl IrView {
     }
 
     fn tally(page: &Page, scene: &Scene) -> Line<'static> {
-        let kinds = [
-            (Mark::Added, "added"),
-            (Mark::Removed, "removed"),
-            (Mark::Moved, "moved"),
-            (Mark::Changed, "changed"),
-        ];
+        let kinds =
+            [(Mark::Added, "added"), (Mark::Removed, "removed"), (Mark::Moved, "moved"), (Mark::Changed, "changed")];
         let present = kinds.into_iter().filter(|&(mark, _)| page.count(mark) > 0);
         let count = |(mark, word)| {
-            scene.theme.span(
-                sign_of(mark).1,
-                format!("{}{} {word}  ", sign_of(mark).0, page.count(mark)),
-            )
+            scene.theme.span(sign_of(mark).1, format!("{}{} {word}  ", sign_of(mark).0, page.count(mark)))
         };
         let tally = Line::from_iter(present.map(count));
         match (tally.spans.is_empty(), scene.before) {
-            (true, Some(_)) if page.rows.iter().any(|row| row.op.is_some()) => scene
-                .theme
-                .span(Role::Dim, "this step changed nothing")
-                .into(),
-            (true, _) => scene
-                .theme
-                .span(Role::Dim, format!("{} lines", page.rows.len()))
-                .into(),
+            (true, Some(_)) if page.rows.iter().any(|row| row.op.is_some()) => {
+                scene.theme.span(Role::Dim, "this step changed nothing").into()
+            }
+            (true, _) => scene.theme.span(Role::Dim, format!("{} lines", page.rows.len())).into(),
             (false, _) => tally,
         }
     }
@@ -129,27 +96,15 @@ fn sign_of(mark: Mark) -> (&'static str, Role) {
 /// Colours the op's name by what it keeps busy, and dims the types.
 fn highlight(text: &str, op: OpId, scene: &Scene) -> Vec<Span<'static>> {
     let (code, types) = text.split_at(text.find(" : ").unwrap_or(text.len()));
-    let start = if code.starts_with('%') {
-        code.find(" = ").map_or(0, |at| at + 3)
-    } else {
-        0
-    };
-    let end = code[start..]
-        .find([' ', '('])
-        .map_or(code.len(), |length| start + length);
+    let start = if code.starts_with('%') { code.find(" = ").map_or(0, |at| at + 3) } else { 0 };
+    let end = code[start..].find([' ', '(']).map_or(code.len(), |length| start + length);
     let role = match role_of(Activity::of(&scene.step.module, op)) {
         Role::Text => Role::Strong,
         role => role,
     };
-    let pieces = [
-        (Role::Text, &code[..start]),
-        (role, &code[start..end]),
-        (Role::Text, &code[end..]),
-        (Role::Dim, types),
-    ];
-    pieces
-        .map(|(role, piece)| scene.theme.span(role, piece.to_owned()))
-        .into()
+    let pieces =
+        [(Role::Text, &code[..start]), (role, &code[start..end]), (Role::Text, &code[end..]), (Role::Dim, types)];
+    pieces.map(|(role, piece)| scene.theme.span(role, piece.to_owned())).into()
 }
 
 impl View for IrView {
@@ -164,22 +119,13 @@ impl View for IrView {
         let [head, body, foot] = vertical![==1, *=1, ==foot_rows].areas(area);
         IrView::tally(page, scene).render(head, buffer);
         let mut cursor = self.cursor;
-        cursor.draw(
-            shown.len(),
-            |row| self.line(&page.rows[shown[row]], scene),
-            scene.theme,
-            body,
-            buffer,
-        );
+        cursor.draw(shown.len(), |row| self.line(&page.rows[shown[row]], scene), scene.theme, body, buffer);
         self.cursor = cursor;
 
         let Some(row) = shown.get(cursor.row).map(|&index| &page.rows[index]) else {
             return;
         };
-        let place = row
-            .op
-            .and_then(|op| scene.python_line(op))
-            .map_or(String::new(), |line| line + "  ");
+        let place = row.op.and_then(|op| scene.python_line(op)).map_or(String::new(), |line| line + "  ");
         let whole = Line::from_iter([
             scene.theme.span(Role::Accent, "» "),
             scene.theme.span(Role::Moved, place),
@@ -192,8 +138,7 @@ impl View for IrView {
 
     fn commands(&self, _scene: &Scene) -> Vec<Command> {
         let own = [
-            Command::new(&[Action::Previous, Action::Next], "change")
-                .meaning("the previous or next change"),
+            Command::new(&[Action::Previous, Action::Next], "change").meaning("the previous or next change"),
             Command::unhinted(&[Action::Mode], "show or hide the diff"),
         ];
         [&own[..], &MOVES].concat()
@@ -204,22 +149,15 @@ impl View for IrView {
         self.sync(page, scene.selected);
         let shown = self.shown(page);
         let mark = |row: usize| page.rows[shown[row]].mark;
-        let starts_a_change =
-            |&row: &usize| mark(row) != Mark::Same && (row == 0 || mark(row - 1) == Mark::Same);
+        let starts_a_change = |&row: &usize| mark(row) != Mark::Same && (row == 0 || mark(row - 1) == Mark::Same);
         let changes = (0..shown.len()).filter(starts_a_change);
         let row = match action {
             Action::Mode => {
                 (self.hides_diff, self.synced) = (!self.hides_diff, None);
                 return None;
             }
-            Action::Next => changes
-                .clone()
-                .find(|&row| row > self.cursor.row)
-                .or(changes.min())?,
-            Action::Previous => changes
-                .clone()
-                .rfind(|&row| row < self.cursor.row)
-                .or(changes.max())?,
+            Action::Next => changes.clone().find(|&row| row > self.cursor.row).or(changes.min())?,
+            Action::Previous => changes.clone().rfind(|&row| row < self.cursor.row).or(changes.max())?,
             _ => {
                 self.cursor.go(action, shown.len());
                 self.cursor.row
@@ -236,9 +174,7 @@ impl View for IrView {
     fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
         let page = scene.place.page().ok()?;
         let shown = self.shown(page);
-        match query.find(self.cursor.row, shown.len(), |row| {
-            &page.rows[shown[row]].text
-        }) {
+        match query.find(self.cursor.row, shown.len(), |row| &page.rows[shown[row]].text) {
             Some(row) => self.go_to(row, page),
             None => query.missed(),
         }

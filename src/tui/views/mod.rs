@@ -142,18 +142,12 @@ impl<'a> Scene<'a> {
 
     /// The machine code on show, and what is worked out from it.
     pub fn build(&self) -> &'a Build {
-        self.place
-            .variant
-            .tritons_build()
-            .filter(|_| self.shows_triton)
-            .unwrap_or(self.place.build())
+        self.place.variant.tritons_build().filter(|_| self.shows_triton).unwrap_or(self.place.build())
     }
 
     /// The prediction for the machine code on show, or why there is none yet.
     fn timeline(&self) -> Result<&'a Arc<Timeline>, &'a str> {
-        self.build()
-            .timeline()
-            .or_waiting("Compiling, then predicting…")
+        self.build().timeline().or_waiting("Compiling, then predicting…")
     }
 
     /// The op of this step that an instruction on show came from.
@@ -173,55 +167,27 @@ impl<'a> Scene<'a> {
     /// Such as "gemm.py:23".
     fn python_line(&self, op: OpId) -> Option<String> {
         let position = self.step.module[op].location.position()?;
-        Some(format!(
-            "{}:{}",
-            Path::new(&*position.file).file_name()?.display(),
-            position.line
-        ))
+        Some(format!("{}:{}", Path::new(&*position.file).file_name()?.display(), position.line))
     }
 }
 
 impl Query {
     /// The next of `length` rows after `from` whose text matches, going round at the end.
-    pub fn find<T: AsRef<str>>(
-        &self,
-        from: usize,
-        length: usize,
-        text: impl Fn(usize) -> T,
-    ) -> Option<usize> {
+    pub fn find<T: AsRef<str>>(&self, from: usize, length: usize, text: impl Fn(usize) -> T) -> Option<usize> {
         let wanted = self.text.to_lowercase();
-        let row = |distance| {
-            (from
-                + if self.backwards {
-                    length - distance
-                } else {
-                    distance
-                })
-                % length
-        };
-        (1..=length)
-            .map(row)
-            .find(|&row| text(row).as_ref().to_lowercase().contains(&wanted))
+        let row = |distance| (from + if self.backwards { length - distance } else { distance }) % length;
+        (1..=length).map(row).find(|&row| text(row).as_ref().to_lowercase().contains(&wanted))
     }
 
     /// Selects the next of these ops whose name, label or Python line matches.
     fn among(&self, ops: &[OpId], scene: &Scene) -> Option<Request> {
         let (module, labels) = (&scene.step.module, Labels::of(&scene.step.module));
-        let from = ops
-            .iter()
-            .position(|&op| Some(op) == scene.selected)
-            .unwrap_or(0);
+        let from = ops.iter().position(|&op| Some(op) == scene.selected).unwrap_or(0);
         let text = |row: usize| {
             let line = scene.python_line(ops[row]).unwrap_or_default();
-            format!(
-                "{} {} {line}",
-                module[ops[row]].kind.name(),
-                labels.label(ops[row]).text
-            )
+            format!("{} {} {line}", module[ops[row]].kind.name(), labels.label(ops[row]).text)
         };
-        self.find(from, ops.len(), text)
-            .map(|row| Request::Select(ops[row]))
-            .or_else(|| self.missed())
+        self.find(from, ops.len(), text).map(|row| Request::Select(ops[row])).or_else(|| self.missed())
     }
 
     fn missed(&self) -> Option<Request> {
@@ -233,11 +199,9 @@ impl Query {
 fn role_of(activity: Activity) -> Role {
     match activity {
         Activity::Dot => Role::Matrix,
-        Activity::GlobalLoad
-        | Activity::GlobalStore
-        | Activity::Copy
-        | Activity::LdsLoad
-        | Activity::LdsStore => Role::Memory,
+        Activity::GlobalLoad | Activity::GlobalStore | Activity::Copy | Activity::LdsLoad | Activity::LdsStore => {
+            Role::Memory
+        }
         Activity::Wait | Activity::Synchronise | Activity::Priority => Role::Sync,
         Activity::Hint => Role::Dim,
         Activity::Other => Role::Text,

@@ -17,13 +17,7 @@ use crate::tui::theme::Role;
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
 
 /// The columns that give way on a narrow screen, the first soonest.
-const SPARE: [Column; 5] = [
-    Column::Remark,
-    Column::Lds,
-    Column::Occupancy,
-    Column::Vgprs,
-    Column::Verdict,
-];
+const SPARE: [Column; 5] = [Column::Remark, Column::Lds, Column::Occupancy, Column::Vgprs, Column::Verdict];
 const REMARK_WIDTH: usize = 16;
 
 pub struct SweepView {
@@ -54,16 +48,14 @@ fn columns(rows: &[Row], order: Column, room: usize) -> Vec<(Column, usize)> {
     let width = |column: Column| match column {
         Column::Remark => REMARK_WIDTH,
         _ => {
-            1 + rows.iter().map(|row| column.text(row).width()).fold(
-                column.to_string().len() + usize::from(column == order),
-                usize::max,
-            )
+            1 + rows
+                .iter()
+                .map(|row| column.text(row).width())
+                .fold(column.to_string().len() + usize::from(column == order), usize::max)
         }
     };
-    let mut columns = Column::iter()
-        .filter(|column| column.matters(rows))
-        .map(|column| (column, width(column)))
-        .collect_vec();
+    let mut columns =
+        Column::iter().filter(|column| column.matters(rows)).map(|column| (column, width(column))).collect_vec();
     let used = |columns: &[(Column, usize)]| columns.iter().map(|(_, width)| width).sum::<usize>();
     for spare in SPARE.into_iter().filter(|&spare| spare != order) {
         if used(&columns) > room {
@@ -83,14 +75,7 @@ fn role_of(column: Column, row: &Row) -> Role {
         _ if row.failure.is_some() => Role::Dim,
         Column::Races if is_some => Role::Bad,
         Column::Spills if is_some => Role::Warning,
-        Column::Verdict
-            if row
-                .verdict
-                .as_ref()
-                .is_some_and(|verdict| verdict.schedule.is_some()) =>
-        {
-            Role::Good
-        }
+        Column::Verdict if row.verdict.as_ref().is_some_and(|verdict| verdict.schedule.is_some()) => Role::Good,
         Column::Cost => Role::Strong,
         Column::Remark => Role::Dim,
         _ => Role::Text,
@@ -100,11 +85,7 @@ fn role_of(column: Column, row: &Row) -> Role {
 impl SweepView {
     fn rows(&self) -> Vec<Row> {
         let mut rows = self.sweeping.as_ref().map_or(Vec::new(), Sweeping::rows);
-        rows.sort_by(|one, other| {
-            self.order
-                .compare(one, other)
-                .then(one.index.cmp(&other.index))
-        });
+        rows.sort_by(|one, other| self.order.compare(one, other).then(one.index.cmp(&other.index)));
         if self.is_descending {
             rows.reverse();
         }
@@ -114,20 +95,20 @@ impl SweepView {
     fn invitation(&self, scene: &Scene) -> String {
         let kernel = &scene.place.variant.recipe.kernel;
         let count = configurations(kernel, self.with_tiles).map_or(0, |all| all.len());
-        let tiles = if self.with_tiles {
-            "neighbouring tiles, "
-        } else {
-            ""
-        };
+        let tiles = if self.with_tiles { "neighbouring tiles, " } else { "" };
         match count {
-            0 | 1 => "This input has already fixed every setting. Open its .ttir or a GEMM description to sweep.".into(),
-            _ => format!("Press {} to compile {count} configurations: {tiles}warps, stages, MFMA size and kpack.", Action::Play.key_name()),
+            0 | 1 => {
+                "This input has already fixed every setting. Open its .ttir or a GEMM description to sweep.".into()
+            }
+            _ => format!(
+                "Press {} to compile {count} configurations: {tiles}warps, stages, MFMA size and kpack.",
+                Action::Play.key_name()
+            ),
         }
     }
 
     fn sort_by(&mut self, column: Column) {
-        (self.is_descending, self.order, self.cursor.row) =
-            (column == self.order && !self.is_descending, column, 0);
+        (self.is_descending, self.order, self.cursor.row) = (column == self.order && !self.is_descending, column, 0);
     }
 }
 
@@ -143,18 +124,12 @@ impl View for SweepView {
         self.headings.clear();
         let mut x = head.x;
         for &(column, width) in &columns {
-            let place =
-                Rect::new(x, head.y, width.try_into().unwrap_or(u16::MAX), 1).intersection(head);
+            let place = Rect::new(x, head.y, width.try_into().unwrap_or(u16::MAX), 1).intersection(head);
             match column == self.order {
                 true => theme
-                    .span(
-                        Role::Accent,
-                        format!("{column}{}", if self.is_descending { "▾" } else { "▴" }),
-                    )
+                    .span(Role::Accent, format!("{column}{}", if self.is_descending { "▾" } else { "▴" }))
                     .render(place, buffer),
-                false => theme
-                    .span(Role::Dim, column.to_string())
-                    .render(place, buffer),
+                false => theme.span(Role::Dim, column.to_string()).render(place, buffer),
             }
             self.headings.push((place, column));
             x = place.right();
@@ -167,59 +142,33 @@ impl View for SweepView {
         };
         self.cursor.draw(
             rows.len(),
-            |row| {
-                columns
-                    .iter()
-                    .map(|column| cell(&rows[row], column))
-                    .collect()
-            },
+            |row| columns.iter().map(|column| cell(&rows[row], column)).collect(),
             theme,
             body,
             buffer,
         );
-        let state = if sweeping.is_running() {
-            "compiling: "
-        } else {
-            ""
-        };
+        let state = if sweeping.is_running() { "compiling: " } else { "" };
         theme
             .span(
                 Role::Dim,
-                format!(
-                    "{state}{} of {} configurations; cycles are predictions",
-                    rows.len(),
-                    sweeping.planned
-                ),
+                format!("{state}{} of {} configurations; cycles are predictions", rows.len(), sweeping.planned),
             )
             .render(foot, buffer);
     }
 
     fn commands(&self, scene: &Scene) -> Vec<Command> {
         let is_running = self.sweeping.as_ref().is_some_and(Sweeping::is_running);
-        let mut commands = vec![Command::new(
-            &[Action::Play],
-            if is_running { "stop" } else { "sweep" },
-        )];
+        let mut commands = vec![Command::new(&[Action::Play], if is_running { "stop" } else { "sweep" })];
         if self.sweeping.is_some() {
             commands.extend([
                 Command::new(&[Action::Accept], "open"),
-                Command::new(&[Action::Previous, Action::Next], "sort")
-                    .meaning("sort by another column"),
+                Command::new(&[Action::Previous, Action::Next], "sort").meaning("sort by another column"),
                 Command::unhinted(&[Action::By], "reverse the order"),
             ]);
             commands.extend(MOVES);
         }
         let tiles = Command::new(&[Action::Mode], "tiles").meaning("sweep neighbouring tiles too");
-        commands.extend(
-            scene
-                .place
-                .variant
-                .recipe
-                .kernel
-                .gemm
-                .as_ref()
-                .map(|_| tiles),
-        );
+        commands.extend(scene.place.variant.recipe.kernel.gemm.as_ref().map(|_| tiles));
         commands
     }
 
@@ -244,19 +193,9 @@ impl View for SweepView {
             }
             (Action::By, _) => self.sort_by(self.order),
             (Action::Previous | Action::Next, _) => {
-                let all = Column::iter()
-                    .filter(|column| column.matters(&rows))
-                    .collect_vec();
-                let present = all
-                    .iter()
-                    .position(|&column| column == self.order)
-                    .unwrap_or(0);
-                let next = present
-                    + if action == Action::Next {
-                        1
-                    } else {
-                        all.len().checked_sub(1)?
-                    };
+                let all = Column::iter().filter(|column| column.matters(&rows)).collect_vec();
+                let present = all.iter().position(|&column| column == self.order).unwrap_or(0);
+                let next = present + if action == Action::Next { 1 } else { all.len().checked_sub(1)? };
                 self.sort_by(*all.iter().cycle().nth(next)?);
             }
             _ => self.cursor.go(action, rows.len()),
@@ -274,11 +213,9 @@ impl View for SweepView {
 
     fn search(&mut self, query: &Query, _scene: &Scene) -> Option<Request> {
         let rows = self.rows();
-        match query.find(self.cursor.row, rows.len(), |row| {
-            Column::iter()
-                .map(|column| column.text(&rows[row]))
-                .join(" ")
-        }) {
+        match query
+            .find(self.cursor.row, rows.len(), |row| Column::iter().map(|column| column.text(&rows[row])).join(" "))
+        {
             Some(row) => self.cursor.row = row,
             None => return query.missed(),
         }
@@ -289,14 +226,8 @@ impl View for SweepView {
         let Some(row) = self.rows().into_iter().nth(self.cursor.row) else {
             return Vec::new();
         };
-        let remark = scene.theme.span(
-            if row.failure.is_some() {
-                Role::Bad
-            } else {
-                Role::Dim
-            },
-            Column::Remark.text(&row),
-        );
+        let remark =
+            scene.theme.span(if row.failure.is_some() { Role::Bad } else { Role::Dim }, Column::Remark.text(&row));
         vec![row.configuration.triton_config().into(), remark.into()]
     }
 }

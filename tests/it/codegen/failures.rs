@@ -13,23 +13,9 @@ use crate::wavepong;
 fn refusal(body: &str, options: &[&str]) -> String {
     let folder = TempDir::new().unwrap();
     let (kernel, output) = (folder.path().join("kernel.ttir"), folder.path().join("out"));
-    fs::write(
-        &kernel,
-        format!(
-            "module {{\ntt.func public @kernel(%p: !tt.ptr<f64>) {{\n{body}\ntt.return\n}}\n}}"
-        ),
-    )
-    .unwrap();
-    let arguments = [
-        &[
-            "compile",
-            kernel.to_str().unwrap(),
-            "-o",
-            output.to_str().unwrap(),
-        ],
-        options,
-    ]
-    .concat();
+    fs::write(&kernel, format!("module {{\ntt.func public @kernel(%p: !tt.ptr<f64>) {{\n{body}\ntt.return\n}}\n}}"))
+        .unwrap();
+    let arguments = [&["compile", kernel.to_str().unwrap(), "-o", output.to_str().unwrap()], options].concat();
     let message = crate::support::run(&arguments).refused();
     assert!(!output.exists());
     message
@@ -37,19 +23,11 @@ fn refusal(body: &str, options: &[&str]) -> String {
 
 #[test]
 fn an_op_that_cannot_be_lowered_is_named_with_its_line() {
-    let message = refusal(
-        "%x = tt.load %p : !tt.ptr<f64>\n%y = math.erf %x : f64\ntt.store %p, %y : !tt.ptr<f64>",
-        &[],
-    );
-    assert!(
-        message.contains("cannot lower `math.erf`: in f64") && message.contains("kernel.ttir:4:"),
-        "{message}"
-    );
+    let message =
+        refusal("%x = tt.load %p : !tt.ptr<f64>\n%y = math.erf %x : f64\ntt.store %p, %y : !tt.ptr<f64>", &[]);
+    assert!(message.contains("cannot lower `math.erf`: in f64") && message.contains("kernel.ttir:4:"), "{message}");
     let message = refusal("\"vendor.op\"(%p) : (!tt.ptr<f64>) -> ()", &[]);
-    assert!(
-        message.contains("cannot lower `vendor.op`") && message.contains("kernel.ttir:3:"),
-        "{message}"
-    );
+    assert!(message.contains("cannot lower `vendor.op`") && message.contains("kernel.ttir:3:"), "{message}");
 }
 
 #[test]
@@ -62,10 +40,7 @@ fn a_kernel_that_llvm_would_take_minutes_over_is_refused() {
         %z = arith.addf %x, %y : tensor<1048576xf64>
         tt.store %at, %z : tensor<1048576x!tt.ptr<f64>>";
     let message = refusal(body, &["--num-warps", "1"]);
-    assert!(
-        message.contains("more than 100000 instructions"),
-        "{message}"
-    );
+    assert!(message.contains("more than 100000 instructions"), "{message}");
 }
 
 #[test]
@@ -83,10 +58,7 @@ fn a_missing_or_failing_linker_is_named() {
             .arg(folder.path())
             .env("PATH", "")
             .env_remove("WAVEPONG_LLD");
-        let output = command
-            .envs(linker.map(|path| ("WAVEPONG_LLD", path)))
-            .output()
-            .unwrap();
+        let output = command.envs(linker.map(|path| ("WAVEPONG_LLD", path))).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
         String::from_utf8(output.stderr).unwrap()
     };
@@ -99,11 +71,7 @@ fn a_missing_or_failing_linker_is_named() {
 
 #[test]
 fn the_worker_refuses_what_is_no_job() {
-    assert!(
-        wavepong!["__llvm"]
-            .refused()
-            .contains("for wavepong's own use")
-    );
+    assert!(wavepong!["__llvm"].refused().contains("for wavepong's own use"));
 }
 
 #[test]

@@ -38,18 +38,14 @@ impl Number {
             Number::F64 => value.to_le_bytes().into(),
             Number::F8(..) if value == 0.0 => vec![0],
             Number::F8(mantissa, bias) => {
-                let size = ((value.abs() as f32).to_bits() >> (23 - mantissa))
-                    - ((127 - bias) << mantissa);
+                let size = ((value.abs() as f32).to_bits() >> (23 - mantissa)) - ((127 - bias) << mantissa);
                 vec![size as u8 | u8::from(value < 0.0) << 7]
             }
         }
     }
 
     pub fn buffer(self, values: impl IntoIterator<Item = f64>) -> Vec<u8> {
-        values
-            .into_iter()
-            .flat_map(|value| self.encode(value))
-            .collect()
+        values.into_iter().flat_map(|value| self.encode(value)).collect()
     }
 }
 
@@ -74,15 +70,8 @@ impl Launch {
                 .enumerate()
                 .map(|(index, value)| json!({"name": format!("integer{index}"), "value": value})),
         );
-        fs::write(
-            folder.path().join("launch.json"),
-            json!({"grid": grid, "args": args}).to_string(),
-        )
-        .unwrap();
-        Launch {
-            folder,
-            buffers: buffers.len(),
-        }
+        fs::write(folder.path().join("launch.json"), json!({"grid": grid, "args": args}).to_string()).unwrap();
+        Launch { folder, buffers: buffers.len() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -96,14 +85,7 @@ impl Launch {
     }
 
     pub fn try_run(&self, kernel: &Path) -> Ran {
-        wavepong![
-            "run",
-            kernel,
-            "--launch",
-            self.path("launch.json"),
-            "-o",
-            self.path("results")
-        ]
+        wavepong!["run", kernel, "--launch", self.path("launch.json"), "-o", self.path("results")]
     }
 
     /// The buffers after a run.
@@ -114,9 +96,7 @@ impl Launch {
     }
 
     pub fn results(&self) -> Vec<Vec<u8>> {
-        (0..self.buffers)
-            .map(|index| read_npy(&self.path(&format!("results/buffer{index}.npy"))))
-            .collect()
+        (0..self.buffers).map(|index| read_npy(&self.path(&format!("results/buffer{index}.npy")))).collect()
     }
 }
 
@@ -126,10 +106,6 @@ pub fn compiled(folder: &Path, arguments: &[&str], extension: &str) -> PathBuf {
     let output = folder.join("compiled");
     let ran = run(&[&["compile", "-o", output.to_str().unwrap()], arguments].concat());
     assert_eq!(ran.status, 0, "{}: {}", arguments.join(" "), ran.stderr);
-    let mut files = fs::read_dir(output)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    files
-        .find(|path| path.extension().is_some_and(|own| own == extension))
-        .unwrap()
+    let mut files = fs::read_dir(output).unwrap().map(|entry| entry.unwrap().path());
+    files.find(|path| path.extension().is_some_and(|own| own == extension)).unwrap()
 }

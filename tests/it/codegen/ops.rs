@@ -15,14 +15,9 @@ const RDNA3: &str = "--arch gfx1100 --num-warps 2";
 #[track_caller]
 fn assert_like_interpreter(name: &str, types: &[Number], settings: &[&str], tolerance: f32) {
     let mut random = Rng::with_seed(1);
-    let buffers: Vec<_> = types
-        .iter()
-        .map(|ty| ty.buffer((0..ELEMENTS).map(|_| f64::from(random.i32(-4..=4)))))
-        .collect();
-    let (launch, kernel) = (
-        Launch::new([1; 3], &buffers, &[]),
-        data(&format!("codegen/{name}.ttir")),
-    );
+    let buffers: Vec<_> =
+        types.iter().map(|ty| ty.buffer((0..ELEMENTS).map(|_| f64::from(random.i32(-4..=4))))).collect();
+    let (launch, kernel) = (Launch::new([1; 3], &buffers, &[]), data(&format!("codegen/{name}.ttir")));
     let expected = launch.run(&kernel);
     assert_ne!(expected, buffers, "{name} writes nothing");
     for setting in settings {
@@ -32,20 +27,10 @@ fn assert_like_interpreter(name: &str, types: &[Number], settings: &[&str], tole
                 let [x, y] = [expected, got].map(f32::from_le_bytes);
                 expected == got
                     || types[index] == F32
-                        && (x.is_nan() && y.is_nan()
-                            || (x - y).abs() <= tolerance * x.abs().max(1.0))
+                        && (x.is_nan() && y.is_nan() || (x - y).abs() <= tolerance * x.abs().max(1.0))
             };
-            let mut words = expected[index]
-                .as_chunks()
-                .0
-                .iter()
-                .zip(got.as_chunks().0)
-                .enumerate();
-            assert_eq!(
-                words.find(|&(_, pair)| !agree(pair)),
-                None,
-                "{name} {setting}: buffer {index}"
-            );
+            let mut words = expected[index].as_chunks().0.iter().zip(got.as_chunks().0).enumerate();
+            assert_eq!(words.find(|&(_, pair)| !agree(pair)), None, "{name} {setting}: buffer {index}");
         }
     }
 }
@@ -69,12 +54,7 @@ fn small_floats_convert_alike_in_hardware_and_software() {
 
 #[test]
 fn elements_survive_transposes_reshapes_splits_and_joins() {
-    assert_like_interpreter(
-        "shapes",
-        &[F16, F16],
-        &[CDNA3, "--arch gfx908 --num-warps 1"],
-        0.0,
-    );
+    assert_like_interpreter("shapes", &[F16, F16], &[CDNA3, "--arch gfx908 --num-warps 1"], 0.0);
 }
 
 #[test]
@@ -96,20 +76,11 @@ fn strides_may_be_negative_wide_or_different_in_each_row() {
 
 #[test]
 fn scaled_dots_are_right_natively_and_by_upcasting() {
-    let settings = [
-        "--arch gfx950 --rules 3.5",
-        "--arch gfx942 --rules 3.5",
-        "--arch gfx942 --rules 3.9",
-    ];
+    let settings = ["--arch gfx950 --rules 3.5", "--arch gfx942 --rules 3.5", "--arch gfx942 --rules 3.9"];
     assert_like_interpreter("scaled-fp4-fp8", &[I8, F8(2, 15), F32], &settings, 0.0);
     assert_like_interpreter("scaled-b-only", &[Bf16, I8, F32], &settings[1..], 0.0);
     assert_like_interpreter("scaled-a-only", &[F8(3, 7), F16, F32], &settings[1..], 0.0);
-    assert_like_interpreter(
-        "scaled-missing",
-        &[F8(3, 7), F8(3, 7), F32],
-        &settings[..1],
-        0.0,
-    );
+    assert_like_interpreter("scaled-missing", &[F8(3, 7), F8(3, 7), F32], &settings[..1], 0.0);
     assert_like_interpreter("scaled-along-mn", &[I8, I8, F32], &settings[..1], 0.0);
 }
 

@@ -4,9 +4,7 @@ use fastrand::Rng;
 
 use super::launch::{Launch, Number};
 
-const TARGETS: [&str; 8] = [
-    "gfx942", "gfx942", "gfx942", "gfx950", "gfx908", "gfx90a", "gfx1100", "gfx1200",
-];
+const TARGETS: [&str; 8] = ["gfx942", "gfx942", "gfx942", "gfx950", "gfx908", "gfx90a", "gfx1100", "gfx1200"];
 
 /// An operand's name, its type and the type in which the result is stored.
 const TYPES: [(&str, Number, Number); 10] = [
@@ -44,20 +42,12 @@ impl Case {
             pick(random, &[1, 2, 4, 8]),
             random.usize(1..=4),
             pick(random, &[0, 16, 32]),
-            if arch == "gfx942" {
-                random.usize(1..=2)
-            } else {
-                1
-            },
+            if arch == "gfx942" { random.usize(1..=2) } else { 1 },
             pick(random, &["3.5", "3.9"]),
             matches!(arch, "gfx942" | "gfx950") && random.bool(),
         );
         Case {
-            tile: [
-                pick(random, &[4, 16, 32, 64]),
-                pick(random, &[4, 16, 32, 64]),
-                deepest >> random.usize(0..3),
-            ],
+            tile: [pick(random, &[4, 16, 32, 64]), pick(random, &[4, 16, 32, 64]), deepest >> random.usize(0..3)],
             element,
             transposed: [random.bool(), random.bool()],
             is_ragged: random.usize(..3) == 0,
@@ -70,91 +60,46 @@ impl Case {
     fn draw_scheduled(random: &mut Rng, schedule: &str) -> Case {
         let (tile, setting) = match schedule {
             "one-cluster" => ([64, 64, 64], "--num-warps 4"),
-            "async" => (
-                [128, 64, 32],
-                "--num-warps 8 --arch gfx950 --async-copy --num-stages 3",
-            ),
+            "async" => ([128, 64, 32], "--num-warps 8 --arch gfx950 --async-copy --num-stages 3"),
             _ => ([128, 64, 64], "--num-warps 8"),
         };
-        let options = format!(
-            "{setting} --pingpong {schedule} --matrix-instr-nonkdim {} --rules 3.9",
-            pick(random, &[16, 32])
-        );
-        Case {
-            tile,
-            element: pick(random, &TYPES[..3]),
-            is_ragged: false,
-            options,
-            ..Case::draw(random)
-        }
+        let options =
+            format!("{setting} --pingpong {schedule} --matrix-instr-nonkdim {} --rules 3.9", pick(random, &[16, 32]));
+        Case { tile, element: pick(random, &TYPES[..3]), is_ragged: false, options, ..Case::draw(random) }
     }
 
     fn description(&self) -> String {
         let [m, n, k] = self.tile;
-        let switches = [
-            (self.transposed[0], ",ta"),
-            (self.transposed[1], ",tb"),
-            (self.is_ragged, ",masked,unaligned"),
-        ];
-        let switches: String = switches
-            .iter()
-            .filter(|switch| switch.0)
-            .map(|switch| switch.1)
-            .collect();
+        let switches =
+            [(self.transposed[0], ",ta"), (self.transposed[1], ",tb"), (self.is_ragged, ",masked,unaligned")];
+        let switches: String = switches.iter().filter(|switch| switch.0).map(|switch| switch.1).collect();
         format!("{m}x{n}x{k},{}{switches}", self.element.0)
     }
 
     /// Returns the folder with the compiled files.
     fn assert_right(&self, random: &mut Rng) -> Launch {
         let mut size = |tile: usize, tiles: usize| {
-            (tile * tiles).saturating_sub(if self.is_ragged {
-                random.usize(..tile)
-            } else {
-                0
-            })
+            (tile * tiles).saturating_sub(if self.is_ragged { random.usize(..tile) } else { 0 })
         };
-        let [m, n, k] = [
-            size(self.tile[0], 2),
-            size(self.tile[1], 1),
-            size(self.tile[2], self.trips),
-        ];
-        let [a, b] = [m * k, k * n].map(|count| {
-            (0..count)
-                .map(|_| f64::from(random.i32(-3..=3)))
-                .collect::<Vec<_>>()
-        });
-        let at = |matrix: &[f64],
-                  transposed: bool,
-                  [rows, columns]: [usize; 2],
-                  [row, column]: [usize; 2]| {
-            matrix[if transposed {
-                column * rows + row
-            } else {
-                row * columns + column
-            }]
+        let [m, n, k] = [size(self.tile[0], 2), size(self.tile[1], 1), size(self.tile[2], self.trips)];
+        let [a, b] = [m * k, k * n].map(|count| (0..count).map(|_| f64::from(random.i32(-3..=3))).collect::<Vec<_>>());
+        let at = |matrix: &[f64], transposed: bool, [rows, columns]: [usize; 2], [row, column]: [usize; 2]| {
+            matrix[if transposed { column * rows + row } else { row * columns + column }]
         };
         let term = |cell: usize, depth| {
             at(&a, self.transposed[0], [m, k], [cell / n, depth])
                 * at(&b, self.transposed[1], [k, n], [depth, cell % n])
         };
         let (_, operand, result) = self.element;
-        let product = result
-            .buffer((0..m * n).map(|cell| (0..k).fold(0.0, |sum, depth| sum + term(cell, depth))));
+        let product = result.buffer((0..m * n).map(|cell| (0..k).fold(0.0, |sum, depth| sum + term(cell, depth))));
 
-        let buffers = [
-            operand.buffer(a.iter().copied()),
-            operand.buffer(b.iter().copied()),
-            vec![0x55; product.len()],
-        ];
+        let buffers = [operand.buffer(a.iter().copied()), operand.buffer(b.iter().copied()), vec![0x55; product.len()]];
         let launch = Launch::new([2, 1, 1], &buffers, &[m, n, k].map(|size| size as i64));
         let command = format!("--gemm {} {}", self.description(), self.options);
         let hsaco = launch.compile(&command.split(' ').collect::<Vec<_>>());
         let ran = launch.try_run(&hsaco);
         assert_eq!(ran.status, 0, "{command} on {m}x{n}x{k}: {}", ran.stderr);
-        assert!(
-            launch.results()[2] == product,
-            "{command} is wrong on {m}x{n}x{k}"
-        );
+        assert!(launch.results()[2] == product, "{command} is wrong on {m}x{n}x{k}");
         launch
     }
 }
@@ -182,16 +127,9 @@ fn every_gemm_schedule_gives_the_product_from_no_trips_up() {
     let random = &mut Rng::with_seed(0);
     for schedule in ["one-cluster", "two-cluster", "four-cluster", "async"] {
         for trips in [0, 1, 2, random.usize(3..6)] {
-            let launch = Case {
-                trips,
-                ..Case::draw_scheduled(random, schedule)
-            }
-            .assert_right(random);
+            let launch = Case { trips, ..Case::draw_scheduled(random, schedule) }.assert_right(random);
             let ir = std::fs::read_to_string(launch.path("compiled/gemm.ttgir")).unwrap();
-            assert!(
-                ir.contains("rocdl.sched.barrier"),
-                "{schedule} was declined"
-            );
+            assert!(ir.contains("rocdl.sched.barrier"), "{schedule} was declined");
         }
     }
 }

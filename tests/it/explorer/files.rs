@@ -11,10 +11,7 @@ use crate::wavepong;
 #[test]
 fn a_cache_directory_is_a_searchable_list_whose_entries_show_their_binary_beside_ours() {
     let cache = tempdir().unwrap();
-    for (key, name) in [
-        ("KEYA", "sample:one-cluster"),
-        ("KEYB", "sample:declined-tile"),
-    ] {
+    for (key, name) in [("KEYA", "sample:one-cluster"), ("KEYB", "sample:declined-tile")] {
         wavepong!["compile", name, "-o", cache.path().join(key)].ok();
     }
     fs::create_dir(cache.path().join("KEYC")).unwrap();
@@ -22,55 +19,31 @@ fn a_cache_directory_is_a_searchable_list_whose_entries_show_their_binary_beside
     let path = cache.path().to_str().unwrap();
     assert_shows(
         &screen(path, "", "100x24"),
-        &[
-            "Kernels: 3",
-            "128×128×64 f16 4 2 ✓",
-            "256×128×32 f16 8 2 – none",
-            "broken ✗",
-        ],
+        &["Kernels: 3", "128×128×64 f16 4 2 ✓", "256×128×32 f16 8 2 – none", "broken ✗"],
     );
-    assert_shows(
-        &screen(path, "/ 1 2 8 x 6 4 enter t", "160x50"),
-        &["128×128×64", "Triton's HSACO", "ours"],
-    );
+    assert_shows(&screen(path, "/ 1 2 8 x 6 4 enter t", "160x50"), &["128×128×64", "Triton's HSACO", "ours"]);
 }
 
 #[test]
 fn each_module_of_a_file_can_be_opened() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("both.mlir");
-    let texts = ["one-stage/gemm.ttir", "attention/attention.ttir"]
-        .map(|file| fs::read_to_string(sample(file)).unwrap());
+    let texts =
+        ["one-stage/gemm.ttir", "attention/attention.ttir"].map(|file| fs::read_to_string(sample(file)).unwrap());
     fs::write(&path, texts.join("\n// -----\n")).unwrap();
-    assert_shows(
-        &screen(path.to_str().unwrap(), "down enter", "120x36"),
-        &["attention gfx942", "Steps"],
-    );
+    assert_shows(&screen(path.to_str().unwrap(), "down enter", "120x36"), &["attention gfx942", "Steps"]);
 }
 
 #[test]
 fn a_log_is_a_list_of_steps_and_a_dump_that_does_not_parse_is_text() {
-    let stage = |pass: &str| {
-        wavepong![
-            "opt",
-            sample("one-cluster").join("gemm.ttir"),
-            "--through",
-            pass
-        ]
-        .ok()
-    };
+    let stage = |pass: &str| wavepong!["opt", sample("one-cluster").join("gemm.ttir"), "--through", pass].ok();
     let dumps = [
         ("tritonamdgpu-block-pingpong", stage("reorder")),
         ("allocate-shared-memory", stage("pingpong")),
-        (
-            "canonicalize",
-            "module {\n  llvm.func @lowered() {\n  }\n}\n".into(),
-        ),
+        ("canonicalize", "module {\n  llvm.func @lowered() {\n  }\n}\n".into()),
     ];
     let dump = |(pass, text): (&str, String)| {
-        format!(
-            "// -----// IR Dump Before Pass ({pass}) ('builtin.module' operation) //----- //\n{text}\n"
-        )
+        format!("// -----// IR Dump Before Pass ({pass}) ('builtin.module' operation) //----- //\n{text}\n")
     };
     let folder = tempdir().unwrap();
     let path = folder.path().join("dump.log");

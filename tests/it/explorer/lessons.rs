@@ -16,63 +16,27 @@ fn option(row: usize, direction: &str) -> String {
 
 /// Turns every page on the smallest usual screen, and does the task with `solution`.
 fn play(number: usize, solution: &str) {
-    let mut files: Vec<_> = fs::read_dir(project("assets/lessons"))
-        .unwrap()
-        .map(|file| file.unwrap().path())
-        .collect();
+    let mut files: Vec<_> = fs::read_dir(project("assets/lessons")).unwrap().map(|file| file.unwrap().path()).collect();
     files.sort();
-    let lesson: toml::Table = fs::read_to_string(&files[number - 1])
-        .unwrap()
-        .parse()
-        .unwrap();
+    let lesson: toml::Table = fs::read_to_string(&files[number - 1]).unwrap().parse().unwrap();
     let pages = lesson["page"].as_array().unwrap();
     let needs_the_full_check = lesson.to_string().contains("findings = ");
-    let arguments = [
-        "learn",
-        "--course",
-        files[number - 1].to_str().unwrap(),
-        "1",
-        "--quick-check",
-    ];
-    let mut terminal = Terminal::start(
-        &arguments[..5 - usize::from(needs_the_full_check)],
-        &project(""),
-        (80, 24),
-    );
-    let lesson_text =
-        |screen: &str| super::prose(screen.rsplit_once("╭ 1. ").map_or("", |(_, text)| text));
+    let arguments = ["learn", "--course", files[number - 1].to_str().unwrap(), "1", "--quick-check"];
+    let mut terminal = Terminal::start(&arguments[..5 - usize::from(needs_the_full_check)], &project(""), (80, 24));
+    let lesson_text = |screen: &str| super::prose(screen.rsplit_once("╭ 1. ").map_or("", |(_, text)| text));
     let mut tasks = 0;
     for (index, page) in pages.iter().enumerate() {
-        terminal.sees(&format!(
-            " {}{} ",
-            "●".repeat(index + 1),
-            "○".repeat(pages.len() - index - 1)
-        ));
+        terminal.sees(&format!(" {}{} ", "●".repeat(index + 1), "○".repeat(pages.len() - index - 1)));
         let mut words = &page["text"];
         if page.get("goal").is_some() {
-            terminal
-                .sees("Task: ")
-                .press(ENTER)
-                .sees("not done yet")
-                .press(solution)
-                .sees("✓ Done.");
+            terminal.sees("Task: ").press(ENTER).sees("not done yet").press(solution).sees("✓ Done.");
             (words, tasks) = (&page["done"], tasks + 1);
         }
-        let last_word = words
-            .as_str()
-            .unwrap()
-            .rsplit([' ', '\n', '`', '}'])
-            .find(|word| !word.is_empty())
-            .unwrap();
+        let last_word = words.as_str().unwrap().rsplit([' ', '\n', '`', '}']).find(|word| !word.is_empty()).unwrap();
         terminal.until(|screen| {
-            lesson_text(screen).contains(&format!("{last_word} ╰"))
-                && !lesson_text(screen).contains('…')
+            lesson_text(screen).contains(&format!("{last_word} ╰")) && !lesson_text(screen).contains('…')
         });
-        assert!(
-            !lesson_text(&terminal.text()).contains("unknown"),
-            "{}",
-            terminal.text()
-        );
+        assert!(!lesson_text(&terminal.text()).contains("unknown"), "{}", terminal.text());
         terminal.press(ENTER);
     }
     assert_eq!(tasks, 1);
@@ -105,11 +69,7 @@ lessons! {
 fn the_course_is_built_in() {
     assert_shows(
         &screen("learn", "", "80x24"),
-        &[
-            "Lessons: 10",
-            "1 Why the matrix unit idles",
-            "10 A barrier is not a fence",
-        ],
+        &["Lessons: 10", "1 Why the matrix unit idles", "10 A barrier is not a fence"],
     );
     assert!(wavepong!["learn", "11"].refused().contains("from 1 to 10"));
 }
@@ -120,33 +80,14 @@ fn a_faulty_lesson_is_refused_with_its_cause() {
     let path = folder.path().join("mine.toml");
     let good = "lesson_version = 1\ntitle = 'Mine'\ngemm = '64x64x32'\n[[page]]\ntext = 'It has {num-warps} warps.'\n";
     fs::write(&path, good).unwrap();
-    assert_shows(
-        &screen(
-            &format!("learn 1 --course {}", folder.path().display()),
-            "",
-            "80x24",
-        ),
-        &["It has 4 warps."],
-    );
+    assert_shows(&screen(&format!("learn 1 --course {}", folder.path().display()), "", "80x24"), &["It has 4 warps."]);
     for (from, to, cause) in [
         ("= 1", "= 2", "reads only version 1"),
         ("{num-warps}", "{speed}", "`speed` is neither"),
         ("gemm", "gem", "unknown field `gem`"),
-        (
-            "[[page]]",
-            "[[page]]\nstep = 'nowhere'",
-            "no step is called `nowhere`",
-        ),
-        (
-            "[[page]]",
-            "[[page]]\ngoal = ['spills ~ 0']",
-            "`~` is not one of",
-        ),
-        (
-            "[[page]]",
-            "settings = { kpack = 7 }\n[[page]]",
-            "kpack is one of 1, 2",
-        ),
+        ("[[page]]", "[[page]]\nstep = 'nowhere'", "no step is called `nowhere`"),
+        ("[[page]]", "[[page]]\ngoal = ['spills ~ 0']", "`~` is not one of"),
+        ("[[page]]", "settings = { kpack = 7 }\n[[page]]", "kpack is one of 1, 2"),
     ] {
         fs::write(&path, good.replace(from, to)).unwrap();
         let message = wavepong!["learn", "1", "--course", path, "--screenshot", "-"].refused();

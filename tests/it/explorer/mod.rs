@@ -12,25 +12,13 @@ use crate::support::run;
 /// The screen after some keys. `arguments` are split at spaces.
 #[track_caller]
 fn screen(arguments: &str, keys: &str, size: &str) -> String {
-    let rest = [
-        "--quick-check",
-        "--screenshot",
-        "-",
-        "--size",
-        size,
-        "--keys",
-        keys,
-    ];
+    let rest = ["--quick-check", "--screenshot", "-", "--size", size, "--keys", keys];
     run(&arguments.split_whitespace().chain(rest).collect::<Vec<_>>()).ok()
 }
 
 /// The screen's words in one line, so that a phrase is found wherever it wraps.
 fn prose(screen: &str) -> String {
-    screen
-        .replace('│', " ")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    screen.replace('│', " ").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]

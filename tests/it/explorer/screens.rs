@@ -40,10 +40,7 @@ snapshots! {
 
 #[test]
 fn a_search_moves_the_cursor_that_every_view_shares() {
-    assert_shows(
-        &screen(FOUR, "1 / i n _ t h r enter 5", "120x36"),
-        &["● · transpose B"],
-    );
+    assert_shows(&screen(FOUR, "1 / i n _ t h r enter 5", "120x36"), &["● · transpose B"]);
     assert_shows(&screen(FOUR, "/ z z enter", "80x24"), &["has no “zz”"]);
 }
 
@@ -51,65 +48,36 @@ fn a_search_moves_the_cursor_that_every_view_shares() {
 fn play_mode_holds_the_second_group_and_then_keeps_it_one_cluster_behind() {
     assert_shows(
         &screen(FOUR, ".", "120x36"),
-        &[
-            "warps 0-3 run mem 0 of iteration 0",
-            "warps 4-7 wait at cond_barrier",
-        ],
+        &["warps 0-3 run mem 0 of iteration 0", "warps 4-7 wait at cond_barrier"],
     );
     let later = screen(FOUR, &". ".repeat(9), "120x36");
-    assert_shows(
-        &later,
-        &[
-            "warps 0-3 run mem 0 of iteration 1",
-            "warps 4-7 run dot 3 of iteration 0",
-        ],
-    );
+    assert_shows(&later, &["warps 0-3 run mem 0 of iteration 1", "warps 4-7 run dot 3 of iteration 0"]);
 }
 
 #[test]
 fn the_nearest_settings_include_tiles_and_a_schedule_can_be_forced() {
     let declined = "--gemm 256x128x32 --num-warps 8";
-    assert_shows(
-        &screen(declined, "", "160x50"),
-        &["[a] tile-k 64 → two clusters", "[F] force"],
-    );
-    assert_shows(
-        &screen(declined, "F", "160x50"),
-        &["256×128×32", "1 barrier behind", "forced past"],
-    );
+    assert_shows(&screen(declined, "", "160x50"), &["[a] tile-k 64 → two clusters", "[F] force"]);
+    assert_shows(&screen(declined, "F", "160x50"), &["256×128×32", "1 barrier behind", "forced past"]);
 }
 
 #[test]
 fn two_settings_are_changed_where_one_is_not_enough() {
-    let shown = screen(
-        "sample:async-three-stages --num-stages 1 --async-copy=off",
-        "",
-        "160x50",
-    );
+    let shown = screen("sample:async-three-stages --num-stages 1 --async-copy=off", "", "160x50");
     assert_shows(&shown, &["[a] async-copy on, num-stages 3 → async copies"]);
 }
 
 #[test]
 fn a_row_of_the_sweep_opens() {
-    let opened = screen(
-        "--gemm 32x32x32 --arch gfx1100",
-        "8 space b enter",
-        "120x36",
-    );
+    let opened = screen("--gemm 32x32x32 --arch gfx1100", "8 space b enter", "120x36");
     assert_shows(&opened, &["8 warps 3 stages", "all 8 warps"]);
 }
 
 #[test]
 fn a_failing_step_leaves_the_earlier_ones_open() {
     let too_large = "--gemm 256x256x128 --num-warps 8";
-    assert_shows(
-        &screen(too_large, "", "120x36"),
-        &["✗ failed", "✗ allocate LDS", "mem 0"],
-    );
-    assert_shows(
-        &screen(too_large, &"left ".repeat(20), "120x36"),
-        &["Why: input", "tt.dot"],
-    );
+    assert_shows(&screen(too_large, "", "120x36"), &["✗ failed", "✗ allocate LDS", "mem 0"]);
+    assert_shows(&screen(too_large, &"left ".repeat(20), "120x36"), &["Why: input", "tt.dot"]);
 }
 
 #[test]
@@ -122,15 +90,7 @@ fn every_view_draws_at_the_smallest_size() {
 fn the_plain_theme_has_no_colour() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("plain.svg");
-    wavepong![
-        "sample:two-cluster",
-        "--quick-check",
-        "--theme",
-        "plain",
-        "--screenshot",
-        path
-    ]
-    .ok();
+    wavepong!["sample:two-cluster", "--quick-check", "--theme", "plain", "--screenshot", path].ok();
     let picture = std::fs::read_to_string(path).unwrap();
     let is_grey = |colour: &str| colour[0..2] == colour[2..4] && colour[2..4] == colour[4..6];
     assert!(picture.contains('✗') && picture.split("fill=\"#").skip(1).all(is_grey));

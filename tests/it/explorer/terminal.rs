@@ -33,13 +33,7 @@ fn side(length: u16) -> NonZeroU16 {
 
 impl Terminal {
     pub fn start(arguments: &[&str], folder: &Path, (cols, rows): (u16, u16)) -> Terminal {
-        let pty = native_pty_system()
-            .openpty(PtySize {
-                rows,
-                cols,
-                ..PtySize::default()
-            })
-            .unwrap();
+        let pty = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_wavepong"));
         command.args(arguments);
         command.args(["--theme", "dark"]);
@@ -72,35 +66,20 @@ impl Terminal {
     /// Clicks the first letter of some words on the screen.
     pub fn click(&mut self, words: &str) -> &mut Terminal {
         let text = self.text();
-        let place = |(row, line): (usize, &str)| {
-            Some((line[..line.find(words)?].chars().count() + 1, row + 1))
-        };
-        let (column, row) = text
-            .lines()
-            .enumerate()
-            .find_map(place)
-            .expect("the words are on the screen");
+        let place = |(row, line): (usize, &str)| Some((line[..line.find(words)?].chars().count() + 1, row + 1));
+        let (column, row) = text.lines().enumerate().find_map(place).expect("the words are on the screen");
         self.press(&format!("\x1b[<0;{column};{row}M\x1b[<0;{column};{row}m"))
     }
 
     pub fn resize(&mut self, (cols, rows): (u16, u16)) -> &mut Terminal {
         self.parser.screen_mut().set_size(side(rows), side(cols));
-        self.master
-            .resize(PtySize {
-                rows,
-                cols,
-                ..PtySize::default()
-            })
-            .unwrap();
+        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         self
     }
 
     pub fn text(&self) -> String {
         let screen = self.parser.screen();
-        screen
-            .rows(0, screen.size().1.get())
-            .collect::<Vec<_>>()
-            .join("\n")
+        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
     }
 
     fn take(&mut self, bytes: Vec<u8>) {
@@ -112,10 +91,7 @@ impl Terminal {
     pub fn until(&mut self, is_there: impl Fn(&str) -> bool) -> &mut Terminal {
         let deadline = Instant::now() + PATIENCE;
         while !is_there(&self.text()) {
-            match self
-                .output
-                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-            {
+            match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(bytes) => self.take(bytes),
                 Err(error) => panic!("{error}; the screen is\n{}", self.text()),
             }
@@ -139,11 +115,7 @@ impl Terminal {
             self.take(bytes);
         }
         let screen = self.parser.screen();
-        assert!(
-            !screen.alternate_screen() && !screen.hide_cursor(),
-            "{}",
-            self.text()
-        );
+        assert!(!screen.alternate_screen() && !screen.hide_cursor(), "{}", self.text());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
         assert!(self.child.wait().unwrap().success());
     }

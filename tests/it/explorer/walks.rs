@@ -11,33 +11,17 @@ use crate::wavepong;
 
 fn open(kernel: &str, size: (u16, u16)) -> (Terminal, TempDir) {
     let folder = tempdir().unwrap();
-    (
-        Terminal::start(&[kernel, "--quick-check"], folder.path(), size),
-        folder,
-    )
+    (Terminal::start(&[kernel, "--quick-check"], folder.path(), size), folder)
 }
 
 #[test]
 fn from_four_clusters_back_to_the_ttir_and_on_to_an_hsaco() {
     let (mut terminal, folder) = open(sample("four-cluster").to_str().unwrap(), (80, 24));
-    terminal
-        .sees("four clusters")
-        .sees("dot 3")
-        .sees("warps 4-7");
-    terminal
-        .press(&LEFT.repeat(30))
-        .sees("Why: input")
-        .sees("tt.dot");
+    terminal.sees("four clusters").sees("dot 3").sees("warps 4-7");
+    terminal.press(&LEFT.repeat(30)).sees("Why: input").sees("tt.dot");
     assert!(!terminal.text().contains("#mma"));
-    terminal
-        .press(&RIGHT.repeat(30))
-        .sees("Why: AMDGCN")
-        .sees("v_mfma_f32_16x16x16_f16");
-    terminal
-        .press("x")
-        .sees("Folder")
-        .press(ENTER)
-        .sees("Wrote wavepong-out/gemm.hsaco");
+    terminal.press(&RIGHT.repeat(30)).sees("Why: AMDGCN").sees("v_mfma_f32_16x16x16_f16");
+    terminal.press("x").sees("Folder").press(ENTER).sees("Wrote wavepong-out/gemm.hsaco");
     terminal.press("q").ends_cleanly();
 
     let hsaco = folder.path().join("wavepong-out/gemm.hsaco");
@@ -46,10 +30,7 @@ fn from_four_clusters_back_to_the_ttir_and_on_to_an_hsaco() {
     assert!(read("llvm-objdump", "-d").contains("s_setprio 1"));
     let direct = folder.path().join("direct");
     wavepong!["compile", sample("four-cluster"), "-o", direct].ok();
-    assert_eq!(
-        fs::read(hsaco).unwrap(),
-        fs::read(direct.join("gemm.hsaco")).unwrap()
-    );
+    assert_eq!(fs::read(hsaco).unwrap(), fs::read(direct.join("gemm.hsaco")).unwrap());
 }
 
 #[test]
@@ -79,10 +60,7 @@ fn edits_that_a_reload_set_aside_are_not_lost_by_quitting() {
 #[test]
 fn why_no_pingpong() {
     let (mut terminal, _folder) = open("sample:declined-tile", (80, 24));
-    terminal
-        .sees("no pingpong")
-        .sees("2^24 bits")
-        .sees("[a] num-warps 4 → one cluster");
+    terminal.sees("no pingpong").sees("2^24 bits").sees("[a] num-warps 4 → one cluster");
     terminal.press("a").sees("✓ one cluster").sees("4 warps");
     terminal.press("u").sees("no pingpong");
     terminal.press("q").ends_cleanly();
@@ -91,29 +69,13 @@ fn why_no_pingpong() {
 #[test]
 fn what_the_transpose_bought() {
     let (mut terminal, _folder) = open("sample:four-cluster", (160, 50));
-    terminal
-        .sees("in-thread transpose")
-        .click("in-thread transpose")
-        .sees("Why: in-thread transpose");
-    terminal
-        .press("c")
-        .sees("in-thread-transpose off")
-        .sees("in-thread-transpose on");
+    terminal.sees("in-thread transpose").click("in-thread transpose").sees("Why: in-thread transpose");
+    terminal.press("c").sees("in-thread-transpose off").sees("in-thread-transpose on");
     let figures = |text: &str| {
-        let words: Vec<&str> = text
-            .split_once("LDS reads ")?
-            .1
-            .split_whitespace()
-            .take(3)
-            .collect();
-        Some((
-            words.first()?.parse::<u32>().ok()?,
-            words.get(2)?.parse::<u32>().ok()?,
-        ))
+        let words: Vec<&str> = text.split_once("LDS reads ")?.1.split_whitespace().take(3).collect();
+        Some((words.first()?.parse::<u32>().ok()?, words.get(2)?.parse::<u32>().ok()?))
     };
-    terminal
-        .until(|text| figures(text).is_some_and(|(without, with)| with < without))
-        .sees("%)");
+    terminal.until(|text| figures(text).is_some_and(|(without, with)| with < without)).sees("%)");
     terminal.press("q").ends_cleanly();
 }
 
@@ -121,41 +83,15 @@ fn what_the_transpose_bought() {
 fn my_own_schedule() {
     let (mut terminal, folder) = open("sample:two-cluster", (160, 50));
     terminal.sees("✗ 1 finding").sees("cycles predicted");
-    terminal
-        .press("e/local_load")
-        .press(ENTER)
-        .press("JJJ")
-        .sees("Refused")
-        .sees("uses the result");
-    terminal
-        .press("uuu/s_barrier")
-        .press(ENTER)
-        .sees("offset the warp groups");
-    terminal
-        .press("f")
-        .sees("hand edits")
-        .until(|text| !text.contains("finding") && !text.contains("no fence"));
-    terminal
-        .press("+")
-        .sees("dot 3")
-        .press("u")
-        .until(|text| !text.contains("dot 3"));
-    terminal
-        .press("q")
-        .sees("Unsaved edits")
-        .press("s")
-        .ends_cleanly();
+    terminal.press("e/local_load").press(ENTER).press("JJJ").sees("Refused").sees("uses the result");
+    terminal.press("uuu/s_barrier").press(ENTER).sees("offset the warp groups");
+    terminal.press("f").sees("hand edits").until(|text| !text.contains("finding") && !text.contains("no fence"));
+    terminal.press("+").sees("dot 3").press("u").until(|text| !text.contains("dot 3"));
+    terminal.press("q").sees("Unsaved edits").press("s").ends_cleanly();
 
     let saved = folder.path().join("wavepong-out/gemm.schedule.ttgir");
-    assert!(
-        !fs::read_to_string(&saved)
-            .unwrap()
-            .contains("rocdl.s.barrier")
-    );
-    assert_eq!(
-        wavepong!["check", saved, "--json"].json()["verdict"],
-        "none"
-    );
+    assert!(!fs::read_to_string(&saved).unwrap().contains("rocdl.s.barrier"));
+    assert_eq!(wavepong!["check", saved, "--json"].json()["verdict"], "none");
 }
 
 #[test]
@@ -168,20 +104,11 @@ fn a_saved_file_is_reloaded_and_a_broken_one_keeps_the_last_good_state() {
     };
     save("[64, 64, 32]");
     let mut terminal = Terminal::start(&["mine.json", "--quick-check"], folder.path(), (100, 30));
-    terminal
-        .sees("64×64×32")
-        .press(&format!("o{DOWN}{LEFT}{ENTER}"))
-        .sees("1 stage")
-        .press("5")
-        .sees("live VGPRs");
+    terminal.sees("64×64×32").press(&format!("o{DOWN}{LEFT}{ENTER}")).sees("1 stage").press("5").sees("live VGPRs");
     save("[64, 64,");
     terminal.sees("not valid JSON").sees("64×64×32");
     save("[32, 64, 32]");
-    terminal
-        .sees("32×64×32")
-        .sees("1 stage")
-        .sees("live VGPRs")
-        .until(|text| !text.contains("not valid"));
+    terminal.sees("32×64×32").sees("1 stage").sees("live VGPRs").until(|text| !text.contains("not valid"));
     terminal.press("q").ends_cleanly();
 }
 
@@ -189,26 +116,10 @@ fn a_saved_file_is_reloaded_and_a_broken_one_keeps_the_last_good_state() {
 fn the_gallery_opens_a_sample_and_survives_any_size_and_a_signal() {
     let folder = tempdir().unwrap();
     let mut terminal = Terminal::start(&["--quick-check"], folder.path(), (80, 24));
-    terminal
-        .sees("Samples")
-        .press("/wmma")
-        .sees("“wmma”: 1")
-        .press(ENTER)
-        .sees("gfx1100")
-        .sees("Steps");
-    terminal
-        .resize((30, 8))
-        .sees("at least")
-        .resize((120, 40))
-        .sees("Steps")
-        .press("O")
-        .sees("Samples");
+    terminal.sees("Samples").press("/wmma").sees("“wmma”: 1").press(ENTER).sees("gfx1100").sees("Steps");
+    terminal.resize((30, 8)).sees("at least").resize((120, 40)).sees("Steps").press("O").sees("Samples");
     assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -TERM {}", terminal.process_id())])
-            .status()
-            .unwrap()
-            .success()
+        Command::new("sh").args(["-c", &format!("kill -TERM {}", terminal.process_id())]).status().unwrap().success()
     );
     terminal.ends_cleanly();
 }
@@ -217,16 +128,10 @@ fn the_gallery_opens_a_sample_and_survives_any_size_and_a_signal() {
 fn text_from_a_file_never_reaches_the_terminal_as_an_escape() {
     let folder = tempdir().unwrap();
     let ttir = fs::read_to_string(sample("one-stage").join("gemm.ttir")).unwrap();
-    fs::write(
-        folder.path().join("gemm.ttir"),
-        ttir.replace("kernels.py", r"\1B]0;title\07<b>.py"),
-    )
-    .unwrap();
+    fs::write(folder.path().join("gemm.ttir"), ttir.replace("kernels.py", r"\1B]0;title\07<b>.py")).unwrap();
     let mut terminal = Terminal::start(&["gemm.ttir", "--quick-check"], folder.path(), (120, 40));
     terminal.sees("Steps").press("1").sees("title");
-    terminal
-        .press(&format!("x{DOWN}{DOWN}{DOWN}{ENTER}"))
-        .sees("Wrote");
+    terminal.press(&format!("x{DOWN}{DOWN}{DOWN}{ENTER}")).sees("Wrote");
     terminal.press("q").ends_cleanly();
     assert!(!terminal.raw.windows(2).any(|pair| pair == b"\x1b]") && !terminal.raw.contains(&7));
     let picture = fs::read_to_string(folder.path().join("wavepong-out/gemm.ir.svg")).unwrap();

@@ -36,42 +36,18 @@ fn an_access_outside_a_buffer_names_the_warp_the_lane_and_the_op() {
     let message = "tt.store in workgroup [0, 0, 0], iteration 1: warp 1, lane 8, element [72]: 4 bytes at offset 800 lie outside `out`, which has 800 bytes";
     assert_has(&bench.run().refused(), message);
     assert!(!bench.path("out").exists());
-    let found = findings(wavepong![
-        "check",
-        bench.kernel,
-        "--launch",
-        bench.launch(),
-        "--json"
-    ]);
+    let found = findings(wavepong!["check", bench.kernel, "--launch", bench.launch(), "--json"]);
     assert_eq!(found[0]["kind"], "out-of-bounds");
 }
 
 #[test]
 fn a_launch_that_does_not_fit_says_why() {
-    assert_has(
-        &fill(128).run().refused(),
-        "takes 2 arguments (out, n), and the launch gives 1",
-    );
-    assert_has(
-        &fill(128).value("n", 100).run().refused(),
-        "is 100, but the kernel was compiled for multiples of 16",
-    );
-    assert_has(
-        &fill(128).value("n", 1i64 << 40).run().refused(),
-        "does not fit i32",
-    );
-    assert_has(
-        &fill(128).value("n", 0.5).run().refused(),
-        "needs a `value` of type i32",
-    );
-    assert_has(
-        &fill(128).value("out", 16).run().refused(),
-        "two arguments are named",
-    );
-    assert_has(
-        &fill(128).value("../n", 16).run().refused(),
-        "a name may hold only",
-    );
+    assert_has(&fill(128).run().refused(), "takes 2 arguments (out, n), and the launch gives 1");
+    assert_has(&fill(128).value("n", 100).run().refused(), "is 100, but the kernel was compiled for multiples of 16");
+    assert_has(&fill(128).value("n", 1i64 << 40).run().refused(), "does not fit i32");
+    assert_has(&fill(128).value("n", 0.5).run().refused(), "needs a `value` of type i32");
+    assert_has(&fill(128).value("out", 16).run().refused(), "two arguments are named");
+    assert_has(&fill(128).value("../n", 16).run().refused(), "a name may hold only");
 }
 
 #[test]
@@ -86,19 +62,10 @@ fn a_damaged_array_is_refused() {
 
 #[test]
 fn a_long_loop_meets_the_limit() {
-    let bench = Bench::new("fill.ttgir", &FILL.replace("%out, %k", "%out, %zero"))
-        .buffer("out", &[0; 128])
-        .value("n", 1 << 30);
-    let ran = wavepong![
-        "run",
-        bench.kernel,
-        "--launch",
-        bench.launch(),
-        "-o",
-        bench.path("out"),
-        "--max-steps",
-        "10000"
-    ];
+    let bench =
+        Bench::new("fill.ttgir", &FILL.replace("%out, %k", "%out, %zero")).buffer("out", &[0; 128]).value("n", 1 << 30);
+    let ran =
+        wavepong!["run", bench.kernel, "--launch", bench.launch(), "-o", bench.path("out"), "--max-steps", "10000"];
     assert_has(&ran.refused(), "passed the limit of 10000 steps");
 }
 
@@ -117,30 +84,17 @@ fn a_loop_that_only_later_workgroups_enter_gets_them() {
         %own = tt.addptr %out, %start : !tt.ptr<i32>, i32
         %end = arith.muli %id, %step : i32
         scf.for %k = %zero to %end";
-    let bench = Bench::new(
-        "fill.ttgir",
-        &FILL
-            .replace("%out, %k", "%own, %k")
-            .replace("scf.for %k = %zero to %n", bounded),
-    );
-    assert_has(
-        &wavepong!["check", bench.kernel].ok(),
-        "made-up launch: 4 workgroups, 3 trips, n = 512",
-    );
+    let bench =
+        Bench::new("fill.ttgir", &FILL.replace("%out, %k", "%own, %k").replace("scf.for %k = %zero to %n", bounded));
+    assert_has(&wavepong!["check", bench.kernel].ok(), "made-up launch: 4 workgroups, 3 trips, n = 512");
 }
 
 #[test]
 fn a_loop_over_loaded_bounds_is_not_checked() {
-    let text = FILL.replace(
-        "scf.for %k = %zero to %n",
-        "%m = tt.load %out : !tt.ptr<i32>\nscf.for %k = %zero to %m",
-    );
+    let text = FILL.replace("scf.for %k = %zero to %n", "%m = tt.load %out : !tt.ptr<i32>\nscf.for %k = %zero to %m");
     let bench = Bench::new("fill.ttgir", &text);
     let ran = wavepong!["check", bench.kernel, "--json"];
-    assert_eq!(
-        (ran.status, &ran.json()["verdict"]),
-        (2, &"not-checked".into())
-    );
+    assert_eq!((ran.status, &ran.json()["verdict"]), (2, &"not-checked".into()));
     assert_has(&ran.stdout, "the loop's trip count depends on loaded data");
     assert_has(&ran.stdout, "--launch");
 }

@@ -27,12 +27,7 @@ impl Bench {
         let folder = TempDir::new().unwrap();
         let kernel = folder.path().join(name);
         fs::write(&kernel, text).unwrap();
-        Self {
-            folder,
-            kernel,
-            arguments: Vec::new(),
-            grid: 1,
-        }
+        Self { folder, kernel, arguments: Vec::new(), grid: 1 }
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -40,16 +35,12 @@ impl Bench {
     }
 
     fn value(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.arguments
-            .push(json!({"name": name, "value": value.into()}));
+        self.arguments.push(json!({"name": name, "value": value.into()}));
         self
     }
 
     fn buffer(mut self, name: &str, words: &[u32]) -> Self {
-        let header = format!(
-            "{{'descr': '<u4', 'fortran_order': False, 'shape': ({},), }}\n",
-            words.len()
-        );
+        let header = format!("{{'descr': '<u4', 'fortran_order': False, 'shape': ({},), }}\n", words.len());
         let file = [
             b"\x93NUMPY\x01\x00",
             &(header.len() as u16).to_le_bytes()[..],
@@ -57,8 +48,7 @@ impl Bench {
             bytemuck::cast_slice(words),
         ];
         fs::write(self.path(&format!("{name}.npy")), file.concat()).unwrap();
-        self.arguments
-            .push(json!({"name": name, "file": format!("{name}.npy")}));
+        self.arguments.push(json!({"name": name, "file": format!("{name}.npy")}));
         self
     }
 
@@ -70,23 +60,12 @@ impl Bench {
     }
 
     fn launch(&self) -> PathBuf {
-        fs::write(
-            self.path("launch.json"),
-            json!({"grid": [self.grid], "args": self.arguments}).to_string(),
-        )
-        .unwrap();
+        fs::write(self.path("launch.json"), json!({"grid": [self.grid], "args": self.arguments}).to_string()).unwrap();
         self.path("launch.json")
     }
 
     fn run(&self) -> Ran {
-        wavepong![
-            "run",
-            self.kernel,
-            "--launch",
-            self.launch(),
-            "-o",
-            self.path("out")
-        ]
+        wavepong!["run", self.kernel, "--launch", self.launch(), "-o", self.path("out")]
     }
 
     /// A buffer as the last run left it.
@@ -101,16 +80,8 @@ impl Bench {
 fn findings(ran: Ran) -> Vec<Value> {
     let report = ran.json();
     let findings = report["findings"].as_array().unwrap().clone();
-    let expected = if findings.is_empty() {
-        ("none", 0)
-    } else {
-        ("found", 1)
-    };
-    assert_eq!(
-        (report["verdict"].as_str().unwrap(), ran.status),
-        expected,
-        "{report:#}"
-    );
+    let expected = if findings.is_empty() { ("none", 0) } else { ("found", 1) };
+    assert_eq!((report["verdict"].as_str().unwrap(), ran.status), expected, "{report:#}");
     findings
 }
 
@@ -119,13 +90,8 @@ fn findings(ran: Ran) -> Vec<Value> {
 fn kinds(name: &str, text: &str) -> Vec<String> {
     let bench = Bench::new(name, text);
     let found = findings(wavepong!["check", bench.kernel, "--json"]);
-    let kinds = found
-        .iter()
-        .map(|finding| finding["kind"].as_str().unwrap().to_owned());
-    kinds
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect()
+    let kinds = found.iter().map(|finding| finding["kind"].as_str().unwrap().to_owned());
+    kinds.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
 fn kernel(name: &str) -> String {
@@ -134,13 +100,7 @@ fn kernel(name: &str) -> String {
 
 /// A kernel without the lines that end in the comment `// mark`.
 fn without(text: &str, mark: &str) -> String {
-    let kept: Vec<&str> = text
-        .lines()
-        .filter(|line| !line.ends_with(&format!("// {mark}")))
-        .collect();
-    assert!(
-        kept.len() < text.lines().count(),
-        "no line is marked {mark}"
-    );
+    let kept: Vec<&str> = text.lines().filter(|line| !line.ends_with(&format!("// {mark}"))).collect();
+    assert!(kept.len() < text.lines().count(), "no line is marked {mark}");
     kept.join("\n")
 }

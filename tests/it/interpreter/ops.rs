@@ -16,42 +16,27 @@ fn apply(input: [u32; 4], body: &str) -> Vec<u32> {
           tt.return
         }}"
     );
-    let bench = Bench::new(
-        "k.ttir",
-        &text
-            .replace("$I", "tensor<4xi32>")
-            .replace("$F", "tensor<4xf32>"),
-    )
-    .buffer("p", &input);
+    let bench =
+        Bench::new("k.ttir", &text.replace("$I", "tensor<4xi32>").replace("$F", "tensor<4xf32>")).buffer("p", &input);
     bench.run().ok();
     bench.result("p")
 }
 
 #[track_caller]
 fn integers(input: [i32; 4], body: &str, expected: [i32; 4]) {
-    assert_eq!(
-        apply(input.map(i32::cast_unsigned), body),
-        expected.map(i32::cast_unsigned)
-    );
+    assert_eq!(apply(input.map(i32::cast_unsigned), body), expected.map(i32::cast_unsigned));
 }
 
 /// The body makes `%g` from `%f`.
 #[track_caller]
 fn floats(input: [f32; 4], body: &str, expected: [f32; 4]) {
-    let got = apply(
-        input.map(f32::to_bits),
-        &format!("{body}\n%y = tt.bitcast %g : $F -> $I"),
-    );
-    assert_eq!(
-        got.into_iter().map(f32::from_bits).collect::<Vec<_>>(),
-        expected
-    );
+    let got = apply(input.map(f32::to_bits), &format!("{body}\n%y = tt.bitcast %g : $F -> $I"));
+    assert_eq!(got.into_iter().map(f32::from_bits).collect::<Vec<_>>(), expected);
 }
 
 #[test]
 fn integer_division_and_shifts_know_their_sign() {
-    let with_two =
-        |op: &str| format!("%c = arith.constant dense<2> : $I\n%y = arith.{op} %x, %c : $I");
+    let with_two = |op: &str| format!("%c = arith.constant dense<2> : $I\n%y = arith.{op} %x, %c : $I");
     let input = [-7, 7, -8, 0];
     integers(input, &with_two("divsi"), [-3, 3, -4, 0]);
     integers(input, &with_two("ceildivsi"), [-3, 4, -4, 0]);
@@ -68,24 +53,11 @@ fn casts_wrap_round_and_saturate() {
         "%n = arith.trunci %x : $I to tensor<4xi8>\n%y = arith.extsi %n : tensor<4xi8> to $I",
         [127, -128, 0, -1],
     );
-    let through_half =
-        "%h = arith.truncf %f : $F to tensor<4xf16>\n%g = arith.extf %h : tensor<4xf16> to $F";
-    floats(
-        [2049., 2051., 1e6, -1e-9],
-        through_half,
-        [2048., 2052., f32::INFINITY, 0.],
-    );
+    let through_half = "%h = arith.truncf %f : $F to tensor<4xf16>\n%g = arith.extf %h : tensor<4xf16> to $F";
+    floats([2049., 2051., 1e6, -1e-9], through_half, [2048., 2052., f32::INFINITY, 0.]);
     let through_fp8 = "%h = tt.fp_to_fp %f, rounding = rtne : $F -> tensor<4xf8E4M3FNUZ>\n%g = tt.fp_to_fp %h : tensor<4xf8E4M3FNUZ> -> $F";
-    floats(
-        [17., 19., 1e6, -0.3],
-        through_fp8,
-        [16., 20., 240., -0.3125],
-    );
-    floats(
-        [-2.9, 2.9, 0.5, 8.],
-        "%n = arith.fptosi %f : $F to $I\n%g = arith.sitofp %n : $I to $F",
-        [-2., 2., 0., 8.],
-    );
+    floats([17., 19., 1e6, -0.3], through_fp8, [16., 20., 240., -0.3125]);
+    floats([-2.9, 2.9, 0.5, 8.], "%n = arith.fptosi %f : $F to $I\n%g = arith.sitofp %n : $I to $F", [-2., 2., 0., 8.]);
 }
 
 #[test]
@@ -143,11 +115,7 @@ fn transposing_splitting_and_joining_move_elements() {
         %j = tt.join %b, %a : tensor<2xi32> -> tensor<2x2xi32>
         %y = tt.reshape %j : tensor<2x2xi32> -> $I";
     integers([1, 2, 3, 4], body, [3, 1, 4, 2]);
-    integers(
-        [3, 0, 0, 1],
-        "%y = tt.gather %x[%x] {axis = 0 : i32} : ($I, $I) -> $I",
-        [1, 3, 3, 0],
-    );
+    integers([3, 0, 0, 1], "%y = tt.gather %x[%x] {axis = 0 : i32} : ($I, $I) -> $I", [1, 3, 3, 0]);
 }
 
 #[test]
@@ -164,11 +132,7 @@ fn a_scaled_dot_reads_fp4_packed_along_either_dimension() {
             %g = tt.reshape %d : tensor<2x2xf32> -> $F"
         )
     };
-    floats(
-        [0., 1., 2., 3.],
-        &dot("2x16", true),
-        [-256., -255., -254., -253.],
-    );
+    floats([0., 1., 2., 3.], &dot("2x16", true), [-256., -255., -254., -253.]);
     floats([0.; 4], &dot("1x32", false), [256., 256., -768., -768.]);
 }
 
@@ -207,13 +171,7 @@ fn while_loops_early_returns_and_atomics_work_across_a_grid() {
           %old = tt.atomic_rmw add, relaxed, gpu, %p, %r#1 : (!tt.ptr<i32>, i32) -> i32
           tt.return
         }";
-    let bench = Bench {
-        grid: 256,
-        ..Bench::new("k.ttir", text).buffer("p", &[5])
-    };
+    let bench = Bench { grid: 256, ..Bench::new("k.ttir", text).buffer("p", &[5]) };
     bench.run().ok();
-    assert_eq!(
-        bench.result("p"),
-        [5 + (2..256u32).map(|id| id.ilog2() + 1).sum::<u32>()]
-    );
+    assert_eq!(bench.result("p"), [5 + (2..256u32).map(|id| id.ilog2() + 1).sum::<u32>()]);
 }

@@ -24,8 +24,11 @@ fn ops(printed: &str) -> Vec<String> {
     for line in printed.lines().map(|line| line.split(" loc(").next().unwrap().trim()) {
         let (name, body) = line.split_once(" = ").filter(|_| line.starts_with(['#', '%'])).unwrap_or(("", line));
         let is_word = |letter: char| letter.is_alphanumeric() || "#%_".contains(letter);
-        let words = body.split_inclusive(|letter| !is_word(letter)).map(|piece| piece.split_at(piece.trim_end_matches(|letter| !is_word(letter)).len()));
-        let body: String = words.flat_map(|(word, rest)| [names.get(word).map_or(word, String::as_str), rest]).collect();
+        let words = body
+            .split_inclusive(|letter| !is_word(letter))
+            .map(|piece| piece.split_at(piece.trim_end_matches(|letter| !is_word(letter)).len()));
+        let body: String =
+            words.flat_map(|(word, rest)| [names.get(word).map_or(word, String::as_str), rest]).collect();
         if name.starts_with('#') || body.starts_with("arith.constant") {
             names.insert(name, body);
         } else if !body.is_empty() {
@@ -67,7 +70,12 @@ module attributes {{"ttg.num-warps" = 4 : i32, ttg.target = "hip:{arch}", "ttg.t
 fn dot(arch: &str, [m, n, k]: [usize; 3], input: &str, sum: &str) -> String {
     let a = format!("tensor<{m}x{k}x{input}, #ttg.dot_op<{{opIdx = 0, parent = #b}}>>");
     let b = format!("tensor<{k}x{n}x{input}, #ttg.dot_op<{{opIdx = 1, parent = #b}}>>");
-    module(arch, &format!("%a: {a}, %b: {b}"), &format!("%d = tt.dot %a, %b, %c : {a} * {b}"), &format!("tensor<{m}x{n}x{sum}, #b>"))
+    module(
+        arch,
+        &format!("%a: {a}, %b: {b}"),
+        &format!("%d = tt.dot %a, %b, %c : {a} * {b}"),
+        &format!("tensor<{m}x{n}x{sum}, #b>"),
+    )
 }
 
 #[test]
@@ -94,8 +102,14 @@ fn no_fallback_narrows_the_accumulator() {
 #[test]
 fn two_scales_without_a_scaled_instruction_are_multiplied_in() {
     let (values, scales) = ("tensor<64x64xf8E5M2, #b>", "tensor<64x2xi8, #b>");
-    let body = format!("%d = tt.dot_scaled %a scale %s, %a scale %s, %c lhs = e5m2 rhs = e5m2 {{fastMath = true}} : {values}, {scales} * {values}, {scales}");
-    let ran = select(&module("gfx942", &format!("%a: {values}, %s: {scales}"), &body, "tensor<64x64xf32, #b>"), "3.5", "kPack=1");
+    let body = format!(
+        "%d = tt.dot_scaled %a scale %s, %a scale %s, %c lhs = e5m2 rhs = e5m2 {{fastMath = true}} : {values}, {scales} * {values}, {scales}"
+    );
+    let ran = select(
+        &module("gfx942", &format!("%a: {values}, %s: {scales}"), &body, "tensor<64x64xf32, #b>"),
+        "3.5",
+        "kPack=1",
+    );
     assert!(ran.stderr.contains("Triton 3.5 cannot lower this scaled dot"), "{ran:?}");
     let printed = ran.ok();
     assert_eq!(printed.matches("arith.mulf").count(), 2);

@@ -16,7 +16,10 @@ fn assert_shows(screen: &str, texts: &[&str]) {
 #[test]
 fn the_transpose_step_shows_before_and_after() {
     let screen = screen("4 [ [ [ [", "80x24");
-    assert_shows(&screen, &["in-thread transpose", "before: 32 × ds_read_u16", "after: 8 × ds_read_b64", "LDS instructions"]);
+    assert_shows(
+        &screen,
+        &["in-thread transpose", "before: 32 × ds_read_u16", "after: 8 × ds_read_b64", "LDS instructions"],
+    );
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
 use crate::support::llvm;
+use serde_json::json;
 use tempfile::TempDir;
 
 use super::gemm::{read_npy, write_npy};
@@ -28,11 +28,7 @@ impl Kernel {
             _ if lanes == 32 => ".amdhsa_wavefront_size32 1",
             _ => "",
         };
-        let wait = if arch.starts_with("gfx12") {
-            "s_wait_kmcnt 0"
-        } else {
-            "s_waitcnt lgkmcnt(0)"
-        };
+        let wait = if arch.starts_with("gfx12") { "s_wait_kmcnt 0" } else { "s_waitcnt lgkmcnt(0)" };
         let source = format!(
             "k:\ns_load_dwordx2 s[2:3], s[0:1], 0\n{wait}\n{body}\ns_endpgm\n.globl k\n.type k,@function\n.size k,.-k\n\
              .protected k\n.rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 128\n.amdhsa_next_free_sgpr 32\n\
@@ -49,37 +45,17 @@ impl Kernel {
         let kernel = Self(TempDir::new().unwrap());
         let launch = json!({"grid": [1, 1, 1], "args": [{"name": "out", "file": "out.npy"}]});
         fs::write(kernel.file("k.s"), source).unwrap();
-        fs::write(
-            kernel.file("k.json"),
-            json!({"num_warps": 1, "shared": LDS_BYTES}).to_string(),
-        )
-        .unwrap();
+        fs::write(kernel.file("k.json"), json!({"num_warps": 1, "shared": LDS_BYTES}).to_string()).unwrap();
         fs::write(kernel.file("launch.json"), launch.to_string()).unwrap();
         write_npy(&kernel.file("out.npy"), &vec![0; buffer_bytes]);
-        let features = if lanes == 32 {
-            "-mattr=+real-true16"
-        } else {
-            "-mattr="
-        };
+        let features = if lanes == 32 { "-mattr=+real-true16" } else { "-mattr=" };
         let cpu = format!("-mcpu={arch}");
         llvm(
             "llvm-mc",
-            &[
-                "-triple=amdgcn-amd-amdhsa",
-                &cpu,
-                features,
-                "-filetype=obj",
-                "k.s",
-                "-o",
-                "k.o",
-            ],
+            &["-triple=amdgcn-amd-amdhsa", &cpu, features, "-filetype=obj", "k.s", "-o", "k.o"],
             kernel.0.path(),
         );
-        llvm(
-            "ld.lld",
-            &["-shared", "k.o", "-o", "k.hsaco"],
-            kernel.0.path(),
-        );
+        llvm("ld.lld", &["-shared", "k.o", "-o", "k.hsaco"], kernel.0.path());
         kernel
     }
 
@@ -88,33 +64,16 @@ impl Kernel {
     }
 
     pub fn run(&self) -> Ran {
-        wavepong![
-            "run",
-            self.file("k.hsaco"),
-            "--launch",
-            self.file("launch.json"),
-            "-o",
-            self.file("results")
-        ]
+        wavepong!["run", self.file("k.hsaco"), "--launch", self.file("launch.json"), "-o", self.file("results")]
     }
 
     pub fn check(&self) -> Ran {
-        wavepong![
-            "check",
-            self.file("k.hsaco"),
-            "--launch",
-            self.file("launch.json")
-        ]
+        wavepong!["check", self.file("k.hsaco"), "--launch", self.file("launch.json")]
     }
 
     /// The buffer's words after a run.
     pub fn results(&self) -> Vec<u32> {
         self.run().ok();
-        read_npy(&self.file("results/out.npy"))
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word))
-            .collect()
+        read_npy(&self.file("results/out.npy")).as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
     }
 }

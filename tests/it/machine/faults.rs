@@ -10,22 +10,13 @@ use crate::wavepong;
 #[track_caller]
 fn assert_refused(body: &str, phrases: &[&str]) {
     let message = Kernel::new("gfx942", body, 64).run().refused();
-    assert!(
-        phrases.iter().all(|phrase| message.contains(phrase)),
-        "{message}"
-    );
+    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{message}");
 }
 
 #[test]
 fn an_instruction_or_a_modifier_that_it_lacks_is_named() {
-    assert_refused(
-        "v_cubeid_f32 v1, v0, v0, v0",
-        &["lacks `v_cubeid_f32`", "warp 0"],
-    );
-    assert_refused(
-        "buffer_load_dword v1, v0, s[4:7], 0 idxen",
-        &["the modifier `idxen`"],
-    );
+    assert_refused("v_cubeid_f32 v1, v0, v0, v0", &["lacks `v_cubeid_f32`", "warp 0"]);
+    assert_refused("buffer_load_dword v1, v0, s[4:7], 0 idxen", &["the modifier `idxen`"]);
 }
 
 #[test]
@@ -34,10 +25,7 @@ fn an_access_out_of_bounds_names_its_lane() {
         "v_lshlrev_b32 v1, 2, v0\nglobal_store_dword v1, v0, s[2:3]",
         &["global_store_dword", "lane 16", "`out`"],
     );
-    assert_refused(
-        &format!("ds_read_u8 v1, v0 offset:{}", LDS_BYTES - 9),
-        &["ds_read_u8", "lane 9", "LDS"],
-    );
+    assert_refused(&format!("ds_read_u8 v1, v0 offset:{}", LDS_BYTES - 9), &["ds_read_u8", "lane 9", "LDS"]);
     assert_refused("scratch_load_ubyte v1, v0, off", &["lane 16", "scratch"]);
 }
 
@@ -56,44 +44,23 @@ fn bytes_that_would_crash_the_disassembler_are_refused() {
 #[test]
 fn an_endless_loop_meets_the_limit() {
     let kernel = Kernel::new("gfx942", "s_branch -1", 4);
-    let (hsaco, launch, results) = (
-        kernel.file("k.hsaco"),
-        kernel.file("launch.json"),
-        kernel.file("results"),
-    );
-    let message = wavepong![
-        "run",
-        hsaco,
-        "--launch",
-        launch,
-        "-o",
-        results,
-        "--max-steps",
-        "10000"
-    ]
-    .refused();
+    let (hsaco, launch, results) = (kernel.file("k.hsaco"), kernel.file("launch.json"), kernel.file("results"));
+    let message = wavepong!["run", hsaco, "--launch", launch, "-o", results, "--max-steps", "10000"].refused();
     assert!(message.contains("limit of 10000 steps"), "{message}");
 }
 
 #[test]
 fn each_generation_has_its_own_counters() {
-    let load_and_store =
-        "v_mov_b32 v2, 0\nglobal_load_dword v1, v2, s[2:3]\nglobal_store_dword v2, v2, s[2:3]";
+    let load_and_store = "v_mov_b32 v2, 0\nglobal_load_dword v1, v2, s[2:3]\nglobal_store_dword v2, v2, s[2:3]";
     let scalar_loads = "s_load_dword s4, s[2:3], 0\ns_load_dword s5, s[2:3], 0";
-    let [almost_full, full] =
-        [61, 62].map(|count| "global_store_dword v2, v2, s[2:3]\n".repeat(count));
+    let [almost_full, full] = [61, 62].map(|count| "global_store_dword v2, v2, s[2:3]\n".repeat(count));
     let cases = [
         ("gfx942", load_and_store, &almost_full[..], true),
         ("gfx942", load_and_store, &full[..], false),
         ("gfx942", load_and_store, "s_waitcnt vmcnt(1)", false),
         ("gfx1100", load_and_store, "s_waitcnt vmcnt(1)", true),
         ("gfx1200", load_and_store, "s_wait_storecnt 0", true),
-        (
-            "gfx1200",
-            load_and_store,
-            "s_wait_loadcnt_dscnt 0x001",
-            false,
-        ),
+        ("gfx1200", load_and_store, "s_wait_loadcnt_dscnt 0x001", false),
         ("gfx942", scalar_loads, "s_waitcnt lgkmcnt(1)", true),
         ("gfx942", scalar_loads, "s_waitcnt lgkmcnt(0)", false),
     ];
@@ -106,30 +73,14 @@ fn each_generation_has_its_own_counters() {
 #[test]
 fn a_damaged_file_never_crashes_the_program() {
     let gemm = Gemm::new(Element::F16, [4, 128, 64], true);
-    let (kernel, results) = (
-        gemm.folder.path().join("k.hsaco"),
-        gemm.folder.path().join("results"),
-    );
+    let (kernel, results) = (gemm.folder.path().join("k.hsaco"), gemm.folder.path().join("results"));
     fs::copy(data("machine/skinny.json"), kernel.with_extension("json")).unwrap();
     let whole = fs::read(data("machine/skinny.hsaco")).unwrap();
     let run = |bytes: &[u8]| {
         fs::write(&kernel, bytes).unwrap();
-        wavepong![
-            "run",
-            kernel,
-            "--launch",
-            gemm.launch(),
-            "-o",
-            results,
-            "--max-steps",
-            "100000"
-        ]
+        wavepong!["run", kernel, "--launch", gemm.launch(), "-o", results, "--max-steps", "100000"]
     };
-    assert!(
-        run(&whole[..whole.len() / 2])
-            .refused()
-            .contains("not a usable HSACO")
-    );
+    assert!(run(&whole[..whole.len() / 2]).refused().contains("not a usable HSACO"));
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..30 {
         let mut bytes = whole.clone();

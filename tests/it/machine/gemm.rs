@@ -23,35 +23,20 @@ impl Element {
             Self::F16 => f16::from_f32(value as f32).to_le_bytes().to_vec(),
             Self::Bf16 => bf16::from_f32(value as f32).to_le_bytes().to_vec(),
             Self::F64 => f64::from(value).to_le_bytes().to_vec(),
-            Self::Fp8 => vec![
-                [0, 0x38, 0x40, 0x44][value.unsigned_abs() as usize] | u8::from(value < 0) << 7,
-            ],
+            Self::Fp8 => vec![[0, 0x38, 0x40, 0x44][value.unsigned_abs() as usize] | u8::from(value < 0) << 7],
         }
     }
 
     fn result_bytes(self, value: i32) -> Vec<u8> {
-        if self == Self::Fp8 {
-            (value as f32).to_le_bytes().to_vec()
-        } else {
-            self.bytes(value)
-        }
+        if self == Self::Fp8 { (value as f32).to_le_bytes().to_vec() } else { self.bytes(value) }
     }
 }
 
 /// Writes a flat `.npy` file of bytes.
 pub fn write_npy(path: &Path, bytes: &[u8]) {
-    let header = format!(
-        "{:117}\n",
-        format!(
-            "{{'descr': '|u1', 'fortran_order': False, 'shape': ({},), }}",
-            bytes.len()
-        )
-    );
-    fs::write(
-        path,
-        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), bytes].concat(),
-    )
-    .unwrap();
+    let header =
+        format!("{:117}\n", format!("{{'descr': '|u1', 'fortran_order': False, 'shape': ({},), }}", bytes.len()));
+    fs::write(path, [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), bytes].concat()).unwrap();
 }
 
 pub fn read_npy(path: &Path) -> Vec<u8> {
@@ -69,53 +54,21 @@ impl Gemm {
         let mut random = fastrand::Rng::with_seed(1);
         let mut matrix = |count| (0..count).map(|_| random.i32(-3..4)).collect::<Vec<_>>();
         let (a, b) = (matrix(m * k), matrix(k * n));
-        let b_at = |inner: usize, column: usize| {
-            b[if b_transposed {
-                column * k + inner
-            } else {
-                inner * n + column
-            }]
-        };
-        let sum = |index: usize| {
-            (0..k)
-                .map(|inner| a[index / n * k + inner] * b_at(inner, index % n))
-                .sum()
-        };
-        let product: Vec<_> = (0..m * n)
-            .flat_map(|index| element.result_bytes(sum(index)))
-            .collect();
+        let b_at = |inner: usize, column: usize| b[if b_transposed { column * k + inner } else { inner * n + column }];
+        let sum = |index: usize| (0..k).map(|inner| a[index / n * k + inner] * b_at(inner, index % n)).sum();
+        let product: Vec<_> = (0..m * n).flat_map(|index| element.result_bytes(sum(index))).collect();
 
         let folder = TempDir::new().unwrap();
-        let encode = |values: &[i32]| {
-            values
-                .iter()
-                .flat_map(|&value| element.bytes(value))
-                .collect::<Vec<_>>()
-        };
+        let encode = |values: &[i32]| values.iter().flat_map(|&value| element.bytes(value)).collect::<Vec<_>>();
         let mut arguments = Vec::new();
-        for (name, bytes) in [
-            ("a", encode(&a)),
-            ("b", encode(&b)),
-            ("c", vec![0; product.len()]),
-        ] {
+        for (name, bytes) in [("a", encode(&a)), ("b", encode(&b)), ("c", vec![0; product.len()])] {
             write_npy(&folder.path().join(format!("{name}.npy")), &bytes);
             arguments.push(json!({"name": name, "file": format!("{name}.npy")}));
         }
-        let sizes = [
-            ("M", m),
-            ("N", n),
-            ("K", k),
-            ("lda", k),
-            ("ldb", if b_transposed { k } else { n }),
-            ("ldc", n),
-        ];
+        let sizes = [("M", m), ("N", n), ("K", k), ("lda", k), ("ldb", if b_transposed { k } else { n }), ("ldc", n)];
         arguments.extend(sizes.map(|(name, value)| json!({"name": name, "value": value})));
         let gemm = Self { folder, product };
-        fs::write(
-            gemm.launch(),
-            json!({"grid": [1, 1, 1], "args": arguments}).to_string(),
-        )
-        .unwrap();
+        fs::write(gemm.launch(), json!({"grid": [1, 1, 1], "args": arguments}).to_string()).unwrap();
         gemm
     }
 

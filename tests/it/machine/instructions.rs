@@ -31,9 +31,7 @@ fn failures(arch: &str, cases: &[(&str, &str)]) -> Vec<String> {
             let (lane, value) = wanted.split_once(':').unwrap_or(("0", wanted));
             let got = results[lane.parse::<usize>().unwrap()];
             if got != expected(value) {
-                failures.push(format!(
-                    "{arch}: {instructions}: lane {lane} has {got:#x}, not {value}"
-                ));
+                failures.push(format!("{arch}: {instructions}: lane {lane} has {got:#x}, not {value}"));
             }
         }
     }
@@ -46,9 +44,7 @@ fn each_instruction_gives_its_documented_result() {
     let mut failed = Vec::new();
     for section in table.split("\n== ").skip(1) {
         let (arch, rest) = section.split_once('\n').unwrap();
-        let lines = rest
-            .lines()
-            .filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let lines = rest.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         let cases: Vec<_> = lines.map(|line| line.split_once(" => ").unwrap()).collect();
         failed.extend(failures(arch, &cases));
     }

@@ -23,9 +23,6 @@ fn tritons_kernels_multiply_on_every_gpu() {
     ];
     for (name, element, [m, n, k], b_transposed) in kernels {
         let gemm = Gemm::new(element, [m, n, 2 * k], b_transposed);
-        assert!(
-            gemm.is_computed_by(&data(&format!("machine/{name}.hsaco"))),
-            "{name}"
-        );
+        assert!(gemm.is_computed_by(&data(&format!("machine/{name}.hsaco"))), "{name}");
     }
 }

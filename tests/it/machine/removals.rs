@@ -5,9 +5,9 @@ use std::fs;
 use itertools::Itertools;
 use object::{Object, ObjectSection};
 
-use crate::support::llvm;
 use super::gemm::{Element, Gemm};
 use crate::support::data;
+use crate::support::llvm;
 use crate::wavepong;
 
 const EARLY_USE: &str = "used-before-wait";
@@ -23,34 +23,17 @@ fn synchronisation(file: &str) -> Vec<(u64, String)> {
     let listing = llvm("llvm-objdump", &["-d", file], &data("machine"));
     let parse = |line: &str| {
         let (text, comment) = line.split_once("// ")?;
-        Some((
-            u64::from_str_radix(comment.split_once(':')?.0, 16).ok()?,
-            text.trim().to_owned(),
-        ))
+        Some((u64::from_str_radix(comment.split_once(':')?.0, 16).ok()?, text.trim().to_owned()))
     };
     let code: Vec<_> = listing.lines().filter_map(parse).collect();
     let backward = |(address, text): &(u64, String)| {
-        let words = text
-            .strip_prefix("s_cbranch")?
-            .split_once(' ')?
-            .1
-            .parse::<u16>()
-            .ok()? as i16;
+        let words = text.strip_prefix("s_cbranch")?.split_once(' ')?.1.parse::<u16>().ok()? as i16;
         (words < 0).then(|| address.wrapping_add_signed(4 + 4 * i64::from(words))..*address)
     };
-    let (priority, _) = code
-        .iter()
-        .find(|(_, text)| text.starts_with("s_setprio"))
-        .unwrap();
-    let body = code
-        .iter()
-        .filter_map(backward)
-        .find(|body| body.contains(priority))
-        .unwrap();
+    let (priority, _) = code.iter().find(|(_, text)| text.starts_with("s_setprio")).unwrap();
+    let body = code.iter().filter_map(backward).find(|body| body.contains(priority)).unwrap();
     code.into_iter()
-        .filter(|(address, text)| {
-            body.contains(address) && (text.starts_with("s_waitcnt") || text == "s_barrier")
-        })
+        .filter(|(address, text)| body.contains(address) && (text.starts_with("s_waitcnt") || text == "s_barrier"))
         .collect()
 }
 
@@ -61,11 +44,7 @@ fn removals(name: &str, gemm: &Gemm) -> Vec<(String, String)> {
     let elf = object::File::parse(&whole[..]).unwrap();
     let text = elf.section_by_name(".text").unwrap();
     let kernel = gemm.folder.path().join(&file);
-    fs::copy(
-        data(&format!("machine/{name}.json")),
-        kernel.with_extension("json"),
-    )
-    .unwrap();
+    fs::copy(data(&format!("machine/{name}.json")), kernel.with_extension("json")).unwrap();
     let findings = |bytes: &[u8]| {
         fs::write(&kernel, bytes).unwrap();
         let report = wavepong!["check", kernel, "--launch", gemm.launch(), "--json"].json();
@@ -91,21 +70,12 @@ fn removals(name: &str, gemm: &Gemm) -> Vec<(String, String)> {
 
 #[track_caller]
 fn assert_removals(found: Vec<(String, String)>, expected: &[(&str, &str)]) {
-    assert_eq!(
-        found
-            .iter()
-            .map(|(instruction, kinds)| (&instruction[..], &kinds[..]))
-            .collect_vec(),
-        expected
-    );
+    assert_eq!(found.iter().map(|(instruction, kinds)| (&instruction[..], &kinds[..])).collect_vec(), expected);
 }
 
 #[test]
 fn two_clusters() {
-    let found = removals(
-        "two-cluster",
-        &Gemm::new(Element::F16, [128, 256, 192], true),
-    );
+    let found = removals("two-cluster", &Gemm::new(Element::F16, [128, 256, 192], true));
     assert_removals(
         found,
         &[
@@ -131,10 +101,7 @@ fn two_clusters() {
 
 #[test]
 fn four_clusters() {
-    let found = removals(
-        "four-cluster",
-        &Gemm::new(Element::Bf16, [256, 256, 192], true),
-    );
+    let found = removals("four-cluster", &Gemm::new(Element::Bf16, [256, 256, 192], true));
     assert_removals(
         found,
         &[

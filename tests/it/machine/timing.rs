@@ -20,9 +20,7 @@ fn explain(arguments: &[&str]) -> Value {
 }
 
 fn cycles(explanation: &Value) -> f64 {
-    explanation["predicted"]["cycles_per_iteration"]
-        .as_f64()
-        .unwrap()
+    explanation["predicted"]["cycles_per_iteration"].as_f64().unwrap()
 }
 
 /// Explains the kernel with another swizzle in each of its shared layouts.
@@ -37,11 +35,7 @@ fn with_swizzle(arguments: &[&str], swizzle: &str) -> Value {
         Some(((before, _), (_, after))) => format!("{before}{swizzle}, order{after}\n"),
         None => format!("{line}\n"),
     };
-    let edited: String = fs::read_to_string(&file)
-        .unwrap()
-        .lines()
-        .map(replace)
-        .collect();
+    let edited: String = fs::read_to_string(&file).unwrap().lines().map(replace).collect();
     fs::write(&file, edited).unwrap();
     wavepong!["explain", "--json", file].json()
 }
@@ -63,21 +57,12 @@ fn so_is_tritons_own_machine_code() {
 fn the_chrome_trace_shows_two_trips_of_every_warp() {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("trace.json");
-    wavepong![
-        "explain",
-        data("machine/two-cluster.hsaco"),
-        "--trace",
-        file
-    ]
-    .ok();
+    wavepong!["explain", data("machine/two-cluster.hsaco"), "--trace", file].ok();
     let trace: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let events = trace["traceEvents"].as_array().unwrap();
     let count = |name: &str| events.iter().filter(|event| event["name"] == name).count();
     // A trip has six stores in each of eight warps, and there are four matrix units.
-    assert_eq!(
-        (count("ds_write_b128"), count("thread_name")),
-        (2 * 6 * 8, 8 + 4)
-    );
+    assert_eq!((count("ds_write_b128"), count("thread_name")), (2 * 6 * 8, 8 + 4));
 }
 
 #[test]
@@ -103,65 +88,30 @@ fn a_two_way_conflict_costs_about_the_measured_twelve_percent() {
     let ratio = cycles(&conflicted) / cycles(&explain(&kernel));
     assert!((1.07..1.17).contains(&ratio), "{ratio}");
     // The published mean is 14 cycles for each LDS instruction.
-    let accesses = conflicted["predicted"]["lds_instructions"]
-        .as_array()
-        .unwrap();
-    let total: u64 = accesses
-        .iter()
-        .map(|access| access["cycles"].as_u64().unwrap())
-        .sum();
+    let accesses = conflicted["predicted"]["lds_instructions"].as_array().unwrap();
+    let total: u64 = accesses.iter().map(|access| access["cycles"].as_u64().unwrap()).sum();
     assert_eq!(total, 14 * accesses.len() as u64);
 }
 
 #[test]
 fn attention_is_bound_by_its_softmax() {
-    assert_eq!(
-        explain(&["sample:attention"])["predicted"]["bottleneck"],
-        "vector-alu"
-    );
+    assert_eq!(explain(&["sample:attention"])["predicted"]["bottleneck"], "vector-alu");
 }
 
 #[test]
 fn a_gpu_without_published_timings_says_so() {
     let explanation = explain(&["sample:rdna3"]);
     assert!(explanation["predicted"].is_null());
-    assert!(
-        explanation["not_predicted"]
-            .as_str()
-            .unwrap()
-            .contains("gfx1100 has no published timings")
-    );
+    assert!(explanation["not_predicted"].as_str().unwrap().contains("gfx1100 has no published timings"));
 }
 
 #[test]
 fn the_view_names_what_the_longest_stall_waits_for() {
-    let screen = |keys| {
-        wavepong![
-            "sample:one-stage",
-            "--keys",
-            keys,
-            "--size",
-            "160x50",
-            "--screenshot",
-            "-"
-        ]
-        .ok()
-    };
+    let screen = |keys| wavepong!["sample:one-stage", "--keys", keys, "--size", "160x50", "--screenshot", "-"].ok();
     let overview = screen("3 enter");
-    assert!(
-        overview.contains("cycles per iteration") && overview.contains("matrix 0"),
-        "{overview}"
-    );
-    let details = overview
-        .lines()
-        .find(|line| line.contains("From cycle"))
-        .unwrap();
+    assert!(overview.contains("cycles per iteration") && overview.contains("matrix 0"), "{overview}");
+    let details = overview.lines().find(|line| line.contains("From cycle")).unwrap();
     assert!(details.contains(" waits "), "{details}");
     let close = screen("3 up enter + + + + + + + + . . .");
-    assert!(
-        close
-            .lines()
-            .any(|line| line.contains("matrix 0") && line.contains("▲v_mfma")),
-        "{close}"
-    );
+    assert!(close.lines().any(|line| line.contains("matrix 0") && line.contains("▲v_mfma")), "{close}");
 }

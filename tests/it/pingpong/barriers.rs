@@ -49,17 +49,11 @@ fn outline(ir: &str) -> String {
         ("scf.for", "for"),
         ("scf.yield", "end"),
     ];
-    ir.lines()
-        .filter_map(|line| words.iter().find(|(op, _)| line.contains(op)))
-        .map(|(_, word)| word)
-        .join(" ")
+    ir.lines().filter_map(|line| words.iter().find(|(op, _)| line.contains(op))).map(|(_, word)| word).join(" ")
 }
 
 fn offsets(ir: &str) -> Vec<usize> {
-    ir.split("allocation.offset = ")
-        .skip(1)
-        .map(|rest| rest.split(' ').next().unwrap().parse().unwrap())
-        .collect()
+    ir.split("allocation.offset = ").skip(1).map(|rest| rest.split(' ').next().unwrap().parse().unwrap()).collect()
 }
 
 #[test]
@@ -70,10 +64,7 @@ fn a_dead_buffer_is_reused_after_a_barrier() {
          %second = ttg.local_alloc : () -> SLOT
          ttg.local_store %x, %second : TILE -> SLOT",
     );
-    assert_eq!(
-        (offsets(&ir), outline(&ir).as_str()),
-        (vec![0, 0], "| read | write")
-    );
+    assert_eq!((offsets(&ir), outline(&ir).as_str()), (vec![0, 0], "| read | write"));
     assert!(ir.contains("ttg.shared = 8192"));
 }
 
@@ -86,10 +77,7 @@ fn a_buffer_that_enters_a_loop_lives_through_all_of_it() {
            %y = ttg.convert_layout %x : TILE -> tensor<64x64xf16, #columns>
          }",
     );
-    assert_eq!(
-        (offsets(&ir), outline(&ir).as_str()),
-        (vec![0, 8192], "for | read convert")
-    );
+    assert_eq!((offsets(&ir), outline(&ir).as_str()), (vec![0, 8192], "for | read convert"));
 }
 
 #[test]
@@ -132,49 +120,19 @@ fn a_copy_waits_only_for_readers_of_its_own_slot() {
 #[test]
 fn a_pingponged_loop_gets_only_the_barriers_that_triton_adds() {
     let in_loop = |name: &str, rules: &str| {
-        let outline = outline(
-            &wavepong![
-                "opt",
-                sample(name).join("gemm.ttir"),
-                "--through",
-                "barriers",
-                "--rules",
-                rules
-            ]
-            .ok(),
-        );
-        outline
-            .split_once("for ")
-            .unwrap()
-            .1
-            .split_once(" end")
-            .unwrap()
-            .0
-            .to_owned()
+        let outline =
+            outline(&wavepong!["opt", sample(name).join("gemm.ttir"), "--through", "barriers", "--rules", rules].ok());
+        outline.split_once("for ").unwrap().1.split_once(" end").unwrap().0.to_owned()
     };
-    assert_eq!(
-        in_loop("two-cluster", "3.5"),
-        "read read read read : | write write | |"
-    );
-    assert_eq!(
-        in_loop("async-three-stages", "3.8"),
-        "read read copy wait | copy :"
-    );
-    assert_eq!(
-        in_loop("async-three-stages", "3.9"),
-        "read read | copy wait | copy :"
-    );
+    assert_eq!(in_loop("two-cluster", "3.5"), "read read read read : | write write | |");
+    assert_eq!(in_loop("async-three-stages", "3.8"), "read read copy wait | copy :");
+    assert_eq!(in_loop("async-three-stages", "3.9"), "read read | copy wait | copy :");
 }
 
 #[test]
 fn more_lds_than_the_gpu_has_is_an_error_at_the_buffer() {
-    let ir = kernel(
-        "%ring = ttg.local_alloc : () -> !ttg.memdesc<9x64x64xf16, #shared, #smem, mutable>",
-    );
+    let ir = kernel("%ring = ttg.local_alloc : () -> !ttg.memdesc<9x64x64xf16, #shared, #smem, mutable>");
     let message = on_text("opt", &ir, "--pass allocate-lds").refused();
-    assert!(
-        message.contains("needs 73728 bytes of LDS, and gfx942 has 65536"),
-        "{message}"
-    );
+    assert!(message.contains("needs 73728 bytes of LDS, and gfx942 has 65536"), "{message}");
     assert!(message.contains("kernel.mlir:11"), "{message}");
 }

@@ -22,60 +22,27 @@ fn every_failed_condition_is_named() {
         "correctness: 0 global loads and 0 LDS loads",
     ];
     assert_eq!(failed.len(), starts.len(), "{failed:#?}");
-    assert!(
-        failed
-            .iter()
-            .zip(starts)
-            .all(|(failed, start)| failed.starts_with(start)),
-        "{failed:#?}"
-    );
+    assert!(failed.iter().zip(starts).all(|(failed, start)| failed.starts_with(start)), "{failed:#?}");
 }
 
 #[test]
 fn forcing_overrules_heuristics_only() {
-    assert_eq!(
-        pingpong("sample:declined-tile --pingpong two-cluster").summaries()[0],
-        "two clusters"
-    );
-    assert_eq!(
-        pingpong("sample:declined-spill --pingpong four-cluster --kpack 1").summaries()[0],
-        "four clusters"
-    );
+    assert_eq!(pingpong("sample:declined-tile --pingpong two-cluster").summaries()[0], "two clusters");
+    assert_eq!(pingpong("sample:declined-spill --pingpong four-cluster --kpack 1").summaries()[0], "four clusters");
     let too_thin = pingpong("sample:declined-tile --pingpong four-cluster");
-    assert_eq!(
-        too_thin.summaries(),
-        ["no pingpong (four clusters declined)"]
+    assert_eq!(too_thin.summaries(), ["no pingpong (four clusters declined)"]);
+    assert!(
+        too_thin
+            .failed()
+            .contains(&"correctness: K = 32 in 4 slices leaves 8 each, and a slice needs 16 or more".to_owned())
     );
-    assert!(too_thin.failed().contains(
-        &"correctness: K = 32 in 4 slices leaves 8 each, and a slice needs 16 or more".to_owned()
-    ));
 }
 
 #[test]
 fn any_schedule_forced_on_any_loop_is_built_or_declined() {
-    for sample in [
-        "two-cluster",
-        "one-stage",
-        "attention",
-        "async-three-stages",
-        "async-two-step",
-        "rdna3",
-    ] {
-        for schedule in [
-            "one-cluster",
-            "two-cluster",
-            "four-cluster",
-            "chained-dot",
-            "async",
-            "two-step",
-        ] {
-            crate::wavepong![
-                "explain",
-                format!("sample:{sample}"),
-                "--pingpong",
-                schedule
-            ]
-            .ok();
+    for sample in ["two-cluster", "one-stage", "attention", "async-three-stages", "async-two-step", "rdna3"] {
+        for schedule in ["one-cluster", "two-cluster", "four-cluster", "chained-dot", "async", "two-step"] {
+            crate::wavepong!["explain", format!("sample:{sample}"), "--pingpong", schedule].ok();
         }
     }
 }
@@ -83,17 +50,13 @@ fn any_schedule_forced_on_any_loop_is_built_or_declined() {
 #[test]
 fn a_slice_is_never_narrower_than_its_layout() {
     let said = pingpong("--gemm 512x128x32,tb --num-warps 8 --matrix-instr-nonkdim 16 --kpack 2");
-    assert_eq!(
-        said.failed(),
-        ["correctness: K = 32 in 2 slices leaves 16 each, and a slice needs 32 or more"]
-    );
+    assert_eq!(said.failed(), ["correctness: K = 32 in 2 slices leaves 16 each, and a slice needs 32 or more"]);
 }
 
 #[test]
 fn other_versions_are_named_when_they_decide_otherwise() {
     let reason = "the mask on A varies with k, as does the mask on B";
-    pingpong("sample:ragged --rules 3.7")
-        .assert_notes(&format!("3.8 and later decline this loop: {reason}"));
+    pingpong("sample:ragged --rules 3.7").assert_notes(&format!("3.8 and later decline this loop: {reason}"));
     let declined = pingpong("sample:ragged --rules 3.8");
     declined.assert_notes("3.5 to 3.7 accept this loop");
     assert_eq!(declined.failed(), [format!("heuristic: {reason}")]);
@@ -102,9 +65,7 @@ fn other_versions_are_named_when_they_decide_otherwise() {
 #[test]
 fn four_stages_of_copies_are_declined_under_every_version() {
     for rules in ["3.5", "3.9"] {
-        let said = pingpong(&format!(
-            "sample:async-three-stages --num-stages 4 --rules {rules}"
-        ));
+        let said = pingpong(&format!("sample:async-three-stages --num-stages 4 --rules {rules}"));
         assert_eq!(said.summaries(), ["no pingpong (async copies declined)"]);
     }
 }
@@ -119,32 +80,20 @@ fn a_dot_without_mfma_is_declined() {
 }
 
 fn failed_with(extra: &str) -> Vec<String> {
-    let ir = replaced(
-        &kernel("nested"),
-        "%slot_a =",
-        &format!("{extra}\n%slot_a ="),
-    );
-    Said::within(
-        "pingpong",
-        on_text("explain", &ir, "--json --stage reorder"),
-    )
-    .failed()
+    let ir = replaced(&kernel("nested"), "%slot_a =", &format!("{extra}\n%slot_a ="));
+    Said::within("pingpong", on_text("explain", &ir, "--json --stage reorder")).failed()
 }
 
 #[test]
 fn a_load_that_the_dot_does_not_need_declines_the_loop() {
     let failed = failed_with("%more = tt.load %pc : tensor<256x128x!tt.ptr<f32>, #mma>");
-    assert_eq!(
-        failed,
-        ["heuristic: every iteration also makes 1 global load that the dot does not need"]
-    );
+    assert_eq!(failed, ["heuristic: every iteration also makes 1 global load that the dot does not need"]);
 }
 
 #[test]
 fn values_may_not_pass_between_offset_groups() {
-    let failed = failed_with(
-        "%moved = ttg.convert_layout %next_b : tensor<64x128xf16, #columns> -> tensor<64x128xf16, #rows>",
-    );
+    let failed =
+        failed_with("%moved = ttg.convert_layout %next_b : tensor<64x128xf16, #columns> -> tensor<64x128xf16, #rows>");
     assert!(
         matches!(&failed[..], [only] if only.starts_with("correctness: the 64×128 ttg.convert_layout passes values between")),
         "{failed:#?}"
@@ -155,17 +104,7 @@ fn values_may_not_pass_between_offset_groups() {
 fn the_transpose_says_why_it_leaves_each_operand() {
     let said = Said::by("transpose", "sample:declined-tile");
     assert_eq!(said.summaries(), ["leave A as it is", "leave B as it is"]);
-    let room =
-        "heuristic: K = 32 over 32 threads leaves 1 to each, and a transpose needs 2 or more";
-    assert_eq!(
-        said.failed(),
-        [
-            "heuristic: A is already contiguous along K in global memory",
-            room
-        ]
-    );
-    assert_eq!(
-        Said::by("transpose", "sample:transpose-both").summaries(),
-        ["transpose A", "transpose B"]
-    );
+    let room = "heuristic: K = 32 over 32 threads leaves 1 to each, and a transpose needs 2 or more";
+    assert_eq!(said.failed(), ["heuristic: A is already contiguous along K in global memory", room]);
+    assert_eq!(Said::by("transpose", "sample:transpose-both").summaries(), ["transpose A", "transpose B"]);
 }

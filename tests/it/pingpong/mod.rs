@@ -29,10 +29,7 @@ fn on_text(command: &str, ir: &str, flags: &str) -> Ran {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("kernel.mlir");
     fs::write(&path, ir).unwrap();
-    let arguments: Vec<&str> = [command, path.to_str().unwrap()]
-        .into_iter()
-        .chain(flags.split_whitespace())
-        .collect();
+    let arguments: Vec<&str> = [command, path.to_str().unwrap()].into_iter().chain(flags.split_whitespace()).collect();
     support::run(&arguments)
 }
 
@@ -41,64 +38,40 @@ struct Said(Vec<Value>);
 
 impl Said {
     fn by(pass: &str, arguments: &str) -> Said {
-        let arguments: Vec<&str> = ["explain", "--json"]
-            .into_iter()
-            .chain(arguments.split_whitespace())
-            .collect();
+        let arguments: Vec<&str> = ["explain", "--json"].into_iter().chain(arguments.split_whitespace()).collect();
         Said::within(pass, support::run(&arguments))
     }
 
     fn within(pass: &str, explained: Ran) -> Said {
         let steps = explained.json()["steps"].as_array().unwrap().clone();
         let ours = steps.iter().filter(|step| step["pass"] == pass);
-        Said(
-            ours.flat_map(|step| step["decisions"].as_array().unwrap().clone())
-                .collect(),
-        )
+        Said(ours.flat_map(|step| step["decisions"].as_array().unwrap().clone()).collect())
     }
 
     fn summaries(&self) -> Vec<&str> {
-        self.0
-            .iter()
-            .map(|decision| decision["summary"].as_str().unwrap())
-            .collect()
+        self.0.iter().map(|decision| decision["summary"].as_str().unwrap()).collect()
     }
 
     fn all(&self, list: &'static str) -> impl Iterator<Item = &Value> {
-        self.0
-            .iter()
-            .filter_map(move |decision| decision[list].as_array())
-            .flatten()
+        self.0.iter().filter_map(move |decision| decision[list].as_array()).flatten()
     }
 
     /// Each as `kind: text`.
     fn failed(&self) -> Vec<String> {
-        let failed = self
-            .all("conditions")
-            .filter(|condition| condition["held"] == false);
+        let failed = self.all("conditions").filter(|condition| condition["held"] == false);
         failed
             .map(|condition| {
-                format!(
-                    "{}: {}",
-                    condition["kind"].as_str().unwrap(),
-                    condition["text"].as_str().unwrap()
-                )
+                format!("{}: {}", condition["kind"].as_str().unwrap(), condition["text"].as_str().unwrap())
             })
             .collect()
     }
 
     #[track_caller]
     fn assert_notes(&self, note: &str) {
-        assert!(
-            self.all("notes").any(|said| said == note),
-            "{:#?}",
-            self.all("notes").collect::<Vec<_>>()
-        );
+        assert!(self.all("notes").any(|said| said == note), "{:#?}", self.all("notes").collect::<Vec<_>>());
     }
 
     fn warns(&self) -> bool {
-        self.0
-            .iter()
-            .any(|decision| decision["outcome"] == "warning")
+        self.0.iter().any(|decision| decision["outcome"] == "warning")
     }
 }

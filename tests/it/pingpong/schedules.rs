@@ -18,51 +18,26 @@ fn one_cluster() {
 #[test]
 fn two_clusters_race_until_their_first_barrier_is_fenced() {
     assert!(
-        assert_schedule(
-            "sample:two-cluster --rules 3.8",
-            "two clusters",
-            "R×2 G R×2 G : D↑1 | W×2 | D↑1 |"
-        )
-        .warns()
+        assert_schedule("sample:two-cluster --rules 3.8", "two clusters", "R×2 G R×2 G : D↑1 | W×2 | D↑1 |").warns()
     );
     assert!(
-        !assert_schedule(
-            "sample:two-cluster --rules 3.9",
-            "two clusters",
-            "R×2 G R×2 G | D↑1 | W×2 | D↑1 |"
-        )
-        .warns()
+        !assert_schedule("sample:two-cluster --rules 3.9", "two clusters", "R×2 G R×2 G | D↑1 | W×2 | D↑1 |").warns()
     );
 }
 
 #[test]
 fn four_clusters() {
-    assert_schedule(
-        "sample:four-cluster",
-        "four clusters",
-        "G R×2 | D↑1 | G R×2 | D↑1 | R×4 | D↑1 | W×2 | D↑1 |",
-    );
+    assert_schedule("sample:four-cluster", "four clusters", "G R×2 | D↑1 | G R×2 | D↑1 | R×4 | D↑1 | W×2 | D↑1 |");
 }
 
 #[test]
 fn a_persistent_gemm_may_load_in_its_branches() {
-    assert_schedule(
-        "sample:persistent --rules 3.9",
-        "two clusters",
-        "R×2 G R×2 G | D↑1 | W×2 | D↑1 |",
-    );
+    assert_schedule("sample:persistent --rules 3.9", "two clusters", "R×2 G R×2 G | D↑1 | W×2 | D↑1 |");
 }
 
 #[test]
 fn chained_dots_fence_their_memory_clusters_from_3_6() {
-    assert!(
-        assert_schedule(
-            "sample:chained-dot --rules 3.5",
-            "chained dots",
-            "D | W R G↑1 : D | W R G↑1 :"
-        )
-        .warns()
-    );
+    assert!(assert_schedule("sample:chained-dot --rules 3.5", "chained dots", "D | W R G↑1 : D | W R G↑1 :").warns());
     for rules in ["3.6", "3.9"] {
         assert!(
             !assert_schedule(
@@ -77,20 +52,12 @@ fn chained_dots_fence_their_memory_clusters_from_3_6() {
 
 #[test]
 fn chained_dots_with_copies() {
-    assert_schedule(
-        "sample:chained-dot-async --rules 3.9",
-        "chained dots",
-        "D wait | R C↑1 | D wait | R C↑1 |",
-    );
+    assert_schedule("sample:chained-dot-async --rules 3.9", "chained dots", "D wait | R C↑1 | D wait | R C↑1 |");
 }
 
 #[test]
 fn async_copies_share_one_wait() {
-    assert_schedule(
-        "sample:async-three-stages",
-        "async copies",
-        "R×2 C wait | C D :",
-    );
+    assert_schedule("sample:async-three-stages", "async copies", "R×2 C wait | C D :");
 }
 
 #[test]
@@ -104,12 +71,6 @@ fn the_pass_is_shown_in_its_steps() {
     let scaffolding = "4 fenced barriers, 4 priority changes, 7 scheduling barriers";
     assert_eq!(
         said.summaries(),
-        [
-            "two clusters",
-            "2 slices of K = 32",
-            "mem 0, dot 0, mem 1, dot 1",
-            scaffolding,
-            "warps 4-7 follow warps 0-3"
-        ]
+        ["two clusters", "2 slices of K = 32", "mem 0, dot 0, mem 1, dot 1", scaffolding, "warps 4-7 follow warps 0-3"]
     );
 }

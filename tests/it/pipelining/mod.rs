@@ -35,74 +35,37 @@ impl Kernel {
 
     /// Runs a command on the kernel. `flags` is split at spaces.
     fn run(&self, command: &str, flags: &str) -> Ran {
-        let arguments: Vec<&str> = [command, self.path.to_str().unwrap()]
-            .into_iter()
-            .chain(flags.split_whitespace())
-            .collect();
+        let arguments: Vec<&str> =
+            [command, self.path.to_str().unwrap()].into_iter().chain(flags.split_whitespace()).collect();
         support::run(&arguments)
     }
 
     /// An argument of a launch: a file with these bytes.
-    fn buffer(
-        &self,
-        name: &str,
-        dtype: &str,
-        shape: &[usize],
-        bytes: impl Iterator<Item = u8>,
-    ) -> Value {
+    fn buffer(&self, name: &str, dtype: &str, shape: &[usize], bytes: impl Iterator<Item = u8>) -> Value {
         let shape: String = shape.iter().map(|size| format!("{size},")).collect();
-        let header = format!(
-            "{:117}\n",
-            format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({shape})}}")
-        );
-        let file: Vec<u8> = b"\x93NUMPY\x01\x00\x76\x00"
-            .iter()
-            .copied()
-            .chain(header.bytes())
-            .chain(bytes)
-            .collect();
+        let header = format!("{:117}\n", format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({shape})}}"));
+        let file: Vec<u8> = b"\x93NUMPY\x01\x00\x76\x00".iter().copied().chain(header.bytes()).chain(bytes).collect();
         fs::write(self.folder.path().join(format!("{name}.npy")), file).unwrap();
         json!({"name": name, "file": format!("{name}.npy")})
     }
 
     fn halves(&self, name: &str, shape: &[usize], values: &[f32]) -> Value {
-        self.buffer(
-            name,
-            "<f2",
-            shape,
-            values
-                .iter()
-                .flat_map(|&value| half::f16::from_f32(value).to_le_bytes()),
-        )
+        self.buffer(name, "<f2", shape, values.iter().flat_map(|&value| half::f16::from_f32(value).to_le_bytes()))
     }
 
     fn integers(&self, name: &str, values: &[i32]) -> Value {
-        self.buffer(
-            name,
-            "<i4",
-            &[values.len()],
-            values.iter().flat_map(|value| value.to_le_bytes()),
-        )
+        self.buffer(name, "<i4", &[values.len()], values.iter().flat_map(|value| value.to_le_bytes()))
     }
 
     /// An `f32` output whose elements are all wrong until they are written.
     fn output(&self, name: &str, shape: &[usize]) -> Value {
-        self.buffer(
-            name,
-            "<f4",
-            shape,
-            std::iter::repeat_n(0x55, 4 * shape.iter().product::<usize>()),
-        )
+        self.buffer(name, "<f4", shape, std::iter::repeat_n(0x55, 4 * shape.iter().product::<usize>()))
     }
 
     /// The flag that gives one workgroup these arguments.
     fn launch(&self, arguments: &[Value]) -> String {
         let path = self.folder.path().join("launch.json");
-        fs::write(
-            &path,
-            json!({"grid": [1, 1, 1], "args": arguments}).to_string(),
-        )
-        .unwrap();
+        fs::write(&path, json!({"grid": [1, 1, 1], "args": arguments}).to_string()).unwrap();
         format!("--launch {}", path.display())
     }
 
@@ -120,16 +83,8 @@ impl Kernel {
 
     /// Runs another stage of the kernel, and returns its `f32` buffer `c`.
     fn result_of(&self, stage: &str, arguments: &[Value]) -> Vec<f32> {
-        let (stage, out) = (
-            self.folder.path().join(stage),
-            self.folder.path().join("out"),
-        );
-        let flags = format!(
-            "run {} -o {} {}",
-            stage.display(),
-            out.display(),
-            self.launch(arguments)
-        );
+        let (stage, out) = (self.folder.path().join(stage), self.folder.path().join("out"));
+        let flags = format!("run {} -o {} {}", stage.display(), out.display(), self.launch(arguments));
         support::run(&flags.split_whitespace().collect::<Vec<_>>()).ok();
         let file = fs::read(out.join("c.npy")).unwrap();
         npyz::NpyFile::new(&file[..]).unwrap().into_vec().unwrap()
@@ -147,21 +102,12 @@ fn small_integers(count: usize, seed: u64) -> Vec<f32> {
 
 /// A · Bᵀ over the first `k` elements of rows that are 256 long.
 fn product(a: &[f32], b: &[f32], k: usize) -> Vec<f32> {
-    let dot = |row: &[f32], column: &[f32]| {
-        row[..k]
-            .iter()
-            .zip(column)
-            .fold(0.0, |sum, (x, y)| sum + x * y)
-    };
-    a.chunks(256)
-        .flat_map(|row| b.chunks(256).map(move |column| dot(row, column)))
-        .collect()
+    let dot = |row: &[f32], column: &[f32]| row[..k].iter().zip(column).fold(0.0, |sum, (x, y)| sum + x * y);
+    a.chunks(256).flat_map(|row| b.chunks(256).map(move |column| dot(row, column))).collect()
 }
 
 /// The shape and element of each ring that a module allocates, such as `2x32x32xf16`.
 fn rings(ir: &str) -> Vec<&str> {
-    let types = ir
-        .lines()
-        .filter_map(|line| line.split_once("local_alloc : () -> !ttg.memdesc<"));
+    let types = ir.lines().filter_map(|line| line.split_once("local_alloc : () -> !ttg.memdesc<"));
     types.map(|(_, ty)| ty.split(',').next().unwrap()).collect()
 }

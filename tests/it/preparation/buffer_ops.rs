@@ -35,49 +35,24 @@ fn sliding_window(hints: &str) -> String {
 }
 
 fn load_decision(kernel: &str) -> String {
-    decisions(
-        &on_text("explain", kernel, &["--json", "--rules", "3.9"]).json(),
-        "buffer-ops",
-    )[0]
-    .to_string()
+    decisions(&on_text("explain", kernel, &["--json", "--rules", "3.9"]).json(), "buffer-ops")[0].to_string()
 }
 
 #[test]
 fn they_start_with_the_rules_of_3_6() {
     for (rules, buffer_loads) in [("3.5", 0), ("3.6", 4)] {
         let folder = tempfile::tempdir().unwrap();
-        wavepong![
-            "compile",
-            "--gemm",
-            "64x64x32,masked",
-            "--rules",
-            rules,
-            "-o",
-            folder.path()
-        ]
-        .ok();
+        wavepong!["compile", "--gemm", "64x64x32,masked", "--rules", rules, "-o", folder.path()].ok();
         let text = std::fs::read_to_string(folder.path().join("gemm.ttgir")).unwrap();
-        assert_eq!(
-            lines_with(&text, ".buffer_load ").len(),
-            buffer_loads,
-            "{text}"
-        );
-        assert_eq!(
-            lines_with(&text, "tt.load ").len(),
-            4 - buffer_loads,
-            "{text}"
-        );
+        assert_eq!(lines_with(&text, ".buffer_load ").len(), buffer_loads, "{text}");
+        assert_eq!(lines_with(&text, "tt.load ").len(), 4 - buffer_loads, "{text}");
     }
 }
 
 #[test]
 fn a_tail_mask_lets_the_base_advance() {
     let explained = wavepong!["explain", "--gemm", "64x64x32,masked", "--rules", "3.9"].ok();
-    assert_eq!(
-        lines_with(&explained, "its base advances with the loop").len(),
-        2,
-        "{explained}"
-    );
+    assert_eq!(lines_with(&explained, "its base advances with the loop").len(), 2, "{explained}");
 }
 
 #[test]
@@ -91,8 +66,5 @@ fn offsets_that_start_negative_keep_their_base() {
 #[test]
 fn an_allocation_of_unknown_size_keeps_its_pointers() {
     let decision = load_decision(&sliding_window(""));
-    assert!(
-        decision.contains("declined") && decision.contains("x has no tt.pointer_range = 32"),
-        "{decision}"
-    );
+    assert!(decision.contains("declined") && decision.contains("x has no tt.pointer_range = 32"), "{decision}");
 }

@@ -7,20 +7,10 @@ use serde_json::json;
 use crate::wavepong;
 
 fn write_matrix(path: &Path, values: &[f32]) {
-    let header = format!(
-        "{{'descr': '<f4', 'fortran_order': False, 'shape': ({},), }}",
-        values.len()
-    );
+    let header = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({},), }}", values.len());
     let header = format!("{header:<117}\n");
-    let data: Vec<u8> = values
-        .iter()
-        .flat_map(|value| value.to_le_bytes())
-        .collect();
-    std::fs::write(
-        path,
-        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &data].concat(),
-    )
-    .unwrap();
+    let data: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+    std::fs::write(path, [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &data].concat()).unwrap();
 }
 
 #[test]
@@ -36,67 +26,23 @@ fn each_form_computes_the_product() {
     ];
     for (words, [m, n, k], [x, y]) in forms {
         let folder = tempfile::tempdir().unwrap();
-        let [a, b] = [m * k, k * n].map(|size| {
-            (0..size)
-                .map(|_| f32::from(rng.i8(-3..4)))
-                .collect::<Vec<f32>>()
-        });
-        for (name, values) in [
-            ("a.npy", &a),
-            ("b.npy", &b),
-            ("c.npy", &vec![f32::NAN; m * n]),
-        ] {
+        let [a, b] = [m * k, k * n].map(|size| (0..size).map(|_| f32::from(rng.i8(-3..4))).collect::<Vec<f32>>());
+        for (name, values) in [("a.npy", &a), ("b.npy", &b), ("c.npy", &vec![f32::NAN; m * n])] {
             write_matrix(&folder.path().join(name), values);
         }
-        let buffers =
-            ["a", "b", "c"].map(|name| json!({"name": name, "file": format!("{name}.npy")}));
-        let sizes = [("M", m), ("N", n), ("K", k)]
-            .map(|(name, value)| json!({"name": name, "value": value}));
+        let buffers = ["a", "b", "c"].map(|name| json!({"name": name, "file": format!("{name}.npy")}));
+        let sizes = [("M", m), ("N", n), ("K", k)].map(|(name, value)| json!({"name": name, "value": value}));
         let (launch, out) = (folder.path().join("launch.json"), folder.path().join("out"));
-        std::fs::write(
-            &launch,
-            json!({"grid": [x, y, 1], "args": ([buffers, sizes].concat())}).to_string(),
-        )
-        .unwrap();
-        wavepong![
-            "run",
-            "--gemm",
-            format!("16x16x8,fp32{words}"),
-            "--launch",
-            launch,
-            "-o",
-            out
-        ]
-        .ok();
+        std::fs::write(&launch, json!({"grid": [x, y, 1], "args": ([buffers, sizes].concat())}).to_string()).unwrap();
+        wavepong!["run", "--gemm", format!("16x16x8,fp32{words}"), "--launch", launch, "-o", out].ok();
 
-        let at_a = |row, depth| {
-            a[if words.contains(",ta") {
-                depth * m + row
-            } else {
-                row * k + depth
-            }]
-        };
-        let at_b = |depth, column| {
-            b[if words.contains(",tb") {
-                column * k + depth
-            } else {
-                depth * n + column
-            }]
-        };
-        let wanted: Vec<f32> = (0..m * n)
-            .map(|i| {
-                (0..k)
-                    .map(|depth| at_a(i / n, depth) * at_b(depth, i % n))
-                    .sum()
-            })
-            .collect();
+        let at_a = |row, depth| a[if words.contains(",ta") { depth * m + row } else { row * k + depth }];
+        let at_b = |depth, column| b[if words.contains(",tb") { column * k + depth } else { depth * n + column }];
+        let wanted: Vec<f32> =
+            (0..m * n).map(|i| (0..k).map(|depth| at_a(i / n, depth) * at_b(depth, i % n)).sum()).collect();
         let bytes = std::fs::read(out.join("c.npy")).unwrap();
-        let got: Vec<f32> = bytes[bytes.len() - 4 * m * n..]
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| f32::from_le_bytes(word))
-            .collect();
+        let got: Vec<f32> =
+            bytes[bytes.len() - 4 * m * n..].as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect();
         assert_eq!(got, wanted, "{words}");
     }
 }
@@ -112,17 +58,7 @@ fn explain_file(description: &serde_json::Value) -> crate::support::Ran {
 fn a_file_says_what_the_words_and_flags_say() {
     let description = json!({"gemm_version": 1, "tile": [256, 128, 64], "a": "bf16", "transpose_b": true, "options": {"num_warps": 8}});
     let explained = explain_file(&description).ok();
-    assert_eq!(
-        explained,
-        wavepong![
-            "explain",
-            "--gemm",
-            "256x128x64,bf16,tb",
-            "--num-warps",
-            "8"
-        ]
-        .ok()
-    );
+    assert_eq!(explained, wavepong!["explain", "--gemm", "256x128x64,bf16,tb", "--num-warps", "8"].ok());
     assert!(explained.contains("applied: two clusters"), "{explained}");
 }
 
@@ -130,10 +66,7 @@ fn a_file_says_what_the_words_and_flags_say() {
 fn a_bad_description_is_refused_with_its_cause() {
     for (words, cause) in [
         ("128x128", "expected a tile such as 256x256x64"),
-        (
-            "128x96x64",
-            "the tile's N is 96, which is not a power of two",
-        ),
+        ("128x96x64", "the tile's N is 96, which is not a power of two"),
         ("4096x4096x64", "a 4096x4096 tensor"),
         ("64x64x32,fast", "\"fast\" is not one of the types"),
         ("64x64x32,fp16,b=bf16", "only two fp8 types may differ"),
@@ -144,14 +77,8 @@ fn a_bad_description_is_refused_with_its_cause() {
     }
     for (description, cause) in [
         (json!({"tile": [64, 64, 32]}), "needs \"gemm_version\": 1"),
-        (
-            json!({"gemm_version": 2, "tile": [64, 64, 32]}),
-            "reads only version 1",
-        ),
-        (
-            json!({"gemm_version": 1, "tile": [64, 64, 32], "transposed": true}),
-            "unknown field `transposed`",
-        ),
+        (json!({"gemm_version": 2, "tile": [64, 64, 32]}), "reads only version 1"),
+        (json!({"gemm_version": 1, "tile": [64, 64, 32], "transposed": true}), "unknown field `transposed`"),
     ] {
         let message = explain_file(&description).refused();
         assert!(message.contains(cause), "{message}");

@@ -6,31 +6,14 @@ use crate::wavepong;
 
 fn propagated(kernel: &str) -> String {
     let path = data(&format!("preparation/{kernel}.ttir"));
-    wavepong![
-        "opt",
-        path,
-        "--through",
-        "propagate-layouts",
-        "--rules",
-        "3.5"
-    ]
-    .ok()
+    wavepong!["opt", path, "--through", "propagate-layouts", "--rules", "3.5"].ok()
 }
 
 #[test]
 fn loads_get_the_layouts_that_triton_gives_them() {
-    let text = wavepong![
-        "opt",
-        sample("four-cluster").join("gemm.ttir"),
-        "--through",
-        "propagate-layouts"
-    ]
-    .ok();
-    let mut layouts: Vec<&str> = text
-        .lines()
-        .filter_map(|line| line.split_once("= #ttg.blocked"))
-        .map(|(_, layout)| layout)
-        .collect();
+    let text = wavepong!["opt", sample("four-cluster").join("gemm.ttir"), "--through", "propagate-layouts"].ok();
+    let mut layouts: Vec<&str> =
+        text.lines().filter_map(|line| line.split_once("= #ttg.blocked")).map(|(_, layout)| layout).collect();
     layouts.sort_unstable();
     assert_eq!(
         layouts,
@@ -44,19 +27,11 @@ fn loads_get_the_layouts_that_triton_gives_them() {
 
 #[test]
 fn only_dot_operands_are_converted() {
-    for (kernel, conversions) in [
-        ("int8_weights", 2),
-        ("while_loop", 2),
-        ("early_return", 2),
-        ("flattened", 2),
-        ("causal_attention", 7),
-    ] {
+    for (kernel, conversions) in
+        [("int8_weights", 2), ("while_loop", 2), ("early_return", 2), ("flattened", 2), ("causal_attention", 7)]
+    {
         let text = propagated(kernel);
-        assert_eq!(
-            lines_with(&text, "ttg.convert_layout").len(),
-            conversions,
-            "{text}"
-        );
+        assert_eq!(lines_with(&text, "ttg.convert_layout").len(), conversions, "{text}");
     }
 }
 
@@ -64,12 +39,7 @@ fn only_dot_operands_are_converted() {
 fn weights_are_converted_before_they_are_widened() {
     for kernel in ["int8_weights", "packed_weights"] {
         let text = propagated(kernel);
-        assert!(
-            lines_with(&text, "ttg.convert_layout")
-                .iter()
-                .any(|line| line.contains("xi8,")),
-            "{text}"
-        );
+        assert!(lines_with(&text, "ttg.convert_layout").iter().any(|line| line.contains("xi8,")), "{text}");
     }
 }
 
@@ -77,8 +47,7 @@ fn weights_are_converted_before_they_are_widened() {
 fn a_flattened_loop_is_pipelined_across_tiles() {
     let explained = wavepong!["explain", data("preparation/flattened.ttir")].ok();
     assert!(
-        explained.contains("two loops flattened into one")
-            && explained.contains("2 of 2 loads can run ahead"),
+        explained.contains("two loops flattened into one") && explained.contains("2 of 2 loads can run ahead"),
         "{explained}"
     );
 }
@@ -86,41 +55,20 @@ fn a_flattened_loop_is_pipelined_across_tiles() {
 #[test]
 fn a_tensor_descriptor_that_became_pointers_loads_at_full_width() {
     let explained = wavepong!["explain", data("preparation/descriptors.ttir")].ok();
-    assert_eq!(
-        lines_with(&explained, "load: 8 at a time").len(),
-        2,
-        "{explained}"
-    );
+    assert_eq!(lines_with(&explained, "load: 8 at a time").len(), 2, "{explained}");
 }
 
 #[test]
 fn a_narrow_access_says_what_holds_it_back() {
     let explained = wavepong!["explain", "--gemm", "64x64x32,masked,unaligned"].ok();
-    assert!(
-        explained.contains("64×32 load: 1 at a time (16 bits) along dimension 1"),
-        "{explained}"
-    );
-    assert!(
-        explained.contains("✗ each run is aligned to 2 bytes of 16"),
-        "{explained}"
-    );
+    assert!(explained.contains("64×32 load: 1 at a time (16 bits) along dimension 1"), "{explained}");
+    assert!(explained.contains("✗ each run is aligned to 2 bytes of 16"), "{explained}");
 }
 
 #[test]
 fn every_step_keeps_the_numbers() {
-    for kernel in [
-        "flattened",
-        "packed_weights",
-        "split_epilogue",
-        "while_loop",
-        "early_return",
-    ] {
-        let report = wavepong![
-            "check",
-            data(&format!("preparation/{kernel}.ttir")),
-            "--json"
-        ]
-        .json();
+    for kernel in ["flattened", "packed_weights", "split_epilogue", "while_loop", "early_return"] {
+        let report = wavepong!["check", data(&format!("preparation/{kernel}.ttir")), "--json"].json();
         assert_eq!(report["verdict"], "none", "{kernel}: {report}");
     }
 }

@@ -19,22 +19,13 @@ fn on_text(command: &str, text: &str, flags: &[&str]) -> Ran {
     let path = folder.path().join("kernel.mlir");
     std::fs::write(&path, text).unwrap();
     let flags = flags.iter().map(OsStr::new);
-    run(&[OsStr::new(command), path.as_os_str()]
-        .into_iter()
-        .chain(flags)
-        .collect::<Vec<_>>())
+    run(&[OsStr::new(command), path.as_os_str()].into_iter().chain(flags).collect::<Vec<_>>())
 }
 
 /// The decisions of one pass, in the output of `explain --json`.
 fn decisions(explained: &Value, pass: &str) -> Vec<Value> {
-    let steps = explained["steps"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|step| step["pass"] == pass);
-    steps
-        .flat_map(|step| step["decisions"].as_array().unwrap().clone())
-        .collect()
+    let steps = explained["steps"].as_array().unwrap().iter().filter(|step| step["pass"] == pass);
+    steps.flat_map(|step| step["decisions"].as_array().unwrap().clone()).collect()
 }
 
 fn lines_with<'a>(text: &'a str, word: &str) -> Vec<&'a str> {

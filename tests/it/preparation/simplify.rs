@@ -4,12 +4,9 @@ use super::{lines_with, on_text};
 
 /// The function with this body after one flag. It has a pointer `%p`, integers `%a` and `%b`, and a condition `%c`.
 fn after(flag: &str, body: &str) -> String {
-    let constants: String = [0, 1, 2, 3]
-        .map(|n| format!("%k{n} = arith.constant {n} : i32\n"))
-        .concat();
-    let function = format!(
-        "tt.func public @f(%p: !tt.ptr<i32>, %a: i32, %b: i32, %c: i1) {{\n{constants}{body}\ntt.return\n}}"
-    );
+    let constants: String = [0, 1, 2, 3].map(|n| format!("%k{n} = arith.constant {n} : i32\n")).concat();
+    let function =
+        format!("tt.func public @f(%p: !tt.ptr<i32>, %a: i32, %b: i32, %c: i1) {{\n{constants}{body}\ntt.return\n}}");
     on_text("opt", &format!("module {{\n{function}\n}}"), &[flag]).ok()
 }
 
@@ -23,10 +20,7 @@ fn constants_fold_as_the_hardware_wraps() {
          %undefined = arith.divsi %k1, %k0 : i32
          tt.store %p, %undefined : !tt.ptr<i32>",
     );
-    assert!(
-        text.contains("arith.constant -2147483648 : i32") && !text.contains("arith.addi"),
-        "{text}"
-    );
+    assert!(text.contains("arith.constant -2147483648 : i32") && !text.contains("arith.addi"), "{text}");
     assert!(text.contains("arith.divsi"), "{text}");
 }
 
@@ -39,10 +33,7 @@ fn offsets_that_cancel_leave_the_value() {
          %back = arith.subi %down, %k2 : i32
          tt.store %p, %back : !tt.ptr<i32>",
     );
-    assert!(
-        text.contains("tt.store %p, %a ") && !text.contains("arith."),
-        "{text}"
-    );
+    assert!(text.contains("tt.store %p, %a ") && !text.contains("arith."), "{text}");
 }
 
 #[test]
@@ -56,10 +47,7 @@ fn a_loop_carries_only_what_changes_and_is_needed() {
          }
          tt.store %p, %r#2 : !tt.ptr<i32>",
     );
-    assert!(
-        text.contains("-> (i32)") && text.contains("arith.addi %sum, %b") && !text.contains("muli"),
-        "{text}"
-    );
+    assert!(text.contains("-> (i32)") && text.contains("arith.addi %sum, %b") && !text.contains("muli"), "{text}");
 }
 
 #[test]
@@ -72,10 +60,7 @@ fn short_loops_and_known_branches_disappear() {
            scf.if %first { tt.store %p, %b : !tt.ptr<i32> } else { tt.store %p, %i : !tt.ptr<i32> }
          }",
     );
-    assert!(
-        !text.contains("scf.") && text.contains("tt.store %p, %b "),
-        "{text}"
-    );
+    assert!(!text.contains("scf.") && text.contains("tt.store %p, %b "), "{text}");
     assert_eq!(lines_with(&text, "tt.store").len(), 1);
 }
 
@@ -90,10 +75,7 @@ fn loads_merge_only_with_no_store_between() {
          %z = tt.load %p : !tt.ptr<i32>
          tt.store %p, %z : !tt.ptr<i32>",
     );
-    assert!(
-        text.contains("arith.addi %x, %x") && text.contains("%z = tt.load"),
-        "{text}"
-    );
+    assert!(text.contains("arith.addi %x, %x") && text.contains("%z = tt.load"), "{text}");
 }
 
 #[test]

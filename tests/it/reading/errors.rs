@@ -9,9 +9,7 @@ use crate::wavepong;
 fn refusal(body: &str) -> String {
     let folder = Folder::new();
     let text = format!("tt.func @f(%a: i32, %x: f32, %c: i1) {{\n{body}\n  tt.return\n}}\n");
-    wavepong!["opt", folder.write("f.mlir", text)]
-        .refused()
-        .replace(folder.path("").to_str().unwrap(), "")
+    wavepong!["opt", folder.write("f.mlir", text)].refused().replace(folder.path("").to_str().unwrap(), "")
 }
 
 #[test]
@@ -29,34 +27,14 @@ error: `arith.addi` needs each operand to be i32, not f32
 #[test]
 fn each_kind_of_mistake_is_named_with_its_line() {
     let cases = [
-        (
-            "%b = arith.addi %a, %z : i32",
-            "%z is not defined before this use",
-            2,
-        ),
+        ("%b = arith.addi %a, %z : i32", "%z is not defined before this use", 2),
         ("%a = arith.constant 1 : i32", "%a is defined twice", 2),
         ("%b = arith.constant 300 : i8", "`300` is no value of i8", 2),
-        (
-            "%b = tt.splat %a : f32 -> tensor<4xf32>",
-            "%a has the type i32, not f32",
-            2,
-        ),
-        (
-            "%b = arith.extsi %a : i32 to i16",
-            "cannot turn i32 into i16",
-            2,
-        ),
-        (
-            "%b = tt.make_range {start = 0 : i32} : tensor<4xi32>",
-            "needs the attribute `end`",
-            2,
-        ),
+        ("%b = tt.splat %a : f32 -> tensor<4xf32>", "%a has the type i32, not f32", 2),
+        ("%b = arith.extsi %a : i32 to i16", "cannot turn i32 into i16", 2),
+        ("%b = tt.make_range {start = 0 : i32} : tensor<4xi32>", "needs the attribute `end`", 2),
         ("my.op %a : i32", "the syntax of `my.op` is unknown", 2),
-        (
-            "scf.if %c {\n%b = arith.addi %a, %a : i32\n}\n%d = arith.addi %b, %a : i32",
-            "%b is not defined",
-            5,
-        ),
+        ("scf.if %c {\n%b = arith.addi %a, %a : i32\n}\n%d = arith.addi %b, %a : i32", "%b is not defined", 5),
         (
             "%r = scf.if %c -> i32 {\nscf.yield %x : f32\n} else {\nscf.yield %a : i32\n}",
             "that it yields to be i32, not f32",
@@ -68,24 +46,13 @@ fn each_kind_of_mistake_is_named_with_its_line() {
             7,
         ),
         ("cf.br ^nowhere\n^next:", "there is no block ^nowhere", 2),
-        (
-            "%b = tt.splat %a : i32 -> tensor<4xi32, #missing>",
-            "`#missing` is not defined",
-            2,
-        ),
-        (
-            "%b = tt.splat %a : i32 -> tensor<4096x4096xi32>",
-            "more than 1048576 elements",
-            2,
-        ),
+        ("%b = tt.splat %a : i32 -> tensor<4xi32, #missing>", "`#missing` is not defined", 2),
+        ("%b = tt.splat %a : i32 -> tensor<4096x4096xi32>", "more than 1048576 elements", 2),
         (&"scf.if %c {".repeat(1000), "nested more than 64 deep", 2),
     ];
     for (body, cause, line) in cases {
         let message = refusal(body);
-        assert!(
-            message.contains(cause) && message.contains(&format!("f.mlir:{line}:")),
-            "{message}"
-        );
+        assert!(message.contains(cause) && message.contains(&format!("f.mlir:{line}:")), "{message}");
     }
 }
 
@@ -93,32 +60,21 @@ fn each_kind_of_mistake_is_named_with_its_line() {
 fn aliases_that_multiply_are_refused() {
     let folder = Folder::new();
     let doubled = |form: fn(usize) -> String| (1..60).map(form).collect::<String>();
-    let attributes =
-        "#a0 = 1\n".to_owned() + &doubled(|n| format!("#a{n} = [#a{0}, #a{0}]\n", n - 1));
-    let locations = "#loc0 = loc(unknown)\n".to_owned()
-        + &doubled(|n| format!("#loc{n} = loc(fused[#loc{0}, #loc{0}])\n", n - 1));
+    let attributes = "#a0 = 1\n".to_owned() + &doubled(|n| format!("#a{n} = [#a{0}, #a{0}]\n", n - 1));
+    let locations =
+        "#loc0 = loc(unknown)\n".to_owned() + &doubled(|n| format!("#loc{n} = loc(fused[#loc{0}, #loc{0}])\n", n - 1));
     for text in [attributes, locations] {
-        assert!(
-            wavepong!["opt", folder.write("f.mlir", text + "module {}")]
-                .refused()
-                .contains("limit")
-        );
+        assert!(wavepong!["opt", folder.write("f.mlir", text + "module {}")].refused().contains("limit"));
     }
 }
 
 #[test]
 fn a_truncated_file_leaves_the_output_as_it_was() {
     let folder = Folder::new();
-    let cut = folder.write(
-        "cut.ttir",
-        gemm().lines().take(30).collect::<Vec<_>>().join("\n"),
-    );
+    let cut = folder.write("cut.ttir", gemm().lines().take(30).collect::<Vec<_>>().join("\n"));
     let output = folder.write("out.mlir", "kept");
     let message = wavepong!["opt", cut, "-o", output].refused();
-    assert!(
-        message.contains("the text ends here") && message.contains("cut.ttir:30:"),
-        "{message}"
-    );
+    assert!(message.contains("the text ends here") && message.contains("cut.ttir:30:"), "{message}");
     assert_eq!(fs::read_to_string(output).unwrap(), "kept");
     wavepong!["compile", cut, "-o", folder.path("entry")].refused();
     assert!(!folder.path("entry").exists());
@@ -127,41 +83,24 @@ fn a_truncated_file_leaves_the_output_as_it_was() {
 #[test]
 fn other_stages_are_told_what_to_pass() {
     let folder = Folder::new();
-    assert!(
-        wavepong!["explain", folder.write("k.py", "import triton")]
-            .refused()
-            .contains("TRITON_CACHE_DIR")
-    );
-    assert!(
-        wavepong!["explain", folder.write("k.ptx", ".version 8.0")]
-            .refused()
-            .contains(".ttir or .ttgir")
-    );
+    assert!(wavepong!["explain", folder.write("k.py", "import triton")].refused().contains("TRITON_CACHE_DIR"));
+    assert!(wavepong!["explain", folder.write("k.ptx", ".version 8.0")].refused().contains(".ttir or .ttgir"));
 }
 
 #[test]
 fn an_option_that_contradicts_the_module_is_refused() {
     let folder = Folder::new();
     let file = folder.write("gemm.ttgir", fixture("two-cluster-3.5.ttgir"));
-    for (flag, value, actual) in [
-        ("--num-warps", "4", "8"),
-        ("--arch", "gfx950", "gfx942"),
-        ("--matrix-instr-nonkdim", "32", "16"),
-    ] {
+    for (flag, value, actual) in
+        [("--num-warps", "4", "8"), ("--arch", "gfx950", "gfx942"), ("--matrix-instr-nonkdim", "32", "16")]
+    {
         let message = wavepong!["compile", file, flag, value, "-o", folder.path("out")].refused();
-        assert!(
-            message.contains(&format!("was made with {flag} {actual}"))
-                && message.contains(".ttir"),
-            "{message}"
-        );
+        assert!(message.contains(&format!("was made with {flag} {actual}")) && message.contains(".ttir"), "{message}");
     }
 }
 
 #[test]
 fn a_files_escape_sequences_never_reach_the_terminal() {
     let message = refusal("  tt.assert %a, \"\u{1b}]0;title\u{7}\u{9b}2J\" : i32");
-    assert!(
-        message.contains("tt.assert") && !message.contains(['\u{1b}', '\u{7}', '\u{9b}']),
-        "{message:?}"
-    );
+    assert!(message.contains("tt.assert") && !message.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{message:?}");
 }

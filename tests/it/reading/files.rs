@@ -7,28 +7,17 @@ use crate::wavepong;
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let folder = Folder::new();
     let clean = wavepong!["opt", folder.write("clean.ttir", gemm())].ok();
-    let utf16 = format!("\u{feff}{}", gemm())
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16 = format!("\u{feff}{}", gemm()).encode_utf16().flat_map(u16::to_le_bytes).collect();
     let variants: [Vec<u8>; 6] = [
         gemm().replace('\n', "\r\n").into(),
         format!("\u{feff}{}", gemm()).into(),
         gemm().replace("  ", "\t").into(),
-        format!(
-            "// größe 大\n\n{}",
-            gemm().replace('\n', " // note: tt.func @x( }\n")
-        )
-        .into(),
+        format!("// größe 大\n\n{}", gemm().replace('\n', " // note: tt.func @x( }\n")).into(),
         gemm().trim_end().into(),
         utf16,
     ];
     for (index, bytes) in variants.into_iter().enumerate() {
-        assert_eq!(
-            wavepong!["opt", folder.write("données 核/ké rnel.ttir", bytes)].ok(),
-            clean,
-            "variant {index}"
-        );
+        assert_eq!(wavepong!["opt", folder.write("données 核/ké rnel.ttir", bytes)].ok(), clean, "variant {index}");
     }
 }
 
@@ -36,27 +25,17 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 fn flags_come_before_metadata_and_metadata_before_defaults() {
     let folder = Folder::new();
     let file = folder.write("gemm.ttir", gemm());
-    folder.write("gemm.json", "\u{feff}{\"num_warps\": 8, \"num_stages\": 3,\r\n\"triton_version\": \"3.6.0+rocm7\", \"kpack\": null}");
+    folder.write(
+        "gemm.json",
+        "\u{feff}{\"num_warps\": 8, \"num_stages\": 3,\r\n\"triton_version\": \"3.6.0+rocm7\", \"kpack\": null}",
+    );
     let options = &wavepong!["explain", file, "--num-stages", "1", "--json"].json()["options"];
-    assert_eq!(
-        (
-            &options["num_stages"],
-            &options["num_warps"],
-            &options["kpack"]
-        ),
-        (&1.into(), &8.into(), &1.into())
-    );
-    assert_eq!(
-        (&options["rules"], &options["arch"]),
-        (&"3.6".into(), &"gfx942".into())
-    );
+    assert_eq!((&options["num_stages"], &options["num_warps"], &options["kpack"]), (&1.into(), &8.into(), &1.into()));
+    assert_eq!((&options["rules"], &options["arch"]), (&"3.6".into(), &"gfx942".into()));
 
     folder.write("gemm.json", r#"{"num_warps": "eight"}"#);
     let message = wavepong!["explain", file].refused();
-    assert!(
-        message.contains("gemm.json") && message.contains("num_warps"),
-        "{message}"
-    );
+    assert!(message.contains("gemm.json") && message.contains("num_warps"), "{message}");
 }
 
 #[test]
@@ -69,10 +48,7 @@ fn a_file_without_metadata_gives_its_stage_and_rules_away() {
         let explanation = wavepong!["explain", folder.write(name, text), "--json"].json();
         assert_eq!(explanation["steps"][0]["pass"], first_pass);
         assert_eq!(
-            (
-                &explanation["options"]["rules"],
-                &explanation["options"]["num_warps"]
-            ),
+            (&explanation["options"]["rules"], &explanation["options"]["num_warps"]),
             (&"3.5".into(), &8.into())
         );
     }
@@ -83,86 +59,32 @@ fn a_cache_directory_offers_its_kernels() {
     let folder = Folder::new();
     folder.write("cache/AAAA/first.ttir", gemm().replace("@gemm", "@first"));
     folder.write("cache/BBBB/second.ttir", gemm().replace("@gemm", "@second"));
-    folder.write(
-        "cache/BBBB/second.ttgir",
-        "not read, since the .ttir has more to show",
-    );
+    folder.write("cache/BBBB/second.ttgir", "not read, since the .ttir has more to show");
     folder.write("cache/CCCC/hip_utils.so", "");
     let message = wavepong!["explain", folder.path("cache")].refused();
-    assert!(
-        message.contains("2 kernels") && message.contains("BBBB/second.ttir"),
-        "{message}"
-    );
-    assert_eq!(
-        wavepong![
-            "explain",
-            folder.path("cache"),
-            "--pick",
-            "second",
-            "--json"
-        ]
-        .json()["kernel"],
-        "second"
-    );
+    assert!(message.contains("2 kernels") && message.contains("BBBB/second.ttir"), "{message}");
+    assert_eq!(wavepong!["explain", folder.path("cache"), "--pick", "second", "--json"].json()["kernel"], "second");
 }
 
 #[test]
 fn several_modules_and_functions_can_each_be_picked() {
     let folder = Folder::new();
     let function = |name| format!("tt.func public @{name}() {{\n  tt.return\n}}\n");
-    let text = format!(
-        "// RUN: a comment\n// -----\n{}// -----\r\n{}{}",
-        function("a"),
-        function("b"),
-        function("c")
-    );
+    let text = format!("// RUN: a comment\n// -----\n{}// -----\r\n{}{}", function("a"), function("b"), function("c"));
     let file = folder.write("many.mlir", &text);
-    assert!(
-        wavepong!["opt", file]
-            .refused()
-            .contains("--split-input-file")
-    );
-    assert_eq!(
-        wavepong!["opt", file, "-split-input-file"]
-            .ok()
-            .matches("// -----")
-            .count(),
-        1
-    );
-    assert_eq!(
-        wavepong!["explain", file, "--pick", "a", "--json"].json()["kernel"],
-        "a"
-    );
-    assert_eq!(
-        wavepong!["explain", file, "--pick", "2", "--pick", "c", "--json"].json()["kernel"],
-        "c"
-    );
+    assert!(wavepong!["opt", file].refused().contains("--split-input-file"));
+    assert_eq!(wavepong!["opt", file, "-split-input-file"].ok().matches("// -----").count(), 1);
+    assert_eq!(wavepong!["explain", file, "--pick", "a", "--json"].json()["kernel"], "a");
+    assert_eq!(wavepong!["explain", file, "--pick", "2", "--pick", "c", "--json"].json()["kernel"], "c");
     let broken = folder.write("broken.mlir", text + "oops");
-    assert!(
-        wavepong!["opt", broken, "--split-input-file"]
-            .refused()
-            .contains("broken.mlir:13:1")
-    );
+    assert!(wavepong!["opt", broken, "--split-input-file"].refused().contains("broken.mlir:13:1"));
 }
 
 #[test]
 fn calls_are_inlined_and_recursion_is_refused() {
     let folder = Folder::new();
-    let printed = wavepong![
-        "opt",
-        folder.write("k.ttir", fixture("every-op-3.5.ttir")),
-        "--through",
-        "input"
-    ]
-    .ok();
-    assert!(
-        !printed.contains("tt.call") && printed.contains("arith.subi %n, %pid"),
-        "{printed}"
-    );
+    let printed = wavepong!["opt", folder.write("k.ttir", fixture("every-op-3.5.ttir")), "--through", "input"].ok();
+    assert!(!printed.contains("tt.call") && printed.contains("arith.subi %n, %pid"), "{printed}");
     let recursive = "tt.func public @f() {\n  tt.call @f() : () -> ()\n  tt.return\n}";
-    assert!(
-        wavepong!["explain", folder.write("f.ttir", recursive)]
-            .refused()
-            .contains("recursive")
-    );
+    assert!(wavepong!["explain", folder.write("f.ttir", recursive)].refused().contains("recursive"));
 }

@@ -7,19 +7,10 @@ fn log(header: fn(&str) -> String) -> String {
     let dumps = [
         ("inline", gemm()),
         ("convert-triton-to-tritongpu", gemm()),
-        (
-            "tritonamdgpu-in-thread-transpose",
-            fixture("before-pingpong-3.5.mlir"),
-        ),
-        (
-            "tritonamdgpu-block-pingpong",
-            fixture("before-pingpong-3.5.mlir"),
-        ),
+        ("tritonamdgpu-in-thread-transpose", fixture("before-pingpong-3.5.mlir")),
+        ("tritonamdgpu-block-pingpong", fixture("before-pingpong-3.5.mlir")),
         ("convert-scf-to-cf", fixture("two-cluster-3.5.ttgir")),
-        (
-            "cse",
-            "module {\n  llvm.func @gemm() {\n    llvm.return\n  }\n}\n".into(),
-        ),
+        ("cse", "module {\n  llvm.func @gemm() {\n    llvm.return\n  }\n}\n".into()),
     ];
     let dump = |(pass, text): (&str, String)| {
         format!(
@@ -33,20 +24,13 @@ fn log(header: fn(&str) -> String) -> String {
 #[test]
 fn a_log_in_either_form_gives_the_options_that_triton_ran_with() {
     let folder = Folder::new();
-    for text in [
-        log(|pass| format!("Name ({pass})")),
-        log(|pass| format!("Name: {pass}{{a=1 b=2}}")).replace('\n', "\r\n"),
-    ] {
+    for text in
+        [log(|pass| format!("Name ({pass})")), log(|pass| format!("Name: {pass}{{a=1 b=2}}")).replace('\n', "\r\n")]
+    {
         let explanation = wavepong!["explain", folder.write("dump.log", text), "--json"].json();
         let options = &explanation["options"];
-        assert_eq!(
-            (&options["num_warps"], &options["num_stages"]),
-            (&8.into(), &2.into())
-        );
-        assert_eq!(
-            (&options["matrix_instr_nonkdim"], &options["rules"]),
-            (&16.into(), &"3.5".into())
-        );
+        assert_eq!((&options["num_warps"], &options["num_stages"]), (&8.into(), &2.into()));
+        assert_eq!((&options["matrix_instr_nonkdim"], &options["rules"]), (&16.into(), &"3.5".into()));
         assert_eq!(explanation["steps"][0]["pass"], "assign-layouts");
     }
 }
@@ -55,21 +39,9 @@ fn a_log_in_either_form_gives_the_options_that_triton_ran_with() {
 fn a_dump_can_be_chosen_and_so_can_a_compilation() {
     let folder = Folder::new();
     let file = folder.write("dump.log", log(|pass| format!("Name ({pass})")).repeat(2));
-    assert!(
-        wavepong!["explain", file]
-            .refused()
-            .contains("compilation 2")
-    );
+    assert!(wavepong!["explain", file].refused().contains("compilation 2"));
     let explanation = wavepong!["explain", file, "--pick", "2", "--dump", "5", "--json"].json();
     assert_eq!(explanation["steps"][0]["pass"], "allocate-lds");
-    assert!(
-        wavepong!["explain", file, "--pick", "1", "--dump", "6"]
-            .refused()
-            .contains("llvm.func")
-    );
-    assert!(
-        wavepong!["explain", file, "--pick", "1", "--dump", "7"]
-            .refused()
-            .contains("has 6 dumps")
-    );
+    assert!(wavepong!["explain", file, "--pick", "1", "--dump", "6"].refused().contains("llvm.func"));
+    assert!(wavepong!["explain", file, "--pick", "1", "--dump", "7"].refused().contains("has 6 dumps"));
 }

@@ -10,14 +10,12 @@ use crate::wavepong;
 fn ops(text: &str) -> Vec<Vec<String>> {
     let is_word = |letter: char| letter.is_alphanumeric() || "%#_.-+|".contains(letter);
     let (mut aliases, mut ops) = (HashMap::<&str, Vec<String>>::new(), Vec::new());
-    for line in text.lines().filter(|line| {
-        !line.starts_with("#loc") && !line.contains("tt.func") && !line.contains("^bb")
-    }) {
+    for line in
+        text.lines().filter(|line| !line.starts_with("#loc") && !line.contains("tt.func") && !line.contains("^bb"))
+    {
         let line = line.split(" loc(").next().unwrap();
-        let (head, body) = line
-            .split_once(" = ")
-            .filter(|(head, _)| head.trim_start().starts_with(['#', '%']))
-            .unwrap_or(("", line));
+        let (head, body) =
+            line.split_once(" = ").filter(|(head, _)| head.trim_start().starts_with(['#', '%'])).unwrap_or(("", line));
         let spelled = |word: &str| match aliases.get(word) {
             Some(words) => words.clone(),
             None if word.starts_with('%') => vec!["%".into()],
@@ -26,11 +24,8 @@ fn ops(text: &str) -> Vec<Vec<String>> {
             }
             None => vec![word.into()],
         };
-        let words: Vec<String> = body
-            .split(|letter| !is_word(letter))
-            .filter(|word| !word.is_empty())
-            .flat_map(spelled)
-            .collect();
+        let words: Vec<String> =
+            body.split(|letter| !is_word(letter)).filter(|word| !word.is_empty()).flat_map(spelled).collect();
         if head.starts_with('#') {
             aliases.insert(head, words);
         } else if !words.is_empty() {
@@ -43,25 +38,14 @@ fn ops(text: &str) -> Vec<Vec<String>> {
 #[test]
 fn tritons_own_text_comes_back_op_for_op() {
     let folder = Folder::new();
-    for name in [
-        "every-op-3.5.ttir",
-        "every-op-3.5.ttgir",
-        "every-op-3.9.ttgir",
-        "two-step-3.5.ttgir",
-        "async-3.9.ttgir",
-    ] {
+    for name in
+        ["every-op-3.5.ttir", "every-op-3.5.ttgir", "every-op-3.9.ttgir", "two-step-3.5.ttgir", "async-3.9.ttgir"]
+    {
         let printed = wavepong!["opt", folder.write(name, fixture(name))].ok();
         let (theirs, ours) = (ops(&fixture(name)), ops(&printed));
         assert_eq!(theirs.len(), ours.len(), "{name}");
-        theirs
-            .iter()
-            .zip(&ours)
-            .for_each(|(theirs, ours)| assert_eq!(theirs, ours, "{name}"));
-        assert_eq!(
-            wavepong!["opt", folder.write(name, &printed)].ok(),
-            printed,
-            "{name}"
-        );
+        theirs.iter().zip(&ours).for_each(|(theirs, ours)| assert_eq!(theirs, ours, "{name}"));
+        assert_eq!(wavepong!["opt", folder.write(name, &printed)].ok(), printed, "{name}");
     }
 }
 
@@ -119,17 +103,7 @@ fn ir_that_fits_several_versions_is_written_as_the_rules_spell() {
 fn ir_of_one_version_keeps_its_spelling_under_other_rules() {
     let folder = Folder::new();
     let file = folder.write("in.mlir", fixture("before-pingpong-3.5.mlir"));
-    let printed = wavepong![
-        "opt",
-        file,
-        "--rules",
-        "3.9",
-        "-tritonamdgpu-block-pingpong=num-stages=2"
-    ]
-    .ok();
+    let printed = wavepong!["opt", file, "--rules", "3.9", "-tritonamdgpu-block-pingpong=num-stages=2"].ok();
     assert!(printed.contains("amdgpu.cond_barrier") && printed.contains("gpu.barrier"));
-    assert!(
-        !printed.contains("rocdl.s.barrier"),
-        "3.9's rules fence every cluster"
-    );
+    assert!(!printed.contains("rocdl.s.barrier"), "3.9's rules fence every cluster");
 }

@@ -24,43 +24,22 @@ impl Planner<'_> {
         if arch.is_amd() && !self.options.async_copy {
             return None;
         }
-        let shared = self
-            .padded(load, tensor, swizzled)
-            .map_or(swizzled.clone(), Encoding::PaddedShared);
+        let shared = self.padded(load, tensor, swizzled).map_or(swizzled.clone(), Encoding::PaddedShared);
         let registers = tensor.encoding.as_ref()?.in_registers(&tensor.shape).ok()?;
-        let stored = shared
-            .in_lds(&tensor.shape)
-            .ok()?
-            .transfer(&registers)
-            .ok()?;
+        let stored = shared.in_lds(&tensor.shape).ok()?.transfer(&registers).ok()?;
         let (run, _) = stored.vectors(vector_width(self.module, load, &self.axes));
-        let widths: &[usize] = if arch.is_amd() {
-            arch.family().direct_to_lds_bits()
-        } else {
-            &[128, 64, 32]
-        };
-        let widths: Vec<usize> = widths
-            .iter()
-            .copied()
-            .filter(|&width| width >= NARROWEST_COPY_BITS)
-            .collect();
-        let width = widths
-            .iter()
-            .map(|width| width / bits)
-            .find(|width| (1..=run).contains(width));
-        let offered = if widths.is_empty() {
-            "none".to_owned()
-        } else {
-            widths.iter().join(" or ")
-        };
+        let widths: &[usize] = if arch.is_amd() { arch.family().direct_to_lds_bits() } else { &[128, 64, 32] };
+        let widths: Vec<usize> = widths.iter().copied().filter(|&width| width >= NARROWEST_COPY_BITS).collect();
+        let width = widths.iter().map(|width| width / bits).find(|width| (1..=run).contains(width));
+        let offered = if widths.is_empty() { "none".to_owned() } else { widths.iter().join(" or ") };
         decision.require(
             width.is_some(),
-            format!("a lane has {} bits in a row, in memory and in LDS; an async copy on {arch} takes {offered}", run * bits),
+            format!(
+                "a lane has {} bits in a row, in memory and in LDS; an async copy on {arch} takes {offered}",
+                run * bits
+            ),
         );
-        let (per_warp, size) = (
-            width? * arch.warp_size(),
-            tensor.shape.iter().product::<usize>(),
-        );
+        let (per_warp, size) = (width? * arch.warp_size(), tensor.shape.iter().product::<usize>());
         let period = match &shared {
             Encoding::SwizzledShared(swizzle) => swizzle.vec * swizzle.max_phase,
             _ => 1,
@@ -77,39 +56,21 @@ impl Planner<'_> {
             return None;
         };
         let rules = Rules::of(self.options.rules);
-        let pads = if tensor.element.bits() == 8 {
-            rules.pads_byte_buffers
-        } else {
-            rules.pads_buffers
-        };
+        let pads = if tensor.element.bits() == 8 { rules.pads_byte_buffers } else { rules.pads_buffers };
         if self.options.arch != Arch::Gfx950 || !pads {
             return None;
         }
-        let operand = self
-            .module
-            .ty(*self.module[*user].results.first()?)
-            .encoding()?;
-        padding::for_operand(
-            operand,
-            &tensor.shape,
-            &swizzle.order,
-            tensor.element.bits(),
-        )
+        let operand = self.module.ty(*self.module[*user].results.first()?).encoding()?;
+        padding::for_operand(operand, &tensor.shape, &swizzle.order, tensor.element.bits())
     }
 
     /// The pointers' layout in which each warp's copy fills one range of LDS, if theirs is another.
     /// A swizzle is left out, since it only permutes the lanes of a warp.
-    pub(super) fn contiguous_layout(
-        &self,
-        tensor: &Tensor,
-        shared: &Encoding,
-        width: usize,
-    ) -> Option<Encoding> {
+    pub(super) fn contiguous_layout(&self, tensor: &Tensor, shared: &Encoding, width: usize) -> Option<Encoding> {
         let (warps, lanes) = (self.module.num_warps()?, self.options.arch.warp_size());
         let layout = match shared {
             Encoding::SwizzledShared(swizzle) if self.options.arch.is_amd() => {
-                let per_thread = (0..tensor.shape.len())
-                    .map(|dim| if dim == swizzle.order[0] { width } else { 1 });
+                let per_thread = (0..tensor.shape.len()).map(|dim| if dim == swizzle.order[0] { width } else { 1 });
                 Encoding::Blocked(Blocked::covering(
                     &tensor.shape,
                     per_thread.collect(),
@@ -119,20 +80,12 @@ impl Planner<'_> {
                 ))
             }
             Encoding::PaddedShared(padded) => {
-                let (mut bases, none) =
-                    (padded.offset.iter().cloned(), vec![0; tensor.shape.len()]);
-                let mut take = |count: usize| {
-                    (0..count.ilog2())
-                        .map(|_| bases.next().unwrap_or(none.clone()))
-                        .collect_vec()
-                };
+                let (mut bases, none) = (padded.offset.iter().cloned(), vec![0; tensor.shape.len()]);
+                let mut take =
+                    |count: usize| (0..count.ilog2()).map(|_| bases.next().unwrap_or(none.clone())).collect_vec();
                 let (mut register, lane, warp) = (take(width), take(lanes), take(warps));
                 register.extend(bases);
-                Encoding::Linear {
-                    register,
-                    lane,
-                    warp,
-                }
+                Encoding::Linear { register, lane, warp }
             }
             _ => return None,
         };

@@ -35,11 +35,7 @@ pub enum Route {
     /// Loaded into registers, and stored later.
     Staged,
     /// Copied straight to LDS, `width` elements a lane, in a commit group.
-    Direct {
-        width: usize,
-        relaid: Option<Encoding>,
-        wait: Slot,
-    },
+    Direct { width: usize, relaid: Option<Encoding>, wait: Slot },
     /// Copied by the tensor memory accelerator, which signals an mbarrier.
     Tma,
 }
@@ -56,15 +52,8 @@ struct Planner<'a> {
 
 pub fn plan(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -> Vec<Tile> {
     let schedule = Schedule::of(module, body, table, cx.options);
-    let planner = Planner {
-        module,
-        body,
-        table,
-        options: cx.options,
-        schedule,
-        axes: Axes::of(module),
-        uses: module.uses(),
-    };
+    let planner =
+        Planner { module, body, table, options: cx.options, schedule, axes: Axes::of(module), uses: module.uses() };
     let mut tiles = Vec::new();
     for load in body.loads(module) {
         let read = body.users(load).iter().map(|&user| table[user]).min();
@@ -80,15 +69,9 @@ pub fn plan(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -
                     Route::Direct { .. } => "by async copy",
                     Route::Tma => "by TMA copy",
                 };
-                decision.note(format!(
-                    "filled in stage {}, read in stage {}",
-                    tile.write.stage, read.stage
-                ));
+                decision.note(format!("filled in stage {}, read in stage {}", tile.write.stage, read.stage));
                 decision.note(describe_layout(&tile.shared));
-                decision.applied(format!(
-                    "{name} goes {how} into {} in LDS",
-                    counted(tile.depth, "buffer")
-                ))
+                decision.applied(format!("{name} goes {how} into {} in LDS", counted(tile.depth, "buffer")))
             }
             None => decision.declined(format!("{name} waits in registers")),
         });
@@ -99,9 +82,7 @@ pub fn plan(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -
 
 pub fn describe_layout(shared: &Encoding) -> String {
     match shared {
-        Encoding::SwizzledShared(swizzle) if swizzle.max_phase == 1 => {
-            "the buffer is not swizzled".to_owned()
-        }
+        Encoding::SwizzledShared(swizzle) if swizzle.max_phase == 1 => "the buffer is not swizzled".to_owned(),
         Encoding::SwizzledShared(swizzle) => format!(
             "swizzled in runs of {} elements, with {} phases of {}",
             swizzle.vec,
@@ -109,13 +90,8 @@ pub fn describe_layout(shared: &Encoding) -> String {
             counted(swizzle.per_phase, "row")
         ),
         Encoding::PaddedShared(padded) => {
-            let rule = |(interval, padding): &(usize, usize)| {
-                format!("{padding} elements after every {interval}")
-            };
-            format!(
-                "padded with {}",
-                padded.paddings.iter().map(rule).join(" and ")
-            )
+            let rule = |(interval, padding): &(usize, usize)| format!("{padding} elements after every {interval}");
+            format!("padded with {}", padded.paddings.iter().map(rule).join(" and "))
         }
         _ => "the buffer keeps the layout that the kernel gave it".to_owned(),
     }
@@ -124,9 +100,7 @@ pub fn describe_layout(shared: &Encoding) -> String {
 impl Planner<'_> {
     fn tile(&self, load: OpId, read: Slot, decision: &mut Decision) -> Option<Tile> {
         let tensor = self.module.ty(self.module[load].result()).as_tensor()?;
-        let handover = self
-            .schedule
-            .handover(self.table[load], read, self.table, self.options);
+        let handover = self.schedule.handover(self.table[load], read, self.table, self.options);
         let (shared, route) = if matches!(self.module[load].kind, OpKind::DescriptorLoad { .. }) {
             (self.descriptor_layout(load, tensor, decision)?, Route::Tma)
         } else {
@@ -134,48 +108,23 @@ impl Planner<'_> {
             match self.direct_copy(load, tensor, &swizzled, decision) {
                 Some((shared, width)) => {
                     let relaid = self.contiguous_layout(tensor, &shared, width);
-                    (
-                        shared,
-                        Route::Direct {
-                            width,
-                            relaid,
-                            wait: handover.wait,
-                        },
-                    )
+                    (shared, Route::Direct { width, relaid, wait: handover.wait })
                 }
                 None if self.options.arch.is_amd() => (swizzled, Route::Staged),
                 None => return None,
             }
         };
-        let write = if matches!(route, Route::Staged) {
-            handover.store
-        } else {
-            self.table[load]
-        };
+        let write = if matches!(route, Route::Staged) { handover.store } else { self.table[load] };
         let shares_buffer = |&user: &OpId| {
             self.module[user].kind == OpKind::LocalAlloc
                 && self.module.ty(self.module[user].result()).encoding() == Some(&shared)
                 && self.readers(self.module[user].result()).is_some()
         };
-        let allocations: Vec<OpId> = self
-            .body
-            .users(load)
-            .iter()
-            .copied()
-            .filter(shares_buffer)
-            .collect();
+        let allocations: Vec<OpId> = self.body.users(load).iter().copied().filter(shares_buffer).collect();
         // A register-staged tile beside async ones takes their depth: the async pingpong schedules count on it.
         let spare = usize::from(matches!(route, Route::Staged) && self.options.async_copy);
         let depth = self.depth(write, read, &allocations) + spare;
-        Some(Tile {
-            load,
-            shared,
-            route,
-            depth,
-            write,
-            read,
-            allocations,
-        })
+        Some(Tile { load, shared, route, depth, write, read, allocations })
     }
 
     /// A buffer is taken from its fill to its last read, and is free for a fill later in the same trip.
@@ -183,10 +132,7 @@ impl Planner<'_> {
         let trips = |read: Slot, is_async: bool| {
             read.stage - write.stage + usize::from(is_async || read.cluster >= write.cluster)
         };
-        let readers = allocations
-            .iter()
-            .filter_map(|&op| self.readers(self.module[op].result()))
-            .flatten();
+        let readers = allocations.iter().filter_map(|&op| self.readers(self.module[op].result())).flatten();
         let held = readers.filter_map(|reader| {
             let slot = self.table[self.module.ancestor_in(self.body.of.body, reader)?];
             Some(trips(slot, self.module[reader].kind.is_dot()))
@@ -209,23 +155,12 @@ impl Planner<'_> {
         Some(readers)
     }
 
-    fn descriptor_layout(
-        &self,
-        load: OpId,
-        tensor: &Tensor,
-        decision: &mut Decision,
-    ) -> Option<Encoding> {
+    fn descriptor_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
         let block = self.module.ty(self.module[load].operands[0]);
         let arch = self.options.arch;
-        decision.require(
-            arch == Arch::Sm90,
-            format!("the target is {arch}; TMA copies need sm90"),
-        );
+        decision.require(arch == Arch::Sm90, format!("the target is {arch}; TMA copies need sm90"));
         let layout = block.encoding().filter(|_| block.shape() == tensor.shape);
-        decision.require(
-            layout.is_some(),
-            "the descriptor gives the tile's layout in shared memory",
-        );
+        decision.require(layout.is_some(), "the descriptor gives the tile's layout in shared memory");
         layout.filter(|_| decision.all_held()).cloned()
     }
 }

@@ -19,18 +19,8 @@ enum Read {
 }
 
 /// `None` where padding would leave more bank conflicts than a swizzle.
-pub fn for_operand(
-    operand: &Encoding,
-    shape: &[usize],
-    order: &[usize],
-    bits: usize,
-) -> Option<Padded> {
-    let Encoding::DotOperand {
-        index: index @ ..2,
-        parent,
-        k_width: k_width @ (4 | 8 | 16),
-    } = operand
-    else {
+pub fn for_operand(operand: &Encoding, shape: &[usize], order: &[usize], bits: usize) -> Option<Padded> {
+    let Encoding::DotOperand { index: index @ ..2, parent, k_width: k_width @ (4 | 8 | 16) } = operand else {
         return None;
     };
     let (Encoding::Mfma(mfma), &[fastest, slowest], 8 | 16) = (&**parent, order, bits) else {
@@ -60,18 +50,11 @@ pub fn for_operand(
         return None;
     }
     let is_widened = blocks >= ROWS_PER_READ && needed < ROWS_PER_READ;
-    let spread = if is_widened {
-        ROWS_PER_READ
-    } else {
-        needed.min(blocks)
-    };
+    let spread = if is_widened { ROWS_PER_READ } else { needed.min(blocks) };
 
     let powers = |from: usize, to: usize| (from.ilog2()..to.ilog2()).map(|bit| 1 << bit);
     let beyond = spread * block / width;
-    let mut rows: Vec<usize> = powers(spread, beyond)
-        .chain(powers(1, spread))
-        .chain(powers(beyond, height))
-        .collect();
+    let mut rows: Vec<usize> = powers(spread, beyond).chain(powers(1, spread)).chain(powers(beyond, height)).collect();
     let position = |rows: &[usize], row: usize| rows.iter().position(|&other| other == row);
     if read == Read::Transposing && side == 16 && k_width * bytes == 16 {
         // Such an operand takes two reads, whose lanes skip every other run of 8 bytes along K.
@@ -82,19 +65,7 @@ pub fn for_operand(
         // Rows 16 apart are read by different groups of lanes, and must start in the same bank.
         rows.swap(0, (256 / width).ilog2() as usize);
     }
-    let along = |dim: usize| {
-        move |step: usize| {
-            (0..2)
-                .map(|axis| if axis == dim { step } else { 0 })
-                .collect()
-        }
-    };
-    let offset = powers(1, width)
-        .map(along(fastest))
-        .chain(rows.into_iter().map(along(slowest)))
-        .collect();
-    Some(Padded {
-        paddings: vec![(block, padding)],
-        offset,
-    })
+    let along = |dim: usize| move |step: usize| (0..2).map(|axis| if axis == dim { step } else { 0 }).collect();
+    let offset = powers(1, width).map(along(fastest)).chain(rows.into_iter().map(along(slowest))).collect();
+    Some(Padded { paddings: vec![(block, padding)], offset })
 }

@@ -10,36 +10,18 @@ use crate::passes::rules::Rules;
 
 impl Planner<'_> {
     /// The layout in LDS that suits every user.
-    pub(super) fn users_layout(
-        &self,
-        load: OpId,
-        tensor: &Tensor,
-        decision: &mut Decision,
-    ) -> Option<Encoding> {
+    pub(super) fn users_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
         let users = &self.uses[self.module[load].result()];
-        let wanted: Vec<Encoding> = users
-            .iter()
-            .filter_map(|user| self.wanted_by(user.op, tensor))
-            .collect();
-        let text = format!(
-            "users that take it as a dot's operand: {} of {}",
-            wanted.len(),
-            users.len()
-        );
+        let wanted: Vec<Encoding> = users.iter().filter_map(|user| self.wanted_by(user.op, tensor)).collect();
+        let text = format!("users that take it as a dot's operand: {} of {}", wanted.len(), users.len());
         if !decision.prefer(wanted.len() == users.len(), text) {
             return None;
         }
         let pattern = |shared: &Encoding| match shared {
-            Encoding::SwizzledShared(swizzle) => {
-                Ok((swizzle.per_phase, swizzle.max_phase, swizzle.order.clone()))
-            }
+            Encoding::SwizzledShared(swizzle) => Ok((swizzle.per_phase, swizzle.max_phase, swizzle.order.clone())),
             other => Err(other.clone()),
         };
-        if users.len() > 1
-            && !decision.prefer(
-                wanted.iter().map(pattern).all_equal(),
-                "they all want the same swizzle",
-            )
+        if users.len() > 1 && !decision.prefer(wanted.iter().map(pattern).all_equal(), "they all want the same swizzle")
         {
             return None;
         }
@@ -51,20 +33,11 @@ impl Planner<'_> {
 
     fn wanted_by(&self, user: OpId, tensor: &Tensor) -> Option<Encoding> {
         if self.module[user].kind == OpKind::LocalAlloc {
-            return self
-                .module
-                .ty(self.module[user].result())
-                .encoding()
-                .cloned();
+            return self.module.ty(self.module[user].result()).encoding().cloned();
         }
         let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
         let operand = self.operand_read_by(user)?;
-        Some(Encoding::SwizzledShared(swizzle::for_operand(
-            &operand,
-            &tensor.shape,
-            &order,
-            tensor.element.bits(),
-        )))
+        Some(Encoding::SwizzledShared(swizzle::for_operand(&operand, &tensor.shape, &order, tensor.element.bits())))
     }
 
     /// The dot operand that a layout conversion reads, as the loaded tensor's dimensions see it.
@@ -83,21 +56,11 @@ impl Planner<'_> {
         // Triton overlooks a transposition on the way, and 3.5 finds a lane's run only along the first dimension.
         // We do better, except where that would change which tiles enter LDS, or how.
         let is_alone = self.uses[op.operands[0]].len() == 1;
-        let finds_run = Rules::of(self.options.rules).seeks_run_in_any_dimension
-            || is_alone && !self.options.async_copy;
-        let k_width =
-            read.contiguous_registers(if finds_run { *read.order().first()? } else { 0 });
-        let index = if is_transposed && is_alone && dot.operand < 2 {
-            1 - dot.operand
-        } else {
-            dot.operand
-        };
-        Some(
-            self.module
-                .ty(self.module[dot.op].result())
-                .encoding()?
-                .dot_operand(index, k_width),
-        )
+        let finds_run =
+            Rules::of(self.options.rules).seeks_run_in_any_dimension || is_alone && !self.options.async_copy;
+        let k_width = read.contiguous_registers(if finds_run { *read.order().first()? } else { 0 });
+        let index = if is_transposed && is_alone && dot.operand < 2 { 1 - dot.operand } else { dot.operand };
+        Some(self.module.ty(self.module[dot.op].result()).encoding()?.dot_operand(index, k_width))
     }
 
     /// The dot that is the value's only destination, and whether it arrives there transposed.

@@ -39,30 +39,16 @@ const BESIDE_SECOND_DOT: Slot = Slot::new(2, 15);
 const BESIDE_FIRST_DOT: Slot = Slot::new(3, 3);
 
 fn dots(module: &Module, body: &Body) -> Vec<OpId> {
-    body.ops
-        .iter()
-        .copied()
-        .filter(|&op| matches!(module[op].kind, OpKind::Dot { .. }))
-        .collect()
+    body.ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })).collect()
 }
 
 pub fn made(module: &Module, body: &Body, table: &Timetable) -> bool {
-    dots(module, body)
-        .into_iter()
-        .map(|dot| table[dot])
-        .eq([FIRST.dot, SECOND.dot])
+    dots(module, body).into_iter().map(|dot| table[dot]).eq([FIRST.dot, SECOND.dot])
 }
 
 pub fn handover(load: Slot) -> Handover {
-    let half = if load.stage == FIRST.load.stage {
-        FIRST
-    } else {
-        SECOND
-    };
-    Handover {
-        store: half.store,
-        wait: half.wait,
-    }
+    let half = if load.stage == FIRST.load.stage { FIRST } else { SECOND };
+    Handover { store: half.store, wait: half.wait }
 }
 
 /// `None`, with the reasons if the loop has several dots, when the schedule does not fit.
@@ -78,34 +64,20 @@ pub fn timetable(
     };
     let after_first = body.downstream(first);
     let mut decision = Decision::about(body.of.op);
-    decision.require(
-        dots.len() == 2,
-        format!("{}; it takes 2", counted(dots.len(), "dot")),
-    );
+    decision.require(dots.len() == 2, format!("{}; it takes 2", counted(dots.len(), "dot")));
     let is_chained = after_first.contains(&second);
     decision.require(
         is_chained,
-        format!(
-            "the first dot {} the second",
-            if is_chained { "feeds" } else { "does not feed" }
-        ),
+        format!("the first dot {} the second", if is_chained { "feeds" } else { "does not feed" }),
     );
     decision.require(
         latencies.values().all(|&latency| latency == LAST_STAGE),
-        format!(
-            "the latencies are {}; it takes 3 for each, from 4 stages",
-            latencies.values().sorted().join(", ")
-        ),
+        format!("the latencies are {}; it takes 3 for each, from 4 stages", latencies.values().sorted().join(", ")),
     );
-    let table = decision
-        .all_held()
-        .then(|| place(module, body, latencies, [first, second], &after_first));
+    let table = decision.all_held().then(|| place(module, body, latencies, [first, second], &after_first));
     let table = table.filter(|table| {
-        recheck(&mut decision, |decision| {
-            table.check(module, body, decision)
-        });
-        decision.require(made(module, body, table), "no load has to wait for a dot")
-            && decision.all_held()
+        recheck(&mut decision, |decision| table.check(module, body, decision));
+        decision.require(made(module, body, table), "no load has to wait for a dot") && decision.all_held()
     });
     cx.decide(match table {
         Some(_) => decision.applied("the dots run one stage apart"),
@@ -124,40 +96,22 @@ fn place(
     let mut table = Timetable::new(LAST_STAGE);
     table.place(first, FIRST.dot);
     table.place(second, SECOND.dot);
-    for load in body
-        .loads(module)
-        .into_iter()
-        .filter(|load| latencies.contains_key(load))
-    {
+    for load in body.loads(module).into_iter().filter(|load| latencies.contains_key(load)) {
         let fed = body.downstream(load);
-        let Some((_, half)) = [(first, FIRST), (second, SECOND)]
-            .into_iter()
-            .find(|(dot, _)| fed.contains(dot))
-        else {
+        let Some((_, half)) = [(first, FIRST), (second, SECOND)].into_iter().find(|(dot, _)| fed.contains(dot)) else {
             continue;
         };
         table.place(load, half.load);
         for &user in body.users(load) {
-            if matches!(
-                module[user].kind,
-                OpKind::ConvertLayout | OpKind::LocalAlloc
-            ) {
+            if matches!(module[user].kind, OpKind::ConvertLayout | OpKind::LocalAlloc) {
                 table.place(user, half.read);
             }
         }
     }
-    for &operand in body
-        .producers(second)
-        .iter()
-        .filter(|operand| after_first.contains(operand))
-    {
+    for &operand in body.producers(second).iter().filter(|operand| after_first.contains(operand)) {
         split_at_shared_values(body, operand, after_first, &mut table);
     }
-    let yielded = body
-        .of
-        .yielded
-        .iter()
-        .filter_map(|&value| body.producer(module, value));
+    let yielded = body.of.yielded.iter().filter_map(|&value| body.producer(module, value));
     for op in yielded.filter(|op| after_first.contains(op)) {
         table.place_if_free(op, BESIDE_FIRST_DOT);
     }
@@ -167,12 +121,7 @@ fn place(
 
 /// Walks from an operand of the second dot towards the first dot, and cuts at each op with several users:
 /// a cut above it would have to carry two values to the next trip instead of one.
-fn split_at_shared_values(
-    body: &Body,
-    operand: OpId,
-    after_first: &FxHashSet<OpId>,
-    table: &mut Timetable,
-) {
+fn split_at_shared_values(body: &Body, operand: OpId, after_first: &FxHashSet<OpId>, table: &mut Timetable) {
     let mut pending = vec![operand];
     while let Some(op) = pending.pop() {
         if !after_first.contains(&op) || table.slot(op).is_some() {

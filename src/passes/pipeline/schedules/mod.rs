@@ -46,13 +46,7 @@ impl Schedule {
         }
     }
 
-    pub fn handover(
-        self,
-        load: Slot,
-        read: Slot,
-        table: &Timetable,
-        options: &Options,
-    ) -> Handover {
+    pub fn handover(self, load: Slot, read: Slot, table: &Timetable, options: &Options) -> Handover {
         match self {
             Schedule::Plain => plain::handover(load, read, table, options),
             Schedule::Chained => chained::handover(load),
@@ -69,42 +63,28 @@ pub fn schedule_loops(module: &mut Module, cx: &mut Context) -> Result<()> {
         }
         let stages = Stages::from_latencies(&body, &latencies);
         if stages.last >= MAX_STAGES {
-            let message = format!(
-                "the latencies add up to {} stages, and the limit is {MAX_STAGES}",
-                stages.last + 1
-            );
+            let message = format!("the latencies add up to {} stages, and the limit is {MAX_STAGES}", stages.last + 1);
             return Err(module.error(body.of.op, message));
         }
         let mut decision = Decision::about(body.of.op);
-        if !decision.require(
-            stages.last > 0,
-            format!("{} with a latency", counted(latencies.len(), "op")),
-        ) {
+        if !decision.require(stages.last > 0, format!("{} with a latency", counted(latencies.len(), "op"))) {
             cx.decide(decision.declined("the loop has nothing to schedule"));
             continue;
         }
-        recheck(&mut decision, |decision| {
-            check_loop(module, &body, decision)
-        });
+        recheck(&mut decision, |decision| check_loop(module, &body, decision));
         let (schedule, table) = if cx.options.arch.is_amd() {
             match chained::timetable(module, &body, &latencies, cx) {
                 Some(table) => (Schedule::Chained, table),
                 None => (Schedule::Plain, plain::timetable(module, &body, &stages)),
             }
         } else {
-            (
-                Schedule::ProducerLast,
-                producer_last::timetable(module, &body, &stages),
-            )
+            (Schedule::ProducerLast, producer_last::timetable(module, &body, &stages))
         };
         table.check(module, &body, &mut decision);
         if decision.all_held() {
             table.write(module, &body);
             note_stages(module, &body, &table, &mut decision);
-            cx.decide(decision.applied(format!(
-                "the {schedule} schedule, in {} stages",
-                table.last_stage + 1
-            )));
+            cx.decide(decision.applied(format!("the {schedule} schedule, in {} stages", table.last_stage + 1)));
         } else {
             cx.decide(decision.declined("the loop is left as it was"));
         }
@@ -114,18 +94,10 @@ pub fn schedule_loops(module: &mut Module, cx: &mut Context) -> Result<()> {
 
 fn note_stages(module: &Module, body: &Body, table: &Timetable, decision: &mut Decision) {
     for load in body.loads(module) {
-        decision.note(format!(
-            "stage {}: load {}",
-            table[load].stage,
-            describe_load(module, load)
-        ));
+        decision.note(format!("stage {}: load {}", table[load].stage, describe_load(module, load)));
     }
     for &dot in body.ops.iter().filter(|&&op| module[op].kind.is_dot()) {
-        decision.note(format!(
-            "stage {}: {}",
-            table[dot].stage,
-            module[dot].kind.name()
-        ));
+        decision.note(format!("stage {}: {}", table[dot].stage, module[dot].kind.name()));
     }
 }
 
@@ -140,33 +112,16 @@ impl Stages {
         // The longest sum of latencies from each op to the end of its iteration.
         let mut lead: FxHashMap<OpId, usize> = FxHashMap::default();
         for &op in body.ops.iter().rev() {
-            let after = body
-                .users(op)
-                .iter()
-                .map(|user| lead[user])
-                .max()
-                .unwrap_or(0);
+            let after = body.users(op).iter().map(|user| lead[user]).max().unwrap_or(0);
             lead.insert(op, after + latencies.get(&op).unwrap_or(&0));
         }
         let last = lead.values().copied().max().unwrap_or(0);
         let mut stages: FxHashMap<OpId, usize> = FxHashMap::default();
         for &op in &body.ops {
-            if latencies.contains_key(&op)
-                || body
-                    .producers(op)
-                    .iter()
-                    .any(|producer| stages.contains_key(producer))
-            {
+            if latencies.contains_key(&op) || body.producers(op).iter().any(|producer| stages.contains_key(producer)) {
                 stages.insert(op, last - lead[&op]);
             }
         }
-        Stages {
-            last,
-            of: body
-                .ops
-                .iter()
-                .filter_map(|&op| Some((op, *stages.get(&op)?)))
-                .collect(),
-        }
+        Stages { last, of: body.ops.iter().filter_map(|&op| Some((op, *stages.get(&op)?))).collect() }
     }
 }

@@ -21,10 +21,6 @@ pub fn handover(load: Slot, read: Slot, table: &Timetable, options: &Options) ->
     let waits_early = table.last_stage == 2 && options.pingpong != Pingpong::Off;
     Handover {
         store: Slot::new(load.stage, end),
-        wait: if waits_early {
-            Slot::new(read.stage - 1, end + 1)
-        } else {
-            Slot::new(read.stage, 0)
-        },
+        wait: if waits_early { Slot::new(read.stage - 1, end + 1) } else { Slot::new(read.stage, 0) },
     }
 }

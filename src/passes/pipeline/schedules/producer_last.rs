@@ -9,25 +9,12 @@ pub fn timetable(module: &Module, body: &Body, stages: &Stages) -> Timetable {
     for &(op, stage) in &stages.of {
         // A conditional epilogue goes after the copies, which then overlap with it.
         let is_epilogue = module[op].kind == OpKind::If && body.users(op).is_empty();
-        table.place(
-            op,
-            Slot::new(
-                stage,
-                cluster(if is_epilogue {
-                    stages.last + 1
-                } else {
-                    stages.last - stage
-                }),
-            ),
-        );
+        table.place(op, Slot::new(stage, cluster(if is_epilogue { stages.last + 1 } else { stages.last - stage })));
     }
     table.complete(module, body, cluster(0));
     table
 }
 
 pub fn handover(load: Slot, read: Slot) -> Handover {
-    Handover {
-        store: load,
-        wait: read,
-    }
+    Handover { store: load, wait: read }
 }

@@ -10,17 +10,7 @@ use crate::sim::number::{Format, Rounding, e8m0};
 /// `kind` is what stands between `cvt` and the types.
 pub fn decode(statement: &Statement, kind: &str, to: Type, from: Type) -> Option<Vec<Assignment>> {
     let widens = to.bits() > from.bits();
-    let single = |function| {
-        Some(vec![plain(
-            statement,
-            "cvt",
-            Meaning {
-                inputs: vec![from],
-                output: to,
-                function,
-            },
-        )?])
-    };
+    let single = |function| Some(vec![plain(statement, "cvt", Meaning { inputs: vec![from], output: to, function })?]);
     match kind {
         "" if from.bits() == 8 => from_narrow(statement, to, from, None),
         "" => single(conversion(to, from, f64::trunc)),
@@ -28,17 +18,10 @@ pub fn decode(statement: &Statement, kind: &str, to: Type, from: Type) -> Option
         "rpi" | "nearest" => single(conversion(to, from, |value| (value + 0.5).floor())),
         "hi" => {
             let source = Source::new(statement.operand(1)?, from).at(Field::nth(1, 16));
-            Some(vec![Assignment::new(
-                statement.target(to, true)?,
-                to,
-                vec![source],
-                identity(),
-            )])
+            Some(vec![Assignment::new(statement.target(to, true)?, to, vec![source], identity())])
         }
         "pkrtz" | "pk_rtz" => {
-            let truncate = bits(|[a, ..]| {
-                Format::F16.encode_rounding(f64::from_bits(a), Rounding::TowardZero)
-            });
+            let truncate = bits(|[a, ..]| Format::F16.encode_rounding(f64::from_bits(a), Rounding::TowardZero));
             pack(statement, Type::Unsigned(16), from, truncate)
         }
         "pk" if widens => unpack(statement, to, from, None),
@@ -81,141 +64,70 @@ fn scaled(target: Target, to: Type, source: Source, scale: &Option<Source>) -> A
 
 /// The number that some items of `op_sel` spell, lowest bit first.
 fn selected(statement: &Statement, items: std::ops::Range<usize>) -> usize {
-    items.rev().fold(0, |number, item| {
-        2 * number + usize::from(statement.bit("op_sel", item))
-    })
+    items.rev().fold(0, |number, item| 2 * number + usize::from(statement.bit("op_sel", item)))
 }
 
 /// The index of the byte or word that an SDWA modifier or a register's suffix picks.
 fn source_part(statement: &Statement) -> Option<usize> {
     match statement.modifier("src0_sel") {
-        Some(name) => Some(
-            name.split_once('_')
-                .map_or(Ok(0), |(_, index)| index.parse())
-                .ok()?,
-        ),
+        Some(name) => Some(name.split_once('_').map_or(Ok(0), |(_, index)| index.parse()).ok()?),
         None => statement.operand(1)?.high_half.then_some(1),
     }
 }
 
 pub fn from_byte(statement: &Statement, byte: usize) -> Option<Vec<Assignment>> {
     let function = bits(move |[a, ..]| f64::from((a >> (8 * (byte % 4))) as u8).to_bits());
-    Some(vec![plain(
-        statement,
-        "cvt",
-        Meaning {
-            inputs: vec![Type::U32],
-            output: Type::F32,
-            function,
-        },
-    )?])
+    Some(vec![plain(statement, "cvt", Meaning { inputs: vec![Type::U32], output: Type::F32, function })?])
 }
 
-fn from_narrow(
-    statement: &Statement,
-    to: Type,
-    from: Type,
-    scale: Option<Source>,
-) -> Option<Vec<Assignment>> {
+fn from_narrow(statement: &Statement, to: Type, from: Type, scale: Option<Source>) -> Option<Vec<Assignment>> {
     let byte = (statement.number("byte_sel").map(|byte| byte as usize))
         .or_else(|| source_part(statement))
         .unwrap_or_else(|| selected(statement, 0..2));
     let source = Source::new(statement.operand(1)?, from).at(Field::nth(byte % 4, 8));
-    Some(vec![statement.finish(scaled(
-        statement.target(to, false)?,
-        to,
-        source,
-        &scale,
-    ))])
+    Some(vec![statement.finish(scaled(statement.target(to, false)?, to, source, &scale))])
 }
 
 /// Two neighbouring narrow values become a pair of wider ones.
-fn unpack(
-    statement: &Statement,
-    to: Type,
-    from: Type,
-    scale: Option<Source>,
-) -> Option<Vec<Assignment>> {
+fn unpack(statement: &Statement, to: Type, from: Type, scale: Option<Source>) -> Option<Vec<Assignment>> {
     let selector_bits = if from.bits() == 4 { 2 } else { 1 };
     let pair = source_part(statement).unwrap_or_else(|| selected(statement, 0..selector_bits));
     let half = |index: usize| {
-        let source =
-            Source::new(statement.operand(1)?, from).at(Field::nth(2 * pair + index, from.bits()));
-        Some(scaled(
-            packed_target(statement, to, index == 1)?,
-            to,
-            source,
-            &scale,
-        ))
+        let source = Source::new(statement.operand(1)?, from).at(Field::nth(2 * pair + index, from.bits()));
+        Some(scaled(packed_target(statement, to, index == 1)?, to, source, &scale))
     };
     (from.bits() <= 8).then_some(vec![half(0)?, half(1)?])
 }
 
 /// Two values become neighbouring narrow ones; the rest of the register stays.
-fn to_narrow(
-    statement: &Statement,
-    to: Type,
-    from: Type,
-    scale: Option<Source>,
-) -> Option<Vec<Assignment>> {
-    let pair = if to.bits() == 4 {
-        selected(statement, 2..4)
-    } else {
-        statement.writes_high_half().into()
-    };
+fn to_narrow(statement: &Statement, to: Type, from: Type, scale: Option<Source>) -> Option<Vec<Assignment>> {
+    let pair = if to.bits() == 4 { selected(statement, 2..4) } else { statement.writes_high_half().into() };
     let half = |index: usize| {
         let source = match from.bits() {
             16 => Source::new(statement.operand(1)?, from).at(Field::nth(index, 16)),
             _ => Source::new(statement.operand(1 + index)?, from),
         };
-        let target = Target::part(
-            statement.operand(0)?.vector()?,
-            Field::nth(2 * pair + index, to.bits()),
-        );
+        let target = Target::part(statement.operand(0)?.vector()?, Field::nth(2 * pair + index, to.bits()));
         Some(scaled(target, to, source, &scale))
     };
     (to.bits() <= 8).then_some(vec![half(0)?, half(1)?])
 }
 
 /// Two sources become the halves of one register.
-pub fn pack(
-    statement: &Statement,
-    to: Type,
-    from: Type,
-    function: Function,
-) -> Option<Vec<Assignment>> {
+pub fn pack(statement: &Statement, to: Type, from: Type, function: Function) -> Option<Vec<Assignment>> {
     let source = |index: usize| {
         let operand = statement.operand(1 + index)?;
-        let spelling = if from.bits() == 16 {
-            Type::Float(Format::F16)
-        } else {
-            from
-        };
-        Some(Source {
-            ty: from,
-            ..statement.source(index, operand, spelling)?
-        })
+        let spelling = if from.bits() == 16 { Type::Float(Format::F16) } else { from };
+        Some(Source { ty: from, ..statement.source(index, operand, spelling)? })
     };
     if let Place::Scalar(register) = statement.operand(0)?.place {
         let both = bits(move |[a, b, ..]| function([a; 4]) & 0xffff | function([b; 4]) << 16);
-        return Some(vec![Assignment::new(
-            Target::Scalar(register),
-            Type::U32,
-            vec![source(0)?, source(1)?],
-            both,
-        )]);
+        return Some(vec![Assignment::new(Target::Scalar(register), Type::U32, vec![source(0)?, source(1)?], both)]);
     }
     let half = |index: usize| {
-        let assignment = Assignment::new(
-            packed_target(statement, to, index == 1)?,
-            to,
-            vec![source(index)?],
-            function.clone(),
-        );
-        Some(Assignment {
-            clamp: statement.has("clamp"),
-            ..assignment
-        })
+        let assignment =
+            Assignment::new(packed_target(statement, to, index == 1)?, to, vec![source(index)?], function.clone());
+        Some(Assignment { clamp: statement.has("clamp"), ..assignment })
     };
     Some(vec![half(0)?, half(1)?])
 }
@@ -224,11 +136,7 @@ pub fn pack(
 pub fn saturate_to_bytes(statement: &Statement, to: Type, from: Type) -> Option<Vec<Assignment>> {
     let source = |index| Some(Source::new(statement.operand(index)?, from));
     let sources = match from.bits() {
-        16 => vec![
-            source(1)?,
-            source(1)?.at(Field::nth(1, 16)),
-            Source::plain(Input::Constant(0), from),
-        ],
+        16 => vec![source(1)?, source(1)?.at(Field::nth(1, 16)), Source::plain(Input::Constant(0), from)],
         _ => vec![source(1)?, source(2)?, source(3)?],
     };
     let function = bits(move |[low, high, shift, _]| {
@@ -236,10 +144,5 @@ pub fn saturate_to_bytes(statement: &Statement, to: Type, from: Type) -> Option<
         byte(low) | byte(high) << 8
     });
     let pair = Type::Unsigned(16);
-    Some(vec![Assignment::new(
-        statement.target(pair, from.bits() == 16)?,
-        pair,
-        sources,
-        function,
-    )])
+    Some(vec![Assignment::new(statement.target(pair, from.bits() == 16)?, pair, sources, function)])
 }

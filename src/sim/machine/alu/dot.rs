@@ -19,24 +19,15 @@ impl Elements {
             Some(width) => Type::Unsigned(width.parse().ok()?),
             None => Type::parse(name, statement.isa)?,
         };
-        let halves = [false, true].map(|high| {
-            if ty.bits() == 16 {
-                statement.packed_half(position, high)
-            } else {
-                (high, false)
-            }
-        });
+        let halves = [false, true]
+            .map(|high| if ty.bits() == 16 { statement.packed_half(position, high) } else { (high, false) });
         Some(Self { ty, halves })
     }
 
     fn get(self, word: u64, index: u32) -> f64 {
-        let (index, negate) = self
-            .halves
-            .get(index as usize)
-            .map_or((index, false), |&(upper, negate)| (upper.into(), negate));
-        let value = self
-            .ty
-            .real(self.ty.widen(word >> (index * self.ty.bits())));
+        let (index, negate) =
+            self.halves.get(index as usize).map_or((index, false), |&(upper, negate)| (upper.into(), negate));
+        let value = self.ty.real(self.ty.widen(word >> (index * self.ty.bits())));
         if negate { -value } else { value }
     }
 }
@@ -50,12 +41,7 @@ pub fn decode(statement: &Statement, name: &str) -> Option<Vec<Assignment>> {
     }
     let a = Elements::decode(statement, 0, first)?;
     let b = Elements::decode(statement, 1, types.next().unwrap_or(first))?;
-    let packed = |index, ty| {
-        Some(Source {
-            ty: Type::U32,
-            ..Source::new(statement.operand(index)?, ty)
-        })
-    };
+    let packed = |index, ty| Some(Source { ty: Type::U32, ..Source::new(statement.operand(index)?, ty) });
     // Without a third source, the instruction adds to its destination.
     let addend = statement.operand(3).or(statement.operand(0))?;
     let negate = addend.negate || output.is_float() && statement.bit("neg_lo", 2);
@@ -64,14 +50,8 @@ pub fn decode(statement: &Statement, name: &str) -> Option<Vec<Assignment>> {
     let function = bits(move |[x, y, addend, _]| {
         let products = (0..32 / a.ty.bits()).map(|index| a.get(x, index) * b.get(y, index));
         let sum = output.real(addend) + products.sum::<f64>();
-        if output.is_float() {
-            sum.to_bits()
-        } else {
-            sum as i64 as u64
-        }
+        if output.is_float() { sum.to_bits() } else { sum as i64 as u64 }
     });
     let target = statement.target(output, false)?;
-    Some(vec![
-        statement.finish(Assignment::new(target, output, sources, function)),
-    ])
+    Some(vec![statement.finish(Assignment::new(target, output, sources, function))])
 }

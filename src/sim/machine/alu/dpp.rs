@@ -19,18 +19,13 @@ pub struct Permutation {
 impl Permutation {
     pub fn decode(statement: &Statement) -> Option<Self> {
         let source_of = pattern(statement)?;
-        let [rows, banks] =
-            ["row_mask", "bank_mask"].map(|name| statement.number(name).unwrap_or(0xf));
+        let [rows, banks] = ["row_mask", "bank_mask"].map(|name| statement.number(name).unwrap_or(0xf));
         let is_enabled = |lane: &usize| rows >> (lane / ROW) & banks >> (lane / 4 % 4) & 1 == 1;
         Some(Self {
             sources: std::array::from_fn(|lane| {
-                source_of(lane)
-                    .filter(|&from| from < MAX_LANES)
-                    .map(|from| from as u8)
+                source_of(lane).filter(|&from| from < MAX_LANES).map(|from| from as u8)
             }),
-            enabled: (0..MAX_LANES)
-                .filter(is_enabled)
-                .fold(0, |mask, lane| mask | 1 << lane),
+            enabled: (0..MAX_LANES).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane),
             zero_if_invalid: statement.has("bound_ctrl") || statement.has("dpp8"),
             reads_inactive: statement.has("fi"),
         })
@@ -58,33 +53,23 @@ fn pattern(statement: &Statement) -> Option<Pattern> {
     for name in ["quad_perm", "dpp8"] {
         let picks = statement.list(name);
         if !picks.is_empty() {
-            return Some(Box::new(move |lane| {
-                Some(lane - lane % picks.len() + picks[lane % picks.len()])
-            }));
+            return Some(Box::new(move |lane| Some(lane - lane % picks.len() + picks[lane % picks.len()])));
         }
     }
     let patterns: [(&str, Rule); 13] = [
-        ("row_shl", |lane, n| {
-            (lane % ROW + n < ROW).then_some(lane + n)
-        }),
+        ("row_shl", |lane, n| (lane % ROW + n < ROW).then_some(lane + n)),
         ("row_shr", |lane, n| (lane % ROW >= n).then(|| lane - n)),
-        ("row_ror", |lane, n| {
-            Some(lane / ROW * ROW + (lane + 2 * ROW - n) % ROW)
-        }),
+        ("row_ror", |lane, n| Some(lane / ROW * ROW + (lane + 2 * ROW - n) % ROW)),
         ("row_mirror", |lane, _| Some(lane ^ 15)),
         ("row_half_mirror", |lane, _| Some(lane ^ 7)),
         ("row_xmask", |lane, n| Some(lane ^ n)),
         ("row_share", |lane, n| Some(lane / ROW * ROW + n)),
         ("row_newbcast", |lane, n| Some(lane / ROW * ROW + n)),
-        ("row_bcast", |lane, n| {
-            (lane / (n + 1) * (n + 1)).checked_sub(1)
-        }),
+        ("row_bcast", |lane, n| (lane / (n + 1) * (n + 1)).checked_sub(1)),
         ("wave_shl", |lane, _| Some(lane + 1)),
         ("wave_shr", |lane, _| lane.checked_sub(1)),
         ("wave_rol", |lane, _| Some((lane + 1) % MAX_LANES)),
-        ("wave_ror", |lane, _| {
-            Some((lane + MAX_LANES - 1) % MAX_LANES)
-        }),
+        ("wave_ror", |lane, _| Some((lane + MAX_LANES - 1) % MAX_LANES)),
     ];
     let (name, source_of) = patterns.into_iter().find(|(name, _)| statement.has(name))?;
     let count = statement.number(name).unwrap_or(0) as usize % 32;

@@ -11,51 +11,25 @@ pub fn meaning(stem: &str, output: Type, format: Format) -> Option<Meaning> {
     let (count, function) = match stem {
         "ldexp" => {
             let function = bits(|[a, b, ..]| libm::ldexp(f64::from_bits(a), b as i32).to_bits());
-            return Some(Meaning {
-                inputs: vec![input, Type::Signed(format.bits().min(32))],
-                output,
-                function,
-            });
+            return Some(Meaning { inputs: vec![input, Type::Signed(format.bits().min(32))], output, function });
         }
         "frexp_exp" => (1, bits(|[a, ..]| libm::frexp(f64::from_bits(a)).1 as u64)),
-        "fma" | "fmac" | "fmaak" | "fmamk" if format == Format::F32 => (
-            3,
-            real(|[a, b, c, _]| (a as f32).mul_add(b as f32, c as f32).into()),
-        ),
+        "fma" | "fmac" | "fmaak" | "fmamk" if format == Format::F32 => {
+            (3, real(|[a, b, c, _]| (a as f32).mul_add(b as f32, c as f32).into()))
+        }
         "fma" | "fmac" | "fmaak" | "fmamk" => (3, real(|[a, b, c, _]| a.mul_add(b, c))),
-        "mad" | "mac" | "madak" | "madmk" => (
-            3,
-            real(move |[a, b, c, _]| format.decode(format.encode(a * b)) + c),
-        ),
-        "fract" => (
-            1,
-            real(move |[a, ..]| minimum(a - a.floor(), 1.0 - format.epsilon() / 2.0)),
-        ),
-        "div_scale" => (
-            3,
-            real(move |[a, b, c, _]| Division::of(format).scale(a, b, c).0),
-        ),
-        "div_fmas" => (
-            3,
-            bits(move |arguments| Division::of(format).fused(arguments).to_bits()),
-        ),
-        "div_fixup" => (
-            3,
-            real(|[quotient, divisor, dividend, _]| fix_quotient(quotient, divisor, dividend)),
-        ),
+        "mad" | "mac" | "madak" | "madmk" => (3, real(move |[a, b, c, _]| format.decode(format.encode(a * b)) + c)),
+        "fract" => (1, real(move |[a, ..]| minimum(a - a.floor(), 1.0 - format.epsilon() / 2.0))),
+        "div_scale" => (3, real(move |[a, b, c, _]| Division::of(format).scale(a, b, c).0)),
+        "div_fmas" => (3, bits(move |arguments| Division::of(format).fused(arguments).to_bits())),
+        "div_fixup" => (3, real(|[quotient, divisor, dividend, _]| fix_quotient(quotient, divisor, dividend))),
         _ => match transcendental(stem) {
-            Some(function) if format == Format::F32 => {
-                (1, real(move |[a, ..]| flush(function(flush(a)))))
-            }
+            Some(function) if format == Format::F32 => (1, real(move |[a, ..]| flush(function(flush(a))))),
             Some(function) => (1, real(move |[a, ..]| function(a))),
             None => arithmetic(stem)?,
         },
     };
-    Some(Meaning {
-        inputs: vec![input; count],
-        output,
-        function,
-    })
+    Some(Meaning { inputs: vec![input; count], output, function })
 }
 
 /// The hardware's results are within an ulp or so of these, and know no `f32` denormals.
@@ -78,10 +52,7 @@ fn arithmetic(stem: &str) -> Option<(usize, Function)> {
         "sub" => (2, real(|[a, b, ..]| a - b)),
         "subrev" => (2, real(|[a, b, ..]| b - a)),
         "mul" => (2, real(|[a, b, ..]| a * b)),
-        "mul_legacy" | "mul_dx9_zero" => (
-            2,
-            real(|[a, b, ..]| if a == 0.0 || b == 0.0 { 0.0 } else { a * b }),
-        ),
+        "mul_legacy" | "mul_dx9_zero" => (2, real(|[a, b, ..]| if a == 0.0 || b == 0.0 { 0.0 } else { a * b })),
         "min" => (2, real(|[a, b, ..]| min(a, b))),
         "max" => (2, real(|[a, b, ..]| max(a, b))),
         "min3" => (3, real(|[a, b, c, _]| min(min(a, b), c))),
@@ -120,27 +91,15 @@ fn min(a: f64, b: f64) -> f64 {
 }
 
 fn maximum(a: f64, b: f64) -> f64 {
-    if a.is_nan() || b.is_nan() {
-        f64::NAN
-    } else {
-        max(a, b)
-    }
+    if a.is_nan() || b.is_nan() { f64::NAN } else { max(a, b) }
 }
 
 fn minimum(a: f64, b: f64) -> f64 {
-    if a.is_nan() || b.is_nan() {
-        f64::NAN
-    } else {
-        min(a, b)
-    }
+    if a.is_nan() || b.is_nan() { f64::NAN } else { min(a, b) }
 }
 
 fn median(a: f64, b: f64, c: f64) -> f64 {
-    if a.is_nan() || b.is_nan() || c.is_nan() {
-        min(min(a, b), c)
-    } else {
-        max(min(a, b), min(max(a, b), c))
-    }
+    if a.is_nan() || b.is_nan() || c.is_nan() { min(min(a, b), c) } else { max(min(a, b), min(max(a, b), c)) }
 }
 
 /// Whether the bits of a float are in one of the classes that a mask lists.
@@ -176,12 +135,9 @@ pub struct Division {
 impl Division {
     pub fn of(format: Format) -> Self {
         match format {
-            Format::F64 => Self {
-                largest_exponent_gap: 768,
-                shift: 128,
-                smallest_normal: f64::MIN_POSITIVE,
-                tiny_dividend: -970,
-            },
+            Format::F64 => {
+                Self { largest_exponent_gap: 768, shift: 128, smallest_normal: f64::MIN_POSITIVE, tiny_dividend: -970 }
+            }
             _ => Self {
                 largest_exponent_gap: 96,
                 shift: 64,
@@ -198,44 +154,29 @@ impl Division {
         }
         let is_denormal = |value: f64| value.abs() < self.smallest_normal;
         let exponent = |value: f64| libm::ilogb(value.abs().max(self.smallest_normal / 2.0));
-        let (divisor_shift, dividend_shift) =
-            match (is_denormal(1.0 / divisor), is_denormal(dividend / divisor)) {
-                _ if exponent(dividend) - exponent(divisor) >= self.largest_exponent_gap => (1, 0),
-                _ if is_denormal(divisor) => (1, 1),
-                (true, true) => (-1, 0),
-                (true, false) => (-1, -1),
-                (false, true) => (0, 1),
-                _ if exponent(dividend) <= self.tiny_dividend => (1, 1),
-                _ => (0, 0),
-            };
-        let shift = if value == divisor {
-            divisor_shift
-        } else {
-            dividend_shift
+        let (divisor_shift, dividend_shift) = match (is_denormal(1.0 / divisor), is_denormal(dividend / divisor)) {
+            _ if exponent(dividend) - exponent(divisor) >= self.largest_exponent_gap => (1, 0),
+            _ if is_denormal(divisor) => (1, 1),
+            (true, true) => (-1, 0),
+            (true, false) => (-1, -1),
+            (false, true) => (0, 1),
+            _ if exponent(dividend) <= self.tiny_dividend => (1, 1),
+            _ => (0, 0),
         };
-        (
-            libm::ldexp(value, shift * self.shift),
-            divisor_shift != dividend_shift,
-        )
+        let shift = if value == divisor { divisor_shift } else { dividend_shift };
+        (libm::ldexp(value, shift * self.shift), divisor_shift != dividend_shift)
     }
 
     /// The last step of the iteration, which also undoes the scaling.
     fn fused(self, [a, b, c, scaled]: [u64; 4]) -> f64 {
         let [a, b, quotient] = [a, b, c].map(f64::from_bits);
         let direction = if quotient.abs() >= 2.0 { 1 } else { -1 };
-        libm::ldexp(
-            a.mul_add(b, quotient),
-            scaled as i32 * direction * self.shift,
-        )
+        libm::ldexp(a.mul_add(b, quotient), scaled as i32 * direction * self.shift)
     }
 }
 
 /// The iteration gives no number where an operand is special or the quotient overflows.
 fn fix_quotient(quotient: f64, divisor: f64, dividend: f64) -> f64 {
     let exact = dividend / divisor;
-    if quotient.is_finite() && exact.is_finite() && exact != 0.0 {
-        quotient.copysign(exact)
-    } else {
-        exact
-    }
+    if quotient.is_finite() && exact.is_finite() && exact != 0.0 { quotient.copysign(exact) } else { exact }
 }

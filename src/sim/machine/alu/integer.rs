@@ -11,49 +11,24 @@ pub fn meaning(stem: &str, output: Type, input: Type) -> Option<Meaning> {
         "lshlrev" => return shift(output, bits(move |[a, b, ..]| b << amount(a))),
         "lshrrev" => return shift(output, bits(move |[a, b, ..]| b >> amount(a))),
         "ashrrev" => {
-            return shift(
-                output,
-                bits(move |[a, b, ..]| (b as i64 >> amount(a)) as u64),
-            );
+            return shift(output, bits(move |[a, b, ..]| (b as i64 >> amount(a)) as u64));
         }
         "mad" => {
             let function = bits(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c));
-            return Some(Meaning {
-                inputs: vec![input, input, output],
-                output,
-                function,
-            });
+            return Some(Meaning { inputs: vec![input, input, output], output, function });
         }
-        "bfe" => (
-            3,
-            bits(move |[a, b, c, _]| extract(a, b as u32 % 32, c as u32 % 32, signed)),
-        ),
+        "bfe" => (3, bits(move |[a, b, c, _]| extract(a, b as u32 % 32, c as u32 % 32, signed))),
         "sad" => {
-            return Some(Meaning {
-                inputs: vec![Type::U32; 3],
-                output: Type::U32,
-                function: differences(input),
-            });
+            return Some(Meaning { inputs: vec![Type::U32; 3], output: Type::U32, function: differences(input) });
         }
-        "lshl_add" => (
-            3,
-            bits(move |[a, b, c, _]| (a << amount(b)).wrapping_add(c)),
-        ),
+        "lshl_add" => (3, bits(move |[a, b, c, _]| (a << amount(b)).wrapping_add(c))),
         _ => arithmetic(stem).or_else(|| logic(stem))?,
     };
-    Some(Meaning {
-        inputs: vec![input; count],
-        output,
-        function,
-    })
+    Some(Meaning { inputs: vec![input; count], output, function })
 }
 
 fn shift(ty: Type, function: Function) -> Option<Meaning> {
-    Some(Meaning {
-        inputs: vec![Type::Unsigned(ty.bits().min(32)), ty],
-        output: ty,
-        function,
-    })
+    Some(Meaning { inputs: vec![Type::Unsigned(ty.bits().min(32)), ty], output: ty, function })
 }
 
 /// A field of a wide integer, extended by its sign or by zeros.
@@ -69,9 +44,7 @@ pub fn extract(value: u64, offset: u32, width: u32, signed: bool) -> u64 {
 fn differences(ty: Type) -> Function {
     bits(move |[a, b, c, _]| {
         let shifts = (0..32).step_by(ty.bits() as usize);
-        shifts.fold(c, |sum, shift| {
-            sum + ty.widen(a >> shift).abs_diff(ty.widen(b >> shift))
-        })
+        shifts.fold(c, |sum, shift| sum + ty.widen(a >> shift).abs_diff(ty.widen(b >> shift)))
     })
 }
 
@@ -125,16 +98,7 @@ pub fn logic(stem: &str) -> Option<(usize, Function)> {
         "alignbit" => (3, bits(|[a, b, c, _]| (a << 32 | b) >> (c % 32))),
         "alignbyte" => (3, bits(|[a, b, c, _]| (a << 32 | b) >> (c % 4 * 8))),
         "perm" => (3, bits(|[a, b, c, _]| permute_bytes(a << 32 | b, c as u32))),
-        "ffbl" | "ctz" => (
-            1,
-            bits(|[a, ..]| {
-                if a == 0 {
-                    !0
-                } else {
-                    a.trailing_zeros().into()
-                }
-            }),
-        ),
+        "ffbl" | "ctz" => (1, bits(|[a, ..]| if a == 0 { !0 } else { a.trailing_zeros().into() })),
         "ffbh" | "clz" | "cls" => (1, bits(|[a, ..]| leading(a, 32))),
         _ => return None,
     })
@@ -142,16 +106,8 @@ pub fn logic(stem: &str) -> Option<(usize, Function)> {
 
 /// How many bits of a wide integer of this width precede the first that differs from its extension.
 pub fn leading(value: u64, width: u32) -> u64 {
-    let differing = if width < 64 && (value as i64) < 0 {
-        !value
-    } else {
-        value
-    };
-    if differing == 0 {
-        !0
-    } else {
-        differing.leading_zeros().saturating_sub(64 - width).into()
-    }
+    let differing = if width < 64 && (value as i64) < 0 { !value } else { value };
+    if differing == 0 { !0 } else { differing.leading_zeros().saturating_sub(64 - width).into() }
 }
 
 fn permute_bytes(bytes: u64, selectors: u32) -> u64 {
@@ -169,9 +125,7 @@ pub fn truth_table(table: i64) -> Function {
     bits(move |[a, b, c, _]| {
         let literal = |value: u64, set: i64| if set == 0 { !value } else { value };
         let minterm = |row: i64| literal(a, row & 4) & literal(b, row & 2) & literal(c, row & 1);
-        (0..8)
-            .filter(|row| table >> row & 1 == 1)
-            .fold(0, |result, row| result | minterm(row))
+        (0..8).filter(|row| table >> row & 1 == 1).fold(0, |result, row| result | minterm(row))
     })
 }
 
@@ -180,10 +134,7 @@ pub fn comparison(predicate: &str, ty: Type) -> Option<Function> {
     const UNORDERED: u8 = 8;
     let outcomes = |name| {
         let names = ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u"];
-        names
-            .iter()
-            .position(|&known| known == name)
-            .map(|index| index as u8)
+        names.iter().position(|&known| known == name).map(|index| index as u8)
     };
     // Bits 0 to 3 stand for less, equal, greater and unordered.
     let accepted = match predicate {

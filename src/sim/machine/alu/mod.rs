@@ -41,13 +41,7 @@ fn test(function: impl Fn(Arguments) -> bool + Send + Sync + 'static) -> Functio
 
 fn real(function: impl Fn([f64; MAX_SOURCES]) -> f64 + Send + Sync + 'static) -> Function {
     bits(move |[a, b, c, d]| {
-        function([
-            f64::from_bits(a),
-            f64::from_bits(b),
-            f64::from_bits(c),
-            f64::from_bits(d),
-        ])
-        .to_bits()
+        function([f64::from_bits(a), f64::from_bits(b), f64::from_bits(c), f64::from_bits(d)]).to_bits()
     })
 }
 
@@ -71,17 +65,11 @@ struct Field {
 }
 
 impl Field {
-    const WHOLE: Self = Self {
-        offset: 0,
-        bits: 64,
-    };
+    const WHOLE: Self = Self { offset: 0, bits: 64 };
 
     /// The `index`th run of this width.
     fn nth(index: usize, bits: u32) -> Self {
-        Self {
-            offset: index as u32 * bits,
-            bits,
-        }
+        Self { offset: index as u32 * bits, bits }
     }
 }
 
@@ -97,29 +85,12 @@ struct Source {
 
 impl Source {
     fn new(operand: Operand, ty: Type) -> Self {
-        let Operand {
-            sign_extend,
-            negate,
-            absolute,
-            ..
-        } = operand;
-        Self {
-            sign_extend,
-            negate,
-            absolute,
-            ..Self::plain(Input::new(operand, ty), ty)
-        }
+        let Operand { sign_extend, negate, absolute, .. } = operand;
+        Self { sign_extend, negate, absolute, ..Self::plain(Input::new(operand, ty), ty) }
     }
 
     fn plain(input: Input, ty: Type) -> Self {
-        Self {
-            input,
-            ty,
-            field: Field::WHOLE,
-            sign_extend: false,
-            negate: false,
-            absolute: false,
-        }
+        Self { input, ty, field: Field::WHOLE, sign_extend: false, negate: false, absolute: false }
     }
 
     fn at(self, field: Field) -> Self {
@@ -128,33 +99,19 @@ impl Source {
 
     fn read(&self, warp: &Warp, values: &mut [u64]) {
         let sign = 1 << (self.ty.bits() - 1);
-        let (keep, flip) = (
-            if self.absolute { !sign } else { !0 },
-            if self.negate { sign } else { 0 },
-        );
+        let (keep, flip) = (if self.absolute { !sign } else { !0 }, if self.negate { sign } else { 0 });
         let (Field { offset, bits }, ty) = (self.field, self.ty);
         let field = low_bits(bits);
         let widen = |raw: u64| {
-            let code = if self.sign_extend {
-                sign_extend(raw >> offset, bits) as u64
-            } else {
-                raw >> offset & field
-            };
+            let code = if self.sign_extend { sign_extend(raw >> offset, bits) as u64 } else { raw >> offset & field };
             ty.widen(code & keep ^ flip)
         };
         match self.input {
-            Input::Scalar(_) | Input::Constant(_) | Input::Scc => {
-                values.fill(widen(warp.wide(self.input, 0)))
-            }
-            input => values
-                .iter_mut()
-                .enumerate()
-                .for_each(|(lane, value)| *value = widen(warp.wide(input, lane))),
+            Input::Scalar(_) | Input::Constant(_) | Input::Scc => values.fill(widen(warp.wide(self.input, 0))),
+            input => values.iter_mut().enumerate().for_each(|(lane, value)| *value = widen(warp.wide(input, lane))),
         }
         if ty == Type::F32 && Mode(warp.scalars[MODE]).flushes() {
-            values
-                .iter_mut()
-                .for_each(|value| *value = flush(f64::from_bits(*value)).to_bits());
+            values.iter_mut().for_each(|value| *value = flush(f64::from_bits(*value)).to_bits());
         }
     }
 }
@@ -183,19 +140,11 @@ enum Target {
 
 impl Target {
     fn whole(register: usize) -> Self {
-        Self::Vector {
-            register,
-            field: Field::WHOLE,
-            rest: Rest::Zero,
-        }
+        Self::Vector { register, field: Field::WHOLE, rest: Rest::Zero }
     }
 
     fn part(register: usize, field: Field) -> Self {
-        Self::Vector {
-            register,
-            field,
-            rest: Rest::Preserve,
-        }
+        Self::Vector { register, field, rest: Rest::Preserve }
     }
 }
 
@@ -214,24 +163,13 @@ pub struct Assignment {
 
 impl Assignment {
     fn new(target: Target, output: Type, sources: Vec<Source>, function: Function) -> Self {
-        Self {
-            sources,
-            permutation: None,
-            function,
-            output,
-            factor: 1.0,
-            clamp: false,
-            target,
-        }
+        Self { sources, permutation: None, function, output, factor: 1.0, clamp: false, target }
     }
 
     /// Another result of the same sources.
     fn flag(&self, target: Target, function: Function) -> Self {
         let flag = Self::new(target, Type::U32, self.sources.clone(), function);
-        Self {
-            permutation: self.permutation.clone(),
-            ..flag
-        }
+        Self { permutation: self.permutation.clone(), ..flag }
     }
 
     /// Computes the results and returns the lanes that have one.
@@ -257,9 +195,7 @@ impl Assignment {
     fn narrow(&self, mode: Mode, results: &mut [u64]) {
         let Type::Float(format) = self.output else {
             if self.clamp {
-                results
-                    .iter_mut()
-                    .for_each(|wide| *wide = self.output.saturate(*wide as i64) as u64);
+                results.iter_mut().for_each(|wide| *wide = self.output.saturate(*wide as i64) as u64);
             }
             return;
         };
@@ -282,30 +218,17 @@ impl Assignment {
         match self.target {
             Target::Scc => warp.scc = results[0] != 0,
             Target::Scalar(register) if wide => warp.set_pair(register, results[0]),
-            Target::Scalar(register) => {
-                warp.scalars[register] = (results[0] & low_bits(self.output.bits())) as u32
-            }
+            Target::Scalar(register) => warp.scalars[register] = (results[0] & low_bits(self.output.bits())) as u32,
             Target::Mask(register) => {
-                warp.set_mask(
-                    register,
-                    lanes_of(active).fold(0, |mask, lane| mask | (results[lane] & 1) << lane),
-                );
+                warp.set_mask(register, lanes_of(active).fold(0, |mask, lane| mask | (results[lane] & 1) << lane));
             }
             Target::Vector { register, .. } if wide => lanes_of(active).for_each(|lane| {
                 warp.vectors[register][lane] = results[lane] as u32;
                 warp.vectors[register + 1][lane] = (results[lane] >> 32) as u32;
             }),
-            Target::Vector {
-                register,
-                field,
-                rest,
-            } => {
+            Target::Vector { register, field, rest } => {
                 let bits = field.bits.min(self.output.bits());
-                let kept = if rest == Rest::Preserve {
-                    !(low_bits(field.bits) << field.offset) as u32
-                } else {
-                    0
-                };
+                let kept = if rest == Rest::Preserve { !(low_bits(field.bits) << field.offset) as u32 } else { 0 };
                 let (row, mask) = (&mut warp.vectors[register], low_bits(bits));
                 for lane in lanes_of(active) {
                     let code = if rest == Rest::SignExtend {
@@ -328,10 +251,7 @@ pub struct Alu {
 
 impl Default for Alu {
     fn default() -> Self {
-        Self {
-            sources: [[0; MAX_LANES]; MAX_SOURCES],
-            results: [([0; MAX_LANES], 0); MAX_ASSIGNMENTS],
-        }
+        Self { sources: [[0; MAX_LANES]; MAX_SOURCES], results: [([0; MAX_LANES], 0); MAX_ASSIGNMENTS] }
     }
 }
 

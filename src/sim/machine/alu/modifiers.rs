@@ -9,10 +9,7 @@ use crate::sim::machine::warp::Input;
 
 fn selection(name: &str) -> Option<Field> {
     let (unit, index) = name.split_once('_').unwrap_or((name, "0"));
-    let bits = [("BYTE", 8), ("WORD", 16), ("DWORD", 32)]
-        .into_iter()
-        .find(|&(known, _)| known == unit)?
-        .1;
+    let bits = [("BYTE", 8), ("WORD", 16), ("DWORD", 32)].into_iter().find(|&(known, _)| known == unit)?.1;
     Some(Field::nth(index.parse().ok()?, bits))
 }
 
@@ -21,10 +18,7 @@ impl Statement<'_> {
     pub(super) fn source(&self, position: usize, operand: Operand, ty: Type) -> Option<Source> {
         let field = match self.modifier(&format!("src{position}_sel")) {
             Some(name) => selection(name)?,
-            None if ty.bits() == 16 => Field::nth(
-                (self.bit("op_sel", position) || operand.high_half).into(),
-                16,
-            ),
+            None if ty.bits() == 16 => Field::nth((self.bit("op_sel", position) || operand.high_half).into(), 16),
             None if operand.high_half => Field::nth(1, 16),
             None => Field::WHOLE,
         };
@@ -33,8 +27,7 @@ impl Statement<'_> {
 
     /// Whether a 16-bit result goes to the upper half of its register.
     pub(super) fn writes_high_half(&self) -> bool {
-        self.list("op_sel").last() == Some(&1)
-            || self.operand(0).is_some_and(|operand| operand.high_half)
+        self.list("op_sel").last() == Some(&1) || self.operand(0).is_some_and(|operand| operand.high_half)
     }
 
     /// Where the result goes. On gfx9, the older 16-bit instructions clear the upper half.
@@ -48,17 +41,11 @@ impl Statement<'_> {
                 "UNUSED_SEXT" => Rest::SignExtend,
                 _ => Rest::Preserve,
             };
-            return Some(Target::Vector {
-                register,
-                field: selection(name)?,
-                rest,
-            });
+            return Some(Target::Vector { register, field: selection(name)?, rest });
         }
         Some(match ty.bits() {
             16 if self.writes_high_half() => Target::part(register, Field::nth(1, 16)),
-            16 if clears_upper_half && self.isa.generation == Generation::Gfx9 => {
-                Target::whole(register)
-            }
+            16 if clears_upper_half && self.isa.generation == Generation::Gfx9 => Target::whole(register),
             16 => Target::part(register, Field::nth(0, 16)),
             _ => Target::whole(register),
         })
@@ -68,22 +55,14 @@ impl Statement<'_> {
     pub(super) fn finish(&self, assignment: Assignment) -> Assignment {
         let [times, over] = ["mul", "div"].map(|name| self.number(name).unwrap_or(1) as f64);
         let permutation = Permutation::decode(self).map(Arc::new);
-        Assignment {
-            clamp: self.has("clamp"),
-            factor: times / over,
-            permutation,
-            ..assignment
-        }
+        Assignment { clamp: self.has("clamp"), factor: times / over, permutation, ..assignment }
     }
 
     /// Whether one half of a packed instruction takes the upper half of a source, and negates it.
     pub(super) fn packed_half(&self, position: usize, high: bool) -> (bool, bool) {
         match high {
             false => (self.bit("op_sel", position), self.bit("neg_lo", position)),
-            true => (
-                self.list("op_sel_hi").get(position) != Some(&0),
-                self.bit("neg_hi", position),
-            ),
+            true => (self.list("op_sel_hi").get(position) != Some(&0), self.bit("neg_hi", position)),
         }
     }
 

@@ -20,33 +20,18 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
     if output.is_float() || input.is_float() {
         return vector::decode(statement);
     }
-    let input = if stem.starts_with("pack_") {
-        output
-    } else {
-        input
-    };
+    let input = if stem.starts_with("pack_") { output } else { input };
     if let Some(assignment) = comparison(statement, stem, input) {
         return Some(vec![assignment]);
     }
     if let Some(operation) = stem.strip_suffix("_saveexec") {
         return save_exec(statement, operation, input);
     }
-    let (function, condition) =
-        arithmetic(&stem.replace("_co", ""), input).or_else(|| bitwise(stem, input))?;
+    let (function, condition) = arithmetic(&stem.replace("_co", ""), input).or_else(|| bitwise(stem, input))?;
     let destination = statement.operand(0)?;
-    let mut sources: Vec<_> = (1..3)
-        .map(|index| source(statement, stem, index, input))
-        .collect();
-    sources.extend([
-        Source::plain(Input::Scc, Type::U32),
-        Source::new(destination, output),
-    ]);
-    let value = Assignment::new(
-        Target::Scalar(destination.scalar()?),
-        output,
-        sources,
-        function.clone(),
-    );
+    let mut sources: Vec<_> = (1..3).map(|index| source(statement, stem, index, input)).collect();
+    sources.extend([Source::plain(Input::Scc, Type::U32), Source::new(destination, output)]);
+    let value = Assignment::new(Target::Scalar(destination.scalar()?), output, sources, function.clone());
     let flag = match condition {
         Condition::Keep => return Some(vec![value]),
         Condition::NonZero => test(move |arguments| output.widen(function(arguments)) != 0),
@@ -62,11 +47,7 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
 /// The forms that end in `k` hold a 16-bit constant.
 fn source(statement: &Statement, stem: &str, index: usize, ty: Type) -> Source {
     let operand = statement.operand(index).unwrap_or(Place::Absent.into());
-    let is_short = index == 1
-        && matches!(
-            stem.split('_').next(),
-            Some("movk" | "cmovk" | "addk" | "mulk" | "cmpk")
-        );
+    let is_short = index == 1 && matches!(stem.split('_').next(), Some("movk" | "cmovk" | "addk" | "mulk" | "cmpk"));
     match ty {
         Type::Signed(_) if is_short => Source::new(operand, Type::Signed(16)),
         Type::Unsigned(_) if is_short => Source::new(operand, Type::Unsigned(16)),
@@ -79,36 +60,19 @@ fn comparison(statement: &Statement, stem: &str, ty: Type) -> Option<Assignment>
     let function = match stem {
         "bitcmp0" => test(move |[a, b, ..]| a >> (b % width) & 1 == 0),
         "bitcmp1" => test(move |[a, b, ..]| a >> (b % width) & 1 == 1),
-        _ => integer::comparison(
-            stem.strip_prefix("cmp_").or(stem.strip_prefix("cmpk_"))?,
-            ty,
-        )?,
+        _ => integer::comparison(stem.strip_prefix("cmp_").or(stem.strip_prefix("cmpk_"))?, ty)?,
     };
-    let sources = (0..2)
-        .map(|index| source(statement, stem, index, ty))
-        .collect();
+    let sources = (0..2).map(|index| source(statement, stem, index, ty)).collect();
     Some(Assignment::new(Target::Scc, Type::U32, sources, function))
 }
 
 fn save_exec(statement: &Statement, operation: &str, ty: Type) -> Option<Vec<Assignment>> {
     let (_, function) = integer::logic(operation)?;
     let exec = Source::plain(Input::Scalar(EXEC), ty);
-    let saved = Assignment::new(
-        Target::Scalar(statement.operand(0)?.scalar()?),
-        ty,
-        vec![exec.clone()],
-        identity(),
-    );
-    let changed = Assignment::new(
-        Target::Scalar(EXEC),
-        ty,
-        vec![Source::new(statement.operand(1)?, ty), exec],
-        function.clone(),
-    );
-    let flag = changed.flag(
-        Target::Scc,
-        test(move |arguments| ty.widen(function(arguments)) != 0),
-    );
+    let saved = Assignment::new(Target::Scalar(statement.operand(0)?.scalar()?), ty, vec![exec.clone()], identity());
+    let changed =
+        Assignment::new(Target::Scalar(EXEC), ty, vec![Source::new(statement.operand(1)?, ty), exec], function.clone());
+    let flag = changed.flag(Target::Scc, test(move |arguments| ty.widen(function(arguments)) != 0));
     Some(vec![saved, changed, flag])
 }
 
@@ -120,29 +84,17 @@ fn arithmetic(stem: &str, ty: Type) -> Option<(Function, Condition)> {
         "add" | "sub" => (shared(stem)?, Overflow),
         "add_nc" | "sub_nc" => (shared(&stem[..3])?, Keep),
         "mul" | "mul_hi" => (shared(stem)?, Keep),
-        "addc" | "add_ci" => (
-            bits(|[a, b, carry, _]| a.wrapping_add(b).wrapping_add(carry)),
-            Overflow,
-        ),
-        "subb" | "sub_ci" => (
-            bits(|[a, b, borrow, _]| a.wrapping_sub(b).wrapping_sub(borrow)),
-            Overflow,
-        ),
+        "addc" | "add_ci" => (bits(|[a, b, carry, _]| a.wrapping_add(b).wrapping_add(carry)), Overflow),
+        "subb" | "sub_ci" => (bits(|[a, b, borrow, _]| a.wrapping_sub(b).wrapping_sub(borrow)), Overflow),
         "addk" => (bits(|[a, _, _, old]| old.wrapping_add(a)), Overflow),
         "mulk" => (bits(|[a, _, _, old]| old.wrapping_mul(a)), Keep),
         "min" => (shared(stem)?, Own(integer::comparison("lt", ty)?)),
         "max" => (shared(stem)?, Own(integer::comparison("gt", ty)?)),
         "abs" => (bits(|[a, ..]| (a as i32).wrapping_abs() as u64), NonZero),
-        "absdiff" => (
-            bits(|[a, b, ..]| (a.wrapping_sub(b) as i32).wrapping_abs() as u64),
-            NonZero,
-        ),
+        "absdiff" => (bits(|[a, b, ..]| (a.wrapping_sub(b) as i32).wrapping_abs() as u64), NonZero),
         "lshl1_add" | "lshl2_add" | "lshl3_add" | "lshl4_add" => {
             let shift = stem.as_bytes()[4] - b'0';
-            (
-                bits(move |[a, b, ..]| (a << shift).wrapping_add(b)),
-                Overflow,
-            )
+            (bits(move |[a, b, ..]| (a << shift).wrapping_add(b)), Overflow)
         }
         _ => return None,
     })
@@ -154,48 +106,21 @@ fn bitwise(stem: &str, ty: Type) -> Option<(Function, Condition)> {
     let amount = move |count: u64| count as u32 % width;
     Some(match stem {
         "mov" | "movk" | "sext" => (identity(), Keep),
-        "cmov" | "cmovk" => (
-            bits(|[a, _, scc, old]| if scc == 1 { a } else { old }),
-            Keep,
-        ),
+        "cmov" | "cmovk" => (bits(|[a, _, scc, old]| if scc == 1 { a } else { old }), Keep),
         "cselect" => (bits(|[a, b, scc, _]| if scc == 1 { a } else { b }), Keep),
         "lshl" => (bits(move |[a, b, ..]| a << amount(b)), NonZero),
         "lshr" => (bits(move |[a, b, ..]| a >> amount(b)), NonZero),
-        "ashr" => (
-            bits(move |[a, b, ..]| (a as i64 >> amount(b)) as u64),
-            NonZero,
-        ),
-        "bfm" => (
-            bits(move |[a, b, ..]| low_bits(amount(a)) << amount(b)),
-            Keep,
-        ),
-        "bfe" => (
-            bits(move |[a, b, ..]| integer::extract(a, amount(b), b as u32 >> 16 & 0x7f, signed)),
-            NonZero,
-        ),
+        "ashr" => (bits(move |[a, b, ..]| (a as i64 >> amount(b)) as u64), NonZero),
+        "bfm" => (bits(move |[a, b, ..]| low_bits(amount(a)) << amount(b)), Keep),
+        "bfe" => (bits(move |[a, b, ..]| integer::extract(a, amount(b), b as u32 >> 16 & 0x7f, signed)), NonZero),
         "brev" => (bits(move |[a, ..]| a.reverse_bits() >> (64 - width)), Keep),
-        "bcnt0" => (
-            bits(move |[a, ..]| (!a & low_bits(width)).count_ones().into()),
-            NonZero,
-        ),
+        "bcnt0" => (bits(move |[a, ..]| (!a & low_bits(width)).count_ones().into()), NonZero),
         "bcnt1" => (bits(|[a, ..]| a.count_ones().into()), NonZero),
-        "ff0" => (
-            bits(move |[a, ..]| {
-                if a == low_bits(width) {
-                    !0
-                } else {
-                    a.trailing_ones().into()
-                }
-            }),
-            Keep,
-        ),
+        "ff0" => (bits(move |[a, ..]| if a == low_bits(width) { !0 } else { a.trailing_ones().into() }), Keep),
         "ff1" | "ctz" => (integer::logic("ctz")?.1, Keep),
         "flbit" | "clz" | "cls" => {
             let negative = move |a: u64| signed && width == 64 && (a as i64) < 0;
-            (
-                bits(move |[a, ..]| integer::leading(if negative(a) { !a } else { a }, width)),
-                Keep,
-            )
+            (bits(move |[a, ..]| integer::leading(if negative(a) { !a } else { a }, width)), Keep)
         }
         "bitset0" => (bits(move |[a, _, _, old]| old & !(1 << amount(a))), Keep),
         "bitset1" => (bits(move |[a, _, _, old]| old | 1 << amount(a)), Keep),

@@ -51,48 +51,24 @@ impl Address {
     pub fn locate(self, warp: &Warp, lane: usize, bytes: usize) -> Location {
         match self {
             Self::Lds { base, offset } => Location::Lds(warp.word(base, lane).wrapping_add(offset)),
-            Self::Global {
-                base,
-                index,
-                offset,
-            } => {
-                let address = warp
-                    .wide(base, lane)
-                    .wrapping_add(warp.word(index, lane).into());
-                Location::Global {
-                    address: address.wrapping_add_signed(offset),
-                    bytes,
-                }
+            Self::Global { base, index, offset } => {
+                let address = warp.wide(base, lane).wrapping_add(warp.word(index, lane).into());
+                Location::Global { address: address.wrapping_add_signed(offset), bytes }
             }
-            Self::Scratch {
-                vector,
-                scalar,
-                offset,
-            } => {
-                let sum = warp
-                    .word(vector, lane)
-                    .wrapping_add(warp.word(scalar, lane));
+            Self::Scratch { vector, scalar, offset } => {
+                let sum = warp.word(vector, lane).wrapping_add(warp.word(scalar, lane));
                 Location::Scratch(sum.wrapping_add(offset as u32).into())
             }
-            Self::Buffer {
-                resource,
-                vector,
-                scalar,
-                offset,
-            } => {
+            Self::Buffer { resource, vector, scalar, offset } => {
                 let checked = u64::from(warp.word(vector, lane).wrapping_add(offset));
-                let base =
-                    (warp.pair(resource) & 0xffff_ffff_ffff) + u64::from(warp.word(scalar, lane));
+                let base = (warp.pair(resource) & 0xffff_ffff_ffff) + u64::from(warp.word(scalar, lane));
                 if warp.scalars[resource + 1] & SWIZZLE_ENABLE != 0 {
                     // The scalar part counts the bytes of all lanes.
                     return Location::Scratch(base / warp.lanes as u64 + checked);
                 }
                 // The range is checked for each word of a wide access.
                 let room = u64::from(warp.scalars[resource + 2]).saturating_sub(checked) as usize;
-                Location::Global {
-                    address: base + checked,
-                    bytes: bytes.min(room - room % bytes.min(4)),
-                }
+                Location::Global { address: base + checked, bytes: bytes.min(room - room % bytes.min(4)) }
             }
         }
     }

@@ -30,16 +30,10 @@ impl Atomic {
     /// Reads either generation's spelling, such as `smin_x2` or `min_i64`.
     pub fn parse(name: &str, isa: Isa) -> Option<Self> {
         let name = name.replace("_rtn", "").replace("_num", "");
-        let (name, bits) = name
-            .strip_suffix("_x2")
-            .map_or((&name[..], 32), |name| (name, 64));
+        let (name, bits) = name.strip_suffix("_x2").map_or((&name[..], 32), |name| (name, 64));
         let (name, count) = name.strip_prefix("pk_").map_or((name, 1), |name| (name, 2));
         let (stem, types) = Type::split(name, isa);
-        let unstated = if matches!(stem, "smin" | "smax") {
-            Type::Signed(bits)
-        } else {
-            Type::Unsigned(bits)
-        };
+        let unstated = if matches!(stem, "smin" | "smax") { Type::Signed(bits) } else { Type::Unsigned(bits) };
         let operation = match stem {
             "add" => Operation::Add,
             "sub" => Operation::Subtract,
@@ -54,11 +48,7 @@ impl Atomic {
             "cmpswap" | "cmpst" | "cmpstore" => Operation::CompareSwap,
             _ => return None,
         };
-        let atomic = Self {
-            operation,
-            ty: types.first().copied().unwrap_or(unstated),
-            count,
-        };
+        let atomic = Self { operation, ty: types.first().copied().unwrap_or(unstated), count };
         matches!(atomic.bytes(), 4 | 8).then_some(atomic)
     }
 
@@ -70,14 +60,9 @@ impl Atomic {
     pub fn apply(&self, old: u64, operand: u64, expected: u64) -> u64 {
         let (ty, bits) = (self.ty, self.ty.bits());
         (0..self.count).fold(0, |new, index| {
-            let [old, operand, expected] =
-                [old, operand, expected].map(|word| ty.widen(word >> (index * bits)));
+            let [old, operand, expected] = [old, operand, expected].map(|word| ty.widen(word >> (index * bits)));
             let wide = self.combine(old, operand, expected);
-            let code = if let Type::Float(format) = ty {
-                format.encode(f64::from_bits(wide))
-            } else {
-                wide
-            };
+            let code = if let Type::Float(format) = ty { format.encode(f64::from_bits(wide)) } else { wide };
             new | (code & low_bits(bits)) << (index * bits)
         })
     }

@@ -6,9 +6,7 @@ use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
 use crate::sim::machine::warp::Input;
 
 /// These steer the caches, which the emulator does not have.
-const CACHE_POLICY: [&str; 10] = [
-    "glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope",
-];
+const CACHE_POLICY: [&str; 10] = ["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope"];
 
 const NOTHING: Input = Input::Constant(0);
 
@@ -28,11 +26,7 @@ impl Width {
             (true, false) => Part::Half(0),
             _ => Part::Whole,
         };
-        let [size] = words
-            .into_iter()
-            .filter(|word| !matches!(*word, "d16" | "hi"))
-            .collect::<Vec<_>>()[..]
-        else {
+        let [size] = words.into_iter().filter(|word| !matches!(*word, "d16" | "hi")).collect::<Vec<_>>()[..] else {
             return None;
         };
         let (bytes, signed) = match size {
@@ -41,28 +35,17 @@ impl Width {
             "dword" => (4, false),
             _ => match size.strip_prefix("dwordx") {
                 Some(words) => (4 * words.parse::<usize>().ok()?, false),
-                None => (
-                    size.strip_prefix(['b', 'u', 'i'])?.parse::<usize>().ok()? / 8,
-                    size.starts_with('i'),
-                ),
+                None => (size.strip_prefix(['b', 'u', 'i'])?.parse::<usize>().ok()? / 8, size.starts_with('i')),
             },
         };
-        (1..=4 * MAX_BYTES).contains(&bytes).then_some(Self {
-            bytes,
-            signed,
-            part,
-        })
+        (1..=4 * MAX_BYTES).contains(&bytes).then_some(Self { bytes, signed, part })
     }
 
     fn load(self, address: Address, register: usize) -> Access {
         Access {
             address,
             bytes: self.bytes,
-            transfer: Transfer::Load {
-                register,
-                signed: self.signed,
-                part: self.part,
-            },
+            transfer: Transfer::Load { register, signed: self.signed, part: self.part },
         }
     }
 
@@ -70,10 +53,7 @@ impl Width {
         Some(Access {
             address,
             bytes: self.bytes,
-            transfer: Transfer::Store {
-                register: data.vector()?,
-                part: self.part,
-            },
+            transfer: Transfer::Store { register: data.vector()?, part: self.part },
         })
     }
 }
@@ -84,50 +64,27 @@ impl MemoryInstruction {
         let (space, operation) = statement.name.split_once('_')?;
         let accesses = match space {
             "s" => {
-                return Some(Self {
-                    accesses: vec![scalar(statement, operation)?],
-                    queue: Queue::Scalar,
-                });
+                return Some(Self { accesses: vec![scalar(statement, operation)?], queue: Queue::Scalar });
             }
             "ds" => {
-                return Some(Self {
-                    accesses: lds(statement, operation)?,
-                    queue: Queue::Lds,
-                });
+                return Some(Self { accesses: lds(statement, operation)?, queue: Queue::Lds });
             }
             "global" | "flat" | "scratch" => vec![flat(statement, space, operation)?],
             "buffer" => vec![buffer(statement, operation)?],
             _ => return None,
         };
-        let only_writes = matches!(
-            accesses[0].transfer,
-            Transfer::Store { .. } | Transfer::Atomic { result: None, .. }
-        );
+        let only_writes =
+            matches!(accesses[0].transfer, Transfer::Store { .. } | Transfer::Atomic { result: None, .. });
         let counts_stores_apart = statement.isa.generation > Generation::Gfx9;
-        Some(Self {
-            accesses,
-            queue: if only_writes && counts_stores_apart {
-                Queue::Store
-            } else {
-                Queue::Vector
-            },
-        })
+        Some(Self { accesses, queue: if only_writes && counts_stores_apart { Queue::Store } else { Queue::Vector } })
     }
 
     /// Whether its first operand is filled when it completes.
     pub fn has_result(&self) -> bool {
         let has_none = |transfer: &Transfer| {
-            matches!(
-                transfer,
-                Transfer::Store { .. }
-                    | Transfer::ToLds { .. }
-                    | Transfer::Atomic { result: None, .. }
-            )
+            matches!(transfer, Transfer::Store { .. } | Transfer::ToLds { .. } | Transfer::Atomic { result: None, .. })
         };
-        !self
-            .accesses
-            .iter()
-            .any(|access| has_none(&access.transfer))
+        !self.accesses.iter().any(|access| has_none(&access.transfer))
     }
 }
 
@@ -142,27 +99,13 @@ fn scalar(statement: &Statement, operation: &str) -> Option<Access> {
         Place::Integer(value) => (NOTHING, value),
         _ => (statement.operand(2)?.into(), offset(statement, "offset")),
     };
-    let address = Address::Global {
-        base: statement.operand(1)?.into(),
-        index,
-        offset,
-    };
-    Some(Access {
-        address,
-        bytes,
-        transfer: Transfer::Scalar {
-            register: statement.operand(0)?.scalar()?,
-            signed,
-        },
-    })
+    let address = Address::Global { base: statement.operand(1)?.into(), index, offset };
+    Some(Access { address, bytes, transfer: Transfer::Scalar { register: statement.operand(0)?.scalar()?, signed } })
 }
 
 fn lds(statement: &Statement, operation: &str) -> Option<Vec<Access>> {
     let operand = |index| statement.operand(index);
-    let at = |base: Operand, offset: i64| Address::Lds {
-        base: base.into(),
-        offset: offset as u32,
-    };
+    let at = |base: Operand, offset: i64| Address::Lds { base: base.into(), offset: offset as u32 };
     let single = |base| Some(at(operand(base)?, offset(statement, "offset")));
     let spelled = operation
         .replace("load", "read")
@@ -171,96 +114,41 @@ fn lds(statement: &Statement, operation: &str) -> Option<Vec<Access>> {
         .replace("_stride64", "st64");
     let (verb, size) = spelled.split_once('_')?;
     let paired = |base, index: usize, width: Width| {
-        let unit = if verb.ends_with("st64") {
-            64 * width.bytes
-        } else {
-            width.bytes
-        };
-        Some(at(
-            operand(base)?,
-            offset(statement, ["offset0", "offset1"][index]) * unit as i64,
-        ))
+        let unit = if verb.ends_with("st64") { 64 * width.bytes } else { width.bytes };
+        Some(at(operand(base)?, offset(statement, ["offset0", "offset1"][index]) * unit as i64))
     };
     match (verb, size.strip_prefix("b64_tr_b")) {
         ("read", Some(bits)) => {
-            let transfer = Transfer::Transpose {
-                register: operand(0)?.vector()?,
-                bits: bits.parse().ok()?,
-            };
-            Some(vec![Access {
-                address: single(1)?,
-                bytes: 8,
-                transfer,
-            }])
+            let transfer = Transfer::Transpose { register: operand(0)?.vector()?, bits: bits.parse().ok()? };
+            Some(vec![Access { address: single(1)?, bytes: 8, transfer }])
         }
-        ("read", _) => Some(vec![
-            Width::parse(size)?.load(single(1)?, operand(0)?.vector()?),
-        ]),
+        ("read", _) => Some(vec![Width::parse(size)?.load(single(1)?, operand(0)?.vector()?)]),
         ("write", _) => Some(vec![Width::parse(size)?.store(single(0)?, operand(1)?)?]),
         ("read2" | "read2st64", _) => {
             let (width, first) = (Width::parse(size)?, operand(0)?.vector()?);
-            (0..2)
-                .map(|index| {
-                    Some(width.load(paired(1, index, width)?, first + index * width.bytes / 4))
-                })
-                .collect()
+            (0..2).map(|index| Some(width.load(paired(1, index, width)?, first + index * width.bytes / 4))).collect()
         }
         ("write2" | "write2st64", _) => {
             let width = Width::parse(size)?;
-            (0..2)
-                .map(|index| width.store(paired(0, index, width)?, operand(1 + index)?))
-                .collect()
+            (0..2).map(|index| width.store(paired(0, index, width)?, operand(1 + index)?)).collect()
         }
         _ => {
-            let (atomic, base) = (
-                Atomic::parse(operation, statement.isa)?,
-                usize::from(operation.contains("_rtn")),
-            );
-            let (first, second) = (
-                operand(base + 1)?.into(),
-                operand(base + 2).map_or(NOTHING, Input::from),
-            );
-            let (data, compare) = if verb == "cmpst" {
-                (second, first)
-            } else {
-                (first, second)
-            };
+            let (atomic, base) = (Atomic::parse(operation, statement.isa)?, usize::from(operation.contains("_rtn")));
+            let (first, second) = (operand(base + 1)?.into(), operand(base + 2).map_or(NOTHING, Input::from));
+            let (data, compare) = if verb == "cmpst" { (second, first) } else { (first, second) };
             let result = operand(0)?.vector().filter(|_| base == 1);
-            let transfer = Transfer::Atomic {
-                operation: atomic,
-                data,
-                compare,
-                result,
-            };
-            Some(vec![Access {
-                address: single(base)?,
-                bytes: atomic.bytes(),
-                transfer,
-            }])
+            let transfer = Transfer::Atomic { operation: atomic, data, compare, result };
+            Some(vec![Access { address: single(base)?, bytes: atomic.bytes(), transfer }])
         }
     }
 }
 
-fn atomic(
-    statement: &Statement,
-    name: &str,
-    address: Address,
-    data: Operand,
-    result: Option<usize>,
-) -> Option<Access> {
+fn atomic(statement: &Statement, name: &str, address: Address, data: Operand, result: Option<usize>) -> Option<Access> {
     let operation = Atomic::parse(name, statement.isa)?;
     let (bytes, data) = (operation.bytes(), data.vector()?);
-    let transfer = Transfer::Atomic {
-        operation,
-        data: Input::Vector(data),
-        compare: Input::Vector(data + bytes / 4),
-        result,
-    };
-    Some(Access {
-        address,
-        bytes,
-        transfer,
-    })
+    let transfer =
+        Transfer::Atomic { operation, data: Input::Vector(data), compare: Input::Vector(data + bytes / 4), result };
+    Some(Access { address, bytes, transfer })
 }
 
 /// A flat address is taken to be global: kernels cannot learn the apertures of LDS and scratch here.
@@ -272,21 +160,9 @@ fn flat(statement: &Statement, space: &str, operation: &str) -> Option<Access> {
         _ => return None,
     };
     let at = |vector: &Operand| match (space, scalar.place) {
-        ("scratch", _) => Address::Scratch {
-            vector: (*vector).into(),
-            scalar: scalar.into(),
-            offset,
-        },
-        (_, Place::Absent) => Address::Global {
-            base: (*vector).into(),
-            index: NOTHING,
-            offset,
-        },
-        _ => Address::Global {
-            base: scalar.into(),
-            index: (*vector).into(),
-            offset,
-        },
+        ("scratch", _) => Address::Scratch { vector: (*vector).into(), scalar: scalar.into(), offset },
+        (_, Place::Absent) => Address::Global { base: (*vector).into(), index: NOTHING, offset },
+        _ => Address::Global { base: scalar.into(), index: (*vector).into(), offset },
     };
     match (operation.split_once('_')?, operands) {
         (("load", size), [address]) => {
@@ -297,14 +173,10 @@ fn flat(statement: &Statement, space: &str, operation: &str) -> Option<Access> {
                 transfer: Transfer::ToLds { offset },
             })
         }
-        (("load", size), [result, address]) => {
-            Some(Width::parse(size)?.load(at(address), result.vector()?))
-        }
+        (("load", size), [result, address]) => Some(Width::parse(size)?.load(at(address), result.vector()?)),
         (("store", size), [address, data]) => Width::parse(size)?.store(at(address), *data),
         (("atomic", name), [address, data]) => atomic(statement, name, at(address), *data, None),
-        (("atomic", name), [result, address, data]) => {
-            atomic(statement, name, at(address), *data, result.vector())
-        }
+        (("atomic", name), [result, address, data]) => atomic(statement, name, at(address), *data, result.vector()),
         _ => None,
     }
 }
@@ -314,38 +186,20 @@ fn buffer(statement: &Statement, operation: &str) -> Option<Access> {
         return None;
     };
     let offset = offset(statement, "offset");
-    let vector = if statement.has("offen") {
-        (*vector).into()
-    } else {
-        NOTHING
-    };
-    let address = Address::Buffer {
-        resource: resource.scalar()?,
-        vector,
-        scalar: (*scalar).into(),
-        offset: offset as u32,
-    };
+    let vector = if statement.has("offen") { (*vector).into() } else { NOTHING };
+    let address =
+        Address::Buffer { resource: resource.scalar()?, vector, scalar: (*scalar).into(), offset: offset as u32 };
     match (operation.split_once('_')?, data) {
-        (("load", size), _) if statement.has("lds") => Some(Access {
-            address,
-            bytes: Width::parse(size)?.bytes,
-            transfer: Transfer::ToLds { offset },
-        }),
+        (("load", size), _) if statement.has("lds") => {
+            Some(Access { address, bytes: Width::parse(size)?.bytes, transfer: Transfer::ToLds { offset } })
+        }
         (("load", size), [result]) => Some(Width::parse(size)?.load(address, result.vector()?)),
         (("store", size), [data]) => Width::parse(size)?.store(address, *data),
         (("atomic", name), [data]) => {
             let returns = statement.has("glc")
                 || statement.has("sc0")
-                || statement
-                    .modifier("th")
-                    .is_some_and(|hint| hint.contains("RETURN"));
-            atomic(
-                statement,
-                name,
-                address,
-                *data,
-                data.vector().filter(|_| returns),
-            )
+                || statement.modifier("th").is_some_and(|hint| hint.contains("RETURN"));
+            atomic(statement, name, address, *data, data.vector().filter(|_| returns))
         }
         _ => None,
     }

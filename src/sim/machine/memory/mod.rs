@@ -90,32 +90,18 @@ impl MemoryInstruction {
     /// All addresses are taken first, since a load may overwrite its own.
     pub fn locate(&self, warp: &Warp, locations: &mut [Locations; 2]) {
         for (access, locations) in self.accesses.iter().zip(locations) {
-            let active = if self.queue == Queue::Scalar {
-                1
-            } else {
-                warp.mask(EXEC)
-            };
+            let active = if self.queue == Queue::Scalar { 1 } else { warp.mask(EXEC) };
             locations.clear();
-            locations.extend(
-                lanes_of(active)
-                    .map(|lane| (lane, access.address.locate(warp, lane, access.bytes))),
-            );
+            locations.extend(lanes_of(active).map(|lane| (lane, access.address.locate(warp, lane, access.bytes))));
         }
     }
 
-    pub fn execute(
-        &self,
-        warp: &mut Warp,
-        locations: &[Locations; 2],
-        memories: &mut Memories,
-    ) -> Result<(), Cause> {
+    pub fn execute(&self, warp: &mut Warp, locations: &[Locations; 2], memories: &mut Memories) -> Result<(), Cause> {
         memories.touched.clear();
         memories.effect = Effect::Read;
         for (access, locations) in self.accesses.iter().zip(locations) {
             for &(lane, location) in locations {
-                access
-                    .move_lane(warp, lane, location, memories)
-                    .map_err(|error| error.at(lane))?;
+                access.move_lane(warp, lane, location, memories).map_err(|error| error.at(lane))?;
             }
             if let Transfer::Transpose { register, bits } = access.transfer {
                 transpose(warp, register, bits);
@@ -162,15 +148,8 @@ impl Access {
                 self.fill_registers(warp, lane, register, &data);
             }
             Transfer::Store { register, part } => {
-                let shift = if let Part::Half(shift) = part {
-                    shift
-                } else {
-                    0
-                };
-                for (index, word) in data.as_chunks_mut().0[..self.bytes.div_ceil(4)]
-                    .iter_mut()
-                    .enumerate()
-                {
+                let shift = if let Part::Half(shift) = part { shift } else { 0 };
+                for (index, word) in data.as_chunks_mut().0[..self.bytes.div_ceil(4)].iter_mut().enumerate() {
                     *word = (warp.vectors[register + index][lane] >> shift).to_le_bytes();
                 }
                 memories.write(warp, lane, location, &data[..self.bytes])?;
@@ -181,16 +160,9 @@ impl Access {
                 let start = warp.scalars[M0].wrapping_add((offset + (lane * stride) as i64) as u32);
                 memories.write(warp, lane, Location::Lds(start), &data[..self.bytes.max(4)])?;
             }
-            Transfer::Atomic {
-                ref operation,
-                data,
-                compare,
-                result,
-            } => {
+            Transfer::Atomic { ref operation, data, compare, result } => {
                 let (operand, expected) = (warp.wide(data, lane), warp.wide(compare, lane));
-                let old = memories.update(location, self.bytes, |old| {
-                    operation.apply(old, operand, expected)
-                })?;
+                let old = memories.update(location, self.bytes, |old| operation.apply(old, operand, expected))?;
                 if let Some(register) = result {
                     self.fill_registers(warp, lane, register, &old.to_le_bytes());
                 }
@@ -200,23 +172,14 @@ impl Access {
     }
 
     fn fill_registers(&self, warp: &mut Warp, lane: usize, first: usize, data: &[u8]) {
-        let signed = matches!(
-            self.transfer,
-            Transfer::Load { signed: true, .. } | Transfer::Scalar { signed: true, .. }
-        );
+        let signed =
+            matches!(self.transfer, Transfer::Load { signed: true, .. } | Transfer::Scalar { signed: true, .. });
         for (register, &word) in (first..).zip(&data.as_chunks().0[..self.bytes.div_ceil(4)]) {
             let word = u32::from_le_bytes(word);
-            let word = if signed {
-                Type::Signed(8 * self.bytes.min(4) as u32).widen(word.into()) as u32
-            } else {
-                word
-            };
+            let word = if signed { Type::Signed(8 * self.bytes.min(4) as u32).widen(word.into()) as u32 } else { word };
             match self.transfer {
                 Transfer::Scalar { .. } => warp.scalars[register] = word,
-                Transfer::Load {
-                    part: Part::Half(shift),
-                    ..
-                } => {
+                Transfer::Load { part: Part::Half(shift), .. } => {
                     let target = &mut warp.vectors[register][lane];
                     *target = *target & !(0xffff << shift) | (word & 0xffff) << shift;
                 }
@@ -228,18 +191,14 @@ impl Access {
 
 /// Each 16 lanes have read the rows of a matrix 16 wide, in order. Each lane gets one column.
 fn transpose(warp: &mut Warp, register: usize, bits: u32) {
-    let read: [u64; MAX_LANES] =
-        std::array::from_fn(|lane| warp.wide(Input::Vector(register), lane));
+    let read: [u64; MAX_LANES] = std::array::from_fn(|lane| warp.wide(Input::Vector(register), lane));
     let held = 64 / bits as usize;
     for lane in lanes_of(warp.mask(EXEC)) {
         let element = |row: usize| {
             let position = 16 * row + lane % 16;
-            read[lane / 16 * 16 + position / held] >> (position % held * bits as usize)
-                & low_bits(bits)
+            read[lane / 16 * 16 + position / held] >> (position % held * bits as usize) & low_bits(bits)
         };
-        let column = (0..held)
-            .rev()
-            .fold(0, |column, row| column << bits | element(row));
+        let column = (0..held).rev().fold(0, |column, row| column << bits | element(row));
         warp.vectors[register][lane] = column as u32;
         warp.vectors[register + 1][lane] = (column >> 32) as u32;
     }
@@ -252,13 +211,7 @@ impl Memories<'_> {
         Ok(range)
     }
 
-    fn read(
-        &mut self,
-        warp: &Warp,
-        lane: usize,
-        location: Location,
-        data: &mut [u8],
-    ) -> Result<(), LaneError> {
+    fn read(&mut self, warp: &Warp, lane: usize, location: Location, data: &mut [u8]) -> Result<(), LaneError> {
         match (location, self.global) {
             (Location::Lds(offset), _) => {
                 let range = self.touch(offset, data.len())?;
@@ -267,58 +220,35 @@ impl Memories<'_> {
             (Location::Scratch(offset), _) => {
                 data.copy_from_slice(&warp.scratch[scratch_range(warp, lane, offset, data.len())?])
             }
-            (
-                Location::Global {
-                    address,
-                    bytes: bytes @ 1..,
-                },
-                Some(global),
-            ) => global.read(address, &mut data[..bytes])?,
+            (Location::Global { address, bytes: bytes @ 1.. }, Some(global)) => {
+                global.read(address, &mut data[..bytes])?
+            }
             (Location::Global { .. }, _) => {}
         }
         Ok(())
     }
 
-    fn write(
-        &mut self,
-        warp: &mut Warp,
-        lane: usize,
-        location: Location,
-        data: &[u8],
-    ) -> Result<(), LaneError> {
+    fn write(&mut self, warp: &mut Warp, lane: usize, location: Location, data: &[u8]) -> Result<(), LaneError> {
         match (location, self.global) {
             (Location::Lds(offset), _) => {
                 let range = self.touch(offset, data.len())?;
                 let changes = self.effect == Effect::Write || self.lds[range.clone()] != *data;
-                self.effect = if changes {
-                    Effect::Write
-                } else {
-                    Effect::Rewrite
-                };
+                self.effect = if changes { Effect::Write } else { Effect::Rewrite };
                 self.lds[range].copy_from_slice(data);
             }
             (Location::Scratch(offset), _) => {
                 let range = scratch_range(warp, lane, offset, data.len())?;
                 warp.scratch[range].copy_from_slice(data);
             }
-            (
-                Location::Global {
-                    address,
-                    bytes: bytes @ 1..,
-                },
-                Some(global),
-            ) => global.write(address, &data[..bytes])?,
+            (Location::Global { address, bytes: bytes @ 1.. }, Some(global)) => {
+                global.write(address, &data[..bytes])?
+            }
             (Location::Global { .. }, _) => {}
         }
         Ok(())
     }
 
-    fn update(
-        &mut self,
-        location: Location,
-        size: usize,
-        change: impl Fn(u64) -> u64,
-    ) -> Result<u64, LaneError> {
+    fn update(&mut self, location: Location, size: usize, change: impl Fn(u64) -> u64) -> Result<u64, LaneError> {
         match (location, self.global) {
             (Location::Lds(offset), _) => {
                 let range = self.touch(offset, size)?;
@@ -336,12 +266,7 @@ impl Memories<'_> {
     }
 }
 
-fn scratch_range(
-    warp: &Warp,
-    lane: usize,
-    offset: u64,
-    size: usize,
-) -> Result<Range<usize>, LaneError> {
+fn scratch_range(warp: &Warp, lane: usize, offset: u64, size: usize) -> Result<Range<usize>, LaneError> {
     let own = warp.scratch.len() / warp.lanes;
     let range = lds_range(offset, size, own).map_err(|_| LaneError::Scratch(offset))?;
     Ok(lane * own + range.start..lane * own + range.end)

@@ -58,25 +58,13 @@ pub struct Painter<'a> {
 impl Board {
     /// The ops that the cursor can rest on, in order.
     pub fn ops(&self, module: &Module, clusters: &LoopClusters) -> Vec<OpId> {
-        let is_drawn = |op: &OpId| {
-            self.rows
-                .iter()
-                .flatten()
-                .any(|piece| piece.op == Some(*op))
-        };
+        let is_drawn = |op: &OpId| self.rows.iter().flatten().any(|piece| piece.op == Some(*op));
         let body = module.for_loop(clusters.op).map(|of| module[of.body].ops());
-        body.unwrap_or_default()
-            .iter()
-            .copied()
-            .filter(is_drawn)
-            .collect()
+        body.unwrap_or_default().iter().copied().filter(is_drawn).collect()
     }
 
     pub fn line(&self, row: usize) -> Line<'static> {
-        self.rows[row]
-            .iter()
-            .map(|piece| piece.span.clone())
-            .collect()
+        self.rows[row].iter().map(|piece| piece.span.clone()).collect()
     }
 
     pub fn op_at(&self, row: usize, column: usize) -> Option<OpId> {
@@ -90,10 +78,7 @@ impl Board {
 }
 
 fn plain(text: impl Into<String>, style: Style) -> Piece {
-    Piece {
-        span: Span::styled(text.into(), style),
-        op: None,
-    }
+    Piece { span: Span::styled(text.into(), style), op: None }
 }
 
 fn width_of(pieces: &[Piece]) -> usize {
@@ -132,38 +117,25 @@ impl Painter<'_> {
 
     pub fn board(&self) -> Board {
         let count = self.clusters.clusters.len();
-        let mut board = Board {
-            rows: Vec::new(),
-            starts: Vec::new(),
-        };
+        let mut board = Board { rows: Vec::new(), starts: Vec::new() };
         for slot in 0..count {
             board.starts.push(board.rows.len());
             let running = |group: usize| &self.clusters.clusters[(slot + count - group) % count];
-            let cells: Vec<_> = (0..self.groups())
-                .map(|group| self.cell(running(group), group, slot))
-                .collect();
+            let cells: Vec<_> = (0..self.groups()).map(|group| self.cell(running(group), group, slot)).collect();
             let height = cells.iter().map(Vec::len).max().unwrap_or(0);
             for row in 0..height {
                 let part = |(group, cell): (usize, &Vec<Pieces>)| {
                     let mut pieces = vec![self.name(running(group), group, slot, row)];
                     pieces.extend(cell.get(row).cloned().unwrap_or_default());
-                    let sign = (self.density == Density::Tight && row + 1 == height)
-                        .then(|| self.sign(running(group), group));
+                    let sign =
+                        (self.density == Density::Tight && row + 1 == height).then(|| self.sign(running(group), group));
                     resize(&mut pieces, self.column_width().saturating_sub(1));
-                    pieces
-                        .into_iter()
-                        .chain([sign.unwrap_or_else(|| plain(" ", Style::new()))])
+                    pieces.into_iter().chain([sign.unwrap_or_else(|| plain(" ", Style::new()))])
                 };
-                board
-                    .rows
-                    .push(cells.iter().enumerate().flat_map(part).collect());
+                board.rows.push(cells.iter().enumerate().flat_map(part).collect());
             }
             if self.density != Density::Tight {
-                board.rows.push(
-                    (0..self.groups())
-                        .flat_map(|group| self.rule(running(group), group))
-                        .collect(),
-                );
+                board.rows.push((0..self.groups()).flat_map(|group| self.rule(running(group), group)).collect());
             }
         }
         board
@@ -174,8 +146,7 @@ impl Painter<'_> {
     }
 
     fn is_lit(&self, slot: usize) -> bool {
-        self.moment
-            .is_none_or(|moment| moment.0 % self.clusters.clusters.len() == slot)
+        self.moment.is_none_or(|moment| moment.0 % self.clusters.clusters.len() == slot)
     }
 
     /// One row of the solid block that names a cluster.
@@ -185,39 +156,20 @@ impl Painter<'_> {
             false if self.clusters.clusters.len() == 1 => (role_of_cluster(cluster), "body".into()),
             false => (role_of_cluster(cluster), cluster.name()),
         };
-        let text = if row == 0 {
-            format!("{} {name}", role.glyph())
-        } else {
-            String::new()
-        };
+        let text = if row == 0 { format!("{} {name}", role.glyph()) } else { String::new() };
         let theme = self.scene.theme;
-        let style = if self.is_lit(slot) {
-            theme.fill(role)
-        } else {
-            theme.style(Role::Border)
-        };
+        let style = if self.is_lit(slot) { theme.fill(role) } else { theme.style(Role::Border) };
         let padding = if text.width() < NAME_WIDTH { " " } else { "" };
         plain(fit(&format!("{padding}{text}"), NAME_WIDTH), style)
     }
 
     fn is_shown(&self, label: &Label) -> bool {
         let module = &self.scene.step.module;
-        let is_barrier = matches!(
-            module[label.op].kind,
-            OpKind::Barrier { .. } | OpKind::SBarrier
-        );
+        let is_barrier = matches!(module[label.op].kind, OpKind::Barrier { .. } | OpKind::SBarrier);
         match self.density {
-            _ if matches!(
-                module[label.op].kind,
-                OpKind::For | OpKind::While | OpKind::If
-            ) =>
-            {
-                true
-            }
+            _ if matches!(module[label.op].kind, OpKind::For | OpKind::While | OpKind::If) => true,
             Density::Everything => !is_barrier,
-            Density::Rows => {
-                label.activity.is_work() || module[label.op].kind == OpKind::InThreadTranspose
-            }
+            Density::Rows => label.activity.is_work() || module[label.op].kind == OpKind::InThreadTranspose,
             Density::Flow | Density::Tight => label.activity.is_work(),
         }
     }
@@ -228,40 +180,23 @@ impl Painter<'_> {
             return vec![vec![plain(" at cond_barrier", theme.style(Role::Sync))]];
         }
         let labels = cluster.ops.iter().map(|&op| self.labels.label(op));
-        let (shown, hidden): (Vec<Label>, Vec<Label>) =
-            labels.partition(|label| self.is_shown(label));
+        let (shown, hidden): (Vec<Label>, Vec<Label>) = labels.partition(|label| self.is_shown(label));
         let mut rows = match self.density {
-            Density::Everything | Density::Rows => {
-                shown.iter().map(|label| self.row(label, group)).collect()
-            }
+            Density::Everything | Density::Rows => shown.iter().map(|label| self.row(label, group)).collect(),
             Density::Flow | Density::Tight => self.flow(&shown, group),
         };
         if rows.is_empty() {
             rows.push(Vec::new());
         }
         if cluster.priority > 0 {
-            self.append(
-                &mut rows,
-                plain(
-                    format!(" prio {}", cluster.priority),
-                    theme.style(Role::Sync),
-                ),
-            );
+            self.append(&mut rows, plain(format!(" prio {}", cluster.priority), theme.style(Role::Sync)));
         }
-        let arithmetic = hidden
-            .iter()
-            .filter(|label| self.is_arithmetic(label.op))
-            .count();
+        let arithmetic = hidden.iter().filter(|label| self.is_arithmetic(label.op)).count();
         if arithmetic > 0 {
-            self.append(
-                &mut rows,
-                plain(format!(" +{arithmetic} vector ops"), theme.style(Role::Dim)),
-            );
+            self.append(&mut rows, plain(format!(" +{arithmetic} vector ops"), theme.style(Role::Dim)));
         }
         if !self.is_lit(slot) {
-            rows.iter_mut()
-                .flatten()
-                .for_each(|piece| piece.span.style = theme.style(Role::Border));
+            rows.iter_mut().flatten().for_each(|piece| piece.span.style = theme.style(Role::Border));
         }
         rows
     }
@@ -270,14 +205,9 @@ impl Painter<'_> {
     fn is_arithmetic(&self, op: OpId) -> bool {
         let module = &self.scene.step.module;
         let is_floats = |&value: &_| {
-            module.ty(value).is_tensor()
-                && module
-                    .ty(value)
-                    .scalar()
-                    .is_some_and(|scalar| scalar.is_float())
+            module.ty(value).is_tensor() && module.ty(value).scalar().is_some_and(|scalar| scalar.is_float())
         };
-        let computes =
-            module[op].kind.is_elementwise() || matches!(module[op].kind, OpKind::Reduce { .. });
+        let computes = module[op].kind.is_elementwise() || matches!(module[op].kind, OpKind::Reduce { .. });
         computes && module[op].results.iter().any(is_floats)
     }
 
@@ -303,19 +233,12 @@ impl Painter<'_> {
         if group == 0 && self.scene.selected == Some(op) && self.moment.is_none() {
             style = style.patch(theme.selection()).underlined();
         }
-        Piece {
-            span: Span::styled(text, style),
-            op: Some(op),
-        }
+        Piece { span: Span::styled(text, style), op: Some(op) }
     }
 
     fn row(&self, label: &Label, group: usize) -> Pieces {
         let chip = self.chip(label.op, label.text.clone(), role_of(label.activity), group);
-        let column = if self.room() >= 2 * TEXT_WIDTH {
-            TEXT_WIDTH
-        } else {
-            0
-        };
+        let column = if self.room() >= 2 * TEXT_WIDTH { TEXT_WIDTH } else { 0 };
         let gap = " ".repeat(column.saturating_sub(chip.span.width()).max(1));
         let detail = plain(gap + &label.detail, self.scene.theme.style(Role::Dim));
         let mut row = vec![plain(" ", Style::new()), chip, detail];
@@ -332,17 +255,12 @@ impl Painter<'_> {
         for label in labels {
             let is_load = matches!(label.activity, Activity::LdsLoad | Activity::GlobalLoad);
             let (glue, text) = match label.text.split_once(" → ") {
-                Some((_, name)) if is_load && previous == Some(label.activity) => {
-                    (",", name.into())
-                }
+                Some((_, name)) if is_load && previous == Some(label.activity) => (",", name.into()),
                 _ if label.activity == Activity::Dot => (" ", label.detail.clone()),
                 _ => (" ", label.text.replace(" → ", "→")),
             };
             let role = role_of(label.activity);
-            let pieces = [
-                plain(glue, self.scene.theme.style(role)),
-                self.chip(label.op, text, role, group),
-            ];
+            let pieces = [plain(glue, self.scene.theme.style(role)), self.chip(label.op, text, role, group)];
             match rows.last_mut() {
                 Some(row) if width_of(row) + width_of(&pieces) <= self.room() => row.extend(pieces),
                 _ => rows.push(pieces.into()),
@@ -367,16 +285,9 @@ impl Painter<'_> {
         let style = self.scene.theme.style(Role::Border);
         let mut pieces = vec![plain(stroke.repeat(2), style)];
         if let Some(op) = op {
-            pieces.extend([
-                plain(" ", style),
-                self.chip(op, words.into(), Role::Sync, group),
-                plain(" ", style),
-            ]);
+            pieces.extend([plain(" ", style), self.chip(op, words.into(), Role::Sync, group), plain(" ", style)]);
         }
-        pieces.push(plain(
-            stroke.repeat(self.column_width().saturating_sub(width_of(&pieces) + 1)),
-            style,
-        ));
+        pieces.push(plain(stroke.repeat(self.column_width().saturating_sub(width_of(&pieces) + 1)), style));
         resize(&mut pieces, self.column_width());
         pieces
     }
@@ -388,11 +299,7 @@ fn ending(module: &Module, cluster: &Cluster) -> (&'static str, &'static str, Op
         Boundary::Barrier { op, fenced: true } => ("═", "barrier", Some(op)),
         Boundary::Barrier { op, fenced: false } => ("╌", "s_barrier, no fence", Some(op)),
         Boundary::AfterWait(op) => ("═", "barrier after the wait", Some(op)),
-        Boundary::Open => match cluster
-            .ops
-            .iter()
-            .find(|&&op| module[op].attrs.has(TWO_STEP))
-        {
+        Boundary::Open => match cluster.ops.iter().find(|&&op| module[op].attrs.has(TWO_STEP)) {
             Some(&dot) => ("═", "barrier halfway through the dot", Some(dot)),
             None => ("┈", "", None),
         },

@@ -60,19 +60,9 @@ impl ClustersView {
             }
         }
         painter.moment = self.player.map(|player| player.moment);
-        let (board, density, column_width, groups) = (
-            painter.board(),
-            painter.density,
-            painter.column_width(),
-            painter.groups(),
-        );
-        Some(Drawing {
-            clusters,
-            board,
-            density,
-            column_width,
-            groups,
-        })
+        let (board, density, column_width, groups) =
+            (painter.board(), painter.density, painter.column_width(), painter.groups());
+        Some(Drawing { clusters, board, density, column_width, groups })
     }
 
     fn row_in_focus(&self, drawing: &Drawing, selected: Option<OpId>) -> Option<usize> {
@@ -87,33 +77,19 @@ impl ClustersView {
     fn foot(&self, drawing: &Drawing, scene: &Scene) -> Line<'static> {
         let theme = scene.theme;
         let module = &scene.step.module;
-        let holds_a_loop = module
-            .walk_inside(drawing.clusters.op)
-            .into_iter()
-            .any(|op| module.for_loop(op).is_some());
+        let holds_a_loop = module.walk_inside(drawing.clusters.op).into_iter().any(|op| module.for_loop(op).is_some());
         let words = match self.player {
             Some(player) if player.is_paused => {
                 format!("paused after {} barriers", player.moment.0)
             }
             Some(player) => format!("playing: {} barriers passed", player.moment.0),
-            None if drawing.density == Density::Tight => {
-                "═ barrier   ╌ s_barrier, no fence   time runs down".into()
-            }
-            None if drawing.clusters.offset.is_some() => {
-                "time runs down; cond_barrier offsets the groups".into()
-            }
-            None if drawing.clusters.is_pingponged() => {
-                "no offset: the partner is another workgroup's warp".into()
-            }
-            None if holds_a_loop => format!(
-                "it holds another loop, which {} goes to",
-                Action::NextLoop.key_name()
-            ),
+            None if drawing.density == Density::Tight => "═ barrier   ╌ s_barrier, no fence   time runs down".into(),
+            None if drawing.clusters.offset.is_some() => "time runs down; cond_barrier offsets the groups".into(),
+            None if drawing.clusters.is_pingponged() => "no offset: the partner is another workgroup's warp".into(),
+            None if holds_a_loop => format!("it holds another loop, which {} goes to", Action::NextLoop.key_name()),
             None => "no pingpong: every warp does the same at once".into(),
         };
-        theme
-            .span(Role::Dim, fit(&words, self.body.width.into()))
-            .into()
+        theme.span(Role::Dim, fit(&words, self.body.width.into())).into()
     }
 }
 
@@ -121,10 +97,7 @@ fn group_names(clusters: &LoopClusters, scene: &Scene) -> Vec<String> {
     let warps = scene.options.num_warps;
     let first = (GROUP_THREADS / scene.options.arch.warp_size()).min(warps);
     match clusters.offset {
-        Some(_) if first < warps => vec![
-            format!("warps 0-{}", first - 1),
-            format!("warps {first}-{}", warps - 1),
-        ],
+        Some(_) if first < warps => vec![format!("warps 0-{}", first - 1), format!("warps {first}-{}", warps - 1)],
         _ if warps == 1 => vec!["the one warp".into()],
         _ => vec![format!("all {warps} warps")],
     }
@@ -138,31 +111,15 @@ impl View for ClustersView {
             return notice(NO_LOOP, scene.theme, area, buffer);
         };
         let heading = |(group, name): (usize, String)| {
-            let name = if group == 0 {
-                name
-            } else {
-                name + ", 1 barrier behind"
-            };
-            scene
-                .theme
-                .span(Role::Strong, fit(&name, drawing.column_width))
+            let name = if group == 0 { name } else { name + ", 1 barrier behind" };
+            scene.theme.span(Role::Strong, fit(&name, drawing.column_width))
         };
         Line::from_iter(
-            group_names(&drawing.clusters, scene)
-                .into_iter()
-                .take(drawing.groups)
-                .enumerate()
-                .map(heading),
+            group_names(&drawing.clusters, scene).into_iter().take(drawing.groups).enumerate().map(heading),
         )
         .render(head, buffer);
-        self.scroll.row = self
-            .row_in_focus(&drawing, scene.selected)
-            .unwrap_or(self.scroll.row);
-        for (row, place) in self
-            .scroll
-            .window(body, drawing.board.rows.len())
-            .zip(body.rows())
-        {
+        self.scroll.row = self.row_in_focus(&drawing, scene.selected).unwrap_or(self.scroll.row);
+        for (row, place) in self.scroll.window(body, drawing.board.rows.len()).zip(body.rows()) {
             drawing.board.line(row).render(place, buffer);
         }
         self.foot(&drawing, scene).render(foot, buffer);
@@ -177,18 +134,12 @@ impl View for ClustersView {
                 Command::unhinted(step, "play one barrier"),
             ],
             Some(player) => vec![
-                Command::new(
-                    &[Action::Play],
-                    if player.is_paused { "play" } else { "pause" },
-                ),
+                Command::new(&[Action::Play], if player.is_paused { "play" } else { "pause" }),
                 Command::new(step, "one barrier"),
                 Command::new(&[Action::Cancel], "stop"),
             ],
         };
-        commands.push(Command::unhinted(
-            &[Action::Mode],
-            "show every op, or the main ones",
-        ));
+        commands.push(Command::unhinted(&[Action::Mode], "show every op, or the main ones"));
         [&commands[..], &MOVES].concat()
     }
 
@@ -220,25 +171,18 @@ impl View for ClustersView {
     fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
         let board = self.drawing(scene)?.board;
         let row = self.scroll.row_at(at, board.rows.len())?;
-        board
-            .op_at(row, (at.x - self.body.x).into())
-            .map(Request::Select)
+        board.op_at(row, (at.x - self.body.x).into()).map(Request::Select)
     }
 
     fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
         let drawing = self.drawing(scene)?;
-        query.among(
-            &drawing.board.ops(&scene.step.module, &drawing.clusters),
-            scene,
-        )
+        query.among(&drawing.board.ops(&scene.step.module, &drawing.clusters), scene)
     }
 
     fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
         let playing = self.player.zip(scene.clusters());
         playing.map_or(Vec::new(), |(player, clusters)| {
-            player
-                .moment
-                .narrate(&clusters, &group_names(&clusters, scene), scene.theme)
+            player.moment.narrate(&clusters, &group_names(&clusters, scene), scene.theme)
         })
     }
 

@@ -22,10 +22,7 @@ pub struct Player {
 
 impl Player {
     pub fn paused() -> Player {
-        Player {
-            is_paused: true,
-            ..Player::default()
-        }
+        Player { is_paused: true, ..Player::default() }
     }
 
     pub fn tick(&mut self) {
@@ -43,36 +40,20 @@ impl Player {
 
 impl Moment {
     /// A sentence for each warp group.
-    pub fn narrate(
-        self,
-        clusters: &LoopClusters,
-        groups: &[String],
-        theme: Theme,
-    ) -> Vec<Line<'static>> {
+    pub fn narrate(self, clusters: &LoopClusters, groups: &[String], theme: Theme) -> Vec<Line<'static>> {
         let count = clusters.clusters.len();
         let sentence = |(lag, group): (usize, &String)| {
             let (role, doing) = match self.0.checked_sub(lag) {
-                None => (
-                    Role::Sync,
-                    "wait at cond_barrier, which pairs with the others' first barrier".into(),
-                ),
+                None => (Role::Sync, "wait at cond_barrier, which pairs with the others' first barrier".into()),
                 Some(done) => {
                     let cluster = &clusters.clusters[done % count];
                     (
                         role_of_cluster(cluster),
-                        format!(
-                            "run {} of iteration {}: {}",
-                            cluster.name(),
-                            done / count,
-                            doing(cluster)
-                        ),
+                        format!("run {} of iteration {}: {}", cluster.name(), done / count, doing(cluster)),
                     )
                 }
             };
-            Line::from_iter([
-                theme.span(role, format!("{} {group} ", role.glyph())),
-                doing.into(),
-            ])
+            Line::from_iter([theme.span(role, format!("{} {group} ", role.glyph())), doing.into()])
         };
         groups.iter().enumerate().map(sentence).collect()
     }

@@ -17,7 +17,6 @@ use crate::explore::layouts::{By, Kind};
 use crate::tui::keys::{Action, Command};
 use crate::tui::widgets::notice;
 
-
 #[derive(Default)]
 pub struct LayoutView {
     choice: Choice,
@@ -49,8 +48,7 @@ impl View for LayoutView {
                 buffer,
             );
         };
-        let [top, area] =
-            Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
+        let [top, area] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
         sheet.heading(scene).render(top, buffer);
         self.grids.resize(sheet.panels.len(), Grid::default());
         let cursor = sheet.clamp(self.cursor);
@@ -103,66 +101,35 @@ impl View for LayoutView {
             Action::Previous | Action::Next => {
                 return sheet.neighbour(action == Action::Next).map(Request::Select);
             }
-            Action::Mode => Choice {
-                kind: after(sheet.subject().kinds(), sheet.kind),
-                ..choice
-            },
-            Action::By if sheet.kind == Kind::Tile => Choice {
-                by: if choice.by == By::Register {
-                    By::Lane
-                } else {
-                    By::Register
-                },
-                ..choice
-            },
-            Action::By if sheet.kind == Kind::Tensor => Choice {
-                by: after(By::iter().collect(), choice.by)?,
-                ..choice
-            },
-            Action::By => Choice {
-                kind: Some(Kind::Tensor),
-                ..choice
-            },
-            Action::Accept => Choice {
-                value: sheet.value + 1,
-                ..choice
-            },
-            Action::More | Action::Less => Choice {
-                zoomed: action == Action::More,
-                ..choice
-            },
+            Action::Mode => Choice { kind: after(sheet.subject().kinds(), sheet.kind), ..choice },
+            Action::By if sheet.kind == Kind::Tile => {
+                Choice { by: if choice.by == By::Register { By::Lane } else { By::Register }, ..choice }
+            }
+            Action::By if sheet.kind == Kind::Tensor => {
+                Choice { by: after(By::iter().collect(), choice.by)?, ..choice }
+            }
+            Action::By => Choice { kind: Some(Kind::Tensor), ..choice },
+            Action::Accept => Choice { value: sheet.value + 1, ..choice },
+            Action::More | Action::Less => Choice { zoomed: action == Action::More, ..choice },
             _ => return None,
         };
         let element = sheet.picture().element(self.cursor);
-        self.cursor = Sheet::of(scene, self.choice)?
-            .picture()
-            .locate(element.unwrap_or(0))
-            .unwrap_or_default();
+        self.cursor = Sheet::of(scene, self.choice)?.picture().locate(element.unwrap_or(0)).unwrap_or_default();
         None
     }
 
     fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
         let sheet = Sheet::of(scene, self.choice)?;
-        let mut hits = self
-            .grids
-            .iter()
-            .zip(&sheet.panels)
-            .filter_map(|(grid, panel)| Some((grid.place_at(at)?, panel)));
-        let (place, panel) = hits
-            .find(|(place, panel)| (0..2).all(|axis| place[axis] < panel.picture.size()[axis]))?;
+        let mut hits =
+            self.grids.iter().zip(&sheet.panels).filter_map(|(grid, panel)| Some((grid.place_at(at)?, panel)));
+        let (place, panel) = hits.find(|(place, panel)| (0..2).all(|axis| place[axis] < panel.picture.size()[axis]))?;
         self.choice.value = panel.value;
-        self.cursor = if panel.is_before {
-            sheet.picture().locate(panel.picture.element(place)?)?
-        } else {
-            place
-        };
+        self.cursor = if panel.is_before { sheet.picture().locate(panel.picture.element(place)?)? } else { place };
         None
     }
 
     fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
-        Sheet::of(scene, self.choice).map_or(Vec::new(), |sheet| {
-            sheet.details(sheet.clamp(self.cursor), scene)
-        })
+        Sheet::of(scene, self.choice).map_or(Vec::new(), |sheet| sheet.details(sheet.clamp(self.cursor), scene))
     }
 }
 

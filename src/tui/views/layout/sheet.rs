@@ -31,10 +31,7 @@ pub(super) struct Sheet {
 
 /// The module to compare with, in the step whose whole purpose is to change layouts.
 fn earlier<'a>(scene: &Scene<'a>) -> Option<&'a Module> {
-    scene
-        .before
-        .filter(|_| scene.step.pass == Pass::Transpose)
-        .map(|module| &**module)
+    scene.before.filter(|_| scene.step.pass == Pass::Transpose).map(|module| &**module)
 }
 
 impl Sheet {
@@ -42,67 +39,35 @@ impl Sheet {
     /// transpose step only the ops that it changed are.
     pub fn of(scene: &Scene, choice: Choice) -> Option<Sheet> {
         let (module, arch) = (&*scene.step.module, scene.options.arch);
-        let is_changed = |op: &OpId| {
-            earlier(scene).is_some_and(|before| layouts::is_changed(module, *op, before, arch))
-        };
+        let is_changed =
+            |op: &OpId| earlier(scene).is_some_and(|before| layouts::is_changed(module, *op, before, arch));
         let mut stops = layouts::stops(module);
         let compares = stops.iter().any(is_changed);
         stops.retain(|op| !compares || is_changed(op));
-        let selected = scene
-            .selected
-            .filter(|op| module[*op].regions.is_empty() && (!compares || is_changed(op)));
-        let accesses = stops
-            .iter()
-            .filter(|&&op| compares && layouts::Traffic::of(module, op, arch).is_some());
-        let candidates = selected
-            .iter()
-            .chain(accesses)
-            .chain(&stops)
-            .copied()
-            .chain(module.walk());
-        let (op, subjects) = candidates
-            .map(|op| (op, Subject::all_of(module, op, arch)))
-            .find(|(_, subjects)| !subjects.is_empty())?;
-        let value = if compares {
-            0
-        } else {
-            choice.value % subjects.len()
-        };
+        let selected = scene.selected.filter(|op| module[*op].regions.is_empty() && (!compares || is_changed(op)));
+        let accesses = stops.iter().filter(|&&op| compares && layouts::Traffic::of(module, op, arch).is_some());
+        let candidates = selected.iter().chain(accesses).chain(&stops).copied().chain(module.walk());
+        let (op, subjects) =
+            candidates.map(|op| (op, Subject::all_of(module, op, arch))).find(|(_, subjects)| !subjects.is_empty())?;
+        let value = if compares { 0 } else { choice.value % subjects.len() };
         let kinds = subjects[value].kinds();
-        let kind = choice
-            .kind
-            .filter(|kind| kinds.contains(kind))
-            .or(kinds.first().copied())?;
+        let kind = choice.kind.filter(|kind| kinds.contains(kind)).or(kinds.first().copied())?;
         let panel = |(value, subject): (usize, Subject), is_before| {
-            Some(Panel {
-                picture: subject.picture(kind, choice.by, !choice.zoomed)?,
-                subject,
-                value,
-                is_before,
-            })
+            Some(Panel { picture: subject.picture(kind, choice.by, !choice.zoomed)?, subject, value, is_before })
         };
-        let before = earlier(scene)
-            .filter(|_| compares)
-            .and_then(|before| layouts::counterpart(module, op, before, arch));
-        let shown = subjects.into_iter().enumerate().filter(|&(index, _)| {
-            index == value || module[op].kind.is_dot() && kind != Kind::Threads
-        });
+        let before =
+            earlier(scene).filter(|_| compares).and_then(|before| layouts::counterpart(module, op, before, arch));
+        let shown = subjects
+            .into_iter()
+            .enumerate()
+            .filter(|&(index, _)| index == value || module[op].kind.is_dot() && kind != Kind::Threads);
         let panels: Vec<_> = before
             .and_then(|subject| panel((0, subject), true))
             .into_iter()
             .chain(shown.filter_map(|shown| panel(shown, false)))
             .collect();
-        let focus = panels
-            .iter()
-            .position(|panel| panel.value == value && !panel.is_before)?;
-        Some(Sheet {
-            op,
-            stops,
-            value,
-            kind,
-            panels,
-            focus,
-        })
+        let focus = panels.iter().position(|panel| panel.value == value && !panel.is_before)?;
+        Some(Sheet { op, stops, value, kind, panels, focus })
     }
 
     pub fn subject(&self) -> &Subject {
@@ -121,11 +86,7 @@ impl Sheet {
     pub fn cursor_in(&self, panel: usize, cursor: [usize; 2]) -> Option<[usize; 2]> {
         match &self.panels[panel] {
             _ if panel == self.focus => Some(cursor),
-            Panel {
-                is_before: true,
-                picture,
-                ..
-            } => picture.locate(self.picture().element(cursor)?),
+            Panel { is_before: true, picture, .. } => picture.locate(self.picture().element(cursor)?),
             _ => None,
         }
     }
@@ -133,25 +94,17 @@ impl Sheet {
     pub fn neighbour(&self, forwards: bool) -> Option<OpId> {
         let count = self.stops.len();
         let index = self.stops.iter().position(|&op| op == self.op);
-        let next = index.map_or(0, |index| {
-            (index + if forwards { 1 } else { count - 1 }) % count
-        });
+        let next = index.map_or(0, |index| (index + if forwards { 1 } else { count - 1 }) % count);
         self.stops.get(next).copied()
     }
 
     /// The op, and the pictures that there are of its value.
     pub fn heading(&self, scene: &Scene) -> Line<'static> {
         let theme = scene.theme;
-        let mut line = Line::from(theme.span(
-            Role::Strong,
-            format!("{} ", scene.step.module[self.op].kind.name()),
-        ));
+        let mut line = Line::from(theme.span(Role::Strong, format!("{} ", scene.step.module[self.op].kind.name())));
         for kind in self.subject().kinds() {
-            let (role, [open, close]) = if kind == self.kind {
-                (Role::Accent, ['[', ']'])
-            } else {
-                (Role::Dim, [' ', ' '])
-            };
+            let (role, [open, close]) =
+                if kind == self.kind { (Role::Accent, ['[', ']']) } else { (Role::Dim, [' ', ' ']) };
             line.push_span(theme.span(role, format!("{open}{kind}{close}")));
         }
         line
@@ -161,23 +114,11 @@ impl Sheet {
         let panel = &self.panels[index];
         let mut line = Line::default();
         if self.panels[0].is_before {
-            line.push_span(theme.span(
-                Role::Accent,
-                if panel.is_before {
-                    "before: "
-                } else {
-                    "after: "
-                },
-            ));
+            line.push_span(theme.span(Role::Accent, if panel.is_before { "before: " } else { "after: " }));
         }
-        line.push_span(theme.span(
-            if index == self.focus {
-                Role::Strong
-            } else {
-                Role::Text
-            },
-            panel.subject.title(self.kind),
-        ));
+        line.push_span(
+            theme.span(if index == self.focus { Role::Strong } else { Role::Text }, panel.subject.title(self.kind)),
+        );
         line
     }
 
@@ -188,30 +129,15 @@ impl Sheet {
         let labelled = before
             .map(|panel| ("before: ", &panel.subject))
             .into_iter()
-            .chain([(
-                if before.is_some() { "after: " } else { "" },
-                self.subject(),
-            )]);
+            .chain([(if before.is_some() { "after: " } else { "" }, self.subject())]);
         for (label, subject) in labelled.clone() {
-            lines.extend(
-                subject
-                    .traffic
-                    .as_ref()
-                    .map(|traffic| verdict(label, &traffic.figures, theme)),
-            );
+            lines.extend(subject.traffic.as_ref().map(|traffic| verdict(label, &traffic.figures, theme)));
         }
-        lines.extend(
-            earlier(scene)
-                .filter(|_| before.is_some())
-                .and_then(|before| saving(before, scene)),
-        );
+        lines.extend(earlier(scene).filter(|_| before.is_some()).and_then(|before| saving(before, scene)));
         lines.push(Line::from(theme.span(Role::Strong, self.picture().describe(cursor))));
         for (label, subject) in labelled {
             lines.extend(
-                subject
-                    .summary()
-                    .into_iter()
-                    .map(|text| Line::from(theme.span(Role::Dim, format!("{label}{text}")))),
+                subject.summary().into_iter().map(|text| Line::from(theme.span(Role::Dim, format!("{label}{text}")))),
             );
         }
         lines
@@ -219,16 +145,8 @@ impl Sheet {
 }
 
 fn verdict(label: &str, figures: &AccessFigures, theme: Theme) -> Line<'static> {
-    let role = if figures.conflict_degree == 1 {
-        Role::Good
-    } else {
-        Role::Bad
-    };
-    let assumed = if figures.measured_lane_groups {
-        ""
-    } else {
-        " (groups assumed)"
-    };
+    let role = if figures.conflict_degree == 1 { Role::Good } else { Role::Bad };
+    let assumed = if figures.measured_lane_groups { "" } else { " (groups assumed)" };
     Line::from(vec![
         theme.span(role, role.glyph()),
         format!(" {label}{figures}").into(),
@@ -240,22 +158,13 @@ fn verdict(label: &str, figures: &AccessFigures, theme: Theme) -> Line<'static> 
 fn saving(before: &Module, scene: &Scene) -> Option<Line<'static>> {
     let totals = |module: &Module| {
         let inside = module.walk_inside(main_loop(module)?);
-        let accesses = inside
-            .into_iter()
-            .filter_map(|op| layouts::Traffic::of(module, op, scene.options.arch));
-        Some(accesses.fold([0, 0], |[count, cycles], it| {
-            [
-                count + it.figures.instructions,
-                cycles + it.figures.bank_cycles,
-            ]
-        }))
+        let accesses = inside.into_iter().filter_map(|op| layouts::Traffic::of(module, op, scene.options.arch));
+        Some(
+            accesses
+                .fold([0, 0], |[count, cycles], it| [count + it.figures.instructions, cycles + it.figures.bank_cycles]),
+        )
     };
     let ([old_count, old_cycles], [count, cycles]) = (totals(before)?, totals(&scene.step.module)?);
-    let text = format!(
-        " per iteration: {old_count} → {count} LDS instructions, {old_cycles} → {cycles} bank cycles"
-    );
-    Some(Line::from(vec![
-        scene.theme.span(Role::Memory, Role::Memory.glyph()),
-        text.into(),
-    ]))
+    let text = format!(" per iteration: {old_count} → {count} LDS instructions, {old_cycles} → {cycles} bank cycles");
+    Some(Line::from(vec![scene.theme.span(Role::Memory, Role::Memory.glyph()), text.into()]))
 }

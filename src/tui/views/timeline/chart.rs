@@ -40,54 +40,31 @@ impl Chart<'_> {
     pub fn draw(&self, area: Rect, buffer: &mut Buffer) -> (Vec<(u16, Lane)>, Rect) {
         let mut free = area.rows();
         let mut lanes = Vec::new();
-        for (line, row) in [self.headline(area.width), self.shares()]
-            .into_iter()
-            .zip(&mut free)
-        {
+        for (line, row) in [self.headline(area.width), self.shares()].into_iter().zip(&mut free) {
             line.render(row, buffer);
         }
-        free.next()
-            .into_iter()
-            .for_each(|row| self.draw_ruler(row, buffer));
-        for (shown, row) in self
-            .rows(usize::from(area.height).saturating_sub(FRAME_ROWS))
-            .into_iter()
-            .zip(&mut free)
-        {
+        free.next().into_iter().for_each(|row| self.draw_ruler(row, buffer));
+        for (shown, row) in self.rows(usize::from(area.height).saturating_sub(FRAME_ROWS)).into_iter().zip(&mut free) {
             if let Some((lane, kind)) = shown {
                 self.draw_lane(lane, kind, row, buffer);
                 lanes.push((row.y, lane));
             }
         }
-        free.next()
-            .into_iter()
-            .for_each(|row| self.legend().render(row, buffer));
+        free.next().into_iter().for_each(|row| self.legend().render(row, buffer));
         let top = free.nth(1).map_or(area.bottom(), |row| row.y);
-        (
-            lanes,
-            Rect::new(area.x, top, area.width, area.bottom() - top),
-        )
+        (lanes, Rect::new(area.x, top, area.width, area.bottom() - top))
     }
 
     /// With room to spare, a warp's stalls get a row of their own, and lanes a gap.
     fn rows(&self, height: usize) -> Vec<Option<(Lane, Row)>> {
-        let (prediction, lanes) = (
-            &self.timeline.prediction,
-            self.cursor.lanes(&self.timeline.prediction),
-        );
+        let (prediction, lanes) = (&self.timeline.prediction, self.cursor.lanes(&self.timeline.prediction));
         let split = |&lane: &Lane| match lane {
             Lane::Matrix { .. } => vec![Some((lane, Row::All))],
             Lane::Warp(_) => vec![Some((lane, Row::Work)), Some((lane, Row::Stalls))],
         };
-        let spaced = lanes
-            .iter()
-            .flat_map(|lane| split(lane).into_iter().chain([None]))
-            .collect_vec();
+        let spaced = lanes.iter().flat_map(|lane| split(lane).into_iter().chain([None])).collect_vec();
         let compact = || {
-            let at = lanes
-                .iter()
-                .position(|&lane| lane == self.cursor.lane(prediction))
-                .unwrap_or(0);
+            let at = lanes.iter().position(|&lane| lane == self.cursor.lane(prediction)).unwrap_or(0);
             lanes
                 .iter()
                 .skip((at + 1).saturating_sub(height))
@@ -103,32 +80,18 @@ impl Chart<'_> {
 
     fn headline(&self, width: u16) -> Line<'static> {
         let (theme, prediction) = (self.theme, &self.timeline.prediction);
-        let verdict = if prediction.bottleneck == Limit::MatrixUnit {
-            Role::Good
-        } else {
-            Role::Warning
-        };
+        let verdict = if prediction.bottleneck == Limit::MatrixUnit { Role::Good } else { Role::Warning };
         let mut line = Line::from(vec![
             theme.span(Role::Dim, "predicted "),
-            theme.span(
-                Role::Strong,
-                format!("{:.0}", prediction.cycles_per_iteration),
-            ),
+            theme.span(Role::Strong, format!("{:.0}", prediction.cycles_per_iteration)),
             theme.span(
                 Role::Text,
-                if width < ROOM_FOR_WORDS {
-                    " cycles, bound by "
-                } else {
-                    " cycles per iteration   bound by "
-                },
+                if width < ROOM_FOR_WORDS { " cycles, bound by " } else { " cycles per iteration   bound by " },
             ),
             theme.span(verdict, self.timeline.bounds()),
         ]);
         if prediction.workgroups > 1 {
-            line.push_span(theme.span(
-                Role::Dim,
-                format!("   {} workgroups share the CU", prediction.workgroups),
-            ));
+            line.push_span(theme.span(Role::Dim, format!("   {} workgroups share the CU", prediction.workgroups)));
         }
         line
     }
@@ -136,32 +99,16 @@ impl Chart<'_> {
     fn shares(&self) -> Line<'static> {
         let (theme, prediction) = (self.theme, &self.timeline.prediction);
         let share = |look: Look, share: f64| {
-            theme.span(
-                look.role(),
-                format!("{} {} {:.0}%  ", look.glyph(), look.name(), 100.0 * share),
-            )
+            theme.span(look.role(), format!("{} {} {:.0}%  ", look.glyph(), look.name(), 100.0 * share))
         };
-        let losses = prediction
-            .losses
-            .iter()
-            .filter(|(_, share)| *share >= 0.01)
-            .take(3);
-        let losses = losses
-            .map(|(limit, share)| format!("{limit} {:.0}%", 100.0 * share))
-            .join(", ");
+        let losses = prediction.losses.iter().filter(|(_, share)| *share >= 0.01).take(3);
+        let losses = losses.map(|(limit, share)| format!("{limit} {:.0}%", 100.0 * share)).join(", ");
         Line::from(vec![
             theme.span(Role::Dim, "busy      "),
             share(Look::Matrix, prediction.matrix_use),
             share(Look::Lds, prediction.lds_use),
             share(Look::Global, prediction.memory_use),
-            theme.span(
-                Role::Dim,
-                if losses.is_empty() {
-                    losses
-                } else {
-                    format!(" lost to {losses}")
-                },
-            ),
+            theme.span(Role::Dim, if losses.is_empty() { losses } else { format!(" lost to {losses}") }),
         ])
     }
 
@@ -169,10 +116,7 @@ impl Chart<'_> {
         let mut line = Line::default();
         for look in Look::ALL.into_iter().filter(|&look| look != Look::Sync) {
             line.extend((look == Look::AwaitsLds).then(|| self.theme.span(Role::Dim, "waits: ")));
-            line.push_span(ratatui::text::Span::styled(
-                look.glyph(),
-                look.style(self.theme),
-            ));
+            line.push_span(ratatui::text::Span::styled(look.glyph(), look.style(self.theme)));
             line.push_span(self.theme.span(Role::Dim, format!("{} ", look.name())));
         }
         line
@@ -180,19 +124,12 @@ impl Chart<'_> {
 
     fn draw_ruler(&self, row: Rect, buffer: &mut Buffer) {
         let (theme, prediction) = (self.theme, &self.timeline.prediction);
-        let (scale, cells) = (
-            self.cursor.cycles_per_cell(prediction),
-            usize::from(row.width.saturating_sub(LABEL_WIDTH)),
-        );
+        let (scale, cells) =
+            (self.cursor.cycles_per_cell(prediction), usize::from(row.width.saturating_sub(LABEL_WIDTH)));
         let mut put = |cycle: f64, text: &str, role| {
             let cell = (cycle - self.cursor.left) / scale + 1e-6;
             if cell >= 0.0 && cell as usize + text.chars().count() <= cells {
-                buffer.set_string(
-                    row.x + LABEL_WIDTH + cell as u16,
-                    row.y,
-                    text,
-                    theme.style(role),
-                );
+                buffer.set_string(row.x + LABEL_WIDTH + cell as u16, row.y, text, theme.style(role));
             }
         };
         put(self.cursor.left, &"─".repeat(cells), Role::Border);
@@ -205,17 +142,8 @@ impl Chart<'_> {
         for tick in (0..cells).map(|tick| ((self.cursor.left / step).ceil() + tick as f64) * step) {
             put(tick, &format!("┬{tick:.0}"), Role::Dim);
         }
-        prediction
-            .iterations
-            .iter()
-            .for_each(|&start| put(start.into(), "┃", Role::Strong));
-        buffer.set_stringn(
-            row.x,
-            row.y,
-            "cycle",
-            row.width.into(),
-            theme.style(Role::Dim),
-        );
+        prediction.iterations.iter().for_each(|&start| put(start.into(), "┃", Role::Strong));
+        buffer.set_stringn(row.x, row.y, "cycle", row.width.into(), theme.style(Role::Dim));
     }
 
     fn label(&self, lane: Lane, kind: Row) -> String {
@@ -224,19 +152,13 @@ impl Chart<'_> {
             _ if kind == Row::Stalls => "  waits".to_owned(),
             Lane::Matrix { simd } => format!("matrix {simd}"),
             Lane::Warp(index) if prediction.workgroups == 1 => format!("warp {index}"),
-            Lane::Warp(index) => format!(
-                "warp {}.{}",
-                prediction.warps[index].workgroup, prediction.warps[index].warp
-            ),
+            Lane::Warp(index) => format!("warp {}.{}", prediction.warps[index].workgroup, prediction.warps[index].warp),
         }
     }
 
     fn draw_lane(&self, lane: Lane, kind: Row, row: Rect, buffer: &mut Buffer) {
         let (theme, prediction) = (self.theme, &self.timeline.prediction);
-        let (scale, is_current) = (
-            self.cursor.cycles_per_cell(prediction),
-            lane == self.cursor.lane(prediction),
-        );
+        let (scale, is_current) = (self.cursor.cycles_per_cell(prediction), lane == self.cursor.lane(prediction));
         let role = if kind == Row::Stalls {
             Role::Dim
         } else if is_current {
@@ -244,44 +166,26 @@ impl Chart<'_> {
         } else {
             Role::Text
         };
-        buffer.set_stringn(
-            row.x,
-            row.y,
-            self.label(lane, kind),
-            row.width.min(LABEL_WIDTH).into(),
-            theme.style(role),
-        );
+        buffer.set_stringn(row.x, row.y, self.label(lane, kind), row.width.min(LABEL_WIDTH).into(), theme.style(role));
         let cell = |cell: u16| {
             let start = self.cursor.left + f64::from(cell) * scale;
             dominant(lane.spans(prediction), start..start + scale, lane, kind)
         };
-        let cells = (0..row.width.saturating_sub(LABEL_WIDTH))
-            .map(cell)
-            .collect_vec();
+        let cells = (0..row.width.saturating_sub(LABEL_WIDTH)).map(cell).collect_vec();
         let mut x = row.x + LABEL_WIDTH;
         // Far out, a run is one kind of work; close in, it is one instruction.
-        let key = |cell: &Option<(Look, &Span)>| {
-            cell.map(|(look, span)| (look, (scale < NAMED_BELOW).then_some(span.start)))
-        };
+        let key =
+            |cell: &Option<(Look, &Span)>| cell.map(|(look, span)| (look, (scale < NAMED_BELOW).then_some(span.start)));
         for run in cells.chunk_by(|a, b| key(a) == key(b)) {
             if let Some((look, span)) = run[0] {
-                buffer.set_stringn(
-                    x,
-                    row.y,
-                    self.text(look, span, run.len(), scale),
-                    run.len(),
-                    look.style(theme),
-                );
+                buffer.set_stringn(x, row.y, self.text(look, span, run.len(), scale), run.len(), look.style(theme));
             }
             x += run.len() as u16;
         }
         let column = self.cursor.cell(prediction);
         if is_current && column < cells.len() {
-            let style = if theme == Theme::Plain {
-                theme.style(Role::Strong).not_reversed()
-            } else {
-                theme.fill(Role::Accent)
-            };
+            let style =
+                if theme == Theme::Plain { theme.style(Role::Strong).not_reversed() } else { theme.fill(Role::Accent) };
             buffer.set_string(row.x + LABEL_WIDTH + column as u16, row.y, "┃", style);
         }
     }
@@ -292,10 +196,7 @@ impl Chart<'_> {
         match span.activity {
             _ if look.is_stall() => glyph.repeat(cells),
             Activity::Issue(_) | Activity::Multiply { .. } if scale < NAMED_BELOW && cells >= 6 => {
-                format!(
-                    "{glyph}{:cells$}",
-                    self.timeline.instruction(span).mnemonic()
-                )
+                format!("{glyph}{:cells$}", self.timeline.instruction(span).mnemonic())
             }
             _ if self.theme == Theme::Plain => glyph.repeat(cells),
             _ if cells > look.name().len() + 1 => format!("{glyph} {:cells$}", look.name()),
@@ -305,18 +206,12 @@ impl Chart<'_> {
 }
 
 /// What fills most of some cycles, and one span of it. A row of stalls leaves out the short ones.
-fn dominant(
-    spans: &[Span],
-    cycles: std::ops::Range<f64>,
-    lane: Lane,
-    row: Row,
-) -> Option<(Look, &Span)> {
+fn dominant(spans: &[Span], cycles: std::ops::Range<f64>, lane: Lane, row: Row) -> Option<(Look, &Span)> {
     let mut totals = [(0.0, None); Look::ALL.len()];
     for span in overlapping(spans, cycles.clone()) {
         let look = Look::of(span.activity, lane);
         if row == Row::All || look.is_stall() == (row == Row::Stalls) {
-            let time =
-                f64::from(span.end).min(cycles.end) - f64::from(span.start).max(cycles.start);
+            let time = f64::from(span.end).min(cycles.end) - f64::from(span.start).max(cycles.start);
             totals[look as usize] = (totals[look as usize].0 + time, Some((look, span)));
         }
     }

@@ -45,37 +45,21 @@ pub struct Cursor {
 
 impl Default for Cursor {
     fn default() -> Self {
-        Self {
-            cycle: 0.0,
-            lane: 1,
-            simd: Some(0),
-            zoom: 1,
-            left: 0.0,
-            cells: 1,
-        }
+        Self { cycle: 0.0, lane: 1, simd: Some(0), zoom: 1, left: 0.0, cells: 1 }
     }
 }
 
 fn length(prediction: &Prediction) -> f64 {
-    prediction
-        .iterations
-        .last()
-        .map_or(1.0, |&end| f64::from(end.max(1)))
+    prediction.iterations.last().map_or(1.0, |&end| f64::from(end.max(1)))
 }
 
 impl Cursor {
     pub fn lanes(&self, prediction: &Prediction) -> Vec<Lane> {
-        let simds = self
-            .simd
-            .map_or(0..prediction.matrix_units.len(), |simd| simd..simd + 1);
+        let simds = self.simd.map_or(0..prediction.matrix_units.len(), |simd| simd..simd + 1);
         let warps = |simd| {
-            (0..prediction.warps.len())
-                .filter(move |&index| prediction.warps[index].simd == simd)
-                .map(Lane::Warp)
+            (0..prediction.warps.len()).filter(move |&index| prediction.warps[index].simd == simd).map(Lane::Warp)
         };
-        simds
-            .flat_map(|simd| std::iter::once(Lane::Matrix { simd }).chain(warps(simd)))
-            .collect()
+        simds.flat_map(|simd| std::iter::once(Lane::Matrix { simd }).chain(warps(simd))).collect()
     }
 
     pub fn lane(&self, prediction: &Prediction) -> Lane {
@@ -84,11 +68,7 @@ impl Cursor {
     }
 
     pub fn span<'a>(&self, prediction: &'a Prediction) -> Option<&'a Span> {
-        overlapping(
-            self.lane(prediction).spans(prediction),
-            self.cycle..self.cycle + FINEST,
-        )
-        .first()
+        overlapping(self.lane(prediction).spans(prediction), self.cycle..self.cycle + FINEST).first()
     }
 
     pub fn cycles_per_cell(&self, prediction: &Prediction) -> f64 {
@@ -111,19 +91,12 @@ impl Cursor {
     }
 
     pub fn go_to(&mut self, prediction: &Prediction, lane: Lane, cell: usize) {
-        self.lane = self
-            .lanes(prediction)
-            .iter()
-            .position(|&shown| shown == lane)
-            .unwrap_or(0);
+        self.lane = self.lanes(prediction).iter().position(|&shown| shown == lane).unwrap_or(0);
         self.cycle = self.left + cell as f64 * self.cycles_per_cell(prediction);
     }
 
     pub fn act(&mut self, action: Action, prediction: &Prediction) {
-        let (cell, spans) = (
-            self.cycles_per_cell(prediction),
-            self.lane(prediction).spans(prediction),
-        );
+        let (cell, spans) = (self.cycles_per_cell(prediction), self.lane(prediction).spans(prediction));
         let (here, last_lane) = (self.cycle, self.lanes(prediction).len() - 1);
         let start = |span: &Span| f64::from(span.start);
         match action {
@@ -135,27 +108,14 @@ impl Cursor {
             Action::Last => self.cycle = length(prediction),
             Action::Up => self.lane = self.lane.min(last_lane).saturating_sub(1),
             Action::Down => self.lane = (self.lane + 1).min(last_lane),
-            Action::Previous => {
-                self.cycle = spans
-                    .iter()
-                    .map(start)
-                    .rfind(|&start| start < here)
-                    .unwrap_or(here)
-            }
-            Action::Next => {
-                self.cycle = spans
-                    .iter()
-                    .map(start)
-                    .find(|&start| start > here)
-                    .unwrap_or(here)
-            }
+            Action::Previous => self.cycle = spans.iter().map(start).rfind(|&start| start < here).unwrap_or(here),
+            Action::Next => self.cycle = spans.iter().map(start).find(|&start| start > here).unwrap_or(here),
             Action::Accept => self.cycle = self.next_longest_stall(prediction).map_or(here, start),
             Action::More if cell > FINEST => self.change_zoom(prediction, 1),
             Action::Less if self.zoom > 0 => self.change_zoom(prediction, -1),
             Action::Mode => {
-                self.simd = self.simd.map_or(Some(0), |simd| {
-                    (simd + 1 < prediction.matrix_units.len()).then_some(simd + 1)
-                })
+                self.simd =
+                    self.simd.map_or(Some(0), |simd| (simd + 1 < prediction.matrix_units.len()).then_some(simd + 1))
             }
             _ => {}
         }
@@ -172,15 +132,9 @@ impl Cursor {
     /// The lane's stalls are visited from the longest to the shortest.
     fn next_longest_stall<'a>(&self, prediction: &'a Prediction) -> Option<&'a Span> {
         let spans = self.lane(prediction).spans(prediction).iter();
-        let mut stalls: Vec<_> = spans
-            .filter(|span| matches!(span.activity, Activity::Stall(_)))
-            .collect();
+        let mut stalls: Vec<_> = spans.filter(|span| matches!(span.activity, Activity::Stall(_))).collect();
         stalls.sort_by_key(|span| std::cmp::Reverse(span.end - span.start));
-        let current = stalls
-            .iter()
-            .position(|span| f64::from(span.start) == self.cycle);
-        stalls
-            .get(current.map_or(0, |rank| (rank + 1) % stalls.len()))
-            .copied()
+        let current = stalls.iter().position(|span| f64::from(span.start) == self.cycle);
+        stalls.get(current.map_or(0, |rank| (rank + 1) % stalls.len())).copied()
     }
 }

@@ -21,23 +21,13 @@ impl Chart<'_> {
             .spans(&timeline.prediction)
             .split_inclusive(|span| !matches!(span.activity, Activity::Stall(_)))
             .collect();
-        let current = instructions.partition_point(|spans| {
-            spans
-                .iter()
-                .all(|span| f64::from(span.end) <= self.cursor.cycle)
-        });
+        let current =
+            instructions.partition_point(|spans| spans.iter().all(|span| f64::from(span.end) <= self.cursor.cycle));
         let height = usize::from(area.height).saturating_sub(1);
-        let first = current
-            .saturating_sub(height / 2)
-            .min(instructions.len().saturating_sub(height));
+        let first = current.saturating_sub(height / 2).min(instructions.len().saturating_sub(height));
         let mut rows = area.rows();
         if let (Some(row), 3..) = (rows.next(), height) {
-            theme
-                .span(
-                    Role::Dim,
-                    format!(" issued  {:TEXT_WIDTH$}   stall", "instruction"),
-                )
-                .render(row, buffer);
+            theme.span(Role::Dim, format!(" issued  {:TEXT_WIDTH$}   stall", "instruction")).render(row, buffer);
         } else {
             return;
         }
@@ -47,23 +37,12 @@ impl Chart<'_> {
             let mut line = Line::from(vec![
                 theme.span(Role::Dim, format!("{:7}  ", last.start)),
                 theme.span(look.role(), format!("{} ", look.glyph())),
-                theme.span(
-                    Role::Text,
-                    format!(
-                        "{:TEXT_WIDTH$.TEXT_WIDTH$}",
-                        timeline.instruction(last).text
-                    ),
-                ),
+                theme.span(Role::Text, format!("{:TEXT_WIDTH$.TEXT_WIDTH$}", timeline.instruction(last).text)),
             ]);
-            let stalls = spans
-                .iter()
-                .filter(|span| matches!(span.activity, Activity::Stall(_)));
+            let stalls = spans.iter().filter(|span| matches!(span.activity, Activity::Stall(_)));
             if let Some(longest) = stalls.clone().max_by_key(|span| span.end - span.start) {
                 let cycles: u32 = stalls.map(|span| span.end - span.start).sum();
-                line.push_span(theme.span(
-                    Look::of(longest.activity, lane).role(),
-                    format!("{cycles:6}  "),
-                ));
+                line.push_span(theme.span(Look::of(longest.activity, lane).role(), format!("{cycles:6}  ")));
                 line.push_span(theme.span(Role::Dim, timeline.describe(longest)));
             }
             line.render(row, buffer);

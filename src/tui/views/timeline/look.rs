@@ -83,10 +83,6 @@ impl Look {
     }
 
     pub fn style(self, theme: Theme) -> Style {
-        if self.is_stall() {
-            theme.style(self.role())
-        } else {
-            theme.fill(self.role())
-        }
+        if self.is_stall() { theme.style(self.role()) } else { theme.fill(self.role()) }
     }
 }

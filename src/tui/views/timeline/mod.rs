@@ -35,19 +35,12 @@ impl TimelineView {
     }
 
     fn follow_selection(&mut self, timeline: &Timeline, scene: &Scene) {
-        if std::mem::replace(&mut self.followed, scene.selected) == scene.selected
-            || scene.selected.is_none()
-        {
+        if std::mem::replace(&mut self.followed, scene.selected) == scene.selected || scene.selected.is_none() {
             return;
         }
-        let mut spans = self
-            .cursor
-            .lane(&timeline.prediction)
-            .spans(&timeline.prediction)
-            .iter();
+        let mut spans = self.cursor.lane(&timeline.prediction).spans(&timeline.prediction).iter();
         if self.op_under_cursor(timeline, scene) != scene.selected
-            && let Some(span) =
-                spans.find(|span| scene.op_of(timeline.instruction(span)) == scene.selected)
+            && let Some(span) = spans.find(|span| scene.op_of(timeline.instruction(span)) == scene.selected)
         {
             self.cursor.cycle = span.start.into();
         }
@@ -67,15 +60,8 @@ impl View for TimelineView {
             Err(reason) => return notice(reason, scene.theme, area, buffer),
         };
         self.follow_selection(timeline, scene);
-        self.cursor.fit(
-            &timeline.prediction,
-            area.width.saturating_sub(LABEL_WIDTH).into(),
-        );
-        let chart = Chart {
-            timeline,
-            cursor: &self.cursor,
-            theme: scene.theme,
-        };
+        self.cursor.fit(&timeline.prediction, area.width.saturating_sub(LABEL_WIDTH).into());
+        let chart = Chart { timeline, cursor: &self.cursor, theme: scene.theme };
         let (rows, below) = chart.draw(area, buffer);
         chart.draw_listing(below, buffer);
         (self.left, self.rows) = (area.x + LABEL_WIDTH, rows);
@@ -106,11 +92,7 @@ impl View for TimelineView {
     fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
         let timeline = scene.timeline().ok()?;
         let &(_, lane) = self.rows.iter().find(|&&(y, _)| y == at.y)?;
-        self.cursor.go_to(
-            &timeline.prediction,
-            lane,
-            at.x.saturating_sub(self.left).into(),
-        );
+        self.cursor.go_to(&timeline.prediction, lane, at.x.saturating_sub(self.left).into());
         self.select(timeline, scene)
     }
 
@@ -124,15 +106,10 @@ impl View for TimelineView {
             Lane::Warp(index) => timeline.warp_name(index),
         };
         let mut lines = match self.cursor.span(&timeline.prediction) {
-            None => vec![Line::from(format!(
-                "At cycle {:.0}, {who} is idle.",
-                self.cursor.cycle
-            ))],
+            None => vec![Line::from(format!("At cycle {:.0}, {who} is idle.", self.cursor.cycle))],
             Some(span) => {
                 let look = Look::of(span.activity, lane);
-                let source = self
-                    .op_under_cursor(timeline, scene)
-                    .and_then(|op| scene.python_line(op));
+                let source = self.op_under_cursor(timeline, scene).and_then(|op| scene.python_line(op));
                 vec![
                     Line::from(vec![
                         theme.span(look.role(), format!("{} ", look.glyph())),
@@ -148,11 +125,11 @@ impl View for TimelineView {
                 ]
             }
         };
-        lines.extend(timeline.caveat().map(|caveat| {
-            theme
-                .span(Role::Warning, format!("{} {caveat}", Role::Warning.glyph()))
-                .into()
-        }));
+        lines.extend(
+            timeline
+                .caveat()
+                .map(|caveat| theme.span(Role::Warning, format!("{} {caveat}", Role::Warning.glyph())).into()),
+        );
         lines
     }
 }
