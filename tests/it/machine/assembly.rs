@@ -1,7 +1,7 @@
 //! Kernels of one warp, assembled and linked by LLVM's own tools.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::support::llvm;
 use serde_json::json;
