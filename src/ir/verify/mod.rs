@@ -6,6 +6,7 @@
 //! - each layout is valid for its shape, and has the module's warps and lanes.
 
 mod control;
+mod counts;
 mod dominance;
 mod layouts;
 mod signatures;
@@ -24,7 +25,7 @@ pub fn verify(module: &Module) -> Result<()> {
         })
     };
     let (mut templates, mut layouts) = (Templates::default(), layouts::Checked::default());
-    each(&mut |op| signatures::counts(module, op, &mut templates).and_then(|()| control::structure(module, op)))?;
+    each(&mut |op| counts::check(module, op, &mut templates).and_then(|()| control::structure(module, op)))?;
     dominance::check(module)?;
     each(&mut |op| signatures::types(module, op).and_then(|()| control::flow(module, op)))?;
     each(&mut |op| layouts.check(module, op))

@@ -94,7 +94,7 @@ impl Tracker {
             effect,
             bytes,
             epoch: self.epoch,
-            order: self.warps[warp].made_in_epoch,
+            order: self.warps[warp].made,
             crossed: None,
         };
         let state = &self.warps[warp];

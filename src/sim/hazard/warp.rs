@@ -17,7 +17,8 @@ pub struct Access {
     pub bytes: Footprint,
     /// The epoch of its issue.
     pub epoch: u64,
-    /// How many accesses its warp had made in that epoch.
+    /// How many accesses its warp had made before it. Warps run one program, so this is its place in that program,
+    /// even where one group runs a barrier behind the other.
     pub order: u64,
     /// The last barrier that its warp passed while it was in flight.
     pub crossed: Option<Site>,
@@ -44,7 +45,7 @@ pub struct Warp {
     touched: [u64; 4],
     /// The accesses that are live in this epoch.
     pub accesses: Vec<Access>,
-    pub made_in_epoch: u64,
+    pub made: u64,
     after_merge: usize,
     /// By register, the last load into it.
     pub loads: Vec<Option<(Ticket, Site)>>,
@@ -68,7 +69,7 @@ impl Warp {
     pub fn record(&mut self, access: Access) {
         self.touched[access.ticket.queue as usize] = access.ticket.number + 1;
         self.accesses.push(access);
-        self.made_in_epoch += 1;
+        self.made += 1;
         if self.accesses.len() >= MERGE_AT.max(2 * self.after_merge) {
             self.merge_by_place();
         }
@@ -83,7 +84,7 @@ impl Warp {
             access.crossed = Some(barrier);
             access.ticket.number >= completed[access.ticket.queue as usize]
         });
-        (self.state, self.last_barrier, self.made_in_epoch) = (State::Running, Some(barrier), 0);
+        (self.state, self.last_barrier) = (State::Running, Some(barrier));
     }
 
     /// Merges the accesses of one place that no later wait can tell apart.

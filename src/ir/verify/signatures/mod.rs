@@ -1,0 +1,168 @@
+//! The types of each op's operands and results.
+
+mod dots;
+mod memory;
+mod shapes;
+
+use itertools::Itertools;
+
+use super::{Verdict, ensure, same};
+use crate::ir::{CastOp, Literal, Module, Op, OpId, OpKind, Role, Type, UnaryOp};
+use crate::layout::Encoding;
+use crate::target::Scalar;
+
+/// An op whose counts are right, so that its operands and results can be indexed.
+struct Signature<'a> {
+    module: &'a Module,
+    op: &'a Op,
+}
+
+pub fn types(module: &Module, id: OpId) -> Verdict {
+    let signature = Signature { module, op: &module[id] };
+    signature.arithmetic()?;
+    signature.shapes()?;
+    signature.global_memory()?;
+    signature.local_memory()?;
+    signature.dots()
+}
+
+fn is(what: &str, ty: &Type, wanted: &str, holds: bool) -> Verdict {
+    ensure(holds, || format!("needs {what} to be {wanted}, not {ty}"))
+}
+
+fn numbers(what: &str, ty: &Type, are_floats: bool) -> Verdict {
+    let holds = matches!(ty, Type::Scalar(_) | Type::Tensor(_))
+        && ty.scalar().is_some_and(|scalar| scalar.is_float() == are_floats);
+    is(what, ty, if are_floats { "floating-point" } else { "integer" }, holds)
+}
+
+fn tensor(what: &str, ty: &Type) -> Verdict {
+    is(what, ty, "a tensor", ty.is_tensor())
+}
+
+fn buffer(ty: &Type) -> Verdict {
+    is("its buffer", ty, "a !ttg.memdesc", ty.as_memdesc().is_some())
+}
+
+/// `ty` has this shape, and the elements of `like`.
+fn shaped(what: &str, ty: &Type, shape: &[usize], like: &Type) -> Verdict {
+    ensure(ty.shape() == shape, || format!("needs {what} to have the shape {}, not {ty}", shape.iter().join("x")))?;
+    ensure(ty.element() == like.element(), || format!("needs {what} to have the elements of {like}, not {ty}"))
+}
+
+/// `ty` gives each thread the elements that this encoding would, though maybe in other registers.
+fn laid_out(what: &str, ty: &Type, wanted: Option<&Encoding>) -> Verdict {
+    let placement = |encoding: Option<&Encoding>| {
+        let layout = encoding?.in_registers(ty.shape()).ok()?;
+        let registers = layout.register.bases().iter().copied().filter(|&basis| basis != 0);
+        Some((registers.sorted().collect_vec(), layout.lane, layout.warp))
+    };
+    if ty.encoding() == wanted || placement(ty.encoding()).is_some_and(|actual| Some(actual) == placement(wanted)) {
+        return Ok(());
+    }
+    same(what, ty, &ty.with_encoding(wanted.cloned()))
+}
+
+fn has_axis(ty: &Type, axis: usize) -> Verdict {
+    ensure(axis < ty.rank(), || format!("names axis {axis}, which {ty} lacks"))
+}
+
+fn permuted(ty: &Type, order: &[usize]) -> Result<Vec<usize>, String> {
+    ensure(order.iter().copied().sorted().eq(0..ty.rank()), || {
+        format!("needs an order of the axes of {ty}, not {order:?}")
+    })?;
+    Ok(order.iter().map(|&axis| ty.shape()[axis]).collect())
+}
+
+/// What pointers of this type load.
+fn pointed(pointers: &Type, like: &Type) -> Result<Type, String> {
+    let pointee = pointers.pointee().filter(|_| pointers.as_memdesc().is_none());
+    Ok(like.with_element(pointee.ok_or_else(|| format!("needs pointers, not {pointers}"))?))
+}
+
+impl Signature<'_> {
+    fn operand(&self, index: usize) -> &Type {
+        self.module.ty(self.op.operands[index])
+    }
+
+    fn result(&self) -> &Type {
+        self.module.ty(self.op.result())
+    }
+
+    fn optional(&self, role: Role, wanted: &Type) -> Verdict {
+        self.op.optional(role).map_or(Ok(()), |value| same(&format!("its {role}"), self.module.ty(value), wanted))
+    }
+
+    fn operands_are(&self, wanted: &Type) -> Verdict {
+        self.op.operands.iter().try_for_each(|&value| same("each operand", self.module.ty(value), wanted))
+    }
+
+    fn arithmetic(&self) -> Verdict {
+        use OpKind::*;
+        let uniform =
+            |are_floats| self.operands_are(self.result()).and(numbers("its result", self.result(), are_floats));
+        match &self.op.kind {
+            Constant(literal) => numbers("its result", self.result(), matches!(literal, Literal::Float(_))),
+            DenseConstant(literals) => {
+                ensure(literals.len() == self.result().size(), || "does not fill its tensor".into())
+            }
+            Binary(op) => uniform(op.is_float()),
+            Unary(op) => uniform(*op != UnaryOp::AbsI),
+            Fma | ClampF { .. } => uniform(true),
+            CmpI { .. } | CmpF { .. } => {
+                numbers("its operands", self.operand(0), matches!(self.op.kind, CmpF { .. }))?;
+                self.operands_are(self.operand(0))?;
+                same("its result", self.result(), &self.operand(0).with_element(Scalar::I1))
+            }
+            Select => {
+                if *self.operand(0) != Type::I1 {
+                    same("its condition", self.operand(0), &self.result().with_element(Scalar::I1))?;
+                }
+                (1..3).try_for_each(|index| same("each choice", self.operand(index), self.result()))
+            }
+            Cast(op) => self.cast(Some(*op)),
+            FpToFp { .. } => self.cast(None),
+            AddPtr => {
+                pointed(self.operand(0), self.result())?;
+                same("its pointers", self.operand(0), self.result())?;
+                numbers("its offsets", self.operand(1), false)?;
+                self.alike("its offsets", self.operand(1))
+            }
+            ExternElementwise { .. } => {
+                (0..self.op.operands.len()).try_for_each(|index| self.alike("each operand", self.operand(index)))
+            }
+            Assume | CondBarrier => self.operands_are(&Type::I1),
+            Assert { .. } | AssertInThread { .. } => self.operands_are(&self.operand(0).with_element(Scalar::I1)),
+            ProgramId { .. } | NumPrograms { .. } | ThreadId => same("its result", self.result(), &Type::I32),
+            _ => self.optional(Role::Pred, &Type::I1),
+        }
+    }
+
+    /// `ty` has the result's shape and layout.
+    fn alike(&self, what: &str, ty: &Type) -> Verdict {
+        let element = ty.element().ok_or_else(|| format!("cannot take {ty}"))?;
+        same(what, ty, &self.result().with_element(element))
+    }
+
+    fn cast(&self, op: Option<CastOp>) -> Verdict {
+        use CastOp::*;
+        let (from, to) = (self.operand(0), self.result());
+        self.alike("its operand", from)?;
+        let bits = |ty: &Type| ty.element().map(|element| element.bits());
+        let floats = [from, to].map(|ty| ty.scalar().map(Scalar::is_float));
+        let (int, float) = (Some(false), Some(true));
+        let fits = match op {
+            Some(ExtSI | ExtUI) => floats == [int, int] && bits(from) < bits(to),
+            Some(TruncI) => floats == [int, int] && bits(from) > bits(to),
+            Some(ExtF) => floats == [float, float] && bits(from) < bits(to),
+            Some(TruncF) => floats == [float, float] && bits(from) > bits(to),
+            Some(SiToFp | UiToFp) => floats == [int, float],
+            Some(FpToSi | FpToUi) => floats == [float, int],
+            Some(Bitcast | ArithBitcast) => bits(from) == bits(to),
+            Some(IntToPtr) => floats == [int, None],
+            Some(PtrToInt) => floats == [None, int],
+            None => floats == [float, float],
+        };
+        ensure(fits, || format!("cannot turn {from} into {to}"))
+    }
+}
