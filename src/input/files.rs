@@ -37,6 +37,7 @@ pub fn read_text(path: &Path) -> Result<Arc<Source>> {
 
 pub(super) fn source(path: &Path, bytes: &[u8]) -> Arc<Source> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
     Source::new(if path == "-" { "<stdin>".into() } else { path.display().to_string() }, text)
 }
 

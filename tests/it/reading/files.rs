@@ -8,7 +8,8 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let folder = Folder::new();
     let clean = wavepong!["opt", folder.write("clean.ttir", gemm())].ok();
     let utf16 = format!("\u{feff}{}", gemm()).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let variants: [Vec<u8>; 6] = [
+    let variants: [Vec<u8>; 7] = [
+        gemm().replace('\n', "\r").into(),
         gemm().replace('\n', "\r\n").into(),
         format!("\u{feff}{}", gemm()).into(),
         gemm().replace("  ", "\t").into(),
