@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::codegen::Artifact;
 use crate::ir::{self, Module, Version};
 use crate::passes::{self, Options, Pass, Trace};
+use crate::text::file_stem;
 
 /// A module as the final `.ttgir` of a Triton that spells so.
 pub fn ttgir_text(module: &Module, spelling: Version) -> ir::Result<String> {
@@ -18,7 +19,7 @@ pub fn ttgir_text(module: &Module, spelling: Version) -> ir::Result<String> {
 
 /// The names and contents of `NAME.{ttgir,llir,amdgcn,hsaco,json}`.
 pub fn entry_files(trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<(String, Vec<u8>)>> {
-    let stem = artifact.name.replace(|letter: char| !(letter.is_alphanumeric() || letter == '_'), "_");
+    let stem = file_stem(&artifact.name);
     let contents = [
         ("ttgir", ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes()),
         ("llir", artifact.llvm_ir.clone().into_bytes()),

@@ -15,6 +15,7 @@ use crate::explore::export::{self, Problem};
 use crate::input::{ttgir_text, write_all, write_entry};
 use crate::ir::Version;
 use crate::passes::{Pass, Trace};
+use crate::text::file_stem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Export {
@@ -36,10 +37,8 @@ fn wrote(paths: &[PathBuf]) -> String {
 }
 
 impl Session {
-    /// A function's name can hold anything, a path's separators included.
     fn file_name(&self, ending: &str) -> String {
-        let stem = self.kernel().name.replace(|letter: char| !letter.is_alphanumeric(), "_");
-        format!("{stem}.{ending}")
+        format!("{}.{ending}", file_stem(&self.kernel().name))
     }
 
     pub fn write(&self, folder: &Path, ending: &str, text: String) -> Result<String> {

@@ -4,11 +4,12 @@
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::survey::{Survey, count, needing};
+use super::survey::{Survey, needing};
 use crate::analysis::clusters::Activity;
 use crate::ir::{Def, IntPredicate, Module, OpId, OpKind, Role, Value};
 use crate::passes::Decision;
 use crate::passes::rules::Rules;
+use crate::text::counted;
 
 /// The loop's memory ops that feed its dot, in program order.
 pub struct Feeders {
@@ -47,7 +48,7 @@ pub fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     survey.check_dots(1, false, decision);
     survey.check_mfma(decision);
     let (global, lds) = (feeders.global_loads.len(), feeders.lds_loads.len());
-    let fact = format!("{} and {} feed the dot", count(global, "global load"), count(lds, "LDS load"));
+    let fact = format!("{} and {} feed the dot", counted(global, "global load"), counted(lds, "LDS load"));
     decision.require(global == 2 && lds == 2, needing(fact, global == 2 && lds == 2, "2 of each, pipelined"));
     survey.check_unnested(&[&survey.dots, &feeders.global_loads, &feeders.lds_loads], decision);
     check_other_accesses(survey, &feeders, decision);
@@ -74,7 +75,7 @@ fn check_other_accesses(survey: &Survey, feeders: &Feeders, decision: &mut Decis
     // Without a pipeline nothing feeds the dot that way, which another condition has said.
     let others = kinds.into_iter().filter(|_| !feeders.lds_loads.is_empty()).filter_map(|(noun, all, feeding)| {
         let others = all.iter().filter(|&&op| !feeding.contains(&op) && !is_rare(op)).count();
-        (others > 0).then(|| count(others, noun))
+        (others > 0).then(|| counted(others, noun))
     });
     match others.collect_vec() {
         others if !others.is_empty() => decision

@@ -22,7 +22,6 @@ use cursor::Cursor;
 pub use offset::{has_two_groups, offset_groups, remove_offset};
 pub use sliced::{SLICE_COUNTS, reslice};
 use survey::Survey;
-pub use survey::count;
 
 use super::rules::Rules;
 use super::{Context, Decision, Options, Outcome, Pass, Pingpong, Schedule, Trace};
@@ -30,6 +29,7 @@ use crate::analysis::clusters::{self, Activity};
 use crate::analysis::dependencies::Graph;
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::target::Arch;
+use crate::text::counted;
 
 /// The two halves of a schedule. `arrange` is called only if every correctness condition of `check` held.
 struct Recipe {
@@ -69,7 +69,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     if cx.options.pingpong == Pingpong::Off || loops.is_empty() {
         let mut decision = Decision::about(loops.first().copied());
         decision.prefer(cx.options.pingpong != Pingpong::Off, format!("pingpong is set to {}", cx.options.pingpong));
-        decision.require(!loops.is_empty(), format!("{} with a dot", count(loops.len(), "loop")));
+        decision.require(!loops.is_empty(), format!("{} with a dot", counted(loops.len(), "loop")));
         cx.decide(decision.declined("no pingpong"));
     } else {
         for op in loops {
@@ -214,7 +214,7 @@ fn report_scaffolding(module: &Module, of: OpId) -> Decision {
     let mut list = |is_one: fn(&OpKind) -> bool, noun: &str, meaning: &str| {
         let found = ops.iter().filter(|&&op| is_one(&module[op].kind)).count();
         if found > 0 {
-            counts.push(count(found, noun));
+            counts.push(counted(found, noun));
             decision.note(format!("a {noun} {meaning}"));
         }
     };

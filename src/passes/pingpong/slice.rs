@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::survey::{Survey, count};
+use super::survey::Survey;
 use crate::ir::{ForLoop, MemDesc, Module, OpId, OpKind, Role, Value, ValueMap};
 use crate::passes::Decision;
+use crate::text::counted;
 
 /// The smallest K of a matrix instruction that Triton slices for.
 const NARROWEST: usize = 16;
@@ -27,7 +28,7 @@ pub fn check(survey: &Survey, slices: usize, decision: &mut Decision) {
     let step = survey.mfma().map_or(0, |(mfma, k_width)| k_width * LANES / mfma.m.min(mfma.n).max(1));
     let least = NARROWEST.max(step);
     let fits = k.is_multiple_of(slices) && k / slices >= least;
-    let (parts, width) = (count(slices, "slice"), k / slices.max(1));
+    let (parts, width) = (counted(slices, "slice"), k / slices.max(1));
     match fits {
         true => decision.require(true, format!("{parts} of K = {width}, at least {least}")),
         false => decision

@@ -2,12 +2,13 @@
 
 use super::cursor::{Cursor, FENCED_BARRIER, PIN};
 use super::gemm::{self, Feeders};
-use super::survey::{Survey, count, needing};
+use super::survey::{Survey, needing};
 use super::{keeps_dependencies, offset, slice};
 use crate::analysis::clusters::Activity;
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::passes::rules::Rules;
 use crate::passes::{ConditionKind, Decision, Options};
+use crate::text::counted;
 
 pub const SLICE_COUNTS: [usize; 4] = [1, 2, 4, 8];
 
@@ -43,7 +44,7 @@ pub fn check(survey: &Survey, rules: Rules, slices: usize, decision: &mut Decisi
     let stores = Feeders::of(survey).lds_stores;
     decision.require(
         stores.len() == 2,
-        needing(format!("{} to its buffers", count(stores.len(), "LDS store")), stores.len() == 2, 2),
+        needing(format!("{} to its buffers", counted(stores.len(), "LDS store")), stores.len() == 2, 2),
     );
     survey.check_unnested(&[&stores], decision);
     slice::check(survey, slices, decision);

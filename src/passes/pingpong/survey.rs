@@ -9,6 +9,7 @@ use crate::analysis::lds::crosses_warp_groups;
 use crate::ir::{ForLoop, Module, OpId, OpKind, Result};
 use crate::layout::{Encoding, Mfma};
 use crate::passes::{Decision, Options};
+use crate::text::counted;
 
 /// Each list is in program order, and includes ops in nested regions.
 pub struct Survey<'m> {
@@ -88,11 +89,11 @@ impl<'m> Survey<'m> {
     }
 
     pub fn check_warps(&self, wanted: usize, decision: &mut Decision) {
-        decision.prefer(self.warps == wanted, needing(count(self.warps, "warp"), self.warps == wanted, wanted));
+        decision.prefer(self.warps == wanted, needing(counted(self.warps, "warp"), self.warps == wanted, wanted));
     }
 
     pub fn check_stages(&self, held: bool, wanted: &str, decision: &mut Decision) {
-        decision.prefer(held, needing(count(self.stages, "stage"), held, wanted));
+        decision.prefer(held, needing(counted(self.stages, "stage"), held, wanted));
     }
 
     /// That the loop has exactly `wanted` dots, all scaled or all plain.
@@ -100,8 +101,8 @@ impl<'m> Survey<'m> {
         let noun = |scaled| if scaled { "scaled dot" } else { "dot" };
         let held = self.dots.len() == wanted && self.is_scaled() == scaled;
         let plain = if self.is_scaled() && !scaled { " without scales" } else { "" };
-        let wanted = format!("{}{plain}", count(wanted, noun(scaled)));
-        decision.require(held, needing(count(self.dots.len(), noun(self.is_scaled())), held, wanted));
+        let wanted = format!("{}{plain}", counted(wanted, noun(scaled)));
+        decision.require(held, needing(counted(self.dots.len(), noun(self.is_scaled())), held, wanted));
     }
 
     pub fn check_mfma(&self, decision: &mut Decision) {
@@ -120,7 +121,7 @@ impl<'m> Survey<'m> {
             (&self.lds_loads, "pipelined LDS load", 2),
         ] {
             let held = ops.len() >= least;
-            decision.require(held, needing(count(ops.len(), noun), held, format!("{least} or more")));
+            decision.require(held, needing(counted(ops.len(), noun), held, format!("{least} or more")));
         }
     }
 
@@ -149,10 +150,6 @@ impl fmt::Display for Tile {
 
 pub fn power(number: usize) -> String {
     if number.is_power_of_two() { format!("2^{}", number.ilog2()) } else { number.to_string() }
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// A fact, and if it is not what the schedule wants, what that is.

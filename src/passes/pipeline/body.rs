@@ -86,8 +86,3 @@ impl Body {
 pub fn is_load(module: &Module, op: OpId) -> bool {
     matches!(module[op].kind, OpKind::Load { .. } | OpKind::DescriptorLoad { .. })
 }
-
-/// A count with its noun: "1 stage", "2 stages".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::aliasing::Reach;
-use super::body::{Body, counted};
+use super::body::Body;
 use super::rings::buffer_type;
 use crate::ir::{Module, OpId, OpKind, Place, Value};
 use crate::passes::{Context, Decision};
+use crate::text::counted;
 
 /// Keeps one dot in flight. The rings that feed it were given a spare buffer for that.
 pub fn overlap_dot(module: &mut Module, body: &Body, cx: &mut Context) {

@@ -4,13 +4,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::aliasing::{Reach, describe_load};
-use super::body::{Body, counted, is_load};
+use super::body::{Body, is_load};
 use super::vector_width;
 use crate::analysis::axis::Axes;
 use crate::ir::{Attr, Module, OpId, OpKind, Result};
 use crate::passes::rules::Rules;
 use crate::passes::{Context, Decision, Options};
 use crate::target::Arch;
+use crate::text::counted;
 
 pub const LATENCY: &str = "tt.latency";
 const NUM_STAGES: &str = "tt.num_stages";

@@ -24,13 +24,14 @@ pub use expansion::PART;
 pub use latency::assign_latencies;
 pub use schedules::schedule_loops;
 
-use self::body::{Body, counted};
+use self::body::Body;
 use self::expansion::Drain;
 use self::routes::Route;
 use self::timetable::Timetable;
 use super::{Context, Decision, propagate, simplify, waits};
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, Result};
+use crate::text::counted;
 
 pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
     let mut relaid = false;

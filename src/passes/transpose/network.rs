@@ -7,7 +7,7 @@ use crate::analysis::clusters::{Activity, describe};
 use crate::analysis::lds::Flow;
 use crate::ir::{Module, OpId, OpKind, Value};
 use crate::passes::Decision;
-use crate::passes::pingpong::count;
+use crate::text::counted;
 
 #[derive(Default)]
 pub struct Network {
@@ -74,8 +74,8 @@ impl Network {
             loads > 0,
             format!(
                 "{} {reach} straight to the buffer, through {}",
-                count(loads, "global load"),
-                count(stores, "LDS store")
+                counted(loads, "global load"),
+                counted(stores, "LDS store")
             ),
         );
     }

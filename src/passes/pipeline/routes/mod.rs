@@ -7,7 +7,7 @@ mod users;
 use itertools::Itertools;
 
 use super::aliasing::describe_load;
-use super::body::{Body, counted};
+use super::body::Body;
 use super::schedules::Schedule;
 use super::timetable::{Slot, Timetable};
 use super::{swizzle, vector_width};
@@ -17,6 +17,7 @@ use crate::layout::Encoding;
 
 use crate::passes::{Context, Decision, Options};
 use crate::target::Arch;
+use crate::text::counted;
 
 /// A loaded tensor that waits for its users in a ring of buffers.
 pub struct Tile {

@@ -6,9 +6,10 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Body, Handover, Slot, Timetable, counted, recheck};
+use super::{Body, Handover, Slot, Timetable, recheck};
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Context, Decision};
+use crate::text::counted;
 
 const LAST_STAGE: usize = 3;
 

@@ -10,11 +10,12 @@ mod producer_last;
 use rustc_hash::FxHashMap;
 
 use super::aliasing::describe_load;
-use super::body::{Body, counted};
+use super::body::Body;
 use super::latency::{LATENCY, MAX_STAGES, check_loop, latencies, recheck};
 use super::timetable::{Slot, Timetable};
 use crate::ir::{Module, OpId, Result};
 use crate::passes::{Context, Decision, Options};
+use crate::text::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Schedule {
