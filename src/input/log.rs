@@ -180,8 +180,7 @@ fn seen_in(module: &Module) -> Settings {
     }
     let rings = ops.iter().filter(|&&op| module[op].kind == OpKind::MemDescIndex);
     let slots = rings.map(|&op| module.ty(module[op].operands[0]).shape()[0]).max().unwrap_or(0);
-    let is_async =
-        ops.iter().any(|&op| matches!(module[op].kind, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. }));
+    let is_async = ops.iter().any(|&op| module[op].kind.is_copy());
     let in_loop = |&&&dot: &&&_| module.ancestors(dot).any(|op| module[op].kind == OpKind::For);
     let looping = dots.iter().filter(in_loop).count();
     // Chained dots at four stages peel six dots: two for each stage but the last.

@@ -21,5 +21,5 @@ pub use kernel::{Kernel, spelling};
 pub use log::Log;
 pub use metadata::Metadata;
 pub use modules::{SEPARATOR, module_ranges};
-pub use open::{Entry, Input, open, refuse_other_stages};
+pub use open::{Entry, Input, listing, open, refuse_other_stages};
 pub use settings::{Settings, validate};

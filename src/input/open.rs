@@ -97,7 +97,8 @@ fn folder(path: &Path, flags: &Settings) -> Result<Input> {
     one_of(found.into_iter().map(entry).collect())
 }
 
-fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
+/// What a folder holds, sorted.
+pub fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
     let list = || fs::read_dir(folder)?.map_ok(|entry| entry.path()).collect::<std::io::Result<Vec<_>>>();
     Ok(list().with_context(|| format!("cannot list {}", folder.display()))?.into_iter().sorted().collect())
 }

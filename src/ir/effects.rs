@@ -1,5 +1,6 @@
 //! What an op does besides giving its results.
 
+use super::op::Class;
 use super::{Module, OpId, OpKind, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,38 +39,36 @@ impl Effects {
 
 impl OpKind {
     pub fn is_terminator(&self) -> bool {
-        use OpKind::*;
-        matches!(self, Yield | Condition | Return | ReduceReturn | ScanReturn | Branch | CondBranch)
+        self.class() == Class::Terminator
     }
 
     /// Whether each element of the result depends only on the operands' elements at the same place.
     pub fn is_elementwise(&self) -> bool {
-        use OpKind::*;
-        matches!(
-            self,
-            Binary(_)
-                | Unary(_)
-                | Cast(_)
-                | CmpI { .. }
-                | CmpF { .. }
-                | Select
-                | Fma
-                | FpToFp { .. }
-                | ClampF { .. }
-                | AddPtr
-                | ExternElementwise { .. }
-                | InlineAsm { .. }
-        )
+        self.class() == Class::Elementwise
     }
 
     pub fn is_dot(&self) -> bool {
-        matches!(self, OpKind::Dot { .. } | OpKind::DotScaled { .. } | OpKind::WarpGroupDot { .. })
+        self.class() == Class::Dot
     }
 
     /// Whether its result is a view of the buffer that is its first operand.
     pub fn is_view(&self) -> bool {
+        self.class() == Class::View
+    }
+
+    /// Whether it reaches global memory through a base pointer and offsets, its first two operands.
+    pub fn is_buffer_op(&self) -> bool {
         use OpKind::*;
-        matches!(self, MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape)
+        matches!(self, BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. })
+    }
+
+    /// Whether it is a copy from global memory to LDS that commit groups count. A TMA load is not.
+    pub fn is_copy(&self) -> bool {
+        matches!(self, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. })
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, OpKind::For | OpKind::While)
     }
 }
 
@@ -108,6 +107,7 @@ impl Module {
         let mut effects = Effects {
             reads_lds: !self.lds_read(op).is_empty(),
             writes_lds: self.lds_written(op).is_some(),
+            pinned: matches!(self[op].kind.class(), Class::Pinned | Class::Token | Class::Terminator),
             ..Effects::default()
         };
         match &self[op].kind {
@@ -120,51 +120,13 @@ impl Module {
                 (effects.reads_global, effects.pinned) = (true, access.volatile);
             }
             Store { .. } | BufferStore { .. } | DescriptorStore | TmaStore => effects.writes_global = true,
-            AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } => {
+            AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } | Call { .. } | Unknown { .. } => {
                 (effects.reads_global, effects.writes_global) = (true, true);
-            }
-            Call { .. } | Unknown { .. } => {
-                (effects.reads_global, effects.writes_global, effects.pinned) = (true, true, true);
             }
             LocalAlloc | GlobalScratchAlloc { .. } => effects.allocates = true,
             ExternElementwise { .. } | InlineAsm { .. } => effects.pinned = self[op].attrs.int("pure") == Some(0),
             WarpGroupDot { is_async, .. } => effects.pinned = *is_async,
-            Constant(_)
-            | DenseConstant(_)
-            | Poison
-            | ProgramId { .. }
-            | NumPrograms { .. }
-            | MakeRange { .. }
-            | Splat
-            | Unsplat
-            | ExpandDims { .. }
-            | Broadcast
-            | Reshape { .. }
-            | Trans { .. }
-            | Join
-            | Split
-            | Cat
-            | Gather { .. }
-            | Histogram
-            | Dot { .. }
-            | DotScaled { .. }
-            | Reduce { .. }
-            | Scan { .. }
-            | ConvertLayout
-            | Fp4ToFp { .. }
-            | LocalLoad
-            | LocalLoadPackedTransposed
-            | LocalStore
-            | ThreadId
-            | InThreadTranspose
-            | UpcastMxfp { .. }
-            | ScaledUpcastFp4 { .. }
-            | ScaledUpcastFp8
-            | BufferPointers { .. }
-            | For
-            | If
-            | While => {}
-            other => effects.pinned = !(other.is_elementwise() || other.is_view()),
+            _ => {}
         }
         effects
     }

@@ -3,7 +3,7 @@
 use strum::{Display, EnumString, FromRepr, IntoStaticStr};
 
 use super::Attr;
-use super::op::Property;
+use super::property::Property;
 
 macro_rules! keywords {
     ($($(#[$doc:meta])* $name:ident { $($case:ident = $code:literal $word:literal),* $(,)? })*) => {$(

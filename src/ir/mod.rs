@@ -7,18 +7,20 @@ mod build;
 mod edit;
 mod effects;
 mod error;
+pub mod flow;
+pub mod integers;
 mod keywords;
 mod location;
 mod loops;
 mod module;
-#[cfg(test)]
-mod mutation;
 mod op;
 mod parse;
 mod print;
 mod property;
 mod spelling;
 mod template;
+#[cfg(test)]
+mod tests;
 mod types;
 mod verify;
 mod version;

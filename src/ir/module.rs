@@ -239,7 +239,7 @@ impl Module {
     }
 
     /// The block in which a value is defined.
-    pub fn defining_block(&self, value: Value) -> Option<BlockId> {
+    fn defining_block(&self, value: Value) -> Option<BlockId> {
         match self.def(value) {
             Def::Result(op, _) => self[op].block,
             Def::Argument(block, _) => Some(block),
@@ -313,12 +313,8 @@ impl Module {
 
     /// Every live op in program order, each before the ops inside it.
     pub fn walk(&self) -> Vec<OpId> {
-        self.walk_block(self.body)
-    }
-
-    pub fn walk_block(&self, block: BlockId) -> Vec<OpId> {
         let mut found = Vec::new();
-        self.collect(block, &mut found);
+        self.collect(self.body, &mut found);
         found
     }
 

@@ -2,8 +2,30 @@
 
 use std::sync::Arc;
 
-use super::op::Property;
 use super::{Access, Attr, Attrs, Type};
+use crate::layout::Bases;
+
+/// A field of an op or an encoding, which the text holds as an attribute.
+pub(super) trait Property: Sized {
+    fn from_attr(attr: &Attr) -> Option<Self>;
+    fn to_attr(&self) -> Attr;
+}
+
+/// Takes a field out of the attributes, if it is there. An error's words follow the name of their owner.
+pub(super) fn take_optional<T: Property>(attrs: &mut Attrs, name: &str) -> Result<Option<T>, String> {
+    let read = |attr| T::from_attr(&attr).ok_or_else(|| format!("has a wrong value for `{name}`"));
+    attrs.remove(name).map(read).transpose()
+}
+
+pub(super) fn take<T: Property>(attrs: &mut Attrs, name: &str, default: Option<T>) -> Result<T, String> {
+    take_optional(attrs, name)?.or(default).ok_or_else(|| format!("needs the attribute `{name}`"))
+}
+
+pub(super) fn put<T: Property + PartialEq>(attrs: &mut Attrs, name: &str, value: &T, default: Option<T>) {
+    if default.as_ref() != Some(value) {
+        attrs.set(name, value.to_attr());
+    }
+}
 
 macro_rules! integers {
     ($($ty:ty),*) => {$(
@@ -42,6 +64,17 @@ impl Property for Vec<usize> {
 
     fn to_attr(&self) -> Attr {
         Attr::Ints(self.iter().map(|&value| value as i64).collect())
+    }
+}
+
+impl Property for Bases {
+    fn from_attr(attr: &Attr) -> Option<Self> {
+        let Attr::List(bases) = attr else { return None };
+        bases.iter().map(Property::from_attr).collect()
+    }
+
+    fn to_attr(&self) -> Attr {
+        Attr::List(self.iter().map(Property::to_attr).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use super::op::Property;
+use super::property::Property;
 use super::{Access, Attr, Attrs, Fenced, OpKind, Version};
 
 /// A change of spelling.
@@ -137,6 +137,9 @@ const MASK_WORDS: [&str; 12] = [
     "transcendental",
     "ldsdma",
 ];
+
+/// The hints that an op's own syntax holds before [`Change::CachePolicy`]: each one's word there, and its attribute.
+pub const CACHE_HINTS: [(&str, &str); 2] = [("cacheModifier", "cache"), ("evictionPolicy", "evict")];
 
 const TRANSPOSED_LOAD: &str = "amdg.local_load_packed_transposed";
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::layout::Encoding;
+use crate::layout::{Encoding, RegisterLayout};
 use crate::target::Scalar;
 
 /// What a tensor can hold.
@@ -43,6 +43,18 @@ pub struct MemDesc {
     pub mutable: bool,
     /// The shape of the buffer that is viewed. Triton 3.5 may keep a ring buffer's leading dimension here.
     pub alloc_shape: Vec<usize>,
+}
+
+impl Tensor {
+    /// Triton's own limit.
+    pub const MAX_ELEMENTS: usize = 1 << 20;
+}
+
+impl MemDesc {
+    /// A whole buffer, rather than a part of one.
+    pub fn new(shape: &[usize], element: impl Into<Element>, encoding: Encoding, mutable: bool) -> MemDesc {
+        MemDesc { shape: shape.to_vec(), element: element.into(), encoding, mutable, alloc_shape: shape.to_vec() }
+    }
 }
 
 impl Element {
@@ -134,6 +146,16 @@ impl Type {
     /// How many elements it holds: 1 for a scalar.
     pub fn size(&self) -> usize {
         self.shape().iter().product()
+    }
+
+    /// The bytes of all its elements, without padding.
+    pub fn bytes(&self) -> usize {
+        self.size() * self.element().map_or(0, Element::bytes)
+    }
+
+    /// Where a tensor is held; `None` for any other type, and until layouts are assigned.
+    pub fn registers(&self) -> Option<RegisterLayout> {
+        self.as_tensor()?.encoding.as_ref()?.in_registers(self.shape()).ok()
     }
 
     pub fn encoding(&self) -> Option<&Encoding> {

@@ -1,6 +1,6 @@
 //! The map of each encoding that places a tensor in registers, as Triton defines it.
 
-use super::shape::{MAX_BITS, check_order, check_rank, log2};
+use super::shape::{MAX_BITS, check_order, check_rank, extent, log2};
 use super::tiler::Tiler;
 use super::tiler::Unit::{Lane, Register, Warp};
 use super::{Bases, Blocked, Encoding, LayoutError, LinearMap, Mfma, NvidiaMma, RegisterLayout, Result, Shape, Wmma};
@@ -89,21 +89,6 @@ fn slice(parent: &Encoding, dim: usize, shape: &Shape) -> Result<RegisterLayout>
     sizes.insert(dim, 1);
     let layout = parent.in_registers(&sizes)?;
     Ok(RegisterLayout { shape: shape.clone(), register: layout.register.without_zeros(), ..layout })
-}
-
-/// The smallest shape that holds every basis.
-pub(super) fn extent<'a>(bases: impl Iterator<Item = &'a Vec<usize>>, rank: usize) -> Result<Shape> {
-    let mut sizes = vec![1; rank];
-    for (count, basis) in bases.enumerate() {
-        check_rank("a basis", basis.len(), rank)?;
-        if count == MAX_BITS || basis.iter().any(|coordinate| coordinate >> MAX_BITS != 0) {
-            return Err(LayoutError::TooLarge("elements"));
-        }
-        for (size, coordinate) in sizes.iter_mut().zip(basis) {
-            *size = (coordinate + 1).next_power_of_two().max(*size);
-        }
-    }
-    Shape::new(&sizes)
 }
 
 /// Bases are cut to a smaller tensor, and registers are added for a larger one.

@@ -3,7 +3,7 @@
 //! `sizes` are always those of the tensor that has the given encoding. To infer backwards, apply
 //! the opposite op: the inverse order, the reshape back, `split` for `joined`.
 
-use super::shape::{check_order, permute};
+use super::shape::{check_order, inverse_order, permute};
 use super::{
     Bases, Blocked, Encoding, LayoutError, LinearMap, NvmmaShared, Padded, RegisterLayout, Result, Shape, Swizzle,
 };
@@ -78,7 +78,7 @@ impl Encoding {
         }
         let rank = if self.is_shared() { self.in_lds(sizes)?.shape } else { self.in_registers(sizes)?.shape }.rank();
         check_order(order, rank)?;
-        let renamed = |dims: &[usize]| dims.iter().filter_map(|dim| order.iter().position(|old| old == dim)).collect();
+        let renamed = |dims: &[usize]| permute(&inverse_order(order), dims);
         let swizzled = |swizzle: &Swizzle| Swizzle { order: renamed(&swizzle.order), ..*swizzle };
         let turned = |bases: &Bases| bases.iter().map(|basis| permute(basis, order)).collect();
         Ok(match self {

@@ -23,7 +23,7 @@ pub use banks::Service;
 pub use encoding::*;
 pub use map::LinearMap;
 pub use registers::{Conversion, Owner, RegisterLayout};
-pub use shape::Shape;
+pub use shape::{Shape, bases_in_order, inverse_order, row_major_bases};
 pub use shared::{SharedLayout, Transfer};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,5 +1,6 @@
 //! Shapes whose sizes are powers of two, so that an element's coordinates are fields of its index.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{Bases, LayoutError, LinearMap, Result};
@@ -94,6 +95,36 @@ impl Shape {
         let moves = LinearMap::identity(self.bits()).map(moved);
         Ok((shape, moves))
     }
+}
+
+/// The bases that count through a shape, the first dimension of `order` fastest.
+pub fn bases_in_order(shape: &[usize], order: impl IntoIterator<Item = usize>) -> Bases {
+    let basis = |dim, bit: u32| (0..shape.len()).map(|other| usize::from(other == dim) << bit).collect();
+    order.into_iter().flat_map(|dim| (0..shape[dim].max(1).ilog2()).map(move |bit| basis(dim, bit))).collect()
+}
+
+pub fn row_major_bases(shape: &[usize]) -> Bases {
+    bases_in_order(shape, (0..shape.len()).rev())
+}
+
+/// The smallest shape that holds every basis.
+pub(super) fn extent<'a>(bases: impl Iterator<Item = &'a Vec<usize>>, rank: usize) -> Result<Shape> {
+    let mut sizes = vec![1; rank];
+    for (count, basis) in bases.enumerate() {
+        check_rank("a basis", basis.len(), rank)?;
+        if count == MAX_BITS || basis.iter().any(|coordinate| coordinate >> MAX_BITS != 0) {
+            return Err(LayoutError::TooLarge("elements"));
+        }
+        for (size, coordinate) in sizes.iter_mut().zip(basis) {
+            *size = (coordinate + 1).next_power_of_two().max(*size);
+        }
+    }
+    Shape::new(&sizes)
+}
+
+/// The order that undoes a transposition by `order`.
+pub fn inverse_order(order: &[usize]) -> Vec<usize> {
+    (0..order.len()).sorted_by_key(|&dim| order[dim]).collect()
 }
 
 pub(super) fn permute<C: FromIterator<usize>>(values: &[usize], order: &[usize]) -> C {

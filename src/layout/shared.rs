@@ -1,8 +1,7 @@
 //! Where each element of a buffer lies in LDS, and how registers reach it.
 
-use super::distributed::extent;
 use super::registers::run_length;
-use super::shape::{MAX_BITS, check_order, log2};
+use super::shape::{MAX_BITS, check_order, extent, log2};
 use super::{Bases, Encoding, LayoutError, LinearMap, NvmmaShared, Owner, RegisterLayout, Result, Shape, Swizzle};
 
 /// One buffer in LDS. An *offset* counts elements, and leaves padding out.
@@ -70,7 +69,7 @@ fn written_out(bases: &Bases, shape: &Shape) -> Result<LinearMap> {
     Ok(bases.iter().map(|basis| shape.element(basis)).collect())
 }
 
-/// The steps of 1, 2, 4 and so on along `dim`, below `size`.
+/// The steps of 1, 2, 4 and so on below `size`.
 fn steps(size: usize) -> impl Iterator<Item = usize> {
     (0..size.checked_ilog2().unwrap_or(0)).map(|bit| 1 << bit)
 }

@@ -66,7 +66,7 @@ impl MatrixInstruction {
     }
 
     /// Whether it computes Triton's `m`×`n` tile.
-    pub fn has_tile(&self, m: usize, n: usize) -> bool {
+    fn has_tile(&self, m: usize, n: usize) -> bool {
         (m.min(n), m.max(n)) == (self.m, self.n * self.blocks)
     }
 }

@@ -1,5 +1,6 @@
 //! The number formats, under MLIR's names.
 
+use half::{bf16, f16};
 use strum::{Display, EnumIter, EnumString};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
@@ -52,5 +53,15 @@ impl Scalar {
 
     pub fn is_fp8(self) -> bool {
         self.is_float() && self.bits() == 8
+    }
+
+    /// The nearest value that a float of 16 bits or more holds. MLIR writes fp8 values exactly, so they stay as they are.
+    pub fn nearest(self, value: f64) -> f64 {
+        match self {
+            Scalar::F32 => (value as f32).into(),
+            Scalar::F16 => f16::from_f64(value).into(),
+            Scalar::Bf16 => bf16::from_f64(value).into(),
+            _ => value,
+        }
     }
 }

@@ -1,8 +1,12 @@
 //! Running the program, and finding the files that tests give it.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use npyz::{AutoSerialize, Deserialize, NpyFile, WriteOptions, WriterBuilder};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_wavepong");
 
@@ -62,6 +66,18 @@ pub fn data(path: &str) -> PathBuf {
 /// The folder of a built-in sample.
 pub fn sample(name: &str) -> PathBuf {
     project("samples").join(name)
+}
+
+pub fn write_npy<T: AutoSerialize>(path: &Path, shape: &[usize], values: impl IntoIterator<Item = T>) {
+    let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
+    let file = BufWriter::new(File::create(path).unwrap());
+    let mut array = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd().unwrap();
+    array.extend(values).unwrap();
+    array.finish().unwrap();
+}
+
+pub fn read_npy<T: Deserialize>(path: &Path) -> Vec<T> {
+    NpyFile::new(BufReader::new(File::open(path).unwrap())).unwrap().into_vec().unwrap()
 }
 
 /// Runs one of LLVM's tools and returns what it prints.

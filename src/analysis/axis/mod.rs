@@ -4,8 +4,6 @@
 //! not overflow, and no scalar makes the dividend of a tensor's `/` or `%` negative.
 
 mod facts;
-pub mod flow;
-pub mod integers;
 mod transfer;
 
 use cranelift_entity::SecondaryMap;
@@ -13,7 +11,7 @@ use cranelift_entity::SecondaryMap;
 use facts::Axis;
 pub use facts::Facts;
 
-use crate::ir::{BlockId, Module, OpId, OpKind, Role, Value};
+use crate::ir::{BlockId, Module, OpId, OpKind, Role, Value, flow};
 use crate::layout::RegisterLayout;
 
 /// The widest access that one lane can make.
@@ -46,10 +44,7 @@ impl Axes {
             (Load { .. } | Store { .. } | AtomicRmw { .. } | AtomicCas { .. } | AsyncCopy { .. }, [pointers, ..]) => {
                 Some(self.facts(module, *pointers))
             }
-            (
-                BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. },
-                &[base, offsets, ..],
-            ) => {
+            (kind, &[base, offsets, ..]) if kind.is_buffer_op() => {
                 let ty = module.ty(offsets).with_element(module.ty(base).element()?);
                 let alignment = self.facts(module, base).axis(0).divisibility;
                 let bases = Facts::new(&ty, |_, size| Axis::flat(alignment, size));

@@ -1,8 +1,7 @@
 //! The facts of an op's result, from those of its operands.
 
 use super::facts::{Axis, Facts, power_dividing, sizes};
-use super::integers;
-use crate::ir::{Attrs, BinaryOp, CastOp, Element, IntPredicate, Literal, Module, Op, OpKind, Type};
+use crate::ir::{Attrs, BinaryOp, CastOp, Element, IntPredicate, Literal, Module, Op, OpKind, Type, integers};
 
 /// The facts of `ty`, the result of `op`.
 pub(super) fn of_result(module: &Module, op: &Op, ty: &Type, operands: &[Facts]) -> Facts {

@@ -99,7 +99,7 @@ pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
     let mut parts = split(module, body, offset.is_none());
     // A barrier that opens the body ends the previous iteration's last cluster.
     if let [(opening, end @ Boundary::Barrier { .. }), (next, _), .., (closing, last @ Boundary::Open)] = &mut parts[..]
-        && opening.iter().all(|&op| !Activity::of(module, op).is_work())
+        && is_idle(module, opening)
     {
         *last = match *end {
             Boundary::Barrier { op, fenced } => {
@@ -172,7 +172,7 @@ fn split(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<(Vec<OpId>,
             _ if at_priorities && borders_a_dot => Boundary::Open,
             _ => continue,
         };
-        let is_idle = ops.iter().all(|&op| !Activity::of(module, op).is_work());
+        let is_idle = is_idle(module, &ops);
         match parts.last_mut() {
             Some((previous, open @ Boundary::Open)) if is_idle => {
                 previous.append(&mut ops);
@@ -183,10 +183,14 @@ fn split(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<(Vec<OpId>,
         }
     }
     match parts.last_mut() {
-        Some((previous, _)) if ops.iter().all(|&op| !Activity::of(module, op).is_work()) => previous.append(&mut ops),
+        Some((previous, _)) if is_idle(module, &ops) => previous.append(&mut ops),
         _ => parts.push((ops, Boundary::Open)),
     }
     parts
+}
+
+fn is_idle(module: &Module, ops: &[OpId]) -> bool {
+    !ops.iter().any(|&op| Activity::of(module, op).is_work())
 }
 
 /// Whether the ops wait for all their LDS accesses after making the last.

@@ -38,10 +38,9 @@ pub fn dependencies(module: &Module, of: &ForLoop, ops: &[OpId]) -> Vec<Dependen
             }
         }
         let is_global = |effects: Effects| effects.reads_global || effects.writes_global;
-        if i < j && is_global(first.effects) && is_global(second.effects) {
-            hazard(first.effects.writes_global, second.effects.writes_global)
-                .into_iter()
-                .for_each(|hazard| add(Reason::Global(hazard), 0));
+        let in_global = hazard(first.effects.writes_global, second.effects.writes_global);
+        if let Some(hazard) = in_global.filter(|_| i < j && is_global(first.effects) && is_global(second.effects)) {
+            add(Reason::Global(hazard), 0);
         }
         if i < j && (relies_on_order(module, first.op, second.op) || relies_on_order(module, second.op, first.op)) {
             add(Reason::Wait, 0);

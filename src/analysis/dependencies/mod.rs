@@ -123,7 +123,7 @@ impl Graph {
 
 impl Dependency {
     /// Whether `to` uses what `from` made, rather than only having to keep out of its way.
-    pub fn carries_data(&self) -> bool {
+    fn carries_data(&self) -> bool {
         matches!(self.reason, Reason::Value(_) | Reason::Lds { hazard: Hazard::ReadAfterWrite, .. })
     }
 

@@ -1,10 +1,9 @@
 //! How values pass through loops and branches, and so which allocations a buffer view may refer to.
 
 use cranelift_entity::SecondaryMap;
-use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::analysis::axis::flow::slots;
+use crate::ir::flow::{reachable, slots};
 use crate::ir::{Module, OpId, OpKind, Value};
 
 /// The copies that control flow makes: into block arguments, and out into results.
@@ -38,12 +37,7 @@ impl Flow {
     /// The values that this one may be, apart from control flow: results of plain ops, and arguments
     /// that nothing is passed to.
     pub fn origins(&self, value: Value) -> Vec<Value> {
-        let mut seen = IndexSet::from([value]);
-        let mut next = 0;
-        while let Some(&value) = seen.get_index(next) {
-            seen.extend(self.sources(value));
-            next += 1;
-        }
+        let seen = reachable([value], |value| self.sources(value).iter().copied());
         seen.into_iter().filter(|&value| self.sources(value).is_empty()).collect()
     }
 }

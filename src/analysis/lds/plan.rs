@@ -109,12 +109,15 @@ fn alignment(buffer: &MemDesc) -> usize {
 /// Every buffer with its size and lifetime, not yet placed.
 fn buffers(module: &Module) -> Result<Vec<Buffer>> {
     let ops = module.walk();
+    if let Some(&call) = ops.iter().find(|&&op| matches!(module[op].kind, OpKind::Call { .. })) {
+        return Err(module.error(call, "LDS cannot be planned across a call: add `--through input`, which inlines it"));
+    }
     let mut buffers = IndexMap::new();
     for (position, &op) in ops.iter().enumerate() {
         let allocated = (module[op].kind == OpKind::LocalAlloc).then(|| module.ty(module[op].result()).as_memdesc());
         let size = match allocated.flatten() {
             Some(buffer) => Some((buffer_bytes(buffer), alignment(buffer))),
-            None => scratch(module, op)?.map(|scratch| (scratch.bytes, ALIGNMENT)),
+            None => scratch(module, op).map(|scratch| (scratch.bytes, ALIGNMENT)),
         };
         if let Some((bytes, alignment)) = size {
             buffers.insert(op, Buffer { op, offset: 0, bytes, alignment, live: position..=position });
@@ -134,12 +137,6 @@ fn buffers(module: &Module) -> Result<Vec<Buffer>> {
         let enters = |buffer: &&mut Buffer| buffer.live.start() <= cycle.start() && cycle.contains(buffer.live.end());
         buffers.iter_mut().filter(enters).for_each(|buffer| buffer.keep_until(*cycle.end()));
     }
-    if ops.iter().any(|&op| matches!(module[op].kind, OpKind::Call { .. })) {
-        // Program order says nothing of when a called function runs.
-        let kernel = module.kernel()?;
-        let is_called = |buffer: &&mut Buffer| module.ancestors(buffer.op).all(|op| op != kernel);
-        buffers.iter_mut().filter(is_called).for_each(|buffer| buffer.live = 0..=ops.len());
-    }
     Ok(buffers)
 }
 
@@ -148,7 +145,7 @@ fn cycles(module: &Module, ops: &[OpId]) -> Vec<RangeInclusive<usize>> {
     let positions: FxHashMap<OpId, usize> = ops.iter().copied().zip(0..).collect();
     let mut cycles = Vec::new();
     for (position, &op) in ops.iter().enumerate() {
-        if matches!(module[op].kind, OpKind::For | OpKind::While) {
+        if module[op].kind.is_loop() {
             cycles.push(position..=position + module.walk_inside(op).len());
         }
         let targets = module[op].successors.iter().filter_map(|&block| module[block].ops().first());

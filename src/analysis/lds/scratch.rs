@@ -1,6 +1,6 @@
 //! The LDS through which an op passes values between warps. The allocator and the lowering both ask here.
 
-use crate::ir::{Module, OpId, OpKind, Result, Value};
+use crate::ir::{Element, Module, OpId, OpKind, Value};
 use crate::layout::{Conversion, LinearMap, RegisterLayout};
 
 /// The widest LDS access, in bytes.
@@ -15,41 +15,41 @@ pub struct Scratch {
 }
 
 /// `None` for an op that keeps all its values within their warps.
-pub fn scratch(module: &Module, id: OpId) -> Result<Option<Scratch>> {
+pub fn scratch(module: &Module, id: OpId) -> Option<Scratch> {
     let op = &module[id];
-    let bytes_of = |value: Value| module.ty(value).element().map_or(0, |element| element.bytes());
+    let bytes_of = |value: Value| module.ty(value).element().map_or(0, Element::bytes);
     let whole = |bytes: usize| Some(Scratch { bytes, rounds: Vec::new() });
-    Ok(match op.kind {
-        OpKind::ConvertLayout => match (layout(module, id, op.operands[0])?, layout(module, id, op.result())?) {
-            (Some(source), Some(target)) => conversion(&source, &target, bytes_of(op.result())),
-            _ => None,
-        },
+    match op.kind {
+        OpKind::ConvertLayout => {
+            let [source, target] = [op.operands[0], op.result()].map(|value| module.ty(value).registers());
+            conversion(&source?, &target?, bytes_of(op.result()))
+        }
         OpKind::Reduce { axis } | OpKind::Scan { axis, .. } => {
-            let Some(source) = layout(module, id, op.operands[0])? else {
-                return Ok(None);
-            };
+            let source = module.ty(op.operands[0]).registers()?;
             let warps = 1 << warp_bits_along(&source, axis).count();
             let rows = source.shape.elements() / source.shape.sizes()[axis];
             let bytes: usize = op.operands.iter().map(|&value| bytes_of(value)).sum();
             whole(rows * warps * bytes).filter(|_| warps > 1)
         }
+        OpKind::Gather { .. } => module.ty(op.result()).registers().and(whole(module.ty(op.operands[0]).bytes())),
+        OpKind::Cat => module.ty(op.result()).registers().and(whole(module.ty(op.result()).bytes())),
         OpKind::AtomicRmw { .. } | OpKind::AtomicCas { .. } | OpKind::BufferAtomicRmw { .. } => {
             // One owner of each element performs it; owners in other warps must be told the result.
-            let is_repeated = match layout(module, id, op.result())? {
+            let is_repeated = match module.ty(op.result()).registers() {
                 Some(layout) => layout.free_bits().warp != 0,
                 None => !module.ty(op.result()).is_tensor() && module.num_warps().is_some_and(|warps| warps > 1),
             };
             let is_needed = is_repeated && !module.users(op.result()).is_empty();
-            whole(module.ty(op.result()).size() * bytes_of(op.result())).filter(|_| is_needed)
+            whole(module.ty(op.result()).bytes()).filter(|_| is_needed)
         }
         _ => None,
-    })
+    }
 }
 
 /// Whether an op passes values between the first `group` warps and the others.
-pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> Result<bool> {
-    if scratch(module, id)?.is_none() || module.num_warps().is_none_or(|warps| warps <= group) {
-        return Ok(false);
+pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> bool {
+    if scratch(module, id).is_none() || module.num_warps().is_none_or(|warps| warps <= group) {
+        return false;
     }
     let (op, group_bits) = (&module[id], group.max(1).ilog2() as usize);
     // Seen as one wide warp per group, such an op crosses warps.
@@ -58,15 +58,17 @@ pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> Result<bo
         let map = |bases: &[usize]| bases.iter().copied().collect::<LinearMap>();
         RegisterLayout { lane: layout.lane.concat(&map(inner)), warp: map(outer), ..layout.clone() }
     };
-    let source = layout(module, id, op.operands[0])?.map(widened);
-    Ok(match (&op.kind, source) {
-        (OpKind::ConvertLayout, Some(source)) => layout(module, id, op.result())?
+    let source = module.ty(op.operands[0]).registers().map(widened);
+    match (&op.kind, source) {
+        (OpKind::ConvertLayout, Some(source)) => module
+            .ty(op.result())
+            .registers()
             .is_some_and(|target| source.conversion_to(&widened(target)) == Conversion::AcrossWarps),
         (OpKind::Reduce { axis } | OpKind::Scan { axis, .. }, Some(source)) => {
             warp_bits_along(&source, *axis).count() > 0
         }
         _ => true,
-    })
+    }
 }
 
 fn warp_bits_along(layout: &RegisterLayout, axis: usize) -> impl Iterator<Item = &usize> {
@@ -88,11 +90,4 @@ fn conversion(source: &RegisterLayout, target: &RegisterLayout, element_bytes: u
     let vector_bits = (VECTOR_BYTES / element_bytes.max(1)).ilog2() as usize;
     let rounds: Vec<usize> = shared.skip(vector_bits).collect();
     Some(Scratch { bytes: (source.shape.elements() >> rounds.len()) * element_bytes, rounds })
-}
-
-/// `None` for a scalar, or before layouts are assigned.
-fn layout(module: &Module, op: OpId, value: Value) -> Result<Option<RegisterLayout>> {
-    let ty = module.ty(value);
-    let layout = ty.encoding().map(|encoding| encoding.in_registers(ty.shape()));
-    layout.transpose().map_err(|error| module.error(op, error.to_string()))
 }

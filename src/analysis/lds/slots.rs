@@ -1,9 +1,10 @@
 //! Which slot of a ring buffer a view refers to in each iteration, found by running the loop's index arithmetic.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
-use crate::analysis::axis::integers;
-use crate::ir::{ForLoop, Module, OpId, OpKind, Value};
+use crate::ir::flow::reachable;
+use crate::ir::{ForLoop, Module, OpId, OpKind, Value, integers};
 
 /// Indices that have not come round after so many iterations are taken as unknown.
 const MOST_ITERATIONS: usize = 64;
@@ -83,24 +84,20 @@ pub fn constant_slot(module: &Module, view: Value) -> Option<i64> {
 }
 
 /// The loop's buffer views, and the scalars that they are computed from.
-fn index_arithmetic(module: &Module, of: &ForLoop) -> FxHashSet<Value> {
+fn index_arithmetic(module: &Module, of: &ForLoop) -> IndexSet<Value> {
     let operands = module.walk_inside(of.op).into_iter().flat_map(|op| module[op].operands.clone());
-    let mut pending: Vec<Value> = operands.filter(|&value| module.ty(value).as_memdesc().is_some()).collect();
-    let mut wanted = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if module.ty(value).is_tensor() || !wanted.insert(value) {
-            continue;
-        }
-        match (of.slot_of(value), module.defining_op(value)) {
-            (Some(slot), _) => pending.extend([of.initial[slot], of.yielded[slot]]),
-            (None, Some(op)) => pending.extend(&module[op].operands),
-            (None, None) => {}
-        }
-    }
-    wanted
+    let views = operands.filter(|&value| module.ty(value).as_memdesc().is_some());
+    reachable(views, |value| {
+        let sources = match (of.slot_of(value), module.defining_op(value)) {
+            (Some(slot), _) => vec![of.initial[slot], of.yielded[slot]],
+            (None, Some(op)) => module[op].operands.clone(),
+            (None, None) => Vec::new(),
+        };
+        sources.into_iter().filter(|&source| !module.ty(source).is_tensor())
+    })
 }
 
-fn evaluate(module: &Module, op: OpId, wanted: &FxHashSet<Value>, known: &mut Known) {
+fn evaluate(module: &Module, op: OpId, wanted: &IndexSet<Value>, known: &mut Known) {
     if let [result] = module[op].results[..]
         && wanted.contains(&result)
         && let Some(value) = result_of(module, op, known)

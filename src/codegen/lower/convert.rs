@@ -53,7 +53,7 @@ impl Lowering<'_> {
     pub(super) fn convert_layout(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
         let (values, from, to) = (self.operand(0), self.layout(op.operands[0])?, self.layout(op.result())?);
-        match scratch(self.module, self.op)? {
+        match scratch(self.module, self.op) {
             Some(scratch) => self.through_lds(&values, &from, &to, &scratch.rounds),
             None => self.redistribute(&values, &from, &to),
         }

@@ -5,8 +5,6 @@ mod buffer;
 mod picture;
 mod subject;
 mod tensor;
-#[cfg(test)]
-mod tests;
 mod traffic;
 
 pub use picture::{Cell, Kind, Picture, Shade};

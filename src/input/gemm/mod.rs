@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-use crate::ir::Module;
+use crate::ir::{Module, Tensor};
 use crate::passes::simplify;
 use crate::target::Scalar;
 
@@ -16,8 +16,6 @@ pub use words::parse_tile;
 /// The field that marks a JSON file as a description, and holds the version of its format.
 const VERSION_FIELD: &str = "gemm_version";
 const VERSION: u64 = 1;
-/// Triton's limit on the elements of a tensor.
-const MOST_ELEMENTS: usize = 1 << 20;
 
 /// `C = A·B`, for a kernel with the arguments `a, b, c, M, N, K` and matrices without gaps between their rows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -164,11 +162,9 @@ impl Description {
             ensure!(size.is_power_of_two(), "the tile's {name} is {size}, which is not a power of two");
         }
         for (rows, columns) in [(m, k), (k, n), (m, n)] {
-            let fits = rows.saturating_mul(columns) <= MOST_ELEMENTS;
-            ensure!(
-                fits,
-                "the tile needs a {rows}x{columns} tensor, but a tensor holds at most {MOST_ELEMENTS} elements"
-            );
+            let most = Tensor::MAX_ELEMENTS;
+            let fits = rows.saturating_mul(columns) <= most;
+            ensure!(fits, "the tile needs a {rows}x{columns} tensor, but a tensor holds at most {most} elements");
         }
         let [a, b, c] = self.types();
         ensure!(a != Dtype::I32, "i32 is a type for C, not for the operands");

@@ -203,7 +203,7 @@ fn integer(digits: &str, scalar: Scalar) -> Option<i64> {
 fn float(digits: &str, scalar: Scalar) -> Option<f64> {
     let Some(hex) = digits.strip_prefix("0x") else {
         let value: f64 = digits.parse().ok().filter(|value: &f64| value.is_finite())?;
-        return Some(crate::ir::print::rounded(value, scalar));
+        return Some(scalar.nearest(value));
     };
     let bits = u64::from_str_radix(hex, 16).ok()?;
     Some(match scalar {

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Parser;
-use crate::ir::op::Property;
+use crate::ir::property::{Property, take_optional};
 use crate::ir::spelling::{Change, Fit};
 use crate::ir::{Attr, Attrs, Result, Type};
 use crate::layout::*;
@@ -75,17 +77,6 @@ impl Parser<'_> {
     }
 }
 
-impl Property for Bases {
-    fn from_attr(attr: &Attr) -> Option<Self> {
-        let Attr::List(bases) = attr else { return None };
-        bases.iter().map(Property::from_attr).collect()
-    }
-
-    fn to_attr(&self) -> Attr {
-        Attr::List(self.iter().map(Property::to_attr).collect())
-    }
-}
-
 impl Fields<'_> {
     fn get<T: Property>(&mut self, name: &str) -> Read<T> {
         self.optional(name)?.ok_or_else(|| format!("needs `{name}`"))
@@ -96,8 +87,7 @@ impl Fields<'_> {
     }
 
     fn optional<T: Property>(&mut self, name: &str) -> Read<Option<T>> {
-        let read = |attr| T::from_attr(&attr).ok_or_else(|| format!("has a wrong value for `{name}`"));
-        self.attrs.remove(name).map(read).transpose()
+        take_optional(&mut self.attrs, name)
     }
 
     fn parent(&mut self) -> Read<Arc<Encoding>> {
@@ -178,7 +168,7 @@ fn wmma(fields: &mut Fields) -> Read<Encoding> {
 fn warps_of(bases: &Bases, rank: usize) -> Read<Vec<usize>> {
     let along = |dim| bases.iter().filter(|basis| basis.get(dim).is_some_and(|&step| step != 0)).count().min(16);
     let warps: Vec<usize> = (0..rank.min(3)).map(|dim| 1 << along(dim)).collect();
-    let is_plain = crate::ir::print::row_major_bases(&warps) == *bases;
+    let is_plain = row_major_bases(&warps) == *bases;
     is_plain.then_some(warps).ok_or_else(|| "has warps that are not in row-major order, which is not supported".into())
 }
 
@@ -201,7 +191,8 @@ fn swizzle(fields: &mut Fields) -> Read<Swizzle> {
 }
 
 fn padded(fields: &mut Fields) -> Read<Encoding> {
-    let paddings = fields.get::<Bases>("paddings")?.iter().map(|pair| (pair[0], pair[1])).collect();
+    let paddings = fields.get::<Bases>("paddings")?.into_iter().map(|pair| pair.into_iter().collect_tuple());
+    let paddings = paddings.collect::<Option<_>>().ok_or("needs its paddings as `[interval:+padding]`")?;
     let offset = match fields.optional("offset")? {
         Some(offset) => offset,
         None => {
@@ -209,7 +200,7 @@ fn padded(fields: &mut Fields) -> Read<Encoding> {
             if order.iter().any(|&dim| dim >= shape.len()) || !shape.iter().all(|size| size.is_power_of_two()) {
                 return Err("needs a `shape` in powers of two, and an `order` of its dimensions".into());
             }
-            crate::ir::print::bases_in_order(&shape, order)
+            bases_in_order(&shape, order)
         }
     };
     Ok(Encoding::PaddedShared(Padded { paddings, offset }))

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Parser;
-use crate::ir::spelling::Change;
+use crate::ir::op::Class;
+use crate::ir::spelling::{CACHE_HINTS, Change};
 use crate::ir::template::{Piece, Slot, Template, anchor};
 use crate::ir::{Attr, Attrs, OpId, OpKind, Result, Role, Type, Value};
 use crate::target::Scalar;
@@ -110,8 +111,7 @@ impl Parser<'_> {
     }
 
     fn cache_hints(&mut self, attrs: &mut Attrs) -> Result<()> {
-        let hints = [("cacheModifier", "cache"), ("evictionPolicy", "evict")];
-        while let Some((_, name)) = hints.iter().find(|(written, _)| self.eat(written)) {
+        while let Some((_, name)) = CACHE_HINTS.iter().find(|(written, _)| self.eat(written)) {
             self.expect("=")?;
             attrs.set(name, self.bare_attr()?);
         }
@@ -146,9 +146,8 @@ impl Parser<'_> {
             }
             Unsplat => vec![first().element().ok_or_else(|| wrong("a tensor"))?.into()],
             Split => [written.clone(), written].concat(),
-            AsyncCopy { .. } | BufferLoadToLocal { .. } | AsyncCommit | AsyncWait { .. } | InstructionWait { .. } => {
-                vec![Type::Token]
-            }
+            AsyncCopy { .. } | BufferLoadToLocal { .. } => vec![Type::Token],
+            _ if op.kind.class() == Class::Token => vec![Type::Token],
             WarpGroupDotWait { .. } => op.operands.iter().map(|&value| self.module.ty(value).clone()).collect(),
             _ => written,
         })

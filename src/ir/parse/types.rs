@@ -6,8 +6,7 @@ use super::Parser;
 use crate::ir::spelling::Change;
 use crate::ir::{Attr, Element, MemDesc, Result, Tensor, Type};
 
-/// Triton's own limit on a tensor.
-const MAX_ELEMENTS: usize = 1 << 20;
+const MAX_ELEMENTS: usize = Tensor::MAX_ELEMENTS;
 const MAX_RANK: usize = 24;
 
 impl Parser<'_> {
@@ -114,7 +113,7 @@ impl Parser<'_> {
         if self.attr()? != Attr::Opaque("#ttg.shared_memory".into()) {
             return Err(self.error(start, "only buffers in #ttg.shared_memory are supported"));
         }
-        let mut buffer = MemDesc { alloc_shape: shape.clone(), shape, element, encoding, mutable: false };
+        let mut buffer = MemDesc::new(&shape, element, encoding, false);
         while self.eat(",") {
             if self.eat("mutable") {
                 buffer.mutable = true;

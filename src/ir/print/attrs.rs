@@ -135,16 +135,6 @@ fn literal(literal: Literal, ty: &Type) -> String {
     }
 }
 
-/// The nearest value that a format holds. MLIR writes fp8 values exactly, so they need no rounding.
-pub fn rounded(value: f64, scalar: Scalar) -> f64 {
-    match scalar {
-        Scalar::F32 => (value as f32).into(),
-        Scalar::F16 => f16::from_f64(value).into(),
-        Scalar::Bf16 => bf16::from_f64(value).into(),
-        _ => value,
-    }
-}
-
 /// MLIR's own `1.000000e+00`, with more digits where six would change the value.
 fn float(value: f64, scalar: Scalar) -> String {
     if !value.is_finite() {
@@ -158,7 +148,7 @@ fn float(value: f64, scalar: Scalar) -> String {
             _ => "0x80".into(),
         };
     }
-    let is_exact = |text: &String| text.parse().is_ok_and(|read| rounded(read, scalar) == rounded(value, scalar));
+    let is_exact = |text: &String| text.parse().is_ok_and(|read| scalar.nearest(read) == scalar.nearest(value));
     let text =
         (6..16).map(|digits| format!("{value:.digits$e}")).find(is_exact).unwrap_or_else(|| format!("{value:.16e}"));
     let (mantissa, exponent) = text.split_once('e').expect("the format has an exponent");

@@ -10,9 +10,6 @@ use super::{Module, OpId, Version};
 use names::Names;
 use types::Speller;
 
-pub(super) use attrs::rounded;
-pub(super) use types::{bases_in_order, row_major_bases};
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line {
     /// The op that the line begins, continues or closes.

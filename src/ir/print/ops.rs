@@ -206,7 +206,7 @@ impl Printer<'_> {
             Piece::Value(name) | Piece::List(name) => self.speller.bare_attr(&take(name)),
             Piece::Flag(name) => attrs.remove(name).map(|_| name.to_string()).unwrap_or_default(),
             Piece::Symbol(name) => format!("@{}", word_or_string(take(name).as_str().unwrap_or_default())),
-            Piece::Access => [("cacheModifier", "cache"), ("evictionPolicy", "evict")]
+            Piece::Access => spelling::CACHE_HINTS
                 .into_iter()
                 .filter_map(|(written, name)| {
                     Some(format!(" {written} = {}", self.speller.bare_attr(&attrs.remove(name)?)))

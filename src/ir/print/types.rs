@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::ir::spelling::Change;
 use crate::ir::{Element, Location, MemDesc, Tensor, Type, Version};
-use crate::layout::{Bases, Encoding, Mfma, Swizzle, Wmma};
+use crate::layout::{Encoding, Mfma, Swizzle, Wmma, row_major_bases};
 use crate::target::Scalar;
 
 /// Spells types, attributes and locations as one version does.
@@ -201,16 +201,6 @@ fn wmma(it: &Wmma, version: Version) -> String {
         bases => format!("ctaLayout = {{warp = {bases:?}}}"),
     };
     format!("amd_wmma<{{version = {}, isTranspose = {}, {warps}}}>", it.version, it.transposed)
-}
-
-/// The bases that count through a shape, the first dimension of `order` fastest.
-pub fn bases_in_order(shape: &[usize], order: impl IntoIterator<Item = usize>) -> Bases {
-    let basis = |dim, bit: u32| (0..shape.len()).map(|other| usize::from(other == dim) << bit).collect();
-    order.into_iter().flat_map(|dim| (0..shape[dim].max(1).ilog2()).map(move |bit| basis(dim, bit))).collect()
-}
-
-pub fn row_major_bases(shape: &[usize]) -> Bases {
-    bases_in_order(shape, (0..shape.len()).rev())
 }
 
 impl fmt::Display for Type {

@@ -1,8 +1,10 @@
 //! The number of each op's operands and results.
 
 use super::{Verdict, ensure};
+use crate::ir::op::Class;
 use crate::ir::template::Templates;
 use crate::ir::{Module, OpId, OpKind};
+use crate::text::counted;
 
 pub fn check(module: &Module, id: OpId, templates: &mut Templates) -> Verdict {
     use OpKind::*;
@@ -22,61 +24,14 @@ pub fn check(module: &Module, id: OpId, templates: &mut Templates) -> Verdict {
         }
         (_, None) => (0, usize::MAX),
     };
-    ensure((least..=most).contains(&given), || format!("needs {least} operands, not {given}"))?;
+    ensure((least..=most).contains(&given), || {
+        format!("needs {}, not {given}", counted(given.clamp(least, most), "operand"))
+    })?;
     let results = match op.kind {
         For | If | While | Call { .. } | InlineAsm { .. } => op.results.len(),
         Reduce { .. } | Scan { .. } | WarpGroupDotWait { .. } => given,
         Split => 2,
-        _ => usize::from(gives_a_value(&op.kind)),
+        _ => usize::from(!matches!(op.kind.class(), Class::Write | Class::Pinned | Class::Terminator)),
     };
-    ensure(op.results.len() == results, || format!("gives {results} results, not {}", op.results.len()))
-}
-
-fn gives_a_value(kind: &OpKind) -> bool {
-    use OpKind::*;
-    kind.is_elementwise()
-        || kind.is_view()
-        || kind.is_dot()
-        || matches!(
-            kind,
-            Constant(_)
-                | DenseConstant(_)
-                | Poison
-                | ProgramId { .. }
-                | NumPrograms { .. }
-                | MakeRange { .. }
-                | Splat
-                | Unsplat
-                | ExpandDims { .. }
-                | Broadcast
-                | Reshape { .. }
-                | Trans { .. }
-                | Join
-                | Cat
-                | Gather { .. }
-                | Histogram
-                | Load { .. }
-                | AtomicRmw { .. }
-                | AtomicCas { .. }
-                | DescriptorLoad { .. }
-                | ConvertLayout
-                | Fp4ToFp { .. }
-                | LocalAlloc
-                | LocalLoad
-                | AsyncCopy { .. }
-                | AsyncCommit
-                | AsyncWait { .. }
-                | InstructionWait { .. }
-                | GlobalScratchAlloc { .. }
-                | ThreadId
-                | InThreadTranspose
-                | UpcastMxfp { .. }
-                | ScaledUpcastFp4 { .. }
-                | ScaledUpcastFp8
-                | LocalLoadPackedTransposed
-                | BufferLoad { .. }
-                | BufferAtomicRmw { .. }
-                | BufferLoadToLocal { .. }
-                | BufferPointers { .. }
-        )
+    ensure(op.results.len() == results, || format!("gives {}, not {}", counted(results, "result"), op.results.len()))
 }

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::rules::Rules;
 use super::{Context, Decision, simplify};
-use crate::analysis::axis::{Axes, flow};
-use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, Value};
+use crate::analysis::axis::Axes;
+use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, Value, flow};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let rules = cx.options.rules;

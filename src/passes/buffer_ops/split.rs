@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::axis::flow::{self, Slot};
+use crate::ir::flow::{self, Slot};
 use crate::ir::{BinaryOp, CastOp, Module, OpId, OpKind, Place, Type, Value};
 use crate::target::Scalar;
 

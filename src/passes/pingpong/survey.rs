@@ -46,7 +46,7 @@ impl<'m> Survey<'m> {
         let mut lds_loads = being(|kind| *kind == OpKind::LocalLoad);
         lds_loads.retain(|&load| of.slot_of(module[load].operands[0]).is_some());
         let group = GROUP_THREADS / module.warp_size().unwrap_or(options.arch.warp_size()).max(1);
-        let exchanges = ops.iter().map(|&op| Ok(crosses_warp_groups(module, op, group)?.then_some(op)));
+        let exchanges = ops.iter().copied().filter(|&op| crosses_warp_groups(module, op, group)).collect();
         let survey = Survey {
             module,
             warps: module.num_warps().unwrap_or(options.num_warps),
@@ -58,7 +58,7 @@ impl<'m> Survey<'m> {
             copies: doing(Activity::Copy),
             commits: being(|kind| *kind == OpKind::AsyncCommit),
             waits: being(|kind| matches!(kind, OpKind::AsyncWait { .. })),
-            exchanges: exchanges.flatten_ok().collect::<Result<_>>()?,
+            exchanges,
             of,
         };
         Ok((!survey.dots.is_empty()).then_some(survey))

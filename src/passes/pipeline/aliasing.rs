@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::analysis::axis::flow;
-use crate::ir::{Def, Module, OpId, OpKind, Type, Value};
+use crate::ir::{Def, Module, OpId, OpKind, Type, Value, flow};
 
 /// The pointers, mostly the kernel's arguments, from which an op reads and to which it writes.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::axis::flow::{self, Slot};
+use crate::ir::flow::{self, Slot};
 use crate::ir::{Module, OpId, OpKind, Use, Value};
 use crate::layout::Encoding;
 

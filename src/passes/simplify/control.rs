@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::axis::flow;
-use crate::ir::{BlockId, ForLoop, Module, OpId, OpKind, Place, Value};
+use crate::ir::{BlockId, ForLoop, Module, OpId, OpKind, Place, Value, flow};
 
 /// Returns whether anything changed. Slots that it leaves unused go with the dead code.
 pub(super) fn simplify(module: &mut Module, op: OpId) -> bool {

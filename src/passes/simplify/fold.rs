@@ -1,7 +1,6 @@
 //! Local rewrites of one op: constants, identities, and shape ops on uniform values.
 
-use crate::analysis::axis::integers;
-use crate::ir::{BinaryOp, Element, IntPredicate, Literal, Module, OpId, OpKind, Role, Value};
+use crate::ir::{BinaryOp, Element, IntPredicate, Literal, Module, OpId, OpKind, Role, Value, integers};
 
 /// What an op with one result can be replaced by.
 enum Folded {

@@ -6,8 +6,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::axis::flow;
-use crate::ir::{BlockId, Def, Module, OpId, OpKind, Value};
+use crate::ir::{BlockId, Def, Module, OpId, OpKind, Value, flow};
 
 /// More groups than the hardware's counter can tell apart.
 const MAX_GROUPS: usize = 64;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::dispatch::{Exec, Fault, Flow, Result};
+use super::dispatch::{Exec, Flow, Result};
 use super::placement::{Warps, layout_of};
 use super::value::{Data, Elements};
 use crate::analysis::lds;
@@ -59,7 +59,7 @@ impl Exec<'_, '_> {
         let scratch = match self.group.placements.scratch.get(&self.id) {
             Some(&known) => known,
             None => {
-                let scratch = lds::scratch(self.module, self.id).map_err(|error| Fault::Unsupported(error.message))?;
+                let scratch = lds::scratch(self.module, self.id);
                 *self
                     .group
                     .placements

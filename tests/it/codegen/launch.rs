@@ -7,8 +7,7 @@ use half::{bf16, f16};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::machine::gemm::{read_npy, write_npy};
-use crate::support::{Ran, run};
+use crate::support::{Ran, read_npy, run, write_npy};
 use crate::wavepong;
 
 /// A buffer's element type.
@@ -61,7 +60,7 @@ impl Launch {
         let folder = TempDir::new().unwrap();
         let mut args: Vec<Value> = Vec::new();
         for (index, bytes) in buffers.iter().enumerate() {
-            write_npy(&folder.path().join(format!("{index}.npy")), bytes);
+            write_npy(&folder.path().join(format!("{index}.npy")), &[bytes.len()], bytes.iter().copied());
             args.push(json!({"name": format!("buffer{index}"), "file": format!("{index}.npy")}));
         }
         args.extend(

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::Ran;
+use crate::support::{Ran, read_npy, write_npy};
 use crate::wavepong;
 
 /// A folder with a kernel and its launch.
@@ -40,14 +40,7 @@ impl Bench {
     }
 
     fn buffer(mut self, name: &str, words: &[u32]) -> Self {
-        let header = format!("{{'descr': '<u4', 'fortran_order': False, 'shape': ({},), }}\n", words.len());
-        let file = [
-            b"\x93NUMPY\x01\x00",
-            &(header.len() as u16).to_le_bytes()[..],
-            header.as_bytes(),
-            bytemuck::cast_slice(words),
-        ];
-        fs::write(self.path(&format!("{name}.npy")), file.concat()).unwrap();
+        write_npy(&self.path(&format!("{name}.npy")), &[words.len()], words.iter().copied());
         self.arguments.push(json!({"name": name, "file": format!("{name}.npy")}));
         self
     }
@@ -70,8 +63,7 @@ impl Bench {
 
     /// A buffer as the last run left it.
     fn result(&self, name: &str) -> Vec<u32> {
-        let file = fs::File::open(self.path(&format!("out/{name}.npy"))).unwrap();
-        npyz::NpyFile::new(file).unwrap().into_vec().unwrap()
+        read_npy(&self.path(&format!("out/{name}.npy")))
     }
 }
 

@@ -3,12 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::support::llvm;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::gemm::{read_npy, write_npy};
-use crate::support::Ran;
+use crate::support::{Ran, llvm, read_npy, write_npy};
 use crate::wavepong;
 
 pub const LDS_BYTES: usize = 4096;
@@ -47,7 +45,7 @@ impl Kernel {
         fs::write(kernel.file("k.s"), source).unwrap();
         fs::write(kernel.file("k.json"), json!({"num_warps": 1, "shared": LDS_BYTES}).to_string()).unwrap();
         fs::write(kernel.file("launch.json"), launch.to_string()).unwrap();
-        write_npy(&kernel.file("out.npy"), &vec![0; buffer_bytes]);
+        write_npy(&kernel.file("out.npy"), &[buffer_bytes / 4], vec![0_u32; buffer_bytes / 4]);
         let features = if lanes == 32 { "-mattr=+real-true16" } else { "-mattr=" };
         let cpu = format!("-mcpu={arch}");
         llvm(
@@ -74,6 +72,6 @@ impl Kernel {
     /// The buffer's words after a run.
     pub fn results(&self) -> Vec<u32> {
         self.run().ok();
-        read_npy(&self.file("results/out.npy")).as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+        read_npy(&self.file("results/out.npy"))
     }
 }

@@ -7,6 +7,7 @@ use half::{bf16, f16};
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::support::{read_npy, write_npy};
 use crate::wavepong;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,18 +33,6 @@ impl Element {
     }
 }
 
-/// Writes a flat `.npy` file of bytes.
-pub fn write_npy(path: &Path, bytes: &[u8]) {
-    let header =
-        format!("{:117}\n", format!("{{'descr': '|u1', 'fortran_order': False, 'shape': ({},), }}", bytes.len()));
-    fs::write(path, [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), bytes].concat()).unwrap();
-}
-
-pub fn read_npy(path: &Path) -> Vec<u8> {
-    let file = fs::read(path).unwrap();
-    file[10 + usize::from(u16::from_le_bytes([file[8], file[9]]))..].to_vec()
-}
-
 pub struct Gemm {
     pub folder: TempDir,
     product: Vec<u8>,
@@ -62,7 +51,7 @@ impl Gemm {
         let encode = |values: &[i32]| values.iter().flat_map(|&value| element.bytes(value)).collect::<Vec<_>>();
         let mut arguments = Vec::new();
         for (name, bytes) in [("a", encode(&a)), ("b", encode(&b)), ("c", vec![0; product.len()])] {
-            write_npy(&folder.path().join(format!("{name}.npy")), &bytes);
+            write_npy(&folder.path().join(format!("{name}.npy")), &[bytes.len()], bytes);
             arguments.push(json!({"name": name, "file": format!("{name}.npy")}));
         }
         let sizes = [("M", m), ("N", n), ("K", k), ("lda", k), ("ldb", if b_transposed { k } else { n }), ("ldc", n)];
@@ -79,6 +68,6 @@ impl Gemm {
     pub fn is_computed_by(&self, kernel: &Path) -> bool {
         let results = self.folder.path().join("results");
         wavepong!["run", kernel, "--launch", self.launch(), "-o", results].ok();
-        read_npy(&results.join("c.npy")) == self.product
+        read_npy::<u8>(&results.join("c.npy")) == self.product
     }
 }

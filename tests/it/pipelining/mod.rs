@@ -40,26 +40,23 @@ impl Kernel {
         support::run(&arguments)
     }
 
-    /// An argument of a launch: a file with these bytes.
-    fn buffer(&self, name: &str, dtype: &str, shape: &[usize], bytes: impl Iterator<Item = u8>) -> Value {
-        let shape: String = shape.iter().map(|size| format!("{size},")).collect();
-        let header = format!("{:117}\n", format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({shape})}}"));
-        let file: Vec<u8> = b"\x93NUMPY\x01\x00\x76\x00".iter().copied().chain(header.bytes()).chain(bytes).collect();
-        fs::write(self.folder.path().join(format!("{name}.npy")), file).unwrap();
+    /// An argument of a launch: a file with these elements.
+    fn buffer(&self, name: &str, shape: &[usize], values: impl Iterator<Item: npyz::AutoSerialize>) -> Value {
+        support::write_npy(&self.folder.path().join(format!("{name}.npy")), shape, values);
         json!({"name": name, "file": format!("{name}.npy")})
     }
 
     fn halves(&self, name: &str, shape: &[usize], values: &[f32]) -> Value {
-        self.buffer(name, "<f2", shape, values.iter().flat_map(|&value| half::f16::from_f32(value).to_le_bytes()))
+        self.buffer(name, shape, values.iter().map(|&value| half::f16::from_f32(value).to_bits()))
     }
 
     fn integers(&self, name: &str, values: &[i32]) -> Value {
-        self.buffer(name, "<i4", &[values.len()], values.iter().flat_map(|value| value.to_le_bytes()))
+        self.buffer(name, &[values.len()], values.iter().copied())
     }
 
     /// An `f32` output whose elements are all wrong until they are written.
     fn output(&self, name: &str, shape: &[usize]) -> Value {
-        self.buffer(name, "<f4", shape, std::iter::repeat_n(0x55, 4 * shape.iter().product::<usize>()))
+        self.buffer(name, shape, std::iter::repeat_n(1e13_f32, shape.iter().product()))
     }
 
     /// The flag that gives one workgroup these arguments.
@@ -86,8 +83,7 @@ impl Kernel {
         let (stage, out) = (self.folder.path().join(stage), self.folder.path().join("out"));
         let flags = format!("run {} -o {} {}", stage.display(), out.display(), self.launch(arguments));
         support::run(&flags.split_whitespace().collect::<Vec<_>>()).ok();
-        let file = fs::read(out.join("c.npy")).unwrap();
-        npyz::NpyFile::new(&file[..]).unwrap().into_vec().unwrap()
+        support::read_npy(&out.join("c.npy"))
     }
 }
 

@@ -1,17 +1,9 @@
 //! GEMM descriptions, and the kernels that are written from them.
 
-use std::path::Path;
-
 use serde_json::json;
 
+use crate::support::{Ran, read_npy, write_npy};
 use crate::wavepong;
-
-fn write_matrix(path: &Path, values: &[f32]) {
-    let header = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({},), }}", values.len());
-    let header = format!("{header:<117}\n");
-    let data: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-    std::fs::write(path, [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &data].concat()).unwrap();
-}
 
 #[test]
 fn each_form_computes_the_product() {
@@ -28,7 +20,7 @@ fn each_form_computes_the_product() {
         let folder = tempfile::tempdir().unwrap();
         let [a, b] = [m * k, k * n].map(|size| (0..size).map(|_| f32::from(rng.i8(-3..4))).collect::<Vec<f32>>());
         for (name, values) in [("a.npy", &a), ("b.npy", &b), ("c.npy", &vec![f32::NAN; m * n])] {
-            write_matrix(&folder.path().join(name), values);
+            write_npy(&folder.path().join(name), &[values.len()], values.iter().copied());
         }
         let buffers = ["a", "b", "c"].map(|name| json!({"name": name, "file": format!("{name}.npy")}));
         let sizes = [("M", m), ("N", n), ("K", k)].map(|(name, value)| json!({"name": name, "value": value}));
@@ -40,14 +32,11 @@ fn each_form_computes_the_product() {
         let at_b = |depth, column| b[if words.contains(",tb") { column * k + depth } else { depth * n + column }];
         let wanted: Vec<f32> =
             (0..m * n).map(|i| (0..k).map(|depth| at_a(i / n, depth) * at_b(depth, i % n)).sum()).collect();
-        let bytes = std::fs::read(out.join("c.npy")).unwrap();
-        let got: Vec<f32> =
-            bytes[bytes.len() - 4 * m * n..].as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect();
-        assert_eq!(got, wanted, "{words}");
+        assert_eq!(read_npy::<f32>(&out.join("c.npy")), wanted, "{words}");
     }
 }
 
-fn explain_file(description: &serde_json::Value) -> crate::support::Ran {
+fn explain_file(description: &serde_json::Value) -> Ran {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("gemm.json");
     std::fs::write(&path, description.to_string()).unwrap();

@@ -1,6 +1,6 @@
-//! Integer ops on known values, held as [`crate::ir::Literal::Int`] holds them.
+//! Integer ops on known values, held as [`super::Literal::Int`] holds them.
 
-use crate::ir::{BinaryOp, CastOp, IntPredicate};
+use super::{BinaryOp, CastOp, IntPredicate};
 
 fn signed(value: i64, bits: usize) -> i64 {
     value << (64 - bits) >> (64 - bits)

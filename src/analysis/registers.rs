@@ -52,10 +52,7 @@ fn add(module: &Module, axes: &Axes, value: Value, pressure: &mut Pressure) {
     let ty = module.ty(value);
     // What is the same in every lane stays in scalar registers.
     let is_uniform = matches!(module.kind_of(value), Some(OpKind::Constant(_) | OpKind::Splat));
-    let Some((encoding, element)) = ty.encoding().zip(ty.element()).filter(|_| ty.is_tensor() && !is_uniform) else {
-        return;
-    };
-    let Ok(layout) = encoding.in_registers(ty.shape()) else {
+    let (Some(layout), Some(element), false) = (ty.registers(), ty.element(), is_uniform) else {
         return;
     };
     let facts = axes.facts(module, value);
@@ -66,10 +63,10 @@ fn add(module: &Module, axes: &Axes, value: Value, pressure: &mut Pressure) {
     let run = (0..ty.rank()).map(run).max().unwrap_or(1).max(1);
     let registers = (layout.register.without_zeros().size().div_ceil(run) * element.bits()).div_ceil(REGISTER_BITS);
     let is_address = ty.pointee().is_some() || run > 1 && !ty.scalar().is_some_and(|scalar| scalar.is_float());
-    *match encoding {
+    *match ty.encoding() {
         _ if is_address => &mut pressure.addresses,
-        Encoding::Mfma(_) | Encoding::Wmma(_) | Encoding::NvidiaMma(_) => &mut pressure.accumulators,
-        Encoding::DotOperand { .. } => &mut pressure.operands,
+        Some(Encoding::Mfma(_) | Encoding::Wmma(_) | Encoding::NvidiaMma(_)) => &mut pressure.accumulators,
+        Some(Encoding::DotOperand { .. }) => &mut pressure.operands,
         _ => &mut pressure.staged,
     } += registers;
 }

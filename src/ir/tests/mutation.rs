@@ -1,12 +1,12 @@
 //! Damaged text never makes the parser, the verifier or the printer panic or hang.
 
-use super::{Source, parse, print};
+use crate::ir::{Source, parse, print};
 
 const TEXTS: [&str; 4] = [
-    include_str!("../../tests/data/reading/every-op-3.5.ttir"),
-    include_str!("../../tests/data/reading/every-op-3.9.ttgir"),
-    include_str!("../../tests/data/reading/two-step-3.5.ttgir"),
-    include_str!("../../tests/data/reading/async-3.9.ttgir"),
+    include_str!("../../../tests/data/reading/every-op-3.5.ttir"),
+    include_str!("../../../tests/data/reading/every-op-3.9.ttgir"),
+    include_str!("../../../tests/data/reading/two-step-3.5.ttgir"),
+    include_str!("../../../tests/data/reading/async-3.9.ttgir"),
 ];
 
 const ODD_TOKENS: [&str; 14] =

@@ -1,9 +1,10 @@
 //! How values pass through `scf.for`, `scf.if` and `scf.while`, in one form for all three.
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use crate::ir::{Def, Module, OpId, OpKind, Use, Value};
+use super::{Def, Module, OpId, OpKind, Use, Value};
 
 /// One position in a control-flow op: the operands that feed it and the values that it defines.
 /// They all have one type.
@@ -50,6 +51,19 @@ pub fn all_slots(module: &Module) -> Vec<Slot> {
 /// The operands that only hand a value on to one of these slots.
 pub fn feeding(slots: &[Slot]) -> FxHashSet<Use> {
     slots.iter().flat_map(|slot| slot.sources.iter().copied()).collect()
+}
+
+/// The values of `from` and all that `next` leads to, breadth first.
+pub fn reachable<I: IntoIterator<Item = Value>>(
+    from: impl IntoIterator<Item = Value>,
+    mut next: impl FnMut(Value) -> I,
+) -> IndexSet<Value> {
+    let (mut seen, mut done) = (IndexSet::from_iter(from), 0);
+    while let Some(&value) = seen.get_index(done) {
+        seen.extend(next(value));
+        done += 1;
+    }
+    seen
 }
 
 impl Slot {

@@ -1,0 +1,4 @@
+//! Tests that need the parser, but not the whole program.
+
+mod layouts;
+mod mutation;
