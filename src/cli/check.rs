@@ -6,11 +6,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::execution::{Executable, Limit};
 use super::kernel::KernelArgs;
 use super::output;
-use super::run::{Executable, Limit};
 use crate::explore::check::{self, Access, Finding, Place, Report, Verdict};
 use crate::input::launch::read_launch;
+use crate::text::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,11 +59,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn text(report: &Report) -> String {
-    let verdict = match (report.verdict(), report.findings.len()) {
-        (Verdict::Found, 1) => "found: 1 fault".to_owned(),
-        (Verdict::Found, count) => format!("found: {count} faults"),
-        (Verdict::None, _) => "none: no fault, in this model and for this launch".to_owned(),
-        (Verdict::NotChecked, _) => "not checked".to_owned(),
+    let verdict = match report.verdict() {
+        Verdict::Found => format!("found: {}", counted(report.findings.len(), "fault")),
+        Verdict::None => "none: no fault, in this model and for this launch".to_owned(),
+        Verdict::NotChecked => "not checked".to_owned(),
     };
     let findings = report.findings.iter().map(|finding| format!("  {finding}"));
     let launch = report.made_up_launch.iter().map(|launch| format!("made-up launch: {launch}"));

@@ -40,10 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     });
     let artifact = artifact?;
     if let Some(race) = races.first() {
-        output::warn(format_args!(
-            "{} `wavepong check` lists every finding.",
-            race.message.trim_end_matches('.').to_owned() + "."
-        ));
+        output::warn(format_args!("{} `wavepong check` lists every finding.", race.message));
     }
     input::write_entry(&args.output, &trace, kernel.spelling, &artifact)?;
     Ok(ExitCode::SUCCESS)

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{ArgGroup, Parser};
 use itertools::Itertools;
 
+use super::execution::Limit;
 use super::kernel::KernelArgs;
 use super::output;
-use super::run::Limit;
 use crate::explore::export::{self, CacheEntry, Problem, Variant};
 use crate::input::launch::read_launch;
 use crate::input::{Input, Kernel, Log, Settings};
@@ -107,7 +107,7 @@ fn variants(args: &Args, launch: Option<&Launch>, monitor: &Monitor) -> Result<V
     let second = match second_kernel(args)?.map(|second| second.open()).transpose()? {
         None => return Ok(vec![first]),
         Some(Input::Binary(binary)) => {
-            (Variant::from_binary(binary, &first.0, &first.1.launch, monitor)?, first.1.clone())
+            (Variant::from_binary(&binary, &first.0, &first.1.launch, monitor)?, first.1.clone())
         }
         Some(input) => build(KernelArgs::only_kernel(input, Log::last_ttgir)?).context("the second variant")?,
     };

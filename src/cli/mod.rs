@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod execution;
 mod explain;
 mod explore;
 mod export;

@@ -1,9 +1,13 @@
 //! Results on standard output, messages on standard error, and never a control character on either.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
+use crossterm::cursor::MoveToColumn;
+use crossterm::execute;
+use crossterm::style::Print;
+use crossterm::terminal::{Clear, ClearType};
 
 use crate::ir;
 use crate::passes::{Decision, Outcome};
@@ -25,6 +29,13 @@ pub fn emit_json(value: &impl serde::Serialize) -> Result<()> {
 /// Prints a line on standard error. If that is closed, there is nobody left to tell.
 pub fn say(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
+}
+
+/// Replaces the last line of a terminal on standard error.
+pub fn show_progress(text: &str) {
+    if io::stderr().is_terminal() {
+        let _ = execute!(io::stderr(), MoveToColumn(0), Print(text), Clear(ClearType::UntilNewLine));
+    }
 }
 
 pub fn warn(text: impl Display) {

@@ -1,28 +1,23 @@
-//! `wavepong run`: executes a kernel on the CPU, and what `check` shares with it.
+//! `wavepong run`: executes a kernel on the CPU.
 
-use std::io::{IsTerminal, Write, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::execution::{Executable, Limit};
 use super::kernel::KernelArgs;
 use crate::explore::check;
 use crate::input::launch::{encode_npy, read_launch};
-use crate::input::{self, Binary, Input, Kernel, Log};
+use crate::input::{self, Kernel};
 use crate::passes::Pass;
-use crate::sim::interpret;
 use crate::sim::launch::{Launch, Monitor, Outcome};
-use crate::sim::machine::{self, Program, Shape};
+use crate::sim::{interpret, machine};
 
 const EXAMPLES: &str = "\
 Examples:
   wavepong run gemm.ttir --launch launch.json -o results
   wavepong run out/gemm.hsaco --launch launch.json -o results";
-
-const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -37,19 +32,6 @@ pub struct Args {
     limit: Limit,
     #[command(flatten)]
     kernel: KernelArgs,
-}
-
-#[derive(clap::Args)]
-pub struct Limit {
-    /// The most steps that one workgroup may take; a step is about one instruction of one warp
-    #[arg(long, value_name = "N", default_value_t = Monitor::DEFAULT_MAX_STEPS)]
-    max_steps: u64,
-}
-
-/// What can be executed.
-pub enum Executable {
-    Ir(Box<Kernel>),
-    Machine(Box<Program>, Shape),
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -81,41 +63,5 @@ fn run_ir(kernel: &Kernel, launch: &Launch, monitor: &Monitor) -> Result<Outcome
             bail!(module.error(failure.op, check::of_failure(&module, failure).message))
         }
         None => Ok(run.outcome),
-    }
-}
-
-impl Executable {
-    pub fn open(args: &KernelArgs) -> Result<Self> {
-        match args.open()? {
-            Input::Binary(binary) => Self::load(&binary),
-            input => Ok(Self::Ir(KernelArgs::only_kernel(input, Log::last_ttgir)?.into())),
-        }
-    }
-
-    fn load(binary: &Binary) -> Result<Self> {
-        let artifact = binary.artifact()?;
-        let shape = Shape { warps: artifact.num_warps, lds_bytes: artifact.lds_bytes };
-        Ok(Self::Machine(Program::new(artifact.object.into()).into(), shape))
-    }
-}
-
-impl Limit {
-    /// Does the work under this limit. If it takes a while, a terminal shows its progress.
-    pub fn watch<T>(&self, work: impl FnOnce(&Monitor) -> T) -> T {
-        let monitor = &Monitor::new(self.max_steps);
-        if !stderr().is_terminal() {
-            return work(monitor);
-        }
-        std::thread::scope(|scope| {
-            let (_working, ended) = channel::<()>();
-            scope.spawn(move || {
-                while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
-                    let ((finished, all), steps) = (monitor.workgroups(), monitor.steps());
-                    let _ = write!(stderr(), "\r{finished} of {all} workgroups, {steps} steps\x1b[K");
-                }
-                let _ = write!(stderr(), "\r\x1b[K");
-            });
-            work(monitor)
-        })
     }
 }

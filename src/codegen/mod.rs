@@ -37,10 +37,6 @@ pub struct Artifact {
 }
 
 impl Artifact {
-    pub fn assembly(&self) -> String {
-        self.object.assembly()
-    }
-
     /// The op that one of its instructions came from.
     pub fn op_of(&self, instruction: &Instruction) -> Option<OpId> {
         lower::op_at(instruction.line?)

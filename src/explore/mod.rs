@@ -2,10 +2,12 @@
 
 pub mod buffers;
 pub mod check;
+mod dots;
 pub mod export;
 pub mod layouts;
 pub mod lessons;
 pub mod search;
 pub mod session;
+mod sources;
 pub mod sweep;
 pub mod timeline;

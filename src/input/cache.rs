@@ -1,10 +1,11 @@
-//! Writing a compiled kernel as Triton's cache holds one.
+//! Writing a kernel as Triton's cache holds one.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::write_all;
 use crate::codegen::Artifact;
 use crate::ir::{self, Module, Version};
 use crate::passes::{self, Options, Pass, Trace};
@@ -17,27 +18,40 @@ pub fn ttgir_text(module: &Module, spelling: Version) -> ir::Result<String> {
     Ok(ir::print(&module, spelling))
 }
 
-/// The names and contents of `NAME.{ttgir,llir,amdgcn,hsaco,json}`.
-pub fn entry_files(trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<(String, Vec<u8>)>> {
-    let stem = file_stem(&artifact.name);
+/// Writes `NAME.{hsaco,ttgir,llir,amdgcn,json}` into a folder, and returns their paths.
+pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<PathBuf>> {
     let contents = [
+        ("hsaco", artifact.hsaco.clone()),
         ("ttgir", ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes()),
         ("llir", artifact.llvm_ir.clone().into_bytes()),
-        ("amdgcn", artifact.assembly().into_bytes()),
-        ("hsaco", artifact.hsaco.clone()),
-        ("json", format!("{:#}\n", metadata(&trace.options, spelling, artifact)).into_bytes()),
+        ("amdgcn", artifact.object.assembly().into_bytes()),
+        ("json", format!("{:#}\n", launch_metadata(&trace.options, spelling, artifact)).into_bytes()),
     ];
-    Ok(contents.map(|(extension, bytes)| (format!("{stem}.{extension}"), bytes)).into())
+    let stem = file_stem(&artifact.name);
+    write_all(folder, &contents.map(|(extension, bytes)| (format!("{stem}.{extension}"), bytes)))
 }
 
-/// Writes those files into a folder, and returns their paths.
-pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<PathBuf>> {
-    super::write_all(folder, &entry_files(trace, spelling, artifact)?)
+/// Writes a kernel's schedule as `STEM.ttgir`, beside the `STEM.json` that opens it under the same options.
+pub fn write_schedule(folder: &Path, stem: &str, trace: &Trace, spelling: Version) -> Result<Vec<PathBuf>> {
+    if let Some((_, error)) = trace.failure.as_ref().filter(|(pass, _)| *pass <= Pass::CACHED) {
+        return Err(error.clone().into());
+    }
+    let module = trace.module_after(Pass::CACHED);
+    let metadata = metadata(module.function_name(module.kernel()?), &trace.options, spelling);
+    let texts = [("ttgir", ttgir_text(module, spelling)?), ("json", format!("{metadata:#}\n"))];
+    write_all(folder, &texts.map(|(extension, text)| (format!("{stem}.{extension}"), text.into_bytes())))
 }
 
-fn metadata(options: &Options, spelling: Version, artifact: &Artifact) -> serde_json::Value {
+/// The metadata of a compiled kernel, with all that Triton's launcher reads.
+pub fn launch_metadata(options: &Options, spelling: Version, artifact: &Artifact) -> Value {
+    let mut metadata = metadata(&artifact.name, options, spelling);
+    metadata["shared"] = artifact.lds_bytes.into();
+    metadata
+}
+
+fn metadata(name: &str, options: &Options, spelling: Version) -> Value {
     json!({
-        "name": artifact.name,
+        "name": name,
         "target": {"backend": "hip", "arch": options.arch, "warp_size": options.arch.warp_size()},
         "backend_name": "hip",
         "arch": options.arch,
@@ -48,7 +62,6 @@ fn metadata(options: &Options, spelling: Version, artifact: &Artifact) -> serde_
         "waves_per_eu": options.waves_per_eu,
         "matrix_instr_nonkdim": options.matrix_instr_nonkdim,
         "kpack": options.kpack,
-        "shared": artifact.lds_bytes,
         "launch_cooperative_grid": false,
         "profile_scratch_size": 0,
         "profile_scratch_align": 1,

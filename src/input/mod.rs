@@ -15,7 +15,7 @@ mod settings;
 mod stage;
 
 pub use binary::Binary;
-pub use cache::{entry_files, ttgir_text, write_entry};
+pub use cache::{launch_metadata, ttgir_text, write_entry, write_schedule};
 pub use files::{read_bytes, read_text, write_all, write_whole};
 pub use kernel::{Kernel, spelling};
 pub use log::Log;

@@ -20,8 +20,6 @@ use crate::explore::session::Workers;
 
 /// The pace of spinners and of play mode.
 const TICK: Duration = Duration::from_millis(120);
-/// A terminal that has not told its colours by then is taken to be dark.
-const COLOUR_QUERY: Duration = Duration::from_millis(300);
 
 /// Everything that can wake the program.
 enum Event {
@@ -67,14 +65,12 @@ fn restore() {
     let _ = disable_raw_mode();
 }
 
-/// The theme that suits the terminal.
+/// The theme that suits the terminal. One that does not tell its colours is taken to be dark.
 pub fn detect_theme() -> Theme {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         return Theme::Plain;
     }
-    let mut options = terminal_colorsaurus::QueryOptions::default();
-    options.timeout = COLOUR_QUERY;
-    match terminal_colorsaurus::theme_mode(options) {
+    match terminal_colorsaurus::theme_mode(Default::default()) {
         Ok(terminal_colorsaurus::ThemeMode::Light) => Theme::Light,
         _ => Theme::Dark,
     }
@@ -138,4 +134,33 @@ fn forward_signals(sender: Sender<Event>) -> std::io::Result<()> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     thread::spawn(move || signals.forever().next().map(|_| sender.send(Event::End)));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    const IN_CHILD: &str = "WAVEPONG_TEST_PANICS";
+
+    /// It runs itself again in a pseudo-terminal, and panics there.
+    #[test]
+    fn a_panic_gives_the_terminal_back_before_it_reports() {
+        if std::env::var_os(IN_CHILD).is_some() {
+            let _takeover = Takeover::new().unwrap();
+            panic!("on purpose");
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args([thread::current().name().unwrap(), "--exact", "--nocapture"]);
+        command.env(IN_CHILD, "1");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let output = std::io::read_to_string(pty.master.try_clone_reader().unwrap()).unwrap();
+        assert!(!child.wait().unwrap().success());
+
+        let places = ["\x1b[?1049h", "\x1b[?1000l", "\x1b[?1049l", "\x1b[?25h", "on purpose\r\n"];
+        assert!(places.map(|bytes| output.rfind(bytes).expect(&output)).is_sorted(), "{output:?}");
+    }
 }

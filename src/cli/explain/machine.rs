@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::passes::Place;
 use crate::codegen::{self, Artifact};
 use crate::explore::check;
-use crate::explore::layouts::{self, AccessFigures};
+use crate::explore::layouts::{self, AccessFigures, Traffic};
 use crate::explore::timeline::{Predicted, Timeline};
 use crate::passes::Trace;
 
@@ -47,43 +47,45 @@ impl Machine {
         let Ok(module) = trace.finished() else {
             return Machine::default();
         };
-        let conflict = |(op, figures)| Conflict { place: Place::of(module, Some(op)), figures };
-        let mut machine = Machine {
-            conflicts: layouts::accesses(module, trace.options.arch).into_iter().map(conflict).collect(),
-            race_warnings: check::quick_races(trace).into_iter().map(|finding| finding.message).collect(),
-            ..Machine::default()
+        let race_warnings = check::quick_races(trace).into_iter().map(|finding| finding.message).collect();
+        let artifact = codegen::compile(module, &trace.options);
+        let machine = match &artifact {
+            Ok(artifact) => Machine::of_code(artifact),
+            Err(error) => Machine { not_compiled: Some(error.to_string()), ..Machine::default() },
         };
-        match codegen::compile(module, &trace.options) {
-            Ok(artifact) => machine.add_code(&artifact),
-            Err(error) => machine.not_compiled = Some(error.to_string()),
-        }
-        machine
+        let figures = |op| match machine.timeline.as_ref().zip(artifact.as_ref().ok()) {
+            Some((timeline, artifact)) if layouts::is_settled_late(module, op) => {
+                timeline.lds_figures(|instruction| artifact.op_of(instruction) == Some(op))
+            }
+            _ => Vec::from_iter(Traffic::of(module, op, trace.options.arch).map(|traffic| traffic.figures)),
+        };
+        let conflicts_of =
+            |op| figures(op).into_iter().map(move |figures| Conflict { place: Place::of(module, Some(op)), figures });
+        Machine { conflicts: module.walk().into_iter().flat_map(conflicts_of).collect(), race_warnings, ..machine }
     }
 
     /// The part that machine code alone can tell.
     pub fn of_code(artifact: &Artifact) -> Machine {
-        let mut machine = Machine::default();
-        machine.add_code(artifact);
-        machine
+        let registers = Registers {
+            vgprs: artifact.vgprs(),
+            sgprs: artifact.object.metadata.sgprs as usize,
+            spills: artifact.spills(),
+            warps_per_simd: artifact.warps_per_simd(),
+        };
+        let timeline = Timeline::predict(artifact);
+        Machine {
+            lds_bytes: Some(artifact.lds_bytes),
+            registers: Some(registers),
+            predicted: timeline.as_ref().ok().map(Timeline::predicted),
+            not_predicted: timeline.as_ref().err().map(ToString::to_string),
+            timeline: timeline.ok(),
+            ..Machine::default()
+        }
     }
 
     pub fn timeline(&self) -> Result<&Timeline> {
         let cause = self.not_predicted.as_deref().or(self.not_compiled.as_deref());
         self.timeline.as_ref().with_context(|| format!("there is no timeline: {}", cause.unwrap_or("a pass failed")))
-    }
-
-    fn add_code(&mut self, artifact: &Artifact) {
-        self.lds_bytes = Some(artifact.lds_bytes);
-        self.registers = Some(Registers {
-            vgprs: artifact.vgprs(),
-            sgprs: artifact.object.metadata.sgprs as usize,
-            spills: artifact.spills(),
-            warps_per_simd: artifact.warps_per_simd(),
-        });
-        match Timeline::predict(&artifact.object, artifact.num_warps, artifact.lds_bytes) {
-            Ok(timeline) => (self.predicted, self.timeline) = (Some(timeline.predicted()), Some(timeline)),
-            Err(error) => self.not_predicted = Some(error.to_string()),
-        }
     }
 }
 

@@ -3,7 +3,6 @@
 mod report;
 mod schedules;
 
-use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,9 +11,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::builder::BoolishValueParser;
+use signal_hook::consts::SIGINT;
 
 use super::kernel::KernelArgs;
-use super::output::{emit, say};
+use super::output::{emit, say, show_progress};
 use crate::explore::sweep::{self, Depth, Row, Space};
 use crate::input::{Kernel, Log, gemm, write_whole};
 use crate::passes::Pingpong;
@@ -120,8 +120,7 @@ impl Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let kernel = KernelArgs::only_kernel(args.kernel.open()?, Log::last_ttir)?;
     let stop = Arc::new(AtomicBool::new(false));
-    let on_interrupt = stop.clone();
-    ctrlc::set_handler(move || on_interrupt.store(true, Ordering::Relaxed)).context("cannot catch Ctrl-C")?;
+    signal_hook::flag::register(SIGINT, stop.clone()).context("cannot catch Ctrl-C")?;
     if args.search.schedules {
         schedules::run(&args.search, &kernel, args.json, args.output.as_deref(), &stop)?;
     } else {
@@ -158,12 +157,4 @@ fn sweep_configurations(args: &Args, kernel: &Kernel, stop: &AtomicBool) -> Resu
         say(format_args!("interrupted after {} of {} configurations", report.rows.len(), report.planned));
     }
     save(&report)
-}
-
-/// Replaces the last line of a terminal on standard error.
-fn show_progress(text: &str) {
-    let mut stderr = std::io::stderr();
-    if stderr.is_terminal() {
-        let _ = write!(stderr, "\r{text:<60}\r");
-    }
 }

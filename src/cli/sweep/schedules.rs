@@ -6,13 +6,11 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::show_progress;
-use crate::cli::output::{emit, emit_json, say};
+use crate::cli::output::{emit, emit_json, say, show_progress};
 use crate::explore::export::{self, Problem, Variant};
 use crate::explore::search::{self, Candidate, Search};
 use crate::input::launch::read_launch;
-use crate::input::{Kernel, ttgir_text, write_whole};
-use crate::passes::Pass;
+use crate::input::{Kernel, write_schedule};
 use crate::sim::launch::{Launch, Monitor};
 
 #[derive(clap::Args)]
@@ -151,8 +149,7 @@ fn export_pair(
         variants.push((variant, problem.clone()));
     }
     export::write_folder(folder, &variants)?;
-    let best = pair[1].kernel.trace();
-    write_whole(&folder.join("best.ttgir"), ttgir_text(best.module_after(Pass::CACHED), kernel.spelling)?)?;
+    write_schedule(folder, "best", &pair[1].kernel.trace(), kernel.spelling)?;
     say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
     Ok(())
 }

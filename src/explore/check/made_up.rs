@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
-use super::sources::Sources;
+use crate::explore::sources::Sources;
 use crate::ir::{Module, OpKind, Role, Type, Value};
 use crate::sim::interpret::{self, Number};
 use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
 use crate::target::Scalar;
+use crate::text::counted;
 
 /// Enough for a four-stage pipeline to go round its ring of buffers after the prologue.
 pub const DEFAULT_TRIPS: u32 = 6;
@@ -44,10 +45,9 @@ impl MadeUp {
             ArgumentValue::Float(value) => Some(format!("{name} = {value}")),
             _ => None,
         });
-        let trips = (self.trips > 0).then(|| format!("{} trips", self.trips));
+        let trips = (self.trips > 0).then(|| counted(self.trips as usize, "trip"));
         let idle = (self.idle_loops > 0).then(|| format!("loops not entered: {}", self.idle_loops));
-        let workgroups = self.launch.grid[0];
-        std::iter::once(format!("{workgroups} workgroup{}", if workgroups == 1 { "" } else { "s" }))
+        std::iter::once(counted(self.launch.grid[0] as usize, "workgroup"))
             .chain(trips)
             .chain(idle)
             .chain(scalars)

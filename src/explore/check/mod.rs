@@ -6,7 +6,6 @@ mod made_up;
 mod numbers;
 mod report;
 mod scene;
-mod sources;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -21,7 +20,6 @@ use rayon::prelude::*;
 pub use report::{Report, Verdict};
 use scene::Scene;
 pub use scene::of_failure;
-pub use sources::Sources;
 pub use steps::{quick_races, runnable};
 
 use crate::codegen;

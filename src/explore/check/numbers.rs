@@ -50,18 +50,28 @@ impl Comparison {
 
     /// The first buffer that differs, and a sentence about how.
     pub fn difference(&self, expected: &[(String, Buffer)], got: &[(String, Buffer)]) -> Option<(String, String)> {
-        let mut changed =
-            expected.iter().zip(got).zip(&self.numbers).filter(|((expected, got), _)| expected.1.bytes != got.1.bytes);
-        changed.find_map(|(((name, expected), (_, got)), &number)| {
-            let values = |buffer: &Buffer| buffer.bytes.chunks_exact(number.bytes()).map(from_bytes).collect::<Vec<_>>();
-            let (expected, got) = (values(expected), values(got));
-            let largest = expected.iter().map(|&bits| number.decode(bits).abs()).filter(|value| value.is_finite()).fold(0., f64::max);
-            let mut wrong = (0..expected.len()).filter(|&index| !self.agree(number, expected[index], got[index], largest));
-            let (first, count) = (wrong.next()?, 1 + wrong.count());
-            let (expected_first, got_first) = (number.decode(expected[first]), number.decode(got[first]));
-            let sentence = format!("{count} of the {} elements of `{name}` differ from the input IR's; element {first} is {got_first}, not {expected_first}", expected.len());
-            Some((name.clone(), sentence))
+        let mut buffers = expected.iter().zip(got).zip(&self.numbers);
+        buffers.find_map(|(((name, expected), (_, got)), &number)| {
+            Some((name.clone(), self.describe(name, number, expected, got)?))
         })
+    }
+
+    fn describe(&self, name: &str, number: Number, expected: &Buffer, got: &Buffer) -> Option<String> {
+        if expected.bytes == got.bytes {
+            return None;
+        }
+        let [expected, got] =
+            [expected, got].map(|buffer| buffer.bytes.chunks_exact(number.bytes()).map(from_bytes).collect::<Vec<_>>());
+        let sizes = expected.iter().map(|&bits| number.decode(bits).abs());
+        let largest = sizes.filter(|size| size.is_finite()).fold(0., f64::max);
+        let mut wrong = (0..expected.len()).filter(|&index| !self.agree(number, expected[index], got[index], largest));
+        let (first, count) = (wrong.next()?, 1 + wrong.count());
+        Some(format!(
+            "{count} of the {} elements of `{name}` differ from the input IR's; element {first} is {}, not {}",
+            expected.len(),
+            number.decode(got[first]),
+            number.decode(expected[first])
+        ))
     }
 
     fn agree(&self, number: Number, expected: u64, got: u64, largest: f64) -> bool {

@@ -4,10 +4,10 @@ use cranelift_entity::EntityRef;
 use itertools::Itertools;
 
 use super::finding::{Access, Finding, Kind, Place};
-use super::sources::Sources;
 use crate::analysis::clusters::describe;
 use crate::analysis::lds::{Aliases, Plan};
 use crate::codegen::object::Instruction;
+use crate::explore::sources::Sources;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::sanitizer::Assertion;
 use crate::sim::hazard::{Conflict, Gap, Hazard, HazardKind, Party, Site};

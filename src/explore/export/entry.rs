@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Variant;
 use super::gemm::Tiling;
-use crate::input::{self, Metadata};
+use crate::input::{self, Binary, Metadata};
 use crate::ir::{self, Module};
 
 const PATCHED: [&str; 2] = ["hsaco", "json"];
@@ -54,14 +54,18 @@ impl CacheEntry {
     }
 
     pub fn patch(&self, variant: &Variant) -> Result<()> {
-        self.check_fit(variant).with_context(|| format!("the kernel in {} is another one", self.folder.display()))?;
-        let mut fields = Metadata::parse(&*input::read_text(&self.original("json"))?)?.fields;
+        let (path, metadata) = (self.original("hsaco"), Metadata::parse(&*input::read_text(&self.original("json"))?)?);
+        let mut fields = metadata.fields.clone();
+        let original = Binary { bytes: input::read_bytes(&path)?, path, metadata }.artifact()?;
+        let fit = variant.check_replaces(&original).and_then(|()| self.check_fit(variant));
+        fit.with_context(|| format!("the kernel in {} is another one", self.folder.display()))?;
         fields.extend(LAUNCH_FIELDS.map(|name| (name.to_owned(), variant.metadata[name].clone())));
         // The originals are safe before anything is replaced.
         for extension in PATCHED {
             input::write_whole(&self.kept(extension), input::read_bytes(&self.original(extension))?)?;
         }
-        let files = [(self.name("hsaco"), variant.hsaco.clone()), (self.name("json"), serde_json::to_vec(&fields)?)];
+        let files =
+            [(self.name("hsaco"), variant.artifact.hsaco.clone()), (self.name("json"), serde_json::to_vec(&fields)?)];
         input::write_all(&self.folder, &files)?;
         Ok(())
     }
@@ -86,7 +90,6 @@ impl CacheEntry {
 
     /// The user's program will pass the arguments, and compute the grid, that suit Triton's kernel.
     fn check_fit(&self, variant: &Variant) -> Result<()> {
-        variant.check_replaces(&input::read_bytes(&self.original("hsaco"))?)?;
         let Some(path) = ["ttir", "ttgir"].map(|stage| self.path(stage)).into_iter().find(|path| path.is_file()) else {
             return Ok(());
         };

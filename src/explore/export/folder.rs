@@ -92,7 +92,7 @@ fn add_variant<'a>(
         description: &variant.description,
         verdict: variant.report.verdict().to_string(),
         findings: variant.report.findings.iter().map(|finding| &*finding.message).collect(),
-        hsaco: files.add(format!("{label}.hsaco"), variant.hsaco.clone()),
+        hsaco: files.add(format!("{label}.hsaco"), variant.artifact.hsaco.clone()),
         metadata: files.add(format!("{label}.json"), format!("{:#}\n", variant.metadata)),
         tiling: Tiling::of(module),
         grid: problem.launch.grid,

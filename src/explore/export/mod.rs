@@ -12,7 +12,7 @@ pub use folder::write_folder;
 use serde_json::{Value, json};
 
 use super::check::{self, DEFAULT_TRIPS, Report};
-use crate::codegen;
+use crate::codegen::{self, Artifact};
 use crate::input::{self, Binary};
 use crate::ir::{Module, Version};
 use crate::passes::{Options, Trace};
@@ -24,7 +24,7 @@ use crate::sim::machine::{Program, Shape};
 pub struct Variant {
     /// Where it came from, in a few words.
     pub description: String,
-    pub hsaco: Vec<u8>,
+    pub artifact: Artifact,
     /// Under Triton's field names.
     pub metadata: Value,
     /// The IR that says what the arguments mean.
@@ -66,47 +66,38 @@ impl Variant {
             "a sanitized kernel needs scratch memory that neither the launcher nor Triton would give it"
         );
         let artifact = codegen::compile(trace.finished()?, options)?;
-        let files = input::entry_files(trace, spelling, &artifact)?;
-        let (_, metadata) =
-            files.iter().find(|(name, _)| name.ends_with(".json")).context("the kernel has no metadata")?;
         Ok(Variant {
             description: describe(&artifact.name, options),
-            metadata: serde_json::from_slice(metadata)?,
-            hsaco: artifact.hsaco,
+            metadata: input::launch_metadata(options, spelling, &artifact),
+            artifact,
             module: trace.steps[0].module.clone(),
             report: check::check(trace, launch, monitor),
         })
     }
 
     /// Someone else's build of the kernel that `like` is a build of.
-    pub fn from_binary(binary: Binary, like: &Variant, launch: &Launch, monitor: &Monitor) -> Result<Variant> {
-        let path = binary.path.display();
-        let program = Program::load(&binary.bytes).with_context(|| format!("cannot read {path}"))?;
-        like.check_replaces(&binary.bytes).with_context(|| format!("{path} is not a build of the same kernel"))?;
-        let lds_bytes =
-            binary.metadata.shared.with_context(|| format!("{path} needs a .json beside it that gives `shared`"))?;
-        let (object, warps) = (&program.object().metadata, program.warps());
+    pub fn from_binary(binary: &Binary, like: &Variant, launch: &Launch, monitor: &Monitor) -> Result<Variant> {
+        let (artifact, path) = (binary.artifact()?, &binary.path);
+        like.check_replaces(&artifact)
+            .with_context(|| format!("{} is not a build of the same kernel", path.display()))?;
+        let Artifact { name, arch, num_warps, lds_bytes, .. } = &artifact;
+        let shape = Shape { warps: *num_warps, lds_bytes: *lds_bytes };
         Ok(Variant {
-            description: format!(
-                "{}, as {} holds it",
-                object.name,
-                binary.path.file_name().unwrap_or_default().display()
-            ),
-            metadata: json!({"name": object.name, "num_warps": warps, "warp_size": object.wavefront_size, "shared": lds_bytes}),
-            report: check::check_machine_code(&program, Shape { warps, lds_bytes }, launch, monitor),
+            description: format!("{name}, as {} holds it", path.file_name().unwrap_or_default().display()),
+            metadata: json!({"name": name, "num_warps": num_warps, "warp_size": arch.warp_size(), "shared": lds_bytes}),
+            report: check::check_machine_code(&Program::new(artifact.object.clone().into()), shape, launch, monitor),
             module: like.module.clone(),
-            hsaco: binary.bytes,
+            artifact,
         })
     }
 
     /// Refuses an HSACO for another GPU or with other arguments.
-    fn check_replaces(&self, hsaco: &[u8]) -> Result<()> {
-        let (ours, theirs) =
-            (codegen::object::CodeObject::read(&self.hsaco)?, codegen::object::CodeObject::read(hsaco)?);
-        ensure!(ours.processor == theirs.processor, "it is for {}, not {}", theirs.processor, ours.processor);
-        let [ours, theirs] = [ours, theirs].map(|object| {
-            let explicit =
-                object.metadata.arguments.into_iter().filter(|argument| !argument.kind.starts_with("hidden"));
+    fn check_replaces(&self, theirs: &Artifact) -> Result<()> {
+        let ours = &self.artifact;
+        ensure!(ours.arch == theirs.arch, "it is for {}, not {}", theirs.arch, ours.arch);
+        let [ours, theirs] = [ours, theirs].map(|artifact| {
+            let arguments = artifact.object.metadata.arguments.iter();
+            let explicit = arguments.filter(|argument| !argument.kind.starts_with("hidden"));
             explicit.map(|argument| argument.size).collect::<Vec<_>>()
         });
         ensure!(ours == theirs, "its arguments take {theirs:?} bytes, not {ours:?}");

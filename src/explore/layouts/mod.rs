@@ -10,4 +10,4 @@ mod traffic;
 pub use picture::{Cell, Kind, Picture, Shade};
 pub use subject::{Subject, counterpart, is_changed, stops};
 pub use tensor::By;
-pub use traffic::{AccessFigures, Traffic, accesses};
+pub use traffic::{AccessFigures, Traffic, is_settled_late, loop_accesses};

@@ -6,9 +6,9 @@ use strum::IntoEnumIterator;
 use super::banks::BanksPicture;
 use super::buffer::BufferPicture;
 use super::tensor::{TensorPicture, ThreadsPicture};
-use super::traffic::ends;
+use super::traffic::{ends, is_settled_late};
 use super::{By, Kind, Picture, Traffic};
-use crate::analysis::clusters::main_loop;
+use crate::explore::dots::main_loop_first;
 use crate::ir::{Module, OpId, OpKind, Precision, Type, Value};
 use crate::layout::{Encoding, Mfma, RegisterLayout, SharedLayout, Wmma};
 use crate::target::{Arch, Direction, Format, Scalar};
@@ -194,17 +194,21 @@ fn name(encoding: &Encoding) -> String {
 
 /// The ops worth stepping through: dots and memory accesses, those of the main loop first.
 pub fn stops(module: &Module) -> Vec<OpId> {
-    let inside = main_loop(module).map_or(Vec::new(), |main| module.walk_inside(main));
     let is_stop = |&op: &OpId| {
         let values = module[op].results.iter().chain(&module[op].operands);
         let has_layout = values.into_iter().any(|&value| module.ty(value).encoding().is_some());
         let effects = || module.effects(op);
-        let moves_data = || effects().reads_global || effects().writes_global || ends(module, op).is_some();
+        let moves_data = || {
+            effects().reads_global
+                || effects().writes_global
+                || ends(module, op).is_some()
+                || is_settled_late(module, op)
+        };
         has_layout
             && module[op].regions.is_empty()
             && (module[op].kind.is_dot() || module[op].kind == OpKind::InThreadTranspose || moves_data())
     };
-    inside.into_iter().chain(module.walk()).unique().filter(is_stop).collect()
+    main_loop_first(module).filter(is_stop).collect()
 }
 
 /// What the op's first subject was in the module `before`. An in-thread transpose was its operand.

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::analysis::clusters::main_loop;
+use crate::analysis::lds::scratch;
 use crate::ir::{Module, OpId, OpKind, Value};
 use crate::layout::{LayoutError, LdsAccess, RegisterLayout, Shape, SharedLayout};
 use crate::target::{Arch, Direction};
@@ -21,7 +23,7 @@ pub struct Traffic {
 }
 
 /// An access in numbers, as JSON output gives it. Counts and cycles are those of one warp.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct AccessFigures {
     pub instruction: String,
     pub bytes_per_lane: usize,
@@ -94,9 +96,16 @@ pub(super) fn ends(module: &Module, op: OpId) -> Option<(Direction, Value, Value
     }
 }
 
-/// Every access between registers and a buffer, in program order.
-pub fn accesses(module: &Module, arch: Arch) -> Vec<(OpId, AccessFigures)> {
-    module.walk().into_iter().filter_map(|op| Some((op, Traffic::of(module, op, arch)?.figures))).collect()
+/// The main loop's accesses between registers and a buffer.
+pub fn loop_accesses(module: &Module, arch: Arch) -> Option<Vec<Traffic>> {
+    Some(module.walk_inside(main_loop(module)?).into_iter().filter_map(|op| Traffic::of(module, op, arch)).collect())
+}
+
+/// Whether an op uses LDS in a way that is settled only in the machine code: a copy from global memory, a
+/// transposing read of fp4, or the scratch of a conversion or a reduction.
+pub fn is_settled_late(module: &Module, op: OpId) -> bool {
+    let has_scratch = || scratch(module, op).is_ok_and(|scratch| scratch.is_some());
+    ends(module, op).is_none() && (module.lds_written(op).is_some() || !module.lds_read(op).is_empty() || has_scratch())
 }
 
 impl fmt::Display for AccessFigures {

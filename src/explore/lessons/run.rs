@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::words::{Template, Variants};
 use super::{Course, Lesson, Page};
-use crate::analysis::clusters::main_loop;
+use crate::explore::dots::main_loop_first;
 use crate::explore::session::{Labels, Recipe, Session, Variant, Workers, changed};
 use crate::ir::{Module, OpId};
 
@@ -94,6 +94,5 @@ fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
 fn find_op(module: &Module, words: &str) -> Option<OpId> {
     let labels = Labels::of(module);
     let is_meant = |&op: &OpId| module[op].kind.name() == words || labels.label(op).text == words.replace("->", "→");
-    let in_loop = main_loop(module).map_or(Vec::new(), |of| module.walk_inside(of));
-    in_loop.into_iter().chain(module.walk()).find(is_meant)
+    main_loop_first(module).find(is_meant)
 }

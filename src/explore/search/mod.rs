@@ -190,7 +190,7 @@ fn predict(draft: &Draft, kernel: Kernel, of: OpId) -> Result<Candidate> {
     let trace = kernel.trace();
     let module = trace.finished().map_err(|error| anyhow!("{error}"))?;
     let artifact = codegen::compile(module, &kernel.options).map_err(|error| anyhow!("{error}"))?;
-    let prediction = Timeline::predict(&artifact.object, kernel.options.num_warps, artifact.lds_bytes)?.prediction;
+    let prediction = Timeline::predict(&artifact)?.prediction;
     Ok(Candidate {
         recipe: draft.recipe.clone(),
         outline: clusters::outline(module, of),

@@ -3,17 +3,18 @@
 //! Each is started when it is first asked for.
 
 use std::cell::{OnceCell, RefCell};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::figures::{Figure, Reading};
 use super::jobs::{Job, Progress, Workers, is_cancelled, outcome};
-use crate::codegen::object::{CodeObject, Instruction};
+use crate::codegen::object::Instruction;
 use crate::codegen::{self, Artifact};
 use crate::explore::check::{self, Finding, Report};
 use crate::explore::timeline::Timeline;
-use crate::input::{Kernel, Metadata, read_bytes};
+use crate::input::{Binary, Kernel, Metadata, read_bytes};
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Pass, Trace};
 
@@ -35,16 +36,13 @@ enum Source {
     Trace(Arc<Trace>),
     /// A module that has been through this pass, and gets only what no kernel can do without.
     Step(Arc<Module>, Pass),
-    Triton(std::path::PathBuf),
+    Triton(PathBuf),
 }
 
-pub enum Code {
-    /// With the module whose ops its instructions name.
-    Ours(Artifact, Arc<Module>),
-    Tritons {
-        object: CodeObject,
-        lds_bytes: usize,
-    },
+pub struct Code {
+    pub artifact: Artifact,
+    /// The module whose ops its instructions name. Triton's machine code has none.
+    module: Option<Arc<Module>>,
 }
 
 /// Something that the check found.
@@ -79,38 +77,15 @@ impl Check {
 }
 
 impl Code {
-    pub fn object(&self) -> &CodeObject {
-        match self {
-            Code::Ours(artifact, _) => &artifact.object,
-            Code::Tritons { object, .. } => object,
-        }
-    }
-
-    pub fn artifact(&self) -> Option<&Artifact> {
-        match self {
-            Code::Ours(artifact, _) => Some(artifact),
-            Code::Tritons { .. } => None,
-        }
-    }
-
-    pub fn lds_bytes(&self) -> usize {
-        match self {
-            Code::Ours(artifact, _) => artifact.lds_bytes,
-            Code::Tritons { lds_bytes, .. } => *lds_bytes,
-        }
-    }
-
     /// The op that an instruction of ours came from, and its module.
     pub fn op_of(&self, instruction: &Instruction) -> Option<(OpId, &Module)> {
-        let Code::Ours(artifact, module) = self else {
-            return None;
-        };
-        Some((artifact.op_of(instruction).filter(|&op| module.is_live(op))?, module))
+        let module = self.module.as_ref()?;
+        Some((self.artifact.op_of(instruction).filter(|&op| module.is_live(op))?, module))
     }
 
     /// Triton's line table holds the Python line itself.
     pub fn python_line(&self, instruction: &Instruction) -> Option<u32> {
-        instruction.line.filter(|&line| line > 0 && self.artifact().is_none())
+        instruction.line.filter(|&line| line > 0 && self.module.is_none())
     }
 }
 
@@ -131,14 +106,11 @@ impl Source {
 
     fn code(&self, options: &Options) -> anyhow::Result<Code> {
         if let Source::Triton(path) = self {
-            let object = CodeObject::read(&read_bytes(path)?)?;
-            let stated = Metadata::beside(path)?.shared;
-            let lds_bytes =
-                anyhow::Context::context(stated, "Triton's LDS size is in the kernel's .json, which is missing")?;
-            return Ok(Code::Tritons { object, lds_bytes });
+            let binary = Binary { path: path.clone(), bytes: read_bytes(path)?, metadata: Metadata::beside(path)? };
+            return Ok(Code { artifact: binary.artifact()?, module: None });
         }
         let module = self.trace(options)?.finished()?.clone();
-        Ok(Code::Ours(codegen::compile(&module, options)?, module))
+        Ok(Code { artifact: codegen::compile(&module, options)?, module: Some(module) })
     }
 }
 
@@ -165,18 +137,7 @@ impl Build {
     }
 
     pub(super) fn of_triton(kernel: &Kernel, workers: &Workers) -> Option<Build> {
-        let path = kernel.triton_hsaco.clone()?;
-        let recorded = Metadata::beside(&path).map(|metadata| metadata.settings).unwrap_or_default();
-        let options = Options {
-            arch: recorded.arch.unwrap_or(kernel.options.arch),
-            num_warps: recorded.num_warps.unwrap_or(kernel.options.num_warps),
-            ..kernel.options.clone()
-        };
-        Some(Build::new(Source::Triton(path), &options, workers))
-    }
-
-    pub fn options(&self) -> &Options {
-        &self.options
+        Some(Build::new(Source::Triton(kernel.triton_hsaco.clone()?), &kernel.options, workers))
     }
 
     pub fn code(&self) -> &Job<Code> {
@@ -194,21 +155,19 @@ impl Build {
         }
     }
 
-    pub fn verdict(&self) -> Verdict<'_> {
-        let (source, options) = (&self.source, &self.options);
-        let races = self.races.get_or_init(|| {
-            let (source, options) = (source.clone(), options.clone());
+    fn races(&self) -> &Job<Check> {
+        self.races.get_or_init(|| {
+            let (source, options) = (self.source.clone(), self.options.clone());
             self.workers.compiler.start(move |_| {
                 let trace = source.trace(&options)?;
-                Ok(Check::new(
-                    Report {
-                        findings: check::quick_races(&trace),
-                        ..Report::unchecked("only its synchronisation was followed, and it was not run")
-                    },
-                    &trace,
-                ))
+                let unrun = Report::unchecked("only its synchronisation was followed, and it was not run");
+                Ok(Check::new(Report { findings: check::quick_races(&trace), ..unrun }, &trace))
             })
-        });
+        })
+    }
+
+    pub fn verdict(&self) -> Verdict<'_> {
+        let races = self.races();
         let full = self.check().unwrap_or(races);
         match (full.progress(), races.value()) {
             (Progress::Done(check), _) if !check.faults.is_empty() => Verdict::Found(&check.faults),
@@ -239,11 +198,8 @@ impl Build {
 
     pub fn timeline(&self) -> &Job<Timeline> {
         self.timeline.get_or_init(|| {
-            let (code, warps) = (self.code().promise(), self.options.num_warps);
-            self.workers.compiler.start(move |_| {
-                let code = outcome(&code)?;
-                Ok(Timeline::predict(code.object(), warps, code.lds_bytes())?)
-            })
+            let code = self.code().promise();
+            self.workers.compiler.start(move |_| Ok(Timeline::predict(&outcome(&code)?.artifact)?))
         })
     }
 

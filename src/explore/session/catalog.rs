@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::Opener;
-use super::figures::tile;
 use super::jobs::{Job, Workers, is_cancelled};
 use super::variant::{Recipe, schedule_name};
+use crate::explore::dots::tile;
 use crate::input::{self, Input, Settings, samples};
 use crate::passes::{Options, Pass, Trace};
 

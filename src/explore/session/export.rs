@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use serde_json::json;
 use strum::VariantArray;
 
 use super::Session;
 use super::jobs::{Job, outcome};
 use crate::explore::check::quick_races;
 use crate::explore::export::{self, Problem};
-use crate::input::{ttgir_text, write_all, write_entry};
+use crate::input::{write_all, write_entry, write_schedule};
 use crate::ir::Version;
-use crate::passes::{Pass, Trace};
+use crate::passes::Trace;
 use crate::text::file_stem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
@@ -47,27 +46,7 @@ impl Session {
 
     /// Writes the schedule as a final `.ttgir`, beside the options that open it as it is here.
     pub fn save(&mut self, folder: &Path) -> Result<String> {
-        let (trace, kernel) = (&self.current.trace, self.kernel());
-        if trace.failure.as_ref().is_some_and(|(pass, _)| *pass <= Pass::CACHED) {
-            trace.finished()?;
-        }
-        let options = &kernel.options;
-        let metadata = json!({
-            "name": kernel.name,
-            "arch": options.arch,
-            "num_warps": options.num_warps,
-            "num_stages": options.num_stages,
-            "waves_per_eu": options.waves_per_eu,
-            "matrix_instr_nonkdim": options.matrix_instr_nonkdim,
-            "kpack": options.kpack,
-            "triton_version": kernel.spelling,
-            "rules": options.rules,
-        });
-        let texts = [
-            ("schedule.ttgir", ttgir_text(trace.module_after(Pass::CACHED), kernel.spelling)?),
-            ("schedule.json", format!("{metadata:#}\n")),
-        ];
-        let paths = write_all(folder, &texts.map(|(ending, text)| (self.file_name(ending), text.into_bytes())))?;
+        let paths = write_schedule(folder, &self.file_name("schedule"), &self.current.trace, self.kernel().spelling)?;
         self.saved = self.current.recipe.edits.as_ref().map(|edits| edits.module.clone());
         Ok(wrote(&paths))
     }
@@ -76,13 +55,7 @@ impl Session {
         let (code, trace, spelling) =
             (self.current.build().code().promise(), self.current.trace.clone(), self.kernel().spelling);
         self.workers.compiler.start(move |_| {
-            let code = outcome(&code)?;
-            let mut paths = code
-                .artifact()
-                .map(|artifact| write_entry(&folder, &trace, spelling, artifact))
-                .transpose()?
-                .unwrap_or_default();
-            paths.sort_by_key(|path| path.extension().is_none_or(|ending| ending != "hsaco"));
+            let paths = write_entry(&folder, &trace, spelling, &outcome(&code)?.artifact)?;
             let warning = if quick_races(&trace).is_empty() { "" } else { ". Warning: this kernel has a race" };
             Ok(wrote(&paths) + warning)
         })

@@ -4,15 +4,18 @@ use std::fmt;
 
 use strum::{Display, EnumIter, EnumString};
 
-use super::build::{Build, Code, Verdict};
+use super::build::{Build, Verdict};
 use super::jobs::{Job, Progress};
-use super::labels::dot_shape;
 use super::variant::{Variant, schedule_name};
 use crate::analysis::clusters::{Boundary, Cluster, ClusterKind, main_loop, of_loop};
-use crate::analysis::registers;
-use crate::explore::layouts::{AccessFigures, accesses};
+use crate::analysis::registers::{self, Pressure};
+use crate::codegen::Artifact;
+use crate::codegen::object::Instruction;
+use crate::explore::dots;
+use crate::explore::layouts::loop_accesses;
 use crate::explore::timeline::Prediction;
-use crate::ir::{Module, OpKind};
+use crate::ir::Module;
+use crate::target::Direction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
@@ -82,21 +85,6 @@ impl fmt::Display for Reading {
     }
 }
 
-/// The shape and type of the main loop's first dot, such as "256×128×64 f16".
-pub fn tile(module: &Module) -> Option<String> {
-    let ops = main_loop(module).map_or_else(|| module.walk(), |of| module.walk_inside(of));
-    let dots: Vec<_> = ops.into_iter().filter(|&op| module[op].kind.is_dot()).collect();
-    let first = *dots.first()?;
-    // In a scheduled file, each slice adds to the result of the one before.
-    let slices = 1 + dots.windows(2).take_while(|pair| module[pair[1]].operands[2] == module[pair[0]].result()).count();
-    let scalar = match (&module[first].kind, module.ty(module[first].operands[0]).scalar()?) {
-        (OpKind::DotScaled { a_format, .. }, _) => a_format.to_string(),
-        (_, scalar) if scalar.is_fp8() => "fp8".into(),
-        (_, scalar) => scalar.to_string(),
-    };
-    Some(format!("{} {scalar}", dot_shape(module, first, slices)))
-}
-
 impl Figure {
     pub fn title(self) -> &'static str {
         match self {
@@ -145,74 +133,64 @@ impl Figure {
     }
 
     fn work_out(self, variant: &Variant, build: &Build) -> Reading {
+        let (kernel, module) = (&variant.recipe.kernel, variant.trace.last_module());
+        let counted = |count: Option<usize>| count.map_or(Reading::Missing, Reading::count);
+        let clusters = |is_counted: fn(&Cluster) -> bool| {
+            let found = main_loop(module).and_then(|of| of_loop(module, of));
+            counted(found.map(|found| found.clusters.into_iter().filter(is_counted).count()))
+        };
+        let accesses = || loop_accesses(module, kernel.options.arch);
+        let of_code = |read: fn(&Artifact) -> Reading| Reading::of_job(build.code(), |code| read(&code.artifact));
         let predicted =
             |read: fn(&Prediction) -> Reading| Reading::of_job(build.timeline(), |timeline| read(&timeline.prediction));
         match self {
-            Figure::Tile => tile(&variant.recipe.kernel.module).map_or(Reading::Missing, Reading::Text),
+            Figure::Tile => dots::tile(&kernel.module).map_or(Reading::Missing, Reading::Text),
             Figure::Schedule if variant.recipe.edits.is_some() => Reading::Text("by hand".into()),
             Figure::Schedule => Reading::Text(schedule_name(&variant.trace).unwrap_or("none".into())),
+            Figure::DotClusters => clusters(|cluster| matches!(cluster.kind, ClusterKind::Dot | ClusterKind::Mixed)),
+            Figure::Barriers => clusters(|cluster| cluster.end != Boundary::Open),
+            Figure::BareBarriers => clusters(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. })),
             Figure::Findings => match build.verdict() {
                 Verdict::Checking => Reading::Pending,
                 Verdict::Found(faults) => Reading::count(faults.len()),
                 Verdict::None => Reading::count(0),
                 Verdict::NotChecked(_) => Reading::Missing,
             },
-            Figure::Cycles => predicted(|prediction| Reading::Number(prediction.cycles_per_iteration, "")),
-            Figure::UnitCycles => {
-                predicted(|prediction| Reading::Number(prediction.cycles_per_workgroup_iteration(), ""))
-            }
-            Figure::MatrixUse => predicted(|prediction| Reading::Number(100.0 * prediction.matrix_use, "%")),
-            Figure::Bottleneck => predicted(|prediction| Reading::Text(prediction.bottleneck.to_string())),
-            _ if self.is_of_machine_code() => Reading::of_job(build.code(), |code| self.of_code(code, build)),
-            _ => self.of_loop(variant.trace.last_module(), build).unwrap_or(Reading::Missing),
-        }
-    }
-
-    fn of_loop(self, module: &Module, build: &Build) -> Option<Reading> {
-        let of = main_loop(module)?;
-        let clusters = |is_counted: fn(&Cluster) -> bool| {
-            Some(of_loop(module, of)?.clusters.iter().filter(|cluster| is_counted(cluster)).count())
-        };
-        let in_loop = |(op, _): &(_, AccessFigures)| module.ancestors(*op).any(|around| around == of);
-        let accesses = || accesses(module, build.options().arch).into_iter().filter(in_loop);
-        let count = match self {
-            Figure::DotClusters => clusters(|cluster| matches!(cluster.kind, ClusterKind::Dot | ClusterKind::Mixed))?,
-            Figure::Barriers => clusters(|cluster| cluster.end != Boundary::Open)?,
-            Figure::BareBarriers => clusters(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. }))?,
             Figure::Conflicts => {
-                return Some(Reading::Number(
-                    accesses().map(|(_, access)| access.conflict_degree).max()? as f64,
-                    "-way",
-                ));
+                let worst = accesses().into_iter().flatten().map(|access| access.figures.conflict_degree).max();
+                worst.map_or(Reading::Missing, |degree| Reading::Number(degree as f64, "-way"))
             }
-            Figure::LdsReads => accesses()
-                .filter(|(op, _)| module.lds_written(*op).is_none())
-                .map(|(_, access)| access.instructions)
-                .sum(),
-            _ => registers::along(module, &module.for_loop(of)?).iter().map(|pressure| pressure.total()).max()?,
-        };
-        Some(Reading::count(count))
-    }
-
-    fn of_code(self, code: &Code, build: &Build) -> Reading {
-        let (object, options) = (code.object(), build.options());
-        let in_loop = || object.main_loop().into_iter().map(|index| &object.instructions[index]);
-        let vgprs = object.metadata.vgprs as usize;
-        match self {
-            Figure::Lds => Reading::Number(code.lds_bytes() as f64 / 1024.0, "K"),
-            Figure::Vgprs => Reading::count(vgprs),
-            Figure::Spills => Reading::count(object.metadata.vgpr_spills as usize),
-            Figure::Occupancy => {
-                let resources = options.arch.resources();
-                let workgroups = resources.workgroups(options.num_warps, vgprs, code.lds_bytes());
-                Reading::count((workgroups * options.num_warps).div_ceil(resources.simds))
+            Figure::LdsReads => counted(accesses().map(|all| {
+                let reads = all.iter().filter(|traffic| traffic.access.direction == Direction::Read);
+                reads.map(|read| read.figures.instructions).sum()
+            })),
+            Figure::LiveRegisters => counted(most_live_registers(module)),
+            Figure::Lds => of_code(|code| Reading::Number(code.lds_bytes as f64 / 1024.0, "K")),
+            Figure::Vgprs => of_code(|code| Reading::count(code.vgprs())),
+            Figure::Spills => of_code(|code| Reading::count(code.spills())),
+            Figure::Occupancy => of_code(|code| Reading::count(code.warps_per_simd())),
+            Figure::MatrixInstruction => of_code(|code| {
+                let first = in_loop(code).find(|it| it.is_matrix());
+                first.map_or(Reading::Missing, |first| Reading::Text(first.mnemonic().into()))
+            }),
+            Figure::MatrixInstructions => {
+                of_code(|code| Reading::count(in_loop(code).filter(|it| it.is_matrix()).count()))
             }
-            Figure::MatrixInstruction => in_loop()
-                .find(|found| found.is_matrix())
-                .map_or(Reading::Missing, |found| Reading::Text(found.mnemonic().into())),
-            _ => Reading::count(
-                in_loop().filter(|found| found.is_matrix() == (self == Figure::MatrixInstructions)).count(),
-            ),
+            Figure::OtherInstructions => {
+                of_code(|code| Reading::count(in_loop(code).filter(|it| !it.is_matrix()).count()))
+            }
+            Figure::Cycles => predicted(|it| Reading::Number(it.cycles_per_iteration, "")),
+            Figure::UnitCycles => predicted(|it| Reading::Number(it.cycles_per_workgroup_iteration(), "")),
+            Figure::MatrixUse => predicted(|it| Reading::Number(100.0 * it.matrix_use, "%")),
+            Figure::Bottleneck => predicted(|it| Reading::Text(it.bottleneck.to_string())),
         }
     }
+}
+
+fn in_loop(code: &Artifact) -> impl Iterator<Item = &Instruction> {
+    code.object.main_loop().into_iter().map(|index| &code.object.instructions[index])
+}
+
+fn most_live_registers(module: &Module) -> Option<usize> {
+    registers::along(module, &module.for_loop(main_loop(module)?)?).iter().map(Pressure::total).max()
 }

@@ -37,6 +37,7 @@ pub use variant::{Content, Edits, Recipe, Stop, Variant};
 
 use self::watch::Watch;
 use crate::analysis::clusters::main_loop;
+use crate::explore::dots;
 use crate::input::{Input, Kernel};
 use crate::ir::{Module, OpId};
 use crate::passes::Pass;
@@ -83,8 +84,7 @@ impl Session {
             broken_save: None,
         };
         let module = session.here().step().module.clone();
-        let inside = main_loop(&module).map_or_else(|| module.walk(), |of| module.walk_inside(of));
-        if let Some(&op) = inside.iter().find(|&&op| module[op].kind.is_dot()).or(inside.first()) {
+        if let Some(op) = dots::main(&module).or_else(|| dots::main_loop_first(&module).next()) {
             session.select(op);
         }
         session
@@ -167,12 +167,15 @@ impl Session {
         self.go_to(self.current.schedule_stop());
         let (module, of) = (&self.here().step().module, self.loop_in_focus().context("there is no loop to edit")?);
         let edited = edit::apply(module, of, edit, &self.kernel().options).map_err(|refusal| anyhow!("{refusal}"))?;
-        let (note, recipe) = (edit.describe(module, of), self.current.recipe.clone());
-        let unedited = || Figure::Cycles.read(&self.current, self.current.build()).number();
-        let (earlier, cycles_before) =
-            recipe.edits.map_or_else(|| (Vec::new(), unedited()), |edits| (edits.notes, edits.cycles_before));
-        let edits = Edits { module: Arc::new(edited), notes: [earlier, vec![note]].concat(), cycles_before };
-        self.take(Recipe { edits: Some(edits), ..recipe });
+        let recipe = self.current.recipe.clone();
+        let mut edits = recipe.edits.unwrap_or_else(|| Edits {
+            unedited: self.current.trace.steps.iter().filter(|step| step.pass <= Pass::Pingpong).cloned().collect(),
+            module: module.clone(),
+            notes: Vec::new(),
+            cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
+        });
+        edits.notes.push(edit.describe(module, of));
+        self.take(Recipe { edits: Some(Edits { module: Arc::new(edited), ..edits }), ..recipe });
         Ok(())
     }
 

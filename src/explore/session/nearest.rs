@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use strum::IntoEnumIterator;
 
 use super::jobs::is_cancelled;
 use super::settings::{Change, Setting, changed};
-
+use crate::explore::dots;
 use crate::input::Kernel;
+use crate::input::gemm::{Description, Dtype};
 use crate::passes::{Outcome, Pass, Schedule, Trace, pingpong};
 use crate::sim::launch::Monitor;
 
@@ -42,6 +43,8 @@ pub struct Nearest {
     pub passing: Vec<Suggestion>,
     /// A schedule that only heuristics keep from the kernel as it is.
     pub forced: Option<Suggestion>,
+    /// A tile that passes, for a kernel whose own is built into its IR. Only its author can apply it.
+    pub retiled: Option<Suggestion>,
 }
 
 /// The conditions that a trial failed.
@@ -67,13 +70,39 @@ pub fn nearest(kernel: &Kernel, monitor: &Arc<Monitor>) -> Nearest {
         (passing, _) = search(pairs.map(|pair| pair.map(|(_, change)| change.clone()).into()).collect(), 1);
     }
     let forcings = forcing_order(kernel).map(|schedule| vec![(Setting::Pingpong, schedule.to_string())]);
-    Nearest { passing, forced: search(forcings.collect(), 1).0.pop() }
+    Nearest { passing, forced: search(forcings.collect(), 1).0.pop(), retiled: retiled(kernel, monitor) }
+}
+
+fn retiled(kernel: &Kernel, monitor: &Arc<Monitor>) -> Option<Suggestion> {
+    let stand_in = kernel.gemm.is_none().then(|| stand_in(kernel))??;
+    let changes = single_changes(&stand_in).into_iter().map(|(_, change)| change);
+    let tiles = changes.filter(|(setting, _)| matches!(setting, Setting::TileM | Setting::TileN | Setting::TileK));
+    tiles.take_while(|_| !is_cancelled(monitor)).find_map(|change| trial(&stand_in, vec![change])?.ok())
+}
+
+/// A GEMM description that the pingpong pass cannot tell from the kernel: each condition comes out the same.
+fn stand_in(kernel: &Kernel) -> Option<Kernel> {
+    let (module, dot) = (&kernel.module, dots::main(&kernel.module)?);
+    let a = Dtype::iter().find(|dtype| module.ty(module[dot].operands[0]).scalar() == Some(dtype.scalar()))?;
+    let plain = Description { a, ..Description::plain(dots::sizes(module, dot).try_into().ok()?) };
+    let conditions = |kernel: &Kernel| Some(pingpong::verdict(&through_pingpong(kernel))?.conditions.clone());
+    let own = conditions(kernel)?;
+    let variant = |(mask_k, transpose_a, transpose_b)| {
+        let gemm = kernel.with_gemm(Description { mask_k, transpose_a, transpose_b, ..plain.clone() }).ok()?;
+        Some(Kernel { done: Pass::Input, ..gemm })
+    };
+    let switch = [false, true];
+    iproduct!(switch, switch, switch).filter_map(variant).find(|gemm| conditions(gemm).as_ref() == Some(&own))
+}
+
+fn through_pingpong(kernel: &Kernel) -> Trace {
+    Trace::run_through(kernel.module.clone(), kernel.done, Pass::Pingpong, &kernel.options)
 }
 
 /// `None` if the kernel does not compile with these changes.
 fn trial(kernel: &Kernel, changes: Vec<Change>) -> Option<Result<Suggestion, Obstacles>> {
     let kernel = changed(kernel, &changes).ok()?;
-    let trace = Trace::run_through(kernel.module.clone(), kernel.done, Pass::Pingpong, &kernel.options);
+    let trace = through_pingpong(&kernel);
     let verdict = pingpong::verdict(&trace)?;
     if verdict.outcome != Outcome::Applied {
         return Some(Err(verdict.failed().map(|condition| condition.text.clone()).collect()));

@@ -73,7 +73,7 @@ impl<'a> Place<'a> {
         if let Some(page) = stop.page.get() {
             return Ok(page);
         }
-        let artifact = || self.variant.build.code().or_waiting("Compiling…");
+        let artifact = || self.variant.build.code().or_waiting("Compiling…").map(|code| &code.artifact);
         let page = match (&stop.content, self.own_step()) {
             (_, Some(step)) => Page::of_module(
                 &step.module,
@@ -82,8 +82,8 @@ impl<'a> Place<'a> {
             ),
             (Content::Dump(log, _), _) => Page::of_text(log.text(self.index)),
             (Content::Failure(error), _) => Page::of_text(error),
-            (Content::LlvmIr, _) => Page::of_text(artifact()?.artifact().map_or("", |artifact| &artifact.llvm_ir)),
-            _ => Page::of_text(&artifact()?.object().assembly()),
+            (Content::LlvmIr, _) => Page::of_text(&artifact()?.llvm_ir),
+            _ => Page::of_text(&artifact()?.object.assembly()),
         };
         Ok(stop.page.get_or_init(|| Arc::new(page)))
     }

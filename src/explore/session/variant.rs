@@ -27,6 +27,8 @@ pub struct Recipe {
 
 #[derive(Clone)]
 pub struct Edits {
+    /// The steps up to the first of them.
+    pub unedited: Arc<[Step]>,
     /// What stands in for the result of pingpong.
     pub module: Arc<Module>,
     pub notes: Vec<String>,
@@ -79,21 +81,15 @@ impl Recipe {
     }
 
     fn trace(&self) -> Trace {
-        let Kernel { module, done, options, .. } = &self.kernel;
         let Some(edits) = &self.edits else {
             return self.kernel.trace();
         };
-        let mut trace = Trace::run_through(module.clone(), *done, Pass::Pingpong, options);
+        let mut trace = Trace::run(edits.module.clone(), Pass::Pingpong, &self.kernel.options);
         let decisions = edits.notes.iter().rev().map(|note| Decision::about(None).applied(note)).collect();
-        trace.steps.push(Step {
-            pass: Pass::Pingpong,
-            part: Some(HAND_EDITS.into()),
-            module: edits.module.clone(),
-            decisions,
-        });
-        let rest = Trace::run(edits.module.clone(), Pass::Pingpong, options);
-        trace.steps.extend(rest.steps.into_iter().skip(1));
-        Trace { failure: rest.failure, ..trace }
+        let edited =
+            Step { pass: Pass::Pingpong, part: Some(HAND_EDITS.into()), module: edits.module.clone(), decisions };
+        trace.steps.splice(..1, edits.unedited.iter().cloned().chain([edited]));
+        trace
     }
 }
 

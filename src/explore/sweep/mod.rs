@@ -12,11 +12,12 @@ pub use space::{Configuration, Space};
 pub use table::Column;
 
 use super::check::quick_races;
+use super::dots::flop_per_iteration;
 use super::timeline::Timeline;
 use crate::analysis::lds;
 use crate::codegen;
 use crate::input::Kernel;
-use crate::ir::{self, Module, OpId, OpKind, ScaledFormat};
+use crate::ir;
 use crate::passes::{Outcome, Pass, Trace, pingpong};
 
 /// How far each configuration is taken.
@@ -142,7 +143,7 @@ impl Row {
             spills: artifact.spills(),
             warps_per_simd: artifact.warps_per_simd(),
         });
-        match Timeline::predict(&artifact.object, kernel.options.num_warps, artifact.lds_bytes) {
+        match Timeline::predict(&artifact) {
             Ok(Timeline { prediction, .. }) => {
                 let mflop = flop_per_iteration(&kernel.module).map(|flop| flop as f64 / 1e6);
                 self.prediction = Some(Prediction {
@@ -159,22 +160,4 @@ impl Row {
     pub fn cost(&self) -> Option<f64> {
         self.prediction.as_ref()?.cycles_per_mflop
     }
-}
-
-/// The work in one trip of the loop that does the most, not counting the loops inside it.
-fn flop_per_iteration(module: &Module) -> Option<usize> {
-    let innermost_loop = |op| module.ancestors(op).find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While));
-    let dots: Vec<(OpId, usize)> =
-        module.walk().into_iter().filter_map(|op| Some((innermost_loop(op)?, flop(module, op)?))).collect();
-    dots.iter().map(|(own, _)| dots.iter().filter(|(other, _)| other == own).map(|(_, flop)| flop).sum()).max()
-}
-
-fn flop(module: &Module, op: OpId) -> Option<usize> {
-    let per_byte = match module[op].kind {
-        OpKind::DotScaled { a_format: ScaledFormat::E2M1, a_along_k: true, .. } => 2,
-        ref kind if kind.is_dot() => 1,
-        _ => return None,
-    };
-    let depth = module.ty(module[op].operands[0]).shape().last()? * per_byte;
-    Some(2 * module.ty(module[op].result()).size() * depth)
 }

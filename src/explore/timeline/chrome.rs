@@ -8,7 +8,6 @@ use crate::sim::timing::{Activity, Span};
 impl Timeline {
     /// Each SIMD is a process and each warp a thread. A cycle is shown as a microsecond.
     pub fn chrome_trace(&self) -> String {
-        let label = |kind: &str, simd: usize, thread: usize, name: String| json!({"ph": "M", "name": kind, "pid": simd, "tid": thread, "args": {"name": name}});
         let mut events = Vec::new();
         for (simd, spans) in self.prediction.matrix_units.iter().enumerate() {
             events.push(label("process_name", simd, 0, format!("SIMD {simd} (predicted)")));
@@ -32,6 +31,13 @@ impl Timeline {
             Activity::Stall(_) => (self.describe(span), "stall".to_owned()),
         };
         let details = json!({"instruction": instruction.text, "address": format!("{:#x}", instruction.address)});
-        json!({"ph": "X", "name": name, "cat": category, "pid": simd, "tid": thread, "ts": span.start, "dur": span.end - span.start, "args": details})
+        json!({
+            "ph": "X", "name": name, "cat": category, "pid": simd, "tid": thread,
+            "ts": span.start, "dur": span.end - span.start, "args": details,
+        })
     }
+}
+
+fn label(kind: &str, simd: usize, thread: usize, name: String) -> Value {
+    json!({"ph": "M", "name": kind, "pid": simd, "tid": thread, "args": {"name": name}})
 }

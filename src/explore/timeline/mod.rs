@@ -5,8 +5,11 @@ mod json;
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 pub use json::Predicted;
 
+use super::layouts::AccessFigures;
+use crate::codegen::Artifact;
 use crate::codegen::object::{CodeObject, Instruction};
 use crate::sim::machine::{Program, Shape};
 use crate::sim::timing::{self, Activity, Span, Stall};
@@ -20,9 +23,10 @@ pub struct Timeline {
 
 impl Timeline {
     /// Needs no launch, and its work is bounded.
-    pub fn predict(object: &CodeObject, warps: usize, lds_bytes: usize) -> Result<Self, TimingError> {
-        let object = Arc::new(object.clone());
-        let prediction = timing::predict(&Program::new(object.clone()), Shape { warps, lds_bytes })?;
+    pub fn predict(artifact: &Artifact) -> Result<Self, TimingError> {
+        let object = Arc::new(artifact.object.clone());
+        let shape = Shape { warps: artifact.num_warps, lds_bytes: artifact.lds_bytes };
+        let prediction = timing::predict(&Program::new(object.clone()), shape)?;
         Ok(Self { object, prediction })
     }
 
@@ -88,6 +92,28 @@ impl Timeline {
                 format!("waits at the barrier for {}", self.warp_name(warp))
             }
         }
+    }
+
+    /// What some of the loop's instructions ask of LDS, summed up by mnemonic.
+    pub fn lds_figures(&self, is_wanted: impl Fn(&Instruction) -> bool) -> Vec<AccessFigures> {
+        let mut sums: IndexMap<&str, AccessFigures> = IndexMap::new();
+        for access in &self.prediction.lds_accesses {
+            let instruction = &self.object.instructions[access.instruction];
+            if !is_wanted(instruction) {
+                continue;
+            }
+            let sum = sums.entry(instruction.mnemonic()).or_insert_with(|| AccessFigures {
+                instruction: instruction.mnemonic().into(),
+                bytes_per_lane: access.bytes_per_lane,
+                measured_lane_groups: access.is_measured,
+                ..AccessFigures::default()
+            });
+            sum.instructions += 1;
+            sum.conflict_degree = sum.conflict_degree.max(access.banks.degree);
+            sum.bank_cycles += access.banks.cycles;
+            sum.conflict_free_bank_cycles += access.banks.ideal_cycles;
+        }
+        sums.into_values().collect()
     }
 
     fn conflicts(&self, instruction: usize) -> String {

@@ -99,7 +99,7 @@ impl Dtype {
 
 impl Description {
     /// An fp16 product of row-major matrices whose sizes the tile divides.
-    fn plain(tile: [usize; 3]) -> Description {
+    pub fn plain(tile: [usize; 3]) -> Description {
         Description {
             tile,
             a: Dtype::default(),

@@ -9,7 +9,7 @@ use super::exchange::Exchange;
 use super::matrix::Matrix;
 use super::memory::MemoryInstruction;
 use super::syntax::{Isa, Operand, Statement};
-use crate::codegen::object::{CodeObject, Instruction, Loop, ObjectError};
+use crate::codegen::object::{CodeObject, Instruction, Loop};
 
 pub enum Operation {
     Scalar(Vec<Assignment>),
@@ -45,10 +45,6 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn load(hsaco: &[u8]) -> Result<Self, ObjectError> {
-        Ok(Self::new(Arc::new(CodeObject::read(hsaco)?)))
-    }
-
     pub fn new(object: Arc<CodeObject>) -> Self {
         let isa = Isa::new(&object.processor, object.metadata.wavefront_size as usize);
         let mut code: Vec<_> =

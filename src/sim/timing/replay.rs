@@ -1,6 +1,6 @@
 //! Lets a compute unit settle, measures some trips, and says what limits them.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use itertools::Itertools;
 
@@ -154,15 +154,8 @@ fn clip(spans: &[Span], window: &std::ops::Range<u32>) -> Vec<Span> {
 }
 
 fn lds_accesses(scripts: &[Script]) -> Vec<LdsAccess> {
-    let mut slowest = BTreeMap::new();
-    for &(instruction, work) in scripts.iter().flat_map(Script::repeated) {
-        if let Work::Lds(work) = work {
-            let access = LdsAccess { instruction, bytes_per_lane: work.bytes_per_lane, banks: work.banks };
-            let known = slowest.entry(instruction).or_insert(access);
-            if access.banks.cycles > known.banks.cycles {
-                *known = access;
-            }
-        }
-    }
-    slowest.into_values().collect()
+    let steps = scripts.iter().flat_map(Script::repeated);
+    let accesses = steps.filter_map(|&(instruction, work)| work.lds_access(instruction));
+    let slowest_first = accesses.sorted_by_key(|access| (access.instruction, Reverse(access.banks.cycles)));
+    slowest_first.unique_by(|access| access.instruction).collect()
 }

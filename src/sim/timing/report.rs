@@ -101,12 +101,14 @@ impl Limit {
     ];
 }
 
-/// One LDS instruction of the loop, in the warp for which it is slowest.
+/// One instruction of the loop that uses LDS, in the warp for which it is slowest.
 #[derive(Clone, Copy, Debug)]
 pub struct LdsAccess {
     pub instruction: usize,
     pub bytes_per_lane: usize,
     pub banks: Service,
+    /// Whether the lane groups behind that come from measurements of this GPU.
+    pub is_measured: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::TimingError;
 use super::parameters::*;
-use super::report::Unit;
+use super::report::{LdsAccess, Unit};
 use crate::layout::Service;
 use crate::sim::hazard::Queue;
 use crate::sim::machine::{Address, Control, Matrix, MemoryInstruction, Operation, Program, Step, Transfer, Type};
@@ -18,12 +18,14 @@ pub struct LdsWork {
     pub slots: u32,
     pub writes: bool,
     pub bytes_per_lane: usize,
+    pub is_measured: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct MemoryWork {
     pub l1_cycles: u32,
     pub bytes: u32,
+    pub bytes_per_lane: usize,
     /// Whether it goes past L2.
     pub misses: bool,
     /// The cycles that a direct load takes of the LDS banks.
@@ -68,6 +70,21 @@ impl Work {
         }
     }
 
+    /// What it asks of the banks, as the code object's instruction of this number.
+    pub fn lds_access(self, instruction: usize) -> Option<LdsAccess> {
+        match self {
+            Self::Lds(LdsWork { bytes_per_lane, banks, is_measured, .. }) => {
+                Some(LdsAccess { instruction, bytes_per_lane, banks, is_measured })
+            }
+            // A direct load fills one contiguous range, in which no two lanes can conflict.
+            Self::Memory(MemoryWork { bytes_per_lane, lds_cycles: cycles @ 1.., .. }) => {
+                let banks = Service { cycles: cycles as usize, ideal_cycles: cycles as usize, degree: 1 };
+                Some(LdsAccess { instruction, bytes_per_lane, banks, is_measured: false })
+            }
+            _ => None,
+        }
+    }
+
     pub fn of(step: &Step, program: &Program, parameters: Parameters) -> Result<Self, TimingError> {
         let mnemonic = program.object().instructions[step.instruction].mnemonic();
         Ok(match &program.code[step.instruction].operation {
@@ -77,7 +94,7 @@ impl Work {
             Operation::Matrix(instruction) => matrix(mnemonic, instruction, parameters)?,
             Operation::Memory(instruction) => match instruction.queue {
                 Queue::Scalar => Self::ScalarLoad,
-                Queue::Lds => lds(instruction, step, parameters),
+                Queue::Lds => lds(mnemonic, instruction, step, parameters),
                 Queue::Vector | Queue::Store => memory(instruction, step),
             },
             Operation::Control(control) => steering(control),
@@ -130,10 +147,17 @@ fn matrix(mnemonic: &str, instruction: &Matrix, parameters: Parameters) -> Resul
 /// A permutation sends an address and a word from each lane, and never conflicts.
 fn crossbar() -> Work {
     let banks = Service { cycles: 2, ideal_cycles: 2, degree: 1 };
-    Work::Lds(LdsWork { banks, port: (8 * LANES / LDS_WRITE_PORT) as u32, slots: 2, writes: false, bytes_per_lane: 4 })
+    Work::Lds(LdsWork {
+        banks,
+        port: (8 * LANES / LDS_WRITE_PORT) as u32,
+        slots: 2,
+        writes: false,
+        bytes_per_lane: 4,
+        is_measured: false,
+    })
 }
 
-fn lds(instruction: &MemoryInstruction, step: &Step, parameters: Parameters) -> Work {
+fn lds(mnemonic: &str, instruction: &MemoryInstruction, step: &Step, parameters: Parameters) -> Work {
     let bytes = instruction.accesses[0].bytes;
     let writes = matches!(instruction.accesses[0].transfer, Transfer::Store { .. } | Transfer::Atomic { .. });
     let groups = parameters.family.lane_groups(if writes { Direction::Write } else { Direction::Read }, bytes);
@@ -153,7 +177,8 @@ fn lds(instruction: &MemoryInstruction, step: &Step, parameters: Parameters) -> 
         true => (4 * (1 + words) * LANES / LDS_WRITE_PORT, 1 + words),
         false => (4 * words * LANES / parameters.lds_read_port, 1),
     };
-    Work::Lds(LdsWork { banks, port: port as u32, slots: slots as u32, writes, bytes_per_lane: bytes })
+    let is_measured = groups.measured && !mnemonic.contains("_tr_");
+    Work::Lds(LdsWork { banks, port: port as u32, slots: slots as u32, writes, bytes_per_lane: bytes, is_measured })
 }
 
 fn memory(instruction: &MemoryInstruction, step: &Step) -> Work {
@@ -166,6 +191,7 @@ fn memory(instruction: &MemoryInstruction, step: &Step) -> Work {
     Work::Memory(MemoryWork {
         l1_cycles: (lines * L1_CYCLES_PER_LINE).max(fastest),
         bytes: bytes as u32,
+        bytes_per_lane: access.bytes,
         misses: !matches!(access.address, Address::Scratch { .. }),
         lds_cycles: if fills_lds { bytes.div_ceil(LDS_FILL_RATE) as u32 } else { 0 },
     })

@@ -1,16 +1,12 @@
 //! What the explorer offers right now, and what each command does.
 
-use std::path::Path;
-
 use strum::IntoEnumIterator;
 
 use super::Explorer;
-use crate::explore::session::{Change, Export, Tab, in_words};
+use crate::explore::session::{Change, Tab, in_words};
 use crate::tui::app::Exit;
 use crate::tui::dialogs::Dialog;
 use crate::tui::keys::{Action, Command};
-use crate::tui::svg;
-use crate::tui::theme::Role;
 
 /// Who takes a key. The earlier ones come first.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -215,36 +211,5 @@ impl Explorer {
         if !is_on_show {
             self.choose_tab(Tab::Asm);
         }
-    }
-
-    pub(super) fn export(&mut self, what: Export) {
-        match what {
-            Export::Schedule => _ = self.save(),
-            Export::Picture => {
-                let picture = svg::picture(&self.picture(), self.look.theme);
-                let ending = format!("{}.svg", self.tab().title().to_lowercase());
-                let written = self.session.write(Path::new(&self.folder), &ending, picture);
-                self.confirm(written);
-            }
-            Export::Binary => self.export = Some(self.session.export_binary(self.folder.clone().into())),
-            Export::Launcher => self.export = Some(self.session.export_launcher(self.folder.clone().into())),
-            Export::Trace => self.export = Some(self.session.export_trace(self.folder.clone().into())),
-        }
-        if self.export.is_some() {
-            self.say("Exporting…");
-        }
-    }
-
-    /// Writes the schedule, and says whether that worked.
-    pub(super) fn save(&mut self) -> bool {
-        let written = self.session.save(Path::new(&self.folder));
-        self.confirm(written)
-    }
-
-    fn confirm(&mut self, written: anyhow::Result<String>) -> bool {
-        let has_worked = written.is_ok();
-        let result = written.map(|words| self.message = Some((Role::Good, words)));
-        self.report(result);
-        has_worked
     }
 }

@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use crate::explore::session::{Figure, Reading, Session, Setting, Verdict};
+use crate::text::counted;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::fit;
 
@@ -36,12 +37,11 @@ fn kernel(session: &Session, theme: Theme) -> Vec<Item> {
     };
     let unsaved = if session.has_unsaved_edits() { "*" } else { "" };
     let options = &kernel.options;
-    let plural = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let mut items = vec![
         (0, theme.span(Role::Strong, format!("{}{unsaved}", fit(&kernel.name, LONGEST_NAME).trim_end()))),
         setting(2, Setting::Arch, options.arch.to_string()),
-        setting(3, Setting::NumWarps, plural(options.num_warps, "warp")),
-        setting(6, Setting::NumStages, plural(options.num_stages, "stage")),
+        setting(3, Setting::NumWarps, counted(options.num_warps, "warp")),
+        setting(6, Setting::NumStages, counted(options.num_stages, "stage")),
         setting(4, Setting::Rules, format!("rules {}", options.rules)),
     ];
     if let Reading::Text(tile) = Figure::Tile.read(variant, session.here().variant.build()) {
@@ -69,8 +69,7 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
     }
     let (role, words) = match build.verdict() {
         _ if variant.failure().is_some() => (Role::Bad, "✗ failed".into()),
-        Verdict::Found([_]) => (Role::Bad, "✗ 1 finding".into()),
-        Verdict::Found(faults) => (Role::Bad, format!("✗ {} findings", faults.len())),
+        Verdict::Found(faults) => (Role::Bad, format!("✗ {}", counted(faults.len(), "finding"))),
         Verdict::Checking => (Role::Dim, "checking".into()),
         Verdict::None => (Role::Good, "✓ no race found".into()),
         Verdict::NotChecked(_) => (Role::Warning, "? not checked".into()),

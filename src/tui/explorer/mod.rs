@@ -3,6 +3,7 @@
 mod coach;
 mod commands;
 mod editor;
+mod exports;
 mod frame;
 mod header;
 mod steps;

@@ -39,34 +39,37 @@ struct Text {
 impl Explorer {
     /// The panel's title and lines.
     pub(super) fn explanation(&self, width: usize) -> (String, Vec<Line<'static>>) {
-        let mut text = Text { theme: self.look.theme, width, is_full: false, lines: Vec::new() };
-        text.lines = self.message_lines(width);
-        let here = self.session.here();
-        let details = self.views.get(self.tab()).details(&self.look.scene(&self.session));
-        let name = match self.look.scene_beside(&self.session, self.tab()) {
-            Some(beside) => {
-                text.comparison(&beside, here);
-                "Left → right".into()
-            }
-            None if details.is_empty() => {
-                text.reasons(here);
-                format!("Why: {}", here.stop().group().unwrap_or(&here.stop().title))
-            }
-            None => self.tab().title().into(),
-        };
-        details.iter().for_each(|line| text.add(line));
+        let (mut text, here) = (self.text(width), self.session.here());
+        let name = self.add_view_details(&mut text).unwrap_or_else(|| {
+            text.reasons(here);
+            format!("Why: {}", here.stop().group().unwrap_or(&here.stop().title))
+        });
         (name, text.lines)
     }
 
     pub(super) fn explanation_in_full(&self, width: usize) -> Vec<Line<'static>> {
-        let mut text = Text { theme: self.look.theme, width, is_full: true, lines: Vec::new() };
-        let (name, lines) = self.explanation(width);
-        if !name.starts_with("Why") {
-            text.lines = lines;
+        let mut text = Text { is_full: true, ..self.text(width) };
+        if self.add_view_details(&mut text).is_some() {
             text.lines.push(Line::default());
         }
         text.reasons(self.session.here());
         text.lines
+    }
+
+    fn text(&self, width: usize) -> Text {
+        Text { theme: self.look.theme, width, is_full: false, lines: self.message_lines(width) }
+    }
+
+    /// Adds a comparison's figures and what the view says of its cursor. If there is either, it gives their title.
+    fn add_view_details(&self, text: &mut Text) -> Option<String> {
+        let beside = self.look.scene_beside(&self.session, self.tab());
+        beside.iter().for_each(|beside| text.comparison(beside, self.session.here()));
+        let details = self.views.get(self.tab()).details(&self.look.scene(&self.session));
+        details.iter().for_each(|line| text.add(line));
+        match beside {
+            Some(_) => Some("Left → right".into()),
+            None => (!details.is_empty()).then(|| self.tab().title().into()),
+        }
     }
 
     /// The answer to the last key, and a broken save for as long as it lasts.
@@ -123,21 +126,15 @@ impl Text {
             self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
         }
         let decisions = here.decisions();
-        let (first, rest) = decisions.split_at(decisions.len().min(1));
         // What went wrong must be in sight even when the panel has only a few rows.
-        let is_faulty = !here.faults().is_empty();
-        if is_faulty {
-            first
-                .iter()
-                .filter(|_| !self.is_full)
-                .map(|decision| self.summary(decision))
-                .collect_vec()
-                .iter()
-                .for_each(|line| self.add(line));
-            self.faults(here);
+        let leads = decisions.first().filter(|_| !self.is_full && !here.faults().is_empty());
+        if let Some(first) = leads {
+            self.add(&self.summary(first));
         }
-        first.iter().for_each(|decision| self.decision(decision, !is_faulty || self.is_full, Some(here)));
-        rest.iter().for_each(|decision| self.decision(decision, true, None));
+        self.faults(here);
+        for (index, decision) in decisions.iter().enumerate() {
+            self.decision(decision, index > 0 || leads.is_none(), (index == 0).then_some(here));
+        }
         if self.is_full {
             self.coverage(here);
         }
@@ -148,17 +145,9 @@ impl Text {
     fn coverage(&mut self, here: Place) {
         let build = here.variant.build();
         if let Some(check) = build.check().and_then(Job::value).filter(|check| !check.report.checked.is_empty()) {
-            let launch = check
-                .report
-                .made_up_launch
-                .as_ref()
-                .map_or(String::new(), |launch| format!(", on a made-up launch ({launch})"));
-            self.add(&self.marked(
-                "·",
-                Role::Dim,
-                Role::Text,
-                &format!("checked {}{launch}", check.report.checked.join(", ")),
-            ));
+            let launch = check.report.made_up_launch.iter().map(|launch| format!(", on a made-up launch ({launch})"));
+            let words = format!("checked {}{}", check.report.checked.join(", "), launch.format(""));
+            self.add(&self.marked("·", Role::Dim, Role::Text, &words));
         }
         if let Verdict::NotChecked(reason) = build.verdict() {
             self.add(&self.marked("?", Role::Warning, Role::Text, &format!("not checked: {reason}")));
@@ -215,6 +204,13 @@ impl Text {
             self.marked(&lead, Role::Accent, Role::Text, &format!("{} → {}", in_words(&found.changes), found.schedule))
         };
         let mut lines = nearest.passing.iter().enumerate().map(offer).collect_vec();
+        let retile = |found: &Suggestion| {
+            let words = format!("in the source, {} → {}", in_words(&found.changes), found.schedule);
+            let mut line = self.marked(if lines.is_empty() { "»" } else { "or" }, Role::Accent, Role::Text, &words);
+            line.push_span(self.theme.span(Role::Dim, " (tried on a like GEMM)"));
+            line
+        };
+        lines.extend(nearest.retiled.as_ref().map(retile));
         if lines.is_empty() {
             lines.push(self.marked("·", Role::Dim, Role::Dim, "none of the nearby settings passes"));
         }

@@ -80,7 +80,7 @@ fn instruction_rows(code: &Code, scene: &Scene) -> Vec<Row> {
         let (op, note) = origins.entry(instruction.line).or_insert_with(|| origin(instruction)).clone();
         Row { is_heading: false, role: role_of(instruction), text: instruction.text.clone(), note, op }
     };
-    code.object().instructions.iter().map(row).collect()
+    code.artifact.object.instructions.iter().map(row).collect()
 }
 
 /// Names a stretch between barriers after the cluster that most of its work came from.
@@ -100,7 +100,7 @@ fn cluster_heading(rows: &[Row], scene: &Scene) -> Row {
 
 impl Listing {
     fn of(code: &Arc<Code>, scene: &Scene) -> Listing {
-        let body = code.object().main_loop();
+        let body = code.artifact.object.main_loop();
         let mut rest = instruction_rows(code, scene);
         let mut rows = Vec::new();
         let mut loop_start = 0;

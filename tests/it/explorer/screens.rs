@@ -62,6 +62,18 @@ fn the_nearest_settings_include_tiles_and_a_schedule_can_be_forced() {
 }
 
 #[test]
+fn a_tile_is_named_for_a_file_too_but_only_if_the_kernel_is_a_plain_gemm() {
+    assert_shows(&screen("sample:declined-tile", "", "160x50"), &["in the source, tile-k 64 → two clusters"]);
+    assert!(!screen("sample:attention", "", "160x50").contains("in the source"));
+}
+
+#[test]
+fn the_layout_view_gives_a_direct_copy_its_width() {
+    let shown = screen("sample:async-three-stages", "/ c o p y enter 4", "160x50");
+    assert_shows(&shown, &["× buffer_load_dwordx4, no conflict"]);
+}
+
+#[test]
 fn two_settings_are_changed_where_one_is_not_enough() {
     let shown = screen("sample:async-three-stages --num-stages 1 --async-copy=off", "", "160x50");
     assert_shows(&shown, &["[a] async-copy on, num-stages 3 → async copies"]);

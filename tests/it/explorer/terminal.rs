@@ -32,11 +32,17 @@ fn side(length: u16) -> NonZeroU16 {
 }
 
 impl Terminal {
-    pub fn start(arguments: &[&str], folder: &Path, (cols, rows): (u16, u16)) -> Terminal {
+    /// Names a theme, so that the program does not wait to be told the terminal's colours.
+    pub fn start(arguments: &[&str], folder: &Path, size: (u16, u16)) -> Terminal {
+        Terminal::start_bare(&[arguments, &["--theme", "dark"]].concat(), folder, size)
+    }
+
+    pub fn start_bare(arguments: &[&str], folder: &Path, (cols, rows): (u16, u16)) -> Terminal {
         let pty = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_wavepong"));
         command.args(arguments);
-        command.args(["--theme", "dark"]);
+        command.env("TERM", "xterm-256color");
+        command.env_remove("NO_COLOR");
         command.cwd(folder);
         let child = pty.slave.spawn_command(command).unwrap();
         let (sender, output) = channel();
@@ -89,8 +95,19 @@ impl Terminal {
 
     #[track_caller]
     pub fn until(&mut self, is_there: impl Fn(&str) -> bool) -> &mut Terminal {
+        self.wait_for(|terminal| is_there(&terminal.text()))
+    }
+
+    /// Waits until the program has written these bytes, whether or not they show.
+    #[track_caller]
+    pub fn receives(&mut self, bytes: &str) -> &mut Terminal {
+        self.wait_for(|terminal| String::from_utf8_lossy(&terminal.raw).contains(bytes))
+    }
+
+    #[track_caller]
+    fn wait_for(&mut self, has_come: impl Fn(&Terminal) -> bool) -> &mut Terminal {
         let deadline = Instant::now() + PATIENCE;
-        while !is_there(&self.text()) {
+        while !has_come(self) {
             match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(bytes) => self.take(bytes),
                 Err(error) => panic!("{error}; the screen is\n{}", self.text()),

@@ -137,3 +137,15 @@ fn text_from_a_file_never_reaches_the_terminal_as_an_escape() {
     let picture = fs::read_to_string(folder.path().join("wavepong-out/gemm.ir.svg")).unwrap();
     assert!(picture.contains("&lt;b&gt;.py") && !picture.contains('\x1b'));
 }
+
+#[test]
+fn the_colours_follow_the_background_that_the_terminal_reports() {
+    let (black, white) = ("0000/0000/0000", "ffff/ffff/ffff");
+    for (ink, paper, accent) in [(black, white, "38;5;30"), (white, black, "38;5;80")] {
+        let folder = tempdir().unwrap();
+        let mut terminal = Terminal::start_bare(&["learn"], folder.path(), (80, 24));
+        terminal.receives("\x1b]11;?").press(&format!("\x1b]10;rgb:{ink}\x07\x1b]11;rgb:{paper}\x07\x1b[?62c"));
+        terminal.sees("q quit").press("q").ends_cleanly();
+        assert!(String::from_utf8_lossy(&terminal.raw).contains(accent));
+    }
+}

@@ -3,7 +3,6 @@
 use ratatui::text::Line;
 
 use super::Choice;
-use crate::analysis::clusters::main_loop;
 use crate::explore::layouts::{self, AccessFigures, Kind, Picture, Subject};
 use crate::ir::{Module, OpId};
 use crate::passes::Pass;
@@ -133,6 +132,9 @@ impl Sheet {
         for (label, subject) in labelled.clone() {
             lines.extend(subject.traffic.as_ref().map(|traffic| verdict(label, &traffic.figures, theme)));
         }
+        if layouts::is_settled_late(&scene.step.module, self.op) {
+            lines.extend(in_machine_code(self.op, scene));
+        }
         lines.extend(earlier(scene).filter(|_| before.is_some()).and_then(|before| saving(before, scene)));
         lines.push(Line::from(theme.span(Role::Strong, self.picture().describe(cursor))));
         for (label, subject) in labelled {
@@ -154,15 +156,22 @@ fn verdict(label: &str, figures: &AccessFigures, theme: Theme) -> Line<'static> 
     ])
 }
 
+/// An op's LDS accesses, as the timing model saw them.
+fn in_machine_code(op: OpId, scene: &Scene) -> Vec<Line<'static>> {
+    let figures = scene.timeline().map(|timeline| timeline.lds_figures(|it| scene.op_of(it) == Some(op)));
+    let reason = match figures {
+        Ok(figures) if figures.is_empty() => "the machine code is replayed for the main loop alone",
+        Ok(figures) => return figures.iter().map(|figures| verdict("", figures, scene.theme)).collect(),
+        Err(reason) => reason,
+    };
+    vec![scene.theme.span(Role::Dim, format!("? conflicts unknown: {reason}")).into()]
+}
+
 /// What the step did to all the LDS accesses of the main loop together.
 fn saving(before: &Module, scene: &Scene) -> Option<Line<'static>> {
     let totals = |module: &Module| {
-        let inside = module.walk_inside(main_loop(module)?);
-        let accesses = inside.into_iter().filter_map(|op| layouts::Traffic::of(module, op, scene.options.arch));
-        Some(
-            accesses
-                .fold([0, 0], |[count, cycles], it| [count + it.figures.instructions, cycles + it.figures.bank_cycles]),
-        )
+        let accesses = layouts::loop_accesses(module, scene.options.arch)?.into_iter().map(|traffic| traffic.figures);
+        Some(accesses.fold([0, 0], |[count, cycles], it| [count + it.instructions, cycles + it.bank_cycles]))
     };
     let ([old_count, old_cycles], [count, cycles]) = (totals(before)?, totals(&scene.step.module)?);
     let text = format!(" per iteration: {old_count} → {count} LDS instructions, {old_cycles} → {cycles} bank cycles");

@@ -11,6 +11,7 @@ use super::look::Look;
 use crate::explore::timeline::{Limit, Timeline};
 use crate::sim::timing::{Activity, Span};
 use crate::tui::theme::{Role, Theme};
+use crate::tui::widgets::fit;
 
 pub const LABEL_WIDTH: u16 = 9;
 /// In fewer columns the headline drops its words to keep its figures.
@@ -40,7 +41,7 @@ impl Chart<'_> {
     pub fn draw(&self, area: Rect, buffer: &mut Buffer) -> (Vec<(u16, Lane)>, Rect) {
         let mut free = area.rows();
         let mut lanes = Vec::new();
-        for (line, row) in [self.headline(area.width), self.shares()].into_iter().zip(&mut free) {
+        for (line, row) in [self.headline(area.width), self.shares(area.width)].into_iter().zip(&mut free) {
             line.render(row, buffer);
         }
         free.next().into_iter().for_each(|row| self.draw_ruler(row, buffer));
@@ -96,20 +97,26 @@ impl Chart<'_> {
         line
     }
 
-    fn shares(&self) -> Line<'static> {
+    /// How busy each unit is, then as many of the losses as fit.
+    fn shares(&self, width: u16) -> Line<'static> {
         let (theme, prediction) = (self.theme, &self.timeline.prediction);
         let share = |look: Look, share: f64| {
             theme.span(look.role(), format!("{} {} {:.0}%  ", look.glyph(), look.name(), 100.0 * share))
         };
-        let losses = prediction.losses.iter().filter(|(_, share)| *share >= 0.01).take(3);
-        let losses = losses.map(|(limit, share)| format!("{limit} {:.0}%", 100.0 * share)).join(", ");
-        Line::from(vec![
-            theme.span(Role::Dim, "busy      "),
+        let mut line = Line::from(vec![
+            theme.span(Role::Dim, fit("busy", LABEL_WIDTH.into())),
             share(Look::Matrix, prediction.matrix_use),
             share(Look::Lds, prediction.lds_use),
             share(Look::Global, prediction.memory_use),
-            theme.span(Role::Dim, if losses.is_empty() { losses } else { format!(" lost to {losses}") }),
-        ])
+        ]);
+        for (rank, (limit, share)) in prediction.losses.iter().filter(|(_, share)| *share >= 0.01).enumerate() {
+            let loss = format!("{}{limit} {:.0}%", if rank == 0 { "lost to " } else { ", " }, 100.0 * share);
+            if line.width() + loss.len() > width.into() {
+                break;
+            }
+            line.push_span(theme.span(Role::Dim, loss));
+        }
+        line
     }
 
     fn legend(&self) -> Line<'static> {
@@ -139,10 +146,16 @@ impl Chart<'_> {
             .into_iter()
             .find(|&step| step >= TICK_SPACING * scale)
             .unwrap_or(10.0 * decade);
+        let starts = prediction.iterations.iter().map(|&start| f64::from(start));
         for tick in (0..cells).map(|tick| ((self.cursor.left / step).ceil() + tick as f64) * step) {
-            put(tick, &format!("┬{tick:.0}"), Role::Dim);
+            // The mark of a trip's start would cover one of its digits.
+            let label = format!("┬{tick:.0}");
+            let end = tick + scale * label.chars().count() as f64;
+            if !starts.clone().any(|start| tick < start && start < end) {
+                put(tick, &label, Role::Dim);
+            }
         }
-        prediction.iterations.iter().for_each(|&start| put(start.into(), "┃", Role::Strong));
+        starts.for_each(|start| put(start, "┃", Role::Strong));
         buffer.set_stringn(row.x, row.y, "cycle", row.width.into(), theme.style(Role::Dim));
     }
 

@@ -9,8 +9,11 @@ use super::chart::Chart;
 use super::look::Look;
 use crate::sim::timing::Activity;
 use crate::tui::theme::Role;
+use crate::tui::widgets::fit;
 
-const TEXT_WIDTH: usize = 58;
+/// The columns that a row gives to the cycle, the glyph and the stall's length.
+const FIGURES_WIDTH: usize = 19;
+const WIDEST_TEXT: usize = 68;
 
 impl Chart<'_> {
     pub fn draw_listing(&self, area: Rect, buffer: &mut Buffer) {
@@ -25,9 +28,11 @@ impl Chart<'_> {
             instructions.partition_point(|spans| spans.iter().all(|span| f64::from(span.end) <= self.cursor.cycle));
         let height = usize::from(area.height).saturating_sub(1);
         let first = current.saturating_sub(height / 2).min(instructions.len().saturating_sub(height));
+        let room = usize::from(area.width).saturating_sub(FIGURES_WIDTH);
+        let text_width = (room / 2).min(WIDEST_TEXT);
         let mut rows = area.rows();
         if let (Some(row), 3..) = (rows.next(), height) {
-            theme.span(Role::Dim, format!(" issued  {:TEXT_WIDTH$}   stall", "instruction")).render(row, buffer);
+            theme.span(Role::Dim, format!(" issued  {:text_width$}   stall", "instruction")).render(row, buffer);
         } else {
             return;
         }
@@ -37,13 +42,13 @@ impl Chart<'_> {
             let mut line = Line::from(vec![
                 theme.span(Role::Dim, format!("{:7}  ", last.start)),
                 theme.span(look.role(), format!("{} ", look.glyph())),
-                theme.span(Role::Text, format!("{:TEXT_WIDTH$.TEXT_WIDTH$}", timeline.instruction(last).text)),
+                theme.span(Role::Text, fit(&timeline.instruction(last).text, text_width)),
             ]);
             let stalls = spans.iter().filter(|span| matches!(span.activity, Activity::Stall(_)));
             if let Some(longest) = stalls.clone().max_by_key(|span| span.end - span.start) {
                 let cycles: u32 = stalls.map(|span| span.end - span.start).sum();
                 line.push_span(theme.span(Look::of(longest.activity, lane).role(), format!("{cycles:6}  ")));
-                line.push_span(theme.span(Role::Dim, timeline.describe(longest)));
+                line.push_span(theme.span(Role::Dim, fit(&timeline.describe(longest), room - text_width)));
             }
             line.render(row, buffer);
             if index == current {

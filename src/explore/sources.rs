@@ -20,26 +20,43 @@ impl<'a> Sources<'a> {
         Self { module, flow: Flow::of(module), aliases: Aliases::of(module), writers }
     }
 
+    /// The values that one is made from, the likeliest to carry its data first.
+    fn inputs(&self, value: Value) -> Vec<Value> {
+        let module = self.module;
+        let carried = self.flow.sources(value).iter().copied();
+        if module.ty(value).as_memdesc().is_some() {
+            let writers = self.writers.iter().filter(|&&(_, buffer)| self.aliases.share_an_allocation(buffer, value));
+            return writers.map(|&(op, _)| module[op].operands[0]).chain(carried).collect();
+        }
+        let op = module.defining_op(value).filter(|&op| !matches!(module[op].kind, OpKind::For | OpKind::While));
+        carried.chain(op.into_iter().flat_map(|op| module[op].operands.iter().copied())).collect()
+    }
+
     /// The kernel's arguments that any of `values` depends on, in the kernel's order.
     pub fn arguments(&self, values: impl IntoIterator<Item = Value>) -> Vec<Value> {
-        let module = self.module;
         let mut seen: IndexSet<Value> = values.into_iter().collect();
         let mut next = 0;
         while let Some(&value) = seen.get_index(next) {
-            seen.extend(self.flow.sources(value));
-            if module.ty(value).as_memdesc().is_some() {
-                let writers =
-                    self.writers.iter().filter(|&&(_, buffer)| self.aliases.share_an_allocation(buffer, value));
-                seen.extend(writers.map(|&(op, _)| module[op].operands[0]));
-            } else if let Some(op) =
-                module.defining_op(value).filter(|&op| !matches!(module[op].kind, OpKind::For | OpKind::While))
-            {
-                seen.extend(&module[op].operands);
-            }
+            seen.extend(self.inputs(value));
             next += 1;
         }
-        let parameters = module.kernel().map_or(&[][..], |kernel| module.arguments(kernel));
+        let parameters = self.module.kernel().map_or(&[][..], |kernel| self.module.arguments(kernel));
         parameters.iter().copied().filter(|parameter| seen.contains(parameter)).collect()
+    }
+
+    /// The name of the pointer or descriptor that a value points into or was loaded from. A dot's result has none.
+    pub fn matrix(&self, value: Value) -> Option<&'a str> {
+        let module = self.module;
+        let (mut seen, mut open) = (IndexSet::new(), vec![value]);
+        while let Some(value) = open.pop() {
+            if module.argument_attrs(value).is_some() && module.ty(value).scalar().is_none() {
+                return module.value_name(value);
+            }
+            if seen.insert(value) && !module.kind_of(value).is_some_and(OpKind::is_dot) {
+                open.extend(self.inputs(value).into_iter().rev());
+            }
+        }
+        None
     }
 
     /// The pointer or descriptor that fills a buffer, if it is only one.

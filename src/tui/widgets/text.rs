@@ -1,0 +1,76 @@
+//! Fits text to the screen.
+
+use ratatui::buffer::Buffer;
+use ratatui::text::{Line, Span};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Text of exactly this width: padded, or cut with an ellipsis.
+pub fn fit(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return format!("{text}{}", " ".repeat(width - text.width()));
+    }
+    let mut used = 0;
+    let kept = text.chars().take_while(|letter| {
+        used += letter.width().unwrap_or(0);
+        used < width
+    });
+    let cut: String = kept.chain((width > 0).then_some('…')).collect();
+    fit(&cut, width)
+}
+
+/// Breaks a line between words. The rows after the first are indented by `hang`.
+pub fn wrap(line: &Line, width: usize, hang: usize) -> Vec<Line<'static>> {
+    let mut rows = Vec::new();
+    let (mut row, mut used) = (Line::default(), 0);
+    for span in &line.spans {
+        for word in span.content.split_inclusive(' ') {
+            if used > hang && used + word.trim_end().width() > width {
+                rows.push(std::mem::replace(&mut row, Line::from(" ".repeat(hang))));
+                used = hang;
+            }
+            used += word.width();
+            row.push_span(Span::styled(word.to_owned(), line.style.patch(span.style)));
+        }
+    }
+    rows.push(row);
+    rows
+}
+
+/// Sets short lines side by side, as many to a row as fit, and wraps the long ones.
+pub fn flow(items: impl IntoIterator<Item = Line<'static>>, width: usize) -> Vec<Line<'static>> {
+    const GAP: &str = "   ";
+    let mut rows: Vec<Line> = Vec::new();
+    for item in items {
+        match rows.last_mut() {
+            Some(row) if row.width() + GAP.len() + item.width() <= width => {
+                row.push_span(GAP);
+                row.spans.extend(item.spans);
+            }
+            _ => rows.extend(wrap(&item, width, 2)),
+        }
+    }
+    rows
+}
+
+/// Blanks whatever a terminal would act on, so that text from a file stays text.
+pub fn disarm(buffer: &mut Buffer) {
+    let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    for cell in &mut buffer.content {
+        if cell.symbol().contains(|letter: char| letter.is_control() || reorders(letter)) {
+            cell.set_char(' ');
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fitted_text_has_exactly_its_width() {
+        assert_eq!(fit("gemm", 6), "gemm  ");
+        assert_eq!(fit("attention", 5), "atte…");
+        assert_eq!(fit("行列積", 4), "行… ");
+        assert_eq!(fit("gemm", 0), "");
+    }
+}
