@@ -104,7 +104,7 @@ pub fn loop_accesses(module: &Module, arch: Arch) -> Option<Vec<Traffic>> {
 /// Whether an op uses LDS in a way that is settled only in the machine code: a copy from global memory, a
 /// transposing read of fp4, or the scratch of a conversion or a reduction.
 pub fn is_settled_late(module: &Module, op: OpId) -> bool {
-    let has_scratch = || scratch(module, op).is_ok_and(|scratch| scratch.is_some());
+    let has_scratch = || scratch(module, op).is_some();
     ends(module, op).is_none() && (module.lds_written(op).is_some() || !module.lds_read(op).is_empty() || has_scratch())
 }
 
