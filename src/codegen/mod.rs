@@ -13,7 +13,6 @@ mod tuning;
 use inkwell::context::Context;
 
 use object::{CodeObject, Instruction};
-use toolchain::Job;
 pub use toolchain::{Toolchain, worker_main};
 use tuning::Tuning;
 
@@ -74,27 +73,24 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let num_warps = module.num_warps().unwrap_or(options.num_warps);
     let lds_bytes = lds::total(module).unwrap_or(0);
     let kernel = lower::lower(module, arch.family(), arch.warp_size(), num_warps)?;
-    let build = |tools: Toolchain, tuning: &Tuning| {
-        let (llvm_ir, hsaco) =
-            generate(tools, &kernel, tuning).map_err(|error| module.error(function, error.message))?;
-        let object = CodeObject::read(&hsaco).map_err(|error| module.error(function, error.to_string()))?;
-        Ok::<_, Error>(Artifact { name: kernel.name.clone(), arch, num_warps, llvm_ir, hsaco, object, lds_bytes })
-    };
     let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
-    let first = build(tools, &tuning)?;
+    let build = |tools, tuning| build(tools, &kernel, tuning).map_err(|error| module.error(function, error.message));
+    let first = build(tools, tuning)?;
     if first.spills() == 0 {
         return Ok(first);
     }
-    let second = build(Toolchain::start()?, &tuning.against_spills())?;
+    let second = build(Toolchain::start()?, tuning.against_spills())?;
     Ok(if second.spills() < first.spills() { second } else { first })
 }
 
-/// The kernel as LLVM IR, and as an HSACO.
-fn generate(mut tools: Toolchain, kernel: &llvm::Kernel, tuning: &Tuning) -> Result<(String, Vec<u8>)> {
+fn build(mut tools: Toolchain, kernel: &llvm::Kernel, tuning: Tuning) -> Result<Artifact> {
+    let Tuning { arch, num_warps, lds_bytes, .. } = tuning;
     let context = Context::create();
     let module = llvm::write(&context, kernel, &tuning.attributes())
         .map_err(|error| Error::new(format!("cannot write LLVM IR: {error}")))?;
-    tools.submit(&Job { arch: tuning.arch, options: tuning.options() }, module.write_bitcode_to_memory().as_slice());
-    let text = module.to_string();
-    Ok((text, tools.finish()?))
+    tools.llvm.generate(arch, tuning.options(), module.write_bitcode_to_memory().as_slice());
+    let llvm_ir = module.to_string();
+    let hsaco = tools.linker.link(&tools.llvm.reply()?)?;
+    let object = CodeObject::read_with(&mut tools.llvm, &hsaco).map_err(|error| Error::new(error.to_string()))?;
+    Ok(Artifact { name: kernel.name.clone(), arch, num_warps, llvm_ir, hsaco, object, lds_bytes })
 }

@@ -17,7 +17,8 @@ const OPTIONS: [&str; 4] = [
 #[derive(Clone, Copy)]
 pub struct Tuning {
     pub arch: Arch,
-    num_warps: usize,
+    pub num_warps: usize,
+    pub lds_bytes: usize,
     /// The warps that must fit a SIMD, and the most that can by LDS.
     warps_per_simd: (usize, usize),
     accumulators: usize,
@@ -34,7 +35,7 @@ impl Tuning {
         let resources = arch.resources();
         let least = waves_per_eu.min(resources.warps_per_simd).max(num_warps.div_ceil(resources.simds));
         let most = warps_per_simd(arch, num_warps, 1, lds_bytes).max(least);
-        Tuning { arch, num_warps, warps_per_simd: (least, most), accumulators, avoids_spills: false }
+        Tuning { arch, num_warps, lds_bytes, warps_per_simd: (least, most), accumulators, avoids_spills: false }
     }
 
     /// For a second try, with a slower and more exact model of register pressure.

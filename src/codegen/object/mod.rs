@@ -1,35 +1,37 @@
 //! A linked HSACO read back: its kernel's descriptor, metadata and disassembled instructions.
 
+mod code;
 mod descriptor;
-mod disassemble;
 mod flow;
 mod lines;
 mod metadata;
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
+use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
 pub use descriptor::{Descriptor, UserRegister};
 pub use flow::Loop;
 pub use metadata::{Argument, Metadata};
 
+use super::toolchain::Llvm;
+
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 const EM_AMDGPU: [u8; 2] = 224u16.to_le_bytes();
 const MACHINE_FIELD: std::ops::Range<usize> = 18..20;
-/// Far more than any kernel has; it bounds the time spent on a damaged file.
-const MAX_CODE_BYTES: usize = 16 << 20;
+/// A linker makes fewer than ten. The limit bounds the memory that a damaged file takes.
+const MAX_SEGMENTS: usize = 32;
 
 /// Why a file cannot be read as an HSACO.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("not a usable HSACO: {0}")]
+#[error("{0}")]
 pub struct ObjectError(String);
 
-fn damaged(cause: impl ToString) -> ObjectError {
-    ObjectError(cause.to_string())
+fn damaged(cause: impl Display) -> ObjectError {
+    ObjectError(format!("not a usable HSACO: {cause}"))
 }
 
 /// The one kernel of an HSACO.
@@ -51,7 +53,6 @@ pub struct CodeObject {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Instruction {
     pub address: u64,
-    pub size: u8,
     pub text: String,
     /// Its line in the debug line table, if it has one.
     pub line: Option<u32>,
@@ -79,6 +80,10 @@ impl Instruction {
 
 impl CodeObject {
     pub fn read(bytes: &[u8]) -> Result<Self, ObjectError> {
+        Self::read_with(&mut Llvm::start().map_err(|error| ObjectError(error.message))?, bytes)
+    }
+
+    pub(super) fn read_with(llvm: &mut Llvm, bytes: &[u8]) -> Result<Self, ObjectError> {
         let elf = Elf::parse(bytes).map_err(damaged)?;
         if bytes.get(MACHINE_FIELD) != Some(&EM_AMDGPU) {
             return Err(damaged("it is not built for an AMD GPU"));
@@ -86,9 +91,12 @@ impl CodeObject {
         if elf.kind() != object::ObjectKind::Dynamic {
             return Err(damaged("it is not linked"));
         }
+        if elf.segments().count() > MAX_SEGMENTS {
+            return Err(damaged(format!("it has more than {MAX_SEGMENTS} segments")));
+        }
         let (processor, metadata) = metadata::read(&elf)?;
         let (descriptor, entry_address) = read_descriptor(&elf, &metadata.symbol)?;
-        let mut instructions = read_code(&elf, &processor, metadata.wavefront_size)?;
+        let mut instructions = code::read(llvm, &elf, &processor, metadata.wavefront_size)?;
         lines::annotate(&elf, &mut instructions)?;
         let entry = instructions
             .binary_search_by_key(&entry_address, |instruction| instruction.address)
@@ -139,22 +147,4 @@ fn read_descriptor(elf: &Elf, name: &str) -> Result<(Descriptor, u64), ObjectErr
     let descriptor = Descriptor::parse(bytes);
     let entry = symbol.address().wrapping_add_signed(descriptor.entry_offset);
     Ok((descriptor, entry))
-}
-
-/// Disassembles `.text` up to the end of its last function, which leaves out the padding.
-fn read_code(elf: &Elf, processor: &str, lanes: u32) -> Result<Vec<Instruction>, ObjectError> {
-    let section = elf.section_by_name(".text").ok_or_else(|| damaged("it has no code"))?;
-    let bytes = section.data().map_err(damaged)?;
-    if bytes.len() > MAX_CODE_BYTES || section.address() > u64::from(u32::MAX) {
-        return Err(damaged(format!("its code is past the limit of {MAX_CODE_BYTES} bytes")));
-    }
-    let end = elf
-        .symbols()
-        .chain(elf.dynamic_symbols())
-        .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
-        .map(|symbol| symbol.address().saturating_add(symbol.size()))
-        .max()
-        .map_or(bytes.len(), |end| end.saturating_sub(section.address()) as usize);
-    let code = bytes.get(..end).ok_or_else(|| damaged("a function runs past the end of the code"))?;
-    disassemble::disassemble(processor, lanes, section.address(), code)
 }

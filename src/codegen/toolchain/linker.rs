@@ -1,21 +1,32 @@
-//! Finds lld.
+//! Finds lld and runs it.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::process::Process;
 use crate::ir::{Error, Result};
 
 const MISSING: &str = "cannot link the HSACO: no ld.lld-22, ld.lld or rust-lld was found. Install one with \
     `apt install lld-22` or `conda install -c conda-forge lld=22`, or put its path in WAVEPONG_LLD";
 
-/// A command that links the object on its input to a shared object on its output.
-pub fn command() -> Result<Command> {
-    let named = std::env::var_os("WAVEPONG_LLD").map(PathBuf::from);
-    let on_path = || ["ld.lld-22", "ld.lld", "rust-lld"].iter().find_map(|name| which::which(name).ok());
-    let mut command =
-        Command::new(named.or_else(beside_llvm).or_else(on_path).or_else(of_rust).ok_or_else(|| Error::new(MISSING))?);
-    command.args(["-flavor", "gnu", "-shared", "--threads=1", "/dev/stdin", "-o", "-"]);
-    Ok(command)
+/// An lld that waits for one object.
+pub struct Linker(Process);
+
+impl Linker {
+    pub fn start() -> Result<Linker> {
+        let named = std::env::var_os("WAVEPONG_LLD").map(PathBuf::from);
+        let on_path = || ["ld.lld-22", "ld.lld", "rust-lld"].iter().find_map(|name| which::which(name).ok());
+        let program = named.or_else(beside_llvm).or_else(on_path).or_else(of_rust).ok_or_else(|| Error::new(MISSING))?;
+        let arguments = ["-flavor", "gnu", "-shared", "--threads=1", "/dev/stdin", "-o", "-"];
+        Process::start("the linker", Command::new(program).args(arguments)).map(Linker)
+    }
+
+    pub fn link(mut self, object: &[u8]) -> Result<Vec<u8>> {
+        // It reads everything before it writes. If it has died, `finish` says why.
+        let _ = self.0.input.as_mut().map(|input| input.write_all(object));
+        self.0.finish()
+    }
 }
 
 /// The one of the LLVM that we were built against, where that is not the system's.

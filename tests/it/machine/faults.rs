@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use object::{Object, ObjectSection};
+
 use super::assembly::{Kernel, LDS_BYTES};
 use super::gemm::{Element, Gemm};
 use crate::support::data;
@@ -36,9 +38,11 @@ fn a_trap_and_a_stray_jump_are_errors() {
 }
 
 #[test]
-fn bytes_that_would_crash_the_disassembler_are_refused() {
-    assert_refused(".long 0x2857ecf9, 0x01000700", &["are no instruction"]);
-    assert_refused(".long 0xeac29d9f, 0xff0de42d", &["are no instruction"]);
+fn bytes_that_are_no_instruction_are_refused_even_if_they_crash_llvm() {
+    assert_refused(".long 0xffffffff", &["are no instruction"]);
+    // LLVM 22 dies of a reserved SDWA selector, and of a literal as a buffer's scalar offset.
+    assert_refused(".long 0x2857ecf9, 0x01000700", &["not a usable HSACO"]);
+    assert_refused(".long 0xeac29d9f, 0xff0de42d", &["not a usable HSACO"]);
 }
 
 #[test]
@@ -81,10 +85,11 @@ fn a_damaged_file_never_crashes_the_program() {
         wavepong!["run", kernel, "--launch", gemm.launch(), "-o", results, "--max-steps", "100000"]
     };
     assert!(run(&whole[..whole.len() / 2]).refused().contains("not a usable HSACO"));
+    let (start, size) = object::File::parse(&whole[..]).unwrap().section_by_name(".text").unwrap().file_range().unwrap();
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..30 {
+    for place in [0..whole.len(), start as usize..(start + size) as usize].iter().cycle().take(30) {
         let mut bytes = whole.clone();
-        (0..4).for_each(|_| bytes[random.usize(..whole.len())] = random.u8(..));
+        (0..4).for_each(|_| bytes[random.usize(place.clone())] = random.u8(..));
         let ran = run(&bytes);
         assert!(matches!(ran.status, 0 | 2), "{ran:?}");
     }
