@@ -119,10 +119,12 @@ impl Format {
         }
     }
 
-    /// Like [`encode_rounding`](Self::encode_rounding), but a finite value past the range becomes the largest one.
+    /// Like [`encode_rounding`](Self::encode_rounding), but a value past the range becomes the largest one. As in AMD's
+    /// conversions, an infinity does so only in the formats of up to 8 bits.
     pub fn encode_saturating(self, value: f64, rounding: Rounding) -> u64 {
         let largest = self.largest();
-        self.encode_rounding(if value.is_finite() { value.clamp(-largest, largest) } else { value }, rounding)
+        let is_clamped = value.is_finite() || self.bits() <= 8;
+        self.encode_rounding(if is_clamped { value.clamp(-largest, largest) } else { value }, rounding)
     }
 
     /// The largest finite value.
@@ -230,6 +232,8 @@ mod tests {
         assert_eq!(Format::TABLED.map(Format::largest), [448., 57344., 240., 57344., 7.5, 28., 6.]);
         assert!(Format::E4m3.decode(Format::E4m3.encode(465.)).is_nan());
         assert_eq!(Format::E4m3.encode_saturating(1e9, Rounding::NearestEven), 0x7e);
+        let infinities = [Format::E5m2, Format::F16].map(|to| to.encode_saturating(f64::INFINITY, Rounding::NearestEven));
+        assert_eq!(infinities, [0x7b, 0x7c00]);
         assert_eq!(Format::E4m3Fnuz.encode(-0.), 0);
         assert_eq!([e8m0(127), e8m0(0)], [1., f32::MIN_POSITIVE / 2.]);
     }

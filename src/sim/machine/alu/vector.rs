@@ -177,6 +177,7 @@ fn packed(statement: &Statement, stem: &str, ty: Type) -> Option<Vec<Assignment>
 
 /// Each word of the result comes from its own source, at the word that `op_sel` picks.
 fn move_pair(statement: &Statement) -> Option<Vec<Assignment>> {
+    // LLVM prints this modifier, which means nothing here.
     statement.has("op_sel_hi");
     let word = |position: usize| {
         let source = statement.packed_source(position, Type::U32, false)?;

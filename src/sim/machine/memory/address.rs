@@ -1,5 +1,6 @@
 //! How each kind of memory instruction forms a lane's address.
 
+use crate::sim::machine::syntax::Generation;
 use crate::sim::machine::warp::{Input, Warp};
 
 #[derive(Clone, Copy)]
@@ -22,6 +23,7 @@ pub enum Address {
     /// `resource` is the first of the descriptor's four scalar registers.
     Buffer {
         resource: usize,
+        generation: Generation,
         vector: Input,
         scalar: Input,
         offset: u32,
@@ -59,17 +61,32 @@ impl Address {
                 let sum = warp.word(vector, lane).wrapping_add(warp.word(scalar, lane));
                 Location::Scratch(sum.wrapping_add(offset as u32).into())
             }
-            Self::Buffer { resource, vector, scalar, offset } => {
-                let checked = u64::from(warp.word(vector, lane).wrapping_add(offset));
-                let base = (warp.pair(resource) & 0xffff_ffff_ffff) + u64::from(warp.word(scalar, lane));
+            Self::Buffer { resource, generation, vector, scalar, offset } => {
+                let own = u64::from(warp.word(vector, lane).wrapping_add(offset));
+                let (base, shared) = (warp.pair(resource) & 0xffff_ffff_ffff, u64::from(warp.word(scalar, lane)));
                 if warp.scalars[resource + 1] & SWIZZLE_ENABLE != 0 {
                     // The scalar part counts the bytes of all lanes.
-                    return Location::Scratch(base / warp.lanes as u64 + checked);
+                    return Location::Scratch((base + shared) / warp.lanes as u64 + own);
                 }
                 // The range is checked for each word of a wide access.
-                let room = u64::from(warp.scalars[resource + 2]).saturating_sub(checked) as usize;
-                Location::Global { address: base + checked, bytes: bytes.min(room - room % bytes.min(4)) }
+                let room = limit(&warp.scalars[resource..], generation, shared).saturating_sub(own) as usize;
+                Location::Global { address: base + shared + own, bytes: bytes.min(room - room % bytes.min(4)) }
             }
         }
+    }
+}
+
+/// How far a lane's own offset may reach in a buffer without indices.
+fn limit(descriptor: &[u32], generation: Generation, scalar_offset: u64) -> u64 {
+    let (stride, records, flags) = (descriptor[1] >> 16 & 0x3fff, descriptor[2], descriptor[3]);
+    let is_gfx9 = generation == Generation::Gfx9;
+    let format = if is_gfx9 { flags >> 15 & 0xf } else { flags >> 12 & 0x3f };
+    // From gfx11 on, the field OOB_SELECT picks the rule.
+    match if is_gfx9 { 3 } else { flags >> 28 & 3 } {
+        // Without a format, the descriptor is bound to nothing.
+        _ if format == 0 || records == 0 => 0,
+        0 => stride.into(),
+        3 => u64::from(records).saturating_sub(scalar_offset),
+        _ => u64::MAX,
     }
 }
