@@ -33,6 +33,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let trace = kernel.trace();
     output::warnings(trace.decisions().map(|(_, decision)| decision));
     let module = trace.finished()?;
+    output::warn_of_prints(module);
     let (artifact, races) = thread::scope(|scope| {
         let races = scope.spawn(|| check::quick_races(&trace));
         let artifact = tools.and_then(|tools| codegen::compile_with(tools, module, &kernel.options));

@@ -47,6 +47,13 @@ pub fn warnings<'a>(decisions: impl Iterator<Item = &'a Decision>) {
     decisions.filter(|decision| decision.outcome == Outcome::Warning).for_each(|decision| warn(&decision.summary));
 }
 
+/// Neither the machine code nor the interpreter prints.
+pub fn warn_of_prints(module: &ir::Module) {
+    if module.walk().into_iter().any(|op| matches!(module[op].kind, ir::OpKind::Print { .. })) {
+        warn("the kernel's `tt.print` is left out");
+    }
+}
+
 pub fn report(error: &anyhow::Error) {
     match error.chain().last().and_then(|cause| cause.downcast_ref::<ir::Error>()) {
         Some(cause) => {

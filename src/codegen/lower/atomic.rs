@@ -23,7 +23,7 @@ impl Lowering<'_> {
         let kind = self.atomic_kind(element)?;
         let width = if kind == Atomic::FAdd && element.bits() == 16 { self.width()?.min(2) } else { 1 };
         let ty = if kind == Atomic::CompareExchange { Ty::int(element.bits()) } else { element.times(width) };
-        let operands = self.all(&op.required()[1 + usize::from(self.is_buffer_op())..]);
+        let operands = self.all(&op.required()[1 + self.address_operand()..]);
         let vectors = self.vectors_to_write(width)?;
 
         if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {

@@ -147,7 +147,7 @@ impl Lowering<'_> {
             .module
             .walk_inside(self.op)
             .into_iter()
-            .any(|op| matches!(self.module[op].kind, OpKind::For | OpKind::While))
+            .any(|op| self.module[op].kind.is_loop())
     }
 
     pub(super) fn while_loop(&mut self) -> Result<()> {

@@ -8,7 +8,7 @@ use super::{Lowering, memory_type};
 use crate::analysis::lds::scratch;
 use crate::codegen::ssa::{Binary, Scope, Ty, Val};
 use crate::ir::{OpKind, Result};
-use crate::layout::{LinearMap, RegisterLayout};
+use crate::layout::{LinearMap, RegisterLayout, inverse_order};
 
 impl Lowering<'_> {
     /// An op whose result has its operand's elements under other coordinates.
@@ -17,10 +17,7 @@ impl Lowering<'_> {
         let (values, from, to) = (self.operand(0), self.layout(op.operands[0])?, self.layout(op.result())?);
         let wanted = match &op.kind {
             OpKind::Broadcast => to.moved(from.shape.clone(), &to.shape.onto(&from.shape)),
-            OpKind::Trans { order } => {
-                let back = (0..order.len()).sorted_by_key(|&dim| order[dim]).collect_vec();
-                to.transposed(&back).map_err(|error| self.error(error))?
-            }
+            OpKind::Trans { order } => to.transposed(&inverse_order(order)).map_err(|error| self.error(error))?,
             _ => RegisterLayout { shape: from.shape.clone(), ..(*to).clone() },
         };
         let may_reorder = matches!(op.kind, OpKind::Reshape { allow_reorder: true, .. });

@@ -3,7 +3,6 @@
 
 use inkwell::{FloatPredicate, IntPredicate};
 
-use super::math::times;
 use super::{Lowering, register_type};
 use crate::codegen::ssa::{Binary, Cast, Graph, Op, Ty, Val};
 use crate::ir::Rounding;
@@ -92,6 +91,11 @@ impl Float8 {
         let (clamped, is_nan) = (graph.math("amdgcn.fmed3", &[value, least, largest]), is_nan(graph, value));
         graph.select(is_nan, value, clamped)
     }
+}
+
+fn times(graph: &mut Graph, value: Val, factor: f32) -> Val {
+    let factor = graph.f32(factor);
+    graph.binary(Binary::FMul, value, factor)
 }
 
 fn is_nan(graph: &mut Graph, value: Val) -> Val {

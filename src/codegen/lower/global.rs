@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::window::Window;
 use super::{Lowering, memory_type};
 use crate::codegen::ssa::{self, Binary, Graph, Op, Space, Ty, Unit, Val};
-use crate::ir::{Access, CacheModifier, OpKind, Result, Role, Value};
+use crate::ir::{Access, CacheModifier, Result, Role, Value};
 use crate::target::Family;
 
 /// The vectors that one op moves in this thread.
@@ -35,17 +35,14 @@ pub(super) fn pointer(graph: &mut Graph, args: &[Val]) -> Val {
 }
 
 impl Lowering<'_> {
-    pub(super) fn is_buffer_op(&self) -> bool {
-        use OpKind::*;
-        matches!(
-            self.current().kind,
-            BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. }
-        )
+    /// The operand that holds the pointers or the offsets. The values follow it.
+    pub(super) fn address_operand(&self) -> usize {
+        self.current().kind.is_buffer_op().into()
     }
 
     /// The op's tensor of pointers, or of offsets.
     pub(super) fn indexed(&self) -> Value {
-        self.current().operands[usize::from(self.is_buffer_op())]
+        self.current().operands[self.address_operand()]
     }
 
     /// The op's vectors of `width` elements, but for those that repeat another of this thread.
@@ -56,7 +53,7 @@ impl Lowering<'_> {
         let pick = |values: &[Val]| registers.iter().map(|&register| values[register % values.len()]).collect_vec();
         let masks = pick(&self.optional(Role::Mask).unwrap_or_else(|| [self.graph.bool(true)].into()));
         let indices = pick(&self.get(self.indexed()));
-        if !self.is_buffer_op() {
+        if !self.current().kind.is_buffer_op() {
             return Ok(Vectors { registers, addresses: indices, masks, buffer: None });
         }
         let (base, size) = (self.scalar(typed), self.pointee()?.bytes());
@@ -163,7 +160,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, access: Access) -> Result<()> {
-        let (width, values) = (self.width()?, self.operand(1 + usize::from(self.is_buffer_op())));
+        let (width, values) = (self.width()?, self.operand(1 + self.address_operand()));
         let mut vectors = self.vectors_to_write(width)?;
         let data =
             vectors.registers.iter().map(|&first| self.pack_for_memory(&values[first..first + width])).collect_vec();

@@ -10,6 +10,7 @@ mod copy;
 mod dot;
 mod elementwise;
 mod float;
+mod gather;
 mod global;
 mod lds;
 mod loops;
@@ -31,7 +32,7 @@ use rustc_hash::FxHashMap;
 use super::llvm::Kernel;
 use super::ssa::{self, Graph, Space, Ty, Unit, Val};
 use crate::analysis::axis::Axes;
-use crate::ir::{BlockId, Element, Error, GridAxis, Module, OpId, OpKind, Result, Role, Type, Value};
+use crate::ir::{BlockId, Element, Error, Module, OpId, OpKind, Result, Role, Type, Value};
 use crate::layout::{LinearMap, RegisterLayout, Shape};
 use crate::target::{Family, Scalar};
 
@@ -85,18 +86,17 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
     if !warps.is_power_of_two() || warps > MAX_THREADS / warp_size {
         return Err(module.error(function, format!("a workgroup needs a power of two of warps and at most {MAX_THREADS} threads, not {warps} warps of {warp_size}")));
     }
-    let is_copy = |op: &OpId| matches!(module[*op].kind, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. });
     let mut lowering = Lowering {
         module,
         family,
         lane_bits: warp_size.ilog2() as usize,
         warp_bits: warps.ilog2() as usize,
         axes: Axes::of(module),
-        has_copies: module.walk_inside(function).iter().any(is_copy),
+        has_copies: module.walk_inside(function).iter().any(|&op| module[op].kind.is_copy()),
         has_staged_copies: false,
         accumulators: 0,
         visits: 0,
-        graph: Graph::new(),
+        graph: Graph::default(),
         values: SecondaryMap::new(),
         layouts: FxHashMap::default(),
         loops: loops::Loops::default(),
@@ -207,19 +207,13 @@ impl<'a> Lowering<'a> {
             Constant(_) | DenseConstant(_) | Poison => self.constant()?,
             Splat => vec![self.scalar(op.operands[0]); self.layout(op.result())?.registers()],
             Unsplat => vec![self.scalar(op.operands[0])],
-            Binary(_)
-            | Unary(_)
-            | Cast(_)
-            | CmpI { .. }
-            | CmpF { .. }
-            | Select
-            | Fma
-            | ClampF { .. }
-            | FpToFp { .. }
-            | ExternElementwise { .. } => self.elementwise()?,
             AddPtr => self.add_pointers(&self.operand(0), op.operands[0], &self.operand(1))?,
+            InlineAsm { .. } => return Err(self.error("inline assembly is not supported")),
+            kind if kind.is_elementwise() => self.elementwise()?,
             ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | InThreadTranspose => self.rearrange()?,
             Join => self.join()?,
+            Gather { axis } => self.gather(*axis)?,
+            Cat => self.concatenate()?,
             ConvertLayout => self.convert_layout()?,
             Load { access } | BufferLoad { access } => self.load(*access)?,
             Store { access } | BufferStore { access } => self.store(*access).map(|()| Vec::new())?,
@@ -231,7 +225,7 @@ impl<'a> Lowering<'a> {
             LocalLoad => self.layout(op.result()).and_then(|layout| self.local_load(op.operands[0], &layout))?,
             LocalStore => self.local_store(&self.operand(0), op.operands[0], op.operands[1]).map(|()| Vec::new())?,
             LocalLoadPackedTransposed => self.load_packed_transposed()?,
-            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => self.view()?,
+            kind if kind.is_view() => self.view()?,
             Dot { .. } | DotScaled { .. } => self.dot()?,
             Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => self.upcast()?,
             BufferPointers { .. }
@@ -239,29 +233,16 @@ impl<'a> Lowering<'a> {
             | CommitAccesses { .. }
             | ClearOutstandingCommits { .. }
             | CheckOutstandingCommits { .. }
-            | AssertInThread { .. } => self.sanitize()?,
-            // Assumptions have already served the analysis of alignment.
-            LocalDealloc | Assume | SchedHint => Vec::new(),
+            | AssertInThread { .. }
+            | Assert { .. } => self.sanitize()?,
+            // Assumptions have already served the analysis of alignment, and printing takes a service of the host.
+            LocalDealloc | Assume | SchedHint | Print { .. } => Vec::new(),
             _ => self.synchronise().map(|()| Vec::new())?,
         };
         if let Some(&value) = op.results.first() {
             self.set(value, result);
         }
         Ok(())
-    }
-
-    /// The size of the grid, which the dispatch packet gives in threads.
-    fn programs(&mut self, axis: GridAxis) -> Val {
-        let packet = self.graph.call("llvm.amdgcn.dispatch.ptr", Ty::of(Unit::Pointer(Space::Constant)), &[]);
-        let packet = self.graph.cast(ssa::Cast::Address, packet, Ty::I64);
-        let field = self.graph.effect(
-            ssa::Op::Pointer(12 + 4 * axis as i64),
-            Ty::of(Unit::Pointer(Space::Constant)),
-            &[packet],
-        );
-        let threads = self.graph.effect(ssa::Op::Load(ssa::Access::aligned(4)), Ty::I32, &[field]);
-        let per_workgroup = if axis == GridAxis::X { self.lane_bits + self.warp_bits } else { 0 };
-        self.graph.binary_with(ssa::Binary::LShr, threads, per_workgroup)
     }
 
     fn current(&self) -> &'a crate::ir::Op {

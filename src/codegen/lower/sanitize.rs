@@ -1,16 +1,17 @@
-//! The sanitizer's tracking of commit groups. A table lives in registers, so each warp follows its own copies.
+//! Assertions, and the sanitizer's tracking of commit groups. A table lives in registers, so each warp follows its own
+//! copies.
 //!
-//! A failed assertion leaves its code in `m0`, sends that to the thread trace, and traps.
+//! A failed assertion of the sanitizer leaves its code in `m0`, sends that to the thread trace, and traps.
 
 use inkwell::IntPredicate;
 
 use super::Lowering;
-use crate::codegen::ssa::{Binary, Graph, Ty, Val};
+use crate::codegen::ssa::{Binary, Graph, Op, Ty, Val};
 use crate::ir::{OpKind, Result, Role};
 use crate::passes::sanitizer::{PENDING_COPY_TRAP, STAGED};
 
 impl Lowering<'_> {
-    /// Lowers an op whose table [`carry_tables`](crate::passes::sanitizer::carry_tables) has made a value.
+    /// Lowers an assertion, or an op whose table [`carry_tables`](crate::passes::sanitizer::carry_tables) has made a value.
     pub(super) fn sanitize(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
         if op.optional(Role::Pred).is_some() {
@@ -38,10 +39,13 @@ impl Lowering<'_> {
                 let is_complete = graph.compare(IntPredicate::SGT, age, pending);
                 graph.select(is_complete, zero, age)
             }),
+            OpKind::Assert { .. } => {
+                let fails = self.fails(Binary::And).map(|fails| self.in_any_lane(fails));
+                self.graph.effect(Op::TrapIf, Ty::VOID, fails.as_slice());
+                Vec::new()
+            }
             OpKind::AssertInThread { any, .. } => {
-                let combine = if any { Binary::Or } else { Binary::And };
-                let holds = self.operand(0).iter().copied().reduce(|all, one| self.graph.binary(combine, all, one));
-                let fails = holds.map(|holds| self.graph.binary_with(Binary::Xor, holds, 1));
+                let fails = self.fails(if any { Binary::Or } else { Binary::And });
                 self.trap_with(fails, 0)
             }
             _ => {
@@ -54,6 +58,12 @@ impl Lowering<'_> {
                 self.trap_with(fails, PENDING_COPY_TRAP)
             }
         })
+    }
+
+    /// Whether the thread's elements of the first operand, combined so, are false.
+    fn fails(&mut self, combine: Binary) -> Option<Val> {
+        let holds = self.operand(0).iter().copied().reduce(|all, one| self.graph.binary(combine, all, one))?;
+        Some(self.graph.binary_with(Binary::Xor, holds, 1))
     }
 
     /// For each entry of the table, whether it is that of the op's buffer, and its age.

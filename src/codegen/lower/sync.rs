@@ -4,7 +4,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use inkwell::AtomicOrdering;
 
 use super::Lowering;
-use crate::codegen::ssa::{Binary, BlockId, Graph, Node, Op, Scope, Ty, Val};
+use crate::codegen::ssa::{BlockId, Graph, Node, Op, Scope, Ty, Val};
 use crate::ir::{Fenced, MemoryOrder, OpKind, Result};
 use crate::target::Family;
 
@@ -38,12 +38,6 @@ impl Lowering<'_> {
             OpKind::SchedBarrier { mask } => self.hint("sched.barrier", Ty::I32, &[mask]),
             OpKind::SchedGroupBarrier { mask, size, group } => {
                 self.hint("sched.group.barrier", Ty::I32, &[mask, size, group])
-            }
-            OpKind::Assert { .. } => {
-                let holds = self.operand(0).iter().copied().reduce(|all, one| self.graph.binary(Binary::And, all, one));
-                let fails = holds.map(|holds| self.graph.binary_with(Binary::Xor, holds, 1));
-                let fails = fails.map(|fails| self.in_any_lane(fails));
-                self.graph.effect(Op::TrapIf, Ty::VOID, fails.as_slice());
             }
             _ => return Err(self.error("the code generator does not know this op")),
         }

@@ -5,13 +5,25 @@ use inkwell::IntPredicate;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::codegen::ssa::{Binary, Op, Ty, Val};
-use crate::ir::Result;
+use crate::codegen::ssa::{Access, Binary, Cast, Op, Space, Ty, Unit, Val};
+use crate::ir::{GridAxis, Result};
 use crate::layout::{LinearMap, RegisterLayout};
 
 impl Lowering<'_> {
     pub(super) fn thread(&mut self) -> Val {
         self.graph.pure(Op::Thread, Ty::I32, &[])
+    }
+
+    /// The size of the grid, which the dispatch packet gives in threads.
+    pub(super) fn programs(&mut self, axis: GridAxis) -> Val {
+        const GRID_SIZES: i64 = 12;
+        let pointer = Ty::of(Unit::Pointer(Space::Constant));
+        let packet = self.graph.call("llvm.amdgcn.dispatch.ptr", pointer, &[]);
+        let packet = self.graph.cast(Cast::Address, packet, Ty::I64);
+        let field = self.graph.effect(Op::Pointer(GRID_SIZES + 4 * axis as i64), pointer, &[packet]);
+        let threads = self.graph.effect(Op::Load(Access::aligned(4)), Ty::I32, &[field]);
+        let per_workgroup = if axis == GridAxis::X { self.lane_bits + self.warp_bits } else { 0 };
+        self.graph.binary_with(Binary::LShr, threads, per_workgroup)
     }
 
     /// Applies a map to the thread's index.

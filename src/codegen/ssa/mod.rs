@@ -68,8 +68,8 @@ impl Index<Val> for Graph {
     }
 }
 
-impl Graph {
-    pub fn new() -> Self {
+impl Default for Graph {
+    fn default() -> Self {
         let mut blocks = PrimaryMap::new();
         let entry = blocks.push(Block::default());
         Self {
@@ -81,7 +81,9 @@ impl Graph {
             line: 0,
         }
     }
+}
 
+impl Graph {
     pub fn size(&self) -> usize {
         self.nodes.len()
     }

@@ -1,4 +1,4 @@
-//! Loops, branches and calls, on an explicit stack so that a cohort can stop at a barrier or be copied.
+//! Loops and branches, on an explicit stack so that a cohort can stop at a barrier or be copied.
 
 use super::dispatch::{Exec, Flow, Result, unsupported};
 use super::value::{Data, Elements, Number, Slot};
@@ -43,7 +43,6 @@ impl Exec<'_, '_> {
                 }
             }
             OpKind::While => self.enter(self.region(self.id, 0)?, Some(0), &op.operands),
-            OpKind::Call { callee } => self.call(callee)?,
             OpKind::Yield => self.end_block()?,
             OpKind::Condition => {
                 let (owner, trip) = self.enclosing()?;
@@ -134,23 +133,10 @@ impl Exec<'_, '_> {
         let Mode::Rehearsal { trips } = self.group.mode else {
             return true;
         };
-        let is_loop = |op: &OpId| matches!(self.module[*op].kind, OpKind::For | OpKind::While);
+        let is_loop = |op: &OpId| self.module[*op].kind.is_loop();
         let innermost =
             self.module.parent(self.id).is_some_and(|owner| !self.module.walk_inside(owner).iter().any(is_loop));
         trip < if innermost { trips } else { 2 }
-    }
-
-    fn call(&mut self, callee: &str) -> Result<()> {
-        let function =
-            self.module.functions().into_iter().find(|&function| self.module.function_name(function) == callee);
-        let Some(entry) = function.and_then(|function| self.module[function].entry(0)) else {
-            return unsupported(format!("the module has no body for @{callee}"));
-        };
-        if self.cohort.frames.iter().any(|frame| self.module[frame.block].owner() == function) {
-            return unsupported(format!("@{callee} calls itself"));
-        }
-        self.enter(entry, None, &self.op.operands);
-        Ok(())
     }
 
     /// The op whose block is being executed, and its trip if it is a loop.

@@ -1,6 +1,7 @@
 //! Executes one op for one cohort: hands it to the file that knows its kind.
 
 use super::placement::Warps;
+use super::shape::moves_elements;
 use super::value::{Data, Elements, Number, View};
 use super::workgroup::{Cohort, Mode, Workgroup};
 use super::{Failure, Visit, elementwise};
@@ -49,7 +50,7 @@ pub struct Exec<'e, 'a> {
 impl Exec<'_, '_> {
     pub fn execute(&mut self) -> Result<Flow> {
         use OpKind::*;
-        if self.op.kind.is_terminator() || matches!(self.op.kind, For | If | While | Call { .. }) {
+        if self.op.kind.is_terminator() || matches!(self.op.kind, For | If | While) {
             return self.control();
         }
         if !self.is_enabled()? {
@@ -83,9 +84,7 @@ impl Exec<'_, '_> {
             | AsyncCommit
             | AsyncWait { .. }
             | InstructionWait { .. } => self.wait(),
-            LocalAlloc | MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => {
-                self.make_view()
-            }
+            ref kind if kind.is_view() || *kind == LocalAlloc => self.make_view(),
             LocalLoad | LocalLoadPackedTransposed => self.local_load(),
             LocalStore => self.local_store(self.operand(0), self.operand(1)),
             AsyncCopy { .. } | BufferLoadToLocal { .. } => self.async_copy(),
@@ -119,7 +118,7 @@ impl Exec<'_, '_> {
         use OpKind::*;
         let number = || Number::of(self.result_type());
         let elements = match self.op.kind {
-            Unknown { .. } | InlineAsm { .. } | Func { .. } => {
+            Unknown { .. } | InlineAsm { .. } | Func { .. } | Call { .. } => {
                 return unsupported("the interpreter does not know what this op does");
             }
             Poison if self.result_type().element().is_none() => return self.give(Data::Unknown),
@@ -129,7 +128,6 @@ impl Exec<'_, '_> {
             ProgramId { axis } => Elements::uniform(self.group.id[axis as usize].into()),
             NumPrograms { axis } => match self.group.mode {
                 Mode::Numbers { grid, .. } | Mode::Survey { grid, .. } => Elements::uniform(grid[axis as usize].into()),
-
                 Mode::Rehearsal { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
@@ -159,31 +157,10 @@ impl Exec<'_, '_> {
 
     fn is_computed_dry(&self) -> bool {
         use OpKind::*;
-        let makes_indices = matches!(
-            self.op.kind,
-            Constant(_)
-                | DenseConstant(_)
-                | Poison
-                | ThreadId
-                | ProgramId { .. }
-                | NumPrograms { .. }
-                | MakeRange { .. }
-        );
-        let moves = matches!(
-            self.op.kind,
-            Splat
-                | Unsplat
-                | ExpandDims { .. }
-                | Broadcast
-                | Reshape { .. }
-                | Trans { .. }
-                | Join
-                | Split
-                | Cat
-                | ConvertLayout
-        );
-        if !(makes_indices || moves || self.op.kind.is_elementwise())
-            || matches!(self.op.kind, InlineAsm { .. } | ExternElementwise { .. })
+        let kind = &self.op.kind;
+        let is_source = self.op.operands.is_empty() && self.module.effects(self.id).is_pure();
+        if !(is_source || moves_elements(kind) || kind.is_elementwise())
+            || matches!(kind, InlineAsm { .. } | ExternElementwise { .. })
         {
             return false;
         }

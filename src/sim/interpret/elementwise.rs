@@ -1,6 +1,7 @@
 //! The meaning of the element-wise ops.
 
 use super::dispatch::{Result, unsupported};
+use super::library;
 use super::value::{Elements, Number};
 use crate::ir::{self, BinaryOp, CastOp, FloatPredicate, IntPredicate, Module, Op, OpKind, PropagateNan, UnaryOp};
 use crate::sim::number::{Format, Rounding};
@@ -35,7 +36,10 @@ pub fn apply(module: &Module, op: &Op, operands: &[Elements]) -> Result<Elements
             let size = module.ty(op.result()).pointee().map_or(1, |pointee| pointee.bytes());
             add_offsets(pointers, offsets, Number::of(module.ty(op.operands[1])), size)
         }
-        (OpKind::ExternElementwise { symbol }, _) => library_call(symbol, from, to, operands)?,
+        (OpKind::ExternElementwise { symbol }, _) => {
+            let numbers: Vec<Number> = op.operands.iter().map(|&value| Number::of(module.ty(value))).collect();
+            library::call(symbol, &numbers, to, operands)?
+        }
         _ => return unsupported("the interpreter does not know what this op does"),
     })
 }
@@ -98,7 +102,7 @@ fn integers(kind: BinaryOp, number: Number, a: &Elements, b: &Elements) -> Eleme
     }
 }
 
-fn unary(kind: UnaryOp, number: Number, a: &Elements) -> Elements {
+pub fn unary(kind: UnaryOp, number: Number, a: &Elements) -> Elements {
     use UnaryOp::*;
     let function: fn(f64) -> f64 = match kind {
         AbsI => return a.map(|a| number.signed(a).unsigned_abs() & number.mask()),
@@ -172,41 +176,4 @@ fn compare_floats(predicate: FloatPredicate, a: f64, b: f64) -> bool {
         Ogt | Ugt => order.is_gt(),
         Oge | Uge => order.is_ge(),
     }
-}
-
-/// A function of AMD's device library, such as `__ocml_tanh_f32`.
-fn library_call(symbol: &str, from: Number, to: Number, operands: &[Elements]) -> Result<Elements> {
-    let name = symbol.strip_prefix("__ocml_").and_then(|rest| rest.rsplit_once('_')).map_or(symbol, |(name, _)| name);
-    let one = |function: fn(f64) -> f64| operands[0].map(|a| to.encode(function(from.decode(a))));
-    Ok(match (name, operands) {
-        ("pow", [a, b]) => floats(to, a, b, libm::pow),
-        ("atan2", [a, b]) => floats(to, a, b, libm::atan2),
-        ("fmod", [a, b]) => floats(to, a, b, libm::fmod),
-        ("copysign", [a, b]) => floats(to, a, b, libm::copysign),
-        ("exp", [_]) => one(libm::exp),
-        ("exp2", [_]) => one(libm::exp2),
-        ("expm1", [_]) => one(libm::expm1),
-        ("log", [_]) => one(libm::log),
-        ("log2", [_]) => one(libm::log2),
-        ("log10", [_]) => one(libm::log10),
-        ("log1p", [_]) => one(libm::log1p),
-        ("sqrt", [_]) => one(f64::sqrt),
-        ("rsqrt", [_]) => one(|a| a.sqrt().recip()),
-        ("sin", [_]) => one(libm::sin),
-        ("cos", [_]) => one(libm::cos),
-        ("tan", [_]) => one(libm::tan),
-        ("atan", [_]) => one(libm::atan),
-        ("sinh", [_]) => one(libm::sinh),
-        ("cosh", [_]) => one(libm::cosh),
-        ("tanh", [_]) => one(libm::tanh),
-        ("erf", [_]) => one(libm::erf),
-        ("floor", [_]) => one(f64::floor),
-        ("ceil", [_]) => one(f64::ceil),
-        ("trunc", [_]) => one(f64::trunc),
-        ("round", [_]) => one(f64::round),
-        ("rint" | "nearbyint", [_]) => one(f64::round_ties_even),
-        _ => {
-            return unsupported(format!("the interpreter does not know the function {symbol}"));
-        }
-    })
 }

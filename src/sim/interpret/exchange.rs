@@ -69,7 +69,7 @@ impl Exec<'_, '_> {
             }
         };
         let Some((rounds, size)) = scratch else {
-            return Ok(matches!(self.op.kind, Gather { .. } | Histogram | Cat | Reshape { allow_reorder: true, .. })
+            return Ok(matches!(self.op.kind, Histogram | Reshape { allow_reorder: true, .. })
                 .then_some((1, 0..0)));
         };
         let bytes = offset.map_or(Ok(0..0), |offset| lds_range(offset as u64, size, self.group.lds.size()));

@@ -44,20 +44,9 @@ fn combine(op: AtomicOp, number: Number, old: u64, new: u64) -> u64 {
         AtomicOp::Xor => old ^ new,
         AtomicOp::Add => old.wrapping_add(new),
         AtomicOp::FAdd => number.encode(number.decode(old) + number.decode(new)),
-        AtomicOp::Max => {
-            if is_less {
-                new
-            } else {
-                old
-            }
-        }
-        AtomicOp::Min => {
-            if is_less {
-                old
-            } else {
-                new
-            }
-        }
+        AtomicOp::Max if is_less => new,
+        AtomicOp::Min if !is_less => new,
+        AtomicOp::Max | AtomicOp::Min => old,
         AtomicOp::UMax => old.max(new),
         AtomicOp::UMin => old.min(new),
         AtomicOp::Exchange => new,
@@ -89,22 +78,14 @@ impl<'a> Exec<'_, 'a> {
         self.give(Elements::uniform(address))
     }
 
-    fn is_buffer_op(&self) -> bool {
-        use OpKind::*;
-        matches!(
-            self.op.kind,
-            BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. }
-        )
-    }
-
     /// The operand that holds the pointers or the offsets. The values follow it.
     fn address_operand(&self) -> usize {
-        usize::from(self.is_buffer_op())
+        self.op.kind.is_buffer_op().into()
     }
 
     fn pointers(&self, size: usize) -> Result<Elements> {
         let (base, like) = (self.tensor(self.operand(0))?, self.operand(self.address_operand()));
-        Ok(if self.is_buffer_op() {
+        Ok(if self.op.kind.is_buffer_op() {
             add_offsets(&base, &self.elements(like)?, Number::of(self.ty(like)), size)
         } else {
             base
@@ -114,7 +95,7 @@ impl<'a> Exec<'_, 'a> {
     /// Tells a survey how far into its buffer an access to global memory reaches.
     pub fn note_extent(&mut self) -> Result<()> {
         use OpKind::*;
-        let is_access = self.is_buffer_op()
+        let is_access = self.op.kind.is_buffer_op()
             || matches!(
                 self.op.kind,
                 Load { .. } | Store { .. } | AsyncCopy { .. } | AtomicRmw { .. } | AtomicCas { .. }

@@ -12,6 +12,7 @@ mod elementwise;
 mod exchange;
 mod global;
 mod lds;
+mod library;
 mod operands;
 mod placement;
 mod reduce;

@@ -5,6 +5,15 @@ use super::value::{Elements, Number};
 use crate::ir::{OpKind, Role};
 use crate::layout::Shape;
 
+/// Whether each element of the op's results is one of its operands', at a place that the types alone decide.
+pub fn moves_elements(kind: &OpKind) -> bool {
+    use OpKind::*;
+    matches!(
+        kind,
+        Splat | Unsplat | ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | Join | Split | Cat | ConvertLayout
+    )
+}
+
 impl Exec<'_, '_> {
     pub fn rearrange(&mut self) -> Result<()> {
         use OpKind::*;

@@ -1,6 +1,7 @@
 //! Barriers, fences and waits, and the wait that the compiler adds before a value from LDS is used.
 
 use super::dispatch::{Exec, Flow, Result};
+use super::shape::moves_elements;
 use super::value::Data;
 use crate::ir::{CastOp, Fenced, MemoryOrder, OpKind};
 use crate::sim::hazard::{Queue, Ticket};
@@ -24,19 +25,9 @@ impl Exec<'_, '_> {
 
     /// An op that may only rename registers waits for nothing, and passes the read on to its results.
     pub fn await_operands(&mut self) {
-        use OpKind::*;
         let pending = self.op.operands.iter().filter_map(|&operand| self.cohort.values[operand].pending).max();
-        let renames = matches!(
-            self.op.kind,
-            ConvertLayout
-                | Trans { .. }
-                | Reshape { .. }
-                | ExpandDims { .. }
-                | Broadcast
-                | Join
-                | Split
-                | Cast(CastOp::Bitcast | CastOp::ArithBitcast)
-        );
+        let renames = moves_elements(&self.op.kind)
+            || matches!(self.op.kind, OpKind::Cast(CastOp::Bitcast | CastOp::ArithBitcast));
         if let Some(ticket) = pending.filter(|_| !renames) {
             self.wait_for(ticket);
         }

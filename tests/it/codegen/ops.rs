@@ -11,9 +11,9 @@ const CDNA3: &str = "--arch gfx942 --num-warps 4";
 const CDNA4: &str = "--arch gfx950 --num-warps 8";
 const RDNA3: &str = "--arch gfx1100 --num-warps 2";
 
-/// `tolerance` is for f32 buffers, relative to the larger of an element and 1. The others must match bit for bit.
+/// `tolerance` is for f32 and f64 buffers, relative to the larger of an element and 1. The others must match bit for bit.
 #[track_caller]
-fn assert_like_interpreter(name: &str, types: &[Number], settings: &[&str], tolerance: f32) {
+fn assert_like_interpreter(name: &str, types: &[Number], settings: &[&str], tolerance: f64) {
     let mut random = Rng::with_seed(1);
     let buffers: Vec<_> =
         types.iter().map(|ty| ty.buffer((0..ELEMENTS).map(|_| f64::from(random.i32(-4..=4))))).collect();
@@ -23,14 +23,17 @@ fn assert_like_interpreter(name: &str, types: &[Number], settings: &[&str], tole
     for setting in settings {
         let arguments: Vec<_> = setting.split(' ').chain(kernel.to_str()).collect();
         for (index, got) in launch.run(&launch.compile(&arguments)).iter().enumerate() {
-            let agree = |(&expected, &got): (&[u8; 4], &[u8; 4])| {
-                let [x, y] = [expected, got].map(f32::from_le_bytes);
-                expected == got
-                    || types[index] == F32
-                        && (x.is_nan() && y.is_nan() || (x - y).abs() <= tolerance * x.abs().max(1.0))
+            let ty = types[index];
+            let real = |bytes: &[u8]| match ty {
+                F32 => Some(f32::from_le_bytes(bytes.try_into().unwrap()).into()),
+                F64 => Some(f64::from_le_bytes(bytes.try_into().unwrap())),
+                _ => None,
             };
-            let mut words = expected[index].as_chunks().0.iter().zip(got.as_chunks().0).enumerate();
-            assert_eq!(words.find(|&(_, pair)| !agree(pair)), None, "{name} {setting}: buffer {index}");
+            let is_close = |(x, y): (f64, f64)| x.is_nan() && y.is_nan() || (x - y).abs() / x.abs().max(1.0) <= tolerance;
+            let agree = |(x, y): (&[u8], &[u8])| x == y || real(x).zip(real(y)).is_some_and(is_close);
+            let size = ty.encode(0.0).len();
+            let mut elements = expected[index].chunks(size).zip(got.chunks(size)).enumerate();
+            assert_eq!(elements.find(|&(_, pair)| !agree(pair)), None, "{name} {setting}: buffer {index}");
         }
     }
 }
@@ -45,6 +48,17 @@ fn reductions_and_scans_cross_registers_lanes_and_warps() {
 fn elementary_functions_are_close_and_integer_ops_exact() {
     assert_like_interpreter("functions", &[F32, F32], &[CDNA3], 2e-6);
     assert_like_interpreter("integers", &[I32, I64], &[CDNA3], 0.0);
+}
+
+#[test]
+fn library_functions_are_close_in_both_precisions() {
+    assert_like_interpreter("library-f32", &[F32, F32], &[CDNA3], 2e-6);
+    assert_like_interpreter("library-f64", &[F64, F64], &[CDNA3], 1e-14);
+}
+
+#[test]
+fn gathers_and_concatenations_cross_warps_and_prints_change_nothing() {
+    assert_like_interpreter("gathers", &[F16, F16], &[CDNA3, RDNA3], 0.0);
 }
 
 #[test]
@@ -63,8 +77,9 @@ fn an_atomic_happens_once_and_every_owner_sees_its_result() {
 }
 
 #[test]
-fn early_returns_while_loops_and_calls_keep_their_values() {
+fn early_returns_nested_loops_and_calls_keep_their_values() {
     assert_like_interpreter("branches", &[F32, F32], &[CDNA3], 0.0);
+    assert_like_interpreter("nested-loops", &[I32, I32], &[CDNA3], 0.0);
     assert_like_interpreter("calls", &[I32, I32], &[CDNA3], 0.0);
 }
 
