@@ -16,10 +16,8 @@ fn write_launch(folder: &Path, depth: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut arguments = Vec::new();
     for (name, count) in [("a", TILE * depth), ("b", TILE * depth), ("c", TILE * TILE)] {
-        let header = format!("{{'descr': '<u2', 'fortran_order': False, 'shape': ({count},), }}");
-        let mut file = [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes()].concat();
-        file.extend((0..count).flat_map(|_| bf16::from_f32(random.f32()).to_le_bytes()));
-        fs::write(folder.join(format!("{name}.npy")), file).unwrap();
+        let bits = (0..count).map(|_| bf16::from_f32(random.f32()).to_bits());
+        npyz::to_file_1d(folder.join(format!("{name}.npy")), bits).unwrap();
         arguments.push(json!({"name": name, "file": format!("{name}.npy")}));
     }
     let sizes = [("M", TILE), ("N", TILE), ("K", depth), ("lda", depth), ("ldb", depth), ("ldc", TILE)];

@@ -39,9 +39,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (executable, launch) = (Executable::open(&args.kernel)?, args.launch.as_deref().map(read_launch).transpose()?);
     let report = args.limit.watch(|monitor| match (&executable, &launch) {
         (Executable::Ir(kernel), _) => check::check(&kernel.trace(), launch.as_ref(), monitor),
-        (Executable::Machine(program, shape), Some(launch)) => {
-            check::check_machine_code(program, *shape, launch, monitor)
-        }
+        (Executable::Machine(program), Some(launch)) => check::check_machine_code(program, launch, monitor),
         (Executable::Machine(..), None) => {
             Report::unchecked("an HSACO does not say what its arguments mean: give a launch with --launch")
         }

@@ -9,13 +9,13 @@ use super::kernel::KernelArgs;
 use super::output::show_progress;
 use crate::input::{Binary, Input, Kernel, Log};
 use crate::sim::launch::Monitor;
-use crate::sim::machine::{Program, Shape};
+use crate::sim::machine::Program;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
 pub enum Executable {
     Ir(Box<Kernel>),
-    Machine(Box<Program>, Shape),
+    Machine(Box<Program>),
 }
 
 impl Executable {
@@ -28,8 +28,7 @@ impl Executable {
 
     fn load(binary: &Binary) -> Result<Self> {
         let artifact = binary.artifact()?;
-        let shape = Shape { warps: artifact.num_warps, lds_bytes: artifact.lds_bytes };
-        Ok(Self::Machine(Program::new(artifact.object.into()).into(), shape))
+        Ok(Self::Machine(Program::new(&artifact).into()))
     }
 }
 

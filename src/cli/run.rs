@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, bail};
 
 use super::execution::{Executable, Limit};
 use super::kernel::KernelArgs;
+use super::output;
 use crate::explore::check;
 use crate::input::launch::{encode_npy, read_launch};
 use crate::input::{self, Kernel};
@@ -38,8 +39,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (executable, launch) = (Executable::open(&args.kernel)?, read_launch(&args.launch)?);
     let outcome = args.limit.watch(|monitor| match &executable {
         Executable::Ir(kernel) => run_ir(kernel, &launch, monitor),
-        Executable::Machine(program, shape) => machine::run(program, *shape, &launch, false, monitor)
-            .map_err(|error| anyhow!(check::machine_error(&error))),
+        Executable::Machine(program) => {
+            machine::run(program, &launch, false, monitor).map_err(|error| anyhow!(check::machine_error(&error)))
+        }
     })?;
     let files: Vec<_> =
         outcome.buffers.into_iter().map(|(name, buffer)| (format!("{name}.npy"), encode_npy(&buffer))).collect();
@@ -52,6 +54,7 @@ fn run_ir(kernel: &Kernel, launch: &Launch, monitor: &Monitor) -> Result<Outcome
         done if done >= Pass::CACHED || kernel.options.sanitize => kernel.trace().finished()?.clone(),
         _ => check::runnable(&kernel.module, &kernel.options),
     };
+    output::warn_of_prints(&module);
     let run = interpret::run(&module, launch, false, monitor).map_err(|error| match error {
         interpret::Error::Unsupported(error) | interpret::Error::OutOfBounds(error) => {
             anyhow!(error)

@@ -4,12 +4,12 @@ use super::scene::Scene;
 use super::{Finding, Kind, Report};
 use crate::passes::sanitizer::Assertion;
 use crate::sim::launch::{Launch, Monitor, Outcome};
-use crate::sim::machine::{self, Cause, Program, RunError, Shape};
+use crate::sim::machine::{self, Cause, Program, RunError};
 
 /// Checks an HSACO alone.
-pub fn check_machine_code(program: &Program, shape: Shape, launch: &Launch, monitor: &Monitor) -> Report {
+pub fn check_machine_code(program: &Program, launch: &Launch, monitor: &Monitor) -> Report {
     let scene = Scene { module: None, machine: Some((program, &|_| None)) };
-    judge(&scene, &machine::run(program, shape, launch, true, monitor))
+    judge(&scene, &machine::run(program, launch, true, monitor))
 }
 
 /// What a run with hazards tracked has shown.

@@ -27,7 +27,7 @@ use crate::ir::{Module, OpKind};
 use crate::passes::Trace;
 use crate::sim::interpret::{self, Run};
 use crate::sim::launch::{Launch, Monitor, Outcome};
-use crate::sim::machine::{Program, Shape, run as emulate};
+use crate::sim::machine::{Program, run as emulate};
 
 /// Runs every step of a trace and its HSACO on `launch`, or on one that is made up.
 pub fn check(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Report {
@@ -180,9 +180,8 @@ impl<'a> Check<'a> {
                 return self.report.not_checked.push(format!("the machine code: {error}"));
             }
         };
-        let program = Program::new(artifact.object.clone().into());
-        let shape = Shape { warps: artifact.num_warps, lds_bytes: artifact.lds_bytes };
-        let run = emulate(&program, shape, self.launch, true, self.monitor);
+        let program = Program::new(&artifact);
+        let run = emulate(&program, self.launch, true, self.monitor);
         let scene = Scene { module: Some(last), machine: Some((&program, &|instruction| artifact.op_of(instruction))) };
         let Report { mut findings, checked, not_checked, .. } = machine::judge(&scene, &run);
         self.report.checked.extend(checked);

@@ -18,7 +18,7 @@ use crate::ir::{Module, Version};
 use crate::passes::{Options, Trace};
 use crate::sim::interpret;
 use crate::sim::launch::{Buffer, Launch, Monitor};
-use crate::sim::machine::{Program, Shape};
+use crate::sim::machine::Program;
 
 /// A kernel's machine code, with what `check` said of it.
 pub struct Variant {
@@ -81,11 +81,10 @@ impl Variant {
         like.check_replaces(&artifact)
             .with_context(|| format!("{} is not a build of the same kernel", path.display()))?;
         let Artifact { name, arch, num_warps, lds_bytes, .. } = &artifact;
-        let shape = Shape { warps: *num_warps, lds_bytes: *lds_bytes };
         Ok(Variant {
             description: format!("{name}, as {} holds it", path.file_name().unwrap_or_default().display()),
             metadata: json!({"name": name, "num_warps": num_warps, "warp_size": arch.warp_size(), "shared": lds_bytes}),
-            report: check::check_machine_code(&Program::new(artifact.object.clone().into()), shape, launch, monitor),
+            report: check::check_machine_code(&Program::new(&artifact), launch, monitor),
             module: like.module.clone(),
             artifact,
         })

@@ -11,7 +11,7 @@ pub use json::Predicted;
 use super::layouts::AccessFigures;
 use crate::codegen::Artifact;
 use crate::codegen::object::{CodeObject, Instruction};
-use crate::sim::machine::{Program, Shape};
+use crate::sim::machine::Program;
 use crate::sim::timing::{self, Activity, Span, Stall};
 pub use crate::sim::timing::{Limit, Prediction, TimingError};
 
@@ -25,8 +25,7 @@ impl Timeline {
     /// Needs no launch, and its work is bounded.
     pub fn predict(artifact: &Artifact) -> Result<Self, TimingError> {
         let object = Arc::new(artifact.object.clone());
-        let shape = Shape { warps: artifact.num_warps, lds_bytes: artifact.lds_bytes };
-        let prediction = timing::predict(&Program::new(object.clone()), shape)?;
+        let prediction = timing::predict(&Program::new(artifact))?;
         Ok(Self { object, prediction })
     }
 

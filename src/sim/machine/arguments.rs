@@ -1,6 +1,6 @@
 //! Lays out a launch's arguments as the kernel's metadata asks, the hidden ones included.
 
-use super::{Program, RunError, Shape};
+use super::{Program, RunError};
 use crate::codegen::object::Argument as Slot;
 use crate::sim::launch::{Argument, ArgumentValue, Launch};
 use crate::sim::memory::Memory;
@@ -18,7 +18,7 @@ pub fn is_pointer(slot: &Slot) -> bool {
 
 /// The slots that a launch fills.
 pub fn explicit(program: &Program) -> impl Iterator<Item = &Slot> {
-    program.object().metadata.arguments.iter().filter(|slot| !slot.kind.starts_with("hidden_"))
+    program.object.metadata.arguments.iter().filter(|slot| !slot.kind.starts_with("hidden_"))
 }
 
 /// The value of each explicit slot.
@@ -71,8 +71,8 @@ fn value(argument: &Argument, position: usize, slot: &Slot) -> Result<u64, &'sta
 }
 
 /// The bytes of the argument segment. Explicit slots past `values` are zero.
-pub fn segment(program: &Program, values: &[u64], grid: [u32; 3], shape: Shape) -> Result<Vec<u8>, RunError> {
-    let metadata = &program.object().metadata;
+pub fn segment(program: &Program, values: &[u64], grid: [u32; 3]) -> Result<Vec<u8>, RunError> {
+    let metadata = &program.object.metadata;
     let mut bytes = vec![0; metadata.argument_bytes.min(MAX_BYTES) as usize + PADDING];
     let mut values = values.iter().copied();
     for slot in &metadata.arguments {
@@ -81,10 +81,10 @@ pub fn segment(program: &Program, values: &[u64], grid: [u32; 3], shape: Shape) 
             Some("block_count_x") => grid[0].into(),
             Some("block_count_y") => grid[1].into(),
             Some("block_count_z") => grid[2].into(),
-            Some("group_size_x") => (shape.warps * program.isa.lanes) as u64,
+            Some("group_size_x") => (program.warps * program.isa.lanes) as u64,
             Some("group_size_y" | "group_size_z") => 1,
             Some("grid_dims") => 3,
-            Some("dynamic_lds_size") => shape.lds_bytes as u64,
+            Some("dynamic_lds_size") => program.dynamic_lds_bytes as u64,
             Some(_) => 0,
         };
         let (start, size) = (slot.offset as usize, slot.size.min(8) as usize);

@@ -3,7 +3,7 @@
 use super::memory::Address;
 use super::syntax::Generation;
 use super::warp::{MODE, TTMP, Warp};
-use super::{Program, RunError, Shape, arguments};
+use super::{Program, RunError, arguments};
 use crate::codegen::object::UserRegister;
 use crate::sim::memory::Memory;
 
@@ -16,8 +16,6 @@ const PRELOAD_STUB_BYTES: u64 = 256;
 
 pub struct Dispatch<'a> {
     pub program: &'a Program,
-    pub warps: usize,
-    pub lds_bytes: usize,
     /// Where the HSACO's address 0 is mapped.
     pub image: u64,
     entry: usize,
@@ -26,19 +24,12 @@ pub struct Dispatch<'a> {
 
 impl<'a> Dispatch<'a> {
     /// Maps the arguments, the dispatch packet and the kernel's image into `memory`.
-    pub fn new(
-        program: &'a Program,
-        shape: Shape,
-        grid: [u32; 3],
-        values: &[u64],
-        memory: &mut Memory,
-    ) -> Result<Self, RunError> {
-        let (object, descriptor) = (program.object(), &program.object().descriptor);
-        let lds_bytes = shape.lds_bytes.saturating_add(descriptor.static_lds_bytes as usize);
-        check_limits(program, shape.warps, lds_bytes).map_err(RunError::Launch)?;
-        let segment = arguments::segment(program, values, grid, shape)?;
+    pub fn new(program: &'a Program, grid: [u32; 3], values: &[u64], memory: &mut Memory) -> Result<Self, RunError> {
+        let (object, descriptor) = (&program.object, &program.object.descriptor);
+        check_limits(program).map_err(RunError::Launch)?;
+        let segment = arguments::segment(program, values, grid)?;
         let arguments = memory.map("the kernel's arguments", &segment);
-        let packet = memory.map("the dispatch packet", &packet(shape.warps * program.isa.lanes, grid));
+        let packet = memory.map("the dispatch packet", &packet(program.warps * program.isa.lanes, grid));
         let pair = |value: u64| vec![value as u32, (value >> 32) as u32];
         let mut user_registers: Vec<u32> = (descriptor.user_registers.iter())
             .flat_map(|register| match register {
@@ -56,16 +47,17 @@ impl<'a> Dispatch<'a> {
         let entry = (object.index_at(object.instructions[object.entry].address + skipped))
             .ok_or_else(|| RunError::Launch("the kernel has no code after its argument preload".into()))?;
         let image = memory.map("the kernel's image", &image(&object.segments));
-        Ok(Self { program, warps: shape.warps, lds_bytes, image, entry, user_registers })
+        Ok(Self { program, image, entry, user_registers })
     }
 
     pub fn start_warp(&self, workgroup: [u32; 3], index: usize) -> Warp {
-        let (descriptor, isa) = (&self.program.object().descriptor, self.program.isa);
+        let (descriptor, isa) = (&self.program.object.descriptor, self.program.isa);
         let mut warp = Warp::new(index, isa.lanes, descriptor.scratch_bytes_per_lane as usize);
         warp.next = self.entry;
         let ids = workgroup.into_iter().zip(descriptor.workgroup_ids).filter_map(|(id, wanted)| wanted.then_some(id));
-        let info =
-            descriptor.workgroup_info.then_some(u32::from(index == 0) << 31 | (index as u32) << 20 | self.warps as u32);
+        let info = descriptor
+            .workgroup_info
+            .then_some(u32::from(index == 0) << 31 | (index as u32) << 20 | self.program.warps as u32);
         for (register, value) in warp.scalars.iter_mut().zip(self.user_registers.iter().copied().chain(ids).chain(info))
         {
             *register = value;
@@ -80,9 +72,10 @@ impl<'a> Dispatch<'a> {
     }
 }
 
-fn check_limits(program: &Program, warps: usize, lds_bytes: usize) -> Result<(), String> {
-    let most = program.warps().min(MAX_THREADS / program.isa.lanes);
-    let scratch = program.object().descriptor.scratch_bytes_per_lane;
+fn check_limits(program: &Program) -> Result<(), String> {
+    let (warps, lds_bytes) = (program.warps, program.lds_bytes());
+    let most = (program.object.metadata.max_threads as usize).min(MAX_THREADS).div_ceil(program.isa.lanes);
+    let scratch = program.object.descriptor.scratch_bytes_per_lane;
     if !(1..=most).contains(&warps) {
         Err(format!("the kernel was built for at most {most} warps and cannot run with {warps}"))
     } else if lds_bytes > MAX_LDS_BYTES {

@@ -34,13 +34,6 @@ use super::memory::{AccessError, Memory};
 use dispatch::Dispatch;
 use workgroup::Workgroup;
 
-/// What a launch gives each workgroup. The HSACO does not hold it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub warps: usize,
-    pub lds_bytes: usize,
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     /// The launch does not fit the kernel.
@@ -85,18 +78,12 @@ pub enum Cause {
 }
 
 /// Runs every workgroup of a launch, on all cores.
-pub fn run(
-    program: &Program,
-    shape: Shape,
-    launch: &Launch,
-    track_hazards: bool,
-    monitor: &Monitor,
-) -> Result<Outcome, RunError> {
+pub fn run(program: &Program, launch: &Launch, track_hazards: bool, monitor: &Monitor) -> Result<Outcome, RunError> {
     let mut memory = Memory::new(launch);
-    let dispatch = Dispatch::new(program, shape, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
+    let dispatch = Dispatch::new(program, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
     let run_workgroup = |id, meter: &mut Meter| {
         let mut workgroup = Workgroup::new(&dispatch, id, &memory);
-        workgroup.tracker = track_hazards.then(|| Tracker::new(id, shape.warps));
+        workgroup.tracker = track_hazards.then(|| Tracker::new(id, program.warps));
         workgroup.run(meter)?;
         Ok(workgroup.tracker.map(Tracker::finish).unwrap_or_default())
     };

@@ -1,7 +1,6 @@
 //! An HSACO decoded once into typed instructions.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::alu::{self, Assignment};
 use super::control::Control;
@@ -9,6 +8,7 @@ use super::exchange::Exchange;
 use super::matrix::Matrix;
 use super::memory::MemoryInstruction;
 use super::syntax::{Isa, Operand, Statement};
+use crate::codegen::Artifact;
 use crate::codegen::object::{CodeObject, Instruction, Loop};
 
 pub enum Operation {
@@ -38,14 +38,18 @@ pub struct Decoded {
 
 /// A kernel that is ready to run.
 pub struct Program {
-    object: Arc<CodeObject>,
+    pub(in crate::sim) object: CodeObject,
+    /// What a launch gives each workgroup. The HSACO does not hold these.
+    pub(in crate::sim) warps: usize,
+    pub(in crate::sim) dynamic_lds_bytes: usize,
     pub(super) isa: Isa,
     pub(in crate::sim) loops: Vec<Loop>,
     pub(in crate::sim) code: Vec<Decoded>,
 }
 
 impl Program {
-    pub fn new(object: Arc<CodeObject>) -> Self {
+    pub fn new(artifact: &Artifact) -> Self {
+        let object = artifact.object.clone();
         let isa = Isa::new(&object.processor, object.metadata.wavefront_size as usize);
         let mut code: Vec<_> =
             object.instructions.iter().map(|instruction| decode(instruction, &object, isa)).collect();
@@ -53,16 +57,12 @@ impl Program {
         for (number, found) in loops.iter().enumerate() {
             found.body.iter().for_each(|&index| code[index].within = Some(number));
         }
-        Self { object, isa, loops, code }
+        Self { object, warps: artifact.num_warps, dynamic_lds_bytes: artifact.lds_bytes, isa, loops, code }
     }
 
-    pub fn object(&self) -> &Arc<CodeObject> {
-        &self.object
-    }
-
-    /// The warps of a workgroup, by the HSACO's own metadata.
-    pub fn warps(&self) -> usize {
-        (self.object.metadata.max_threads as usize).div_ceil(self.isa.lanes)
+    /// The LDS of one workgroup, with what the code itself declares.
+    pub fn lds_bytes(&self) -> usize {
+        self.dynamic_lds_bytes.saturating_add(self.object.descriptor.static_lds_bytes as usize)
     }
 
     /// The instruction at the place of a hazard's site.

@@ -5,7 +5,7 @@
 use super::dispatch::Dispatch;
 use super::memory::{Location, Locations};
 use super::workgroup::Workgroup;
-use super::{Program, RunError, Shape, arguments};
+use super::{Program, RunError, arguments};
 use crate::sim::launch::{Launch, Monitor};
 use crate::sim::memory::Memory;
 
@@ -64,13 +64,7 @@ impl Recorder {
 }
 
 /// Each warp's steps through one workgroup, until it has passed the instruction `header` `trips` times.
-pub fn record(
-    program: &Program,
-    shape: Shape,
-    workgroup: [u32; 3],
-    header: usize,
-    trips: usize,
-) -> Result<Vec<Vec<Step>>, RunError> {
+pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usize) -> Result<Vec<Vec<Step>>, RunError> {
     const MAPPED: usize = 8;
     let grid = workgroup.map(|id| id + 1);
     let mut memory = Memory::new(&Launch { grid, arguments: Vec::new() });
@@ -78,12 +72,12 @@ pub fn record(
         if arguments::is_pointer(slot) { Memory::address(MAPPED + position) } else { EXTENT }
     };
     let values: Vec<_> = arguments::explicit(program).enumerate().map(value).collect();
-    let dispatch = Dispatch::new(program, shape, grid, &values, &mut memory)?;
+    let dispatch = Dispatch::new(program, grid, &values, &mut memory)?;
     let mut run = Workgroup::new(&dispatch, workgroup, &memory);
-    let steps = (0..shape.warps).map(|_| Vec::new()).collect();
+    let steps = (0..program.warps).map(|_| Vec::new()).collect();
     run.recorder = Some(Recorder {
         header,
-        remaining: vec![trips; shape.warps],
+        remaining: vec![trips; program.warps],
         steps,
         real: Memory::address(0)..Memory::address(MAPPED - 1),
     });

@@ -59,7 +59,7 @@ impl<'a> Workgroup<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>, id: [u32; 3], memory: &'a Memory) -> Self {
         let memories = Memories {
             global: Some(memory),
-            lds: vec![0; dispatch.lds_bytes],
+            lds: vec![0; dispatch.program.lds_bytes()],
             touched: Vec::new(),
             effect: Effect::Read,
         };
@@ -72,7 +72,7 @@ impl<'a> Workgroup<'a> {
             let warp = self.dispatch.start_warp(self.id, index);
             Runner { previous: warp.next, warp, trips: vec![0; self.dispatch.program.loops.len()], signalled: false }
         };
-        let mut running: VecDeque<_> = (0..self.dispatch.warps).map(start).collect();
+        let mut running: VecDeque<_> = (0..self.dispatch.program.warps).map(start).collect();
         let mut waiting = Vec::new();
         while let Some(mut runner) = running.pop_front() {
             match self.take_turn(&mut runner, meter)? {
@@ -108,7 +108,7 @@ impl<'a> Workgroup<'a> {
             if self.recorder.as_mut().is_some_and(|recorder| !recorder.record(runner.warp.index, index)) {
                 return Ok(Flow::End);
             }
-            let site = Site { place: program.object().instructions[index].address, iteration };
+            let site = Site { place: program.object.instructions[index].address, iteration };
             match self.step(decoded, site, runner) {
                 Ok(Flow::Continue) => {}
                 Ok(flow) => return Ok(flow),
@@ -118,7 +118,7 @@ impl<'a> Workgroup<'a> {
     }
 
     fn fault(&self, runner: &Runner, cause: Cause) -> RunError {
-        let instruction = self.dispatch.program.object().instructions[runner.previous].clone();
+        let instruction = self.dispatch.program.object.instructions[runner.previous].clone();
         let (address, text, line) = (instruction.address, instruction.text, instruction.line);
         RunError::Fault(Box::new(Fault { workgroup: self.id, warp: runner.warp.index, address, text, line, cause }))
     }
@@ -211,7 +211,7 @@ impl<'a> Workgroup<'a> {
                 let image = self.dispatch.image;
                 if let Some(target) = target {
                     warp.next =
-                        program.object().index_at(warp.wide(target, 0).wrapping_sub(image)).ok_or(Cause::Strayed)?;
+                        program.object.index_at(warp.wide(target, 0).wrapping_sub(image)).ok_or(Cause::Strayed)?;
                 }
                 link.into_iter().for_each(|link| warp.set_pair(link, image + site.place + 4));
             }

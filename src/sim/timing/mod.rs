@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 pub use report::{Activity, Limit, Prediction, Span, Stall, Unit};
 
-use super::machine::{Program, RunError, Shape, Step, record};
+use super::machine::{Program, RunError, Step, record};
 use crate::target::Arch;
 use parameters::Parameters;
 use replay::{MAX_CYCLES, replay};
@@ -41,20 +41,20 @@ pub enum TimingError {
     Run(#[from] RunError),
 }
 
-pub fn predict(program: &Program, shape: Shape) -> Result<Prediction, TimingError> {
-    let object = program.object();
+pub fn predict(program: &Program) -> Result<Prediction, TimingError> {
+    let object = &program.object;
     let no_timings = || TimingError::NoTimings(object.processor.clone());
     let arch: Arch = object.processor.parse().map_err(|_| no_timings())?;
-    let scripts = scripts(program, shape, Parameters::of(arch.family()).ok_or_else(no_timings)?)?;
-    let lds_bytes = shape.lds_bytes + object.descriptor.static_lds_bytes as usize;
-    let workgroups = arch.resources().workgroups(shape.warps, object.metadata.vgprs as usize, lds_bytes).max(1);
+    let scripts = scripts(program, Parameters::of(arch.family()).ok_or_else(no_timings)?)?;
+    let workgroups =
+        arch.resources().workgroups(program.warps, object.metadata.vgprs as usize, program.lds_bytes()).max(1);
     replay(&scripts, workgroups)
 }
 
 /// The header of the loop that has the most matrix instructions outside its inner loops.
 fn main_header(program: &Program) -> Option<usize> {
     let mut weights = vec![(0, 0); program.loops.len()];
-    for (decoded, instruction) in program.code.iter().zip(&program.object().instructions) {
+    for (decoded, instruction) in program.code.iter().zip(&program.object.instructions) {
         if let Some(number) = decoded.within {
             weights[number] = (weights[number].0 + usize::from(instruction.is_matrix()), weights[number].1 + 1);
         }
@@ -62,7 +62,7 @@ fn main_header(program: &Program) -> Option<usize> {
     Some(program.loops[weights.iter().position_max()?].header)
 }
 
-fn scripts(program: &Program, shape: Shape, parameters: Parameters) -> Result<Vec<Script>, TimingError> {
+fn scripts(program: &Program, parameters: Parameters) -> Result<Vec<Script>, TimingError> {
     let header = main_header(program).ok_or(TimingError::NoLoop)?;
     let script = |steps: &Vec<Step>| {
         let starts: Vec<_> = steps.iter().positions(|step| step.instruction == header).collect();
@@ -71,7 +71,7 @@ fn scripts(program: &Program, shape: Shape, parameters: Parameters) -> Result<Ve
         Ok(Script { steps: steps.collect::<Result<_, TimingError>>()?, repeat, trips: REPEATED_TRIPS })
     };
     for workgroup in WORKGROUPS_TRIED {
-        match record(program, shape, workgroup, header, REPEATED_TRIPS + 2)?.iter().map(script).collect() {
+        match record(program, workgroup, header, REPEATED_TRIPS + 2)?.iter().map(script).collect() {
             Err(TimingError::TooFewTrips) => {}
             result => return result,
         }

@@ -86,7 +86,7 @@ impl Work {
     }
 
     pub fn of(step: &Step, program: &Program, parameters: Parameters) -> Result<Self, TimingError> {
-        let mnemonic = program.object().instructions[step.instruction].mnemonic();
+        let mnemonic = program.object.instructions[step.instruction].mnemonic();
         Ok(match &program.code[step.instruction].operation {
             Operation::Vector(_) => vector(mnemonic, parameters),
             Operation::Exchange { through_lds: false, .. } => vector(mnemonic, parameters),

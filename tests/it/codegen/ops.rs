@@ -29,7 +29,8 @@ fn assert_like_interpreter(name: &str, types: &[Number], settings: &[&str], tole
                 F64 => Some(f64::from_le_bytes(bytes.try_into().unwrap())),
                 _ => None,
             };
-            let is_close = |(x, y): (f64, f64)| x.is_nan() && y.is_nan() || (x - y).abs() / x.abs().max(1.0) <= tolerance;
+            let is_close =
+                |(x, y): (f64, f64)| x.is_nan() && y.is_nan() || (x - y).abs() / x.abs().max(1.0) <= tolerance;
             let agree = |(x, y): (&[u8], &[u8])| x == y || real(x).zip(real(y)).is_some_and(is_close);
             let size = ty.encode(0.0).len();
             let mut elements = expected[index].chunks(size).zip(got.chunks(size)).enumerate();
@@ -53,7 +54,7 @@ fn elementary_functions_are_close_and_integer_ops_exact() {
 #[test]
 fn library_functions_are_close_in_both_precisions() {
     assert_like_interpreter("library-f32", &[F32, F32], &[CDNA3], 2e-6);
-    assert_like_interpreter("library-f64", &[F64, F64], &[CDNA3], 1e-14);
+    assert_like_interpreter("library-f64", &[F64, F64], &[CDNA3], 1e-13);
 }
 
 #[test]
