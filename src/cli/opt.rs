@@ -116,7 +116,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     input::refuse_other_stages(&args.file)?;
     let (source, recorded) = match input::samples::at(&args.file)? {
         Some(sample) => sample.read()?,
-        None => (input::read_text(&args.file)?, Metadata::beside(&args.file)?.settings),
+        None => (input::read_text(&args.file)?, Metadata::settings_beside(&args.file, &args.settings)?),
     };
     let ranges = input::module_ranges(&source.text);
     if ranges.len() > 1 && !args.split_input_file {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use tempfile::NamedTempFile;
 
 use crate::ir::Source;
@@ -39,6 +40,16 @@ pub(super) fn source(path: &Path, bytes: &[u8]) -> Arc<Source> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
     Source::new(if path == "-" { "<stdin>".into() } else { path.display().to_string() }, text)
+}
+
+pub(super) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// What a folder holds, sorted.
+pub fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list = || fs::read_dir(folder)?.map_ok(|entry| entry.path()).collect::<std::io::Result<Vec<_>>>();
+    Ok(list().with_context(|| format!("cannot list {}", folder.display()))?.into_iter().sorted().collect())
 }
 
 pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::files::extension;
 use super::gemm::Description;
 use super::settings::{self, Settings};
-use super::{Metadata, stage};
-use crate::ir::{Attr, Module, OpKind, Version};
+use super::stage;
+use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
 use crate::passes::{self, Options, Pass, Trace};
 
@@ -33,8 +34,7 @@ pub struct Kernel {
 impl Kernel {
     /// Settles the options of a module that was just read. `recorded` are those that came with it.
     pub fn new(mut module: Module, path: Option<PathBuf>, flags: &Settings, recorded: &Settings) -> Result<Kernel> {
-        let is_cached =
-            path.as_ref().is_some_and(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ttgir")));
+        let is_cached = path.as_deref().is_some_and(|path| extension(path) == "ttgir");
         let done = flags.or(recorded).stage.unwrap_or_else(|| stage::last_pass(&module, is_cached));
         let in_module = Kernel::settings_in(&module)?;
         let wanted = flags.or(recorded).or(&in_module);
@@ -58,8 +58,7 @@ impl Kernel {
     }
 
     pub fn from_gemm(description: Description, flags: &Settings) -> Result<Kernel> {
-        let recorded = Metadata::from_fields(description.options.clone())?.settings;
-        let kernel = Kernel::new(description.module()?, None, flags, &recorded)?;
+        let kernel = Kernel::new(description.module()?, None, flags, &description.options)?;
         Ok(Kernel { gemm: Some(description), ..kernel })
     }
 
@@ -121,10 +120,7 @@ fn built_in(options: &Options) -> [(&'static str, Pass, String); 8] {
 }
 
 fn matrix_size(module: &Module) -> Option<usize> {
-    let mut dots = module
-        .walk()
-        .into_iter()
-        .filter(|&op| matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { .. }));
+    let mut dots = module.walk().into_iter().filter(|&op| module[op].kind.is_dot());
     dots.find_map(|dot| match module.ty(module[dot].result()).encoding()? {
         Encoding::Mfma(mfma) => Some(mfma.m.min(mfma.n)),
         _ => None,

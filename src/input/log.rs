@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::modules::first_function;
 use super::{Kernel, Settings};
-use crate::ir::{self, Module, OpKind, Source, Version};
+use crate::ir::{self, Module, OpId, OpKind, Source, Version};
 use crate::layout::Encoding;
 use crate::passes::{Pass, Pingpong};
 use crate::target::Scalar;
 
-const HEADER: &str = "// -----// IR Dump ";
+const HEADER: &str = "// -----// IR Dump Before ";
 const ASSIGNS_LAYOUTS: &str = "convert-triton-to-tritongpu";
 const REWRITES_BLOCK_POINTERS: &str = "triton-rewrite-tensor-pointer";
 const PINGPONG: &str = "tritonamdgpu-block-pingpong";
@@ -90,8 +91,7 @@ impl Log {
 
     /// The kernel's name, as the first dump gives it.
     pub fn name(&self) -> &str {
-        let after = self.text(0).split_once("func public @").map_or("", |(_, after)| after);
-        after.split_once('(').map_or("kernel", |(name, _)| name)
+        first_function(self.text(0))
     }
 
     pub fn text(&self, dump: usize) -> &str {
@@ -143,8 +143,8 @@ impl Dump {
     fn read(text: &str, whole: Range<usize>) -> Dump {
         let mut lines = text[whole.clone()].split_inclusive('\n');
         let header = lines.next().unwrap_or_default();
-        let flag = header[HEADER.len()..].splitn(3, ' ').nth(2).unwrap_or_default().trim_start_matches('(');
-        let next_pass = flag.split([')', '{', ' ']).next().unwrap_or_default().to_owned();
+        let flag = header[HEADER.len()..].split_once(' ').unwrap_or_default().1.trim_start_matches('(');
+        let next_pass = flag.split([')', '{', ' ', '\n']).next().unwrap_or_default().to_owned();
         let options =
             flag.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map_or("", |(options, _)| options);
         // Whatever else the program printed follows the module and its aliases.
@@ -168,8 +168,8 @@ impl Dump {
 fn seen_in(module: &Module) -> Settings {
     let mut seen = Kernel::settings_in(module).unwrap_or_default();
     let ops = module.walk();
-    let dots: Vec<_> = ops.iter().filter(|&&op| module[op].kind.is_dot()).collect();
-    if let Some(&&dot) = dots.first()
+    let dots: Vec<_> = ops.iter().copied().filter(|&op| module[op].kind.is_dot()).collect();
+    if let Some(&dot) = dots.first()
         && let a = module.ty(module[dot].operands[0])
         && let Some(Encoding::DotOperand { parent, k_width, .. }) = a.encoding()
         && let Encoding::Mfma(mfma) = &**parent
@@ -181,7 +181,7 @@ fn seen_in(module: &Module) -> Settings {
     let rings = ops.iter().filter(|&&op| module[op].kind == OpKind::MemDescIndex);
     let slots = rings.map(|&op| module.ty(module[op].operands[0]).shape()[0]).max().unwrap_or(0);
     let is_async = ops.iter().any(|&op| module[op].kind.is_copy());
-    let in_loop = |&&&dot: &&&_| module.ancestors(dot).any(|op| module[op].kind == OpKind::For);
+    let in_loop = |&&dot: &&OpId| module.ancestors(dot).any(|op| module[op].kind == OpKind::For);
     let looping = dots.iter().filter(in_loop).count();
     // Chained dots at four stages peel six dots: two for each stage but the last.
     let is_chained = looping == 2 && dots.len() - looping > 4;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -17,6 +17,8 @@ pub struct Metadata {
     pub settings: Settings,
     /// Every field, those that we do not use included.
     pub fields: Map<String, Value>,
+    /// Why `settings` lacks the GPU that the file names.
+    unknown_arch: Option<String>,
 }
 
 impl Metadata {
@@ -29,32 +31,42 @@ impl Metadata {
         Metadata::parse(&*super::read_text(&path)?)
     }
 
+    /// The options beside a kernel's file. A GPU that we do not know is an error unless `flags` name another.
+    pub fn settings_beside(kernel: &Path, flags: &Settings) -> Result<Settings> {
+        let metadata = Metadata::beside(kernel)?;
+        if let Some(cause) = metadata.unknown_arch.filter(|_| flags.arch.is_none()) {
+            bail!("{}: {cause}. A .ttir can take one of them with --arch", kernel.with_extension("json").display());
+        }
+        Ok(metadata.settings)
+    }
+
     pub fn parse(source: &Source) -> Result<Metadata> {
         let read = || Metadata::from_fields(serde_json::from_str(&source.text)?);
         read().with_context(|| format!("{} is not a kernel's metadata", source.name))
     }
 
-    pub fn from_fields(fields: Map<String, Value>) -> Result<Metadata> {
+    fn from_fields(fields: Map<String, Value>) -> Result<Metadata> {
         let text = |name| field::<String>(&fields, name);
         let switch = |own, variable| Ok::<_, anyhow::Error>(field(&fields, own)?.or(environment(&fields, variable)));
         let arch = text("arch")?.or_else(|| Some(fields.get("target")?.get("arch")?.as_str()?.to_owned()));
+        let arch = arch.as_deref().map(parse_arch);
         let switched_off =
             (environment(&fields, "TRITON_HIP_USE_BLOCK_PINGPONG") == Some(false)).then_some(Pingpong::Off);
         let settings = Settings {
-            arch: parsed(arch, parse_arch)?,
+            arch: arch.clone().and_then(Result::ok),
             num_warps: field(&fields, "num_warps")?,
             num_stages: field(&fields, "num_stages")?,
             matrix_instr_nonkdim: field(&fields, "matrix_instr_nonkdim")?,
             kpack: field(&fields, "kpack")?,
             waves_per_eu: field(&fields, "waves_per_eu")?,
             async_copy: switch("async_copy", "TRITON_HIP_USE_ASYNC_COPY")?,
-            pingpong: parsed(text("pingpong")?, str::parse)?.or(switched_off),
+            pingpong: parsed(&fields, "pingpong", str::parse)?.or(switched_off),
             in_thread_transpose: switch("in_thread_transpose", "TRITON_HIP_USE_IN_THREAD_TRANSPOSE")?,
-            rules: parsed(text("rules")?, parse_rules)?
+            rules: parsed(&fields, "rules", parse_rules)?
                 .or(text("triton_version")?.as_deref().and_then(nearest_version)),
             ..Settings::default()
         };
-        Ok(Metadata { shared: field(&fields, "shared")?, settings, fields })
+        Ok(Metadata { shared: field(&fields, "shared")?, settings, fields, unknown_arch: arch.and_then(Result::err) })
     }
 }
 
@@ -63,8 +75,9 @@ fn field<'a, T: Deserialize<'a>>(fields: &'a Map<String, Value>, name: &str) -> 
     fields.get(name).map_or(Ok(None), read)
 }
 
-fn parsed<T>(text: Option<String>, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
-    text.as_deref().map(parse).transpose().map_err(|cause| anyhow!(cause))
+fn parsed<T>(fields: &Map<String, Value>, name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    let text: Option<String> = field(fields, name)?;
+    text.as_deref().map(parse).transpose().map_err(|cause| anyhow!("the field `{name}`: {cause}"))
 }
 
 /// Triton records the environment variables that were set, as text.

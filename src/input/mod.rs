@@ -16,10 +16,10 @@ mod stage;
 
 pub use binary::Binary;
 pub use cache::{launch_metadata, ttgir_text, write_entry, write_schedule};
-pub use files::{read_bytes, read_text, write_all, write_whole};
+pub use files::{listing, read_bytes, read_text, write_all, write_whole};
 pub use kernel::{Kernel, spelling};
 pub use log::Log;
 pub use metadata::Metadata;
 pub use modules::{SEPARATOR, module_ranges};
-pub use open::{Entry, Input, listing, open, refuse_other_stages};
+pub use open::{Entry, Input, open, refuse_other_stages};
 pub use settings::{Settings, validate};

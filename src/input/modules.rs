@@ -22,6 +22,14 @@ pub fn module_ranges(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
+/// The name of the first public function, found without parsing.
+pub fn first_function(text: &str) -> &str {
+    let mut headers =
+        text.lines().filter_map(|line| line.split("//").next()?.split_once("tt.func ")?.1.split_once('@'));
+    let header = headers.find(|(visibility, _)| visibility.trim() != "private");
+    header.and_then(|(_, rest)| rest.split_once('(')).map_or("kernel", |(name, _)| name)
+}
+
 pub fn public_functions(module: &Module) -> Vec<OpId> {
     module.functions().into_iter().filter(|&op| matches!(module[op].kind, OpKind::Func { public: true, .. })).collect()
 }

@@ -1,6 +1,5 @@
 //! From a path to whatever it holds.
 
-use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
+use super::files::{extension, listing};
 use super::gemm::Description;
+use super::modules::first_function;
 use super::{Binary, Kernel, Log, Metadata, Settings, files, log, modules, samples};
 use crate::ir::{self, Module, Source};
 
@@ -73,10 +74,6 @@ fn one_of(entries: Vec<Entry>) -> Result<Input> {
     }
 }
 
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 fn folder(path: &Path, flags: &Settings) -> Result<Input> {
     let inside = listing(path)?;
     let mut found = kernel_files(&inside);
@@ -95,12 +92,6 @@ fn folder(path: &Path, flags: &Settings) -> Result<Input> {
         Entry::new(&file.file_stem().unwrap_or_default().to_string_lossy(), place, &file, flags, Content::File)
     };
     one_of(found.into_iter().map(entry).collect())
-}
-
-/// What a folder holds, sorted.
-pub fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
-    let list = || fs::read_dir(folder)?.map_ok(|entry| entry.path()).collect::<std::io::Result<Vec<_>>>();
-    Ok(list().with_context(|| format!("cannot list {}", folder.display()))?.into_iter().sorted().collect())
 }
 
 /// The earliest stage of each kernel among these files.
@@ -129,26 +120,23 @@ fn file(path: &Path, flags: &Settings) -> Result<Input> {
     if extension(path) == "json" {
         return json(&source, path, flags);
     }
-    if log::is_log(&source.text) {
-        let logs = Log::split(&source, path.to_owned(), flags).into_iter().enumerate();
-        let entry = |(index, log): (usize, Log)| {
-            Entry::new(
-                log.name(),
-                format!("compilation {}", index + 1),
-                path,
-                flags,
-                Content::Log(Box::new(log.clone())),
-            )
-        };
-        return one_of(logs.map(entry).collect());
-    }
-    let entry = |(index, range): (usize, Range<usize>)| {
-        let after_sigil =
-            source.text[range.clone()].split("tt.func").nth(1).and_then(|function| function.split_once('@'));
-        let name = after_sigil.and_then(|(_, after)| after.split_once('(')).map_or("module", |(name, _)| name);
-        Entry::new(name, format!("module {}", index + 1), path, flags, Content::Text(source.clone(), range))
+    one_of(if log::is_log(&source.text) { compilations(&source, path, flags) } else { parts(&source, path, flags) })
+}
+
+fn compilations(source: &Arc<Source>, path: &Path, flags: &Settings) -> Vec<Entry> {
+    let entry = |(log, number): (Log, usize)| {
+        let name = log.name().to_owned();
+        Entry::new(&name, format!("compilation {number}"), path, flags, Content::Log(Box::new(log)))
     };
-    one_of(modules::module_ranges(&source.text).into_iter().enumerate().map(entry).collect())
+    Log::split(source, path.to_owned(), flags).into_iter().zip(1..).map(entry).collect()
+}
+
+fn parts(source: &Arc<Source>, path: &Path, flags: &Settings) -> Vec<Entry> {
+    let entry = |(range, number): (Range<usize>, usize)| {
+        let name = first_function(&source.text[range.clone()]);
+        Entry::new(name, format!("module {number}"), path, flags, Content::Text(source.clone(), range))
+    };
+    modules::module_ranges(&source.text).into_iter().zip(1..).map(entry).collect()
 }
 
 pub fn refuse_other_stages(path: &Path) -> Result<()> {
@@ -170,8 +158,7 @@ pub fn refuse_other_stages(path: &Path) -> Result<()> {
 /// A GEMM description, or else the metadata of the kernel beside it.
 fn json(source: &Source, path: &Path, flags: &Settings) -> Result<Input> {
     let in_file = || source.name.clone();
-    let value = serde_json::from_str(&source.text).with_context(|| format!("{} is not valid JSON", source.name))?;
-    if let Some(description) = Description::from_json(&value).with_context(in_file)? {
+    if let Some(description) = Description::from_json(&source.text).with_context(in_file)? {
         let kernel = Kernel::from_gemm(description, flags).with_context(in_file)?;
         return Ok(Input::Kernel(Kernel { path: Some(path.to_owned()), ..kernel }));
     }
@@ -194,6 +181,6 @@ fn module(module: Module, path: &Path, flags: &Settings) -> Result<Input> {
         };
         return Ok(Input::Choice(functions.iter().enumerate().map(entry).collect()));
     }
-    let recorded = Metadata::beside(path)?.settings;
+    let recorded = Metadata::settings_beside(path, flags)?;
     Ok(Input::Kernel(Kernel::new(module, (path != "-").then(|| path.to_owned()), flags, &recorded)?))
 }

@@ -3,13 +3,16 @@
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
+use serde::{Deserialize, Deserializer, de};
 use strum::IntoEnumIterator;
 
 use crate::ir::Version;
 use crate::passes::{Options, Pass, Pingpong};
 use crate::target::Arch;
 
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+// The fields' comments are the flags' help, and their names are the `options` of a GEMM description.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Kernel options (else from NAME.json, the module, or the default)")]
 pub struct Settings {
     /// The GPU [default: gfx942]
@@ -35,6 +38,7 @@ pub struct Settings {
     pub async_copy: Option<bool>,
     /// auto, off, or a schedule to force: one-cluster, two-cluster, four-cluster, chained-dot, async, two-step
     #[arg(long, value_name = "SCHEDULE")]
+    #[serde(deserialize_with = "read_pingpong")]
     pub pingpong: Option<Pingpong>,
     /// Transpose operands in registers on their way to LDS (--in-thread-transpose=false turns it off)
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
@@ -44,9 +48,11 @@ pub struct Settings {
     pub rules: Option<Version>,
     /// Add the concurrency sanitizer's checks
     #[arg(long)]
+    #[serde(skip)]
     pub sanitize: bool,
     /// The last pass that the file has been through, or `final` for a cached .ttgir [default: judged from the file]
     #[arg(long, value_name = "PASS", value_parser = Settings::parse_stage)]
+    #[serde(skip)]
     pub stage: Option<Pass>,
 }
 
@@ -56,7 +62,12 @@ pub(super) fn parse_arch(text: &str) -> Result<Arch, String> {
 }
 
 pub(super) fn parse_rules(text: &str) -> Result<Version, String> {
-    Version::from_release(text).ok_or_else(|| format!("the rules are those of Triton {}", Version::iter().join(", ")))
+    Version::from_release(text)
+        .ok_or_else(|| format!("`{text}` is not one of the Triton versions {}", Version::iter().join(", ")))
+}
+
+fn read_pingpong<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Pingpong>, D::Error> {
+    Option::<String>::deserialize(reader)?.map(|text| text.parse().map_err(de::Error::custom)).transpose()
 }
 
 impl Settings {

@@ -179,6 +179,11 @@ impl Module {
         found.ok_or_else(|| Error::new(format!("{} holds no public tt.func", self.source.name)))
     }
 
+    pub fn function_named(&self, name: &str) -> Option<OpId> {
+        let is_named = |&op: &OpId| matches!(&self[op].kind, OpKind::Func { name: own, .. } if **own == *name);
+        self[self.body].ops.iter().copied().find(is_named)
+    }
+
     /// A function's name; empty for any other op.
     pub fn function_name(&self, function: OpId) -> &str {
         match &self[function].kind {

@@ -32,6 +32,15 @@ pub fn run(arguments: &[impl AsRef<OsStr>]) -> Ran {
     Ran { status, stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
+/// Runs a command on IR that is given as text.
+pub fn on_text(command: &str, text: &str, flags: &[&str]) -> Ran {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("kernel.mlir");
+    std::fs::write(&path, text).unwrap();
+    let flags = flags.iter().map(OsStr::new);
+    run(&[OsStr::new(command), path.as_os_str()].into_iter().chain(flags).collect::<Vec<_>>())
+}
+
 impl Ran {
     /// Standard output, after asserting that the program succeeded.
     #[track_caller]

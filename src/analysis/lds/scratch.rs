@@ -5,6 +5,8 @@ use crate::layout::{Conversion, LinearMap, RegisterLayout};
 
 /// The widest LDS access, in bytes.
 const VECTOR_BYTES: usize = 16;
+/// Past this size, a conversion gives up wide accesses for more rounds.
+const ROOMY_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scratch {
@@ -75,7 +77,8 @@ fn warp_bits_along(layout: &RegisterLayout, axis: usize) -> impl Iterator<Item =
     layout.warp.bases().iter().filter(move |&&basis| basis & layout.shape.mask(axis) != 0)
 }
 
-/// Registers that both layouts have can take turns in the same bytes. The lowest stay together, to move as a vector.
+/// Registers that both layouts have can take turns in the same bytes. The lowest stay together, to move as a vector,
+/// unless that takes too much room.
 fn conversion(source: &RegisterLayout, target: &RegisterLayout, element_bytes: usize) -> Option<Scratch> {
     if source.conversion_to(target) != Conversion::AcrossWarps {
         return None;
@@ -84,10 +87,13 @@ fn conversion(source: &RegisterLayout, target: &RegisterLayout, element_bytes: u
         layout.register.bases().contains(&bit)
             && layout.map().bases().iter().filter(|&&basis| basis & bit != 0).count() == 1
     };
-    let shared = source.register.bases().iter().copied().filter(|&basis| {
+    let is_shared = |&basis: &usize| {
         basis.is_power_of_two() && only_as_a_register(source, basis) && only_as_a_register(target, basis)
-    });
+    };
+    let shared: Vec<usize> = source.register.bases().iter().copied().filter(is_shared).collect();
+    let whole = source.shape.elements() * element_bytes;
     let vector_bits = (VECTOR_BYTES / element_bytes.max(1)).ilog2() as usize;
-    let rounds: Vec<usize> = shared.skip(vector_bits).collect();
-    Some(Scratch { bytes: (source.shape.elements() >> rounds.len()) * element_bytes, rounds })
+    let rounds_to_fit = whole.div_ceil(ROOMY_BYTES).max(1).ilog2() as usize;
+    let rounds = shared[vector_bits.min(shared.len().saturating_sub(rounds_to_fit))..].to_vec();
+    Some(Scratch { bytes: whole >> rounds.len(), rounds })
 }

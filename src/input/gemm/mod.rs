@@ -4,9 +4,10 @@ mod kernel;
 mod words;
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use strum::{Display, EnumIter, EnumString};
 
+use super::Settings;
 use crate::ir::{Module, Tensor};
 use crate::passes::simplify;
 use crate::target::Scalar;
@@ -18,9 +19,10 @@ const VERSION_FIELD: &str = "gemm_version";
 const VERSION: u64 = 1;
 
 /// `C = A·B`, for a kernel with the arguments `a, b, c, M, N, K` and matrices without gaps between their rows.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Description {
+    pub gemm_version: u64,
     /// M, N and K of one step of one workgroup.
     pub tile: [usize; 3],
     #[serde(default)]
@@ -51,13 +53,12 @@ pub struct Description {
     /// Whether f32 operands may be rounded to the matrix unit's xf32.
     #[serde(default)]
     pub tf32: bool,
-    /// Compile options under the names of Triton's metadata, such as `num_warps`.
     #[serde(default)]
-    pub options: serde_json::Map<String, serde_json::Value>,
+    pub options: Settings,
 }
 
 /// An element type, under the name that Triton's signatures give it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, EnumIter, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, EnumIter, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Dtype {
@@ -100,31 +101,19 @@ impl Dtype {
 impl Description {
     /// An fp16 product of row-major matrices whose sizes the tile divides.
     pub fn plain(tile: [usize; 3]) -> Description {
-        Description {
-            tile,
-            a: Dtype::default(),
-            b: None,
-            c: None,
-            transpose_a: false,
-            transpose_b: false,
-            mask_mn: false,
-            mask_k: false,
-            unaligned: false,
-            persistent: false,
-            tf32: false,
-            options: Default::default(),
-        }
+        Description { gemm_version: VERSION, tile, ..Description::default() }
     }
 
     /// Reads a description. `None` for JSON that does not claim to be one, such as Triton's metadata.
-    pub fn from_json(json: &serde_json::Value) -> Result<Option<Description>> {
-        let mut fields = json.as_object().cloned().unwrap_or_default();
-        let Some(version) = fields.remove(VERSION_FIELD) else {
-            ensure!(!fields.contains_key("tile"), "a GEMM description needs \"{VERSION_FIELD}\": {VERSION}");
+    pub fn from_json(text: &str) -> Result<Option<Description>> {
+        let json: serde_json::Value = serde_json::from_str(text).context("it is not valid JSON")?;
+        let Some(version) = json.get(VERSION_FIELD) else {
+            ensure!(json.get("tile").is_none(), "a GEMM description needs \"{VERSION_FIELD}\": {VERSION}");
             return Ok(None);
         };
         ensure!(version == VERSION, "{VERSION_FIELD} is {version}, but this wavepong reads only version {VERSION}");
-        let description: Description = serde_json::from_value(fields.into()).context("bad GEMM description")?;
+        // Read from the text again, so that an error has its line.
+        let description: Description = serde_json::from_str(text).context("bad GEMM description")?;
         description.validate()?;
         Ok(Some(description))
     }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 pub use npy::{decode_npy, encode_npy};
 use serde::Deserialize;
 
+use super::files;
 use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
 
 const MAX_LAUNCH_BYTES: u64 = 1 << 20;
@@ -40,13 +41,11 @@ struct DescriptorEntry {
 
 /// Reads a launch file and the buffers that it names.
 pub fn read_launch(path: &Path) -> Result<Launch> {
-    let parse =
-        || launch(serde_json::from_slice(without_mark(&read(path, MAX_LAUNCH_BYTES)?))?, path.parent().unwrap_or(path));
+    let parse = || {
+        let source = files::source(path, &read(path, MAX_LAUNCH_BYTES)?);
+        launch(serde_json::from_str(&source.text)?, path.parent().unwrap_or(path))
+    };
     parse().with_context(|| format!("cannot use the launch file {}", path.display()))
-}
-
-fn without_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {

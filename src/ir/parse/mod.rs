@@ -90,6 +90,7 @@ impl<'a> Parser<'a> {
             self.op(self.module.body())?;
         }
         self.alias_definitions()?;
+        self.skip_resources()?;
         if self.peek("module") {
             return Err(self.expected("`// -----` between two modules"));
         }
@@ -110,6 +111,15 @@ impl<'a> Parser<'a> {
             self.op(self.module.body())?;
         }
         self.module.location = self.trailing_location()?;
+        Ok(())
+    }
+
+    /// When a pass fails, Triton prints the module and then its pipeline between `{-#` and `#-}`.
+    fn skip_resources(&mut self) -> Result<()> {
+        if self.eat("{-#") {
+            self.at += self.text[self.at..].find("#-}").unwrap_or(self.text.len() - self.at);
+            self.expect("#-}")?;
+        }
         Ok(())
     }
 

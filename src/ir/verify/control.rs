@@ -4,7 +4,6 @@ use itertools::Itertools;
 
 use super::{Verdict, ensure, same, types_of};
 use crate::ir::{BlockId, Module, OpId, OpKind, Type, Value};
-use crate::target::Scalar;
 
 /// The op has the regions and successors of its kind, and stands where its kind may.
 pub fn structure(module: &Module, id: OpId) -> Verdict {
@@ -83,7 +82,7 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
             agree("the values that its region returns", given(blocks[0]), &elements)
         }
         OpKind::Branch | OpKind::CondBranch => {
-            let condition = (op.kind == OpKind::CondBranch).then_some(Type::Scalar(Scalar::I1));
+            let condition = (op.kind == OpKind::CondBranch).then_some(Type::I1);
             let passed = op.successors.iter().flat_map(|&block| types_of(module, taken(block)));
             let entry = module.parent(id).and_then(|function| module[function].entry(0));
             ensure(!op.successors.iter().any(|&block| Some(block) == entry), || {
@@ -91,12 +90,15 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
             })?;
             agree("its operands", &op.operands, &condition.into_iter().chain(passed).collect_vec())
         }
+        OpKind::Func { name, .. } => {
+            ensure(module.function_named(name) == Some(id), || format!("defines @{name} again"))
+        }
         OpKind::Return => match module.parent(id).map(|function| &module[function].kind) {
             Some(OpKind::Func { result_types, .. }) => agree("its operands", &op.operands, result_types),
             _ => Ok(()),
         },
         OpKind::Call { callee } => {
-            let function = module.functions().into_iter().find(|&function| module.function_name(function) == &**callee);
+            let function = module.function_named(callee);
             let function = function.ok_or_else(|| format!("names @{callee}, which this module does not define"))?;
             agree("its operands", &op.operands, &types_of(module, module.arguments(function)))?;
             match &module[function].kind {

@@ -7,20 +7,9 @@ mod simplify;
 mod sweep;
 mod widths;
 
-use std::ffi::OsStr;
-
 use serde_json::Value;
 
-use crate::support::{Ran, run};
-
-/// Runs a command on IR that is given as text.
-fn on_text(command: &str, text: &str, flags: &[&str]) -> Ran {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("kernel.mlir");
-    std::fs::write(&path, text).unwrap();
-    let flags = flags.iter().map(OsStr::new);
-    run(&[OsStr::new(command), path.as_os_str()].into_iter().chain(flags).collect::<Vec<_>>())
-}
+use crate::support::on_text;
 
 /// The decisions of one pass, in the output of `explain --json`.
 fn decisions(explained: &Value, pass: &str) -> Vec<Value> {

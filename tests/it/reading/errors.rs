@@ -57,6 +57,45 @@ fn each_kind_of_mistake_is_named_with_its_line() {
 }
 
 #[test]
+fn an_op_whose_types_do_not_fit_together_is_refused() {
+    let values = "%h = tt.splat %x : f32 -> tensor<16x32xf32>
+        %i = tt.splat %a : i32 -> tensor<32x32xi32>
+        %q = arith.trunci %i : tensor<32x32xi32> to tensor<32x32xi8>
+        %f = tt.splat %x : f32 -> tensor<32x32xf32>";
+    let scaled = "lhs = e4m3 rhs = e4m3 {fastMath = false} :";
+    let cases = [
+        ("tt.dot %f, %q, %f : tensor<32x32xf32> * tensor<32x32xi8> -> tensor<32x32xf32>", "B to be floating-point"),
+        (
+            &format!("tt.dot_scaled %f, %q, %f {scaled} tensor<32x32xf32> * tensor<32x32xi8> -> tensor<32x32xf32>"),
+            "A to be a tensor of 8-bit elements",
+        ),
+        (
+            &format!(
+                "tt.dot_scaled %q scale %h, %q, %f {scaled} tensor<32x32xi8>, tensor<16x32xf32> * tensor<32x32xi8> -> tensor<32x32xf32>"
+            ),
+            "the scales of A to be a tensor of bytes in 32 rows",
+        ),
+        (
+            "tt.gather %h[%i] {axis = 1 : i32} : (tensor<16x32xf32>, tensor<32x32xi32>) -> tensor<32x32xf32>",
+            "its indices to have the shape 16x32",
+        ),
+        ("tt.histogram %i : tensor<32x32xi32> -> tensor<8xi32>", "its operand to be a vector"),
+    ];
+    for (op, cause) in cases {
+        let message = refusal(&format!("{values}\n%r = {op}"));
+        assert!(message.contains(cause) && message.contains("f.mlir:6:"), "{message}");
+    }
+}
+
+#[test]
+fn a_dots_operands_are_laid_out_for_its_result() {
+    let text = fixture("two-cluster-3.5.ttgir")
+        .replace("opIdx = 1, parent = #mma, kWidth = 4", "opIdx = 1, parent = #mma, kWidth = 8");
+    let message = wavepong!["opt", Folder::new().write("gemm.ttgir", text)].refused();
+    assert!(message.contains("`tt.dot` needs B to be"), "{message}");
+}
+
+#[test]
 fn aliases_that_multiply_are_refused() {
     let folder = Folder::new();
     let doubled = |form: fn(usize) -> String| (1..60).map(form).collect::<String>();

@@ -89,3 +89,22 @@ fn calls_are_inlined_and_recursion_is_refused() {
     let recursive = "tt.func public @f() {\n  tt.call @f() : () -> ()\n  tt.return\n}";
     assert!(wavepong!["explain", folder.write("f.ttir", recursive)].refused().contains("recursive"));
 }
+
+#[test]
+fn a_ttir_cached_for_an_unknown_gpu_opens_for_a_known_one() {
+    let folder = Folder::new();
+    let file = folder.write("gemm.ttir", gemm());
+    folder.write("gemm.json", r#"{"arch": "sm89", "num_warps": 8}"#);
+    let message = wavepong!["explain", file].refused();
+    assert!(message.contains("`sm89` is not a known GPU") && message.contains("--arch"), "{message}");
+    let options = &wavepong!["explain", file, "--arch", "sm90", "--json"].json()["options"];
+    assert_eq!((&options["arch"], &options["num_warps"]), (&"sm90".into(), &8.into()));
+}
+
+#[test]
+fn the_reproducer_of_a_crash_reads_as_its_module() {
+    let folder = Folder::new();
+    let resources = "{-#\n  external_resources: {\n    mlir_reproducer: {\n      pipeline: \"builtin.module(cse)\"\n    }\n  }\n#-}\n";
+    let clean = wavepong!["opt", folder.write("clean.mlir", gemm())].ok();
+    assert_eq!(wavepong!["opt", folder.write("crash.mlir", gemm() + resources)].ok(), clean);
+}

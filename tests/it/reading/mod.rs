@@ -2,6 +2,7 @@
 
 mod errors;
 mod files;
+mod formats;
 mod logs;
 mod round_trip;
 

@@ -19,6 +19,7 @@ struct Signature<'a> {
 
 pub fn types(module: &Module, id: OpId) -> Verdict {
     let signature = Signature { module, op: &module[id] };
+    signature.optional(Role::Pred, &Type::I1)?;
     signature.arithmetic()?;
     signature.shapes()?;
     signature.global_memory()?;
@@ -28,6 +29,10 @@ pub fn types(module: &Module, id: OpId) -> Verdict {
 
 fn is(what: &str, ty: &Type, wanted: &str, holds: bool) -> Verdict {
     ensure(holds, || format!("needs {what} to be {wanted}, not {ty}"))
+}
+
+fn sizes(shape: &[usize]) -> String {
+    shape.iter().join("x")
 }
 
 fn numbers(what: &str, ty: &Type, are_floats: bool) -> Verdict {
@@ -46,7 +51,7 @@ fn buffer(ty: &Type) -> Verdict {
 
 /// `ty` has this shape, and the elements of `like`.
 fn shaped(what: &str, ty: &Type, shape: &[usize], like: &Type) -> Verdict {
-    ensure(ty.shape() == shape, || format!("needs {what} to have the shape {}, not {ty}", shape.iter().join("x")))?;
+    ensure(ty.shape() == shape, || format!("needs {what} to have the shape {}, not {ty}", sizes(shape)))?;
     ensure(ty.element() == like.element(), || format!("needs {what} to have the elements of {like}, not {ty}"))
 }
 
@@ -76,7 +81,7 @@ fn permuted(ty: &Type, order: &[usize]) -> Result<Vec<usize>, String> {
 
 /// What pointers of this type load.
 fn pointed(pointers: &Type, like: &Type) -> Result<Type, String> {
-    let pointee = pointers.pointee().filter(|_| pointers.as_memdesc().is_none());
+    let pointee = pointers.pointee().filter(|_| matches!(pointers, Type::Pointer(_) | Type::Tensor(_)));
     Ok(like.with_element(pointee.ok_or_else(|| format!("needs pointers, not {pointers}"))?))
 }
 
@@ -95,6 +100,10 @@ impl Signature<'_> {
 
     fn operands_are(&self, wanted: &Type) -> Verdict {
         self.op.operands.iter().try_for_each(|&value| same("each operand", self.module.ty(value), wanted))
+    }
+
+    fn keeps_size(&self) -> Verdict {
+        ensure(self.result().size() == self.operand(0).size(), || "cannot change the number of elements".into())
     }
 
     fn arithmetic(&self) -> Verdict {
@@ -128,13 +137,14 @@ impl Signature<'_> {
                 numbers("its offsets", self.operand(1), false)?;
                 self.alike("its offsets", self.operand(1))
             }
-            ExternElementwise { .. } => {
-                (0..self.op.operands.len()).try_for_each(|index| self.alike("each operand", self.operand(index)))
+            ExternElementwise { .. } | InlineAsm { .. } if !self.op.results.is_empty() => {
+                let mut values = self.op.operands.iter().chain(&self.op.results);
+                values.try_for_each(|&value| self.alike("each value", self.module.ty(value)))
             }
             Assume | CondBarrier => self.operands_are(&Type::I1),
             Assert { .. } | AssertInThread { .. } => self.operands_are(&self.operand(0).with_element(Scalar::I1)),
             ProgramId { .. } | NumPrograms { .. } | ThreadId => same("its result", self.result(), &Type::I32),
-            _ => self.optional(Role::Pred, &Type::I1),
+            _ => Ok(()),
         }
     }
 

@@ -18,14 +18,12 @@ impl Signature<'_> {
             }
             Splat => {
                 tensor("its result", self.result())?;
-                is(
-                    "its operand",
-                    self.operand(0),
-                    "one element of the result",
-                    self.result().element().map(Type::from).as_ref() == Some(self.operand(0)),
-                )
+                self.result().element().map_or(Ok(()), |element| same("its operand", self.operand(0), &element.into()))
             }
-            Unsplat => is("its operand", self.operand(0), "a tensor of one element", self.operand(0).size() == 1),
+            Unsplat => {
+                let is_single = self.operand(0).is_tensor() && self.operand(0).size() == 1;
+                is("its operand", self.operand(0), "a tensor of one element", is_single)
+            }
             ExpandDims { axis } => {
                 ensure(*axis <= shape().len(), || format!("names axis {axis}, which its result lacks"))?;
                 becomes(&[&shape()[..*axis], &[1], &shape()[*axis..]].concat())?;
@@ -39,47 +37,78 @@ impl Signature<'_> {
                 becomes(&wanted.collect_vec())?;
                 laid_out("its operand", self.operand(0), self.result().encoding())
             }
-            Reshape { .. } => {
-                ensure(self.result().size() == self.operand(0).size(), || {
-                    "cannot change the number of elements".into()
-                })?;
-                becomes(self.result().shape())
-            }
+            Reshape { .. } => self.keeps_size().and(becomes(self.result().shape())),
             Trans { order } => becomes(&permuted(self.operand(0), order)?),
             Join => self.operands_are(self.operand(0)).and_then(|()| becomes(&[shape(), &[2]].concat())),
             Split => match shape() {
-                [rest @ .., 2] => shaped("its results", self.result(), rest, self.operand(0)),
+                [rest @ .., 2] => {
+                    tensor("its operand", self.operand(0))?;
+                    same("its second result", self.module.ty(self.op.results[1]), self.result())?;
+                    shaped("its results", self.result(), rest, self.operand(0))
+                }
                 _ => is("its operand", self.operand(0), "2 long in its last dimension", false),
             },
             Cat => self.operands_are(self.operand(0)).and_then(|()| becomes(&[2 * self.operand(0).size()])),
-            Gather { axis } => has_axis(self.operand(0), *axis).and_then(|()| becomes(self.operand(1).shape())),
+            Gather { axis } => {
+                let indices = self.operand(1);
+                has_axis(self.operand(0), *axis).and(has_axis(indices, *axis))?;
+                let mut wanted = shape().to_vec();
+                wanted[*axis] = indices.shape()[*axis];
+                numbers("its indices", indices, false).and(shaped("its indices", indices, &wanted, indices))?;
+                becomes(&wanted)
+            }
+            Histogram => {
+                for (what, ty) in [("its operand", self.operand(0)), ("its result", self.result())] {
+                    numbers(what, ty, false).and(is(what, ty, "a vector", ty.rank() == 1))?;
+                }
+                self.optional(Role::Mask, &self.operand(0).with_element(Scalar::I1))
+            }
             ConvertLayout | InThreadTranspose => becomes(shape()),
             Fp4ToFp { axis } | ScaledUpcastFp4 { axis } => {
-                has_axis(self.operand(0), *axis)?;
+                let (packed, result) = (self.operand(0), self.result());
+                same("its operand", packed, &packed.with_element(Scalar::I8)).and(has_axis(packed, *axis))?;
                 let mut unpacked = shape().to_vec();
                 unpacked[*axis] *= 2;
-                shaped("its result", self.result(), &unpacked, self.result()).and(numbers(
-                    "its result",
-                    self.result(),
-                    true,
-                ))
+                shaped("its result", result, &unpacked, result).and(numbers("its result", result, true))?;
+                self.scales_each_element()
             }
-            UpcastMxfp { .. } | ScaledUpcastFp8 => [self.operand(0), self.operand(1), self.result()]
-                .into_iter()
-                .try_for_each(|ty| tensor("each value", ty)),
+            ScaledUpcastFp8 => {
+                numbers("its result", self.result(), true).and(tensor("its operand", self.operand(0)))?;
+                shaped("its operand", self.operand(0), self.result().shape(), self.operand(0))?;
+                self.scales_each_element()
+            }
+            UpcastMxfp { .. } => {
+                let types = [self.operand(0), self.operand(1), self.result()];
+                types.into_iter().try_for_each(|ty| tensor("each value", ty))
+            }
             Reduce { axis } | Scan { axis, .. } => {
-                self.op.operands.iter().zip(&self.op.results).try_for_each(|(&from, &to)| {
-                    let (from, to) = (self.module.ty(from), self.module.ty(to));
-                    tensor("each operand", from).and(has_axis(from, *axis))?;
-                    shaped("each operand", from, shape(), from)?;
-                    let mut kept = shape().to_vec();
-                    if matches!(self.op.kind, Reduce { .. }) {
-                        kept.remove(*axis);
-                    }
-                    shaped("each result", to, &kept, from)
-                })
+                let mut pairs = self.op.operands.iter().zip(&self.op.results);
+                pairs.try_for_each(|(&from, &to)| self.combines(self.module.ty(from), self.module.ty(to), *axis))
             }
             _ => Ok(()),
         }
+    }
+
+    /// An upcast's second operand, if it has one, has a scale for each element of the result.
+    fn scales_each_element(&self) -> Verdict {
+        let mut scales = self.op.operands[1..].iter().map(|&scales| self.module.ty(scales));
+        scales.try_for_each(|ty| tensor("its scales", ty).and(shaped("its scales", ty, self.result().shape(), ty)))
+    }
+
+    /// One operand of a reduction or a scan, and its result.
+    fn combines(&self, from: &Type, to: &Type, axis: usize) -> Verdict {
+        tensor("each operand", from).and(has_axis(from, axis))?;
+        let Some(element) = from.element() else { return Ok(()) };
+        same("each operand", from, &self.operand(0).with_element(element))?;
+        if matches!(self.op.kind, OpKind::Scan { .. }) {
+            return same("each result", to, from);
+        }
+        let mut kept = from.shape().to_vec();
+        kept.remove(axis);
+        if kept.is_empty() {
+            return same("each result", to, &element.into());
+        }
+        tensor("each result", to).and(shaped("each result", to, &kept, from))?;
+        laid_out("each result", to, from.encoding().map(|encoding| encoding.slice(axis)).as_ref())
     }
 }
