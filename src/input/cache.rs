@@ -14,7 +14,7 @@ use crate::text::file_stem;
 /// A module as the final `.ttgir` of a Triton that spells so.
 pub fn ttgir_text(module: &Module, spelling: Version) -> ir::Result<String> {
     let mut module = module.clone();
-    passes::waits::to_triton(&mut module, spelling)?;
+    passes::waits::to_triton(&mut module, spelling);
     Ok(ir::print(&module, spelling))
 }
 

@@ -50,7 +50,7 @@ impl Kernel {
             crate::ir::verify(&module)?;
         }
         passes::inline::run(&mut module)?;
-        passes::waits::from_triton(&mut module, spelling, done >= Pass::CACHED)?;
+        passes::waits::from_triton(&mut module, spelling, done >= Pass::CACHED);
         let name = module.function_name(module.kernel()?).to_owned();
         let triton_hsaco = path.as_ref().map(|path| path.with_extension("hsaco")).filter(|hsaco| hsaco.is_file());
         let kernel = Kernel { name, path, module: module.into(), done, options, spelling, gemm: None, triton_hsaco };

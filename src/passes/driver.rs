@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
-use super::*;
+use super::{
+    Decision, Options, allocate, barriers, buffer_ops, coalesce, matmul, pingpong, pipeline, propagate, reorder,
+    sanitizer, transpose, waits,
+};
 use crate::ir::{self, Error, Module, Result};
 
 /// The passes, in the order in which they run.
@@ -104,12 +107,12 @@ impl Pass {
 
     /// Whether the pipeline has this pass at all. One that is merely switched off still runs, to say so.
     fn is_in_pipeline(self, options: &Options) -> bool {
+        use Pass::*;
         match self {
-            Pass::Sanitize => options.sanitize,
-            Pass::SelectMatrix | Pass::Transpose | Pass::Reorder | Pass::Pingpong | Pass::BufferOps | Pass::Waits => {
+            Sanitize => options.sanitize,
+            SelectMatrix | PropagateLayouts | Transpose | Reorder | Pingpong | BufferOps | Waits => {
                 options.arch.is_amd()
             }
-            Pass::PropagateLayouts => options.arch.is_amd(),
             _ => true,
         }
     }

@@ -1,23 +1,26 @@
 //! The passes. Each changes a module in place and reports its decisions to a [`Context`].
 
-pub mod allocate;
-pub mod barriers;
-pub mod buffer_ops;
-pub mod coalesce;
+mod allocate;
+mod barriers;
+mod buffer_ops;
+mod coalesce;
+mod conversions;
 mod decision;
 mod driver;
 pub mod edit;
+mod flatten;
 pub mod inline;
-pub mod matmul;
+mod matmul;
 mod options;
 pub mod pingpong;
-pub mod pipeline;
-pub mod propagate;
-pub mod reorder;
+mod pipeline;
+mod propagate;
+mod reorder;
 pub mod rules;
 pub mod sanitizer;
 pub mod simplify;
-pub mod transpose;
+mod swizzle;
+mod transpose;
 pub mod waits;
 
 pub use decision::{Condition, ConditionKind, Decision, Outcome};

@@ -19,6 +19,8 @@ pub struct Rules {
     pub pads_buffers: bool,
     /// So may a buffer of 8-bit elements.
     pub pads_byte_buffers: bool,
+    /// A loop from `x` to `x` plus a constant counts as one of known length, and goes if pipelining leaves it a trip.
+    pub counts_relative_trips: bool,
     /// Reordering moves ops in the loop too, not only the prologue's loads.
     pub reorders_loops: bool,
     /// How the chained-dot schedule ends its memory clusters.
@@ -54,6 +56,7 @@ impl Rules {
             seeks_run_in_any_dimension: version >= V3_6,
             pads_buffers: version >= V3_6,
             pads_byte_buffers: version >= V3_8,
+            counts_relative_trips: version == V3_5,
             reorders_loops: version <= V3_6,
             chained_dot_end: match version {
                 V3_5 => ClusterEnd::Nothing,

@@ -7,6 +7,7 @@ mod export;
 mod interpreter;
 mod layouts;
 mod machine;
+mod normal;
 mod pingpong;
 mod pipelining;
 mod preparation;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::clusters::offset_of;
+use crate::analysis::clusters::{Activity, offset_of};
 use crate::analysis::lds::{Aliases, Overlap, Plan, Slots, constant_slot};
 use crate::ir::{Fenced, Module, OpId, OpKind, Result, Role, Value};
 use crate::passes::rules::Rules;
@@ -42,7 +42,7 @@ impl<'m> Accesses<'m> {
     pub fn of(module: &'m Module, rules: Rules) -> Result<Accesses<'m>> {
         let (plan, aliases) = (Plan::as_allocated(module)?, Aliases::of(module));
         let made_by = module.walk().into_iter().map(|op| (op, accesses(module, &plan, &aliases, op))).collect();
-        let copies = |of: OpId| module.walk_inside(of).into_iter().any(|op| is_copy(&module[op].kind));
+        let copies = |of: OpId| module.walk_inside(of).into_iter().any(|op| is_copy(module, op));
         let slots =
             module.for_loops().iter().filter(|of| copies(of.op)).map(|of| (of.op, Slots::of(module, of))).collect();
         Ok(Accesses { module, rules, plan, made_by, slots })
@@ -60,7 +60,7 @@ impl<'m> Accesses<'m> {
     /// The accesses that only a later barrier finishes. A copy has none: its wait does that.
     pub fn left_by(&self, op: OpId) -> impl Iterator<Item = Pending> {
         let finishes_with_a_read = self.synchronises(op);
-        let made = self.made_by[&op].iter().filter(move |access| !(access.writes && is_copy(&self.module[op].kind)));
+        let made = self.made_by[&op].iter().filter(move |access| !(access.writes && is_copy(self.module, op)));
         made.map(move |&access| Pending { writes: access.writes && !finishes_with_a_read, ..access })
     }
 
@@ -70,7 +70,7 @@ impl<'m> Accesses<'m> {
             (earlier.writes || later.writes)
                 && buffers.is_some_and(|(one, other)| one.shares_bytes_with(other))
                 && !self.are_other_slots(earlier, later)
-                && !(is_copy(&self.module[op].kind) && self.copy_may_pass(earlier, later))
+                && !(is_copy(self.module, op) && self.copy_may_pass(earlier, later))
         })
     }
 
@@ -88,14 +88,15 @@ impl<'m> Accesses<'m> {
         if module.ancestors(copy.op).any(|op| module[op].kind == OpKind::For && offset_of(module, op).is_some()) {
             return !self.rules.barrier_before_refill && module[earlier.op].optional(Role::Token).is_some();
         }
-        let around = |op: OpId| module.ancestors(op).find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While));
+        let around = |op: OpId| module.ancestors(op).find(|&op| module[op].kind.is_loop());
         let slots = around(copy.op).filter(|&of| around(earlier.op) == Some(of)).and_then(|of| self.slots.get(&of));
         earlier.age < OLD && slots.is_some_and(|slots| slots.overlap(used, filled, earlier.age) == Overlap::Never)
     }
 }
 
-fn is_copy(kind: &OpKind) -> bool {
-    matches!(kind, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. } | OpKind::TmaLoad { .. })
+/// TMA copies count too.
+fn is_copy(module: &Module, op: OpId) -> bool {
+    Activity::of(module, op) == Activity::Copy
 }
 
 fn accesses(module: &Module, plan: &Plan, aliases: &Aliases, op: OpId) -> Vec<Pending> {
@@ -110,9 +111,7 @@ fn accesses(module: &Module, plan: &Plan, aliases: &Aliases, op: OpId) -> Vec<Pe
         // An asynchronous dot reads until it is waited for.
         OpKind::WarpGroupDotWait { .. } => (operands.clone(), Vec::new()),
         OpKind::Unknown { .. } => (Vec::new(), operands.clone()),
-        OpKind::Call { .. } => {
-            return plan.buffers.iter().map(|buffer| access(buffer.op, None, true)).collect();
-        }
+
         OpKind::LocalAlloc => (Vec::new(), module.lds_written(op).into_iter().collect()),
         _ if plan.buffer(op).is_some() => return vec![access(op, None, true)],
         _ => (module.lds_read(op), module.lds_written(op).into_iter().collect()),

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::rules::Rules;
 use super::{Context, Decision};
 use crate::analysis::clusters::{describe, needs_barrier_after};
-use crate::ir::{Fenced, Module, OpId, OpKind, Place, Result};
+use crate::ir::{Fenced, Module, OpId, OpKind, Result};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let fenced = OpKind::Barrier { fenced: Fenced::Local };
@@ -30,7 +30,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     let conflicts = conflicts(module, &Accesses::of(module, Rules::of(cx.options.rules))?);
     for (&op, earlier) in &conflicts {
-        let barrier = module.builder(Place::Before(op), op).effect(fenced.clone(), &[]);
+        let barrier = module.before(op).effect(fenced.clone(), &[]);
         let when = if earlier.age > 0 { " of the previous iteration" } else { "" };
         let verb = if earlier.writes { "writing" } else { "reading" };
         let mut decision = Decision::about(barrier);

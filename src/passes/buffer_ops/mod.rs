@@ -4,12 +4,10 @@
 mod advance;
 mod split;
 
-use rustc_hash::FxHashSet;
-
 use super::rules::Rules;
 use super::{Context, Decision, simplify};
 use crate::analysis::axis::Axes;
-use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, Value, flow};
+use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, flow};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let rules = cx.options.rules;
@@ -52,9 +50,7 @@ fn convert_accesses(module: &mut Module) -> Vec<(OpId, Decision)> {
             decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
             continue;
         };
-        let ty = module.ty(pointers);
-        let layout = ty.encoding().and_then(|layout| layout.in_registers(ty.shape()).ok());
-        let width = layout.map_or(1, |layout| axes.vector_width(module, op, &layout));
+        let width = module.ty(pointers).registers().map_or(1, |layout| axes.vector_width(module, op, &layout));
         // A lane that is out of range reads zero anyway.
         let other = module[op].optional(Role::Other).and_then(|other| module.constant(other));
         if matches!(kind, OpKind::BufferLoad { .. }) && other.is_some_and(Literal::is_zero) {
@@ -71,30 +67,19 @@ fn convert_accesses(module: &mut Module) -> Vec<(OpId, Decision)> {
 /// Names each value that an access's pointers start from, and whether its range is known.
 fn examine(module: &Module, op: OpId, slots: &[flow::Slot]) -> Decision {
     let mut decision = Decision::about(op);
-    let (mut open, mut seen): (Vec<Value>, _) = (vec![module[op].operands[0]], FxHashSet::default());
-    while let Some(value) = open.pop() {
-        if !seen.insert(value) {
-            continue;
-        } else if let Some(sources) = module.defining_op(value).and_then(|op| split::derived_from(module, op)) {
-            open.extend(sources);
-        } else if let Some(slot) = slots.iter().find(|slot| slot.values.contains(&value)) {
-            open.extend(slot.incoming(module));
-        } else {
-            let name = module.value_name(value).unwrap_or("an argument");
-            let small = split::is_small(module, value);
-            decision.require(
-                small,
-                match module.kind_of(value) {
-                    Some(kind) => format!("its pointers come from {}, not from one argument plus offsets", kind.name()),
-                    None if small => {
-                        format!("{name} spans less than 2 GiB (tt.pointer_range = 32)")
-                    }
-                    None => {
-                        format!("{name} has no tt.pointer_range = 32, so it may span 2 GiB or more")
-                    }
-                },
-            );
-        }
+    let sources = |value| match module.defining_op(value).and_then(|op| split::derived_from(module, op)) {
+        Some(sources) => Some(sources.to_vec()),
+        None => Some(slots.iter().find(|slot| slot.values.contains(&value))?.incoming(module).collect()),
+    };
+    let pointers = flow::reachable([module[op].operands[0]], |value| sources(value).unwrap_or_default());
+    for start in pointers.into_iter().filter(|&value| sources(value).is_none()) {
+        let (name, small) = (module.value_name(start).unwrap_or("an argument"), split::is_small(module, start));
+        let text = match module.kind_of(start) {
+            Some(kind) => format!("its pointers come from {}, not from one argument plus offsets", kind.name()),
+            None if small => format!("{name} spans less than 2 GiB (tt.pointer_range = 32)"),
+            None => format!("{name} has no tt.pointer_range = 32, so it may span 2 GiB or more"),
+        };
+        decision.require(small, text);
     }
     decision
 }

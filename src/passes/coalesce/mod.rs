@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use super::conversions::impose;
 use super::rules::Rules;
 use super::{Context, Decision, Options, propagate, simplify};
 use crate::analysis::axis::{Axes, Facts, WIDEST_ACCESS_BITS};
@@ -31,7 +32,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         module.walk().into_iter().filter_map(|op| Access::of(module, &axes, op, options.rules)).collect();
     for access in &accesses {
         let (layout, decision) = access.choose_layout(module, &axes, &accesses, options)?;
-        impose(module, access.op, |_| Some(layout.clone()), &layout);
+        impose(module, access.op, |_| layout.clone(), &layout);
         cx.decide(decision);
     }
     for op in module.walk() {
@@ -95,23 +96,6 @@ fn checked(module: &Module, op: OpId, layout: Blocked, shape: &[usize]) -> Resul
     }
 }
 
-/// Makes an op take its tensors, by operand index, and give its results in these layouts.
-fn impose(module: &mut Module, op: OpId, operands: impl Fn(usize) -> Option<Encoding>, results: &Encoding) {
-    for (index, operand) in module[op].operands.clone().into_iter().enumerate() {
-        if let Some(layout) = operands(index).filter(|_| module.ty(operand).is_tensor()) {
-            module[op].operands[index] = module.before(op).convert_layout(operand, layout);
-        }
-    }
-    for result in module[op].results.clone() {
-        let Some(before) = module.ty(result).encoding().cloned() else {
-            continue;
-        };
-        module.set_type(result, module.ty(result).with_encoding(results.clone()));
-        let restored = module.after(op).convert_layout(result, before);
-        module.replace_uses_where(result, restored, |module, user| module[user].results != [restored]);
-    }
-}
-
 /// The layout for a dot done with plain multiply-adds, which stays unless a matrix instruction is found for it:
 /// a square of results per thread, so that each operand element is used several times.
 fn lay_out_dot(module: &mut Module, op: OpId, options: &Options) -> Result<()> {
@@ -124,7 +108,7 @@ fn lay_out_dot(module: &mut Module, op: OpId, options: &Options) -> Result<()> {
     let rank = shape.len();
     let per_thread = (0..rank).map(|dim| if dim + 2 >= rank { side.min(shape[dim]) } else { 1 }).collect();
     let layout = covering(module, op, &shape, per_thread, (0..rank).rev().collect(), options)?;
-    let operand = |index| Some(if index < 2 { layout.dot_operand(index, 0) } else { layout.clone() });
+    let operand = |index| if index < 2 { layout.dot_operand(index, 0) } else { layout.clone() };
     impose(module, op, operand, &layout);
     Ok(())
 }

@@ -6,12 +6,10 @@ mod movement;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
 use super::{Options, pingpong, waits};
 use crate::analysis::clusters::{self, Activity, Boundary, LoopClusters, describe};
-use crate::analysis::dependencies::Dependency;
-use crate::ir::{self, Fenced, Module, OpId, OpKind, Place};
+
+use crate::ir::{self, Module, OpId, OpKind, Place};
 
 /// Ops are those of the loop's own body, and clusters are indices into [`LoopClusters::clusters`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,12 +46,8 @@ pub enum Edit {
     Offset(bool),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    pub message: String,
-    /// The dependency that forbids a move.
-    pub dependency: Option<Dependency>,
-}
+/// Why an edit cannot be made, in the user's words.
+pub type Refusal = String;
 
 /// `s_setprio` takes two bits.
 pub const HIGHEST_PRIORITY: usize = 3;
@@ -68,41 +62,33 @@ pub fn apply(module: &Module, of: OpId, edit: Edit, options: &Options) -> Result
     match edit {
         Edit::Move { op, cluster: index } => movement::into_cluster(&mut edited, of, own(op)?, cluster(index)?)?,
         Edit::Shift { op, up } => movement::shift(&mut edited, of, own(op)?, up)?,
-        Edit::Slices(slices) => edited = reslice(module, of, slices, options)?,
+        Edit::Slices(slices) => edited = pingpong::reslice(module, of, options, slices)?,
         Edit::AddBarrier { after, fenced } => {
             let mut builder = edited.builder(Place::After(own(after)?), of);
             builder.effect(barrier(fenced), &[]);
-            builder.effect(OpKind::SchedBarrier { mask: 0 }, &[]);
+            builder.effect(pingpong::PIN, &[]);
         }
         Edit::Remove(op) if Activity::of(module, own(op)?).is_scaffolding() => edited.erase(op),
         Edit::Remove(op) => {
-            return Err(format!("{} is part of the computation, and cannot be removed", describe(module, op)).into());
+            return Err(format!("{} is part of the computation, and cannot be removed", describe(module, op)));
         }
         Edit::Fence { cluster: index, fenced } => set_fence(&mut edited, cluster(index)?, fenced)?,
         Edit::Priority { cluster: index, priority } => set_priority(&mut edited, of, cluster(index)?, priority)?,
         Edit::Offset(wanted) => set_offset(&mut edited, &found, wanted)?,
     }
     waits::count_groups(&mut edited);
-    ir::verify(&edited)?;
+    ir::verify(&edited).map_err(|error| error.to_string())?;
     Ok(edited)
 }
 
 fn barrier(fenced: bool) -> OpKind {
-    if fenced { OpKind::Barrier { fenced: Fenced::Local } } else { OpKind::SBarrier }
-}
-
-fn reslice(module: &Module, of: OpId, slices: usize, options: &Options) -> Result<Module, Refusal> {
-    if !pingpong::SLICE_COUNTS.contains(&slices) {
-        return Err(format!("a dot can be cut into {} slices", itertools::join(pingpong::SLICE_COUNTS, ", ")).into());
-    }
-    let rebuilt = pingpong::reslice(module, of, options, slices)?;
-    rebuilt.map_err(|decision| itertools::join(decision.failed().map(|failed| &failed.text), "; ").into())
+    if fenced { pingpong::FENCED_BARRIER } else { OpKind::SBarrier }
 }
 
 fn set_fence(module: &mut Module, cluster: &clusters::Cluster, wanted: bool) -> Result<(), Refusal> {
     match cluster.end {
         Boundary::Barrier { fenced, .. } if fenced == wanted => {
-            Err(format!("that barrier already has {} fence", if fenced { "a" } else { "no" }).into())
+            Err(format!("that barrier already has {} fence", if fenced { "a" } else { "no" }))
         }
         Boundary::Barrier { op, .. } => {
             module[op].kind = barrier(wanted);
@@ -112,13 +98,13 @@ fn set_fence(module: &mut Module, cluster: &clusters::Cluster, wanted: bool) -> 
             Ok(())
         }
         Boundary::AfterWait(_) => Err("the barrier after a wait is inserted later, and is always fenced".into()),
-        Boundary::Open => Err(format!("no barrier ends {}", cluster.name()).into()),
+        Boundary::Open => Err(format!("no barrier ends {}", cluster.name())),
     }
 }
 
 fn set_priority(module: &mut Module, of: OpId, cluster: &clusters::Cluster, priority: usize) -> Result<(), Refusal> {
     if priority > HIGHEST_PRIORITY {
-        return Err(format!("priorities go from 0 to {HIGHEST_PRIORITY}").into());
+        return Err(format!("priorities go from 0 to {HIGHEST_PRIORITY}"));
     }
     let doing = |wanted: fn(Activity) -> bool| {
         cluster.ops.iter().copied().filter(|&op| wanted(Activity::of(module, op))).collect::<Vec<_>>()
@@ -147,11 +133,10 @@ fn set_offset(module: &mut Module, found: &LoopClusters, wanted: bool) -> Result
             return Err(format!(
                 "the second warp group starts at thread {}, and this kernel has no more",
                 clusters::GROUP_THREADS
-            )
-            .into());
+            ));
         }
         (offset, _) => {
-            return Err(format!("the warp groups are {} offset", if offset { "already" } else { "not" }).into());
+            return Err(format!("the warp groups are {} offset", if offset { "already" } else { "not" }));
         }
     }
     Ok(())
@@ -163,9 +148,7 @@ impl Edit {
         let clusters = clusters::of_loop(module, of).map_or(Vec::new(), |found| found.clusters);
         let name = |index: usize| clusters.get(index).map_or(String::new(), |cluster| cluster.name());
         match self {
-            Edit::Move { op, cluster } => {
-                format!("move {} to {}", describe(module, op), name(cluster))
-            }
+            Edit::Move { op, cluster } => format!("move {} to {}", describe(module, op), name(cluster)),
             Edit::Shift { op, up } => format!("move {} {}", describe(module, op), if up { "up" } else { "down" }),
             Edit::Slices(1) => "leave the dot whole".to_owned(),
             Edit::Slices(slices) => format!("cut the dot into {slices} slices"),
@@ -176,35 +159,9 @@ impl Edit {
             Edit::Fence { cluster, fenced } => {
                 format!("{} the fence after {}", if fenced { "add" } else { "remove" }, name(cluster))
             }
-            Edit::Priority { cluster, priority } => {
-                format!("run {} at priority {priority}", name(cluster))
-            }
+            Edit::Priority { cluster, priority } => format!("run {} at priority {priority}", name(cluster)),
             Edit::Offset(true) => "offset the warp groups".to_owned(),
             Edit::Offset(false) => "run the warp groups together".to_owned(),
         }
-    }
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl From<String> for Refusal {
-    fn from(message: String) -> Refusal {
-        Refusal { message, dependency: None }
-    }
-}
-
-impl From<&str> for Refusal {
-    fn from(message: &str) -> Refusal {
-        message.to_owned().into()
-    }
-}
-
-impl From<ir::Error> for Refusal {
-    fn from(error: ir::Error) -> Refusal {
-        error.to_string().into()
     }
 }

@@ -8,7 +8,7 @@ use crate::ir::{Module, OpId, OpKind, Place};
 pub fn into_cluster(module: &mut Module, of: OpId, op: OpId, cluster: &Cluster) -> Result<(), Refusal> {
     let (Some(&first), Some(&last), false) = (cluster.ops.first(), cluster.ops.last(), cluster.ops.contains(&op))
     else {
-        return Err(format!("{} is already in {}", describe(module, op), cluster.name()).into());
+        return Err(format!("{} is already in {}", describe(module, op), cluster.name()));
     };
     let end = match cluster.end {
         Boundary::Barrier { op, .. } | Boundary::AfterWait(op) => Some(op).filter(|op| cluster.ops.contains(op)),
@@ -67,8 +67,7 @@ fn companions(module: &Module, graph: &Graph, op: OpId, crossed: &[OpId], up: bo
                 continue;
             }
             if !can_go_along(module, far) {
-                let message = format!("{} cannot move there: {}", describe(module, op), dependency.explain(module));
-                return Err(Refusal { message, dependency: Some(dependency) });
+                return Err(format!("{} cannot move there: {}", describe(module, op), dependency.explain(module)));
             }
             group.push(far);
         }

@@ -31,7 +31,7 @@ impl Loop {
     fn edit(&mut self, edit: Edit) -> String {
         match apply(&self.module, self.of, edit, &self.options) {
             Ok(edited) => self.module = edited,
-            Err(refusal) => return refusal.message,
+            Err(refusal) => return refusal,
         }
         clusters::outline(&self.module, self.of)
     }

@@ -29,7 +29,7 @@ impl Selector<'_> {
         let wide = scaled.wide_type();
         self.decision
             .note(format!("the operands are widened to {wide} and multiplied by their scales before a plain dot"));
-        Ok(match self.select_plain(&Dot::read(self.module, dot.op)?, scaled.scales)? {
+        Ok(match self.select_plain(&Dot::read(self.module, dot.op)?, scaled.scales) {
             Choice::Matrix(summary) => Choice::Matrix(format!("scaled in {wide}, {summary}")),
             none => none,
         })

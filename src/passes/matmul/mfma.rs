@@ -67,9 +67,7 @@ impl Selector<'_> {
             tile.is_some(),
             match tile {
                 Some(tile) => format!("M×N = {m}×{n}: the largest instruction tile that fits is {}", times(&tile)),
-                None => {
-                    format!("M×N = {m}×{n} holds none of the tiles 32×32, 16×16, 64×4 and 4×64")
-                }
+                None => format!("M×N = {m}×{n} holds none of the tiles 32×32, 16×16, 64×4 and 4×64"),
             },
         );
         tile

@@ -38,8 +38,7 @@ struct Selector<'a> {
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     remove_unused(module);
     for op in module.walk() {
-        let is_dot = matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { .. });
-        if !is_dot {
+        if !matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { .. }) {
             continue;
         }
         let mut selector = Selector::new(module, op, cx);
@@ -80,7 +79,7 @@ impl<'a> Selector<'a> {
         let dot = Dot::read(self.module, op)?;
         let outcome = match &dot.encoding {
             Encoding::Blocked(_) if matches!(self.module[op].kind, OpKind::Dot { .. }) => {
-                self.select_plain(&dot, [None; 2])?
+                self.select_plain(&dot, [None; 2])
             }
             Encoding::Blocked(_) => self.select_scaled(&dot)?,
             _ => Choice::None("the dot already has a matrix layout".into()),
@@ -94,12 +93,12 @@ impl<'a> Selector<'a> {
     }
 
     /// `scales` are those that were just multiplied into the operands, if any.
-    fn select_plain(&mut self, dot: &Dot, scales: scales::Scales) -> Result<Choice> {
+    fn select_plain(&mut self, dot: &Dot, scales: scales::Scales) -> Choice {
         let summary = match self.family.mfma_version() {
             Some(_) => self.select_mfma(dot, scales),
             None => self.select_wmma(dot),
         };
-        Ok(summary.map_or_else(|| Choice::None(self.fall_back(dot)), Choice::Matrix))
+        summary.map_or_else(|| Choice::None(self.fall_back(dot)), Choice::Matrix)
     }
 
     fn depart(&mut self, fault: &str, remedy: &str) {

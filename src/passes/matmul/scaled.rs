@@ -6,7 +6,7 @@ use super::scales::Scales;
 use super::{Choice, Dot, Selector};
 use crate::ir::{Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value};
 use crate::layout::{Blocked, Encoding, Mfma};
-use crate::passes::pipeline::swizzle;
+use crate::passes::swizzle;
 use crate::target::{Family, Format, Scalar};
 
 /// How many elements along K share a scale.
@@ -228,13 +228,7 @@ impl Selector<'_> {
 fn repack_along_k(builder: &mut Builder, value: Value, packed: usize, operand: Encoding) -> Value {
     let mut sizes = builder.ty(value).shape().to_vec();
     let encoding = Encoding::SwizzledShared(swizzle::for_operand(&operand, &sizes, &[packed, 1 - packed], 8));
-    let ty = MemDesc {
-        shape: sizes.clone(),
-        element: Scalar::I8.into(),
-        encoding,
-        mutable: false,
-        alloc_shape: sizes.clone(),
-    };
+    let ty = MemDesc::new(&sizes, Scalar::I8, encoding, false);
     let buffer = builder.value(OpKind::LocalAlloc, &[value], ty.into());
     sizes[packed] *= 2;
     sizes[1 - packed] /= 2;

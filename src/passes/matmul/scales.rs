@@ -4,7 +4,9 @@ use super::scaled::SCALE_GROUP;
 use super::warps::times;
 use super::{Dot, Selector};
 use crate::ir::{Module, Op, OpKind, Value};
-use crate::layout::{Encoding, Mfma, RegisterLayout, Swizzle};
+use crate::layout::{Encoding, Mfma, RegisterLayout, inverse_order};
+use crate::passes::conversions::unconverted;
+use crate::passes::swizzle;
 
 /// The scales of A and of B.
 pub(super) type Scales = [Option<Value>; 2];
@@ -27,14 +29,8 @@ impl Selector<'_> {
 }
 
 /// The op that makes `value`, looking through layout conversions.
-fn source(module: &Module, mut value: Value) -> Option<&Op> {
-    loop {
-        let op = &module[module.defining_op(value)?];
-        if op.kind != OpKind::ConvertLayout {
-            return Some(op);
-        }
-        value = op.operands[0];
-    }
+fn source(module: &Module, value: Value) -> Option<&Op> {
+    Some(&module[module.defining_op(unconverted(module, value))?])
 }
 
 /// Whether the scale comes from the one reshape, permutation and reshape that Triton 3.5 knows.
@@ -78,11 +74,7 @@ fn run_at_load(module: &Module, mut value: Value, mut layout: RegisterLayout) ->
         layout = match (&op.kind, &op.operands[..]) {
             (OpKind::Load { .. }, _) => break,
             (OpKind::Reshape { .. }, &[from]) => layout.reshaped(module.ty(from).shape()).ok()?,
-            (OpKind::Trans { order }, _) => {
-                let back: Vec<_> =
-                    (0..order.len()).filter_map(|dim| order.iter().position(|&old| old == dim)).collect();
-                layout.transposed(&back).ok()?
-            }
+            (OpKind::Trans { order }, _) => layout.transposed(&inverse_order(order)).ok()?,
             (kind, [_]) if kind.is_elementwise() || *kind == OpKind::ConvertLayout => layout,
             _ => return None,
         };
@@ -90,7 +82,7 @@ fn run_at_load(module: &Module, mut value: Value, mut layout: RegisterLayout) ->
     }
     let loaded = module.ty(value);
     let order = loaded.encoding()?.order(loaded.shape()).ok()?;
-    let unswizzled = Encoding::SwizzledShared(Swizzle { vec: 1, per_phase: 1, max_phase: 1, order });
+    let unswizzled = Encoding::SwizzledShared(swizzle::none(&order));
     let transfer = unswizzled.in_lds(loaded.shape()).ok()?.transfer(&layout).ok()?;
     Some(transfer.vectors(16).0)
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Recipe;
 use super::cursor::{Cursor, PIN};
-use super::survey::{Survey, needing};
+use super::survey::{Survey, prefer};
 use crate::ir::{OpId, OpKind, Place, Type};
 use crate::passes::Decision;
 use crate::passes::rules::Rules;
@@ -26,12 +26,8 @@ fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
         false => survey.check_stages(survey.stages >= 3, "3 or more", decision),
     }
     let [m, n, _, bits] = survey.tile().0;
-    let is_large = m.min(n) > SMALL_SIDE;
-    decision.prefer(is_large, needing(format!("a {m}×{n} tile"), is_large, format!("both sides above {SMALL_SIDE}")));
-    decision.prefer(
-        matches!(bits, 8 | 16),
-        needing(format!("{bits}-bit operands"), matches!(bits, 8 | 16), "8 or 16 bits"),
-    );
+    prefer(decision, m.min(n) > SMALL_SIDE, format!("a {m}×{n} tile"), format!("both sides above {SMALL_SIDE}"));
+    prefer(decision, matches!(bits, 8 | 16), format!("{bits}-bit operands"), "8 or 16 bits");
     survey.check_dots(1, false, decision);
     survey.check_mfma(decision);
     survey.check_copies(decision);

@@ -34,8 +34,8 @@ fn check(survey: &Survey, _: Rules, decision: &mut Decision) {
 fn memory_starts(survey: &Survey) -> Option<[OpId; 2]> {
     let module = survey.module;
     let after = |dot: OpId| {
-        let rest = module[survey.of.body].ops().iter().copied().skip_while(|&op| op != dot);
-        rest.into_iter().find(|&op| matches!(module[op].kind, OpKind::AsyncWait { .. } | OpKind::LocalStore))
+        let mut rest = module[survey.of.body].ops().iter().copied().skip_while(|&op| op != dot);
+        rest.find(|&op| matches!(module[op].kind, OpKind::AsyncWait { .. } | OpKind::LocalStore))
     };
     Some([after(survey.dots[0])?, after(*survey.dots.get(1)?)?]).filter(|[first, second]| first != second)
 }

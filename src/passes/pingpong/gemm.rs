@@ -1,12 +1,11 @@
 //! The loop that the one-, two- and four-cluster schedules expect: two operands that pass from global
 //! memory through registers and LDS to one dot.
 
-use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::survey::{Survey, needing};
+use super::survey::{Survey, require};
 use crate::analysis::clusters::Activity;
-use crate::ir::{Def, IntPredicate, Module, OpId, OpKind, Role, Value};
+use crate::ir::{IntPredicate, Module, OpId, OpKind, Role, Value, flow};
 use crate::passes::Decision;
 use crate::passes::rules::Rules;
 use crate::text::counted;
@@ -49,7 +48,7 @@ pub fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     survey.check_mfma(decision);
     let (global, lds) = (feeders.global_loads.len(), feeders.lds_loads.len());
     let fact = format!("{} and {} feed the dot", counted(global, "global load"), counted(lds, "LDS load"));
-    decision.require(global == 2 && lds == 2, needing(fact, global == 2 && lds == 2, "2 of each, pipelined"));
+    require(decision, global == 2 && lds == 2, fact, "2 of each, pipelined");
     survey.check_unnested(&[&survey.dots, &feeders.global_loads, &feeders.lds_loads], decision);
     check_other_accesses(survey, &feeders, decision);
     if rules.declines_varying_mask {
@@ -117,30 +116,20 @@ fn check_masks(survey: &Survey, decision: &mut Decision) {
 }
 
 fn varies_with(module: &Module, of: OpId, value: Value) -> bool {
-    let mut seen = IndexSet::from([value]);
-    let mut next = 0;
-    while let Some(&value) = seen.get_index(next) {
-        match module.def(value) {
-            _ if !module.is_defined_inside(value, of) => {}
-            Def::Argument(..) => return true,
-            Def::Result(op, _) => seen.extend(&module[op].operands),
-        }
-        next += 1;
-    }
-    false
+    let is_inside = |&value: &Value| module.is_defined_inside(value, of);
+    let operands = |value| {
+        module.defining_op(value).filter(|_| is_inside(&value)).map_or(Vec::new(), |op| module[op].operands.clone())
+    };
+    flow::reachable([value], operands).into_iter().any(|value| is_inside(&value) && module.defining_op(value).is_none())
 }
 
 /// The first wanted op on each path back from the values. A carried value leads to what its loop yields.
 fn nearest(module: &Module, values: &[Value], is_wanted: impl Fn(OpId) -> bool) -> Vec<OpId> {
-    let mut seen: IndexSet<Value> = values.iter().copied().collect();
-    let (mut next, mut found) = (0, Vec::new());
-    while let Some(&value) = seen.get_index(next) {
-        match module.defining_op(value) {
-            Some(op) if is_wanted(op) => found.push(op),
-            Some(op) => seen.extend(&module[op].operands),
-            None => seen.extend(module.carrying_loop(value).map(|(of, slot)| of.yielded[slot])),
-        }
-        next += 1;
-    }
-    found
+    let before = |value| match module.defining_op(value) {
+        Some(op) if is_wanted(op) => Vec::new(),
+        Some(op) => module[op].operands.clone(),
+        None => Vec::from_iter(module.carrying_loop(value).map(|(of, slot)| of.yielded[slot])),
+    };
+    let reached = flow::reachable(values.iter().copied(), before);
+    reached.into_iter().filter_map(|value| module.defining_op(value)).filter(|&op| is_wanted(op)).collect()
 }

@@ -8,9 +8,11 @@ mod chained_dot;
 mod cursor;
 mod four_cluster;
 mod gemm;
+mod leftovers;
 mod offset;
 mod one_cluster;
-mod recount;
+mod report;
+mod reslice;
 mod slice;
 mod sliced;
 mod survey;
@@ -19,13 +21,14 @@ mod two_step;
 mod versions;
 
 use cursor::Cursor;
+pub use cursor::{FENCED_BARRIER, PIN};
 pub use offset::{has_two_groups, offset_groups, remove_offset};
-pub use sliced::{SLICE_COUNTS, reslice};
+pub use reslice::{SLICE_COUNTS, reslice};
 use survey::Survey;
 
 use super::rules::Rules;
 use super::{Context, Decision, Options, Outcome, Pass, Pingpong, Schedule, Trace};
-use crate::analysis::clusters::{self, Activity};
+use crate::analysis::clusters::Activity;
 use crate::analysis::dependencies::Graph;
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::target::Arch;
@@ -73,11 +76,11 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         cx.decide(decision.declined("no pingpong"));
     } else {
         for op in loops {
-            schedule_loop(module, cx, op)?;
+            schedule_loop(module, cx, op);
         }
     }
     if cx.standalone && Rules::of(cx.options.rules).recounts_waits && !module.for_loops().is_empty() {
-        recount::as_triton(module);
+        leftovers::recount_waits(module);
     }
     Ok(())
 }
@@ -90,10 +93,8 @@ fn loops_with_dots(module: &Module) -> Vec<OpId> {
     module.walk().into_iter().filter(|&op| is_candidate(op) && is_innermost(op)).collect()
 }
 
-fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) -> Result<()> {
-    let Some(survey) = Survey::of(module, op, cx.options)? else {
-        return Ok(());
-    };
+fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) {
+    let Some(survey) = Survey::of(module, op, cx.options) else { return };
     let schedule = match cx.options.pingpong {
         Pingpong::Forced(schedule) => schedule,
         _ => nearest_schedule(&survey),
@@ -104,49 +105,59 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) -> Result<()> 
     if !decision.all_held() && decision.can_be_forced() {
         decision.note(match is_forced {
             true => "forced past the heuristics that failed".to_owned(),
-            false => {
-                format!("only heuristics failed, so `--pingpong {schedule}` can try it anyway")
-            }
+            false => format!("only heuristics failed, so `--pingpong {schedule}` can try it anyway"),
         });
     }
-    let built = (decision.all_held() || is_forced).then(|| build(&recipe, &survey, rules, &mut decision)).flatten();
+    let arrange = |cursor: &mut Cursor| (recipe.arrange)(cursor, &survey, rules);
+    let built =
+        (decision.all_held() || is_forced).then(|| build(&survey, recipe.slices, arrange, &mut decision)).flatten();
     if !is_forced {
         versions::compare(&mut decision, cx.options.rules, |rules| conditions(&recipe, &survey, rules, cx));
     }
     let Some((sliced, arranged)) = built else {
+        if cx.standalone
+            && decision.failed().count() == 1
+            && let Some(sliced) = leftovers::half_sliced(&survey, recipe.slices)
+        {
+            *module = sliced;
+        }
         cx.decide(decision.declined(format!("no pingpong ({} declined)", recipe.title)));
-        return Ok(());
+        return;
     };
     let race = versions::race_warning(op, cx.options.rules, |rules| (recipe.race)(&survey, rules));
     cx.decide(decision.applied(recipe.title));
     cx.checkpoint("match", module);
     if recipe.slices > 1 {
-        cx.decide(slice::report(&sliced, op, recipe.slices));
+        cx.decide(report::slices(&sliced, op, recipe.slices));
         cx.checkpoint("slice the dot", &sliced);
     }
-    cx.decide(report_clusters(&arranged, op));
+    cx.decide(report::clusters(&arranged, op));
     cx.checkpoint("form the clusters", &without_new_scaffolding(&arranged, &sliced, op));
-    cx.decide(report_scaffolding(&arranged, op));
+    cx.decide(report::scaffolding(&arranged, op));
     cx.checkpoint("add priorities and barriers", &arranged);
     *module = arranged;
     if recipe.offsets_groups {
         let hold = offset_groups(module, op);
-        cx.decide(offset::report(module, hold));
+        cx.decide(report::offset(module, hold));
         race.into_iter().for_each(|warning| cx.decide(warning));
         cx.checkpoint("offset the warp groups", module);
     }
-    Ok(())
 }
 
 /// The only schedule that Triton would consider for a loop of this kind.
 fn nearest_schedule(survey: &Survey) -> Schedule {
-    match () {
-        _ if survey.dots.len() > 1 => Schedule::ChainedDot,
-        _ if survey.is_scaled() => Schedule::TwoStep,
-        _ if !survey.copies.is_empty() => Schedule::Async,
-        _ if survey.warps < 8 => Schedule::OneCluster,
-        _ if survey.tile().bits() < four_cluster::LEAST_BITS => Schedule::TwoCluster,
-        _ => Schedule::FourCluster,
+    if survey.dots.len() > 1 {
+        Schedule::ChainedDot
+    } else if survey.is_scaled() {
+        Schedule::TwoStep
+    } else if !survey.copies.is_empty() {
+        Schedule::Async
+    } else if survey.warps < 8 {
+        Schedule::OneCluster
+    } else if survey.tile().bits() < four_cluster::LEAST_BITS {
+        Schedule::TwoCluster
+    } else {
+        Schedule::FourCluster
     }
 }
 
@@ -157,21 +168,28 @@ fn conditions(recipe: &Recipe, survey: &Survey, rules: Rules, cx: &Context) -> D
         offset::check(survey, &mut decision);
     }
     let Options { arch, async_copy, .. } = *cx.options;
-    match arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy {
-        _ if cx.standalone => true,
-        true => decision.prefer(true, arch.to_string()),
-        false => decision
-            .prefer(false, format!("the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies")),
-    };
+    if !cx.standalone {
+        let suits = arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy;
+        let elsewhere = format!("the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies");
+        decision.prefer(suits, if suits { arch.to_string() } else { elsewhere });
+    }
     decision
 }
 
 /// The module with its dot sliced, and with the whole schedule. `None` if that would break a dependency.
-fn build(recipe: &Recipe, survey: &Survey, rules: Rules, decision: &mut Decision) -> Option<(Module, Module)> {
+fn build(
+    survey: &Survey,
+    slices: usize,
+    arrange: impl FnOnce(&mut Cursor) -> Option<()>,
+    decision: &mut Decision,
+) -> Option<(Module, Module)> {
     let mut sliced = survey.module.clone();
-    let slices = slice::cut(&mut sliced, survey.dots[0], recipe.slices);
+    let slices = slice::cut(&mut sliced, survey.dots[0], slices);
     let mut arranged = sliced.clone();
-    (recipe.arrange)(&mut Cursor::new(&mut arranged, &survey.of, slices), survey, rules)?;
+    if arrange(&mut Cursor::new(&mut arranged, &survey.of, slices)).is_none() {
+        decision.require(false, "the loop lacks an op that the schedule places");
+        return None;
+    }
     keeps_dependencies(&sliced, &arranged, survey.of.op, decision).then_some((sliced, arranged))
 }
 
@@ -193,50 +211,4 @@ fn without_new_scaffolding(arranged: &Module, before: &Module, of: OpId) -> Modu
     let is_new = |op: &OpId| !before.is_live(*op) && Activity::of(arranged, *op).is_scaffolding();
     arranged.walk_inside(of).into_iter().filter(is_new).for_each(|op| module.erase(op));
     module
-}
-
-fn report_clusters(module: &Module, of: OpId) -> Decision {
-    let clusters = clusters::of_loop(module, of).map_or(Vec::new(), |found| found.clusters);
-    let work = |ops: &[OpId]| ops.iter().copied().filter(|&op| Activity::of(module, op).is_work()).collect::<Vec<_>>();
-    let mut decision = Decision::about(clusters.iter().find_map(|cluster| work(&cluster.ops).first().copied()));
-    for cluster in &clusters {
-        let members = work(&cluster.ops).into_iter().map(|op| clusters::describe(module, op));
-        decision.note(format!("{}: {}", cluster.name(), itertools::join(members, ", ")));
-    }
-    decision.applied(itertools::join(clusters.iter().map(|cluster| cluster.name()), ", "))
-}
-
-fn report_scaffolding(module: &Module, of: OpId) -> Decision {
-    let ops = module.walk_inside(of);
-    let mut decision = Decision::about(ops.iter().copied().find(|&op| Activity::of(module, op).is_scaffolding()));
-    decision.note(clusters::outline(module, of));
-    let mut counts = Vec::new();
-    let mut list = |is_one: fn(&OpKind) -> bool, noun: &str, meaning: &str| {
-        let found = ops.iter().filter(|&&op| is_one(&module[op].kind)).count();
-        if found > 0 {
-            counts.push(counted(found, noun));
-            decision.note(format!("a {noun} {meaning}"));
-        }
-    };
-    list(
-        |kind| matches!(kind, OpKind::Barrier { .. }),
-        "fenced barrier",
-        "lets a warp pass once all have finished their LDS accesses",
-    );
-    list(
-        |kind| *kind == OpKind::SBarrier,
-        "bare barrier",
-        "only makes the warps meet: LDS accesses may still be in flight",
-    );
-    list(
-        |kind| matches!(kind, OpKind::SetPrio { .. }),
-        "priority change",
-        "decides which warp of a SIMD issues first when both are ready",
-    );
-    list(
-        |kind| matches!(kind, OpKind::SchedBarrier { .. }),
-        "scheduling barrier",
-        "keeps LLVM from moving instructions across it, and costs nothing",
-    );
-    decision.applied(counts.join(", "))
 }

@@ -53,16 +53,3 @@ pub fn remove_offset(module: &mut Module, of: OpId) {
         unneeded.extend(producers.filter(|&op| module[op].results.len() == 1 && module.effects(op).is_pure()));
     }
 }
-
-pub fn report(module: &Module, hold: OpId) -> Decision {
-    let mut decision = Decision::about(hold);
-    let (warps, group) = (module.num_warps().unwrap_or(0), GROUP_THREADS / module.warp_size().unwrap_or(64).max(1));
-    if !has_two_groups(module) {
-        decision.note(format!("the second group starts at thread {GROUP_THREADS}, and {warps} warps do not reach it"));
-        return decision.applied("one warp group, so no offset");
-    }
-    decision
-        .note("barriers pair up by count, so after one extra barrier the second group is always one cluster behind");
-    decision.note("after the loop the first group takes the extra barrier, and the two run together again");
-    decision.applied(format!("warps {group}-{} follow warps 0-{}", warps - 1, group.saturating_sub(1)))
-}

@@ -63,7 +63,8 @@ pub fn cut(module: &mut Module, dot: OpId, slices: usize) -> Vec<Slice> {
     made
 }
 
-fn part_of_load(module: &mut Module, load: OpId, k_dim: usize, index: usize, slices: usize) -> OpId {
+/// Makes one slice of an LDS load, with its view, just before the load.
+pub fn part_of_load(module: &mut Module, load: OpId, k_dim: usize, index: usize, slices: usize) -> OpId {
     let (whole, tensor) = (module[load].operands[0], module.ty(module[load].result()).clone());
     let (mut shape, mut offsets) = (tensor.shape().to_vec(), vec![0, 0]);
     shape[k_dim] /= slices;
@@ -118,13 +119,4 @@ fn whole_operand(module: &Module, dots: &[OpId], operand: usize) -> Option<(Valu
     let buffer = parts.iter().map(|&[view, _]| module[view].operands[0]).all_equal_value().ok()?;
     let (whole, part) = (module.ty(buffer).shape(), module.ty(module[dots[0]].operands[operand]).shape());
     (whole[k_dim] == next && whole[operand] == part[operand]).then_some((buffer, parts))
-}
-
-pub fn report(module: &Module, of: OpId, slices: usize) -> Decision {
-    let dot = module.walk_inside(of).into_iter().find(|&op| module[op].kind.is_dot());
-    let width = dot.map_or(0, |dot| module.ty(module[dot].operands[1]).shape()[0]);
-    let mut decision = Decision::about(dot);
-    decision
-        .note(format!("each slice loads 1/{slices} of A and of B from LDS, and adds to the sum of the slice before"));
-    decision.applied(format!("{slices} slices of K = {width}"))
 }

@@ -2,17 +2,14 @@
 
 use super::cursor::{Cursor, FENCED_BARRIER, PIN};
 use super::gemm::{self, Feeders};
-use super::survey::{Survey, needing};
-use super::{keeps_dependencies, offset, slice};
-use crate::analysis::clusters::Activity;
-use crate::ir::{Module, OpId, OpKind, Result};
+use super::slice;
+use super::survey::{Survey, require};
+use crate::ir::OpKind;
+use crate::passes::Decision;
 use crate::passes::rules::Rules;
-use crate::passes::{ConditionKind, Decision, Options};
 use crate::text::counted;
 
-pub const SLICE_COUNTS: [usize; 4] = [1, 2, 4, 8];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub enum Item {
     /// The first or the second in program order.
     GlobalLoad(usize),
@@ -42,10 +39,7 @@ impl Item {
 pub fn check(survey: &Survey, rules: Rules, slices: usize, decision: &mut Decision) {
     gemm::check(survey, rules, decision);
     let stores = Feeders::of(survey).lds_stores;
-    decision.require(
-        stores.len() == 2,
-        needing(format!("{} to its buffers", counted(stores.len(), "LDS store")), stores.len() == 2, 2),
-    );
+    require(decision, stores.len() == 2, format!("{} to its buffers", counted(stores.len(), "LDS store")), 2);
     survey.check_unnested(&[&stores], decision);
     slice::check(survey, slices, decision);
 }
@@ -63,11 +57,9 @@ pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<(
             Item::GlobalLoad(which) => cursor.append(*feeders.global_loads.get(which)?),
             Item::LdsLoads(which) => {
                 for load in slices.get(which)?.loads {
-                    cursor
-                        .module
-                        .defining_op(cursor.module[load].operands[0])
-                        .into_iter()
-                        .for_each(|view| cursor.append(view));
+                    if let Some(view) = cursor.module.defining_op(cursor.module[load].operands[0]) {
+                        cursor.append(view);
+                    }
                     cursor.append(load);
                 }
             }
@@ -105,55 +97,4 @@ pub fn just_in_time(slices: usize) -> Vec<Item> {
         }
     }
     items
-}
-
-/// Lays a GEMM loop out afresh around so many slices, whatever schedule it has now.
-/// No heuristic is asked. If it cannot be done, the decision says why.
-pub fn reslice(
-    module: &Module,
-    op: OpId,
-    options: &Options,
-    slices: usize,
-) -> Result<std::result::Result<Module, Decision>> {
-    let items = &just_in_time(slices);
-    let plain = unscheduled(module, op);
-    let mut decision = Decision::about(op);
-    let Some(survey) = Survey::of(&plain, op, options)? else {
-        decision.require(false, "the loop has no dot");
-        return Ok(Err(decision));
-    };
-    let offsets_groups = offset::has_two_groups(&plain);
-    check(&survey, Rules::of(options.rules), slices, &mut decision);
-    if offsets_groups {
-        offset::check(&survey, &mut decision);
-    }
-    decision.conditions.retain(|condition| condition.kind == ConditionKind::Correctness);
-    if !decision.all_held() {
-        return Ok(Err(decision));
-    }
-    let mut sliced = plain.clone();
-    let slices = slice::cut(&mut sliced, survey.dots[0], slices);
-    let mut arranged = sliced.clone();
-    let is_whole = arrange(&mut Cursor::new(&mut arranged, &survey.of, slices), &survey, items).is_some();
-    if !(decision.require(is_whole, "the schedule names only ops that the loop has")
-        && keeps_dependencies(&sliced, &arranged, op, &mut decision))
-    {
-        return Ok(Err(decision));
-    }
-    if offsets_groups {
-        offset::offset_groups(&mut arranged, op);
-    }
-    Ok(Ok(arranged))
-}
-
-/// The loop without its barriers, priorities, slices and offset. Its other ops keep their order.
-fn unscheduled(module: &Module, op: OpId) -> Module {
-    let mut plain = module.clone();
-    if let Some(of) = module.for_loop(op) {
-        let scaffolding = module[of.body].ops().iter().filter(|&&op| Activity::of(module, op).is_scaffolding());
-        scaffolding.for_each(|&op| plain.erase(op));
-        offset::remove_offset(&mut plain, op);
-        slice::join(&mut plain, &of);
-    }
-    plain
 }

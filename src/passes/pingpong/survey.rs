@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::analysis::clusters::{Activity, GROUP_THREADS, describe};
 use crate::analysis::lds::crosses_warp_groups;
-use crate::ir::{ForLoop, Module, OpId, OpKind, Result};
+use crate::ir::{ForLoop, Module, OpId, OpKind};
 use crate::layout::{Encoding, Mfma};
 use crate::passes::{Decision, Options};
 use crate::text::counted;
@@ -35,10 +35,8 @@ pub struct Tile(pub [usize; 4]);
 
 impl<'m> Survey<'m> {
     /// `None` for anything but an `scf.for` with a dot.
-    pub fn of(module: &'m Module, op: OpId, options: &Options) -> Result<Option<Survey<'m>>> {
-        let Some(of) = module.for_loop(op) else {
-            return Ok(None);
-        };
+    pub fn of(module: &'m Module, op: OpId, options: &Options) -> Option<Survey<'m>> {
+        let of = module.for_loop(op)?;
         let ops = module.walk_inside(op);
         let doing = |activity| ops.iter().copied().filter(|&op| Activity::of(module, op) == activity).collect_vec();
         let being =
@@ -61,7 +59,7 @@ impl<'m> Survey<'m> {
             exchanges,
             of,
         };
-        Ok((!survey.dots.is_empty()).then_some(survey))
+        (!survey.dots.is_empty()).then_some(survey)
     }
 
     pub fn is_scaled(&self) -> bool {
@@ -89,11 +87,11 @@ impl<'m> Survey<'m> {
     }
 
     pub fn check_warps(&self, wanted: usize, decision: &mut Decision) {
-        decision.prefer(self.warps == wanted, needing(counted(self.warps, "warp"), self.warps == wanted, wanted));
+        prefer(decision, self.warps == wanted, counted(self.warps, "warp"), wanted);
     }
 
     pub fn check_stages(&self, held: bool, wanted: &str, decision: &mut Decision) {
-        decision.prefer(held, needing(counted(self.stages, "stage"), held, wanted));
+        prefer(decision, held, counted(self.stages, "stage"), wanted);
     }
 
     /// That the loop has exactly `wanted` dots, all scaled or all plain.
@@ -102,7 +100,7 @@ impl<'m> Survey<'m> {
         let held = self.dots.len() == wanted && self.is_scaled() == scaled;
         let plain = if self.is_scaled() && !scaled { " without scales" } else { "" };
         let wanted = format!("{}{plain}", counted(wanted, noun(scaled)));
-        decision.require(held, needing(counted(self.dots.len(), noun(self.is_scaled())), held, wanted));
+        require(decision, held, counted(self.dots.len(), noun(self.is_scaled())), wanted);
     }
 
     pub fn check_mfma(&self, decision: &mut Decision) {
@@ -120,8 +118,7 @@ impl<'m> Survey<'m> {
             (&self.waits, "wait", 1),
             (&self.lds_loads, "pipelined LDS load", 2),
         ] {
-            let held = ops.len() >= least;
-            decision.require(held, needing(counted(ops.len(), noun), held, format!("{least} or more")));
+            require(decision, ops.len() >= least, counted(ops.len(), noun), format!("{least} or more"));
         }
     }
 
@@ -152,7 +149,16 @@ pub fn power(number: usize) -> String {
     if number.is_power_of_two() { format!("2^{}", number.ilog2()) } else { number.to_string() }
 }
 
-/// A fact, and if it is not what the schedule wants, what that is.
-pub fn needing(fact: String, held: bool, wanted: impl fmt::Display) -> String {
+/// Records a heuristic condition as a fact, and if that is not what the schedule wants, what is.
+pub fn prefer(decision: &mut Decision, held: bool, fact: String, wanted: impl fmt::Display) {
+    decision.prefer(held, needing(fact, held, wanted));
+}
+
+/// The same for a correctness condition.
+pub fn require(decision: &mut Decision, held: bool, fact: String, wanted: impl fmt::Display) {
+    decision.require(held, needing(fact, held, wanted));
+}
+
+fn needing(fact: String, held: bool, wanted: impl fmt::Display) -> String {
     if held { fact } else { format!("{fact}; the schedule needs {wanted}") }
 }

@@ -5,7 +5,7 @@
 
 use super::Recipe;
 use super::cursor::{Cursor, PIN};
-use super::survey::{Survey, needing};
+use super::survey::{Survey, prefer};
 use crate::analysis::clusters::TWO_STEP;
 use crate::ir::{Attr, OpKind};
 use crate::passes::Decision;
@@ -20,9 +20,8 @@ fn check(survey: &Survey, _: Rules, decision: &mut Decision) {
     survey.check_warps(8, decision);
     survey.check_stages(survey.stages == 2, "2", decision);
     let [m, n, _, bits] = survey.tile().0;
-    decision
-        .prefer([m, n] == [SIDE; 2], needing(format!("a {m}×{n} tile"), [m, n] == [SIDE; 2], format!("{SIDE}×{SIDE}")));
-    decision.prefer(bits == 8, needing(format!("A is held in {bits}-bit elements"), bits == 8, "8 bits"));
+    prefer(decision, [m, n] == [SIDE; 2], format!("a {m}×{n} tile"), format!("{SIDE}×{SIDE}"));
+    prefer(decision, bits == 8, format!("A is held in {bits}-bit elements"), "8 bits");
     survey.check_dots(1, true, decision);
     survey.check_copies(decision);
     survey.check_unnested(&[&survey.dots, &survey.commits, &survey.waits, &survey.global_loads], decision);

@@ -64,17 +64,9 @@ pub fn describe_load(module: &Module, load: OpId) -> String {
 fn roots(module: &Module, pointer: Value) -> BTreeSet<Value> {
     let is_pointer =
         |&value: &Value| module.ty(value).pointee().is_some() || matches!(module.ty(value), Type::TensorDesc(_));
-    let (mut roots, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![pointer]);
-    while let Some(value) = pending.pop() {
-        if seen.insert(value) && module.kind_of(value) != Some(&OpKind::Poison) {
-            let before = pending.len();
-            pending.extend(sources(module, value).into_iter().filter(is_pointer));
-            if pending.len() == before {
-                roots.insert(value);
-            }
-        }
-    }
-    roots
+    let pointers = |value| sources(module, value).into_iter().filter(is_pointer).collect_vec();
+    let is_root = |&value: &Value| pointers(value).is_empty() && module.kind_of(value) != Some(&OpKind::Poison);
+    flow::reachable([pointer], pointers).into_iter().filter(is_root).collect()
 }
 
 /// The values that one may be computed from.

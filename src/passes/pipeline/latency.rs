@@ -94,7 +94,7 @@ pub fn recheck(decision: &mut Decision, check: impl FnOnce(&mut Decision)) {
 /// The conditions under which a loop's ops may be spread over iterations at all.
 pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
     let inside = module.walk_inside(body.of.op);
-    let loops = inside.iter().filter(|&&op| matches!(module[op].kind, OpKind::For | OpKind::While)).count();
+    let loops = inside.iter().filter(|&&op| module[op].kind.is_loop()).count();
     decision.require(loops == 0, format!("it holds {}; only an innermost loop is pipelined", counted(loops, "loop")));
 
     let is_fixed = |&&op: &&OpId| {

@@ -13,11 +13,10 @@ mod guard;
 mod hopper;
 mod latency;
 mod operands;
-
 mod rings;
 mod routes;
 mod schedules;
-pub mod swizzle;
+
 mod timetable;
 
 pub use expansion::PART;
@@ -28,6 +27,7 @@ use self::body::Body;
 use self::expansion::Drain;
 use self::routes::Route;
 use self::timetable::Timetable;
+use super::rules::Rules;
 use super::{Context, Decision, propagate, simplify, waits};
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, Result};
@@ -44,6 +44,10 @@ pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     if !cx.standalone {
         simplify::fold_all(module);
+        if Rules::of(cx.options.rules).counts_relative_trips {
+            simplify::unroll_relative(module);
+            simplify::fold_all(module);
+        }
         if cx.options.arch.is_amd() {
             operands::stage_through_lds(module, cx);
         } else {
@@ -73,12 +77,8 @@ fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mu
     let drain = if cx.options.arch.is_amd() { Drain::Peeled } else { Drain::InLoop };
     let (ahead, stages) = (counted(last, "iteration"), last + 1);
     cx.decide(decision.applied(match drain {
-        Drain::Peeled => {
-            format!("{stages} stages: a prologue starts {ahead}, and an epilogue finishes {last}")
-        }
-        Drain::InLoop => {
-            format!("{stages} stages: a prologue starts {ahead}, and the last loads are masked off")
-        }
+        Drain::Peeled => format!("{stages} stages: a prologue starts {ahead}, and an epilogue finishes {last}"),
+        Drain::InLoop => format!("{stages} stages: a prologue starts {ahead}, and the last loads are masked off"),
     }));
 
     let tiles = routes::plan(module, body, &table, cx);
@@ -96,7 +96,5 @@ fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mu
 
 /// How many elements a thread loads with one instruction.
 fn vector_width(module: &Module, load: OpId, axes: &Axes) -> usize {
-    let ty = module.ty(module[load].result());
-    let layout = ty.encoding().and_then(|encoding| encoding.in_registers(ty.shape()).ok());
-    layout.map_or(1, |layout| axes.vector_width(module, load, &layout))
+    module.ty(module[load].result()).registers().map_or(1, |layout| axes.vector_width(module, load, &layout))
 }

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::routes::describe_layout;
-use super::swizzle;
+
 use crate::ir::{MemDesc, Module, OpId, OpKind, Place, Tensor};
 use crate::layout::{Conversion, Encoding};
-use crate::passes::{Context, Decision};
+use crate::passes::{Context, Decision, swizzle};
 
 /// Turns each costly conversion to a dot operand into a store to a swizzled buffer and a read of it.
 pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
@@ -38,7 +38,7 @@ fn readers(module: &Module, conversion: OpId) -> Vec<OpId> {
 
 /// Whether an op is a conversion that crosses warps, or that would take more than one round of shuffles.
 fn is_costly(module: &Module, op: OpId) -> bool {
-    let layout = |value| module.ty(value).encoding()?.in_registers(module.ty(value).shape()).ok();
+    let layout = |value| module.ty(value).registers();
     if module[op].kind != OpKind::ConvertLayout {
         return false;
     }
@@ -61,11 +61,5 @@ fn buffer_for(module: &Module, op: OpId) -> Option<MemDesc> {
     let Tensor { shape, element, encoding } = module.ty(module[op].operands[0]).as_tensor()?;
     let swizzle =
         swizzle::for_operand(operand, shape, &swizzle::buffer_order(encoding.as_ref()?, shape)?, element.bits());
-    Some(MemDesc {
-        shape: shape.clone(),
-        element: *element,
-        encoding: Encoding::SwizzledShared(swizzle),
-        mutable: false,
-        alloc_shape: shape.clone(),
-    })
+    Some(MemDesc::new(shape, *element, Encoding::SwizzledShared(swizzle), false))
 }

@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::body::Body;
 use super::routes::{Route, Tile};
-use super::swizzle;
+
 use super::timetable::{Slot, Timetable};
 use crate::ir::{Attr, BinaryOp, Builder, IntPredicate, MemDesc, Module, OpId, OpKind, Place, Role, Type, Value};
 use crate::layout::Encoding;
+use crate::passes::swizzle;
 use crate::target::Scalar;
 
 struct Lowering<'a> {
@@ -50,8 +51,7 @@ pub fn lower(module: &mut Module, body: &Body, table: &mut Timetable, tiles: &[T
 /// The type of a buffer that can be written.
 pub fn buffer_type(like: &Type, shape: &[usize], encoding: &Encoding) -> Type {
     let element = like.element().unwrap_or(Scalar::I8.into());
-    MemDesc { shape: shape.to_vec(), element, encoding: encoding.clone(), mutable: true, alloc_shape: shape.to_vec() }
-        .into()
+    MemDesc::new(shape, element, encoding.clone(), true).into()
 }
 
 /// One buffer of a ring.
@@ -185,8 +185,7 @@ impl Lowering<'_> {
         let (filling, reading) = (self.counter(first.depth), self.counter(first.depth));
         let phase = self.phase(&reading);
         let always = self.module.before(self.body.of.op).int(1, Type::I1);
-        let types = batch.iter().map(|(tile, _)| self.module.ty(self.module[tile.load].result()));
-        let bytes = types.map(|ty| ty.size() * ty.element().map_or(0, |element| element.bytes())).sum();
+        let bytes = batch.iter().map(|(tile, _)| self.module.ty(self.module[tile.load].result()).bytes()).sum();
 
         let mut place = Place::Before(first.load);
         let barrier = self.emit(first, &mut place, first.write, |builder| {

@@ -4,7 +4,8 @@ use cranelift_entity::SecondaryMap;
 
 use crate::ir::flow::{self, Slot};
 use crate::ir::{Module, OpId, OpKind, Use, Value};
-use crate::layout::Encoding;
+use crate::layout::{Encoding, inverse_order};
+use crate::passes::conversions::unconverted;
 
 /// How much say a node has in its own layouts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,13 +64,6 @@ pub fn is_matrix(layout: &Encoding) -> bool {
 pub fn is_small_access(module: &Module, op: OpId) -> bool {
     let threads = module.num_warps().unwrap_or(1).saturating_mul(module.warp_size().unwrap_or(1));
     module.ty(module[op].operands[0]).size() < threads
-}
-
-pub fn unconverted(module: &Module, mut value: Value) -> Value {
-    while let Some(op) = module.defining_op(value).filter(|&op| module[op].kind == OpKind::ConvertLayout) {
-        value = module[op].operands[0];
-    }
-    value
 }
 
 fn freedom(module: &Module, op: OpId) -> Freedom {
@@ -180,11 +174,7 @@ impl Node {
         let to = module.ty(*self.outputs.first()?).shape();
         let inputs = match &module[self.op].kind {
             OpKind::ExpandDims { axis } => outputs.slice(*axis),
-            OpKind::Trans { order } => {
-                let inverse: Option<Vec<usize>> =
-                    (0..order.len()).map(|dim| order.iter().position(|&old| old == dim)).collect();
-                outputs.transposed(to, &inverse?).ok()?
-            }
+            OpKind::Trans { order } => outputs.transposed(to, &inverse_order(order)).ok()?,
             OpKind::Reshape { .. } => outputs.reshaped(to, module.ty(self.inputs[0].value).shape()).ok()?,
             OpKind::Join => outputs.split(to).ok()?,
             OpKind::Split => outputs.joined(to).ok()?,

@@ -16,10 +16,6 @@ struct Chain {
     leaves: IndexSet<Value>,
 }
 
-pub fn bytes(module: &Module, value: Value) -> usize {
-    module.ty(value).size() * module.ty(value).element().map_or(0, |element| element.bytes())
-}
-
 /// Whether a node is a matrix instruction, or unpacks an operand of one.
 fn feeds_matrix_unit(module: &Module, node: &Node) -> bool {
     node.freedom == Freedom::Fixed
@@ -87,12 +83,12 @@ impl Planner<'_> {
         for (value, layout) in conversions {
             let chain = self.chain_to(*value, |index| self.pinned[index].is_some());
             let pinned_leaves = chain.leaves.iter().filter(|&&leaf| self.home(leaf).is_some());
-            let moved: usize = pinned_leaves.map(|&leaf| bytes(self.module, leaf)).sum();
+            let moved: usize = pinned_leaves.map(|&leaf| self.module.ty(leaf).bytes()).sum();
             let outputs = chain.nodes.iter().flat_map(|&index| &self.graph.nodes[index].outputs);
             let users = outputs.flat_map(|&output| &self.graph.consumers[output]);
             let converted = conversions.iter().filter(|other| other.0 == *value && other.1 == *layout).count();
             let is_private = users.filter(|user| !chain.nodes.contains(*user)).count() == converted;
-            if is_private && moved < bytes(self.module, *value) && !matches!(layout, Encoding::DotOperand { .. }) {
+            if is_private && moved < self.module.ty(*value).bytes() && !matches!(layout, Encoding::DotOperand { .. }) {
                 chain.nodes.iter().for_each(|&index| self.pinned[index] = None);
             }
         }

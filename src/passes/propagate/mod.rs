@@ -1,28 +1,27 @@
 //! Layout propagation: everything between the loads, dots and stores takes the layouts that need the fewest conversions.
 
-mod flatten;
 mod graph;
 mod hoist;
 mod plan;
 mod rewrite;
 
-use graph::{Graph, is_matrix, layout_of};
+use graph::{Graph, is_matrix};
 use plan::Planner;
 
 use super::rules::Rules;
-use super::{Context, Decision, simplify};
+use super::{Context, Decision, conversions, flatten, simplify};
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::layout::Conversion;
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
-    let before = conversions(module).len();
+    let before = conversions::all(module).len();
     let mut decisions = remove_conversions(module)?;
     simplify::merge_common(module);
     let hoisted = simplify::hoist_invariants(module);
     decisions.extend(flatten::flatten_loops(module, Rules::of(cx.options.rules)));
     simplify::fold_all(module);
 
-    let remaining = conversions(module);
+    let remaining = conversions::all(module);
     let mut summary = Decision::about(None);
     remaining.iter().filter_map(|&op| describe_conversion(module, op)).for_each(|text| summary.note(text));
     summary.note(format!("{hoisted} invariant ops moved out of loops"));
@@ -47,34 +46,25 @@ pub fn remove_conversions(module: &mut Module) -> Result<Vec<Decision>> {
     Ok(decisions)
 }
 
-fn conversions(module: &Module) -> Vec<OpId> {
-    module.walk().into_iter().filter(|&op| module[op].kind == OpKind::ConvertLayout).collect()
-}
-
 fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
     let (source, result) = (module[op].operands[0], module[op].result());
-    let [from, to] =
-        [source, result].map(|value| layout_of(module, value)?.in_registers(module.ty(value).shape()).ok());
+    let [from, to] = [source, result].map(|value| module.ty(value).registers());
     let route = match from?.conversion_to(&to?) {
         Conversion::WithinThreads => "stay in their threads",
         Conversion::WithinWarps => "move between lanes",
         Conversion::AcrossWarps => "pass through LDS",
     };
-    let in_loop = module.ancestors(op).any(|op| matches!(module[op].kind, OpKind::For | OpKind::While));
+    let in_loop = module.ancestors(op).any(|op| module[op].kind.is_loop());
     let name = module.value_name(source).filter(|name| !name.starts_with(char::is_numeric));
     let maker = name.unwrap_or(module.kind_of(source).map_or("an argument", OpKind::name));
-    Some(format!(
-        "{} bytes of {maker} {route}{}",
-        hoist::bytes(module, source),
-        if in_loop { ", in a loop" } else { "" }
-    ))
+    Some(format!("{} bytes of {maker} {route}{}", module.ty(source).bytes(), if in_loop { ", in a loop" } else { "" }))
 }
 
 /// Says whether a matrix result is stored from the registers that it is in.
 fn describe_store(planner: &Planner, node: &graph::Node) -> Option<Decision> {
     let is_store = matches!(planner.module[node.op].kind, OpKind::Store { .. });
     let values = node.inputs.get(1).filter(|values| is_store && planner.home(values.value).is_some_and(is_matrix))?;
-    let bytes = hoist::bytes(planner.module, values.value);
+    let bytes = planner.module.ty(values.value).bytes();
     let mut decision = Decision::about(node.op);
     let direct = planner.direct_store(node).is_some();
     Some(if decision.prefer(direct, "its pointers and mask can be computed in the matrix layout") {

@@ -3,10 +3,11 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::graph::{Frame, Graph, Node, layout_of, unconverted};
+use super::graph::{Frame, Graph, Node, layout_of};
 use super::plan::Plan;
 use crate::ir::{Def, Module, OpId, OpKind, Place, Use, Value, ValueMap};
 use crate::layout::Encoding;
+use crate::passes::conversions::{self, unconverted};
 
 #[derive(Default)]
 struct Rewriter {
@@ -40,13 +41,11 @@ impl Rewriter {
         for input in graph.nodes.iter().flat_map(|node| &node.inputs) {
             module[input.at.op].operands[input.at.operand] = input.value;
         }
-        for op in module.walk() {
-            if module[op].kind == OpKind::ConvertLayout {
-                let result = module[op].result();
-                self.conversions
-                    .extend(layout_of(module, result).map(|to| ((unconverted(module, result), to.clone()), op)));
-                module.erase(op);
-            }
+        for op in conversions::all(module) {
+            let result = module[op].result();
+            self.conversions
+                .extend(layout_of(module, result).map(|to| ((unconverted(module, result), to.clone()), op)));
+            module.erase(op);
         }
     }
 
@@ -102,6 +101,6 @@ impl Rewriter {
 
 /// Whether `user` is in a loop that `value` comes from outside of.
 fn runs_repeatedly(module: &Module, value: Value, user: OpId) -> bool {
-    let is_loop = |op: &OpId| matches!(module[*op].kind, OpKind::For | OpKind::While);
+    let is_loop = |op: &OpId| module[*op].kind.is_loop();
     module.ancestors(user).skip(1).find(is_loop).is_some_and(|op| !module.is_defined_inside(value, op))
 }

@@ -5,7 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::pipeline::PART;
 use super::rules::Rules;
-use super::{Context, Decision};
+use super::{Context, Decision, conversions};
+use crate::analysis::clusters::Activity;
 use crate::ir::{ForLoop, Module, OpId, OpKind, Place, Result};
 
 /// The least M, N and K of a tile whose dot is long enough to hide a global load.
@@ -45,8 +46,7 @@ fn hoist(module: &mut Module, load: OpId) -> bool {
     let (mut moving, mut place) = (vec![load], Place::Start(block));
     for &op in module[block].ops()[..before].iter().rev() {
         let effects = module.effects(op);
-        let is_fence =
-            effects.writes_global || effects.pinned || matches!(module[op].kind, OpKind::For | OpKind::While);
+        let is_fence = effects.writes_global || effects.pinned || module[op].kind.is_loop();
         if is_fence || Some(op) == pointers || needed.contains(&op) && !effects.is_pure() {
             place = Place::After(op);
             break;
@@ -64,7 +64,7 @@ fn hoist(module: &mut Module, load: OpId) -> bool {
 
 /// A conversion's scratch space can reuse a buffer that has been freed, so it waits for that where it can.
 fn sink_conversions(module: &mut Module, cx: &mut Context) {
-    for op in module.walk().into_iter().filter(|&op| module[op].kind == OpKind::ConvertLayout).collect_vec() {
+    for op in conversions::all(module) {
         let later = &module[module.block_of(op)].ops()[module.position(op) + 1..];
         let before_use = later.iter().take_while(|&&other| !module.inputs(other).contains(&module[op].result()));
         if let Some(&freed) = before_use.filter(|&&other| module[other].kind == OpKind::LocalDealloc).last() {
@@ -99,8 +99,10 @@ fn sink_second_load(module: &mut Module, of: &ForLoop, cx: &mut Context) {
     );
     if let [_, load] = loads[..] {
         let passed = ops.get(module.position(load) + 1..=module.position(dot)).unwrap_or_default();
-        let is_free =
-            |&op: &OpId| !module.inputs(op).contains(&module[load].result()) && !module.effects(op).writes_global;
+        let is_free = |&op: &OpId| {
+            let is_fence = module.effects(op).writes_global || Activity::of(module, op) == Activity::Synchronise;
+            !is_fence && !module.inputs(op).contains(&module[load].result())
+        };
         let can_move = !passed.is_empty() && passed.iter().all(is_free);
         decision.require(can_move, "the second load stands before the dot, and is first needed after it");
         if decision.all_held() {

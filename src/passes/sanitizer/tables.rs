@@ -50,7 +50,7 @@ impl Tables {
         };
         let has =
             |wanted: fn(&OpKind) -> bool| module.walk_inside(kernel).into_iter().any(|op| wanted(&module[op].kind));
-        let has_copies = has(|kind| matches!(kind, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. }));
+        let has_copies = has(OpKind::is_copy);
         let has_dots = has(|kind| matches!(kind, OpKind::WarpGroupDot { is_async: true, .. }));
         let mut builder = module.builder(Place::Start(entry), kernel);
         let (rows, columns) = (buffers.len().next_power_of_two(), mbarriers.len().next_power_of_two());

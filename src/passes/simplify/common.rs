@@ -110,7 +110,7 @@ impl Key {
 
 /// Moves each pure op whose inputs a loop does not change to just before the loop. Returns how many moved.
 pub fn hoist_invariants(module: &mut Module) -> usize {
-    let is_loop = |&op: &OpId| matches!(module[op].kind, OpKind::For | OpKind::While);
+    let is_loop = |&op: &OpId| module[op].kind.is_loop();
     let loops: Vec<OpId> = module.walk().into_iter().filter(is_loop).collect();
     let mut moved = 0;
     for &inner_first in loops.iter().rev() {

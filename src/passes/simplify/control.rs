@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{BlockId, ForLoop, Module, OpId, OpKind, Place, Value, flow};
+use super::fold::made_by;
+use crate::ir::{BinaryOp, BlockId, ForLoop, Module, OpId, OpKind, Place, Value, flow};
 
 /// Returns whether anything changed. Slots that it leaves unused go with the dead code.
 pub(super) fn simplify(module: &mut Module, op: OpId) -> bool {
     match module.for_loop(op) {
-        Some(for_loop) => unroll_short(module, &for_loop) || forward_carried(module, &for_loop),
+        Some(of) => unroll_short(module, &of, constant_span(module, &of)) || forward_carried(module, &of),
         None if module[op].kind == OpKind::If => take_known_branch(module, op) || forward_yielded(module, op),
         None => false,
     }
@@ -26,11 +27,29 @@ fn inline(module: &mut Module, op: OpId, block: BlockId, arguments: &[Value]) {
     module.replace_op(op, &module[end].operands.clone());
 }
 
-/// A loop that runs once or never is no loop.
-fn unroll_short(module: &mut Module, of: &ForLoop) -> bool {
-    let [lower, upper, step] = [of.lower, of.upper, of.step].map(|bound| module.constant_int(bound));
-    let span = upper.zip(lower).and_then(|(upper, lower)| upper.checked_sub(lower));
-    match span.or((of.lower == of.upper).then_some(0)) {
+fn constant_span(module: &Module, of: &ForLoop) -> Option<i64> {
+    if of.lower == of.upper {
+        return Some(0);
+    }
+    module.constant_int(of.upper)?.checked_sub(module.constant_int(of.lower)?)
+}
+
+/// Unrolls the short loops whose upper bound is their lower one plus a constant, taking it that the sum does not overflow.
+pub fn unroll_relative(module: &mut Module) {
+    for op in module.walk().into_iter().rev() {
+        let Some(of) = module.for_loop(op) else { continue };
+        let span = match made_by(module, of.upper, &OpKind::Binary(BinaryOp::AddI)) {
+            Some(&[base, span]) if base == of.lower => module.constant_int(span),
+            _ => None,
+        };
+        unroll_short(module, &of, span);
+    }
+}
+
+/// A loop that runs once or never is no loop. `span` is from its lower bound to its upper one, if that is known.
+fn unroll_short(module: &mut Module, of: &ForLoop, span: Option<i64>) -> bool {
+    let step = module.constant_int(of.step);
+    match span {
         Some(..=0) => module.replace_op(of.op, &of.initial),
         Some(span) if step.is_some_and(|step| step >= span) => {
             inline(module, of.op, of.body, &[&[of.lower], &of.initial[..]].concat())

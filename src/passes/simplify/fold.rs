@@ -67,7 +67,7 @@ fn bits(module: &Module, value: Value) -> usize {
 }
 
 /// The operands of the op that defines `value`, if that op is of this kind and carries no hint.
-fn made_by<'m>(module: &'m Module, value: Value, kind: &OpKind) -> Option<&'m [Value]> {
+pub(super) fn made_by<'m>(module: &'m Module, value: Value, kind: &OpKind) -> Option<&'m [Value]> {
     let op = &module[module.defining_op(value)?];
     (op.kind == *kind && op.attrs.is_empty()).then_some(&op.operands[..])
 }

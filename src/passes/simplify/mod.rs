@@ -8,6 +8,7 @@ mod fold;
 use rustc_hash::FxHashMap;
 
 pub use common::{hoist_invariants, merge_common};
+pub use control::unroll_relative;
 pub use dead::remove_dead;
 
 use super::{Context, Decision};

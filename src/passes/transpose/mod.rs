@@ -8,7 +8,7 @@ mod network;
 use itertools::Itertools;
 use network::Network;
 
-use super::{Context, Decision, pipeline, propagate};
+use super::{Context, Decision, conversions, propagate, swizzle};
 use crate::analysis::lds::Flow;
 use crate::ir::{MemDesc, Module, OpId, OpKind, Result, Type, Value};
 use crate::layout::{Blocked, Encoding, LayoutError, RegisterLayout};
@@ -130,12 +130,8 @@ fn rewrite(
     let loaded = module.ty(module[operand.load].result()).clone();
     let transposed =
         transposed(&blocked, loaded.shape()).map_err(|error| module.error(operand.load, error.to_string()))?;
-    let swizzle = pipeline::swizzle::for_operand(
-        &operand.encoding,
-        loaded.shape(),
-        &[operand.k_dim, 1 - operand.k_dim],
-        operand.bits,
-    );
+    let swizzle =
+        swizzle::for_operand(&operand.encoding, loaded.shape(), &[operand.k_dim, 1 - operand.k_dim], operand.bits);
     decision.note(format!(
         "each thread loads blocks of {} and stores them along K",
         blocked.size_per_thread.iter().join("×")
@@ -145,7 +141,7 @@ fn rewrite(
         swizzle.vec, swizzle.per_phase, swizzle.max_phase
     ));
     let blocked = Encoding::Blocked(blocked);
-    network.global_loads.iter().for_each(|&load| load_in_layout(module, load, &blocked));
+    network.global_loads.iter().for_each(|&load| conversions::impose(module, load, |_| blocked.clone(), &blocked));
     for &store in &network.stores {
         let stored = module[store].operands[0];
         let mut builder = module.before(store);
@@ -172,18 +168,4 @@ fn transposed(blocked: &Blocked, shape: &[usize]) -> std::result::Result<Registe
         block.rotate_left(fast);
     }
     Ok(RegisterLayout { register: bases.into_iter().collect(), ..layout })
-}
-
-/// Converts a load's operands to `encoding`, and its result back.
-fn load_in_layout(module: &mut Module, load: OpId, encoding: &Encoding) {
-    for (index, operand) in module[load].operands.clone().into_iter().enumerate() {
-        if module.ty(operand).is_tensor() {
-            module[load].operands[index] = module.before(load).convert_layout(operand, encoding.clone());
-        }
-    }
-    let result = module[load].result();
-    let old = module.ty(result).clone();
-    module.set_type(result, old.with_encoding(encoding.clone()));
-    let back = module.after(load).op(OpKind::ConvertLayout, &[result], [old]);
-    module.replace_uses_where(result, module[back].result(), |_, user| user != back);
 }

@@ -35,35 +35,32 @@ pub fn count_groups(module: &mut Module) {
 }
 
 /// Makes the waits of a module that was just read count commit groups, whatever its Triton counted.
-pub fn from_triton(module: &mut Module, spelling: Version, is_final: bool) -> Result<()> {
+pub fn from_triton(module: &mut Module, spelling: Version, is_final: bool) {
     if spells_groups(module, spelling) {
-        return Ok(());
+        return;
     }
     if !is_final {
         count_groups(module);
-        return Ok(());
+        return;
     }
     // The count decides here, not the tokens: one that was edited must mean what the hardware would make of it.
     let axes = Axes::of(module);
     let distances = Distances::new(module, |op| instructions(module, op, &axes));
     let groups = |(wait, allowed)| (wait, distances.groups_within(wait, allowed));
     let counts = waits(module).into_iter().map(groups).collect_vec();
-
     set_counts(module, counts);
-    Ok(())
 }
 
 /// Makes the waits count what a final `.ttgir` of this Triton counts.
-pub fn to_triton(module: &mut Module, spelling: Version) -> Result<()> {
+pub fn to_triton(module: &mut Module, spelling: Version) {
     if spells_groups(module, spelling) {
-        return Ok(());
+        return;
     }
     let axes = Axes::of(module);
     let distances = Distances::new(module, |op| instructions(module, op, &axes));
     let instructions = |(wait, groups)| (wait, distances.after_groups(wait, groups));
     let counts = waits(module).into_iter().map(instructions).collect_vec();
     set_counts(module, counts);
-    Ok(())
 }
 
 /// Whether every wait's text counts commit groups, as ours do. Only Triton 3.5 on AMD writes anything else.
@@ -93,7 +90,7 @@ fn instructions(module: &Module, op: OpId, axes: &Axes) -> usize {
         _ => return 0,
     };
     let count = || {
-        let registers = addresses.encoding()?.in_registers(addresses.shape()).ok()?;
+        let registers = addresses.registers()?;
         let buffer = module.ty(module.lds_written(op)?).as_memdesc()?;
         let stored = buffer.encoding.in_lds(&buffer.shape).ok()?.transfer(&registers).ok()?;
         let (width, distinct) = stored.vectors(axes.vector_width(module, op, &registers));

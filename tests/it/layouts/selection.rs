@@ -1,42 +1,13 @@
 //! Selection against Triton's own results, and where it must depart from them.
 
-use std::collections::HashMap;
 use std::fs;
 
-use crate::support::{Ran, data};
+use crate::normal::normal_form;
+use crate::support::{Ran, data, on_text};
 use crate::wavepong;
-
-fn on_text(command: &str, ir: &str, flags: &[&str]) -> Ran {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("dot.mlir");
-    fs::write(&path, ir).unwrap();
-    crate::support::run(&[&[command, path.to_str().unwrap()], flags].concat())
-}
 
 fn select(ir: &str, rules: &str, options: &str) -> Ran {
     on_text("opt", ir, &["--rules", rules, &format!("--tritonamdgpu-accelerate-matmul={options}")])
-}
-
-/// The ops, with aliases and constants written out and each value named after its line.
-fn ops(printed: &str) -> Vec<String> {
-    let mut names: HashMap<&str, String> = HashMap::new();
-    let mut ops = Vec::new();
-    for line in printed.lines().map(|line| line.split(" loc(").next().unwrap().trim()) {
-        let (name, body) = line.split_once(" = ").filter(|_| line.starts_with(['#', '%'])).unwrap_or(("", line));
-        let is_word = |letter: char| letter.is_alphanumeric() || "#%_".contains(letter);
-        let words = body
-            .split_inclusive(|letter| !is_word(letter))
-            .map(|piece| piece.split_at(piece.trim_end_matches(|letter| !is_word(letter)).len()));
-        let body: String =
-            words.flat_map(|(word, rest)| [names.get(word).map_or(word, String::as_str), rest]).collect();
-        if name.starts_with('#') || body.starts_with("arith.constant") {
-            names.insert(name, body);
-        } else if !body.is_empty() {
-            names.extend(name.starts_with('%').then(|| (name, format!("%{}", ops.len()))));
-            ops.push(body);
-        }
-    }
-    ops
 }
 
 /// A file holds the pass's options, its input and Triton's output. Its name starts with the rules.
@@ -51,7 +22,7 @@ fn selection_is_tritons_op_for_op() {
         let expected = on_text("opt", expected.split_once('\n').unwrap().1, &["--rules", rules]).ok();
         let ours = select(input, rules, options);
         assert_eq!(ours.stderr, "", "{path:?}");
-        assert_eq!(ops(&ours.ok()), ops(&expected), "{path:?}");
+        assert_eq!(normal_form(&ours.ok()), normal_form(&expected), "{path:?}");
     }
 }
 
@@ -135,5 +106,5 @@ fn a_dot_without_layouts_is_refused() {
   tt.return %d : tensor<32x32xf32>
 }";
     let message = select(ir, "3.5", "arch-generation-name=gfx942").refused();
-    assert!(message.contains("whose tensors have layouts") && message.contains("dot.mlir:2"), "{message}");
+    assert!(message.contains("whose tensors have layouts") && message.contains("kernel.mlir:2"), "{message}");
 }

@@ -1,34 +1,10 @@
 //! Single passes against what Triton 3.5.1 made of the same kernels.
 
-use std::collections::HashMap;
-
 use super::{kernel, on_text, replaced};
+use crate::normal;
 
-/// The printed module, with each value named after the line that defines it, and constants left out of the count.
 fn normal_form(ir: &str, flags: &str) -> Vec<String> {
-    let printed = on_text("opt", ir, flags).ok();
-    let mut names: HashMap<&str, String> = HashMap::new();
-    let mut lines = Vec::new();
-    for line in printed.lines().filter(|line| !line.starts_with("#loc")) {
-        let line = line.split(" loc(").next().unwrap().trim();
-        if let Some((name, constant)) = line.split_once(" = arith.constant ") {
-            names.insert(&name[1..], format!("({constant})"));
-            continue;
-        }
-        let mut parts = line.split('%');
-        let mut text = parts.next().unwrap().to_owned();
-        for (index, part) in parts.enumerate() {
-            let (name, rest) =
-                part.split_at(part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(part.len()));
-            if rest.starts_with(" = ") || rest.starts_with(':') {
-                names.insert(name, format!("%{}.{index}", lines.len()));
-            }
-            text += names.get(name).map_or("%?", String::as_str);
-            text += rest;
-        }
-        lines.push(text);
-    }
-    lines
+    normal::normal_form(&on_text("opt", ir, flags).ok())
 }
 
 #[test]
@@ -67,4 +43,14 @@ fn a_schedule_that_would_break_a_dependency_leaves_the_loop_alone() {
             "correctness: the new order would break a dependency: the 256×128 arith.addf uses the result of the 256×128 dot"
         ]
     );
+}
+
+#[test]
+fn only_the_lone_pass_leaves_slices_of_a_when_b_cannot_be_cut() {
+    let dot = "%negated = arith.negf %y : tensor<64x128xf16, #right>\n%product = tt.dot %x, %negated";
+    let ir = replaced(&kernel("nested"), "%product = tt.dot %x, %y", dot);
+    let count = |flags: &str, op: &str| on_text("opt", &ir, flags).ok().matches(op).count();
+    let alone = "--tritonamdgpu-block-pingpong=num-stages=2";
+    assert_eq!([count(alone, "memdesc_subslice"), count(alone, "tt.dot"), count(alone, "barrier")], [2, 1, 0]);
+    assert_eq!(count("--stage reorder --through pingpong", "memdesc_subslice"), 0);
 }

@@ -26,11 +26,7 @@ fn replaced(text: &str, old: &str, new: &str) -> String {
 
 /// Runs a command on IR. `flags` are parted by spaces.
 fn on_text(command: &str, ir: &str, flags: &str) -> Ran {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("kernel.mlir");
-    fs::write(&path, ir).unwrap();
-    let arguments: Vec<&str> = [command, path.to_str().unwrap()].into_iter().chain(flags.split_whitespace()).collect();
-    support::run(&arguments)
+    support::on_text(command, ir, &flags.split_whitespace().collect::<Vec<_>>())
 }
 
 /// What one pass said of a kernel.

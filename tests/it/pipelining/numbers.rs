@@ -87,3 +87,16 @@ fn iterations_that_a_short_loop_lacks_have_no_effect() {
         }
     }
 }
+
+/// As the loop along the diagonal of causal attention does, this one runs from `steps` to a constant past it.
+#[test]
+fn a_loop_that_is_left_one_trip_goes_under_3_5_alone() {
+    let end =
+        "%c2 = arith.constant 2 : i32\n%end = arith.addi %steps, %c2 : i32\n%sum:3 = scf.for %step = %steps to %end";
+    let kernel = Kernel::new("gemm.ttir", &[("%sum:3 = scf.for %step = %c0 to %steps", end)]);
+    for (rules, loops) in [("3.5", 0), ("3.6", 1)] {
+        let flags = format!("--num-warps 1 --rules {rules}");
+        assert_eq!(kernel.run("opt", &format!("{flags} --through pipeline")).ok().matches("scf.for").count(), loops);
+        kernel.assert_clean(&flags, &arguments(&kernel, 5));
+    }
+}

@@ -26,3 +26,11 @@ fn triton_3_5_s_final_ir_counts_instructions() {
     assert_eq!(written("3.9"), [4, 4, 2, 0]);
     assert_eq!(written("3.5"), [8, 8, 4, 0]);
 }
+
+#[test]
+fn the_lone_pingpong_pass_merges_neighbouring_waits_from_3_8() {
+    let kernel = Kernel::new("waits.mlir", &[]);
+    let after = |rules| counts(&kernel.run("opt", &format!("--rules {rules} --tritonamdgpu-block-pingpong")).ok());
+    assert_eq!(after("3.7"), [9; 6]);
+    assert_eq!(after("3.8"), [1, 1, 1, 0]);
+}

@@ -10,11 +10,10 @@ use super::aliasing::describe_load;
 use super::body::Body;
 use super::schedules::Schedule;
 use super::timetable::{Slot, Timetable};
-use super::{swizzle, vector_width};
+use super::vector_width;
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, OpKind, Tensor, Uses, Value};
 use crate::layout::Encoding;
-
 use crate::passes::{Context, Decision, Options};
 use crate::target::Arch;
 use crate::text::counted;

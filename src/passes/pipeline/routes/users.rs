@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Planner, swizzle};
+use super::Planner;
 use crate::ir::{OpId, OpKind, Tensor, Use, Value};
 use crate::layout::Encoding;
-use crate::passes::Decision;
 use crate::passes::rules::Rules;
+use crate::passes::{Decision, swizzle};
 
 impl Planner<'_> {
     /// The layout in LDS that suits every user.
@@ -49,7 +49,7 @@ impl Planner<'_> {
         let ty = self.module.ty(op.result());
         let read = match ty.encoding()? {
             operand @ Encoding::DotOperand { .. } => return Some(operand.clone()),
-            linear @ Encoding::Linear { .. } => linear.in_registers(ty.shape()).ok()?,
+            Encoding::Linear { .. } => ty.registers()?,
             _ => return None,
         };
         let (dot, is_transposed) = self.dot_fed_by(op.result())?;

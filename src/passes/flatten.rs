@@ -3,11 +3,12 @@
 
 use indexmap::IndexSet;
 
+use super::Decision;
+use super::rules::Rules;
 use crate::ir::BinaryOp::{AddI, CeilDivSI, MulI, SubI};
 use crate::ir::IntPredicate::{Eq, Sgt, Sle, Slt};
 use crate::ir::{BlockId, Builder, ForLoop, Module, OpId, OpKind, Place, Value, ValueMap};
-use crate::passes::Decision;
-use crate::passes::rules::Rules;
+
 
 const REQUEST: &str = "tt.flatten";
 
@@ -216,9 +217,7 @@ fn fuse(module: &mut Module, outer: &ForLoop, inner: &ForLoop, length: Value) ->
         module[op].attrs.extend(attrs);
     }
     outer.carried.iter().zip(&states).for_each(|(&old, &new)| module.replace_uses(old, new));
-    let Some(of) = module.for_loop(op) else {
-        return op;
-    };
+    let of = module.for_loop(op).expect("the loop has its terminator");
 
     let mut fused = Fused { module, of };
     let position @ [_, starts, ends] = fused.count(length);
