@@ -32,7 +32,7 @@ fn report(name: &str, mut times: Vec<Duration>) {
 }
 
 fn main() {
-    let [mut first_screen, mut busy, mut idle, mut edit] = [const { Vec::new() }; 4];
+    let [mut first_screen, mut busy, mut idle, mut option, mut edit] = [const { Vec::new() }; 5];
     for _ in 0..RUNS {
         let start = Instant::now();
         let mut terminal = Terminal::start(&["sample:four-cluster"], Path::new("."), (160, 50));
@@ -41,6 +41,9 @@ fn main() {
         busy.extend(two_keys(&mut terminal));
         terminal.sees("no race found");
         idle.extend(two_keys(&mut terminal));
+        terminal.press("o").sees("num-warps");
+        option.push(answer(&mut terminal, LEFT, |text| text.contains("was 8")));
+        terminal.press(RIGHT).press("o").until(|text| !text.contains("was 8") && text.contains("no race found"));
         terminal.press("e").sees("editing");
         let is_predicted = |text: &str| {
             text.split_once("predicted cycles/iteration ")
@@ -51,5 +54,6 @@ fn main() {
     report("start to first screen", first_screen);
     report("key to frame, while compiling", busy);
     report("key to frame, idle", idle);
+    report("option change to frame", option);
     report("edit to its new timeline", edit);
 }

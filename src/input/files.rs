@@ -85,3 +85,8 @@ fn staged(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     file.write_all(bytes)?;
     Ok(file)
 }
+
+/// Puts one file in the place of another, at one stroke.
+pub fn move_file(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+}

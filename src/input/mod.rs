@@ -16,7 +16,7 @@ mod stage;
 
 pub use binary::Binary;
 pub use cache::{launch_metadata, ttgir_text, write_entry, write_schedule};
-pub use files::{listing, read_bytes, read_text, write_all, write_whole};
+pub use files::{listing, move_file, read_bytes, read_text, write_all, write_whole};
 pub use kernel::{Kernel, spelling};
 pub use log::Log;
 pub use metadata::Metadata;

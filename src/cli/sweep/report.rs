@@ -165,10 +165,11 @@ impl Report<'_> {
             .map(|index| cells.iter().map(|line| line[index].chars().count()).max().unwrap_or(0))
             .collect_vec();
         lines.extend(cells.iter().map(|line| {
-            let mut padded = line.iter().zip(&columns).zip(&widths).map(|((text, column), &width)| match column {
-                Column::Verdict | Column::Remark => format!("{text:<width$}"),
-                _ => format!("{text:>width$}"),
-            });
+            let mut padded =
+                line.iter().zip(&columns).zip(&widths).map(|((text, column), &width)| match column.is_words() {
+                    true => format!("{text:<width$}"),
+                    false => format!("{text:>width$}"),
+                });
             padded.join("  ").trim_end().to_owned()
         }));
 

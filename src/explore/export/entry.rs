@@ -2,7 +2,6 @@
 //!
 //! On a cache hit Triton reads `NAME.hsaco` and `NAME.json` back with no checksum.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -27,13 +26,12 @@ pub struct CacheEntry {
 
 impl CacheEntry {
     pub fn open(folder: &Path) -> Result<CacheEntry> {
-        let listing = fs::read_dir(folder).with_context(|| format!("cannot read the folder {}", folder.display()))?;
-        let names = listing.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let stems = names.filter_map(|name| Some(name.strip_suffix(".hsaco")?.to_owned())).collect_vec();
-        let [stem] = &stems[..] else {
+        let files = input::listing(folder)?;
+        let stems = files.iter().filter_map(|file| file.file_name()?.to_str()?.strip_suffix(".hsaco")).collect_vec();
+        let [stem] = stems[..] else {
             bail!("{} holds {} .hsaco files; an entry of Triton's cache holds one", folder.display(), stems.len())
         };
-        Ok(CacheEntry { folder: folder.to_owned(), stem: stem.clone() })
+        Ok(CacheEntry { folder: folder.to_owned(), stem: stem.to_owned() })
     }
 
     fn name(&self, extension: &str) -> String {
@@ -73,11 +71,7 @@ impl CacheEntry {
     pub fn restore(&self) -> Result<()> {
         let kept = PATCHED.into_iter().filter(|extension| self.kept(extension).exists()).collect_vec();
         ensure!(!kept.is_empty(), "{} has not been patched: it holds no .{ORIGINAL} files", self.folder.display());
-        for extension in kept {
-            let path = self.path(extension);
-            fs::rename(self.kept(extension), &path).with_context(|| format!("cannot restore {}", path.display()))?;
-        }
-        Ok(())
+        kept.into_iter().try_for_each(|extension| input::move_file(&self.kept(extension), &self.path(extension)))
     }
 
     /// The HSACO that Triton would load instead of this entry's. A cache that was copied still names the old place.

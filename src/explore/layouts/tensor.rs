@@ -80,7 +80,7 @@ impl Picture for TensorPicture {
 
     fn cell_width(&self) -> usize {
         let last = self.layout.owner_at(self.layout.map().size() - 1);
-        digits(self.by.of(last)).max(if self.size()[1] <= 16 { digits(self.columns() - 1) } else { 2 })
+        digits(self.by.of(last)).max(digits(self.columns() - 1).min(2))
     }
 
     fn row_label(&self, row: usize) -> String {

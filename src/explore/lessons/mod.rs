@@ -7,14 +7,14 @@ mod words;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 
 pub use file::{Lesson, Page};
 pub use run::{Run, TaskState};
 
-use crate::input::read_text;
+use crate::input::{listing, read_text};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/lessons");
 
@@ -35,12 +35,11 @@ impl Course {
     pub fn load(path: &Path) -> Result<Course> {
         let mut files = vec![path.to_owned()];
         if path.is_dir() {
-            let list = || std::fs::read_dir(path)?.map_ok(|entry| entry.path()).collect::<std::io::Result<_>>();
-            files = list().with_context(|| format!("cannot list {}", path.display()))?;
+            files = listing(path)?;
             files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
             ensure!(!files.is_empty(), "{} holds no .toml file", path.display());
         }
         let lesson = |file: &std::path::PathBuf| Lesson::parse(&read_text(file)?.text, file);
-        Ok(Course { lessons: files.iter().sorted().map(lesson).try_collect()? })
+        Ok(Course { lessons: files.iter().map(lesson).try_collect()? })
     }
 }

@@ -42,6 +42,11 @@ impl Column {
         (self as usize) < Column::Verdict as usize
     }
 
+    /// Whether it holds words, which stand at the left, and not figures.
+    pub fn is_words(self) -> bool {
+        matches!(self, Column::Request | Column::Verdict | Column::Remark)
+    }
+
     /// Whether a table of these rows needs it: a setting must vary, and a result must be there.
     pub fn matters(self, rows: &[Row]) -> bool {
         let mut texts = rows.iter().map(|row| self.text(row));

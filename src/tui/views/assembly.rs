@@ -184,17 +184,17 @@ fn resources(scene: &Scene, width: usize) -> Line<'static> {
         (Figure::Spills, "spills"),
         (Figure::Lds, "LDS"),
         (Figure::Occupancy, "warps/SIMD"),
-        (Figure::MatrixInstructions, "matrix,"),
+        (Figure::MatrixInstructions, "matrix"),
         (Figure::OtherInstructions, "other per iteration"),
     ];
     let spans = |(figure, unit): (Figure, &str)| {
         let value = figure.read(scene.place.variant, scene.build()).to_string();
-        [scene.theme.span(Role::Strong, value), scene.theme.span(Role::Dim, format!(" {unit} "))]
+        [scene.theme.span(Role::Strong, value), scene.theme.span(Role::Dim, format!(" {unit}  "))]
     };
     let mut used = 0;
     let fits = |spans: &[Span; 2]| {
         used += spans.iter().map(Span::width).sum::<usize>();
-        used <= width + 1
+        used <= width + 2
     };
     figures.into_iter().map(spans).take_while(fits).flatten().collect()
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::macros::vertical;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
@@ -51,14 +52,16 @@ fn columns(buffers: &Buffers) -> Vec<(usize, usize)> {
 #[derive(Clone, Copy, PartialEq)]
 enum Wording {
     Words,
+    /// A word for the last state alone.
+    Brief,
     Glyphs,
 }
 
 fn cell(changes: &[Change], wording: Wording, theme: Theme) -> Line<'static> {
-    let state = |change: &Change| {
+    let state = |(index, change): (usize, &Change)| {
         let (glyph, role) = look(change.state);
-        let text = if wording == Wording::Words { format!("{glyph} {} ", change.state) } else { format!("{glyph} ") };
-        theme.span(role, text)
+        let is_named = wording == Wording::Words || wording == Wording::Brief && index + 1 == changes.len();
+        theme.span(role, if is_named { format!("{glyph} {} ", change.state) } else { format!("{glyph} ") })
     };
     let guard = changes.iter().rev().find_map(|change| match (change.guard?, wording) {
         (Guard::Barrier, _) => None,
@@ -66,7 +69,7 @@ fn cell(changes: &[Change], wording: Wording, theme: Theme) -> Line<'static> {
         (Guard::CommitGroup(group), _) => Some(format!("g{group}")),
         (Guard::Mbarrier { phase, .. }, _) => Some(format!("p{phase}")),
     });
-    changes.iter().map(state).chain(guard.map(|guard| theme.span(Role::Sync, guard))).collect()
+    changes.iter().enumerate().map(state).chain(guard.map(|guard| theme.span(Role::Sync, guard))).collect()
 }
 
 impl BuffersView {
@@ -115,9 +118,10 @@ impl View for BuffersView {
                 .iter()
                 .flat_map(|row| row.slots.iter().flatten())
                 .map(|changes| cell(changes, wording, theme).width());
-            2 + cells.chain(columns.iter().map(|column| heading(column).width())).max().unwrap_or(0)
+            1 + cells.chain(columns.iter().map(|column| heading(column).width())).max().unwrap_or(0)
         };
-        let wording = if width_of(Wording::Words) * columns.len() <= room { Wording::Words } else { Wording::Glyphs };
+        let fits = |&wording: &Wording| width_of(wording) * columns.len() <= room;
+        let wording = [Wording::Words, Wording::Brief].into_iter().find(fits).unwrap_or(Wording::Glyphs);
         let width = width_of(wording);
         let first = (self.column + 1).saturating_sub((room / width).max(1));
         (self.grid, self.body) = ((first, width), body);
@@ -134,16 +138,13 @@ impl View for BuffersView {
                 let mut cell = cell(&row.slots[ring][slot], wording, theme);
                 cell.push_span(" ".repeat(width - cell.width()));
                 let is_selected = (index, column) == (self.cursor.row, self.column);
-                line.extend(cell.into_iter().map(
-                    |span| {
-                        if is_selected { span.patch_style(theme.selection()) } else { span }
-                    },
-                ));
+                let style = if is_selected { theme.selection() } else { Style::new() };
+                line.extend(cell.into_iter().map(|span| span.patch_style(style)));
             }
             line.render(place, buffer);
         }
         let states = STATES.map(|state| theme.span(look(state).1, format!("{} {state}  ", look(state).0)));
-        let guards = (wording == Wording::Glyphs).then(|| theme.span(Role::Sync, "g commit group  p phase"));
+        let guards = (wording != Wording::Words).then(|| theme.span(Role::Sync, "g commit group  p phase"));
         Line::from_iter(states.into_iter().chain(guards)).render(foot, buffer);
     }
 

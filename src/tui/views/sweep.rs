@@ -4,7 +4,7 @@ use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::macros::vertical;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use strum::IntoEnumIterator;
 use unicode_width::UnicodeWidthStr;
@@ -13,12 +13,13 @@ use super::{Query, Request, Scene, View};
 use crate::explore::session::{Sweeping, configurations};
 use crate::explore::sweep::{Column, Row};
 use crate::tui::keys::{Action, Command};
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
 
 /// The columns that give way on a narrow screen, the first soonest.
 const SPARE: [Column; 5] = [Column::Remark, Column::Lds, Column::Occupancy, Column::Vgprs, Column::Verdict];
 const REMARK_WIDTH: usize = 16;
+const GAP: usize = 1;
 
 pub struct SweepView {
     sweeping: Option<Sweeping>,
@@ -45,14 +46,10 @@ impl Default for SweepView {
 
 /// The columns that fit, with their widths.
 fn columns(rows: &[Row], order: Column, room: usize) -> Vec<(Column, usize)> {
-    let width = |column: Column| match column {
-        Column::Remark => REMARK_WIDTH,
-        _ => {
-            1 + rows
-                .iter()
-                .map(|row| column.text(row).width())
-                .fold(column.to_string().len() + usize::from(column == order), usize::max)
-        }
+    let width = |column: Column| {
+        let heading = column.to_string().len() + usize::from(column == order);
+        let widest = rows.iter().map(|row| column.text(row).width()).fold(heading, usize::max);
+        if column == Column::Remark { REMARK_WIDTH } else { GAP + widest }
     };
     let mut columns =
         Column::iter().filter(|column| column.matters(rows)).map(|column| (column, width(column))).collect_vec();
@@ -67,6 +64,17 @@ fn columns(rows: &[Row], order: Column, room: usize) -> Vec<(Column, usize)> {
         *width += left;
     }
     columns
+}
+
+fn aligned(column: Column, text: &str, width: usize) -> String {
+    if column.is_words() { fit(&format!(" {text}"), width) } else { format!("{text:>width$}") }
+}
+
+fn cell(row: &Row, (column, width): (Column, usize), theme: Theme) -> Span<'static> {
+    match column {
+        Column::Cost if row.failure.is_some() => theme.span(Role::Bad, aligned(column, "✗ fails", width)),
+        _ => theme.span(role_of(column, row), aligned(column, &column.text(row), width)),
+    }
 }
 
 fn role_of(column: Column, row: &Row) -> Role {
@@ -125,34 +133,21 @@ impl View for SweepView {
         let mut x = head.x;
         for &(column, width) in &columns {
             let place = Rect::new(x, head.y, width.try_into().unwrap_or(u16::MAX), 1).intersection(head);
-            match column == self.order {
-                true => theme
-                    .span(Role::Accent, format!("{column}{}", if self.is_descending { "▾" } else { "▴" }))
-                    .render(place, buffer),
-                false => theme.span(Role::Dim, column.to_string()).render(place, buffer),
-            }
+            let (role, sign) = match (column == self.order, self.is_descending) {
+                (true, true) => (Role::Accent, "▾"),
+                (true, false) => (Role::Accent, "▴"),
+                (false, _) => (Role::Dim, ""),
+            };
+            theme.span(role, aligned(column, &format!("{column}{sign}"), width)).render(place, buffer);
             self.headings.push((place, column));
             x = place.right();
         }
-        let cell = |row: &Row, &(column, width): &(Column, usize)| match column.text(row) {
-            text if text.is_empty() && column == Column::Cost && row.failure.is_some() => {
-                theme.span(Role::Bad, fit("✗ fails", width))
-            }
-            text => theme.span(role_of(column, row), fit(&text, width)),
-        };
-        self.cursor.draw(
-            rows.len(),
-            |row| columns.iter().map(|column| cell(&rows[row], column)).collect(),
-            theme,
-            body,
-            buffer,
-        );
+        let line = |row: usize| columns.iter().map(|&column| cell(&rows[row], column, theme)).collect();
+        self.cursor.draw(rows.len(), line, theme, body, buffer);
         let state = if sweeping.is_running() { "compiling: " } else { "" };
+        let count = format!("{state}{} of {}", rows.len(), sweeping.planned);
         theme
-            .span(
-                Role::Dim,
-                format!("{state}{} of {} configurations; cycles are predictions", rows.len(), sweeping.planned),
-            )
+            .span(Role::Dim, count + "; cycles are predictions, and races are sought without a run")
             .render(foot, buffer);
     }
 
@@ -177,19 +172,14 @@ impl View for SweepView {
         let refusal = |error: anyhow::Error| Request::Say(format!("{error:#}"));
         match (action, &self.sweeping) {
             (Action::Play, Some(sweeping)) if sweeping.is_running() => sweeping.stop(),
-            (Action::Play, _) => {
-                return Sweeping::start(scene.place.variant, self.with_tiles)
-                    .map(|started| self.sweeping = Some(started))
-                    .err()
-                    .map(refusal);
-            }
+            (Action::Play, _) => match Sweeping::start(scene.place.variant, self.with_tiles) {
+                Ok(started) => self.sweeping = Some(started),
+                Err(error) => return Some(refusal(error)),
+            },
             (Action::Mode, _) => (self.with_tiles, self.sweeping) = (!self.with_tiles, None),
             (Action::Accept, Some(sweeping)) => {
-                return Some(
-                    sweeping
-                        .recipe(rows.get(self.cursor.row)?)
-                        .map_or_else(refusal, |recipe| Request::Take(recipe.into())),
-                );
+                let recipe = sweeping.recipe(rows.get(self.cursor.row)?);
+                return Some(recipe.map_or_else(refusal, |recipe| Request::Take(recipe.into())));
             }
             (Action::By, _) => self.sort_by(self.order),
             (Action::Previous | Action::Next, _) => {

@@ -3,6 +3,7 @@
 mod files;
 mod lessons;
 mod pictures;
+mod saved;
 mod screens;
 mod terminal;
 mod walks;

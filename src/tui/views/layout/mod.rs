@@ -150,7 +150,7 @@ fn areas(sheet: &Sheet, area: Rect) -> Vec<Rect> {
     let Some(mut spare) = usize::from(area.width).checked_sub(needed) else {
         return (0..count).map(|index| if index == sheet.focus { area } else { Rect::ZERO }).collect();
     };
-    for index in (0..count).sorted_by_key(|&index| full[index]) {
+    for index in (0..count).sorted_by_key(|&index| (index != sheet.focus, full[index])) {
         let more = full[index].saturating_sub(widths[index]).min(spare);
         widths[index] += more;
         spare -= more;

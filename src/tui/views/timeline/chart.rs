@@ -51,7 +51,7 @@ impl Chart<'_> {
                 lanes.push((row.y, lane));
             }
         }
-        free.next().into_iter().for_each(|row| self.legend().render(row, buffer));
+        free.next().into_iter().for_each(|row| self.legend(area.width).render(row, buffer));
         let top = free.nth(1).map_or(area.bottom(), |row| row.y);
         (lanes, Rect::new(area.x, top, area.width, area.bottom() - top))
     }
@@ -119,12 +119,12 @@ impl Chart<'_> {
         line
     }
 
-    fn legend(&self) -> Line<'static> {
-        let mut line = Line::default();
+    fn legend(&self, width: u16) -> Line<'static> {
+        let (mut line, gap) = (Line::default(), if width < ROOM_FOR_WORDS { "" } else { " " });
         for look in Look::ALL.into_iter().filter(|&look| look != Look::Sync) {
             line.extend((look == Look::AwaitsLds).then(|| self.theme.span(Role::Dim, "waits: ")));
             line.push_span(ratatui::text::Span::styled(look.glyph(), look.style(self.theme)));
-            line.push_span(self.theme.span(Role::Dim, format!("{} ", look.name())));
+            line.push_span(self.theme.span(Role::Dim, format!("{gap}{} {gap}", look.name())));
         }
         line
     }

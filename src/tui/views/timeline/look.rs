@@ -54,7 +54,8 @@ impl Look {
     fn parts(self) -> (&'static str, Role, &'static str) {
         match self {
             Look::Matrix => (Role::Matrix.glyph(), Role::Matrix, "matrix"),
-            Look::Lds => (Role::Memory.glyph(), Role::Memory, "LDS"),
+            // On a solid block, memory's usual square would read as a hole.
+            Look::Lds => ("▪", Role::Memory, "LDS"),
             Look::Global => ("▼", Role::Memory, "global"),
             Look::Vector => ("v", Role::Dim, "VALU"),
             Look::Scalar => ("s", Role::Dim, "SALU"),
