@@ -21,6 +21,7 @@ fn explain_json_carries_conflicts_registers_and_a_prediction() {
     assert_eq!(explanation["lds_bytes"], 65536);
     assert!((129..=256).contains(&explanation["registers"]["vgprs"].as_u64().unwrap()));
     assert!(explanation["conflicts"][0]["conflict_degree"].as_u64().unwrap() >= 1);
+    assert_eq!(explanation["main_loop"]["matrix_instructions"], 128);
     let matrix_cycles = 2 * 128 * 16;
     assert!(explanation["predicted"]["cycles_per_iteration"].as_u64().unwrap() >= matrix_cycles);
 }

@@ -19,6 +19,7 @@ pub struct Machine {
     race_warnings: Vec<String>,
     lds_bytes: Option<usize>,
     registers: Option<Registers>,
+    main_loop: Option<MainLoop>,
     not_compiled: Option<String>,
     predicted: Option<Predicted>,
     not_predicted: Option<String>,
@@ -40,6 +41,12 @@ struct Registers {
     sgprs: usize,
     spills: usize,
     warps_per_simd: usize,
+}
+
+#[derive(Serialize)]
+struct MainLoop {
+    matrix_instructions: usize,
+    other_instructions: usize,
 }
 
 impl Machine {
@@ -72,10 +79,14 @@ impl Machine {
             spills: artifact.spills(),
             warps_per_simd: artifact.warps_per_simd(),
         };
+        let body = artifact.object.main_loop();
+        let matrix_instructions = body.iter().filter(|&&index| artifact.object.instructions[index].is_matrix()).count();
+        let main_loop = MainLoop { matrix_instructions, other_instructions: body.len() - matrix_instructions };
         let timeline = Timeline::predict(artifact);
         Machine {
             lds_bytes: Some(artifact.lds_bytes),
             registers: Some(registers),
+            main_loop: (!body.is_empty()).then_some(main_loop),
             predicted: timeline.as_ref().ok().map(Timeline::predicted),
             not_predicted: timeline.as_ref().err().map(ToString::to_string),
             timeline: timeline.ok(),
