@@ -5,14 +5,20 @@ use rustc_hash::FxHashMap;
 use super::{Buffers, Change, Guard, Period, Ring, Row, State};
 use crate::explore::sources::Sources;
 use crate::ir::{Module, OpId, OpKind};
+use crate::passes::{Pass, waits};
 use crate::sim::interpret::{self, View, Visit};
 
 /// A ring has at most this many slots shown.
 const MAX_SLOTS: usize = 64;
 
 impl Buffers {
-    /// Follows `trips` trips of the loop, at any step. There are no rings before pipelining has made some.
-    pub fn of(module: &Module, trips: u32) -> Result<Buffers, interpret::Error> {
+    /// Follows `trips` trips of the loop, after the pass `done`. There are no rings before pipelining has made some.
+    pub fn of(module: &Module, done: Pass, trips: u32) -> Result<Buffers, interpret::Error> {
+        let module = &mut module.clone();
+        if done < Pass::Waits {
+            // Until then a wait's tokens say what it covers, and its count may be stale.
+            waits::count_groups(module);
+        }
         let visits = interpret::rehearse(module, trips, false)?.visits;
         let mut replay = Replay {
             module,

@@ -62,6 +62,11 @@ impl<'a> Place<'a> {
         self.step_at_or_before(self.index).unwrap_or(&self.variant.trace.steps[0])
     }
 
+    /// The last pass that its IR has been through.
+    pub fn done(self) -> Pass {
+        if self.stop().pass() == Some(Pass::Input) { self.variant.recipe.kernel.done } else { self.step().pass }
+    }
+
     pub fn before(self) -> Option<&'a Arc<Module>> {
         self.own_step()?;
         Some(&self.step_at_or_before(self.index.checked_sub(1)?)?.module)
@@ -95,9 +100,7 @@ impl<'a> Place<'a> {
             return &variant.build;
         }
         self.stop().build.get_or_init(|| {
-            let (step, kernel) = (self.step(), &variant.recipe.kernel);
-            let done = if self.stop().pass() == Some(Pass::Input) { kernel.done } else { step.pass };
-            Build::of_step(step.module.clone(), done, &kernel.options, &variant.workers)
+            Build::of_step(self.step().module.clone(), self.done(), &variant.recipe.kernel.options, &variant.workers)
         })
     }
 

@@ -76,7 +76,8 @@ impl BuffersView {
     fn sync(&mut self, scene: &Scene) {
         let module = &scene.step.module;
         if !self.model.as_ref().is_some_and(|(known, _)| Arc::ptr_eq(known, module)) {
-            self.model = Some((module.clone(), Buffers::of(module, TRIPS).map_err(|error| error.to_string())));
+            let buffers = Buffers::of(module, scene.place.done(), TRIPS);
+            self.model = Some((module.clone(), buffers.map_err(|error| error.to_string())));
         }
         self.column = self.column.min(self.buffers().map_or(0, |buffers| columns(buffers).len().saturating_sub(1)));
     }

@@ -74,6 +74,12 @@ fn the_layout_view_gives_a_direct_copy_its_width() {
 }
 
 #[test]
+fn every_slot_is_ready_before_it_is_read_though_pingpong_has_moved_the_wait() {
+    let shown = screen("sample:async-three-stages", "6", "80x24");
+    assert_shows(&shown, &["iteration 0 ▲ g0 ● g2 ▼ g4 ▲ g1 ● g3 ▼ g5", "iteration 1 ▼ g6 ▲ g2 ● g4 ▼ g7 ▲ g3 ● g5"]);
+}
+
+#[test]
 fn two_settings_are_changed_where_one_is_not_enough() {
     let shown = screen("sample:async-three-stages --num-stages 1 --async-copy=off", "", "160x50");
     assert_shows(&shown, &["[a] async-copy on, num-stages 3 → async copies"]);
