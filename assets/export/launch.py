@@ -6,10 +6,15 @@ import ctypes
 import json
 import statistics
 import sys
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
+try:
+    import numpy as np
+except ImportError:
+    print("error: the launcher needs NumPy: python3 -m pip install numpy", file=sys.stderr)
+    sys.exit(2)
 
 import hip
 import values
@@ -175,6 +180,7 @@ def main():
 if __name__ == "__main__":
     try:
         main()
-    except (WrongAnswer, CannotResize, hip.HipError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except Exception as error:  # Python's own status for any of these would read as a wrong answer.
+        is_expected = isinstance(error, (WrongAnswer, CannotResize, hip.HipError, OSError))
+        print(f"error: {error}" if is_expected else traceback.format_exc(), file=sys.stderr)
         sys.exit(1 if isinstance(error, WrongAnswer) else 2)

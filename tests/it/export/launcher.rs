@@ -72,6 +72,8 @@ fn a_wrong_answer_is_not_timed() {
     let ran = exported.launch("pppiii", ONE_ROUND);
     assert_eq!((ran.status, &*ran.stdout), (1, ""));
     assert!(ran.stderr.contains("values of c are wrong"), "{}", ran.stderr);
+    fs::write(exported.folder.join("a.json"), "{").unwrap();
+    assert!(exported.launch("pppiii", ONE_ROUND).refused().contains("JSONDecodeError"));
 }
 
 #[test]
