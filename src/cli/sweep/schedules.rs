@@ -49,6 +49,7 @@ struct Record<'a> {
     recipe: &'a [String],
     outline: &'a str,
     predicted_cycles_per_iteration: f64,
+    workgroups_per_cu: usize,
     predicted_matrix_use: f64,
     vgprs: usize,
     spills: usize,
@@ -77,7 +78,8 @@ fn record(candidate: &Candidate) -> Record<'_> {
     Record {
         recipe: &candidate.recipe,
         outline: &candidate.outline,
-        predicted_cycles_per_iteration: candidate.cycles,
+        predicted_cycles_per_iteration: candidate.cycles * candidate.workgroups as f64,
+        workgroups_per_cu: candidate.workgroups,
         predicted_matrix_use: candidate.matrix_use,
         vgprs: candidate.vgprs,
         spills: candidate.spills,
@@ -106,7 +108,7 @@ fn describe(found: &Search) -> String {
             (100.0 * candidate.matrix_use, if candidate.has_race { ", and it has a race" } else { "" });
         let figures = format!("matrix unit {matrix_use:.0}% busy, {vgprs} VGPRs, {spills} spills{race}");
         format!(
-            "{title}: {cycles:.0} predicted cycles per iteration, {figures}\n    {outline}\n    {}\n",
+            "{title}: {cycles:.0} predicted CU cycles per iteration, {figures}\n    {outline}\n    {}\n",
             candidate.recipe.join("\n    ")
         )
     };

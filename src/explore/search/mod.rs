@@ -35,8 +35,9 @@ pub struct Candidate {
     pub outline: String,
     /// The kernel with this schedule built in.
     pub kernel: Kernel,
-    /// Per iteration of one workgroup, with the compute unit shared as occupancy allows.
+    /// The compute unit's, for each iteration of any of its `workgroups`.
     pub cycles: f64,
+    pub workgroups: usize,
     pub matrix_use: f64,
     pub vgprs: usize,
     pub spills: usize,
@@ -195,6 +196,7 @@ fn predict(draft: &Draft, kernel: Kernel, of: OpId) -> Result<Candidate> {
         recipe: draft.recipe.clone(),
         outline: clusters::outline(module, of),
         cycles: prediction.cycles_per_workgroup_iteration(),
+        workgroups: prediction.workgroups,
         matrix_use: prediction.matrix_use,
         vgprs: artifact.vgprs(),
         spills: artifact.spills(),

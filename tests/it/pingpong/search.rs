@@ -25,7 +25,8 @@ fn a_racy_schedule_is_never_the_best() {
 #[test]
 fn the_best_is_no_slower_than_a_clean_start() {
     let found = wavepong!["sweep", "--gemm", "64x64x32", "--schedules", "--budget", "4", "--json"].json();
-    let cycles = |name: &str| found[name]["predicted_cycles_per_iteration"].as_f64().unwrap();
+    let figure = |name: &str, field: &str| found[name][field].as_f64().unwrap();
+    let cycles = |name| figure(name, "predicted_cycles_per_iteration") / figure(name, "workgroups_per_cu");
     assert_eq!(found["triton"]["recipe"][0], "one cluster");
     assert!(cycles("best") <= cycles("triton"), "{found:#}");
 }
