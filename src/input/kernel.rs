@@ -45,11 +45,12 @@ impl Kernel {
         }
         let options = known.options();
         let spelling = spelling(&module, options.rules);
+        passes::inline::run(&mut module)?;
         if done > Pass::Input {
             state_the_gpu(&mut module, &options);
             crate::ir::verify(&module)?;
+            stage::check_layouts(&module)?;
         }
-        passes::inline::run(&mut module)?;
         passes::waits::from_triton(&mut module, spelling, done >= Pass::CACHED);
         let name = module.function_name(module.kernel()?).to_owned();
         let triton_hsaco = path.as_ref().map(|path| path.with_extension("hsaco")).filter(|hsaco| hsaco.is_file());

@@ -1,14 +1,13 @@
 //! How far through the pipeline a module has come, judged from what it holds.
 
-use crate::ir::{Module, Op, OpKind};
+use crate::ir::{Module, Op, OpKind, Result, Type};
 use crate::layout::Encoding;
 use crate::passes::Pass;
 
 /// The last pass that has left its mark. `is_cached` says that the file is a `.ttgir`, which is final.
 pub fn last_pass(module: &Module, is_cached: bool) -> Pass {
     let ops = module.walk();
-    let has_layouts =
-        || ops.iter().flat_map(|&op| &module[op].results).any(|&value| module.ty(value).encoding().is_some());
+    let has_layouts = || ops.iter().any(|&op| module.defined_types(op).any(|ty| ty.encoding().is_some()));
     if module.num_warps().is_none() && !has_layouts() {
         Pass::Input
     } else if module.attrs.has("ttg.shared") {
@@ -18,6 +17,17 @@ pub fn last_pass(module: &Module, is_cached: bool) -> Pass {
     } else {
         ops.iter().map(|&op| maker(module, &module[op])).max().unwrap_or(Pass::AssignLayouts)
     }
+}
+
+/// The passes after the first count on a layout for every tensor, which a module that was edited may lack.
+pub fn check_layouts(module: &Module) -> Result<()> {
+    let is_bare = |ty: &&Type| ty.is_tensor() && ty.encoding().is_none();
+    module.walk().into_iter().try_for_each(|op| match module.defined_types(op).find(is_bare) {
+        Some(ty) => {
+            Err(module.error(op, format!("{ty} has no layout, which every tensor needs once layouts are assigned")))
+        }
+        None => Ok(()),
+    })
 }
 
 /// The pass that makes such an op.

@@ -1,11 +1,11 @@
-//! The arena, and the questions that it answers.
+//! The arena of ops, blocks and values.
 //!
 //! Ids are never reused, and a clone of a module keeps them, so one id follows an op through every step.
 
 use std::ops::{Index, IndexMut, RangeInclusive};
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::{Attrs, Error, Literal, Location, OpKind, Role, Source, Span, Type, Version};
 use crate::target::Arch;
@@ -64,15 +64,6 @@ pub(super) struct ValueData {
     /// A block argument's own location. A result has its op's.
     pub location: Location,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Use {
-    pub op: OpId,
-    pub operand: usize,
-}
-
-/// Every value's uses in program order, as they stood when it was made.
-pub type Uses = SecondaryMap<Value, Vec<Use>>;
 
 #[derive(Clone, Debug)]
 pub struct Module {
@@ -197,6 +188,12 @@ impl Module {
         self[op].entry(0).map_or(&[], |block| &self[block].arguments)
     }
 
+    /// The types of an op's results, and of its blocks' arguments.
+    pub fn defined_types(&self, op: OpId) -> impl Iterator<Item = &Type> {
+        let arguments = self[op].blocks().flat_map(|block| &self[block].arguments);
+        self[op].results.iter().chain(arguments).map(|&value| self.ty(value))
+    }
+
     /// The hints on a function's argument, such as `tt.divisibility`.
     pub fn argument_attrs(&self, value: Value) -> Option<&Attrs> {
         let Def::Argument(block, index) = self.def(value) else {
@@ -243,14 +240,6 @@ impl Module {
         Some(&self[self.defining_op(value)?].kind)
     }
 
-    /// The block in which a value is defined.
-    fn defining_block(&self, value: Value) -> Option<BlockId> {
-        match self.def(value) {
-            Def::Result(op, _) => self[op].block,
-            Def::Argument(block, _) => Some(block),
-        }
-    }
-
     /// The value of a scalar or uniform constant.
     pub fn constant(&self, value: Value) -> Option<Literal> {
         match self.kind_of(value)? {
@@ -278,85 +267,6 @@ impl Module {
     /// Whether the op exists in this module and has not been erased.
     pub fn is_live(&self, op: OpId) -> bool {
         self.ops.get(op).is_some_and(|op| op.block.is_some())
-    }
-
-    /// The block that holds a live op.
-    pub fn block_of(&self, op: OpId) -> BlockId {
-        self[op].block.expect("an erased op has no block")
-    }
-
-    /// The op whose region holds this one.
-    pub fn parent(&self, op: OpId) -> Option<OpId> {
-        self[self[op].block?].owner
-    }
-
-    /// The op itself, then each op around it.
-    pub fn ancestors(&self, op: OpId) -> impl Iterator<Item = OpId> + '_ {
-        std::iter::successors(Some(op), |&op| self.parent(op))
-    }
-
-    /// The op itself, then each op that it was made from, back to the input. Erased ops are included.
-    pub fn lineage(&self, op: OpId) -> impl Iterator<Item = OpId> + '_ {
-        std::iter::successors(Some(op), |&op| self.ops.get(op)?.origin)
-    }
-
-    /// The op of `block` that is `op` or holds it.
-    pub fn ancestor_in(&self, block: BlockId, op: OpId) -> Option<OpId> {
-        self.ancestors(op).find(|&ancestor| self[ancestor].block == Some(block))
-    }
-
-    /// Whether a value is defined within one of the op's regions.
-    pub fn is_defined_inside(&self, value: Value, op: OpId) -> bool {
-        let owner = self.defining_block(value).and_then(|block| self[block].owner);
-        owner.is_some_and(|owner| self.ancestors(owner).any(|ancestor| ancestor == op))
-    }
-
-    /// A live op's index in its block.
-    pub fn position(&self, op: OpId) -> usize {
-        self[self.block_of(op)].ops.iter().position(|&other| other == op).expect("a block lists its ops")
-    }
-
-    /// Every live op in program order, each before the ops inside it.
-    pub fn walk(&self) -> Vec<OpId> {
-        let mut found = Vec::new();
-        self.collect(self.body, &mut found);
-        found
-    }
-
-    /// The ops within an op's regions, in program order.
-    pub fn walk_inside(&self, op: OpId) -> Vec<OpId> {
-        let mut found = Vec::new();
-        self[op].blocks().for_each(|block| self.collect(block, &mut found));
-        found
-    }
-
-    fn collect(&self, block: BlockId, found: &mut Vec<OpId>) {
-        for &op in &self[block].ops {
-            found.push(op);
-            self[op].blocks().for_each(|inner| self.collect(inner, found));
-        }
-    }
-
-    /// All that an op needs from outside: its operands, and the values that its regions capture.
-    pub fn inputs(&self, op: OpId) -> Vec<Value> {
-        let inner = self.walk_inside(op);
-        let used = inner.iter().flat_map(|&inner| &self[inner].operands);
-        self[op].operands.iter().chain(used.filter(|&&value| !self.is_defined_inside(value, op))).copied().collect()
-    }
-
-    pub fn uses(&self) -> Uses {
-        let mut uses = Uses::with_capacity(self.values.len());
-        for op in self.walk() {
-            for (operand, &value) in self[op].operands.iter().enumerate() {
-                uses[value].push(Use { op, operand });
-            }
-        }
-        uses
-    }
-
-    /// The ops that use a value, in program order. It walks the module: for many values, take [`Module::uses`].
-    pub fn users(&self, value: Value) -> Vec<OpId> {
-        self.walk().into_iter().filter(|&op| self[op].operands.contains(&value)).collect()
     }
 
     /// An error that points at an op in the input, or at the nearest op around it that stands there.

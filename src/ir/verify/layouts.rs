@@ -11,9 +11,8 @@ pub struct Checked(FxHashSet<Type>);
 
 impl Checked {
     pub fn check(&mut self, module: &Module, op: OpId) -> Verdict {
-        let arguments = module[op].blocks().flat_map(|block| &module[block].arguments);
-        let types = module[op].results.iter().chain(arguments).map(|&value| module.ty(value));
-        types
+        module
+            .defined_types(op)
             .filter(|&ty| self.0.insert(ty.clone()))
             .try_for_each(|ty| check(module, ty).map_err(|cause| format!("has the type {ty}, {cause}")))
     }

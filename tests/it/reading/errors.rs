@@ -96,6 +96,14 @@ fn a_dots_operands_are_laid_out_for_its_result() {
 }
 
 #[test]
+fn a_tensor_without_a_layout_is_refused_among_others_that_have_one() {
+    let bare = "%bare = arith.constant dense<0> : tensor<64xi32>\ntt.return";
+    let text = fixture("two-cluster-3.5.ttgir").replace("tt.return", bare);
+    let message = wavepong!["explain", Folder::new().write("gemm.ttgir", text)].refused();
+    assert!(message.contains("tensor<64xi32> has no layout"), "{message}");
+}
+
+#[test]
 fn aliases_that_multiply_are_refused() {
     let folder = Folder::new();
     let doubled = |form: fn(usize) -> String| (1..60).map(form).collect::<String>();

@@ -45,3 +45,20 @@ fn a_dump_can_be_chosen_and_so_can_a_compilation() {
     assert!(wavepong!["explain", file, "--pick", "1", "--dump", "6"].refused().contains("llvm.func"));
     assert!(wavepong!["explain", file, "--pick", "1", "--dump", "7"].refused().contains("has 6 dumps"));
 }
+
+#[test]
+fn the_passes_tell_the_version_where_the_spelling_does_not() {
+    let module = "module {\n  tt.func public @f() {\n    tt.return\n  }\n}\n";
+    for (passes, version) in [
+        (&["Name (tritonamdgpu-stream-pipeline)", "Name (tritonamdgpu-reorder-instructions)"][..], "3.5"),
+        (&["Name (tritonamdgpu-reorder-instructions)"], "3.6"),
+        (&["Name (convert-triton-amdgpu-to-llvm)"], "3.7"),
+        (&["Name: convert-triton-amdgpu-to-llvm{ftz=true}"], "3.8"),
+        (&["Name: triton-amdgpu-membar", "Name: convert-triton-amdgpu-to-llvm{ftz=true}"], "3.9"),
+    ] {
+        let dumps = passes.iter().map(|pass| format!("// -----// IR Dump Before {pass} //----- //\n{module}"));
+        let folder = Folder::new();
+        let explanation = wavepong!["explain", folder.write("dump.log", dumps.collect::<String>()), "--json"].json();
+        assert_eq!(explanation["options"]["rules"], version);
+    }
+}

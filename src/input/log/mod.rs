@@ -1,5 +1,7 @@
 //! The log that `MLIR_ENABLE_DUMP=1` writes: the whole module before each of Triton's passes.
 
+mod options;
+
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,17 +10,11 @@ use anyhow::{Context, Result};
 
 use super::modules::first_function;
 use super::{Kernel, Settings};
-use crate::ir::{self, Module, OpId, OpKind, Source, Version};
-use crate::layout::Encoding;
-use crate::passes::{Pass, Pingpong};
-use crate::target::Scalar;
+use crate::ir::{self, Module, Source};
+use crate::passes::Pass;
 
 const HEADER: &str = "// -----// IR Dump Before ";
 const ASSIGNS_LAYOUTS: &str = "convert-triton-to-tritongpu";
-const REWRITES_BLOCK_POINTERS: &str = "triton-rewrite-tensor-pointer";
-const PINGPONG: &str = "tritonamdgpu-block-pingpong";
-const TRANSPOSE: &str = "tritonamdgpu-in-thread-transpose";
-const COALESCES_COPIES: &str = "tritonamdgpu-coalesce-async-copy";
 
 /// The dumps of one kernel's compilation.
 #[derive(Clone, Debug)]
@@ -35,8 +31,8 @@ pub struct Log {
 pub struct Dump {
     /// The pass that runs next, as `triton-opt` names it.
     pub next_pass: String,
-    /// That pass's `name=value` options, which newer versions print.
-    options: String,
+    /// That pass's `name=value` options, which Triton prints from 3.8 on.
+    options: Option<String>,
     range: Range<usize>,
 }
 
@@ -70,23 +66,7 @@ impl Log {
 
     /// Works out the options that Triton ran with, which takes parsing a dump.
     pub(super) fn with_recorded_options(self) -> Log {
-        let before_pingpong = self.find(PINGPONG).unwrap_or(self.last_ttgir());
-        let mut recorded = self.module(before_pingpong).map(|module| seen_in(&module)).unwrap_or_default();
-        let number = |name: &str| self.dumps.iter().find_map(|dump| dump.option(name)?.parse().ok());
-        recorded.num_stages = number("num-stages").or(number("num_stages")).or(recorded.num_stages);
-        recorded.matrix_instr_nonkdim = number("matrix-instruction-size").or(recorded.matrix_instr_nonkdim);
-        recorded.kpack = number("kPack").or(recorded.kpack);
-        if let Ok(last) = self.module(self.last_ttgir()) {
-            // Triton 3.7 and 3.8 spell alike, but only the first still rewrites block pointers.
-            let is_older = last.spellings.contains(&Version::V3_7) && self.find(REWRITES_BLOCK_POINTERS).is_some();
-            recorded.rules = Some(if is_older { Version::V3_7 } else { *last.spellings.end() });
-        }
-        if self.find(ASSIGNS_LAYOUTS).is_some() {
-            recorded.async_copy = Some(self.find(COALESCES_COPIES).is_some());
-            recorded.in_thread_transpose = Some(self.find(TRANSPOSE).is_some());
-            recorded.pingpong = Some(if self.find(PINGPONG).is_some() { Pingpong::Auto } else { Pingpong::Off });
-        }
-        Log { recorded, ..self }
+        Log { recorded: options::of(&self), ..self }
     }
 
     /// The kernel's name, as the first dump gives it.
@@ -139,14 +119,14 @@ impl Log {
 }
 
 impl Dump {
-    /// The header reads `Before Name (flag) (...` up to Triton 3.6, and `Before Name: flag{options} (...` later.
+    /// The header reads `Before Name (flag) (...` up to Triton 3.7, and `Before Name: flag{options} (...` later.
     fn read(text: &str, whole: Range<usize>) -> Dump {
         let mut lines = text[whole.clone()].split_inclusive('\n');
         let header = lines.next().unwrap_or_default();
         let flag = header[HEADER.len()..].split_once(' ').unwrap_or_default().1.trim_start_matches('(');
         let next_pass = flag.split([')', '{', ' ', '\n']).next().unwrap_or_default().to_owned();
         let options =
-            flag.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map_or("", |(options, _)| options);
+            flag.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(options, _)| options.to_owned());
         // Whatever else the program printed follows the module and its aliases.
         let (mut end, mut is_closed) = (whole.start + header.len(), false);
         for line in lines {
@@ -156,35 +136,10 @@ impl Dump {
             is_closed |= line.starts_with('}');
             end += line.len();
         }
-        Dump { next_pass, options: options.to_owned(), range: whole.start + header.len()..end }
+        Dump { next_pass, options, range: whole.start + header.len()..end }
     }
 
     fn option(&self, name: &str) -> Option<&str> {
-        self.options.split(' ').find_map(|option| option.strip_prefix(name)?.strip_prefix('='))
+        self.options.as_ref()?.split(' ').find_map(|option| option.strip_prefix(name)?.strip_prefix('='))
     }
-}
-
-/// The options that a pipelined module shows by its layouts and buffers.
-fn seen_in(module: &Module) -> Settings {
-    let mut seen = Kernel::settings_in(module).unwrap_or_default();
-    let ops = module.walk();
-    let dots: Vec<_> = ops.iter().copied().filter(|&op| module[op].kind.is_dot()).collect();
-    if let Some(&dot) = dots.first()
-        && let a = module.ty(module[dot].operands[0])
-        && let Some(Encoding::DotOperand { parent, k_width, .. }) = a.encoding()
-        && let Encoding::Mfma(mfma) = &**parent
-    {
-        seen.matrix_instr_nonkdim = Some(mfma.m).filter(|&m| m == mfma.n);
-        let bits = k_width * a.scalar().map_or(0, Scalar::bits);
-        seen.kpack = (mfma.version < 4 && bits == 128).then_some(2);
-    }
-    let rings = ops.iter().filter(|&&op| module[op].kind == OpKind::MemDescIndex);
-    let slots = rings.map(|&op| module.ty(module[op].operands[0]).shape()[0]).max().unwrap_or(0);
-    let is_async = ops.iter().any(|&op| module[op].kind.is_copy());
-    let in_loop = |&&dot: &&OpId| module.ancestors(dot).any(|op| module[op].kind == OpKind::For);
-    let looping = dots.iter().filter(in_loop).count();
-    // Chained dots at four stages peel six dots: two for each stage but the last.
-    let is_chained = looping == 2 && dots.len() - looping > 4;
-    seen.num_stages = Some(if is_chained { 4 } else { slots + usize::from(!is_async) });
-    seen
 }

@@ -1,0 +1,103 @@
+//! Where an op stands: what is around it, what is inside it, and what uses its values.
+
+use cranelift_entity::SecondaryMap;
+
+use super::{BlockId, Def, Module, OpId, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Use {
+    pub op: OpId,
+    pub operand: usize,
+}
+
+/// Every value's uses in program order, as they stood when it was made.
+pub type Uses = SecondaryMap<Value, Vec<Use>>;
+
+impl Module {
+    /// The block that holds a live op.
+    pub fn block_of(&self, op: OpId) -> BlockId {
+        self[op].block.expect("an erased op has no block")
+    }
+
+    /// The op whose region holds this one.
+    pub fn parent(&self, op: OpId) -> Option<OpId> {
+        self[self[op].block?].owner
+    }
+
+    /// The op itself, then each op around it.
+    pub fn ancestors(&self, op: OpId) -> impl Iterator<Item = OpId> + '_ {
+        std::iter::successors(Some(op), |&op| self.parent(op))
+    }
+
+    /// The op itself, then each op that it was made from, back to the input. Erased ops are included.
+    pub fn lineage(&self, op: OpId) -> impl Iterator<Item = OpId> + '_ {
+        std::iter::successors(Some(op), |&op| self.ops.get(op)?.origin)
+    }
+
+    /// The op of `block` that is `op` or holds it.
+    pub fn ancestor_in(&self, block: BlockId, op: OpId) -> Option<OpId> {
+        self.ancestors(op).find(|&ancestor| self[ancestor].block == Some(block))
+    }
+
+    /// Whether a value is defined within one of the op's regions.
+    pub fn is_defined_inside(&self, value: Value, op: OpId) -> bool {
+        let owner = self.defining_block(value).and_then(|block| self[block].owner);
+        owner.is_some_and(|owner| self.ancestors(owner).any(|ancestor| ancestor == op))
+    }
+
+    /// A live op's index in its block.
+    pub fn position(&self, op: OpId) -> usize {
+        self[self.block_of(op)].ops.iter().position(|&other| other == op).expect("a block lists its ops")
+    }
+
+    /// Every live op in program order, each before the ops inside it.
+    pub fn walk(&self) -> Vec<OpId> {
+        let mut found = Vec::new();
+        self.collect(self.body(), &mut found);
+        found
+    }
+
+    /// The ops within an op's regions, in program order.
+    pub fn walk_inside(&self, op: OpId) -> Vec<OpId> {
+        let mut found = Vec::new();
+        self[op].blocks().for_each(|block| self.collect(block, &mut found));
+        found
+    }
+
+    fn collect(&self, block: BlockId, found: &mut Vec<OpId>) {
+        for &op in &self[block].ops {
+            found.push(op);
+            self[op].blocks().for_each(|inner| self.collect(inner, found));
+        }
+    }
+
+    /// All that an op needs from outside: its operands, and the values that its regions capture.
+    pub fn inputs(&self, op: OpId) -> Vec<Value> {
+        let inner = self.walk_inside(op);
+        let used = inner.iter().flat_map(|&inner| &self[inner].operands);
+        self[op].operands.iter().chain(used.filter(|&&value| !self.is_defined_inside(value, op))).copied().collect()
+    }
+
+    pub fn uses(&self) -> Uses {
+        let mut uses = Uses::with_capacity(self.values.len());
+        for op in self.walk() {
+            for (operand, &value) in self[op].operands.iter().enumerate() {
+                uses[value].push(Use { op, operand });
+            }
+        }
+        uses
+    }
+
+    /// The ops that use a value, in program order. It walks the module: for many values, take [`Module::uses`].
+    pub fn users(&self, value: Value) -> Vec<OpId> {
+        self.walk().into_iter().filter(|&op| self[op].operands.contains(&value)).collect()
+    }
+
+    /// The block in which a value is defined.
+    fn defining_block(&self, value: Value) -> Option<BlockId> {
+        match self.def(value) {
+            Def::Result(op, _) => self[op].block,
+            Def::Argument(block, _) => Some(block),
+        }
+    }
+}
