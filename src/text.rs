@@ -11,9 +11,9 @@ pub fn printable(text: &str) -> String {
     text.chars().map(visible).collect()
 }
 
-/// A function's name as a file's. It can hold anything, a path's separators included.
+/// A function's name as a file's. It can hold anything, a path's separators included. Triton too keeps 150 letters.
 pub fn file_stem(name: &str) -> String {
-    name.replace(|letter: char| !letter.is_alphanumeric(), "_")
+    name.chars().take(150).map(|letter| if letter.is_alphanumeric() { letter } else { '_' }).collect()
 }
 
 /// A count with its noun: "1 stage", "2 stages".

@@ -70,7 +70,9 @@ impl<'a> Parser<'a> {
                 Some(template) => self.templated(op, name, &template),
                 None => Err(self.module.error(
                     op,
-                    format!("the syntax of `{name}` is unknown; an op in MLIR's generic form would be kept as it is"),
+                    format!(
+                        "the syntax of `{name:.100}` is unknown; an op in MLIR's generic form would be kept as it is"
+                    ),
                 )),
             },
         }

@@ -91,6 +91,7 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
             agree("its operands", &op.operands, &condition.into_iter().chain(passed).collect_vec())
         }
         OpKind::Func { name, .. } => {
+            ensure(!name.is_empty(), || "needs a name".into())?;
             ensure(module.function_named(name) == Some(id), || format!("defines @{name} again"))
         }
         OpKind::Return => match module.parent(id).map(|function| &module[function].kind) {

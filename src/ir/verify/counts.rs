@@ -1,4 +1,4 @@
-//! The number of each op's operands and results.
+//! The number of each op's operands and results, and the limits on functions.
 
 use super::{Verdict, ensure};
 use crate::ir::op::Class;
@@ -6,9 +6,15 @@ use crate::ir::template::Templates;
 use crate::ir::{Module, OpId, OpKind};
 use crate::text::counted;
 
+/// Some passes take time that grows with the square of each of these counts.
+const MAX_FUNCTION_PARTS: usize = 1024;
+
 pub fn check(module: &Module, id: OpId, templates: &mut Templates) -> Verdict {
     use OpKind::*;
     let op = &module[id];
+    if matches!(op.kind, Func { .. }) {
+        function_limits(module, id)?;
+    }
     let given = op.required().len();
     let (least, most) = match (&op.kind, templates.get(op.kind.name())) {
         (Unknown { .. }, _) => return Ok(()),
@@ -34,4 +40,15 @@ pub fn check(module: &Module, id: OpId, templates: &mut Templates) -> Verdict {
         _ => usize::from(!matches!(op.kind.class(), Class::Write | Class::Pinned | Class::Terminator)),
     };
     ensure(op.results.len() == results, || format!("gives {}, not {}", counted(results, "result"), op.results.len()))
+}
+
+fn function_limits(module: &Module, function: OpId) -> Verdict {
+    let counts = [
+        (module[module.body()].ops().len(), "is one of", "functions"),
+        (module[function].blocks().count(), "has", "blocks"),
+        (module.arguments(function).len(), "has", "arguments"),
+    ];
+    counts.into_iter().try_for_each(|(count, verb, parts)| {
+        ensure(count <= MAX_FUNCTION_PARTS, || format!("{verb} {count} {parts}, but the limit is {MAX_FUNCTION_PARTS}"))
+    })
 }

@@ -18,9 +18,18 @@ impl Checked {
     }
 }
 
+/// What the module says of its workgroup, which would otherwise count as unsaid.
+pub fn workgroup(module: &Module) -> Verdict {
+    ["ttg.num-warps", "ttg.threads-per-warp"].into_iter().filter(|name| module.attrs.has(name)).try_for_each(|name| {
+        let count = module.attrs.int(name).and_then(|count| u16::try_from(count).ok());
+        ensure(count.is_some_and(u16::is_power_of_two), || format!("the module's `{name}` must be a power of two"))
+    })
+}
+
 fn check(module: &Module, ty: &Type) -> Verdict {
     let invalid = |error| format!("whose layout is invalid: {error}");
     match (ty, ty.encoding()) {
+        (Type::Tensor(_), _) if ty.rank() == 0 => Err("which needs a dimension".into()),
         (Type::Tensor(_), None) => ensure(ty.size().is_power_of_two(), || "whose size is no power of two".into()),
         (Type::Tensor(tensor), Some(encoding)) => {
             let layout = encoding.in_registers(&tensor.shape).map_err(invalid)?;

@@ -12,12 +12,13 @@ mod layouts;
 mod signatures;
 
 use super::template::Templates;
-use super::{Module, OpId, Result, Type, Value};
+use super::{Error, Module, OpId, Result, Type, Value};
 
 /// Why an op is wrong, in words that follow its name.
 type Verdict = Result<(), String>;
 
 pub fn verify(module: &Module) -> Result<()> {
+    layouts::workgroup(module).map_err(|cause| Error::new(cause).prefixed(&module.source.name))?;
     let ops = module.walk();
     let each = |check: &mut dyn FnMut(OpId) -> Verdict| {
         ops.iter().try_for_each(|&op| {

@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::{Folder, fixture, gemm};
+use crate::support::on_text;
 use crate::wavepong;
 
 /// The message for a function with this body, without the folder's path.
@@ -48,6 +49,13 @@ fn each_kind_of_mistake_is_named_with_its_line() {
         ("cf.br ^nowhere\n^next:", "there is no block ^nowhere", 2),
         ("%b = tt.splat %a : i32 -> tensor<4xi32, #missing>", "`#missing` is not defined", 2),
         ("%b = tt.splat %a : i32 -> tensor<4096x4096xi32>", "more than 1048576 elements", 2),
+        ("%b = tt.splat %a : i32 -> tensor<i32>", "needs a dimension", 2),
+        ("tt.return\n}\ntt.func @f() {", "defines @f again", 4),
+        (
+            &(0..2000).map(|n| format!("cf.br ^b{n} ^b{n}: ")).collect::<String>(),
+            "2001 blocks, but the limit is 1024",
+            1,
+        ),
         (&"scf.if %c {".repeat(1000), "nested more than 64 deep", 2),
     ];
     for (body, cause, line) in cases {
@@ -101,6 +109,12 @@ fn a_tensor_without_a_layout_is_refused_among_others_that_have_one() {
     let text = fixture("two-cluster-3.5.ttgir").replace("tt.return", bare);
     let message = wavepong!["explain", Folder::new().write("gemm.ttgir", text)].refused();
     assert!(message.contains("tensor<64xi32> has no layout"), "{message}");
+}
+
+#[test]
+fn a_wrong_count_of_warps_is_not_taken_for_none() {
+    let file = "module attributes {\"ttg.num-warps\" = -4 : i32} {}";
+    assert!(on_text("opt", file, &[]).refused().contains("`ttg.num-warps` must be a power of two"));
 }
 
 #[test]
