@@ -83,7 +83,7 @@ impl Lowering<'_> {
             let first = self.lane_at(&LinearMap::identity(self.lane_bits).map(|bit| bit & free.lane));
             old = old.into_iter().map(|value| self.shuffle(value, first)).collect();
         }
-        if free.warp == 0 || self.module.users(result).is_empty() {
+        if free.warp == 0 || self.uses[result].is_empty() {
             return Ok(old);
         }
         let addressing =

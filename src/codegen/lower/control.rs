@@ -1,5 +1,6 @@
 //! Branches: `scf.if`, `scf.while` and the blocks of a function, and the values that cross them.
 
+use itertools::{chain, izip};
 use petgraph::algo::dominators;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{DfsPostOrder, Walker};
@@ -7,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Lowering, Values};
 use crate::codegen::ssa::{BlockId, Edge, Exit, Ty, Val};
-use crate::ir::{self, OpId, OpKind, Result, Type, Value};
+use crate::ir::{self, OpId, OpKind, Result, Type, Use, Value};
 use crate::layout::Encoding;
 
 /// How a value's elements are grouped into block parameters.
@@ -98,56 +99,98 @@ impl Lowering<'_> {
         let op = self.current();
         let condition = self.scalar(op.operands[0]);
         if let Some(known) = self.graph.constant(condition) {
-            let results = self.region(usize::from(known == 0))?;
+            let results = if known == 0 { self.otherwise(self.graph.current)? } else { self.region(0)? };
             self.set_all(&op.results, results);
             return Ok(());
         }
         let before = self.graph.current;
-        let arms = [self.graph.arm(before), self.graph.arm(before)];
-        self.graph.close(before, Exit::Branch(condition, arms.map(Edge::bare)));
-        let join = self.graph.join(before);
-        let mut lower_arm = |index: usize| -> Result<_> {
-            self.graph.enter(arms[index]);
-            Ok((self.region(index)?, self.graph.current, Edge::bare(join)))
-        };
-        let mut ends = [lower_arm(0)?, lower_arm(1)?];
+        let (arm, join) = (self.graph.arm(before), self.graph.join(before));
+        // An `else` that only yields gets no block. Of two arms LLVM makes two branches in a row, with the values of
+        // both in registers between them.
+        let has_else = op.entry(1).is_some_and(|block| self.module[block].ops().len() > 1);
+        let other_arm = has_else.then(|| self.graph.arm(before));
+        self.graph.enter(arm);
+        let (then, then_end) = (self.region(0)?, self.graph.current);
+        other_arm.into_iter().for_each(|arm| self.graph.enter(arm));
+        let (otherwise, other_end) = (self.otherwise(before)?, self.graph.current);
+
         self.graph.enter(join);
-        for (index, &result) in op.results.iter().enumerate() {
-            let [then, otherwise] = [0, 1].map(|arm| ends[arm].0[index].clone());
-            if then == otherwise {
-                self.set(result, then);
-                continue;
-            }
-            let bundling = self.bundling(result)?;
-            let divergent = then.iter().chain(&*otherwise).any(|&value| self.graph[value].divergent);
-            ends[0].2.args.extend(self.bundle(bundling, &then));
-            ends[1].2.args.extend(self.bundle(bundling, &otherwise));
-            let merged = self.receive(join, bundling, divergent);
-            self.set(result, merged);
+        let [then_edge, mut other_edge] = self.merge(condition, &then, &otherwise)?;
+        self.graph.close(then_end, Exit::Jump(then_edge));
+        if let Some(arm) = other_arm {
+            self.graph.close(other_end, Exit::Jump(std::mem::replace(&mut other_edge, Edge::bare(arm))));
         }
-        ends.into_iter().for_each(|(_, end, edge)| self.graph.close(end, Exit::Jump(edge)));
+        self.graph.close(before, Exit::Branch(condition, [Edge::bare(arm), other_edge]));
         Ok(())
     }
 
-    /// Whether `select(condition, then, otherwise)` only repeats the choice of the `scf.if` that gave `then`,
-    /// as it does after a pipelined loop.
-    pub(super) fn repeats_conditional(&self, condition: Value, then: Value, otherwise: Value) -> bool {
-        let ir::Def::Result(op, index) = self.module.def(then) else {
-            return false;
+    /// Lowers the `else` of a conditional that stands at the end of `before`, and gives its results.
+    fn otherwise(&mut self, before: BlockId) -> Result<Vec<Values>> {
+        let mut results = self.region(1)?;
+        for (&result, values) in self.current().results.iter().zip(&mut results) {
+            if let Some(instead) = self.overridden_else(result) {
+                self.graph.release(before, values);
+                *values = self.get(instead);
+            }
+        }
+        Ok(results)
+    }
+
+    /// Sets a conditional's results in the current block, and gives the edges into it from the two arms.
+    fn merge(&mut self, condition: Val, then: &[Values], otherwise: &[Values]) -> Result<[Edge; 2]> {
+        let join = self.graph.current;
+        let mut edges = [join; 2].map(Edge::bare);
+        for (&result, then, otherwise) in izip!(&self.current().results, then, otherwise) {
+            if let Some(chosen) = self.choose_for_free(condition, then, otherwise) {
+                self.set(result, chosen);
+                continue;
+            }
+            let bundling = self.bundling(result)?;
+            let divergent = chain!(&**then, &**otherwise, [&condition]).any(|&value| self.graph[value].divergent);
+            edges[0].args.extend(self.bundle(bundling, then));
+            edges[1].args.extend(self.bundle(bundling, otherwise));
+            let merged = self.receive(join, bundling, divergent);
+            self.set(result, merged);
+        }
+        Ok(edges)
+    }
+
+    /// A conditional's result without its branch, where both arms do the same work: their values are equal, or a
+    /// fixed distance apart, as when a loop picks one of two base pointers.
+    fn choose_for_free(&mut self, condition: Val, then: &[Val], otherwise: &[Val]) -> Option<Vec<Val>> {
+        let graph = &mut self.graph;
+        let pairs = || then.iter().copied().zip(otherwise.iter().copied());
+        let is_free = |(then, otherwise): (Val, Val)| {
+            then == otherwise
+                || matches!(graph.ty(then), Ty::I32 | Ty::I64) && graph[then].divergent && {
+                    let distance = graph.sub(then, otherwise);
+                    graph.is_invariant(distance) && !graph[distance].divergent
+                }
         };
-        let op = &self.module[op];
-        let yielded = op.entry(1).and_then(|block| self.module[block].terminator());
-        op.kind == OpKind::If
-            && op.operands[0] == condition
-            && yielded.is_some_and(|end| self.module[end].operands[index] == otherwise)
+        pairs()
+            .all(is_free)
+            .then(|| pairs().map(|(then, otherwise)| graph.select(condition, then, otherwise)).collect())
+    }
+
+    /// After a pipelined loop, a guarded dot's result goes to a `select` on the same condition alone. If the `scf.if`
+    /// gives that select's other value in place of its own, only one accumulator need be in registers.
+    pub(super) fn overridden_else(&self, result: Value) -> Option<Value> {
+        let module = self.module;
+        let conditional = module.defining_op(result).filter(|&op| module[op].kind == OpKind::If)?;
+        let [Use { op: user, .. }] = self.uses[result][..] else {
+            return None;
+        };
+        let (OpKind::Select, &[condition, then, otherwise]) = (&module[user].kind, &module[user].operands[..]) else {
+            return None;
+        };
+        let block = module.block_of(conditional);
+        let mut later = module[block].ops().iter().skip_while(|&&op| op != conditional);
+        let is_ready = module.block_of(user) == block && later.all(|&op| module.defining_op(otherwise) != Some(op));
+        (condition == module[conditional].operands[0] && then == result && is_ready).then_some(otherwise)
     }
 
     pub(super) fn is_innermost_loop(&self) -> bool {
-        !self
-            .module
-            .walk_inside(self.op)
-            .into_iter()
-            .any(|op| self.module[op].kind.is_loop())
+        !self.module.walk_inside(self.op).into_iter().any(|op| self.module[op].kind.is_loop())
     }
 
     pub(super) fn while_loop(&mut self) -> Result<()> {

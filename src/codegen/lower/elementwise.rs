@@ -55,7 +55,7 @@ impl Lowering<'_> {
         };
         let (from, to) = (self.format(first), self.format(op.result()));
         let results = match &op.kind {
-            OpKind::Select if self.repeats_conditional(first, op.operands[1], op.operands[2]) => {
+            OpKind::Select if self.overridden_else(op.operands[1]).is_some() => {
                 return Ok(operands[1].to_vec());
             }
             OpKind::Select => {

@@ -32,7 +32,7 @@ use rustc_hash::FxHashMap;
 use super::llvm::Kernel;
 use super::ssa::{self, Graph, Space, Ty, Unit, Val};
 use crate::analysis::axis::Axes;
-use crate::ir::{BlockId, Element, Error, Module, OpId, OpKind, Result, Role, Type, Value};
+use crate::ir::{BlockId, Element, Error, Module, OpId, OpKind, Result, Role, Type, Use, Value};
 use crate::layout::{LinearMap, RegisterLayout, Shape};
 use crate::target::{Family, Scalar};
 
@@ -56,6 +56,7 @@ struct Lowering<'a> {
     lane_bits: usize,
     warp_bits: usize,
     axes: Axes,
+    uses: SecondaryMap<Value, Vec<Use>>,
     /// Whether the kernel copies straight to LDS anywhere.
     has_copies: bool,
     /// Whether some copy had to go through registers.
@@ -92,6 +93,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         lane_bits: warp_size.ilog2() as usize,
         warp_bits: warps.ilog2() as usize,
         axes: Axes::of(module),
+        uses: module.uses(),
         has_copies: module.walk_inside(function).iter().any(|&op| module[op].kind.is_copy()),
         has_staged_copies: false,
         accumulators: 0,

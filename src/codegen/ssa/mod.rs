@@ -15,7 +15,7 @@ use std::ops::Index;
 use std::rc::Rc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use control::{Block, Edge, Exit};
@@ -135,11 +135,23 @@ impl Graph {
     }
 
     /// Anchors the instruction that computes an element, which may be a whole vector's.
-    pub fn anchor_element(&mut self, mut element: Val) {
+    pub fn anchor_element(&mut self, element: Val) {
+        self.anchor(self.source(element));
+    }
+
+    /// Undoes the anchoring of elements in a block, so that they are computed where they are first needed.
+    pub fn release(&mut self, block: BlockId, elements: &[Val]) {
+        let sources = elements.iter().map(|&element| self.source(element));
+        let free: FxHashSet<Val> =
+            sources.filter(|&source| !self[source].pinned && !matches!(self[source].op, Op::Collective(_))).collect();
+        self.blocks[block].body.retain(|node| !free.contains(node));
+    }
+
+    fn source(&self, mut element: Val) -> Val {
         while matches!(self[element].op, Op::Extract(_) | Op::Part(_) | Op::Cast(Cast::Bits)) {
             element = self[element].args[0];
         }
-        self.anchor(element);
+        element
     }
 
     /// A pure node's operation on other arguments.

@@ -110,7 +110,10 @@ impl Graph {
             });
             return self.select(shared, then, otherwise);
         }
-        let vector = self.vector(parts);
+        // LLVM loads halves straight into the two ends of a register, but not as bf16.
+        let unit = if ty == Ty::BF16 { Ty::I16 } else { ty };
+        let parts: Vec<Val> = parts.iter().map(|&part| self.bitcast(part, unit)).collect();
+        let vector = self.vector(&parts);
         self.bitcast(vector, Ty::I32)
     }
 

@@ -53,7 +53,7 @@ pub fn place(graph: &mut Graph) -> Placement {
             placement.blocks[block].transfers.push(transfer);
         }
         if let Exit::Branch(condition, _) = exit {
-            placement.blocks[block].condition = Some(placement.demand(graph, condition, block));
+            placement.blocks[block].condition = Some(placement.demand_condition(graph, condition, block));
         }
     }
     placement
@@ -72,10 +72,7 @@ impl Placement {
         while let Some((node, user, has_args)) = pending.pop() {
             if has_args {
                 let args = ready.drain(ready.len() - graph[node].args.len()..).collect();
-                let inst = self.instructions.push(Instruction { node, args });
-                self.blocks[user].instructions.push(inst);
-                self.computed[node].push((user, inst));
-                ready.push(inst);
+                ready.push(self.append(user, node, args));
                 continue;
             }
             let node = graph.expand(node);
@@ -89,6 +86,23 @@ impl Placement {
             pending.extend(graph[node].args.iter().rev().map(|&arg| (arg, home, false)));
         }
         ready[0]
+    }
+
+    /// A uniform comparison is repeated beside each branch on it. From another block, LLVM would carry it as a lane
+    /// mask, and spend a vector register on negating that.
+    fn demand_condition(&mut self, graph: &mut Graph, condition: Val, block: BlockId) -> Inst {
+        if graph[condition].divergent || !matches!(graph[condition].op, Op::ICmp(_)) {
+            return self.demand(graph, condition, block);
+        }
+        let args = graph[condition].args.clone().into_iter().map(|arg| self.demand(graph, arg, block)).collect();
+        self.append(block, condition, args)
+    }
+
+    fn append(&mut self, block: BlockId, node: Val, args: SmallVec<[Inst; 4]>) -> Inst {
+        let inst = self.instructions.push(Instruction { node, args });
+        self.blocks[block].instructions.push(inst);
+        self.computed[node].push((block, inst));
+        inst
     }
 
     fn available(&self, graph: &Graph, node: Val, user: BlockId) -> Option<Inst> {

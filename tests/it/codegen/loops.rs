@@ -15,7 +15,8 @@ fn main_loop(arguments: &[&str]) -> (Vec<String>, String) {
         let label = format!("{}:", line.strip_prefix("s_cbranch")?.split(' ').next_back()?);
         Some(&lines[lines[..end].iter().position(|line| *line == label)? + 1..=end])
     });
-    let body = loops.find(|body| body.iter().any(|line| line.starts_with("v_mfma"))).unwrap();
+    let body =
+        loops.find(|body| body.iter().any(|line| line.starts_with("v_mfma") || line.starts_with("v_wmma"))).unwrap();
     (body.iter().map(|&line| line.to_owned()).collect(), listing)
 }
 
@@ -46,6 +47,12 @@ fn gfx950_reads_a_row_major_b_with_transposing_reads() {
 }
 
 #[test]
+fn rdna_reads_bf16_into_both_halves_of_a_register() {
+    let (body, _) = main_loop(&["--gemm", "32x32x32,bf16,ta", "--arch", "gfx1201", "--rules", "3.5"]);
+    assert_eq!([count(&body, "ds_load_u16_d16_hi"), count(&body, "v_perm")], [16, 0]);
+}
+
+#[test]
 fn a_wait_leaves_the_copies_of_later_stages_in_flight() {
     let options = ["--gemm", "64x64x64,tb", "--arch", "gfx950", "--async-copy", "--pingpong", "off", "--num-stages"];
     for (stages, in_flight) in [("2", "vmcnt(0)"), ("3", "vmcnt(4)"), ("4", "vmcnt(8)")] {
@@ -61,6 +68,7 @@ fn lds_reads_stay_before_the_barriers_that_follow_them() {
     let (_, listing) = main_loop(&["sample:chained-dot-async"]);
     let before_copies = listing.lines().take_while(|line| !line.ends_with(" lds"));
     assert_eq!(before_copies.filter(|line| line.contains("ds_read_b128")).count(), 8);
+    assert!(!listing.contains("scratch_"), "the dots after the loop keep two accumulators");
 }
 
 #[test]

@@ -85,6 +85,11 @@ fn early_returns_nested_loops_and_calls_keep_their_values() {
 }
 
 #[test]
+fn conditionals_that_lose_a_branch_or_an_arm_keep_their_values() {
+    assert_like_interpreter("choices", &[I32, I32, I32], &[CDNA3], 0.0);
+}
+
+#[test]
 fn strides_may_be_negative_wide_or_different_in_each_row() {
     assert_like_interpreter("strides", &[F16, F32], &["--rules 3.5", RDNA3], 0.0);
     assert_like_interpreter("strides-in-range", &[F16, F32], &["--rules 3.9"], 0.0);
