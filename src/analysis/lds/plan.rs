@@ -8,6 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Aliases, scratch};
+use crate::analysis::clusters::offset_of;
 use crate::ir::{MemDesc, Module, OpId, OpKind, Result};
 use crate::layout::Encoding;
 
@@ -132,12 +133,26 @@ fn buffers(module: &Module) -> Result<Vec<Buffer>> {
         }
     }
     let mut buffers = buffers.into_values().collect_vec();
-    for cycle in cycles(module, &ops) {
+    keep_through_loops(module, &ops, &mut buffers);
+    Ok(buffers)
+}
+
+/// Lengthens the lives that program order alone makes too short.
+fn keep_through_loops(module: &Module, ops: &[OpId], buffers: &mut [Buffer]) {
+    for cycle in cycles(module, ops) {
         // What a loop needs from before it, it needs again in the next iteration.
         let enters = |buffer: &&mut Buffer| buffer.live.start() <= cycle.start() && cycle.contains(buffer.live.end());
         buffers.iter_mut().filter(enters).for_each(|buffer| buffer.keep_until(*cycle.end()));
     }
-    Ok(buffers)
+    // Offset warp groups are at different places in their loop, so no two of its buffers can take turns.
+    for (start, &op) in ops.iter().enumerate() {
+        if module[op].kind == OpKind::For && offset_of(module, op).is_some() {
+            let whole = start..=start + module.walk_inside(op).len();
+            for buffer in buffers.iter_mut().filter(|buffer| whole.contains(buffer.live.start())) {
+                buffer.live = start..=*whole.end().max(buffer.live.end());
+            }
+        }
+    }
 }
 
 /// The stretches of program order that may run again: loops, and branches backwards.

@@ -1,6 +1,6 @@
 //! The LDS through which an op passes values between warps. The allocator and the lowering both ask here.
 
-use crate::ir::{Element, Module, OpId, OpKind, Value};
+use crate::ir::{BlockId, Element, Module, OpId, OpKind, Value};
 use crate::layout::{Conversion, LinearMap, RegisterLayout};
 
 /// The widest LDS access, in bytes.
@@ -50,7 +50,7 @@ pub fn scratch(module: &Module, id: OpId) -> Option<Scratch> {
 
 /// Whether an op passes values between the first `group` warps and the others.
 pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> bool {
-    if scratch(module, id).is_none() || module.num_warps().is_none_or(|warps| warps <= group) {
+    if module.num_warps().is_none_or(|warps| warps <= group) {
         return false;
     }
     let (op, group_bits) = (&module[id], group.max(1).ilog2() as usize);
@@ -60,16 +60,30 @@ pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> bool {
         let map = |bases: &[usize]| bases.iter().copied().collect::<LinearMap>();
         RegisterLayout { lane: layout.lane.concat(&map(inner)), warp: map(outer), ..layout.clone() }
     };
-    let source = module.ty(op.operands[0]).registers().map(widened);
-    match (&op.kind, source) {
-        (OpKind::ConvertLayout, Some(source)) => module
-            .ty(op.result())
-            .registers()
-            .is_some_and(|target| source.conversion_to(&widened(target)) == Conversion::AcrossWarps),
-        (OpKind::Reduce { axis } | OpKind::Scan { axis, .. }, Some(source)) => {
-            warp_bits_along(&source, *axis).count() > 0
+    let layout = |value: Value| module.ty(value).registers();
+    let converts_across = |source: Option<RegisterLayout>| {
+        let layouts = source.map(widened).zip(layout(op.result()).map(widened));
+        layouts.is_some_and(|(source, target)| source.conversion_to(&target) == Conversion::AcrossWarps)
+    };
+    match op.kind {
+        OpKind::LocalLoad => converts_across(filled_from(module, op.operands[0], module.block_of(id))),
+        _ if scratch(module, id).is_none() => false,
+        OpKind::ConvertLayout => converts_across(layout(op.operands[0])),
+        OpKind::Reduce { axis } | OpKind::Scan { axis, .. } => {
+            layout(op.operands[0]).is_some_and(|source| warp_bits_along(&widened(source), axis).count() > 0)
         }
         _ => true,
+    }
+}
+
+/// Where the elements of a view were held, if its buffer was made from a tensor in `block`.
+fn filled_from(module: &Module, view: Value, block: BlockId) -> Option<RegisterLayout> {
+    let op = &module[module.defining_op(view).filter(|&op| module.block_of(op) == block)?];
+    match &op.kind {
+        OpKind::LocalAlloc => module.ty(*op.operands.first()?).registers(),
+        OpKind::MemDescTrans { order } => filled_from(module, op.operands[0], block)?.transposed(order).ok(),
+        OpKind::MemDescReshape => filled_from(module, op.operands[0], block)?.reshaped(module.ty(view).shape()).ok(),
+        _ => None,
     }
 }
 

@@ -194,10 +194,10 @@ fn mfma(it: &Mfma, version: Version) -> String {
 fn wmma(it: &Wmma, version: Version) -> String {
     let warps = match row_major_bases(&it.warps) {
         _ if !Change::WmmaBases.is_in(version) => format!("warpsPerCTA = {:?}", it.warps),
+        // Triton prints `ctaLayout = {}` for one warp, but does not read it.
         bases if bases.is_empty() && it.warps.len() != 2 => {
-            format!("rank = {}, ctaLayout = {{}}", it.warps.len())
+            format!("rank = {}, ctaLayout = {{warp = []}}", it.warps.len())
         }
-        bases if bases.is_empty() => "ctaLayout = {}".into(),
         bases => format!("ctaLayout = {{warp = {bases:?}}}"),
     };
     format!("amd_wmma<{{version = {}, isTranspose = {}, {warps}}}>", it.version, it.transposed)
