@@ -1,6 +1,6 @@
 //! Puts the functions that a kernel calls into it, so that the passes see one function.
 
-use crate::ir::{Module, OpId, OpKind, Result, ValueMap};
+use crate::ir::{BlockId, Module, OpId, OpKind, Result, ValueMap};
 
 /// Recursion, or calls that multiply, would otherwise never end.
 const MAX_INLINED_OPS: usize = 50_000;
@@ -31,13 +31,15 @@ fn callee(module: &Module, op: OpId) -> Option<OpId> {
     let OpKind::Call { callee } = &module[op].kind else {
         return None;
     };
-    module.functions().into_iter().find(|&function| module.function_name(function) == &**callee)
+    module.function_named(callee)
 }
 
 /// Returns how many ops it copied.
 fn inline(module: &mut Module, call: OpId) -> Result<usize> {
     let function = callee(module, call).expect("only calls are inlined");
-    let [body] = module[function].regions[0][..] else {
+    // Triton's front end leaves a block that nothing reaches after each return.
+    let returns = |&block: &BlockId| module[block].terminator().is_some_and(|end| module[end].kind == OpKind::Return);
+    let Some(body) = module[function].entry(0).filter(returns) else {
         return Err(module.error(call, "a call to a function that returns early is not supported"));
     };
     if module.lineage(call).any(|earlier| module.ancestors(earlier).any(|around| around == function)) {

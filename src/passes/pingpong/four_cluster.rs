@@ -24,7 +24,7 @@ fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
     survey.check_stages(survey.stages == 2, "2", decision);
     match survey.mfma() {
         Some((Mfma { m: 16, n: 16, .. }, 8)) => {
-            decision.prefer(false, "a 16×16 MFMA with kWidth 8 is known to spill registers")
+            decision.prefer(false, "a 16×16 MFMA with kWidth 8, as kpack 2 gives, is known to spill registers")
         }
         Some((_, k_width)) => decision.prefer(true, format!("kWidth {k_width}: no known spill")),
         None => false,

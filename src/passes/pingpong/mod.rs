@@ -139,7 +139,7 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) {
     if recipe.offsets_groups {
         let hold = offset_groups(module, op);
         cx.decide(report::offset(module, hold));
-        race.into_iter().for_each(|warning| cx.decide(warning));
+        race.into_iter().chain(offset::shared_writes(module, op)).for_each(|warning| cx.decide(warning));
         cx.checkpoint("offset the warp groups", module);
     }
 }

@@ -3,6 +3,7 @@
 use super::cursor::FENCED_BARRIER;
 use super::survey::Survey;
 use crate::analysis::clusters::{GROUP_THREADS, describe, offset_of};
+use crate::analysis::lds::scratch;
 use crate::ir::{BinaryOp, IntPredicate, Module, OpId, OpKind, Type};
 use crate::passes::Decision;
 
@@ -17,6 +18,19 @@ pub fn check(survey: &Survey, decision: &mut Decision) {
             ),
         );
     }
+}
+
+/// Values may pass through LDS within a group. Where both groups hold the same ones, they write the same bytes.
+pub fn shared_writes(module: &Module, of: OpId) -> Option<Decision> {
+    let group = GROUP_THREADS / module.warp_size()?.max(1);
+    let is_written_twice = |&op: &OpId| {
+        let passes = module[op].kind == OpKind::LocalAlloc || scratch(module, op).is_some();
+        let source = module[op].operands.first().filter(|_| passes).and_then(|&source| module.ty(source).registers());
+        source.is_some_and(|layout| layout.free_bits().warp >= group)
+    };
+    let op = module.walk_inside(of).into_iter().find(is_written_twice)?;
+    let race = format!("one warp group writes the LDS of {} again while the other reads it", describe(module, op));
+    Some(Decision::about(op).warning(format!("the schedule has a race: {race}, though with the same values")))
 }
 
 pub fn has_two_groups(module: &Module) -> bool {

@@ -101,6 +101,16 @@ fn values_may_not_pass_between_offset_groups() {
 }
 
 #[test]
+fn nor_may_they_through_a_buffer_of_their_own() {
+    let buffer = "!ttg.memdesc<64x128xf16, #b, #smem>";
+    let failed = failed_with(&format!(
+        "%own = ttg.local_alloc %next_b : (tensor<64x128xf16, #columns>) -> {buffer}
+         %moved = ttg.local_load %own : {buffer} -> tensor<64x128xf16, #rows>"
+    ));
+    assert!(failed.iter().any(|text| text.contains("LDS load passes values between the warp groups")), "{failed:#?}");
+}
+
+#[test]
 fn the_transpose_says_why_it_leaves_each_operand() {
     let said = Said::by("transpose", "sample:declined-tile");
     assert_eq!(said.summaries(), ["leave A as it is", "leave B as it is"]);

@@ -1,6 +1,7 @@
 //! Each schedule's clusters, from TTIR, under the rules that shape it.
 
-use super::Said;
+use super::{Said, on_text, replaced};
+use crate::support::sample;
 
 #[track_caller]
 fn assert_schedule(arguments: &str, summary: &str, outline: &str) -> Said {
@@ -53,6 +54,19 @@ fn chained_dots_fence_their_memory_clusters_from_3_6() {
 #[test]
 fn chained_dots_with_copies() {
     assert_schedule("sample:chained-dot-async --rules 3.9", "chained dots", "D wait | R C↑1 | D wait | R C↑1 |");
+}
+
+/// At 128 rows both groups hold all of the first product, which reaches the second dot through LDS.
+#[test]
+fn offset_groups_keep_their_numbers_when_values_pass_through_lds() {
+    let ir = replaced(&std::fs::read_to_string(sample("chained-dot").join("attention.ttir")).unwrap(), "256", "128");
+    let flags = "--arch gfx942 --num-warps 8 --num-stages 4 --rules 3.9";
+    assert!(Said::within("pingpong", on_text("explain", &ir, &format!("{flags} --json"))).warns());
+    let checked = on_text("check", &ir, flags);
+    assert!(
+        checked.stdout.contains("the numbers of the machine code") && !checked.stdout.contains("wrong-numbers"),
+        "{checked:#?}"
+    );
 }
 
 #[test]
