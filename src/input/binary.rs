@@ -1,14 +1,13 @@
 //! An HSACO and the metadata beside it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::Metadata;
-use super::settings::parse_arch;
+use super::settings::{Settings, parse_arch, refuse_changes, validate};
+use super::{Metadata, read_bytes};
 use crate::codegen::Artifact;
 use crate::codegen::object::CodeObject;
-use crate::ir::Version;
 use crate::passes::Options;
 
 #[derive(Clone, Debug)]
@@ -16,9 +15,15 @@ pub struct Binary {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
     pub metadata: Metadata,
+    pub(super) flags: Settings,
 }
 
 impl Binary {
+    /// An HSACO's file, with no flags to hold it against.
+    pub fn read(path: &Path, metadata: Metadata) -> Result<Binary> {
+        Ok(Binary { path: path.to_owned(), bytes: read_bytes(path)?, metadata, flags: Settings::default() })
+    }
+
     /// The code with all that a launch needs. It has no LLVM IR.
     pub fn artifact(&self) -> Result<Artifact> {
         let object = CodeObject::read(&self.bytes).with_context(|| format!("cannot read {}", self.path.display()))?;
@@ -29,7 +34,12 @@ impl Binary {
         })?;
         let num_warps =
             self.metadata.settings.num_warps.unwrap_or(object.metadata.max_threads as usize / arch.warp_size());
-        super::validate(&Options { num_warps, ..Options::new(arch, Version::NEWEST) })?;
+        let known = Settings { arch: Some(arch), num_warps: Some(num_warps), ..self.metadata.settings.or(&self.flags) };
+        let made = known.options();
+        validate(&Options { num_warps, ..Options::new(arch, made.rules) })?;
+        // Other rules would move the defaults of options that no flag names.
+        let wanted = Settings { rules: known.rules, ..self.flags.or(&known) }.options();
+        refuse_changes(&self.path.display().to_string(), None, &made, &wanted)?;
         let name = object.metadata.name.clone();
         Ok(Artifact { name, arch, num_warps, llvm_ir: String::new(), hsaco: self.bytes.clone(), object, lds_bytes })
     }

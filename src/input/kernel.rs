@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 
 use super::files::extension;
 use super::gemm::Description;
@@ -79,14 +79,7 @@ impl Kernel {
     /// The same kernel under other options. One that a pass has already built into the module cannot change.
     pub fn with_options(&self, options: Options) -> Result<Kernel> {
         settings::validate(&options)?;
-        for ((name, pass, old), (_, _, new)) in built_in(&self.options).into_iter().zip(built_in(&options)) {
-            if pass <= self.done && old != new {
-                bail!(
-                    "{} was made with {name} {old}, so it cannot take {name} {new}: pass the kernel's .ttir instead",
-                    self.module.source.name
-                );
-            }
-        }
+        settings::refuse_changes(&self.module.source.name, Some(self.done), &self.options, &options)?;
         Ok(Kernel { spelling: spelling(&self.module, options.rules), options, ..self.clone() })
     }
 
@@ -104,20 +97,6 @@ impl Kernel {
 /// The input's spelling, or that of the rules where it fits several.
 pub fn spelling(module: &Module, rules: Version) -> Version {
     rules.clamp(*module.spellings.start(), *module.spellings.end())
-}
-
-/// Each option that shapes the IR, the last pass that reads it, and its value.
-fn built_in(options: &Options) -> [(&'static str, Pass, String); 8] {
-    [
-        ("--arch", Pass::AssignLayouts, options.arch.to_string()),
-        ("--num-warps", Pass::AssignLayouts, options.num_warps.to_string()),
-        ("--matrix-instr-nonkdim", Pass::SelectMatrix, options.matrix_instr_nonkdim.to_string()),
-        ("--kpack", Pass::SelectMatrix, options.kpack.to_string()),
-        ("--async-copy", Pass::Pipeline, options.async_copy.to_string()),
-        ("--in-thread-transpose", Pass::Transpose, options.in_thread_transpose.to_string()),
-        ("--num-stages", Pass::Pingpong, options.num_stages.to_string()),
-        ("--pingpong", Pass::Pingpong, options.pingpong.to_string()),
-    ]
 }
 
 fn matrix_size(module: &Module) -> Option<usize> {

@@ -113,7 +113,8 @@ fn file(path: &Path, flags: &Settings) -> Result<Input> {
     refuse_other_stages(path)?;
     let bytes = files::read_bytes(path)?;
     if extension(path) == "hsaco" || bytes.starts_with(b"\x7fELF") {
-        return Ok(Input::Binary(Binary { path: path.to_owned(), bytes, metadata: Metadata::beside(path)? }));
+        let (metadata, flags) = (Metadata::beside(path)?, flags.clone());
+        return Ok(Input::Binary(Binary { path: path.to_owned(), bytes, metadata, flags }));
     }
     let source = files::source(path, &bytes);
     drop(bytes);

@@ -131,3 +131,30 @@ pub fn validate(options: &Options) -> Result<()> {
     ensure!(waves_per_eu <= 16, "waves_per_eu is {waves_per_eu}, but the limit is 16");
     Ok(())
 }
+
+/// Refuses a change to an option that a file has built in. `done` is its last pass, or `None` for machine code.
+pub(super) fn refuse_changes(file: &str, done: Option<Pass>, made: &Options, wanted: &Options) -> Result<()> {
+    for ((flag, pass, old), (_, _, new)) in built_in(made).into_iter().zip(built_in(wanted)) {
+        let is_open = done.is_some_and(|done| pass.is_none_or(|pass| pass > done));
+        ensure!(
+            is_open || old == new,
+            "{file} was made with {flag} {old}, so it cannot take {flag} {new}: pass the kernel's .ttir instead"
+        );
+    }
+    Ok(())
+}
+
+/// Each option's flag, the last pass that reads it (`None` for the code generator), and its value.
+fn built_in(options: &Options) -> [(&'static str, Option<Pass>, String); 9] {
+    [
+        ("--arch", Some(Pass::AssignLayouts), options.arch.to_string()),
+        ("--num-warps", Some(Pass::AssignLayouts), options.num_warps.to_string()),
+        ("--matrix-instr-nonkdim", Some(Pass::SelectMatrix), options.matrix_instr_nonkdim.to_string()),
+        ("--kpack", Some(Pass::SelectMatrix), options.kpack.to_string()),
+        ("--async-copy", Some(Pass::Pipeline), options.async_copy.to_string()),
+        ("--in-thread-transpose", Some(Pass::Transpose), options.in_thread_transpose.to_string()),
+        ("--num-stages", Some(Pass::Pingpong), options.num_stages.to_string()),
+        ("--pingpong", Some(Pass::Pingpong), options.pingpong.to_string()),
+        ("--waves-per-eu", None, options.waves_per_eu.to_string()),
+    ]
+}

@@ -53,7 +53,7 @@ pub struct Resources {
 
 impl Resources {
     /// How many warps that hold `registers` each fit on a SIMD.
-    pub fn occupancy(&self, registers: usize) -> usize {
+    fn occupancy(&self, registers: usize) -> usize {
         let granules = registers.max(1).div_ceil(self.register_granule);
         (self.registers_per_lane / self.register_granule / granules).min(self.warps_per_simd)
     }

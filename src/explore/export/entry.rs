@@ -54,7 +54,7 @@ impl CacheEntry {
     pub fn patch(&self, variant: &Variant) -> Result<()> {
         let (path, metadata) = (self.original("hsaco"), Metadata::parse(&*input::read_text(&self.original("json"))?)?);
         let mut fields = metadata.fields.clone();
-        let original = Binary { bytes: input::read_bytes(&path)?, path, metadata }.artifact()?;
+        let original = Binary::read(&path, metadata)?.artifact()?;
         let fit = variant.check_replaces(&original).and_then(|()| self.check_fit(variant));
         fit.with_context(|| format!("the kernel in {} is another one", self.folder.display()))?;
         fields.extend(LAUNCH_FIELDS.map(|name| (name.to_owned(), variant.metadata[name].clone())));

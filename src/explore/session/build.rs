@@ -14,7 +14,7 @@ use crate::codegen::object::Instruction;
 use crate::codegen::{self, Artifact};
 use crate::explore::check::{self, Finding, Report};
 use crate::explore::timeline::Timeline;
-use crate::input::{Binary, Kernel, Metadata, read_bytes};
+use crate::input::{Binary, Kernel, Metadata};
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Pass, Trace};
 
@@ -106,7 +106,7 @@ impl Source {
 
     fn code(&self, options: &Options) -> anyhow::Result<Code> {
         if let Source::Triton(path) = self {
-            let binary = Binary { path: path.clone(), bytes: read_bytes(path)?, metadata: Metadata::beside(path)? };
+            let binary = Binary::read(path, Metadata::beside(path)?)?;
             return Ok(Code { artifact: binary.artifact()?, module: None });
         }
         let module = self.trace(options)?.finished()?.clone();

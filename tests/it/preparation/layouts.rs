@@ -1,7 +1,7 @@
 //! Assigning and propagating layouts.
 
 use super::lines_with;
-use crate::support::{data, sample};
+use crate::support::{data, on_text, sample};
 use crate::wavepong;
 
 fn propagated(kernel: &str) -> String {
@@ -71,4 +71,17 @@ fn every_step_keeps_the_numbers() {
         let report = wavepong!["check", data(&format!("preparation/{kernel}.ttir")), "--json"].json();
         assert_eq!(report["verdict"], "none", "{kernel}: {report}");
     }
+}
+
+#[test]
+fn a_large_conversion_gives_up_wide_accesses_to_fit() {
+    // Only two bits of the row are registers in both layouts, which is just enough for a vector of four.
+    let text = r#"#rows = #ttg.blocked<{sizePerThread = [1, 128], threadsPerWarp = [64, 1], warpsPerCTA = [2, 1], order = [1, 0]}>
+        #columns = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 64], warpsPerCTA = [1, 2], order = [1, 0]}>
+        module attributes {"ttg.num-warps" = 2 : i32} { tt.func @f(%x: tensor<512x128xf32, #rows>) {
+          %y = ttg.convert_layout %x : tensor<512x128xf32, #rows> -> tensor<512x128xf32, #columns>
+          tt.return
+        } }"#;
+    let allocated = on_text("opt", text, &["--pass", "allocate-lds"]).ok();
+    assert!(allocated.contains("ttg.shared = 65536"), "{allocated}");
 }

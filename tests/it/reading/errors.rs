@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{Folder, fixture, gemm};
-use crate::support::on_text;
+use crate::support::{data, on_text};
 use crate::wavepong;
 
 /// The message for a function with this body, without the folder's path.
@@ -158,6 +158,16 @@ fn an_option_that_contradicts_the_module_is_refused() {
         let message = wavepong!["compile", file, flag, value, "-o", folder.path("out")].refused();
         assert!(message.contains(&format!("was made with {flag} {actual}")) && message.contains(".ttir"), "{message}");
     }
+}
+
+#[test]
+fn an_option_that_contradicts_an_hsaco_is_refused() {
+    let hsaco = data("machine/two-cluster.hsaco");
+    for (flag, value, actual) in [("--num-warps", "2", "8"), ("--arch", "gfx950", "gfx942")] {
+        let message = wavepong!["explain", hsaco, flag, value].refused();
+        assert!(message.contains(&format!("was made with {flag} {actual}")), "{message}");
+    }
+    wavepong!["explain", hsaco, "--num-warps", "8"].ok();
 }
 
 #[test]
