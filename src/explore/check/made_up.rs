@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::explore::sources::Sources;
-use crate::ir::{Module, OpKind, Role, Type, Value};
+use crate::ir::{Module, OpId, OpKind, Role, Type, Value};
 use crate::sim::interpret::{self, Number};
 use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
 use crate::target::Scalar;
@@ -38,6 +38,21 @@ impl From<interpret::Error> for NeedsLaunch {
 }
 
 impl MadeUp {
+    /// The loops and then the trips that it lacks. A kernel without loops lacks none.
+    fn shortfall(&self, wanted: u32) -> (usize, u32) {
+        (self.idle_loops, if self.trips == 0 { 0 } else { wanted.saturating_sub(self.trips) })
+    }
+
+    /// Whether it skips a loop of a later step that a longer launch would enter. Pipelining peels trips off a loop.
+    pub fn is_too_short_for(&self, later: &Module) -> bool {
+        let Ok(seen) = interpret::survey(later, &self.launch, false) else {
+            return false;
+        };
+        let is_skipped = |op: &OpId| later[*op].kind == OpKind::For && !seen.trips.contains_key(op);
+        let could_be_longer = |op: &OpId| later.constant_int(later[*op].operands[1]).is_none();
+        later.walk().into_iter().filter(is_skipped).filter(could_be_longer).count() > self.idle_loops
+    }
+
     /// Such as "1 workgroup, 6 trips, M = 384, K = 384".
     pub fn summary(&self) -> String {
         let scalars = self.launch.arguments.iter().filter_map(|Argument { name, value }| match value {
@@ -59,12 +74,12 @@ impl MadeUp {
 /// Floats are small integers, so that a matrix product is exact in any order of summation.
 pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch> {
     let alone = make_up(&Kernel::of(module, 1)?, trips);
-    if alone.as_ref().is_ok_and(|alone| alone.idle_loops == 0) {
+    if alone.as_ref().is_ok_and(|alone| alone.shortfall(trips) == (0, 0)) {
         return alone;
     }
-    // A loop may run only in later workgroups, as in causal attention.
+    // A loop may run only, or longer, in later workgroups, as in causal attention.
     match make_up(&Kernel::of(module, FEW_WORKGROUPS)?, trips) {
-        Ok(several) if alone.as_ref().map_or(true, |alone| several.idle_loops < alone.idle_loops) => Ok(several),
+        Ok(several) if alone.as_ref().map_or(true, |alone| several.shortfall(trips) < alone.shortfall(trips)) => Ok(several),
         _ => alone,
     }
 }

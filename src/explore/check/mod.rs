@@ -24,24 +24,30 @@ pub use steps::{quick_races, runnable};
 
 use crate::codegen;
 use crate::ir::{Module, OpKind};
-use crate::passes::Trace;
+use crate::passes::{Pass, Trace};
 use crate::sim::interpret::{self, Run};
 use crate::sim::launch::{Launch, Monitor, Outcome};
 use crate::sim::machine::{Program, run as emulate};
+
+const TOO_SHORT: &str = "the pipelined loop, which the made-up launch is too short to enter: give one with --launch";
 
 /// Runs every step of a trace and its HSACO on `launch`, or on one that is made up.
 pub fn check(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Report {
     if let Some(launch) = launch {
         return Check::new(trace, launch, monitor, None).run();
     }
-    let (mut report, reaches_every_loop) = match make_up_launch(&trace.steps[0].module, DEFAULT_TRIPS) {
+    let mut report = match make_up_launch(&trace.steps[0].module, DEFAULT_TRIPS) {
         Ok(made_up) => {
-            (Check::new(trace, &made_up.launch, monitor, Some(made_up.summary())).run(), made_up.idle_loops == 0)
+            let mut report = Check::new(trace, &made_up.launch, monitor, Some(made_up.summary())).run();
+            if made_up.is_too_short_for(trace.module_after(Pass::Pipeline)) {
+                report.not_checked.push(TOO_SHORT.into());
+            }
+            report
         }
-        Err(reason) => (Report::unchecked(reason), false),
+        Err(reason) => Report::unchecked(reason),
     };
-    // Synchronisation can be followed without a launch, and a race that it shows is one all the same.
-    if report.findings.is_empty() && !reaches_every_loop {
+    // Synchronisation can be followed further than the launch went, and a race that it shows is one all the same.
+    if report.findings.is_empty() {
         report.findings = quick_races(trace);
         steps::trace_back(trace, &mut report.findings);
     }
