@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::Variant;
-use super::gemm::Tiling;
+use super::gemm::tile;
 use crate::input::{self, Binary, Metadata};
 use crate::ir::{self, Module};
 
@@ -89,7 +89,7 @@ impl CacheEntry {
         };
         let (ours, theirs) = (&*variant.module, &ir::parse(input::read_text(&path)?)?);
         let [our_tile, their_tile] =
-            [ours, theirs].map(|module| Tiling::of(module).map(|tiling| tiling.tile[..2].iter().join("×")));
+            [ours, theirs].map(|module| tile(module).map(|tile| tile[..2].iter().join("×")));
         if let (Some(ours), Some(theirs)) = (our_tile, their_tile) {
             ensure!(ours == theirs, "its grid is made for tiles of {theirs}, not {ours}");
         }

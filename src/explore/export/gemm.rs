@@ -3,35 +3,39 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::explore::dots;
 use crate::ir::{Module, OpKind};
 use crate::sim::launch::{ArgumentValue, Launch};
 
 /// How a kernel divides its output among workgroups.
 #[derive(Serialize)]
 pub struct Tiling {
-    /// M and N of each dot, and the longest K.
-    pub tile: [usize; 3],
+    tile: [usize; 3],
     /// How many axes of the grid it reads.
     axes: usize,
     /// Whether it reads the grid's size, to walk over the tiles itself.
     persistent: bool,
 }
 
+/// M and N of each dot, and the longest K. `None` unless all dots give matrices of one shape.
+pub fn tile(module: &Module) -> Option<[usize; 3]> {
+    let dots = module.walk().into_iter().filter(|&op| module[op].kind.is_dot());
+    let tiles: Vec<[usize; 3]> = dots.map(|dot| dots::sizes(module, dot).try_into().ok()).collect::<Option<_>>()?;
+    let (m, n) = tiles.iter().map(|&[m, n, _]| (m, n)).all_equal_value().ok()?;
+    Some([m, n, tiles.iter().map(|&[.., k]| k).max()?])
+}
+
 impl Tiling {
-    /// `None` unless all dots give matrices of one shape.
+    /// `None` for a kernel with atomics too: as in split-K, several workgroups may then share a tile.
     pub fn of(module: &Module) -> Option<Tiling> {
-        let ops = module.walk();
-        let ops = || ops.iter().map(|&op| &module[op]);
-        let dots = || ops().filter(|op| op.kind.is_dot());
-        let &[m, n] = dots().map(|dot| module.ty(dot.result()).shape()).all_equal_value().ok()? else {
-            return None;
+        let kinds = module.walk().into_iter().map(|op| &module[op].kind).collect_vec();
+        let is_atomic = |kind: &&OpKind| {
+            matches!(kind, OpKind::AtomicRmw { .. } | OpKind::AtomicCas { .. } | OpKind::BufferAtomicRmw { .. })
         };
-        let k = dots().filter_map(|dot| module.ty(dot.operands[0]).shape().last().copied()).max()?;
-        let axes = ops().filter(|op| matches!(op.kind, OpKind::ProgramId { .. })).unique_by(|op| &op.kind).count();
         Some(Tiling {
-            tile: [m, n, k],
-            axes,
-            persistent: ops().any(|op| matches!(op.kind, OpKind::NumPrograms { .. })),
+            tile: tile(module).filter(|_| !kinds.iter().any(is_atomic))?,
+            axes: kinds.iter().filter(|kind| matches!(kind, OpKind::ProgramId { .. })).unique().count(),
+            persistent: kinds.iter().any(|kind| matches!(kind, OpKind::NumPrograms { .. })),
         })
     }
 }

@@ -91,6 +91,26 @@ fn a_kernel_that_is_no_gemm_is_timed_as_exported_beside_an_hsaco() {
 }
 
 #[test]
+fn a_kernel_that_sums_into_its_output_is_not_taken_for_a_plain_gemm() {
+    let folder = TempDir::new().unwrap();
+    let tiling = |text: &str| {
+        let kernel = folder.path().join("k.ttir");
+        fs::write(&kernel, text).unwrap();
+        let exported = Exported::new(&[kernel.to_str().unwrap(), "--num-warps", "1"]);
+        let manifest = fs::read_to_string(exported.folder.join("manifest.json")).unwrap();
+        serde_json::from_str::<serde_json::Value>(&manifest).unwrap()["variants"][0]["tiling"].clone()
+    };
+    let stored = fs::read_to_string(data("interpreter/causal.ttir")).unwrap();
+    let summed = stored.replace(
+        "tt.store %out, %last#0 : tensor<32x32x!tt.ptr<f32>>",
+        "%old = tt.atomic_rmw fadd, relaxed, gpu, %out, %last#0 : \
+         (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xf32>) -> tensor<32x32xf32>",
+    );
+    assert_eq!(tiling(&stored)["tile"], serde_json::json!([32, 32, 32]));
+    assert!(tiling(&summed).is_null());
+}
+
+#[test]
 fn a_race_is_exported_only_on_request() {
     let scratch = TempDir::new().unwrap();
     let (racy, folder) = (scratch.path().join("racy.mlir"), scratch.path().join("out"));
