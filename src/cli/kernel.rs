@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
+use crate::explore::dots;
 use crate::input::gemm::Description;
 use crate::input::{self, Entry, Input, Kernel, Log, Settings};
+use crate::text::counted;
 
 /// How many of the kernels to choose from an error lists.
 const LISTED: usize = 20;
@@ -90,7 +92,16 @@ fn pick(entries: Vec<Entry>, wanted: &str) -> Result<Input> {
 }
 
 fn list(entries: &[Entry]) -> String {
-    let lines =
-        (1..).zip(entries).take(LISTED).map(|(number, entry)| format!("{number:4}  {}  {}", entry.name, entry.place));
+    let line = |(number, entry): (usize, &Entry)| {
+        let about = match entry.open() {
+            Ok(Input::Kernel(Kernel { module, options, .. })) => {
+                let tile = dots::tile(&module).map_or(String::new(), |tile| tile + ", ");
+                format!("  {tile}{}, {}", counted(options.num_warps, "warp"), counted(options.num_stages, "stage"))
+            }
+            _ => String::new(),
+        };
+        format!("{number:4}  {}  {}{about}", entry.name, entry.place)
+    };
+    let lines = (1..).zip(entries).take(LISTED).map(line);
     lines.chain((entries.len() > LISTED).then(|| format!("      and {} more", entries.len() - LISTED))).join("\n")
 }

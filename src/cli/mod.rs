@@ -15,8 +15,11 @@ mod output;
 mod run;
 mod sweep;
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::ContextKind;
 use clap::{Parser, Subcommand};
 
 /// Bad input, or a kernel that could not be checked.
@@ -75,10 +78,21 @@ enum Command {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(opt::with_two_dashes(std::env::args_os()));
-    dispatch(cli).unwrap_or_else(|error| {
+    dispatch(parse(opt::with_two_dashes(std::env::args_os()).collect())).unwrap_or_else(|error| {
         output::report(&error);
         REFUSED.into()
+    })
+}
+
+fn parse(arguments: Vec<OsString>) -> Cli {
+    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        // A misspelt command reads as KERNEL. Without that argument, clap names the command that was meant.
+        let commands_alone = Command::augment_subcommands(clap::Command::new("wavepong"));
+        let is_a_file = arguments.get(1).is_some_and(|first| Path::new(first).exists());
+        match commands_alone.try_get_matches_from(arguments.iter().take(2)) {
+            Err(misspelt) if !is_a_file && misspelt.get(ContextKind::SuggestedSubcommand).is_some() => misspelt.exit(),
+            _ => error.exit(),
+        }
     })
 }
 

@@ -2,7 +2,7 @@
 
 pub mod buffers;
 pub mod check;
-mod dots;
+pub mod dots;
 pub mod export;
 pub mod layouts;
 pub mod lessons;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::{PROGRAM, project};
+use crate::support::{PROGRAM, data, project};
 use crate::wavepong;
 
 #[test]
@@ -43,6 +43,26 @@ fn compile_writes_a_cache_entry_and_warns_of_a_race_only_where_there_is_one() {
     assert!(fs::read_to_string(trace).unwrap().contains("traceEvents"));
     let reopened = wavepong!["explain", folder.path(), "--json"].json();
     assert_eq!((&reopened["options"]["rules"], &reopened["lds_bytes"]), (&"3.9".into(), &49152.into()));
+}
+
+#[test]
+fn a_pipelined_loop_is_clean_only_if_the_made_up_launch_enters_it() {
+    let kernel = data("interpreter/causal.ttir");
+    let check = |stages: &str| wavepong!["check", kernel, "--num-warps", "1", "--num-stages", stages, "--json"].json();
+    let (entered, skipped) = (check("3"), check("5"));
+    assert_eq!((&entered["verdict"], &entered["made_up_launch"]), (&"none".into(), &"4 workgroups, 4 trips".into()));
+    assert_eq!(skipped["verdict"], "not-checked", "{skipped:#}");
+}
+
+#[test]
+fn a_misspelt_command_is_told_its_name() {
+    assert!(wavepong!["explian", "sample:one-stage"].refused().contains("'explain'"));
+}
+
+#[test]
+fn a_sweep_refuses_what_it_would_ignore() {
+    assert!(wavepong!["sweep", "sample:one-stage", "--num-warps", "4", "--warps", "8"].refused().contains("--warps"));
+    assert!(wavepong!["sweep", data("saved/gemm.schedule.ttgir")].refused().contains("every setting built in"));
 }
 
 #[test]

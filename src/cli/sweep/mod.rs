@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use signal_hook::consts::SIGINT;
 
@@ -17,7 +17,7 @@ use super::kernel::KernelArgs;
 use super::output::{emit, say, show_progress};
 use crate::explore::sweep::{self, Depth, Row, Space};
 use crate::input::{Kernel, Log, gemm, write_whole};
-use crate::passes::Pingpong;
+use crate::passes::{Pass, Pingpong};
 use report::{Format, Report};
 
 /// What a shell reports for a command that Ctrl-C ended.
@@ -66,22 +66,22 @@ struct Lists {
     #[arg(long, value_name = "MxNxK,..", value_delimiter = ',', value_parser = gemm::parse_tile)]
     tiles: Vec<[usize; 3]>,
     /// Numbers of warps
-    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    #[arg(long, value_name = "N,..", value_delimiter = ',', conflicts_with = "num_warps")]
     warps: Vec<usize>,
     /// Numbers of stages
-    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    #[arg(long, value_name = "N,..", value_delimiter = ',', conflicts_with = "num_stages")]
     stages: Vec<usize>,
     /// Sizes of the matrix instruction, as in --matrix-instr-nonkdim
-    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    #[arg(long, value_name = "N,..", value_delimiter = ',', conflicts_with = "matrix_instr_nonkdim")]
     mfma_sizes: Vec<usize>,
     /// Values of kpack
-    #[arg(long, value_name = "N,..", value_delimiter = ',')]
+    #[arg(long, value_name = "N,..", value_delimiter = ',', conflicts_with = "kpack")]
     kpacks: Vec<usize>,
     /// The in-thread transpose: on, off or both
-    #[arg(long, value_name = "BOOL,..", value_delimiter = ',', value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(long, value_name = "BOOL,..", value_delimiter = ',', value_parser = BoolishValueParser::new(), hide_possible_values = true, conflicts_with = "in_thread_transpose")]
     transposes: Vec<bool>,
     /// Values of --pingpong: auto, off, or schedules to force
-    #[arg(long, value_name = "SCHEDULE,..", value_delimiter = ',')]
+    #[arg(long, value_name = "SCHEDULE,..", value_delimiter = ',', conflicts_with = "pingpong")]
     pingpongs: Vec<Pingpong>,
 }
 
@@ -130,6 +130,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn sweep_configurations(args: &Args, kernel: &Kernel, stop: &AtomicBool) -> Result<()> {
+    ensure!(
+        kernel.done < Pass::Pingpong,
+        "{} has every setting built in: sweep the kernel's .ttir, or search this file's schedules with --schedules",
+        kernel.module.source.name
+    );
     let configurations = args.space(kernel).configurations(kernel)?;
     let file = args.output.as_deref().map(|path| Format::of_file(path).map(|format| (path, format))).transpose()?;
     let save = |report: &Report| file.map_or(Ok(()), |(path, format)| write_whole(path, report.render(format)?));

@@ -51,15 +51,15 @@ struct Record {
     schedule: Option<String>,
     declined_because: Option<String>,
     races: Option<usize>,
-    shared: Option<usize>,
+    lds_bytes: Option<usize>,
     vgprs: Option<usize>,
     spills: Option<usize>,
     warps_per_simd: Option<usize>,
-    predicted_cycles_per_iteration: Option<f64>,
+    predicted_cycles_per_iteration: Option<u64>,
     predicted_cycles_per_mflop: Option<f64>,
     predicted_bottleneck: Option<&'static str>,
-    unpredicted_because: Option<String>,
-    failure: Option<String>,
+    not_predicted: Option<String>,
+    not_compiled: Option<String>,
 }
 
 impl Format {
@@ -88,21 +88,21 @@ impl Record {
             schedule: row.verdict.as_ref().and_then(|verdict| verdict.schedule.clone()),
             declined_because: declined.map(|verdict| verdict.reasons.join(" · ")),
             races: row.races,
-            shared: row.lds_bytes,
+            lds_bytes: row.lds_bytes,
             vgprs: row.code.map(|code| code.vgprs),
             spills: row.code.map(|code| code.spills),
             warps_per_simd: row.code.map(|code| code.warps_per_simd),
-            predicted_cycles_per_iteration: prediction.map(|prediction| rounded(prediction.cycles_per_iteration)),
+            predicted_cycles_per_iteration: prediction.map(|prediction| prediction.cycles_per_iteration.round() as u64),
             predicted_cycles_per_mflop: row.cost().map(rounded),
             predicted_bottleneck: prediction.map(|prediction| prediction.bottleneck),
-            unpredicted_because: row.unpredicted.clone(),
-            failure: row.failure.clone(),
+            not_predicted: row.unpredicted.clone(),
+            not_compiled: row.failure.clone(),
         }
     }
 
     /// A reason may begin with a name from the user's file, which a spreadsheet must not take for a formula.
     fn for_spreadsheet(mut self) -> Record {
-        for text in [&mut self.declined_because, &mut self.unpredicted_because, &mut self.failure].into_iter().flatten()
+        for text in [&mut self.declined_because, &mut self.not_predicted, &mut self.not_compiled].into_iter().flatten()
         {
             if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
                 text.insert(0, '\'');

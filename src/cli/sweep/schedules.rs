@@ -48,7 +48,7 @@ struct Document<'a> {
 struct Record<'a> {
     recipe: &'a [String],
     outline: &'a str,
-    predicted_cycles_per_iteration: f64,
+    predicted_cycles_per_iteration: u64,
     workgroups_per_cu: usize,
     predicted_matrix_use: f64,
     vgprs: usize,
@@ -78,7 +78,7 @@ fn record(candidate: &Candidate) -> Record<'_> {
     Record {
         recipe: &candidate.recipe,
         outline: &candidate.outline,
-        predicted_cycles_per_iteration: candidate.cycles * candidate.workgroups as f64,
+        predicted_cycles_per_iteration: (candidate.cycles * candidate.workgroups as f64).round() as u64,
         workgroups_per_cu: candidate.workgroups,
         predicted_matrix_use: candidate.matrix_use,
         vgprs: candidate.vgprs,

@@ -29,8 +29,8 @@ struct LdsInstruction {
     instruction: String,
     bytes_per_lane: usize,
     conflict_degree: usize,
-    cycles: usize,
-    conflict_free_cycles: usize,
+    bank_cycles: usize,
+    conflict_free_bank_cycles: usize,
 }
 
 impl Limit {
@@ -56,8 +56,8 @@ impl Timeline {
             instruction: self.object.instructions[access.instruction].text.clone(),
             bytes_per_lane: access.bytes_per_lane,
             conflict_degree: access.banks.degree,
-            cycles: access.banks.cycles,
-            conflict_free_cycles: access.banks.ideal_cycles,
+            bank_cycles: access.banks.cycles,
+            conflict_free_bank_cycles: access.banks.ideal_cycles,
         });
         Predicted {
             cycles_per_iteration: prediction.cycles_per_iteration.round() as u64,

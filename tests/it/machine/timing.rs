@@ -89,7 +89,7 @@ fn a_two_way_conflict_costs_about_the_measured_twelve_percent() {
     assert!((1.07..1.17).contains(&ratio), "{ratio}");
     // The published mean is 14 cycles for each LDS instruction.
     let accesses = conflicted["predicted"]["lds_instructions"].as_array().unwrap();
-    let total: u64 = accesses.iter().map(|access| access["cycles"].as_u64().unwrap()).sum();
+    let total: u64 = accesses.iter().map(|access| access["bank_cycles"].as_u64().unwrap()).sum();
     assert_eq!(total, 14 * accesses.len() as u64);
 }
 

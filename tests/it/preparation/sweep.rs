@@ -36,9 +36,9 @@ fn a_row_that_fails_or_races_is_not_among_the_best() {
     let swept =
         crate::support::run(&[&flags[..], &["--tiles", "256x128x64,256x256x256,96x64x32,128x64x32"]].concat()).json();
     let rows = &swept["rows"];
-    assert!(rows[0]["races"].as_u64().unwrap() > 0 && rows[0]["shared"] == 49152, "{swept}");
-    assert!(rows[1]["failure"].as_str().unwrap().contains("LDS"), "{swept}");
-    assert!(rows[2]["failure"].as_str().unwrap().contains("not a power of two"), "{swept}");
+    assert!(rows[0]["races"].as_u64().unwrap() > 0 && rows[0]["lds_bytes"] == 49152, "{swept}");
+    assert!(rows[1]["not_compiled"].as_str().unwrap().contains("LDS"), "{swept}");
+    assert!(rows[2]["not_compiled"].as_str().unwrap().contains("not a power of two"), "{swept}");
     // A compute unit does 4096 f16 operations a cycle at most.
     assert!(rows[3]["predicted_cycles_per_mflop"].as_f64().unwrap() > 1e6 / 4096.0, "{swept}");
     let config = r#"triton.Config({"BLOCK_M": 128, "BLOCK_N": 64, "BLOCK_K": 32, "matrix_instr_nonkdim": 0, "kpack": 1, "waves_per_eu": 1}, num_warps=8, num_stages=2),"#;
