@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use strum::VariantArray;
 
@@ -45,8 +45,18 @@ impl Session {
     }
 
     /// Writes the schedule as a final `.ttgir`, beside the options that open it as it is here.
+    ///
+    /// An autotuner's variants all have one name, so it replaces no schedule but one that it has written itself.
     pub fn save(&mut self, folder: &Path) -> Result<String> {
-        let paths = write_schedule(folder, &self.file_name("schedule"), &self.current.trace, self.kernel().spelling)?;
+        let first = self.file_name("schedule");
+        let mut stems = std::iter::once(first.clone()).chain((2..).map(|number| format!("{first}-{number}")));
+        let is_free = |stem: &String| {
+            let path = folder.join(format!("{stem}.ttgir"));
+            self.saved_in.as_ref() == Some(&path) || !path.exists()
+        };
+        let stem = stems.find(is_free).context("every name is taken")?;
+        let paths = write_schedule(folder, &stem, &self.current.trace, self.kernel().spelling)?;
+        self.saved_in = paths.first().cloned();
         self.saved = self.current.recipe.edits.as_ref().map(|edits| edits.module.clone());
         Ok(wrote(&paths))
     }

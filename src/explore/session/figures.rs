@@ -15,6 +15,7 @@ use crate::explore::dots;
 use crate::explore::layouts::loop_accesses;
 use crate::explore::timeline::Prediction;
 use crate::ir::Module;
+use crate::passes::Pass;
 use crate::target::Direction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
@@ -164,7 +165,7 @@ impl Figure {
                 let reads = all.iter().filter(|traffic| traffic.access.direction == Direction::Read);
                 reads.map(|read| read.figures.instructions).sum()
             })),
-            Figure::LiveRegisters => counted(most_live_registers(module)),
+            Figure::LiveRegisters => counted(most_live_registers(variant.trace.module_after(Pass::Pingpong))),
             Figure::Lds => of_code(|code| Reading::Number(code.lds_bytes as f64 / 1024.0, "K")),
             Figure::Vgprs => of_code(|code| Reading::count(code.vgprs())),
             Figure::Spills => of_code(|code| Reading::count(code.spills())),

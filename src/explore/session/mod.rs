@@ -16,6 +16,7 @@ mod tab;
 mod variant;
 mod watch;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
@@ -59,7 +60,9 @@ pub struct Session {
     /// The op that the user last chose, and its module. It outlasts the steps that lack it.
     anchor: Option<(OpId, Arc<Module>)>,
     selected: Option<OpId>,
+    /// The edits as they were last saved, and the file.
     saved: Option<Arc<Module>>,
+    saved_in: Option<PathBuf>,
     watch: Option<(Watch, Opener)>,
     /// Why the file as it now stands cannot be read.
     broken_save: Option<String>,
@@ -80,6 +83,7 @@ impl Session {
             anchor: None,
             selected: None,
             saved: None,
+            saved_in: None,
             watch: None,
             broken_save: None,
         };
@@ -174,7 +178,8 @@ impl Session {
             notes: Vec::new(),
             cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
         });
-        edits.notes.push(edit.describe(module, of));
+        let starts_afresh = matches!(edit, Edit::Slices(_)) && !edits.notes.is_empty();
+        edits.notes.push(edit.describe(module, of) + if starts_afresh { ", in place of the edits before" } else { "" });
         self.take(Recipe { edits: Some(Edits { module: Arc::new(edited), ..edits }), ..recipe });
         Ok(())
     }
@@ -274,17 +279,21 @@ impl Session {
             return false;
         };
         let reloaded = opener().and_then(|input| self.reload(input));
-        self.broken_save = reloaded.err().map(|error| format!("{error:#}"));
-        self.broken_save.is_none()
+        self.broken_save = reloaded.as_ref().err().map(|error| format!("{error:#}"));
+        reloaded.unwrap_or(false)
     }
 
-    fn reload(&mut self, input: Input) -> Result<()> {
+    fn reload(&mut self, input: Input) -> Result<bool> {
         let opened = Recipe::of(input)?;
+        let (old, new) = (self.opened(), &opened.kernel);
+        if old.module.source.text == new.module.source.text && (&old.options, &old.gemm) == (&new.options, &new.gemm) {
+            return Ok(false);
+        }
         let mut changes = differences(self.opened(), self.kernel());
         changes.retain(|(setting, _)| setting.is_open(&opened.kernel));
         let recipe = Recipe { kernel: changed(&opened.kernel, &changes)?, ..opened.clone() };
         self.opened = opened;
         self.take(recipe);
-        Ok(())
+        Ok(true)
     }
 }

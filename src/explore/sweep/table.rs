@@ -18,7 +18,7 @@ pub enum Column {
     MatrixSize,
     Kpack,
     Transpose,
-    #[strum(to_string = "asked")]
+    #[strum(to_string = "--pingpong")]
     Request,
     #[strum(to_string = "pingpong")]
     Verdict,

@@ -121,7 +121,11 @@ impl Explorer {
 
     pub(super) fn dispatch(&mut self, action: Action) -> Option<Exit> {
         let offers = |commands: &[Command]| commands.iter().any(|command| command.actions.contains(&action));
-        match self.offers().into_iter().find(|(_, commands)| offers(commands))?.0 {
+        let owner = self.offers().into_iter().find(|(_, commands)| offers(commands)).map(|(owner, _)| owner);
+        if owner.is_none() && matches!(action, Action::Suggestion | Action::Force) {
+            self.say("Nothing has been found to apply or to force, so far.");
+        }
+        match owner? {
             Owner::Lesson => return self.act_in_lesson(action),
             Owner::Editor => self.act_in_editor(action),
             Owner::View => self.act_in_view(action),

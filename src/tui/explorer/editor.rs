@@ -1,6 +1,6 @@
 //! Hand scheduling: turns a key and the op under the cursor into an edit.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::Explorer;
 use crate::analysis::clusters::{Boundary, of_loop};
@@ -69,13 +69,18 @@ impl Explorer {
         let place = self.session.selected().and_then(|op| Some((op, clusters.cluster_of(op)?)));
         let (op, cluster) = place.context("first put the cursor on an op of the loop")?;
         let home = &clusters.clusters[cluster];
+        let is_its_barrier = matches!(home.end, Boundary::Barrier { op: end, .. } if end == op);
         Ok(match action {
+            Action::MoveEarlier | Action::MoveLater if is_its_barrier => {
+                let [up, down] = [Action::ShiftUp, Action::ShiftDown].map(Action::key_name);
+                bail!("a barrier ends its cluster and belongs to no other; {up} and {down} move it past an op")
+            }
             Action::MoveEarlier => {
                 Edit::Move { op, cluster: cluster.checked_sub(1).context("this is the first cluster")? }
             }
             Action::MoveLater => Edit::Move { op, cluster: cluster + 1 },
             Action::ShiftUp | Action::ShiftDown => Edit::Shift { op, up: action == Action::ShiftUp },
-            Action::By if matches!(home.end, Boundary::Barrier { op: end, .. } if end == op) => Edit::Remove(op),
+            Action::By if is_its_barrier => Edit::Remove(op),
             Action::By => Edit::AddBarrier { after: op, fenced: true },
             Action::Fence => {
                 Edit::Fence { cluster, fenced: matches!(home.end, Boundary::Barrier { fenced: false, .. }) }

@@ -54,7 +54,7 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
     let (variant, build) = (session.here().variant, session.here().variant.build());
     let figures = [
         (7, Figure::Vgprs, "VGPR"),
-        (5, Figure::Spills, "spills"),
+        (1, Figure::Spills, "spills"),
         (8, Figure::Lds, "LDS"),
         (if session.is_changed() { 1 } else { 9 }, Figure::Cycles, "cycles predicted"),
     ];

@@ -66,6 +66,11 @@ lessons! {
 }
 
 #[test]
+fn the_race_is_not_mended_by_taking_another_fence_away() {
+    assert_shows(&screen("learn 10", "enter enter e f", "120x36"), &["Task: "]);
+}
+
+#[test]
 fn the_course_is_built_in() {
     assert_shows(
         &screen("learn", "", "80x24"),

@@ -87,9 +87,15 @@ fn my_own_schedule() {
     terminal.press("uuu/s_barrier").press(ENTER).sees("offset the warp groups");
     terminal.press("f").sees("hand edits").until(|text| !text.contains("finding") && !text.contains("no fence"));
     terminal.press("+").sees("dot 3").press("u").until(|text| !text.contains("dot 3"));
+    let earlier = folder.path().join("wavepong-out/gemm.schedule.ttgir");
+    fs::create_dir(folder.path().join("wavepong-out")).unwrap();
+    fs::write(&earlier, "another kernel's").unwrap();
+    terminal.press("p").press("s").sees("Wrote wavepong-out/gemm.schedule-2.ttgir").press("u");
     terminal.press("q").sees("Unsaved edits").press("s").ends_cleanly();
+    assert_eq!(fs::read_to_string(earlier).unwrap(), "another kernel's");
+    assert!(!folder.path().join("wavepong-out/gemm.schedule-3.ttgir").exists());
 
-    let saved = folder.path().join("wavepong-out/gemm.schedule.ttgir");
+    let saved = folder.path().join("wavepong-out/gemm.schedule-2.ttgir");
     assert!(!fs::read_to_string(&saved).unwrap().contains("rocdl.s.barrier"));
     assert_eq!(wavepong!["check", saved, "--json"].json()["verdict"], "none");
 }
@@ -109,6 +115,11 @@ fn a_saved_file_is_reloaded_and_a_broken_one_keeps_the_last_good_state() {
     terminal.sees("not valid JSON").sees("64×64×32");
     save("[32, 64, 32]");
     terminal.sees("32×64×32").sees("1 stage").sees("live VGPRs").until(|text| !text.contains("not valid"));
+    save("[32, 64,");
+    terminal.sees("not valid JSON").press("ep").sees("hand edits");
+    save("[32, 64, 32]");
+    terminal.until(|text| !text.contains("not valid")).press("s").sees("Wrote");
+    assert!(terminal.text().contains("hand edits"), "the same bytes are no change");
     terminal.press("q").ends_cleanly();
 }
 

@@ -15,6 +15,8 @@ use super::{NO_LOOP, Query, Request, Scene, View};
 use crate::analysis::clusters::{GROUP_THREADS, LoopClusters};
 use crate::explore::session::Labels;
 use crate::ir::OpId;
+use crate::passes::pingpong::has_two_groups;
+use crate::text::counted;
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::Role;
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
@@ -79,12 +81,13 @@ impl ClustersView {
         let module = &scene.step.module;
         let holds_a_loop = module.walk_inside(drawing.clusters.op).into_iter().any(|op| module.for_loop(op).is_some());
         let words = match self.player {
-            Some(player) if player.is_paused => {
-                format!("paused after {} barriers", player.moment.0)
-            }
-            Some(player) => format!("playing: {} barriers passed", player.moment.0),
+            Some(player) if player.is_paused => format!("paused after {}", counted(player.moment.0, "barrier")),
+            Some(player) => format!("playing: {} passed", counted(player.moment.0, "barrier")),
             None if drawing.density == Density::Tight => "═ barrier   ╌ s_barrier, no fence   time runs down".into(),
             None if drawing.clusters.offset.is_some() => "time runs down; cond_barrier offsets the groups".into(),
+            None if drawing.clusters.is_pingponged() && has_two_groups(module) => {
+                "no offset: both groups are in the same cluster at once".into()
+            }
             None if drawing.clusters.is_pingponged() => "no offset: the partner is another workgroup's warp".into(),
             None if holds_a_loop => format!("it holds another loop, which {} goes to", Action::NextLoop.key_name()),
             None => "no pingpong: every warp does the same at once".into(),

@@ -89,10 +89,12 @@ impl Chart<'_> {
                 Role::Text,
                 if width < ROOM_FOR_WORDS { " cycles, bound by " } else { " cycles per iteration   bound by " },
             ),
-            theme.span(verdict, self.timeline.bounds()),
         ]);
-        if prediction.workgroups > 1 {
-            line.push_span(theme.span(Role::Dim, format!("   {} workgroups share the CU", prediction.workgroups)));
+        let room = usize::from(width).saturating_sub(line.width());
+        line.push_span(theme.span(verdict, fit(&self.timeline.bounds(), room).trim_end().to_owned()));
+        let sharers = format!("   {} workgroups share the CU", prediction.workgroups);
+        if prediction.workgroups > 1 && line.width() + sharers.len() <= width.into() {
+            line.push_span(theme.span(Role::Dim, sharers));
         }
         line
     }
