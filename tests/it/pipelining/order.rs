@@ -66,3 +66,15 @@ fn buffers_get_triton_s_layouts() {
         assert!(before_pingpong(sample, rules).contains(layout), "{sample} under {rules}");
     }
 }
+
+/// With one warp there is no scaled instruction to take, so the dot is decomposed.
+#[test]
+fn on_gfx950_the_scales_of_a_decomposed_dot_get_rings_too() {
+    let rings = |arch| {
+        let flags = format!(
+            "opt sample:async-two-step --arch {arch} --async-copy=false --num-warps 1 --rules 3.9 --through pipeline"
+        );
+        super::rings(&crate::support::run(&flags.split(' ').collect::<Vec<_>>()).ok()).len()
+    };
+    assert_eq!([rings("gfx942"), rings("gfx950")], [2, 4]);
+}

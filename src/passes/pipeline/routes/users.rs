@@ -5,12 +5,19 @@ use itertools::Itertools;
 use super::Planner;
 use crate::ir::{OpId, OpKind, Tensor, Use, Value};
 use crate::layout::Encoding;
+use crate::passes::pipeline::body::is_load;
 use crate::passes::rules::Rules;
 use crate::passes::{Decision, swizzle};
+use crate::target::Arch;
 
 impl Planner<'_> {
     /// The layout in LDS that suits every user.
     pub(super) fn users_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
+        if self.options.arch == Arch::Gfx950 && self.is_upcast_scale(load) {
+            decision.prefer(true, "it scales an operand as that is widened, and on gfx950 such scales wait in LDS");
+            let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
+            return Some(Encoding::SwizzledShared(swizzle::none(&order)));
+        }
         let users = &self.uses[self.module[load].result()];
         let wanted: Vec<Encoding> = users.iter().filter_map(|user| self.wanted_by(user.op, tensor)).collect();
         let text = format!("users that take it as a dot's operand: {} of {}", wanted.len(), users.len());
@@ -29,6 +36,19 @@ impl Planner<'_> {
             Encoding::SwizzledShared(swizzle) => swizzle.vec,
             _ => 0,
         })
+    }
+
+    fn is_upcast_scale(&self, load: OpId) -> bool {
+        let fed = self.body.downstream(load);
+        let upcasts = fed
+            .iter()
+            .map(|&op| &self.module[op])
+            .filter(|op| matches!(op.kind, OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8));
+        let is_direct = !fed.iter().any(|&op| is_load(self.module, op));
+        is_direct
+            && upcasts
+                .filter_map(|op| self.body.producer(self.module, op.operands[1]))
+                .any(|scale| fed.contains(&scale))
     }
 
     fn wanted_by(&self, user: OpId, tensor: &Tensor) -> Option<Encoding> {
