@@ -103,19 +103,26 @@ impl Lowering<'_> {
         let (width, element) = (self.width()?, self.pointee()?);
         let ty = Ty::raw(element.bits() * width);
         let mut vectors = self.vectors(width)?;
-        let zero = self.graph.int(ty, 0);
         let others = match self.optional(Role::Other) {
-            Some(values) => {
-                vectors.registers.iter().map(|&first| self.pack_for_memory(&values[first..first + width])).collect()
-            }
-            None => vec![zero; vectors.registers.len()],
+            Some(values) => self.packed(&vectors, &values, width),
+            None => vec![self.graph.int(ty, 0); vectors.registers.len()],
         };
+        let loaded = self.read_vectors(&mut vectors, &others, access);
+        let wanted =
+            self.current().results.first().and_then(|&result| self.element_type(result).ok()).unwrap_or(element);
+        let elements = loaded.into_iter().flat_map(|vector| self.unpack_from_memory(vector, wanted)).collect_vec();
+        self.with_repeats(&elements)
+    }
+
+    /// Where its mask is off, a vector is the one of `others`.
+    fn read_vectors(&mut self, vectors: &mut Vectors, others: &[Val], access: Access) -> Vec<Val> {
+        let ty = self.graph.ty(others[0]);
         let load = Op::Load(hints(access, ty));
         let read = |graph: &mut Graph, args: &[Val]| {
             let pointer = pointer(graph, args);
             graph.effect(load.clone(), ty, &[pointer])
         };
-        let loaded: Vec<Val> = match self.route(&mut vectors, false) {
+        match self.route(vectors, false) {
             Route::Offsets(window) => {
                 window.offsets.iter().map(|&offset| read(&mut self.graph, &[window.base, offset])).collect()
             }
@@ -129,18 +136,19 @@ impl Lowering<'_> {
                 .collect(),
             Route::Buffer { descriptor, offsets } => {
                 let (scalar_offset, policy) = (self.graph.i32(0), self.cache_policy(access));
-                let reads = offsets.iter().zip(vectors.masks.iter().zip(&others)).map(|(&offset, (&mask, &other))| {
+                let reads = offsets.iter().zip(vectors.masks.iter().zip(others)).map(|(&offset, (&mask, &other))| {
                     let read = Op::Read(format!("llvm.amdgcn.raw.buffer.load.{ty}").into());
                     let value = self.graph.effect(read, ty, &[descriptor, offset, scalar_offset, policy]);
-                    if other == zero { value } else { self.graph.select(mask, value, other) }
+                    if self.graph.constant(other) == Some(0) { value } else { self.graph.select(mask, value, other) }
                 });
                 reads.collect()
             }
-        };
-        let wanted =
-            self.current().results.first().and_then(|&result| self.element_type(result).ok()).unwrap_or(element);
-        let elements = loaded.into_iter().flat_map(|vector| self.unpack_from_memory(vector, wanted)).collect_vec();
-        self.with_repeats(&elements)
+        }
+    }
+
+    /// The op's vectors of a tensor's registers.
+    fn packed(&mut self, vectors: &Vectors, values: &[Val], width: usize) -> Vec<Val> {
+        vectors.registers.iter().map(|&first| self.pack_for_memory(&values[first..first + width])).collect()
     }
 
     /// All the thread's registers, from those that repeat no other.
@@ -162,8 +170,7 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, access: Access) -> Result<()> {
         let (width, values) = (self.width()?, self.operand(1 + self.address_operand()));
         let mut vectors = self.vectors_to_write(width)?;
-        let data =
-            vectors.registers.iter().map(|&first| self.pack_for_memory(&values[first..first + width])).collect_vec();
+        let data = self.packed(&vectors, &values, width);
         let ty = self.graph.ty(data[0]);
         let write = |graph: &mut Graph, args: &[Val], value: Val| {
             let pointer = pointer(graph, args);
@@ -193,7 +200,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// The cache bits of a buffer or copy instruction. Before CDNA 3 and on RDNA they only say whether it is volatile.
+    /// The cache bits of a buffer or copy instruction. Before CDNA 3 and on RDNA, ours only say whether it is volatile.
     pub(super) fn cache_policy(&mut self, access: Access) -> Val {
         const SC0: usize = 1;
         const NT: usize = 2;

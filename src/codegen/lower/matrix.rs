@@ -12,6 +12,9 @@ use crate::target::{Family, Format, MatrixInstruction, Scalar};
 /// The E8M0 code of 1.
 const UNIT_SCALE: u32 = 127;
 
+/// The instruction's code for fp4 operands.
+const FP4: usize = 4;
+
 /// One of the two operands, as the instruction reads it.
 struct Side {
     operand: Operand,
@@ -32,14 +35,14 @@ struct Scaling {
 impl Lowering<'_> {
     pub(super) fn matrix_dot(&mut self, encoding: &Encoding) -> Result<Vec<Val>> {
         let op = self.current();
-        let (tile, transposed) = match encoding {
-            Encoding::Mfma(mfma) => ([mfma.m, mfma.n, mfma.k.unwrap_or(usize::MAX)], mfma.transposed),
-            Encoding::Wmma(wmma) => ([16; 3], wmma.transposed),
+        let (tile, stated_depth, transposed) = match encoding {
+            Encoding::Mfma(mfma) => ([mfma.m, mfma.n], mfma.k, mfma.transposed),
+            Encoding::Wmma(wmma) => ([16; 2], Some(16), wmma.transposed),
             _ => return Err(self.error("its result has no matrix layout")),
         };
         // A transposed result is the product of the operands in the other order.
         let order = if transposed { [1, 0] } else { [0, 1] };
-        let instruction = self.instruction(tile, order)?;
+        let instruction = self.instruction(tile, stated_depth, order)?;
         if instruction.blocks > 1 && tile[order[0]] != 4 {
             return Err(
                 self.error("the instruction can only broadcast its first operand, which must be the narrow one")
@@ -76,15 +79,16 @@ impl Lowering<'_> {
         }
     }
 
-    fn instruction(&self, [m, n, k]: [usize; 3], order: [usize; 2]) -> Result<&'static MatrixInstruction> {
+    /// Where the layout states no depth, the deepest instruction that the dot fills is taken.
+    fn instruction(&self, [m, n]: [usize; 2], k: Option<usize>, order: [usize; 2]) -> Result<&'static MatrixInstruction> {
         let op = self.current();
         let depth = self.module.ty(op.operands[0]).shape().last().copied().unwrap_or(1);
-        let find = |a, b| self.family.matrix_instruction([m, n, if k == usize::MAX { depth } else { k }], a, b);
+        let find = |a, b| self.family.matrix_instruction([m, n, k.unwrap_or(depth)], a, b);
         let formats = order.map(|index| self.format(op.operands[index]));
         let found = match (&op.kind, formats.map(|format| self.family.format_of(format))) {
             (OpKind::DotScaled { .. }, _) => find(Format::F8f6f4, Format::F8f6f4),
             (OpKind::Dot { precision: Precision::Tf32 }, [Some(Format::F32), Some(Format::F32)]) => {
-                find(Format::Xf32, Format::Xf32).filter(|found| found.k <= k).or_else(|| find(Format::F32, Format::F32))
+                find(Format::Xf32, Format::Xf32).filter(|found| k.is_none_or(|k| found.k <= k)).or_else(|| find(Format::F32, Format::F32))
             }
             (_, [Some(a), Some(b)]) if find(a, b).is_some() => find(a, b),
             // Every 8-bit float fits an f16.
@@ -110,7 +114,7 @@ impl Lowering<'_> {
         };
         let mut operand = self.by_line(value, &values, index == 0)?;
         let scaling = self.scaling(index)?;
-        let is_fp4 = scaling.as_ref().is_some_and(|scaling| scaling.code == 4);
+        let is_fp4 = scaling.as_ref().is_some_and(|scaling| scaling.code == FP4);
         let width = self.family.operand_elements(instruction) >> usize::from(is_fp4);
         if instruction.blocks == 1 && self.family != Family::Rdna3 {
             // In a dot that is shallower than the instruction, some lanes repeat the K of others.
@@ -144,7 +148,7 @@ impl Lowering<'_> {
             }
             ScaledFormat::E4M3 => 0,
             ScaledFormat::E5M2 => 1,
-            ScaledFormat::E2M1 => 4,
+            ScaledFormat::E2M1 => FP4,
             other => return Err(self.error(format!("it cannot take {other} operands"))),
         };
         let scales = op

@@ -47,6 +47,8 @@ const MAX_THREADS: usize = 1024;
 /// The most elements of one tensor in a thread: eight times what fits in its registers.
 const MAX_REGISTERS: usize = 1 << 14;
 
+const SMALLER: &str = "use a smaller tile or more warps";
+
 type Values = Rc<[Val]>;
 
 struct Lowering<'a> {
@@ -85,7 +87,8 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
     let module = &*crate::passes::sanitizer::carry_tables(module);
     let function = module.kernel()?;
     if !warps.is_power_of_two() || warps > MAX_THREADS / warp_size {
-        return Err(module.error(function, format!("a workgroup needs a power of two of warps and at most {MAX_THREADS} threads, not {warps} warps of {warp_size}")));
+        let needs = format!("a workgroup needs a power of two of warps and at most {MAX_THREADS} threads");
+        return Err(module.error(function, format!("{needs}, not {warps} warps of {warp_size}")));
     }
     let mut lowering = Lowering {
         module,
@@ -182,7 +185,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn too_large(&self) -> Error {
-        self.error(format!("each thread would run more than {MAX_INSTRUCTIONS} instructions without a loop; use a smaller tile or more warps"))
+        self.error(format!("each thread would run more than {MAX_INSTRUCTIONS} instructions without a loop; {SMALLER}"))
     }
 
     fn visit(&mut self, op: OpId) {
@@ -210,7 +213,7 @@ impl<'a> Lowering<'a> {
             Splat => vec![self.scalar(op.operands[0]); self.layout(op.result())?.registers()],
             Unsplat => vec![self.scalar(op.operands[0])],
             AddPtr => self.add_pointers(&self.operand(0), op.operands[0], &self.operand(1))?,
-            InlineAsm { .. } => return Err(self.error("inline assembly is not supported")),
+            InlineAsm { .. } | Histogram => return Err(self.error("it can be explored, but not compiled")),
             kind if kind.is_elementwise() => self.elementwise()?,
             ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | InThreadTranspose => self.rearrange()?,
             Join => self.join()?,
@@ -325,7 +328,7 @@ impl<'a> Lowering<'a> {
         }
         if layout.registers() > MAX_REGISTERS {
             return Err(self.error(format!(
-                "each thread would hold {} elements of a tensor, and the limit is {MAX_REGISTERS}; use a smaller tile or more warps",
+                "each thread would hold {} elements of a tensor, and the limit is {MAX_REGISTERS}; {SMALLER}",
                 layout.registers()
             )));
         }

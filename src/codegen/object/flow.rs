@@ -57,13 +57,10 @@ impl CodeObject {
     /// The instructions, in address order, of the outermost loop that holds the most matrix
     /// instructions. Empty if the kernel has no loop.
     pub fn main_loop(&self) -> Vec<usize> {
-        (self.loops().into_iter())
-            .max_by_key(|found| (self.matrix_count(found), found.body.len()))
-            .map_or_else(Vec::new, |found| found.body)
-    }
-
-    pub fn matrix_count(&self, within: &Loop) -> usize {
-        within.body.iter().filter(|&&index| self.instructions[index].is_matrix()).count()
+        let weight = |body: &Vec<usize>| {
+            (body.iter().filter(|&&index| self.instructions[index].is_matrix()).count(), body.len())
+        };
+        self.loops().into_iter().map(|found| found.body).max_by_key(weight).unwrap_or_default()
     }
 
     fn successors(&self, index: usize) -> impl Iterator<Item = usize> {

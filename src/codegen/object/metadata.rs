@@ -36,9 +36,27 @@ pub struct Argument {
     pub offset: u32,
     #[serde(rename = ".size")]
     pub size: u32,
-    /// `global_buffer`, `by_value`, or one of the `hidden_*` kinds that the runtime fills in.
+    /// `global_buffer`, `by_value`, or one of the `hidden_*` kinds.
     #[serde(rename = ".value_kind")]
-    pub kind: String,
+    kind: String,
+}
+
+impl Metadata {
+    /// Those that a launch gives.
+    pub fn explicit_arguments(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| argument.hidden_name().is_none())
+    }
+}
+
+impl Argument {
+    pub fn is_pointer(&self) -> bool {
+        self.kind == "global_buffer"
+    }
+
+    /// What it holds, such as `block_count_x`, if the runtime fills it in.
+    pub fn hidden_name(&self) -> Option<&str> {
+        self.kind.strip_prefix("hidden_")
+    }
 }
 
 #[derive(Deserialize)]

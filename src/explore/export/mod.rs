@@ -95,9 +95,7 @@ impl Variant {
         let ours = &self.artifact;
         ensure!(ours.arch == theirs.arch, "it is for {}, not {}", theirs.arch, ours.arch);
         let [ours, theirs] = [ours, theirs].map(|artifact| {
-            let arguments = artifact.object.metadata.arguments.iter();
-            let explicit = arguments.filter(|argument| !argument.kind.starts_with("hidden"));
-            explicit.map(|argument| argument.size).collect::<Vec<_>>()
+            artifact.object.metadata.explicit_arguments().map(|argument| argument.size).collect::<Vec<_>>()
         });
         ensure!(ours == theirs, "its arguments take {theirs:?} bytes, not {ours:?}");
         Ok(())

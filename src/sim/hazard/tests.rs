@@ -1,3 +1,5 @@
+//! The tracker alone, on the smallest programs that have each kind of hazard.
+
 use super::*;
 
 fn at(place: u64) -> Site {

@@ -12,18 +12,9 @@ const PADDING: usize = 64;
 /// Triton ends every kernel's arguments with pointers to global scratch and profile scratch.
 const SCRATCH_POINTERS: usize = 2;
 
-pub fn is_pointer(slot: &Slot) -> bool {
-    slot.kind == "global_buffer"
-}
-
-/// The slots that a launch fills.
-pub fn explicit(program: &Program) -> impl Iterator<Item = &Slot> {
-    program.object.metadata.arguments.iter().filter(|slot| !slot.kind.starts_with("hidden_"))
-}
-
 /// The value of each explicit slot.
 pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> {
-    let slots: Vec<_> = explicit(program).collect();
+    let slots: Vec<_> = program.object.metadata.explicit_arguments().collect();
     let mut values = Vec::new();
     for (position, argument) in launch.arguments.iter().enumerate() {
         let mismatch =
@@ -37,7 +28,7 @@ pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> 
         }
     }
     match slots.get(values.len()..) {
-        Some(rest) if rest.is_empty() || rest.len() == SCRATCH_POINTERS && rest.iter().all(|slot| is_pointer(slot)) => {
+        Some(rest) if rest.is_empty() || rest.len() == SCRATCH_POINTERS && rest.iter().all(|slot| slot.is_pointer()) => {
             Ok(values)
         }
         _ => Err(RunError::Launch(format!(
@@ -49,7 +40,7 @@ pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> 
 }
 
 fn value(argument: &Argument, position: usize, slot: &Slot) -> Result<u64, &'static str> {
-    match (&argument.value, is_pointer(slot)) {
+    match (&argument.value, slot.is_pointer()) {
         (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, true) => Ok(Memory::address(position)),
         (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, false) => {
             Err("is a buffer, but the kernel takes a number there")
@@ -76,7 +67,7 @@ pub fn segment(program: &Program, values: &[u64], grid: [u32; 3]) -> Result<Vec<
     let mut bytes = vec![0; metadata.argument_bytes.min(MAX_BYTES) as usize + PADDING];
     let mut values = values.iter().copied();
     for slot in &metadata.arguments {
-        let value = match slot.kind.strip_prefix("hidden_") {
+        let value = match slot.hidden_name() {
             None => values.next().unwrap_or(0),
             Some("block_count_x") => grid[0].into(),
             Some("block_count_y") => grid[1].into(),

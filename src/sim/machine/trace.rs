@@ -5,7 +5,7 @@
 use super::dispatch::Dispatch;
 use super::memory::{Location, Locations};
 use super::workgroup::Workgroup;
-use super::{Program, RunError, arguments};
+use super::{Program, RunError};
 use crate::sim::launch::{Launch, Monitor};
 use crate::sim::memory::Memory;
 
@@ -65,13 +65,13 @@ impl Recorder {
 
 /// Each warp's steps through one workgroup, until it has passed the instruction `header` `trips` times.
 pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usize) -> Result<Vec<Vec<Step>>, RunError> {
+    /// The buffers lie past the regions that the dispatch maps.
     const MAPPED: usize = 8;
     let grid = workgroup.map(|id| id + 1);
     let mut memory = Memory::new(&Launch { grid, arguments: Vec::new() });
-    let value = |(position, slot)| {
-        if arguments::is_pointer(slot) { Memory::address(MAPPED + position) } else { EXTENT }
-    };
-    let values: Vec<_> = arguments::explicit(program).enumerate().map(value).collect();
+    let slots = program.object.metadata.explicit_arguments().enumerate();
+    let values: Vec<_> =
+        slots.map(|(position, slot)| if slot.is_pointer() { Memory::address(MAPPED + position) } else { EXTENT }).collect();
     let dispatch = Dispatch::new(program, grid, &values, &mut memory)?;
     let mut run = Workgroup::new(&dispatch, workgroup, &memory);
     let steps = (0..program.warps).map(|_| Vec::new()).collect();

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fastrand::Rng;
 use half::{bf16, f16};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -45,6 +46,27 @@ impl Number {
 
     pub fn buffer(self, values: impl IntoIterator<Item = f64>) -> Vec<u8> {
         values.into_iter().flat_map(|value| self.encode(value)).collect()
+    }
+}
+
+/// A matrix product of small integers, which is exact in any order.
+pub struct Product {
+    /// A, B, and a C that is yet to be written.
+    pub buffers: [Vec<u8>; 3],
+    pub product: Vec<u8>,
+}
+
+impl Product {
+    pub fn draw(random: &mut Rng, [operand, result]: [Number; 2], [m, n, k]: [usize; 3], transposed: [bool; 2]) -> Self {
+        let [a, b] = [m * k, k * n].map(|count| (0..count).map(|_| random.i32(-3..=3)).collect::<Vec<_>>());
+        let term = |row: usize, column: usize, depth: usize| {
+            a[if transposed[0] { depth * m + row } else { row * k + depth }]
+                * b[if transposed[1] { column * k + depth } else { depth * n + column }]
+        };
+        let sum = |cell: usize| (0..k).map(|depth| term(cell / n, cell % n, depth)).sum::<i32>();
+        let product = result.buffer((0..m * n).map(|cell| sum(cell).into()));
+        let [a, b] = [a, b].map(|matrix| operand.buffer(matrix.into_iter().map(f64::from)));
+        Product { buffers: [a, b, vec![0x55; product.len()]], product }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The code generator, judged by running what it emits.
 
 mod failures;
-mod launch;
+pub mod launch;
 mod loops;
 mod ops;
 mod products;

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::launch::{Launch, Number};
+use super::launch::{Launch, Number, Product};
 
 const TARGETS: [&str; 8] = ["gfx942", "gfx942", "gfx942", "gfx950", "gfx908", "gfx90a", "gfx1100", "gfx1200"];
 
@@ -82,18 +82,8 @@ impl Case {
             (tile * tiles).saturating_sub(if self.is_ragged { random.usize(..tile) } else { 0 })
         };
         let [m, n, k] = [size(self.tile[0], 2), size(self.tile[1], 1), size(self.tile[2], self.trips)];
-        let [a, b] = [m * k, k * n].map(|count| (0..count).map(|_| f64::from(random.i32(-3..=3))).collect::<Vec<_>>());
-        let at = |matrix: &[f64], transposed: bool, [rows, columns]: [usize; 2], [row, column]: [usize; 2]| {
-            matrix[if transposed { column * rows + row } else { row * columns + column }]
-        };
-        let term = |cell: usize, depth| {
-            at(&a, self.transposed[0], [m, k], [cell / n, depth])
-                * at(&b, self.transposed[1], [k, n], [depth, cell % n])
-        };
         let (_, operand, result) = self.element;
-        let product = result.buffer((0..m * n).map(|cell| (0..k).fold(0.0, |sum, depth| sum + term(cell, depth))));
-
-        let buffers = [operand.buffer(a.iter().copied()), operand.buffer(b.iter().copied()), vec![0x55; product.len()]];
+        let Product { buffers, product } = Product::draw(random, [operand, result], [m, n, k], self.transposed);
         let launch = Launch::new([2, 1, 1], &buffers, &[m, n, k].map(|size| size as i64));
         let command = format!("--gemm {} {}", self.description(), self.options);
         let hsaco = launch.compile(&command.split(' ').collect::<Vec<_>>());

@@ -5,7 +5,8 @@ use std::fs;
 use object::{Object, ObjectSection};
 
 use super::assembly::{Kernel, LDS_BYTES};
-use super::gemm::{Element, Gemm};
+use super::gemm::Gemm;
+use crate::codegen::launch::Number;
 use crate::support::data;
 use crate::wavepong;
 
@@ -76,13 +77,13 @@ fn each_generation_has_its_own_counters() {
 
 #[test]
 fn a_damaged_file_never_crashes_the_program() {
-    let gemm = Gemm::new(Element::F16, [4, 128, 64], true);
-    let (kernel, results) = (gemm.folder.path().join("k.hsaco"), gemm.folder.path().join("results"));
+    let gemm = Gemm::new(Number::F16, [4, 128, 64], true);
+    let (kernel, results) = (gemm.launch.path("k.hsaco"), gemm.launch.path("results"));
     fs::copy(data("machine/skinny.json"), kernel.with_extension("json")).unwrap();
     let whole = fs::read(data("machine/skinny.hsaco")).unwrap();
     let run = |bytes: &[u8]| {
         fs::write(&kernel, bytes).unwrap();
-        wavepong!["run", kernel, "--launch", gemm.launch(), "-o", results, "--max-steps", "100000"]
+        wavepong!["run", kernel, "--launch", gemm.launch.path("launch.json"), "-o", results, "--max-steps", "100000"]
     };
     assert!(run(&whole[..whole.len() / 2]).refused().contains("not a usable HSACO"));
     let (start, size) = object::File::parse(&whole[..]).unwrap().section_by_name(".text").unwrap().file_range().unwrap();

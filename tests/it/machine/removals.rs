@@ -5,9 +5,9 @@ use std::fs;
 use itertools::Itertools;
 use object::{Object, ObjectSection};
 
-use super::gemm::{Element, Gemm};
-use crate::support::data;
-use crate::support::llvm;
+use super::gemm::Gemm;
+use crate::codegen::launch::Number;
+use crate::support::{data, llvm};
 use crate::wavepong;
 
 const EARLY_USE: &str = "used-before-wait";
@@ -43,11 +43,11 @@ fn removals(name: &str, gemm: &Gemm) -> Vec<(String, String)> {
     let whole = fs::read(data("machine").join(&file)).unwrap();
     let elf = object::File::parse(&whole[..]).unwrap();
     let text = elf.section_by_name(".text").unwrap();
-    let kernel = gemm.folder.path().join(&file);
+    let kernel = gemm.launch.path(&file);
     fs::copy(data(&format!("machine/{name}.json")), kernel.with_extension("json")).unwrap();
     let findings = |bytes: &[u8]| {
         fs::write(&kernel, bytes).unwrap();
-        let report = wavepong!["check", kernel, "--launch", gemm.launch(), "--json"].json();
+        let report = wavepong!["check", kernel, "--launch", gemm.launch.path("launch.json"), "--json"].json();
         assert_ne!(report["verdict"], "not-checked");
         report["findings"]
             .as_array()
@@ -75,7 +75,7 @@ fn assert_removals(found: Vec<(String, String)>, expected: &[(&str, &str)]) {
 
 #[test]
 fn two_clusters() {
-    let found = removals("two-cluster", &Gemm::new(Element::F16, [128, 256, 192], true));
+    let found = removals("two-cluster", &Gemm::new(Number::F16, [128, 256, 192], true));
     assert_removals(
         found,
         &[
@@ -101,7 +101,7 @@ fn two_clusters() {
 
 #[test]
 fn four_clusters() {
-    let found = removals("four-cluster", &Gemm::new(Element::Bf16, [256, 256, 192], true));
+    let found = removals("four-cluster", &Gemm::new(Number::Bf16, [256, 256, 192], true));
     assert_removals(
         found,
         &[
