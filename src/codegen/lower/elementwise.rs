@@ -7,6 +7,9 @@ use crate::codegen::ssa::{Binary, Cast, Graph, Op, Ty, Val};
 use crate::ir::{self, BinaryOp, CastOp, Literal, OpKind, PropagateNan, Result, Rounding, UnaryOp};
 use crate::target::{Family, Scalar};
 
+/// The elements in a thread from which a tensor takes a good share of its registers.
+const LARGE_TENSOR: usize = 32;
+
 impl Lowering<'_> {
     pub(super) fn constant(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
@@ -89,11 +92,19 @@ impl Lowering<'_> {
             }
             _ => self.in_pairs(&operands, ty, |graph, args| graph.math("fma", args)),
         };
-        // Arithmetic on data stays in the cluster that the schedule gave it. Indices are computed where needed.
+        // Indices are computed where they are needed.
         if from.is_float() {
-            results.iter().for_each(|&value| self.graph.anchor_element(value));
+            self.keep_in_place(&results);
         }
         Ok(results)
+    }
+
+    /// Arithmetic on data stays in the cluster that the schedule gave it. An epilogue's large tensors are better
+    /// computed as they are stored, so that only a few elements of each are in registers at once.
+    pub(super) fn keep_in_place(&mut self, elements: &[Val]) {
+        if !self.is_in_epilogue || elements.len() < LARGE_TENSOR {
+            elements.iter().for_each(|&element| self.graph.anchor_element(element));
+        }
     }
 
     /// Applies a function to each register's elements. A scalar operand goes with all of them.
@@ -170,8 +181,16 @@ impl Lowering<'_> {
         let cast = match op {
             CastOp::ExtF | CastOp::TruncF => {
                 let results = self.convert_floats(values, from, to, Rounding::NearestEven);
-                results.iter().for_each(|&value| self.graph.anchor_element(value));
+                self.keep_in_place(&results);
                 return results;
+            }
+            CastOp::SiToFp | CastOp::UiToFp if from == Scalar::I8 && to == Scalar::F16 => {
+                return self.bytes_to_halves(values, op == CastOp::SiToFp);
+            }
+            CastOp::SiToFp | CastOp::UiToFp if from == Scalar::I8 && to == Scalar::Bf16 => {
+                // Every byte fits a bf16, and cutting is cheaper than rounding.
+                let wide = self.cast(op, values, from, Scalar::F32, Ty::F32);
+                return self.convert_floats(&wide, Scalar::F32, to, Rounding::TowardZero);
             }
             CastOp::SiToFp | CastOp::UiToFp if to.is_fp8() => {
                 let wide = self.cast(op, values, from, Scalar::F32, Ty::F32);

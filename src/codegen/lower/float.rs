@@ -147,6 +147,25 @@ impl Lowering<'_> {
         halves.collect()
     }
 
+    /// 8-bit integers as f16s. A byte under the high byte of 1024 is 1024 more than itself, so one permute and one
+    /// packed addition convert two.
+    pub(super) fn bytes_to_halves(&mut self, bytes: &[Val], signed: bool) -> Vec<Val> {
+        let (bias, high) = (if signed { 0x80u8 } else { 0 }, self.graph.int(Ty::I8, 0x64));
+        let excess = half::f16::from_f32(-1024.0 - f32::from(bias)).to_bits();
+        let excess = self.graph.int(Ty::F16.times(2), excess.into());
+        self.in_fours(bytes, |graph, four| {
+            let word = graph.pack_raw(four);
+            let word = graph.binary_with(Binary::Xor, word, u32::from_le_bytes([bias; 4]));
+            let unsigned = graph.unpack(word, Ty::I8);
+            let pairs = unsigned.chunks(2).flat_map(|pair| {
+                let raised = graph.pack(&[pair[0], high, pair[1], high], Ty::F16.times(2));
+                let exact = graph.binary(Binary::FAdd, raised, excess);
+                graph.unpack(exact, Ty::F16)
+            });
+            pairs.collect()
+        })
+    }
+
     fn widen_to_f32(&mut self, values: &[Val], from: Scalar) -> Vec<Val> {
         let Some(format) = Float8::of(from) else {
             let cast = if from == Scalar::F64 { Cast::FpTrunc } else { Cast::FpExt };

@@ -63,6 +63,8 @@ struct Lowering<'a> {
     has_copies: bool,
     /// Whether some copy had to go through registers.
     has_staged_copies: bool,
+    /// Whether no dot or loop follows the op in its block, and that is not an innermost loop's.
+    is_in_epilogue: bool,
     accumulators: usize,
     /// How many ops have been lowered, counting each time.
     visits: usize,
@@ -99,6 +101,7 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         uses: module.uses(),
         has_copies: module.walk_inside(function).iter().any(|&op| module[op].kind.is_copy()),
         has_staged_copies: false,
+        is_in_epilogue: false,
         accumulators: 0,
         visits: 0,
         graph: Graph::default(),
@@ -167,14 +170,26 @@ impl<'a> Lowering<'a> {
         let Some((&terminator, ops)) = self.module[block].ops().split_last() else {
             return Ok(Vec::new());
         };
-        for &op in ops {
+        let epilogue = self.epilogue_start(ops);
+        for (position, &op) in ops.iter().enumerate() {
             self.visit(op);
+            self.is_in_epilogue = position >= epilogue;
             self.lower_op()?;
             self.visits += 1;
             self.expect_room_for(0)?;
         }
         self.visit(outer);
         Ok(self.all(&self.module[terminator].operands))
+    }
+
+    /// Where the epilogue starts among the ops of one of the current op's blocks.
+    fn epilogue_start(&self, ops: &[OpId]) -> usize {
+        if self.current().kind.is_loop() && self.is_innermost_loop() {
+            return ops.len();
+        }
+        let is_heavy = |op: OpId| self.module[op].kind.is_dot() || self.module[op].kind.is_loop();
+        let last = ops.iter().rposition(|&op| is_heavy(op) || self.module.walk_inside(op).into_iter().any(is_heavy));
+        last.map_or(0, |position| position + 1)
     }
 
     fn expect_room_for(&self, nodes: usize) -> Result<()> {

@@ -63,7 +63,7 @@ impl Lowering<'_> {
                 )
             }
         };
-        results.iter().for_each(|&value| self.graph.anchor_element(value));
+        self.keep_in_place(&results);
         Ok(results)
     }
 

@@ -14,7 +14,7 @@ pub struct Block {
     pub dominator: Option<BlockId>,
     /// How many loops surround the block.
     pub depth: u32,
-    /// If the block runs on every trip of an innermost loop, the block that runs once before the first trip.
+    /// If the block runs on every trip of an innermost loop, or under a mask there, the block that runs once before the first trip.
     pub preheader: Option<BlockId>,
     /// The line that the debug table gives for the exit.
     pub line: u32,
@@ -146,6 +146,8 @@ impl Graph {
         }
         let before = self.current;
         let (arm, join) = (self.arm(before), self.join(before));
+        // A mask is seldom off in all lanes, so what does not change under it may leave the loop too.
+        self.blocks[arm].preheader = self.blocks[before].preheader;
         self.close(before, Exit::Branch(condition, [Edge::bare(arm), Edge { to: join, args: otherwise.to_vec() }]));
         self.enter(arm);
         let results = body(self);

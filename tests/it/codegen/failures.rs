@@ -44,6 +44,17 @@ fn a_kernel_that_llvm_would_take_minutes_over_is_refused() {
 }
 
 #[test]
+fn an_allocation_that_came_with_the_module_must_fit_the_gpu() {
+    let folder = TempDir::new().unwrap();
+    let kernel = folder.path().join("kernel.ttgir");
+    let attributes = r#"{"ttg.num-warps" = 4 : i32, ttg.shared = 65537 : i32, ttg.target = "hip:gfx942"}"#;
+    fs::write(&kernel, format!("module attributes {attributes} {{\ntt.func public @k() {{\ntt.return\n}}\n}}"))
+        .unwrap();
+    let message = wavepong!["compile", kernel, "-o", folder.path()].refused();
+    assert!(message.contains("needs 65537 bytes of LDS"), "{message}");
+}
+
+#[test]
 fn a_module_for_nvidia_is_refused() {
     assert!(refusal("", &["--arch", "sm90"]).contains("AMD code only"));
 }

@@ -68,6 +68,11 @@ fn small_floats_convert_alike_in_hardware_and_software() {
 }
 
 #[test]
+fn every_byte_becomes_its_16_bit_float() {
+    assert_like_interpreter("bytes", &[F16, Bf16], &["--num-warps 1"], 0.0);
+}
+
+#[test]
 fn elements_survive_transposes_reshapes_splits_and_joins() {
     assert_like_interpreter("shapes", &[F16, F16], &[CDNA3, "--arch gfx908 --num-warps 1"], 0.0);
 }
