@@ -9,7 +9,6 @@ use crate::ir::BinaryOp::{AddI, CeilDivSI, MulI, SubI};
 use crate::ir::IntPredicate::{Eq, Sgt, Sle, Slt};
 use crate::ir::{BlockId, Builder, ForLoop, Module, OpId, OpKind, Place, Value, ValueMap};
 
-
 const REQUEST: &str = "tt.flatten";
 
 /// Fuses each pair of loops that asks for it. Invariant ops must have left the loops already.
