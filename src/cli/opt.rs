@@ -151,7 +151,7 @@ fn transform(mut module: Module, args: &Args, recorded: &Settings) -> Result<Str
     for (name, action, pass_options) in &args.passes.0 {
         let options = with_pass_options(&options, pass_options).with_context(|| name.clone())?;
         apply(&mut module, *action, &options)?;
-        ir::verify(&module).map_err(|error| error.prefixed(format!("`{name}` broke the IR")))?;
+        ir::verify(&module).map_err(|error| error.prefixed(format!("after `{name}`")))?;
     }
     let spelling = input::spelling(&module, options.rules);
     Ok(if args.through >= Some(Pass::CACHED) {

@@ -11,6 +11,7 @@
 //! | `&` | the remaining attributes |
 //! | `?(...)` | a part that is there only if its first piece other than text is; `\)` is a literal `)` in it |
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -54,16 +55,9 @@ pub struct Template {
     pub roles: Vec<Role>,
 }
 
-/// The templates met so far, by op name.
-#[derive(Default)]
-pub struct Templates(FxHashMap<&'static str, Rc<Template>>);
-
-impl Templates {
-    /// `None` for an op that is written in generic form or has a parser of its own.
-    pub fn get(&mut self, name: &str) -> Option<Rc<Template>> {
-        let syntax = syntax(name)?;
-        Some(self.0.entry(syntax).or_insert_with(|| Rc::new(Template::new(syntax))).clone())
-    }
+thread_local! {
+    /// The templates met so far, by their syntax. The verifier asks for every op's after every pass.
+    static TEMPLATES: RefCell<FxHashMap<&'static str, Rc<Template>>> = RefCell::default();
 }
 
 fn syntax(name: &str) -> Option<&'static str> {
@@ -81,6 +75,15 @@ fn syntax(name: &str) -> Option<&'static str> {
 }
 
 impl Template {
+    /// `None` for an op that is written in generic form or has a parser of its own.
+    pub fn of(name: &str) -> Option<Rc<Template>> {
+        let syntax = syntax(name)?;
+        Some(
+            TEMPLATES
+                .with_borrow_mut(|met| met.entry(syntax).or_insert_with(|| Rc::new(Template::new(syntax))).clone()),
+        )
+    }
+
     fn new(mut syntax: &'static str) -> Template {
         let mut template = Template { pieces: Vec::new(), fixed: 0, is_variadic: false, roles: Vec::new() };
         template.pieces = template.read(&mut syntax, false);

@@ -183,8 +183,9 @@ impl Trace {
         let mut cx = Context::new(&self.options);
         pass.run(&mut module, &mut cx)?;
         let steps = cx.into_steps(pass, module);
-        for step in &steps {
-            ir::verify(&step.module).map_err(|error| error.prefixed(format!("`{}` broke the IR", step.title())))?;
+        // The next pass relies on the last part alone. The others are verified while testing.
+        for step in steps.iter().skip(if cfg!(debug_assertions) { 0 } else { steps.len() - 1 }) {
+            ir::verify(&step.module).map_err(|error| error.prefixed(format!("after `{}`", step.title())))?;
         }
         self.steps.extend(steps);
         Ok(())

@@ -80,7 +80,8 @@ pub fn detect_theme() -> Theme {
 pub fn run(theme: Option<Theme>, start: impl FnOnce(Workers) -> anyhow::Result<App>) -> anyhow::Result<()> {
     let (sender, events) = channel();
     let waker = sender.clone();
-    let mut app = start(Workers::new(Arc::new(move || drop(waker.send(Event::Changed)))))?;
+    let workers = Workers::new(Arc::new(move || drop(waker.send(Event::Changed))));
+    let mut app = start(workers.clone())?;
     ensure!(
         stdin().is_terminal() && stdout().is_terminal(),
         "the explorer needs a terminal; use `wavepong explain` or `--screenshot -` for plain text"
@@ -89,15 +90,17 @@ pub fn run(theme: Option<Theme>, start: impl FnOnce(Workers) -> anyhow::Result<A
     forward_signals(sender.clone())?;
     let _takeover = Takeover::new().context("cannot take over the terminal")?;
     forward_input(sender);
-    show(&mut app, theme, &events)
+    show(&mut app, theme, &workers, &events)
 }
 
-fn show(app: &mut App, theme: Theme, events: &Receiver<Event>) -> anyhow::Result<()> {
+fn show(app: &mut App, theme: Theme, workers: &Workers, events: &Receiver<Event>) -> anyhow::Result<()> {
     let mut terminal = Terminal::new(CrosstermBackend::new(stdout()))?;
     let mut ticked = Instant::now();
     while !app.has_quit() {
         app.refresh();
+        let gate = workers.gate.lock();
         terminal.draw(|frame| app.draw(theme, frame.buffer_mut()))?;
+        drop(gate);
         let first = match app.is_moving() {
             true => events.recv_timeout(TICK.saturating_sub(ticked.elapsed())),
             false => events.recv().map_err(RecvTimeoutError::from),

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use crate::sim::launch::Monitor;
@@ -18,6 +18,7 @@ pub type Promise<T> = Arc<OnceLock<Result<Arc<T>, String>>>;
 
 /// The passes recurse through regions, as they do on the main thread.
 const STACK_BYTES: usize = 16 << 20;
+const NICENESS: i32 = 5;
 
 /// A thread that does jobs in the order in which they were asked for.
 #[derive(Clone)]
@@ -38,6 +39,8 @@ pub struct Workers {
     /// Whether the checker runs the kernel, beyond following its synchronisation.
     pub runs_kernels: bool,
     pub wake: Wake,
+    /// No job starts while this is locked, so that the frame that asks for work need not share the cores with it.
+    pub gate: Arc<Mutex<()>>,
 }
 
 pub struct Job<T> {
@@ -54,14 +57,16 @@ pub enum Progress<'a, T> {
 
 impl Workers {
     pub fn new(wake: Wake) -> Workers {
+        let gate = Arc::default();
         Workers {
-            compiler: Worker::new(&wake),
-            checker: Worker::new(&wake),
-            searcher: Worker::new(&wake),
-            sweeper: Worker::new(&wake),
-            cataloguer: Worker::new(&wake),
+            compiler: Worker::new(&wake, &gate),
+            checker: Worker::new(&wake, &gate),
+            searcher: Worker::new(&wake, &gate),
+            sweeper: Worker::new(&wake, &gate),
+            cataloguer: Worker::new(&wake, &gate),
             runs_kernels: true,
             wake,
+            gate,
         }
     }
 
@@ -72,10 +77,18 @@ impl Workers {
 }
 
 impl Worker {
-    fn new(wake: &Wake) -> Worker {
-        let (queue, tasks) = channel::<Task>();
+    fn new(wake: &Wake, gate: &Arc<Mutex<()>>) -> Worker {
+        let ((queue, tasks), gate) = (channel::<Task>(), gate.clone());
+        let work = move || {
+            // On Linux this lowers only this thread and what it starts, so drawing goes first when cores are few.
+            let _ = rustix::process::nice(NICENESS);
+            for task in tasks {
+                drop(gate.lock());
+                task();
+            }
+        };
         // Without the thread the queue is closed, which `start` reports.
-        let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || tasks.into_iter().for_each(|task| task()));
+        let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
         Worker { queue, unfinished: Arc::default(), wake: wake.clone() }
     }
 
@@ -175,7 +188,7 @@ mod tests {
     use super::*;
 
     fn worker() -> Worker {
-        Worker::new(&(Arc::new(|| ()) as Wake))
+        Worker::new(&(Arc::new(|| ()) as Wake), &Arc::default())
     }
 
     #[test]

@@ -16,7 +16,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::spelling::Fit;
-use super::template::Templates;
 use super::{Attr, Module, Result, Source, Version};
 use crate::layout::Encoding;
 
@@ -28,7 +27,6 @@ struct Parser<'a> {
     depth: usize,
     module: Module,
     fit: Fit,
-    templates: Templates,
     aliases: FxHashMap<&'a str, attrs::Alias>,
     locations: locations::Aliases<'a>,
     scopes: Vec<regions::Scope<'a>>,
@@ -72,7 +70,6 @@ impl<'a> Parser<'a> {
             depth: 0,
             module: Module::new(source.clone()),
             fit: Fit(Version::OLDEST..=Version::NEWEST),
-            templates: Templates::default(),
             aliases: FxHashMap::default(),
             locations: locations::Aliases::find(text, part.start),
             scopes: vec![regions::Scope::default()],

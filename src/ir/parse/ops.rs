@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
             "scf.if" => self.if_else(op),
             "scf.while" => self.while_loop(op),
             "cf.br" | "cf.cond_br" => self.branch(op, name),
-            _ => match self.templates.get(name) {
+            _ => match Template::of(name) {
                 Some(template) => self.templated(op, name, &template),
                 None => Err(self.module.error(
                     op,
@@ -107,7 +107,7 @@ impl<'a> Parser<'a> {
         match self.kind(op, name, &mut all)?.filter(|_| !is_reordered) {
             Some(kind) => {
                 (self.module[op].kind, self.module[op].attrs) = (kind, all);
-                if let Some(template) = self.templates.get(name) {
+                if let Some(template) = Template::of(name) {
                     self.assign_roles(op, &template, segments);
                 }
             }
@@ -136,7 +136,7 @@ impl<'a> Parser<'a> {
     }
 
     fn kind(&mut self, op: OpId, name: &str, attrs: &mut Attrs) -> Result<Option<OpKind>> {
-        if self.templates.get(name).is_some_and(|template| template.has_access()) {
+        if Template::of(name).is_some_and(|template| template.has_access()) {
             self.fit.read_access(attrs);
         }
         if name.starts_with("rocdl.sched.") {

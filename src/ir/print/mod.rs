@@ -5,7 +5,6 @@ mod names;
 mod ops;
 mod types;
 
-use super::template::Templates;
 use super::{Module, OpId, Version};
 use names::Names;
 use types::Speller;
@@ -22,7 +21,6 @@ struct Printer<'a> {
     module: &'a Module,
     names: Names,
     speller: Speller,
-    templates: Templates,
     lines: Vec<Line>,
     depth: usize,
 }
@@ -43,14 +41,7 @@ pub fn listing(module: &Module, version: Version) -> Vec<Line> {
 
 impl<'a> Printer<'a> {
     fn new(module: &'a Module, speller: Speller) -> Printer<'a> {
-        Printer {
-            module,
-            names: Names::of(module),
-            speller,
-            templates: Templates::default(),
-            lines: Vec::new(),
-            depth: 0,
-        }
+        Printer { module, names: Names::of(module), speller, lines: Vec::new(), depth: 0 }
     }
 
     fn listing(mut self) -> Vec<Line> {

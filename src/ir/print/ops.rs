@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Printer;
 use super::attrs::{string, word_or_string};
 use crate::ir::spelling::{self, Change};
-use crate::ir::template::{Piece, Slot, anchor};
+use crate::ir::template::{Piece, Slot, Template, anchor};
 use crate::ir::{Attr, Attrs, BlockId, Op, OpId, OpKind, Type, Value};
 
 impl Printer<'_> {
@@ -48,7 +48,7 @@ impl Printer<'_> {
             OpKind::Unknown { name, properties } => self.generic(id, format!("{results}{}", string(name)), properties),
             kind => {
                 let (name, mut attrs) = spelling::write_op(kind, &op.attrs, self.speller.version);
-                let Some(template) = self.templates.get(name) else {
+                let Some(template) = Template::of(name) else {
                     return self.generic(id, format!("{results}\"{name}\""), &kind.fields());
                 };
                 let name = spelling::written_name(name, self.speller.version);

@@ -2,21 +2,21 @@
 
 use super::{Verdict, ensure};
 use crate::ir::op::Class;
-use crate::ir::template::Templates;
+use crate::ir::template::Template;
 use crate::ir::{Module, OpId, OpKind};
 use crate::text::counted;
 
 /// Some passes take time that grows with the square of each of these counts.
 const MAX_FUNCTION_PARTS: usize = 1024;
 
-pub fn check(module: &Module, id: OpId, templates: &mut Templates) -> Verdict {
+pub fn check(module: &Module, id: OpId) -> Verdict {
     use OpKind::*;
     let op = &module[id];
     if matches!(op.kind, Func { .. }) {
         function_limits(module, id)?;
     }
     let given = op.required().len();
-    let (least, most) = match (&op.kind, templates.get(op.kind.name())) {
+    let (least, most) = match (&op.kind, Template::of(op.kind.name())) {
         (Unknown { .. }, _) => return Ok(()),
         (LocalAlloc, _) => (0, 1),
         (Constant(_) | DenseConstant(_) | Func { .. }, _) => (0, 0),

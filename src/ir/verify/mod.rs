@@ -11,7 +11,6 @@ mod dominance;
 mod layouts;
 mod signatures;
 
-use super::template::Templates;
 use super::{Error, Module, OpId, Result, Type, Value};
 
 /// Why an op is wrong, in words that follow its name.
@@ -25,8 +24,8 @@ pub fn verify(module: &Module) -> Result<()> {
             check(op).map_err(|cause| module.error(op, format!("`{}` {cause}", module[op].kind.name())))
         })
     };
-    let (mut templates, mut layouts) = (Templates::default(), layouts::Checked::default());
-    each(&mut |op| counts::check(module, op, &mut templates).and_then(|()| control::structure(module, op)))?;
+    let mut layouts = layouts::Checked::default();
+    each(&mut |op| counts::check(module, op).and_then(|()| control::structure(module, op)))?;
     dominance::check(module)?;
     each(&mut |op| signatures::types(module, op).and_then(|()| control::flow(module, op)))?;
     each(&mut |op| layouts.check(module, op))

@@ -91,6 +91,14 @@ fn calls_are_inlined_and_recursion_is_refused() {
 }
 
 #[test]
+fn a_dead_block_after_a_return_does_not_keep_a_call_from_being_inlined() {
+    let text = "tt.func public @f() {\n  tt.call @g() : () -> ()\n  tt.return\n}
+                tt.func private @g() {\n  tt.return\n^bb1:\n  tt.return\n}";
+    let folder = Folder::new();
+    assert!(!wavepong!["opt", folder.write("k.ttir", text), "--through", "input"].ok().contains("tt.call"));
+}
+
+#[test]
 fn a_ttir_cached_for_an_unknown_gpu_opens_for_a_known_one() {
     let folder = Folder::new();
     let file = folder.write("gemm.ttir", gemm());

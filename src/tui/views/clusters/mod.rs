@@ -3,6 +3,7 @@
 mod board;
 mod play;
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::macros::vertical;
@@ -47,23 +48,14 @@ impl ClustersView {
             (false, true) => &[Density::Rows, Density::Flow],
             (false, false) => &[Density::Rows, Density::Flow, Density::Tight],
         };
-        let mut painter = Painter {
-            scene,
-            clusters: &clusters,
-            labels: &labels,
-            density: Density::Rows,
-            width: self.body.width.into(),
-            moment: None,
-        };
-        for &density in densities {
-            painter.density = density;
-            if painter.board().rows.len() <= self.body.height.into() {
-                break;
-            }
-        }
-        painter.moment = self.player.map(|player| player.moment);
-        let (board, density, column_width, groups) =
-            (painter.board(), painter.density, painter.column_width(), painter.groups());
+        let (width, moment) = (self.body.width.into(), self.player.map(|player| player.moment));
+        let painter = |density, moment| Painter { scene, clusters: &clusters, labels: &labels, density, width, moment };
+        // The density is chosen on the still picture, so that it stays the same while the warps are played through.
+        let stills = densities.iter().map(|&density| (density, painter(density, None).board()));
+        let (density, still) = stills.find_or_last(|(_, board)| board.rows.len() <= self.body.height.into())?;
+        let painter = painter(density, moment);
+        let board = if moment.is_some() { painter.board() } else { still };
+        let (column_width, groups) = (painter.column_width(), painter.groups());
         Some(Drawing { clusters, board, density, column_width, groups })
     }
 
