@@ -114,7 +114,7 @@ fn variants(args: &Args, launch: Option<&Launch>, monitor: &Monitor) -> Result<V
     Ok(vec![first, second])
 }
 
-/// The first variant's arguments, with what `--versus` and `--versus-options` change.
+/// The first variant's arguments, with what `--versus` and `--versus-options` change. An HSACO has its own options.
 fn second_kernel(args: &Args) -> Result<Option<KernelArgs>> {
     if args.versus.is_none() && args.versus_options.is_none() {
         return Ok(None);
@@ -124,7 +124,8 @@ fn second_kernel(args: &Args) -> Result<Option<KernelArgs>> {
         let text = error.to_string();
         anyhow!("--versus-options: {}", text.lines().next().unwrap_or_default().trim_start_matches("error: "))
     })?;
-    let settings = changed.settings.or(&args.kernel.settings);
+    let is_built = args.versus.as_ref().is_some_and(|path| path.extension().is_some_and(|ending| ending == "hsaco"));
+    let settings = if is_built { changed.settings } else { changed.settings.or(&args.kernel.settings) };
     Ok(Some(match &args.versus {
         Some(path) => KernelArgs { path: Some(path.clone()), gemm: None, pick: Vec::new(), dump: None, settings },
         None => KernelArgs { settings, ..args.kernel.clone() },

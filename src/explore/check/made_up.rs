@@ -43,14 +43,12 @@ impl MadeUp {
         (self.idle_loops, if self.trips == 0 { 0 } else { wanted.saturating_sub(self.trips) })
     }
 
-    /// Whether it skips a loop of a later step that a longer launch would enter. Pipelining peels trips off a loop.
-    pub fn is_too_short_for(&self, later: &Module) -> bool {
-        let Ok(seen) = interpret::survey(later, &self.launch, false) else {
-            return false;
-        };
-        let is_skipped = |op: &OpId| later[*op].kind == OpKind::For && !seen.trips.contains_key(op);
-        let could_be_longer = |op: &OpId| later.constant_int(later[*op].operands[1]).is_none();
-        later.walk().into_iter().filter(is_skipped).filter(could_be_longer).count() > self.idle_loops
+    /// How many loops of a step it skips that a longer launch might enter.
+    pub fn skipped_loops(&self, step: &Module) -> Option<usize> {
+        let seen = interpret::survey(step, &self.launch, false).ok()?;
+        let is_skipped = |op: &OpId| step[*op].kind == OpKind::For && !seen.trips.contains_key(op);
+        let could_be_longer = |op: &OpId| step.constant_int(step[*op].operands[1]).is_none();
+        Some(step.walk().into_iter().filter(is_skipped).filter(could_be_longer).count())
     }
 
     /// Such as "1 workgroup, 6 trips, M = 384, K = 384".
@@ -79,7 +77,9 @@ pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch
     }
     // A loop may run only, or longer, in later workgroups, as in causal attention.
     match make_up(&Kernel::of(module, FEW_WORKGROUPS)?, trips) {
-        Ok(several) if alone.as_ref().map_or(true, |alone| several.shortfall(trips) < alone.shortfall(trips)) => Ok(several),
+        Ok(several) if alone.as_ref().map_or(true, |alone| several.shortfall(trips) < alone.shortfall(trips)) => {
+            Ok(several)
+        }
         _ => alone,
     }
 }

@@ -39,7 +39,9 @@ pub fn check(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Repor
     let mut report = match make_up_launch(&trace.steps[0].module, DEFAULT_TRIPS) {
         Ok(made_up) => {
             let mut report = Check::new(trace, &made_up.launch, monitor, Some(made_up.summary())).run();
-            if made_up.is_too_short_for(trace.module_after(Pass::Pipeline)) {
+            // Pipelining peels trips off a loop, which may leave it none.
+            let skipped = |pass| made_up.skipped_loops(trace.module_after(pass));
+            if skipped(Pass::ScheduleLoops).zip(skipped(Pass::Pipeline)).is_some_and(|(before, after)| after > before) {
                 report.not_checked.push(TOO_SHORT.into());
             }
             report
