@@ -30,9 +30,13 @@ fn main() {
         times.sort();
         let report: Value =
             serde_json::from_slice(&wavepong(&["explain", &sample, "--json"], folder.path())).expect("it prints JSON");
-        let [matrix, other, vgprs, spills] =
-            ["/main_loop/matrix_instructions", "/main_loop/other_instructions", "/registers/vgprs", "/registers/spills"]
-                .map(|field| report.pointer(field).and_then(Value::as_u64).expect("the report has the figure"));
+        let [matrix, other, vgprs, spills] = [
+            "/main_loop/matrix_instructions",
+            "/main_loop/other_instructions",
+            "/registers/vgprs",
+            "/registers/spills",
+        ]
+        .map(|field| report.pointer(field).and_then(Value::as_u64).expect("the report has the figure"));
         println!("{name:20} {:7.1} {matrix:7} {other:6} {vgprs:6} {spills:7}", times[RUNS / 2].as_secs_f64() * 1e3);
     }
 }

@@ -74,7 +74,9 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let lds_bytes = lds::total(module).unwrap_or(0);
     let available = arch.resources().lds_bytes;
     if lds_bytes > available {
-        return Err(module.error(function, format!("the kernel needs {lds_bytes} bytes of LDS, and {arch} has {available}")));
+        return Err(
+            module.error(function, format!("the kernel needs {lds_bytes} bytes of LDS, and {arch} has {available}"))
+        );
     }
     let kernel = lower::lower(module, arch.family(), arch.warp_size(), num_warps)?;
     let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);

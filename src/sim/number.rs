@@ -232,7 +232,8 @@ mod tests {
         assert_eq!(Format::TABLED.map(Format::largest), [448., 57344., 240., 57344., 7.5, 28., 6.]);
         assert!(Format::E4m3.decode(Format::E4m3.encode(465.)).is_nan());
         assert_eq!(Format::E4m3.encode_saturating(1e9, Rounding::NearestEven), 0x7e);
-        let infinities = [Format::E5m2, Format::F16].map(|to| to.encode_saturating(f64::INFINITY, Rounding::NearestEven));
+        let infinities =
+            [Format::E5m2, Format::F16].map(|to| to.encode_saturating(f64::INFINITY, Rounding::NearestEven));
         assert_eq!(infinities, [0x7b, 0x7c00]);
         assert_eq!(Format::E4m3Fnuz.encode(-0.), 0);
         assert_eq!([e8m0(127), e8m0(0)], [1., f32::MIN_POSITIVE / 2.]);

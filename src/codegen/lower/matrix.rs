@@ -80,7 +80,12 @@ impl Lowering<'_> {
     }
 
     /// Where the layout states no depth, the deepest instruction that the dot fills is taken.
-    fn instruction(&self, [m, n]: [usize; 2], k: Option<usize>, order: [usize; 2]) -> Result<&'static MatrixInstruction> {
+    fn instruction(
+        &self,
+        [m, n]: [usize; 2],
+        k: Option<usize>,
+        order: [usize; 2],
+    ) -> Result<&'static MatrixInstruction> {
         let op = self.current();
         let depth = self.module.ty(op.operands[0]).shape().last().copied().unwrap_or(1);
         let find = |a, b| self.family.matrix_instruction([m, n, k.unwrap_or(depth)], a, b);
@@ -88,7 +93,9 @@ impl Lowering<'_> {
         let found = match (&op.kind, formats.map(|format| self.family.format_of(format))) {
             (OpKind::DotScaled { .. }, _) => find(Format::F8f6f4, Format::F8f6f4),
             (OpKind::Dot { precision: Precision::Tf32 }, [Some(Format::F32), Some(Format::F32)]) => {
-                find(Format::Xf32, Format::Xf32).filter(|found| k.is_none_or(|k| found.k <= k)).or_else(|| find(Format::F32, Format::F32))
+                find(Format::Xf32, Format::Xf32)
+                    .filter(|found| k.is_none_or(|k| found.k <= k))
+                    .or_else(|| find(Format::F32, Format::F32))
             }
             (_, [Some(a), Some(b)]) if find(a, b).is_some() => find(a, b),
             // Every 8-bit float fits an f16.

@@ -17,7 +17,8 @@ impl Linker {
     pub fn start() -> Result<Linker> {
         let named = std::env::var_os("WAVEPONG_LLD").map(PathBuf::from);
         let on_path = || ["ld.lld-22", "ld.lld", "rust-lld"].iter().find_map(|name| which::which(name).ok());
-        let program = named.or_else(beside_llvm).or_else(on_path).or_else(of_rust).ok_or_else(|| Error::new(MISSING))?;
+        let program =
+            named.or_else(beside_llvm).or_else(on_path).or_else(of_rust).ok_or_else(|| Error::new(MISSING))?;
         let arguments = ["-flavor", "gnu", "-shared", "--threads=1", "/dev/stdin", "-o", "-"];
         Process::start("the linker", Command::new(program).args(arguments)).map(Linker)
     }

@@ -88,8 +88,7 @@ impl CacheEntry {
             return Ok(());
         };
         let (ours, theirs) = (&*variant.module, &ir::parse(input::read_text(&path)?)?);
-        let [our_tile, their_tile] =
-            [ours, theirs].map(|module| tile(module).map(|tile| tile[..2].iter().join("×")));
+        let [our_tile, their_tile] = [ours, theirs].map(|module| tile(module).map(|tile| tile[..2].iter().join("×")));
         if let (Some(ours), Some(theirs)) = (our_tile, their_tile) {
             ensure!(ours == theirs, "its grid is made for tiles of {theirs}, not {ours}");
         }

@@ -69,8 +69,7 @@ impl Exec<'_, '_> {
             }
         };
         let Some((rounds, size)) = scratch else {
-            return Ok(matches!(self.op.kind, Histogram | Reshape { allow_reorder: true, .. })
-                .then_some((1, 0..0)));
+            return Ok(matches!(self.op.kind, Histogram | Reshape { allow_reorder: true, .. }).then_some((1, 0..0)));
         };
         let bytes = offset.map_or(Ok(0..0), |offset| lds_range(offset as u64, size, self.group.lds.size()));
         Ok(Some((rounds, bytes.map_err(|cause| self.out_of_bounds(self.operand(0), 0, cause))?)))

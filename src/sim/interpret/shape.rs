@@ -10,7 +10,16 @@ pub fn moves_elements(kind: &OpKind) -> bool {
     use OpKind::*;
     matches!(
         kind,
-        Splat | Unsplat | ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | Join | Split | Cat | ConvertLayout
+        Splat
+            | Unsplat
+            | ExpandDims { .. }
+            | Broadcast
+            | Reshape { .. }
+            | Trans { .. }
+            | Join
+            | Split
+            | Cat
+            | ConvertLayout
     )
 }
 

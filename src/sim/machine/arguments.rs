@@ -28,7 +28,9 @@ pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> 
         }
     }
     match slots.get(values.len()..) {
-        Some(rest) if rest.is_empty() || rest.len() == SCRATCH_POINTERS && rest.iter().all(|slot| slot.is_pointer()) => {
+        Some(rest)
+            if rest.is_empty() || rest.len() == SCRATCH_POINTERS && rest.iter().all(|slot| slot.is_pointer()) =>
+        {
             Ok(values)
         }
         _ => Err(RunError::Launch(format!(

@@ -70,8 +70,9 @@ pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usiz
     let grid = workgroup.map(|id| id + 1);
     let mut memory = Memory::new(&Launch { grid, arguments: Vec::new() });
     let slots = program.object.metadata.explicit_arguments().enumerate();
-    let values: Vec<_> =
-        slots.map(|(position, slot)| if slot.is_pointer() { Memory::address(MAPPED + position) } else { EXTENT }).collect();
+    let values: Vec<_> = slots
+        .map(|(position, slot)| if slot.is_pointer() { Memory::address(MAPPED + position) } else { EXTENT })
+        .collect();
     let dispatch = Dispatch::new(program, grid, &values, &mut memory)?;
     let mut run = Workgroup::new(&dispatch, workgroup, &memory);
     let steps = (0..program.warps).map(|_| Vec::new()).collect();

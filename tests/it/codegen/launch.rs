@@ -57,7 +57,12 @@ pub struct Product {
 }
 
 impl Product {
-    pub fn draw(random: &mut Rng, [operand, result]: [Number; 2], [m, n, k]: [usize; 3], transposed: [bool; 2]) -> Self {
+    pub fn draw(
+        random: &mut Rng,
+        [operand, result]: [Number; 2],
+        [m, n, k]: [usize; 3],
+        transposed: [bool; 2],
+    ) -> Self {
         let [a, b] = [m * k, k * n].map(|count| (0..count).map(|_| random.i32(-3..=3)).collect::<Vec<_>>());
         let term = |row: usize, column: usize, depth: usize| {
             a[if transposed[0] { depth * m + row } else { row * k + depth }]

@@ -86,7 +86,8 @@ fn a_damaged_file_never_crashes_the_program() {
         wavepong!["run", kernel, "--launch", gemm.launch.path("launch.json"), "-o", results, "--max-steps", "100000"]
     };
     assert!(run(&whole[..whole.len() / 2]).refused().contains("not a usable HSACO"));
-    let (start, size) = object::File::parse(&whole[..]).unwrap().section_by_name(".text").unwrap().file_range().unwrap();
+    let (start, size) =
+        object::File::parse(&whole[..]).unwrap().section_by_name(".text").unwrap().file_range().unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     for place in [0..whole.len(), start as usize..(start + size) as usize].iter().cycle().take(30) {
         let mut bytes = whole.clone();

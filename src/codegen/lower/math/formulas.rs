@@ -68,7 +68,10 @@ fn logarithm(x: Real, of_two: f64, of_e: f64) -> Real {
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let series = (0..11).rev().map(|term| 2.0 * of_e / f64::from(2 * term + 1)).collect_vec();
     let finite = exponent.mul_add(of_two, ratio * (ratio * ratio).polynomial(&series));
-    finite.unless(x.is(OEQ, f64::INFINITY), x).unless(x.is(OEQ, 0.0), f64::NEG_INFINITY).unless(x.is(OLT, 0.0), f64::NAN)
+    finite
+        .unless(x.is(OEQ, f64::INFINITY), x)
+        .unless(x.is(OEQ, 0.0), f64::NEG_INFINITY)
+        .unless(x.is(OLT, 0.0), f64::NAN)
 }
 
 /// The ratio undoes the rounding of the sum.

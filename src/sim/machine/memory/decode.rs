@@ -188,8 +188,7 @@ fn buffer(statement: &Statement, operation: &str) -> Option<Access> {
     let offset = offset(statement, "offset");
     let vector = if statement.has("offen") { (*vector).into() } else { NOTHING };
     let (resource, generation) = (resource.scalar()?, statement.isa.generation);
-    let address =
-        Address::Buffer { resource, generation, vector, scalar: (*scalar).into(), offset: offset as u32 };
+    let address = Address::Buffer { resource, generation, vector, scalar: (*scalar).into(), offset: offset as u32 };
     match (operation.split_once('_')?, data) {
         (("load", size), _) if statement.has("lds") => {
             Some(Access { address, bytes: Width::parse(size)?.bytes, transfer: Transfer::ToLds { offset } })
