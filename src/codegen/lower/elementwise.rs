@@ -184,7 +184,9 @@ impl Lowering<'_> {
                 self.keep_in_place(&results);
                 return results;
             }
-            CastOp::SiToFp | CastOp::UiToFp if from == Scalar::I8 && to == Scalar::F16 => {
+            CastOp::SiToFp | CastOp::UiToFp
+                if from == Scalar::I8 && to == Scalar::F16 && self.graph.come_in_words(values) =>
+            {
                 return self.bytes_to_halves(values, op == CastOp::SiToFp);
             }
             CastOp::SiToFp | CastOp::UiToFp if from == Scalar::I8 && to == Scalar::Bf16 => {

@@ -14,7 +14,8 @@ pub struct Block {
     pub dominator: Option<BlockId>,
     /// How many loops surround the block.
     pub depth: u32,
-    /// If the block runs on every trip of an innermost loop, or under a mask there, the block that runs once before the first trip.
+    /// If the block runs on every trip of an innermost loop, or under a mask there, the block that runs once before
+    /// the first trip.
     pub preheader: Option<BlockId>,
     /// The line that the debug table gives for the exit.
     pub line: u32,

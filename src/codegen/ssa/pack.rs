@@ -55,6 +55,11 @@ impl Graph {
         }
     }
 
+    /// Whether all of them were cut from words, which makes packing them cheap.
+    pub fn come_in_words(&self, elements: &[Val]) -> bool {
+        elements.iter().all(|&element| matches!(self[element].op, Op::Part(_)))
+    }
+
     /// The elements side by side, as a value of type `to`.
     pub fn pack(&mut self, elements: &[Val], to: Ty) -> Val {
         let bits = self.ty(elements[0]).bits();
