@@ -47,7 +47,7 @@ pub fn tile(module: &Module) -> Option<String> {
 
 /// The floating-point operations in one trip of the loop that does the most, not counting the loops inside it.
 pub fn flop_per_iteration(module: &Module) -> Option<usize> {
-    let innermost_loop = |op| module.ancestors(op).find(|&op| matches!(module[op].kind, OpKind::For | OpKind::While));
+    let innermost_loop = |op| module.ancestors(op).find(|&op| module[op].kind.is_loop());
     let dots = module.walk().into_iter().filter(|&op| module[op].kind.is_dot());
     let flop = dots.filter_map(|dot| Some((innermost_loop(dot)?, 2 * sizes(module, dot).iter().product::<usize>())));
     flop.into_grouping_map().sum().into_values().max()

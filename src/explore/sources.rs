@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::analysis::lds::{Aliases, Flow};
+use crate::ir::flow::reachable;
 use crate::ir::{Module, OpId, OpKind, Value};
 
 pub struct Sources<'a> {
@@ -28,18 +29,13 @@ impl<'a> Sources<'a> {
             let writers = self.writers.iter().filter(|&&(_, buffer)| self.aliases.share_an_allocation(buffer, value));
             return writers.map(|&(op, _)| module[op].operands[0]).chain(carried).collect();
         }
-        let op = module.defining_op(value).filter(|&op| !matches!(module[op].kind, OpKind::For | OpKind::While));
+        let op = module.defining_op(value).filter(|&op| !module[op].kind.is_loop());
         carried.chain(op.into_iter().flat_map(|op| module[op].operands.iter().copied())).collect()
     }
 
     /// The kernel's arguments that any of `values` depends on, in the kernel's order.
     pub fn arguments(&self, values: impl IntoIterator<Item = Value>) -> Vec<Value> {
-        let mut seen: IndexSet<Value> = values.into_iter().collect();
-        let mut next = 0;
-        while let Some(&value) = seen.get_index(next) {
-            seen.extend(self.inputs(value));
-            next += 1;
-        }
+        let seen = reachable(values, |value| self.inputs(value));
         let parameters = self.module.kernel().map_or(&[][..], |kernel| self.module.arguments(kernel));
         parameters.iter().copied().filter(|parameter| seen.contains(parameter)).collect()
     }

@@ -92,6 +92,11 @@ impl Kernel {
     pub fn trace(&self) -> Trace {
         Trace::run(self.module.clone(), self.done, &self.options)
     }
+
+    /// The same, stopping after `last`.
+    pub fn trace_through(&self, last: Pass) -> Trace {
+        Trace::run_through(self.module.clone(), self.done, last, &self.options)
+    }
 }
 
 /// The input's spelling, or that of the rules where it fits several.

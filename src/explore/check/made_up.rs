@@ -141,7 +141,7 @@ impl<'a> Kernel<'a> {
             parameters: module.arguments(kernel),
             bounds: [0, 1, 2].map(bound),
             scales: sources.arguments(scales.flatten()),
-            loops: ops().filter(|op| matches!(op.kind, OpKind::For | OpKind::While)).count(),
+            loops: ops().filter(|op| op.kind.is_loop()).count(),
             workgroups,
             widest: sides.max().map_or(1, |&side| side as i64) * i64::from(workgroups),
         })

@@ -10,7 +10,7 @@ use super::jobs::{Job, Workers, is_cancelled};
 use super::variant::{Recipe, schedule_name};
 use crate::explore::dots::tile;
 use crate::input::{self, Input, Settings, samples};
-use crate::passes::{Options, Pass, Trace};
+use crate::passes::{Options, Pass};
 
 pub struct Catalog {
     pub title: &'static str,
@@ -96,7 +96,7 @@ fn summarise(opener: &Opener) -> Result<Summary> {
         input = first.open()?;
     }
     let kernel = Recipe::of(input)?.kernel;
-    let trace = Trace::run_through(kernel.module.clone(), kernel.done, Pass::Pingpong, &kernel.options);
+    let trace = kernel.trace_through(Pass::Pingpong);
     Ok(Summary {
         tile: tile(&kernel.module).unwrap_or("no dot".into()),
         schedule: schedule_name(&trace),

@@ -19,7 +19,7 @@ mod watch;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 pub use build::{Build, Code, Verdict};
 pub use catalog::Catalog;
@@ -170,7 +170,7 @@ impl Session {
     pub fn edit(&mut self, edit: Edit) -> Result<()> {
         self.go_to(self.current.schedule_stop());
         let (module, of) = (&self.here().step().module, self.loop_in_focus().context("there is no loop to edit")?);
-        let edited = edit::apply(module, of, edit, &self.kernel().options).map_err(|refusal| anyhow!("{refusal}"))?;
+        let edited = edit::apply(module, of, edit, &self.kernel().options).map_err(anyhow::Error::msg)?;
         let recipe = self.current.recipe.clone();
         let mut edits = recipe.edits.unwrap_or_else(|| Edits {
             unedited: self.current.trace.steps.iter().filter(|step| step.pass <= Pass::Pingpong).cloned().collect(),

@@ -85,7 +85,8 @@ fn stand_in(kernel: &Kernel) -> Option<Kernel> {
     let (module, dot) = (&kernel.module, dots::main(&kernel.module)?);
     let a = Dtype::iter().find(|dtype| module.ty(module[dot].operands[0]).scalar() == Some(dtype.scalar()))?;
     let plain = Description { a, ..Description::plain(dots::sizes(module, dot).try_into().ok()?) };
-    let conditions = |kernel: &Kernel| Some(pingpong::verdict(&through_pingpong(kernel))?.conditions.clone());
+    let conditions =
+        |kernel: &Kernel| Some(pingpong::verdict(&kernel.trace_through(Pass::Pingpong))?.conditions.clone());
     let own = conditions(kernel)?;
     let variant = |(mask_k, transpose_a, transpose_b)| {
         let gemm = kernel.with_gemm(Description { mask_k, transpose_a, transpose_b, ..plain.clone() }).ok()?;
@@ -95,14 +96,10 @@ fn stand_in(kernel: &Kernel) -> Option<Kernel> {
     iproduct!(switch, switch, switch).filter_map(variant).find(|gemm| conditions(gemm).as_ref() == Some(&own))
 }
 
-fn through_pingpong(kernel: &Kernel) -> Trace {
-    Trace::run_through(kernel.module.clone(), kernel.done, Pass::Pingpong, &kernel.options)
-}
-
 /// `None` if the kernel does not compile with these changes.
 fn trial(kernel: &Kernel, changes: Vec<Change>) -> Option<Result<Suggestion, Obstacles>> {
     let kernel = changed(kernel, &changes).ok()?;
-    let trace = through_pingpong(&kernel);
+    let trace = kernel.trace_through(Pass::Pingpong);
     let verdict = pingpong::verdict(&trace)?;
     if verdict.outcome != Outcome::Applied {
         return Some(Err(verdict.failed().map(|condition| condition.text.clone()).collect()));

@@ -18,7 +18,7 @@ use crate::analysis::lds;
 use crate::codegen;
 use crate::input::Kernel;
 use crate::ir;
-use crate::passes::{Outcome, Pass, Trace, pingpong};
+use crate::passes::{Outcome, Pass, pingpong};
 
 /// How far each configuration is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +126,7 @@ impl Row {
 
     fn fill(&mut self, kernel: &Kernel, depth: Depth) -> Result<()> {
         let last = if depth == Depth::Verdicts { Pass::Pingpong } else { Pass::LAST };
-        let trace = Trace::run_through(kernel.module.clone(), kernel.done, last, &kernel.options);
+        let trace = kernel.trace_through(last);
         self.verdict = pingpong::verdict(&trace).map(|decision| Verdict {
             schedule: (decision.outcome == Outcome::Applied).then(|| decision.summary.clone()),
             reasons: decision.failed().map(|condition| condition.text.clone()).collect(),
