@@ -5,14 +5,18 @@
 mod analysis;
 mod cli;
 mod codegen;
-mod explore;
+mod evaluate;
+mod export;
 mod input;
+mod inspect;
 mod ir;
 mod layout;
 mod passes;
+mod session;
 mod sim;
 mod target;
 mod text;
 mod tui;
+mod tune;
 
 pub use cli::main;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::execution::{Executable, Limit};
 use super::kernel::KernelArgs;
 use super::output;
-use crate::explore::check::{self, Access, Finding, Place, Report, Verdict};
+use crate::evaluate::check::{self, Access, Finding, Place, Report, Verdict};
 use crate::input::launch::read_launch;
 use crate::text::counted;
 

@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use super::kernel::KernelArgs;
 use super::output;
-use crate::explore::check;
-use crate::{codegen, input};
+use crate::codegen;
+use crate::evaluate::check;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,6 +43,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(race) = races.first() {
         output::warn(format_args!("{} `wavepong check` lists every finding.", race.message));
     }
-    input::write_entry(&args.output, &trace, kernel.spelling, &artifact)?;
+    crate::export::write_entry(&args.output, &trace, kernel.spelling, &artifact)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use super::kernel::KernelArgs;
 use super::output;
-use crate::explore::session::Workers;
 use crate::input::write_whole;
+use crate::session::Workers;
 use crate::tui::script::{self, Keys, Size};
 use crate::tui::{App, Screen, Theme, svg, terminal};
 

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::execution::Limit;
 use super::kernel::KernelArgs;
 use super::output;
-use crate::explore::export::{self, CacheEntry, Problem, Variant};
+use crate::export::{self, CacheEntry, Problem, Variant};
 use crate::input::launch::read_launch;
 use crate::input::{Input, Kernel, Log, Settings};
 use crate::sim::launch::{Launch, Monitor};

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
-use crate::explore::dots;
 use crate::input::gemm::Description;
 use crate::input::{self, Entry, Input, Kernel, Log, Settings};
+use crate::inspect::dots;
 use crate::text::counted;
 
 /// How many of the kernels to choose from an error lists.

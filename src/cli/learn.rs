@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::explore::ScreenArgs;
-use crate::explore::lessons::Course;
+use crate::session::lessons::Course;
 use crate::tui::{App, Explorer, Picker};
 
 const EXAMPLES: &str = "\

@@ -155,7 +155,7 @@ fn transform(mut module: Module, args: &Args, recorded: &Settings) -> Result<Str
     }
     let spelling = input::spelling(&module, options.rules);
     Ok(if args.through >= Some(Pass::CACHED) {
-        input::ttgir_text(&module, spelling)?
+        crate::export::ttgir_text(&module, spelling)?
     } else {
         ir::print(&module, spelling)
     })

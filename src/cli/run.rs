@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use super::execution::{Executable, Limit};
 use super::kernel::KernelArgs;
 use super::output;
-use crate::explore::check;
+use crate::evaluate::check;
 use crate::input::launch::{encode_npy, read_launch};
 use crate::input::{self, Kernel};
 use crate::passes::Pass;

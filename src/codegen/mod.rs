@@ -3,6 +3,7 @@
 //! [`lower`] turns the kernel into the program of one thread, a graph of [`ssa`]. [`llvm`] writes that as an LLVM
 //! module, the [`toolchain`] compiles and links it, and [`object`] reads the result back.
 
+mod build;
 mod llvm;
 mod lower;
 pub mod object;
@@ -10,14 +11,13 @@ mod ssa;
 mod toolchain;
 mod tuning;
 
-use inkwell::context::Context;
-
+use build::build;
 use object::{CodeObject, Instruction};
 pub use toolchain::{Toolchain, worker_main};
 use tuning::Tuning;
 
 use crate::analysis::lds;
-use crate::ir::{Error, Module, OpId, Result};
+use crate::ir::{Module, OpId, Result};
 use crate::passes::Options;
 use crate::target::Arch;
 
@@ -87,16 +87,4 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     }
     let second = build(Toolchain::start()?, tuning.against_spills())?;
     Ok(if second.spills() < first.spills() { second } else { first })
-}
-
-fn build(mut tools: Toolchain, kernel: &llvm::Kernel, tuning: Tuning) -> Result<Artifact> {
-    let Tuning { arch, num_warps, lds_bytes, .. } = tuning;
-    let context = Context::create();
-    let module = llvm::write(&context, kernel, &tuning.attributes())
-        .map_err(|error| Error::new(format!("cannot write LLVM IR: {error}")))?;
-    tools.llvm.generate(arch, tuning.options(), module.write_bitcode_to_memory().as_slice());
-    let llvm_ir = module.to_string();
-    let hsaco = tools.linker.link(&tools.llvm.reply()?)?;
-    let object = CodeObject::read_with(&mut tools.llvm, &hsaco).map_err(|error| Error::new(error.to_string()))?;
-    Ok(Artifact { name: kernel.name.clone(), arch, num_warps, llvm_ir, hsaco, object, lds_bytes })
 }

@@ -1,7 +1,6 @@
 //! Reading what users hold: IR files, cache folders, dump logs, GEMM descriptions and launch files.
 
 mod binary;
-mod cache;
 mod files;
 pub mod gemm;
 mod kernel;
@@ -15,7 +14,6 @@ mod settings;
 mod stage;
 
 pub use binary::Binary;
-pub use cache::{launch_metadata, ttgir_text, write_entry, write_schedule};
 pub use files::{listing, move_file, read_bytes, read_text, write_all, write_whole};
 pub use kernel::{Kernel, spelling};
 pub use log::Log;

@@ -8,8 +8,8 @@ use super::explorer::Explorer;
 use super::picker::Picker;
 use super::theme::Theme;
 use super::widgets::{disarm, notice};
-use crate::explore::session::{Catalog, Opener, Recipe, Session, Workers};
 use crate::input::{Input, Settings};
+use crate::session::{Catalog, Opener, Recipe, Session, Workers};
 
 const SMALLEST: (u16, u16) = (40, 12);
 

@@ -17,8 +17,8 @@ use super::hints;
 use super::keys::{Action, Command};
 use super::theme::{Role, Theme};
 use super::widgets::{Cursor, fit, notice, panel, title};
-use crate::explore::lessons::Course;
-use crate::explore::session::{Catalog, Workers};
+use crate::session::lessons::Course;
+use crate::session::{Catalog, Workers};
 
 const WIDEST_CELL: usize = 36;
 
@@ -56,7 +56,7 @@ impl Source {
         match self {
             Source::Kernels(catalog) => (0..catalog.entries.len()).map(|index| kernel_item(catalog, index)).collect(),
             Source::Lessons(course) => {
-                let item = |(index, lesson): (usize, &crate::explore::lessons::Lesson)| Item {
+                let item = |(index, lesson): (usize, &crate::session::lessons::Lesson)| Item {
                     index,
                     cells: vec![(Role::Dim, (index + 1).to_string()), (Role::Text, lesson.title.clone())],
                     about: lesson.summary.clone(),

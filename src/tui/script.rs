@@ -12,7 +12,7 @@ use ratatui::layout::Rect;
 use super::app::App;
 use super::keys::key_named;
 use super::theme::Theme;
-use crate::explore::session::Workers;
+use crate::session::Workers;
 
 /// Columns and rows.
 #[derive(Clone, Copy, Debug)]

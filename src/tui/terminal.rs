@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 
 use super::app::App;
 use super::theme::Theme;
-use crate::explore::session::Workers;
+use crate::session::Workers;
 
 /// The pace of spinners and of play mode.
 const TICK: Duration = Duration::from_millis(120);

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::passes::Place;
 use crate::codegen::{self, Artifact};
-use crate::explore::check;
-use crate::explore::layouts::{self, AccessFigures, Traffic};
-use crate::explore::timeline::{Predicted, Timeline};
+use crate::evaluate::check;
+use crate::evaluate::timeline::{Predicted, Timeline};
+use crate::inspect::layouts::{self, AccessFigures, Traffic};
 use crate::passes::Trace;
 
 #[derive(Default, Serialize)]

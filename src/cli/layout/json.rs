@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Args, Query};
-use crate::explore::layouts::AccessFigures;
+use crate::inspect::layouts::AccessFigures;
 use crate::layout::{Bases, Owner};
 use crate::target::{Arch, BANK_BYTES};
 

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::output;
-use crate::explore::layouts::{By, Kind, Subject, Traffic};
+use crate::inspect::layouts::{By, Kind, Subject, Traffic};
 use crate::ir::{self, Type};
 use crate::layout::{Encoding, Shape};
 use crate::target::{Arch, Direction, Scalar};

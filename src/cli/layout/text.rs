@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::{Args, Query};
-use crate::explore::layouts::{Kind, Picture};
+use crate::inspect::layouts::{Kind, Picture};
 use crate::target::Direction;
 
 /// The most rows, and columns, of a picture that are printed.

@@ -15,9 +15,9 @@ use signal_hook::consts::SIGINT;
 
 use super::kernel::KernelArgs;
 use super::output::{emit, say, show_progress};
-use crate::explore::sweep::{self, Depth, Row, Space};
 use crate::input::{Kernel, Log, gemm, write_whole};
 use crate::passes::{Pass, Pingpong};
+use crate::tune::sweep::{self, Depth, Row, Space};
 use report::{Format, Report};
 
 /// What a shell reports for a command that Ctrl-C ended.

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use crate::explore::sweep::{self, Column, Row};
 use crate::input::Kernel;
+use crate::tune::sweep::{self, Column, Row};
 
 #[derive(Clone, Copy)]
 pub enum Format {

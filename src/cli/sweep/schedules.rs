@@ -7,11 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use crate::cli::output::{emit, emit_json, say, show_progress};
-use crate::explore::export::{self, Problem, Variant};
-use crate::explore::search::{self, Candidate, Search};
+use crate::export::write_schedule;
+use crate::export::{self, Problem, Variant};
+use crate::input::Kernel;
 use crate::input::launch::read_launch;
-use crate::input::{Kernel, write_schedule};
 use crate::sim::launch::{Launch, Monitor};
+use crate::tune::search::{self, Candidate, Search};
 
 #[derive(clap::Args)]
 #[group(id = "search")]

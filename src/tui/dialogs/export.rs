@@ -8,7 +8,7 @@ use ratatui::widgets::Widget;
 use strum::VariantArray;
 
 use super::{Answer, prompt};
-use crate::explore::session::Export;
+use crate::session::Export;
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, dialog, fit};

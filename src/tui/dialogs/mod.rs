@@ -14,7 +14,7 @@ use self::options::OptionsDialog;
 use super::keys::{Action, Command};
 use super::theme::{Role, Theme};
 use super::widgets::dialog;
-use crate::explore::session::{Change, Export, Session};
+use crate::session::{Change, Export, Session};
 
 const WIDEST_PAGE: u16 = 104;
 const PAGE_ROWS: usize = 10;

@@ -8,7 +8,7 @@ use ratatui::widgets::Widget;
 use strum::IntoEnumIterator;
 
 use super::Answer;
-use crate::explore::session::{Session, Setting};
+use crate::session::{Session, Setting};
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, dialog, fit};

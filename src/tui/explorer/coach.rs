@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Padding, Paragraph, Widget};
 
 use super::Explorer;
-use crate::explore::lessons::{Course, Run, TaskState};
-use crate::explore::session::Workers;
+use crate::session::Workers;
+use crate::session::lessons::{Course, Run, TaskState};
 use crate::tui::app::Exit;
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::{Role, Theme};

@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::Explorer;
-use crate::explore::session::{Change, Tab, in_words};
+use crate::session::{Change, Tab, in_words};
 use crate::tui::app::Exit;
 use crate::tui::dialogs::Dialog;
 use crate::tui::keys::{Action, Command};

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail};
 
 use super::Explorer;
 use crate::analysis::clusters::{Boundary, of_loop};
-use crate::explore::session::Tab;
 use crate::passes::edit::{Edit, HIGHEST_PRIORITY};
+use crate::session::Tab;
 use crate::tui::keys::{Action, Command};
 
 impl Explorer {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Explorer;
-use crate::explore::session::Export;
+use crate::session::Export;
 use crate::tui::svg;
 use crate::tui::theme::Role;
 

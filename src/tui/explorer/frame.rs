@@ -8,7 +8,7 @@ use ratatui::widgets::{Block, Borders, Clear, Padding, Paragraph, Widget};
 use strum::IntoEnumIterator;
 
 use super::{Explorer, Target, header, steps};
-use crate::explore::session::Tab;
+use crate::session::Tab;
 use crate::tui::dialogs::{self, Dialog};
 use crate::tui::hints;
 use crate::tui::keys::Action;

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use crate::explore::session::{Figure, Reading, Session, Setting, Verdict};
+use crate::session::{Figure, Reading, Session, Setting, Verdict};
 use crate::text::counted;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::fit;

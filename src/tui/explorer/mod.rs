@@ -19,9 +19,9 @@ use super::keys::Action;
 use super::theme::{Role, Theme};
 use super::views::{Query, Request, Scene, Views};
 use super::widgets::Cursor;
-use crate::explore::lessons::Run;
-use crate::explore::session::{Content, Job, Progress, Session, Tab, follow};
 use crate::passes::Pass;
+use crate::session::lessons::Run;
+use crate::session::{Content, Job, Progress, Session, Tab, follow};
 
 const DEFAULT_FOLDER: &str = "wavepong-out";
 /// Rows for each notch of the wheel.

@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-use crate::explore::session::{Content, Session, Stop};
 use crate::passes::Outcome;
+use crate::session::{Content, Session, Stop};
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, fit, panel, title};
 

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use ratatui::text::Line;
 
 use super::Explorer;
-use crate::explore::session::{Figure, Job, Place, Reading, Suggestion, Verdict, differences, in_words};
 use crate::passes::{Condition, ConditionKind, Decision, Outcome};
+use crate::session::{Figure, Job, Place, Reading, Suggestion, Verdict, differences, in_words};
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::views::Scene;

@@ -12,7 +12,7 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Request, Scene, View};
-use crate::explore::buffers::{Buffers, Change, Guard, State};
+use crate::inspect::buffers::{Buffers, Change, Guard, State};
 use crate::ir::Module;
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::{Role, Theme};

@@ -10,8 +10,8 @@ use ratatui::widgets::Widget;
 
 use super::{Query, Request, Scene, View, role_of};
 use crate::analysis::clusters::Activity;
-use crate::explore::session::{Mark, Page, Row};
 use crate::ir::OpId;
+use crate::session::{Mark, Page, Row};
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::Role;
 use crate::tui::widgets::{Cursor, MOVES, notice, wrap};

@@ -21,10 +21,10 @@ use super::keys::{Action, Command};
 use super::theme::{Role, Theme};
 use crate::analysis::clusters::{self as analysis, Activity, LoopClusters};
 use crate::codegen::object::Instruction;
-use crate::explore::session::{Build, Labels, Place, Recipe, Tab, follow};
-use crate::explore::timeline::Timeline;
+use crate::evaluate::timeline::Timeline;
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Step};
+use crate::session::{Build, Labels, Place, Recipe, Tab, follow};
 
 const NO_LOOP: &str = "This step has no loop.";
 

@@ -10,11 +10,11 @@ use strum::IntoEnumIterator;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Query, Request, Scene, View};
-use crate::explore::session::{Sweeping, configurations};
-use crate::explore::sweep::{Column, Row};
+use crate::session::{Sweeping, configurations};
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
+use crate::tune::sweep::{Column, Row};
 
 /// The columns that give way on a narrow screen, the first soonest.
 const SPARE: [Column; 5] = [Column::Remark, Column::Lds, Column::Occupancy, Column::Vgprs, Column::Verdict];

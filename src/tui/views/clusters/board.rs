@@ -6,8 +6,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::play::Moment;
 use crate::analysis::clusters::{Activity, Boundary, Cluster, ClusterKind, LoopClusters, TWO_STEP};
-use crate::explore::session::{Label, Labels};
 use crate::ir::{Module, OpId, OpKind};
+use crate::session::{Label, Labels};
 use crate::tui::theme::Role;
 use crate::tui::views::{Scene, role_of};
 use crate::tui::widgets::fit;

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use crate::explore::layouts::{Picture, Shade};
+use crate::inspect::layouts::{Picture, Shade};
 use crate::tui::theme::{Role, Theme};
 
 /// The room for the arrows that point to what is scrolled away.

@@ -13,7 +13,7 @@ use strum::IntoEnumIterator;
 use self::grid::Grid;
 use self::sheet::Sheet;
 use super::{Request, Scene, View};
-use crate::explore::layouts::{By, Kind};
+use crate::inspect::layouts::{By, Kind};
 use crate::tui::keys::{Action, Command};
 use crate::tui::widgets::notice;
 

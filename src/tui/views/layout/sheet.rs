@@ -3,7 +3,7 @@
 use ratatui::text::Line;
 
 use super::Choice;
-use crate::explore::layouts::{self, AccessFigures, Kind, Picture, Subject};
+use crate::inspect::layouts::{self, AccessFigures, Kind, Picture, Subject};
 use crate::ir::{Module, OpId};
 use crate::passes::Pass;
 use crate::tui::theme::{Role, Theme};

@@ -8,7 +8,7 @@ use ratatui::widgets::Widget;
 
 use super::cursor::{Cursor, Lane, overlapping};
 use super::look::Look;
-use crate::explore::timeline::{Limit, Timeline};
+use crate::evaluate::timeline::{Limit, Timeline};
 use crate::sim::timing::{Activity, Span};
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::fit;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::explore::timeline::Prediction;
+use crate::evaluate::timeline::Prediction;
 use crate::sim::timing::{Activity, Span};
 use crate::tui::keys::Action;
 

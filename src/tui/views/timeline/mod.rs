@@ -10,7 +10,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::{Request, Scene, View};
-use crate::explore::timeline::Timeline;
+use crate::evaluate::timeline::Timeline;
 use crate::ir::OpId;
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::Role;

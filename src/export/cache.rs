@@ -1,0 +1,75 @@
+//! Writing a kernel as Triton's cache holds one.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::codegen::Artifact;
+use crate::input::write_all;
+use crate::ir::{self, Module, Version};
+use crate::passes::{self, Options, Pass, Trace};
+use crate::text::file_stem;
+
+/// A module as the final `.ttgir` of a Triton that spells so.
+pub fn ttgir_text(module: &Module, spelling: Version) -> ir::Result<String> {
+    let mut module = module.clone();
+    passes::waits::to_triton(&mut module, spelling);
+    Ok(ir::print(&module, spelling))
+}
+
+/// Writes `NAME.{hsaco,ttgir,llir,amdgcn,json}` into a folder, and returns their paths.
+pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<PathBuf>> {
+    let contents = [
+        ("hsaco", artifact.hsaco.clone()),
+        ("ttgir", ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes()),
+        ("llir", artifact.llvm_ir.clone().into_bytes()),
+        ("amdgcn", artifact.object.assembly().into_bytes()),
+        ("json", format!("{:#}\n", launch_metadata(&trace.options, spelling, artifact)).into_bytes()),
+    ];
+    let stem = file_stem(&artifact.name);
+    write_all(folder, &contents.map(|(extension, bytes)| (format!("{stem}.{extension}"), bytes)))
+}
+
+/// Writes a kernel's schedule as `STEM.ttgir`, beside the `STEM.json` that opens it under the same options.
+pub fn write_schedule(folder: &Path, stem: &str, trace: &Trace, spelling: Version) -> Result<Vec<PathBuf>> {
+    if let Some((_, error)) = trace.failure.as_ref().filter(|(pass, _)| *pass <= Pass::CACHED) {
+        return Err(error.clone().into());
+    }
+    let module = trace.module_after(Pass::CACHED);
+    let metadata = metadata(module.function_name(module.kernel()?), &trace.options, spelling);
+    let texts = [("ttgir", ttgir_text(module, spelling)?), ("json", format!("{metadata:#}\n"))];
+    write_all(folder, &texts.map(|(extension, text)| (format!("{stem}.{extension}"), text.into_bytes())))
+}
+
+/// The metadata of a compiled kernel, with all that Triton's launcher reads.
+pub fn launch_metadata(options: &Options, spelling: Version, artifact: &Artifact) -> Value {
+    let mut metadata = metadata(&artifact.name, options, spelling);
+    metadata["shared"] = artifact.lds_bytes.into();
+    metadata
+}
+
+fn metadata(name: &str, options: &Options, spelling: Version) -> Value {
+    json!({
+        "name": name,
+        "target": {"backend": "hip", "arch": options.arch, "warp_size": options.arch.warp_size()},
+        "backend_name": "hip",
+        "arch": options.arch,
+        "warp_size": options.arch.warp_size(),
+        "num_warps": options.num_warps,
+        "num_ctas": 1,
+        "num_stages": options.num_stages,
+        "waves_per_eu": options.waves_per_eu,
+        "matrix_instr_nonkdim": options.matrix_instr_nonkdim,
+        "kpack": options.kpack,
+        "launch_cooperative_grid": false,
+        "profile_scratch_size": 0,
+        "profile_scratch_align": 1,
+        "triton_version": spelling,
+        "wavepong_version": env!("CARGO_PKG_VERSION"),
+        "rules": options.rules,
+        "async_copy": options.async_copy,
+        "in_thread_transpose": options.in_thread_transpose,
+        "pingpong": options.pingpong.to_string(),
+    })
+}

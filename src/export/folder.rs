@@ -1,0 +1,130 @@
+//! The folder that runs on a GPU machine: the launcher, its manifest, and each variant's files.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::gemm::Tiling;
+use super::{Problem, Variant};
+use crate::input::{self, launch::encode_npy};
+use crate::ir::{Literal, Type};
+use crate::sim::interpret::Number;
+use crate::sim::launch::{Argument, ArgumentValue};
+
+const LAUNCHER: [(&str, &str); 5] = [
+    ("README.md", include_str!("../../assets/export/README.md")),
+    ("launch.py", include_str!("../../assets/export/launch.py")),
+    ("gemm.py", include_str!("../../assets/export/gemm.py")),
+    ("hip.py", include_str!("../../assets/export/hip.py")),
+    ("values.py", include_str!("../../assets/export/values.py")),
+];
+
+#[derive(Serialize)]
+struct Manifest<'a> {
+    variants: Vec<VariantJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct VariantJson<'a> {
+    label: char,
+    description: &'a str,
+    verdict: String,
+    findings: Vec<&'a str>,
+    hsaco: String,
+    metadata: String,
+    tiling: Option<Tiling>,
+    grid: [u32; 3],
+    args: Vec<ArgumentJson<'a>>,
+}
+
+#[derive(Default, Serialize)]
+struct ArgumentJson<'a> {
+    name: &'a str,
+    /// A scalar's type, or that of a buffer's elements.
+    #[serde(rename = "type")]
+    ty: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bits: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<String>,
+}
+
+#[derive(Default)]
+struct Files(Vec<(String, Vec<u8>)>);
+
+impl Files {
+    fn add(&mut self, name: String, bytes: impl Into<Vec<u8>>) -> String {
+        self.0.push((name.clone(), bytes.into()));
+        name
+    }
+}
+
+/// The variants are labelled `a`, `b` and so on.
+pub fn write_folder(folder: &Path, variants: &[(Variant, Problem)]) -> Result<()> {
+    let mut files = Files::default();
+    let described =
+        ('a'..).zip(variants).map(|(label, (variant, problem))| add_variant(label, variant, problem, &mut files));
+    let manifest = Manifest { variants: described.collect::<Result<_>>()? };
+    files.add("manifest.json".into(), serde_json::to_string_pretty(&manifest)? + "\n");
+    for (name, text) in LAUNCHER {
+        files.add(name.into(), text);
+    }
+    input::write_all(folder, &files.0)?;
+    Ok(())
+}
+
+fn add_variant<'a>(
+    label: char,
+    variant: &'a Variant,
+    problem: &'a Problem,
+    files: &mut Files,
+) -> Result<VariantJson<'a>> {
+    let module = &variant.module;
+    let arguments = module.arguments(module.kernel()?).iter().zip(&problem.launch.arguments);
+    let args =
+        arguments.map(|(&parameter, argument)| add_argument(label, module.ty(parameter), argument, problem, files));
+    Ok(VariantJson {
+        label,
+        args: args.collect::<Result<_>>()?,
+        description: &variant.description,
+        verdict: variant.report.verdict().to_string(),
+        findings: variant.report.findings.iter().map(|finding| &*finding.message).collect(),
+        hsaco: files.add(format!("{label}.hsaco"), variant.artifact.hsaco.clone()),
+        metadata: files.add(format!("{label}.json"), format!("{:#}\n", variant.metadata)),
+        tiling: Tiling::of(module),
+        grid: problem.launch.grid,
+    })
+}
+
+fn add_argument<'a>(
+    label: char,
+    ty: &Type,
+    argument: &'a Argument,
+    problem: &Problem,
+    files: &mut Files,
+) -> Result<ArgumentJson<'a>> {
+    let name = &*argument.name;
+    let scalar = |ty: String, bits| ArgumentJson { name, ty, bits: Some(bits), ..ArgumentJson::default() };
+    Ok(match (ty, &argument.value) {
+        (Type::Pointer(pointee), ArgumentValue::Buffer(buffer)) => {
+            let written = problem.answer.iter().find(|(other, after)| other == name && after != buffer);
+            ArgumentJson {
+                name,
+                ty: pointee.to_string(),
+                bits: None,
+                file: Some(files.add(format!("{label}.input.{name}.npy"), encode_npy(buffer))),
+                expected: written
+                    .map(|(_, after)| files.add(format!("{label}.expected.{name}.npy"), encode_npy(after))),
+            }
+        }
+        (Type::Pointer(_), ArgumentValue::Integer(0)) => scalar("i64".into(), 0),
+        (Type::Scalar(of), &ArgumentValue::Integer(value)) => {
+            scalar(of.to_string(), Number::of(ty).literal(Literal::Int(value)))
+        }
+        (Type::Scalar(of), &ArgumentValue::Float(value)) => scalar(of.to_string(), Number::of(ty).encode(value)),
+        _ => bail!("the launcher passes buffers and scalars, and `{name}` is neither"),
+    })
+}

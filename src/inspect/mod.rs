@@ -1,0 +1,6 @@
+//! Plain data about one module, for the views and the commands: its dots, buffers and layouts.
+
+pub mod buffers;
+pub mod dots;
+pub mod layouts;
+pub mod sources;

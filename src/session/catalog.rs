@@ -1,0 +1,105 @@
+//! A list of kernels to choose from, with each one's tile, options and verdict filled in as they are worked out.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::Opener;
+use super::jobs::{Job, Workers, is_cancelled};
+use super::variant::{Recipe, schedule_name};
+use crate::input::{self, Input, Settings, samples};
+use crate::inspect::dots::tile;
+use crate::passes::{Options, Pass};
+
+pub struct Catalog {
+    pub title: &'static str,
+    pub entries: Vec<Entry>,
+    summaries: Arc<[OnceLock<Result<Summary, String>>]>,
+    _job: Job<()>,
+}
+
+pub struct Entry {
+    pub name: String,
+    pub about: String,
+    /// Opens it as it was listed.
+    pub opener: Opener,
+    /// Reads its file afresh.
+    pub reopener: Opener,
+}
+
+pub struct Summary {
+    pub tile: String,
+    pub options: Options,
+    pub schedule: Option<String>,
+}
+
+impl Catalog {
+    pub fn new(entries: Vec<input::Entry>, lister: &Opener, workers: &Workers) -> Catalog {
+        let entry = |entry: input::Entry| Entry {
+            name: entry.name.clone(),
+            about: entry.place.clone(),
+            reopener: reopener(lister.clone(), &entry),
+            opener: Arc::new(move || entry.open()),
+        };
+        Catalog::start("Kernels", entries.into_iter().map(entry).collect(), workers)
+    }
+
+    pub fn of_samples(flags: &Settings, workers: &Workers) -> Catalog {
+        let entry = |sample: samples::Sample| {
+            let flags = flags.clone();
+            let opener: Opener = Arc::new(move || sample.kernel(&flags).map(Input::Kernel));
+            Entry { name: sample.name.into(), about: sample.summary.into(), reopener: opener.clone(), opener }
+        };
+        Catalog::start("Samples", samples::all().into_iter().map(entry).collect(), workers)
+    }
+
+    fn start(title: &'static str, entries: Vec<Entry>, workers: &Workers) -> Catalog {
+        let summaries: Arc<[_]> = entries.iter().map(|_| OnceLock::new()).collect();
+        let openers: Vec<Opener> = entries.iter().map(|entry| entry.opener.clone()).collect();
+        let filled = summaries.clone();
+        let job = workers.cataloguer.start(move |monitor| {
+            // A bridge hands the entries out in order, so the top of the list fills first.
+            let wanted = openers.iter().zip(&*filled).take_while(|_| !is_cancelled(monitor));
+            wanted
+                .par_bridge()
+                .for_each(|(opener, slot)| drop(slot.set(summarise(opener).map_err(|error| format!("{error:#}")))));
+            Ok(())
+        });
+        Catalog { title, entries, summaries, _job: job }
+    }
+
+    /// `None` until it has been worked out.
+    pub fn summary(&self, index: usize) -> Option<&Result<Summary, String>> {
+        self.summaries[index].get()
+    }
+}
+
+/// Lists the whole input again, and opens the entry that is most like this one.
+fn reopener(lister: Opener, entry: &input::Entry) -> Opener {
+    let (name, place) = (entry.name.clone(), entry.place.clone());
+    Arc::new(move || match lister()? {
+        Input::Choice(entries) => {
+            let namesakes = entries.iter().filter(|entry| entry.name == name);
+            let likest = namesakes.min_by_key(|entry| entry.place != place);
+            likest.with_context(|| format!("the input no longer holds {name}"))?.open()
+        }
+        only => Ok(only),
+    })
+}
+
+fn summarise(opener: &Opener) -> Result<Summary> {
+    let mut input = opener()?;
+    while let Input::Choice(entries) = &input
+        && let Some(first) = entries.first()
+    {
+        input = first.open()?;
+    }
+    let kernel = Recipe::of(input)?.kernel;
+    let trace = kernel.trace_through(Pass::Pingpong);
+    Ok(Summary {
+        tile: tile(&kernel.module).unwrap_or("no dot".into()),
+        schedule: schedule_name(&trace),
+        options: kernel.options,
+    })
+}

@@ -1,0 +1,71 @@
+//! A sweep that runs in the background, with the rows that it has finished so far.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use itertools::{Itertools, iproduct};
+
+use super::jobs::Job;
+use super::variant::{Recipe, Variant};
+use crate::input::Kernel;
+use crate::tune::sweep::{self, Configuration, Depth, Row, Space};
+
+pub struct Sweeping {
+    kernel: Kernel,
+    pub planned: usize,
+    rows: Arc<Mutex<Vec<Row>>>,
+    stop: Arc<AtomicBool>,
+    job: Job<()>,
+}
+
+/// The usual settings, on the kernel's own tile or on it and those with M, N or K halved or doubled.
+pub fn configurations(kernel: &Kernel, with_tiles: bool) -> Result<Vec<Configuration>> {
+    let mut space = Space::usual(kernel);
+    if let Some(gemm) = kernel.gemm.as_ref().filter(|_| with_tiles) {
+        let scaled = |(axis, twice): (usize, usize)| {
+            std::array::from_fn(|own| if own == axis { gemm.tile[own] * twice / 2 } else { gemm.tile[own] })
+        };
+        space.tiles = iproduct!(0..3, [2, 1, 4]).map(scaled).unique().collect();
+    }
+    space.configurations(kernel)
+}
+
+impl Sweeping {
+    pub fn start(variant: &Variant, with_tiles: bool) -> Result<Sweeping> {
+        let kernel = variant.recipe.kernel.clone();
+        let configurations = configurations(&kernel, with_tiles)?;
+        let (rows, stop) = (Arc::<Mutex<Vec<Row>>>::default(), Arc::<AtomicBool>::default());
+        let (planned, shared) = (configurations.len(), (kernel.clone(), rows.clone(), stop.clone()));
+        let job = variant.workers.sweeper.start(move |_| {
+            let (kernel, rows, stop) = shared;
+            let keep = |row| rows.lock().unwrap_or_else(PoisonError::into_inner).push(row);
+            sweep::sweep(&kernel, &configurations, Depth::MachineCode, &stop, keep);
+            Ok(())
+        });
+        Ok(Sweeping { kernel, planned, rows, stop, job })
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
+        self.rows.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.job.is_running() && !self.stop.load(Relaxed)
+    }
+
+    /// The finished rows stay.
+    pub fn stop(&self) {
+        self.stop.store(true, Relaxed);
+    }
+
+    pub fn recipe(&self, row: &Row) -> Result<Recipe> {
+        row.configuration.kernel(&self.kernel).map(Recipe::from)
+    }
+}
+
+impl Drop for Sweeping {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,1 @@
+//! Races on global memory, split barriers, and workgroups that wait for each other.

@@ -1,0 +1,1 @@
+//! Launches that are made up to cover a kernel.

@@ -1,0 +1,1 @@
+//! Wait states: the check, and the padding of our own code.
