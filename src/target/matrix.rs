@@ -71,10 +71,64 @@ impl MatrixInstruction {
     }
 }
 
+/// A family's matrix instructions, and how they are called.
+#[derive(Debug)]
+pub struct MatrixUnit {
+    pub form: MatrixForm,
+    /// The `version` of Triton's `amd_mfma` or `amd_wmma` encoding.
+    pub layout_version: usize,
+    /// How many lanes hold one copy of A or B between them. A warp with more lanes repeats it.
+    pub operand_lanes: usize,
+    /// Whether f16 and bf16 inputs and results that are denormal become zero, whatever the MODE register says.
+    pub flushes_16_bit_denormals: bool,
+    /// Of two instructions that differ only in K, the deeper comes first.
+    pub(super) tables: &'static [&'static [MatrixInstruction]],
+}
+
+/// The arguments of the matrix intrinsics, as LLVM's IntrinsicsAMDGPU.td declares them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixForm {
+    /// A, B and C, then the three broadcast controls. The name carries no types.
+    Mfma,
+    /// A, B and C. With integers, A and B each follow a flag for their sign, and a flag to clamp comes last. The name
+    /// ends in the types of C and A. Every instruction is `k` deep, so Triton's encoding does not state it.
+    Wmma { k: usize },
+}
+
+/// The 8-bit floats that `fp8` and `bf8` stand for in a family's instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fp8Encoding {
+    /// No infinity and no negative zero, and a bias that is one higher.
+    Fnuz,
+    Ocp,
+}
+
 impl Family {
-    /// The format under which this family's matrix instructions know `scalar`, if they do.
+    fn matrix_unit(self) -> Option<&'static MatrixUnit> {
+        Some(&self.instruction_set()?.matrix)
+    }
+
+    /// The `version` of its `amd_mfma` encodings.
+    pub fn mfma_version(self) -> Option<usize> {
+        let unit = self.matrix_unit()?;
+        match unit.form {
+            MatrixForm::Mfma => Some(unit.layout_version),
+            MatrixForm::Wmma { .. } => None,
+        }
+    }
+
+    /// The `version` of its `amd_wmma` encodings.
+    pub fn wmma_version(self) -> Option<usize> {
+        let unit = self.matrix_unit()?;
+        match unit.form {
+            MatrixForm::Mfma => None,
+            MatrixForm::Wmma { .. } => Some(unit.layout_version),
+        }
+    }
+
+    /// The format under which this family's matrix instructions would know `scalar`.
     pub fn format_of(self, scalar: Scalar) -> Option<Format> {
-        let fnuz = self == Family::Cdna3;
+        let fnuz = self.instruction_set().is_some_and(|set| set.fp8 == Some(Fp8Encoding::Fnuz));
         Some(match scalar {
             Scalar::F64 => F64,
             Scalar::F32 => F32,
@@ -96,15 +150,7 @@ impl Family {
 
     /// Of two instructions that differ only in K, the deeper comes first.
     pub fn matrix_instructions(self) -> impl Iterator<Item = &'static MatrixInstruction> {
-        let tables: &[&[MatrixInstruction]] = match self {
-            Family::Cdna1 => &[CDNA1],
-            Family::Cdna2 => &[CDNA2, CDNA1],
-            Family::Cdna3 => &[CDNA3, CDNA3_ONLY],
-            Family::Cdna4 => &[CDNA4, CDNA3],
-            Family::Rdna3 => &[RDNA3],
-            Family::Rdna4 => &[RDNA4],
-            Family::Nvidia => &[],
-        };
+        let tables = self.matrix_unit().map_or(&[][..], |unit| unit.tables);
         tables.iter().copied().flatten()
     }
 
@@ -121,13 +167,8 @@ impl Family {
 
     /// How many elements of A, and of B, a lane gives to `instruction` (Triton's kBase).
     pub fn operand_elements(self, instruction: &MatrixInstruction) -> usize {
-        // On RDNA 3 both halves of a wave hold the whole operand.
-        let lanes = match self {
-            Family::Rdna3 => 16,
-            Family::Rdna4 => 32,
-            _ => 64,
-        };
-        instruction.m * instruction.tile_k() / lanes
+        let unit = self.matrix_unit().expect("a family with a matrix instruction has a matrix unit");
+        instruction.m * instruction.tile_k() / unit.operand_lanes
     }
 }
 
@@ -150,7 +191,7 @@ macro_rules! table {
     };
 }
 
-const CDNA1: &[MatrixInstruction] = table! { "mfma":
+pub(super) const CDNA1: &[MatrixInstruction] = table! { "mfma":
     "f32_32x32x2f32"   "f32.32x32x2f32"   32  2 F32  F32  64;
     "f32_16x16x4f32"   "f32.16x16x4f32"   16  4 F32  F32  32;
     "f32_4x4x1f32"     "f32.4x4x1f32"      4  1 F32  F32   8;
@@ -165,14 +206,14 @@ const CDNA1: &[MatrixInstruction] = table! { "mfma":
     "i32_4x4x4i8"      "i32.4x4x4i8"       4  4 I8   I8    8;
 };
 
-const CDNA2: &[MatrixInstruction] = table! { "mfma":
+pub(super) const CDNA2: &[MatrixInstruction] = table! { "mfma":
     "f64_16x16x4f64"       "f64.16x16x4f64"       16  4 F64  F64  32;
     "f32_32x32x8bf16_1k"   "f32.32x32x8bf16.1k"   32  8 Bf16 Bf16 64;
     "f32_16x16x16bf16_1k"  "f32.16x16x16bf16.1k"  16 16 Bf16 Bf16 32;
     "f32_4x4x4bf16_1k"     "f32.4x4x4bf16.1k"      4  4 Bf16 Bf16  8;
 };
 
-const CDNA3: &[MatrixInstruction] = table! { "mfma":
+pub(super) const CDNA3: &[MatrixInstruction] = table! { "mfma":
     "f32_32x32x2_f32"       "f32.32x32x2f32"        32  2 F32  F32  64;
     "f32_16x16x4_f32"       "f32.16x16x4f32"        16  4 F32  F32  32;
     "f32_4x4x1_16b_f32"     "f32.4x4x1f32"           4  1 F32  F32   8;
@@ -195,14 +236,14 @@ const CDNA3: &[MatrixInstruction] = table! { "mfma":
     "i32_4x4x4_16b_i8"      "i32.4x4x4i8"            4  4 I8   I8    8;
 };
 
-const CDNA3_ONLY: &[MatrixInstruction] = table! { "mfma":
+pub(super) const CDNA3_ONLY: &[MatrixInstruction] = table! { "mfma":
     "f64_16x16x4_f64"   "f64.16x16x4f64"    16 4 F64  F64  32;
     "f32_32x32x4_xf32"  "f32.32x32x4.xf32"  32 4 Xf32 Xf32 32;
     "f32_16x16x8_xf32"  "f32.16x16x8.xf32"  16 8 Xf32 Xf32 16;
 };
 
 /// LLVM picks the `f8f6f4` form without scales when both scales are the constant 0.
-const CDNA4: &[MatrixInstruction] = table! { "mfma":
+pub(super) const CDNA4: &[MatrixInstruction] = table! { "mfma":
     "f64_16x16x4_f64"             "f64.16x16x4f64"              16   4 F64    F64    64;
     "f32_32x32x16_f16"            "f32.32x32x16.f16"            32  16 F16    F16    32;
     "f32_16x16x32_f16"            "f32.16x16x32.f16"            16  32 F16    F16    16;
@@ -216,13 +257,13 @@ const CDNA4: &[MatrixInstruction] = table! { "mfma":
     "f32_16x16x128_f8f6f4"        "scale.f32.16x16x128.f8f6f4"  16 128 F8f6f4 F8f6f4 16;
 };
 
-const RDNA3: &[MatrixInstruction] = table! { "wmma":
+pub(super) const RDNA3: &[MatrixInstruction] = table! { "wmma":
     "f32_16x16x16_f16"   "f32.16x16x16.f16"   16 16 F16  F16  32;
     "f32_16x16x16_bf16"  "f32.16x16x16.bf16"  16 16 Bf16 Bf16 32;
     "i32_16x16x16_iu8"   "i32.16x16x16.iu8"   16 16 I8   I8   32;
 };
 
-const RDNA4: &[MatrixInstruction] = table! { "wmma":
+pub(super) const RDNA4: &[MatrixInstruction] = table! { "wmma":
     "f32_16x16x16_f16"      "f32.16x16x16.f16"      16 16 F16  F16  16;
     "f32_16x16x16_bf16"     "f32.16x16x16.bf16"     16 16 Bf16 Bf16 16;
     "i32_16x16x16_iu8"      "i32.16x16x16.iu8"      16 16 I8   I8    8;

@@ -1,13 +1,23 @@
-//! What each GPU has. Tables, not branches.
+//! What each GPU has, as plain data.
+//!
+//! [`gpus`] has one file for each family, which states every fact with its source. The other modules say what the
+//! facts mean. No description has a default or borrows from another, so a new GPU does not compile until each question
+//! is answered for it.
+#![allow(dead_code, unused_imports)]
 
 mod arch;
+mod counters;
+mod gpus;
+mod instruction_set;
 mod lds;
 mod matrix;
 mod resources;
 mod scalar;
 
-pub use arch::Arch;
+pub use arch::{Arch, Family};
+pub use counters::{Counter, Counters, Traffic, Wait, WaitInstruction};
+pub use instruction_set::{Atomics, Barrier, CachePolicy, Generation, InstructionSet, WorkgroupIds};
 pub use lds::{BANK_BYTES, Direction, LaneGroups};
-pub use matrix::{Format, MatrixInstruction};
-pub use resources::Family;
+pub use matrix::{Format, Fp8Encoding, MatrixForm, MatrixInstruction, MatrixUnit};
+pub use resources::Resources;
 pub use scalar::Scalar;

@@ -7,10 +7,11 @@ pub use activity::{Activity, describe};
 pub use outline::outline;
 
 use crate::ir::{BlockId, Fenced, MemoryOrder, Module, OpId, OpKind};
+use crate::target::Arch;
 
 /// The threads of the warp group that runs ahead.
 pub const GROUP_THREADS: usize = 256;
-/// On a scaled dot whose lowering puts a bare barrier between the two halves of its matrix instructions.
+/// On a scaled dot whose lowering waits for LDS and puts a barrier between the two halves of its matrix instructions.
 pub const TWO_STEP: &str = "pingpong_2step";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -199,8 +200,10 @@ fn ends_fenced(module: &Module, ops: &[OpId]) -> bool {
     ops.iter().rev().take_while(|&&op| !uses_lds(op)).any(|&op| match module[op].kind {
         OpKind::Fence { order } => matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel),
         OpKind::CounterWait { lds, .. } => lds == Some(0),
-        // Bits 8 to 11 hold the count of LDS accesses that may remain.
-        OpKind::SWaitcnt { bits } => bits >> 8 & 0xF == 0,
+        OpKind::SWaitcnt { bits } => {
+            let instruction_set = module.arch().and_then(Arch::instruction_set);
+            instruction_set.is_some_and(|set| set.counters.decode(bits as u16).lds == Some(0))
+        }
         _ => false,
     })
 }

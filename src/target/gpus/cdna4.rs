@@ -1,0 +1,78 @@
+//! CDNA 4: gfx950 (MI350, MI355).
+
+use super::gfx9::{self, NT, SC0, SC1};
+use crate::target::Scalar::{Bf16, F16, F32, F64};
+use crate::target::arch::Gpu;
+use crate::target::lds::{
+    FOUR_QUADS, LdsLanes, PAIRED_QUADS, RUNS_OF_8, RUNS_OF_16, RUNS_OF_32, RUNS_OF_64, assumed, measured,
+};
+use crate::target::{
+    Atomics, Barrier, CachePolicy, Family, Fp8Encoding, Generation, InstructionSet, MatrixForm, MatrixUnit, Resources,
+    WorkgroupIds, matrix,
+};
+
+/// Sizes from ROCm.
+pub const GFX950: Gpu = Gpu {
+    family: Family::Cdna4,
+    warp_size: 64,
+    resources: Resources {
+        workgroup_threads: 1024,
+        lds_bytes: 160 * 1024,
+        unit_lds_bytes: 160 * 1024,
+        // CDNA4 3.6.5.
+        lds_granule: 1280,
+        simds: 4,
+        warps_per_simd: 8,
+        registers_per_lane: 512,
+        // CDNA4 3.6.4.
+        register_granule: 8,
+    },
+};
+
+/// From LLVM's features of gfx950, where no other source is named.
+pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
+    generation: Generation::Gfx9,
+    counters: gfx9::COUNTERS,
+    loads_land_in_order: true,
+    barrier: Barrier::Single,
+    workgroup_ids: WorkgroupIds::AfterUserRegisters,
+    scratch_bytes_per_warp: gfx9::SCRATCH_BYTES_PER_WARP,
+    matrix: MatrixUnit {
+        form: MatrixForm::Mfma,
+        layout_version: 4,
+        operand_lanes: 64,
+        // CDNA4 7.1.2.
+        flushes_16_bit_denormals: false,
+        tables: &[matrix::CDNA4, matrix::CDNA3],
+    },
+    fp8: Some(Fp8Encoding::Ocp),
+    packed_f32: true,
+    dot4_takes_signs: false,
+    // It can also load 96 bits, but leaves the lanes 128 apart.
+    direct_to_lds_bits: &[128, 32, 16, 8],
+    raw_buffer_flags: gfx9::RAW_BUFFER_FLAGS,
+    // Triton.
+    cache_policy: CachePolicy {
+        load_cg: SC0 | NT,
+        load_cs: SC0 | NT,
+        load_cv: SC0 | SC1,
+        store_cg: 0,
+        store_cs: SC0 | NT,
+        store_wt: SC0 | SC1,
+    },
+    // LLVM's `Atomic*` features, and `AgentScopeFineGrainedRemoteMemoryAtomics`.
+    atomics: Atomics {
+        float_add: &[F64, F32, F16, Bf16],
+        buffer_float_add: &[F64, F32, F16, Bf16],
+        float_add_returns: true,
+        f32_add_keeps_denormals: true,
+        float_min_max: &[F64],
+        reaches_remote_memory: true,
+    },
+};
+
+pub const LDS_LANES: LdsLanes = LdsLanes {
+    lanes: 64,
+    reads: [assumed(64, RUNS_OF_64), measured(64, RUNS_OF_32), measured(32, PAIRED_QUADS), measured(64, FOUR_QUADS)],
+    writes: [assumed(32, RUNS_OF_32), measured(32, RUNS_OF_16), assumed(32, RUNS_OF_8), assumed(32, RUNS_OF_8)],
+};

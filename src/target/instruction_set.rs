@@ -1,0 +1,84 @@
+//! What the instructions of an AMD family can do.
+
+use super::{Counters, Fp8Encoding, MatrixUnit, Scalar};
+
+#[derive(Debug)]
+pub struct InstructionSet {
+    pub generation: Generation,
+    pub counters: Counters,
+    /// Whether two vector loads into one register write it in the order that they were issued.
+    pub loads_land_in_order: bool,
+    pub barrier: Barrier,
+    pub workgroup_ids: WorkgroupIds,
+    /// The most scratch memory that the lanes of one warp may have together.
+    pub scratch_bytes_per_warp: usize,
+    pub matrix: MatrixUnit,
+    /// `None` where no instruction reads 8-bit floats.
+    pub fp8: Option<Fp8Encoding>,
+    /// Whether one instruction adds or multiplies two f32 a lane.
+    pub packed_f32: bool,
+    /// Whether the dot of four bytes takes a flag for the sign of each operand: `sudot4` in place of `sdot4`.
+    pub dot4_takes_signs: bool,
+    /// The widths in bits, per lane, at which a global load can go straight to LDS.
+    pub direct_to_lds_bits: &'static [usize],
+    /// The last word of a buffer descriptor for raw 32-bit data, whose range check looks at the offset alone.
+    pub raw_buffer_flags: u32,
+    pub cache_policy: CachePolicy,
+    pub atomics: Atomics,
+}
+
+/// The encodings and mnemonics. An instruction can differ in meaning between them under one name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Generation {
+    Gfx9,
+    Gfx11,
+    Gfx12,
+}
+
+/// How the warps of a workgroup meet. No barrier waits for memory, and a warp that has ended counts as arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    /// A warp arrives and waits in one `s_barrier`.
+    Single,
+    /// A warp arrives at `s_barrier_signal`, and waits at `s_barrier_wait` until all have signalled. What it does
+    /// between the two is not ordered by that barrier.
+    Split,
+}
+
+/// Where a warp finds the id of its workgroup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WorkgroupIds {
+    /// In the scalar registers after the user's, for each axis that the kernel descriptor asks for.
+    AfterUserRegisters,
+    /// X in `ttmp9`, and Y and Z in the low and the high half of `ttmp7`.
+    TrapTemporaries,
+}
+
+/// The `cachepolicy` argument of LLVM's buffer intrinsics for each of Triton's cache modifiers. `.ca` and `.wb` are 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CachePolicy {
+    pub load_cg: u32,
+    pub load_cs: u32,
+    pub load_cv: u32,
+    pub store_cg: u32,
+    pub store_cs: u32,
+    pub store_wt: u32,
+}
+
+/// What one atomic instruction on global memory can do, beyond the integer operations that every GPU has.
+///
+/// PCIe carries only integer add, swap and compare-and-swap. So at system scope every other operation needs a loop of
+/// compare-and-swap, on every GPU.
+#[derive(Debug)]
+pub struct Atomics {
+    /// The floats that it adds. 16-bit floats go in aligned pairs.
+    pub float_add: &'static [Scalar],
+    /// Those that a buffer instruction adds.
+    pub buffer_float_add: &'static [Scalar],
+    /// Whether a float add can return the old value.
+    pub float_add_returns: bool,
+    pub f32_add_keeps_denormals: bool,
+    pub float_min_max: &'static [Scalar],
+    /// Whether every operation at device scope also works on the fine-grained memory of the host or of another GPU.
+    pub reaches_remote_memory: bool,
+}
