@@ -15,6 +15,8 @@ pub enum Kind {
     WriteAfterWrite,
     UsedBeforeWait,
     UnequalBarriers,
+    /// Too few wait states between two instructions.
+    WaitStates,
     OutstandingWrites,
     OutstandingReads,
     BarrierReused,

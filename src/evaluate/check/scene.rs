@@ -100,6 +100,16 @@ impl<'a> Scene<'a> {
         distinct.map(|hazard| self.finding(hazard)).collect()
     }
 
+    /// A finding about two instructions of this scene's machine code, by their addresses, the earlier one first.
+    pub fn finding_between(&self, kind: Kind, message: String, addresses: [u64; 2]) -> Finding {
+        let mut finding = Finding::plain(kind, message);
+        for address in addresses {
+            let place = self.place(Site { place: address, iteration: None });
+            finding.accesses.push(Access { place, warp: None, iteration: None });
+        }
+        finding
+    }
+
     fn finding(&self, hazard: &Hazard) -> Finding {
         let accesses = vec![self.access(hazard.first), self.access(hazard.second)];
         let (first, second, one, other) = (&accesses[0], &accesses[1], hazard.first.warp, hazard.second.warp);

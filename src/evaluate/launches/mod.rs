@@ -218,7 +218,7 @@ impl<'a> Kernel<'a> {
             .into_iter()
             .zip(self.parameters)
             .map(|(name, &parameter)| Argument { name, value: value(parameter) });
-        Launch { grid: [self.workgroups, 1, 1], arguments: arguments.collect() }
+        Launch::new([self.workgroups, 1, 1], arguments.collect())
     }
 
     /// The parameters' own names, if all are distinct and fit to name a file.

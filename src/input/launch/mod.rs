@@ -67,7 +67,7 @@ fn launch(file: LaunchFile, folder: &Path) -> Result<Launch> {
         Ok(Argument { name, value })
     };
     let arguments = file.args.into_iter().map(argument).collect::<Result<_>>()?;
-    Ok(Launch { grid: std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1)), arguments })
+    Ok(Launch::new(std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1)), arguments))
 }
 
 fn value(entry: ArgumentEntry, folder: &Path) -> Result<ArgumentValue> {

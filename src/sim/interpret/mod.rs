@@ -101,7 +101,7 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
     let scratch = global::map_scratch(module, launch.grid, &mut memory)?;
     let mode = Mode::Numbers { memory: &memory, grid: launch.grid, scratch: &scratch };
     let failures = Mutex::new(Vec::new());
-    let hazards = run_grid(launch.grid, monitor, |id, meter| {
+    let hazards = run_grid(launch, monitor, |id, meter| {
         let seen = Workgroup::new(module, mode, id, track_hazards)?.run(&arguments, meter)?;
         let mut failures = failures.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         failures.extend(seen.failures);
@@ -111,7 +111,7 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
     })?;
     let mut failures = failures.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     failures.sort();
-    Ok(Run { outcome: Outcome { buffers: memory.buffers(launch), hazards }, failures })
+    Ok(Run { outcome: Outcome { buffers: memory.buffers(launch), hazards, loop_trips: Vec::new() }, failures })
 }
 
 /// Follows one workgroup's synchronisation and LDS addresses with no launch and no tensor values. Each loop takes at

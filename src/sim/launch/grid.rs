@@ -1,10 +1,11 @@
 //! Runs the workgroups of a grid on all cores, with progress, cancellation and a limit on work.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
+use super::Launch;
 use crate::sim::hazard::{Hazard, merge};
 
 const MAX_WORKGROUPS: u64 = 1 << 20;
@@ -13,7 +14,7 @@ const MAX_WORKGROUPS: u64 = 1 << 20;
 const REPORT_EVERY: u64 = 1 << 12;
 
 /// Why a run ended early through no fault of one instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
     #[error("the run was cancelled")]
     Cancelled,
@@ -23,10 +24,15 @@ pub enum Stop {
     GridLimit,
 }
 
-/// Shared between a run and whoever watches it.
-#[derive(Debug)]
+/// Limits, cancels and reports on runs. Its clones share the cancellation and the progress.
+#[derive(Clone, Debug)]
 pub struct Monitor {
     max_steps: u64,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
     cancelled: AtomicBool,
     workgroups: AtomicU64,
     finished: AtomicU64,
@@ -45,22 +51,35 @@ impl Monitor {
 
     /// Each workgroup may take `max_steps` steps. A step is one instruction of one warp, or as much IR.
     pub fn new(max_steps: u64) -> Self {
-        Self { max_steps, cancelled: false.into(), workgroups: 0.into(), finished: 0.into(), steps: 0.into() }
+        Self { max_steps, shared: Arc::default() }
+    }
+
+    /// A monitor with another step limit, which is cancelled together with this one.
+    pub fn with_max_steps(&self, max_steps: u64) -> Self {
+        Self { max_steps, shared: self.shared.clone() }
+    }
+
+    pub fn max_steps(&self) -> u64 {
+        self.max_steps
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.shared.cancelled.load(Relaxed)
     }
 
     /// Makes every run under this monitor end soon with [`Stop::Cancelled`].
     pub fn cancel(&self) {
-        self.cancelled.store(true, Relaxed);
+        self.shared.cancelled.store(true, Relaxed);
     }
 
     /// Workgroups finished and workgroups in all, over the runs started so far.
     pub fn workgroups(&self) -> (u64, u64) {
-        (self.finished.load(Relaxed), self.workgroups.load(Relaxed))
+        (self.shared.finished.load(Relaxed), self.shared.workgroups.load(Relaxed))
     }
 
     /// Steps taken so far.
     pub fn steps(&self) -> u64 {
-        self.steps.load(Relaxed)
+        self.shared.steps.load(Relaxed)
     }
 
     /// A fresh allowance for one workgroup.
@@ -85,9 +104,9 @@ impl Meter<'_> {
     }
 
     fn report(&mut self) -> Result<(), Stop> {
-        self.monitor.steps.fetch_add(self.unreported, Relaxed);
+        self.monitor.shared.steps.fetch_add(self.unreported, Relaxed);
         self.reported += std::mem::take(&mut self.unreported);
-        if self.monitor.cancelled.load(Relaxed) {
+        if self.monitor.is_cancelled() {
             Err(Stop::Cancelled)
         } else if self.reported > self.monitor.max_steps {
             Err(Stop::StepLimit(self.monitor.max_steps))
@@ -97,22 +116,32 @@ impl Meter<'_> {
     }
 }
 
-/// Calls `workgroup` with each id of the grid and merges the hazards. Of several errors, the lowest id's is returned.
+/// Calls `workgroup` with each id that the launch runs and merges the hazards. Of several errors, the lowest id's is returned.
 pub fn run_grid<E: From<Stop> + Send>(
-    grid: [u32; 3],
+    launch: &Launch,
     monitor: &Monitor,
     workgroup: impl Fn([u32; 3], &mut Meter) -> Result<Vec<Hazard>, E> + Sync,
 ) -> Result<Vec<Hazard>, E> {
-    let [x, y, z] = grid.map(u64::from);
-    let count = (x * y).checked_mul(z).filter(|&count| count <= MAX_WORKGROUPS).ok_or(Stop::GridLimit)?;
-    monitor.workgroups.fetch_add(count, Relaxed);
+    let [x, y, z] = launch.grid.map(u64::from);
+    let count = match &launch.workgroups {
+        Some(ids) => ids.len() as u64,
+        None => (x * y).saturating_mul(z),
+    };
+    if count > MAX_WORKGROUPS {
+        return Err(Stop::GridLimit.into());
+    }
+    monitor.shared.workgroups.fetch_add(count, Relaxed);
     let hazards = Mutex::new(Vec::new());
     let run = |index: u64| -> Result<(), E> {
         let mut meter = monitor.meter();
         meter.report()?;
-        let found = workgroup([index % x, index / x % y, index / (x * y)].map(|id| id as u32), &mut meter)?;
+        let id = match &launch.workgroups {
+            Some(ids) => ids[index as usize],
+            None => [index % x, index / x % y, index / (x * y)].map(|id| id as u32),
+        };
+        let found = workgroup(id, &mut meter)?;
         merge(&mut hazards.lock().unwrap_or_else(|poisoned| poisoned.into_inner()), found);
-        monitor.finished.fetch_add(1, Relaxed);
+        monitor.shared.finished.fetch_add(1, Relaxed);
         Ok(meter.report()?)
     };
     match (0..count as usize).into_par_iter().find_map_first(|index| run(index as u64).err()) {

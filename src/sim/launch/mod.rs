@@ -11,6 +11,15 @@ use super::hazard::Hazard;
 pub struct Launch {
     pub grid: [u32; 3],
     pub arguments: Vec<Argument>,
+    /// The workgroups of the grid to run, or `None` for all of them.
+    pub workgroups: Option<Vec<[u32; 3]>>,
+}
+
+impl Launch {
+    /// A launch of the whole grid.
+    pub fn new(grid: [u32; 3], arguments: Vec<Argument>) -> Self {
+        Self { grid, arguments, workgroups: None }
+    }
 }
 
 /// One argument, under the name that the launch gives it.
@@ -61,4 +70,6 @@ pub struct Outcome {
     pub buffers: Vec<(String, Buffer)>,
     /// Empty unless hazards were tracked.
     pub hazards: Vec<Hazard>,
+    /// For each loop of an emulated program, how many times any warp passed its header.
+    pub loop_trips: Vec<u64>,
 }

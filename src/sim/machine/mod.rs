@@ -19,6 +19,7 @@ mod workgroup;
 
 pub use program::Program;
 pub use syntax::register_name;
+pub use trace::record_launch;
 pub(super) use {
     control::Control,
     matrix::Matrix,
@@ -27,6 +28,8 @@ pub(super) use {
     trace::{Step, record},
     value::Type,
 };
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::hazard::Tracker;
 use super::launch::{Buffer, Launch, Meter, Monitor, Outcome, Stop, run_grid};
@@ -81,14 +84,21 @@ pub enum Cause {
 pub fn run(program: &Program, launch: &Launch, track_hazards: bool, monitor: &Monitor) -> Result<Outcome, RunError> {
     let mut memory = Memory::new(launch);
     let dispatch = Dispatch::new(program, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
+    let loop_trips: Vec<AtomicU64> = program.loops.iter().map(|_| AtomicU64::new(0)).collect();
     let run_workgroup = |id, meter: &mut Meter| {
         let mut workgroup = Workgroup::new(&dispatch, id, &memory);
         workgroup.tracker = track_hazards.then(|| Tracker::new(id, program.warps));
         workgroup.run(meter)?;
+        for (total, &trips) in loop_trips.iter().zip(&workgroup.loop_trips) {
+            total.fetch_add(trips, Relaxed);
+        }
         Ok(workgroup.tracker.map(Tracker::finish).unwrap_or_default())
     };
-    match run_grid(launch.grid, monitor, run_workgroup) {
-        Ok(hazards) => Ok(Outcome { buffers: memory.buffers(launch), hazards }),
+    match run_grid(launch, monitor, run_workgroup) {
+        Ok(hazards) => {
+            let loop_trips = loop_trips.into_iter().map(AtomicU64::into_inner).collect();
+            Ok(Outcome { buffers: memory.buffers(launch), hazards, loop_trips })
+        }
         Err(RunError::Fault(at)) if matches!(at.cause, Cause::Trap { .. }) => {
             Err(RunError::Trap { at, buffers: memory.buffers(launch) })
         }

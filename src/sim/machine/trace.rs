@@ -1,12 +1,10 @@
 //! Records which instructions each warp runs, and at which addresses, for the timing model.
-//!
-//! No launch is needed: every integer argument is [`EXTENT`], and every buffer is endless and holds zeros.
 
 use super::dispatch::Dispatch;
 use super::memory::{Location, Locations};
 use super::workgroup::Workgroup;
-use super::{Program, RunError};
-use crate::sim::launch::{Launch, Monitor};
+use super::{Cause, Program, RunError, arguments};
+use crate::sim::launch::{Launch, Monitor, Stop};
 use crate::sim::memory::Memory;
 
 /// Every size and stride of a recorded run.
@@ -27,8 +25,8 @@ pub struct Recorder {
     /// For each warp, how many more times it may pass the header.
     remaining: Vec<usize>,
     steps: Vec<Vec<Step>>,
-    /// Where the arguments and the kernel's own constants lie.
-    real: std::ops::Range<u64>,
+    /// Without a launch, where the arguments and the kernel's own constants lie. All other memory reads as zeros.
+    real: Option<std::ops::Range<u64>>,
 }
 
 impl Recorder {
@@ -58,17 +56,22 @@ impl Recorder {
     }
 
     pub fn is_real(&self, accesses: &[Locations]) -> bool {
+        let Some(real) = &self.real else {
+            return true;
+        };
         let first = accesses.iter().flatten().next();
-        matches!(first, Some((_, Location::Global { address, .. })) if self.real.contains(address))
+        matches!(first, Some((_, Location::Global { address, .. })) if real.contains(address))
     }
 }
 
 /// Each warp's steps through one workgroup, until it has passed the instruction `header` `trips` times.
+///
+/// No launch is needed: every integer argument is [`EXTENT`], and every buffer is endless and holds zeros.
 pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usize) -> Result<Vec<Vec<Step>>, RunError> {
     /// The buffers lie past the regions that the dispatch maps.
     const MAPPED: usize = 8;
     let grid = workgroup.map(|id| id + 1);
-    let mut memory = Memory::new(&Launch { grid, arguments: Vec::new() });
+    let mut memory = Memory::new(&Launch::new(grid, Vec::new()));
     let slots = program.object.metadata.explicit_arguments().enumerate();
     let values: Vec<_> = slots
         .map(|(position, slot)| if slot.is_pointer() { Memory::address(MAPPED + position) } else { EXTENT })
@@ -80,8 +83,33 @@ pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usiz
         header,
         remaining: vec![trips; program.warps],
         steps,
-        real: Memory::address(0)..Memory::address(MAPPED - 1),
+        real: Some(Memory::address(0)..Memory::address(MAPPED - 1)),
     });
     run.run(&mut Monitor::new(MAX_STEPS).meter())?;
+    Ok(run.recorder.map(|recorder| recorder.steps).unwrap_or_default())
+}
+
+/// Like [`record`], on the arguments and the data of a launch.
+///
+/// The workgroup runs alone and without its matrix products, so it may wait for ever or compute a wild address.
+/// A recording that ends early, in these ways or at the kernel's end, returns the steps that it has.
+pub fn record_launch(
+    program: &Program,
+    launch: &Launch,
+    workgroup: [u32; 3],
+    header: usize,
+    trips: usize,
+    monitor: &Monitor,
+) -> Result<Vec<Vec<Step>>, RunError> {
+    let mut memory = Memory::new(launch);
+    let dispatch = Dispatch::new(program, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
+    let mut run = Workgroup::new(&dispatch, workgroup, &memory);
+    let steps = (0..program.warps).map(|_| Vec::new()).collect();
+    run.recorder = Some(Recorder { header, remaining: vec![trips; program.warps], steps, real: None });
+    match run.run(&mut monitor.with_max_steps(monitor.max_steps().min(MAX_STEPS)).meter()) {
+        Ok(()) | Err(RunError::Stop(Stop::StepLimit(_))) => {}
+        Err(RunError::Fault(fault)) if matches!(fault.cause, Cause::Access { .. } | Cause::Trap { .. }) => {}
+        Err(error) => return Err(error),
+    }
     Ok(run.recorder.map(|recorder| recorder.steps).unwrap_or_default())
 }

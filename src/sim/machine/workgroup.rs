@@ -51,8 +51,10 @@ pub struct Workgroup<'a> {
     alu: Alu,
     matrix_unit: MatrixUnit,
     pub tracker: Option<Tracker>,
-    /// While recording, only the arguments are real: buffers read as zeros and matrix products are skipped.
+    /// While recording, matrix products are skipped.
     pub recorder: Option<Recorder>,
+    /// For each loop, how many times a warp has passed its header.
+    pub loop_trips: Vec<u64>,
 }
 
 impl<'a> Workgroup<'a> {
@@ -64,7 +66,8 @@ impl<'a> Workgroup<'a> {
             effect: Effect::Read,
         };
         let (alu, matrix_unit, locations) = Default::default();
-        Self { dispatch, id, memory, memories, locations, alu, matrix_unit, tracker: None, recorder: None }
+        let loop_trips = vec![0; dispatch.program.loops.len()];
+        Self { dispatch, id, memory, memories, locations, alu, matrix_unit, tracker: None, recorder: None, loop_trips }
     }
 
     pub fn run(&mut self, meter: &mut Meter) -> Result<(), RunError> {
@@ -100,6 +103,7 @@ impl<'a> Workgroup<'a> {
             let iteration = decoded.within.map(|number| {
                 let (within, trip) = (&program.loops[number], &mut runner.trips[number]);
                 if index == within.header {
+                    self.loop_trips[number] += 1;
                     *trip = if within.contains(runner.previous) { trip.saturating_add(1) } else { 0 };
                 }
                 *trip
