@@ -71,16 +71,33 @@ pub struct Finding {
     pub barrier: Option<Place>,
     pub workgroup: Option<[u32; 3]>,
     pub step: Option<Origin>,
+    /// The number, from 1, of the loop that it lies in.
+    pub loop_number: Option<usize>,
+    /// The made-up launch that showed it.
+    pub launch: Option<String>,
+    /// Whether it is a race on global memory, which made-up sizes and strides can cause by themselves.
+    pub is_global_race: bool,
 }
 
 impl Finding {
     /// A finding that only its sentence describes.
     pub fn plain(kind: Kind, message: String) -> Self {
-        Self { kind, message, accesses: Vec::new(), buffer: None, barrier: None, workgroup: None, step: None }
+        Self {
+            kind,
+            message,
+            accesses: Vec::new(),
+            buffer: None,
+            barrier: None,
+            workgroup: None,
+            step: None,
+            loop_number: None,
+            launch: None,
+            is_global_race: false,
+        }
     }
 
     /// Whether both are about the same ops, whichever comes first.
-    pub(super) fn has_same_ops(&self, other: &Finding) -> bool {
+    pub fn has_same_ops(&self, other: &Finding) -> bool {
         let ops = |finding: &Finding| finding.accesses.iter().map(|access| access.place.op).collect::<BTreeSet<_>>();
         !self.accesses.is_empty() && ops(self) == ops(other)
     }

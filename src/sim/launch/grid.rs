@@ -33,7 +33,7 @@ pub struct Monitor {
 
 #[derive(Debug, Default)]
 struct Shared {
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
     workgroups: AtomicU64,
     finished: AtomicU64,
     steps: AtomicU64,
@@ -65,6 +65,11 @@ impl Monitor {
 
     pub fn is_cancelled(&self) -> bool {
         self.shared.cancelled.load(Relaxed)
+    }
+
+    /// The flag that [`cancel`](Self::cancel) sets, for a signal handler.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.shared.cancelled.clone()
     }
 
     /// Makes every run under this monitor end soon with [`Stop::Cancelled`].

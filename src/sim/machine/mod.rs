@@ -19,7 +19,7 @@ mod workgroup;
 
 pub use program::Program;
 pub use syntax::register_name;
-pub use trace::record_launch;
+pub use trace::{record_large, record_launch};
 pub(super) use {
     control::Control,
     matrix::Matrix,

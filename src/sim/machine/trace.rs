@@ -10,7 +10,7 @@ use crate::sim::memory::Memory;
 /// Every size and stride of a recorded run.
 pub const EXTENT: u64 = 8192;
 
-/// The most instructions that a recording runs, over all warps.
+/// The most instructions that a recording runs by default, over all warps.
 const MAX_STEPS: u64 = 2_000_000;
 
 /// One instruction that a warp ran.
@@ -64,10 +64,21 @@ impl Recorder {
     }
 }
 
+/// [`record_large`] with nobody watching.
+pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usize) -> Result<Vec<Vec<Step>>, RunError> {
+    record_large(program, workgroup, header, trips, &Monitor::new(MAX_STEPS))
+}
+
 /// Each warp's steps through one workgroup, until it has passed the instruction `header` `trips` times.
 ///
 /// No launch is needed: every integer argument is [`EXTENT`], and every buffer is endless and holds zeros.
-pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usize) -> Result<Vec<Vec<Step>>, RunError> {
+pub fn record_large(
+    program: &Program,
+    workgroup: [u32; 3],
+    header: usize,
+    trips: usize,
+    monitor: &Monitor,
+) -> Result<Vec<Vec<Step>>, RunError> {
     /// The buffers lie past the regions that the dispatch maps.
     const MAPPED: usize = 8;
     let grid = workgroup.map(|id| id + 1);
@@ -85,11 +96,11 @@ pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usiz
         steps,
         real: Some(Memory::address(0)..Memory::address(MAPPED - 1)),
     });
-    run.run(&mut Monitor::new(MAX_STEPS).meter())?;
+    run.run(&mut for_recording(monitor).meter())?;
     Ok(run.recorder.map(|recorder| recorder.steps).unwrap_or_default())
 }
 
-/// Like [`record`], on the arguments and the data of a launch.
+/// Like [`record_large`], on the arguments and the data of a launch.
 ///
 /// The workgroup runs alone and without its matrix products, so it may wait for ever or compute a wild address.
 /// A recording that ends early, in these ways or at the kernel's end, returns the steps that it has.
@@ -106,10 +117,15 @@ pub fn record_launch(
     let mut run = Workgroup::new(&dispatch, workgroup, &memory);
     let steps = (0..program.warps).map(|_| Vec::new()).collect();
     run.recorder = Some(Recorder { header, remaining: vec![trips; program.warps], steps, real: None });
-    match run.run(&mut monitor.with_max_steps(monitor.max_steps().min(MAX_STEPS)).meter()) {
+    match run.run(&mut for_recording(monitor).meter()) {
         Ok(()) | Err(RunError::Stop(Stop::StepLimit(_))) => {}
         Err(RunError::Fault(fault)) if matches!(fault.cause, Cause::Access { .. } | Cause::Trap { .. }) => {}
         Err(error) => return Err(error),
     }
     Ok(run.recorder.map(|recorder| recorder.steps).unwrap_or_default())
+}
+
+/// A recording keeps every step, so its default limit is lower than a run's. A limit that the user chose stands.
+fn for_recording(monitor: &Monitor) -> Monitor {
+    if monitor.max_steps() == Monitor::DEFAULT_MAX_STEPS { monitor.with_max_steps(MAX_STEPS) } else { monitor.clone() }
 }
