@@ -3,6 +3,7 @@
 //! [`lower`] turns the kernel into the program of one thread, a graph of [`ssa`]. [`llvm`] writes that as an LLVM
 //! module, the [`toolchain`] compiles and links it, and [`object`] reads the result back.
 
+mod attributes;
 mod build;
 mod llvm;
 mod lower;
@@ -78,7 +79,7 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
             module.error(function, format!("the kernel needs {lds_bytes} bytes of LDS, and {arch} has {available}"))
         );
     }
-    let kernel = lower::lower(module, arch.family(), arch.warp_size(), num_warps)?;
+    let kernel = lower::lower(module, arch, num_warps, &options.codegen)?;
     let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
     let build = |tools, tuning| build(tools, &kernel, tuning).map_err(|error| module.error(function, error.message));
     let first = build(tools, tuning)?;

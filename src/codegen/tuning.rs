@@ -14,6 +14,9 @@ const OPTIONS: [&str; 4] = [
     "-amdgpu-codegenprepare-break-large-phis=false",
 ];
 
+/// The name and value of an LLVM function attribute.
+pub type Attribute = (&'static str, String);
+
 #[derive(Clone, Copy)]
 pub struct Tuning {
     pub arch: Arch,
@@ -43,7 +46,7 @@ impl Tuning {
         Tuning { avoids_spills: true, ..self }
     }
 
-    pub fn attributes(&self) -> Vec<(&'static str, String)> {
+    pub fn attributes(&self) -> Vec<Attribute> {
         let (least, most) = self.warps_per_simd;
         let mut attributes = vec![
             ("target-cpu", self.arch.to_string()),

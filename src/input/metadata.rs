@@ -1,8 +1,11 @@
 //! A kernel's `NAME.json`, under Triton's field names.
 
+mod codegen;
+
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
+pub use codegen::{codegen_fields, read_codegen};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

@@ -12,6 +12,9 @@ pub struct Decision {
     pub conditions: Vec<Condition>,
     /// What else the user should know, such as another version deciding otherwise.
     pub notes: Vec<String>,
+    /// Where we are safer than the Triton whose rules we follow: what it does instead, and what can then go wrong.
+    /// A whole sentence without its full stop, which names the version. Only a warning has one.
+    pub triton_would: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +50,7 @@ impl Decision {
             summary: String::new(),
             conditions: Vec::new(),
             notes: Vec::new(),
+            triton_would: None,
         }
     }
 
@@ -89,5 +93,10 @@ impl Decision {
 
     pub fn warning(self, summary: impl Into<String>) -> Decision {
         Decision { outcome: Outcome::Warning, summary: summary.into(), ..self }
+    }
+
+    /// A warning that we did `ours` where Triton does something less safe.
+    pub fn safer_than_triton(self, ours: impl Into<String>, triton_would: impl Into<String>) -> Decision {
+        Decision { triton_would: Some(triton_would.into()), ..self.warning(ours) }
     }
 }

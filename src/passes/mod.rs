@@ -25,4 +25,4 @@ pub mod waits;
 
 pub use decision::{Condition, ConditionKind, Decision, Outcome};
 pub use driver::{Context, Pass, Step, Trace};
-pub use options::{Options, Pingpong, Schedule};
+pub use options::{CodegenOptions, Options, Pingpong, Schedule, UnsupportedField};

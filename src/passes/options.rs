@@ -25,6 +25,58 @@ pub struct Options {
     pub rules: Version,
     /// Whether to add the concurrency sanitizer's checks.
     pub sanitize: bool,
+    pub codegen: CodegenOptions,
+}
+
+/// What a kernel's metadata says of its numbers and its machine code. No flag sets these.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CodegenOptions {
+    /// Whether a product and a sum may become one FMA.
+    pub fp_fusion: bool,
+    /// Whether instructions may take a subnormal f32 for zero.
+    pub flush_denormals: bool,
+    /// On RDNA, whether a workgroup keeps to one compute unit of a pair.
+    pub cu_mode: bool,
+    /// Whether the launch must keep all workgroups resident. It changes no instruction.
+    pub cooperative_grid: bool,
+    pub schedule_hints: Vec<String>,
+    /// Names and values of LLVM function attributes.
+    pub llvm_attributes: Vec<(String, String)>,
+    /// Whether to make buffer ops, if that is not left to the rules.
+    pub buffer_ops: Option<bool>,
+    /// Whether Triton was told to run its pingpong pass whatever the GPU.
+    pub pingpong_on_any_gpu: bool,
+    /// What we cannot build. Only compiling refuses these, so that Triton's build of the kernel can still be judged.
+    pub unsupported: Vec<UnsupportedField>,
+}
+
+/// A field of a kernel's metadata, with a value that we cannot honour.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct UnsupportedField {
+    pub name: &'static str,
+    pub value: serde_json::Value,
+    pub reason: &'static str,
+}
+
+impl CodegenOptions {
+    /// The schedule hint that has LLVM interleave the exponentials of an attention loop with its matrix instructions.
+    pub const ATTENTION_HINT: &str = "attention";
+}
+
+impl Default for CodegenOptions {
+    fn default() -> Self {
+        CodegenOptions {
+            fp_fusion: true,
+            flush_denormals: false,
+            cu_mode: false,
+            cooperative_grid: false,
+            schedule_hints: Vec::new(),
+            llvm_attributes: Vec::new(),
+            buffer_ops: None,
+            pingpong_on_any_gpu: false,
+            unsupported: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +115,7 @@ impl Options {
                 || matches!(arch.family(), Family::Rdna3 | Family::Rdna4) && rules >= Version::V3_8,
             rules,
             sanitize: false,
+            codegen: CodegenOptions::default(),
         }
     }
 }

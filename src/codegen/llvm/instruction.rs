@@ -41,10 +41,10 @@ impl<'ctx> Writer<'_, 'ctx> {
             Op::Widen => self.cast(Cast::SExt, args[0], node.ty)?,
             Op::Binary(op) => {
                 let value = raw::binary(builder, *op, args[0], args[1]);
-                if let (Binary::FAdd | Binary::FSub | Binary::FMul, Some(instruction)) =
-                    (op, value.as_instruction_value())
+                if self.kernel.fp_fusion
+                    && matches!(op, Binary::FAdd | Binary::FSub | Binary::FMul)
+                    && let Some(instruction) = value.as_instruction_value()
                 {
-                    // As in Triton, a product and a sum may fuse.
                     instruction.set_fast_math_flags(FastMathFlags::AllowContract).ok();
                 }
                 value

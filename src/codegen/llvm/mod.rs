@@ -46,9 +46,6 @@ const UNUSED_INPUTS: [&str; 15] = [
     "workitem-id-z",
 ];
 
-/// Inputs that a kernel gets only if it calls their intrinsic.
-const OPTIONAL_INPUTS: [&str; 3] = ["dispatch-ptr", "workgroup-id-y", "workgroup-id-z"];
-
 /// A kernel, ready to be written.
 pub struct Kernel {
     pub name: String,
@@ -57,6 +54,10 @@ pub struct Kernel {
     pub placement: Placement,
     /// The registers that the largest result of a matrix instruction's dot takes.
     pub accumulators: usize,
+    /// Whether a product and a sum may become one FMA.
+    pub fp_fusion: bool,
+    /// The function attributes that the kernel's own options ask for. They replace ours.
+    pub attributes: Vec<(&'static str, String)>,
 }
 
 struct Writer<'a, 'ctx> {
@@ -99,15 +100,30 @@ pub fn write<'ctx>(context: &'ctx Context, kernel: &Kernel, attributes: &[(&str,
         writer.body()?;
         debug.finalize();
     }
-    let is_unread = |input: &&str| module.get_function(&format!("llvm.amdgcn.{}", input.replace('-', "."))).is_none();
-    for input in UNUSED_INPUTS.into_iter().chain(OPTIONAL_INPUTS.into_iter().filter(is_unread)) {
+    for input in unused_inputs(&module) {
         function
             .add_attribute(AttributeLoc::Function, context.create_string_attribute(&format!("amdgpu-no-{input}"), ""));
     }
-    for (name, value) in attributes {
+    for (name, value) in attributes.iter().chain(&kernel.attributes) {
         function.add_attribute(AttributeLoc::Function, context.create_string_attribute(name, value));
     }
     Ok(module)
+}
+
+fn unused_inputs(module: &Module) -> Vec<&'static str> {
+    let reads = |input: &str| module.get_function(&format!("llvm.amdgcn.{input}")).is_some();
+    let mut unused = UNUSED_INPUTS.to_vec();
+    if !reads("dispatch.ptr") {
+        unused.push("dispatch-ptr");
+    }
+    if !reads("workgroup.id.y") {
+        unused.push("workgroup-id-y");
+    }
+    // On gfx12, one register holds Z above Y. LLVM masks Z off only if it is told that the grid may have one.
+    if !reads("workgroup.id.y") && !reads("workgroup.id.z") {
+        unused.push("workgroup-id-z");
+    }
+    unused
 }
 
 fn declare<'ctx>(context: &'ctx Context, module: &Module<'ctx>, kernel: &Kernel) -> FunctionValue<'ctx> {

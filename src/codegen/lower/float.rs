@@ -38,12 +38,21 @@ impl Float8 {
     }
 
     /// The bits sit in an f32's as they are, which only leaves the bias to correct.
-    fn decode(self, graph: &mut Graph, byte: Val) -> Val {
+    fn decode(self, graph: &mut Graph, byte: Val, flushes_denormals: bool) -> Val {
         let code = graph.cast(Cast::SExt, byte, Ty::I32);
         let shifted = graph.binary_with(Binary::Shl, code, 23 - self.mantissa_bits);
         let bits = graph.binary_with(Binary::And, shifted, 1u32 << 31 | 0x7f << (23 - self.mantissa_bits));
         let biased = graph.bitcast(bits, Ty::F32);
-        let value = times(graph, biased, 2f32.powi(127 - self.bias));
+        let mut value = times(graph, biased, 2f32.powi(127 - self.bias));
+        if flushes_denormals {
+            // A subnormal code is a subnormal f32 before the product, and so has just been lost.
+            let magnitude = graph.binary_with(Binary::And, code, 0x7f);
+            let is_subnormal = graph.compare_with(IntPredicate::ULT, magnitude, 1 << self.mantissa_bits);
+            let steps = graph.cast(Cast::UiToFp, magnitude, Ty::F32);
+            let size = times(graph, steps, 2f32.powi(1 - self.bias - self.mantissa_bits));
+            let subnormal = graph.math("copysign", &[size, biased]);
+            value = graph.select(is_subnormal, subnormal, value);
+        }
         let (mask, nan_code) = if self.unsigned_zero { (0xff, 0x80) } else { (0x7f, 0x7f) };
         let tested = graph.binary_with(Binary::And, code, mask);
         let (is_nan, nan) = (graph.compare_with(IntPredicate::EQ, tested, nan_code), graph.f32(f32::NAN));
@@ -185,7 +194,7 @@ impl Lowering<'_> {
                 let halves = self.high_bytes(values);
                 self.widen_to_f32(&halves, Scalar::F16)
             }
-            None => values.iter().map(|&byte| format.decode(&mut self.graph, byte)).collect(),
+            None => values.iter().map(|&byte| format.decode(&mut self.graph, byte, self.flushes_denormals)).collect(),
         }
     }
 

@@ -109,6 +109,7 @@ impl Lowering<'_> {
         self.set(of.counter, [counter]);
         let carried = self.receive_slots(header, slots, of.carried.len());
         self.set_all(&of.carried, carried);
+        self.hint_attention();
         let yielded = self.block(of.body)?.concat();
 
         let next = self.graph.binary(Binary::Add, counter, self.scalar(of.step));

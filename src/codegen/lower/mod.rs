@@ -29,12 +29,14 @@ use std::rc::Rc;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use super::attributes;
 use super::llvm::Kernel;
 use super::ssa::{self, Graph, Space, Ty, Unit, Val};
 use crate::analysis::axis::Axes;
 use crate::ir::{BlockId, Element, Error, Module, OpId, OpKind, Result, Role, Type, Use, Value};
 use crate::layout::{LinearMap, RegisterLayout, Shape};
-use crate::target::{Family, Scalar};
+use crate::passes::CodegenOptions;
+use crate::target::{Arch, Family, Scalar};
 
 /// The most steps that lowering may take, where a step makes a node or visits an op.
 const MAX_STEPS: usize = 1 << 21;
@@ -54,6 +56,8 @@ type Values = Rc<[Val]>;
 struct Lowering<'a> {
     module: &'a Module,
     family: Family,
+    flushes_denormals: bool,
+    hints_attention: bool,
     /// The bits of a thread's index that give its lane, and the ones above that give its warp.
     lane_bits: usize,
     warp_bits: usize,
@@ -85,16 +89,21 @@ pub fn op_at(line: u32) -> Option<OpId> {
     Some(OpId::new(line.checked_sub(1)? as usize))
 }
 
-pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) -> Result<Kernel> {
+pub fn lower(module: &Module, arch: Arch, warps: usize, options: &CodegenOptions) -> Result<Kernel> {
+    let (family, warp_size) = (arch.family(), arch.warp_size());
     let module = &*crate::passes::sanitizer::carry_tables(module);
     let function = module.kernel()?;
     if !warps.is_power_of_two() || warps > MAX_THREADS / warp_size {
         let needs = format!("a workgroup needs a power of two of warps and at most {MAX_THREADS} threads");
         return Err(module.error(function, format!("{needs}, not {warps} warps of {warp_size}")));
     }
+    let is_rdna = matches!(family, Family::Rdna3 | Family::Rdna4);
+    let attributes = attributes::requested(options, is_rdna).map_err(|refusal| module.error(function, refusal))?;
     let mut lowering = Lowering {
         module,
         family,
+        flushes_denormals: attributes::flush_denormals(&attributes),
+        hints_attention: options.schedule_hints.iter().any(|hint| hint == CodegenOptions::ATTENTION_HINT),
         lane_bits: warp_size.ilog2() as usize,
         warp_bits: warps.ilog2() as usize,
         axes: Axes::of(module),
@@ -125,6 +134,8 @@ pub fn lower(module: &Module, family: Family, warp_size: usize, warps: usize) ->
         graph: lowering.graph,
         placement,
         accumulators: lowering.accumulators,
+        fp_fusion: options.fp_fusion,
+        attributes,
     })
 }
 

@@ -53,6 +53,18 @@ impl Lowering<'_> {
         self.graph.command(&format!("llvm.amdgcn.{name}"), &args);
     }
 
+    /// With `schedule_hint = "attention"`, opens the body of a loop over two dots with LLVM's strategy for it.
+    pub(super) fn hint_attention(&mut self) {
+        const INTERLEAVE_MFMA_AND_EXP: usize = 2;
+        if !self.hints_attention || !self.is_innermost_loop() {
+            return;
+        }
+        let dots = self.module.walk_inside(self.op).into_iter().filter(|&op| self.module[op].kind.is_dot());
+        if dots.count() >= 2 {
+            self.hint("iglp.opt", Ty::I32, &[INTERLEAVE_MFMA_AND_EXP]);
+        }
+    }
+
     /// A barrier that no instruction is scheduled across. The other warps refill LDS right after it, so the reads
     /// for the second half of the dot must have finished too.
     pub(super) fn cluster_boundary(&mut self) {

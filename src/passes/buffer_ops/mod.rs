@@ -11,9 +11,14 @@ use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, flow};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let rules = cx.options.rules;
-    if !Rules::of(rules).buffer_ops && !cx.standalone {
+    let switch = cx.options.codegen.buffer_ops;
+    if !switch.unwrap_or(Rules::of(rules).buffer_ops) && !cx.standalone {
         let mut decision = Decision::about(None);
-        decision.prefer(false, format!("Triton {rules} keeps a 64-bit pointer per element; buffer ops come with 3.6"));
+        let reason = match switch {
+            Some(_) => "the kernel was built with AMDGCN_USE_BUFFER_OPS=0".to_owned(),
+            None => format!("Triton {rules} keeps a 64-bit pointer per element; buffer ops come with 3.6"),
+        };
+        decision.prefer(false, reason);
         cx.decide(decision.declined("no buffer ops"));
         simplify::tidy(module);
         return Ok(());

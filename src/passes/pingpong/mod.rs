@@ -168,7 +168,7 @@ fn conditions(recipe: &Recipe, survey: &Survey, rules: Rules, cx: &Context) -> D
         offset::check(survey, &mut decision);
     }
     let Options { arch, async_copy, .. } = *cx.options;
-    if !cx.standalone {
+    if !cx.standalone && !cx.options.codegen.pingpong_on_any_gpu {
         let suits = arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy;
         let elsewhere = format!("the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies");
         decision.prefer(suits, if suits { arch.to_string() } else { elsewhere });
