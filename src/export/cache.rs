@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::codegen::Artifact;
-use crate::input::write_all;
+use crate::input::write::{NamedFile, with_checksums, write_all};
 use crate::ir::{self, Module, Version};
 use crate::passes::{self, Options, Pass, Trace};
 use crate::text::file_stem;
@@ -20,26 +20,29 @@ pub fn ttgir_text(module: &Module, spelling: Version) -> ir::Result<String> {
 
 /// Writes `NAME.{hsaco,ttgir,llir,amdgcn,json}` into a folder, and returns their paths.
 pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &Artifact) -> Result<Vec<PathBuf>> {
-    let contents = [
-        ("hsaco", artifact.hsaco.clone()),
-        ("ttgir", ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes()),
-        ("llir", artifact.llvm_ir.clone().into_bytes()),
-        ("amdgcn", artifact.object.assembly().into_bytes()),
-        ("json", format!("{:#}\n", launch_metadata(&trace.options, spelling, artifact)).into_bytes()),
-    ];
     let stem = file_stem(&artifact.name);
-    write_all(folder, &contents.map(|(extension, bytes)| (format!("{stem}.{extension}"), bytes)))
+    let files = vec![
+        (format!("{stem}.hsaco"), artifact.hsaco.clone()),
+        (format!("{stem}.ttgir"), ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes()),
+        (format!("{stem}.llir"), artifact.llvm_ir.clone().into_bytes()),
+        (format!("{stem}.amdgcn"), artifact.object.assembly().into_bytes()),
+    ];
+    write_all(folder, &with_checksums(files, &stem, launch_metadata(&trace.options, spelling, artifact)))
 }
 
 /// Writes a kernel's schedule as `STEM.ttgir`, beside the `STEM.json` that opens it under the same options.
 pub fn write_schedule(folder: &Path, stem: &str, trace: &Trace, spelling: Version) -> Result<Vec<PathBuf>> {
+    write_all(folder, &schedule_files(stem, trace, spelling)?)
+}
+
+pub(super) fn schedule_files(stem: &str, trace: &Trace, spelling: Version) -> Result<Vec<NamedFile>> {
     if let Some((_, error)) = trace.failure.as_ref().filter(|(pass, _)| *pass <= Pass::CACHED) {
         return Err(error.clone().into());
     }
     let module = trace.module_after(Pass::CACHED);
     let metadata = metadata(module.function_name(module.kernel()?), &trace.options, spelling);
-    let texts = [("ttgir", ttgir_text(module, spelling)?), ("json", format!("{metadata:#}\n"))];
-    write_all(folder, &texts.map(|(extension, text)| (format!("{stem}.{extension}"), text.into_bytes())))
+    let files = vec![(format!("{stem}.ttgir"), ttgir_text(module, spelling)?.into_bytes())];
+    Ok(with_checksums(files, stem, metadata))
 }
 
 /// The metadata of a compiled kernel, with all that Triton's launcher reads.

@@ -10,13 +10,13 @@ use serde_json::Value;
 
 use super::Variant;
 use super::gemm::tile;
+use crate::input::write::{move_file, replace_all};
 use crate::input::{self, Binary, Metadata};
 use crate::ir::{self, Module};
 
 const PATCHED: [&str; 2] = ["hsaco", "json"];
 /// The fields of the metadata that a launch takes from the binary's build.
 const LAUNCH_FIELDS: [&str; 3] = ["name", "num_warps", "shared"];
-const ORIGINAL: &str = "original";
 
 /// One kernel's folder in Triton's cache.
 pub struct CacheEntry {
@@ -43,12 +43,12 @@ impl CacheEntry {
     }
 
     fn kept(&self, extension: &str) -> PathBuf {
-        self.path(&format!("{extension}.{ORIGINAL}"))
+        input::kept_copy(&self.path(extension))
     }
 
     /// Triton's own file, whether or not the entry has been patched before.
     fn original(&self, extension: &str) -> PathBuf {
-        Some(self.kept(extension)).filter(|kept| kept.exists()).unwrap_or_else(|| self.path(extension))
+        input::original(&self.path(extension))
     }
 
     pub fn patch(&self, variant: &Variant) -> Result<()> {
@@ -59,19 +59,22 @@ impl CacheEntry {
         fit.with_context(|| format!("the kernel in {} is another one", self.folder.display()))?;
         fields.extend(LAUNCH_FIELDS.map(|name| (name.to_owned(), variant.metadata[name].clone())));
         // The originals are safe before anything is replaced.
+        let mut copies = Vec::new();
         for extension in PATCHED {
-            input::write_whole(&self.kept(extension), input::read_bytes(&self.original(extension))?)?;
+            let name = input::kept_copy(Path::new(&self.name(extension))).display().to_string();
+            copies.push((name, input::read_bytes(&self.original(extension))?));
         }
+        replace_all(&self.folder, &copies)?;
         let files =
             [(self.name("hsaco"), variant.artifact.hsaco.clone()), (self.name("json"), serde_json::to_vec(&fields)?)];
-        input::write_all(&self.folder, &files)?;
+        replace_all(&self.folder, &files)?;
         Ok(())
     }
 
     pub fn restore(&self) -> Result<()> {
         let kept = PATCHED.into_iter().filter(|extension| self.kept(extension).exists()).collect_vec();
-        ensure!(!kept.is_empty(), "{} has not been patched: it holds no .{ORIGINAL} files", self.folder.display());
-        kept.into_iter().try_for_each(|extension| input::move_file(&self.kept(extension), &self.path(extension)))
+        ensure!(!kept.is_empty(), "{} has not been patched: it holds no .original files", self.folder.display());
+        kept.into_iter().try_for_each(|extension| move_file(&self.kept(extension), &self.path(extension)))
     }
 
     /// The HSACO that Triton would load instead of this entry's. A cache that was copied still names the old place.

@@ -5,10 +5,13 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
+use super::cache::schedule_files;
 use super::gemm::Tiling;
 use super::{Problem, Variant};
-use crate::input::{self, launch::encode_npy};
-use crate::ir::{Literal, Type};
+use crate::input::launch::encode_npy;
+use crate::input::write::{NamedFile, write_all};
+use crate::ir::{Literal, Type, Version};
+use crate::passes::Trace;
 use crate::sim::interpret::Number;
 use crate::sim::launch::{Argument, ArgumentValue};
 
@@ -53,7 +56,7 @@ struct ArgumentJson<'a> {
 }
 
 #[derive(Default)]
-struct Files(Vec<(String, Vec<u8>)>);
+struct Files(Vec<NamedFile>);
 
 impl Files {
     fn add(&mut self, name: String, bytes: impl Into<Vec<u8>>) -> String {
@@ -64,6 +67,19 @@ impl Files {
 
 /// The variants are labelled `a`, `b` and so on.
 pub fn write_folder(folder: &Path, variants: &[(Variant, Problem)]) -> Result<()> {
+    write_all(folder, &launcher_files(variants)?)?;
+    Ok(())
+}
+
+/// The same, with the best schedule of a search as `best.ttgir`.
+pub fn write_pair(folder: &Path, variants: &[(Variant, Problem)], best: &Trace, spelling: Version) -> Result<()> {
+    let mut files = launcher_files(variants)?;
+    files.extend(schedule_files("best", best, spelling)?);
+    write_all(folder, &files)?;
+    Ok(())
+}
+
+fn launcher_files(variants: &[(Variant, Problem)]) -> Result<Vec<NamedFile>> {
     let mut files = Files::default();
     let described =
         ('a'..).zip(variants).map(|(label, (variant, problem))| add_variant(label, variant, problem, &mut files));
@@ -72,8 +88,7 @@ pub fn write_folder(folder: &Path, variants: &[(Variant, Problem)]) -> Result<()
     for (name, text) in LAUNCHER {
         files.add(name.into(), text);
     }
-    input::write_all(folder, &files.0)?;
-    Ok(())
+    Ok(files.0)
 }
 
 fn add_variant<'a>(

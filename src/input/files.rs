@@ -1,18 +1,42 @@
-//! Reading files within a limit, and writing them whole or not at all.
+//! Reading files within a limit, and remembering which were read.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use tempfile::NamedTempFile;
 
 use crate::ir::Source;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
+
+/// Every file that this process has read as an input, so that no output replaces one.
+static INPUTS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+pub(super) fn note_input(path: &Path) {
+    if let Ok(path) = path.canonicalize() {
+        INPUTS.lock().unwrap_or_else(PoisonError::into_inner).insert(path);
+    }
+}
+
+/// Whether this process has read the file as an input, under any of its names.
+pub fn was_read(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|path| INPUTS.lock().unwrap_or_else(PoisonError::into_inner).contains(&path))
+}
+
+/// Where `export --into` keeps the file of Triton's that it replaces.
+pub fn kept_copy(path: &Path) -> PathBuf {
+    path.with_added_extension("original")
+}
+
+/// A file of a cache entry as Triton wrote it, whether or not `export --into` has replaced it.
+pub fn original(path: &Path) -> PathBuf {
+    let kept = kept_copy(path);
+    if kept.is_file() { kept } else { path.to_owned() }
+}
 
 /// A file's bytes, or standard input's for `-`.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -23,6 +47,7 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
             io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         } else {
             let file = File::open(path)?;
+            note_input(path);
             ensure!(file.metadata()?.len() <= MAX_FILE_BYTES, too_large);
             file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
         }
@@ -50,43 +75,4 @@ pub(super) fn extension(path: &Path) -> String {
 pub fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
     let list = || fs::read_dir(folder)?.map_ok(|entry| entry.path()).collect::<std::io::Result<Vec<_>>>();
     Ok(list().with_context(|| format!("cannot list {}", folder.display()))?.into_iter().sorted().collect())
-}
-
-pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    let write = || {
-        // A link's target is what the user means, and a device such as /dev/null cannot be replaced.
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if target.exists() && !target.is_file() {
-            return Ok(fs::write(&target, bytes)?);
-        }
-        staged(&target, bytes.as_ref())?.persist(&target)?;
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Writes files into a folder, making it if need be. None is put in place until all have been written.
-pub fn write_all(folder: &Path, files: &[(String, Vec<u8>)]) -> Result<Vec<PathBuf>> {
-    fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    let paths: Vec<PathBuf> = files.iter().map(|(name, _)| folder.join(name)).collect();
-    let cannot_write = |path: &Path| format!("cannot write {}", path.display());
-    let ready =
-        paths.iter().zip(files).map(|(path, (_, bytes))| staged(path, bytes).with_context(|| cannot_write(path)));
-    for (file, path) in ready.collect::<Result<Vec<_>>>()?.into_iter().zip(&paths) {
-        file.persist(path).with_context(|| cannot_write(path))?;
-    }
-    Ok(paths)
-}
-
-fn staged(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
-    ensure!(!path.is_dir(), "it is a folder");
-    let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
-    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
-    Ok(file)
-}
-
-/// Puts one file in the place of another, at one stroke.
-pub fn move_file(from: &Path, to: &Path) -> Result<()> {
-    fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }

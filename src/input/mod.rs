@@ -12,12 +12,15 @@ mod open;
 pub mod samples;
 mod settings;
 mod stage;
+#[path = "../export/write/mod.rs"]
+pub mod write;
 
 pub use binary::Binary;
-pub use files::{listing, move_file, read_bytes, read_text, write_all, write_whole};
+pub use files::{kept_copy, listing, original, read_bytes, read_text, was_read};
 pub use kernel::{Kernel, spelling};
 pub use log::Log;
 pub use metadata::Metadata;
 pub use modules::{SEPARATOR, module_ranges};
 pub use open::{Entry, Input, open, refuse_other_stages};
 pub use settings::{Settings, validate};
+pub use write::{write_all, write_whole};
