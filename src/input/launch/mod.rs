@@ -1,24 +1,39 @@
 //! Launch files: a grid and the arguments, with the buffers in `.npy` files beside it.
 
+mod dtype;
 mod npy;
+mod signature;
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-pub use npy::{decode_npy, encode_npy};
+pub use npy::encode_npy;
+use npy::{Order, decode_npy};
 use serde::Deserialize;
+use signature::Signature;
 
-use super::files;
+use super::{Binary, files};
+use crate::ir::{self, Module};
 use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
+use crate::target::Scalar;
 
 const MAX_LAUNCH_BYTES: u64 = 1 << 20;
 const MAX_BUFFER_BYTES: u64 = 1 << 31;
+
+/// A launch that the user wrote, held against its kernel.
+pub struct UserLaunch {
+    pub launch: Launch,
+    /// What looks like a mistake, but may be meant.
+    pub warnings: Vec<String>,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct LaunchFile {
     grid: Vec<u32>,
+    /// The ids of the only workgroups to run.
+    workgroups: Option<Vec<Vec<u32>>>,
     args: Vec<ArgumentEntry>,
 }
 
@@ -27,6 +42,8 @@ struct LaunchFile {
 struct ArgumentEntry {
     name: String,
     file: Option<String>,
+    /// The order in which the kernel is to find the array's elements.
+    order: Option<Order>,
     value: Option<serde_json::Value>,
     descriptor: Option<DescriptorEntry>,
 }
@@ -39,56 +56,151 @@ struct DescriptorEntry {
     strides: Option<Vec<u64>>,
 }
 
+/// Reads a launch file and its buffers, and refuses arguments that disagree with the kernel's.
+pub fn read_for(path: &Path, kernel: &Module) -> Result<UserLaunch> {
+    let signature = Signature::of(kernel)?;
+    let read = || launch(parse(path)?, path, Some(&signature));
+    read().with_context(|| cannot_use(path))
+}
+
+/// The same for an HSACO, which holds neither names nor element types. The IR beside it does, if there is any.
+pub fn read_for_binary(path: &Path, binary: &Binary) -> Result<UserLaunch> {
+    let file = parse(path).with_context(|| cannot_use(path))?;
+    // One descriptor of a launch is several arguments of final IR, so the count is left to the emulator.
+    match signature_beside(binary, file.args.len()) {
+        Some(signature) => launch(file, path, Some(&signature))
+            .with_context(|| format!("{} for the kernel in {}", cannot_use(path), signature.source)),
+        None => launch(file, path, None).with_context(|| cannot_use(path)),
+    }
+}
+
 /// Reads a launch file and the buffers that it names.
 pub fn read_launch(path: &Path) -> Result<Launch> {
-    let parse = || {
-        let source = files::source(path, &read(path, MAX_LAUNCH_BYTES)?);
-        launch(serde_json::from_str(&source.text)?, path.parent().unwrap_or(path))
-    };
-    parse().with_context(|| format!("cannot use the launch file {}", path.display()))
+    let read = || launch(parse(path)?, path, None);
+    Ok(read().with_context(|| cannot_use(path))?.launch)
+}
+
+fn cannot_use(path: &Path) -> String {
+    format!("cannot use the launch file {}", path.display())
+}
+
+fn signature_beside(binary: &Binary, arguments: usize) -> Option<Signature> {
+    // The .ttgir is written with the HSACO, whereas a .ttir of that name may be another kernel's.
+    for stage in ["ttgir", "ttir"] {
+        if let Ok(source) = files::read_text(&binary.path.with_extension(stage))
+            && let Ok(module) = ir::parse(source)
+            && let Ok(signature) = Signature::of(&module)
+            && signature.parameters.len() == arguments
+        {
+            return Some(signature);
+        }
+    }
+    None
+}
+
+fn parse(path: &Path) -> Result<LaunchFile> {
+    let source = files::source(path, &read(path, MAX_LAUNCH_BYTES)?);
+    Ok(serde_json::from_str(&source.text)?)
 }
 
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let metadata = std::fs::metadata(path)?;
     ensure!(metadata.is_file(), "it is not a regular file");
     ensure!(metadata.len() <= limit, "it has {} bytes, and the limit is {limit}", metadata.len());
+    files::note_input(path);
     Ok(std::fs::read(path)?)
 }
 
-fn launch(file: LaunchFile, folder: &Path) -> Result<Launch> {
+fn launch(file: LaunchFile, path: &Path, signature: Option<&Signature>) -> Result<UserLaunch> {
     ensure!((1..=3).contains(&file.grid.len()), "`grid` needs one to three numbers");
     ensure!(!file.grid.contains(&0), "`grid` has a zero, so nothing would run");
-    if let Some(name) = file.args.iter().map(|entry| &entry.name).duplicates().next() {
+    let grid = std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1));
+    let workgroups = file.workgroups.map(|ids| workgroups(&ids, grid)).transpose()?;
+
+    let names = file.args.iter().map(|entry| &*entry.name).collect_vec();
+    if let Some(name) = names.iter().duplicates().next() {
         bail!("two arguments are named {name:?}");
     }
-    let argument = |entry: ArgumentEntry| {
+    let mut warnings = Vec::new();
+    if let Some(signature) = signature {
+        signature.check_count(&names)?;
+        signature.check_order(&names)?;
+        warnings.extend(signature.other_names(&names));
+    }
+
+    let folder = path.parent().unwrap_or(path);
+    let mut arguments = Vec::new();
+    for (position, entry) in file.args.into_iter().enumerate() {
         let name = entry.name.clone();
-        let value = value(entry, folder).with_context(|| format!("argument {name:?}"))?;
-        Ok(Argument { name, value })
-    };
-    let arguments = file.args.into_iter().map(argument).collect::<Result<_>>()?;
-    Ok(Launch::new(std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1)), arguments))
+        let element = signature.and_then(|signature| signature.parameters[position].element);
+        let value = value(entry, folder, element).with_context(|| format!("argument {name:?}"))?;
+        arguments.push(Argument { name, value });
+    }
+    Ok(UserLaunch { launch: Launch { grid, workgroups, arguments }, warnings })
 }
 
-fn value(entry: ArgumentEntry, folder: &Path) -> Result<ArgumentValue> {
+fn workgroups(listed: &[Vec<u32>], grid: [u32; 3]) -> Result<Vec<[u32; 3]>> {
+    ensure!(!listed.is_empty(), "`workgroups` is empty, so nothing would run. Leave it out to run the whole grid");
+    let mut ids = Vec::new();
+    for numbers in listed {
+        ensure!((1..=3).contains(&numbers.len()), "`workgroups` has {numbers:?}, but an id is one to three numbers");
+        let id: [u32; 3] = std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or(0));
+        ensure!(
+            (0..3).all(|axis| id[axis] < grid[axis]),
+            "`workgroups` has {id:?}, which is outside the grid {grid:?}"
+        );
+        ids.push(id);
+    }
+    if let Some(id) = ids.iter().duplicates().next() {
+        bail!("`workgroups` has {id:?} twice");
+    }
+    Ok(ids)
+}
+
+/// `element` is the type of what the kernel's argument points to, where that is known.
+fn value(entry: ArgumentEntry, folder: &Path, element: Option<Scalar>) -> Result<ArgumentValue> {
     // Results are written as NAME.npy, which must stay inside the output folder.
-    let plain = |letter: char| letter.is_alphanumeric() || "_.-".contains(letter);
-    ensure!(
-        !entry.name.is_empty() && entry.name.chars().all(plain),
-        "a name may hold only letters, digits, `_`, `.` and `-`"
-    );
-    match (entry.file, entry.value, entry.descriptor) {
-        (None, Some(value), None) => scalar(&value),
-        (Some(file), None, descriptor) => {
-            let path = folder.join(file);
-            let buffer =
-                read(&path, MAX_BUFFER_BYTES).and_then(decode_npy).with_context(|| format!("cannot read {path:?}"))?;
-            match descriptor {
-                Some(descriptor) => describe(buffer, descriptor),
-                None => Ok(ArgumentValue::Buffer(buffer)),
-            }
+    let is_plain = entry.name.chars().all(|letter| letter.is_alphanumeric() || "_.-".contains(letter));
+    ensure!(!entry.name.is_empty() && is_plain, "a name may hold only letters, digits, `_`, `.` and `-`");
+
+    let file = match (entry.file, entry.value) {
+        (Some(file), None) => file,
+        (None, Some(value)) if entry.descriptor.is_none() && entry.order.is_none() => return scalar(&value),
+        _ => bail!("give either `value`, or `file` with an optional `descriptor` and `order`"),
+    };
+    let path = folder.join(&file);
+    let (mut buffer, dtype) =
+        read(&path, MAX_BUFFER_BYTES).and_then(decode_npy).with_context(|| format!("cannot read {path:?}"))?;
+    if let Some(element) = element {
+        dtype.check_holds(element, &file)?;
+    }
+    match entry.order {
+        Some(order) => npy::rearrange(&mut buffer, order),
+        None => ensure!(
+            !order_is_ambiguous(&buffer, entry.descriptor.as_ref()),
+            "{file} is in Fortran order, as `np.save` writes a transposed array. Add \"order\": \"C\" if the kernel \
+             is to find it row by row, or \"order\": \"F\" for column by column, as it is stored"
+        ),
+    }
+    match entry.descriptor {
+        Some(descriptor) => describe(buffer, descriptor),
+        None => Ok(ArgumentValue::Buffer(buffer)),
+    }
+}
+
+/// NumPy hides an array's order, so the user may mean its bytes as they lie, or its rows as NumPy prints them.
+fn order_is_ambiguous(buffer: &Buffer, descriptor: Option<&DescriptorEntry>) -> bool {
+    let long_axes = buffer.shape.iter().filter(|&&size| size > 1).count();
+    if !buffer.column_major || long_axes < 2 {
+        return false;
+    }
+    match descriptor {
+        None => true,
+        // A descriptor says how the bytes lie, unless it gives the array's own shape the strides of rows.
+        Some(DescriptorEntry { shape, strides }) => {
+            let has_own_shape = shape.as_ref().is_none_or(|shape| *shape == buffer.shape);
+            has_own_shape && *strides == Some(npy::strides(&buffer.shape, Order::Rows))
         }
-        _ => bail!("give either `value`, or `file` with an optional `descriptor`"),
     }
 }
 
@@ -102,11 +214,7 @@ fn scalar(value: &serde_json::Value) -> Result<ArgumentValue> {
 
 fn describe(buffer: Buffer, descriptor: DescriptorEntry) -> Result<ArgumentValue> {
     let shape = descriptor.shape.unwrap_or_else(|| buffer.shape.clone());
-    let stride = |axis: usize| {
-        let faster = if buffer.column_major { &shape[..axis] } else { &shape[axis + 1..] };
-        faster.iter().fold(1, |stride: u64, &size| stride.saturating_mul(size))
-    };
-    let strides = descriptor.strides.unwrap_or_else(|| (0..shape.len()).map(stride).collect());
+    let strides = descriptor.strides.unwrap_or_else(|| npy::strides(&shape, Order::of(&buffer)));
     ensure!(strides.len() == shape.len(), "the descriptor has {} sizes and {} strides", shape.len(), strides.len());
     Ok(ArgumentValue::Descriptor { buffer, shape, strides })
 }

@@ -1,15 +1,33 @@
 //! NumPy's `.npy` files, as the raw bytes that a kernel sees.
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, NpyHeader, Order};
+use npyz::{DType, NpyHeader};
+use serde::Deserialize;
 
+use super::dtype::Dtype;
 use crate::sim::launch::Buffer;
 
 /// Real headers have about a hundred bytes, and nest one level deep.
 const MAX_HEADER_BYTES: usize = 1024;
 
-/// The array in the contents of an `.npy` file.
-pub fn decode_npy(mut file: Vec<u8>) -> Result<Buffer> {
+/// How an array's elements lie in memory, under NumPy's names.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Order {
+    #[serde(rename = "C", alias = "c")]
+    Rows,
+    #[serde(rename = "F", alias = "f")]
+    Columns,
+}
+
+impl Order {
+    pub fn of(buffer: &Buffer) -> Order {
+        if buffer.column_major { Order::Columns } else { Order::Rows }
+    }
+}
+
+/// The array in the contents of an `.npy` file, and the type that it was saved as.
+pub fn decode_npy(mut file: Vec<u8>) -> Result<(Buffer, Dtype)> {
+    let is_e5m2 = relabel_e5m2(&mut file);
     let (header, start) = header(&file)?;
     let DType::Plain(dtype) = header.dtype() else { bail!("arrays of records are not supported") };
     let dtype = dtype.to_string();
@@ -23,7 +41,54 @@ pub fn decode_npy(mut file: Vec<u8>) -> Result<Buffer> {
         file.len(),
         header.shape()
     );
-    Ok(Buffer { dtype, shape: header.shape().to_vec(), column_major: header.order() == Order::Fortran, bytes: file })
+    let kind = if is_e5m2 { 'f' } else { dtype.chars().nth(1).unwrap_or_default() };
+    let column_major = header.order() == npyz::Order::Fortran;
+    Ok((Buffer { dtype, shape: header.shape().to_vec(), column_major, bytes: file }, Dtype { kind, bytes: element }))
+}
+
+/// ml_dtypes saves float8_e5m2 as `<f1`, which not even NumPy loads. Such an array is read, and written, as bytes.
+fn relabel_e5m2(file: &mut [u8]) -> bool {
+    const SAVED: &[u8] = b"'descr': '<f1'";
+    let header_end = file.len().min(MAX_HEADER_BYTES);
+    let Some(at) = file[..header_end].windows(SAVED.len()).position(|text| text == SAVED) else {
+        return false;
+    };
+    file[at..at + SAVED.len()].copy_from_slice(b"'descr': '|u1'");
+    true
+}
+
+/// The strides, in elements, of an array without gaps.
+pub fn strides(shape: &[u64], order: Order) -> Vec<u64> {
+    let mut strides = Vec::new();
+    for axis in 0..shape.len() {
+        let faster_axes = match order {
+            Order::Rows => &shape[axis + 1..],
+            Order::Columns => &shape[..axis],
+        };
+        strides.push(faster_axes.iter().fold(1, |stride: u64, &size| stride.saturating_mul(size)));
+    }
+    strides
+}
+
+/// Moves the array's elements into this order.
+pub fn rearrange(buffer: &mut Buffer, order: Order) {
+    if Order::of(buffer) == order || buffer.bytes.is_empty() {
+        return;
+    }
+    let count: u64 = buffer.shape.iter().product();
+    let size = buffer.bytes.len() / count as usize;
+    let old_strides = strides(&buffer.shape, Order::of(buffer));
+    let new_strides = strides(&buffer.shape, order);
+    let mut bytes = Vec::with_capacity(buffer.bytes.len());
+    for new in 0..count {
+        let mut old = 0;
+        for (axis, length) in buffer.shape.iter().enumerate() {
+            old += new / new_strides[axis] % length * old_strides[axis];
+        }
+        bytes.extend_from_slice(&buffer.bytes[old as usize * size..][..size]);
+    }
+    buffer.bytes = bytes;
+    buffer.column_major = order == Order::Columns;
 }
 
 /// The header, and where the data start.
