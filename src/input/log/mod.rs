@@ -1,12 +1,13 @@
 //! The log that `MLIR_ENABLE_DUMP=1` writes: the whole module before each of Triton's passes.
 
 mod options;
+mod streams;
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::modules::first_function;
 use super::{Kernel, Settings};
@@ -14,6 +15,7 @@ use crate::ir::{self, Module, Source};
 use crate::passes::Pass;
 
 const HEADER: &str = "// -----// IR Dump Before ";
+const FIRST_PASS: &str = "inline";
 const ASSIGNS_LAYOUTS: &str = "convert-triton-to-tritongpu";
 
 /// The dumps of one kernel's compilation.
@@ -24,6 +26,8 @@ pub struct Log {
     source: Arc<Source>,
     flags: Settings,
     recorded: Settings,
+    /// The pass before which the log's last dump breaks off. That dump is left out, unless it is the only one.
+    broken_dump: Option<String>,
 }
 
 /// The module before one of Triton's passes, which is the module after the previous dump's pass.
@@ -34,34 +38,103 @@ pub struct Dump {
     /// That pass's `name=value` options, which Triton prints from 3.8 on.
     options: Option<String>,
     range: Range<usize>,
+    /// Whether the module's last brace is there.
+    is_closed: bool,
 }
 
 pub fn is_log(text: &str) -> bool {
-    text.contains(HEADER)
+    streams::without_colour(text).contains(HEADER)
 }
 
 impl Log {
     /// One log per kernel that was compiled. Only the headers are read; a dump is parsed when it is asked for.
     pub fn split(source: &Arc<Source>, path: PathBuf, flags: &Settings) -> Vec<Log> {
+        let mut logs: Vec<Log> = Vec::new();
+        for stream in streams::split(source) {
+            let of_other_processes = logs.len();
+            for log in Log::split_stream(&stream, &path, flags) {
+                // Every rank of a job compiles the same kernels.
+                if !logs[..of_other_processes].iter().any(|other| other.has_same_dumps(&log)) {
+                    logs.push(log);
+                }
+            }
+        }
+        logs
+    }
+
+    fn split_stream(source: &Arc<Source>, path: &Path, flags: &Settings) -> Vec<Log> {
         let starts: Vec<usize> =
             source.text.match_indices(HEADER).map(|(at, _)| at).chain([source.text.len()]).collect();
         let mut logs: Vec<Log> = Vec::new();
         for bounds in starts.windows(2) {
             let dump = Dump::read(&source.text, bounds[0]..bounds[1]);
-            let continues =
-                |log: &&mut Log| dump.next_pass != log.dumps[0].next_pass || log.find(ASSIGNS_LAYOUTS).is_none();
-            match logs.last_mut().filter(continues) {
-                Some(log) => log.dumps.push(dump),
-                None => logs.push(Log {
-                    path: path.clone(),
+            match logs.last_mut() {
+                Some(log) if !log.ends_before(&dump) => log.dumps.push(dump),
+                _ => logs.push(Log {
+                    path: path.to_owned(),
                     dumps: vec![dump],
                     source: source.clone(),
                     flags: flags.clone(),
                     recorded: Settings::default(),
+                    broken_dump: None,
                 }),
             }
         }
+        for log in &mut logs {
+            log.drop_broken_dump();
+        }
         logs
+    }
+
+    /// Whether the dump begins another compilation.
+    fn ends_before(&self, dump: &Dump) -> bool {
+        let first = &self.dumps[0].next_pass;
+        let is_past_ttir = self.dumps.iter().any(|dump| dump.next_pass.contains("gpu"));
+        if dump.next_pass == FIRST_PASS {
+            return is_past_ttir;
+        }
+        dump.next_pass == *first && self.find(ASSIGNS_LAYOUTS).is_some()
+    }
+
+    fn has_same_dumps(&self, other: &Log) -> bool {
+        let count = self.dumps.len();
+        count == other.dumps.len() && (0..count).all(|dump| self.text(dump) == other.text(dump))
+    }
+
+    fn drop_broken_dump(&mut self) {
+        let last = self.dumps.len() - 1;
+        // The aliases of locations follow the brace, so only parsing shows whether they are all there.
+        let ends_the_text = self.dumps[last].range.end == self.source.text.len();
+        let lacks_aliases = ends_the_text && !self.text(last).contains("llvm.") && self.module(last).is_err();
+        if self.dumps[last].is_closed && !lacks_aliases {
+            return;
+        }
+        self.broken_dump = Some(self.dumps[last].next_pass.clone());
+        if last > 0 {
+            self.dumps.pop();
+        }
+    }
+
+    /// What is missing of the compilation, as a warning.
+    pub fn cut_short(&self) -> Option<String> {
+        let path = self.path.display();
+        let last_pass = &self.dumps[self.dumps.len() - 1].next_pass;
+        if self.first_lowering().is_none() {
+            return Some(format!(
+                "{path} was cut short before Triton's final TTGIR: its last whole dump is the one before `{last_pass}`. \
+                 Later steps are wavepong's, with the default for each option that the log does not show"
+            ));
+        }
+        if let Some(pass) = &self.broken_dump {
+            return Some(format!("{path} was cut short in the dump before `{pass}`, after Triton's final TTGIR"));
+        }
+        let first_pass = &self.dumps[0].next_pass;
+        if self.find(ASSIGNS_LAYOUTS).is_none() && !first_pass.contains(FIRST_PASS) {
+            return Some(format!(
+                "{path} was cut short at its start: its first dump is the one before `{first_pass}`, and it has no TTIR"
+            ));
+        }
+        None
     }
 
     /// Works out the options that Triton ran with, which takes parsing a dump.
@@ -87,6 +160,8 @@ impl Log {
     pub fn kernel(&self, dump: usize) -> Result<Kernel> {
         let count = self.dumps.len();
         self.dumps.get(dump).with_context(|| format!("{} has {count} dumps for this kernel", self.path.display()))?;
+        let is_broken = self.broken_dump.is_some() && count == 1 && self.module(0).is_err();
+        ensure!(!is_broken, "{} was cut short in its first dump", self.path.display());
         let module = self.module(dump)?;
         let is_final = dump >= self.last_ttgir() && self.first_lowering().is_some() && !module.attrs.has("ttg.shared");
         let recorded = Settings { stage: is_final.then_some(Pass::CACHED), ..self.recorded.clone() };
@@ -136,7 +211,7 @@ impl Dump {
             is_closed |= line.starts_with('}');
             end += line.len();
         }
-        Dump { next_pass, options, range: whole.start + header.len()..end }
+        Dump { next_pass, options, range: whole.start + header.len()..end, is_closed }
     }
 
     fn option(&self, name: &str) -> Option<&str> {

@@ -20,11 +20,12 @@ pub fn of(log: &Log) -> Settings {
         seen.rules = Some(spelling(&last, newest_version(log)));
     }
     let ran = |pass| log.find(pass).is_some();
-    if ran(ASSIGNS_LAYOUTS) {
-        seen.async_copy = Some(ran("tritonamdgpu-coalesce-async-copy"));
-        seen.in_thread_transpose = Some(ran("tritonamdgpu-in-thread-transpose"));
-        seen.pingpong = Some(if ran(PINGPONG) { Pingpong::Auto } else { Pingpong::Off });
-    }
+    // A pass that is missing was switched off only if the log covers the place where it runs.
+    let is_whole = ran(ASSIGNS_LAYOUTS) && log.first_lowering().is_some();
+    let switch = |pass| if is_whole || ran(pass) { Some(ran(pass)) } else { None };
+    seen.async_copy = switch("tritonamdgpu-coalesce-async-copy");
+    seen.in_thread_transpose = switch("tritonamdgpu-in-thread-transpose");
+    seen.pingpong = switch(PINGPONG).map(|on| if on { Pingpong::Auto } else { Pingpong::Off });
     seen
 }
 
