@@ -2,20 +2,35 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
+
+use crate::text::printable;
+
+/// Bounds the work on a text of nothing but combining marks.
+const MOST_LETTERS_PER_CELL: usize = 8;
 
 /// Text of exactly this width: padded, or cut with an ellipsis.
 pub fn fit(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return format!("{text}{}", " ".repeat(width - text.width()));
+    let mut fitted = printable(text).replace('\n', " ");
+    if fitted.width() > width {
+        fitted = cut(&fitted, width);
     }
-    let mut used = 0;
-    let kept = text.chars().take_while(|letter| {
-        used += letter.width().unwrap_or(0);
-        used < width
-    });
-    let cut: String = kept.chain((width > 0).then_some('…')).collect();
-    fit(&cut, width)
+    let padding = width - fitted.width();
+    fitted + &" ".repeat(padding)
+}
+
+/// The longest start of the text that leaves room for an ellipsis, and the ellipsis.
+fn cut(text: &str, width: usize) -> String {
+    // A text's width is not the sum of its letters': emoji and ligatures join several. So each start is measured whole.
+    let mut longest = String::new();
+    for (end, _) in text.char_indices().take(MOST_LETTERS_PER_CELL * width) {
+        let candidate = format!("{}…", &text[..end]);
+        if candidate.width() > width {
+            break;
+        }
+        longest = candidate;
+    }
+    longest
 }
 
 /// Breaks a line between words. The rows after the first are indented by `hang`.
@@ -72,5 +87,11 @@ mod tests {
         assert_eq!(fit("attention", 5), "atte…");
         assert_eq!(fit("行列積", 4), "行… ");
         assert_eq!(fit("gemm", 0), "");
+        assert_eq!(fit("a\u{1}b\nlong name", 6), "a\u{fffd}b l…");
+        for text in ["\u{1b}\u{7}\r\n", "☺\u{fe0f}", "👩\u{200d}🔬", "لا", "e\u{301}\u{301}"] {
+            for width in 0..12 {
+                assert_eq!(fit(&text.repeat(20), width).width(), width, "{text:?}");
+            }
+        }
     }
 }
