@@ -6,6 +6,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 use strum::IntoEnumIterator;
 
+pub(super) use super::option_table::refuse_changes;
+use super::option_table::{MOST_STAGES, MOST_WAVES_PER_EU};
 use crate::ir::Version;
 use crate::passes::{Options, Pass, Pingpong};
 use crate::target::Arch;
@@ -122,39 +124,12 @@ pub fn validate(options: &Options) -> Result<()> {
         num_warps.is_power_of_two() && num_warps <= most_warps,
         "num_warps is {num_warps}, but on {arch} it must be a power of two up to {most_warps}"
     );
-    ensure!(num_stages <= 16, "num_stages is {num_stages}, but the limit is 16");
+    ensure!(num_stages <= MOST_STAGES, "num_stages is {num_stages}, but the limit is {MOST_STAGES}");
     ensure!(
         matches!(matrix_instr_nonkdim, 0 | 4 | 16 | 32),
         "matrix_instr_nonkdim is {matrix_instr_nonkdim}, but it must be 0, 4, 16 or 32"
     );
     ensure!(matches!(kpack, 1 | 2 | 4), "kpack is {kpack}, but it must be 1, 2 or 4");
-    ensure!(waves_per_eu <= 16, "waves_per_eu is {waves_per_eu}, but the limit is 16");
+    ensure!(waves_per_eu <= MOST_WAVES_PER_EU, "waves_per_eu is {waves_per_eu}, but the limit is {MOST_WAVES_PER_EU}");
     Ok(())
-}
-
-/// Refuses a change to an option that a file has built in. `done` is its last pass, or `None` for machine code.
-pub(super) fn refuse_changes(file: &str, done: Option<Pass>, made: &Options, wanted: &Options) -> Result<()> {
-    for ((flag, pass, old), (_, _, new)) in built_in(made).into_iter().zip(built_in(wanted)) {
-        let is_open = done.is_some_and(|done| pass.is_none_or(|pass| pass > done));
-        ensure!(
-            is_open || old == new,
-            "{file} was made with {flag} {old}, so it cannot take {flag} {new}: pass the kernel's .ttir instead"
-        );
-    }
-    Ok(())
-}
-
-/// Each option's flag, the last pass that reads it (`None` for the code generator), and its value.
-fn built_in(options: &Options) -> [(&'static str, Option<Pass>, String); 9] {
-    [
-        ("--arch", Some(Pass::AssignLayouts), options.arch.to_string()),
-        ("--num-warps", Some(Pass::AssignLayouts), options.num_warps.to_string()),
-        ("--matrix-instr-nonkdim", Some(Pass::SelectMatrix), options.matrix_instr_nonkdim.to_string()),
-        ("--kpack", Some(Pass::SelectMatrix), options.kpack.to_string()),
-        ("--async-copy", Some(Pass::Pipeline), options.async_copy.to_string()),
-        ("--in-thread-transpose", Some(Pass::Transpose), options.in_thread_transpose.to_string()),
-        ("--num-stages", Some(Pass::Pingpong), options.num_stages.to_string()),
-        ("--pingpong", Some(Pass::Pingpong), options.pingpong.to_string()),
-        ("--waves-per-eu", None, options.waves_per_eu.to_string()),
-    ]
 }

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use itertools::{Itertools, iproduct};
 
-use crate::input::Kernel;
-use crate::passes::{Options, Pass, Pingpong};
+use crate::input::{Kernel, Setting};
+use crate::passes::{Options, Pingpong};
 use crate::target::Family;
 
 /// Far more than anyone would wait for.
@@ -32,20 +32,21 @@ pub struct Configuration {
 impl Space {
     /// The settings that are usually tuned, as far as the kernel's stage leaves them open.
     pub fn usual(kernel: &Kernel) -> Space {
-        let family = kernel.options.arch.family();
-        let open = |pass: Pass, values: &[usize]| {
-            if kernel.done < pass { values.to_vec() } else { Vec::new() }
-        };
-        Space {
-            warps: open(Pass::AssignLayouts, &[4, 8]),
-            stages: open(Pass::AssignLatencies, &[1, 2, 3]),
-            matrix_sizes: open(Pass::SelectMatrix, if kernel.options.arch.warp_size() == 64 { &[16, 32] } else { &[] }),
-            kpacks: open(
-                Pass::SelectMatrix,
-                if matches!(family, Family::Cdna2 | Family::Cdna3) { &[1, 2] } else { &[] },
-            ),
-            ..Space::default()
+        let arch = kernel.options.arch;
+        let mut space = Space::default();
+        if Setting::NumWarps.is_open(kernel) {
+            space.warps = vec![4, 8];
         }
+        if Setting::NumStages.is_open(kernel) {
+            space.stages = vec![1, 2, 3];
+        }
+        if Setting::MatrixInstrNonkdim.is_open(kernel) && arch.warp_size() == 64 {
+            space.matrix_sizes = vec![16, 32];
+        }
+        if Setting::Kpack.is_open(kernel) && matches!(arch.family(), Family::Cdna2 | Family::Cdna3) {
+            space.kpacks = vec![1, 2];
+        }
+        space
     }
 
     /// Every combination, with the last setting varying fastest.
