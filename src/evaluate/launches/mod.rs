@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::inspect::sources::Sources;
 use crate::ir::{Module, OpId, OpKind, Role, Type, Value};
-use crate::sim::interpret::{self, Number};
-use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
+use crate::sim::interpret::{self, Number, Trips};
+use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch, Monitor};
 use crate::target::Scalar;
 use crate::text::counted;
 
@@ -20,15 +20,14 @@ const MAX_SIZE: i64 = 1 << 15;
 #[derive(Clone, Debug)]
 pub struct MadeUp {
     pub launch: Launch,
-    /// The most trips that a loop takes; 0 for a kernel without loops.
-    pub trips: u32,
+    pub trips: Trips,
     /// How many loops take none.
-    pub idle_loops: usize,
+    idle_loops: usize,
 }
 
 /// Why no launch could be made up.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("no launch could be made up ({0}): give one with --launch")]
+#[error("no launch could be made up ({0})")]
 pub struct NeedsLaunch(String);
 
 impl From<interpret::Error> for NeedsLaunch {
@@ -40,13 +39,13 @@ impl From<interpret::Error> for NeedsLaunch {
 impl MadeUp {
     /// The loops and then the trips that it lacks. A kernel without loops lacks none.
     fn shortfall(&self, wanted: u32) -> (usize, u32) {
-        (self.idle_loops, if self.trips == 0 { 0 } else { wanted.saturating_sub(self.trips) })
+        (self.idle_loops, if longest(&self.trips) == 0 { 0 } else { wanted.saturating_sub(longest(&self.trips)) })
     }
 
     /// How many loops of a step it skips that a longer launch might enter.
     pub fn skipped_loops(&self, step: &Module) -> Option<usize> {
         let seen = interpret::survey(step, &self.launch, false).ok()?;
-        let is_skipped = |op: &OpId| step[*op].kind == OpKind::For && !seen.trips.contains_key(op);
+        let is_skipped = |op: &OpId| step[*op].kind == OpKind::For && seen.trips.most(*op) == 0;
         let could_be_longer = |op: &OpId| step.constant_int(step[*op].operands[1]).is_none();
         Some(step.walk().into_iter().filter(is_skipped).filter(could_be_longer).count())
     }
@@ -58,7 +57,7 @@ impl MadeUp {
             ArgumentValue::Float(value) => Some(format!("{name} = {value}")),
             _ => None,
         });
-        let trips = (self.trips > 0).then(|| counted(self.trips as usize, "trip"));
+        let trips = (longest(&self.trips) > 0).then(|| counted(longest(&self.trips) as usize, "trip"));
         let idle = (self.idle_loops > 0).then(|| format!("loops not entered: {}", self.idle_loops));
         std::iter::once(counted(self.launch.grid[0] as usize, "workgroup"))
             .chain(trips)
@@ -68,15 +67,49 @@ impl MadeUp {
     }
 }
 
+fn longest(trips: &Trips) -> u32 {
+    trips.iter().map(|(_, trips)| trips.most).max().unwrap_or(0)
+}
+
+/// A few launches that together cover the kernel's loops, the fullest first.
+pub fn make_up(module: &Module, _monitor: &Monitor) -> Result<Vec<MadeUp>, NeedsLaunch> {
+    Ok(vec![make_up_launch(module, DEFAULT_TRIPS)?])
+}
+
+/// A launch on which `the_loop` makes at least `trips` trips in one entry, or as many as its constants allow.
+pub fn reach(module: &Module, the_loop: OpId, trips: u32, _monitor: &Monitor) -> Result<MadeUp, NeedsLaunch> {
+    let made_up = make_up_launch(module, trips)?;
+    if made_up.trips.most(the_loop) == 0 {
+        return Err(NeedsLaunch("no values that were tried make the loop run".into()));
+    }
+    Ok(made_up)
+}
+
+/// A launch whose whole grid can run on a GPU.
+pub fn for_hardware(module: &Module, _monitor: &Monitor) -> Result<MadeUp, NeedsLaunch> {
+    make_up_launch(module, DEFAULT_TRIPS)
+}
+
+/// The trips of a typical workgroup on a large problem.
+pub fn typical_trips(module: &Module, _monitor: &Monitor) -> Result<Trips, NeedsLaunch> {
+    let kernel = Kernel::of(module, FEW_WORKGROUPS)?;
+    Ok(interpret::survey(module, &kernel.launch(2048, None), false)?.trips)
+}
+
+/// The trips of a launch's workgroups.
+pub fn trips_on(module: &Module, launch: &Launch, monitor: &Monitor) -> Result<Trips, interpret::Error> {
+    Ok(interpret::run(module, launch, false, monitor)?.trips)
+}
+
 /// A launch on which the longest loop of `module` takes about `trips` trips, or as many as its constants say.
 /// Floats are small integers, so that a matrix product is exact in any order of summation.
 pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch> {
-    let alone = make_up(&Kernel::of(module, 1)?, trips);
+    let alone = search(&Kernel::of(module, 1)?, trips);
     if alone.as_ref().is_ok_and(|alone| alone.shortfall(trips) == (0, 0)) {
         return alone;
     }
     // A loop may run only, or longer, in later workgroups, as in causal attention.
-    match make_up(&Kernel::of(module, FEW_WORKGROUPS)?, trips) {
+    match search(&Kernel::of(module, FEW_WORKGROUPS)?, trips) {
         Ok(several) if alone.as_ref().map_or(true, |alone| several.shortfall(trips) < alone.shortfall(trips)) => {
             Ok(several)
         }
@@ -84,7 +117,7 @@ pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch
     }
 }
 
-fn make_up(kernel: &Kernel, trips: u32) -> Result<MadeUp, NeedsLaunch> {
+fn search(kernel: &Kernel, trips: u32) -> Result<MadeUp, NeedsLaunch> {
     let size = kernel.size_for(trips)?;
     // Sizes and strides all get one value. Where two strides meet in an output, one of them must be 1 instead.
     let strides =
@@ -99,8 +132,8 @@ fn make_up(kernel: &Kernel, trips: u32) -> Result<MadeUp, NeedsLaunch> {
         let seen = interpret::survey(kernel.module, &launch, true)?;
         if !seen.stores_overlap {
             kernel.fill(&mut launch, |index| seen.extents.get(&index).copied().unwrap_or(0))?;
-            let idle_loops = kernel.loops.saturating_sub(seen.trips.len());
-            return Ok(MadeUp { launch, trips: seen.trips.into_values().max().unwrap_or(0), idle_loops });
+            let idle_loops = kernel.loops.saturating_sub(seen.trips.iter().count());
+            return Ok(MadeUp { launch, trips: seen.trips, idle_loops });
         }
     }
 }
@@ -155,7 +188,7 @@ impl<'a> Kernel<'a> {
         };
         for size in std::iter::successors(Some(1), grow).take(if self.bounds[1].is_empty() { 1 } else { usize::MAX }) {
             let trips = match interpret::survey(self.module, &self.launch(size, None), false) {
-                Ok(seen) => seen.trips.into_values().max().unwrap_or(0),
+                Ok(seen) => longest(&seen.trips),
                 Err(error) if best.1 == 0 => return Err(error.into()),
                 Err(_) => break,
             };

@@ -1,6 +1,7 @@
 //! Loops and branches, on an explicit stack so that a cohort can stop at a barrier or be copied.
 
 use super::dispatch::{Exec, Flow, Result, unsupported};
+use super::trips::LoopTrips;
 use super::value::{Data, Elements, Number, Slot};
 use super::workgroup::{Cohort, Mode};
 use crate::ir::{BlockId, OpId, OpKind, Value};
@@ -79,8 +80,10 @@ impl Exec<'_, '_> {
     fn end_block(&mut self) -> Result<()> {
         let (owner, trip) = self.enclosing()?;
         let trip = trip.saturating_add(1);
-        if let (Mode::Survey { .. }, OpKind::For | OpKind::While) = (self.group.mode, &self.module[owner].kind) {
-            self.group.seen.trips.entry(owner).and_modify(|most| *most = trip.max(*most)).or_insert(trip);
+        if self.module[owner].kind.is_loop() {
+            // Cohorts that have parted make the same trips side by side, so only one of them adds to the total.
+            let total = self.cohort.warps.contains(0).into();
+            self.group.seen.trips.add(owner, LoopTrips { total, most: trip, workgroup: self.group.id });
         }
         match self.module[owner].kind {
             OpKind::For => return self.next_trip(owner, trip),

@@ -20,6 +20,7 @@ mod sanitizer;
 mod shape;
 mod sync;
 mod tma;
+mod trips;
 mod value;
 mod workgroup;
 
@@ -27,6 +28,7 @@ use std::sync::Mutex;
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
+pub use trips::Trips;
 pub use value::{Number, View};
 use workgroup::{Mode, Workgroup};
 
@@ -64,6 +66,7 @@ pub struct Failure {
 pub struct Run {
     pub outcome: Outcome,
     pub failures: Vec<Failure>,
+    pub trips: Trips,
 }
 
 /// One execution, by warp 0, of an op that uses LDS or waits for it.
@@ -84,8 +87,7 @@ pub struct Seen {
     pub failures: Vec<Failure>,
     /// Kept by a rehearsal.
     pub visits: Vec<Visit>,
-    /// Kept by a survey: the most trips that each loop took, if it took any.
-    pub trips: FxHashMap<OpId, u32>,
+    pub trips: Trips,
     /// Kept by a survey: by argument, how many bytes of its buffer are used.
     pub extents: FxHashMap<usize, usize>,
     /// Kept by a survey of several workgroups: which of them stores to each address.
@@ -101,8 +103,10 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
     let scratch = global::map_scratch(module, launch.grid, &mut memory)?;
     let mode = Mode::Numbers { memory: &memory, grid: launch.grid, scratch: &scratch };
     let failures = Mutex::new(Vec::new());
+    let trips = Mutex::new(Trips::default());
     let hazards = run_grid(launch, monitor, |id, meter| {
         let seen = Workgroup::new(module, mode, id, track_hazards)?.run(&arguments, meter)?;
+        trips.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).merge(&seen.trips);
         let mut failures = failures.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         failures.extend(seen.failures);
         failures.sort_by_key(|failure| (failure.op, failure.workgroup));
@@ -111,7 +115,8 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
     })?;
     let mut failures = failures.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     failures.sort();
-    Ok(Run { outcome: Outcome { buffers: memory.buffers(launch), hazards, loop_trips: Vec::new() }, failures })
+    let trips = trips.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+    Ok(Run { outcome: Outcome { buffers: memory.buffers(launch), hazards, loop_trips: Vec::new() }, failures, trips })
 }
 
 /// Follows one workgroup's synchronisation and LDS addresses with no launch and no tensor values. Each loop takes at
