@@ -1,5 +1,6 @@
 //! What the instructions of an AMD family can do.
 
+use super::wait_states::WaitStates;
 use super::{Counters, Fp8Encoding, MatrixUnit, Scalar};
 
 #[derive(Debug)]
@@ -25,6 +26,8 @@ pub struct InstructionSet {
     pub raw_buffer_flags: u32,
     pub cache_policy: CachePolicy,
     pub atomics: Atomics,
+    /// `None` where the hardware checks dependencies itself.
+    pub wait_states: Option<WaitStates>,
 }
 
 /// The encodings and mnemonics. An instruction can differ in meaning between them under one name.

@@ -13,6 +13,7 @@ mod lds;
 mod matrix;
 mod resources;
 mod scalar;
+pub mod wait_states;
 
 pub use arch::{Arch, Family};
 pub use counters::{Counter, Counters, Traffic, Wait, WaitInstruction};

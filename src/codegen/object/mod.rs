@@ -5,6 +5,7 @@ mod descriptor;
 mod flow;
 mod lines;
 mod metadata;
+pub mod wait_states;
 
 use std::collections::BTreeSet;
 use std::fmt::{Display, Write};

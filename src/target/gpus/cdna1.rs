@@ -4,6 +4,7 @@ use super::gfx9;
 use crate::target::Scalar::{F16, F32};
 use crate::target::arch::Gpu;
 use crate::target::lds::{LdsLanes, PAIRED_QUADS, RUNS_OF_8, RUNS_OF_16, RUNS_OF_32, assumed};
+use crate::target::wait_states::{WaitStates, tables};
 use crate::target::{
     Atomics, Barrier, CachePolicy, Family, Generation, InstructionSet, MatrixForm, MatrixUnit, Resources, WorkgroupIds,
     matrix,
@@ -59,6 +60,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         float_min_max: &[],
         reaches_remote_memory: false,
     },
+    wait_states: Some(WaitStates { f32_is_xdl: true, xdl_16x16_passes: 8, tables: &[tables::GFX9, tables::CDNA1] }),
 };
 
 /// Assumed to be as on gfx942.

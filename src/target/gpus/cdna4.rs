@@ -6,6 +6,7 @@ use crate::target::arch::Gpu;
 use crate::target::lds::{
     FOUR_QUADS, LdsLanes, PAIRED_QUADS, RUNS_OF_8, RUNS_OF_16, RUNS_OF_32, RUNS_OF_64, assumed, measured,
 };
+use crate::target::wait_states::{WaitStates, tables};
 use crate::target::{
     Atomics, Barrier, CachePolicy, Family, Fp8Encoding, Generation, InstructionSet, MatrixForm, MatrixUnit, Resources,
     WorkgroupIds, matrix,
@@ -69,6 +70,11 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         float_min_max: &[F64],
         reaches_remote_memory: true,
     },
+    wait_states: Some(WaitStates {
+        f32_is_xdl: false,
+        xdl_16x16_passes: 4,
+        tables: &[tables::GFX9, tables::SINCE_CDNA3, tables::MATRIX_SINCE_CDNA2, tables::CDNA4],
+    }),
 };
 
 pub const LDS_LANES: LdsLanes = LdsLanes {

@@ -85,6 +85,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         float_min_max: &[F32],
         reaches_remote_memory: false,
     },
+    wait_states: None,
 };
 
 /// RDNA3 5.6, and `S_WAITCNT` in 16.5.

@@ -69,6 +69,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         float_min_max: &[F32],
         reaches_remote_memory: true,
     },
+    wait_states: None,
 };
 
 macro_rules! counter {
