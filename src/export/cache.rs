@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::codegen::Artifact;
+use crate::input::codegen_fields;
 use crate::input::write::{NamedFile, with_checksums, write_all};
 use crate::ir::{self, Module, Version};
 use crate::passes::{self, Options, Pass, Trace};
@@ -53,7 +54,7 @@ pub fn launch_metadata(options: &Options, spelling: Version, artifact: &Artifact
 }
 
 fn metadata(name: &str, options: &Options, spelling: Version) -> Value {
-    json!({
+    let mut metadata = json!({
         "name": name,
         "target": {"backend": "hip", "arch": options.arch, "warp_size": options.arch.warp_size()},
         "backend_name": "hip",
@@ -65,7 +66,6 @@ fn metadata(name: &str, options: &Options, spelling: Version) -> Value {
         "waves_per_eu": options.waves_per_eu,
         "matrix_instr_nonkdim": options.matrix_instr_nonkdim,
         "kpack": options.kpack,
-        "launch_cooperative_grid": false,
         "profile_scratch_size": 0,
         "profile_scratch_align": 1,
         "triton_version": spelling,
@@ -74,5 +74,9 @@ fn metadata(name: &str, options: &Options, spelling: Version) -> Value {
         "async_copy": options.async_copy,
         "in_thread_transpose": options.in_thread_transpose,
         "pingpong": options.pingpong.to_string(),
-    })
+    });
+    for (field, value) in codegen_fields(&options.codegen) {
+        metadata[field] = value;
+    }
+    metadata
 }

@@ -5,7 +5,8 @@ mod codegen;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-pub use codegen::{codegen_fields, read_codegen};
+pub use codegen::codegen_fields;
+use codegen::read_codegen;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -27,16 +28,20 @@ pub struct Metadata {
 impl Metadata {
     /// The metadata beside a kernel's file; empty if there is none.
     pub fn beside(kernel: &Path) -> Result<Metadata> {
-        let path = kernel.with_extension("json");
+        Metadata::read(kernel, &kernel.with_extension("json"))
+    }
+
+    fn read(kernel: &Path, path: &Path) -> Result<Metadata> {
         if kernel == "-" || !path.is_file() {
             return Ok(Metadata::default());
         }
-        Metadata::parse(&*super::read_text(&path)?)
+        Metadata::parse(&*super::read_text(path)?)
     }
 
     /// The options beside a kernel's file. A GPU that we do not know is an error unless `flags` name another.
     pub fn settings_beside(kernel: &Path, flags: &Settings) -> Result<Settings> {
-        let metadata = Metadata::beside(kernel)?;
+        // In an entry that `export --into` has patched, NAME.json describes our HSACO, but the IR is still Triton's.
+        let metadata = Metadata::read(kernel, &super::original(&kernel.with_extension("json")))?;
         if let Some(cause) = metadata.unknown_arch.filter(|_| flags.arch.is_none()) {
             bail!("{}: {cause}. A .ttir can take one of them with --arch", kernel.with_extension("json").display());
         }
@@ -67,6 +72,7 @@ impl Metadata {
             in_thread_transpose: switch("in_thread_transpose", "TRITON_HIP_USE_IN_THREAD_TRANSPOSE")?,
             rules: parsed(&fields, "rules", parse_rules)?
                 .or(text("triton_version")?.as_deref().and_then(nearest_version)),
+            codegen: Some(read_codegen(&fields)?),
             ..Settings::default()
         };
         Ok(Metadata { shared: field(&fields, "shared")?, settings, fields, unknown_arch: arch.and_then(Result::err) })

@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 pub(super) use super::option_table::refuse_changes;
 use super::option_table::{MOST_STAGES, MOST_WAVES_PER_EU};
 use crate::ir::Version;
-use crate::passes::{Options, Pass, Pingpong};
+use crate::passes::{CodegenOptions, Options, Pass, Pingpong};
 use crate::target::Arch;
 
 // The fields' comments are the flags' help, and their names are the `options` of a GEMM description.
@@ -56,6 +56,10 @@ pub struct Settings {
     #[arg(long, value_name = "PASS", value_parser = Settings::parse_stage)]
     #[serde(skip)]
     pub stage: Option<Pass>,
+    /// Only a kernel's metadata gives these
+    #[arg(skip)]
+    #[serde(skip)]
+    pub codegen: Option<CodegenOptions>,
 }
 
 pub(super) fn parse_arch(text: &str) -> Result<Arch, String> {
@@ -95,6 +99,7 @@ impl Settings {
             rules: self.rules.or(other.rules),
             sanitize: self.sanitize || other.sanitize,
             stage: self.stage.or(other.stage),
+            codegen: self.codegen.clone().or_else(|| other.codegen.clone()),
         }
     }
 
@@ -111,6 +116,7 @@ impl Settings {
             pingpong: self.pingpong.unwrap_or(default.pingpong),
             in_thread_transpose: self.in_thread_transpose.unwrap_or(default.in_thread_transpose),
             sanitize: self.sanitize,
+            codegen: self.codegen.clone().unwrap_or_default(),
             ..default
         }
     }
