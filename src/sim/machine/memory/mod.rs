@@ -7,6 +7,7 @@ mod decode;
 use std::ops::Range;
 
 use super::Cause;
+use super::syntax::Statement;
 use super::value::{Type, low_bits};
 use super::warp::{EXEC, Input, M0, MAX_LANES, Warp, lanes_of};
 use crate::sim::hazard::{Effect, Queue};
@@ -87,6 +88,10 @@ pub struct Memories<'a> {
 pub type Locations = Vec<(usize, Location)>;
 
 impl MemoryInstruction {
+    pub fn new(_statement: &Statement, accesses: Vec<Access>, queue: Queue) -> Self {
+        Self { accesses, queue }
+    }
+
     /// All addresses are taken first, since a load may overwrite its own.
     pub fn locate(&self, warp: &Warp, locations: &mut [Locations; 2]) {
         for (access, locations) in self.accesses.iter().zip(locations) {
