@@ -46,6 +46,8 @@ pub struct Descriptor {
     /// Which workgroup ids (x, y, z) arrive in scalar registers.
     pub workgroup_ids: [bool; 3],
     pub workgroup_info: bool,
+    /// On RDNA, whether a workgroup may spread over both compute units of a workgroup processor.
+    pub wgp_mode: bool,
     /// The 32-bit words of the arguments that arrive in scalar registers.
     pub preloaded_words: std::ops::Range<usize>,
     /// The rounding and denormal fields of the MODE register.
@@ -69,6 +71,7 @@ impl Descriptor {
             user_register_count: (resources2 >> 1 & 0x1f) as usize,
             workgroup_ids: [7, 8, 9].map(|index| bit(resources2, index)),
             workgroup_info: bit(resources2, 10),
+            wgp_mode: bit(resources1, 29),
             preloaded_words: preload_offset..preload_offset + preload_length,
             float_mode: (resources1 >> 12) as u8,
             entry_offset: i64::from(word(5) as i32) << 32 | i64::from(word(4)),

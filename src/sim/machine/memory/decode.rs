@@ -64,10 +64,10 @@ impl MemoryInstruction {
         let (space, operation) = statement.name.split_once('_')?;
         let accesses = match space {
             "s" => {
-                return Some(Self { accesses: vec![scalar(statement, operation)?], queue: Queue::Scalar });
+                return Some(Self::new(statement, vec![scalar(statement, operation)?], Queue::Scalar));
             }
             "ds" => {
-                return Some(Self { accesses: lds(statement, operation)?, queue: Queue::Lds });
+                return Some(Self::new(statement, lds(statement, operation)?, Queue::Lds));
             }
             "global" | "flat" | "scratch" => vec![flat(statement, space, operation)?],
             "buffer" => vec![buffer(statement, operation)?],
@@ -76,7 +76,8 @@ impl MemoryInstruction {
         let only_writes =
             matches!(accesses[0].transfer, Transfer::Store { .. } | Transfer::Atomic { result: None, .. });
         let counts_stores_apart = statement.isa.generation > Generation::Gfx9;
-        Some(Self { accesses, queue: if only_writes && counts_stores_apart { Queue::Store } else { Queue::Vector } })
+        let queue = if only_writes && counts_stores_apart { Queue::Store } else { Queue::Vector };
+        Some(Self::new(statement, accesses, queue))
     }
 
     /// Whether its first operand is filled when it completes.
