@@ -81,7 +81,8 @@ impl Instruction {
 
 impl CodeObject {
     pub fn read(bytes: &[u8]) -> Result<Self, ObjectError> {
-        Self::read_with(&mut Llvm::start().map_err(|error| ObjectError(error.message))?, bytes)
+        let mut llvm = Llvm::start().map_err(|error| ObjectError(error.message))?;
+        Self::read_with(&mut llvm, bytes)
     }
 
     pub(super) fn read_with(llvm: &mut Llvm, bytes: &[u8]) -> Result<Self, ObjectError> {

@@ -19,8 +19,9 @@ impl Linker {
         let on_path = || ["ld.lld-22", "ld.lld", "rust-lld"].iter().find_map(|name| which::which(name).ok());
         let program =
             named.or_else(beside_llvm).or_else(on_path).or_else(of_rust).ok_or_else(|| Error::new(MISSING))?;
-        let arguments = ["-flavor", "gnu", "-shared", "--threads=1", "/dev/stdin", "-o", "-"];
-        Process::start("the linker", Command::new(program).args(arguments)).map(Linker)
+        let mut command = Command::new(program);
+        command.args(["-flavor", "gnu", "-shared", "--threads=1", "/dev/stdin", "-o", "-"]);
+        Process::start("the linker", command).map(Linker)
     }
 
     pub fn link(mut self, object: &[u8]) -> Result<Vec<u8>> {

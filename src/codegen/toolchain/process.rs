@@ -1,8 +1,13 @@
-//! A child process with its three pipes, which ends when it is dropped.
+//! A child process with its three pipes, which ends when it is dropped and when our own process ends.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
+
+use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 
 use crate::ir::{Error, Result};
 
@@ -16,14 +21,19 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(name: &'static str, command: &mut Command) -> Result<Process> {
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = child.map_err(|error| {
-            Error::new(format!("cannot start {name} ({}): {error}", command.get_program().display()))
-        })?;
+    pub fn start(name: &'static str, mut command: Command) -> Result<Process> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let program = command.get_program().to_owned();
+        let mut child = spawn_tied(command)
+            .map_err(|error| Error::new(format!("cannot start {name} ({}): {error}", program.display())))?;
         let messages = child.stderr.take().map(|mut pipe| thread::spawn(move || drain(&mut pipe)));
-        let (input, output) = (child.stdin.take(), child.stdout.take().expect("the output is piped"));
+        let input = child.stdin.take();
+        let output = child.stdout.take().expect("the output is piped");
         Ok(Process { name, child, input, output, messages })
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
     }
 
     /// Closes its input and waits for its end. Gives the rest of its output, or why it failed.
@@ -49,8 +59,64 @@ impl Drop for Process {
     }
 }
 
+/// Starts a child that Linux kills when our process ends, even if that is by SIGKILL.
+///
+/// Linux sends the signal when the thread that started the child ends, and a job's thread may end long before the child
+/// should. So every child is started by one thread that lasts as long as the process.
+fn spawn_tied(mut command: Command) -> io::Result<Child> {
+    type Order = (Command, Sender<io::Result<Child>>);
+    static SPAWNER: LazyLock<Sender<Order>> = LazyLock::new(|| {
+        let (sender, orders) = mpsc::channel::<Order>();
+        thread::spawn(move || {
+            for (mut command, reply) in orders {
+                let _ = reply.send(command.spawn());
+            }
+        });
+        sender
+    });
+
+    let parent = getpid();
+    // SAFETY: between fork and exec, the closure only makes system calls. It takes no lock and allocates nothing.
+    unsafe {
+        command.pre_exec(move || {
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            // No signal comes for a parent that has already ended.
+            if getppid() != Some(parent) {
+                return Err(rustix::io::Errno::SRCH.into());
+            }
+            Ok(())
+        });
+    }
+    let (reply, child) = mpsc::channel();
+    SPAWNER.send((command, reply)).expect("the spawning thread never ends");
+    child.recv().expect("the spawning thread answers every order")
+}
+
 fn drain(pipe: &mut impl Read) -> Vec<u8> {
     let mut bytes = Vec::new();
     let _ = pipe.read_to_end(&mut bytes);
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::path::Path;
+
+    use super::*;
+
+    #[test]
+    fn a_child_outlives_the_thread_that_asked_for_it() {
+        let starter = thread::spawn(|| {
+            let task = std::fs::read_link("/proc/thread-self").unwrap();
+            (Process::start("cat", Command::new("cat")).unwrap(), task)
+        });
+        let (mut process, task) = starter.join().unwrap();
+        // A join can return before the kernel has finished with the thread, which is when it would send the signal.
+        while Path::new("/proc").join(&task).exists() {
+            thread::yield_now();
+        }
+        process.input.as_mut().unwrap().write_all(b"still here").unwrap();
+        assert_eq!(process.finish().unwrap(), b"still here");
+    }
 }
