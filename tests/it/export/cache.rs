@@ -63,3 +63,18 @@ fn a_copied_entry_gets_a_warning() {
     let ran = wavepong!["export", "--into", entry.path()];
     assert!(ran.status == 0 && ran.stderr.contains("sends Triton to /elsewhere/gemm.hsaco"), "{}", ran.stderr);
 }
+
+#[test]
+fn a_second_patch_starts_from_the_options_of_the_original() {
+    let entry = TempDir::new().unwrap();
+    let path = entry.path();
+    let small = crate::support::data("export/halved.ttir");
+    wavepong!["compile", small, "--num-warps", "2", "-o", path].ok();
+    fs::copy(small, path.join("halved.ttir")).unwrap();
+    let warps =
+        || serde_json::from_slice::<Value>(&fs::read(path.join("halved.json")).unwrap()).unwrap()["num_warps"].clone();
+    wavepong!["export", "--into", path, "--num-warps", "1"].ok();
+    assert_eq!(warps(), 1);
+    wavepong!["export", "--into", path].ok();
+    assert_eq!(warps(), 2);
+}

@@ -116,3 +116,17 @@ fn the_reproducer_of_a_crash_reads_as_its_module() {
     let clean = wavepong!["opt", folder.write("clean.mlir", gemm())].ok();
     assert_eq!(wavepong!["opt", folder.write("crash.mlir", gemm() + resources)].ok(), clean);
 }
+
+#[test]
+fn the_arrows_of_the_options_go_to_the_next_value_from_any() {
+    for (flag, value, keys, shown) in [
+        ("--num-stages", "5", "o down right", "◂ 6 ▸ was 5"),
+        ("--num-stages", "5", "o down left", "◂ 4 ▸ was 5"),
+        ("--matrix-instr-nonkdim", "4", "o down down right", "◂ 16 ▸ was 4"),
+        ("--kpack", "4", "o down down down left", "◂ 2   was 4"),
+    ] {
+        let screen =
+            wavepong!["--gemm", "32x32x32", flag, value, "--quick-check", "--screenshot", "-", "--keys", keys].ok();
+        assert!(screen.contains(shown), "{screen}");
+    }
+}

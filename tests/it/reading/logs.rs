@@ -62,3 +62,47 @@ fn the_passes_tell_the_version_where_the_spelling_does_not() {
         assert_eq!(explanation["options"]["rules"], version);
     }
 }
+
+fn plain_log() -> String {
+    log(|pass| format!("Name ({pass})"))
+}
+
+#[test]
+fn colours_and_the_prefixes_of_job_launchers_make_no_difference() {
+    let folder = Folder::new();
+    let explain = |text: &str| {
+        let ran = wavepong!["explain", folder.write("dump.log", text), "--dump", "4", "--json"];
+        (ran.json()["options"].clone(), ran.json()["steps"].clone(), ran.stderr)
+    };
+    let plain = plain_log();
+    let expected = explain(&plain);
+    let forms: [fn(usize, &str) -> String; 6] = [
+        |_, line| format!("\x1b[31m{}\x1b[0m\n", line.replace("Dump", "\x1b[1mDump")),
+        |_, line| format!("[rank0]: {line}").trim_end().to_owned() + "\n",
+        |_, line| format!("[default0]:{line}\n[default1]:{line}\n"),
+        |_, line| format!(" 9: {line}\nsrun: a message\n10: {line}\n"),
+        |number, line| format!("2025-01-02T03:04:05.{number:04}Z \x1b[36m(Worker pid=71)\x1b[0m {line}\n"),
+        |_, line| if line.starts_with("// -----//") { format!(" 50%|##  | 1/2{line}\n") } else { format!("{line}\n") },
+    ];
+    for (index, form) in forms.into_iter().enumerate() {
+        let text: String = plain.lines().enumerate().map(|(number, line)| form(number, line)).collect();
+        assert_eq!(explain(&text), expected, "form {index}");
+    }
+}
+
+#[test]
+fn a_log_that_was_cut_short_says_so_and_switches_no_pass_off() {
+    let (folder, plain) = (Folder::new(), plain_log());
+    let header = |pass: &str| plain.find(&format!("// -----// IR Dump Before Name ({pass})")).unwrap();
+    let explain = |text: &str| wavepong!["explain", folder.write("dump.log", text), "--json"];
+    assert!(!explain(&plain).stderr.contains("cut short"));
+    let pingpong = header("tritonamdgpu-block-pingpong");
+    for end in [pingpong, pingpong + 40, pingpong + 1000] {
+        let ran = explain(&plain[..end]);
+        assert!(ran.stderr.contains("cut short before Triton's final TTGIR"), "{}", ran.stderr);
+        assert_eq!(ran.json()["options"]["pingpong"], "auto");
+    }
+    assert!(explain(&plain[..header("cse") + 100]).stderr.contains("cut short in the dump before `cse`"));
+    assert!(explain(&plain[pingpong - 500..]).stderr.contains("cut short at its start"));
+    assert!(explain(&plain[..400]).refused().contains("cut short in its first dump"));
+}

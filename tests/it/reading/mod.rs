@@ -3,6 +3,7 @@
 mod errors;
 mod files;
 mod formats;
+mod launches;
 mod logs;
 mod round_trip;
 
