@@ -1,6 +1,7 @@
 """Recognises a launch as a GEMM, and makes the same launch at another size."""
 
 import itertools
+import math
 import re
 from dataclasses import replace
 
@@ -28,6 +29,27 @@ def sizes_of(launch, tiling):
     return {name: scalars[name] for name in "MNK"} if tiling and scalars.keys() >= set("MNK") else None
 
 
+def tiles_along(size, tiling, names):
+    return [-(-size[name] // step) for name, step in zip("MNK", tiling["tile"]) if name in names]
+
+
+def counts(launch, count):
+    """What a function of the kernel's work.py gives for each workgroup."""
+    arguments = [arg.bits for arg in launch.args]
+    return (count(arguments, ids, launch.grid) for ids in itertools.product(*map(range, launch.grid)))
+
+
+def executed(launch, work):
+    """The operations of the dots that a launch executes, or None if they depend on the data."""
+    each = list(counts(launch, work["operations"]))
+    return None if None in each else sum(each)
+
+
+def in_whole_tiles(size, tiling):
+    """The operations that one product takes, with the padding of its edge tiles."""
+    return 2 * math.prod(tiles_along(size, tiling, "MNK")) * math.prod(tiling["tile"])
+
+
 def strided_matrix(arg):
     """The matrix whose rows or columns a scalar steps over, going by its name."""
     match = STRIDE.fullmatch(arg.name)
@@ -37,8 +59,9 @@ def strided_matrix(arg):
 class Gemm:
     """The part that each argument of a launch plays in C = A @ B."""
 
-    def __init__(self, launch, tiling):
+    def __init__(self, launch, tiling, work):
         self.launch, self.tiling, self.size = launch, tiling, sizes_of(launch, tiling)
+        self.work = work
         inputs = [arg for arg in launch.args if arg.array is not None and arg.expected is None]
         outputs = [arg for arg in launch.args if arg.expected is not None]
         if not self.size or len(inputs) < 2 or len(outputs) != 1:
@@ -87,7 +110,7 @@ class Gemm:
         if max(self.length(role, size) for role in DIMENSIONS) >= 2**30:
             raise CannotResize("a matrix of 2^30 elements or more may overflow the kernel's 32-bit offsets")
         args = [self.scalar(arg, size) if arg.array is None else self.buffer(arg, size) for arg in self.launch.args]
-        return replace(self.launch, grid=self.grid(size, programs), args=args)
+        return replace(self.launch, grid=self.grid(size, programs, args), args=args)
 
     def scalar(self, arg, size):
         if arg.name.upper() in size:
@@ -111,7 +134,7 @@ class Gemm:
             return replace(arg, array=np.zeros(length, flat.dtype), expected=None)
         return replace(arg, array=np.random.default_rng(length).choice(flat, length))
 
-    def grid(self, size, programs):
+    def grid(self, size, programs, args):
         if self.tiling["persistent"]:
             return [programs or self.launch.grid[0], 1, 1]
 
@@ -119,7 +142,26 @@ class Gemm:
             down, across = (-(-size[name] // step) for name, step in zip("MN", self.tiling["tile"]))
             return [[down, across, 1], [across, down, 1]] if self.tiling["axes"] > 1 else [[down * across, 1, 1]]
 
+        if self.tiling["axes"] == 1:
+            # A kernel that steps from tile to tile by a constant needs just that many workgroups. More repeat tiles.
+            needed = self.workgroups_to_cover(replace(self.launch, grid=grids(size)[0], args=args), size)
+            if needed and self.workgroups_to_cover(self.launch, self.size):
+                return [needed, 1, 1]
         for old, new in zip(grids(self.size), grids(size)):
             if old == self.launch.grid:
                 return new
         raise CannotResize("the grid is not one workgroup for each tile of C")
+
+    def workgroups_to_cover(self, launch, size):
+        """How many of the first workgroups together store as many tiles as C has, if any number does."""
+        one_tile = dict(size, M=self.tiling["tile"][0], N=self.tiling["tile"][1])
+        arguments = [one_tile.get(arg.name.upper(), arg.bits) for arg in launch.args]
+        for_one_tile = self.work["stored_elements"](arguments, [0, 0, 0], [1, 1, 1])
+        if not for_one_tile:
+            return None
+        left = for_one_tile * math.prod(tiles_along(size, self.tiling, "MN"))
+        for number, stored in enumerate(counts(launch, self.work["stored_elements"]), 1):
+            left -= stored
+            if left == 0:
+                return number
+        return None

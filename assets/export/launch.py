@@ -4,6 +4,7 @@
 import argparse
 import ctypes
 import json
+import runpy
 import statistics
 import sys
 import traceback
@@ -18,7 +19,7 @@ except ImportError:
 
 import hip
 import values
-from gemm import DIMENSIONS, CannotResize, Gemm, sizes_of
+from gemm import DIMENSIONS, CannotResize, Gemm, executed, in_whole_tiles, sizes_of
 
 HERE = Path(__file__).resolve().parent
 DEFAULT_SIZE = (4096, 4096, 4096)
@@ -54,8 +55,10 @@ class Variant:
 
     def __init__(self, device, entry):
         self.device, self.label, self.tiling = device, entry["label"], entry.get("tiling")
+        self.name, self.work = entry["name"], runpy.run_path(str(HERE / entry["work"]))
         metadata = json.loads((HERE / entry["metadata"]).read_text(encoding="utf-8"))
         self.threads, self.lds_bytes = metadata["num_warps"] * metadata["warp_size"], metadata["shared"]
+        self.cooperative = metadata.get("launch_cooperative_grid", False)
         self.function = device.load((HERE / entry["hsaco"]).read_bytes(), metadata["name"])
         self.buffers = {}
         self.bind(Launch(entry["grid"], [read_argument(arg) for arg in entry["args"]]))
@@ -72,7 +75,8 @@ class Variant:
 
     def run(self, times=1):
         for _ in range(times):
-            self.device.launch(self.function, self.launch.grid, self.threads, self.lds_bytes, self.values)
+            self.device.launch(self.function, self.launch.grid, self.threads, self.lds_bytes, self.values,
+                               self.cooperative)
 
     def read(self, name):
         arg = next(arg for arg in self.launch.args if arg.name == name)
@@ -85,14 +89,18 @@ class Variant:
             if arg.array is not None:
                 wanted = values.numbers(arg.array if arg.expected is None else arg.expected, arg.element)
                 got = values.numbers(self.read(arg.name), arg.element)
-                wrong = values.count_wrong(got, wanted, arg.element, tolerance)
+                wrong = values.count_wrong(got, wanted, arg.element, tolerance, values.numbers(arg.array, arg.element))
                 if wrong:
-                    raise WrongAnswer(f"{self.label}: {wrong} of {wanted.size} values of {arg.name} are wrong")
+                    raise WrongAnswer(f"{self.label}: {wrong} of {wanted.size} values of {arg.name} are wrong "
+                                      f"[{self.name}]")
                 total += 0 if arg.expected is None else wanted.size
-        print(f"{self.label}: all {total} values are right")
+        print(f"{self.label}: all {total} values are right [{self.name}]")
 
-    def check_product(self, gemm, size, tolerance):
+    def check_product(self, gemm, size, tolerance, count):
         self.run()
+        if count is not None and count < 2 * size["M"] * size["N"] * size["K"]:
+            print(f"{self.label}: not checked at this size, since the kernel computes only a part of A @ B")
+            return
         if not gemm.transposed:
             print(f"{self.label}: not checked at this size, since the kernel computes more than A @ B")
             return
@@ -107,22 +115,35 @@ def resize(variants, options):
     """Binds every variant to a GEMM of the size to time, if it can, and returns the operations of each."""
     size = dict(zip("MNK", options.size or DEFAULT_SIZE))
     try:
-        gemms = [Gemm(variant.launch, variant.tiling) for variant in variants]
+        gemms = [Gemm(variant.launch, variant.tiling, variant.work) for variant in variants]
         launches = [gemm.resized(size, options.programs) for gemm in gemms]
     except CannotResize as reason:
         if options.size:
             raise
         print(f"timing the exported launch: {reason}")
-        return [operations(sizes_of(variant.launch, variant.tiling)) for variant in variants]
+        return [operations(variant) for variant in variants]
     print("timing M={M} N={N} K={K}".format(**size))
+    counts = []
     for variant, gemm, launch in zip(variants, gemms, launches):
         variant.bind(launch)
-        variant.check_product(gemm, size, options.tolerance)
-    return [operations(size)] * len(variants)
+        counts.append(operations(variant))
+        variant.check_product(gemm, size, options.tolerance, counts[-1])
+    return counts
 
 
-def operations(size):
-    return size and 2 * size["M"] * size["N"] * size["K"]
+def operations(variant):
+    """The operations of a GEMM's dots. The padding of edge tiles does not count, where they make up one product."""
+    size = sizes_of(variant.launch, variant.tiling)
+    if not size:
+        return None
+    count, product = executed(variant.launch, variant.work), 2 * size["M"] * size["N"] * size["K"]
+    if count is None:
+        print(f"{variant.label}: no rate, since the kernel's work cannot be told from its arguments")
+    elif count == in_whole_tiles(size, variant.tiling):
+        return product
+    else:
+        print(f"{variant.label}: the rate counts the kernel's own {count} operations; 2 M N K would be {product}")
+    return count
 
 
 def measure(variants, options):
@@ -138,9 +159,12 @@ def report(variants, samples, counts):
     medians = [statistics.median(times) for times in samples]
     for variant, times, median, count in zip(variants, samples, medians, counts):
         rate = f", {count / median / 1e9:.4g} TFLOPS" if count and median else ""
-        print(f"{variant.label}: {median:.4f} ms (from {min(times):.4f} to {max(times):.4f}){rate}")
-    if len(variants) == 2 and medians[0]:
-        print(f"ratio of times, {variants[1].label} / {variants[0].label}: {medians[1] / medians[0]:.3f}")
+        print(f"{variant.label}: {median:.4f} ms (from {min(times):.4f} to {max(times):.4f}){rate} [{variant.name}]")
+    for variant, median in zip(variants[1:], medians[1:]):
+        if medians[0]:
+            print(f"ratio of times, {variant.label} / {variants[0].label}: {median / medians[0]:.3f}")
+    if variants[0].device.times_include_host:
+        print("the GPU may have waited for Python between launches, so a short kernel's time is too high")
 
 
 def positive(text):
@@ -156,7 +180,7 @@ def parse_options(labels):
     add("--programs", type=positive, help="workgroups of a persistent GEMM (as exported)")
     add("--only", choices=labels, help="run one variant")
     add("--check-only", action="store_true", help="check the answer and time nothing")
-    add("--tolerance", type=float, help="error allowed, as a share of the answer's largest value (by type)")
+    add("--tolerance", type=float, help="error allowed, as a share of each value (by type)")
     add("--warmup", type=int, default=20, help="launches before timing (%(default)s)")
     add("--rounds", type=positive, default=9, help="timed rounds, of which the median counts (%(default)s)")
     add("--launches", type=positive, default=20, help="launches in a round (%(default)s)")
@@ -166,6 +190,7 @@ def parse_options(labels):
 
 
 def main():
+    sys.stdout.reconfigure(errors="backslashreplace")
     entries = json.loads((HERE / "manifest.json").read_text(encoding="utf-8"))["variants"]
     options = parse_options([entry["label"] for entry in entries])
     device = hip.Device(options.device, options.hip_library)

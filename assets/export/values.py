@@ -12,7 +12,7 @@ FP8 = {
     "f8E4M3FNUZ": (3, 8, [0x80]),
     "f8E5M2FNUZ": (2, 16, [0x80]),
 }
-# The error allowed, as a share of the answer's largest value. Integers must be exact.
+# The error allowed, as a share of each value. Integers must be exact.
 TOLERANCE = {"f16": 2e-3, "bf16": 1.6e-2, "f32": 1e-3, "f64": 1e-9, **dict.fromkeys(FP8, 0.25)}
 
 
@@ -45,10 +45,24 @@ def scalar(bits, element):
     return ctypes.create_string_buffer((bits % 256**size).to_bytes(size, "little"), size)
 
 
-def count_wrong(got, wanted, element, tolerance=None):
+def typical_magnitude(written):
+    """A median that a fill value cannot move, however many elements hold it."""
+    magnitudes = np.sort(np.abs(written[np.isfinite(written) & (written != 0)]))
+    if not magnitudes.size:
+        return 0
+    distinct = np.unique(magnitudes)
+    return min(magnitudes[(magnitudes.size - 1) // 2], distinct[(distinct.size - 1) // 2])
+
+
+def count_wrong(got, wanted, element, tolerance=None, before=None):
+    """`before` is the buffer before the launch. What the kernel leaves as it was says nothing of its rounding."""
     share = TOLERANCE.get(element, 0) if tolerance is None else tolerance
     right = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
     if share:
-        with np.errstate(invalid="ignore"):
-            right |= np.abs(got - wanted) <= share * np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+        got, wanted = got.astype(np.float64), wanted.astype(np.float64)
+        # A sum that cancels keeps the rounding errors of its terms, so a small value has a floor under its allowance.
+        written = wanted if before is None else wanted[wanted != before]
+        floor = min(8 * share, max(share, 1 / 16)) * typical_magnitude(written)
+        with np.errstate(invalid="ignore", over="ignore"):
+            right |= np.isfinite(wanted) & (np.abs(got - wanted) <= np.maximum(share * np.abs(wanted), floor))
     return int(np.count_nonzero(~right))

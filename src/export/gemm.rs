@@ -53,7 +53,11 @@ pub fn reshaped(module: &Module, made_up: &Launch) -> Option<Launch> {
     let values = [2 * m, n, usize::try_from(k).ok()?].map(|size| size.next_multiple_of(16));
     let side = values.into_iter().max()?;
 
-    let mut launch = Launch { grid: [(values[0] / m) as u32, (values[1] / n) as u32, 1], ..made_up.clone() };
+    let mut launch = Launch {
+        grid: [(values[0] / m) as u32, (values[1] / n) as u32, 1],
+        workgroups: None,
+        arguments: made_up.arguments.clone(),
+    };
     let parameters = module.arguments(module.kernel().ok()?);
     for (index, (argument, &parameter)) in launch.arguments.iter_mut().zip(parameters).enumerate() {
         match &mut argument.value {

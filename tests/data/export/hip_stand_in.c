@@ -1,8 +1,9 @@
 /* A stand-in for libamdhip64.so that hands each launch to `wavepong run`.
  *
  * WAVEPONG names the program, and STAND_IN_FOLDER a folder for its files. STAND_IN_ARGUMENTS has a letter for each
- * argument of the kernel: p for a pointer, i for an i32, f for an f32. Its clock advances 1 ms with each launch of
- * the first kernel that was loaded, and 2 ms with each launch of the second.
+ * argument of the kernel: p for a pointer, i for an i32, f for an f32. The GPU takes 1 ms for a launch of the first
+ * kernel that was loaded, 2 ms for the second, and 1 ms for a fill. The host takes STAND_IN_HOST_MS to queue a launch.
+ * Each launch's grid is added to the file `grids`. Only the first STAND_IN_EMULATED launches are run, if that is set.
  *
  * Compiled with -include hip/hip_runtime_api.h and -DHIP_HEADERS, it is checked against HIP's own declarations.
  */
@@ -13,7 +14,8 @@
 #include <string.h>
 
 #ifndef HIP_HEADERS
-typedef enum { hipSuccess = 0, hipErrorInvalidValue = 1, hipErrorNotFound = 500, hipErrorLaunchFailure = 719 } hipError_t;
+typedef enum { hipSuccess = 0, hipErrorInvalidValue = 1, hipErrorNotFound = 500, hipErrorNotReady = 600,
+               hipErrorLaunchFailure = 719 } hipError_t;
 typedef enum { hipMemcpyHostToDevice = 1, hipMemcpyDeviceToHost = 2 } hipMemcpyKind;
 typedef struct ihipModule_t *hipModule_t;
 typedef struct ihipModuleSymbol_t *hipFunction_t;
@@ -25,8 +27,13 @@ struct ihipModule_t { const char *image; size_t size; int number; };
 struct ihipEvent_t { float time; };
 
 static struct { void *start; size_t size; } buffers[64];
-static int buffer_count, module_count;
-static float clock_ms;
+static int buffer_count, module_count, launch_count;
+/* The host's time, and that at which the GPU will have done all that is queued. */
+static float host_ms, gpu_ms;
+
+static float enqueue(float ms) { return gpu_ms = (gpu_ms > host_ms ? gpu_ms : host_ms) + ms; }
+
+static int setting(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 static size_t size_of(const void *pointer) {
   for (int i = 0; i < buffer_count; i++)
@@ -62,7 +69,7 @@ static void load_buffer(int index, void *pointer) {
 
 hipError_t hipInit(unsigned flags) { return flags ? hipErrorInvalidValue : hipSuccess; }
 hipError_t hipSetDevice(int device) { return device ? hipErrorInvalidValue : hipSuccess; }
-hipError_t hipDeviceSynchronize(void) { return hipSuccess; }
+hipError_t hipDeviceSynchronize(void) { return host_ms = enqueue(0), hipSuccess; }
 const char *hipGetErrorString(hipError_t error) { return error == hipErrorInvalidValue ? "invalid argument" : "failure"; }
 
 hipError_t hipMalloc(void **pointer, size_t size) {
@@ -78,6 +85,10 @@ hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind
     return hipErrorInvalidValue;
   memcpy(to, from, size);
   return hipSuccess;
+}
+
+hipError_t hipMemsetAsync(void *to, int value, size_t size, hipStream_t stream) {
+  return enqueue(1), size > size_of(to) || stream ? hipErrorInvalidValue : hipSuccess;
 }
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
@@ -105,7 +116,14 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y,
   if (threads_y != 1 || threads_z != 1 || stream || extra || *(void **)values[count] || *(void **)values[count + 1])
     return hipErrorInvalidValue;
 
-  FILE *file = open_file("kernel.hsaco", 0, "wb");
+  host_ms += setting("STAND_IN_HOST_MS", 0);
+  enqueue(module->number);
+  FILE *file = open_file("grids", 0, "a");
+  fprintf(file, "%u %u %u\n", x, y, z);
+  fclose(file);
+  if (++launch_count > setting("STAND_IN_EMULATED", INT32_MAX)) return hipSuccess;
+
+  file = open_file("kernel.hsaco", 0, "wb");
   fwrite(module->image, 1, module->size, file);
   fclose(file);
   file = open_file("kernel.json", 0, "w");
@@ -126,12 +144,19 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y,
     return hipErrorLaunchFailure;
   for (int i = 0; i < count; i++)
     if (kinds[i] == 'p') load_buffer(i, *(void **)values[i]);
-  clock_ms += module->number;
   return hipSuccess;
 }
 
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned x, unsigned y, unsigned z, unsigned threads,
+                                            unsigned threads_y, unsigned threads_z, unsigned lds_bytes,
+                                            hipStream_t stream, void **values) {
+  fclose(open_file("cooperative", 0, "w"));
+  return hipModuleLaunchKernel(function, x, y, z, threads, threads_y, threads_z, lds_bytes, stream, values, NULL);
+}
+
 hipError_t hipEventCreate(hipEvent_t *event) { return (*event = calloc(1, sizeof **event)) ? hipSuccess : hipErrorInvalidValue; }
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) { return event->time = clock_ms, stream ? hipErrorInvalidValue : hipSuccess; }
-hipError_t hipEventSynchronize(hipEvent_t event) { return event ? hipSuccess : hipErrorInvalidValue; }
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) { return event->time = enqueue(0), stream ? hipErrorInvalidValue : hipSuccess; }
+hipError_t hipEventQuery(hipEvent_t event) { return event->time > host_ms ? hipErrorNotReady : hipSuccess; }
+hipError_t hipEventSynchronize(hipEvent_t event) { return host_ms = event->time > host_ms ? event->time : host_ms, hipSuccess; }
 hipError_t hipEventDestroy(hipEvent_t event) { return free(event), hipSuccess; }
 hipError_t hipEventElapsedTime(float *ms, hipEvent_t start, hipEvent_t stop) { return *ms = stop->time - start->time, hipSuccess; }

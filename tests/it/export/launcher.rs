@@ -4,9 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use serde_json::json;
 use tempfile::TempDir;
 
-use crate::support::{self, PROGRAM, Ran, data};
+use crate::support::{self, PROGRAM, Ran, data, read_npy, write_npy};
 use crate::wavepong;
 
 const ONE_ROUND: &str = "--warmup 0 --rounds 1 --launches 1";
@@ -29,15 +30,23 @@ impl Exported {
 
     /// `arguments` has a letter for each of the kernel's, as the stand-in explains.
     fn launch(&self, arguments: &str, flags: &str) -> Ran {
+        self.launch_with(arguments, flags, &[])
+    }
+
+    /// `ROCM_PATH` or `PYTHONPATH` in the environment leaves the launcher to find the library.
+    fn launch_with(&self, arguments: &str, flags: &str, environment: &[(&str, &str)]) -> Ran {
         let has_numpy = |python: &&str| {
             Command::new(python).args(["-c", "import numpy"]).output().is_ok_and(|ran| ran.status.success())
         };
         let python =
             ["python3", "/usr/bin/python3"].into_iter().find(has_numpy).expect("the tests need Python with NumPy");
-        let output = Command::new(python)
-            .arg(self.folder.join("launch.py"))
-            .arg("--hip-library")
-            .arg(self.scratch.path().join("hip.so"))
+        let mut command = Command::new(python);
+        command.arg(self.folder.join("launch.py"));
+        if !environment.iter().any(|(name, _)| name.ends_with("PATH")) {
+            command.arg("--hip-library").arg(self.scratch.path().join("hip.so"));
+        }
+        let output = command
+            .envs(environment.iter().copied())
             .args(flags.split_whitespace())
             .env("WAVEPONG", PROGRAM)
             .env("STAND_IN_FOLDER", self.scratch.path())
@@ -46,6 +55,10 @@ impl Exported {
             .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    fn last_grid(&self) -> String {
+        fs::read_to_string(self.scratch.path().join("grids")).unwrap().lines().last().unwrap().to_owned()
     }
 }
 
@@ -106,7 +119,7 @@ fn a_kernel_that_sums_into_its_output_is_not_taken_for_a_plain_gemm() {
         "%old = tt.atomic_rmw fadd, relaxed, gpu, %out, %last#0 : \
          (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xf32>) -> tensor<32x32xf32>",
     );
-    assert_eq!(tiling(&stored)["tile"], serde_json::json!([32, 32, 32]));
+    assert_eq!(tiling(&stored)["tile"], json!([32, 32, 32]));
     assert!(tiling(&summed).is_null());
 }
 
@@ -121,4 +134,135 @@ fn a_race_is_exported_only_on_request() {
     let allowed = wavepong!["export", racy, "--stage", "barriers", "-o", folder, "--allow-races"];
     assert!(allowed.status == 0 && allowed.stderr.contains("warning: `check` finds a fault"), "{}", allowed.stderr);
     assert!(fs::read_to_string(folder.join("manifest.json")).unwrap().contains(r#""verdict": "found""#));
+}
+
+/// Only the launch that checks the exported inputs is run, so that the timed one can be large.
+const EMULATE_ONE: (&str, &str) = ("STAND_IN_EMULATED", "1");
+
+/// A GEMM of 32×32×32 tiles that halves its product, with these changes to its text.
+fn halved_gemm(changes: &[(&str, &str)]) -> Exported {
+    let mut text = fs::read_to_string(data("export/halved.ttir")).unwrap();
+    for (from, to) in changes {
+        assert!(text.contains(from), "{from}");
+        text = text.replace(from, to);
+    }
+    let folder = TempDir::new().unwrap();
+    let kernel = folder.path().join("halved.ttir");
+    fs::write(&kernel, text).unwrap();
+    Exported::new(&[kernel.to_str().unwrap(), "--num-warps", "1"])
+}
+
+#[test]
+fn the_rate_counts_only_the_depth_that_the_kernel_goes_to() {
+    let exported = halved_gemm(&[("arith.constant 65536", "arith.constant 512")]);
+    let printed = exported.launch_with("pppiii", &format!("--size 64 64 4096 {ONE_ROUND}"), &[EMULATE_ONE]).ok();
+    // 2·64·64·512 operations in a millisecond.
+    assert!(printed.contains("own 4194304 operations") && printed.contains(" 0.004194 TFLOPS"), "{printed}");
+}
+
+#[test]
+fn a_kernel_that_steps_by_a_constant_gets_that_many_workgroups() {
+    let exported = halved_gemm(&[]);
+    let printed = exported.launch_with("pppiii", &format!("--size 1024 1024 64 {ONE_ROUND}"), &[EMULATE_ONE]).ok();
+    assert_eq!(exported.last_grid(), "304 1 1");
+    assert!(printed.contains(" 0.1342 TFLOPS") && !printed.contains("own"), "{printed}");
+    exported.launch_with("pppiii", &format!("--size 64 96 64 {ONE_ROUND}"), &[EMULATE_ONE]).ok();
+    assert_eq!(exported.last_grid(), "6 1 1");
+}
+
+#[test]
+fn a_flattened_persistent_gemm_with_ragged_edges_counts_as_one_product() {
+    let folder = TempDir::new().unwrap();
+    let mut arguments = Vec::new();
+    for name in ["a", "b", "c"] {
+        let bits = (0..1600).map(|i| half::f16::from_f32((i % 7) as f32).to_bits());
+        write_npy(&folder.path().join(name), &[40, 40], bits);
+        arguments.push(json!({"name": name, "file": name}));
+    }
+    arguments.extend(["M", "N", "K"].map(|name| json!({"name": name, "value": 40})));
+    let launch = folder.path().join("launch.json");
+    fs::write(&launch, json!({"grid": [2], "args": arguments}).to_string()).unwrap();
+    let gemm = "32x32x32,persistent,masked,unaligned";
+    let exported = Exported::new(&["--gemm", gemm, "--num-warps", "1", "--launch", launch.to_str().unwrap()]);
+    let flags = format!("--size 80 48 48 --programs 4 {ONE_ROUND}");
+    let printed = exported.launch("pppiii", &flags).ok();
+    assert_eq!(exported.last_grid(), "4 1 1");
+    assert!(printed.contains("sampled values are right") && printed.contains(" 0.0003686 TFLOPS"), "{printed}");
+}
+
+#[test]
+fn a_slow_host_adds_nothing_to_a_short_kernel() {
+    let exported = halved_gemm(&[]);
+    let flags = "--size 32 32 32 --warmup 0 --rounds 1 --launches 10";
+    let printed = exported.launch_with("pppiii", flags, &[EMULATE_ONE, ("STAND_IN_HOST_MS", "5")]).ok();
+    assert!(printed.contains("a: 1.0000 ms") && !printed.contains("waited for Python"), "{printed}");
+    let printed = exported.launch_with("pppiii", flags, &[EMULATE_ONE, ("STAND_IN_HOST_MS", "500")]).ok();
+    assert!(printed.contains("waited for Python"), "{printed}");
+}
+
+#[test]
+fn a_runtime_without_the_plain_name_is_found_in_rocm_and_in_a_wheel() {
+    let exported = halved_gemm(&[]);
+    for (variable, folder) in [("ROCM_PATH", "lib"), ("PYTHONPATH", "_rocm_sdk_core/lib"), ("PYTHONPATH", "torch/lib")]
+    {
+        let root = TempDir::new().unwrap();
+        let folder = root.path().join(folder);
+        fs::create_dir_all(&folder).unwrap();
+        fs::copy(exported.scratch.path().join("hip.so"), folder.join("libamdhip64.so.7")).unwrap();
+        let printed = exported.launch_with("pppiii", "--check-only", &[(variable, root.path().to_str().unwrap())]).ok();
+        assert!(printed.contains("values are right"), "{printed}");
+    }
+}
+
+#[test]
+fn a_fill_value_hides_no_other_error() {
+    let folder = TempDir::new().unwrap();
+    let (kernel, launch) = (folder.path().join("copy.ttir"), folder.path().join("launch.json"));
+    let copy = "tt.func public @copy(%x: !tt.ptr<f32>, %out: !tt.ptr<f32>) {
+      %i = tt.make_range {end = 64 : i32, start = 0 : i32} : tensor<64xi32>
+      %xs = tt.splat %x : !tt.ptr<f32> -> tensor<64x!tt.ptr<f32>>
+      %from = tt.addptr %xs, %i : tensor<64x!tt.ptr<f32>>, tensor<64xi32>
+      %outs = tt.splat %out : !tt.ptr<f32> -> tensor<64x!tt.ptr<f32>>
+      %to = tt.addptr %outs, %i : tensor<64x!tt.ptr<f32>>, tensor<64xi32>
+      %values = tt.load %from : tensor<64x!tt.ptr<f32>>
+      tt.store %to, %values : tensor<64x!tt.ptr<f32>>
+      tt.return
+    }";
+    fs::write(&kernel, copy).unwrap();
+    fs::write(folder.path().join("copy.json"), r#"{"launch_cooperative_grid": true}"#).unwrap();
+    // Most of what is written is the fill value, and most of the buffer is large numbers that are not written.
+    write_npy(&folder.path().join("x.npy"), &[64], (0..64).map(|i| if i < 8 { 1. + i as f32 } else { -1e9 }));
+    write_npy(&folder.path().join("out.npy"), &[256], (0..256).map(|i| 1e6 + i as f32));
+    let arguments = r#"[{"name": "x", "file": "x.npy"}, {"name": "out", "file": "out.npy"}]"#;
+    fs::write(&launch, format!(r#"{{"grid": [1], "args": {arguments}}}"#)).unwrap();
+    let exported = Exported::new(&[kernel.to_str().unwrap(), "--launch", launch.to_str().unwrap()]);
+    exported.launch("pp", "--check-only").ok();
+    assert!(exported.scratch.path().join("cooperative").exists());
+
+    let expected = exported.folder.join("a.expected.out.npy");
+    let mut values = read_npy::<f32>(&expected);
+    values[0] += 0.25;
+    values[1] += 0.001;
+    values[2] = f32::INFINITY;
+    values[63] += 1000.;
+    write_npy(&expected, &[256], values);
+    let ran = exported.launch("pp", "--check-only");
+    assert!(ran.status == 1 && ran.stderr.contains("2 of 256 values of out are wrong"), "{ran:?}");
+}
+
+#[test]
+fn variants_that_differ_in_one_option_have_different_names() {
+    let exported = Exported::new(&["--gemm", "32x32x32", "--num-warps", "1", "--versus-options", "--kpack 2"]);
+    let printed = exported.launch("pppiii", "--check-only").ok();
+    let lines: Vec<&str> = printed.lines().collect();
+    assert!(lines[0].contains("kpack 1") && lines[1].contains("kpack 2"), "{printed}");
+}
+
+#[test]
+fn the_readme_has_the_counters_of_the_exported_gpu() {
+    for (arch, has, lacks) in [("gfx942", "SQ_INSTS_MFMA", "SQC_LDS"), ("gfx1201", "SQC_LDS_BANK_CONFLICT", "MFMA")] {
+        let exported = Exported::new(&["--gemm", "32x32x32", "--num-warps", "1", "--arch", arch]);
+        let readme = fs::read_to_string(exported.folder.join("README.md")).unwrap();
+        assert!(readme.contains(has) && !readme.contains(lacks) && !readme.contains('{'), "{readme}");
+    }
 }

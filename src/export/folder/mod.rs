@@ -1,8 +1,12 @@
 //! The folder that runs on a GPU machine: the launcher, its manifest, and each variant's files.
 
+mod readme;
+mod work;
+
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::cache::schedule_files;
@@ -14,13 +18,13 @@ use crate::ir::{Literal, Type, Version};
 use crate::passes::Trace;
 use crate::sim::interpret::Number;
 use crate::sim::launch::{Argument, ArgumentValue};
+use crate::text::printable;
 
-const LAUNCHER: [(&str, &str); 5] = [
-    ("README.md", include_str!("../../assets/export/README.md")),
-    ("launch.py", include_str!("../../assets/export/launch.py")),
-    ("gemm.py", include_str!("../../assets/export/gemm.py")),
-    ("hip.py", include_str!("../../assets/export/hip.py")),
-    ("values.py", include_str!("../../assets/export/values.py")),
+const LAUNCHER: [(&str, &str); 4] = [
+    ("launch.py", include_str!("../../../assets/export/launch.py")),
+    ("gemm.py", include_str!("../../../assets/export/gemm.py")),
+    ("hip.py", include_str!("../../../assets/export/hip.py")),
+    ("values.py", include_str!("../../../assets/export/values.py")),
 ];
 
 #[derive(Serialize)]
@@ -31,11 +35,15 @@ struct Manifest<'a> {
 #[derive(Serialize)]
 struct VariantJson<'a> {
     label: char,
+    /// What the launcher prints beside the label.
+    name: String,
     description: &'a str,
     verdict: String,
     findings: Vec<&'a str>,
     hsaco: String,
     metadata: String,
+    /// The Python file that counts its work.
+    work: String,
     tiling: Option<Tiling>,
     grid: [u32; 3],
     args: Vec<ArgumentJson<'a>>,
@@ -81,9 +89,14 @@ pub fn write_pair(folder: &Path, variants: &[(Variant, Problem)], best: &Trace, 
 
 fn launcher_files(variants: &[(Variant, Problem)]) -> Result<Vec<NamedFile>> {
     let mut files = Files::default();
-    let described =
-        ('a'..).zip(variants).map(|(label, (variant, problem))| add_variant(label, variant, problem, &mut files));
-    let manifest = Manifest { variants: described.collect::<Result<_>>()? };
+    let mut manifest = Manifest { variants: Vec::new() };
+    for (label, (variant, problem)) in ('a'..).zip(variants) {
+        let name = distinct_name(variant, variants);
+        manifest.variants.push(add_variant(label, name, variant, problem, &mut files)?);
+    }
+    if let Some((first, _)) = variants.first() {
+        files.add("README.md".into(), readme::text(&first.artifact));
+    }
     files.add("manifest.json".into(), serde_json::to_string_pretty(&manifest)? + "\n");
     for (name, text) in LAUNCHER {
         files.add(name.into(), text);
@@ -91,24 +104,45 @@ fn launcher_files(variants: &[(Variant, Problem)]) -> Result<Vec<NamedFile>> {
     Ok(files.0)
 }
 
+/// The variant's description, with what tells it from others that have the same.
+fn distinct_name(variant: &Variant, all: &[(Variant, Problem)]) -> String {
+    let namesakes = all.iter().map(|(other, _)| other).filter(|other| other.description == variant.description);
+    let namesakes = namesakes.collect_vec();
+    let mut parts = vec![variant.description.clone()];
+    for (field, value) in variant.metadata.as_object().into_iter().flatten() {
+        if namesakes.iter().any(|other| other.metadata[field] != *value) {
+            parts.push(format!("{field} {}", value.as_str().map_or(value.to_string(), str::to_owned)));
+        }
+    }
+    // Two schedules of one kernel can agree in every option.
+    if parts.len() == 1 && namesakes.len() > 1 {
+        parts.push(format!("from {}", variant.module.source.name));
+    }
+    printable(&parts.join(", ")).replace('\n', " ")
+}
+
 fn add_variant<'a>(
     label: char,
+    name: String,
     variant: &'a Variant,
     problem: &'a Problem,
     files: &mut Files,
 ) -> Result<VariantJson<'a>> {
+    ensure!(problem.launch.workgroups.is_none(), "a GPU runs the whole grid, so the launch must not name `workgroups`");
     let module = &variant.module;
     let arguments = module.arguments(module.kernel()?).iter().zip(&problem.launch.arguments);
     let args =
         arguments.map(|(&parameter, argument)| add_argument(label, module.ty(parameter), argument, problem, files));
     Ok(VariantJson {
         label,
+        name,
         args: args.collect::<Result<_>>()?,
         description: &variant.description,
         verdict: variant.report.verdict().to_string(),
         findings: variant.report.findings.iter().map(|finding| &*finding.message).collect(),
         hsaco: files.add(format!("{label}.hsaco"), variant.artifact.hsaco.clone()),
         metadata: files.add(format!("{label}.json"), format!("{:#}\n", variant.metadata)),
+        work: files.add(format!("{label}.work.py"), work::python(module)),
         tiling: Tiling::of(module),
         grid: problem.launch.grid,
     })
