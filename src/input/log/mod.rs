@@ -122,7 +122,7 @@ impl Log {
         if self.first_lowering().is_none() {
             return Some(format!(
                 "{path} was cut short before Triton's final TTGIR: its last whole dump is the one before `{last_pass}`. \
-                 Later steps are wavepong's, with the default for each option that the log does not show"
+                 Later steps are wavepong's, with defaults for the options and the version where the log does not show them"
             ));
         }
         if let Some(pass) = &self.broken_dump {

@@ -12,6 +12,12 @@ const PINGPONG: &str = "tritonamdgpu-block-pingpong";
 pub fn of(log: &Log) -> Settings {
     let before_pingpong = log.find(PINGPONG).unwrap_or(log.last_ttgir());
     let mut seen = log.module(before_pingpong).map(|module| seen_in(&module)).unwrap_or_default();
+    let pipeliner = log.find("tritonamdgpu-stream-pipeline").or(log.find("tritonamdgpu-pipeline"));
+    let ends_before_pipelining = log.first_lowering().is_none() && pipeliner.is_none_or(|dump| dump >= before_pingpong);
+    if ends_before_pipelining && log.find(PINGPONG).is_none() {
+        // A module without ring buffers would read as one of a single stage.
+        seen.num_stages = None;
+    }
     let number = |name: &str| log.dumps.iter().find_map(|dump| dump.option(name)?.parse().ok());
     seen.num_stages = number("num-stages").or(number("num_stages")).or(seen.num_stages);
     seen.matrix_instr_nonkdim = number("matrix-instruction-size").or(seen.matrix_instr_nonkdim);
@@ -19,14 +25,21 @@ pub fn of(log: &Log) -> Settings {
     if let Ok(last) = log.module(log.last_ttgir()) {
         seen.rules = Some(spelling(&last, newest_version(log)));
     }
-    let ran = |pass| log.find(pass).is_some();
-    // A pass that is missing was switched off only if the log covers the place where it runs.
-    let is_whole = ran(ASSIGNS_LAYOUTS) && log.first_lowering().is_some();
-    let switch = |pass| if is_whole || ran(pass) { Some(ran(pass)) } else { None };
-    seen.async_copy = switch("tritonamdgpu-coalesce-async-copy");
-    seen.in_thread_transpose = switch("tritonamdgpu-in-thread-transpose");
-    seen.pingpong = switch(PINGPONG).map(|on| if on { Pingpong::Auto } else { Pingpong::Off });
+    seen.async_copy = switch(log, "tritonamdgpu-coalesce-async-copy", "tritongpu-reduce-data-duplication");
+    seen.in_thread_transpose = switch(log, "tritonamdgpu-in-thread-transpose", "tritonamdgpu-fold-true-cmpi");
+    let pingpong = switch(log, PINGPONG, "tritonamdgpu-fold-true-cmpi");
+    seen.pingpong = pingpong.map(|on| if on { Pingpong::Auto } else { Pingpong::Off });
     seen
+}
+
+/// Whether an optional pass ran. `None` if the log does not cover its place, which lies before `later_pass`.
+fn switch(log: &Log, pass: &str, later_pass: &str) -> Option<bool> {
+    if log.find(pass).is_some() {
+        return Some(true);
+    }
+    let starts_before = log.find(ASSIGNS_LAYOUTS).is_some();
+    let ends_after = log.find(later_pass).is_some() || log.first_lowering().is_some();
+    if starts_before && ends_after { Some(false) } else { None }
 }
 
 /// The newest Triton that runs these passes. Many kernels are spelled alike by several.

@@ -102,6 +102,8 @@ fn a_log_that_was_cut_short_says_so_and_switches_no_pass_off() {
         assert!(ran.stderr.contains("cut short before Triton's final TTGIR"), "{}", ran.stderr);
         assert_eq!(ran.json()["options"]["pingpong"], "auto");
     }
+    let before_pipelining = explain(&plain[..header("tritonamdgpu-in-thread-transpose")]);
+    assert_eq!(before_pipelining.json()["options"]["num_stages"], 2);
     assert!(explain(&plain[..header("cse") + 100]).stderr.contains("cut short in the dump before `cse`"));
     assert!(explain(&plain[pingpong - 500..]).stderr.contains("cut short at its start"));
     assert!(explain(&plain[..400]).refused().contains("cut short in its first dump"));
