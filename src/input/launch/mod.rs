@@ -100,7 +100,16 @@ fn signature_beside(binary: &Binary, arguments: usize) -> Option<Signature> {
 
 fn parse(path: &Path) -> Result<LaunchFile> {
     let source = files::source(path, &read(path, MAX_LAUNCH_BYTES)?);
-    Ok(serde_json::from_str(&source.text)?)
+    let error = match serde_json::from_str(&source.text) {
+        Ok(file) => return Ok(file),
+        Err(error) => error,
+    };
+    // Python's `json.dump` writes these words, which are not JSON.
+    let line = source.text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    if error.is_syntax() && (line.contains("Infinity") || line.contains("NaN")) {
+        bail!("{error}. JSON has no Infinity or NaN: write \"inf\", \"-inf\" or \"nan\", in quotes");
+    }
+    Err(error.into())
 }
 
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -205,11 +214,15 @@ fn order_is_ambiguous(buffer: &Buffer, descriptor: Option<&DescriptorEntry>) -> 
 }
 
 fn scalar(value: &serde_json::Value) -> Result<ArgumentValue> {
-    let integer = value.as_i64().or(value.as_u64().map(u64::cast_signed)).or(value.as_bool().map(i64::from));
-    integer
-        .map(ArgumentValue::Integer)
-        .or(value.as_f64().map(ArgumentValue::Float))
-        .context("`value` must be a number or a boolean")
+    if let Some(integer) = value.as_i64().or(value.as_u64().map(u64::cast_signed)).or(value.as_bool().map(i64::from)) {
+        return Ok(ArgumentValue::Integer(integer));
+    }
+    // JSON has no numbers for these, and a mask's fill value is often one.
+    let not_finite = value.as_str().and_then(|text| text.parse::<f64>().ok()).filter(|number| !number.is_finite());
+    match value.as_f64().or(not_finite) {
+        Some(number) => Ok(ArgumentValue::Float(number)),
+        None => bail!("`value` must be a number or a boolean, or one of \"inf\", \"-inf\" and \"nan\""),
+    }
 }
 
 fn describe(buffer: Buffer, descriptor: DescriptorEntry) -> Result<ArgumentValue> {

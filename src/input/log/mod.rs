@@ -118,6 +118,9 @@ impl Log {
     /// What is missing of the compilation, as a warning.
     pub fn cut_short(&self) -> Option<String> {
         let path = self.path.display();
+        if !self.dumps[0].is_closed && self.dumps.len() == 1 {
+            return Some(format!("{path} was cut short in its first dump"));
+        }
         let last_pass = &self.dumps[self.dumps.len() - 1].next_pass;
         if self.first_lowering().is_none() {
             return Some(format!(

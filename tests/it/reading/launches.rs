@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::Folder;
-use crate::support::Ran;
+use crate::support::{Ran, read_npy};
 use crate::wavepong;
 
 /// Workgroup `i` copies element `i` of `from_ptr` to `to_ptr`.
@@ -137,4 +137,21 @@ fn a_launch_can_name_some_workgroups_of_its_grid() {
         copy.launch["workgroups"] = ids;
         assert!(copy.run().refused().contains(cause));
     }
+}
+
+#[test]
+fn an_infinite_value_is_written_in_quotes() {
+    let folder = Folder::new();
+    let text =
+        "tt.func public @fill(%to: !tt.ptr<f32>, %value: f32) {\n tt.store %to, %value : !tt.ptr<f32>\n tt.return\n}";
+    let kernel = folder.write("fill.ttir", text);
+    folder.write("to.npy", npy("<f4", false, "1,", vec![0; 4]));
+    let run = |value: &str| {
+        let arguments = format!(r#"[{{"name": "to", "file": "to.npy"}}, {{"name": "value", "value": {value}}}]"#);
+        let launch = folder.write("launch.json", format!(r#"{{"grid": [1], "args": {arguments}}}"#));
+        wavepong!["run", kernel, "--launch", launch, "-o", folder.path("out")]
+    };
+    assert!(run("-Infinity").refused().contains("in quotes"));
+    run(r#""-inf""#).ok();
+    assert_eq!(read_npy::<f32>(&folder.path("out/to.npy")), [f32::NEG_INFINITY]);
 }
