@@ -1,28 +1,55 @@
-//! Makes up a small launch: one workgroup or a few, a few trips of each loop, and buffers just large enough.
+//! Makes up small launches that cover a kernel, and counts the trips of its loops without computing its numbers.
+//!
+//! `variables` says what can be chosen, and a `guess` chooses. A `trial` runs a `slice` of the kernel on a guess. The
+//! `search` tries many guesses on the cheap slice that decides control flow, until one meets a `goal`. Then `mend` runs
+//! the slice that computes addresses, and changes what causes a `flaw`. `cover` sets the goals.
 
+mod cover;
+mod data;
+mod dataflow;
+mod flaw;
+mod footprint;
+mod goal;
+mod guess;
+mod kernel;
+mod mend;
+mod promise;
+mod search;
+mod slice;
+mod trial;
+mod variables;
+
+use cover::Cover;
+use flaw::{Flaw, Kind};
+use goal::Goal;
+use guess::{Guess, Setting};
 use itertools::Itertools;
+use kernel::Kernel;
+use mend::Examined;
+use search::Search;
+use variables::Pattern;
 
-use crate::inspect::sources::Sources;
-use crate::ir::{Module, OpId, OpKind, Role, Type, Value};
-use crate::sim::interpret::{self, Number, Trips};
-use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch, Monitor};
-use crate::target::Scalar;
+use crate::ir::{self, Module, OpId, OpKind};
+use crate::sim::interpret::{self, Trips};
+use crate::sim::launch::{ArgumentValue, Launch, Monitor, Stop};
 use crate::text::counted;
 
-/// Enough for a four-stage pipeline to go round its ring of buffers after the prologue.
 pub const DEFAULT_TRIPS: u32 = 6;
 
-const FEW_WORKGROUPS: u32 = 4;
-const MAX_BYTES: usize = 1 << 28;
-const MAX_SIZE: i64 = 1 << 15;
+/// The sizes of a large problem, and the trips at which a loop counts as long.
+const LARGE_SIZE: i64 = 4096;
+const LARGE_TRIPS: u32 = 32;
 
-/// A launch that we chose.
+/// Of a larger grid, [`trips_on`] runs an even sample of so many workgroups.
+const MAX_COUNTED_WORKGROUPS: u64 = 1024;
+
+/// A launch that we chose. Floats are small integers, so that a matrix product is exact in any order of summation.
 #[derive(Clone, Debug)]
 pub struct MadeUp {
     pub launch: Launch,
     pub trips: Trips,
-    /// How many loops take none.
-    idle_loops: usize,
+    /// The scalars and tables, each as "name = value".
+    values: Vec<String>,
 }
 
 /// Why no launch could be made up.
@@ -30,290 +57,139 @@ pub struct MadeUp {
 #[error("no launch could be made up ({0})")]
 pub struct NeedsLaunch(String);
 
-impl From<interpret::Error> for NeedsLaunch {
-    fn from(error: interpret::Error) -> Self {
+impl From<ir::Error> for NeedsLaunch {
+    fn from(error: ir::Error) -> Self {
         Self(error.to_string())
     }
 }
 
+impl NeedsLaunch {
+    fn of_flaw(module: &Module, flaw: &Flaw) -> Self {
+        match &flaw.kind {
+            Kind::Unrunnable(reason) => Self(reason.clone()),
+            kind => module.error(flaw.op, format!("with the values that were tried, {}", kind.describe())).into(),
+        }
+    }
+}
+
 impl MadeUp {
-    /// The loops and then the trips that it lacks. A kernel without loops lacks none.
-    fn shortfall(&self, wanted: u32) -> (usize, u32) {
-        (self.idle_loops, if longest(&self.trips) == 0 { 0 } else { wanted.saturating_sub(longest(&self.trips)) })
+    fn new(kernel: &Kernel, Examined { guess, trial }: Examined) -> Self {
+        let launch = guess.launch(kernel, &trial.extents);
+        let uses = kernel.module.uses();
+        let mut values = Vec::new();
+        for (id, argument) in launch.arguments.iter().enumerate() {
+            let value = match (&argument.value, guess.table(kernel, id)) {
+                _ if uses[kernel.dataflow.parameters[id]].is_empty() => continue,
+                (ArgumentValue::Integer(value), _) => value.to_string(),
+                (ArgumentValue::Float(value), _) => value.to_string(),
+                (_, Some(table)) => describe_table(table),
+                (_, None) => continue,
+            };
+            values.push(format!("{} = {value}", argument.name));
+        }
+        Self { launch, trips: trial.trips, values }
     }
 
     /// How many loops of a step it skips that a longer launch might enter.
     pub fn skipped_loops(&self, step: &Module) -> Option<usize> {
-        let seen = interpret::survey(step, &self.launch, false).ok()?;
-        let is_skipped = |op: &OpId| step[*op].kind == OpKind::For && seen.trips.most(*op) == 0;
+        let trips = trips_on(step, &self.launch, &Monitor::default()).ok()?;
+        let is_skipped = |op: &OpId| step[*op].kind == OpKind::For && trips.most(*op) == 0;
         let could_be_longer = |op: &OpId| step.constant_int(step[*op].operands[1]).is_none();
         Some(step.walk().into_iter().filter(is_skipped).filter(could_be_longer).count())
     }
 
-    /// Such as "1 workgroup, 6 trips, M = 384, K = 384".
+    /// Such as "1 workgroup, 6 trips, M = 256, K = 384, starts = [0, 256, …]".
     pub fn summary(&self) -> String {
-        let scalars = self.launch.arguments.iter().filter_map(|Argument { name, value }| match value {
-            ArgumentValue::Integer(value) => Some(format!("{name} = {value}")),
-            ArgumentValue::Float(value) => Some(format!("{name} = {value}")),
-            _ => None,
-        });
-        let trips = (longest(&self.trips) > 0).then(|| counted(longest(&self.trips) as usize, "trip"));
-        let idle = (self.idle_loops > 0).then(|| format!("loops not entered: {}", self.idle_loops));
-        std::iter::once(counted(self.launch.grid[0] as usize, "workgroup"))
-            .chain(trips)
-            .chain(idle)
-            .chain(scalars)
-            .join(", ")
+        let mut parts = vec![match self.launch.workgroups.as_deref() {
+            Some([workgroup]) => format!("workgroup {workgroup:?}"),
+            _ => counted(self.launch.grid.iter().product::<u32>() as usize, "workgroup"),
+        }];
+        if let Some(most) = self.trips.iter().map(|(_, trips)| trips.most).max() {
+            parts.push(counted(most as usize, "trip"));
+        }
+        parts.iter().chain(&self.values).join(", ")
     }
 }
 
-fn longest(trips: &Trips) -> u32 {
-    trips.iter().map(|(_, trips)| trips.most).max().unwrap_or(0)
-}
-
-/// A few launches that together cover the kernel's loops, the fullest first.
-pub fn make_up(module: &Module, _monitor: &Monitor) -> Result<Vec<MadeUp>, NeedsLaunch> {
-    Ok(vec![make_up_launch(module, DEFAULT_TRIPS)?])
-}
-
-/// A launch on which `the_loop` makes at least `trips` trips in one entry, or as many as its constants allow.
-pub fn reach(module: &Module, the_loop: OpId, trips: u32, _monitor: &Monitor) -> Result<MadeUp, NeedsLaunch> {
-    let made_up = make_up_launch(module, trips)?;
-    if made_up.trips.most(the_loop) == 0 {
-        return Err(NeedsLaunch("no values that were tried make the loop run".into()));
+fn describe_table(Setting { pattern, amount }: Setting) -> String {
+    match pattern {
+        Pattern::Constant => format!("[{amount}, {amount}, …]"),
+        Pattern::Ramp => format!("[0, {amount}, {}, …]", 2 * amount),
+        Pattern::Shuffled => "[1, 0, 3, 2, …]".into(),
+        Pattern::Addresses => "addresses".into(),
     }
+}
+
+/// A search that was cancelled has stopped early, and what it found means nothing.
+fn unless_cancelled<T>(found: Result<T, NeedsLaunch>, monitor: &Monitor) -> Result<T, NeedsLaunch> {
+    if monitor.is_cancelled() { Err(NeedsLaunch(Stop::Cancelled.to_string())) } else { found }
+}
+
+/// A few launches of one workgroup each that together cover the kernel's loops, the fullest first. A loop that no
+/// values reach is absent from the trips of all of them.
+pub fn make_up(module: &Module, monitor: &Monitor) -> Result<Vec<MadeUp>, NeedsLaunch> {
+    let kernel = Kernel::of(module)?;
+    let found = unless_cancelled(Cover::new(&kernel, monitor).all(), monitor)?;
+    Ok(found.into_iter().map(|examined| MadeUp::new(&kernel, examined)).collect())
+}
+
+/// One workgroup in which `the_loop` makes at least `trips` trips in one entry, or as many as its constants allow.
+pub fn reach(module: &Module, the_loop: OpId, trips: u32, monitor: &Monitor) -> Result<MadeUp, NeedsLaunch> {
+    let kernel = Kernel::of(module)?;
+    let goal = Goal { loops: vec![(the_loop, trips..=u32::MAX)], ..Goal::default() };
+    let found = unless_cancelled(Cover::new(&kernel, monitor).one(&goal), monitor)?;
+    if !goal.is_entered(&found.trial) {
+        return Err(module.error(the_loop, "no values that were tried make this loop run").into());
+    }
+    Ok(MadeUp::new(&kernel, found))
+}
+
+/// A launch that a GPU can run: all workgroups of its grid are sound, and its buffers hold no addresses.
+pub fn for_hardware(module: &Module, monitor: &Monitor) -> Result<MadeUp, NeedsLaunch> {
+    let kernel = Kernel::of(module)?;
+    if (0..kernel.dataflow.parameters.len()).any(|argument| kernel.holds_addresses(argument)) {
+        return Err(NeedsLaunch("the kernel loads addresses, which are not known before it is launched".into()));
+    }
+    let found = unless_cancelled(Cover::new(&kernel, monitor).whole_grid(), monitor)?;
+    let mut made_up = MadeUp::new(&kernel, found);
+    made_up.launch.workgroups = None;
     Ok(made_up)
 }
 
-/// A launch whose whole grid can run on a GPU.
-pub fn for_hardware(module: &Module, _monitor: &Monitor) -> Result<MadeUp, NeedsLaunch> {
-    make_up_launch(module, DEFAULT_TRIPS)
-}
-
-/// The trips of a typical workgroup on a large problem.
-pub fn typical_trips(module: &Module, _monitor: &Monitor) -> Result<Trips, NeedsLaunch> {
-    let kernel = Kernel::of(module, FEW_WORKGROUPS)?;
-    Ok(interpret::survey(module, &kernel.launch(2048, None), false)?.trips)
-}
-
-/// The trips of a launch's workgroups.
-pub fn trips_on(module: &Module, launch: &Launch, monitor: &Monitor) -> Result<Trips, interpret::Error> {
-    Ok(interpret::run(module, launch, false, monitor)?.trips)
-}
-
-/// A launch on which the longest loop of `module` takes about `trips` trips, or as many as its constants say.
-/// Floats are small integers, so that a matrix product is exact in any order of summation.
-pub fn make_up_launch(module: &Module, trips: u32) -> Result<MadeUp, NeedsLaunch> {
-    let alone = search(&Kernel::of(module, 1)?, trips);
-    if alone.as_ref().is_ok_and(|alone| alone.shortfall(trips) == (0, 0)) {
-        return alone;
+/// The trips of one workgroup on a large problem. Where they differ between workgroups, it is one with long loops.
+pub fn typical_trips(module: &Module, monitor: &Monitor) -> Result<Trips, NeedsLaunch> {
+    let kernel = Kernel::of(module)?;
+    let mut goal = Goal { ignores_work: true, ..Goal::default() };
+    for the_loop in &kernel.loops {
+        goal.loops.push((the_loop.op, if the_loop.is_outer { 1 } else { LARGE_TRIPS }..=u32::MAX));
     }
-    // A loop may run only, or longer, in later workgroups, as in causal attention.
-    match search(&Kernel::of(module, FEW_WORKGROUPS)?, trips) {
-        Ok(several) if alone.as_ref().map_or(true, |alone| several.shortfall(trips) < alone.shortfall(trips)) => {
-            Ok(several)
-        }
-        _ => alone,
-    }
-}
-
-fn search(kernel: &Kernel, trips: u32) -> Result<MadeUp, NeedsLaunch> {
-    let size = kernel.size_for(trips)?;
-    // Sizes and strides all get one value. Where two strides meet in an output, one of them must be 1 instead.
-    let strides =
-        kernel.parameters.iter().filter(|&&parameter| kernel.is_free(parameter) && kernel.divisor(parameter) == 1);
-    let mut attempts = std::iter::once((size, None))
-        .chain(strides.map(|&unit| (size, Some(unit))))
-        .chain((size < kernel.widest).then_some((kernel.widest, None)));
-    loop {
-        let (size, unit) =
-            attempts.next().ok_or_else(|| NeedsLaunch("with equal sizes and strides, its outputs overlap".into()))?;
-        let mut launch = kernel.launch(size, unit);
-        let seen = interpret::survey(kernel.module, &launch, true)?;
-        if !seen.stores_overlap {
-            kernel.fill(&mut launch, |index| seen.extents.get(&index).copied().unwrap_or(0))?;
-            let idle_loops = kernel.loops.saturating_sub(seen.trips.iter().count());
-            return Ok(MadeUp { launch, trips: seen.trips, idle_loops });
-        }
-    }
-}
-
-/// The kernel's parameters by what they decide.
-struct Kernel<'a> {
-    module: &'a Module,
-    parameters: &'a [Value],
-    /// Those that the loops' lower bounds, upper bounds and steps depend on.
-    bounds: [Vec<Value>; 3],
-    scales: Vec<Value>,
-    loops: usize,
-    workgroups: u32,
-    /// The longest side of any tensor, times the workgroups.
-    widest: i64,
-}
-
-impl<'a> Kernel<'a> {
-    fn of(module: &'a Module, workgroups: u32) -> Result<Self, NeedsLaunch> {
-        let kernel = module.kernel().map_err(|error| NeedsLaunch(error.message))?;
-        let (sources, ops) = (Sources::of(module), module.walk());
-        let ops = || ops.iter().map(|&op| &module[op]);
-        let bound = |position: usize| {
-            sources.arguments(ops().filter_map(|op| match op.kind {
-                OpKind::For => Some(op.operands[position]),
-                OpKind::Condition if position == 1 => Some(op.operands[0]),
-                _ => None,
-            }))
-        };
-        let scales = ops().flat_map(|op| {
-            let is_upcast =
-                matches!(op.kind, OpKind::UpcastMxfp { .. } | OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8);
-            [op.optional(Role::AScale), op.optional(Role::BScale), is_upcast.then(|| op.operands[1])]
-        });
-        let sides = ops().flat_map(|op| &op.results).flat_map(|&result| module.ty(result).shape());
-        Ok(Self {
-            module,
-            parameters: module.arguments(kernel),
-            bounds: [0, 1, 2].map(bound),
-            scales: sources.arguments(scales.flatten()),
-            loops: ops().filter(|op| op.kind.is_loop()).count(),
-            workgroups,
-            widest: sides.max().map_or(1, |&side| side as i64) * i64::from(workgroups),
-        })
-    }
-
-    /// The smallest value for the loops' upper bounds that gives `wanted` trips, or else the most.
-    fn size_for(&self, wanted: u32) -> Result<i64, NeedsLaunch> {
-        let mut best = (self.widest, 0);
-        let grow = |&size: &i64| {
-            Some(size + (size as u64 + 1).next_power_of_two().div_ceil(8) as i64).filter(|&size| size <= MAX_SIZE)
-        };
-        for size in std::iter::successors(Some(1), grow).take(if self.bounds[1].is_empty() { 1 } else { usize::MAX }) {
-            let trips = match interpret::survey(self.module, &self.launch(size, None), false) {
-                Ok(seen) => longest(&seen.trips),
-                Err(error) if best.1 == 0 => return Err(error.into()),
-                Err(_) => break,
-            };
-            if trips > best.1 {
-                best = (size, trips);
-            }
-            if trips >= wanted {
-                break;
-            }
-        }
-        if self.loops > 0 && best.1 == 0 {
-            Err(NeedsLaunch("no sizes that were tried make a loop run".into()))
-        } else {
-            Ok(best.0)
-        }
-    }
-
-    fn is_free(&self, parameter: Value) -> bool {
-        self.module.ty(parameter).scalar().is_some_and(Scalar::is_integer)
-            && !self.module.ty(parameter).is_tensor()
-            && !self.bounds.iter().flatten().contains(&parameter)
-    }
-
-    fn divisor(&self, parameter: Value) -> i64 {
-        self.module
-            .argument_attrs(parameter)
-            .and_then(|attrs| attrs.int("tt.divisibility"))
-            .map_or(1, |divisor| divisor.clamp(1, MAX_SIZE))
-    }
-
-    /// A launch with empty buffers.
-    fn launch(&self, size: i64, unit: Option<Value>) -> Launch {
-        let stride = (size.max(self.widest) as u64).next_multiple_of(16);
-        let empty =
-            |ty: &Type| Buffer { dtype: dtype(element(ty)), shape: vec![0], column_major: false, bytes: Vec::new() };
-        let value = |parameter: Value| match self.module.ty(parameter) {
-            Type::Scalar(scalar) if scalar.is_float() => ArgumentValue::Float(0.25),
-            Type::Scalar(Scalar::I1 | Scalar::I8) => ArgumentValue::Integer(1),
-            Type::Scalar(_) => {
-                let value = match self.bounds.each_ref().map(|bounds| bounds.contains(&parameter)) {
-                    [_, true, _] => size as u64,
-                    [_, _, true] => 1,
-                    [true, ..] => 0,
-                    _ if unit == Some(parameter) => 1,
-                    _ => stride,
-                };
-                ArgumentValue::Integer(value.next_multiple_of(self.divisor(parameter) as u64) as i64)
-            }
-            ty @ Type::TensorDesc(block) => {
-                let shape: Vec<u64> = (0..ty.rank())
-                    .map(|dim| if dim + 2 < ty.rank() { block.shape[dim] as u64 } else { stride })
-                    .collect();
-                let strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
-                ArgumentValue::Descriptor { buffer: empty(ty), shape, strides }
-            }
-            ty => ArgumentValue::Buffer(empty(ty)),
-        };
-        let arguments = self
-            .names()
-            .into_iter()
-            .zip(self.parameters)
-            .map(|(name, &parameter)| Argument { name, value: value(parameter) });
-        Launch::new([self.workgroups, 1, 1], arguments.collect())
-    }
-
-    /// The parameters' own names, if all are distinct and fit to name a file.
-    fn names(&self) -> Vec<String> {
-        let is_plain =
-            |name: &&str| name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') && !name.is_empty();
-        let own: Option<Vec<String>> = self
-            .parameters
-            .iter()
-            .map(|&parameter| self.module.value_name(parameter).filter(is_plain).map(str::to_owned))
-            .collect();
-        own.filter(|names| names.iter().all_unique())
-            .unwrap_or_else(|| (0..self.parameters.len()).map(|index| format!("arg{index}")).collect())
-    }
-
-    fn fill(&self, launch: &mut Launch, extent: impl Fn(usize) -> usize) -> Result<(), NeedsLaunch> {
-        let (mut random, mut total) = (fastrand::Rng::with_seed(0), 0usize);
-        for (index, (argument, parameter)) in launch.arguments.iter_mut().zip(self.parameters).enumerate() {
-            let scalar = element(self.module.ty(*parameter));
-            let (buffer, count) = match &mut argument.value {
-                ArgumentValue::Buffer(buffer) => (buffer, extent(index).div_ceil(scalar.bytes())),
-                ArgumentValue::Descriptor { buffer, shape, .. } => (buffer, shape.iter().product::<u64>() as usize),
-                _ => continue,
-            };
-            total = total.saturating_add(count.saturating_mul(scalar.bytes()));
-            if total > MAX_BYTES {
-                return Err(NeedsLaunch(format!("its buffers would take more than {MAX_BYTES} bytes")));
-            }
-            let choices = choices(scalar, self.scales.contains(parameter));
-            buffer.shape = vec![count as u64];
-            buffer.bytes = vec![0; count * scalar.bytes()];
-            for element in buffer.bytes.chunks_exact_mut(scalar.bytes()) {
-                element.copy_from_slice(&choices[random.usize(..choices.len())].to_le_bytes()[..scalar.bytes()]);
-            }
-        }
-        Ok(())
-    }
-}
-
-fn element(ty: &Type) -> Scalar {
-    ty.pointee().or(ty.scalar()).unwrap_or(Scalar::I8)
-}
-
-/// The bit patterns that a buffer is filled from.
-fn choices(scalar: Scalar, holds_scales: bool) -> Vec<u64> {
-    match scalar {
-        Scalar::I8 if holds_scales => vec![126, 127, 128],
-        // Bytes may be read as fp4 pairs or as fp8; without these two bits they are small in each.
-        Scalar::I8 => (0..256).filter(|byte| byte & 0x44 == 0).collect(),
-        Scalar::I1 => vec![0, 1],
-        _ if scalar.is_integer() => vec![0, 1, 2, 3],
-        _ => [-2., -1., 0., 1., 2.].map(|value| Number::from(scalar).encode(value)).into(),
-    }
-}
-
-/// NumPy has no bf16 or fp8, whose bits go in unsigned integers.
-fn dtype(scalar: Scalar) -> String {
-    let kind = match scalar {
-        Scalar::I1 => 'b',
-        Scalar::F16 | Scalar::F32 | Scalar::F64 => 'f',
-        _ if scalar.is_integer() => 'i',
-        _ => 'u',
+    let mut search = Search::new(&kernel, monitor);
+    let guess = search.solve_thoroughly(&goal, &Guess::first(&kernel, LARGE_SIZE));
+    let trial = search.trial(&guess);
+    let found = match trial.flaws.first() {
+        Some(flaw) => Err(NeedsLaunch::of_flaw(module, flaw)),
+        None => Ok(trial.trips.clone()),
     };
-    format!("{}{kind}{}", if scalar.bytes() == 1 { '|' } else { '<' }, scalar.bytes())
+    unless_cancelled(found, monitor)
+}
+
+/// The trips of a launch, found by running only what decides them. Loops that just wait for another workgroup are left
+/// out. Of a large grid it runs a sample, whose totals keep their proportions.
+pub fn trips_on(module: &Module, launch: &Launch, monitor: &Monitor) -> Result<Trips, interpret::Error> {
+    let kernel = Kernel::of(module)?;
+    let workgroups = launch.workgroups.clone().unwrap_or_else(|| sample(launch.grid));
+    trial::count_trips(&kernel, launch, &workgroups, monitor)
+}
+
+/// All workgroups of a grid, or an even sample with the first and the last.
+fn sample(grid: [u32; 3]) -> Vec<[u32; 3]> {
+    let [x, y, z] = grid.map(u128::from);
+    let all = x * y * z;
+    let count = all.min(MAX_COUNTED_WORKGROUPS.into());
+    let indices = (0..count).map(|nth| nth * (all - 1) / (count - 1).max(1));
+    indices.map(|index| [index % x, index / x % y, index / (x * y)].map(|id| id as u32)).collect()
+}
+
+pub fn make_up_launch(module: &Module, _trips: u32) -> Result<MadeUp, NeedsLaunch> {
+    for_hardware(module, &Monitor::default())
 }

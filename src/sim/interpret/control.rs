@@ -30,6 +30,10 @@ impl Cohort {
     }
 }
 
+fn endless<T>(step: i128) -> Result<T> {
+    unsupported(format!("the loop's step is {step}, so it never ends"))
+}
+
 impl Exec<'_, '_> {
     pub fn control(&mut self) -> Result<Flow> {
         let op = self.op;
@@ -47,7 +51,7 @@ impl Exec<'_, '_> {
             OpKind::Yield => self.end_block()?,
             OpKind::Condition => {
                 let (owner, trip) = self.enclosing()?;
-                if self.loop_scalar(op.operands[0])? != Some(0) && self.may_take(trip) {
+                if self.scalar(op.operands[0])? != Some(0) && self.may_take(trip) {
                     self.jump(self.region(owner, 1)?, Some(trip), &op.operands[1..]);
                 } else {
                     self.leave(&op.operands[1..]);
@@ -77,13 +81,35 @@ impl Exec<'_, '_> {
         Ok(())
     }
 
+    /// Counts the trips of an `scf.for` from its bounds, and goes on past it. Its results stay unknown.
+    pub fn count_trips(&mut self) -> Result<Flow> {
+        let bound = |position| self.counter(self.id, self.operand(position));
+        let (Some(lower), Some(upper), Some(step)) = (bound(0)?, bound(1)?, bound(2)?) else {
+            return unsupported("its bounds are not known");
+        };
+        if lower >= upper {
+            return Ok(Flow::Next);
+        }
+        if step <= 0 {
+            return endless(step);
+        }
+        let most = u32::try_from((upper - lower + step - 1) / step).unwrap_or(u32::MAX);
+        self.note_trips(self.id, most, most.into());
+        Ok(Flow::Next)
+    }
+
+    /// Notes `new` trips, which bring this entry of a loop to `most`.
+    fn note_trips(&mut self, the_loop: OpId, most: u32, new: u64) {
+        // Cohorts that have parted make the same trips side by side, so only one of them adds to the total.
+        let total = if self.cohort.warps.contains(0) { new } else { 0 };
+        self.group.seen.trips.add(the_loop, LoopTrips { total, most, workgroup: self.group.id });
+    }
+
     fn end_block(&mut self) -> Result<()> {
         let (owner, trip) = self.enclosing()?;
         let trip = trip.saturating_add(1);
         if self.module[owner].kind.is_loop() {
-            // Cohorts that have parted make the same trips side by side, so only one of them adds to the total.
-            let total = self.cohort.warps.contains(0).into();
-            self.group.seen.trips.add(owner, LoopTrips { total, most: trip, workgroup: self.group.id });
+            self.note_trips(owner, trip, 1);
         }
         match self.module[owner].kind {
             OpKind::For => return self.next_trip(owner, trip),
@@ -97,7 +123,7 @@ impl Exec<'_, '_> {
         let (body, counter) = (self.region(owner, 0)?, self.module.arguments(owner)[0]);
         let step = self.counter(owner, self.module[owner].operands[2])?;
         if let Some(step @ ..=0) = step {
-            return unsupported(format!("the loop's step is {step}, so it never ends"));
+            return endless(step);
         }
         let next = self.counter(owner, counter)?.zip(step).map(|(counter, step)| counter + step);
         if self.is_in_range(owner, next)? && self.may_take(trip) {
@@ -115,16 +141,8 @@ impl Exec<'_, '_> {
     fn counter(&self, of: OpId, value: Value) -> Result<Option<i128>> {
         let unsigned = self.module[of].attrs.has("unsignedCmp");
         Ok(self
-            .loop_scalar(value)?
+            .scalar(value)?
             .map(|bits| if unsigned { bits.into() } else { Number::of(self.ty(value)).signed(bits).into() }))
-    }
-
-    /// A scalar that decides whether a loop goes on. Only a rehearsal can do without it.
-    fn loop_scalar(&self, value: Value) -> Result<Option<u64>> {
-        match (self.scalar(value)?, self.group.mode) {
-            (None, Mode::Survey { .. }) => unsupported("the loop's trip count depends on loaded data"),
-            (bits, _) => Ok(bits),
-        }
     }
 
     fn is_in_range(&self, of: OpId, counter: Option<i128>) -> Result<bool> {

@@ -97,7 +97,6 @@ impl Exec<'_, '_> {
             Select if !self.ty(self.operand(0)).is_tensor() => self.select_whole(),
             _ if self.op.kind.name().starts_with("tti.") && !matches!(self.op.kind, Unknown { .. }) => self.sanitize(),
             _ if self.is_dry() && !self.is_computed_dry() => {
-                self.note_extent()?;
                 self.op.results.iter().for_each(|&result| self.cohort.values[result].data = Data::Unknown);
                 Ok(())
             }
@@ -127,7 +126,7 @@ impl Exec<'_, '_> {
             DenseConstant(ref literals) => literals.iter().map(|&literal| number().literal(literal)).collect(),
             ProgramId { axis } => Elements::uniform(self.group.id[axis as usize].into()),
             NumPrograms { axis } => match self.group.mode {
-                Mode::Numbers { grid, .. } | Mode::Survey { grid, .. } => Elements::uniform(grid[axis as usize].into()),
+                Mode::Numbers { grid, .. } | Mode::Slice { grid, .. } => Elements::uniform(grid[axis as usize].into()),
                 Mode::Rehearsal { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
@@ -152,7 +151,7 @@ impl Exec<'_, '_> {
 
     /// Whether the run leaves memory alone.
     pub fn is_dry(&self) -> bool {
-        !matches!(self.group.mode, Mode::Numbers { .. })
+        matches!(self.group.mode, Mode::Rehearsal { .. })
     }
 
     fn is_computed_dry(&self) -> bool {
@@ -164,13 +163,7 @@ impl Exec<'_, '_> {
         {
             return false;
         }
-        let is_wanted = match self.group.mode {
-            Mode::Rehearsal { .. } => !self.result_type().is_tensor() && !matches!(self.op.kind, ProgramId { .. }),
-            Mode::Survey { addresses: true, .. } => {
-                !self.result_type().is_tensor() || matches!(Number::of(self.result_type()), Number::Integer(_))
-            }
-            _ => !self.result_type().is_tensor(),
-        };
+        let is_wanted = !self.result_type().is_tensor() && !matches!(self.op.kind, ProgramId { .. });
         is_wanted && self.op.operands.iter().all(|&value| matches!(self.data(value), Data::Numbers(_)))
     }
 
@@ -189,10 +182,6 @@ impl Exec<'_, '_> {
             && self.op.operands.iter().all(|&value| matches!(self.data(value), Data::Numbers(_)))
         {
             return self.compute();
-        }
-        let is_numbers = self.result_type().as_memdesc().is_none() && self.result_type().element().is_some();
-        if is_numbers && matches!((self.group.mode, self.data(self.operand(0))), (Mode::Survey { .. }, Data::Unknown)) {
-            return self.give(Data::Unknown);
         }
         let chosen = if self.scalar(self.operand(0))? == Some(0) { 2 } else { 1 };
         self.give(self.data(self.operand(chosen)).clone())

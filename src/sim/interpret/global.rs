@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::dispatch::{Exec, Result, unsupported};
 use super::elementwise::add_offsets;
+use super::slice::GlobalMemory;
 use super::value::{Data, Elements, Number};
 use super::workgroup::Mode;
 use crate::ir::{self, AtomicOp, Module, OpId, OpKind, Role, Value};
@@ -54,10 +55,11 @@ fn combine(op: AtomicOp, number: Number, old: u64, new: u64) -> u64 {
 }
 
 impl<'a> Exec<'_, 'a> {
-    pub fn memory(&self) -> Result<&'a Memory> {
+    pub fn memory(&self) -> Result<GlobalMemory<'a>> {
         match self.group.mode {
-            Mode::Numbers { memory, .. } => Ok(memory),
-            _ => unsupported("a dry run has no global memory"),
+            Mode::Numbers { memory, .. } => Ok(GlobalMemory::Launch(memory)),
+            Mode::Slice { probe, .. } => Ok(GlobalMemory::Probe(probe)),
+            Mode::Rehearsal { .. } => unsupported("a dry run has no global memory"),
         }
     }
 
@@ -90,40 +92,6 @@ impl<'a> Exec<'_, 'a> {
         } else {
             base
         })
-    }
-
-    /// Tells a survey how far into its buffer an access to global memory reaches.
-    pub fn note_extent(&mut self) -> Result<()> {
-        use OpKind::*;
-        let is_access = self.op.kind.is_buffer_op()
-            || matches!(
-                self.op.kind,
-                Load { .. } | Store { .. } | AsyncCopy { .. } | AtomicRmw { .. } | AtomicCas { .. }
-            );
-        if !(is_access && matches!(self.group.mode, Mode::Survey { addresses: true, .. })) {
-            return Ok(());
-        }
-        let size = self.ty(self.operand(0)).pointee().map_or(1, |pointee| pointee.bytes());
-        let pointers = self.pointers(size).or_else(|_| unsupported("its addresses depend on loaded data"))?;
-        let mask = self.optional(Role::Mask).ok().flatten().unwrap_or(Elements::uniform(1));
-        let count = self.ty(self.operand(self.address_operand())).size();
-        let mut addresses: Vec<u64> =
-            (0..count).filter(|&element| mask.at(element) != 0).map(|element| pointers.at(element)).collect();
-        if let Store { .. } | BufferStore { .. } = self.op.kind {
-            addresses.sort_unstable();
-            self.group.seen.stores_overlap |= addresses.windows(2).any(|pair| pair[0] == pair[1]);
-            if let Mode::Survey { grid: [(2..), ..], .. } = self.group.mode {
-                let (seen, id) = (&mut self.group.seen, self.group.id);
-                seen.stores_overlap |=
-                    addresses.iter().any(|&address| *seen.storers.entry(address).or_insert(id) != id);
-            }
-        }
-        for run in addresses.chunk_by(|&one, &other| Memory::nearest(one).0 == Memory::nearest(other).0) {
-            let (argument, offset) = Memory::nearest(run.iter().copied().max().unwrap_or(0));
-            let extent = self.group.seen.extents.entry(argument).or_default();
-            *extent = (*extent).max(usize::try_from(offset).unwrap_or(0) + size);
-        }
-        Ok(())
     }
 
     /// Calls `access` with each address of `held` that is not masked off, and gathers what it returns over `other`.

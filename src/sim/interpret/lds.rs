@@ -7,7 +7,7 @@ use super::dot::unpack_nibbles;
 use super::placement::Held;
 use super::value::{Data, Elements, Number, View};
 use crate::analysis::lds::{self, buffer_bytes};
-use crate::ir::{self, Module, OpId, OpKind, Value};
+use crate::ir::{self, Module, OpId, OpKind, Role, Value};
 use crate::passes::sanitizer::slot_start;
 use crate::sim::hazard::{Effect, Queue, Ticket};
 
@@ -45,6 +45,11 @@ impl Lds {
             ));
         }
         Ok(Self { bytes: vec![GARBAGE; size + 7], offsets })
+    }
+
+    /// For a run that uses no LDS.
+    pub fn none() -> Self {
+        Self { bytes: vec![GARBAGE; 7], offsets: FxHashMap::default() }
     }
 
     pub fn size(&self) -> usize {
@@ -189,12 +194,27 @@ impl Exec<'_, '_> {
             (self.operand(1), self.operand(2))
         };
         if !self.is_dry() {
-            let elements = self.fetch(Number::of(self.ty(buffer)))?;
+            let mut elements = self.fetch(Number::of(self.ty(buffer)))?;
+            if let Some(mask) = self.optional(Role::Mask)?
+                && self.keeps_masked_elements()
+            {
+                let addresses = self.address_table(buffer, like)?;
+                let old = self.group.lds.read(&addresses, Number::of(self.ty(buffer)));
+                elements =
+                    Elements::zip3([&mask, &elements, &old], |is_on, new, old| if is_on != 0 { new } else { old });
+            }
             self.write_buffer(buffer, like, &elements)?;
         }
-        self.note_extent()?;
         let group = self.track(buffer, like, Queue::Vector, Effect::Rewrite)?;
         self.give(Data::Token(Some(group)))
+    }
+
+    /// Without `other`, the masked-off lanes of an AMD copy through pointers do nothing. A buffer load, like NVIDIA's
+    /// `cp.async`, writes zeros for them.
+    fn keeps_masked_elements(&self) -> bool {
+        matches!(self.op.kind, OpKind::AsyncCopy { .. })
+            && self.op.optional(Role::Other).is_none()
+            && self.module.arch().is_some_and(|arch| arch.is_amd())
     }
 
     /// Tells the tracker of each warp's access. A copy joins the commit group that is open.

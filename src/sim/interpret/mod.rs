@@ -18,6 +18,7 @@ mod placement;
 mod reduce;
 mod sanitizer;
 mod shape;
+mod slice;
 mod sync;
 mod tma;
 mod trips;
@@ -27,9 +28,9 @@ mod workgroup;
 use std::sync::Mutex;
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+pub use slice::{Probe, State, Treatment, run_slice};
 pub use trips::Trips;
-pub use value::{Number, View};
+pub use value::{Elements, Number, View};
 use workgroup::{Mode, Workgroup};
 
 use super::hazard::{Hazard, Site};
@@ -80,7 +81,7 @@ pub struct Visit {
     pub phase: Option<u32>,
 }
 
-/// What a workgroup did, or those of a survey.
+/// What a workgroup did.
 #[derive(Clone, Debug, Default)]
 pub struct Seen {
     pub hazards: Vec<Hazard>,
@@ -88,12 +89,6 @@ pub struct Seen {
     /// Kept by a rehearsal.
     pub visits: Vec<Visit>,
     pub trips: Trips,
-    /// Kept by a survey: by argument, how many bytes of its buffer are used.
-    pub extents: FxHashMap<usize, usize>,
-    /// Kept by a survey of several workgroups: which of them stores to each address.
-    pub storers: FxHashMap<u64, [u32; 3]>,
-    /// Kept by a survey: whether two elements of one store, or two workgroups, write to one address.
-    pub stores_overlap: bool,
 }
 
 /// Runs the module's kernel. Hazards mean something only once LDS is allocated and the barriers are in.
@@ -101,10 +96,10 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
     let mut memory = Memory::new(launch);
     let arguments = arguments::bind(module, launch)?;
     let scratch = global::map_scratch(module, launch.grid, &mut memory)?;
-    let mode = Mode::Numbers { memory: &memory, grid: launch.grid, scratch: &scratch };
     let failures = Mutex::new(Vec::new());
     let trips = Mutex::new(Trips::default());
     let hazards = run_grid(launch, monitor, |id, meter| {
+        let mode = Mode::Numbers { memory: &memory, grid: launch.grid, scratch: &scratch };
         let seen = Workgroup::new(module, mode, id, track_hazards)?.run(&arguments, meter)?;
         trips.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).merge(&seen.trips);
         let mut failures = failures.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
@@ -125,17 +120,6 @@ pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Seen
     let arguments = vec![value::Data::Unknown; module.arguments(module.kernel()?).len()];
     let monitor = Monitor::new(1 << 20);
     Workgroup::new(module, Mode::Rehearsal { trips }, [0; 3], track_hazards)?.run(&arguments, &mut monitor.meter())
-}
-
-/// Follows the loops of a small grid along x, and with `addresses` its global accesses, without touching a buffer.
-pub fn survey(module: &Module, launch: &Launch, addresses: bool) -> Result<Seen, Error> {
-    let (arguments, monitor) = (arguments::bind(module, launch)?, Monitor::new(1 << 20));
-    let mode = Mode::Survey { addresses, grid: launch.grid };
-    (0..launch.grid[0]).try_fold(Seen::default(), |seen, x| {
-        let mut workgroup = Workgroup::new(module, mode, [x, 0, 0], false)?;
-        workgroup.seen = seen;
-        workgroup.run(&arguments, &mut monitor.meter())
-    })
 }
 
 /// The op at a site of a hazard found here.

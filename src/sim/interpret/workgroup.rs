@@ -8,6 +8,7 @@ use super::dispatch::{Exec, Fault, Flow};
 use super::global::Scratch;
 use super::lds::Lds;
 use super::placement::{Placements, Warps};
+use super::slice::Probe;
 use super::tma::Mbarrier;
 use super::value::{Data, Slot};
 use super::{Error, Seen};
@@ -30,9 +31,9 @@ pub enum Mode<'a> {
     Rehearsal {
         trips: u32,
     },
-    /// Scalars only, or with `addresses` also the tensors of integers and pointers that no load feeds.
-    Survey {
-        addresses: bool,
+    /// The ops that the probe asks for, on its memory.
+    Slice {
+        probe: &'a dyn Probe,
         grid: [u32; 3],
     },
 }
@@ -107,7 +108,10 @@ impl<'a> Workgroup<'a> {
             id,
             num_warps,
             warp_size,
-            lds: Lds::new(module)?,
+            lds: match mode {
+                Mode::Slice { probe, .. } if !probe.needs_lds() => Lds::none(),
+                _ => Lds::new(module)?,
+            },
             mbarriers: FxHashMap::default(),
             mailboxes: FxHashMap::default(),
             placements: Placements::default(),
@@ -187,7 +191,7 @@ impl<'a> Workgroup<'a> {
         Ok(None)
     }
 
-    fn error(&self, op: OpId, site: Site, cause: &str) -> ir::Error {
+    pub fn error(&self, op: OpId, site: Site, cause: &str) -> ir::Error {
         let iteration = site.iteration.map(|trip| format!(", iteration {trip}")).unwrap_or_default();
         self.module.error(op, format!("{} in workgroup {:?}{iteration}: {cause}", self.module[op].kind.name(), self.id))
     }

@@ -1,0 +1,235 @@
+//! Chooses the few launches that together cover a kernel.
+//!
+//! The first aims at a long run of every loop. Loops that it leaves out or short get further launches. Then come up to
+//! three short ones, with two trips, one trip and none, each kept only if it gives some loop a count that is new.
+
+use std::collections::BTreeSet;
+
+use super::NeedsLaunch;
+use super::flaw::Severity;
+use super::goal::{Goal, work};
+use super::guess::Guess;
+use super::kernel::{Kernel, WorkLoop};
+use super::mend::{Examined, Mender};
+use super::search::Search;
+use super::trial::Trial;
+use super::variables::AXES;
+use crate::ir::{OpId, OpKind};
+use crate::sim::launch::Monitor;
+
+/// Enough for a four-stage pipeline to go round its ring of buffers after the prologue.
+const LONG_TRIPS: u32 = 6;
+const MAX_LONG_TRIPS: u32 = 32;
+const MAX_LONG_LAUNCHES: usize = 4;
+
+/// The ids differ, so that code which mixes up the axes gives other numbers.
+const OTHER_WORKGROUP: [i64; AXES] = [1, 2, 3];
+
+/// The trips that a long launch wants of a loop.
+pub fn long_trips(kernel: &Kernel, the_loop: &WorkLoop) -> u32 {
+    let module = kernel.module;
+    if the_loop.is_outer {
+        return if the_loop.has_dot { 3 } else { 1 };
+    }
+    if !the_loop.is_heavy && kernel.loops.iter().any(|other| other.has_dot) {
+        return 2;
+    }
+    let inside = module.walk_inside(the_loop.op);
+    let rings = inside.iter().filter(|&&op| module[op].kind == OpKind::MemDescIndex);
+    let slots =
+        rings.filter_map(|&op| module.ty(module[op].operands[0]).shape().first()).max().map_or(0, |&slots| slots);
+    let stages = module[the_loop.op].attrs.int("tt.num_stages").unwrap_or(0);
+    let wanted = (slots as i64 + 2).max(stages.saturating_mul(2));
+    wanted.clamp(LONG_TRIPS.into(), MAX_LONG_TRIPS.into()) as u32
+}
+
+pub struct Cover<'a> {
+    kernel: &'a Kernel<'a>,
+    search: Search<'a>,
+    mender: Mender<'a>,
+    launches: Vec<Examined>,
+}
+
+impl<'a> Cover<'a> {
+    pub fn new(kernel: &'a Kernel<'a>, monitor: &'a Monitor) -> Self {
+        Self { kernel, search: Search::new(kernel, monitor), mender: Mender::new(kernel), launches: Vec::new() }
+    }
+
+    /// The launches, the fullest first.
+    pub fn all(mut self) -> Result<Vec<Examined>, NeedsLaunch> {
+        let long = self.add_long_launches();
+        self.mender.minds_masked_loads = false;
+        self.add_two_trips();
+        self.add_one_trip();
+        self.add_no_trip();
+        match long {
+            Err(reason) if self.launches.is_empty() => Err(reason),
+            _ => Ok(self.launches),
+        }
+    }
+
+    /// One launch for a goal. Where the smallest sizes cannot be made sound, larger ones may.
+    pub fn one(&mut self, goal: &Goal) -> Result<Examined, NeedsLaunch> {
+        let small = self.one_from(goal, self.kernel.widest);
+        if small.is_err()
+            && let Ok(large) = self.one_from(goal, 4 * self.kernel.widest)
+        {
+            return Ok(large);
+        }
+        small
+    }
+
+    fn one_from(&mut self, goal: &Goal, size: i64) -> Result<Examined, NeedsLaunch> {
+        let guess = self.search.solve_thoroughly(goal, &Guess::first(self.kernel, size));
+        self.mender.mend(&mut self.search, goal, guess)
+    }
+
+    /// A long launch in which every workgroup of a small grid is sound.
+    pub fn whole_grid(mut self) -> Result<Examined, NeedsLaunch> {
+        const MAX_WORKGROUPS: i64 = 16;
+        let kernel = self.kernel;
+        self.mender.whole_grid = true;
+        let mut goal = self.long_goal();
+        goal.pinned = (0..AXES).map(|axis| kernel.followers(axis)).collect();
+        let guess = self.search.solve_thoroughly(&goal, &Guess::first(kernel, kernel.widest));
+        let workgroups: i64 = guess.workgroup(kernel).iter().map(|&id| i64::from(id) + 1).product();
+        if workgroups <= MAX_WORKGROUPS
+            && let Ok(found) = self.mender.mend(&mut self.search, &goal, guess)
+        {
+            return Ok(found);
+        }
+        goal.pinned.extend((0..AXES).map(|axis| kernel.program_id(axis)));
+        self.one(&goal)
+    }
+
+    /// A long run of each loop, and each branch, that no launch has yet.
+    fn long_goal(&self) -> Goal {
+        let mut goal = self.branches_goal();
+        for the_loop in &self.kernel.loops {
+            let wanted = long_trips(self.kernel, the_loop);
+            if self.most_trips(the_loop.op) < wanted {
+                goal.loops.push((the_loop.op, wanted..=u32::MAX));
+            }
+        }
+        goal
+    }
+
+    fn branches_goal(&self) -> Goal {
+        let mut goal = Goal::default();
+        for branch in self.kernel.branches.iter().filter(|branch| !self.is_reached(branch.end)) {
+            if branch.is_heavy { goal.heavy_branches.push(branch.end) } else { goal.light_branches.push(branch.end) }
+        }
+        goal
+    }
+
+    fn add_long_launches(&mut self) -> Result<(), NeedsLaunch> {
+        let first = self.one(&self.long_goal())?;
+        self.launches.push(first);
+        for _ in 1..MAX_LONG_LAUNCHES {
+            let goal = self.long_goal();
+            if goal.loops.is_empty() && goal.heavy_branches.is_empty() {
+                break;
+            }
+            let start = Guess::first(self.kernel, self.kernel.widest);
+            let guess = self.search.solve_thoroughly(&goal, &start);
+            let trial = self.search.trial(&guess);
+            let gains = goal.heavy_branches.iter().any(|end| trial.reached.contains(end))
+                || goal.loops.iter().any(|(op, wanted)| {
+                    let trips = trial.trips.most(*op);
+                    wanted.contains(&trips) || (trips > 0 && self.most_trips(*op) == 0)
+                });
+            if !gains {
+                break;
+            }
+            let found = self.mender.mend(&mut self.search, &goal, guess)?;
+            self.launches.push(found);
+        }
+        Ok(())
+    }
+
+    /// So many trips of the inner loops, and so many of those around them.
+    fn short_goal(&self, inner: u32, outer: u32) -> Goal {
+        let mut goal = Goal { heavy_branches: Vec::new(), ..self.branches_goal() };
+        for the_loop in &self.kernel.loops {
+            let trips = if the_loop.is_outer { outer } else { inner };
+            // A loop that no long launch could enter would only lead the search astray.
+            if self.launches.is_empty() || self.most_trips(the_loop.op) > 0 {
+                goal.loops.push((the_loop.op, trips..=trips));
+            }
+        }
+        goal
+    }
+
+    /// This launch is also the one that leaves workgroup 0, and whose sizes end inside a tile.
+    fn add_two_trips(&mut self) {
+        let kernel = self.kernel;
+        let axes = kernel.grid_axes();
+        let tiles = axes.iter().map(|&axis| OTHER_WORKGROUP[axis] + 1).max().unwrap_or(1);
+        let mut start = Guess::first(kernel, tiles * kernel.widest);
+        for axis in axes {
+            start = start.with_amount(kernel, &[kernel.program_id(axis)], OTHER_WORKGROUP[axis]);
+        }
+        let goal = self.short_goal(2, 1);
+        let guess = self.search.solve(&goal, &start);
+        let trial = self.search.trial(&guess);
+        let is_cheap = work(kernel, &trial) <= LONG_TRIPS.into();
+        if !(self.has_new_trips(&goal, &trial) || is_cheap) {
+            return;
+        }
+        if let Ok(round) = self.mender.mend(&mut self.search, &goal, guess) {
+            let ragged = self.mender.make_ragged(&mut self.search, round);
+            if self.launches.iter().all(|launch| launch.guess != ragged.guess) {
+                self.launches.push(ragged);
+            }
+        }
+    }
+
+    /// This launch is also the one in which outer loops come round again, as a persistent kernel's next tile does.
+    fn add_one_trip(&mut self) {
+        if let Some(found) = self.short_launch(&self.short_goal(1, 2)) {
+            self.launches.push(found);
+        }
+    }
+
+    fn add_no_trip(&mut self) {
+        // Few kernels are ever launched on an empty problem, so a fault there says nothing against one.
+        if let Some(found) = self.short_launch(&self.short_goal(0, 1))
+            && found.trial.flaws.iter().all(|flaw| flaw.kind.severity() > Severity::Suspect)
+        {
+            self.launches.push(found);
+        }
+    }
+
+    fn short_launch(&mut self, goal: &Goal) -> Option<Examined> {
+        if goal.loops.is_empty() {
+            return None;
+        }
+        let guess = self.search.solve(goal, &Guess::first(self.kernel, self.kernel.widest));
+        let trial = self.search.trial(&guess);
+        if !self.has_new_trips(goal, &trial) {
+            return None;
+        }
+        self.mender.mend(&mut self.search, goal, guess).ok()
+    }
+
+    /// Whether a trial gives some loop the count that the goal asks for, which no launch has yet.
+    fn has_new_trips(&self, goal: &Goal, trial: &Trial) -> bool {
+        goal.loops.iter().any(|(op, wanted)| {
+            let known: BTreeSet<u32> = self.launches.iter().filter_map(|launch| trips_of(&launch.trial, *op)).collect();
+            trips_of(trial, *op).is_some_and(|trips| wanted.contains(&trips) && !known.contains(&trips))
+        })
+    }
+
+    fn most_trips(&self, the_loop: OpId) -> u32 {
+        self.launches.iter().map(|launch| launch.trial.trips.most(the_loop)).max().unwrap_or(0)
+    }
+
+    fn is_reached(&self, op: OpId) -> bool {
+        self.launches.iter().any(|launch| launch.trial.reached.contains(&op))
+    }
+}
+
+/// `None` if the run never came to the loop.
+fn trips_of(trial: &Trial, the_loop: OpId) -> Option<u32> {
+    if trial.reached.contains(&the_loop) { Some(trial.trips.most(the_loop)) } else { None }
+}

@@ -1,0 +1,306 @@
+//! Searches for values that meet a goal, by running the slice that decides the kernel's control flow.
+//!
+//! The search is a steepest descent. Each step tries a ladder of values for every variable that steers the kernel,
+//! first powers of two and then values near the best of those, and takes the one change that lowers the goal's cost
+//! most. Sizes that meet in one loop's bounds also move together, since a persistent loop over M × N tiles needs both
+//! to grow. Of equally good guesses, the one with round values near the start wins.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::flaw::Severity;
+use super::goal::{Goal, work};
+use super::guess::{Guess, Setting, blank_launch};
+use super::kernel::Kernel;
+use super::slice::Slice;
+use super::trial::{Runner, Trial};
+use super::variables::{Pattern, Purpose, VariableId};
+use crate::ir::OpKind;
+use crate::sim::interpret::Treatment;
+use crate::sim::launch::{Launch, Monitor};
+
+/// The limit on one run of the control slice, in a [`Monitor`]'s steps. A scalar op takes four.
+const MAX_TRIAL_STEPS: u64 = 1 << 19;
+/// The limit on all those runs for one goal.
+const MAX_GOAL_STEPS: u64 = 1 << 22;
+/// What a run costs before its first op.
+const SETUP_STEPS: u64 = 256;
+const MAX_DESCENT_STEPS: usize = 12;
+const RANDOM_STARTS: usize = 64;
+const LARGEST_POWER: u32 = 17;
+
+/// What each flaw that makes a guess unsound adds to its cost.
+#[derive(Clone, Copy)]
+enum Strictness {
+    /// Less than entering a loop gains: what goes wrong inside may take a second variable to put right.
+    Lenient = 100,
+    Strict = 1 << 40,
+}
+
+/// A table was read before its start, which the address slice would find as a fault.
+const STRAYED: u64 = 50;
+
+/// The cost and then the distance from the start. Less is better.
+type Score = (u64, u64);
+
+pub struct Search<'a> {
+    pub kernel: &'a Kernel<'a>,
+    pub monitor: &'a Monitor,
+    slice: Slice,
+    launch: Launch,
+    /// The variables that decide loops and branches: each alone, and the sizes of each loop together.
+    steering: Vec<Vec<VariableId>>,
+    /// What the kernel compares scalars with, and one more than each.
+    thresholds: Vec<i64>,
+    trials: FxHashMap<Guess, Rc<Trial>>,
+    steps_left: u64,
+}
+
+/// One descent.
+struct Descent<'a> {
+    goal: &'a Goal,
+    start: &'a Guess,
+    strictness: Strictness,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(kernel: &'a Kernel<'a>, monitor: &'a Monitor) -> Self {
+        let slice = Slice::control(kernel);
+        let steering = steering(kernel, &slice);
+        let thresholds = thresholds(kernel, &slice);
+        let (launch, trials) = (blank_launch(kernel), FxHashMap::default());
+        Self { kernel, monitor, slice, launch, steering, thresholds, trials, steps_left: MAX_GOAL_STEPS }
+    }
+
+    /// What a guess does to the control flow.
+    pub fn trial(&mut self, guess: &Guess) -> Rc<Trial> {
+        if let Some(known) = self.trials.get(guess) {
+            return known.clone();
+        }
+        let runner =
+            Runner { kernel: self.kernel, slice: &self.slice, max_steps: MAX_TRIAL_STEPS, monitor: self.monitor };
+        let trial = Rc::new(Trial::of(&runner, guess, &mut self.launch, false));
+        self.steps_left = self.steps_left.saturating_sub(trial.steps + SETUP_STEPS);
+        self.trials.insert(guess.clone(), trial.clone());
+        trial
+    }
+
+    /// The best guess that a descent from `start` finds.
+    pub fn solve(&mut self, goal: &Goal, start: &Guess) -> Guess {
+        self.steps_left = MAX_GOAL_STEPS;
+        self.descend_to_sound(goal, start, start.clone())
+    }
+
+    /// As [`Search::solve`], and where that leaves a loop unentered, from other starts too. A loop behind two
+    /// conditions may come no nearer by any one change.
+    pub fn solve_thoroughly(&mut self, goal: &Goal, start: &Guess) -> Guess {
+        let mut best = self.solve(goal, start);
+        let trial = self.trial(&best);
+        if goal.is_entered(&trial) && trial.is_sound() {
+            return best;
+        }
+        self.steps_left = MAX_GOAL_STEPS;
+        let strict = Descent { goal, start, strictness: Strictness::Strict };
+        let lenient = Descent { strictness: Strictness::Lenient, ..strict };
+        let mut others = Vec::new();
+        for other in self.random_starts(goal, start) {
+            if !self.is_exhausted() {
+                others.push((self.score(&lenient, &other), other));
+            }
+        }
+        others.sort_by_key(|&(score, _)| score);
+        for (_, other) in others.into_iter().take(2) {
+            let found = self.descend_to_sound(goal, start, other);
+            if self.score(&strict, &found) < self.score(&strict, &best) {
+                best = found;
+            }
+        }
+        best
+    }
+
+    fn random_starts(&self, goal: &Goal, start: &Guess) -> Vec<Guess> {
+        let mut random = fastrand::Rng::with_seed(0);
+        let singles = self.steering.iter().filter(|group| group.len() == 1 && !goal.pinned.contains(&group[0]));
+        let ladders: Vec<(VariableId, Vec<i64>)> = singles.map(|group| (group[0], self.ladder(group[0]))).collect();
+        let mut starts = vec![start.clone(); RANDOM_STARTS];
+        for guess in &mut starts {
+            for (id, ladder) in &ladders {
+                // The kernel's own constants are the likeliest to open a branch.
+                let amounts = if random.bool() && !self.thresholds.is_empty() { &self.thresholds } else { ladder };
+                if random.u8(..3) > 0 {
+                    guess.set(
+                        self.kernel,
+                        *id,
+                        Setting { amount: amounts[random.usize(..amounts.len())], ..start[*id] },
+                    );
+                }
+            }
+        }
+        starts
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.steps_left == 0 || self.monitor.is_cancelled()
+    }
+
+    fn descend_to_sound(&mut self, goal: &Goal, start: &Guess, from: Guess) -> Guess {
+        let found = self.descend(&Descent { goal, start, strictness: Strictness::Lenient }, from);
+        if self.trial(&found).is_sound() {
+            return found;
+        }
+        self.descend(&Descent { goal, start, strictness: Strictness::Strict }, found)
+    }
+
+    fn descend(&mut self, descent: &Descent, mut current: Guess) -> Guess {
+        let mut last_moved = None;
+        for _ in 0..MAX_DESCENT_STEPS {
+            let mut best = (self.score(descent, &current), current.clone());
+            if best.0.0 == 0 {
+                break;
+            }
+            let mut moved = None;
+            for group in self.movable(descent.goal, &current) {
+                if last_moved.as_ref() == Some(&group) {
+                    continue;
+                }
+                let found = self.best_along(descent, &current, &group);
+                if found.0 < best.0 {
+                    (best, moved) = (found, Some(group));
+                }
+            }
+            if moved.is_none() {
+                break;
+            }
+            (current, last_moved) = (best.1, moved);
+        }
+        current
+    }
+
+    /// The steering variables, and those behind whatever makes the guess unsound.
+    fn movable(&mut self, goal: &Goal, guess: &Guess) -> Vec<Vec<VariableId>> {
+        let trial = self.trial(guess);
+        let culprits = self.kernel.variables_of(trial.flaws_of(Severity::Unsound).flat_map(|flaw| flaw.values.clone()));
+        let groups = self.steering.iter().cloned().chain(culprits.into_iter().map(|id| vec![id])).unique();
+        groups.filter(|group| !group.iter().any(|id| goal.pinned.contains(id))).collect()
+    }
+
+    /// The best guess that differs from `from` only in one group of variables.
+    fn best_along(&mut self, descent: &Descent, from: &Guess, group: &[VariableId]) -> (Score, Guess) {
+        let kernel = self.kernel;
+        let id = group[0];
+        let mut best = (self.score(descent, from), from.clone());
+        let current = self.trial(from);
+        let mut bases = vec![from.clone()];
+        let is_stuck = !descent.goal.is_entered(&current) || !current.is_sound();
+        if is_stuck && matches!(kernel.variables[id].purpose, Purpose::Table(_)) && !kernel.holds_addresses(id) {
+            let others = [Pattern::Constant, Pattern::Ramp].into_iter().filter(|&pattern| pattern != from[id].pattern);
+            bases.extend(others.map(|pattern| from.with(kernel, id, Setting { pattern, ..from[id] })));
+        }
+        let too_much_work = work(kernel, &current).max(64).saturating_mul(8);
+        for base in bases {
+            for amount in self.ladder(id) {
+                let guess = base.with_amount(kernel, group, amount);
+                self.consider(descent, &guess, &mut best);
+                if self.is_exhausted() {
+                    return best;
+                }
+                // Further up the ladder there is only more work.
+                let trial = self.trial(&guess);
+                if amount > from[id].amount
+                    && (work(kernel, &trial) > too_much_work || trial.steps > MAX_TRIAL_STEPS / 4)
+                {
+                    break;
+                }
+            }
+        }
+        let rough = best.1.clone();
+        for amount in self.near(&rough, id) {
+            self.consider(descent, &rough.with_amount(kernel, group, amount), &mut best);
+        }
+        best
+    }
+
+    fn consider(&mut self, descent: &Descent, guess: &Guess, best: &mut (Score, Guess)) {
+        if self.is_exhausted() {
+            return;
+        }
+        let score = self.score(descent, guess);
+        if score < best.0 {
+            *best = (score, guess.clone());
+        }
+    }
+
+    /// The amounts to try first, in rising order.
+    fn ladder(&self, id: VariableId) -> Vec<i64> {
+        let powers = (0..=LARGEST_POWER).map(|power| 1 << power);
+        let amounts = [0, 3].into_iter().chain(powers).chain(self.thresholds.iter().copied());
+        amounts.filter(|&amount| amount <= self.kernel.variables[id].largest).sorted().dedup().collect()
+    }
+
+    /// The amounts around a variable's own, and those of the others, which it may have to equal.
+    fn near(&self, guess: &Guess, id: VariableId) -> Vec<i64> {
+        let amount = guess[id].amount;
+        let scaled = [5, 6, 7, 10, 12, 14].map(|eighths| amount * eighths / 8);
+        let raised = [1, 16, 32, 64, 128].map(|more| amount + more);
+        let others = self.steering.iter().map(|group| guess[group[0]].amount);
+        scaled.into_iter().chain(raised).chain(others).collect()
+    }
+
+    fn score(&mut self, descent: &Descent, guess: &Guess) -> Score {
+        let trial = self.trial(guess);
+        let unsound = trial.flaws_of(Severity::Unsound).count() as u64;
+        let strayed = if trial.strayed { STRAYED } else { 0 };
+        let cost = descent.goal.cost(self.kernel, &trial) + unsound * descent.strictness as u64 + strayed;
+        (cost, distance(self.kernel, descent.start, guess))
+    }
+}
+
+/// How far a guess is from the start. A value that is not round counts as further, and so does another workgroup.
+fn distance(kernel: &Kernel, start: &Guess, guess: &Guess) -> u64 {
+    let mut distance = 0;
+    for (id, variable) in kernel.variables.iter().enumerate() {
+        if guess[id] == start[id] {
+            continue;
+        }
+        let amount = guess[id].amount.unsigned_abs();
+        let odd_part = amount.checked_shr(amount.trailing_zeros()).unwrap_or(0);
+        let weight = if matches!(variable.purpose, Purpose::ProgramId | Purpose::Followers) { 1024 } else { 1 };
+        distance += weight * guess[id].amount.abs_diff(start[id].amount) + 64 * odd_part;
+        if guess[id].pattern != start[id].pattern {
+            distance += 1 << 20;
+        }
+    }
+    distance
+}
+
+fn steering(kernel: &Kernel, slice: &Slice) -> Vec<Vec<VariableId>> {
+    let mut groups = Vec::new();
+    for &op in kernel.ops.iter().filter(|&&op| slice.treatments[op] != Treatment::Skip) {
+        let variables = kernel.variables_of(kernel.dataflow.deciding(op));
+        groups.extend(variables.iter().map(|&id| vec![id]));
+        let is_size = |&id: &VariableId| {
+            matches!(kernel.variables[id].purpose, Purpose::Size | Purpose::Table(Pattern::Constant | Pattern::Ramp))
+        };
+        let sizes: Vec<VariableId> = variables.into_iter().filter(is_size).collect();
+        if sizes.len() > 1 && kernel.loops.iter().any(|the_loop| the_loop.op == op) {
+            groups.push(sizes);
+        }
+    }
+    groups.into_iter().sorted().dedup().collect()
+}
+
+fn thresholds(kernel: &Kernel, slice: &Slice) -> Vec<i64> {
+    let module = kernel.module;
+    let mut found = Vec::new();
+    for &op in &kernel.ops {
+        if slice.treatments[op] == Treatment::Run && matches!(module[op].kind, OpKind::CmpI { .. }) {
+            let constants = module[op].operands.iter().filter_map(|&operand| module.constant_int(operand));
+            for constant in constants.filter(|constant| (1..1 << LARGEST_POWER).contains(constant)) {
+                found.extend([constant, constant + 1]);
+            }
+        }
+    }
+    found.into_iter().sorted().dedup().collect()
+}
