@@ -8,12 +8,14 @@ mod dependency;
 mod operation;
 mod paths;
 mod registers;
+#[cfg(test)]
+mod tests;
 
 use operation::Operation;
 use paths::Paths;
 use registers::Registers;
 
-use super::CodeObject;
+use super::{CodeObject, Instruction};
 use crate::target::Arch;
 use crate::target::wait_states::{Row, Rule, Standing};
 use crate::text::counted;
@@ -54,34 +56,13 @@ impl Gap {
 ///
 /// RDNA's hardware checks these dependencies itself, so its code has none.
 pub fn missing(object: &CodeObject, arch: Arch) -> Vec<Gap> {
-    let Some(mut search) = Search::new(object, arch) else {
-        return Vec::new();
-    };
-    let mut gaps = Vec::new();
-    for first in 0..object.instructions.len() {
-        let mut certain = Vec::new();
-        for shortfall in search.shortfalls(first) {
-            certain.extend(search.confirm(first, shortfall));
-        }
-        gaps.extend(certain.into_iter().max_by_key(|gap| gap.needed - gap.found));
-    }
-    gaps
+    Search::new(&object.instructions, arch).map_or_else(Vec::new, Search::gaps)
 }
 
 /// The wait states to put before each instruction, as pairs of its index and their number, so that every rule holds.
 /// That includes the precautions, which [`missing`] does not report.
 pub fn padding(object: &CodeObject, arch: Arch) -> Vec<(usize, usize)> {
-    let Some(mut search) = Search::new(object, arch) else {
-        return Vec::new();
-    };
-    // Padding never shortens a path, so one pass is enough. The nearest gap goes first, as its padding also serves
-    // the instructions after it.
-    for first in 0..object.instructions.len() {
-        while let Some(nearest) = search.shortfalls(first).into_iter().min_by_key(|shortfall| shortfall.found) {
-            search.paths.padding[nearest.second] += nearest.needed - nearest.found;
-        }
-    }
-    search.paths.padding.into_iter().enumerate().filter(|&(_, states)| states > 0).collect()
+    Search::new(&object.instructions, arch).map_or_else(Vec::new, Search::padding)
 }
 
 struct Search<'a> {
@@ -102,12 +83,34 @@ struct Shortfall {
 }
 
 impl<'a> Search<'a> {
-    fn new(object: &'a CodeObject, arch: Arch) -> Option<Search<'a>> {
+    fn new(code: &'a [Instruction], arch: Arch) -> Option<Search<'a>> {
         let gpu = arch.instruction_set()?.wait_states.as_ref()?;
-        let operations: Vec<_> =
-            object.instructions.iter().map(|instruction| Operation::decode(&instruction.text, gpu)).collect();
-        let paths = Paths::new(object, &operations);
+        let operations: Vec<_> = code.iter().map(|instruction| Operation::decode(&instruction.text, gpu)).collect();
+        let paths = Paths::new(code, &operations);
         Some(Search { rows: gpu.rows().collect(), operations, paths })
+    }
+
+    fn gaps(mut self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for first in 0..self.operations.len() {
+            let mut certain = Vec::new();
+            for shortfall in self.shortfalls(first) {
+                certain.extend(self.confirm(first, shortfall));
+            }
+            gaps.extend(certain.into_iter().max_by_key(|gap| gap.needed - gap.found));
+        }
+        gaps
+    }
+
+    /// Padding never shortens a path, so one pass is enough. Of an instruction's gaps the nearest goes first, as its
+    /// padding also serves those beyond it.
+    fn padding(mut self) -> Vec<(usize, usize)> {
+        for first in 0..self.operations.len() {
+            while let Some(nearest) = self.shortfalls(first).into_iter().min_by_key(|shortfall| shortfall.found) {
+                self.paths.padding[nearest.second] += nearest.needed - nearest.found;
+            }
+        }
+        self.paths.padding.into_iter().enumerate().filter(|&(_, states)| states > 0).collect()
     }
 
     fn shortfalls(&mut self, first: usize) -> Vec<Shortfall> {

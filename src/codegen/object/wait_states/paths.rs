@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::integer;
 use super::operation::Operation;
-use crate::codegen::object::CodeObject;
+use crate::codegen::object::Instruction;
 
 const UNREACHED: usize = usize::MAX;
 
@@ -19,7 +19,7 @@ pub struct Paths {
 }
 
 impl Paths {
-    pub fn new(object: &CodeObject, operations: &[Operation]) -> Paths {
+    pub fn new(code: &[Instruction], operations: &[Operation]) -> Paths {
         let count = operations.len();
         let calls = (0..count).filter(|&index| matches!(operations[index].opcode, "s_swappc_b64" | "s_call_b64"));
         let return_sites: SmallVec<_> = calls.map(|index| index + 1).collect();
@@ -28,17 +28,17 @@ impl Paths {
             let mut next = SmallVec::new();
             match operation.opcode {
                 "s_endpgm" => {}
-                "s_branch" => next.extend(direct_target(object, index)),
-                "s_call_b64" => next.extend(call_target(object, operation, index)),
-                "s_swappc_b64" => next.extend(computed_target(object, operations, index)),
+                "s_branch" => next.extend(direct_target(code, index)),
+                "s_call_b64" => next.extend(call_target(code, operation, index)),
+                "s_swappc_b64" => next.extend(computed_target(code, operations, index)),
                 // It is a long branch or else a return, which may go back to any call.
-                "s_setpc_b64" => match computed_target(object, operations, index) {
+                "s_setpc_b64" => match computed_target(code, operations, index) {
                     Some(target) => next.push(target),
                     None => next = return_sites.clone(),
                 },
                 opcode if opcode.starts_with("s_cbranch_") => {
                     next.push(index + 1);
-                    next.extend(direct_target(object, index));
+                    next.extend(direct_target(code, index));
                 }
                 _ => next.push(index + 1),
             }
@@ -83,18 +83,18 @@ impl Paths {
     }
 }
 
-fn direct_target(object: &CodeObject, index: usize) -> Option<usize> {
-    object.index_at(object.instructions[index].branch_target()?)
+fn direct_target(code: &[Instruction], index: usize) -> Option<usize> {
+    index_at(code, code[index].branch_target()?)
 }
 
-fn call_target(object: &CodeObject, call: &Operation, index: usize) -> Option<usize> {
+fn call_target(code: &[Instruction], call: &Operation, index: usize) -> Option<usize> {
     let words = last_constant(call)? as i16;
-    object.index_at(object.instructions[index].address.checked_add_signed(4 + 4 * i64::from(words))?)
+    index_at(code, code[index].address.checked_add_signed(4 + 4 * i64::from(words))?)
 }
 
 /// Where a jump through a register pair goes, if the pair was made as LLVM makes it: by `s_getpc_b64`, which gives the
 /// next instruction's address, and an `s_add_u32` of the distance from there.
-fn computed_target(object: &CodeObject, operations: &[Operation], jump: usize) -> Option<usize> {
+fn computed_target(code: &[Instruction], operations: &[Operation], jump: usize) -> Option<usize> {
     let pair = *operations[jump].sources().first()?;
     let writes_pair = |operation: &Operation| operation.results().iter().any(|result| result.overlaps(pair));
     let carry = operations[..jump].iter().rposition(writes_pair)?;
@@ -105,7 +105,11 @@ fn computed_target(object: &CodeObject, operations: &[Operation], jump: usize) -
         return None;
     }
     let distance = last_constant(add)? as i32;
-    object.index_at(object.instructions[carry - 1].address.checked_add_signed(distance.into())?)
+    index_at(code, code[carry - 1].address.checked_add_signed(distance.into())?)
+}
+
+fn index_at(code: &[Instruction], address: u64) -> Option<usize> {
+    code.binary_search_by_key(&address, |instruction| instruction.address).ok()
 }
 
 fn last_constant(operation: &Operation) -> Option<i64> {
