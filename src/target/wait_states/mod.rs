@@ -140,6 +140,8 @@ pub enum Second {
     VectorMemoryReads,
     #[strum(to_string = "a vector memory or LDS instruction reads it")]
     MemoryReads,
+    #[strum(to_string = "a load writes it")]
+    LoadWrites,
     #[strum(to_string = "a copy to LDS, an add-TID access, s_movrel or s_sendmsg reads it")]
     ReadsM0,
     #[strum(to_string = "s_getreg reads it")]

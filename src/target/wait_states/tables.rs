@@ -1,4 +1,9 @@
 //! The tables of wait states. Each family's description lists those that hold for it.
+//!
+//! Two kinds of precaution recur:
+//! - On `Mismatch::Opcode`. The manuals let any MFMA of the same passes continue a chain at once. LLVM's pull request
+//!   218363 reports that the accumulator is forwarded only to the same opcode.
+//! - On `LoadWrites`. The manuals name only a VALU write to an MFMA's registers, and LLVM treats a load like one.
 
 use super::First::*;
 use super::Second::{self, *};
@@ -82,15 +87,13 @@ pub const MATRIX_SINCE_CDNA2: &[Row] = &[
             needs(ValuReads, 6),
             needs(ValuWrites, 6),
             needs(MemoryReads, 9),
+            precaution(needs(LoadWrites, 6)),
         ],
     },
 ];
 
 /// LLVM's `checkMAIHazards908` and `checkMAILdStHazards`, in place of the CDNA1 manual. On this GPU the only VALU
 /// instructions that touch an AGPR are `v_accvgpr_read` and `v_accvgpr_write`.
-///
-/// Every `precaution` on `Mismatch::Opcode`, here and below, follows LLVM's pull request 218363. It reports that an
-/// accumulator is forwarded only along a chain of one opcode.
 pub const CDNA1: &[Row] = &[
     Row { first: ValuWritesVgpr, rules: &[needs(MfmaReads, 2), needs(AccvgprWriteReads, 2)] },
     Row { first: ValuWritesExec, rules: &[needs(MfmaReads, 4), needs(AccvgprWriteReads, 4)] },
@@ -122,12 +125,17 @@ pub const CDNA2: &[Row] = &[
             by_passes(ValuReads, [5, NO_SUCH, 11, 19]),
             by_passes(ValuWrites, [5, NO_SUCH, 11, 19]),
             by_passes(MemoryReads, [5, NO_SUCH, 11, 19]),
+            precaution(by_passes(LoadWrites, [5, NO_SUCH, 11, 19])),
         ],
     },
     // The larger numbers are the manual's. LLVM has the smaller, and so have both later manuals.
     Row {
         first: XdlReadsItsC,
-        rules: &[by_passes(ValuWrites, [1, NO_SUCH, 7, 15]), precaution(by_passes(ValuWrites, [1, NO_SUCH, 11, 19]))],
+        rules: &[
+            by_passes(ValuWrites, [1, NO_SUCH, 7, 15]),
+            precaution(by_passes(ValuWrites, [1, NO_SUCH, 11, 19])),
+            precaution(by_passes(LoadWrites, [1, NO_SUCH, 7, 15])),
+        ],
     },
     Row {
         first: Dgemm16Writes,
@@ -137,6 +145,7 @@ pub const CDNA2: &[Row] = &[
             needs(ValuReads, 11),
             needs(ValuWrites, 11),
             needs(MemoryReads, 18),
+            precaution(needs(LoadWrites, 11)),
         ],
     },
 ];
@@ -154,9 +163,13 @@ pub const CDNA3: &[Row] = &[
             by_passes(ValuReads, [5, 7, 11, 19]),
             by_passes(ValuWrites, [5, 7, 11, 19]),
             by_passes(MemoryReads, [5, 7, 11, 19]),
+            precaution(by_passes(LoadWrites, [5, 7, 11, 19])),
         ],
     },
-    Row { first: XdlReadsItsC, rules: &[by_passes(ValuWrites, [1, 3, 7, 15])] },
+    Row {
+        first: XdlReadsItsC,
+        rules: &[by_passes(ValuWrites, [1, 3, 7, 15]), precaution(by_passes(LoadWrites, [1, 3, 7, 15]))],
+    },
     Row {
         first: SgemmWrites,
         rules: &[
@@ -170,6 +183,7 @@ pub const CDNA3: &[Row] = &[
             by_passes(ValuReads, [4, 6, 10, 18]),
             by_passes(ValuWrites, [4, 6, 10, 18]),
             by_passes(MemoryReads, [4, 6, 10, 18]),
+            precaution(by_passes(LoadWrites, [4, 6, 10, 18])),
         ],
     },
     Row {
@@ -180,6 +194,7 @@ pub const CDNA3: &[Row] = &[
             needs(ValuReads, 11),
             needs(ValuWrites, 11),
             needs(MemoryReads, 18),
+            precaution(needs(LoadWrites, 11)),
         ],
     },
 ];
@@ -199,9 +214,13 @@ pub const CDNA4: &[Row] = &[
             by_passes(ValuReads, [5, 8, 12, 20]),
             by_passes(ValuWrites, [5, 8, 12, 20]),
             by_passes(MemoryReads, [5, 8, 12, 20]),
+            precaution(by_passes(LoadWrites, [5, 8, 12, 20])),
         ],
     },
-    Row { first: XdlReadsItsC, rules: &[by_passes(ValuWrites, [1, 3, 7, 15])] },
+    Row {
+        first: XdlReadsItsC,
+        rules: &[by_passes(ValuWrites, [1, 3, 7, 15]), precaution(by_passes(LoadWrites, [1, 3, 7, 15]))],
+    },
     Row {
         first: SgemmWrites,
         rules: &[
@@ -212,6 +231,7 @@ pub const CDNA4: &[Row] = &[
             by_passes(ValuReads, [4, 6, 10, 18]),
             by_passes(ValuWrites, [4, 6, 10, 18]),
             by_passes(MemoryReads, [4, 6, 10, 18]),
+            precaution(by_passes(LoadWrites, [4, 6, 10, 18])),
         ],
     },
     Row {
@@ -222,6 +242,7 @@ pub const CDNA4: &[Row] = &[
             needs(ValuReads, 19),
             needs(ValuWrites, 19),
             needs(MemoryReads, 18),
+            precaution(needs(LoadWrites, 19)),
         ],
     },
 ];

@@ -47,6 +47,7 @@ pub fn opened_by(first: First, operation: &Operation) -> [Registers; 2] {
 pub fn closed_by(second: Second, earlier: &Operation, open: Registers, later: &Operation) -> Option<Registers> {
     let opcode = later.opcode;
     let is_valu = later.unit == Unit::Valu;
+    let is_memory = matches!(later.unit, Unit::VectorMemory | Unit::Lds);
     match second {
         Second::ValuReads if is_valu => shared(open, later.sources()),
         Second::ValuWrites if is_valu => shared(open, later.results()),
@@ -73,7 +74,8 @@ pub fn closed_by(second: Second, earlier: &Operation, open: Registers, later: &O
         Second::DivFmasReadsVcc if opcode.starts_with("v_div_fmas") => open.intersection(Registers::VCC),
         Second::AccvgprWriteReads if opcode == "v_accvgpr_write_b32" => read_or_exec(open, later),
         Second::VectorMemoryReads if later.unit == Unit::VectorMemory => shared(open, later.sources()),
-        Second::MemoryReads if matches!(later.unit, Unit::VectorMemory | Unit::Lds) => shared(open, later.sources()),
+        Second::MemoryReads if is_memory => shared(open, later.sources()),
+        Second::LoadWrites if is_memory => shared(open, later.results()),
         Second::ReadsM0 if reads_m0(later) => Some(open),
         Second::GetReg if opcode == "s_getreg_b32" && same_hardware_register(earlier, later) => Some(open),
         Second::SetRegAgain if opcode.starts_with("s_setreg") && same_hardware_register(earlier, later) => Some(open),

@@ -40,7 +40,7 @@ impl Gap {
         let first = &object.instructions[self.first];
         let second = &object.instructions[self.second];
         format!(
-            "`{}` at {:#x} follows `{}` at {:#x} after {} of the {} that are needed when {}",
+            "`{}` at {:#x} follows `{}` at {:#x} after {} of the {} that are needed when {}.",
             second.text,
             second.address,
             first.text,

@@ -93,6 +93,7 @@ fn an_accumulator_is_forwarded_only_along_one_chain() {
 fn where_the_sources_disagree_code_is_padded_and_not_blamed() {
     is_only_padded(Gfx950, "v_mfma_f32_16x16x32_f16 v[0:3], v[20:23], v[24:27], v[0:3]", XDL_4_PASSES, 6);
     is_only_padded(Gfx942, "v_mfma_f32_16x16x4_f32 v[0:3], v20, v22, v[0:3]", XDL_4_PASSES, 8);
+    is_only_padded(Gfx942, XDL_4_PASSES, "ds_read_b32 v1, v40", 7);
     let f16 = "v_mfma_f32_32x32x8f16 a[0:15], v[20:21], v[22:23], a[0:15]";
     let bf16 = "v_mfma_f32_32x32x4bf16 a[0:15], v20, v22, a[0:15]";
     is_only_padded(Gfx90a, f16, bf16, 16);
