@@ -15,4 +15,5 @@ mod pipelining;
 mod preparation;
 mod reading;
 mod support;
+mod toolchain;
 mod wait_states;

@@ -2,12 +2,13 @@
 
 mod activity;
 mod outline;
+mod parts;
 
 pub use activity::{Activity, describe};
 pub use outline::outline;
+use parts::Part;
 
-use crate::ir::{BlockId, Fenced, MemoryOrder, Module, OpId, OpKind};
-use crate::target::Arch;
+use crate::ir::{BlockId, Fenced, Module, OpId, OpKind};
 
 /// The threads of the warp group that runs ahead.
 pub const GROUP_THREADS: usize = 256;
@@ -97,37 +98,29 @@ pub fn main_loop(module: &Module) -> Option<OpId> {
 pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
     let (_, body) = module[module.for_loop(op)?.body].ops().split_last()?;
     let offset = offset_of(module, op);
-    let mut parts = split(module, body, offset.is_none());
-    // A barrier that opens the body ends the previous iteration's last cluster.
-    if let [(opening, end @ Boundary::Barrier { .. }), (next, _), .., (closing, last @ Boundary::Open)] = &mut parts[..]
-        && is_idle(module, opening)
-    {
-        *last = match *end {
-            Boundary::Barrier { op, fenced } => {
-                Boundary::Barrier { op, fenced: fenced || ends_fenced(module, closing) }
-            }
-            other => other,
-        };
-        next.splice(..0, opening.drain(..));
-        parts.remove(0);
-    }
-    let mut priorities = body.iter().filter_map(|&op| priority_set_by(module, op));
-    let mut priority = priorities.next_back().unwrap_or(0);
+    let parts = parts::cut(module, body, offset.is_none());
+    // Each iteration starts at the priority that the one before it set last.
+    let mut current = body.iter().rev().find_map(|&op| priority_set_by(module, op)).unwrap_or(0);
     let mut clusters: Vec<Cluster> = Vec::new();
-    for (ops, end) in parts {
+    for Part { ops, end } in parts {
         let kind = kind_of(module, &ops);
         let number = clusters.iter().filter(|cluster| cluster.kind == kind).count();
-        clusters.push(Cluster { kind, number, priority: priority_of(module, &ops, &mut priority), ops, end });
+        let priority = priority_of(module, &ops, &mut current);
+        clusters.push(Cluster { kind, number, ops, priority, end });
     }
     Some(LoopClusters { op, clusters, offset })
 }
 
-pub fn offset_of(module: &Module, of: OpId) -> Option<Offset> {
-    let (before, after) = module[module.block_of(of)].ops().split_at(module.position(of));
-    let is_gate = |op: &&OpId| module[**op].kind == OpKind::CondBarrier;
-    // The gates come in pairs, so an odd number before the loop means that one is still closed.
-    let hold = before.iter().rfind(is_gate).filter(|_| before.iter().filter(is_gate).count() % 2 == 1)?;
-    Some(Offset { hold: *hold, release: after.iter().find(is_gate).copied() })
+pub fn offset_of(module: &Module, for_op: OpId) -> Option<Offset> {
+    let (before, after) = module[module.block_of(for_op)].ops().split_at(module.position(for_op));
+    let is_cond_barrier = |op: &OpId| module[*op].kind == OpKind::CondBarrier;
+    // They come in pairs, so an odd number before the loop means that one group is still held back.
+    if before.iter().copied().filter(is_cond_barrier).count() % 2 == 0 {
+        return None;
+    }
+    let hold = before.iter().copied().rfind(is_cond_barrier)?;
+    let release = after.iter().copied().find(is_cond_barrier);
+    Some(Offset { hold, release })
 }
 
 /// Whether the op waits for copies, and no barrier or further wait follows before anything touches memory.
@@ -146,65 +139,6 @@ pub fn needs_barrier_after(module: &Module, op: OpId) -> bool {
     let next = rest.find(|&&next| may_use_lds(next) || !module.effects(next).is_pure());
     !next.is_some_and(|&next| {
         is_wait(next) || matches!(module[next].kind, OpKind::Barrier { fenced } if fenced != Fenced::None)
-    })
-}
-
-/// Cuts a body after each barrier and, if `at_priorities`, around each dot that has a priority of its own.
-fn split(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<(Vec<OpId>, Boundary)> {
-    let is_dot =
-        |index: Option<usize>| index.and_then(|index| body.get(index)).is_some_and(|&op| module[op].kind.is_dot());
-    let sets_priority = |index: usize| body.get(index).is_some_and(|&op| priority_set_by(module, op).is_some());
-    let mut parts: Vec<(Vec<OpId>, Boundary)> = Vec::new();
-    let mut ops: Vec<OpId> = Vec::new();
-    for (index, &op) in body.iter().enumerate() {
-        let trails =
-            matches!(module[op].kind, OpKind::SchedBarrier { .. } | OpKind::Fence { order: MemoryOrder::Acquire });
-        if let Some((previous, _)) = parts.last_mut().filter(|_| trails && ops.is_empty()) {
-            previous.push(op);
-            continue;
-        }
-        ops.push(op);
-        let borders_a_dot =
-            sets_priority(index + 1) && is_dot(Some(index + 2)) || sets_priority(index) && is_dot(index.checked_sub(1));
-        let end = match module[op].kind {
-            OpKind::Barrier { fenced } => Boundary::Barrier { op, fenced: fenced != Fenced::None },
-            OpKind::SBarrier => Boundary::Barrier { op, fenced: ends_fenced(module, &ops) },
-            _ if needs_barrier_after(module, op) => Boundary::AfterWait(op),
-            _ if at_priorities && borders_a_dot => Boundary::Open,
-            _ => continue,
-        };
-        let is_idle = is_idle(module, &ops);
-        match parts.last_mut() {
-            Some((previous, open @ Boundary::Open)) if is_idle => {
-                previous.append(&mut ops);
-                *open = end;
-            }
-            _ if is_idle && end == Boundary::Open => {}
-            _ => parts.push((std::mem::take(&mut ops), end)),
-        }
-    }
-    match parts.last_mut() {
-        Some((previous, _)) if is_idle(module, &ops) => previous.append(&mut ops),
-        _ => parts.push((ops, Boundary::Open)),
-    }
-    parts
-}
-
-fn is_idle(module: &Module, ops: &[OpId]) -> bool {
-    !ops.iter().any(|&op| Activity::of(module, op).is_work())
-}
-
-/// Whether the ops wait for all their LDS accesses after making the last.
-fn ends_fenced(module: &Module, ops: &[OpId]) -> bool {
-    let uses_lds = |op: OpId| matches!(Activity::of(module, op), Activity::LdsLoad | Activity::LdsStore);
-    ops.iter().rev().take_while(|&&op| !uses_lds(op)).any(|&op| match module[op].kind {
-        OpKind::Fence { order } => matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel),
-        OpKind::CounterWait { lds, .. } => lds == Some(0),
-        OpKind::SWaitcnt { bits } => {
-            let instruction_set = module.arch().and_then(Arch::instruction_set);
-            instruction_set.is_some_and(|set| set.counters.decode(bits as u16).lds == Some(0))
-        }
-        _ => false,
     })
 }
 
