@@ -192,6 +192,15 @@ impl Setting {
         self.row().choices
     }
 
+    /// The values that it can be changed to. Counts go on past their usual values.
+    fn steps(self) -> Vec<String> {
+        match self {
+            Setting::NumStages => texts(1..=MOST_STAGES),
+            Setting::WavesPerEu => texts(0..=MOST_WAVES_PER_EU),
+            _ => self.choices(),
+        }
+    }
+
     /// `None` for a GEMM's setting when the kernel is no GEMM description.
     pub fn value(self, kernel: &Kernel) -> Option<String> {
         match self.row().field {
@@ -202,11 +211,9 @@ impl Setting {
 
     /// Whether the value suits the kernel is left to `Kernel::with_options` and `Kernel::with_gemm`.
     pub fn set(self, options: &mut Options, gemm: Option<&mut Description>, value: &str) -> Result<()> {
-        let Row { choices, field, .. } = self.row();
-        let is_number = value.parse::<usize>().is_ok() && choices[0].parse::<usize>().is_ok();
-        let is_listed = choices.iter().any(|choice| choice == value);
-        ensure!(is_number || is_listed, "{self} is one of {}, not {value}", choices.join(", "));
-        match field {
+        let steps = self.steps();
+        ensure!(steps.iter().any(|step| step == value), "{self} is one of {}, not {value}", steps.join(", "));
+        match self.row().field {
             Field::Option { set, .. } => set(options, value),
             Field::Gemm { set, .. } => set(gemm.context("only a GEMM description has this setting")?, value),
         }
@@ -221,13 +228,9 @@ impl Setting {
         }
     }
 
-    /// The change to the next value up or down, if there is one. Counts go on past their usual values.
+    /// The change to the next value up or down, if there is one.
     pub fn nudged(self, kernel: &Kernel, by: isize) -> Option<(Setting, String)> {
-        let choices = match self {
-            Setting::NumStages => texts(1..=MOST_STAGES),
-            Setting::WavesPerEu => texts(0..=MOST_WAVES_PER_EU),
-            _ => self.choices(),
-        };
+        let choices = self.steps();
         let value = self.value(kernel)?;
         let next = if let Some(index) = choices.iter().position(|choice| *choice == value) {
             index.checked_add_signed(by)?
