@@ -50,6 +50,7 @@ impl Format {
     const TABLED: [Format; 7] =
         [Self::E4m3, Self::E5m2, Self::E4m3Fnuz, Self::E5m2Fnuz, Self::E2m3, Self::E3m2, Self::E2m1];
 
+    #[inline]
     const fn fields(self) -> Fields {
         let (exponent, mantissa, bias, specials) = match self {
             Self::F64 => (11, 52, 1023, Specials::Ieee),
@@ -77,8 +78,27 @@ impl Format {
         power_of_two(-(self.fields().mantissa as i32))
     }
 
-    /// The value of the low [`bits`](Self::bits) of `code`.
+    /// The smallest positive value that is not a denormal.
     #[inline]
+    pub fn smallest_normal(self) -> f64 {
+        power_of_two(1 - self.fields().bias)
+    }
+
+    /// The bit that is set in a quiet NaN and clear in a signalling one.
+    pub fn quiet_bit(self) -> u64 {
+        1 << (self.fields().mantissa - 1)
+    }
+
+    /// The code of zero, with the same sign, in place of that of a denormal.
+    #[inline]
+    pub fn flush(self, code: u64) -> u64 {
+        let fields = self.fields();
+        let exponent = (code & (fields.sign() - 1)) >> fields.mantissa;
+        if exponent == 0 { code & fields.sign() } else { code }
+    }
+
+    /// The value of the low [`bits`](Self::bits) of `code`.
+    #[inline(always)]
     pub fn decode(self, code: u64) -> f64 {
         match self {
             Self::F64 => f64::from_bits(code),
@@ -87,22 +107,28 @@ impl Format {
     }
 
     /// Like [`decode`](Self::decode), and exact for every format but `F64`.
-    #[inline]
+    #[inline(always)]
     pub fn decode_f32(self, code: u64) -> f32 {
-        static TABLES: LazyLock<[[f32; 256]; 7]> = LazyLock::new(|| {
-            Format::TABLED.map(|format| std::array::from_fn(|code| format.fields().decode(code as u64) as f32))
-        });
         match self {
             Self::F64 => f64::from_bits(code) as f32,
             Self::F32 => f32::from_bits(code as u32),
-            Self::F16 => half::f16::from_bits(code as u16).to_f32_const(),
+            Self::F16 => decode_f16(code as u32),
             Self::Bf16 => f32::from_bits((code as u32) << 16),
-            _ => TABLES[self as usize - Self::E4m3 as usize][code as u8 as usize],
+            _ => self.table()[code as u8 as usize],
         }
     }
 
-    /// The nearest value, ties to even. Past the range that is infinity, else NaN, else the largest value.
+    /// For a format of up to 8 bits, the value of the low bits of each byte.
     #[inline]
+    pub fn table(self) -> &'static [f32; 256] {
+        static TABLES: LazyLock<[[f32; 256]; 7]> = LazyLock::new(|| {
+            Format::TABLED.map(|format| std::array::from_fn(|code| format.fields().decode(code as u64) as f32))
+        });
+        &TABLES[self as usize - Self::E4m3 as usize]
+    }
+
+    /// The nearest value, ties to even. Past the range that is infinity, else NaN, else the largest value.
+    #[inline(always)]
     pub fn encode(self, value: f64) -> u64 {
         match self {
             Self::F64 => value.to_bits(),
@@ -170,6 +196,7 @@ impl Fields {
         if negative { -value } else { value }
     }
 
+    #[inline]
     fn encode(self, value: f64, rounding: Rounding) -> u64 {
         if value.is_nan() {
             return self.nan();
@@ -191,6 +218,7 @@ impl Fields {
     }
 
     /// The code of a finite, non-negative value if the exponent field had no upper end.
+    #[inline]
     fn round(self, value: f64, rounding: Rounding) -> u64 {
         let exponent = ((value.to_bits() >> 52) as i32 - 1023).max(1 - self.bias);
         let steps = value * power_of_two(self.mantissa as i32 - exponent);
@@ -200,6 +228,25 @@ impl Fields {
     }
 }
 
+/// Decodes the low 16 bits with no table and no jump, so that a loop of these vectorizes.
+#[inline(always)]
+fn decode_f16(code: u32) -> f32 {
+    /// The gap between the biases of `f32` and `f16`, in the exponent field.
+    const REBIAS: u32 = (127 - 15) << 23;
+    const SMALLEST_DENORMAL: f32 = 1.0 / (1 << 24) as f32;
+    let magnitude = code & 0x7fff;
+    let bits = if magnitude < 0x400 {
+        (magnitude as i32 as f32 * SMALLEST_DENORMAL).to_bits()
+    } else if magnitude < 0x7c00 {
+        (magnitude << 13) + REBIAS
+    } else {
+        // An infinity or a NaN, whose exponent is all ones.
+        (magnitude << 13) + 2 * REBIAS
+    };
+    f32::from_bits((code & 0x8000) << 16 | bits)
+}
+
+#[inline]
 fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
@@ -224,6 +271,15 @@ mod tests {
             for code in (0..1 << format.bits()).filter(|&code| !format.decode(code).is_nan()) {
                 assert_eq!(format.encode(format.decode(code)), code, "{format:?}");
             }
+        }
+    }
+
+    #[test]
+    fn f16_decodes_as_in_the_half_crate() {
+        for code in 0..=u16::MAX {
+            let ours = Format::F16.decode_f32(code.into());
+            let theirs = half::f16::from_bits(code).to_f32();
+            assert!(ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan(), "{code:#x}");
         }
     }
 

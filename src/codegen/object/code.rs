@@ -4,22 +4,14 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::{Elf, Instruction, ObjectError, damaged};
 use crate::codegen::toolchain::Llvm;
+use crate::target::{Arch, Generation};
 
 /// Far more than any kernel has; it bounds the time spent on a damaged file.
 const MAX_CODE_BYTES: usize = 16 << 20;
 
-/// The GPUs whose instructions we know the meaning of.
-const PROCESSORS: [&str; 14] = [
-    "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151",
-    "gfx1152", "gfx1153", "gfx1200", "gfx1201",
-];
-
 pub(super) fn read(llvm: &mut Llvm, elf: &Elf, processor: &str, lanes: u32) -> Result<Vec<Instruction>, ObjectError> {
-    let features = match (PROCESSORS.contains(&processor), processor.starts_with("gfx9"), lanes) {
-        (true, true, 64) | (true, false, 32) => "",
-        (true, false, 64) => "+wavefrontsize64",
-        _ => return Err(damaged(format!("it is for {processor:?} with {lanes} lanes, which is not supported"))),
-    };
+    let features = features(processor, lanes)
+        .ok_or_else(|| damaged(format!("it is for {processor:?} with {lanes} lanes, which is not supported")))?;
     let (start, code) = text(elf)?;
     let listing = (llvm.disassemble(processor, features, code))
         .map_err(|error| damaged(format!("its code cannot be disassembled: {}", error.message)))?;
@@ -32,6 +24,20 @@ pub(super) fn read(llvm: &mut Llvm, elf: &Elf, processor: &str, lanes: u32) -> R
         return Err(damaged(format!("the bytes at {address:#x} are no instruction")));
     }
     Ok(instructions)
+}
+
+/// What the disassembler needs to know beyond the GPU's name, if the GPU has warps of this size.
+///
+/// From gfx11 on, a 16-bit operand is one half of a register. Without `real-true16`, LLVM takes `v0.h` for `v0` or
+/// `v128`, or for no instruction.
+fn features(processor: &str, lanes: u32) -> Option<&'static str> {
+    let arch: Arch = processor.parse().ok()?;
+    match (arch.instruction_set()?.generation, lanes) {
+        (Generation::Gfx9, 64) => Some(""),
+        (Generation::Gfx11 | Generation::Gfx12, 32) => Some("+real-true16"),
+        (Generation::Gfx11 | Generation::Gfx12, 64) => Some("+real-true16,+wavefrontsize64"),
+        _ => None,
+    }
 }
 
 /// The address and the bytes of `.text`, up to the end of its last function, which leaves out the padding.

@@ -52,6 +52,19 @@ pub struct Descriptor {
     pub preloaded_words: std::ops::Range<usize>,
     /// The rounding and denormal fields of the MODE register.
     pub float_mode: u8,
+    /// The other fields of MODE. gfx12 has only the last, and uses the bits of the first two otherwise.
+    pub dx10_clamp: bool,
+    pub ieee_mode: bool,
+    pub fp16_overflow: bool,
+    /// Whether a scalar register after the workgroup's gets the warp's offset in scratch, on the GPUs that need one.
+    pub scratch_offset: bool,
+    /// How many of the thread's ids (x, y, z) arrive in vector registers.
+    pub thread_ids: usize,
+    /// The warp's registers, in blocks whose size depends on the GPU.
+    pub vector_register_blocks: usize,
+    pub scalar_register_blocks: usize,
+    /// From gfx90a on, CDNA's vector registers are one file, and the accumulation registers start here.
+    pub accumulator_offset: usize,
     pub(super) entry_offset: i64,
 }
 
@@ -59,7 +72,10 @@ impl Descriptor {
     pub(super) fn parse(bytes: &[u8; 64]) -> Self {
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
         let bit = |word: u32, index: usize| word >> index & 1 == 1;
-        let (resources1, resources2, properties) = (word(12), word(13), word(14));
+        let resources3 = word(11);
+        let resources1 = word(12);
+        let resources2 = word(13);
+        let properties = word(14);
         let preload_length = (properties >> 16 & 0x7f) as usize;
         let preload_offset = (properties >> 23) as usize;
         Self {
@@ -74,6 +90,14 @@ impl Descriptor {
             wgp_mode: bit(resources1, 29),
             preloaded_words: preload_offset..preload_offset + preload_length,
             float_mode: (resources1 >> 12) as u8,
+            dx10_clamp: bit(resources1, 21),
+            ieee_mode: bit(resources1, 23),
+            fp16_overflow: bit(resources1, 26),
+            scratch_offset: bit(resources2, 0),
+            thread_ids: (resources2 >> 11 & 3) as usize + 1,
+            vector_register_blocks: (resources1 & 0x3f) as usize + 1,
+            scalar_register_blocks: (resources1 >> 6 & 0xf) as usize + 1,
+            accumulator_offset: 4 * ((resources3 & 0x3f) as usize + 1),
             entry_offset: i64::from(word(5) as i32) << 32 | i64::from(word(4)),
         }
     }

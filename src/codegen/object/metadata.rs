@@ -39,6 +39,9 @@ pub struct Argument {
     /// `global_buffer`, `by_value`, or one of the `hidden_*` kinds.
     #[serde(rename = ".value_kind")]
     kind: String,
+    /// Our own HSACOs name each argument's type as the IR does. Triton's name none.
+    #[serde(rename = ".type_name", default)]
+    pub type_name: Option<String>,
 }
 
 impl Metadata {

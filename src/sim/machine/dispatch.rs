@@ -1,15 +1,13 @@
 //! What the runtime and the hardware set up before a kernel's first instruction.
 
 use super::memory::Address;
-use super::syntax::Generation;
-use super::warp::{MODE, TTMP, Warp};
+use super::value::Mode;
+use super::warp::{MAX_LANES, MODE, TTMP, Warp};
 use super::{Program, RunError, arguments};
-use crate::codegen::object::UserRegister;
+use crate::codegen::object::{CodeObject, UserRegister};
 use crate::sim::memory::Memory;
+use crate::target::{Family, WorkgroupIds};
 
-const MAX_THREADS: usize = 1024;
-const MAX_LDS_BYTES: usize = 160 << 10;
-const MAX_SCRATCH_BYTES_PER_LANE: u32 = 128 << 10;
 const MAX_IMAGE_BYTES: u64 = 64 << 20;
 /// With preloaded arguments, the hardware skips the code that would load them.
 const PRELOAD_STUB_BYTES: u64 = 256;
@@ -19,7 +17,11 @@ pub struct Dispatch<'a> {
     /// Where the HSACO's address 0 is mapped.
     pub image: u64,
     entry: usize,
+    /// The first scalar registers, without the preloaded arguments that follow them.
     user_registers: Vec<u32>,
+    preloaded: Vec<u32>,
+    /// Whether some warps start as on firmware that does not preload.
+    runs_stub: bool,
 }
 
 impl<'a> Dispatch<'a> {
@@ -31,7 +33,7 @@ impl<'a> Dispatch<'a> {
         let arguments = memory.map("the kernel's arguments", &segment);
         let packet = memory.map("the dispatch packet", &packet(program.warps * program.isa.lanes, grid));
         let pair = |value: u64| vec![value as u32, (value >> 32) as u32];
-        let mut user_registers: Vec<u32> = (descriptor.user_registers.iter())
+        let user_registers: Vec<u32> = (descriptor.user_registers.iter())
             .flat_map(|register| match register {
                 UserRegister::PrivateSegmentBuffer => Address::SCRATCH_RESOURCE.to_vec(),
                 UserRegister::DispatchPointer => pair(packet),
@@ -41,50 +43,115 @@ impl<'a> Dispatch<'a> {
             })
             .collect();
         let words = segment.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-        user_registers.extend(words.skip(descriptor.preloaded_words.start).take(descriptor.preloaded_words.len()));
-        user_registers.resize(descriptor.user_register_count, 0);
-        let skipped = if descriptor.preloaded_words.is_empty() { 0 } else { PRELOAD_STUB_BYTES };
-        let entry = (object.index_at(object.instructions[object.entry].address + skipped))
+        let preloaded = words.skip(descriptor.preloaded_words.start).take(descriptor.preloaded_words.len()).collect();
+        let entry = entry_with_preload(object)
             .ok_or_else(|| RunError::Launch("the kernel has no code after its argument preload".into()))?;
         let image = memory.map("the kernel's image", &image(&object.segments));
-        Ok(Self { program, image, entry, user_registers })
+        Ok(Self { program, image, entry, user_registers, preloaded, runs_stub: false })
+    }
+
+    /// A kernel that asks for preloaded arguments must work with either firmware. This makes every second warp start
+    /// without them, in the stub that loads them. A stub that only traps says that the kernel needs the preload.
+    pub fn with_preload_stub(self) -> Self {
+        let object = &self.program.object;
+        Self { runs_stub: object.instructions[object.entry].mnemonic() != "s_trap", ..self }
     }
 
     pub fn start_warp(&self, workgroup: [u32; 3], index: usize) -> Warp {
-        let (descriptor, isa) = (&self.program.object.descriptor, self.program.isa);
-        let mut warp = Warp::new(index, isa.lanes, descriptor.scratch_bytes_per_lane as usize);
-        warp.next = self.entry;
-        let ids = workgroup.into_iter().zip(descriptor.workgroup_ids).filter_map(|(id, wanted)| wanted.then_some(id));
-        let info = descriptor
-            .workgroup_info
-            .then_some(u32::from(index == 0) << 31 | (index as u32) << 20 | self.program.warps as u32);
-        for (register, value) in warp.scalars.iter_mut().zip(self.user_registers.iter().copied().chain(ids).chain(info))
-        {
+        let program = self.program;
+        let descriptor = &program.object.descriptor;
+        let lanes = program.isa.lanes;
+        let scratch_bytes = descriptor.scratch_bytes_per_lane as usize;
+        let mut warp = Warp::new(index, lanes, program.registers.vector_end(), scratch_bytes);
+
+        let preloads = !self.runs_stub || (workgroup[0] as usize + index).is_multiple_of(2);
+        let preloaded = if preloads { &self.preloaded[..] } else { &[] };
+        warp.next = if preloads { self.entry } else { program.object.entry };
+        let user_values = self.user_registers.iter().chain(preloaded);
+        for (register, &value) in warp.scalars[..descriptor.user_register_count].iter_mut().zip(user_values) {
             *register = value;
         }
-        if isa.generation == Generation::Gfx12 {
-            let [x, y, z] = workgroup;
-            warp.scalars[TTMP + 7..TTMP + 10].copy_from_slice(&[z << 16 | y, (index as u32) << 25, x]);
+        self.set_system_registers(&mut warp, workgroup);
+        warp.scalars[MODE] = Mode::initial(descriptor, program.isa.generation).0;
+
+        // Triton's workgroups have one dimension. After gfx908 the other two ids share the first register.
+        warp.vectors[0] = std::array::from_fn(|lane| (index * lanes + lane) as u32);
+        if program.isa.family == Family::Cdna1 {
+            warp.vectors[1..descriptor.thread_ids].fill([0; MAX_LANES]);
         }
-        warp.scalars[MODE] = descriptor.float_mode.into();
-        warp.vectors[0] = std::array::from_fn(|lane| (index * isa.lanes + lane) as u32);
         warp
+    }
+
+    /// Sets what follows the user's scalar registers. What the descriptor does not ask for stays garbage.
+    fn set_system_registers(&self, warp: &mut Warp, workgroup: [u32; 3]) {
+        let descriptor = &self.program.object.descriptor;
+        let isa = self.program.isa;
+        let index = warp.index as u32;
+        let mut info = self.program.warps as u32;
+        let mut values = Vec::new();
+        match isa.set.workgroup_ids {
+            WorkgroupIds::AfterUserRegisters => {
+                for (id, is_wanted) in workgroup.into_iter().zip(descriptor.workgroup_ids) {
+                    if is_wanted {
+                        values.push(id);
+                    }
+                }
+                info |= u32::from(index == 0) << 31 | index << 20;
+            }
+            WorkgroupIds::TrapTemporaries => {
+                let [x, y, z] = workgroup;
+                let [_, wants_y, wants_z] = descriptor.workgroup_ids;
+                // Y and Z come together or not at all, and Z is zero unless it is asked for.
+                let has_y_and_z = wants_y || wants_z;
+                if has_y_and_z {
+                    warp.scalars[TTMP + 7] = if wants_z { z << 16 } else { 0 } | y & 0xffff;
+                }
+                warp.scalars[TTMP + 8] = u32::from(has_y_and_z) << 30 | index << 25;
+                warp.scalars[TTMP + 9] = x;
+            }
+        }
+        if descriptor.workgroup_info {
+            values.push(info);
+        }
+        // Later GPUs add the warp's offset in scratch themselves. Here each warp has a scratch memory of its own.
+        if descriptor.scratch_offset && matches!(isa.family, Family::Cdna1 | Family::Cdna2) {
+            values.push(0);
+        }
+        warp.scalars[descriptor.user_register_count..][..values.len()].copy_from_slice(&values);
     }
 }
 
+/// The first instruction on firmware that preloads the arguments which the kernel asks for.
+pub fn entry_with_preload(object: &CodeObject) -> Option<usize> {
+    let skipped = if object.descriptor.preloaded_words.is_empty() { 0 } else { PRELOAD_STUB_BYTES };
+    object.index_at(object.instructions[object.entry].address + skipped)
+}
+
 fn check_limits(program: &Program) -> Result<(), String> {
-    let (warps, lds_bytes) = (program.warps, program.lds_bytes());
-    let most = (program.object.metadata.max_threads as usize).min(MAX_THREADS).div_ceil(program.isa.lanes);
-    let scratch = program.object.descriptor.scratch_bytes_per_lane;
-    if !(1..=most).contains(&warps) {
-        Err(format!("the kernel was built for at most {most} warps and cannot run with {warps}"))
-    } else if lds_bytes > MAX_LDS_BYTES {
-        Err(format!("{lds_bytes} bytes of LDS are more than any GPU has ({MAX_LDS_BYTES})"))
-    } else if scratch > MAX_SCRATCH_BYTES_PER_LANE {
-        Err(format!("{scratch} bytes of scratch for each lane are past the limit of {MAX_SCRATCH_BYTES_PER_LANE}"))
-    } else {
-        Ok(())
+    let Program { arch, isa, warps, object, .. } = program;
+    let resources = arch.resources();
+    let most_warps = (object.metadata.max_threads as usize).min(resources.workgroup_threads).div_ceil(isa.lanes);
+    if !(1..=most_warps).contains(warps) {
+        return Err(format!("the kernel was built for at most {most_warps} warps and cannot run with {warps}"));
     }
+    let lds_bytes = program.lds_bytes();
+    if lds_bytes > resources.lds_bytes {
+        return Err(format!(
+            "the kernel asks for {lds_bytes} bytes of LDS (`shared`), and a workgroup on {arch} can have {}",
+            resources.lds_bytes
+        ));
+    }
+    let scratch_bytes = object.descriptor.scratch_bytes_per_lane as usize;
+    let most_scratch = isa.set.scratch_bytes_per_warp / isa.lanes;
+    if scratch_bytes > most_scratch {
+        return Err(format!(
+            "the kernel asks for {scratch_bytes} bytes of scratch for each lane, and {arch} can give {most_scratch}"
+        ));
+    }
+    if !Mode::initial(&object.descriptor, isa.generation).is_supported() {
+        return Err("the kernel descriptor asks for rounding toward an infinity, which the emulator lacks".into());
+    }
+    program.missing_register.clone().map_or(Ok(()), Err)
 }
 
 /// The sizes in an HSA dispatch packet, which counts the grid in threads.

@@ -52,6 +52,11 @@ pub enum Selector {
         high: Input,
         flip: usize,
     },
+    /// Like `Nibbles`, with each lane's own nibble in a vector register.
+    OwnNibble {
+        select: Input,
+        flip: usize,
+    },
     OtherHalf,
 }
 
@@ -79,6 +84,9 @@ impl Exchange {
                 Some(Self::WriteLane { destination: first.vector()?, value: input(1)?, lane: input(2)? })
             }
             "ds_bpermute_b32" => gather(2, Selector::Address { address: input(1)?, offset: offset() }, Inactive::Zero),
+            "ds_bpermute_fi_b32" => {
+                gather(2, Selector::Address { address: input(1)?, offset: offset() }, Inactive::Read)
+            }
             "ds_permute_b32" => Some(Self::Scatter {
                 destination: first.vector()?,
                 value: input(2)?,
@@ -88,15 +96,22 @@ impl Exchange {
             "ds_swizzle_b32" => {
                 gather(1, Selector::Swizzle(swizzle(statement.modifier("offset").unwrap_or("0"))?), Inactive::Zero)
             }
+            // With 32 lanes it writes nothing, which is to copy its destination.
+            "v_permlane64_b32" if statement.isa.lanes == 32 => gather(0, Selector::OtherHalf, Inactive::Read),
             "v_permlane64_b32" => gather(1, Selector::OtherHalf, Inactive::Read),
-            "v_permlane16_b32" | "v_permlanex16_b32" => {
+            "v_permlane16_b32" | "v_permlanex16_b32" | "v_permlane16_var_b32" | "v_permlanex16_var_b32" => {
+                // These two bits are DPP's `fi` and `bound_ctrl`.
                 let inactive = match (statement.bit("op_sel", 0), statement.bit("op_sel", 1)) {
                     (true, _) => Inactive::Read,
                     (false, true) => Inactive::Zero,
                     (false, false) => Inactive::Skip,
                 };
                 let flip = if name.contains('x') { 16 } else { 0 };
-                gather(1, Selector::Nibbles { low: input(2)?, high: input(3)?, flip }, inactive)
+                let selector = match input(3) {
+                    Some(high) => Selector::Nibbles { low: input(2)?, high, flip },
+                    None => Selector::OwnNibble { select: input(2)?, flip },
+                };
+                gather(1, selector, inactive)
             }
             "v_permlane16_swap_b32" | "v_permlane32_swap_b32" => {
                 let run = if name.contains("16") { 16 } else { 32 };
@@ -151,29 +166,47 @@ impl Selector {
     fn lane(self, warp: &Warp, lane: usize) -> usize {
         match self {
             Self::Address { address, offset } => warp.word(address, lane).wrapping_add(offset) as usize / 4,
+            Self::Swizzle(pattern @ FFT_MODE..) => {
+                let mask = pattern & 31;
+                let reversed = usize::from((lane as u8 & 31).reverse_bits() >> 3);
+                lane & 32 | reversed >> mask.count_ones() | lane & mask
+            }
+            Self::Swizzle(pattern @ ROTATE_MODE..) => {
+                let mask = pattern & 31;
+                let distance = pattern >> 5 & 31;
+                let rotated = if pattern & ROTATE_RIGHT == 0 { lane + distance } else { lane + 32 - distance };
+                lane & 32 | lane & mask | rotated & 31 & !mask
+            }
             Self::Swizzle(pattern @ QUAD_MODE..) => lane & !3 | pattern >> (lane % 4 * 2) & 3,
             Self::Swizzle(pattern) => lane & 32 | ((lane & pattern | pattern >> 5) ^ pattern >> 10) & 31,
             Self::Nibbles { low, high, flip } => {
                 let nibbles = u64::from(warp.word(low, lane)) | u64::from(warp.word(high, lane)) << 32;
                 (lane ^ flip) & !15 | (nibbles >> (lane % 16 * 4)) as usize & 15
             }
+            Self::OwnNibble { select, flip } => (lane ^ flip) & !15 | warp.word(select, lane) as usize & 15,
             Self::OtherHalf => lane ^ 32,
         }
     }
 }
 
+/// The lowest pattern of each mode of `ds_swizzle`. Those below hold three masks: and, or, xor.
 const QUAD_MODE: usize = 0x8000;
+const ROTATE_MODE: usize = 0xc000;
+const FFT_MODE: usize = 0xe000;
+const ROTATE_RIGHT: usize = 1 << 10;
 
 /// Undoes LLVM's spelling of a swizzle pattern.
 fn swizzle(text: &str) -> Option<usize> {
     let Some(call) = text.strip_prefix("swizzle(") else {
-        return usize::try_from(integer(text)?).ok().filter(|&pattern| pattern < 0xc000);
+        return usize::try_from(integer(text)?).ok();
     };
     let (mode, rest) = call.strip_suffix(')')?.split_once(',')?;
     let numbers: Vec<usize> = rest.split(',').filter_map(|number| number.parse().ok()).collect();
     let masks = |and: usize, or: usize, xor: usize| and & 31 | (or & 31) << 5 | (xor & 31) << 10;
     Some(match (mode, &numbers[..]) {
         ("QUAD_PERM", [a, b, c, d]) => QUAD_MODE | a | b << 2 | c << 4 | d << 6,
+        ("FFT", &[mask]) => FFT_MODE | mask,
+        ("ROTATE", &[direction, distance]) => ROTATE_MODE | (direction * ROTATE_RIGHT) | distance << 5,
         ("SWAP", &[distance]) => masks(31, 0, distance),
         ("REVERSE", &[run]) => masks(31, 0, run.checked_sub(1)?),
         ("BROADCAST", &[run, lane]) => masks(run.wrapping_neg(), lane, 0),

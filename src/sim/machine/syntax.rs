@@ -3,32 +3,23 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::warp::{ACCUMULATORS, EXEC, M0, NULL, SCALARS, TTMP, VCC};
+use super::warp::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, NULL, SCALARS, TTMP, VCC};
+pub use crate::target::Generation;
+use crate::target::{Arch, Family, InstructionSet};
 
-/// The families whose instructions differ in meaning under one name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Generation {
-    Gfx9,
-    Gfx11,
-    Gfx12,
-}
-
+/// The instruction set that a kernel is written in.
 #[derive(Clone, Copy, Debug)]
 pub struct Isa {
+    pub family: Family,
+    pub set: &'static InstructionSet,
     pub generation: Generation,
-    /// Whether `fp8` and `bf8` are the formats without negative zero.
-    pub fnuz: bool,
     pub lanes: usize,
 }
 
 impl Isa {
-    pub fn new(processor: &str, lanes: usize) -> Self {
-        let generation = match processor {
-            _ if processor.starts_with("gfx12") => Generation::Gfx12,
-            _ if processor.starts_with("gfx11") => Generation::Gfx11,
-            _ => Generation::Gfx9,
-        };
-        Self { generation, fnuz: processor == "gfx942", lanes }
+    pub fn new(arch: Arch, lanes: usize) -> Self {
+        let set = arch.instruction_set().expect("only AMD's GPUs have HSACOs");
+        Self { family: arch.family(), set, generation: set.generation, lanes }
     }
 }
 
@@ -109,8 +100,19 @@ impl Operand {
     }
 }
 
+/// Where the hazard tracker's numbers for the halves of RDNA's vector registers start.
+const HALVES: usize = SCALARS + 2 * ACCUMULATORS;
+
+/// The halves of a run of vector registers, in the hazard tracker's numbering.
+pub fn halves(vectors: Range<usize>) -> Range<usize> {
+    HALVES + 2 * vectors.start..HALVES + 2 * vectors.end
+}
+
 /// The name of a register in the hazard tracker's numbering.
 pub fn register_name(register: usize) -> String {
+    if let Some(half) = register.checked_sub(HALVES) {
+        return format!("v{}", half / 2);
+    }
     match register.checked_sub(SCALARS) {
         None => format!("s{register}"),
         Some(vector @ ..ACCUMULATORS) => format!("v{vector}"),
@@ -128,6 +130,9 @@ pub fn integer(text: &str) -> Option<i64> {
 }
 
 fn constant(text: &str) -> Option<Place> {
+    if !text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
     match integer(text) {
         Some(bits) if text.starts_with("0x") => Some(Place::Literal(bits as u64)),
         Some(value) => Some(Place::Integer(value)),
@@ -144,7 +149,7 @@ fn named_register(name: &str) -> Option<(Place, usize)> {
     Some(match pair {
         "vcc" => (Place::Scalar(VCC + skip), words),
         "exec" => (Place::Scalar(EXEC + skip), words),
-        "flat_scratch" => (Place::Scalar(102 + skip), words),
+        "flat_scratch" => (Place::Scalar(FLAT_SCRATCH + skip), words),
         "m0" => (Place::Scalar(M0), 1),
         "src_scc" => (Place::Scc, 1),
         "null" | "off" => (Place::Absent, 1),
@@ -177,6 +182,14 @@ pub struct Statement<'a> {
 }
 
 impl<'a> Statement<'a> {
+    /// The one statement of an instruction, or the two of a dual one.
+    pub fn parse_all(text: &'a str, isa: Isa) -> Option<Vec<Self>> {
+        if !text.starts_with("v_dual_") {
+            return Some(vec![Self::parse(text, isa)?]);
+        }
+        text.split(" :: ").map(|text| Self::parse(text, isa)).collect()
+    }
+
     pub fn parse(text: &'a str, isa: Isa) -> Option<Self> {
         let mut words = words(text);
         let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"];
@@ -193,7 +206,18 @@ impl<'a> Statement<'a> {
                 statement.modifiers.push((key, value, Cell::new(false)));
             }
         }
+        statement.accept_repeated_halves();
         Some(statement)
+    }
+
+    /// LLVM prints a choice of the upper half both as `v1.h` and in `op_sel`, which then has nothing to add.
+    fn accept_repeated_halves(&self) {
+        let upper_halves = self.operands.iter().filter(|operand| operand.high_half).count();
+        for (key, value, used) in &self.modifiers {
+            if *key == "op_sel" && value.matches('1').count() == upper_halves {
+                used.set(true);
+            }
+        }
     }
 
     pub fn operand(&self, index: usize) -> Option<Operand> {
@@ -216,8 +240,10 @@ impl<'a> Statement<'a> {
 
     /// A modifier such as `op_sel:[0,1,0]`; empty if absent.
     pub fn list(&self, name: &str) -> Vec<usize> {
-        let items = self.modifier(name).unwrap_or_default().trim_matches(['[', ']']);
-        items.split(',').filter_map(|item| item.parse().ok()).collect()
+        let Some(items) = self.modifier(name) else {
+            return Vec::new();
+        };
+        items.trim_matches(['[', ']']).split(',').filter_map(|item| item.parse().ok()).collect()
     }
 
     /// Whether an item of a list is present and set.

@@ -6,6 +6,7 @@ use crate::sim::number::Format;
 
 pub const MAX_LANES: usize = 64;
 
+pub const FLAT_SCRATCH: usize = 102;
 pub const VCC: usize = 106;
 pub const TTMP: usize = 108;
 pub const M0: usize = 124;
@@ -17,8 +18,8 @@ pub const MODE: usize = 144;
 pub const SCALARS: usize = 160;
 
 pub const ACCUMULATORS: usize = 256;
-/// The spare ones keep the widest operand in range, wherever it starts.
-const VECTORS: usize = 2 * ACCUMULATORS + 32;
+/// These keep the widest operand in range, wherever it starts.
+const SPARE_VECTORS: usize = 32;
 
 /// One vector register.
 pub type Row = [u32; MAX_LANES];
@@ -72,20 +73,22 @@ pub struct Warp {
 }
 
 impl Warp {
-    pub fn new(index: usize, lanes: usize, scratch_bytes_per_lane: usize) -> Self {
+    /// A warp with all lanes active and with garbage everywhere else. It has the vector registers below `vectors`.
+    pub fn new(index: usize, lanes: usize, vectors: usize, scratch_bytes_per_lane: usize) -> Self {
         let mut warp = Self {
             index,
             lanes,
             next: 0,
-            scc: false,
-            scalars: [0; SCALARS],
-            vectors: vec![[0; MAX_LANES]; VECTORS],
-            scratch: vec![0; lanes * scratch_bytes_per_lane],
+            scc: true,
+            scalars: std::array::from_fn(garbage),
+            vectors: (0..vectors + SPARE_VECTORS).map(|register| [garbage(SCALARS + register); MAX_LANES]).collect(),
+            scratch: vec![0xff; lanes * scratch_bytes_per_lane],
         };
-        warp.set_mask(EXEC, low_bits(lanes as u32));
+        warp.set_pair(EXEC, low_bits(lanes as u32));
         warp
     }
 
+    #[inline]
     pub fn pair(&self, register: usize) -> u64 {
         u64::from(self.scalars[register]) | u64::from(self.scalars[register + 1]) << 32
     }
@@ -96,6 +99,7 @@ impl Warp {
     }
 
     /// A bit for each lane.
+    #[inline]
     pub fn mask(&self, register: usize) -> u64 {
         self.pair(register) & low_bits(self.lanes as u32)
     }
@@ -127,6 +131,13 @@ impl Warp {
             Input::Scc => self.scc.into(),
         }
     }
+}
+
+/// What a register holds before it is written. It is NaN in every float format of 16 bits or more, and far outside any
+/// buffer as an offset, so that code which relies on it goes visibly wrong. Neighbours differ, so they do not cancel.
+fn garbage(register: usize) -> u32 {
+    let register = register as u32;
+    0x7ff0_7f80 | (register >> 6 & 0xf) << 16 | (register & 0x3f) << 1 | 1
 }
 
 /// The lanes whose bit is set, lowest first.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::{Ran, llvm, read_npy, write_npy};
@@ -15,33 +15,57 @@ pub fn lanes(arch: &str) -> usize {
     if arch.starts_with("gfx9") { 64 } else { 32 }
 }
 
+/// What a kernel may have beyond its body.
+#[derive(Default)]
+pub struct Extras<'a> {
+    /// Further lines of its descriptor.
+    pub directives: &'a str,
+    /// Code before the load of the buffer's address.
+    pub prologue: &'a str,
+    /// The metadata of a second argument, and its value in the launch.
+    pub number: Option<Value>,
+    pub launch_value: Value,
+}
+
 /// A kernel that starts with its lane in `v0` and its one buffer's address in `s[2:3]`.
 pub struct Kernel(TempDir);
 
 impl Kernel {
     pub fn new(arch: &str, body: &str, buffer_bytes: usize) -> Self {
+        Self::with(arch, body, buffer_bytes, &Extras::default())
+    }
+
+    pub fn with(arch: &str, body: &str, buffer_bytes: usize, extras: &Extras) -> Self {
+        let Extras { directives, prologue, number, launch_value } = extras;
         let lanes = lanes(arch);
         let setting = match arch {
             "gfx90a" | "gfx942" | "gfx950" => ".amdhsa_accum_offset 64",
             _ if lanes == 32 => ".amdhsa_wavefront_size32 1",
             _ => "",
         };
+        let denormals = if directives.contains("denorm_mode_32") { "" } else { ".amdhsa_float_denorm_mode_32 3" };
+        let mut slots = vec![json!({".offset": 0, ".size": 8, ".value_kind": "global_buffer"})];
+        let mut arguments = vec![json!({"name": "out", "file": "out.npy"})];
+        if let Some(slot) = number {
+            slots.push(slot.clone());
+            arguments.push(json!({"name": "x", "value": launch_value}));
+        }
         let wait = if arch.starts_with("gfx12") { "s_wait_kmcnt 0" } else { "s_waitcnt lgkmcnt(0)" };
         let source = format!(
-            "k:\ns_load_dwordx2 s[2:3], s[0:1], 0\n{wait}\n{body}\ns_endpgm\n.globl k\n.type k,@function\n.size k,.-k\n\
+            "k:\n{prologue}\ns_load_dwordx2 s[2:3], s[0:1], 0\n{wait}\n{body}\ns_endpgm\n.globl k\n.type k,@function\n.size k,.-k\n\
              .protected k\n.rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 128\n.amdhsa_next_free_sgpr 32\n\
-             .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_float_denorm_mode_32 3\n\
+             .amdhsa_user_sgpr_kernarg_segment_ptr 1\n{denormals}\n{directives}\n\
              .amdhsa_private_segment_fixed_size 16\n{setting}\n.end_amdhsa_kernel\n\
              .amdgpu_metadata\n{metadata}\n.end_amdgpu_metadata\n",
             metadata = json!({"amdhsa.version": [1, 2], "amdhsa.target": format!("amdgcn-amd-amdhsa--{arch}"), "amdhsa.kernels": [{
-                ".name": "k", ".symbol": "k.kd", ".args": [{".offset": 0, ".size": 8, ".value_kind": "global_buffer"}],
-                ".kernarg_segment_size": 8, ".kernarg_segment_align": 8, ".group_segment_fixed_size": 0,
+                ".name": "k", ".symbol": "k.kd", ".args": slots,
+                ".kernarg_segment_size": 16, ".kernarg_segment_align": 8, ".group_segment_fixed_size": 0,
                 ".private_segment_fixed_size": 16, ".max_flat_workgroup_size": lanes, ".wavefront_size": lanes,
                 ".sgpr_count": 32, ".vgpr_count": 128,
             }]}),
         );
         let kernel = Self(TempDir::new().unwrap());
-        let launch = json!({"grid": [1, 1, 1], "args": [{"name": "out", "file": "out.npy"}]});
+        let launch = json!({"grid": [1, 1, 1], "args": arguments});
         fs::write(kernel.file("k.s"), source).unwrap();
         fs::write(kernel.file("k.json"), json!({"num_warps": 1, "shared": LDS_BYTES}).to_string()).unwrap();
         fs::write(kernel.file("launch.json"), launch.to_string()).unwrap();

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::assembly::{Kernel, lanes};
+use super::assembly::{Extras, Kernel, lanes};
 use crate::support::data;
 
 fn expected(text: &str) -> u32 {
@@ -14,7 +14,9 @@ fn expected(text: &str) -> u32 {
 }
 
 /// Returns the cases that fail.
-fn failures(arch: &str, cases: &[(&str, &str)]) -> Vec<String> {
+fn failures(heading: &str, cases: &[(&str, &str)]) -> Vec<String> {
+    let (arch, directives) = heading.split_once(';').unwrap_or((heading, ""));
+    let extras = Extras { directives: &directives.replace(';', "\n"), ..Extras::default() };
     let lanes = lanes(arch);
     let code = |(index, (instructions, _)): (usize, &(&str, &str))| {
         let (instructions, start) = (instructions.replace(';', "\n"), 4 * lanes * index);
@@ -24,14 +26,14 @@ fn failures(arch: &str, cases: &[(&str, &str)]) -> Vec<String> {
         )
     };
     let body: String = cases.iter().enumerate().map(code).collect();
-    let results = Kernel::new(arch, &body, 4 * lanes * cases.len()).results();
+    let results = Kernel::with(arch, &body, 4 * lanes * cases.len(), &extras).results();
     let mut failures = Vec::new();
     for ((instructions, wanted), results) in cases.iter().zip(results.chunks(lanes)) {
         for wanted in wanted.split_whitespace() {
             let (lane, value) = wanted.split_once(':').unwrap_or(("0", wanted));
             let got = results[lane.parse::<usize>().unwrap()];
             if got != expected(value) {
-                failures.push(format!("{arch}: {instructions}: lane {lane} has {got:#x}, not {value}"));
+                failures.push(format!("{heading}: {instructions}: lane {lane} has {got:#x}, not {value}"));
             }
         }
     }
@@ -43,10 +45,10 @@ fn each_instruction_gives_its_documented_result() {
     let table = fs::read_to_string(data("machine/instructions.txt")).unwrap();
     let mut failed = Vec::new();
     for section in table.split("\n== ").skip(1) {
-        let (arch, rest) = section.split_once('\n').unwrap();
+        let (heading, rest) = section.split_once('\n').unwrap();
         let lines = rest.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         let cases: Vec<_> = lines.map(|line| line.split_once(" => ").unwrap()).collect();
-        failed.extend(failures(arch, &cases));
+        failed.extend(failures(heading, &cases));
     }
     assert!(failed.is_empty(), "{}", failed.join("\n"));
 }

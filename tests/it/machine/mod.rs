@@ -1,10 +1,12 @@
 //! The emulator and the timing model, on Triton's HSACOs and on assembly written for the purpose.
 
+mod arguments;
 mod assembly;
 mod faults;
 mod gemm;
 mod instructions;
 mod removals;
+mod start;
 mod timing;
 
 use crate::codegen::launch::Number;

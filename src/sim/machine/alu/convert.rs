@@ -2,7 +2,7 @@
 
 use super::vector::{packed_target, plain};
 use super::{Assignment, Field, Function, Meaning, Source, Target, bits, identity};
-use crate::sim::machine::syntax::{Place, Statement};
+use crate::sim::machine::syntax::Statement;
 use crate::sim::machine::value::Type;
 use crate::sim::machine::warp::Input;
 use crate::sim::number::{Format, Rounding, e8m0};
@@ -20,12 +20,16 @@ pub fn decode(statement: &Statement, kind: &str, to: Type, from: Type) -> Option
             let source = Source::new(statement.operand(1)?, from).at(Field::nth(1, 16));
             Some(vec![Assignment::new(statement.target(to, true)?, to, vec![source], identity())])
         }
-        "pkrtz" | "pk_rtz" => {
-            let truncate = bits(|[a, ..]| Format::F16.encode_rounding(f64::from_bits(a), Rounding::TowardZero));
-            pack(statement, Type::Unsigned(16), from, truncate)
+        "pkrtz" | "pk_rtz" if statement.name.starts_with("s_") => {
+            let both = bits(|[a, b, ..]| truncate_to_f16(a) | truncate_to_f16(b) << 16);
+            let sources = vec![Source::new(statement.operand(1)?, from), Source::new(statement.operand(2)?, from)];
+            Some(vec![Assignment::new(statement.target(Type::U32, true)?, Type::U32, sources, both)])
         }
+        "pkrtz" | "pk_rtz" => Some(always_round(Rounding::TowardZero, pack(statement, to, from, identity())?)),
         "pk" if widens => unpack(statement, to, from, None),
-        "pk" if to.bits() == 16 => pack(statement, to, from, conversion(to, from, f64::trunc)),
+        "pk" if to.bits() == 16 => {
+            Some(always_round(Rounding::NearestEven, pack(statement, to, from, conversion(to, from, f64::trunc))?))
+        }
         "pk" if to.is_float() => to_narrow(statement, to, from, None),
         "scalef32" | "scalef32_pk" => {
             let scale = Some(Source::new(*statement.operands.last()?, Type::U32));
@@ -40,17 +44,26 @@ pub fn decode(statement: &Statement, kind: &str, to: Type, from: Type) -> Option
     }
 }
 
+fn truncate_to_f16(wide: u64) -> u64 {
+    Format::F16.encode_rounding(f64::from_bits(wide), Rounding::TowardZero)
+}
+
+fn always_round(rounding: Rounding, assignments: Vec<Assignment>) -> Vec<Assignment> {
+    assignments.into_iter().map(|assignment| assignment.rounding(rounding)).collect()
+}
+
 /// A float becomes an integer by `round`. Integers saturate, and NaN becomes 0.
 fn conversion(to: Type, from: Type, round: fn(f64) -> f64) -> Function {
     match (to.is_float(), from.is_float()) {
-        (true, _) => bits(move |[a, ..]| from.real(a).to_bits()),
+        (true, true) => identity(),
+        (true, false) => bits(move |[a, ..]| from.real(a).to_bits()),
         (false, true) => bits(move |[a, ..]| to.saturate(round(f64::from_bits(a)) as i64) as u64),
         (false, false) => bits(move |[a, ..]| to.saturate(a as i64) as u64),
     }
 }
 
 /// Only the exponent of a scale counts.
-fn scaled(target: Target, to: Type, source: Source, scale: &Option<Source>) -> Assignment {
+fn scaled(target: Target, to: Type, source: Source, scale: Option<Source>) -> Assignment {
     let Some(scale) = scale else {
         return Assignment::new(target, to, vec![source], identity());
     };
@@ -59,7 +72,7 @@ fn scaled(target: Target, to: Type, source: Source, scale: &Option<Source>) -> A
         let factor = f64::from(e8m0((scale >> 23) as u8));
         (f64::from_bits(value) * if widens { factor } else { factor.recip() }).to_bits()
     });
-    Assignment::new(target, to, vec![source, scale.clone()], function)
+    Assignment::new(target, to, vec![source, scale], function)
 }
 
 /// The number that some items of `op_sel` spell, lowest bit first.
@@ -85,7 +98,7 @@ fn from_narrow(statement: &Statement, to: Type, from: Type, scale: Option<Source
         .or_else(|| source_part(statement))
         .unwrap_or_else(|| selected(statement, 0..2));
     let source = Source::new(statement.operand(1)?, from).at(Field::nth(byte % 4, 8));
-    Some(vec![statement.finish(scaled(statement.target(to, false)?, to, source, &scale))])
+    Some(vec![statement.finish(scaled(statement.target(to, false)?, to, source, scale))])
 }
 
 /// Two neighbouring narrow values become a pair of wider ones.
@@ -94,7 +107,7 @@ fn unpack(statement: &Statement, to: Type, from: Type, scale: Option<Source>) ->
     let pair = source_part(statement).unwrap_or_else(|| selected(statement, 0..selector_bits));
     let half = |index: usize| {
         let source = Source::new(statement.operand(1)?, from).at(Field::nth(2 * pair + index, from.bits()));
-        Some(scaled(packed_target(statement, to, index == 1)?, to, source, &scale))
+        Some(scaled(packed_target(statement, to, index == 1)?, to, source, scale))
     };
     (from.bits() <= 8).then_some(vec![half(0)?, half(1)?])
 }
@@ -108,7 +121,7 @@ fn to_narrow(statement: &Statement, to: Type, from: Type, scale: Option<Source>)
             _ => Source::new(statement.operand(1 + index)?, from),
         };
         let target = Target::part(statement.operand(0)?.vector()?, Field::nth(2 * pair + index, to.bits()));
-        Some(scaled(target, to, source, &scale))
+        Some(scaled(target, to, source, scale).rounding(Rounding::NearestEven))
     };
     (to.bits() <= 8).then_some(vec![half(0)?, half(1)?])
 }
@@ -120,14 +133,10 @@ pub fn pack(statement: &Statement, to: Type, from: Type, function: Function) -> 
         let spelling = if from.bits() == 16 { Type::Float(Format::F16) } else { from };
         Some(Source { ty: from, ..statement.source(index, operand, spelling)? })
     };
-    if let Place::Scalar(register) = statement.operand(0)?.place {
-        let both = bits(move |[a, b, ..]| function([a; 4]) & 0xffff | function([b; 4]) << 16);
-        return Some(vec![Assignment::new(Target::Scalar(register), Type::U32, vec![source(0)?, source(1)?], both)]);
-    }
     let half = |index: usize| {
         let assignment =
             Assignment::new(packed_target(statement, to, index == 1)?, to, vec![source(index)?], function.clone());
-        Some(Assignment { clamp: statement.has("clamp"), ..assignment })
+        Some(statement.finish_half(assignment, index))
     };
     Some(vec![half(0)?, half(1)?])
 }

@@ -1,8 +1,9 @@
 //! The `v_dot` instructions: a short dot product within each lane.
 
 use super::{Assignment, Source, bits};
-use crate::sim::machine::syntax::{Operand, Statement};
-use crate::sim::machine::value::Type;
+use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
+use crate::sim::machine::value::{Type, flush};
+use crate::sim::number::{Format, Rounding};
 
 /// The elements that one source holds.
 #[derive(Clone, Copy)]
@@ -10,25 +11,45 @@ struct Elements {
     ty: Type,
     /// For pairs, the half that each element is taken from, and whether it is negated.
     halves: [(bool, bool); 2],
+    flushes: bool,
 }
 
 impl Elements {
-    fn decode(statement: &Statement, position: usize, name: &str) -> Option<Self> {
+    fn decode(statement: &Statement, position: usize, name: &str, flushes: bool) -> Option<Self> {
         let ty = match name.strip_prefix("iu") {
             Some(width) if statement.bit("neg_lo", position) => Type::Signed(width.parse().ok()?),
             Some(width) => Type::Unsigned(width.parse().ok()?),
             None => Type::parse(name, statement.isa)?,
         };
-        let halves = [false, true]
-            .map(|high| if ty.bits() == 16 { statement.packed_half(position, high) } else { (high, false) });
-        Some(Self { ty, halves })
+        let mut halves = [(false, false), (true, false)];
+        if ty.bits() == 16 {
+            halves = [statement.packed_half(position, false), statement.packed_half(position, true)];
+            let is_inline = matches!(statement.operand(position + 1)?.place, Place::Float(_) | Place::Integer(_));
+            if is_inline && repeats_inline_constants(statement) {
+                halves = halves.map(|(_, negate)| (false, negate));
+            }
+        }
+        Some(Self { ty, halves, flushes })
     }
 
     fn get(self, word: u64, index: u32) -> f64 {
         let (index, negate) =
             self.halves.get(index as usize).map_or((index, false), |&(upper, negate)| (upper.into(), negate));
         let value = self.ty.real(self.ty.widen(word >> (index * self.ty.bits())));
+        let value = flush_if(self.flushes, self.ty, value);
         if negate { -value } else { value }
+    }
+}
+
+/// On RDNA an inline constant stands for both elements, but for `v_dot2_f32_f16`, where `op_sel` decides.
+fn repeats_inline_constants(statement: &Statement) -> bool {
+    statement.isa.generation > Generation::Gfx9 && statement.name != "v_dot2_f32_f16"
+}
+
+fn flush_if(flushes: bool, ty: Type, value: f64) -> f64 {
+    match ty {
+        Type::Float(format) if flushes => flush(format, value),
+        _ => value,
     }
 }
 
@@ -39,19 +60,28 @@ pub fn decode(statement: &Statement, name: &str) -> Option<Vec<Assignment>> {
     if output.bits() == 16 && (statement.bit("op_sel", 0) || statement.bit("op_sel", 1)) {
         return None;
     }
-    let a = Elements::decode(statement, 0, first)?;
-    let b = Elements::decode(statement, 1, types.next().unwrap_or(first))?;
+    // Whatever MODE says, CDNA's float dots know no denormals, and neither does RDNA's with a `bf16` result.
+    let flushes = statement.isa.generation == Generation::Gfx9 || output == Type::Float(Format::Bf16);
+    let a = Elements::decode(statement, 0, first, flushes)?;
+    let b = Elements::decode(statement, 1, types.next().unwrap_or(first), flushes)?;
     let packed = |index, ty| Some(Source { ty: Type::U32, ..Source::new(statement.operand(index)?, ty) });
     // Without a third source, the instruction adds to its destination.
     let addend = statement.operand(3).or(statement.operand(0))?;
     let negate = addend.negate || output.is_float() && statement.bit("neg_lo", 2);
-    let addend = statement.source(2, Operand { negate, ..addend }, output)?;
+    // The dots of 8-bit floats have no upper half to negate, and take this bit for `|x|`.
+    let absolute = addend.absolute || output.is_float() && a.ty.bits() == 8 && statement.bit("neg_hi", 2);
+    let addend = statement.source(2, Operand { negate, absolute, ..addend }, output)?;
     let sources = vec![packed(1, a.ty)?, packed(2, b.ty)?, addend];
     let function = bits(move |[x, y, addend, _]| {
         let products = (0..32 / a.ty.bits()).map(|index| a.get(x, index) * b.get(y, index));
-        let sum = output.real(addend) + products.sum::<f64>();
-        if output.is_float() { sum.to_bits() } else { sum as i64 as u64 }
+        let sum = flush_if(flushes, output, output.real(addend)) + products.sum::<f64>();
+        if output.is_float() { flush_if(flushes, output, sum).to_bits() } else { sum as i64 as u64 }
     });
     let target = statement.target(output, false)?;
-    Some(vec![statement.finish(Assignment::new(target, output, sources, function))])
+    let mut assignment = statement.finish(Assignment::new(target, output, sources, function));
+    if output.is_float() && statement.isa.generation > Generation::Gfx9 {
+        // RDNA ignores `clamp` on these.
+        assignment.output.modifiers = None;
+    }
+    Some(vec![assignment.rounding(Rounding::NearestEven)])
 }

@@ -6,6 +6,7 @@ use crate::sim::machine::warp::{MAX_LANES, lanes_of};
 
 const ROW: usize = 16;
 
+#[derive(Clone)]
 pub struct Permutation {
     /// The lane that each lane reads, if there is one.
     sources: [Option<u8>; MAX_LANES],
@@ -14,10 +15,15 @@ pub struct Permutation {
     /// A lane without a valid source reads 0; otherwise it does not write.
     zero_if_invalid: bool,
     reads_inactive: bool,
+    /// Otherwise it only decides which lanes write.
+    moves: bool,
 }
 
 impl Permutation {
     pub fn decode(statement: &Statement) -> Option<Self> {
+        if !statement.has("row_mask") && !statement.has("dpp8") {
+            return None;
+        }
         let source_of = pattern(statement)?;
         let [rows, banks] = ["row_mask", "bank_mask"].map(|name| statement.number(name).unwrap_or(0xf));
         let is_enabled = |lane: &usize| rows >> (lane / ROW) & banks >> (lane / 4 % 4) & 1 == 1;
@@ -28,7 +34,12 @@ impl Permutation {
             enabled: (0..MAX_LANES).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane),
             zero_if_invalid: statement.has("bound_ctrl") || statement.has("dpp8"),
             reads_inactive: statement.has("fi"),
+            moves: true,
         })
+    }
+
+    pub fn without_moving(&self) -> Self {
+        Self { moves: false, ..self.clone() }
     }
 
     /// Permutes the values and returns the lanes that go on to write.
@@ -36,9 +47,10 @@ impl Permutation {
         let (before, mut active) = (*values, exec & self.enabled);
         for lane in lanes_of(active) {
             match self.sources[lane].filter(|from| self.reads_inactive || exec >> from & 1 == 1) {
+                None if !self.zero_if_invalid => active &= !(1 << lane),
+                _ if !self.moves => {}
                 Some(from) => values[lane] = before[usize::from(from)],
-                None if self.zero_if_invalid => values[lane] = 0,
-                None => active &= !(1 << lane),
+                None => values[lane] = 0,
             }
         }
         active

@@ -4,8 +4,8 @@ use super::{Function, Meaning, bits, test};
 use crate::sim::machine::value::{Type, low_bits, sign_extend};
 
 pub fn meaning(stem: &str, output: Type, input: Type) -> Option<Meaning> {
-    let width = u64::from(input.bits());
-    let amount = move |count: u64| count % width;
+    let amount_mask = u64::from(input.bits()) - 1;
+    let amount = move |count: u64| count & amount_mask;
     let signed = matches!(input, Type::Signed(_));
     let (count, function) = match stem {
         "lshlrev" => return shift(output, bits(move |[a, b, ..]| b << amount(a))),
@@ -20,6 +20,10 @@ pub fn meaning(stem: &str, output: Type, input: Type) -> Option<Meaning> {
         "bfe" => (3, bits(move |[a, b, c, _]| extract(a, b as u32 % 32, c as u32 % 32, signed))),
         "sad" => {
             return Some(Meaning { inputs: vec![Type::U32; 3], output: Type::U32, function: differences(input) });
+        }
+        "lshl_add" if input.bits() == 64 => {
+            // The count has three bits, and the hardware takes those above 4 as 0.
+            (3, bits(|[a, b, c, _]| (if b & 7 <= 4 { a << (b & 7) } else { a }).wrapping_add(c)))
         }
         "lshl_add" => (3, bits(move |[a, b, c, _]| (a << amount(b)).wrapping_add(c))),
         _ => arithmetic(stem).or_else(|| logic(stem))?,
@@ -48,7 +52,7 @@ fn differences(ty: Type) -> Function {
     })
 }
 
-fn ordered(function: fn([i64; 3]) -> i64) -> Function {
+fn ordered(function: impl Fn([i64; 3]) -> i64 + Send + Sync + 'static) -> Function {
     bits(move |[a, b, c, _]| function([a as i64, b as i64, c as i64]) as u64)
 }
 
@@ -68,7 +72,7 @@ fn arithmetic(stem: &str) -> Option<(usize, Function)> {
         "max3" => (3, ordered(|[a, b, c]| a.max(b).max(c))),
         "minmax" => (3, ordered(|[a, b, c]| a.min(b).max(c))),
         "maxmin" => (3, ordered(|[a, b, c]| a.max(b).min(c))),
-        "med3" => (3, ordered(|[a, b, c]| c.clamp(a.min(b), a.max(b)))),
+        "med3" => (3, ordered(|[a, b, c]| a.min(b).max(a.max(b).min(c)))),
         _ => return None,
     })
 }
@@ -91,13 +95,14 @@ pub fn logic(stem: &str) -> Option<(usize, Function)> {
         "xor3" => (3, bits(|[a, b, c, _]| a ^ b ^ c)),
         "and_or" => (3, bits(|[a, b, c, _]| a & b | c)),
         "lshl_or" => (3, bits(|[a, b, c, _]| a << (b % 32) | c)),
-        "bfi" => (3, bits(|[a, b, c, _]| a & b | !a & c)),
+        "bfi" => (3, bits(|[a, b, c, _]| choose(a, b, c))),
         "bfm" => (2, bits(|[a, b, ..]| low_bits(a as u32 % 32) << (b % 32))),
         "bfrev" => (1, bits(|[a, ..]| (a as u32).reverse_bits().into())),
         "bcnt" => (2, bits(|[a, b, ..]| b.wrapping_add(a.count_ones().into()))),
         "alignbit" => (3, bits(|[a, b, c, _]| (a << 32 | b) >> (c % 32))),
         "alignbyte" => (3, bits(|[a, b, c, _]| (a << 32 | b) >> (c % 4 * 8))),
         "perm" => (3, bits(|[a, b, c, _]| permute_bytes(a << 32 | b, c as u32))),
+        "prng" => (1, bits(|[a, ..]| if a >> 31 == 1 { a << 1 ^ 197 } else { a << 1 })),
         "ffbl" | "ctz" => (1, bits(|[a, ..]| if a == 0 { !0 } else { a.trailing_zeros().into() })),
         "ffbh" | "clz" | "cls" => (1, bits(|[a, ..]| leading(a, 32))),
         _ => return None,
@@ -111,30 +116,42 @@ pub fn leading(value: u64, width: u32) -> u64 {
 }
 
 fn permute_bytes(bytes: u64, selectors: u32) -> u64 {
-    let pick = |selector: u8| match u32::from(selector) {
-        byte @ ..8 => (bytes >> (8 * byte)) as u8,
-        half @ 8..12 => (bytes >> (16 * (half - 8) + 15) & 1) as u8 * 0xff,
-        12 => 0,
-        _ => 0xff,
-    };
-    u32::from_le_bytes(selectors.to_le_bytes().map(pick)).into()
+    let mut result = 0;
+    for shift in [0, 8, 16, 24] {
+        let selector = u64::from(selectors >> shift & 0xff);
+        let byte = match selector {
+            ..8 => bytes >> (8 * selector) & 0xff,
+            // The sign of one of the four halves.
+            8..12 => (bytes >> (16 * (selector - 8) + 15) & 1) * 0xff,
+            12 => 0,
+            _ => 0xff,
+        };
+        result |= byte << shift;
+    }
+    result
 }
 
 /// Any function of three bits, from its truth table.
 pub fn truth_table(table: i64) -> Function {
+    // Row `4a + 2b + c` of the table, in every bit.
+    let rows: [u64; 8] = std::array::from_fn(|row| if table >> row & 1 == 1 { !0 } else { 0 });
     bits(move |[a, b, c, _]| {
-        let literal = |value: u64, set: i64| if set == 0 { !value } else { value };
-        let minterm = |row: i64| literal(a, row & 4) & literal(b, row & 2) & literal(c, row & 1);
-        (0..8).filter(|row| table >> row & 1 == 1).fold(0, |result, row| result | minterm(row))
+        let without_a = choose(b, choose(c, rows[3], rows[2]), choose(c, rows[1], rows[0]));
+        let with_a = choose(b, choose(c, rows[7], rows[6]), choose(c, rows[5], rows[4]));
+        choose(a, with_a, without_a)
     })
+}
+
+/// Each bit comes from `set` or from `clear`, as the mask's is.
+fn choose(mask: u64, set: u64, clear: u64) -> u64 {
+    mask & set | !mask & clear
 }
 
 /// A comparison of two values of a type, by the name of its predicate.
 pub fn comparison(predicate: &str, ty: Type) -> Option<Function> {
-    const UNORDERED: u8 = 8;
     let outcomes = |name| {
         let names = ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u"];
-        names.iter().position(|&known| known == name).map(|index| index as u8)
+        names.iter().position(|&known| known == name).map(|index| index as u64)
     };
     // Bits 0 to 3 stand for less, equal, greater and unordered.
     let accepted = match predicate {
@@ -142,12 +159,16 @@ pub fn comparison(predicate: &str, ty: Type) -> Option<Function> {
         "t" | "tru" => 0b1111,
         _ => outcomes(predicate).or_else(|| Some(!outcomes(predicate.strip_prefix('n')?)?))?,
     };
-    Some(test(move |[a, b, ..]| {
-        let order = match ty {
-            Type::Unsigned(_) => Some(a.cmp(&b)),
-            Type::Signed(_) => Some((a as i64).cmp(&(b as i64))),
-            Type::Float(_) => f64::from_bits(a).partial_cmp(&f64::from_bits(b)),
-        };
-        accepted & order.map_or(UNORDERED, |order| 1 << (order as i8 + 1)) != 0
-    }))
+    Some(match ty {
+        Type::Unsigned(_) => test(move |[a, b, ..]| accepted & outcome(a, b) != 0),
+        Type::Signed(_) => test(move |[a, b, ..]| accepted & outcome(a as i64, b as i64) != 0),
+        Type::Float(_) => test(move |[a, b, ..]| accepted & outcome(f64::from_bits(a), f64::from_bits(b)) != 0),
+    })
+}
+
+/// The bit for less, equal, greater or unordered.
+#[inline]
+fn outcome<T: PartialOrd>(a: T, b: T) -> u64 {
+    let ordered = u64::from(a < b) | u64::from(a == b) << 1 | u64::from(a > b) << 2;
+    if ordered == 0 { 1 << 3 } else { ordered }
 }

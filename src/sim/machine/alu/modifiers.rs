@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Assignment, Field, Permutation, Rest, Source, Target};
+use super::{Assignment, Field, Modifiers, Permutation, Rest, Source, Target};
 use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
 use crate::sim::machine::value::Type;
 use crate::sim::machine::warp::Input;
@@ -16,7 +16,8 @@ fn selection(name: &str) -> Option<Field> {
 impl Statement<'_> {
     /// The source at a position, counting from the first source.
     pub(super) fn source(&self, position: usize, operand: Operand, ty: Type) -> Option<Source> {
-        let field = match self.modifier(&format!("src{position}_sel")) {
+        let selector = ["src0_sel", "src1_sel"].get(position).and_then(|name| self.modifier(name));
+        let field = match selector {
             Some(name) => selection(name)?,
             None if ty.bits() == 16 => Field::nth((self.bit("op_sel", position) || operand.high_half).into(), 16),
             None if operand.high_half => Field::nth(1, 16),
@@ -52,10 +53,26 @@ impl Statement<'_> {
     }
 
     /// Adds the clamp, the output modifier and the lane permutation.
-    pub(super) fn finish(&self, assignment: Assignment) -> Assignment {
-        let [times, over] = ["mul", "div"].map(|name| self.number(name).unwrap_or(1) as f64);
-        let permutation = Permutation::decode(self).map(Arc::new);
-        Assignment { clamp: self.has("clamp"), factor: times / over, permutation, ..assignment }
+    pub(super) fn finish(&self, mut assignment: Assignment) -> Assignment {
+        let factor = self.number("mul").unwrap_or(1) as f64 / self.number("div").unwrap_or(1) as f64;
+        let clamp = self.has("clamp");
+        if clamp || factor != 1.0 {
+            assignment.output.modifiers = Some(Modifiers { factor, clamp, generation: self.isa.generation });
+        }
+        assignment.permutation = Permutation::decode(self).map(Arc::new);
+        assignment
+    }
+
+    /// Like [`finish`](Self::finish), for the half of a result that is made from the source at `position`.
+    pub(super) fn finish_half(&self, assignment: Assignment, position: usize) -> Assignment {
+        let mut assignment = self.finish(assignment);
+        // Only the first source comes from another lane, but the lanes that may write are the same for both halves.
+        if position > 0
+            && let Some(permutation) = &assignment.permutation
+        {
+            assignment.permutation = Some(Arc::new(permutation.without_moving()));
+        }
+        assignment
     }
 
     /// Whether one half of a packed instruction takes the upper half of a source, and negates it.

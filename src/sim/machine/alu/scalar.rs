@@ -27,6 +27,9 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
     if let Some(operation) = stem.strip_suffix("_saveexec") {
         return save_exec(statement, operation, input);
     }
+    if let Some(operation) = stem.strip_suffix("_wrexec") {
+        return write_exec(statement, operation, input);
+    }
     let (function, condition) = arithmetic(&stem.replace("_co", ""), input).or_else(|| bitwise(stem, input))?;
     let destination = statement.operand(0)?;
     let mut sources: Vec<_> = (1..3).map(|index| source(statement, stem, index, input)).collect();
@@ -34,9 +37,9 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
     let value = Assignment::new(Target::Scalar(destination.scalar()?), output, sources, function.clone());
     let flag = match condition {
         Condition::Keep => return Some(vec![value]),
-        Condition::NonZero => test(move |arguments| output.widen(function(arguments)) != 0),
+        Condition::NonZero => test(move |arguments| output.widen(function.apply(arguments)) != 0),
         Condition::Overflow => test(move |arguments| {
-            let wide = function(arguments);
+            let wide = function.apply(arguments);
             output.widen(wide) != wide
         }),
         Condition::Own(flag) => flag,
@@ -69,11 +72,18 @@ fn comparison(statement: &Statement, stem: &str, ty: Type) -> Option<Assignment>
 fn save_exec(statement: &Statement, operation: &str, ty: Type) -> Option<Vec<Assignment>> {
     let (_, function) = integer::logic(operation)?;
     let exec = Source::plain(Input::Scalar(EXEC), ty);
-    let saved = Assignment::new(Target::Scalar(statement.operand(0)?.scalar()?), ty, vec![exec.clone()], identity());
+    let saved = Assignment::new(Target::Scalar(statement.operand(0)?.scalar()?), ty, vec![exec], identity());
     let changed =
         Assignment::new(Target::Scalar(EXEC), ty, vec![Source::new(statement.operand(1)?, ty), exec], function.clone());
-    let flag = changed.flag(Target::Scc, test(move |arguments| ty.widen(function(arguments)) != 0));
+    let flag = changed.flag(Target::Scc, test(move |arguments| ty.widen(function.apply(arguments)) != 0));
     Some(vec![saved, changed, flag])
+}
+
+/// Like [`save_exec`], but the destination gets the new mask.
+fn write_exec(statement: &Statement, operation: &str, ty: Type) -> Option<Vec<Assignment>> {
+    let [saved, changed, flag] = save_exec(statement, operation, ty)?.try_into().ok()?;
+    let copy = Assignment { target: saved.target, ..changed.clone() };
+    Some(vec![copy, changed, flag])
 }
 
 /// Each function gets the two sources, SCC and the destination's old value.
@@ -89,7 +99,8 @@ fn arithmetic(stem: &str, ty: Type) -> Option<(Function, Condition)> {
         "addk" => (bits(|[a, _, _, old]| old.wrapping_add(a)), Overflow),
         "mulk" => (bits(|[a, _, _, old]| old.wrapping_mul(a)), Keep),
         "min" => (shared(stem)?, Own(integer::comparison("lt", ty)?)),
-        "max" => (shared(stem)?, Own(integer::comparison("gt", ty)?)),
+        // Of the manuals, only RDNA 3's has `>` here. Those of RDNA 3.5, RDNA 4 and CDNA 4 have `>=`.
+        "max" => (shared(stem)?, Own(integer::comparison("ge", ty)?)),
         "abs" => (bits(|[a, ..]| (a as i32).wrapping_abs() as u64), NonZero),
         "absdiff" => (bits(|[a, b, ..]| (a.wrapping_sub(b) as i32).wrapping_abs() as u64), NonZero),
         "lshl1_add" | "lshl2_add" | "lshl3_add" | "lshl4_add" => {
@@ -114,6 +125,7 @@ fn bitwise(stem: &str, ty: Type) -> Option<(Function, Condition)> {
         "bfm" => (bits(move |[a, b, ..]| low_bits(amount(a)) << amount(b)), Keep),
         "bfe" => (bits(move |[a, b, ..]| integer::extract(a, amount(b), b as u32 >> 16 & 0x7f, signed)), NonZero),
         "brev" => (bits(move |[a, ..]| a.reverse_bits() >> (64 - width)), Keep),
+        "bitreplicate" => (bits(|[a, ..]| (0..32).map(|bit| ((a >> bit & 1) * 3) << (2 * bit)).sum()), Keep),
         "bcnt0" => (bits(move |[a, ..]| (!a & low_bits(width)).count_ones().into()), NonZero),
         "bcnt1" => (bits(|[a, ..]| a.count_ones().into()), NonZero),
         "ff0" => (bits(move |[a, ..]| if a == low_bits(width) { !0 } else { a.trailing_ones().into() }), Keep),

@@ -1,5 +1,7 @@
 //! Decodes vector arithmetic, and the scalar float instructions that share its definitions.
 
+use std::borrow::Cow;
+
 use super::float::Division;
 use super::modifiers::lane_bit;
 use super::{Assignment, Field, Meaning, Source, Target, bits, convert, dot, float, identity, integer, test};
@@ -10,12 +12,11 @@ use crate::sim::number::Format;
 
 pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
     let name = ["v_dual_", "v_s_", "v_", "s_"].iter().find_map(|prefix| statement.name.strip_prefix(prefix))?;
-    // Later generations renamed operations without changing them.
-    let name = name.replace("_nc_", "_").replace("_num_", "_").replace("mad_co_", "mad_").replace("_ubyte", "_u8_u");
+    let name = older_name(name);
     if name.starts_with("dot") {
         return dot::decode(statement, &name);
     }
-    if let Some(byte) = name.strip_prefix("cvt_f32_u8_u") {
+    if let Some(byte) = name.strip_prefix("cvt_f32_ubyte") {
         return convert::from_byte(statement, byte.parse().ok()?);
     }
     let (stem, types) = Type::split(&name, statement.isa);
@@ -40,6 +41,24 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
     }
 }
 
+/// Later generations renamed operations without changing them.
+fn older_name(name: &str) -> Cow<'_, str> {
+    for (newer, older) in [("_nc_", "_"), ("_num_", "_"), ("mad_co_", "mad_")] {
+        if name.contains(newer) {
+            return name.replace(newer, older).into();
+        }
+    }
+    name.into()
+}
+
+/// Marks the float sources that an operation reads in its own way.
+fn mark_special_values(stem: &str, sources: &mut [Source]) {
+    for source in sources {
+        source.keeps_signalling = float::is_min_or_max(stem);
+        source.keeps_denormals = stem == "div_fmas";
+    }
+}
+
 fn meaning(stem: &str, output: Type, input: Type) -> Option<Meaning> {
     match input {
         Type::Float(Format::F16) => float::meaning(stem.trim_end_matches("_legacy"), output, Format::F16),
@@ -59,18 +78,19 @@ pub(super) fn plain(statement: &Statement, stem: &str, meaning: Meaning) -> Opti
     let first = statement.operands.len().checked_sub(written).filter(|&first| first > 0)?;
     let mut operands = statement.operands[first..].to_vec();
     operands.extend(accumulates(stem).then_some(statement.operands[0]));
-    let sources = (operands.into_iter().zip(&inputs).enumerate())
+    let mut sources: Vec<_> = (operands.into_iter().zip(&inputs).enumerate())
         .map(|(position, (operand, &ty))| statement.source(position, operand, ty))
         .collect::<Option<_>>()?;
-    let has_op_sel =
-        inputs.len() == 3 && !stem.ends_with("_legacy") || matches!((stem, output), ("add" | "sub", Type::Signed(16)));
+    mark_special_values(stem, &mut sources);
+    let is_legacy = stem.ends_with("_legacy") || matches!(stem, "mac" | "madak" | "madmk");
+    let has_op_sel = inputs.len() == 3 && !is_legacy || matches!((stem, output), ("add" | "sub", Type::Signed(16)));
     let target = statement.target(output, !has_op_sel)?;
     Some(statement.finish(Assignment::new(target, output, sources, function)))
 }
 
 /// Adds the second result of the operations that have one.
 fn with_flag(statement: &Statement, stem: &str, mut value: Assignment) -> Option<Vec<Assignment>> {
-    let function = match (stem, value.output) {
+    let function = match (stem, value.output.ty) {
         ("div_fmas", _) => {
             value.sources.push(Source::plain(Input::LaneBit(VCC), Type::U32));
             return Some(vec![value]);
@@ -79,6 +99,8 @@ fn with_flag(statement: &Statement, stem: &str, mut value: Assignment) -> Option
             let [value, divisor, dividend, _] = arguments.map(f64::from_bits);
             Division::of(format).scale(value, divisor, dividend).1
         }),
+        // A sum of 64 bits has no wider form in which to saturate.
+        ("mad", Type::U64 | Type::Signed(64)) if statement.has("clamp") => return None,
         ("mad", Type::U64) => test(|[a, b, c, _]| a.wrapping_mul(b).checked_add(c).is_none()),
         ("mad", Type::Signed(64)) => {
             test(|[a, b, c, _]| i128::from(a.wrapping_mul(b) as i64) + i128::from(c as i64) < 0)
@@ -114,10 +136,16 @@ fn with_carry(statement: &Statement, stem: &str) -> Option<Vec<Assignment>> {
     let carry_in = statement.operand(4).unwrap_or(Place::Absent.into());
     let source = |position| statement.source(position, statement.operand(position + 2)?, Type::U32);
     let sources = vec![source(0)?, source(1)?, lane_bit(carry_in)?];
-    let sum: fn([u64; 4]) -> u64 = match stem {
-        _ if stem.starts_with("add") => |[a, b, carry, _]| a + b + carry,
-        _ if stem.contains("rev") => |[a, b, borrow, _]| b.wrapping_sub(a + borrow),
-        _ => |[a, b, borrow, _]| a.wrapping_sub(b + borrow),
+    let adds = stem.starts_with("add");
+    let is_reversed = stem.contains("rev");
+    let sum = move |[a, b, carry, _]: [u64; 4]| {
+        if adds {
+            a + b + carry
+        } else if is_reversed {
+            b.wrapping_sub(a + carry)
+        } else {
+            a.wrapping_sub(b + carry)
+        }
     };
     let value = statement.finish(Assignment::new(statement.target(Type::U32, true)?, Type::U32, sources, bits(sum)));
     let carry =
@@ -168,7 +196,8 @@ fn packed(statement: &Statement, stem: &str, ty: Type) -> Option<Vec<Assignment>
             true => Some(Source::new(statement.operand(0)?, ty).at(Field::nth(high.into(), ty.bits()))),
             false => statement.packed_source(position, ty, high),
         };
-        let sources = meaning.inputs.iter().enumerate().map(source).collect::<Option<_>>()?;
+        let mut sources: Vec<_> = meaning.inputs.iter().enumerate().map(source).collect::<Option<_>>()?;
+        mark_special_values(stem, &mut sources);
         let target = packed_target(statement, ty, high)?;
         Some(statement.finish(Assignment::new(target, ty, sources, meaning.function.clone())))
     };

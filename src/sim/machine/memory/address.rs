@@ -15,6 +15,12 @@ pub enum Address {
         index: Input,
         offset: i64,
     },
+    /// The address of a scalar load. `base` is the first of a pair of registers.
+    Scalar {
+        base: usize,
+        index: Input,
+        offset: i64,
+    },
     Scratch {
         vector: Input,
         scalar: Input,
@@ -56,6 +62,12 @@ impl Address {
             Self::Global { base, index, offset } => {
                 let address = warp.wide(base, lane).wrapping_add(warp.word(index, lane).into());
                 Location::Global { address: address.wrapping_add_signed(offset), bytes }
+            }
+            Self::Scalar { base, index, offset } => {
+                // Each part is rounded down to a word by itself, or to the size of a smaller load.
+                let aligned = !(bytes.min(4) as u64 - 1);
+                let address = (warp.pair(base) & aligned).wrapping_add(u64::from(warp.word(index, lane)) & aligned);
+                Location::Global { address: address.wrapping_add(offset as u64 & aligned), bytes }
             }
             Self::Scratch { vector, scalar, offset } => {
                 let sum = warp.word(vector, lane).wrapping_add(warp.word(scalar, lane));

@@ -2,8 +2,9 @@
 
 use super::{Access, Address, Atomic, MAX_BYTES, MemoryInstruction, Part, Transfer};
 use crate::sim::hazard::Queue;
-use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
+use crate::sim::machine::syntax::{Operand, Place, Statement};
 use crate::sim::machine::warp::Input;
+use crate::target::Traffic;
 
 /// These steer the caches, which the emulator does not have.
 const CACHE_POLICY: [&str; 10] = ["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope"];
@@ -75,7 +76,8 @@ impl MemoryInstruction {
         };
         let only_writes =
             matches!(accesses[0].transfer, Transfer::Store { .. } | Transfer::Atomic { result: None, .. });
-        let counts_stores_apart = statement.isa.generation > Generation::Gfx9;
+        let counters = &statement.isa.set.counters;
+        let counts_stores_apart = counters.of(Traffic::Stores) != counters.of(Traffic::Loads);
         let queue = if only_writes && counts_stores_apart { Queue::Store } else { Queue::Vector };
         Some(Self::new(statement, accesses, queue))
     }
@@ -100,7 +102,7 @@ fn scalar(statement: &Statement, operation: &str) -> Option<Access> {
         Place::Integer(value) => (NOTHING, value),
         _ => (statement.operand(2)?.into(), offset(statement, "offset")),
     };
-    let address = Address::Global { base: statement.operand(1)?.into(), index, offset };
+    let address = Address::Scalar { base: statement.operand(1)?.scalar()?, index, offset };
     Some(Access { address, bytes, transfer: Transfer::Scalar { register: statement.operand(0)?.scalar()?, signed } })
 }
 
@@ -131,7 +133,9 @@ fn lds(statement: &Statement, operation: &str) -> Option<Vec<Access>> {
         }
         ("write2" | "write2st64", _) => {
             let width = Width::parse(size)?;
-            (0..2).map(|index| width.store(paired(0, index, width)?, operand(1 + index)?)).collect()
+            // With equal offsets, only the first value is written.
+            let count = if offset(statement, "offset0") == offset(statement, "offset1") { 1 } else { 2 };
+            (0..count).map(|index| width.store(paired(0, index, width)?, operand(1 + index)?)).collect()
         }
         _ => {
             let (atomic, base) = (Atomic::parse(operation, statement.isa)?, usize::from(operation.contains("_rtn")));

@@ -4,8 +4,16 @@
 //! serves all its widths. `f64` has over twice the precision of the narrower formats, which makes
 //! rounding a sum, product, quotient or root twice the same as rounding it once.
 
+mod mode;
+
+pub use mode::Mode;
+
 use super::syntax::Isa;
-use crate::sim::number::{Format, Rounding};
+use crate::sim::number::Format;
+use crate::target::Fp8Encoding;
+
+/// The bit that tells a quiet NaN from a signalling one, in a wide form.
+pub const QUIET_BIT: u64 = 1 << 51;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -20,13 +28,14 @@ impl Type {
     pub const F32: Self = Self::Float(Format::F32);
 
     pub fn parse(name: &str, isa: Isa) -> Option<Self> {
+        let fnuz = isa.set.fp8 == Some(Fp8Encoding::Fnuz);
         Some(Self::Float(match name {
             "f64" => Format::F64,
             "f32" => Format::F32,
             "f16" => Format::F16,
             "bf16" => Format::Bf16,
-            "fp8" if isa.fnuz => Format::E4m3Fnuz,
-            "bf8" if isa.fnuz => Format::E5m2Fnuz,
+            "fp8" if fnuz => Format::E4m3Fnuz,
+            "bf8" if fnuz => Format::E5m2Fnuz,
             "fp8" => Format::E4m3,
             "bf8" => Format::E5m2,
             "fp4" => Format::E2m1,
@@ -54,6 +63,7 @@ impl Type {
         (stem, types)
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Unsigned(bits) | Self::Signed(bits) => bits,
@@ -95,37 +105,10 @@ impl Type {
     }
 }
 
-/// The MODE register.
-#[derive(Clone, Copy)]
-pub struct Mode(pub u32);
-
-impl Mode {
-    /// Rounding toward an infinity is not modelled.
-    pub fn is_supported(self) -> bool {
-        [0, 2].iter().all(|shift| matches!(self.0 >> shift & 3, 0 | 3))
-    }
-
-    /// Whether denormal `f32` inputs and results become zero.
-    pub fn flushes(self) -> bool {
-        self.0 >> 4 & 3 == 0
-    }
-
-    #[inline]
-    pub fn encode(self, format: Format, value: f64) -> u64 {
-        let shift = if format == Format::F32 { 0 } else { 2 };
-        let rounding = if self.0 >> shift & 3 == 3 { Rounding::TowardZero } else { Rounding::NearestEven };
-        let clamps_overflow = self.0 >> 23 & 1 == 1 && format.bits() <= 16 && format != Format::Bf16;
-        match (clamps_overflow, rounding) {
-            (true, _) => format.encode_saturating(value, rounding),
-            (false, Rounding::NearestEven) => format.encode(value),
-            (false, _) => format.encode_rounding(value, rounding),
-        }
-    }
-}
-
-/// Zero in place of what would be a denormal `f32`.
-pub fn flush(value: f64) -> f64 {
-    if (value as f32).is_subnormal() { 0f64.copysign(value) } else { value }
+/// Zero in place of what would be a denormal of a format.
+#[inline]
+pub fn flush(format: Format, value: f64) -> f64 {
+    if value.abs() < format.smallest_normal() { 0f64.copysign(value) } else { value }
 }
 
 /// A mask of the lowest `count` bits, for up to 64.

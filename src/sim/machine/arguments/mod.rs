@@ -1,0 +1,171 @@
+//! Lays out a launch's arguments as the kernel's metadata asks, the hidden ones included.
+
+mod usage;
+
+use super::{Program, RunError};
+use crate::codegen::object::Argument as Slot;
+use crate::ir::{self, Module};
+use crate::sim::launch::{Argument, ArgumentValue, Launch};
+use crate::sim::memory::Memory;
+use crate::sim::number::Format;
+use crate::target::Scalar;
+
+const MAX_BYTES: u32 = 1 << 20;
+/// The compiler may widen a load of the last arguments past their end.
+const PADDING: usize = 64;
+/// Triton ends every kernel's arguments with pointers to global scratch and profile scratch.
+const SCRATCH_POINTERS: usize = 2;
+
+/// An integer in this range is the bits of a `bf16`, as launch files give them: it is at least 2^-63 in magnitude.
+const BF16_BITS: std::ops::RangeInclusive<i64> = 0x2000..=0xffff;
+
+/// What the kernel takes a number for. Its slot gives the size of an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NumberType {
+    Integer,
+    Float(Format),
+}
+
+impl NumberType {
+    fn of(scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::I1 | Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => Self::Integer,
+            Scalar::F8E4M3Fn => Self::Float(Format::E4m3),
+            Scalar::F8E5M2 => Self::Float(Format::E5m2),
+            Scalar::F8E4M3Fnuz => Self::Float(Format::E4m3Fnuz),
+            Scalar::F8E5M2Fnuz => Self::Float(Format::E5m2Fnuz),
+            Scalar::F16 => Self::Float(Format::F16),
+            Scalar::Bf16 => Self::Float(Format::Bf16),
+            Scalar::F32 => Self::Float(Format::F32),
+            Scalar::F64 => Self::Float(Format::F64),
+        }
+    }
+}
+
+/// The type of each explicit slot by the IR, unless the IR's parameters are not the slots one for one.
+pub fn types_in_ir(program: &Program, module: &Module) -> Option<Vec<Option<NumberType>>> {
+    let mut slots = program.object.metadata.explicit_arguments();
+    let mut types = Vec::new();
+    for &parameter in module.arguments(module.kernel().ok()?) {
+        let slot = slots.next()?;
+        match module.ty(parameter) {
+            ir::Type::Pointer(_) if slot.is_pointer() => types.push(None),
+            &ir::Type::Scalar(scalar) if fits(scalar, slot) => types.push(Some(NumberType::of(scalar))),
+            _ => return None,
+        }
+    }
+    Some(types)
+}
+
+/// The type of each explicit slot by the metadata, or else by what the code does with it.
+pub fn types_in_hsaco(program: &Program) -> Vec<Option<NumberType>> {
+    let mut uses = None;
+    let mut types = Vec::new();
+    for slot in program.object.metadata.explicit_arguments() {
+        let named = slot.type_name.as_ref().and_then(|name| name.parse::<Scalar>().ok());
+        types.push(match named {
+            _ if slot.is_pointer() => None,
+            Some(scalar) if fits(scalar, slot) => Some(NumberType::of(scalar)),
+            _ => uses.get_or_insert_with(|| usage::find_uses(program)).get(&(slot.offset, slot.size)).copied(),
+        });
+    }
+    types
+}
+
+fn fits(scalar: Scalar, slot: &Slot) -> bool {
+    !slot.is_pointer() && scalar.bytes() == slot.size as usize
+}
+
+/// The value of each explicit slot.
+pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> {
+    let slots: Vec<_> = program.object.metadata.explicit_arguments().collect();
+    let mut values = Vec::new();
+    for (position, argument) in launch.arguments.iter().enumerate() {
+        let mismatch =
+            |cause: &str| RunError::Launch(format!("argument {} ({:?}) {cause}", position + 1, argument.name));
+        let slot = slots.get(values.len()).ok_or_else(|| mismatch("is one more than the kernel takes"))?;
+        let ty = program.number_types().get(values.len()).copied().flatten();
+        values.push(value(argument, position, slot, ty).map_err(mismatch)?);
+        if let ArgumentValue::Descriptor { shape, strides, .. } = &argument.value {
+            values.extend(shape.iter().chain(strides));
+            let flags = slots.iter().skip(values.len()).take_while(|slot| slot.size == 1).count();
+            values.extend(std::iter::repeat_n(&0, flags).chain(shape).chain(strides));
+        }
+    }
+    match slots.get(values.len()..) {
+        Some(rest)
+            if rest.is_empty() || rest.len() == SCRATCH_POINTERS && rest.iter().all(|slot| slot.is_pointer()) =>
+        {
+            Ok(values)
+        }
+        _ => Err(RunError::Launch(format!(
+            "the launch gives {} argument values, and the kernel takes {}",
+            values.len(),
+            slots.len().saturating_sub(SCRATCH_POINTERS)
+        ))),
+    }
+}
+
+fn value(argument: &Argument, position: usize, slot: &Slot, ty: Option<NumberType>) -> Result<u64, &'static str> {
+    match (&argument.value, slot.is_pointer()) {
+        (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, true) => Ok(Memory::address(position)),
+        (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, false) => {
+            Err("is a buffer, but the kernel takes a number there")
+        }
+        (ArgumentValue::Integer(0), true) => Ok(0),
+        (_, true) => Err("is a number, but the kernel takes a buffer there"),
+        (&ArgumentValue::Integer(value), _) => integer(value, slot, ty),
+        (&ArgumentValue::Float(value), _) => float(value, slot, ty),
+    }
+}
+
+fn integer(value: i64, slot: &Slot, ty: Option<NumberType>) -> Result<u64, &'static str> {
+    match ty {
+        Some(NumberType::Float(Format::Bf16)) if BF16_BITS.contains(&value) => Ok(value as u64),
+        Some(NumberType::Float(format)) => Ok(format.encode(value as f64)),
+        Some(NumberType::Integer) | None => {
+            let bits = 8 * slot.size.clamp(1, 8);
+            let fits = (-1i128 << (bits - 1)..1 << bits).contains(&value.into());
+            if fits { Ok(value as u64) } else { Err("does not fit the kernel's integer type") }
+        }
+    }
+}
+
+fn float(value: f64, slot: &Slot, ty: Option<NumberType>) -> Result<u64, &'static str> {
+    match (ty, slot.size) {
+        (Some(NumberType::Float(format)), _) => Ok(format.encode(value)),
+        (Some(NumberType::Integer), _) => {
+            Err("is a float, but the kernel takes an integer there: write it without a decimal point")
+        }
+        (None, 2) => Ok(Format::F16.encode(value)),
+        (None, 4) => Ok(Format::F32.encode(value)),
+        (None, 8) => Ok(Format::F64.encode(value)),
+        (None, _) => Err("is a float, but the kernel takes none there"),
+    }
+}
+
+/// The bytes of the argument segment. Explicit slots past `values` are zero.
+pub fn segment(program: &Program, values: &[u64], grid: [u32; 3]) -> Result<Vec<u8>, RunError> {
+    let metadata = &program.object.metadata;
+    let mut bytes = vec![0; metadata.argument_bytes.min(MAX_BYTES) as usize + PADDING];
+    let mut values = values.iter().copied();
+    for slot in &metadata.arguments {
+        let value = match slot.hidden_name() {
+            None => values.next().unwrap_or(0),
+            Some("block_count_x") => grid[0].into(),
+            Some("block_count_y") => grid[1].into(),
+            Some("block_count_z") => grid[2].into(),
+            Some("group_size_x") => (program.warps * program.isa.lanes) as u64,
+            Some("group_size_y" | "group_size_z") => 1,
+            Some("grid_dims") => 3,
+            Some("dynamic_lds_size") => program.dynamic_lds_bytes as u64,
+            Some(_) => 0,
+        };
+        let (start, size) = (slot.offset as usize, slot.size.min(8) as usize);
+        let place = bytes
+            .get_mut(start..start + size)
+            .ok_or_else(|| RunError::Launch("the kernel's metadata puts an argument outside their segment".into()))?;
+        place.copy_from_slice(&value.to_le_bytes()[..size]);
+    }
+    Ok(bytes)
+}
