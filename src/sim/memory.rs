@@ -67,6 +67,31 @@ impl Memory {
         (argument as u64 + 1) << SPACING
     }
 
+    /// The name of the buffer at a position, which must have one.
+    pub fn name(&self, position: usize) -> &str {
+        &self.region(position).name
+    }
+
+    /// The bytes of the buffer at a position, which must have one.
+    pub fn length(&self, position: usize) -> usize {
+        self.region(position).length
+    }
+
+    fn region(&self, position: usize) -> &Region {
+        self.regions[position].as_ref().expect("only buffers are accessed")
+    }
+
+    /// Puts back the contents that the buffers of `launch` had when this memory was made from it.
+    pub fn reset(&self, launch: &Launch) {
+        for (argument, region) in launch.arguments.iter().zip(&self.regions) {
+            if let (Some(buffer), Some(region)) = (argument.value.buffer(), region) {
+                for (word, bytes) in region.words.iter().zip(buffer.bytes.chunks(8)) {
+                    word.store(from_bytes(bytes), Ordering::Release);
+                }
+            }
+        }
+    }
+
     /// The position of the argument that `address` is nearest to, and the offset from its start.
     #[inline]
     pub fn nearest(address: u64) -> (usize, i64) {

@@ -1,5 +1,6 @@
 //! Running kernels on the CPU: the IR, the machine code, their hazards and their timing.
 
+pub mod event;
 pub mod hazard;
 pub mod interpret;
 pub mod launch;

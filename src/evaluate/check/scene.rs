@@ -10,7 +10,8 @@ use crate::codegen::object::Instruction;
 use crate::inspect::sources::Sources;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::sanitizer::Assertion;
-use crate::sim::hazard::{Conflict, Gap, Hazard, HazardKind, Party, Site};
+use crate::sim::event::Site;
+use crate::sim::hazard::{Conflict, Gap, GlobalRace, Hazard, HazardKind, Missing, WarpSite};
 use crate::sim::interpret::{Failure, op_at};
 use crate::sim::machine::{Program, register_name};
 
@@ -51,8 +52,8 @@ impl<'a> Scene<'a> {
         Place { op, text, address: instruction.map(|_| site.place), line, phrase }
     }
 
-    fn access(&self, party: Party) -> Access {
-        Access { place: self.place(party.site), warp: Some(party.warp), iteration: party.site.iteration }
+    fn access(&self, by: WarpSite) -> Access {
+        Access { place: self.place(by.site), warp: Some(by.warp), iteration: by.site.iteration }
     }
 
     /// The buffer at an offset of LDS. Where several take turns there, it is the one that an access names.
@@ -95,8 +96,10 @@ impl<'a> Scene<'a> {
             HazardKind::Race { gap: Gap::Unfenced(barrier) | Gap::NoBarrier(Some(barrier)), .. } => Some(barrier.place),
             _ => None,
         };
-        let distinct =
-            hazards.iter().unique_by(|hazard| (identity(hazard.first.site), identity(hazard.second.site), gap(hazard)));
+        let distinct = hazards.iter().unique_by(|&hazard| {
+            let buffer = if let HazardKind::GlobalRace(race) = &hazard.kind { Some(&race.buffer) } else { None };
+            (identity(hazard.first.site), identity(hazard.second.site), gap(hazard), buffer)
+        });
         distinct.map(|hazard| self.finding(hazard)).collect()
     }
 
@@ -115,6 +118,7 @@ impl<'a> Scene<'a> {
         let (first, second, one, other) = (&accesses[0], &accesses[1], hazard.first.warp, hazard.second.warp);
         let finding = match hazard.kind {
             HazardKind::Race { conflict, offset, gap } => self.race(hazard, &accesses, conflict, offset as usize, gap),
+            HazardKind::GlobalRace(ref race) => global_race(hazard, &accesses, race),
             HazardKind::UsedBeforeWait { register } => Finding::plain(
                 Kind::UsedBeforeWait,
                 format!("in warp {one}, {second} uses {} before any wait for {first}.", register_name(register)),
@@ -128,11 +132,7 @@ impl<'a> Scene<'a> {
     }
 
     fn race(&self, hazard: &Hazard, accesses: &[Access], conflict: Conflict, offset: usize, gap: Gap) -> Finding {
-        let (kind, does, doing) = match conflict {
-            Conflict::ReadAfterWrite => (Kind::ReadAfterWrite, "reads", "writing"),
-            Conflict::WriteAfterRead => (Kind::WriteAfterRead, "overwrites", "reading"),
-            Conflict::WriteAfterWrite => (Kind::WriteAfterWrite, "overwrites", "writing"),
-        };
+        let (kind, does, doing) = words(conflict);
         let (first, second, one, other) = (&accesses[0], &accesses[1], hazard.first.warp, hazard.second.warp);
         let (barrier, reason) = match gap {
             Gap::Unfenced(site) => (
@@ -148,6 +148,37 @@ impl<'a> Scene<'a> {
         );
         Finding { buffer: Some(buffer), barrier, ..Finding::plain(kind, message) }
     }
+}
+
+/// The kind of a race, what its second access does, and what its first is doing.
+fn words(conflict: Conflict) -> (Kind, &'static str, &'static str) {
+    match conflict {
+        Conflict::ReadAfterWrite => (Kind::ReadAfterWrite, "reads", "writing"),
+        Conflict::WriteAfterRead => (Kind::WriteAfterRead, "overwrites", "reading"),
+        Conflict::WriteAfterWrite => (Kind::WriteAfterWrite, "overwrites", "writing"),
+    }
+}
+
+fn global_race(hazard: &Hazard, accesses: &[Access], race: &GlobalRace) -> Finding {
+    let (kind, does, doing) = words(race.conflict);
+    let mut one = format!("warp {}", hazard.first.warp);
+    let mut other = format!("warp {}", hazard.second.warp);
+    if race.first_workgroup != hazard.workgroup {
+        one += &format!(" of workgroup {:?}", race.first_workgroup);
+        other += &format!(" of workgroup {:?}", hazard.workgroup);
+    }
+    let reason = match race.missing {
+        Missing::Barrier => "No barrier comes between the two",
+        Missing::Wait => "It did not wait for that store before the barrier",
+        Missing::Signal => "No atomic, and no flag that is stored with `.wt`, orders the two for these warps",
+        Missing::Release => "An atomic or a flag comes between the two, but no release puts that store before it",
+        Missing::Acquire => "An atomic or a flag comes between the two, but no acquire puts the load after it",
+    };
+    let message = format!(
+        "{other} {does} byte {} of `{}` in {}, while {one} may still be {doing} it in {}. {reason}.",
+        race.offset, race.buffer, accesses[1], accesses[0]
+    );
+    Finding { buffer: Some(race.buffer.clone()), is_global_race: true, ..Finding::plain(kind, message) }
 }
 
 /// Tells apart the loads that were sliced from one.

@@ -1,20 +1,13 @@
-//! What the tracker reports.
+//! What the checks report.
+
+use crate::sim::event::Site;
 
 /// The most hazards kept for one run. Each is a distinct pair of places, so a real kernel has far fewer.
 const MAX_HAZARDS: usize = 1000;
 
-/// One execution of an op or an instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Site {
-    /// The op's index, or the instruction's address.
-    pub place: u64,
-    /// The trip, from 0, of the innermost loop around it.
-    pub iteration: Option<u32>,
-}
-
 /// A warp at a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Party {
+pub struct WarpSite {
     pub warp: usize,
     pub site: Site,
 }
@@ -38,25 +31,58 @@ pub enum Gap {
     NoWait,
 }
 
-/// What went wrong.
+/// What would order two accesses to global memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Missing {
+    /// Within a workgroup.
+    Barrier,
+    /// Within a workgroup, a wait for the store before the barrier.
+    Wait,
+    /// An atomic or a flag that leads from one workgroup to the other.
+    Signal,
+    Release,
+    Acquire,
+}
+
+/// Two accesses to the byte at `offset` of an argument's buffer, in either order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GlobalRace {
+    pub conflict: Conflict,
+    pub buffer: String,
+    pub offset: usize,
+    pub first_workgroup: [u32; 3],
+    pub missing: Missing,
+}
+
+/// What went wrong.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HazardKind {
     /// `first` and `second` touch the LDS byte at `offset`, in either order.
-    Race { conflict: Conflict, offset: u32, gap: Gap },
+    Race {
+        conflict: Conflict,
+        offset: u32,
+        gap: Gap,
+    },
+    GlobalRace(GlobalRace),
     /// `second` reads or overwrites a register that `first` is still loading.
-    UsedBeforeWait { register: usize },
+    UsedBeforeWait {
+        register: usize,
+    },
     /// `first` ended after `passed` barriers, and `second` is at one more.
-    UnequalBarriers { passed: u64 },
+    UnequalBarriers {
+        passed: u64,
+    },
 }
 
 /// The earliest instance of a fault between two places.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hazard {
+    /// That of `second`.
     pub workgroup: [u32; 3],
     /// How many barriers `second` had passed.
     pub epoch: u64,
-    pub first: Party,
-    pub second: Party,
+    pub first: WarpSite,
+    pub second: WarpSite,
     pub kind: HazardKind,
 }
 

@@ -2,6 +2,7 @@
 
 use super::placement::Warps;
 use super::shape::moves_elements;
+use super::slice::Probe;
 use super::value::{Data, Elements, Number, View};
 use super::workgroup::{Cohort, Mode, Workgroup};
 use super::{Failure, Visit, elementwise};
@@ -45,6 +46,8 @@ pub struct Exec<'e, 'a> {
     pub cohort: &'e mut Cohort,
     pub id: OpId,
     pub op: &'a Op,
+    /// In the run of a slice, what stands in for global memory.
+    pub probe: Option<&'a dyn Probe>,
 }
 
 impl Exec<'_, '_> {

@@ -11,7 +11,7 @@ use super::value::{Data, Elements};
 use crate::analysis::lds;
 use crate::ir::{OpKind, Value};
 use crate::layout::RegisterLayout;
-use crate::sim::hazard::{Effect, Queue, Ticket};
+use crate::sim::event::{Detail, Effect, Event, Queue, Ticket};
 use crate::sim::memory::lds_range;
 
 impl Exec<'_, '_> {
@@ -80,7 +80,7 @@ impl Exec<'_, '_> {
         if is_store {
             self.group.lds.spoil(bytes.clone());
         }
-        if self.group.track_hazards {
+        if self.group.events.wants(Detail::Memory) {
             let warps = self.group.num_warps;
             let boundary = |warp: usize| bytes.start + bytes.len() * warp / warps;
             let suppliers =
@@ -88,7 +88,7 @@ impl Exec<'_, '_> {
             let effect = if is_store { Effect::Write } else { Effect::Read };
             for warp in self.cohort.warps.iter() {
                 let shares = suppliers[warp].iter().map(|supplier| boundary(supplier)..boundary(supplier + 1));
-                self.group.tracker.access(warp, site, ticket, effect, shares.collect());
+                self.group.events.emit(Event::Lds { warp, site, ticket, effect, bytes: &shares.collect() });
             }
         }
         Ok(ticket)

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::dispatch::{Exec, Result, unsupported};
 use super::elementwise::add_offsets;
+use super::events::TensorAccess;
 use super::slice::GlobalMemory;
 use super::value::{Data, Elements, Number};
 use super::workgroup::Mode;
@@ -56,10 +57,10 @@ fn combine(op: AtomicOp, number: Number, old: u64, new: u64) -> u64 {
 
 impl<'a> Exec<'_, 'a> {
     pub fn memory(&self) -> Result<GlobalMemory<'a>> {
-        match self.group.mode {
-            Mode::Numbers { memory, .. } => Ok(GlobalMemory::Launch(memory)),
-            Mode::Slice { probe, .. } => Ok(GlobalMemory::Probe(probe)),
-            Mode::Rehearsal { .. } => unsupported("a dry run has no global memory"),
+        match (self.group.mode, self.probe) {
+            (Mode::Numbers { memory, .. }, _) => Ok(GlobalMemory::Launch(memory)),
+            (_, Some(probe)) => Ok(GlobalMemory::Probe(probe)),
+            (_, None) => unsupported("a dry run has no global memory"),
         }
     }
 
@@ -81,7 +82,7 @@ impl<'a> Exec<'_, 'a> {
     }
 
     /// The operand that holds the pointers or the offsets. The values follow it.
-    fn address_operand(&self) -> usize {
+    pub fn address_operand(&self) -> usize {
         self.op.kind.is_buffer_op().into()
     }
 
@@ -111,7 +112,14 @@ impl<'a> Exec<'_, 'a> {
                 access(element, pointers.at(element)).map_err(|cause| self.out_of_bounds(like, element, cause))?;
             Ok::<_, super::dispatch::Fault>(())
         })?;
-        Ok(results.into())
+        let results = Elements::from(results);
+        if self.probe.is_none() {
+            let is_store = matches!(self.op.kind, OpKind::Store { .. } | OpKind::BufferStore { .. });
+            let values = if is_store { self.stored(1)?.0 } else { results.clone() };
+            let access = TensorAccess { like, element_bytes: size, pointers: &pointers, mask: &mask, values: &values };
+            self.report_access(&access)?;
+        }
+        Ok(results)
     }
 
     /// What a load or a copy reads.

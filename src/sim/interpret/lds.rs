@@ -9,7 +9,7 @@ use super::value::{Data, Elements, Number, View};
 use crate::analysis::lds::{self, buffer_bytes};
 use crate::ir::{self, Module, OpId, OpKind, Role, Value};
 use crate::passes::sanitizer::slot_start;
-use crate::sim::hazard::{Effect, Queue, Ticket};
+use crate::sim::event::{Detail, Effect, Event, Queue, Ticket};
 
 /// Far above any GPU's, because before allocation no two buffers share bytes.
 const MAX_BYTES: usize = 1 << 26;
@@ -217,20 +217,19 @@ impl Exec<'_, '_> {
             && self.module.arch().is_some_and(|arch| arch.is_amd())
     }
 
-    /// Tells the tracker of each warp's access. A copy joins the commit group that is open.
+    /// Emits each warp's access. A copy joins the commit group that is open.
     fn track(&mut self, buffer: Value, tensor: Value, queue: Queue, effect: Effect) -> Result<Ticket> {
         self.visit(None);
         let ticket = if queue == Queue::Lds {
             self.issue(queue)
         } else {
-            self.group.tracker.upcoming(self.cohort.warps.first(), queue)
+            self.group.events.upcoming(self.cohort.warps.first(), queue)
         };
-        if self.group.track_hazards {
+        if self.group.events.wants(Detail::Memory) {
             let (footprints, site) = (self.footprints(buffer, tensor)?, self.cohort.site(self.id));
-            self.cohort
-                .warps
-                .iter()
-                .for_each(|warp| self.group.tracker.access(warp, site, ticket, effect, footprints[warp].clone()));
+            for warp in self.cohort.warps.iter() {
+                self.group.events.emit(Event::Lds { warp, site, ticket, effect, bytes: &footprints[warp] });
+            }
         }
         Ok(ticket)
     }

@@ -9,6 +9,7 @@ mod control;
 mod dispatch;
 mod dot;
 mod elementwise;
+mod events;
 mod exchange;
 mod global;
 mod lds;
@@ -25,16 +26,15 @@ mod trips;
 mod value;
 mod workgroup;
 
-use std::sync::Mutex;
-
 use cranelift_entity::EntityRef;
 pub use slice::{Probe, State, Treatment, run_slice};
 pub use trips::Trips;
 pub use value::{Elements, Number, View};
-use workgroup::{Mode, Workgroup};
+use workgroup::{Mode, Runner};
 
-use super::hazard::{Hazard, Site};
-use super::launch::{Launch, Monitor, Outcome, Stop, run_grid};
+use super::event::Site;
+use super::hazard::Hazard;
+use super::launch::{GridRun, Launch, Monitor, Outcome, Stop, run_grid};
 use super::memory::Memory;
 use crate::ir::{self, Module, OpId};
 
@@ -96,21 +96,18 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
     let mut memory = Memory::new(launch);
     let arguments = arguments::bind(module, launch)?;
     let scratch = global::map_scratch(module, launch.grid, &mut memory)?;
-    let failures = Mutex::new(Vec::new());
-    let trips = Mutex::new(Trips::default());
-    let hazards = run_grid(launch, monitor, |id, meter| {
-        let mode = Mode::Numbers { memory: &memory, grid: launch.grid, scratch: &scratch };
-        let seen = Workgroup::new(module, mode, id, track_hazards)?.run(&arguments, meter)?;
-        trips.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).merge(&seen.trips);
-        let mut failures = failures.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mode = Mode::Numbers { memory: &memory, grid: launch.grid, scratch: &scratch };
+    let start = |id| Runner::new(module, mode, id, &arguments, track_hazards);
+    let GridRun { hazards, outputs } = run_grid(launch, &memory, monitor, start)?;
+    let mut failures = Vec::new();
+    let mut trips = Trips::default();
+    for seen in outputs {
+        trips.merge(&seen.trips);
         failures.extend(seen.failures);
-        failures.sort_by_key(|failure| (failure.op, failure.workgroup));
-        failures.dedup_by_key(|failure| failure.op);
-        Ok::<_, Error>(seen.hazards)
-    })?;
-    let mut failures = failures.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+    }
+    failures.sort_by_key(|failure| (failure.op, failure.workgroup));
+    failures.dedup_by_key(|failure| failure.op);
     failures.sort();
-    let trips = trips.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     Ok(Run { outcome: Outcome { buffers: memory.buffers(launch), hazards, loop_trips: Vec::new() }, failures, trips })
 }
 
@@ -119,7 +116,7 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
 pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Seen, Error> {
     let arguments = vec![value::Data::Unknown; module.arguments(module.kernel()?).len()];
     let monitor = Monitor::new(1 << 20);
-    Workgroup::new(module, Mode::Rehearsal { trips }, [0; 3], track_hazards)?.run(&arguments, &mut monitor.meter())
+    Runner::new(module, Mode::Rehearsal { trips }, [0; 3], &arguments, track_hazards)?.run_alone(&mut monitor.meter())
 }
 
 /// The op at a site of a hazard found here.

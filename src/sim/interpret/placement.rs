@@ -1,11 +1,12 @@
 //! Which warps hold which elements of a tensor, and which bytes of LDS hold which elements of a buffer.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Either;
 use rustc_hash::FxHashMap;
 
 use super::dispatch::{Exec, Fault, Result, unsupported};
+use super::events::WarpElements;
 use super::value::{Number, View};
 use crate::ir::{OpId, Type, Value};
 use crate::layout::{LinearMap, RegisterLayout, Shape, SharedLayout};
@@ -48,7 +49,7 @@ impl FromIterator<usize> for Warps {
 #[derive(Clone)]
 pub enum Held {
     All(usize),
-    Some(Rc<[usize]>),
+    Some(Arc<[usize]>),
 }
 
 impl Held {
@@ -101,9 +102,10 @@ impl Addresses {
 pub struct Placements {
     /// The rounds and bytes of each op that goes through scratch.
     pub scratch: FxHashMap<OpId, Option<(usize, usize)>>,
+    pub warp_elements: FxHashMap<Type, Arc<WarpElements>>,
     held: FxHashMap<(Type, Warps), Held>,
-    tables: FxHashMap<(Value, View), Rc<[usize]>>,
-    footprints: FxHashMap<(OpId, View), Rc<[Footprint]>>,
+    tables: FxHashMap<(Value, View), Arc<[usize]>>,
+    footprints: FxHashMap<(OpId, View), Arc<[Footprint]>>,
 }
 
 pub fn layout_of(ty: &Type) -> Result<Option<RegisterLayout>> {
@@ -176,13 +178,13 @@ impl Exec<'_, '_> {
     }
 
     /// The address of each element of a buffer. An element outside LDS is an error of the thread that has it in `tensor`.
-    pub fn address_table(&mut self, buffer: Value, tensor: Value) -> Result<Rc<[usize]>> {
+    pub fn address_table(&mut self, buffer: Value, tensor: Value) -> Result<Arc<[usize]>> {
         let key = (buffer, self.view(buffer)?);
         if let Some(table) = self.group.placements.tables.get(&key) {
             return Ok(table.clone());
         }
         let addresses = self.addresses(buffer, &key.1)?;
-        let table: Rc<[usize]> =
+        let table: Arc<[usize]> =
             addresses.offsets.table().into_iter().map(|offset| addresses.at_offset(offset)).collect();
         for (element, &address) in table.iter().enumerate() {
             lds_range(address as u64, addresses.bytes, self.group.lds.size())
@@ -193,13 +195,13 @@ impl Exec<'_, '_> {
     }
 
     /// The bytes that each warp touches when this op moves `tensor` to or from `buffer`.
-    pub fn footprints(&mut self, buffer: Value, tensor: Value) -> Result<Rc<[Footprint]>> {
+    pub fn footprints(&mut self, buffer: Value, tensor: Value) -> Result<Arc<[Footprint]>> {
         let key = (self.id, self.view(buffer)?);
         if let Some(footprints) = self.group.placements.footprints.get(&key) {
             return Ok(footprints.clone());
         }
         let addresses = self.addresses(buffer, &key.1)?;
-        let footprints: Rc<[Footprint]> = match layout_of(self.ty(tensor))? {
+        let footprints: Arc<[Footprint]> = match layout_of(self.ty(tensor))? {
             Some(layout) if self.ty(tensor).shape() == self.ty(buffer).shape() => {
                 let within_warp = layout.register.concat(&layout.lane);
                 (0..self.group.num_warps)

@@ -83,7 +83,8 @@ impl Exec<'_, '_> {
             .zip(arguments)
             .for_each(|(&argument, slice)| self.cohort.values[argument].data = slice.into());
         for &id in module[block].ops() {
-            let mut inner = Exec { module, group: self.group, cohort: self.cohort, id, op: &module[id] };
+            let mut inner =
+                Exec { module, group: self.group, cohort: self.cohort, id, op: &module[id], probe: self.probe };
             let (op, operands) = (inner.op, inner.all_operands()?);
             match &op.kind {
                 kind if kind.is_terminator() => return Ok(operands),

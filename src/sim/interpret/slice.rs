@@ -3,13 +3,9 @@
 //! This is how loop trips and addresses are found without computing a kernel's numbers. The probe must ask for every
 //! op that the ones it wants depend on. The workgroup runs alone, and its barriers hold nobody up.
 
-use cranelift_entity::SecondaryMap;
-
-use super::control::Frame;
 use super::dispatch::{Exec, Fault, Flow};
-use super::placement::Warps;
 use super::trips::Trips;
-use super::value::{Data, Elements, Slot};
+use super::value::{Data, Elements};
 use super::workgroup::{Cohort, Mode, Workgroup};
 use super::{Error, arguments};
 use crate::ir::{Module, OpId, Value};
@@ -113,8 +109,8 @@ pub fn run_slice(
     max_steps: u64,
     monitor: &Monitor,
 ) -> Result<SliceRun, Error> {
-    let mut group = Workgroup::new(module, Mode::Slice { probe, grid: launch.grid }, id, false)?;
-    let mut cohorts = vec![first_cohort(module, launch, group.num_warps)?];
+    let mut group = Workgroup::new(module, Mode::Slice { needs_lds: probe.needs_lds(), grid: launch.grid }, id, false)?;
+    let mut cohorts = vec![Cohort::at_entry(module, &arguments::bind(module, launch)?, group.num_warps)?];
     let mut meter = monitor.meter();
     let mut steps = 0;
     while let Some(cohort) = cohorts.last_mut() {
@@ -134,7 +130,7 @@ pub fn run_slice(
             return Ok(SliceRun { trips: group.seen.trips, steps, stopped_at: Some(op) });
         }
         let site = cohort.site(op);
-        let mut exec = Exec { module, group: &mut group, cohort, id: op, op: &module[op] };
+        let mut exec = Exec { module, group: &mut group, cohort, id: op, op: &module[op], probe: Some(probe) };
         // A loop or a yield only hands its tensors on.
         let hands_on = exec.op.kind.is_loop() || exec.op.kind.is_terminator();
         let cost = if hands_on { 4 } else { exec.cost() };
@@ -155,15 +151,4 @@ pub fn run_slice(
         }
     }
     Ok(SliceRun { trips: group.seen.trips, steps, stopped_at: None })
-}
-
-fn first_cohort(module: &Module, launch: &Launch, num_warps: usize) -> Result<Cohort, Error> {
-    let kernel = module.kernel()?;
-    let entry = module[kernel].entry(0).ok_or_else(|| module.error(kernel, "the kernel has no body"))?;
-    let mut values = SecondaryMap::new();
-    for (&parameter, data) in module[entry].arguments.iter().zip(arguments::bind(module, launch)?) {
-        values[parameter] = Slot { data, pending: None };
-    }
-    let frames = vec![Frame::at_start(entry, None)];
-    Ok(Cohort { warps: Warps::all(num_warps), values, frames, phase: 0, tables: Default::default() })
 }

@@ -3,24 +3,24 @@
 use super::dispatch::{Exec, Flow, Result};
 use super::shape::moves_elements;
 use super::value::Data;
+use crate::analysis::clusters::TWO_STEP;
 use crate::ir::{CastOp, Fenced, MemoryOrder, OpKind};
-use crate::sim::hazard::{Queue, Ticket};
-use crate::target::Family;
+use crate::sim::event::{Fence, Queue, Ticket};
 
 impl Exec<'_, '_> {
     /// The warps of a cohort have done the same, so they get the same ticket.
     pub fn issue(&mut self, queue: Queue) -> Ticket {
-        let ticket = self.group.tracker.upcoming(self.cohort.warps.first(), queue);
-        self.cohort.warps.iter().for_each(|warp| _ = self.group.tracker.issue(warp, queue));
+        let ticket = self.group.events.upcoming(self.cohort.warps.first(), queue);
+        self.cohort.warps.iter().for_each(|warp| _ = self.group.events.issue(warp, queue));
         ticket
     }
 
     pub fn drain(&mut self, queue: Queue, outstanding: usize) {
-        self.cohort.warps.iter().for_each(|warp| self.group.tracker.wait(warp, queue, outstanding as u64));
+        self.cohort.warps.iter().for_each(|warp| self.group.events.wait(warp, queue, outstanding as u64));
     }
 
     fn wait_for(&mut self, ticket: Ticket) {
-        self.cohort.warps.iter().for_each(|warp| self.group.tracker.wait_for(warp, ticket));
+        self.cohort.warps.iter().for_each(|warp| self.group.events.wait_for(warp, ticket));
     }
 
     /// An op that may only rename registers waits for nothing, and passes the read on to its results.
@@ -45,9 +45,10 @@ impl Exec<'_, '_> {
         Ok(Flow::Barrier)
     }
 
-    /// The two-step schedule's dot is lowered with a bare barrier between its halves.
+    /// The two-step schedule's dot has a barrier between its halves. Our lowering adds a wait for LDS to it, which the
+    /// IR does not promise.
     pub fn has_barrier_inside(&self) -> bool {
-        self.op.kind.is_dot() && self.op.attrs.has("pingpong_2step")
+        self.op.kind.is_dot() && self.op.attrs.has(TWO_STEP)
     }
 
     pub fn wait(&mut self) -> Result<()> {
@@ -62,7 +63,11 @@ impl Exec<'_, '_> {
                 return self.give(Data::Token(Some(group)));
             }
             OpKind::AsyncWait { pending } => (None, Some(pending)),
-            OpKind::Fence { order } => (matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel).then_some(0), None),
+            OpKind::Fence { order } => {
+                self.emit_fence(Fence::Acquire);
+                self.emit_fence(Fence::Release);
+                (matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel).then_some(0), None)
+            }
             // These count instructions, which the IR does not show: only their tokens and a count of zero tell.
             OpKind::InstructionWait { pending } => {
                 awaited.into_iter().for_each(|ticket| self.wait_for(ticket));
@@ -72,10 +77,9 @@ impl Exec<'_, '_> {
                 (lds.filter(|&count| count == 0), loads.filter(|&count| count == 0))
             }
             OpKind::SWaitcnt { bits } => {
-                let is_rdna =
-                    self.module.arch().is_some_and(|arch| matches!(arch.family(), Family::Rdna3 | Family::Rdna4));
-                let (lgkmcnt, vmcnt) = if is_rdna { (0x03f0, 0xfc00) } else { (0x0f00, 0xc00f) };
-                ((bits & lgkmcnt == 0).then_some(0), (bits & vmcnt == 0).then_some(0))
+                let set = self.module.arch().and_then(|arch| arch.instruction_set());
+                let wait = set.map(|set| set.counters.decode(bits as u16)).unwrap_or_default();
+                (wait.lds.filter(|&count| count == 0), wait.loads.filter(|&count| count == 0))
             }
             _ => (None, None),
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::ir::{Element, Literal, OpId, Type};
-use crate::sim::hazard::Ticket;
+use crate::sim::event::Ticket;
 use crate::sim::number::Format;
 use crate::target::Scalar;
 

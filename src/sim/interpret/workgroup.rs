@@ -8,13 +8,13 @@ use super::dispatch::{Exec, Fault, Flow};
 use super::global::Scratch;
 use super::lds::Lds;
 use super::placement::{Placements, Warps};
-use super::slice::Probe;
 use super::tma::Mbarrier;
 use super::value::{Data, Slot};
 use super::{Error, Seen};
 use crate::ir::{self, Module, OpId, Value};
-use crate::sim::hazard::{Site, Tracker};
-use crate::sim::launch::Meter;
+use crate::sim::event::{Emitter, Event, Observer, Site};
+use crate::sim::hazard::Checks;
+use crate::sim::launch::{Meter, Poll, Resumable, Status};
 use crate::sim::memory::Memory;
 
 const MAX_WARPS: usize = 32;
@@ -31,9 +31,9 @@ pub enum Mode<'a> {
     Rehearsal {
         trips: u32,
     },
-    /// The ops that the probe asks for, on its memory.
+    /// The ops that a probe asks for, on its memory.
     Slice {
-        probe: &'a dyn Probe,
+        needs_lds: bool,
         grid: [u32; 3],
     },
 }
@@ -62,13 +62,35 @@ pub struct Workgroup<'a> {
     /// The tensors that cohorts have handed to each other.
     pub mailboxes: FxHashMap<(OpId, Value), Vec<u64>>,
     pub placements: Placements,
-    pub tracker: Tracker,
-    pub track_hazards: bool,
+    pub events: Emitter<Option<Checks>>,
+    /// Set by an op that may be waiting for another workgroup.
+    pub poll: Option<Poll>,
     pub seen: Seen,
     last_uses: SecondaryMap<OpId, Vec<Value>>,
 }
 
+/// Why a cohort has stopped running.
+enum Halt {
+    /// At a barrier, or at the kernel's end.
+    Blocked,
+    /// These warps have left it.
+    Parted(Cohort),
+    Paused,
+}
+
 impl Cohort {
+    /// All warps, at the start of the kernel.
+    pub fn at_entry(module: &Module, arguments: &[Data], num_warps: usize) -> ir::Result<Self> {
+        let kernel = module.kernel()?;
+        let entry = module[kernel].entry(0).ok_or_else(|| module.error(kernel, "the kernel has no body"))?;
+        let mut values = SecondaryMap::new();
+        for (&parameter, data) in module[entry].arguments.iter().zip(arguments) {
+            values[parameter] = Slot { data: data.clone(), pending: None };
+        }
+        let frames = vec![Frame::at_start(entry, None)];
+        Ok(Self { warps: Warps::all(num_warps), values, frames, phase: 0, tables: FxHashMap::default() })
+    }
+
     /// The trip of the innermost loop.
     pub fn iteration(&self) -> Option<u32> {
         self.frames.iter().rev().find_map(|frame| frame.trip)
@@ -102,6 +124,9 @@ impl<'a> Workgroup<'a> {
                 format!("{num_warps} warps of {warp_size} threads: the limits are {MAX_WARPS} and {MAX_WARP_SIZE}");
             return Err(module.error(module.kernel()?, message));
         }
+        // Hazards that involve mbarriers are the sanitizer's to find.
+        let is_amd = module.arch().is_some_and(|arch| arch.is_amd());
+        let checks = if track_hazards && is_amd { Some(Checks::new(id, num_warps)) } else { None };
         Ok(Self {
             module,
             mode,
@@ -109,57 +134,43 @@ impl<'a> Workgroup<'a> {
             num_warps,
             warp_size,
             lds: match mode {
-                Mode::Slice { probe, .. } if !probe.needs_lds() => Lds::none(),
+                Mode::Slice { needs_lds: false, .. } => Lds::none(),
                 _ => Lds::new(module)?,
             },
             mbarriers: FxHashMap::default(),
             mailboxes: FxHashMap::default(),
             placements: Placements::default(),
-            tracker: Tracker::new(id, num_warps),
-            // Hazards that involve mbarriers are the sanitizer's to find.
-            track_hazards: track_hazards && module.arch().is_some_and(|arch| arch.is_amd()),
+            events: Emitter::new(num_warps, checks),
+            poll: None,
             seen: Seen::default(),
             last_uses: if let Mode::Numbers { .. } = mode { last_uses(module) } else { SecondaryMap::new() },
         })
     }
 
-    pub fn run(mut self, arguments: &[Data], meter: &mut Meter) -> Result<Seen, Error> {
-        let kernel = self.module.kernel()?;
-        let entry = self.module[kernel].entry(0).ok_or_else(|| self.module.error(kernel, "the kernel has no body"))?;
-        let mut values = SecondaryMap::new();
-        for (&parameter, data) in self.module[entry].arguments.iter().zip(arguments) {
-            values[parameter] = Slot { data: data.clone(), pending: None };
-        }
-        let frames = vec![Frame::at_start(entry, None)];
-        let mut cohorts =
-            vec![Cohort { warps: Warps::all(self.num_warps), values, frames, phase: 0, tables: FxHashMap::default() }];
-        loop {
-            let mut index = 0;
-            while index < cohorts.len() {
-                match self.run_to_barrier(&mut cohorts[index], meter)? {
-                    Some(parted) => cohorts.insert(index + 1, parted),
-                    None => index += 1,
-                }
-            }
-            cohorts.retain(|cohort| !cohort.frames.is_empty());
-            if cohorts.is_empty() {
-                return Ok(Seen { hazards: self.tracker.finish(), ..self.seen });
-            }
-            self.tracker.release();
-        }
-    }
-
-    /// Stops early if the cohort splits, and returns the warps that left it.
-    fn run_to_barrier(&mut self, cohort: &mut Cohort, meter: &mut Meter) -> Result<Option<Cohort>, Error> {
+    fn run_to_barrier(&mut self, cohort: &mut Cohort, meter: &mut Meter) -> Result<Halt, Error> {
         let module = self.module;
         while let Some(frame) = cohort.frames.last() {
             let Some(&id) = module[frame.block].ops().get(frame.next) else {
                 return Err(module.error(module.kernel()?, "a block has no terminator").into());
             };
             let site = cohort.site(id);
-            let mut exec = Exec { module, group: self, cohort, id, op: &module[id] };
+            let mut exec = Exec { module, group: self, cohort, id, op: &module[id], probe: None };
+            // An op with barriers of its own makes its access in the first phase.
+            let effect = if exec.cohort.phase == 0 { exec.global_effect() } else { None };
+            if meter.must_pause() || (effect.is_some_and(|effect| effect.is_signal()) && !meter.may_signal()) {
+                return Ok(Halt::Paused);
+            }
             meter.spend(exec.cost())?;
-            match exec.execute() {
+            let flow = exec.execute();
+            if let Some(poll) = self.poll.take() {
+                meter.note_poll(poll);
+            } else if effect.is_some() || module[id].kind.is_dot() {
+                meter.note_progress();
+            }
+            if effect.is_some() && self.events.observer.is_full() {
+                meter.note_full_log();
+            }
+            match flow {
                 Ok(Flow::Next) => {
                     self.last_uses[id].iter().for_each(|&dead| cohort.values[dead] = Slot::default());
                     cohort.advance();
@@ -171,13 +182,13 @@ impl<'a> Workgroup<'a> {
                     } else {
                         cohort.phase += 1
                     }
-                    cohort.warps.iter().for_each(|warp| self.tracker.arrive(warp, site));
-                    return Ok(None);
+                    self.emit_for(cohort.warps, |warp| Event::Arrive { warp, site });
+                    return Ok(Halt::Blocked);
                 }
                 Err(Fault::Diverged(staying)) => {
                     let leaving = Cohort { warps: cohort.warps.without(staying), ..cohort.clone() };
                     cohort.warps = staying;
-                    return Ok(Some(leaving));
+                    return Ok(Halt::Parted(leaving));
                 }
                 Err(Fault::Unsupported(cause)) => return Err(self.error(id, site, &cause).into()),
                 Err(Fault::OutOfBounds(cause)) => {
@@ -185,14 +196,81 @@ impl<'a> Workgroup<'a> {
                 }
             }
             if cohort.frames.is_empty() {
-                cohort.warps.iter().for_each(|warp| self.tracker.exit(warp, site));
+                self.emit_for(cohort.warps, |warp| Event::Exit { warp, site });
             }
         }
-        Ok(None)
+        Ok(Halt::Blocked)
+    }
+
+    fn emit_for(&mut self, warps: Warps, event: impl Fn(usize) -> Event<'static>) {
+        for warp in warps.iter() {
+            self.events.emit(event(warp));
+        }
     }
 
     pub fn error(&self, op: OpId, site: Site, cause: &str) -> ir::Error {
         let iteration = site.iteration.map(|trip| format!(", iteration {trip}")).unwrap_or_default();
         self.module.error(op, format!("{} in workgroup {:?}{iteration}: {cause}", self.module[op].kind.name(), self.id))
+    }
+}
+
+/// A workgroup with its cohorts, which can pause between any two ops.
+pub struct Runner<'a> {
+    group: Workgroup<'a>,
+    cohorts: Vec<Cohort>,
+    /// The cohorts before this one have reached the next barrier.
+    next: usize,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        module: &'a Module,
+        mode: Mode<'a>,
+        id: [u32; 3],
+        arguments: &[Data],
+        track_hazards: bool,
+    ) -> Result<Self, Error> {
+        let group = Workgroup::new(module, mode, id, track_hazards)?;
+        let cohorts = vec![Cohort::at_entry(module, arguments, group.num_warps)?];
+        Ok(Self { group, cohorts, next: 0 })
+    }
+
+    pub fn run_alone(mut self, meter: &mut Meter) -> Result<Seen, Error> {
+        while self.resume(meter)? == Status::Paused {
+            meter.resume_alone();
+        }
+        let hazards = self.checks().take().map(Checks::finish).unwrap_or_default();
+        Ok(Seen { hazards, ..self.finish() })
+    }
+}
+
+impl Resumable for Runner<'_> {
+    type Error = Error;
+    type Output = Seen;
+
+    fn resume(&mut self, meter: &mut Meter) -> Result<Status, Error> {
+        loop {
+            while let Some(cohort) = self.cohorts.get_mut(self.next) {
+                match self.group.run_to_barrier(cohort, meter)? {
+                    Halt::Blocked => self.next += 1,
+                    Halt::Parted(parted) => self.cohorts.insert(self.next + 1, parted),
+                    Halt::Paused => return Ok(Status::Paused),
+                }
+            }
+            self.cohorts.retain(|cohort| !cohort.frames.is_empty());
+            if self.cohorts.is_empty() {
+                return Ok(Status::Ended);
+            }
+            self.group.events.emit(Event::BarrierDone);
+            self.next = 0;
+        }
+    }
+
+    fn checks(&mut self) -> &mut Option<Checks> {
+        &mut self.group.events.observer
+    }
+
+    fn finish(self) -> Seen {
+        self.group.seen
     }
 }

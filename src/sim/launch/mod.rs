@@ -1,8 +1,12 @@
 //! A launch: the grid and the arguments that a kernel is run with.
 
 mod grid;
+mod meter;
+mod monitor;
 
-pub use grid::{Meter, Monitor, Stop, run_grid};
+pub use grid::{GridRun, Resumable, Status, run_grid};
+pub use meter::{Meter, Poll};
+pub use monitor::{Monitor, Stop};
 
 use super::hazard::Hazard;
 

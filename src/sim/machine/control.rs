@@ -3,7 +3,8 @@
 use super::syntax::{Generation, Isa, Statement, integer};
 use super::warp::{EXEC, Input, VCC, Warp};
 use crate::codegen::object::{CodeObject, Instruction};
-use crate::sim::hazard::Queue;
+use crate::sim::event::{Fence, Queue};
+use crate::target::Traffic;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Condition {
@@ -30,8 +31,11 @@ pub enum Control {
     Priority(u8),
     /// Until at most so many operations of each queue remain.
     Wait(Vec<(Queue, u64)>),
-    /// A write-back or an invalidation, which only shows in its counter.
-    Cache(Queue),
+    /// A write-back or an invalidation. It may count in a queue, and be part of a fence for the whole GPU.
+    Cache {
+        queue: Option<Queue>,
+        fence: Option<Fence>,
+    },
     Barrier,
     /// The first half of gfx12's barrier.
     Signal,
@@ -63,12 +67,17 @@ impl Control {
             "s_delay_alu" | "s_clause" | "s_wait_alu" | "s_waitcnt_depctr" | "s_set_inst_prefetch_distance" => {
                 Self::Idle(0)
             }
-            "v_nop" | "s_sleep" | "buffer_gl0_inv" | "buffer_gl1_inv" | "buffer_wbinvl1" | "buffer_wbinvl1_vol"
-            | "s_dcache_wb" | "s_dcache_inv" => Self::Idle(1),
+            "v_nop" | "s_sleep" | "buffer_gl0_inv" | "s_dcache_wb" | "s_dcache_inv" => Self::Idle(1),
             "s_ttracedata" | "s_prefetch_data" | "s_prefetch_inst" => Self::Idle(1),
             "s_sendmsg" if rest.contains("MSG_DEALLOC_VGPRS") => Self::Idle(1),
-            "buffer_inv" | "buffer_invl2" | "buffer_wbl2" | "global_inv" => Self::Cache(Queue::Vector),
-            "global_wb" | "global_wbinv" => Self::Cache(Queue::Store),
+            "buffer_gl1_inv" | "buffer_wbinvl1" | "buffer_wbinvl1_vol" => {
+                Self::Cache { queue: None, fence: Some(Fence::Acquire) }
+            }
+            "buffer_inv" | "global_inv" => cache(Queue::Vector, Fence::Acquire, rest),
+            "buffer_invl2" => Self::Cache { queue: Some(Queue::Vector), fence: None },
+            "buffer_wbl2" => cache(Queue::Vector, Fence::Release, rest),
+            "global_wb" => cache(Queue::Store, Fence::Release, rest),
+            "global_wbinv" => cache(Queue::Store, Fence::Acquire, rest),
             "s_setprio" => Self::Priority(integer(rest)? as u8 % 4),
             "s_barrier" => Self::Barrier,
             "s_barrier_signal" if rest == "-1" => Self::Signal,
@@ -90,6 +99,13 @@ impl Control {
     }
 }
 
+/// At a scope narrower than the GPU, the instruction only counts.
+fn cache(queue: Queue, fence: Fence, modifiers: &str) -> Control {
+    let is_wide =
+        modifiers.split_whitespace().any(|word| matches!(word, "sc1" | "scope:SCOPE_DEV" | "scope:SCOPE_SYS"));
+    Control::Cache { queue: Some(queue), fence: if is_wide { Some(fence) } else { None } }
+}
+
 fn set_mode(operands: &str, isa: Isa) -> Option<Control> {
     let (register, value) = operands.strip_prefix("hwreg(")?.split_once("),")?;
     let mask = match register.split(", ").collect::<Vec<_>>()[..] {
@@ -102,14 +118,21 @@ fn set_mode(operands: &str, isa: Isa) -> Option<Control> {
     Some(Control::SetMode { mask, value: Statement::parse(&format!("value{value}"), isa)?.operand(0)?.into() })
 }
 
-fn waits(name: &str, rest: &str, isa: Isa) -> Option<Vec<(Queue, u64)>> {
-    let counts: Vec<(&str, i64)> = match name {
+/// The counters that a wait names, with their counts.
+fn stated_counts<'a>(name: &'a str, rest: &'a str, isa: Isa) -> Option<Vec<(&'a str, i64)>> {
+    Some(match name {
+        // gfx12 packs no counters, and takes these as a wait for everything.
+        "s_waitcnt" | "s_wait_idle" if isa.generation == Generation::Gfx12 => {
+            ["loadcnt", "storecnt", "dscnt", "kmcnt"].map(|counter| (counter, 0)).to_vec()
+        }
+        "s_wait_idle" => ["vmcnt", "vscnt", "lgkmcnt"].map(|counter| (counter, 0)).to_vec(),
         "s_waitcnt" => {
-            let count = |word| {
-                str::split_once(word, '(')
-                    .and_then(|(counter, count)| Some((counter, integer(count.strip_suffix(')')?)?)))
-            };
-            rest.split_whitespace().map(count).collect::<Option<_>>()?
+            let mut counts = Vec::new();
+            for word in rest.split_whitespace() {
+                let (counter, count) = word.strip_suffix(')')?.split_once('(')?;
+                counts.push((counter, integer(count)?));
+            }
+            counts
         }
         "s_wait_loadcnt_dscnt" | "s_wait_storecnt_dscnt" => {
             let both = integer(rest)?;
@@ -119,22 +142,27 @@ fn waits(name: &str, rest: &str, isa: Isa) -> Option<Vec<(Queue, u64)>> {
             vec![(name.strip_prefix("s_waitcnt_")?, integer(rest.strip_prefix("null, ")?)?)]
         }
         _ => vec![(name.strip_prefix("s_wait_")?, integer(rest)?)],
-    };
+    })
+}
+
+fn waits(name: &str, rest: &str, isa: Isa) -> Option<Vec<(Queue, u64)>> {
+    let counters = &isa.set.counters;
     let mut waits = Vec::new();
-    for (counter, count) in counts {
-        let queues: &[Queue] = match counter {
-            "vmcnt" | "loadcnt" => &[Queue::Vector],
-            "vscnt" | "storecnt" => &[Queue::Store],
-            "lgkmcnt" => &[Queue::Lds, Queue::Scalar],
-            "dscnt" => &[Queue::Lds],
-            "kmcnt" => &[Queue::Scalar],
-            "expcnt" | "samplecnt" | "bvhcnt" => &[],
-            _ => return None,
-        };
-        // Scalar loads return in any order, so only a wait for all of them settles any.
-        waits.extend(
-            queues.iter().filter(|&&queue| queue != Queue::Scalar || count == 0).map(|&queue| (queue, count as u64)),
-        );
+    for (name, count) in stated_counts(name, rest, isa)? {
+        let counter = counters.named(name)?;
+        for traffic in counter.counts {
+            let queue = match traffic {
+                Traffic::Loads => Queue::Vector,
+                // Stores that share the loads' counter are in their queue.
+                Traffic::Stores if counter == counters.of(Traffic::Loads) => continue,
+                Traffic::Stores => Queue::Store,
+                Traffic::Lds => Queue::Lds,
+                // Scalar loads return in any order, so only a wait for all of them settles any.
+                Traffic::Scalar if count != 0 => continue,
+                Traffic::Scalar => Queue::Scalar,
+            };
+            waits.push((queue, count as u64));
+        }
     }
     Some(waits)
 }

@@ -1,15 +1,17 @@
 //! The emulator of linked HSACOs.
 //!
 //! Each instruction means what AMD's documents say, and nothing here is shared with the code
-//! generator. A value is taken when its read issues; that it arrives later is the hazard tracker's business.
+//! generator. A value is taken when its read issues; that it arrives later is for the checks to judge.
 
 mod alu;
 mod arguments;
 mod control;
+mod coverage;
 mod dispatch;
 mod exchange;
 mod matrix;
 mod memory;
+mod ordering;
 mod program;
 mod syntax;
 mod trace;
@@ -29,12 +31,12 @@ pub(super) use {
     value::Type,
 };
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use super::hazard::Tracker;
-use super::launch::{Buffer, Launch, Meter, Monitor, Outcome, Stop, run_grid};
+use super::hazard::Checks;
+use super::launch::{Buffer, Launch, Meter, Monitor, Outcome, Resumable, Status, Stop, run_grid};
 use super::memory::{AccessError, Memory};
+use coverage::LoopTrips;
 use dispatch::Dispatch;
+use ordering::Caches;
 use workgroup::Workgroup;
 
 #[derive(Debug, thiserror::Error)]
@@ -83,25 +85,39 @@ pub enum Cause {
 /// Runs every workgroup of a launch, on all cores.
 pub fn run(program: &Program, launch: &Launch, track_hazards: bool, monitor: &Monitor) -> Result<Outcome, RunError> {
     let mut memory = Memory::new(launch);
-    let dispatch = Dispatch::new(program, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
-    let loop_trips: Vec<AtomicU64> = program.loops.iter().map(|_| AtomicU64::new(0)).collect();
-    let run_workgroup = |id, meter: &mut Meter| {
-        let mut workgroup = Workgroup::new(&dispatch, id, &memory);
-        workgroup.tracker = track_hazards.then(|| Tracker::new(id, program.warps));
-        workgroup.run(meter)?;
-        for (total, &trips) in loop_trips.iter().zip(&workgroup.loop_trips) {
-            total.fetch_add(trips, Relaxed);
-        }
-        Ok(workgroup.tracker.map(Tracker::finish).unwrap_or_default())
+    let dispatch =
+        Dispatch::new(program, launch.grid, &arguments::values(program, launch)?, &mut memory)?.with_preload_stub();
+    let caches = Caches::new(program);
+    let start = |id| {
+        let checks = if track_hazards { Some(Checks::new(id, program.warps)) } else { None };
+        Ok(Workgroup::new(&dispatch, caches, id, &memory, (checks, LoopTrips(vec![0; program.loops.len()]))))
     };
-    match run_grid(launch, monitor, run_workgroup) {
-        Ok(hazards) => {
-            let loop_trips = loop_trips.into_iter().map(AtomicU64::into_inner).collect();
-            Ok(Outcome { buffers: memory.buffers(launch), hazards, loop_trips })
+    match run_grid(launch, &memory, monitor, start) {
+        Ok(run) => {
+            let total = |number: usize| run.outputs.iter().map(|trips| trips.0[number]).sum();
+            let loop_trips = (0..program.loops.len()).map(total).collect();
+            Ok(Outcome { buffers: memory.buffers(launch), hazards: run.hazards, loop_trips })
         }
         Err(RunError::Fault(at)) if matches!(at.cause, Cause::Trap { .. }) => {
             Err(RunError::Trap { at, buffers: memory.buffers(launch) })
         }
         Err(error) => Err(error),
+    }
+}
+
+impl Resumable for Workgroup<'_, (Option<Checks>, LoopTrips)> {
+    type Error = RunError;
+    type Output = LoopTrips;
+
+    fn resume(&mut self, meter: &mut Meter) -> Result<Status, RunError> {
+        self.run(meter)
+    }
+
+    fn checks(&mut self) -> &mut Option<Checks> {
+        &mut self.events.observer.0
+    }
+
+    fn finish(self) -> LoopTrips {
+        self.events.observer.1
     }
 }

@@ -1,10 +1,11 @@
 //! Records which instructions each warp runs, and at which addresses, for the timing model.
 
 use super::dispatch::Dispatch;
-use super::memory::{Location, Locations};
-use super::workgroup::Workgroup;
+use super::ordering::Caches;
+use super::workgroup::{Fidelity, Workgroup};
 use super::{Cause, Program, RunError, arguments};
-use crate::sim::launch::{Launch, Monitor, Stop};
+use crate::sim::event::{Detail, Event, Observer};
+use crate::sim::launch::{Launch, Monitor, Status, Stop};
 use crate::sim::memory::Memory;
 
 /// Every size and stride of a recorded run.
@@ -13,6 +14,9 @@ pub const EXTENT: u64 = 8192;
 /// The most instructions that a recording runs by default, over all warps.
 const MAX_STEPS: u64 = 2_000_000;
 
+/// A workgroup that has only waited for so many turns is waiting for another, which a recording does not run.
+const MAX_IDLE_TURNS: usize = 80;
+
 /// One instruction that a warp ran.
 pub struct Step {
     pub instruction: usize,
@@ -20,47 +24,44 @@ pub struct Step {
     pub addresses: Vec<Vec<(usize, u64)>>,
 }
 
-pub struct Recorder {
+struct Recorder {
     header: usize,
-    /// For each warp, how many more times it may pass the header.
-    remaining: Vec<usize>,
+    trips: usize,
+    /// For each warp, how many times it has reached the header.
+    reached: Vec<usize>,
     steps: Vec<Vec<Step>>,
-    /// Without a launch, where the arguments and the kernel's own constants lie. All other memory reads as zeros.
-    real: Option<std::ops::Range<u64>>,
 }
 
 impl Recorder {
-    /// Returns whether the warp goes on.
-    pub fn record(&mut self, warp: usize, instruction: usize) -> bool {
-        if instruction == self.header {
-            let Some(remaining) = self.remaining[warp].checked_sub(1) else {
-                return false;
-            };
-            self.remaining[warp] = remaining;
-        }
-        self.steps[warp].push(Step { instruction, addresses: Vec::new() });
-        true
+    fn new(warps: usize, header: usize, trips: usize) -> Self {
+        Self { header, trips, reached: vec![0; warps], steps: (0..warps).map(|_| Vec::new()).collect() }
     }
+}
 
-    pub fn record_addresses(&mut self, warp: usize, accesses: &[Locations]) {
-        let address = |&(lane, location): &(usize, Location)| match location {
-            Location::Lds(offset) => Some((lane, offset.into())),
-            Location::Global { bytes: 0, .. } => None,
-            Location::Global { address, .. } => Some((lane, address)),
-            // The hardware interleaves the lanes' scratch word by word.
-            Location::Scratch(offset) => Some((lane, offset * 64 + 4 * lane as u64)),
-        };
-        if let Some(step) = self.steps[warp].last_mut() {
-            step.addresses = accesses.iter().map(|lanes| lanes.iter().filter_map(address).collect()).collect();
+impl Observer for Recorder {
+    fn observe(&mut self, event: &Event) {
+        match *event {
+            Event::Instruction { warp, index, .. } => {
+                self.reached[warp] += usize::from(index == self.header);
+                if !self.has_seen_enough(warp) {
+                    self.steps[warp].push(Step { instruction: index, addresses: Vec::new() });
+                }
+            }
+            Event::Lanes { warp, accesses } => {
+                if let Some(step) = self.steps[warp].last_mut() {
+                    step.addresses = accesses.to_vec();
+                }
+            }
+            _ => {}
         }
     }
 
-    pub fn is_real(&self, accesses: &[Locations]) -> bool {
-        let Some(real) = &self.real else {
-            return true;
-        };
-        let first = accesses.iter().flatten().next();
-        matches!(first, Some((_, Location::Global { address, .. })) if real.contains(address))
+    fn wants(&self, detail: Detail) -> bool {
+        detail == Detail::Lanes
+    }
+
+    fn has_seen_enough(&self, warp: usize) -> bool {
+        self.reached[warp] > self.trips
     }
 }
 
@@ -88,16 +89,11 @@ pub fn record_large(
         .map(|(position, slot)| if slot.is_pointer() { Memory::address(MAPPED + position) } else { EXTENT })
         .collect();
     let dispatch = Dispatch::new(program, grid, &values, &mut memory)?;
-    let mut run = Workgroup::new(&dispatch, workgroup, &memory);
-    let steps = (0..program.warps).map(|_| Vec::new()).collect();
-    run.recorder = Some(Recorder {
-        header,
-        remaining: vec![trips; program.warps],
-        steps,
-        real: Some(Memory::address(0)..Memory::address(MAPPED - 1)),
-    });
-    run.run(&mut for_recording(monitor).meter())?;
-    Ok(run.recorder.map(|recorder| recorder.steps).unwrap_or_default())
+    let recorder = Recorder::new(program.warps, header, trips);
+    let mut run = Workgroup::new(&dispatch, Caches::new(program), workgroup, &memory, recorder);
+    run.fidelity = Fidelity::NoBuffers(Memory::address(0)..Memory::address(MAPPED - 1));
+    run_alone(&mut run, monitor)?;
+    Ok(run.events.observer.steps)
 }
 
 /// Like [`record_large`], on the arguments and the data of a launch.
@@ -114,15 +110,26 @@ pub fn record_launch(
 ) -> Result<Vec<Vec<Step>>, RunError> {
     let mut memory = Memory::new(launch);
     let dispatch = Dispatch::new(program, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
-    let mut run = Workgroup::new(&dispatch, workgroup, &memory);
-    let steps = (0..program.warps).map(|_| Vec::new()).collect();
-    run.recorder = Some(Recorder { header, remaining: vec![trips; program.warps], steps, real: None });
-    match run.run(&mut for_recording(monitor).meter()) {
+    let recorder = Recorder::new(program.warps, header, trips);
+    let mut run = Workgroup::new(&dispatch, Caches::new(program), workgroup, &memory, recorder);
+    run.fidelity = Fidelity::NoMatrices;
+    match run_alone(&mut run, monitor) {
         Ok(()) | Err(RunError::Stop(Stop::StepLimit(_))) => {}
         Err(RunError::Fault(fault)) if matches!(fault.cause, Cause::Access { .. } | Cause::Trap { .. }) => {}
         Err(error) => return Err(error),
     }
-    Ok(run.recorder.map(|recorder| recorder.steps).unwrap_or_default())
+    Ok(run.events.observer.steps)
+}
+
+/// Runs the workgroup until it ends or waits for another.
+fn run_alone(workgroup: &mut Workgroup<Recorder>, monitor: &Monitor) -> Result<(), RunError> {
+    let monitor = for_recording(monitor);
+    let mut meter = monitor.meter();
+    let mut idle_turns = 0;
+    while idle_turns < MAX_IDLE_TURNS && workgroup.run(&mut meter)? == Status::Paused {
+        idle_turns = if meter.resume_alone() { idle_turns + 1 } else { 0 };
+    }
+    Ok(())
 }
 
 /// A recording keeps every step, so its default limit is lower than a run's. A limit that the user chose stands.

@@ -1,7 +1,9 @@
 //! What the atomic instructions compute.
 
 use crate::sim::machine::syntax::Isa;
-use crate::sim::machine::value::{Type, low_bits};
+use crate::sim::machine::value::{Mode, Type, flush, low_bits};
+use crate::sim::number::Format;
+use crate::target::Generation;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Operation {
@@ -24,6 +26,15 @@ pub struct Atomic {
     ty: Type,
     /// Two for the packed forms.
     count: u32,
+    isa: Isa,
+}
+
+/// Where an atomic is carried out, which decides what becomes of denormals (CDNA4 manual, 9.2.2; RDNA4, 13.2).
+#[derive(Clone, Copy)]
+pub enum Unit {
+    /// It follows the warp's MODE.
+    Lds(Mode),
+    L2,
 }
 
 impl Atomic {
@@ -48,7 +59,7 @@ impl Atomic {
             "cmpswap" | "cmpst" | "cmpstore" => Operation::CompareSwap,
             _ => return None,
         };
-        let atomic = Self { operation, ty: types.first().copied().unwrap_or(unstated), count };
+        let atomic = Self { operation, ty: types.first().copied().unwrap_or(unstated), count, isa };
         matches!(atomic.bytes(), 4 | 8).then_some(atomic)
     }
 
@@ -56,38 +67,87 @@ impl Atomic {
         (self.ty.bits() * self.count / 8) as usize
     }
 
-    /// The new contents of memory.
-    pub fn apply(&self, old: u64, operand: u64, expected: u64) -> u64 {
-        let (ty, bits) = (self.ty, self.ty.bits());
-        (0..self.count).fold(0, |new, index| {
-            let [old, operand, expected] = [old, operand, expected].map(|word| ty.widen(word >> (index * bits)));
-            let wide = self.combine(old, operand, expected);
-            let code = if let Type::Float(format) = ty { format.encode(f64::from_bits(wide)) } else { wide };
-            new | (code & low_bits(bits)) << (index * bits)
-        })
+    pub fn is_compare_swap(&self) -> bool {
+        self.operation == Operation::CompareSwap
     }
 
-    fn combine(&self, old: u64, operand: u64, expected: u64) -> u64 {
-        let reals = (f64::from_bits(old), f64::from_bits(operand));
-        match (self.operation, self.ty) {
-            (Operation::Add, Type::Float(_)) => (reals.0 + reals.1).to_bits(),
-            (Operation::Min, Type::Float(_)) => reals.0.min(reals.1).to_bits(),
-            (Operation::Max, Type::Float(_)) => reals.0.max(reals.1).to_bits(),
-            (Operation::Min, Type::Signed(_)) => (old as i64).min(operand as i64) as u64,
-            (Operation::Max, Type::Signed(_)) => (old as i64).max(operand as i64) as u64,
-            (Operation::Min, _) => old.min(operand),
-            (Operation::Max, _) => old.max(operand),
-            (Operation::Add, _) => old.wrapping_add(operand),
-            (Operation::Subtract, _) => old.wrapping_sub(operand),
-            (Operation::And, _) => old & operand,
-            (Operation::Or, _) => old | operand,
-            (Operation::Xor, _) => old ^ operand,
-            (Operation::Increment, _) if old >= operand => 0,
-            (Operation::Increment, _) => old + 1,
-            (Operation::Decrement, _) if old == 0 || old > operand => operand,
-            (Operation::Decrement, _) => old - 1,
-            (Operation::CompareSwap, _) if old != expected => old,
-            (Operation::Swap | Operation::CompareSwap, _) => operand,
+    /// The new contents of memory.
+    pub fn apply(&self, old: u64, operand: u64, expected: u64, unit: Unit) -> u64 {
+        let bits = self.ty.bits();
+        let mut new = 0;
+        for shift in (0..self.count).map(|index| index * bits) {
+            let codes = [old, operand, expected].map(|word| word >> shift & low_bits(bits));
+            let code = match self.ty {
+                Type::Float(format) => self.combine_floats(format, codes, unit),
+                _ => self.combine_integers(codes.map(|code| self.ty.widen(code))),
+            };
+            new |= (code & low_bits(bits)) << shift;
+        }
+        new
+    }
+
+    fn combine_integers(&self, [old, operand, expected]: [u64; 3]) -> u64 {
+        let is_signed = matches!(self.ty, Type::Signed(_));
+        match self.operation {
+            Operation::Min if is_signed => (old as i64).min(operand as i64) as u64,
+            Operation::Max if is_signed => (old as i64).max(operand as i64) as u64,
+            Operation::Min => old.min(operand),
+            Operation::Max => old.max(operand),
+            Operation::Add => old.wrapping_add(operand),
+            Operation::Subtract => old.wrapping_sub(operand),
+            Operation::And => old & operand,
+            Operation::Or => old | operand,
+            Operation::Xor => old ^ operand,
+            Operation::Increment if old >= operand => 0,
+            Operation::Increment => old + 1,
+            Operation::Decrement if old == 0 || old > operand => operand,
+            Operation::Decrement => old - 1,
+            Operation::CompareSwap if old != expected => old,
+            Operation::Swap | Operation::CompareSwap => operand,
+        }
+    }
+
+    /// Whether it flushes denormal inputs, and results.
+    fn flushes(&self, format: Format, unit: Unit) -> (bool, bool) {
+        let is_add = self.operation == Operation::Add;
+        match unit {
+            Unit::Lds(_) if is_add && format == Format::F64 => (false, false),
+            Unit::Lds(mode) => (mode.flushes_inputs(format), mode.flushes_results(format)),
+            Unit::L2 => {
+                let flushes = is_add && format == Format::F32 && !self.isa.set.atomics.f32_add_keeps_denormals;
+                (flushes, flushes)
+            }
+        }
+    }
+
+    fn combine_floats(&self, format: Format, codes: [u64; 3], unit: Unit) -> u64 {
+        let (flushes_inputs, flushes_results) = self.flushes(format, unit);
+        let [old, operand, expected] = codes.map(|code| {
+            let value = f64::from_bits(self.ty.widen(code));
+            if flushes_inputs { flush(format, value) } else { value }
+        });
+        let [old_code, operand_code, _] = codes;
+        match self.operation {
+            Operation::Add => {
+                let sum = old + operand;
+                format.encode(if flushes_results { flush(format, sum) } else { sum })
+            }
+            Operation::Min | Operation::Max => {
+                // Before gfx12 a signalling NaN wins, made quiet. Any other NaN loses to a number.
+                let quiet_bit = if format == Format::F64 { 1 << 51 } else { 1 << 22 };
+                for (value, code) in [(old, old_code), (operand, operand_code)] {
+                    if value.is_nan() && code & quiet_bit == 0 && self.isa.generation < Generation::Gfx12 {
+                        return code | quiet_bit;
+                    }
+                }
+                // The total order has -0 below +0.
+                let order = operand.total_cmp(&old);
+                let is_better = if self.operation == Operation::Min { order.is_lt() } else { order.is_gt() };
+                if !operand.is_nan() && (old.is_nan() || is_better) { operand_code } else { old_code }
+            }
+            // As floats, the two zeros are equal and a NaN equals nothing.
+            Operation::CompareSwap if old != expected => old_code,
+            _ => operand_code,
         }
     }
 }

@@ -7,22 +7,33 @@ mod decode;
 use std::ops::Range;
 
 use super::Cause;
-use super::syntax::Statement;
-use super::value::{Type, low_bits};
-use super::warp::{EXEC, Input, M0, MAX_LANES, Warp, lanes_of};
-use crate::sim::hazard::{Effect, Queue};
+use super::ordering::has_several_l2_caches;
+use super::syntax::{Generation, Isa, Statement};
+use super::value::{Mode, Type, low_bits};
+use super::warp::{EXEC, Input, M0, MAX_LANES, MODE, Warp, lanes_of};
+use crate::sim::event::{Effect, GlobalBytes, Queue};
 use crate::sim::memory::{AccessError, Memory, from_bytes, lds_range};
 pub use address::{Address, Location};
-use atomic::Atomic;
+use atomic::{Atomic, Unit};
 
 /// The most that one lane moves at once.
 const MAX_BYTES: usize = 16;
+
+/// A copy to LDS takes its address from these bits of M0 (CDNA4 manual, 9.1.9).
+const M0_ADDRESS_MASK: u32 = (1 << 18) - 1;
+
+/// The hardware drops a write outside the allocated LDS. One that misses narrowly is a bug, and is reported. One from
+/// here on, past the LDS of any GPU, is how Triton masks a write off.
+const DROPPED_LDS_ADDRESS: u32 = 3 << 16;
+
+/// What LDS holds at the start: a NaN in every float format that has one with all bits set.
+const LDS_GARBAGE: u8 = 0xff;
 
 /// Where a value narrower than a register goes, or comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     Whole,
-    /// The half of the register at this bit; the other half stays.
+    /// The half of the register at this bit; the other half stays, unless ECC clears it.
     Half(u32),
 }
 
@@ -72,24 +83,52 @@ pub struct MemoryInstruction {
     pub accesses: Vec<Access>,
     /// The counter that a wait for it watches.
     pub queue: Queue,
+    /// Whether it passes by the caches that other workgroups do not share.
+    pub is_coherent: bool,
+    pub is_flat: bool,
 }
 
 /// The memory that a workgroup reaches.
 pub struct Memories<'a> {
     /// Without global memory, loads give zeros and stores are dropped.
     pub global: Option<&'a Memory>,
-    pub lds: Vec<u8>,
+    lds: Vec<u8>,
+    isa: Isa,
     /// The LDS bytes that the last instruction touched, and how.
     pub touched: Vec<Range<usize>>,
     pub effect: Effect,
+    /// The global memory that it touched, if `tracks_global`.
+    pub global_bytes: GlobalBytes,
+    tracks_global: bool,
+    /// A digest of what its atomics found in global memory.
+    pub found: u64,
 }
 
 /// Where each active lane's access goes.
 pub type Locations = Vec<(usize, Location)>;
 
+/// The lanes of an access with their addresses, as the timing model wants them.
+pub fn lane_addresses(locations: &Locations) -> Vec<(usize, u64)> {
+    let address = |&(lane, location): &(usize, Location)| match location {
+        Location::Lds(offset) => Some((lane, offset.into())),
+        Location::Global { bytes: 0, .. } => None,
+        Location::Global { address, .. } => Some((lane, address)),
+        // The hardware interleaves the lanes' scratch word by word.
+        Location::Scratch(offset) => Some((lane, offset * 64 + 4 * lane as u64)),
+    };
+    locations.iter().filter_map(address).collect()
+}
+
 impl MemoryInstruction {
-    pub fn new(_statement: &Statement, accesses: Vec<Access>, queue: Queue) -> Self {
-        Self { accesses, queue }
+    pub fn new(statement: &Statement, accesses: Vec<Access>, queue: Queue) -> Self {
+        let is_store = matches!(accesses[0].transfer, Transfer::Store { .. });
+        let is_coherent = match statement.isa.generation {
+            Generation::Gfx9 if has_several_l2_caches(statement.isa.family) => statement.has("sc1"),
+            Generation::Gfx9 => statement.has("glc"),
+            Generation::Gfx11 => statement.has("glc") || (is_store && statement.has("dlc")),
+            Generation::Gfx12 => matches!(statement.modifier("scope"), Some("SCOPE_DEV" | "SCOPE_SYS")),
+        };
+        Self { accesses, queue, is_coherent, is_flat: statement.name.starts_with("flat_") }
     }
 
     /// All addresses are taken first, since a load may overwrite its own.
@@ -104,6 +143,8 @@ impl MemoryInstruction {
     pub fn execute(&self, warp: &mut Warp, locations: &[Locations; 2], memories: &mut Memories) -> Result<(), Cause> {
         memories.touched.clear();
         memories.effect = Effect::Read;
+        memories.global_bytes.clear();
+        memories.found = 0;
         for (access, locations) in self.accesses.iter().zip(locations) {
             for &(lane, location) in locations {
                 access.move_lane(warp, lane, location, memories).map_err(|error| error.at(lane))?;
@@ -150,7 +191,7 @@ impl Access {
             | Transfer::Transpose { register, .. }
             | Transfer::Scalar { register, .. } => {
                 memories.read(warp, lane, location, &mut data[..self.bytes])?;
-                self.fill_registers(warp, lane, register, &data);
+                self.fill_registers(warp, lane, register, &data, memories.isa);
             }
             Transfer::Store { register, part } => {
                 let shift = if let Part::Half(shift) = part { shift } else { 0 };
@@ -160,23 +201,31 @@ impl Access {
                 memories.write(warp, lane, location, &data[..self.bytes])?;
             }
             Transfer::ToLds { offset } => {
-                memories.read(warp, lane, location, &mut data[..self.bytes])?;
                 let stride = self.bytes.next_power_of_two().max(4);
-                let start = warp.scalars[M0].wrapping_add((offset + (lane * stride) as i64) as u32);
-                memories.write(warp, lane, Location::Lds(start), &data[..self.bytes.max(4)])?;
+                let start = (warp.scalars[M0] & M0_ADDRESS_MASK).wrapping_add((offset + (lane * stride) as i64) as u32);
+                // A lane whose write is dropped does not load either. One that loads out of its buffer's range
+                // writes zeros (CDNA4 manual, 9.1.9.1).
+                if start < DROPPED_LDS_ADDRESS {
+                    memories.read(warp, lane, location, &mut data[..self.bytes])?;
+                    memories.write(warp, lane, Location::Lds(start), &data[..self.bytes.max(4)])?;
+                }
             }
             Transfer::Atomic { ref operation, data, compare, result } => {
                 let (operand, expected) = (warp.wide(data, lane), warp.wide(compare, lane));
-                let old = memories.update(location, self.bytes, |old| operation.apply(old, operand, expected))?;
+                let unit = match location {
+                    Location::Lds(_) => Unit::Lds(Mode(warp.scalars[MODE])),
+                    Location::Global { .. } | Location::Scratch(_) => Unit::L2,
+                };
+                let old = memories.update(location, self.bytes, |old| operation.apply(old, operand, expected, unit))?;
                 if let Some(register) = result {
-                    self.fill_registers(warp, lane, register, &old.to_le_bytes());
+                    self.fill_registers(warp, lane, register, &old.to_le_bytes(), memories.isa);
                 }
             }
         }
         Ok(())
     }
 
-    fn fill_registers(&self, warp: &mut Warp, lane: usize, first: usize, data: &[u8]) {
+    fn fill_registers(&self, warp: &mut Warp, lane: usize, first: usize, data: &[u8], isa: Isa) {
         let signed =
             matches!(self.transfer, Transfer::Load { signed: true, .. } | Transfer::Scalar { signed: true, .. });
         for (register, &word) in (first..).zip(&data.as_chunks().0[..self.bytes.div_ceil(4)]) {
@@ -186,7 +235,9 @@ impl Access {
                 Transfer::Scalar { .. } => warp.scalars[register] = word,
                 Transfer::Load { part: Part::Half(shift), .. } => {
                     let target = &mut warp.vectors[register][lane];
-                    *target = *target & !(0xffff << shift) | (word & 0xffff) << shift;
+                    // CDNA's registers have ECC, and are written whole (CDNA4 manual, 9.1.6).
+                    let kept = if isa.generation == Generation::Gfx9 { 0 } else { *target & !(0xffff << shift) };
+                    *target = kept | (word & 0xffff) << shift;
                 }
                 _ => warp.vectors[register][lane] = word,
             }
@@ -209,7 +260,20 @@ fn transpose(warp: &mut Warp, register: usize, bits: u32) {
     }
 }
 
-impl Memories<'_> {
+impl<'a> Memories<'a> {
+    pub fn new(global: &'a Memory, lds_bytes: usize, isa: Isa, tracks_global: bool) -> Self {
+        Self {
+            global: Some(global),
+            lds: vec![LDS_GARBAGE; lds_bytes],
+            isa,
+            touched: Vec::new(),
+            effect: Effect::Read,
+            global_bytes: GlobalBytes::default(),
+            tracks_global,
+            found: 0,
+        }
+    }
+
     fn touch(&mut self, offset: u32, size: usize) -> Result<Range<usize>, AccessError> {
         let range = lds_range(offset.into(), size, self.lds.len())?;
         self.touched.push(range.clone());
@@ -226,7 +290,10 @@ impl Memories<'_> {
                 data.copy_from_slice(&warp.scratch[scratch_range(warp, lane, offset, data.len())?])
             }
             (Location::Global { address, bytes: bytes @ 1.. }, Some(global)) => {
-                global.read(address, &mut data[..bytes])?
+                global.read(address, &mut data[..bytes])?;
+                if self.tracks_global {
+                    self.global_bytes.add(address, bytes);
+                }
             }
             (Location::Global { .. }, _) => {}
         }
@@ -235,6 +302,7 @@ impl Memories<'_> {
 
     fn write(&mut self, warp: &mut Warp, lane: usize, location: Location, data: &[u8]) -> Result<(), LaneError> {
         match (location, self.global) {
+            (Location::Lds(DROPPED_LDS_ADDRESS..), _) => {}
             (Location::Lds(offset), _) => {
                 let range = self.touch(offset, data.len())?;
                 let changes = self.effect == Effect::Write || self.lds[range.clone()] != *data;
@@ -246,7 +314,10 @@ impl Memories<'_> {
                 warp.scratch[range].copy_from_slice(data);
             }
             (Location::Global { address, bytes: bytes @ 1.. }, Some(global)) => {
-                global.write(address, &data[..bytes])?
+                global.write(address, &data[..bytes])?;
+                if self.tracks_global {
+                    self.global_bytes.add_stored(address, &data[..bytes]);
+                }
             }
             (Location::Global { .. }, _) => {}
         }
@@ -264,7 +335,12 @@ impl Memories<'_> {
             }
             (Location::Scratch(offset), _) => Err(LaneError::Scratch(offset)),
             (Location::Global { address, bytes }, Some(global)) if bytes == size => {
-                Ok(global.update(address, size, change)?)
+                let old = global.update(address, size, change)?;
+                self.found = self.found.wrapping_mul(31).wrapping_add(old);
+                if self.tracks_global {
+                    self.global_bytes.add(address, size);
+                }
+                Ok(old)
             }
             (Location::Global { .. }, _) => Ok(0),
         }
