@@ -6,15 +6,18 @@ use std::thread;
 
 use anyhow::Result;
 
+use super::execution::RunArgs;
 use super::kernel::KernelArgs;
 use super::output;
-use crate::codegen;
-use crate::evaluate::check;
+use crate::codegen::Toolchain;
+use crate::evaluate::{Build, Workload};
+use crate::export::{self, Outgoing, Races};
 
 const EXAMPLES: &str = "\
 Examples:
   wavepong compile gemm.ttir -o out
-  wavepong compile --gemm 256x256x64 --num-warps 8 -o out";
+  wavepong compile --gemm 256x256x64 --num-warps 8 -o out
+  wavepong compile sample:two-cluster --allow-races -o as-triton";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -22,27 +25,31 @@ pub struct Args {
     /// The folder for NAME.ttgir, .llir, .amdgcn, .hsaco and .json
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Write the schedule as it is, and do not mend its races
+    #[arg(long)]
+    allow_races: bool,
+    #[command(flatten)]
+    run: RunArgs,
     #[command(flatten)]
     kernel: KernelArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     // LLVM and the linker load while the passes run.
-    let tools = codegen::Toolchain::start();
+    let tools = Toolchain::start();
     let kernel = args.kernel.kernel()?;
-    let trace = kernel.trace();
+    let workload = Workload::of_kernel(&kernel, args.run.request(&kernel)?)?;
+    let build = Build::of_kernel(&kernel, &workload);
+    let trace = build.trace()?;
     output::warnings(trace.decisions().map(|(_, decision)| decision));
-    let module = trace.finished()?;
-    output::warn_of_prints(module);
-    let (artifact, races) = thread::scope(|scope| {
-        let races = scope.spawn(|| check::quick_races(&trace));
-        let artifact = tools.and_then(|tools| codegen::compile_with(tools, module, &kernel.options));
-        (artifact, races.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
-    let artifact = artifact?;
-    if let Some(race) = races.first() {
-        output::warn(format_args!("{} `wavepong check` lists every finding.", race.message));
-    }
-    crate::export::write_entry(&args.output, &trace, kernel.spelling, &artifact)?;
+    output::warn_of_prints(trace.finished()?);
+
+    // Most schedules need no mend, so LLVM does not wait to hear that.
+    let outgoing = thread::scope(|scope| {
+        scope.spawn(|| build.code_with(tools.ok()).is_ok());
+        Outgoing::of(&build, Races::allowed_if(args.allow_races))
+    })?;
+    export::write_entry(&args.output, outgoing.build.trace()?, kernel.spelling, &outgoing.build.code()?.artifact)?;
+    output::tell_of(&outgoing);
     Ok(ExitCode::SUCCESS)
 }

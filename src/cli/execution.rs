@@ -1,58 +1,95 @@
-//! What the commands that execute a kernel share: what they take, and how long they go on.
+//! What the commands that run or time a kernel share: the launch, the loop, the limit, and a line of progress.
 
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::kernel::KernelArgs;
-use super::output::show_progress;
+use super::output::{self, show_progress};
+use crate::evaluate::{Evaluation, Request};
+use crate::input::launch::{self, UserLaunch};
 use crate::input::{Binary, Input, Kernel, Log};
 use crate::sim::launch::Monitor;
-use crate::sim::machine::Program;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
-pub enum Executable {
-    Ir(Box<Kernel>),
-    Machine(Box<Program>),
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Running and timing")]
+pub struct RunArgs {
+    /// The grid and the arguments, as JSON [default: NAME.launch.json beside the kernel, else launches are made up]
+    #[arg(long, value_name = "FILE")]
+    pub launch: Option<PathBuf>,
+    /// The loop to show and time, as `explain` numbers them [default: the one with the most matrix work]
+    #[arg(long = "loop", value_name = "N")]
+    pub loop_number: Option<NonZeroUsize>,
+    /// The most steps that one workgroup may take; a step is about one instruction of one warp [default: 25000000]
+    #[arg(long, value_name = "N")]
+    pub max_steps: Option<u64>,
 }
 
-impl Executable {
-    pub fn open(args: &KernelArgs) -> Result<Self> {
-        match args.open()? {
-            Input::Binary(binary) => Self::load(&binary),
-            input => Ok(Self::Ir(KernelArgs::only_kernel(input, Log::last_ttgir)?.into())),
+impl RunArgs {
+    pub fn request(&self, kernel: &Kernel) -> Result<Request> {
+        let (request, warnings) = self.request_quietly(kernel)?;
+        warnings.iter().for_each(output::warn);
+        Ok(request)
+    }
+
+    /// The request, with what looks like a mistake in its launch.
+    pub fn request_quietly(&self, kernel: &Kernel) -> Result<(Request, Vec<String>)> {
+        let file = self.launch_file(kernel.path.as_deref());
+        Ok(self.with_launch(file.map(|file| launch::read_for(&file, &kernel.module)).transpose()?))
+    }
+
+    pub fn request_for_binary(&self, binary: &Binary) -> Result<Request> {
+        let file = self.launch_file(Some(&binary.path));
+        let (request, warnings) =
+            self.with_launch(file.map(|file| launch::read_for_binary(&file, binary)).transpose()?);
+        warnings.iter().for_each(output::warn);
+        Ok(request)
+    }
+
+    /// The evaluation of one kernel or HSACO. Of a log, `dump` chooses the module.
+    pub fn evaluate(&self, input: Input, dump: fn(&Log) -> usize) -> Result<Evaluation> {
+        if let Input::Binary(binary) = &input {
+            let evaluation = Evaluation::of_binary(binary, self.request_for_binary(binary)?);
+            // A file that is no HSACO is bad input, not a kernel that could not be checked.
+            evaluation.builds()[0].code()?;
+            return Ok(evaluation);
         }
+        let kernel = KernelArgs::only_kernel(input, dump)?;
+        Evaluation::of_kernel(&kernel, self.request(&kernel)?)
     }
 
-    fn load(binary: &Binary) -> Result<Self> {
-        let artifact = binary.artifact()?;
-        Ok(Self::Machine(Program::new(&artifact).into()))
+    fn launch_file(&self, kernel: Option<&Path>) -> Option<PathBuf> {
+        let beside = || Some(kernel?.with_extension("launch.json")).filter(|path| path.is_file());
+        self.launch.clone().or_else(beside)
+    }
+
+    fn with_launch(&self, given: Option<UserLaunch>) -> (Request, Vec<String>) {
+        let mut request = Request { launch: None, loop_number: self.loop_number, max_steps: self.max_steps };
+        let Some(UserLaunch { launch, warnings }) = given else {
+            return (request, Vec::new());
+        };
+        request.launch = Some(Arc::new(launch));
+        (request, warnings)
     }
 }
 
-#[derive(clap::Args)]
-pub struct Limit {
-    /// The most steps that one workgroup may take; a step is about one instruction of one warp
-    #[arg(long, value_name = "N", default_value_t = Monitor::DEFAULT_MAX_STEPS)]
-    max_steps: u64,
-}
-
-impl Limit {
-    /// Does the work under this limit. If it takes a while, a terminal shows its progress.
-    pub fn watch<T>(&self, work: impl FnOnce(&Monitor) -> T) -> T {
-        let monitor = &Monitor::new(self.max_steps);
-        std::thread::scope(|scope| {
-            let (_working, ended) = channel::<()>();
-            scope.spawn(move || {
-                while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
-                    let ((finished, all), steps) = (monitor.workgroups(), monitor.steps());
-                    show_progress(&format!("{finished} of {all} workgroups, {steps} steps"));
-                }
-                show_progress("");
-            });
-            work(monitor)
-        })
-    }
+/// Does some work that runs under `monitor`. If it takes a while, a terminal shows its progress.
+pub fn with_progress<T>(monitor: &Monitor, work: impl FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        let (_working, ended) = channel::<()>();
+        scope.spawn(move || {
+            while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
+                let (finished, all) = monitor.workgroups();
+                show_progress(&format!("{finished} of {all} workgroups, {} steps", monitor.steps()));
+            }
+            show_progress("");
+        });
+        work()
+    })
 }

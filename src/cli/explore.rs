@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::execution::RunArgs;
 use super::kernel::KernelArgs;
 use super::output;
-use crate::input::write_whole;
+use crate::export::write_whole;
 use crate::session::Workers;
 use crate::tui::script::{self, Keys, Size};
 use crate::tui::{App, Screen, Theme, svg, terminal};
@@ -17,6 +18,8 @@ use crate::tui::{App, Screen, Theme, svg, terminal};
 pub struct Args {
     #[command(flatten)]
     kernel: KernelArgs,
+    #[command(flatten)]
+    run: RunArgs,
     #[command(flatten)]
     screen: ScreenArgs,
 }
@@ -44,7 +47,9 @@ pub struct ScreenArgs {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let kernel = args.kernel;
+    let run = args.run;
     args.screen.show(|workers| {
+        let workers = Workers { requester: Arc::new(move |kernel| run.request_quietly(kernel)), ..workers };
         let first = match kernel.is_given() {
             true => Screen::open(kernel.open()?, Arc::new(move || kernel.open()), &workers)?,
             false => Screen::gallery(&kernel.settings, &workers),

@@ -2,18 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use clap::{ArgGroup, Parser};
-use itertools::Itertools;
 
-use super::execution::Limit;
+use super::execution::{RunArgs, with_progress};
 use super::kernel::KernelArgs;
 use super::output;
-use crate::export::{self, CacheEntry, Problem, Variant};
-use crate::input::launch::read_launch;
+use crate::evaluate::{Build, Workload};
+use crate::export::{self, CacheEntry, Outgoing, Problem, Races, Variant};
 use crate::input::{Input, Kernel, Log, Settings};
-use crate::sim::launch::{Launch, Monitor};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,20 +34,17 @@ pub struct Args {
     /// Bring back the original of an entry that --into patched
     #[arg(long, value_name = "CACHE_ENTRY", group = "destination", conflicts_with_all = ["path", "gemm", "launch"])]
     restore: Option<PathBuf>,
-    /// The grid and the arguments, as JSON. Without it, a small launch is made up where the kernel allows
-    #[arg(long, value_name = "FILE")]
-    launch: Option<PathBuf>,
     /// A second variant to time against the first: another kernel, or an HSACO of the same one
     #[arg(long, value_name = "KERNEL", conflicts_with_all = ["into", "restore"])]
     versus: Option<PathBuf>,
     /// A second variant that differs in these kernel options
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, conflicts_with_all = ["into", "restore"])]
     versus_options: Option<String>,
-    /// Export the kernel even if `check` finds something in it
+    /// Export the schedule as it is: do not mend its races, nor refuse what `check` finds
     #[arg(long)]
     allow_races: bool,
     #[command(flatten)]
-    limit: Limit,
+    run: RunArgs,
     #[command(flatten)]
     kernel: KernelArgs,
 }
@@ -61,30 +57,25 @@ struct VersusOptions {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let launch = args.launch.as_deref().map(read_launch).transpose()?;
     if let Some(entry) = &args.restore {
         CacheEntry::open(entry)?.restore()?;
         output::say(format_args!("{} holds Triton's own kernel again", entry.display()));
     } else if let Some(entry) = &args.into {
-        patch(&args, entry, launch.as_ref())?;
+        patch(&args, entry)?;
     } else if let Some(folder) = &args.output {
-        let variants = args.limit.watch(|monitor| variants(&args, launch.as_ref(), monitor))?;
-        variants.iter().try_for_each(|(variant, _)| admit(variant, &args))?;
-        export::write_folder(folder, &variants)?;
+        export::write_folder(folder, &variants(&args)?)?;
         output::say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn patch(args: &Args, folder: &Path, launch: Option<&Launch>) -> Result<()> {
+fn patch(args: &Args, folder: &Path) -> Result<()> {
     let entry = CacheEntry::open(folder)?;
     let mut source = args.kernel.clone();
     if !source.is_given() {
         source.path = Some(folder.to_owned());
     }
-    let kernel = source.kernel()?;
-    let variant = args.limit.watch(|monitor| Variant::compile(&kernel.trace(), kernel.spelling, launch, monitor))?;
-    admit(&variant, args)?;
+    let (variant, _) = build(args, &source.kernel()?, None)?;
     entry.patch(&variant)?;
     if let Some(other) = entry.loaded_instead() {
         output::warn(format_args!(
@@ -96,22 +87,49 @@ fn patch(args: &Args, folder: &Path, launch: Option<&Launch>) -> Result<()> {
     Ok(())
 }
 
-fn variants(args: &Args, launch: Option<&Launch>, monitor: &Monitor) -> Result<Vec<(Variant, Problem)>> {
-    let build = |kernel: Kernel| {
-        let trace = kernel.trace();
-        trace.finished()?;
-        let problem = Problem::solve(&trace, launch, monitor)?;
-        anyhow::Ok((Variant::compile(&trace, kernel.spelling, Some(&problem.launch), monitor)?, problem))
+/// Our build of a kernel, mended and checked.
+fn build(args: &Args, kernel: &Kernel, other: Option<&Kernel>) -> Result<(Variant, Arc<Workload>)> {
+    let races = Races::allowed_if(args.allow_races);
+    let workload = Workload::of_kernel(kernel, args.run.request(kernel)?)?;
+    let outgoing = Outgoing::of(&Build::of_kernel(kernel, &workload), races)?;
+    let description = export::describe(kernel, other);
+    let variant = with_progress(&workload.monitor, || Variant::of_ours(&outgoing, kernel.spelling, description))?;
+    variant.admit(races)?.iter().for_each(output::warn);
+    if outgoing.mend.is_some() {
+        output::tell_of(&outgoing);
+    }
+    Ok((variant, workload))
+}
+
+fn variants(args: &Args) -> Result<Vec<(Variant, Problem)>> {
+    let solved = |kernel: &Kernel, other: Option<&Kernel>| {
+        let (variant, workload) = build(args, kernel, other)?;
+        anyhow::Ok((variant, Problem::solve(&workload)?, workload))
     };
-    let first = build(args.kernel.kernel()?)?;
-    let second = match second_kernel(args)?.map(|second| second.open()).transpose()? {
-        None => return Ok(vec![first]),
-        Some(Input::Binary(binary)) => {
-            (Variant::from_binary(&binary, &first.0, &first.1.launch, monitor)?, first.1.clone())
+    let first = args.kernel.kernel()?;
+    match second_kernel(args)?.map(|second| second.open()).transpose()? {
+        None => {
+            let (variant, problem, _) = solved(&first, None)?;
+            Ok(vec![(variant, problem)])
         }
-        Some(input) => build(KernelArgs::only_kernel(input, Log::last_ttgir)?).context("the second variant")?,
-    };
-    Ok(vec![first, second])
+        Some(Input::Binary(binary)) => {
+            let (ours, problem, workload) = solved(&first, None)?;
+            let build = Build::of_binary(&binary, &workload);
+            let path = binary.path.display();
+            let fit = ours.check_replaces(&build.code()?.artifact);
+            fit.with_context(|| format!("{path} is not a build of the same kernel"))?;
+            let description = format!("{} of {}, as {path} holds it", build.builder.phrase(), first.name);
+            let theirs = Variant::of_file(&build, &ours.module, description)?;
+            theirs.admit(Races::allowed_if(args.allow_races))?.iter().for_each(output::warn);
+            Ok(vec![(ours, problem.clone()), (theirs, problem)])
+        }
+        Some(input) => {
+            let second = KernelArgs::only_kernel(input, Log::last_ttgir)?;
+            let (one, one_problem, _) = solved(&first, Some(&second))?;
+            let (other, other_problem, _) = solved(&second, Some(&first)).context("the second variant")?;
+            Ok(vec![(one, one_problem), (other, other_problem)])
+        }
+    }
 }
 
 /// The first variant's arguments, with what `--versus` and `--versus-options` change. An HSACO has its own options.
@@ -130,20 +148,4 @@ fn second_kernel(args: &Args) -> Result<Option<KernelArgs>> {
         Some(path) => KernelArgs { path: Some(path.clone()), gemm: None, pick: Vec::new(), dump: None, settings },
         None => KernelArgs { settings, ..args.kernel.clone() },
     }))
-}
-
-/// Refuses a variant in which `check` found something, and says what it could not look at.
-fn admit(variant: &Variant, args: &Args) -> Result<()> {
-    let Variant { description, report, .. } = variant;
-    if !report.findings.is_empty() {
-        let found = format!("`check` finds a fault in {description}:\n  {}", report.findings.iter().join("\n  "));
-        if !args.allow_races {
-            bail!("{found}\nNothing was written. --allow-races exports it all the same");
-        }
-        output::warn(found);
-    }
-    for reason in &report.not_checked {
-        output::warn(format_args!("not checked: {reason}"));
-    }
-    Ok(())
 }

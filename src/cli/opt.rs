@@ -125,7 +125,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let texts = ranges.into_iter().map(|range| transform(ir::parse_part(&source, range)?, &args, &recorded));
     let text = texts.collect::<Result<Vec<_>>>()?.join(&format!("\n{}\n\n", input::SEPARATOR));
     match args.output.filter(|path| path != "-") {
-        Some(path) => input::write_whole(&path, text)?,
+        Some(path) => crate::export::write_whole(&path, text)?,
         None => output::emit(text)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -9,6 +9,8 @@ use crossterm::execute;
 use crossterm::style::Print;
 use crossterm::terminal::{Clear, ClearType};
 
+use crate::evaluate::Build;
+use crate::export::Outgoing;
 use crate::ir;
 use crate::passes::{Decision, Outcome};
 use crate::text::printable;
@@ -61,5 +63,23 @@ pub fn report(error: &anyhow::Error) {
             say(contexts.fold(cause.clone(), ir::Error::prefixed).render());
         }
         None => say(format_args!("error: {error:#}")),
+    }
+}
+
+/// Says what happened to a build's races on its way out.
+pub fn tell_of(outgoing: &Outgoing) {
+    if let Some(mend) = &outgoing.mend {
+        say(format_args!("{mend}. --allow-races writes the schedule as it is."));
+    }
+    if let Some(race) = &outgoing.race {
+        warn(format_args!("the schedule is written with a race: {race} `wavepong check` lists every finding."));
+    }
+}
+
+/// What `compile` would do about a build's races, as a sentence. `None` if it would do nothing.
+pub fn mend_on_offer(build: &Build) -> Option<String> {
+    match build.mend() {
+        Ok(mend) => Some(format!("`compile` and `export` mend this: {}", mend?.changes.join("; "))),
+        Err(reason) => Some(format!("`compile` and `export` refuse this kernel: {}", reason.brief())),
     }
 }

@@ -3,16 +3,18 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
-use super::execution::{Executable, Limit};
+use super::execution::{RunArgs, with_progress};
 use super::kernel::KernelArgs;
 use super::output;
-use crate::evaluate::check;
-use crate::input::launch::{encode_npy, read_launch};
-use crate::input::{self, Kernel};
+use crate::evaluate::{Request, check};
+use crate::export::write_all;
+use crate::input::launch::encode_npy;
+use crate::input::{Input, Kernel, Log};
 use crate::passes::Pass;
 use crate::sim::launch::{Launch, Monitor, Outcome};
+use crate::sim::machine::Program;
 use crate::sim::{interpret, machine};
 
 const EXAMPLES: &str = "\
@@ -23,30 +25,38 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The grid and the arguments, as JSON
-    #[arg(long, value_name = "FILE")]
-    launch: PathBuf,
     /// The folder that gets each buffer as ARG.npy
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
-    limit: Limit,
+    run: RunArgs,
     #[command(flatten)]
     kernel: KernelArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (executable, launch) = (Executable::open(&args.kernel)?, read_launch(&args.launch)?);
-    let outcome = args.limit.watch(|monitor| match &executable {
-        Executable::Ir(kernel) => run_ir(kernel, &launch, monitor),
-        Executable::Machine(program) => {
-            machine::run(program, &launch, false, monitor).map_err(|error| anyhow!(check::machine_error(&error)))
+    let outcome = match args.kernel.open()? {
+        Input::Binary(binary) => {
+            let program = Program::new(&binary.artifact()?);
+            execute(args.run.request_for_binary(&binary)?, |launch, monitor| {
+                machine::run(&program, launch, false, monitor).map_err(|error| anyhow!(check::machine_error(&error)))
+            })?
         }
-    })?;
+        input => {
+            let kernel = KernelArgs::only_kernel(input, Log::last_ttgir)?;
+            execute(args.run.request(&kernel)?, |launch, monitor| run_ir(&kernel, launch, monitor))?
+        }
+    };
     let files: Vec<_> =
         outcome.buffers.into_iter().map(|(name, buffer)| (format!("{name}.npy"), encode_npy(&buffer))).collect();
-    input::write_all(&args.output, &files)?;
+    write_all(&args.output, &files)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn execute(request: Request, run: impl FnOnce(&Launch, &Monitor) -> Result<Outcome>) -> Result<Outcome> {
+    let monitor = request.monitor();
+    let launch = request.launch.context("give the grid and the arguments with --launch")?;
+    with_progress(&monitor, || run(&launch, &monitor))
 }
 
 fn run_ir(kernel: &Kernel, launch: &Launch, monitor: &Monitor) -> Result<Outcome> {

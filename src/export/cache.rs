@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::codegen::Artifact;
+use crate::export::write::{NamedFile, with_checksums, write_all};
 use crate::input::codegen_fields;
-use crate::input::write::{NamedFile, with_checksums, write_all};
 use crate::ir::{self, Module, Version};
 use crate::passes::{self, Options, Pass, Trace};
 use crate::text::file_stem;

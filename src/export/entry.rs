@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Variant;
 use super::gemm::tile;
-use crate::input::write::{move_file, replace_all};
+use crate::export::write::{move_file, replace_all};
 use crate::input::{self, Binary, Metadata};
 use crate::ir::{self, Module};
 

@@ -1,38 +1,41 @@
-//! Taking a kernel to a GPU: a folder with a launcher, or a patched entry of Triton's cache.
+//! Everything that writes a user's folder: a cache entry, a launcher, or a patch to Triton's cache.
 
 mod cache;
 mod entry;
 mod folder;
 mod gemm;
+mod outgoing;
+mod write;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 pub use cache::{ttgir_text, write_entry, write_schedule};
 pub use entry::CacheEntry;
-pub use folder::write_folder;
+pub use folder::{write_folder, write_pair};
+use itertools::Itertools;
+pub use outgoing::{Outgoing, Races};
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
+pub use write::{write_all, write_whole};
 
-use crate::codegen::{self, Artifact};
-use crate::evaluate::check::{self, Report};
-use crate::evaluate::launches::{DEFAULT_TRIPS, make_up_launch};
-use crate::input::Binary;
+use crate::codegen::Artifact;
+use crate::evaluate::check::Report;
+use crate::evaluate::{Build, Trial, Workload, launches};
+use crate::input::{Kernel, Setting};
 use crate::ir::{Module, Version};
-use crate::passes::{Options, Trace};
-use crate::sim::interpret;
-use crate::sim::launch::{Buffer, Launch, Monitor};
-use crate::sim::machine::Program;
+use crate::sim::launch::{Buffer, Launch};
 
 /// A kernel's machine code, with what `check` said of it.
 pub struct Variant {
-    /// Where it came from, in a few words.
+    /// Whose build it is, and of what. No two variants of a launcher have the same.
     pub description: String,
     pub artifact: Artifact,
     /// Under Triton's field names.
     pub metadata: Value,
     /// The IR that says what the arguments mean.
     pub module: Arc<Module>,
-    pub report: Report,
+    pub report: Arc<Report>,
 }
 
 /// A launch, and the buffers that it must leave.
@@ -43,58 +46,80 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Runs the trace's input on `launch`, or on one that is made up.
-    pub fn solve(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Result<Problem> {
-        let input = &trace.steps[0].module;
-        let solve = |launch: Launch| {
-            let run = interpret::run(&check::runnable(input, &trace.options), &launch, false, monitor);
-            let answer = run.context("cannot compute the expected answer")?.outcome.buffers;
-            Ok(Problem { launch, answer })
-        };
-        if let Some(launch) = launch {
-            return solve(launch.clone());
+    /// Runs the source on the user's launch, or on one that is made up.
+    pub fn solve(workload: &Workload) -> Result<Problem> {
+        if let Some(given) = workload.given() {
+            return Problem::of_trial(workload, given);
         }
-        let made_up = make_up_launch(input, DEFAULT_TRIPS)?.launch;
+        let source = workload.source.as_ref().context("an HSACO does not say what its arguments mean")?;
+        let made_up = launches::for_hardware(source, &workload.monitor)
+            .map_err(|reason| anyhow::anyhow!("{reason}: give a launch with --launch"))?
+            .launch;
         // Only a launch shaped like a GEMM can be scaled up for timing, but not every kernel with those names takes one.
-        let as_gemm = gemm::reshaped(input, &made_up).and_then(|launch| solve(launch).ok());
-        as_gemm.map_or_else(|| solve(made_up), Ok)
+        if let Some(as_gemm) = gemm::reshaped(source, &made_up)
+            && let Ok(problem) = Problem::of_trial(workload, &Trial::given(Arc::new(as_gemm)))
+        {
+            return Ok(problem);
+        }
+        Problem::of_trial(workload, &Trial::given(Arc::new(made_up)))
+    }
+
+    fn of_trial(workload: &Workload, trial: &Trial) -> Result<Problem> {
+        let run = workload.expected(trial).context("an HSACO has no expected answer")?;
+        let run = run.as_ref().map_err(Clone::clone).context("cannot compute the expected answer")?;
+        Ok(Problem { launch: Launch::clone(&trial.launch), answer: run.outcome.buffers.clone() })
     }
 }
 
 impl Variant {
-    pub fn compile(trace: &Trace, spelling: Version, launch: Option<&Launch>, monitor: &Monitor) -> Result<Variant> {
-        let options = &trace.options;
+    /// One of our builds, which has passed the gate. `spelling` is that of its kernel.
+    pub fn of_ours(outgoing: &Outgoing, spelling: Version, description: String) -> Result<Variant> {
+        let build = &outgoing.build;
+        let trace = build.trace()?;
         ensure!(
-            !options.sanitize,
+            !trace.options.sanitize,
             "a sanitized kernel needs scratch memory that neither the launcher nor Triton would give it"
         );
-        let artifact = codegen::compile(trace.finished()?, options)?;
+        let artifact = build.code()?.artifact.clone();
         Ok(Variant {
-            description: describe(&artifact.name, options),
-            metadata: cache::launch_metadata(options, spelling, &artifact),
+            description: description + if outgoing.mend.is_some() { ", mended" } else { "" },
+            metadata: cache::launch_metadata(&trace.options, spelling, &artifact),
             artifact,
             module: trace.steps[0].module.clone(),
-            report: check::check(trace, launch, monitor),
+            report: build.report().clone(),
         })
     }
 
-    /// Someone else's build of the kernel that `like` is a build of.
-    pub fn from_binary(binary: &Binary, like: &Variant, launch: &Launch, monitor: &Monitor) -> Result<Variant> {
-        let (artifact, path) = (binary.artifact()?, &binary.path);
-        like.check_replaces(&artifact)
-            .with_context(|| format!("{} is not a build of the same kernel", path.display()))?;
+    /// An HSACO that was read from a file, which cannot be mended. `module` is the kernel that it is a build of.
+    pub fn of_file(build: &Build, module: &Arc<Module>, description: String) -> Result<Variant> {
+        let artifact = build.code()?.artifact.clone();
         let Artifact { name, arch, num_warps, lds_bytes, .. } = &artifact;
         Ok(Variant {
-            description: format!("{name}, as {} holds it", path.file_name().unwrap_or_default().display()),
+            description,
             metadata: json!({"name": name, "num_warps": num_warps, "warp_size": arch.warp_size(), "shared": lds_bytes}),
-            report: check::check_machine_code(&Program::new(&artifact), launch, monitor),
-            module: like.module.clone(),
+            report: build.report().clone(),
+            module: module.clone(),
             artifact,
         })
+    }
+
+    /// Refuses a variant in which `check` found something, unless races are allowed. Returns what to warn of.
+    pub fn admit(&self, races: Races) -> Result<Vec<String>> {
+        let mut warnings: Vec<String> =
+            self.report.not_checked.iter().map(|reason| format!("not checked: {reason}")).collect();
+        if !self.report.findings.is_empty() {
+            let findings = self.report.findings.iter().join("\n  ");
+            let found = format!("`check` finds a fault in {}:\n  {findings}", self.description);
+            if races == Races::Mended {
+                bail!("{found}\n{}", outgoing::WAY_ON);
+            }
+            warnings.insert(0, found);
+        }
+        Ok(warnings)
     }
 
     /// Refuses an HSACO for another GPU or with other arguments.
-    fn check_replaces(&self, theirs: &Artifact) -> Result<()> {
+    pub fn check_replaces(&self, theirs: &Artifact) -> Result<()> {
         let ours = &self.artifact;
         ensure!(ours.arch == theirs.arch, "it is for {}, not {}", theirs.arch, ours.arch);
         let [ours, theirs] = [ours, theirs].map(|artifact| {
@@ -105,7 +130,18 @@ impl Variant {
     }
 }
 
-fn describe(name: &str, options: &Options) -> String {
-    let Options { arch, num_warps, num_stages, pingpong, rules, .. } = options;
-    format!("{name} for {arch}, num_warps {num_warps}, num_stages {num_stages}, pingpong {pingpong}, rules {rules}")
+/// Our build of a kernel in words, with every setting in which it differs from the one that it is timed against.
+pub fn describe(kernel: &Kernel, other: Option<&Kernel>) -> String {
+    let always = [Setting::NumWarps, Setting::NumStages, Setting::Pingpong, Setting::Rules];
+    let mut words = format!("wavepong's build of {} for {}", kernel.name, kernel.options.arch);
+    for setting in Setting::iter() {
+        let differs = other.is_some_and(|other| setting.value(other) != setting.value(kernel));
+        if let Some(value) = setting.value(kernel).filter(|_| differs || always.contains(&setting)) {
+            words += &format!(", {setting} {value}");
+        }
+    }
+    if let Some(path) = kernel.path.as_ref().filter(|_| other.is_some_and(|other| other.path != kernel.path)) {
+        words += &format!(", from {}", path.display());
+    }
+    words
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::settings::{Settings, parse_arch, refuse_changes, validate};
-use super::{Metadata, read_bytes};
+use super::{Metadata, kept_copy, read_bytes};
 use crate::codegen::Artifact;
 use crate::codegen::object::CodeObject;
 use crate::passes::Options;
@@ -22,6 +22,11 @@ impl Binary {
     /// An HSACO's file, with no flags to hold it against.
     pub fn read(path: &Path, metadata: Metadata) -> Result<Binary> {
         Ok(Binary { path: path.to_owned(), bytes: read_bytes(path)?, metadata, flags: Settings::default() })
+    }
+
+    /// Whether wavepong built it, by `compile` or into a patched cache entry.
+    pub fn is_ours(&self) -> bool {
+        self.metadata.fields.contains_key("wavepong_version") || kept_copy(&self.path).is_file()
     }
 
     /// The code with all that a launch needs. It has no LLVM IR.

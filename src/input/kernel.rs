@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use super::files::extension;
 use super::gemm::Description;
 use super::settings::{self, Settings};
-use super::stage;
+use super::{TritonFiles, stage};
 use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
 use crate::passes::{self, Options, Pass, Trace};
@@ -28,7 +28,7 @@ pub struct Kernel {
     /// The description that the module was made from.
     pub gemm: Option<Description>,
     /// What Triton made of it, if that lies beside it.
-    pub triton_hsaco: Option<PathBuf>,
+    pub triton: Option<TritonFiles>,
 }
 
 impl Kernel {
@@ -53,8 +53,8 @@ impl Kernel {
         }
         passes::waits::from_triton(&mut module, spelling, done >= Pass::CACHED);
         let name = module.function_name(module.kernel()?).to_owned();
-        let triton_hsaco = path.as_ref().map(|path| path.with_extension("hsaco")).filter(|hsaco| hsaco.is_file());
-        let kernel = Kernel { name, path, module: module.into(), done, options, spelling, gemm: None, triton_hsaco };
+        let triton = path.as_deref().and_then(|path| TritonFiles::beside(path, recorded.or(&in_module).options()));
+        let kernel = Kernel { name, path, module: module.into(), done, options, spelling, gemm: None, triton };
         kernel.with_options(wanted.options())
     }
 
@@ -85,7 +85,12 @@ impl Kernel {
 
     /// The same options on another GEMM.
     pub fn with_gemm(&self, description: Description) -> Result<Kernel> {
-        Ok(Kernel { module: description.module()?.into(), gemm: Some(description), ..self.clone() })
+        Ok(Kernel { module: description.module()?.into(), gemm: Some(description), triton: None, ..self.clone() })
+    }
+
+    /// Whether Triton's files are a build of the kernel under its present options.
+    pub fn is_as_triton_built_it(&self) -> bool {
+        self.triton.as_ref().is_some_and(|files| files.options == self.options)
     }
 
     /// Runs the passes that remain.

@@ -13,8 +13,7 @@ mod option_table;
 pub mod samples;
 mod settings;
 mod stage;
-#[path = "../export/write/mod.rs"]
-pub mod write;
+mod triton;
 
 pub use binary::Binary;
 pub use files::{kept_copy, listing, original, read_bytes, read_text, was_read};
@@ -25,4 +24,4 @@ pub use modules::{SEPARATOR, module_ranges};
 pub use open::{Entry, Input, open, refuse_other_stages};
 pub use option_table::Setting;
 pub use settings::{Settings, validate};
-pub use write::{write_all, write_whole};
+pub use triton::TritonFiles;

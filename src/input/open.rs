@@ -51,6 +51,18 @@ pub fn open(path: &Path, flags: &Settings) -> Result<Input> {
     if path.is_dir() { folder(path, flags) } else { file(path, flags) }
 }
 
+impl Input {
+    /// The kernel's name, as far as it is known without reading machine code.
+    pub fn name(&self) -> String {
+        match self {
+            Input::Kernel(kernel) => kernel.name.clone(),
+            Input::Log(log) => log.name().to_owned(),
+            Input::Binary(binary) => binary.path.file_stem().unwrap_or_default().display().to_string(),
+            Input::Choice(entries) => entries.iter().map(|entry| &entry.name).join(", "),
+        }
+    }
+}
+
 impl Entry {
     pub fn open(&self) -> Result<Input> {
         let (path, flags) = (&self.path, &self.flags);

@@ -2,17 +2,18 @@
 
 use itertools::Itertools;
 
-use crate::analysis::clusters::main_loop;
 use crate::ir::{Module, OpId, OpKind, ScaledFormat};
 
-/// Every op, those of the main loop first.
-pub fn main_loop_first(module: &Module) -> impl Iterator<Item = OpId> + use<> {
-    main_loop(module).map_or(Vec::new(), |of| module.walk_inside(of)).into_iter().chain(module.walk()).unique()
+/// Every op, those of one loop first.
+pub fn loop_first(module: &Module, the_loop: Option<OpId>) -> impl Iterator<Item = OpId> + use<> {
+    let inside = the_loop.map_or(Vec::new(), |the_loop| module.walk_inside(the_loop));
+    inside.into_iter().chain(module.walk()).unique()
 }
 
-/// The dot that the kernel is about.
+/// The dot that gives the kernel its tile: the first of those that lie deepest in loops.
 pub fn main(module: &Module) -> Option<OpId> {
-    main_loop_first(module).find(|&op| module[op].kind.is_dot())
+    let depth = |&dot: &OpId| module.ancestors(dot).filter(|&op| module[op].kind.is_loop()).count();
+    module.walk().into_iter().filter(|&op| module[op].kind.is_dot()).rev().max_by_key(depth)
 }
 
 /// M, N and K of a dot, after its batch if it has one. K counts elements, also where a byte holds two.
@@ -45,10 +46,7 @@ pub fn tile(module: &Module) -> Option<String> {
     Some(format!("{} {scalar}", sizes.iter().join("×")))
 }
 
-/// The floating-point operations in one trip of the loop that does the most, not counting the loops inside it.
-pub fn flop_per_iteration(module: &Module) -> Option<usize> {
-    let innermost_loop = |op| module.ancestors(op).find(|&op| module[op].kind.is_loop());
-    let dots = module.walk().into_iter().filter(|&op| module[op].kind.is_dot());
-    let flop = dots.filter_map(|dot| Some((innermost_loop(dot)?, 2 * sizes(module, dot).iter().product::<usize>())));
-    flop.into_grouping_map().sum().into_values().max()
+/// The floating-point operations of a dot.
+pub fn flop(module: &Module, dot: OpId) -> u64 {
+    2 * sizes(module, dot).iter().map(|&size| size as u64).product::<u64>()
 }

@@ -1,60 +1,46 @@
-//! What is worked out in the background from one module: its machine code, its timeline and its races.
-//!
-//! Each is started when it is first asked for.
+//! The background jobs that work out the parts of one build. Each is started when a view first asks for it.
 
 use std::cell::{OnceCell, RefCell};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::figures::{Figure, Reading};
-use super::jobs::{Job, Progress, Workers, is_cancelled, outcome};
-use crate::codegen::object::Instruction;
-use crate::codegen::{self, Artifact};
-use crate::evaluate::check::{self, Finding, Report};
+use super::jobs::{Job, Progress, Workers};
+use crate::evaluate::check::{Finding, Report};
+use crate::evaluate::loops::MachineLoop;
+use crate::evaluate::mend::Mend;
 use crate::evaluate::timeline::Timeline;
-use crate::input::{Binary, Kernel, Metadata};
+use crate::evaluate::{Build, Builder, Code};
 use crate::ir::{Module, OpId};
-use crate::passes::{Options, Pass, Trace};
 
-pub struct Build {
-    source: Source,
-    options: Options,
+pub struct BuildJobs {
+    pub build: Arc<Build>,
+    /// Whether it gets the full check, beyond what synchronisation alone shows.
+    is_checked: bool,
     workers: Workers,
-    code: OnceCell<Job<Code>>,
-    timeline: OnceCell<Job<Timeline>>,
-    /// What synchronisation alone shows, which takes milliseconds.
-    races: OnceCell<Job<Check>>,
+    code: OnceCell<Job<Compiled>>,
+    timeline: OnceCell<Job<Arc<Timeline>>>,
+    quick_races: OnceCell<Job<Vec<Fault>>>,
     check: OnceCell<Job<Check>>,
+    mend: OnceCell<Job<Option<Arc<Mend>>>>,
     pub(super) readings: RefCell<FxHashMap<Figure, Reading>>,
 }
 
-#[derive(Clone)]
-enum Source {
-    /// A whole compilation, whose every step can be checked.
-    Trace(Arc<Trace>),
-    /// A module that has been through this pass, and gets only what no kernel can do without.
-    Step(Arc<Module>, Pass),
-    Triton(PathBuf),
-}
-
-pub struct Code {
-    pub artifact: Artifact,
-    /// The module whose ops its instructions name. Triton's machine code has none.
-    module: Option<Arc<Module>>,
+pub struct Compiled {
+    pub code: Arc<Code>,
+    pub timed_loop: Option<MachineLoop>,
 }
 
 /// Something that the check found.
 pub struct Fault {
     pub text: String,
-    pub ops: Vec<OpId>,
-    /// The module that holds the ops.
-    pub module: Arc<Module>,
+    /// The ops to mark, and the module that holds them.
+    pub ops: Option<(Vec<OpId>, Arc<Module>)>,
 }
 
 pub struct Check {
-    pub report: Report,
+    pub report: Arc<Report>,
     faults: Vec<Fault>,
 }
 
@@ -65,85 +51,46 @@ pub enum Verdict<'a> {
     NotChecked(&'a str),
 }
 
-impl Check {
-    fn new(report: Report, trace: &Trace) -> Check {
-        let fault = |finding: &Finding| Fault {
-            text: finding.to_string(),
-            ops: finding.ops().collect(),
-            module: trace.last_module().clone(),
-        };
-        Check { faults: report.findings.iter().map(fault).collect(), report }
-    }
+const NOT_RUN: &str = "only its synchronisation was followed, and it was not run";
+
+fn faults(findings: &[Finding], build: &Build) -> Vec<Fault> {
+    let module = build.trace().ok().map(|trace| trace.last_module());
+    let fault = |finding: &Finding| Fault {
+        text: format!("{}: {finding}", build.builder.phrase()),
+        ops: module.map(|module| (finding.ops().filter(|&op| module.is_live(op)).collect(), module.clone())),
+    };
+    findings.iter().map(fault).collect()
 }
 
-impl Code {
-    /// The op that an instruction of ours came from, and its module.
-    pub fn op_of(&self, instruction: &Instruction) -> Option<(OpId, &Module)> {
-        let module = self.module.as_ref()?;
-        Some((self.artifact.op_of(instruction).filter(|&op| module.is_live(op))?, module))
+impl BuildJobs {
+    pub(super) fn new(build: Arc<Build>, workers: &Workers) -> BuildJobs {
+        BuildJobs { is_checked: workers.runs_kernels, ..BuildJobs::unchecked(build, workers) }
     }
 
-    /// Triton's line table holds the Python line itself.
-    pub fn python_line(&self, instruction: &Instruction) -> Option<u32> {
-        instruction.line.filter(|&line| line > 0 && self.module.is_none())
-    }
-}
-
-impl Source {
-    /// The trace that ends in a module with LDS offsets and barriers.
-    fn trace(&self, options: &Options) -> anyhow::Result<Arc<Trace>> {
-        match self {
-            Source::Trace(trace) => Ok(trace.clone()),
-            Source::Step(module, done) if *done >= Pass::PropagateLayouts => {
-                Ok(Arc::new(Trace::run(module.clone(), Pass::Pingpong.max(*done), options)))
-            }
-            Source::Step(..) => anyhow::bail!(
-                "This step cannot be lowered, since its layouts are not settled yet. Go on to a later one."
-            ),
-            Source::Triton(_) => anyhow::bail!("machine code has no IR"),
-        }
-    }
-
-    fn code(&self, options: &Options) -> anyhow::Result<Code> {
-        if let Source::Triton(path) = self {
-            let binary = Binary::read(path, Metadata::beside(path)?)?;
-            return Ok(Code { artifact: binary.artifact()?, module: None });
-        }
-        let module = self.trace(options)?.finished()?.clone();
-        Ok(Code { artifact: codegen::compile(&module, options)?, module: Some(module) })
-    }
-}
-
-impl Build {
-    fn new(source: Source, options: &Options, workers: &Workers) -> Build {
-        Build {
-            source,
-            options: options.clone(),
+    pub(super) fn unchecked(build: Arc<Build>, workers: &Workers) -> BuildJobs {
+        BuildJobs {
+            build,
+            is_checked: false,
             workers: workers.clone(),
             code: OnceCell::new(),
             timeline: OnceCell::new(),
-            races: OnceCell::new(),
+            quick_races: OnceCell::new(),
             check: OnceCell::new(),
+            mend: OnceCell::new(),
             readings: RefCell::default(),
         }
     }
 
-    pub(super) fn of_trace(trace: Arc<Trace>, workers: &Workers) -> Build {
-        Build::new(Source::Trace(trace.clone()), &trace.options, workers)
+    pub fn builder(&self) -> Builder {
+        self.build.builder
     }
 
-    pub(super) fn of_step(module: Arc<Module>, done: Pass, options: &Options, workers: &Workers) -> Build {
-        Build::new(Source::Step(module, done), options, workers)
-    }
-
-    pub(super) fn of_triton(kernel: &Kernel, workers: &Workers) -> Option<Build> {
-        Some(Build::new(Source::Triton(kernel.triton_hsaco.clone()?), &kernel.options, workers))
-    }
-
-    pub fn code(&self) -> &Job<Code> {
+    pub fn code(&self) -> &Job<Compiled> {
         self.code.get_or_init(|| {
-            let (source, options) = (self.source.clone(), self.options.clone());
-            self.workers.compiler.start(move |_| source.code(&options))
+            let build = self.build.clone();
+            self.workers.compiler.start(move |_| {
+                Ok(Compiled { code: build.code()?.clone(), timed_loop: build.timed_loop().ok().cloned() })
+            })
         })
     }
 
@@ -155,55 +102,70 @@ impl Build {
         }
     }
 
-    fn races(&self) -> &Job<Check> {
-        self.races.get_or_init(|| {
-            let (source, options) = (self.source.clone(), self.options.clone());
-            self.workers.compiler.start(move |_| {
-                let trace = source.trace(&options)?;
-                let unrun = Report::unchecked("only its synchronisation was followed, and it was not run");
-                Ok(Check::new(Report { findings: check::quick_races(&trace), ..unrun }, &trace))
-            })
+    pub fn timeline(&self) -> &Job<Arc<Timeline>> {
+        self.timeline.get_or_init(|| {
+            let build = self.build.clone();
+            self.workers.compiler.start(move |_| Ok(build.timeline()?.clone()))
         })
     }
 
-    pub fn verdict(&self) -> Verdict<'_> {
-        let races = self.races();
-        let full = self.check().unwrap_or(races);
-        match (full.progress(), races.value()) {
-            (Progress::Done(check), _) if !check.faults.is_empty() => Verdict::Found(&check.faults),
-            (_, Some(quick)) if !quick.faults.is_empty() => Verdict::Found(&quick.faults),
-            (Progress::Done(check), _) => {
-                check.report.not_checked.first().map_or(Verdict::None, |reason| Verdict::NotChecked(reason))
-            }
-            (Progress::Running, _) => Verdict::Checking,
-            (Progress::Failed(reason), _) => Verdict::NotChecked(reason),
-        }
+    fn quick_races(&self) -> &Job<Vec<Fault>> {
+        self.quick_races.get_or_init(|| {
+            let build = self.build.clone();
+            self.workers.compiler.start(move |_| Ok(faults(build.quick_races()?, &build)))
+        })
     }
 
-    /// Every step and the machine code, run on a made-up launch. Only a whole compilation gets this.
     pub fn check(&self) -> Option<&Job<Check>> {
-        let (Source::Trace(trace), true) = (&self.source, self.workers.runs_kernels) else {
+        if !self.is_checked {
             return None;
-        };
+        }
         Some(self.check.get_or_init(|| {
-            let (trace, timeline) = (trace.clone(), self.timeline().promise());
+            let build = self.build.clone();
             self.workers.checker.start(move |monitor| {
                 // The timeline is what the user waits for after an edit, so it has the cores first.
-                timeline.wait();
-                anyhow::ensure!(!is_cancelled(monitor));
-                Ok(Check::new(check::check(&trace, None, monitor), &trace))
+                let _ = build.timeline();
+                anyhow::ensure!(!monitor.is_cancelled());
+                let report = build.report().clone();
+                Ok(Check { faults: faults(&report.findings, &build), report })
             })
         }))
     }
 
-    pub fn timeline(&self) -> &Job<Timeline> {
-        self.timeline.get_or_init(|| {
-            let code = self.code().promise();
-            self.workers.compiler.start(move |_| Ok(Timeline::predict(&outcome(&code)?.artifact)?))
-        })
+    pub fn verdict(&self) -> Verdict<'_> {
+        let quick = self.quick_races();
+        let check = self.check().map(Job::progress);
+        if let Some(Progress::Done(check)) = check
+            && !check.faults.is_empty()
+        {
+            return Verdict::Found(&check.faults);
+        }
+        if let Some(faults) = quick.value().filter(|faults| !faults.is_empty()) {
+            return Verdict::Found(faults);
+        }
+        match (check, quick.progress()) {
+            (Some(Progress::Done(check)), _) => match check.report.not_checked.first() {
+                Some(reason) => Verdict::NotChecked(reason),
+                None => Verdict::None,
+            },
+            (Some(Progress::Running), _) | (None, Progress::Running) => Verdict::Checking,
+            (Some(Progress::Failed(reason)), _) | (None, Progress::Failed(reason)) => Verdict::NotChecked(reason),
+            (None, Progress::Done(_)) => Verdict::NotChecked(NOT_RUN),
+        }
+    }
+
+    /// For a build with a fault, the search for its mend.
+    pub fn mend(&self) -> Option<&Job<Option<Arc<Mend>>>> {
+        if !matches!(self.verdict(), Verdict::Found(_)) {
+            return None;
+        }
+        Some(self.mend.get_or_init(|| {
+            let build = self.build.clone();
+            self.workers.searcher.start(move |_| Ok(build.mend()?.cloned()))
+        }))
     }
 
     pub(super) fn is_running(&self) -> bool {
-        self.code.get().is_some_and(Job::is_running) || self.races.get().is_some_and(Job::is_running)
+        self.code.get().is_some_and(Job::is_running) || self.quick_races.get().is_some_and(Job::is_running)
     }
 }

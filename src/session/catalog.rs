@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 
 use super::Opener;
-use super::jobs::{Job, Workers, is_cancelled};
+use super::jobs::{Job, Workers};
 use super::variant::{Recipe, schedule_name};
+use crate::evaluate::{Request, Workload, parallel};
 use crate::input::{self, Input, Settings, samples};
 use crate::inspect::dots::tile;
 use crate::passes::{Options, Pass};
@@ -59,11 +59,12 @@ impl Catalog {
         let openers: Vec<Opener> = entries.iter().map(|entry| entry.opener.clone()).collect();
         let filled = summaries.clone();
         let job = workers.cataloguer.start(move |monitor| {
-            // A bridge hands the entries out in order, so the top of the list fills first.
-            let wanted = openers.iter().zip(&*filled).take_while(|_| !is_cancelled(monitor));
-            wanted
-                .par_bridge()
-                .for_each(|(opener, slot)| drop(slot.set(summarise(opener).map_err(|error| format!("{error:#}")))));
+            let slots: Vec<_> = openers.iter().zip(&*filled).collect();
+            parallel::map(&slots, |(opener, slot)| {
+                if !monitor.is_cancelled() {
+                    slot.get_or_init(|| summarise(opener).map_err(|error| format!("{error:#}")));
+                }
+            });
             Ok(())
         });
         Catalog { title, entries, summaries, _job: job }
@@ -97,9 +98,10 @@ fn summarise(opener: &Opener) -> Result<Summary> {
     }
     let kernel = Recipe::of(input)?.kernel;
     let trace = kernel.trace_through(Pass::Pingpong);
+    let workload = Workload::of_kernel(&kernel, Request::default())?;
     Ok(Summary {
         tile: tile(&kernel.module).unwrap_or("no dot".into()),
-        schedule: schedule_name(&trace),
+        schedule: schedule_name(&workload.loops, &trace),
         options: kernel.options,
     })
 }

@@ -3,17 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use strum::VariantArray;
 
-use super::Session;
-use super::jobs::{Job, outcome};
-use crate::evaluate::check::quick_races;
-use crate::export::{self, Problem, write_entry, write_schedule};
-use crate::input::write_all;
-use crate::ir::Version;
-use crate::passes::Trace;
+use super::jobs::Job;
+use super::{BuildJobs, Place, Session};
+use crate::evaluate::{Build, Builder};
+use crate::export::{self, Outgoing, Problem, Races, Variant, write_all, write_entry, write_schedule};
+use crate::input::Kernel;
 use crate::text::file_stem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
@@ -23,6 +21,51 @@ pub enum Export {
     Schedule,
     Picture,
     Trace,
+}
+
+/// A build that is on the screen, ready to be exported on another thread.
+pub struct Shown {
+    build: Arc<Build>,
+    kernel: Kernel,
+    /// What sets it apart beyond its settings, such as its edits.
+    remark: String,
+}
+
+impl Shown {
+    pub fn new(place: Place, jobs: &BuildJobs) -> Shown {
+        let variant = place.variant;
+        let is_a_step = jobs.builder() == Builder::Wavepong && !Arc::ptr_eq(&jobs.build, &variant.build().build);
+        let remark = match &variant.recipe.edits {
+            _ if is_a_step => format!(", as it stands after step \"{}\"", place.stop().title),
+            Some(edits) => format!(", edited ({})", edits.notes.join("; ")),
+            None => String::new(),
+        };
+        // The export goes on when the user changes the variant, which cancels that variant's work.
+        Shown { build: jobs.build.on(&jobs.build.workload.renewed()), kernel: variant.recipe.kernel.clone(), remark }
+    }
+
+    /// The variant, and what the user must hear of it.
+    fn prepare(&self, other: Option<&Shown>) -> Result<(Variant, Vec<String>)> {
+        let mut remarks = Vec::new();
+        let variant = match self.build.builder {
+            Builder::Triton => {
+                let description = format!("Triton's build of {}, as its cache holds it", self.kernel.name);
+                Variant::of_file(&self.build, &self.kernel.module, description)?
+            }
+            Builder::Wavepong => {
+                let outgoing = Outgoing::of(&self.build, Races::Mended)?;
+                remarks.extend(outgoing.mend.clone());
+                let description = export::describe(&self.kernel, other.map(|other| &other.kernel)) + &self.remark;
+                Variant::of_ours(&outgoing, self.kernel.spelling, description)?
+            }
+        };
+        remarks.extend(variant.admit(Races::Mended)?);
+        Ok((variant, remarks))
+    }
+}
+
+fn with_remarks(sentence: String, remarks: impl IntoIterator<Item = String>) -> String {
+    std::iter::once(sentence).chain(remarks).join("; ")
 }
 
 fn wrote(paths: &[PathBuf]) -> String {
@@ -61,47 +104,48 @@ impl Session {
         Ok(wrote(&paths))
     }
 
+    /// Our build of the present variant, mended.
     pub fn export_binary(&self, folder: PathBuf) -> Job<String> {
-        let (code, trace, spelling) =
-            (self.current.build().code().promise(), self.current.trace.clone(), self.kernel().spelling);
-        self.workers.compiler.start(move |_| {
-            let paths = write_entry(&folder, &trace, spelling, &outcome(&code)?.artifact)?;
-            let warning = if quick_races(&trace).is_empty() { "" } else { ". Warning: this kernel has a race" };
-            Ok(wrote(&paths) + warning)
+        let Shown { build, kernel, .. } = Shown::new(self.here(), self.current.build());
+        self.workers.checker.start(move |_| {
+            let Outgoing { build, mend, .. } = Outgoing::of(&build, Races::Mended)?;
+            let paths = write_entry(&folder, build.trace()?, kernel.spelling, &build.code()?.artifact)?;
+            Ok(with_remarks(wrote(&paths), mend))
         })
     }
 
-    /// In a comparison, the launcher runs both variants in turn. A kernel with a finding is refused.
-    pub fn export_launcher(&self, folder: PathBuf) -> Job<String> {
-        let shown = std::iter::once(&self.current).chain(&self.baseline);
-        let traces = shown.map(|variant| (variant.trace.clone(), variant.recipe.kernel.spelling)).collect_vec();
-        self.workers.checker.start(move |monitor| {
-            let prepare = |(trace, spelling): &(Arc<Trace>, Version)| {
-                let problem = Problem::solve(trace, None, monitor)?;
-                let variant = export::Variant::compile(trace, *spelling, Some(&problem.launch), monitor)?;
-                match variant.report.findings.first() {
-                    Some(finding) => {
-                        bail!("`wavepong export` needs --allow-races for this kernel: {finding}")
-                    }
-                    None => Ok((variant, problem)),
-                }
-            };
-            let variants: Vec<_> = traces.iter().map(prepare).try_collect()?;
+    /// The launcher runs the builds in turn, from left to right. One with a fault that is not mended is refused.
+    pub fn export_launcher(&self, folder: PathBuf, shown: Vec<Shown>) -> Job<String> {
+        self.workers.checker.start(move |_| {
+            let mut variants = Vec::new();
+            let mut remarks = Vec::new();
+            for (index, one) in shown.iter().enumerate() {
+                let other = shown.iter().rev().nth(index).filter(|_| shown.len() > 1);
+                let (variant, of_it) = one.prepare(other)?;
+                variants.push((variant, Problem::solve(&one.build.workload)?));
+                remarks.extend(of_it);
+            }
+            if let [(left, _), (right, _)] = &mut variants[..]
+                && left.description == right.description
+            {
+                left.description += ", on the left";
+                right.description += ", on the right";
+            }
             let folder = folder.join("launcher");
             export::write_folder(&folder, &variants)?;
-            let unchecked = variants.iter().flat_map(|(variant, _)| &variant.report.not_checked);
-            Ok(format!(
-                "Wrote {}{}",
-                folder.display(),
-                unchecked.map(|reason| format!(". Not checked: {reason}")).join("")
-            ))
+            Ok(with_remarks(format!("Wrote {}", folder.display()), remarks))
         })
     }
 
-    pub fn export_trace(&self, folder: PathBuf) -> Job<String> {
-        let (timeline, name) = (self.here().build().timeline().promise(), self.file_name("trace.json"));
-        self.workers
-            .compiler
-            .start(move |_| Ok(wrote(&write_all(&folder, &[(name, outcome(&timeline)?.chrome_trace().into_bytes())])?)))
+    pub fn export_trace(&self, folder: PathBuf, shown: Shown) -> Job<String> {
+        let name = self.file_name("trace.json");
+        self.workers.compiler.start(move |_| {
+            let trace = shown.build.timeline()?.chrome_trace();
+            Ok(format!(
+                "{}, of {}",
+                wrote(&write_all(&folder, &[(name, trace.into_bytes())])?),
+                shown.build.builder.phrase()
+            ))
+        })
     }
 }

@@ -4,17 +4,16 @@ use std::fmt;
 
 use strum::{Display, EnumIter, EnumString};
 
-use super::build::{Build, Verdict};
+use super::build::{BuildJobs, Compiled, Verdict};
 use super::jobs::{Job, Progress};
 use super::variant::{Variant, schedule_name};
-use crate::analysis::clusters::{Boundary, Cluster, ClusterKind, main_loop, of_loop};
+use crate::analysis::clusters::{Boundary, Cluster, ClusterKind, of_loop};
 use crate::analysis::registers::{self, Pressure};
 use crate::codegen::Artifact;
-use crate::codegen::object::Instruction;
-use crate::evaluate::timeline::Prediction;
+use crate::evaluate::loops::MachineLoop;
+use crate::evaluate::timeline::Timeline;
 use crate::inspect::dots;
 use crate::inspect::layouts::loop_accesses;
-use crate::ir::Module;
 use crate::passes::Pass;
 use crate::target::Direction;
 
@@ -41,6 +40,8 @@ pub enum Figure {
     Cycles,
     /// A compute unit's cycles for each iteration of any of its workgroups, which is what compares across occupancies.
     UnitCycles,
+    /// The same for a million floating-point operations, which compares across tiles too.
+    CyclesPerMflop,
     MatrixUse,
     Bottleneck,
 }
@@ -107,14 +108,16 @@ impl Figure {
             Figure::OtherInstructions => "other instructions",
             Figure::Cycles => "predicted cycles/iteration",
             Figure::UnitCycles => "predicted CU cycles/iteration",
+            Figure::CyclesPerMflop => "predicted CU cycles/MFLOP",
             Figure::MatrixUse => "matrix unit",
             Figure::Bottleneck => "bound by",
         }
     }
 
-    /// Whether the machine code alone gives it.
+    /// Whether Triton's build has it too.
     pub fn is_of_machine_code(self) -> bool {
-        self as usize >= Figure::Lds as usize
+        use Figure::*;
+        !matches!(self, Tile | Schedule | DotClusters | Barriers | BareBarriers | Conflicts | LdsReads | LiveRegisters)
     }
 
     pub fn is_better_high(self) -> bool {
@@ -122,7 +125,7 @@ impl Figure {
     }
 
     /// `build` is the variant's own, or Triton's. Figures are asked for in every frame, so settled ones are kept.
-    pub fn read(self, variant: &Variant, build: &Build) -> Reading {
+    pub fn read(self, variant: &Variant, build: &BuildJobs) -> Reading {
         if let Some(known) = build.readings.borrow().get(&self) {
             return known.clone();
         }
@@ -133,21 +136,29 @@ impl Figure {
         reading
     }
 
-    fn work_out(self, variant: &Variant, build: &Build) -> Reading {
+    fn work_out(self, variant: &Variant, build: &BuildJobs) -> Reading {
         let (kernel, module) = (&variant.recipe.kernel, variant.trace.last_module());
+        let main_loop = variant.loops().chosen_in(module);
         let counted = |count: Option<usize>| count.map_or(Reading::Missing, Reading::count);
         let clusters = |is_counted: fn(&Cluster) -> bool| {
-            let found = main_loop(module).and_then(|of| of_loop(module, of));
+            let found = main_loop.and_then(|the_loop| of_loop(module, the_loop));
             counted(found.map(|found| found.clusters.into_iter().filter(is_counted).count()))
         };
-        let accesses = || loop_accesses(module, kernel.options.arch);
-        let of_code = |read: fn(&Artifact) -> Reading| Reading::of_job(build.code(), |code| read(&code.artifact));
-        let predicted =
-            |read: fn(&Prediction) -> Reading| Reading::of_job(build.timeline(), |timeline| read(&timeline.prediction));
+        let accesses = || main_loop.map(|the_loop| loop_accesses(module, the_loop, kernel.options.arch));
+        let of_code = |read: fn(&Artifact) -> Reading| Reading::of_job(build.code(), |it| read(&it.code.artifact));
+        let per_iteration = |count: fn(&MachineLoop) -> usize| {
+            Reading::of_job(build.code(), |compiled| match &compiled.timed_loop {
+                Some(timed) => Reading::Number(count(timed) as f64 / timed.unrolled as f64, ""),
+                None => Reading::count(0),
+            })
+        };
+        let predicted = |read: fn(&Timeline) -> Reading| Reading::of_job(build.timeline(), |timeline| read(timeline));
         match self {
             Figure::Tile => dots::tile(&kernel.module).map_or(Reading::Missing, Reading::Text),
-            Figure::Schedule if variant.recipe.edits.is_some() => Reading::Text("by hand".into()),
-            Figure::Schedule => Reading::Text(schedule_name(&variant.trace).unwrap_or("none".into())),
+            Figure::Schedule if variant.recipe.edits.as_ref().is_some_and(|edits| edits.is_by_hand) => {
+                Reading::Text("by hand".into())
+            }
+            Figure::Schedule => Reading::Text(schedule_name(variant.loops(), &variant.trace).unwrap_or("none".into())),
             Figure::DotClusters => clusters(|cluster| matches!(cluster.kind, ClusterKind::Dot | ClusterKind::Mixed)),
             Figure::Barriers => clusters(|cluster| cluster.end != Boundary::Open),
             Figure::BareBarriers => clusters(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. })),
@@ -165,33 +176,34 @@ impl Figure {
                 let reads = all.iter().filter(|traffic| traffic.access.direction == Direction::Read);
                 reads.map(|read| read.figures.instructions).sum()
             })),
-            Figure::LiveRegisters => counted(most_live_registers(variant.trace.module_after(Pass::Pingpong))),
+            Figure::LiveRegisters => counted(most_live_registers(variant)),
             Figure::Lds => of_code(|code| Reading::Number(code.lds_bytes as f64 / 1024.0, "K")),
             Figure::Vgprs => of_code(|code| Reading::count(code.vgprs())),
             Figure::Spills => of_code(|code| Reading::count(code.spills())),
             Figure::Occupancy => of_code(|code| Reading::count(code.warps_per_simd())),
-            Figure::MatrixInstruction => of_code(|code| {
-                let first = in_loop(code).find(|it| it.is_matrix());
-                first.map_or(Reading::Missing, |first| Reading::Text(first.mnemonic().into()))
-            }),
-            Figure::MatrixInstructions => {
-                of_code(|code| Reading::count(in_loop(code).filter(|it| it.is_matrix()).count()))
+            Figure::MatrixInstruction => {
+                Reading::of_job(build.code(), |it| matrix_instruction(it).map_or(Reading::Missing, Reading::Text))
             }
-            Figure::OtherInstructions => {
-                of_code(|code| Reading::count(in_loop(code).filter(|it| !it.is_matrix()).count()))
+            Figure::MatrixInstructions => per_iteration(|timed| timed.matrix.len()),
+            Figure::OtherInstructions => per_iteration(MachineLoop::other_instructions),
+            Figure::Cycles => predicted(|it| Reading::Number(it.cycles_per_iteration(), "")),
+            Figure::UnitCycles => predicted(|it| Reading::Number(it.unit_cycles_per_iteration(), "")),
+            Figure::CyclesPerMflop => {
+                predicted(|it| it.cycles_per_mflop().map_or(Reading::Missing, |cycles| Reading::Number(cycles, "")))
             }
-            Figure::Cycles => predicted(|it| Reading::Number(it.cycles_per_iteration, "")),
-            Figure::UnitCycles => predicted(|it| Reading::Number(it.cycles_per_workgroup_iteration(), "")),
-            Figure::MatrixUse => predicted(|it| Reading::Number(100.0 * it.matrix_use, "%")),
-            Figure::Bottleneck => predicted(|it| Reading::Text(it.bottleneck.to_string())),
+            Figure::MatrixUse => predicted(|it| Reading::Number(100.0 * it.prediction.matrix_use, "%")),
+            Figure::Bottleneck => predicted(|it| Reading::Text(it.prediction.bottleneck.to_string())),
         }
     }
 }
 
-fn in_loop(code: &Artifact) -> impl Iterator<Item = &Instruction> {
-    code.object.main_loop().into_iter().map(|index| &code.object.instructions[index])
+fn matrix_instruction(compiled: &Compiled) -> Option<String> {
+    let &first = compiled.timed_loop.as_ref()?.matrix.first()?;
+    Some(compiled.code.artifact.object.instructions[first].mnemonic().into())
 }
 
-fn most_live_registers(module: &Module) -> Option<usize> {
-    registers::along(module, &module.for_loop(main_loop(module)?)?).iter().map(Pressure::total).max()
+fn most_live_registers(variant: &Variant) -> Option<usize> {
+    let module = variant.trace.module_after(Pass::Pingpong);
+    let main_loop = module.for_loop(variant.loops().chosen_in(module)?)?;
+    registers::along(module, &main_loop).iter().map(Pressure::total).max()
 }

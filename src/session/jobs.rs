@@ -6,6 +6,9 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
+use crate::evaluate::Request;
+use crate::evaluate::parallel::STACK_BYTES;
+use crate::input::Kernel;
 use crate::sim::launch::Monitor;
 
 /// Tells whoever shows the exploration that it has changed.
@@ -13,11 +16,12 @@ pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
 type Task = Box<dyn FnOnce() + Send>;
 
-/// Where a job's result, or the reason why there is none, will be.
-pub type Promise<T> = Arc<OnceLock<Result<Arc<T>, String>>>;
+/// Says how a kernel is to be run and timed, and what looks like a mistake in its launch.
+pub type Requester = Arc<dyn Fn(&Kernel) -> anyhow::Result<(Request, Vec<String>)> + Send + Sync>;
 
-/// The passes recurse through regions, as they do on the main thread.
-const STACK_BYTES: usize = 16 << 20;
+/// Where a job's result, or the reason why there is none, will be.
+type Promise<T> = Arc<OnceLock<Result<Arc<T>, String>>>;
+
 const NICENESS: i32 = 5;
 
 /// A thread that does jobs in the order in which they were asked for.
@@ -38,6 +42,7 @@ pub struct Workers {
     pub cataloguer: Worker,
     /// Whether the checker runs the kernel, beyond following its synchronisation.
     pub runs_kernels: bool,
+    pub requester: Requester,
     pub wake: Wake,
     /// No job starts while this is locked, so that the frame that asks for work need not share the cores with it.
     pub gate: Arc<Mutex<()>>,
@@ -45,7 +50,7 @@ pub struct Workers {
 
 pub struct Job<T> {
     promise: Promise<T>,
-    monitor: Arc<Monitor>,
+    monitor: Monitor,
 }
 
 /// How far a job has come.
@@ -65,6 +70,7 @@ impl Workers {
             sweeper: Worker::new(&wake, &gate),
             cataloguer: Worker::new(&wake, &gate),
             runs_kernels: true,
+            requester: Arc::new(|_| Ok(Default::default())),
             wake,
             gate,
         }
@@ -94,15 +100,15 @@ impl Worker {
 
     pub fn start<T: Send + Sync + 'static>(
         &self,
-        work: impl FnOnce(&Arc<Monitor>) -> anyhow::Result<T> + Send + 'static,
+        work: impl FnOnce(&Monitor) -> anyhow::Result<T> + Send + 'static,
     ) -> Job<T> {
-        let job = Job { promise: Promise::default(), monitor: Arc::default() };
-        let (promise, wanted, wake) = (job.promise(), Arc::downgrade(&job.monitor), self.wake.clone());
+        let job = Job { promise: Promise::default(), monitor: Monitor::default() };
+        let (promise, monitor, wake) = (job.promise.clone(), job.monitor.clone(), self.wake.clone());
         let unfinished = self.unfinished.clone();
         let task = move || {
-            let result = match wanted.upgrade() {
-                Some(monitor) => attempt(|| work(&monitor)),
-                None => Err("a newer request replaced it".into()),
+            let result = match monitor.is_cancelled() {
+                true => Err("a newer request replaced it".into()),
+                false => attempt(|| work(&monitor)),
             };
             let _ = promise.set(result);
             unfinished.fetch_sub(1, SeqCst);
@@ -131,20 +137,10 @@ fn attempt<T>(work: impl FnOnce() -> anyhow::Result<T>) -> Result<Arc<T>, String
     }
 }
 
-/// Whether nobody wants the job's result any more.
-pub fn is_cancelled(monitor: &Arc<Monitor>) -> bool {
-    Arc::strong_count(monitor) == 1
-}
-
-/// Waits for another job's result. Only a job that is queued after it may do so.
-pub fn outcome<T>(promise: &Promise<T>) -> anyhow::Result<Arc<T>> {
-    promise.wait().clone().map_err(anyhow::Error::msg)
-}
-
 impl<T> Job<T> {
     /// A job that cannot even start.
     pub fn failed(reason: impl Into<String>) -> Job<T> {
-        Job { promise: Arc::new(Err(reason.into()).into()), monitor: Arc::default() }
+        Job { promise: Arc::new(Err(reason.into()).into()), monitor: Monitor::default() }
     }
 
     pub fn progress(&self) -> Progress<'_, T> {
@@ -171,10 +167,6 @@ impl<T> Job<T> {
     pub fn is_running(&self) -> bool {
         self.promise.get().is_none()
     }
-
-    pub fn promise(&self) -> Promise<T> {
-        self.promise.clone()
-    }
 }
 
 impl<T> Drop for Job<T> {
@@ -187,6 +179,10 @@ impl<T> Drop for Job<T> {
 mod tests {
     use super::*;
 
+    fn outcome<T>(promise: &Promise<T>) -> Result<Arc<T>, String> {
+        promise.wait().clone()
+    }
+
     fn worker() -> Worker {
         Worker::new(&(Arc::new(|| ()) as Wake), &Arc::default())
     }
@@ -196,10 +192,10 @@ mod tests {
         let worker = worker();
         let (release, gate) = channel::<()>();
         let first = worker.start(move |_| Ok(gate.recv()?));
-        let replaced = worker.start(|_| Ok("ran")).promise();
+        let replaced = worker.start(|_| Ok("ran")).promise.clone();
         let newest = worker.start(|_| Ok(3));
         release.send(()).unwrap();
-        assert_eq!(*outcome(&newest.promise()).unwrap(), 3);
+        assert_eq!(*outcome(&newest.promise).unwrap(), 3);
         assert!(first.value().is_some());
         assert!(outcome(&replaced).is_err());
     }
@@ -209,7 +205,7 @@ mod tests {
         let worker = worker();
         let broken = worker.start::<()>(|_| panic!("lost"));
         let next = worker.start(|_| Ok(1));
-        assert_eq!(outcome(&broken.promise()).unwrap_err().to_string(), "internal error: lost");
-        assert_eq!(*outcome(&next.promise()).unwrap(), 1);
+        assert_eq!(outcome(&broken.promise).unwrap_err(), "internal error: lost");
+        assert_eq!(*outcome(&next.promise).unwrap(), 1);
     }
 }

@@ -17,14 +17,15 @@ mod tab;
 mod variant;
 mod watch;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-pub use build::{Build, Code, Verdict};
+pub use build::{BuildJobs, Compiled, Verdict};
 pub use catalog::Catalog;
-pub use export::Export;
+pub use export::{Export, Shown};
 pub use figures::{Figure, Reading};
 pub use follow::follow;
 pub use jobs::{Job, Progress, Workers};
@@ -38,12 +39,12 @@ pub use tab::Tab;
 pub use variant::{Content, Edits, Recipe, Stop, Variant};
 
 use self::watch::Watch;
-use crate::analysis::clusters::main_loop;
+use crate::evaluate::Workload;
 use crate::input::{Input, Kernel};
 use crate::inspect::dots;
 use crate::ir::{Module, OpId};
-use crate::passes::Pass;
 use crate::passes::edit::{self, Edit};
+use crate::passes::{Outcome, Pass};
 
 /// Reads the input afresh.
 pub type Opener = Arc<dyn Fn() -> Result<Input> + Send + Sync>;
@@ -70,6 +71,12 @@ pub struct Session {
 }
 
 impl Session {
+    /// Opens an input under the command line's request. Also returns what looks like a mistake in the launch.
+    pub fn open(input: Input, workers: &Workers) -> Result<(Session, Vec<String>)> {
+        let (recipe, warnings) = requested(input, workers)?;
+        Ok((Session::new(recipe, workers), warnings))
+    }
+
     /// Opens on the schedule, with the cursor on the main loop's first dot.
     pub fn new(recipe: Recipe, workers: &Workers) -> Session {
         let current = Variant::new(recipe.clone(), workers);
@@ -89,7 +96,8 @@ impl Session {
             broken_save: None,
         };
         let module = session.here().step().module.clone();
-        if let Some(op) = dots::main(&module).or_else(|| dots::main_loop_first(&module).next()) {
+        let ops: Vec<OpId> = dots::loop_first(&module, session.here().main_loop()).collect();
+        if let Some(&op) = ops.iter().find(|&&op| module[op].kind.is_dot()).or(ops.first()) {
             session.select(op);
         }
         session
@@ -145,7 +153,7 @@ impl Session {
     fn follow_anchor(&mut self) {
         let module = &self.here().step().module;
         let followed = self.anchor.as_ref().and_then(|(op, from)| follow(*op, from, module));
-        self.selected = followed.or_else(|| main_loop(module));
+        self.selected = followed.or_else(|| self.here().main_loop());
     }
 
     /// The innermost loop around the cursor, or else the main one.
@@ -153,17 +161,34 @@ impl Session {
         self.here().loop_around(self.selected)
     }
 
+    /// Moves the cursor to the next loop. If that has dots, it is timed from now on.
     pub fn select_next_loop(&mut self) {
-        let loops = self.here().step().module.for_loops();
-        let present = loops.iter().position(|of| Some(of.op) == self.loop_in_focus());
-        if let Some(next) = present.map(|index| &loops[(index + 1) % loops.len()]) {
-            self.select(next.op);
+        let module = self.here().step().module.clone();
+        let loops = module.for_loops();
+        let Some(present) = loops.iter().position(|found| Some(found.op) == self.loop_in_focus()) else {
+            return;
+        };
+        let next = loops[(present + 1) % loops.len()].op;
+        self.select(next);
+        let listed = self.current.loops();
+        let picked = listed.all.iter().rfind(|other| listed.locate(other, &module) == Some(next));
+        if let Some(number) = picked.map(|picked| picked.number)
+            && listed.chosen().is_some_and(|chosen| chosen.number != number)
+        {
+            let timing_it = |recipe: &Recipe| {
+                let mut recipe = recipe.clone();
+                recipe.request.loop_number = NonZeroUsize::new(number);
+                recipe
+            };
+            self.opened = timing_it(&self.opened);
+            self.baseline = self.baseline.take().map(|old| Variant::new(timing_it(&old.recipe), &self.workers));
+            self.show(timing_it(&self.current.recipe));
         }
     }
 
     pub fn change(&mut self, changes: &[Change]) -> Result<()> {
-        let kernel = changed(self.kernel(), changes)?;
-        self.take(Recipe { kernel, ..self.opened.clone() });
+        let recipe = self.opened.with_kernel(changed(self.kernel(), changes)?);
+        self.take(Recipe { log: self.opened.log.clone(), ..recipe });
         Ok(())
     }
 
@@ -172,17 +197,41 @@ impl Session {
         self.go_to(self.current.schedule_stop());
         let (module, of) = (&self.here().step().module, self.loop_in_focus().context("there is no loop to edit")?);
         let edited = edit::apply(module, of, edit, &self.kernel().options).map_err(anyhow::Error::msg)?;
-        let recipe = self.current.recipe.clone();
-        let mut edits = recipe.edits.unwrap_or_else(|| Edits {
-            unedited: self.current.trace.steps.iter().filter(|step| step.pass <= Pass::Pingpong).cloned().collect(),
-            module: module.clone(),
-            notes: Vec::new(),
-            cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
-        });
+        let mut edits = self.edits_so_far(Arc::new(edited));
         let starts_afresh = matches!(edit, Edit::Slices(_)) && !edits.notes.is_empty();
         edits.notes.push(edit.describe(module, of) + if starts_afresh { ", in place of the edits before" } else { "" });
-        self.take(Recipe { edits: Some(Edits { module: Arc::new(edited), ..edits }), ..recipe });
+        edits.is_by_hand = true;
+        self.take(Recipe { edits: Some(edits), ..self.current.recipe.clone() });
         Ok(())
+    }
+
+    /// Applies the mend that was found for our build, and puts the cursor on its first change.
+    pub fn mend(&mut self) -> Result<()> {
+        let mend = self.current.mend().context("no mend has been found, so far")?.clone();
+        let mut edits = self.edits_so_far(mend.build.trace()?.module_after(Pass::Pingpong).clone());
+        edits.notes.extend(mend.changes.iter().cloned());
+        edits.mended.extend(&mend.ops);
+        self.take(Recipe { edits: Some(edits), ..self.current.recipe.clone() });
+        self.go_to(self.current.schedule_stop());
+        if let Some(&first) = mend.ops.first() {
+            self.select(first);
+        }
+        Ok(())
+    }
+
+    /// The present edits, or none yet, with `module` as their result.
+    fn edits_so_far(&self, module: Arc<Module>) -> Edits {
+        match &self.current.recipe.edits {
+            Some(edits) => Edits { module, ..edits.clone() },
+            None => Edits {
+                unedited: self.current.trace.clone(),
+                is_by_hand: false,
+                mended: Vec::new(),
+                module,
+                notes: Vec::new(),
+                cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
+            },
+        }
     }
 
     /// Goes on to another recipe, which can be undone.
@@ -198,7 +247,7 @@ impl Session {
         self.stop = self.here().in_variant(&variant).index;
         let left = std::mem::replace(&mut self.current, variant);
         self.follow_anchor();
-        left.recipe
+        left.recipe.clone()
     }
 
     pub fn can_undo(&self) -> bool {
@@ -233,7 +282,7 @@ impl Session {
 
     fn is_unsaved(&self, recipe: &Recipe) -> bool {
         let is_saved = |module| self.saved.as_ref().is_some_and(|saved| Arc::ptr_eq(saved, module));
-        recipe.edits.as_ref().is_some_and(|edits| !is_saved(&edits.module))
+        recipe.edits.as_ref().is_some_and(|edits| edits.is_by_hand && !is_saved(&edits.module))
     }
 
     pub fn is_changed(&self) -> bool {
@@ -245,7 +294,9 @@ impl Session {
         let (setting, off) = match self.here().step().pass {
             Pass::AssignLatencies | Pass::ScheduleLoops | Pass::Pipeline => (Setting::NumStages, "1"),
             Pass::Transpose => (Setting::InThreadTranspose, "off"),
-            Pass::Pingpong if variant::schedule_of(&self.current.trace).is_some() => (Setting::Pingpong, "off"),
+            Pass::Pingpong if self.current.schedule().is_some_and(|it| it.outcome == Outcome::Applied) => {
+                (Setting::Pingpong, "off")
+            }
             _ => return None,
         };
         (setting.is_open(self.kernel()) && setting.value(self.kernel())? != off).then(|| (setting, off.into()))
@@ -255,7 +306,7 @@ impl Session {
     /// without this step's pass.
     pub fn compare(&mut self) -> Result<()> {
         let recipe = match self.without_this_pass().filter(|_| !self.is_changed()) {
-            Some(change) => changed(self.kernel(), &[change])?.into(),
+            Some(change) => self.opened.with_kernel(changed(self.kernel(), &[change])?),
             None => self.opened.clone(),
         };
         self.compare_with(recipe);
@@ -285,16 +336,25 @@ impl Session {
     }
 
     fn reload(&mut self, input: Input) -> Result<bool> {
-        let opened = Recipe::of(input)?;
+        let (opened, _) = requested(input, &self.workers)?;
         let (old, new) = (self.opened(), &opened.kernel);
         if old.module.source.text == new.module.source.text && (&old.options, &old.gemm) == (&new.options, &new.gemm) {
             return Ok(false);
         }
         let mut changes = differences(self.opened(), self.kernel());
         changes.retain(|(setting, _)| setting.is_open(&opened.kernel));
-        let recipe = Recipe { kernel: changed(&opened.kernel, &changes)?, ..opened.clone() };
+        let recipe = Recipe { log: opened.log.clone(), ..opened.with_kernel(changed(&opened.kernel, &changes)?) };
         self.opened = opened;
         self.take(recipe);
         Ok(true)
     }
+}
+
+fn requested(input: Input, workers: &Workers) -> Result<(Recipe, Vec<String>)> {
+    let recipe = Recipe::of(input)?;
+    let (request, warnings) = (workers.requester)(&recipe.kernel)?;
+    if request.loop_number.is_some() {
+        Workload::of_kernel(&recipe.kernel, request.clone())?;
+    }
+    Ok((Recipe { request, ..recipe }, warnings))
 }

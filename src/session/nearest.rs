@@ -1,11 +1,8 @@
 //! The settings nearest to a declined kernel's under which it gets a schedule, found by running the passes.
 
-use std::sync::Arc;
-
 use itertools::{Itertools, iproduct};
 use strum::IntoEnumIterator;
 
-use super::jobs::is_cancelled;
 use super::settings::{Change, Setting, changed};
 use crate::input::Kernel;
 use crate::input::gemm::{Description, Dtype};
@@ -50,11 +47,11 @@ pub struct Nearest {
 /// The conditions that a trial failed.
 type Obstacles = Vec<String>;
 
-pub fn nearest(kernel: &Kernel, monitor: &Arc<Monitor>) -> Nearest {
+pub fn nearest(kernel: &Kernel, monitor: &Monitor) -> Nearest {
     // The obstacles that no trial so far has moved.
     let mut lasting = trial(kernel, Vec::new()).and_then(Result::err).unwrap_or_default();
     let mut search = |candidates: Vec<Vec<Change>>, most: usize| {
-        let wanted = candidates.into_iter().take(MOST_TRIALS).take_while(|_| !is_cancelled(monitor));
+        let wanted = candidates.into_iter().take(MOST_TRIALS).take_while(|_| !monitor.is_cancelled());
         let trials = wanted.filter_map(|changes| trial(kernel, changes));
         let passing =
             trials.filter_map(|tried| tried.map_err(|failed| lasting.retain(|text| failed.contains(text))).ok());
@@ -73,11 +70,11 @@ pub fn nearest(kernel: &Kernel, monitor: &Arc<Monitor>) -> Nearest {
     Nearest { passing, forced: search(forcings.collect(), 1).0.pop(), retiled: retiled(kernel, monitor) }
 }
 
-fn retiled(kernel: &Kernel, monitor: &Arc<Monitor>) -> Option<Suggestion> {
+fn retiled(kernel: &Kernel, monitor: &Monitor) -> Option<Suggestion> {
     let stand_in = kernel.gemm.is_none().then(|| stand_in(kernel))??;
     let changes = single_changes(&stand_in).into_iter().map(|(_, change)| change);
     let tiles = changes.filter(|(setting, _)| matches!(setting, Setting::TileM | Setting::TileN | Setting::TileK));
-    tiles.take_while(|_| !is_cancelled(monitor)).find_map(|change| trial(&stand_in, vec![change])?.ok())
+    tiles.take_while(|_| !monitor.is_cancelled()).find_map(|change| trial(&stand_in, vec![change])?.ok())
 }
 
 /// A GEMM description that the pingpong pass cannot tell from the kernel: each condition comes out the same.

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::build::{Build, Fault, Verdict};
+use super::build::{BuildJobs, Fault, Verdict};
 use super::follow::follow;
 use super::page::Page;
 use super::variant::{Content, Stop, Variant};
-use crate::analysis::clusters::{Activity, main_loop};
+use crate::analysis::clusters::Activity;
+use crate::evaluate::Build;
 use crate::ir::{Module, OpId, OpKind};
-use crate::passes::{Decision, Outcome, Pass, Step, pingpong};
+use crate::passes::{Decision, Outcome, Pass, Step};
 
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
@@ -78,7 +79,7 @@ impl<'a> Place<'a> {
         if let Some(page) = stop.page.get() {
             return Ok(page);
         }
-        let artifact = || self.variant.build.code().or_waiting("Compiling…").map(|code| &code.artifact);
+        let artifact = || self.variant.build.code().or_waiting("Compiling…").map(|compiled| &compiled.code.artifact);
         let page = match (&stop.content, self.own_step()) {
             (_, Some(step)) => Page::of_module(
                 &step.module,
@@ -94,37 +95,76 @@ impl<'a> Place<'a> {
     }
 
     /// What comes of this step: from the schedule on, the kernel's machine code; before it, that of the step as it stands.
-    pub fn build(self) -> &'a Build {
+    pub fn build(self) -> &'a BuildJobs {
         let variant = self.variant;
         if self.index >= variant.schedule_stop() {
             return &variant.build;
         }
         self.stop().build.get_or_init(|| {
-            Build::of_step(self.step().module.clone(), self.done(), &variant.recipe.kernel.options, &variant.workers)
+            let options = &variant.recipe.kernel.options;
+            let build = Build::of_step(self.step().module.clone(), self.done(), options, &variant.evaluation.workload);
+            BuildJobs::unchecked(build, &variant.workers)
         })
     }
 
-    pub fn faults(self) -> &'a [Fault] {
-        match self.build().verdict() {
-            Verdict::Found(faults) => faults,
+    /// The build to show of this step. Triton's stands for the finished kernel, but not for our own machine code.
+    pub fn subject(self) -> &'a BuildJobs {
+        let is_our_code = matches!(self.stop().content, Content::LlvmIr | Content::Assembly);
+        if self.index < self.variant.schedule_stop() || is_our_code { self.build() } else { self.variant.subject() }
+    }
+
+    /// The findings of this step's builds, Triton's first.
+    pub fn faults(self) -> Vec<&'a Fault> {
+        let mut builds = vec![self.subject(), self.build()];
+        builds.dedup_by_key(|build| build.builder());
+        let mut faults = Vec::new();
+        for build in builds {
+            if let Verdict::Found(found) = build.verdict() {
+                faults.extend(found);
+            }
+        }
+        faults
+    }
+
+    /// The ops of this step that have a part in a finding of our build. Triton's ops are not ours.
+    pub fn marked_ops(self) -> Vec<OpId> {
+        let Verdict::Found(faults) = self.build().verdict() else {
+            return Vec::new();
+        };
+        let module = &self.step().module;
+        let mut marked = Vec::new();
+        for (ops, from) in faults.iter().filter_map(|fault| fault.ops.as_ref()) {
+            for &op in ops {
+                // A barrier that a later pass inserts has no stand-in here.
+                let here = follow(op, from, module);
+                marked.extend(here.filter(|&here| Activity::of(from, op) == Activity::of(module, here)));
+            }
+        }
+        marked
+    }
+
+    /// The ops of this step that a mend changed or added.
+    pub fn mended_ops(self) -> &'a [OpId] {
+        match &self.variant.recipe.edits {
+            Some(edits) if self.index >= self.variant.schedule_stop() => &edits.mended,
             _ => &[],
         }
     }
 
-    /// The ops of this step that have a part in a finding.
-    pub fn marked_ops(self) -> Vec<OpId> {
-        let module = &self.step().module;
-        let ops = self.faults().iter().flat_map(|fault| fault.ops.iter().map(|&op| (op, &fault.module)));
-        // A barrier that a later pass inserts has no stand-in here.
-        let is_alike = |op, from: &Module, here| Activity::of(from, op) == Activity::of(module, here);
-        ops.filter_map(|(op, from)| follow(op, from, module).filter(|&here| is_alike(op, from, here))).collect()
+    /// The chosen loop at this step.
+    pub fn main_loop(self) -> Option<OpId> {
+        self.main_loop_in(&self.step().module)
+    }
+
+    pub fn main_loop_in(self, module: &Module) -> Option<OpId> {
+        self.variant.loops().chosen_in(module)
     }
 
     /// The innermost loop around an op, or else the main one.
     pub fn loop_around(self, op: Option<OpId>) -> Option<OpId> {
         let module = &self.step().module;
         let around = op.and_then(|op| module.ancestors(op).find(|&op| module[op].kind == OpKind::For));
-        around.or_else(|| main_loop(module))
+        around.or_else(|| self.main_loop())
     }
 
     /// The step's decisions. The last part of pingpong stands for the whole pass, verdict first.
@@ -132,21 +172,22 @@ impl<'a> Place<'a> {
         let Some(step) = self.own_step() else {
             return Vec::new();
         };
-        if !self.is_schedule() || step.pass != Pass::Pingpong || self.stop().is_hand_edits() {
+        if !self.is_schedule() || step.pass != Pass::Pingpong || self.stop().is_edits() {
             return step.decisions.iter().collect();
         }
         let trace = &self.variant.trace;
         let mut all: Vec<&Decision> =
             trace.decisions().filter(|(pass, _)| *pass == Pass::Pingpong).map(|(_, decision)| decision).collect();
-        all.sort_by_key(|&decision| (Some(decision) != pingpong::verdict(trace), decision.outcome != Outcome::Warning));
+        let verdict = self.variant.schedule();
+        all.sort_by_key(|&decision| (Some(decision) != verdict, decision.outcome != Outcome::Warning));
         all
     }
 
     /// What the step is for, in a sentence.
     pub fn purpose(self) -> &'static str {
         let pass = match &self.stop().content {
-            _ if self.stop().is_hand_edits() => {
-                return "Your edits, the newest first. The passes after them run again after each.";
+            _ if self.stop().is_edits() => {
+                return "The changes to the schedule, the newest first. The passes after them run again after each.";
             }
             Content::Ir(step) => step.pass,
             Content::Dump(..) if self.own_step().is_some() => {

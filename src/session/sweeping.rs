@@ -1,6 +1,5 @@
 //! A sweep that runs in the background, with the rows that it has finished so far.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
@@ -9,13 +8,14 @@ use itertools::{Itertools, iproduct};
 use super::jobs::Job;
 use super::variant::{Recipe, Variant};
 use crate::input::Kernel;
+use crate::sim::launch::Monitor;
 use crate::tune::sweep::{self, Configuration, Depth, Row, Space};
 
 pub struct Sweeping {
-    kernel: Kernel,
+    recipe: Recipe,
     pub planned: usize,
     rows: Arc<Mutex<Vec<Row>>>,
-    stop: Arc<AtomicBool>,
+    stop: Monitor,
     job: Job<()>,
 }
 
@@ -35,15 +35,16 @@ impl Sweeping {
     pub fn start(variant: &Variant, with_tiles: bool) -> Result<Sweeping> {
         let kernel = variant.recipe.kernel.clone();
         let configurations = configurations(&kernel, with_tiles)?;
-        let (rows, stop) = (Arc::<Mutex<Vec<Row>>>::default(), Arc::<AtomicBool>::default());
+        let (rows, stop) = (Arc::<Mutex<Vec<Row>>>::default(), Monitor::default());
         let (planned, shared) = (configurations.len(), (kernel.clone(), rows.clone(), stop.clone()));
+        let workload = variant.evaluation.workload.renewed();
         let job = variant.workers.sweeper.start(move |_| {
             let (kernel, rows, stop) = shared;
             let keep = |row| rows.lock().unwrap_or_else(PoisonError::into_inner).push(row);
-            sweep::sweep(&kernel, &configurations, Depth::MachineCode, &stop, keep);
+            sweep::sweep(&kernel, &workload, &configurations, Depth::MachineCode, &stop, keep);
             Ok(())
         });
-        Ok(Sweeping { kernel, planned, rows, stop, job })
+        Ok(Sweeping { recipe: variant.recipe.clone(), planned, rows, stop, job })
     }
 
     pub fn rows(&self) -> Vec<Row> {
@@ -51,16 +52,16 @@ impl Sweeping {
     }
 
     pub fn is_running(&self) -> bool {
-        self.job.is_running() && !self.stop.load(Relaxed)
+        self.job.is_running() && !self.stop.is_cancelled()
     }
 
     /// The finished rows stay.
     pub fn stop(&self) {
-        self.stop.store(true, Relaxed);
+        self.stop.cancel();
     }
 
     pub fn recipe(&self, row: &Row) -> Result<Recipe> {
-        row.configuration.kernel(&self.kernel).map(Recipe::from)
+        Ok(self.recipe.with_kernel(row.configuration.kernel(&self.recipe.kernel)?))
     }
 }
 

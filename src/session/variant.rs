@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::build::Build;
+use super::build::BuildJobs;
 use super::jobs::{Job, Workers};
 use super::nearest::{Nearest, nearest};
 use super::page::Page;
-use crate::analysis::clusters::{main_loop, of_loop};
+use crate::analysis::clusters::of_loop;
+use crate::evaluate::loops::Loops;
+use crate::evaluate::mend::{MEND, Mend};
+use crate::evaluate::{Build, Evaluation, Request, Workload, rescheduled};
 use crate::input::{Input, Kernel, Log};
-use crate::ir::Module;
-use crate::passes::{Decision, Outcome, Pass, Step, Trace, pingpong};
+use crate::ir::{Module, OpId};
+use crate::passes::{Decision, Outcome, Pass, Step, Trace};
 
 const HAND_EDITS: &str = "hand edits";
 
@@ -23,12 +26,17 @@ pub struct Recipe {
     /// Triton's own passes, which are then shown in place of ours.
     pub log: Option<Arc<Log>>,
     pub edits: Option<Edits>,
+    pub request: Request,
 }
 
 #[derive(Clone)]
 pub struct Edits {
-    /// The steps up to the first of them.
-    pub unedited: Arc<[Step]>,
+    /// The passes as they ran before the first edit.
+    pub unedited: Arc<Trace>,
+    /// False while a mend is the only change.
+    pub is_by_hand: bool,
+    /// The ops that a mend changed or added.
+    pub mended: Vec<OpId>,
     /// What stands in for the result of pingpong.
     pub module: Arc<Module>,
     pub notes: Vec<String>,
@@ -42,8 +50,9 @@ pub struct Variant {
     /// Never empty.
     pub stops: Vec<Stop>,
     pub(super) workers: Workers,
-    pub(super) build: Build,
-    tritons_build: Option<Build>,
+    pub evaluation: Evaluation,
+    pub(super) build: BuildJobs,
+    tritons_build: Option<BuildJobs>,
     nearest: OnceCell<Job<Nearest>>,
 }
 
@@ -53,7 +62,7 @@ pub struct Stop {
     pub content: Content,
     pub(super) page: OnceCell<Arc<Page>>,
     /// For a step before the schedule is final: what would come of it with no further pass.
-    pub(super) build: OnceCell<Build>,
+    pub(super) build: OnceCell<BuildJobs>,
 }
 
 pub enum Content {
@@ -70,7 +79,8 @@ impl Recipe {
         match input {
             Input::Kernel(kernel) => Ok(kernel.into()),
             Input::Log(log) => {
-                Ok(Recipe { kernel: log.kernel(log.last_ttgir())?, log: Some(Arc::new(log)), edits: None })
+                let kernel = log.kernel(log.last_ttgir())?;
+                Ok(Recipe { log: Some(Arc::new(log)), ..kernel.into() })
             }
             Input::Choice(entries) => bail!("it now holds {} kernels; open it again to choose one", entries.len()),
             Input::Binary(binary) => bail!(
@@ -80,36 +90,48 @@ impl Recipe {
         }
     }
 
+    /// The same request on other settings, without the edits. The user's launch does not fit another GEMM.
+    pub fn with_kernel(&self, kernel: Kernel) -> Recipe {
+        let mut request = self.request.clone();
+        if kernel.gemm != self.kernel.gemm {
+            request.launch = None;
+        }
+        Recipe { request, ..kernel.into() }
+    }
+
     fn trace(&self) -> Trace {
         let Some(edits) = &self.edits else {
             return self.kernel.trace();
         };
-        let mut trace = Trace::run(edits.module.clone(), Pass::Pingpong, &self.kernel.options);
         let decisions = edits.notes.iter().rev().map(|note| Decision::about(None).applied(note)).collect();
-        let edited =
-            Step { pass: Pass::Pingpong, part: Some(HAND_EDITS.into()), module: edits.module.clone(), decisions };
-        trace.steps.splice(..1, edits.unedited.iter().cloned().chain([edited]));
-        trace
+        let title = if edits.is_by_hand { HAND_EDITS } else { MEND };
+        rescheduled(&edits.unedited, self.kernel.done, title, edits.module.clone(), decisions)
+    }
+
+    /// A change of settings or of the file may have taken away the loop that was asked for.
+    fn workload(&self) -> Arc<Workload> {
+        Workload::of_kernel(&self.kernel, self.request.clone()).unwrap_or_else(|_| {
+            let request = Request { loop_number: None, ..self.request.clone() };
+            Workload::of_kernel(&self.kernel, request).expect("only the number of a loop can be refused")
+        })
     }
 }
 
 impl From<Kernel> for Recipe {
     fn from(kernel: Kernel) -> Recipe {
-        Recipe { kernel, log: None, edits: None }
+        Recipe { kernel, log: None, edits: None, request: Request::default() }
     }
 }
 
-/// The pingpong pass's decision, if it gave the loop a schedule.
-pub fn schedule_of(trace: &Trace) -> Option<&Decision> {
-    pingpong::verdict(trace).filter(|decision| decision.outcome == Outcome::Applied)
-}
-
-/// The schedule's name, whether our pass made it or the input already had it.
-pub fn schedule_name(trace: &Trace) -> Option<String> {
-    schedule_of(trace).map(|decision| decision.summary.clone()).or_else(|| {
-        let module = trace.module_after(Pass::Pingpong);
-        of_loop(module, main_loop(module)?)?.is_pingponged().then(|| "as given".into())
-    })
+/// The name of the chosen loop's schedule, whether our pass made it or the input already had it.
+pub fn schedule_name(loops: &Loops, trace: &Trace) -> Option<String> {
+    if let Some(decision) = loops.schedule(loops.chosen(), trace)
+        && decision.outcome == Outcome::Applied
+    {
+        return Some(decision.summary.clone());
+    }
+    let module = trace.module_after(Pass::Pingpong);
+    of_loop(module, loops.chosen_in(module)?)?.is_pingponged().then(|| "as given".into())
 }
 
 impl Stop {
@@ -120,13 +142,14 @@ impl Stop {
     /// The pass that it is a part of.
     pub fn group(&self) -> Option<&'static str> {
         match &self.content {
-            Content::Ir(step) if step.part.is_some() && !self.is_hand_edits() => Some(step.pass.title()),
+            Content::Ir(step) if step.part.is_some() && !self.is_edits() => Some(step.pass.title()),
             _ => None,
         }
     }
 
-    pub fn is_hand_edits(&self) -> bool {
-        self.title == HAND_EDITS
+    /// Whether it holds hand edits or a mend.
+    pub fn is_edits(&self) -> bool {
+        self.title == HAND_EDITS || self.title == MEND
     }
 
     pub fn pass(&self) -> Option<Pass> {
@@ -167,9 +190,14 @@ impl Variant {
             (Some(log), None) => stops_of_log(log),
             _ => stops_of_trace(&trace),
         };
+        let (kernel, workload) = (&recipe.kernel, recipe.workload());
+        let ours = Build::of_trace(trace.clone(), kernel.done, &workload);
+        let theirs = kernel.triton.as_ref().map(|files| Build::of_triton(kernel, files, &workload));
+        let is_unchanged = kernel.is_as_triton_built_it() && recipe.edits.is_none();
         Variant {
-            build: Build::of_trace(trace.clone(), workers),
-            tritons_build: Build::of_triton(&recipe.kernel, workers),
+            build: BuildJobs::new(ours.clone(), workers),
+            tritons_build: theirs.clone().map(|theirs| BuildJobs::new(theirs, workers)),
+            evaluation: Evaluation { triton: theirs.filter(|_| is_unchanged), ours: Some(ours), workload },
             workers: workers.clone(),
             nearest: OnceCell::new(),
             recipe,
@@ -178,12 +206,35 @@ impl Variant {
         }
     }
 
-    pub fn build(&self) -> &Build {
+    pub fn build(&self) -> &BuildJobs {
         &self.build
     }
 
-    pub fn tritons_build(&self) -> Option<&Build> {
+    /// Triton's files, which stay at hand to compare with after a change.
+    pub fn tritons_build(&self) -> Option<&BuildJobs> {
         self.tritons_build.as_ref()
+    }
+
+    /// The build that the user runs: Triton's while the variant is what Triton built, and else ours.
+    pub fn subject(&self) -> &BuildJobs {
+        match (&self.evaluation.triton, &self.tritons_build) {
+            (Some(_), Some(theirs)) => theirs,
+            _ => &self.build,
+        }
+    }
+
+    /// The mend of our build, once it has a race and the mend has been found.
+    pub fn mend(&self) -> Option<&Arc<Mend>> {
+        Option::as_ref(self.build.mend()?.value()?)
+    }
+
+    pub fn loops(&self) -> &Loops {
+        &self.evaluation.workload.loops
+    }
+
+    /// The pingpong pass's decision on the chosen loop.
+    pub fn schedule(&self) -> Option<&Decision> {
+        self.loops().schedule(self.loops().chosen(), &self.trace)
     }
 
     pub fn failure(&self) -> Option<String> {
@@ -206,7 +257,7 @@ impl Variant {
     /// For a loop without a schedule, the settings under which it gets one, once they are known.
     pub fn nearest(&self) -> Option<&Nearest> {
         let kernel = &self.recipe.kernel;
-        if self.recipe.edits.is_some() || pingpong::verdict(&self.trace)?.outcome == Outcome::Applied {
+        if self.recipe.edits.is_some() || self.schedule()?.outcome == Outcome::Applied {
             return None;
         }
         let start = || {
@@ -218,8 +269,14 @@ impl Variant {
 
     /// Gives up the work that only this step wanted, so that walking through the steps builds no backlog.
     pub(super) fn leave(&mut self, stop: usize) {
-        if self.stops[stop].build.get().is_some_and(Build::is_running) {
+        if self.stops[stop].build.get().is_some_and(BuildJobs::is_running) {
             self.stops[stop].build.take();
         }
+    }
+}
+
+impl Drop for Variant {
+    fn drop(&mut self) {
+        self.evaluation.workload.monitor.cancel();
     }
 }

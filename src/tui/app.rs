@@ -9,7 +9,7 @@ use super::picker::Picker;
 use super::theme::Theme;
 use super::widgets::{disarm, notice};
 use crate::input::{Input, Settings};
-use crate::session::{Catalog, Opener, Recipe, Session, Workers};
+use crate::session::{Catalog, Opener, Session, Workers};
 
 const SMALLEST: (u16, u16) = (40, 12);
 
@@ -35,15 +35,15 @@ pub enum Exit {
 impl Screen {
     /// The explorer for one kernel, or a list where the input holds several.
     pub fn open(input: Input, reopener: Opener, workers: &Workers) -> Result<Screen> {
-        let recipe = match input {
-            Input::Choice(entries) => {
-                return Ok(Picker::of_kernels(Catalog::new(entries, &reopener, workers)).into());
-            }
-            input => Recipe::of(input)?,
-        };
-        let mut session = Session::new(recipe, workers);
+        if let Input::Choice(entries) = input {
+            return Ok(Picker::of_kernels(Catalog::new(entries, &reopener, workers)).into());
+        }
+        let (mut session, warnings) = Session::open(input, workers)?;
         let watched = session.watch(reopener);
         let mut explorer = Explorer::new(session);
+        if !warnings.is_empty() {
+            explorer.say(warnings.join(" "));
+        }
         if let Err(error) = watched {
             explorer.say(format!("Changes to the file will not be noticed: {error:#}"));
         }

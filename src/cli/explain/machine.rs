@@ -1,22 +1,19 @@
-//! What the last step means for the GPU: bank conflicts, races, registers and predicted cycles.
+//! What a build means for the GPU: registers, predicted cycles, bank conflicts and races.
 
 use std::fmt::{self, Display};
 
-use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::passes::Place;
-use crate::codegen::{self, Artifact};
-use crate::evaluate::check;
-use crate::evaluate::timeline::{Predicted, Timeline};
+use crate::evaluate::timeline::Predicted;
+use crate::evaluate::{Build, Builder};
 use crate::inspect::layouts::{self, AccessFigures, Traffic};
-use crate::passes::Trace;
+use crate::text::counted;
 
-#[derive(Default, Serialize)]
-pub struct Machine {
-    conflicts: Vec<Conflict>,
-    /// What shows in synchronisation and addresses alone. Only `check` gives a verdict.
-    race_warnings: Vec<String>,
+/// The figures that machine code alone gives.
+#[derive(Clone, Serialize)]
+pub struct Figures {
+    build: String,
     lds_bytes: Option<usize>,
     registers: Option<Registers>,
     main_loop: Option<MainLoop>,
@@ -24,7 +21,22 @@ pub struct Machine {
     predicted: Option<Predicted>,
     not_predicted: Option<String>,
     #[serde(skip)]
-    timeline: Option<Timeline>,
+    builder: Builder,
+    #[serde(skip)]
+    summary: Option<String>,
+    #[serde(skip)]
+    pub cycles_per_mflop: Option<f64>,
+}
+
+/// What our build's IR shows besides.
+#[derive(Default, Serialize)]
+pub struct Hazards {
+    conflicts: Vec<Conflict>,
+    /// What shows in synchronisation and addresses alone. Only `check` gives a verdict.
+    race_warnings: Vec<String>,
+    races_not_followed: Option<String>,
+    /// What `compile` would change.
+    mend: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -35,7 +47,7 @@ struct Conflict {
     figures: AccessFigures,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Registers {
     vgprs: usize,
     sgprs: usize,
@@ -43,74 +55,121 @@ struct Registers {
     warps_per_simd: usize,
 }
 
-#[derive(Serialize)]
+/// The instructions are those of one trip of the machine code, which makes `unrolled` iterations.
+#[derive(Clone, Serialize)]
 struct MainLoop {
     matrix_instructions: usize,
     other_instructions: usize,
+    unrolled: usize,
 }
 
-impl Machine {
-    pub fn of(trace: &Trace) -> Machine {
-        let Ok(module) = trace.finished() else {
-            return Machine::default();
+impl Figures {
+    pub fn of(build: &Build) -> Figures {
+        let mut figures = Figures {
+            build: build.builder.to_string(),
+            lds_bytes: None,
+            registers: None,
+            main_loop: None,
+            not_compiled: None,
+            predicted: None,
+            not_predicted: None,
+            builder: build.builder,
+            summary: None,
+            cycles_per_mflop: None,
         };
-        let race_warnings = check::quick_races(trace).into_iter().map(|finding| finding.message).collect();
-        let artifact = codegen::compile(module, &trace.options);
-        let machine = match &artifact {
-            Ok(artifact) => Machine::of_code(artifact),
-            Err(error) => Machine { not_compiled: Some(error.to_string()), ..Machine::default() },
+        let artifact = match build.code() {
+            Ok(code) => &code.artifact,
+            Err(reason) => return Figures { not_compiled: Some(reason.to_string()), ..figures },
         };
-        let figures = |op| match machine.timeline.as_ref().zip(artifact.as_ref().ok()) {
-            Some((timeline, artifact)) if layouts::is_settled_late(module, op) => {
-                timeline.lds_figures(|instruction| artifact.op_of(instruction) == Some(op))
-            }
-            _ => Vec::from_iter(Traffic::of(module, op, trace.options.arch).map(|traffic| traffic.figures)),
-        };
-        let conflicts_of =
-            |op| figures(op).into_iter().map(move |figures| Conflict { place: Place::of(module, Some(op)), figures });
-        Machine { conflicts: module.walk().into_iter().flat_map(conflicts_of).collect(), race_warnings, ..machine }
-    }
-
-    /// The part that machine code alone can tell.
-    pub fn of_code(artifact: &Artifact) -> Machine {
-        let registers = Registers {
+        figures.lds_bytes = Some(artifact.lds_bytes);
+        figures.registers = Some(Registers {
             vgprs: artifact.vgprs(),
             sgprs: artifact.object.metadata.sgprs as usize,
             spills: artifact.spills(),
             warps_per_simd: artifact.warps_per_simd(),
-        };
-        let body = artifact.object.main_loop();
-        let matrix_instructions = body.iter().filter(|&&index| artifact.object.instructions[index].is_matrix()).count();
-        let main_loop = MainLoop { matrix_instructions, other_instructions: body.len() - matrix_instructions };
-        let timeline = Timeline::predict(artifact);
-        Machine {
-            lds_bytes: Some(artifact.lds_bytes),
-            registers: Some(registers),
-            main_loop: (!body.is_empty()).then_some(main_loop),
-            predicted: timeline.as_ref().ok().map(Timeline::predicted),
-            not_predicted: timeline.as_ref().err().map(ToString::to_string),
-            timeline: timeline.ok(),
-            ..Machine::default()
+        });
+        figures.main_loop = build.timed_loop().ok().map(|timed| MainLoop {
+            matrix_instructions: timed.matrix.len(),
+            other_instructions: timed.other_instructions(),
+            unrolled: timed.unrolled,
+        });
+        match build.timeline() {
+            Ok(timeline) => {
+                figures.predicted = Some(timeline.predicted());
+                figures.summary = Some(timeline.summary());
+                figures.cycles_per_mflop = timeline.cycles_per_mflop();
+            }
+            Err(reason) => figures.not_predicted = Some(reason.to_string()),
         }
-    }
-
-    pub fn timeline(&self) -> Result<&Timeline> {
-        let cause = self.not_predicted.as_deref().or(self.not_compiled.as_deref());
-        self.timeline.as_ref().with_context(|| format!("there is no timeline: {}", cause.unwrap_or("a pass failed")))
+        figures
     }
 }
 
-impl Display for Machine {
+impl Hazards {
+    pub fn of(build: &Build) -> Hazards {
+        let mut hazards = Hazards::default();
+        let Some(trace) = build.trace().ok().filter(|trace| trace.failure.is_none()) else {
+            return hazards;
+        };
+        match build.quick_races() {
+            Ok(races) => hazards.race_warnings = races.iter().map(|race| race.message.clone()).collect(),
+            Err(reason) => hazards.races_not_followed = Some(reason.to_string()),
+        }
+        if !hazards.race_warnings.is_empty() && build.has_machine_code() {
+            hazards.mend = super::super::output::mend_on_offer(build);
+        }
+        let module = trace.last_module();
+        for op in module.walk() {
+            let figures = match (build.timeline(), build.code()) {
+                (Ok(timeline), Ok(code)) if layouts::is_settled_late(module, op) => {
+                    timeline.lds_figures(|instruction| code.artifact.op_of(instruction) == Some(op))
+                }
+                _ => Vec::from_iter(Traffic::of(module, op, trace.options.arch).map(|traffic| traffic.figures)),
+            };
+            for figures in figures {
+                hazards.conflicts.push(Conflict { place: Place::of(module, Some(op)), figures });
+            }
+        }
+        hazards
+    }
+}
+
+impl Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "\nmachine code of {}", self.builder.phrase())?;
         if let (Some(Registers { vgprs, spills, warps_per_simd, .. }), Some(lds)) = (&self.registers, self.lds_bytes) {
-            writeln!(f, "\nmachine code")?;
             writeln!(f, "  VGPRs {vgprs}, spills {spills}, LDS {lds} bytes, warps per SIMD {warps_per_simd}")?;
         }
-        self.not_compiled.iter().try_for_each(|cause| writeln!(f, "\nmachine code\n  not compiled: {cause}"))?;
-        self.timeline.iter().try_for_each(|timeline| writeln!(f, "  {}", timeline.summary()))?;
-        self.not_predicted.iter().try_for_each(|cause| writeln!(f, "  no prediction: {cause}"))?;
-        let mut conflicts = self.conflicts.iter().filter(|conflict| conflict.figures.conflict_degree > 1);
-        conflicts.try_for_each(|conflict| writeln!(f, "  bank conflict: {}{}", conflict.figures, conflict.place))?;
-        self.race_warnings.iter().try_for_each(|race| writeln!(f, "  warning: {race}"))
+        if let Some(cause) = &self.not_compiled {
+            writeln!(f, "  not compiled: {cause}")?;
+        }
+        if let Some(main_loop) = self.main_loop.as_ref().filter(|main_loop| main_loop.unrolled > 1) {
+            writeln!(f, "  the loop is unrolled: a trip makes {}", counted(main_loop.unrolled, "iteration"))?;
+        }
+        if let Some(summary) = &self.summary {
+            writeln!(f, "  {summary}")?;
+        }
+        if let Some(cause) = &self.not_predicted {
+            writeln!(f, "  no prediction: {cause}")?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Hazards {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for conflict in self.conflicts.iter().filter(|conflict| conflict.figures.conflict_degree > 1) {
+            writeln!(f, "  bank conflict: {}{}", conflict.figures, conflict.place)?;
+        }
+        for race in &self.race_warnings {
+            writeln!(f, "  warning: {race}")?;
+        }
+        if let Some(reason) = &self.races_not_followed {
+            writeln!(f, "  races not looked for: {reason}. `wavepong check` runs the kernel")?;
+        }
+        if let Some(mend) = &self.mend {
+            writeln!(f, "  {mend}")?;
+        }
+        Ok(())
     }
 }

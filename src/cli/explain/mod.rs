@@ -1,5 +1,6 @@
 //! `wavepong explain`: every decision of every pass, as text or as JSON.
 
+mod loops;
 mod machine;
 mod passes;
 
@@ -7,14 +8,18 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Serialize, Serializer};
 
+use super::execution::RunArgs;
 use super::kernel::KernelArgs;
 use super::output;
-use crate::input::{self, Input, Log};
+use crate::evaluate::{Evaluation, parallel};
+use crate::export::write_whole;
+use crate::input::Log;
 use crate::ir;
-use machine::Machine;
+use loops::Loop;
+use machine::{Figures, Hazards};
 use passes::{Options, Step};
 
 const EXAMPLES: &str = "\
@@ -28,9 +33,11 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Also write the predicted timeline, as a Chrome trace for Perfetto
+    /// Also write the predicted timeline, of Triton's build if it is at hand, as a Chrome trace for Perfetto
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    run: RunArgs,
     #[command(flatten)]
     kernel: KernelArgs,
 }
@@ -44,8 +51,15 @@ struct Explanation {
     /// Why the steps end early.
     #[serde(serialize_with = "as_text")]
     error: Option<ir::Error>,
+    loops: Vec<Loop>,
     #[serde(flatten)]
-    machine: Machine,
+    hazards: Hazards,
+    /// Those of our build, or of an HSACO that is given alone.
+    #[serde(flatten)]
+    figures: Figures,
+    triton: Option<Figures>,
+    #[serde(skip)]
+    has_two_builds: bool,
 }
 
 fn as_text<S: Serializer>(error: &Option<ir::Error>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -53,7 +67,8 @@ fn as_text<S: Serializer>(error: &Option<ir::Error>, serializer: S) -> Result<S:
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let explanation = explain(args.kernel.open()?)?;
+    let evaluation = args.run.evaluate(args.kernel.open()?, Log::last_ttir)?;
+    let explanation = explain(&evaluation)?;
     if args.json {
         output::emit_json(&explanation)?;
     } else {
@@ -63,26 +78,39 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return Err(error.into());
     }
     if let Some(path) = args.trace {
-        input::write_whole(&path, explanation.machine.timeline()?.chrome_trace())?;
+        let timeline = evaluation.builds()[0].timeline().context("there is no timeline")?;
+        write_whole(&path, timeline.chrome_trace())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn explain(input: Input) -> Result<Explanation> {
-    if let Input::Binary(binary) = input {
-        let artifact = binary.artifact()?;
-        let machine = Machine::of_code(&artifact);
-        return Ok(Explanation { kernel: artifact.name, options: None, steps: Vec::new(), error: None, machine });
+fn explain(evaluation: &Evaluation) -> Result<Explanation> {
+    let builds = evaluation.builds();
+    let figures = parallel::map(&builds, |build| Figures::of(build));
+    let (subject, own_figures) = builds.last().zip(figures.last()).context("the kernel has no build")?;
+    let mut explanation = Explanation {
+        kernel: String::new(),
+        options: None,
+        steps: Vec::new(),
+        error: None,
+        loops: loops::list(subject),
+        hazards: Hazards::of(subject),
+        figures: own_figures.clone(),
+        triton: evaluation.triton.as_ref().map(|_| figures[0].clone()),
+        has_two_builds: builds.len() == 2,
+    };
+    match &evaluation.workload.source {
+        Some(source) => {
+            let trace = subject.trace()?;
+            explanation.kernel = source.function_name(source.kernel()?).to_owned();
+            explanation.options = Some(Options::of(&trace.options));
+            explanation.steps =
+                trace.steps[1..].iter().map(|step| Step::of(step, &evaluation.workload.loops)).collect();
+            explanation.error = trace.finished().err();
+        }
+        None => explanation.kernel = subject.code()?.artifact.name.clone(),
     }
-    let kernel = KernelArgs::only_kernel(input, Log::last_ttir)?;
-    let trace = kernel.trace();
-    Ok(Explanation {
-        kernel: kernel.name,
-        options: Some(Options::of(&trace.options)),
-        steps: trace.steps[1..].iter().map(Step::of).collect(),
-        error: trace.finished().err(),
-        machine: Machine::of(&trace),
-    })
+    Ok(explanation)
 }
 
 impl Display for Explanation {
@@ -92,6 +120,21 @@ impl Display for Explanation {
             None => writeln!(f, "{}", self.kernel)?,
         }
         self.steps.iter().try_for_each(|step| step.fmt(f))?;
-        self.machine.fmt(f)
+        if self.loops.len() > 1 {
+            writeln!(f, "\nloops with dots; --loop picks the one to time")?;
+            self.loops.iter().try_for_each(|listed| writeln!(f, "  {listed}"))?;
+        }
+        let triton = self.triton.as_ref().filter(|_| self.has_two_builds);
+        if let Some(triton) = triton {
+            triton.fmt(f)?;
+        }
+        if self.error.is_some() {
+            return Ok(());
+        }
+        self.figures.fmt(f)?;
+        if let (Some(theirs), Some(ours)) = (triton.and_then(|it| it.cycles_per_mflop), self.figures.cycles_per_mflop) {
+            writeln!(f, "  predicted to take {:.2} of the time of Triton's for the same matrix work", ours / theirs)?;
+        }
+        self.hazards.fmt(f)
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
+use crate::evaluate::loops::Loops;
 use crate::ir::{Module, OpId};
 use crate::passes::{self, ConditionKind, Outcome};
 
@@ -36,6 +37,12 @@ struct Decision {
     place: Place,
     conditions: Vec<Condition>,
     notes: Vec<String>,
+    /// The loop with dots that it is about, or lies in.
+    #[serde(rename = "loop")]
+    loop_number: Option<usize>,
+    triton_would: Option<String>,
+    #[serde(skip)]
+    is_one_of_several_loops: bool,
 }
 
 #[derive(Serialize)]
@@ -45,7 +52,7 @@ struct Condition {
     kind: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Place {
     op: Option<String>,
     /// The line of the IR file.
@@ -72,18 +79,19 @@ impl Options {
 }
 
 impl Step {
-    pub fn of(step: &passes::Step) -> Step {
+    pub fn of(step: &passes::Step, loops: &Loops) -> Step {
         let pass = step.pass.title();
         Step {
             pass: step.pass.to_string(),
             title: step.part.as_ref().map_or(pass.into(), |part| format!("{pass}: {part}")),
-            decisions: step.decisions.iter().map(|decision| Decision::of(decision, &step.module)).collect(),
+            decisions: step.decisions.iter().map(|decision| Decision::of(decision, &step.module, loops)).collect(),
         }
     }
 }
 
 impl Decision {
-    fn of(decision: &passes::Decision, module: &Module) -> Decision {
+    fn of(decision: &passes::Decision, module: &Module, loops: &Loops) -> Decision {
+        let subject = decision.subject.filter(|&op| module.is_live(op));
         let condition = |condition: &passes::Condition| Condition {
             text: condition.text.clone(),
             held: condition.held,
@@ -102,6 +110,9 @@ impl Decision {
             place: Place::of(module, decision.subject),
             conditions: decision.conditions.iter().map(condition).collect(),
             notes: decision.notes.clone(),
+            loop_number: subject.and_then(|op| loops.around(op, module)).map(|listed| listed.number),
+            triton_would: decision.triton_would.clone(),
+            is_one_of_several_loops: loops.all.len() > 1,
         }
     }
 }
@@ -130,11 +141,15 @@ impl Display for Step {
             writeln!(f, "\n{}", self.title)?;
         }
         for decision in &self.decisions {
-            writeln!(f, "  {}: {}{}", decision.outcome, decision.summary, decision.place)?;
+            write!(f, "  {}: {}", decision.outcome, decision.summary)?;
+            if let Some(number) = decision.loop_number.filter(|_| decision.is_one_of_several_loops) {
+                write!(f, ", in loop {number}")?;
+            }
+            writeln!(f, "{}", decision.place)?;
             for condition in &decision.conditions {
                 writeln!(f, "    {} {}", if condition.held { '✓' } else { '✗' }, condition.text)?;
             }
-            decision.notes.iter().try_for_each(|note| writeln!(f, "    · {note}"))?;
+            decision.triton_would.iter().chain(&decision.notes).try_for_each(|note| writeln!(f, "    · {note}"))?;
         }
         Ok(())
     }

@@ -5,7 +5,6 @@ mod schedules;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -13,10 +12,14 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use signal_hook::consts::SIGINT;
 
+use super::execution::RunArgs;
 use super::kernel::KernelArgs;
 use super::output::{emit, say, show_progress};
-use crate::input::{Kernel, Log, gemm, write_whole};
+use crate::evaluate::Workload;
+use crate::export::write_whole;
+use crate::input::{Kernel, Log, gemm};
 use crate::passes::{Pass, Pingpong};
+use crate::sim::launch::Monitor;
 use crate::tune::sweep::{self, Depth, Row, Space};
 use report::{Format, Report};
 
@@ -53,6 +56,8 @@ pub struct Args {
     /// How many of the best rows to print as triton.Config lines
     #[arg(long, value_name = "N", default_value_t = 3)]
     best: usize,
+    #[command(flatten)]
+    run: RunArgs,
     #[command(flatten)]
     lists: Lists,
     #[command(flatten)]
@@ -119,17 +124,19 @@ impl Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let kernel = KernelArgs::only_kernel(args.kernel.open()?, Log::last_ttir)?;
-    let stop = Arc::new(AtomicBool::new(false));
-    signal_hook::flag::register(SIGINT, stop.clone()).context("cannot catch Ctrl-C")?;
+    let workload = Workload::of_kernel(&kernel, args.run.request(&kernel)?)?;
+    // It is not the workload's monitor, since an interrupted search still checks its best schedule.
+    let stop = Monitor::default();
+    signal_hook::flag::register(SIGINT, stop.cancel_flag()).context("cannot catch Ctrl-C")?;
     if args.search.schedules {
-        schedules::run(&args.search, &kernel, args.json, args.output.as_deref(), &stop)?;
+        schedules::run(&args.search, &kernel, &workload, args.json, args.output.as_deref(), &stop)?;
     } else {
-        sweep_configurations(&args, &kernel, &stop)?;
+        sweep_configurations(&args, &kernel, &workload, &stop)?;
     }
-    Ok(if stop.load(Ordering::Relaxed) { INTERRUPTED.into() } else { ExitCode::SUCCESS })
+    Ok(if stop.is_cancelled() { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }
 
-fn sweep_configurations(args: &Args, kernel: &Kernel, stop: &AtomicBool) -> Result<()> {
+fn sweep_configurations(args: &Args, kernel: &Kernel, workload: &Arc<Workload>, stop: &Monitor) -> Result<()> {
     ensure!(
         kernel.done < Pass::Pingpong,
         "{} has every setting built in: sweep the kernel's .ttir, or search this file's schedules with --schedules",
@@ -138,13 +145,14 @@ fn sweep_configurations(args: &Args, kernel: &Kernel, stop: &AtomicBool) -> Resu
     let configurations = args.space(kernel).configurations(kernel)?;
     let file = args.output.as_deref().map(|path| Format::of_file(path).map(|format| (path, format))).transpose()?;
     let save = |report: &Report| file.map_or(Ok(()), |(path, format)| write_whole(path, report.render(format)?));
-    let mut report = Report { kernel, rows: Vec::new(), planned: configurations.len(), best: args.best };
+    let mut report =
+        Report { kernel, loops: &workload.loops, rows: Vec::new(), planned: configurations.len(), best: args.best };
     save(&report)?;
 
     let depth = if args.verdicts { Depth::Verdicts } else { Depth::MachineCode };
     let (sender, finished) = mpsc::channel::<Row>();
     std::thread::scope(|scope| {
-        scope.spawn(|| sweep::sweep(kernel, &configurations, depth, stop, move |row| drop(sender.send(row))));
+        scope.spawn(|| sweep::sweep(kernel, workload, &configurations, depth, stop, move |row| drop(sender.send(row))));
         let mut saved = Instant::now();
         for row in finished {
             report.add(row);

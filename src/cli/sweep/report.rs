@@ -7,6 +7,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
+use crate::evaluate::Builder;
+use crate::evaluate::loops::Loops;
 use crate::input::Kernel;
 use crate::tune::sweep::{self, Column, Row};
 
@@ -19,6 +21,7 @@ pub enum Format {
 
 pub struct Report<'a> {
     pub kernel: &'a Kernel,
+    pub loops: &'a Loops,
     /// In the order of the configurations.
     pub rows: Vec<Row>,
     pub planned: usize,
@@ -31,6 +34,10 @@ struct Document<'a> {
     kernel: &'a str,
     arch: String,
     rules: String,
+    /// Whose builds the figures are about.
+    build: String,
+    #[serde(rename = "loop")]
+    loop_number: Option<usize>,
     configurations: usize,
     complete: bool,
     rows: Vec<Record>,
@@ -60,6 +67,7 @@ struct Record {
     predicted_bottleneck: Option<&'static str>,
     not_predicted: Option<String>,
     not_compiled: Option<String>,
+    not_checked: Option<String>,
 }
 
 impl Format {
@@ -97,13 +105,15 @@ impl Record {
             predicted_bottleneck: prediction.map(|prediction| prediction.bottleneck),
             not_predicted: row.unpredicted.clone(),
             not_compiled: row.failure.clone(),
+            not_checked: row.unchecked.clone(),
         }
     }
 
     /// A reason may begin with a name from the user's file, which a spreadsheet must not take for a formula.
     fn for_spreadsheet(mut self) -> Record {
-        for text in [&mut self.declined_because, &mut self.not_predicted, &mut self.not_compiled].into_iter().flatten()
-        {
+        let reasons =
+            [&mut self.declined_because, &mut self.not_predicted, &mut self.not_compiled, &mut self.not_checked];
+        for text in reasons.into_iter().flatten() {
             if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
                 text.insert(0, '\'');
             }
@@ -138,6 +148,8 @@ impl Report<'_> {
             kernel: &self.kernel.name,
             arch: self.kernel.options.arch.to_string(),
             rules: self.kernel.options.rules.to_string(),
+            build: Builder::Wavepong.to_string(),
+            loop_number: self.loops.chosen().map(|chosen| chosen.number),
             configurations: self.planned,
             complete: self.rows.len() == self.planned,
             rows: self.rows.iter().map(Record::of).collect(),
@@ -155,8 +167,14 @@ impl Report<'_> {
         let shared = others.into_iter().map(|column| (column, column.text(first))).filter(|(_, text)| !text.is_empty());
         let shared = shared.map(|(column, text)| format!(", {column} {text}")).join("");
         let options = &self.kernel.options;
-        let mut lines =
-            vec![format!("{} on {}, rules {}{shared}", self.kernel.name, options.arch, options.rules), String::new()];
+        let mut title = format!("{} on {}, rules {}{shared}", self.kernel.name, options.arch, options.rules);
+        if let Some(chosen) = self.loops.chosen().filter(|_| self.loops.all.len() > 1) {
+            title += &format!(", {}", self.loops.name(chosen));
+        }
+        if self.rows.iter().any(|row| row.code.is_some()) {
+            title += ". The figures are those of wavepong's builds.";
+        }
+        let mut lines = vec![title, String::new()];
 
         let headings = columns.iter().map(Column::to_string).collect_vec();
         let rows = self.rows.iter().map(|row| columns.iter().map(|column| column.text(row)).collect_vec());

@@ -1,17 +1,16 @@
 //! `wavepong sweep --schedules`: the best schedule of one loop beside Triton's.
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
+use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use crate::cli::output::{emit, emit_json, say, show_progress};
-use crate::export::write_schedule;
-use crate::export::{self, Problem, Variant};
+use crate::cli::output::{self, emit, emit_json, say, show_progress};
+use crate::evaluate::{Builder, Workload};
+use crate::export::{self, Outgoing, Problem, Races, Variant};
 use crate::input::Kernel;
-use crate::input::launch::read_launch;
-use crate::sim::launch::{Launch, Monitor};
+use crate::sim::launch::Monitor;
 use crate::tune::search::{self, Candidate, Search};
 
 #[derive(clap::Args)]
@@ -24,16 +23,15 @@ pub struct Args {
     /// The most schedules to compile
     #[arg(long, value_name = "N", default_value_t = search::DEFAULT_BUDGET, requires = "schedules")]
     budget: usize,
-    /// The launch on which the best schedule is checked. Without it, a small one is made up
-    #[arg(long, value_name = "FILE", requires = "schedules")]
-    launch: Option<PathBuf>,
-    /// Export the pair even if Triton's own schedule has a race
+    /// Export Triton's schedule as it is, and do not mend its races
     #[arg(long, requires = "schedules")]
     allow_races: bool,
 }
 
 #[derive(Serialize)]
 struct Document<'a> {
+    /// Whose builds of the two schedules the figures are about.
+    build: String,
     triton: Record<'a>,
     best: Option<Record<'a>>,
     no_best_because: Option<&'a String>,
@@ -57,10 +55,16 @@ struct Record<'a> {
     has_race: bool,
 }
 
-pub fn run(args: &Args, kernel: &Kernel, json: bool, folder: Option<&Path>, stop: &AtomicBool) -> Result<()> {
-    let launch = args.launch.as_deref().map(read_launch).transpose()?;
+pub fn run(
+    args: &Args,
+    kernel: &Kernel,
+    workload: &Arc<Workload>,
+    json: bool,
+    folder: Option<&Path>,
+    stop: &Monitor,
+) -> Result<()> {
     let progress = |compiled| show_progress(&format!("{compiled} of at most {} schedules", args.budget));
-    let found = search::schedules(kernel, launch.as_ref(), args.budget, stop, &progress);
+    let found = search::schedules(kernel, workload, args.budget, stop, &progress);
     show_progress("");
     let found = found?;
     if json {
@@ -69,7 +73,7 @@ pub fn run(args: &Args, kernel: &Kernel, json: bool, folder: Option<&Path>, stop
         emit(describe(&found))?;
     }
     match (folder, &found.best) {
-        (Some(folder), Ok(best)) => export_pair(args, kernel, [&found.triton, best], launch.as_ref(), folder),
+        (Some(folder), Ok(best)) => export_pair(args, kernel, [&found.triton, best], folder),
         (Some(_), Err(reason)) => bail!("there is no pair to export: {reason}"),
         (None, _) => Ok(()),
     }
@@ -90,6 +94,7 @@ fn record(candidate: &Candidate) -> Record<'_> {
 
 fn document(found: &Search) -> Document<'_> {
     Document {
+        build: Builder::Wavepong.to_string(),
         triton: record(&found.triton),
         best: found.best.as_ref().ok().map(record),
         no_best_because: found.best.as_ref().err(),
@@ -124,35 +129,26 @@ fn describe(found: &Search) -> String {
     let search::Tally { illegal, racy, failed, predicted, wrong } = found.tally;
     let rest = if found.is_cut_short { " The search ended with more left to try." } else { "" };
     format!(
-        "{}{best}Schedules: {predicted} predicted, of which {wrong} failed the full check; {illegal} illegal, {racy} racy, {failed} not built.{rest}\n",
+        "The figures are those of wavepong's builds of each schedule.\n\n{}{best}Schedules: {predicted} predicted, of which {wrong} failed the full check; {illegal} illegal, {racy} racy, {failed} not built.{rest}\n",
         paragraph("Triton's", &found.triton)
     )
 }
 
 /// Writes a launcher that times both on a GPU, and the best schedule as IR.
-fn export_pair(
-    args: &Args,
-    kernel: &Kernel,
-    pair: [&Candidate; 2],
-    launch: Option<&Launch>,
-    folder: &Path,
-) -> Result<()> {
-    let monitor = Monitor::default();
-    let problem = Problem::solve(&kernel.trace(), launch, &monitor)?;
+fn export_pair(args: &Args, kernel: &Kernel, pair: [&Candidate; 2], folder: &Path) -> Result<()> {
+    let races = Races::allowed_if(args.allow_races);
+    let problem = Problem::solve(&pair[1].build.workload)?;
     let mut variants = Vec::new();
     for (name, candidate) in ["Triton's schedule", "the best schedule"].into_iter().zip(pair) {
-        let variant = Variant::compile(&candidate.kernel.trace(), kernel.spelling, Some(&problem.launch), &monitor);
-        let mut variant = variant.context(name)?;
-        let is_clean = variant.report.findings.is_empty();
-        ensure!(
-            is_clean || args.allow_races,
-            "`check` finds a fault in {name}, so nothing was written. --allow-races exports it all the same"
-        );
-        variant.description = name.to_owned();
+        let outgoing = Outgoing::of(&candidate.build, races).context(name)?;
+        let variant = Variant::of_ours(&outgoing, kernel.spelling, format!("wavepong's build of {name}"))?;
+        variant.admit(races)?.iter().for_each(output::warn);
+        if let Some(mend) = &outgoing.mend {
+            say(format_args!("in {name}, {mend}"));
+        }
         variants.push((variant, problem.clone()));
     }
-    export::write_folder(folder, &variants)?;
-    write_schedule(folder, "best", &pair[1].kernel.trace(), kernel.spelling)?;
+    export::write_pair(folder, &variants, pair[1].build.trace()?, kernel.spelling)?;
     say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
     Ok(())
 }

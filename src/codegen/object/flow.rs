@@ -2,6 +2,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::DfsPostOrder;
 
 use super::CodeObject;
 
@@ -54,13 +55,20 @@ impl CodeObject {
         loops
     }
 
-    /// The instructions, in address order, of the outermost loop that holds the most matrix
-    /// instructions. Empty if the kernel has no loop.
-    pub fn main_loop(&self) -> Vec<usize> {
-        let weight = |body: &Vec<usize>| {
-            (body.iter().filter(|&&index| self.instructions[index].is_matrix()).count(), body.len())
-        };
-        self.loops().into_iter().map(|found| found.body).max_by_key(weight).unwrap_or_default()
+    /// Each instruction's place in an order in which it comes before those that it leads to, back edges apart. Addresses
+    /// do not give that, since LLVM moves blocks about.
+    pub fn flow_order(&self) -> Vec<usize> {
+        let count = self.instructions.len();
+        let edges = (0..count).flat_map(|from| self.successors(from).map(move |to| (from, to)));
+        let graph = DiGraphMap::<usize, ()>::from_edges(edges);
+        let mut order = vec![count; count];
+        let mut search = DfsPostOrder::new(&graph, self.entry);
+        let mut place = count;
+        while let Some(index) = search.next(&graph) {
+            place -= 1;
+            order[index] = place;
+        }
+        order
     }
 
     fn successors(&self, index: usize) -> impl Iterator<Item = usize> {

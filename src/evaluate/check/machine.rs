@@ -1,35 +1,57 @@
-//! Checks an HSACO in the emulator.
+//! Turns what the emulator saw, and what the instructions show by themselves, into findings.
 
 use super::scene::Scene;
-use super::{Finding, Kind, Report};
+use super::{Finding, Kind, MACHINE_CODE, Origin, Report};
+use crate::codegen::object::wait_states;
+use crate::evaluate::Code;
 use crate::passes::sanitizer::Assertion;
-use crate::sim::launch::{Launch, Monitor, Outcome};
-use crate::sim::machine::{self, Cause, Program, RunError};
+use crate::sim::launch::Outcome;
+use crate::sim::machine::{Cause, RunError};
 
-/// Checks an HSACO alone.
-pub fn check_machine_code(program: &Program, launch: &Launch, monitor: &Monitor) -> Report {
-    let scene = Scene { module: None, machine: Some((program, &|_| None)) };
-    judge(&scene, &machine::run(program, launch, true, monitor))
+fn with_scene<T>(code: &Code, work: impl FnOnce(&Scene) -> T) -> T {
+    let op_of = |instruction: &_| code.op_of(instruction).map(|(op, _)| op);
+    work(&Scene { module: code.module.as_deref(), machine: Some((&code.program, &op_of)) })
 }
 
-/// What a run with hazards tracked has shown.
-pub fn judge(scene: &Scene, run: &Result<Outcome, RunError>) -> Report {
-    let error = match run {
-        Ok(outcome) => {
-            let checked = vec!["races and waits in the machine code".into()];
-            return Report { findings: scene.findings(&outcome.hazards), checked, ..Report::default() };
-        }
-        Err(error) => error,
-    };
+pub fn races(code: &Code, outcome: &Outcome) -> Vec<Finding> {
+    with_scene(code, |scene| scene.findings(&outcome.hazards))
+}
+
+/// The finding, if the kernel is to blame for a run that ended early.
+pub fn fault(error: &RunError) -> Option<Finding> {
     let kind = match error {
         RunError::Fault(fault) if matches!(fault.cause, Cause::Access { .. } | Cause::Scratch { .. }) => {
             Kind::OutOfBounds
         }
         RunError::Trap { .. } if recorded_assertion(error).is_some() => Kind::PendingAccess,
         RunError::Trap { .. } => Kind::Assertion,
-        _ => return Report::unchecked(format_args!("the machine code: {error}")),
+        _ => return None,
     };
-    Report { findings: vec![Finding::plain(kind, machine_error(error) + ".")], ..Report::default() }
+    Some(Finding::plain(kind, machine_error(error) + "."))
+}
+
+/// This needs no launch, and covers every path. Each rule that is broken is reported once.
+pub fn check_wait_states(code: &Code, report: &mut Report) {
+    let object = &code.artifact.object;
+    if code.artifact.arch.instruction_set().is_none_or(|set| set.wait_states.is_none()) {
+        return;
+    }
+    report.cover("wait states");
+    let gaps = wait_states::missing(object, code.artifact.arch);
+    for (index, gap) in gaps.iter().enumerate() {
+        if gaps[..index].iter().any(|earlier| earlier.rule == gap.rule) {
+            continue;
+        }
+        let mut message = gap.describe(object);
+        let others = gaps[index + 1..].iter().filter(|later| later.rule == gap.rule).count();
+        if others > 0 {
+            message += &format!(" The same holds in {}.", crate::text::counted(others, "other place"));
+        }
+        let addresses = [gap.first, gap.second].map(|at| object.instructions[at].address);
+        let mut finding = with_scene(code, |scene| scene.finding_between(Kind::WaitStates, message, addresses));
+        finding.step = Some(Origin { index: None, title: MACHINE_CODE.into() });
+        report.findings.push(finding);
+    }
 }
 
 /// An error of the emulator, with the assertion that a sanitized kernel recorded before its trap.

@@ -1,5 +1,10 @@
-//! Judges a kernel: races in its IR and its machine code, the sanitizer's faults, and numbers that change on the way.
+//! Judges one build: races in its IR and its machine code, the sanitizer's faults, and numbers that differ from the
+//! source's.
+//!
+//! The build runs on the user's launch. If there is none, or it leaves a loop out, the build also runs on made-up
+//! launches. A loop that no launch entered makes the verdict "not checked".
 
+mod coverage;
 mod finding;
 mod machine;
 mod numbers;
@@ -9,199 +14,295 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::launches::{DEFAULT_TRIPS, make_up_launch};
 pub use finding::{Access, Finding, Kind, Origin, Place};
-pub use machine::{check_machine_code, machine_error};
-use numbers::Comparison;
-use rayon::prelude::*;
+pub use machine::machine_error;
 pub use report::{Report, Verdict};
-use scene::Scene;
 pub use scene::of_failure;
-pub use steps::{quick_races, runnable};
+pub use steps::{quick_races, races_on, runnable};
 
-use crate::codegen;
+use super::{Build, Builder, Code, Missing, Trial};
 use crate::ir::{Module, OpKind};
-use crate::passes::{Pass, Trace};
-use crate::sim::interpret::{self, Run};
-use crate::sim::launch::{Launch, Monitor, Outcome};
-use crate::sim::machine::{Program, run as emulate};
+use crate::passes::Trace;
+use crate::sim::interpret;
+use crate::sim::launch::Outcome;
+use crate::sim::machine::run as emulate;
+use coverage::Coverage;
+use numbers::Comparison;
+use scene::Scene;
 
-const TOO_SHORT: &str = "the pipelined loop, which the made-up launch is too short to enter: give one with --launch";
-
-/// Runs every step of a trace and its HSACO on `launch`, or on one that is made up.
-pub fn check(trace: &Trace, launch: Option<&Launch>, monitor: &Monitor) -> Report {
-    if let Some(launch) = launch {
-        return Check::new(trace, launch, monitor, None).run();
+pub fn check(build: &Build) -> Report {
+    let workload = &build.workload;
+    let mut checker = Checker::new(build);
+    if let Some(given) = workload.given() {
+        checker.run(given);
     }
-    let mut report = match make_up_launch(&trace.steps[0].module, DEFAULT_TRIPS) {
-        Ok(made_up) => {
-            let mut report = Check::new(trace, &made_up.launch, monitor, Some(made_up.summary())).run();
-            // Pipelining peels trips off a loop, which may leave it none.
-            let skipped = |pass| made_up.skipped_loops(trace.module_after(pass));
-            if skipped(Pass::ScheduleLoops).zip(skipped(Pass::Pipeline)).is_some_and(|(before, after)| after > before) {
-                report.not_checked.push(TOO_SHORT.into());
-            }
-            report
-        }
-        Err(reason) => Report::unchecked(reason),
-    };
-    // Synchronisation can be followed further than the launch went, and a race that it shows is one all the same.
-    if report.findings.is_empty() {
-        report.findings = quick_races(trace);
-        steps::trace_back(trace, &mut report.findings);
+    let mut no_launch = None;
+    if workload.given().is_none() || checker.wants_more_launches() {
+        no_launch = checker.run_made_up().err();
     }
-    report
+    checker.finish(no_launch)
 }
 
-struct Check<'a> {
-    trace: &'a Trace,
-    launch: &'a Launch,
-    monitor: &'a Monitor,
-    comparison: Comparison,
+struct Checker<'a> {
+    build: &'a Build,
+    trace: Option<&'a Trace>,
+    /// The trace's last module, with the sanitizer's ops if it has anything for them to track.
+    watched: Option<Arc<Module>>,
+    code: Option<&'a Code>,
+    coverage: Coverage,
     report: Report,
 }
 
-impl<'a> Check<'a> {
-    fn new(trace: &'a Trace, launch: &'a Launch, monitor: &'a Monitor, made_up_launch: Option<String>) -> Self {
-        let comparison = Comparison::of(&trace.steps[0].module, launch);
-        Self { trace, launch, monitor, comparison, report: Report { made_up_launch, ..Report::default() } }
-    }
-
-    fn run(mut self) -> Report {
-        let Some(expected) = self.input() else {
-            return self.report;
-        };
-        match self.trace.finished() {
-            Ok(last) => {
-                let agree = self.steps_agree(&expected, self.trace.steps.len() - 1);
-                let agree = self.last_step(last, agree.then_some(&expected));
-                if self.trace.options.arch.is_amd() {
-                    self.machine_code(last, agree.then_some(&expected));
+impl<'a> Checker<'a> {
+    fn new(build: &'a Build) -> Checker<'a> {
+        let mut report = Report::new(build.builder);
+        let mut trace = None;
+        let mut watched = None;
+        match build.trace() {
+            Ok(steps) => {
+                trace = Some(&**steps);
+                match steps.finished().and_then(steps::with_sanitizer) {
+                    Ok(module) => watched = Some(module),
+                    Err(error) => report.leave_out(format!("races in the IR, because a pass failed: {error}")),
                 }
             }
-            Err(error) => {
-                self.steps_agree(&expected, self.trace.steps.len());
-                self.report.not_checked.push(format!("races, because a pass failed: {error}"));
+            // An HSACO is judged by itself where there is no IR of the same build.
+            Err(Missing::Skipped(_)) => {}
+            Err(error) => report.leave_out(format!("the IR: {error}")),
+        }
+        let mut code = None;
+        let is_blamed_already = build.builder == Builder::Wavepong && trace.is_some() && watched.is_none();
+        if build.has_machine_code() && !is_blamed_already {
+            match build.code() {
+                Ok(built) => code = Some(&**built),
+                Err(error) => report.leave_out(format!("the machine code: {error}")),
             }
         }
-        self.report
+        let coverage = Coverage::new(watched.clone(), code);
+        Checker { build, trace, watched, code, coverage, report }
     }
 
-    fn run_step(&self, index: usize) -> Result<Run, interpret::Error> {
-        interpret::run(
-            &runnable(&self.trace.steps[index].module, &self.trace.options),
-            self.launch,
-            false,
-            self.monitor,
-        )
+    fn wants_more_launches(&self) -> bool {
+        self.build.workload.source.is_some() && self.report.findings.is_empty() && !self.coverage.is_complete()
     }
 
-    /// The numbers that all later steps must give. A kernel is not to blame for a launch that we got wrong.
-    fn input(&mut self) -> Option<Outcome> {
-        let (input, is_made_up) = (&self.trace.steps[0].module, self.report.made_up_launch.is_some());
-        let is_own = |op| input.is_live(op) && matches!(input[op].kind, OpKind::Assert { .. });
-        let misfit = match self.run_step(0) {
-            Ok(run) => match run.failures.iter().find(|failure| is_made_up && is_own(failure.op)) {
-                Some(failure) => input.error(failure.op, &failure.message),
-                None => return Some(run.outcome),
-            },
-            Err(interpret::Error::OutOfBounds(error)) if is_made_up => error,
-            Err(error) => {
-                self.fault(0, error);
-                return None;
+    fn run_made_up(&mut self) -> Result<(), Missing> {
+        let workload = &self.build.workload;
+        for trial in workload.made_up()? {
+            self.run(trial);
+        }
+        // Pipelining peels trips off a loop, so a deep pipeline may need more than those launches give.
+        let stages = self.trace.map_or(0, |trace| trace.options.num_stages as u32);
+        for (the_loop, trips) in self.coverage.short_loops(workload, stages) {
+            if self.report.findings.is_empty()
+                && let Ok(trial) = workload.deep(the_loop, trips)
+            {
+                self.run(&trial);
             }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, trial: &Trial) {
+        let known = self.report.findings.len();
+        self.report.made_up_launches.extend(trial.made_up.clone());
+        if let Ok(expected) = self.source_numbers(trial) {
+            let agrees = self.run_ir(trial, expected);
+            self.run_machine_code(trial, expected.filter(|_| agrees));
+        }
+        for finding in &mut self.report.findings[known..] {
+            finding.launch = trial.made_up.clone();
+        }
+    }
+
+    /// The numbers that the build must give; `None` without a source. On `Err`, the report says what is wrong.
+    fn source_numbers<'t>(&mut self, trial: &'t Trial) -> Result<Option<&'t Outcome>, ()> {
+        let workload = &self.build.workload;
+        let (Some(source), Some(expected)) = (&workload.source, workload.expected(trial)) else {
+            return Ok(None);
         };
-        self.report
-            .not_checked
-            .push(format!("the made-up launch does not suit the kernel ({misfit}): give one with --launch"));
-        None
-    }
-
-    fn fault(&mut self, index: usize, error: interpret::Error) {
-        let origin = steps::origin(self.trace, index);
-        match error {
-            interpret::Error::OutOfBounds(error) => {
-                self.find(Finding::plain(Kind::OutOfBounds, format!("{error}.")), origin)
+        match expected {
+            Ok(run) => {
+                let is_own = |op| source.is_live(op) && matches!(source[op].kind, OpKind::Assert { .. });
+                // A kernel is not to blame for refusing values that we made up.
+                if let Some(failure) = run.failures.iter().find(|failure| is_own(failure.op))
+                    && trial.made_up.is_some()
+                {
+                    let error = source.error(failure.op, &failure.message);
+                    self.report.leave_out(format!("the kernel refuses a made-up launch ({error}): {GIVE_A_LAUNCH}"));
+                    return Err(());
+                }
+                Ok(Some(&run.outcome))
             }
-            error => self.report.not_checked.push(format!("step \"{}\": {error}", origin.title)),
+            // The machine code can still be judged for races, though not for its numbers.
+            Err(error @ interpret::Error::Unsupported(_)) if trial.made_up.is_none() && self.code.is_some() => {
+                self.report.leave_out(format!("step \"input\": {error}"));
+                self.run_machine_code(trial, None);
+                Err(())
+            }
+            Err(error) => {
+                self.blame(Origin { index: Some(0), title: "input".into() }, error.clone());
+                Err(())
+            }
         }
     }
 
-    fn find(&mut self, finding: Finding, origin: Origin) {
-        self.report.findings.push(Finding { step: Some(origin), ..finding });
-    }
-
-    fn agree(&mut self, expected: &Outcome, got: &Outcome, origin: Origin) -> bool {
-        let Some((buffer, sentence)) = self.comparison.difference(&expected.buffers, &got.buffers) else {
+    /// Runs the last step with hazards tracked. Returns false if a step is now blamed for the numbers.
+    fn run_ir(&mut self, trial: &Trial, expected: Option<&Outcome>) -> bool {
+        let Some(trace) = self.trace else {
             return true;
         };
-        self.find(Finding { buffer: Some(buffer), ..Finding::plain(Kind::WrongNumbers, sentence + ".") }, origin);
-        false
-    }
-
-    /// Compares the steps before `end` with the input, and reports the first that differs.
-    fn steps_agree(&mut self, expected: &Outcome, end: usize) -> bool {
-        let differs = |run: &Run| self.comparison.difference(&expected.buffers, &run.outcome.buffers).is_some();
-        let runs = steps::changed(self.trace, end).into_par_iter().map(|index| (index, self.run_step(index)));
-        match runs.find_first(|(_, run)| run.as_ref().map_or(true, differs)) {
-            Some((index, Ok(run))) => self.agree(expected, &run.outcome, steps::origin(self.trace, index)),
-            Some((index, Err(error))) => {
-                self.fault(index, error);
-                false
-            }
-            None => true,
-        }
-    }
-
-    /// Runs the last step with hazards and the sanitizer on. Says whether its numbers are the `expected` ones.
-    fn last_step(&mut self, last: &Arc<Module>, expected: Option<&Outcome>) -> bool {
-        let index = self.trace.steps.len() - 1;
-        let run = |watched: Arc<Module>| Ok((interpret::run(&watched, self.launch, true, self.monitor)?, watched));
-        let (run, watched) = match steps::with_sanitizer(last).and_then(run) {
-            Ok(ran) => ran,
+        let Some(watched) = self.watched.clone() else {
+            return !self.blame_a_step(trace, trial, expected);
+        };
+        let last = steps::origin(trace, trace.steps.len() - 1);
+        let run = match interpret::run(&watched, &trial.launch, true, &self.build.workload.monitor) {
+            Ok(run) => run,
             Err(error) => {
-                // Without expected numbers, an earlier step has been blamed already.
-                if expected.is_some() {
-                    self.fault(index, error);
+                if matches!(error, interpret::Error::Stopped(_)) || !self.blame_a_step(trace, trial, expected) {
+                    self.blame(last, error);
                 }
                 return false;
             }
         };
-        let subject = if self.trace.options.arch.is_amd() { "races in the IR" } else { "the sanitizer's assertions" };
-        self.report.checked.push(subject.into());
+        self.coverage.add_ir(&run.trips);
+        self.report.cover(if trace.options.arch.is_amd() { "races in the IR" } else { "the sanitizer's assertions" });
         let mut findings = Scene::of_ir(&watched).all_findings(&run.outcome.hazards, &run.failures);
-        steps::trace_back(self.trace, &mut findings);
-        self.report.findings.extend(findings);
-        let agree =
-            expected.is_some_and(|expected| self.agree(expected, &run.outcome, steps::origin(self.trace, index)));
-        self.report.checked.extend(agree.then(|| "the numbers of every step".into()));
-        agree
+        findings.retain(|finding| !self.is_known(finding));
+        self.add_from_ir(trace, findings);
+
+        let Some(difference) = self.difference(trial, expected, &run.outcome) else {
+            self.report.cover("the numbers of the IR");
+            return true;
+        };
+        if !self.blame_a_step(trace, trial, expected) {
+            self.add(difference, last);
+        }
+        false
     }
 
-    fn machine_code(&mut self, last: &Module, expected: Option<&Outcome>) {
-        let artifact = match codegen::compile(last, &self.trace.options) {
-            Ok(artifact) => artifact,
+    /// Looks for the first step that fails or gives other numbers than the source, and says whether there is one.
+    fn blame_a_step(&mut self, trace: &Trace, trial: &Trial, expected: Option<&Outcome>) -> bool {
+        // Our first step is the source itself; Triton's is its `.ttgir`.
+        let first = (self.build.builder == Builder::Triton).then_some(0);
+        for index in first.into_iter().chain(steps::changed(trace)) {
+            let module = runnable(&trace.steps[index].module, &trace.options);
+            match interpret::run(&module, &trial.launch, false, &self.build.workload.monitor) {
+                Ok(run) => {
+                    let Some(difference) = self.difference(trial, expected, &run.outcome) else { continue };
+                    self.add(difference, self.origin(trace, index));
+                }
+                Err(error) => self.blame(self.origin(trace, index), error),
+            }
+            return true;
+        }
+        false
+    }
+
+    fn run_machine_code(&mut self, trial: &Trial, expected: Option<&Outcome>) {
+        let Some(code) = self.code else {
+            return;
+        };
+        let origin = Origin { index: None, title: MACHINE_CODE.into() };
+        let outcome = match emulate(&code.program, &trial.launch, true, &self.build.workload.monitor) {
+            Ok(outcome) => outcome,
             Err(error) => {
-                return self.report.not_checked.push(format!("the machine code: {error}"));
+                return match machine::fault(&error) {
+                    Some(finding) => self.add(finding, origin),
+                    None => self.report.leave_out(format!("the machine code: {error}")),
+                };
             }
         };
-        let program = Program::new(&artifact);
-        let run = emulate(&program, self.launch, true, self.monitor);
-        let scene = Scene { module: Some(last), machine: Some((&program, &|instruction| artifact.op_of(instruction))) };
-        let Report { mut findings, checked, not_checked, .. } = machine::judge(&scene, &run);
-        self.report.checked.extend(checked);
-        self.report.not_checked.extend(not_checked);
-
-        let origin = Origin { index: None, title: "machine code".into() };
-        let is_known = |finding: &Finding, known: &Finding| {
-            known.has_same_ops(finding) || (finding.accesses.is_empty() && known.kind == finding.kind)
-        };
-        findings.retain(|finding| !self.report.findings.iter().any(|known| is_known(finding, known)));
-        findings.into_iter().for_each(|finding| self.find(finding, origin.clone()));
-        if expected.zip(run.ok()).is_some_and(|(expected, got)| self.agree(expected, &got, origin)) {
-            self.report.checked.push("the numbers of the machine code".into());
+        self.coverage.add_machine_code(&outcome.loop_trips);
+        self.report.cover("races and waits in the machine code");
+        for finding in machine::races(code, &outcome) {
+            self.add(finding, origin.clone());
+        }
+        match self.difference(trial, expected, &outcome) {
+            Some(difference) => self.add(difference, origin),
+            None if expected.is_some() => self.report.cover("the numbers of the machine code"),
+            None => {}
         }
     }
+
+    fn difference(&self, trial: &Trial, expected: Option<&Outcome>, got: &Outcome) -> Option<Finding> {
+        let comparison = Comparison::new(self.build.workload.source.as_ref()?, &trial.launch);
+        let (buffer, sentence) = comparison.difference(&expected?.buffers, &got.buffers)?;
+        Some(Finding { buffer: Some(buffer), ..Finding::plain(Kind::WrongNumbers, sentence + ".") })
+    }
+
+    fn blame(&mut self, origin: Origin, error: interpret::Error) {
+        match error {
+            interpret::Error::OutOfBounds(error) => {
+                self.add(Finding::plain(Kind::OutOfBounds, format!("{error}.")), origin)
+            }
+            error => self.report.leave_out(format!("step \"{}\": {error}", origin.title)),
+        }
+    }
+
+    /// The steps after Triton's `.ttgir` are our stand-ins for its own, so all of them go by its name.
+    fn origin(&self, trace: &Trace, index: usize) -> Origin {
+        match self.build.builder {
+            Builder::Triton => Origin { index: None, title: TRITONS_IR.into() },
+            Builder::Wavepong => steps::origin(trace, index),
+        }
+    }
+
+    fn add_from_ir(&mut self, trace: &Trace, mut findings: Vec<Finding>) {
+        match self.build.builder {
+            Builder::Triton => findings.iter_mut().for_each(|finding| finding.step = Some(self.origin(trace, 0))),
+            Builder::Wavepong => steps::trace_back(trace, &mut findings),
+        }
+        self.report.findings.extend(findings);
+    }
+
+    fn add(&mut self, finding: Finding, origin: Origin) {
+        if !self.is_known(&finding) {
+            self.report.findings.push(Finding { step: Some(origin), ..finding });
+        }
+    }
+
+    /// Whether another launch, or the IR of the same code, has shown this fault already.
+    fn is_known(&self, finding: &Finding) -> bool {
+        self.report.findings.iter().any(|known| match finding.accesses.is_empty() {
+            true => known.kind == finding.kind,
+            false => sides(known) == sides(finding),
+        })
+    }
+
+    fn finish(mut self, no_launch: Option<Missing>) -> Report {
+        // Synchronisation can be followed further than the launches went, and a race that it shows is one all the same.
+        if let (Some(trace), Ok(races)) = (self.trace, self.build.quick_races())
+            && self.report.findings.is_empty()
+        {
+            self.add_from_ir(trace, races.clone());
+        }
+        if let Some(code) = self.code {
+            machine::check_wait_states(code, &mut self.report);
+        }
+        let workload = &self.build.workload;
+        match no_launch {
+            Some(reason) if workload.given().is_none() => self.report.leave_out(format!("{reason}: {GIVE_A_LAUNCH}")),
+            // A fault ends a run early, so the loops after it say nothing about the launch.
+            _ if !self.report.findings.is_empty() || !self.report.not_checked.is_empty() => {}
+            _ => self.coverage.report(workload, &mut self.report),
+        }
+        for finding in &mut self.report.findings {
+            finding.loop_number = coverage::loop_of(finding, self.watched.as_deref(), self.code, self.build);
+        }
+        self.report
+    }
+}
+
+const GIVE_A_LAUNCH: &str = "give a launch with --launch";
+const MACHINE_CODE: &str = "machine code";
+const TRITONS_IR: &str = "Triton's .ttgir";
+
+/// What a finding is between: ops, or the mnemonics of instructions that name no op.
+fn sides(finding: &Finding) -> BTreeSet<Result<crate::ir::OpId, &str>> {
+    let places = finding.accesses.iter().map(|access| &access.place);
+    places.map(|place| place.op.ok_or(place.text.split(' ').next().unwrap_or_default())).collect()
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::finding::{Finding, Origin};
 use super::scene::Scene;
 use crate::analysis::lds;
+use crate::evaluate::{Missing, Part};
 use crate::ir::{self, Module, OpId, OpKind};
 use crate::passes::{Options, Pass, Trace, sanitizer};
 use crate::sim::interpret;
+use crate::sim::launch::{Launch, Monitor};
 
 /// Twice round a ring of four buffers.
 const REHEARSED_TRIPS: u32 = 8;
@@ -18,11 +20,10 @@ pub fn origin(trace: &Trace, index: usize) -> Origin {
     Origin { index: Some(index), title }
 }
 
-/// The steps before `end` whose IR differs from that of the step before.
-pub fn changed(trace: &Trace, end: usize) -> Vec<usize> {
-    let texts: Vec<String> =
-        trace.steps[..end].iter().map(|step| ir::print(&step.module, trace.options.rules)).collect();
-    (1..end).filter(|&index| texts[index] != texts[index - 1]).collect()
+/// The steps whose IR differs from that of the step before.
+pub fn changed(trace: &Trace) -> Vec<usize> {
+    let texts: Vec<String> = trace.steps.iter().map(|step| ir::print(&step.module, trace.options.rules)).collect();
+    (1..texts.len()).filter(|&index| texts[index] != texts[index - 1]).collect()
 }
 
 /// The module with its waits counted, its LDS allocated and its barriers in, if it has layouts and fits.
@@ -39,7 +40,7 @@ pub fn runnable(module: &Arc<Module>, options: &Options) -> Arc<Module> {
 }
 
 /// The module with the sanitizer's ops, if it has anything for them to track.
-pub fn with_sanitizer(module: &Arc<Module>) -> Result<Arc<Module>, interpret::Error> {
+pub fn with_sanitizer(module: &Arc<Module>) -> ir::Result<Arc<Module>> {
     if sanitizer::is_instrumented(module) || !sanitizer::is_asynchronous(module) {
         return Ok(module.clone());
     }
@@ -48,14 +49,20 @@ pub fn with_sanitizer(module: &Arc<Module>) -> Result<Arc<Module>, interpret::Er
     Ok(Arc::new(module))
 }
 
-/// The races that show in synchronisation and addresses alone, with no launch, in a few milliseconds.
-/// Finding none is no verdict: that takes [`check`](super::check).
-pub fn quick_races(trace: &Trace) -> Vec<Finding> {
-    let Ok(last) = trace.finished() else {
-        return Vec::new();
-    };
-    let hazards = interpret::rehearse(last, REHEARSED_TRIPS, true).map(|seen| seen.hazards).unwrap_or_default();
-    Scene::of_ir(last).findings(&hazards)
+/// The races that show in a last step's synchronisation and LDS addresses alone, with no launch.
+pub fn quick_races(last: &Module) -> Part<Vec<Finding>> {
+    match interpret::rehearse(last, REHEARSED_TRIPS, true) {
+        Ok(seen) => Ok(Scene::of_ir(last).findings(&seen.hazards)),
+        Err(error) => {
+            Err(Missing::skipped(format!("its synchronisation cannot be followed without a launch: {error}")))
+        }
+    }
+}
+
+/// The races of a last step on one launch.
+pub fn races_on(last: &Module, launch: &Launch, monitor: &Monitor) -> Part<Vec<Finding>> {
+    let run = interpret::run(last, launch, true, monitor).map_err(Missing::skipped)?;
+    Ok(Scene::of_ir(last).findings(&run.outcome.hazards))
 }
 
 /// Gives each finding in the last step the first step from which on it is there.

@@ -18,8 +18,7 @@ impl Timeline {
             events.push(label("thread_name", track.simd, index + 1, self.warp_name(index)));
             events.extend(track.spans.iter().map(|span| self.event(span, track.simd, index + 1)));
         }
-        let about =
-            json!({"kernel": self.object.metadata.name, "time": "1 us stands for 1 cycle", "summary": self.summary()});
+        let about = json!({"kernel": self.object().metadata.name, "time": "1 us stands for 1 cycle", "summary": self.summary()});
         json!({"traceEvents": events, "otherData": about}).to_string() + "\n"
     }
 

@@ -7,6 +7,7 @@ use super::{Limit, Timeline};
 #[derive(Clone, Debug, Serialize)]
 pub struct Predicted {
     cycles_per_iteration: u64,
+    cycles_per_mflop: Option<f64>,
     workgroups_per_cu: usize,
     matrix_use: f64,
     lds_use: f64,
@@ -53,7 +54,7 @@ impl Timeline {
     pub fn predicted(&self) -> Predicted {
         let (prediction, round) = (&self.prediction, |share: f64| (share * 1e3).round() / 1e3);
         let lds_instructions = prediction.lds_accesses.iter().map(|access| LdsInstruction {
-            instruction: self.object.instructions[access.instruction].text.clone(),
+            instruction: self.object().instructions[access.instruction].text.clone(),
             bytes_per_lane: access.bytes_per_lane,
             conflict_degree: access.banks.degree,
             bank_cycles: access.banks.cycles,
@@ -61,6 +62,7 @@ impl Timeline {
         });
         Predicted {
             cycles_per_iteration: prediction.cycles_per_iteration.round() as u64,
+            cycles_per_mflop: self.cycles_per_mflop().map(round),
             workgroups_per_cu: prediction.workgroups,
             matrix_use: round(prediction.matrix_use),
             lds_use: round(prediction.lds_use),

@@ -1,41 +1,71 @@
-//! The predicted timeline of a kernel's main loop, in words and as files.
+//! The predicted timeline of a build's chosen loop, in words and as files.
 
 mod chrome;
 mod json;
+mod record;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 pub use json::Predicted;
+pub use record::first_trips;
 
-use crate::codegen::Artifact;
+use super::loops::MachineLoop;
+use super::{Code, Missing, Part, Workload};
 use crate::codegen::object::{CodeObject, Instruction};
 use crate::inspect::layouts::AccessFigures;
-use crate::sim::machine::Program;
-use crate::sim::timing::{self, Activity, Span, Stall};
-pub use crate::sim::timing::{Limit, Prediction, TimingError};
+use crate::sim::timing::{self, Activity, Span, Stall, TimingError};
+pub use crate::sim::timing::{Limit, Prediction};
+use crate::target::Arch;
 
-#[derive(Clone, Debug)]
 pub struct Timeline {
-    pub object: Arc<CodeObject>,
+    code: Arc<Code>,
     pub prediction: Prediction,
+    /// How many iterations of the source's loop one trip of the machine code makes.
+    pub unrolled: usize,
+    flop_per_trip: u64,
 }
 
 impl Timeline {
-    /// Needs no launch, and its work is bounded.
-    pub fn predict(artifact: &Artifact) -> Result<Self, TimingError> {
-        let object = Arc::new(artifact.object.clone());
-        let prediction = timing::predict(&Program::new(artifact))?;
-        Ok(Self { object, prediction })
+    pub(super) fn predict(code: &Arc<Code>, timed: &MachineLoop, workload: &Workload) -> Part<Timeline> {
+        let arch = code.artifact.arch;
+        if !timing::has_timings(arch) {
+            return Err(Missing::skipped(TimingError::NoTimings(arch.to_string())));
+        }
+        let recording = record::steady_trips(code, timed, workload)?;
+        let prediction = timing::predict(&code.program, arch, &recording).map_err(Missing::skipped)?;
+        Ok(Timeline { code: code.clone(), prediction, unrolled: timed.unrolled, flop_per_trip: timed.flop_per_trip })
+    }
+
+    pub fn object(&self) -> &CodeObject {
+        &self.code.artifact.object
+    }
+
+    /// The cycles of one workgroup for one iteration of the source's loop, however often a compiler unrolled it.
+    pub fn cycles_per_iteration(&self) -> f64 {
+        self.prediction.cycles_per_iteration / self.unrolled as f64
+    }
+
+    /// The compute unit's cycles for one such iteration of any of its workgroups. It compares across occupancies.
+    pub fn unit_cycles_per_iteration(&self) -> f64 {
+        self.cycles_per_iteration() / self.prediction.workgroups as f64
+    }
+
+    /// The compute unit's cycles for a million floating-point operations. It compares across tiles too.
+    pub fn cycles_per_mflop(&self) -> Option<f64> {
+        if self.flop_per_trip == 0 {
+            return None;
+        }
+        Some(self.prediction.cycles_per_workgroup_iteration() * 1e6 / self.flop_per_trip as f64)
     }
 
     pub fn instruction(&self, span: &Span) -> &Instruction {
-        &self.object.instructions[span.instruction]
+        &self.object().instructions[span.instruction]
     }
 
     /// The main figures in one line.
     pub fn summary(&self) -> String {
-        let (cycles, percent) = (self.prediction.cycles_per_iteration, 100.0 * self.prediction.matrix_use);
+        let (cycles, percent) = (self.cycles_per_iteration(), 100.0 * self.prediction.matrix_use);
         format!("predicted {cycles:.0} cycles per iteration, matrix use {percent:.0}%, bound by {}", self.bounds())
     }
 
@@ -51,7 +81,7 @@ impl Timeline {
 
     /// What the reader should know of how far the model was checked on this GPU.
     pub fn caveat(&self) -> Option<&'static str> {
-        (self.object.processor == "gfx90a").then_some(
+        (self.code.artifact.arch == Arch::Gfx90a).then_some(
             "no loop has been measured on gfx90a: its LDS lane groups and memory figures are those of later GPUs",
         )
     }
@@ -67,7 +97,7 @@ impl Timeline {
 
     /// What happens during a span, as a phrase.
     pub fn describe(&self, span: &Span) -> String {
-        let text = |index: usize| &self.object.instructions[index].text;
+        let text = |index: usize| &self.object().instructions[index].text;
         match span.activity {
             Activity::Issue(_) => format!("issues{}", self.conflicts(span.instruction)),
             Activity::Multiply { warp } => format!("multiplies for {}", self.warp_name(warp)),
@@ -97,7 +127,7 @@ impl Timeline {
     pub fn lds_figures(&self, is_wanted: impl Fn(&Instruction) -> bool) -> Vec<AccessFigures> {
         let mut sums: IndexMap<&str, AccessFigures> = IndexMap::new();
         for access in &self.prediction.lds_accesses {
-            let instruction = &self.object.instructions[access.instruction];
+            let instruction = &self.object().instructions[access.instruction];
             if !is_wanted(instruction) {
                 continue;
             }

@@ -74,12 +74,6 @@ pub fn read_for_binary(path: &Path, binary: &Binary) -> Result<UserLaunch> {
     }
 }
 
-/// Reads a launch file and the buffers that it names.
-pub fn read_launch(path: &Path) -> Result<Launch> {
-    let read = || launch(parse(path)?, path, None);
-    Ok(read().with_context(|| cannot_use(path))?.launch)
-}
-
 fn cannot_use(path: &Path) -> String {
     format!("cannot use the launch file {}", path.display())
 }

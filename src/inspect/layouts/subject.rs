@@ -8,7 +8,7 @@ use super::buffer::BufferPicture;
 use super::tensor::{TensorPicture, ThreadsPicture};
 use super::traffic::{ends, is_settled_late};
 use super::{By, Kind, Picture, Traffic};
-use crate::inspect::dots::main_loop_first;
+use crate::inspect::dots::loop_first;
 use crate::ir::{Module, OpId, OpKind, Precision, Type, Value};
 use crate::layout::{Encoding, Mfma, RegisterLayout, SharedLayout, Wmma};
 use crate::target::{Arch, Direction, Format, Scalar};
@@ -193,7 +193,7 @@ fn name(encoding: &Encoding) -> String {
 }
 
 /// The ops worth stepping through: dots and memory accesses, those of the main loop first.
-pub fn stops(module: &Module) -> Vec<OpId> {
+pub fn stops(module: &Module, main_loop: Option<OpId>) -> Vec<OpId> {
     let is_stop = |&op: &OpId| {
         let values = module[op].results.iter().chain(&module[op].operands);
         let has_layout = values.into_iter().any(|&value| module.ty(value).encoding().is_some());
@@ -208,7 +208,7 @@ pub fn stops(module: &Module) -> Vec<OpId> {
             && module[op].regions.is_empty()
             && (module[op].kind.is_dot() || module[op].kind == OpKind::InThreadTranspose || moves_data())
     };
-    main_loop_first(module).filter(is_stop).collect()
+    loop_first(module, main_loop).filter(is_stop).collect()
 }
 
 /// What the op's first subject was in the module `before`. An in-thread transpose was its operand.

@@ -4,7 +4,6 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::analysis::clusters::main_loop;
 use crate::analysis::lds::scratch;
 use crate::ir::{Module, OpId, OpKind, Value};
 use crate::layout::{LayoutError, LdsAccess, RegisterLayout, Shape, SharedLayout};
@@ -96,9 +95,9 @@ pub(super) fn ends(module: &Module, op: OpId) -> Option<(Direction, Value, Value
     }
 }
 
-/// The main loop's accesses between registers and a buffer.
-pub fn loop_accesses(module: &Module, arch: Arch) -> Option<Vec<Traffic>> {
-    Some(module.walk_inside(main_loop(module)?).into_iter().filter_map(|op| Traffic::of(module, op, arch)).collect())
+/// A loop's accesses between registers and a buffer.
+pub fn loop_accesses(module: &Module, the_loop: OpId, arch: Arch) -> Vec<Traffic> {
+    module.walk_inside(the_loop).into_iter().filter_map(|op| Traffic::of(module, op, arch)).collect()
 }
 
 /// Whether an op uses LDS in a way that is settled only in the machine code: a copy from global memory, a

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 
 use super::words::{Template, Variants};
 use super::{Course, Lesson, Page};
-use crate::inspect::dots::main_loop_first;
-use crate::ir::{Module, OpId};
-use crate::session::{Labels, Recipe, Session, Variant, Workers, changed};
+use crate::inspect::dots::loop_first;
+use crate::ir::OpId;
+use crate::session::{Labels, Place, Recipe, Session, Variant, Workers, changed};
 
 pub struct Run {
     pub course: Course,
@@ -81,9 +81,7 @@ fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
         session.go_to(stop.with_context(|| format!("no step is called `{title}`"))?);
     }
     if let Some(words) = &page.select {
-        session.select(
-            find_op(&session.here().step().module, words).with_context(|| format!("the kernel has no op `{words}`"))?,
-        );
+        session.select(find_op(session.here(), words).with_context(|| format!("the kernel has no op `{words}`"))?);
     }
     if let Some(changes) = &page.compare {
         session.compare_with(changed(session.kernel(), &changes.0)?.into());
@@ -91,8 +89,9 @@ fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
     Ok(session)
 }
 
-fn find_op(module: &Module, words: &str) -> Option<OpId> {
+fn find_op(place: Place, words: &str) -> Option<OpId> {
+    let module = &place.step().module;
     let labels = Labels::of(module);
     let is_meant = |&op: &OpId| module[op].kind.name() == words || labels.label(op).text == words.replace("->", "→");
-    main_loop_first(module).find(is_meant)
+    loop_first(module, place.main_loop()).find(is_meant)
 }

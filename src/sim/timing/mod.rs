@@ -1,4 +1,4 @@
-//! A cycle model of one compute unit running a kernel's main loop.
+//! A cycle model of one compute unit running one loop of a kernel.
 //!
 //! The emulator records a few trips of the real machine code, with each lane's addresses. The model
 //! replays them without end on as many workgroups as fit, and measures once they have settled.
@@ -11,11 +11,13 @@ mod unit;
 mod warp;
 mod work;
 
-use itertools::Itertools;
+use std::ops::Range;
 
 pub use report::{Activity, Limit, Prediction, Span, Stall, Unit};
 
-use super::machine::{Program, RunError, Step, record};
+use super::launch::{Launch, Monitor};
+use super::machine::{Program, RunError, Step, record_large, record_launch};
+use crate::codegen::object::Loop;
 use crate::target::Arch;
 use parameters::Parameters;
 use replay::{MAX_CYCLES, replay};
@@ -24,57 +26,102 @@ use work::Work;
 
 /// The first trip may differ from the others, so it is not among those that repeat.
 const REPEATED_TRIPS: usize = 2;
-/// A causal kernel's first workgroup may make too few trips, so a later one is tried next.
-const WORKGROUPS_TRIED: [[u32; 3]; 2] = [[0; 3], [16, 0, 0]];
+/// The trips that a steady recording needs: the first, those that repeat, and the start of one more.
+pub const TRIPS_NEEDED: usize = REPEATED_TRIPS + 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TimingError {
     #[error("{0} has no published timings to predict from")]
     NoTimings(String),
-    #[error("the kernel has no loop to time")]
-    NoLoop,
-    #[error("the main loop makes too few trips to time when every size is large and every buffer holds zeros")]
-    TooFewTrips,
     #[error("the loop did not settle within {MAX_CYCLES} cycles")]
     TooLong,
-    #[error("the loop cannot be replayed: {0}")]
-    Run(#[from] RunError),
 }
 
-pub fn predict(program: &Program) -> Result<Prediction, TimingError> {
-    let object = &program.object;
-    let no_timings = || TimingError::NoTimings(object.processor.clone());
-    let arch: Arch = object.processor.parse().map_err(|_| no_timings())?;
-    let scripts = scripts(program, Parameters::of(arch.family()).ok_or_else(no_timings)?)?;
-    let workgroups =
-        arch.resources().workgroups(program.warps, object.metadata.vgprs as usize, program.lds_bytes()).max(1);
+/// What a loop is recorded on.
+#[derive(Clone, Copy)]
+pub struct Stimulus<'a> {
+    /// Without one, every size is large and every buffer holds zeros.
+    pub launch: Option<&'a Launch>,
+    pub workgroup: [u32; 3],
+}
+
+/// The instructions that each warp of a workgroup ran, up to and through the first trips of a loop.
+pub struct Recording {
+    warps: Vec<RecordedWarp>,
+}
+
+struct RecordedWarp {
+    steps: Vec<Step>,
+    /// The steps of each trip, for as long as the warp stayed in the loop.
+    trips: Vec<Range<usize>>,
+}
+
+impl Recording {
+    /// Records until the loop has started `trips` trips, or the kernel ends.
+    pub fn new(
+        program: &Program,
+        timed: &Loop,
+        stimulus: Stimulus,
+        trips: usize,
+        monitor: &Monitor,
+    ) -> Result<Recording, RunError> {
+        let warps = match stimulus.launch {
+            Some(launch) => record_launch(program, launch, stimulus.workgroup, timed.header, trips, monitor)?,
+            None => record_large(program, stimulus.workgroup, timed.header, trips, monitor)?,
+        };
+        Ok(Recording { warps: warps.into_iter().map(|steps| RecordedWarp::new(steps, timed)).collect() })
+    }
+
+    /// The trips that every warp made without leaving the loop.
+    pub fn trips(&self) -> usize {
+        self.warps.iter().map(|warp| warp.trips.len()).min().unwrap_or(0)
+    }
+
+    /// Whether it holds enough trips after the first. If not, a prediction repeats the last one alone.
+    pub fn is_steady(&self) -> bool {
+        self.trips() > REPEATED_TRIPS
+    }
+}
+
+impl RecordedWarp {
+    fn new(steps: Vec<Step>, timed: &Loop) -> RecordedWarp {
+        let mut trips = Vec::new();
+        let mut next = steps.iter().position(|step| step.instruction == timed.header);
+        while let Some(start) = next {
+            let ends_the_trip = |step: &Step| step.instruction == timed.header || !timed.contains(step.instruction);
+            let Some(length) = steps[start + 1..].iter().position(ends_the_trip) else { break };
+            let end = start + 1 + length;
+            let goes_round = steps[end].instruction == timed.header;
+            // A loop that tests at its top passes the header once more, to leave at once.
+            if goes_round || 2 * length >= trips.last().map_or(0, Range::len) {
+                trips.push(start..end);
+            }
+            next = goes_round.then_some(end);
+        }
+        RecordedWarp { steps, trips }
+    }
+}
+
+/// Whether the model knows this GPU.
+pub fn has_timings(arch: Arch) -> bool {
+    Parameters::of(arch.family()).is_some()
+}
+
+/// The recording must hold at least one trip.
+pub fn predict(program: &Program, arch: Arch, recording: &Recording) -> Result<Prediction, TimingError> {
+    let parameters = Parameters::of(arch.family()).ok_or_else(|| TimingError::NoTimings(arch.to_string()))?;
+    let recorded = recording.trips();
+    assert!(recorded > 0, "there is no trip to repeat");
+    let repeated = if recording.is_steady() { 1..1 + REPEATED_TRIPS } else { recorded - 1..recorded };
+    let mut scripts = Vec::new();
+    for warp in &recording.warps {
+        let mut steps = Vec::new();
+        for step in &warp.steps[..warp.trips[repeated.end - 1].end] {
+            steps.push((step.instruction, Work::of(step, program, parameters)?));
+        }
+        scripts.push(Script { steps, repeat: warp.trips[repeated.start].start, trips: repeated.len() });
+    }
+    let vgprs = program.object.metadata.vgprs as usize;
+    let workgroups = arch.resources().workgroups(program.warps, vgprs, program.lds_bytes()).max(1);
     replay(&scripts, workgroups)
-}
-
-/// The header of the loop that has the most matrix instructions outside its inner loops.
-fn main_header(program: &Program) -> Option<usize> {
-    let mut weights = vec![(0, 0); program.loops.len()];
-    for (decoded, instruction) in program.code.iter().zip(&program.object.instructions) {
-        if let Some(number) = decoded.within {
-            weights[number] = (weights[number].0 + usize::from(instruction.is_matrix()), weights[number].1 + 1);
-        }
-    }
-    Some(program.loops[weights.iter().position_max()?].header)
-}
-
-fn scripts(program: &Program, parameters: Parameters) -> Result<Vec<Script>, TimingError> {
-    let header = main_header(program).ok_or(TimingError::NoLoop)?;
-    let script = |steps: &Vec<Step>| {
-        let starts: Vec<_> = steps.iter().positions(|step| step.instruction == header).collect();
-        let (&repeat, &end) = starts.get(1).zip(starts.get(1 + REPEATED_TRIPS)).ok_or(TimingError::TooFewTrips)?;
-        let steps = steps[..end].iter().map(|step| Ok((step.instruction, Work::of(step, program, parameters)?)));
-        Ok(Script { steps: steps.collect::<Result<_, TimingError>>()?, repeat, trips: REPEATED_TRIPS })
-    };
-    for workgroup in WORKGROUPS_TRIED {
-        match record(program, workgroup, header, REPEATED_TRIPS + 2)?.iter().map(script).collect() {
-            Err(TimingError::TooFewTrips) => {}
-            result => return result,
-        }
-    }
-    Err(TimingError::TooFewTrips)
 }

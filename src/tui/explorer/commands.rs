@@ -39,7 +39,10 @@ impl Explorer {
     /// The commands in the hint bar's order: the ways to get about come before the view's own.
     pub(super) fn hints(&self) -> Vec<Command> {
         let rank = |owner, command: &Command| match (owner, command.actions[0]) {
-            (Owner::Explorer, Action::Suggestion | Action::Left | Action::PreviousStep | Action::NextView) => 1,
+            (
+                Owner::Explorer,
+                Action::Suggestion | Action::Mend | Action::Left | Action::PreviousStep | Action::NextView,
+            ) => 1,
             (Owner::View, _) => 2,
             (Owner::Explorer, _) => 3,
             _ => 0,
@@ -78,6 +81,10 @@ impl Explorer {
                     hinted: self.lesson.is_none(),
                     ..Command::new(&[Suggestion], "apply").meaning("apply the nearest settings that pass")
                 },
+            ),
+            (
+                here.variant.mend().is_some(),
+                Command { hinted: self.lesson.is_none(), ..Command::new(&[Mend], "mend").meaning("mend the race") },
             ),
             (true, Command::new(&[Left, Right], "step").meaning("the step before or after")),
             (
@@ -149,6 +156,10 @@ impl Explorer {
             Action::Options => self.dialog = Some(Dialog::options()),
             Action::Export => self.dialog = Some(Dialog::export(&self.folder)),
             Action::Suggestion | Action::Force => self.take_suggestion(action == Action::Force),
+            Action::Mend => {
+                let result = self.session.mend();
+                self.report(result);
+            }
             Action::Compare => self.toggle_comparison(),
             Action::Pin => {
                 self.session.compare_with(self.session.here().variant.recipe.clone());

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Explorer;
-use crate::session::Export;
+use crate::session::{Export, Shown};
 use crate::tui::svg;
 use crate::tui::theme::Role;
 
@@ -18,12 +18,29 @@ impl Explorer {
                 self.confirm(written);
             }
             Export::Binary => self.export = Some(self.session.export_binary(self.folder.clone().into())),
-            Export::Launcher => self.export = Some(self.session.export_launcher(self.folder.clone().into())),
-            Export::Trace => self.export = Some(self.session.export_trace(self.folder.clone().into())),
+            Export::Launcher => {
+                self.export = Some(self.session.export_launcher(self.folder.clone().into(), self.shown()))
+            }
+            Export::Trace => {
+                let scene = self.look.scene(&self.session);
+                let shown = Shown::new(scene.place, scene.build());
+                self.export = Some(self.session.export_trace(self.folder.clone().into(), shown));
+            }
         }
         if self.export.is_some() {
             self.say("Exporting…");
         }
+    }
+
+    /// The builds on the screen, from left to right. A view of the IR stands for our build of the whole variant.
+    fn shown(&self) -> Vec<Shown> {
+        let beside = self.look.scene_beside(&self.session, self.tab());
+        let mut shown = Vec::new();
+        for scene in beside.into_iter().chain([self.look.scene(&self.session)]) {
+            let build = if self.tab().shows_machine_code() { scene.build() } else { scene.place.variant.build() };
+            shown.push(Shown::new(scene.place, build));
+        }
+        shown
     }
 
     /// Writes the schedule, and says whether that worked.

@@ -71,6 +71,14 @@ impl Explorer {
             let words = format!("step {} of {}: {}", here.index + 1, here.variant.stops.len(), here.stop().title);
             block = block.title_bottom(title(theme, Role::Strong, &words));
         }
+        if tab.shows_machine_code() && self.look.scene_beside(&self.session, tab).is_none() {
+            let mut words = self.look.scene(&self.session).build().builder().phrase().to_owned();
+            let loops = here.variant.loops();
+            if let Some(chosen) = loops.chosen().filter(|_| loops.all.len() > 1) {
+                words += &format!(", {}", loops.name(chosen));
+            }
+            block = block.title_bottom(Line::from(title(theme, Role::Accent, &words)).right_aligned());
+        }
         if self.is_editing() {
             block = block.title_bottom(
                 Line::from(Span::styled(" editing; esc ends it ", theme.fill(Role::Warning))).right_aligned(),

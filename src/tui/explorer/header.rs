@@ -5,7 +5,8 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use crate::session::{Figure, Reading, Session, Setting, Verdict};
+use crate::evaluate::Builder;
+use crate::session::{BuildJobs, Figure, Reading, Session, Setting, Variant, Verdict};
 use crate::text::counted;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::fit;
@@ -51,14 +52,17 @@ fn kernel(session: &Session, theme: Theme) -> Vec<Item> {
 }
 
 fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
-    let (variant, build) = (session.here().variant, session.here().variant.build());
+    let (variant, build) = (session.here().variant, session.here().variant.subject());
+    let is_tritons = build.builder() == Builder::Triton;
     let figures = [
         (7, Figure::Vgprs, "VGPR"),
         (1, Figure::Spills, "spills"),
         (8, Figure::Lds, "LDS"),
         (if session.is_changed() { 1 } else { 9 }, Figure::Cycles, "cycles predicted"),
     ];
-    let mut items = Vec::new();
+    // Where there are two builds, it must always be clear which one the figures are about.
+    let rank = if variant.tritons_build().is_some() { 0 } else { 5 };
+    let mut items = vec![(rank, theme.span(Role::Text, if is_tritons { "Triton:" } else { "wavepong:" }))];
     for (rank, figure, unit) in figures {
         let reading = figure.read(variant, build);
         match (figure, reading.number()) {
@@ -67,16 +71,24 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
             _ => items.push((rank, theme.span(Role::Dim, format!("{reading} {unit}")))),
         }
     }
-    let (role, words) = match build.verdict() {
-        _ if variant.failure().is_some() => (Role::Bad, "✗ failed".into()),
-        Verdict::Found(faults) => (Role::Bad, format!("✗ {}", counted(faults.len(), "finding"))),
-        Verdict::Checking => (Role::Dim, "checking".into()),
-        Verdict::None => (Role::Good, "✓ no race found".into()),
-        Verdict::NotChecked(_) => (Role::Warning, "? not checked".into()),
-    };
+    let (role, words) = verdict(variant, build);
     items.push((0, theme.span(role, words)));
+    let (our_role, our_words) = verdict(variant, variant.build());
+    if is_tritons && our_role == Role::Bad {
+        items.push((1, theme.span(our_role, format!("wavepong: {our_words}"))));
+    }
     if session.workers().are_busy() {
         items.push((0, theme.span(Role::Accent, SPINNER[ticks % SPINNER.len()])));
     }
     items
+}
+
+fn verdict(variant: &Variant, build: &BuildJobs) -> (Role, String) {
+    match build.verdict() {
+        _ if build.builder() == Builder::Wavepong && variant.failure().is_some() => (Role::Bad, "✗ failed".into()),
+        Verdict::Found(faults) => (Role::Bad, format!("✗ {}", counted(faults.len(), "finding"))),
+        Verdict::Checking => (Role::Dim, "checking".into()),
+        Verdict::None => (Role::Good, "✓ no race found".into()),
+        Verdict::NotChecked(_) => (Role::Warning, "? not checked".into()),
+    }
 }

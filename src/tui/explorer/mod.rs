@@ -19,6 +19,7 @@ use super::keys::Action;
 use super::theme::{Role, Theme};
 use super::views::{Query, Request, Scene, Views};
 use super::widgets::Cursor;
+use crate::evaluate::Builder;
 use crate::passes::Pass;
 use crate::session::lessons::Run;
 use crate::session::{Content, Job, Progress, Session, Tab, follow};
@@ -67,6 +68,9 @@ enum Target {
 impl Look {
     fn scene(self, session: &Session) -> Scene<'_> {
         let mut scene = Scene::new(self.theme, session.here(), session.selected());
+        // Side by side, the right half is always ours.
+        let is_alone = !self.compares_with_triton && session.beside().is_none();
+        scene.shows_triton = is_alone && session.here().subject().builder() == Builder::Triton;
         scene.is_editing = self.is_editing && session.here().is_schedule();
         scene
     }

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use ratatui::text::Line;
 
 use super::Explorer;
+use crate::evaluate::Builder;
 use crate::passes::{Condition, ConditionKind, Decision, Outcome};
 use crate::session::{Figure, Job, Place, Reading, Suggestion, Verdict, differences, in_words};
 use crate::tui::keys::Action;
@@ -11,9 +12,8 @@ use crate::tui::theme::{Role, Theme};
 use crate::tui::views::Scene;
 use crate::tui::widgets::{flow, wrap};
 
-/// The figures of a comparison, the most telling first.
-const COMPARED: [Figure; 12] = [
-    Figure::UnitCycles,
+/// The figures of a comparison after the time, the most telling first.
+const COMPARED: [Figure; 11] = [
     Figure::MatrixUse,
     Figure::LdsReads,
     Figure::Conflicts,
@@ -86,12 +86,15 @@ impl Explorer {
     /// What sets the left and the right half of a comparison apart.
     pub(super) fn names_compared(&self, beside: &Scene) -> [String; 2] {
         if beside.shows_triton {
-            return ["Triton's HSACO, as it is in the cache".into(), "ours".into()];
+            return ["Triton's build, as it is in the cache".into(), Builder::Wavepong.phrase().into()];
         }
         let (left, right) = (&beside.place.variant.recipe, &self.session.here().variant.recipe);
         [(right, left), (left, right)].map(|(other, this)| {
             let settings = in_words(&differences(&other.kernel, &this.kernel));
-            let edits = this.edits.as_ref().map(|edits| format!("hand edits: {}", edits.notes.len()));
+            let edits = this.edits.as_ref().map(|edits| match edits.is_by_hand {
+                true => format!("hand edits: {}", edits.notes.len()),
+                false => "mended".into(),
+            });
             let name = edits.into_iter().chain((!settings.is_empty()).then_some(settings)).join(", ");
             if name.is_empty() { "unchanged".into() } else { name }
         })
@@ -120,12 +123,12 @@ impl Text {
         if let Some(failure) = here.variant.failure() {
             self.add(&self.marked("✗", Role::Bad, Role::Bad, &failure));
         }
-        if let Some(edits) = here.variant.recipe.edits.as_ref().filter(|_| here.stop().is_hand_edits()) {
+        if let Some(edits) = here.variant.recipe.edits.as_ref().filter(|_| here.stop().is_edits()) {
             let before = edits.cycles_before.map(|cycles| Reading::Number(cycles, ""));
             let now = Figure::Cycles.read(here.variant, here.variant.build());
             self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
         }
-        let decisions = here.decisions();
+        let decisions = here.decisions().into_iter().map(|decision| Text::labelled(decision, here)).collect_vec();
         // What went wrong must be in sight even when the panel has only a few rows.
         let leads = decisions.first().filter(|_| !self.is_full && !here.faults().is_empty());
         if let Some(first) = leads {
@@ -143,22 +146,44 @@ impl Text {
 
     /// What the check's verdict rests on.
     fn coverage(&mut self, here: Place) {
-        let build = here.variant.build();
-        if let Some(check) = build.check().and_then(Job::value).filter(|check| !check.report.checked.is_empty()) {
-            let launch = check.report.made_up_launch.iter().map(|launch| format!(", on a made-up launch ({launch})"));
-            let words = format!("checked {}{}", check.report.checked.join(", "), launch.format(""));
-            self.add(&self.marked("·", Role::Dim, Role::Text, &words));
-        }
-        if let Verdict::NotChecked(reason) = build.verdict() {
-            self.add(&self.marked("?", Role::Warning, Role::Text, &format!("not checked: {reason}")));
+        let mut builds = vec![here.variant.subject(), here.variant.build()];
+        builds.dedup_by_key(|build| build.builder());
+        for build in builds {
+            let name = build.builder().phrase();
+            if let Some(check) = build.check().and_then(Job::value).filter(|check| !check.report.checked.is_empty()) {
+                let mut words = format!("{name}: checked {}", check.report.checked.join(", "));
+                if let Some(launch) = check.report.made_up_launches.first() {
+                    words += &format!(", on made-up launches such as this: {launch}");
+                }
+                self.add(&self.marked("·", Role::Dim, Role::Text, &words));
+            }
+            if let Verdict::NotChecked(reason) = build.verdict() {
+                self.add(&self.marked("?", Role::Warning, Role::Text, &format!("{name}: not checked: {reason}")));
+            }
         }
     }
 
     fn faults(&mut self, here: Place) {
+        if let Some(mend) = here.variant.mend().filter(|_| here.index >= here.variant.schedule_stop()) {
+            let key = format!("[{}]", Action::Mend.key_name());
+            self.add(&self.marked(&key, Role::Accent, Role::Text, &format!("mend: {}", mend.changes.join("; "))));
+        }
         let shown = if self.is_full { usize::MAX } else { 1 };
         for fault in here.faults().iter().take(shown) {
             self.add(&self.marked("✗", Role::Bad, Role::Text, &fault.text));
         }
+    }
+
+    /// In a kernel with several loops, a decision names the one that it is about.
+    fn labelled(decision: &Decision, here: Place) -> Decision {
+        let (loops, module) = (here.variant.loops(), &here.step().module);
+        let subject = decision.subject.filter(|&op| loops.all.len() > 1 && module.is_live(op));
+        let mut labelled = decision.clone();
+        if let Some(listed) = subject.and_then(|op| loops.around(op, module)) {
+            labelled.summary += &format!(", in loop {}", listed.number);
+        }
+        labelled.notes.splice(..0, decision.triton_would.clone());
+        labelled
     }
 
     fn summary(&self, decision: &Decision) -> Line<'static> {
@@ -226,7 +251,7 @@ impl Text {
             _ if left.to_string() == right.to_string() => (Role::Text, right.to_string()),
             None => (Role::Text, format!("{left} → {right}")),
             Some((old, new)) => {
-                let is_time = matches!(figure, Figure::Cycles | Figure::UnitCycles);
+                let is_time = matches!(figure, Figure::Cycles | Figure::UnitCycles | Figure::CyclesPerMflop);
                 let share = if is_time { format!(" ({:+.1}%)", 100.0 * (new - old) / old) } else { String::new() };
                 let role = if (new > old) == figure.is_better_high() { Role::Good } else { Role::Bad };
                 (role, format!("{left} → {right}{share}"))
@@ -238,12 +263,16 @@ impl Text {
     /// The time, then the figures that differ, then the rest.
     fn comparison(&mut self, beside: &Scene, here: Place) {
         let left_build = if beside.shows_triton { beside.build() } else { beside.place.variant.build() };
+        // An iteration of another tile is another amount of work.
+        let work = |place: Place| place.variant.loops().chosen().map(|chosen| chosen.flop_per_iteration);
+        let time = if work(beside.place) == work(here) { Figure::UnitCycles } else { Figure::CyclesPerMflop };
         let item = |figure: Figure| {
             let (left, right) =
                 (figure.read(beside.place.variant, left_build), figure.read(here.variant, here.variant.build()));
-            (left.to_string() == right.to_string() && figure != Figure::UnitCycles, self.change(figure, &left, &right))
+            (left.to_string() == right.to_string() && figure != time, self.change(figure, &left, &right))
         };
-        let figures = COMPARED.into_iter().filter(|figure| !beside.shows_triton || figure.is_of_machine_code());
+        let figures =
+            [time].into_iter().chain(COMPARED).filter(|figure| !beside.shows_triton || figure.is_of_machine_code());
         let items = figures.map(item).sorted_by_key(|(is_dull, _)| *is_dull);
         self.lines.extend(flow(items.map(|(_, line)| line), self.width));
     }

@@ -14,8 +14,9 @@ use rustc_hash::FxHashMap;
 use super::{Query, Request, Scene, View};
 use crate::analysis::clusters::Activity;
 use crate::codegen::object::Instruction;
+use crate::evaluate::Code;
 use crate::ir::{Module, OpId};
-use crate::session::{Code, Figure, Labels};
+use crate::session::{Compiled, Figure, Labels};
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::Role;
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
@@ -33,7 +34,7 @@ pub struct AssemblyView {
 }
 
 struct Listing {
-    code: Arc<Code>,
+    code: Arc<Compiled>,
     module: Arc<Module>,
     rows: Vec<Row>,
     loop_start: usize,
@@ -99,9 +100,9 @@ fn cluster_heading(rows: &[Row], scene: &Scene) -> Row {
 }
 
 impl Listing {
-    fn of(code: &Arc<Code>, scene: &Scene) -> Listing {
-        let body = code.artifact.object.main_loop();
-        let mut rest = instruction_rows(code, scene);
+    fn of(code: &Arc<Compiled>, scene: &Scene) -> Listing {
+        let body = code.timed_loop.as_ref().map_or(&[][..], |timed| &timed.cycle.body);
+        let mut rest = instruction_rows(&code.code, scene);
         let mut rows = Vec::new();
         let mut loop_start = 0;
         if let Some((&first, &last)) = body.iter().minmax().into_option() {
@@ -151,7 +152,7 @@ impl Listing {
 }
 
 impl AssemblyView {
-    fn sync(&mut self, code: &Arc<Code>, scene: &Scene) {
+    fn sync(&mut self, code: &Arc<Compiled>, scene: &Scene) {
         let is_fresh =
             |listing: &Listing| Arc::ptr_eq(&listing.code, code) && Arc::ptr_eq(&listing.module, &scene.step.module);
         if self.listing.as_ref().is_some_and(is_fresh) && self.synced == scene.selected {

@@ -24,7 +24,7 @@ use crate::codegen::object::Instruction;
 use crate::evaluate::timeline::Timeline;
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Step};
-use crate::session::{Build, Labels, Place, Recipe, Tab, follow};
+use crate::session::{BuildJobs, Labels, Place, Recipe, Tab, follow};
 
 const NO_LOOP: &str = "This step has no loop.";
 
@@ -141,23 +141,27 @@ impl<'a> Scene<'a> {
     }
 
     /// The machine code on show, and what is worked out from it.
-    pub fn build(&self) -> &'a Build {
+    pub fn build(&self) -> &'a BuildJobs {
         self.place.variant.tritons_build().filter(|_| self.shows_triton).unwrap_or(self.place.build())
     }
 
     /// The prediction for the machine code on show, or why there is none yet.
     fn timeline(&self) -> Result<&'a Arc<Timeline>, &'a str> {
-        self.build().timeline().or_waiting("Compiling, then predicting…")
+        self.build().timeline().or_waiting("Compiling, then predicting…").map(|timeline| &**timeline)
     }
 
     /// The op of this step that an instruction on show came from.
     fn op_of(&self, instruction: &Instruction) -> Option<OpId> {
-        let (op, lowered) = self.build().code().value()?.op_of(instruction)?;
+        let (op, lowered) = self.build().code().value()?.code.op_of(instruction)?;
         follow(op, lowered, &self.step.module)
     }
 
     fn is_marked(&self, op: OpId) -> bool {
         self.marked.contains(&op)
+    }
+
+    fn is_mended(&self, op: OpId) -> bool {
+        self.place.mended_ops().contains(&op)
     }
 
     fn clusters(&self) -> Option<LoopClusters> {

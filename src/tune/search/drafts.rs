@@ -10,7 +10,7 @@ use crate::analysis::clusters::{self, Activity, Boundary, ClusterKind, LoopClust
 use crate::input::Kernel;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::edit::{self, Edit};
-use crate::passes::{Options, Outcome, Pass, Pingpong, Schedule, Trace, pingpong};
+use crate::passes::{Decision, Options, Outcome, Pass, Pingpong, Schedule, Trace, pingpong};
 
 /// A schedule that has not been compiled yet.
 #[derive(Clone)]
@@ -23,9 +23,9 @@ pub struct Draft {
 /// What tells two schedules apart: the loop's ops in order, and whether its warp groups are offset.
 pub type Signature = (Vec<(OpKind, Option<OpId>)>, bool);
 
-pub fn as_triton(kernel: &Kernel, trace: &Trace) -> Result<Draft> {
+pub fn as_triton(kernel: &Kernel, trace: &Trace, verdict: Option<&Decision>) -> Result<Draft> {
     ensure!(kernel.done <= Pass::CACHED, "the kernel's LDS is already allocated: pass its .ttir or .ttgir instead");
-    let name = pingpong::verdict(trace).map_or("as in the input", |verdict| &verdict.summary);
+    let name = verdict.map_or("as in the input", |verdict| &verdict.summary);
     Ok(Draft { recipe: vec![name.to_owned()], module: trace.module_after(Pass::Pingpong).clone() })
 }
 
@@ -61,15 +61,6 @@ pub fn starts(kernel: &Kernel, trace: &Trace, triton: &Draft, of: OpId) -> Vec<D
 }
 
 impl Draft {
-    pub fn kernel(&self, original: &Kernel) -> Kernel {
-        Kernel {
-            module: self.module.clone(),
-            done: original.done.max(Pass::Pingpong),
-            triton_hsaco: None,
-            ..original.clone()
-        }
-    }
-
     pub fn signature(&self, of: OpId) -> Signature {
         let module = &*self.module;
         let entry = |op: OpId| {

@@ -5,21 +5,20 @@
 
 mod drafts;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use drafts::Draft;
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::clusters;
-use crate::codegen;
-use crate::evaluate::check::{self, Verdict};
-use crate::evaluate::timeline::Timeline;
+use crate::evaluate::check::Verdict;
+use crate::evaluate::{Build, Part, Workload, parallel, rescheduled};
 use crate::input::Kernel;
 use crate::ir::OpId;
-use crate::passes::{Pass, Step, Trace};
-use crate::sim::launch::{Launch, Monitor};
+use crate::passes::Trace;
+use crate::sim::launch::Monitor;
 
 /// How many schedules are compiled unless the user says otherwise.
 pub const DEFAULT_BUDGET: usize = 200;
@@ -27,14 +26,13 @@ pub const DEFAULT_BUDGET: usize = 200;
 const LEAST_GAIN: f64 = 0.002;
 
 /// A schedule that compiled. Its cycles are a prediction.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Candidate {
     /// The schedule that it starts from, then each edit.
     pub recipe: Vec<String>,
     /// The loop on one line, as [`clusters::outline`] writes it.
     pub outline: String,
-    /// The kernel with this schedule built in.
-    pub kernel: Kernel,
+    pub build: Arc<Build>,
     /// The compute unit's, for each iteration of any of its `workgroups`.
     pub cycles: f64,
     pub workgroups: usize,
@@ -58,7 +56,7 @@ pub struct Tally {
     pub wrong: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Search {
     pub triton: Candidate,
     /// The fastest that `check` finds nothing in, which may be Triton's. Else why there is none.
@@ -70,9 +68,11 @@ pub struct Search {
 
 struct Searcher<'a> {
     kernel: &'a Kernel,
+    trace: &'a Trace,
+    workload: &'a Arc<Workload>,
     of: OpId,
     budget: usize,
-    interrupted: &'a AtomicBool,
+    interrupted: &'a Monitor,
     progress: &'a (dyn Fn(usize) + Sync),
     seen: FxHashSet<drafts::Signature>,
     /// Every race-free schedule so far.
@@ -82,22 +82,26 @@ struct Searcher<'a> {
 }
 
 /// Compiles at most `budget` schedules, and calls `progress` with how many it has. Once interrupted, it still
-/// checks the best so far. Without a `launch`, that check makes one up.
+/// checks the best so far.
 pub fn schedules(
     kernel: &Kernel,
-    launch: Option<&Launch>,
+    workload: &Arc<Workload>,
     budget: usize,
-    interrupted: &AtomicBool,
+    interrupted: &Monitor,
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<Search> {
-    let trace = kernel.trace();
-    trace.finished().map_err(|error| anyhow!("{error}"))?;
-    let scheduled = drafts::as_triton(kernel, &trace)?;
-    let of = clusters::main_loop(&scheduled.module).context("the kernel has no loop to schedule")?;
-    let triton = predict(&scheduled, scheduled.kernel(kernel), of)
-        .map(|triton| Candidate { has_race: !check::quick_races(&trace).is_empty(), ..triton })?;
+    let unchanged = Build::of_kernel(kernel, workload);
+    let trace = unchanged.trace()?;
+    trace.finished()?;
+    let verdict = workload.loops.schedule(workload.loops.chosen(), trace);
+    let scheduled = drafts::as_triton(kernel, trace, verdict)?;
+    let of = workload.loops.chosen_in(&scheduled.module).context("the kernel has no loop to schedule")?;
+    let mut triton = predict(&scheduled, unchanged.clone(), of)?;
+    triton.has_race = !unchanged.races().context("the schedule cannot be checked for races")?.is_empty();
     let mut searcher = Searcher {
         kernel,
+        trace,
+        workload,
         of,
         budget,
         interrupted,
@@ -107,8 +111,8 @@ pub fn schedules(
         tally: Tally::default(),
         is_cut_short: false,
     };
-    searcher.climb(drafts::starts(kernel, &trace, &scheduled, of));
-    let best = searcher.best_that_checks(&trace, launch);
+    searcher.climb(drafts::starts(kernel, trace, &scheduled, of));
+    let best = searcher.best_that_checks();
     Ok(Search { triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
 }
 
@@ -138,69 +142,81 @@ impl Searcher<'_> {
 
     fn try_all(&mut self, mut drafts: Vec<Draft>) {
         drafts.retain(|draft| self.seen.insert(draft.signature(self.of)));
-        let is_racy = |draft: &Draft| {
-            !self.interrupted.load(Relaxed) && !check::quick_races(&draft.kernel(self.kernel).trace()).is_empty()
-        };
-        let (racy, mut drafts): (Vec<Draft>, Vec<Draft>) = drafts.into_par_iter().partition(is_racy);
-        self.tally.racy += racy.len();
+        let screened = parallel::map(&drafts, |draft| {
+            let build = self.build(draft)?;
+            Some(build.races().map(|races| races.is_empty().then_some(build.clone())))
+        });
+        let mut clean = Vec::new();
+        for (draft, screening) in drafts.into_iter().zip(screened) {
+            match screening {
+                Some(Ok(Some(build))) => clean.push((draft, build)),
+                Some(Ok(None)) => self.tally.racy += 1,
+                Some(Err(_)) => self.tally.failed += 1,
+                None => self.is_cut_short = true,
+            }
+        }
         let spent = self.tally.predicted + self.tally.failed;
-        self.is_cut_short |= spent + drafts.len() > self.budget;
-        drafts.truncate(self.budget.saturating_sub(spent));
+        self.is_cut_short |= spent + clean.len() > self.budget;
+        clean.truncate(self.budget.saturating_sub(spent));
         let done = AtomicUsize::new(spent);
-        let compile = |draft: &Draft| {
-            let candidate =
-                (!self.interrupted.load(Relaxed)).then(|| predict(draft, draft.kernel(self.kernel), self.of))?;
+        let candidates = parallel::map(&clean, |(draft, build)| {
+            if self.interrupted.is_cancelled() {
+                return None;
+            }
+            let candidate = predict(draft, build.clone(), self.of);
             (self.progress)(done.fetch_add(1, Relaxed) + 1);
             Some(candidate)
-        };
-        let candidates: Vec<_> = drafts.par_iter().map(compile).collect();
-        for (draft, candidate) in drafts.into_iter().zip(candidates) {
+        });
+        for ((draft, _), candidate) in clean.into_iter().zip(candidates) {
             match candidate {
                 Some(Ok(candidate)) => {
                     self.tally.predicted += 1;
                     self.found.push((draft, candidate));
                 }
-                Some(Err(_)) if !self.interrupted.load(Relaxed) => self.tally.failed += 1,
+                Some(Err(_)) if !self.interrupted.is_cancelled() => self.tally.failed += 1,
                 _ => self.is_cut_short = true,
             }
         }
     }
 
+    /// `None` once the search is interrupted.
+    fn build(&self, draft: &Draft) -> Option<Arc<Build>> {
+        if self.interrupted.is_cancelled() {
+            return None;
+        }
+        let trace = rescheduled(self.trace, self.kernel.done, "search", draft.module.clone(), Vec::new());
+        Some(Build::of_trace(Arc::new(trace), self.kernel.done, self.workload))
+    }
+
     /// Runs the fastest schedules against the input kernel until one passes.
-    fn best_that_checks(&mut self, original: &Trace, launch: Option<&Launch>) -> Result<Candidate, String> {
+    fn best_that_checks(&mut self) -> Result<Candidate, String> {
         let weighed = |candidate: &Candidate| candidate.cycles * (1.0 + LEAST_GAIN * candidate.recipe.len() as f64);
         self.found.sort_by(|(_, one), (_, other)| weighed(one).total_cmp(&weighed(other)));
         for (_, candidate) in &self.found {
-            let mut trace = candidate.kernel.trace();
-            trace.steps[0] = Step { pass: Pass::Pingpong, ..trace.steps[0].clone() };
-            trace.steps.insert(0, original.steps[0].clone());
-            let report = check::check(&trace, launch, &Monitor::default());
+            let report = candidate.build.report();
             match report.verdict() {
                 Verdict::None => return Ok(candidate.clone()),
                 Verdict::Found => self.tally.wrong += 1,
-                Verdict::NotChecked => {
-                    return Err(format!("not checked: {}", report.not_checked.join("; ")));
-                }
+                Verdict::NotChecked => return Err(format!("not checked: {}", report.not_checked.join("; "))),
             }
         }
         Err("no schedule that was tried passes the check".to_owned())
     }
 }
 
-fn predict(draft: &Draft, kernel: Kernel, of: OpId) -> Result<Candidate> {
-    let trace = kernel.trace();
-    let module = trace.finished().map_err(|error| anyhow!("{error}"))?;
-    let artifact = codegen::compile(module, &kernel.options).map_err(|error| anyhow!("{error}"))?;
-    let prediction = Timeline::predict(&artifact)?.prediction;
+fn predict(draft: &Draft, build: Arc<Build>, of: OpId) -> Part<Candidate> {
+    let artifact = &build.code()?.artifact;
+    let timeline = build.timeline()?;
     Ok(Candidate {
         recipe: draft.recipe.clone(),
-        outline: clusters::outline(module, of),
-        cycles: prediction.cycles_per_workgroup_iteration(),
-        workgroups: prediction.workgroups,
-        matrix_use: prediction.matrix_use,
+        outline: clusters::outline(build.trace()?.last_module(), of),
+        cycles: timeline.unit_cycles_per_iteration(),
+        workgroups: timeline.prediction.workgroups,
+        matrix_use: timeline.prediction.matrix_use,
         vgprs: artifact.vgprs(),
         spills: artifact.spills(),
         has_race: false,
-        kernel,
+        // The search keeps hundreds of candidates, and needs the code of few again.
+        build: Build::of_trace(build.trace()?.clone(), build.done(), &build.workload),
     })
 }

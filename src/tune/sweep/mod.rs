@@ -3,22 +3,19 @@
 mod space;
 mod table;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 pub use space::{Configuration, Space};
 pub use table::Column;
 
 use crate::analysis::lds;
-use crate::codegen;
-use crate::evaluate::check::quick_races;
-use crate::evaluate::timeline::Timeline;
+use crate::evaluate::{Build, Missing, Request, Workload, parallel};
 use crate::input::Kernel;
-use crate::inspect::dots::flop_per_iteration;
 use crate::ir;
-use crate::passes::{Outcome, Pass, pingpong};
+use crate::passes::{Outcome, Pass};
+use crate::sim::launch::Monitor;
 
 /// How far each configuration is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +33,10 @@ pub struct Row {
     pub index: usize,
     pub configuration: Configuration,
     pub verdict: Option<Verdict>,
-    /// How many races show without a launch. Zero is no proof that there are none.
+    /// How many races show in its synchronisation. Zero is no proof that there are none.
     pub races: Option<usize>,
+    /// Why they could not be counted.
+    pub unchecked: Option<String>,
     pub lds_bytes: Option<usize>,
     pub code: Option<Code>,
     pub prediction: Option<Prediction>,
@@ -72,28 +71,25 @@ pub struct Prediction {
 }
 
 /// Measures the configurations on all cores, and hands over each row as it is finished.
-/// Once `stop` is set, no further row comes.
+/// Once `stop` is cancelled, no further row comes.
 pub fn sweep(
     kernel: &Kernel,
+    workload: &Arc<Workload>,
     configurations: &[Configuration],
     depth: Depth,
-    stop: &AtomicBool,
+    stop: &Monitor,
     finished: impl Fn(Row) + Sync,
 ) {
-    // A pool of its own, so that a sweep holds up no other work.
-    let work = || {
-        let remaining = configurations.iter().enumerate().take_while(|_| !stop.load(Ordering::Relaxed));
-        remaining.par_bridge().for_each(|(index, configuration)| {
-            let row = Row::measure(kernel, index, configuration, depth);
-            if !stop.load(Ordering::Relaxed) {
-                finished(row);
-            }
-        })
-    };
-    match rayon::ThreadPoolBuilder::new().build() {
-        Ok(pool) => pool.install(work),
-        Err(_) => work(),
-    }
+    let numbered: Vec<_> = configurations.iter().enumerate().collect();
+    parallel::map(&numbered, |&(index, configuration)| {
+        if stop.is_cancelled() {
+            return;
+        }
+        let row = Row::measure(kernel, workload, index, configuration, depth);
+        if !stop.is_cancelled() {
+            finished(row);
+        }
+    });
 }
 
 /// The rows that are predicted to be fastest, best first. One that fails or races is never among them.
@@ -104,30 +100,41 @@ pub fn best(rows: &[Row]) -> Vec<&Row> {
 }
 
 impl Row {
-    fn measure(kernel: &Kernel, index: usize, configuration: &Configuration, depth: Depth) -> Row {
+    fn measure(
+        kernel: &Kernel,
+        workload: &Arc<Workload>,
+        index: usize,
+        configuration: &Configuration,
+        depth: Depth,
+    ) -> Row {
         let mut row = Row {
             index,
             configuration: configuration.clone(),
             verdict: None,
             races: None,
+            unchecked: None,
             lds_bytes: None,
             code: None,
             prediction: None,
             failure: None,
             unpredicted: None,
         };
-        if let Err(error) = configuration.kernel(kernel).and_then(|kernel| row.fill(&kernel, depth)) {
-            row.failure = Some(
-                error.downcast_ref::<ir::Error>().map_or_else(|| format!("{error:#}"), |error| error.message.clone()),
-            );
+        match configuration.kernel(kernel).and_then(|configured| workload_of(configured, kernel, workload)) {
+            Ok((kernel, workload)) => {
+                row.failure = row.fill(&kernel, &workload, depth).err().map(|it| it.brief().into())
+            }
+            Err(error) => {
+                let located = error.downcast_ref::<ir::Error>();
+                row.failure = Some(located.map_or_else(|| format!("{error:#}"), |error| error.message.clone()));
+            }
         }
         row
     }
 
-    fn fill(&mut self, kernel: &Kernel, depth: Depth) -> Result<()> {
+    fn fill(&mut self, kernel: &Kernel, workload: &Arc<Workload>, depth: Depth) -> Result<(), Missing> {
         let last = if depth == Depth::Verdicts { Pass::Pingpong } else { Pass::LAST };
-        let trace = kernel.trace_through(last);
-        self.verdict = pingpong::verdict(&trace).map(|decision| Verdict {
+        let trace = Arc::new(kernel.trace_through(last));
+        self.verdict = workload.loops.schedule(workload.loops.chosen(), &trace).map(|decision| Verdict {
             schedule: (decision.outcome == Outcome::Applied).then(|| decision.summary.clone()),
             reasons: decision.failed().map(|condition| condition.text.clone()).collect(),
         });
@@ -136,23 +143,26 @@ impl Row {
             return Ok(());
         }
         self.lds_bytes = lds::total(module);
-        self.races = Some(quick_races(&trace).len());
-        let artifact = codegen::compile(module, &kernel.options)?;
+        let build = Build::of_trace(trace.clone(), kernel.done, workload);
+        match build.races() {
+            Ok(races) => self.races = Some(races.len()),
+            Err(reason) => self.unchecked = Some(reason.brief().into()),
+        }
+        let artifact = &build.code()?.artifact;
         self.code = Some(Code {
             vgprs: artifact.vgprs(),
             spills: artifact.spills(),
             warps_per_simd: artifact.warps_per_simd(),
         });
-        match Timeline::predict(&artifact) {
-            Ok(Timeline { prediction, .. }) => {
-                let mflop = flop_per_iteration(&kernel.module).map(|flop| flop as f64 / 1e6);
+        match build.timeline() {
+            Ok(timeline) => {
                 self.prediction = Some(Prediction {
-                    cycles_per_iteration: prediction.cycles_per_iteration,
-                    cycles_per_mflop: mflop.map(|mflop| prediction.cycles_per_workgroup_iteration() / mflop),
-                    bottleneck: prediction.bottleneck.key(),
+                    cycles_per_iteration: timeline.cycles_per_iteration(),
+                    cycles_per_mflop: timeline.cycles_per_mflop(),
+                    bottleneck: timeline.prediction.bottleneck.key(),
                 });
             }
-            Err(error) => self.unpredicted = Some(error.to_string()),
+            Err(reason) => self.unpredicted = Some(reason.brief().into()),
         }
         Ok(())
     }
@@ -160,4 +170,14 @@ impl Row {
     pub fn cost(&self) -> Option<f64> {
         self.prediction.as_ref()?.cycles_per_mflop
     }
+}
+
+/// Rows share the kernel's workload. Another tile is another source, whose grid the user's launch does not fit.
+fn workload_of(configured: Kernel, kernel: &Kernel, shared: &Arc<Workload>) -> Result<(Kernel, Arc<Workload>)> {
+    if configured.gemm == kernel.gemm {
+        let same_source = Kernel { module: kernel.module.clone(), ..configured };
+        return Ok((same_source, shared.clone()));
+    }
+    let workload = Workload::of_kernel(&configured, Request { launch: None, ..shared.request.clone() })?;
+    Ok((configured, workload))
 }

@@ -65,7 +65,8 @@ impl Column {
             Column::Cost => row.cost().map(|cost| format!("{cost:.1}")),
             Column::Remark => row.failure.as_ref().map(|failure| format!("fails: {failure}")).or_else(|| {
                 let declined = row.verdict.as_ref().filter(|verdict| verdict.schedule.is_none());
-                row.unpredicted.clone().or_else(|| in_brief(&declined?.reasons))
+                let unchecked = row.unchecked.as_ref().map(|reason| format!("not checked for races: {reason}"));
+                unchecked.or(row.unpredicted.clone()).or_else(|| in_brief(&declined?.reasons))
             }),
             _ => self.number(row).map(|number| number.to_string()),
         };

@@ -227,6 +227,7 @@ impl Painter<'_> {
         let theme = self.scene.theme;
         let (text, role) = match self.scene.is_marked(op) {
             true => (text + Role::Bad.glyph(), Role::Bad),
+            false if self.scene.is_mended(op) => (text + " ✚ mend", Role::Good),
             false => (text, role),
         };
         let mut style = theme.style(role);

@@ -40,7 +40,7 @@ impl Sheet {
         let (module, arch) = (&*scene.step.module, scene.options.arch);
         let is_changed =
             |op: &OpId| earlier(scene).is_some_and(|before| layouts::is_changed(module, *op, before, arch));
-        let mut stops = layouts::stops(module);
+        let mut stops = layouts::stops(module, scene.place.main_loop());
         let compares = stops.iter().any(is_changed);
         stops.retain(|op| !compares || is_changed(op));
         let selected = scene.selected.filter(|op| module[*op].regions.is_empty() && (!compares || is_changed(op)));
@@ -170,7 +170,9 @@ fn in_machine_code(op: OpId, scene: &Scene) -> Vec<Line<'static>> {
 /// What the step did to all the LDS accesses of the main loop together.
 fn saving(before: &Module, scene: &Scene) -> Option<Line<'static>> {
     let totals = |module: &Module| {
-        let accesses = layouts::loop_accesses(module, scene.options.arch)?.into_iter().map(|traffic| traffic.figures);
+        let accesses = layouts::loop_accesses(module, scene.place.main_loop_in(module)?, scene.options.arch)
+            .into_iter()
+            .map(|traffic| traffic.figures);
         Some(accesses.fold([0, 0], |[count, cycles], it| [count + it.instructions, cycles + it.bank_cycles]))
     };
     let ([old_count, old_cycles], [count, cycles]) = (totals(before)?, totals(&scene.step.module)?);

@@ -1,0 +1,152 @@
+//! The changes that a mend can make to a schedule, and which of them a race suggests.
+
+use super::Race;
+use crate::analysis::clusters::{Activity, describe};
+use crate::evaluate::loops::{loop_around, place};
+use crate::ir::{Fenced, MemDesc, Module, OpId, OpKind, Place, Type};
+use crate::layout::{Encoding, Swizzle};
+use crate::passes::{Pass, pingpong};
+
+/// Its ops are those of the unmended schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Makes each warp finish its LDS accesses before it arrives at this barrier.
+    Fence(OpId),
+    /// Waits until at most `pending` groups of copies are in flight. Beside another wait, it makes that one deeper.
+    Wait {
+        before: OpId,
+        pending: usize,
+    },
+    Barrier {
+        before: OpId,
+        fenced: Fenced,
+    },
+    /// Passes a layout conversion through a buffer that holds the whole tensor and nothing else.
+    OwnScratch(OpId),
+    /// Lets the warp groups of this loop run together.
+    NoOffset(OpId),
+}
+
+/// The changes that might order the two accesses of a race, in a schedule that has been through `done`.
+pub fn suggestions(schedule: &Module, race: &Race, done: Pass) -> Vec<Change> {
+    let (Some(first), Some(second)) = (race.first, race.second) else {
+        return Vec::new();
+    };
+    if race.finding.is_global_race {
+        return vec![Change::Barrier { before: second, fenced: Fenced::All }];
+    }
+    let mut changes = Vec::new();
+    if Activity::of(schedule, first) == Activity::Copy {
+        // Only a wait completes a copy. The more it leaves in flight, the less it costs.
+        let commits = schedule.walk().into_iter().filter(|&op| schedule[op].kind == OpKind::AsyncCommit).count();
+        for pending in (0..=commits).rev() {
+            changes.extend(race.crossed.map(|before| Change::Wait { before, pending }));
+        }
+        for pending in (0..=commits).rev() {
+            changes.push(Change::Wait { before: second, pending });
+        }
+    } else if let Some(barrier) = race.crossed {
+        changes.push(match is_bare_barrier(schedule, barrier) {
+            true => Change::Fence(barrier),
+            false => Change::Barrier { before: barrier, fenced: Fenced::Local },
+        });
+    }
+    changes.push(Change::Barrier { before: second, fenced: Fenced::Local });
+    if let Some(&next) = schedule[schedule.block_of(first)].ops().get(schedule.position(first) + 1) {
+        changes.push(Change::Barrier { before: next, fenced: Fenced::Local });
+    }
+    for op in [first, second] {
+        if schedule[op].kind == OpKind::ConvertLayout && done < Pass::AllocateLds {
+            changes.push(Change::OwnScratch(op));
+        }
+    }
+    changes
+}
+
+fn is_bare_barrier(module: &Module, op: OpId) -> bool {
+    matches!(module[op].kind, OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None })
+}
+
+impl Change {
+    /// Cheaper kinds come first.
+    pub fn cost(&self) -> u8 {
+        match self {
+            Change::Fence(_) => 0,
+            Change::Wait { .. } => 1,
+            Change::Barrier { .. } => 2,
+            Change::OwnScratch(_) => 3,
+            Change::NoOffset(_) => 4,
+        }
+    }
+
+    /// Returns the op that shows the change; `None` if an earlier change has removed its place.
+    pub fn apply(&self, module: &mut Module) -> Option<OpId> {
+        let (Change::Fence(anchor)
+        | Change::Wait { before: anchor, .. }
+        | Change::Barrier { before: anchor, .. }
+        | Change::OwnScratch(anchor)
+        | Change::NoOffset(anchor)) = *self;
+        if !module.is_live(anchor) {
+            return None;
+        }
+        match *self {
+            Change::Fence(barrier) => {
+                module[barrier].kind = pingpong::FENCED_BARRIER;
+                Some(barrier)
+            }
+            Change::Wait { before, pending } => {
+                // A wait gets a barrier after it unless a fenced one follows. One more would shift the warp groups.
+                if is_bare_barrier(module, before) {
+                    module[before].kind = pingpong::FENCED_BARRIER;
+                }
+                // It has no tokens, so counting the waits again leaves it as it is.
+                Some(module.before(before).op(OpKind::AsyncWait { pending }, &[], [Type::Token]))
+            }
+            Change::Barrier { before, fenced } => Some(module.before(before).effect(OpKind::Barrier { fenced }, &[])),
+            Change::OwnScratch(conversion) => own_scratch(module, conversion),
+            Change::NoOffset(the_loop) => {
+                pingpong::remove_offset(module, the_loop);
+                Some(the_loop)
+            }
+        }
+    }
+
+    pub fn describe(&self, schedule: &Module) -> String {
+        let named = |op: OpId| match place(schedule, op) {
+            Some(place) => format!("{} ({place})", describe(schedule, op)),
+            None => describe(schedule, op),
+        };
+        match *self {
+            Change::Fence(barrier) => format!("fence {}", named(barrier)),
+            Change::Wait { before, pending } => {
+                format!("before {}, wait until at most {pending} groups of copies are in flight", named(before))
+            }
+            Change::Barrier { before, .. } => format!("add a barrier before {}", named(before)),
+            Change::OwnScratch(conversion) => format!("give {} an LDS buffer of its own", named(conversion)),
+            Change::NoOffset(the_loop) => format!("run the warp groups of {} together", named(the_loop)),
+        }
+    }
+}
+
+/// A conversion's scratch is reused from round to round, so warps of both groups write the same bytes. In a buffer of
+/// the whole tensor, each element has its own.
+fn own_scratch(module: &mut Module, conversion: OpId) -> Option<OpId> {
+    let source = *module[conversion].operands.first()?;
+    let converted = module.ty(module[conversion].result()).clone();
+    let buffer_type = buffer_for(&converted)?;
+    let the_loop = loop_around(module, conversion).unwrap_or(conversion);
+    let buffer = module.builder(Place::Before(the_loop), conversion).value(OpKind::LocalAlloc, &[], buffer_type);
+    module.builder(Place::After(the_loop), conversion).effect(OpKind::LocalDealloc, &[buffer]);
+    let mut builder = module.before(conversion);
+    let store = builder.effect(OpKind::LocalStore, &[source, buffer]);
+    let loaded = builder.value(OpKind::LocalLoad, &[buffer], converted);
+    module.replace_op(conversion, &[loaded]);
+    Some(store)
+}
+
+fn buffer_for(tensor: &Type) -> Option<Type> {
+    let shape = tensor.shape().to_vec();
+    let swizzle = Swizzle { vec: 1, per_phase: 1, max_phase: 1, order: (0..shape.len()).rev().collect() };
+    let encoding = Encoding::SwizzledShared(swizzle);
+    Some(MemDesc { element: tensor.element()?, encoding, mutable: true, alloc_shape: shape.clone(), shape }.into())
+}
