@@ -52,6 +52,11 @@ impl KernelArgs {
                 only => only,
             };
         }
+        if let Input::Log(log) = &input
+            && let Some(warning) = log.cut_short()
+        {
+            super::output::warn(warning);
+        }
         match (input, self.dump) {
             (Input::Log(log), Some(dump)) => Ok(Input::Kernel(log.kernel(dump.get() - 1)?)),
             (Input::Kernel(_) | Input::Binary(_), Some(_)) => {

@@ -73,8 +73,12 @@ impl Builder {
 }
 
 impl Code {
-    fn new(artifact: Artifact, module: Option<Arc<Module>>) -> Arc<Code> {
-        Arc::new(Code { program: Program::new(&artifact), artifact, module })
+    fn new(artifact: Artifact, module: Option<Arc<Module>>, workload: &Workload) -> Arc<Code> {
+        let mut program = Program::new(&artifact);
+        if let Some(source) = &workload.source {
+            program = program.with_parameters(source);
+        }
+        Arc::new(Code { program, artifact, module })
     }
 
     /// The op that an instruction of ours came from, and its module.
@@ -215,10 +219,10 @@ impl Build {
             Origin::Passes { options, .. } => {
                 let module = self.trace()?.finished()?;
                 let tools = tools.map_or_else(Toolchain::start, Ok)?;
-                Ok(Code::new(codegen::compile_with(tools, module, options)?, Some(module.clone())))
+                Ok(Code::new(codegen::compile_with(tools, module, options)?, Some(module.clone()), &self.workload))
             }
-            Origin::Triton { files, .. } => Ok(Code::new(files.binary()?.artifact()?, None)),
-            Origin::Binary(binary) => Ok(Code::new(binary.artifact()?, None)),
+            Origin::Triton { files, .. } => Ok(Code::new(files.binary()?.artifact()?, None, &self.workload)),
+            Origin::Binary(binary) => Ok(Code::new(binary.artifact()?, None, &self.workload)),
         }))
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 use strum::VariantArray;
 
@@ -91,17 +91,30 @@ impl Session {
     ///
     /// An autotuner's variants all have one name, so it replaces no schedule but one that it has written itself.
     pub fn save(&mut self, folder: &Path) -> Result<String> {
-        let first = self.file_name("schedule");
-        let mut stems = std::iter::once(first.clone()).chain((2..).map(|number| format!("{first}-{number}")));
-        let is_free = |stem: &String| {
-            let path = folder.join(format!("{stem}.ttgir"));
-            self.saved_in.as_ref() == Some(&path) || !path.exists()
+        let mut number = 1;
+        let stem = loop {
+            let stem = self.file_name(&if number == 1 { "schedule".into() } else { format!("schedule-{number}") });
+            let [ttgir, json] = ["ttgir", "json"].map(|ending| folder.join(format!("{stem}.{ending}")));
+            // The user may have edited the file since it was saved. It is theirs then, and the next name is taken.
+            if self.saved_in.as_ref() == Some(&ttgir) {
+                match write_schedule(folder, &stem, &self.current.trace, self.kernel().spelling) {
+                    Ok(paths) => return Ok(self.record_save(&paths)),
+                    Err(_) => self.saved_in = None,
+                }
+            }
+            if !ttgir.exists() && !json.exists() {
+                break stem;
+            }
+            number += 1;
         };
-        let stem = stems.find(is_free).context("every name is taken")?;
         let paths = write_schedule(folder, &stem, &self.current.trace, self.kernel().spelling)?;
+        Ok(self.record_save(&paths))
+    }
+
+    fn record_save(&mut self, paths: &[PathBuf]) -> String {
         self.saved_in = paths.first().cloned();
         self.saved = self.current.recipe.edits.as_ref().map(|edits| edits.module.clone());
-        Ok(wrote(&paths))
+        wrote(paths)
     }
 
     /// Our build of the present variant, mended.

@@ -1,17 +1,21 @@
 //! The changes that a mend can make to a schedule, and which of them a race suggests.
 
 use super::Race;
-use crate::analysis::clusters::{Activity, describe};
+use crate::analysis::clusters::{Activity, Boundary, Cluster, describe, of_loop};
 use crate::evaluate::loops::{loop_around, place};
-use crate::ir::{Fenced, MemDesc, Module, OpId, OpKind, Place, Type};
+use crate::ir::{Fenced, MemDesc, MemoryOrder, Module, OpId, OpKind, Place, Type};
 use crate::layout::{Encoding, Swizzle};
 use crate::passes::{Pass, pingpong};
+use crate::text::counted;
 
 /// Its ops are those of the unmended schedule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
     /// Makes each warp finish its LDS accesses before it arrives at this barrier.
     Fence(OpId),
+    /// The same by a fence before the barrier. The barrier stays bare, so the pass that inserts barriers does not count
+    /// on it, and leaves none out that the warp groups need to stay in step.
+    FenceBefore(OpId),
     /// Waits until at most `pending` groups of copies are in flight. Beside another wait, it makes that one deeper.
     Wait {
         before: OpId,
@@ -46,10 +50,10 @@ pub fn suggestions(schedule: &Module, race: &Race, done: Pass) -> Vec<Change> {
             changes.push(Change::Wait { before: second, pending });
         }
     } else if let Some(barrier) = race.crossed {
-        changes.push(match is_bare_barrier(schedule, barrier) {
-            true => Change::Fence(barrier),
-            false => Change::Barrier { before: barrier, fenced: Fenced::Local },
-        });
+        if is_bare_barrier(schedule, barrier) {
+            changes.push(Change::Fence(barrier));
+        }
+        changes.push(Change::FenceBefore(barrier));
     }
     changes.push(Change::Barrier { before: second, fenced: Fenced::Local });
     if let Some(&next) = schedule[schedule.block_of(first)].ops().get(schedule.position(first) + 1) {
@@ -71,7 +75,7 @@ impl Change {
     /// Cheaper kinds come first.
     pub fn cost(&self) -> u8 {
         match self {
-            Change::Fence(_) => 0,
+            Change::Fence(_) | Change::FenceBefore(_) => 0,
             Change::Wait { .. } => 1,
             Change::Barrier { .. } => 2,
             Change::OwnScratch(_) => 3,
@@ -82,6 +86,7 @@ impl Change {
     /// Returns the op that shows the change; `None` if an earlier change has removed its place.
     pub fn apply(&self, module: &mut Module) -> Option<OpId> {
         let (Change::Fence(anchor)
+        | Change::FenceBefore(anchor)
         | Change::Wait { before: anchor, .. }
         | Change::Barrier { before: anchor, .. }
         | Change::OwnScratch(anchor)
@@ -93,6 +98,9 @@ impl Change {
             Change::Fence(barrier) => {
                 module[barrier].kind = pingpong::FENCED_BARRIER;
                 Some(barrier)
+            }
+            Change::FenceBefore(barrier) => {
+                Some(module.before(barrier).effect(OpKind::Fence { order: MemoryOrder::Release }, &[]))
             }
             Change::Wait { before, pending } => {
                 // A wait gets a barrier after it unless a fenced one follows. One more would shift the warp groups.
@@ -112,19 +120,31 @@ impl Change {
     }
 
     pub fn describe(&self, schedule: &Module) -> String {
-        let named = |op: OpId| match place(schedule, op) {
-            Some(place) => format!("{} ({place})", describe(schedule, op)),
-            None => describe(schedule, op),
-        };
+        let named = |op| name(schedule, op);
         match *self {
-            Change::Fence(barrier) => format!("fence {}", named(barrier)),
+            Change::Fence(barrier) | Change::FenceBefore(barrier) => format!("fence {}", named(barrier)),
             Change::Wait { before, pending } => {
-                format!("before {}, wait until at most {pending} groups of copies are in flight", named(before))
+                format!("before {}, wait for all but {} of copies", named(before), counted(pending, "group"))
             }
             Change::Barrier { before, .. } => format!("add a barrier before {}", named(before)),
             Change::OwnScratch(conversion) => format!("give {} an LDS buffer of its own", named(conversion)),
             Change::NoOffset(the_loop) => format!("run the warp groups of {} together", named(the_loop)),
         }
+    }
+}
+
+/// A schedule's barriers all have the line of their loop, so they go by the clusters that they end.
+fn name(schedule: &Module, op: OpId) -> String {
+    let clusters = schedule.parent(op).and_then(|parent| of_loop(schedule, parent));
+    let ends_with_it = |cluster: &Cluster| matches!(cluster.end, Boundary::Barrier { op: end, .. } if end == op);
+    let what = match clusters.and_then(|found| found.clusters.into_iter().find(ends_with_it)) {
+        Some(cluster) => format!("the barrier after {}", cluster.name()),
+        None if schedule[op].kind.is_loop() => "the loop".into(),
+        None => describe(schedule, op),
+    };
+    match place(schedule, op) {
+        Some(place) => format!("{what} ({place})"),
+        None => what,
     }
 }
 
