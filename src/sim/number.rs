@@ -133,6 +133,7 @@ impl Format {
         match self {
             Self::F64 => value.to_bits(),
             Self::F32 => u64::from((value as f32).to_bits()),
+            Self::F16 | Self::Bf16 => self.fields().encode_ieee(value),
             _ => self.fields().encode(value, Rounding::NearestEven),
         }
     }
@@ -160,10 +161,12 @@ impl Format {
 }
 
 impl Fields {
+    #[inline]
     fn sign(self) -> u64 {
         1 << (self.exponent + self.mantissa)
     }
 
+    #[inline]
     fn largest_code(self) -> u64 {
         match self.specials {
             Specials::Ieee => self.sign() - 1 - (1 << self.mantissa),
@@ -172,6 +175,7 @@ impl Fields {
         }
     }
 
+    #[inline]
     fn nan(self) -> u64 {
         match self.specials {
             Specials::Ieee => (self.largest_code() + 1) | 1 << (self.mantissa - 1),
@@ -215,6 +219,24 @@ impl Fields {
             Specials::Ieee => sign | (self.largest_code() + 1),
             Specials::TopIsNan | Specials::SignIsNan => sign | self.nan(),
         }
+    }
+
+    /// [`encode`](Self::encode) to the nearest value of a format with infinities, in a form that vectorizes.
+    ///
+    /// Adding a large power of two makes the host round the value to the format's precision, and leaves the
+    /// significand in the low bits of the sum.
+    #[inline(always)]
+    fn encode_ieee(self, value: f64) -> u64 {
+        let smallest_normal = power_of_two(1 - self.bias);
+        // The first power of two past the range has the code of infinity.
+        let infinity = power_of_two(self.bias + 1);
+        let magnitude = if value.abs() < infinity { value.abs() } else { infinity };
+        let exponent = if magnitude < smallest_normal { smallest_normal } else { magnitude }.to_bits() >> 52;
+        let addend = (exponent + 52 - u64::from(self.mantissa)) << 52;
+        let significand = (magnitude + f64::from_bits(addend)).to_bits() - addend;
+        let code = ((exponent - (smallest_normal.to_bits() >> 52)) << self.mantissa) + significand;
+        let sign = (value.to_bits() >> 63) * self.sign();
+        if value.is_nan() { self.nan() } else { sign | code }
     }
 
     /// The code of a finite, non-negative value if the exponent field had no upper end.
@@ -280,6 +302,22 @@ mod tests {
             let ours = Format::F16.decode_f32(code.into());
             let theirs = half::f16::from_bits(code).to_f32();
             assert!(ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan(), "{code:#x}");
+        }
+    }
+
+    #[test]
+    fn both_ways_of_rounding_to_16_bits_agree() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let specials = [0., -0., 65519.99, 65520., 3.4e38, f64::MAX, f64::NEG_INFINITY, f64::NAN, 5e-324];
+        // Around the range of both formats, with few bits so that ties are common, or just past such a tie.
+        let values = (0..100_000).map(|_| {
+            let exponent = random.u64(1023 - 140..1023 + 140);
+            f64::from_bits(random.u64(..2) << 63 | exponent << 52 | random.u64(..1 << 12) << 40 | random.u64(..2))
+        });
+        for value in values.chain(specials) {
+            for format in [Format::F16, Format::Bf16] {
+                assert_eq!(format.encode(value), format.encode_rounding(value, Rounding::NearestEven), "{value:e}");
+            }
         }
     }
 

@@ -114,6 +114,9 @@ impl Exchange {
                 gather(1, selector, inactive)
             }
             "v_permlane16_swap_b32" | "v_permlane32_swap_b32" => {
+                // The manual's definition reads neither of these.
+                statement.has("fi");
+                statement.has("bound_ctrl");
                 let run = if name.contains("16") { 16 } else { 32 };
                 Some(Self::Swap { odd: first.vector()?, even: statement.operand(1)?.vector()?, run })
             }

@@ -1,6 +1,7 @@
 //! The `v_dot` instructions: a short dot product within each lane.
 
-use super::{Assignment, Source, bits};
+use super::function::Arguments;
+use super::{Assignment, Function, Source, bits};
 use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
 use crate::sim::machine::value::{Type, flush};
 use crate::sim::number::{Format, Rounding};
@@ -32,12 +33,43 @@ impl Elements {
         Some(Self { ty, halves, flushes })
     }
 
-    fn get(self, word: u64, index: u32) -> f64 {
-        let (index, negate) =
-            self.halves.get(index as usize).map_or((index, false), |&(upper, negate)| (upper.into(), negate));
-        let value = self.ty.real(self.ty.widen(word >> (index * self.ty.bits())));
-        let value = flush_if(self.flushes, self.ty, value);
+    /// `ty` is the elements' type. The caller passes it so that it can be a constant.
+    #[inline(always)]
+    fn get(&self, ty: Type, word: u64, index: u32) -> f64 {
+        let mut position = index;
+        let mut negate = false;
+        if ty.bits() == 16 {
+            let upper;
+            (upper, negate) = self.halves[index as usize];
+            position = upper.into();
+        }
+        let value = flush_if(self.flushes, ty, ty.real(ty.widen(word >> (position * ty.bits()))));
         if negate { -value } else { value }
+    }
+}
+
+/// `types` are those of the two sources' elements and of the result.
+#[inline(always)]
+fn dot(a: &Elements, b: &Elements, types: [Type; 3], [x, y, addend, _]: Arguments) -> u64 {
+    let [a_type, b_type, output] = types;
+    let mut products = -0.0;
+    for index in 0..32 / a_type.bits() {
+        products += a.get(a_type, x, index) * b.get(b_type, y, index);
+    }
+    let sum = flush_if(a.flushes, output, output.real(addend)) + products;
+    if output.is_float() { flush_if(a.flushes, output, sum).to_bits() } else { sum as i64 as u64 }
+}
+
+/// The dots that take the place of matrix instructions in a main loop each get a copy of their own, for speed.
+fn function(a: Elements, b: Elements, output: Type) -> Function {
+    const F16: [Type; 3] = [Type::Float(Format::F16), Type::Float(Format::F16), Type::F32];
+    const BF16: [Type; 3] = [Type::Float(Format::Bf16), Type::Float(Format::Bf16), Type::F32];
+    const I8: [Type; 3] = [Type::Signed(8), Type::Signed(8), Type::Signed(32)];
+    match [a.ty, b.ty, output] {
+        F16 => bits(move |arguments| dot(&a, &b, F16, arguments)),
+        BF16 => bits(move |arguments| dot(&a, &b, BF16, arguments)),
+        I8 => bits(move |arguments| dot(&a, &b, I8, arguments)),
+        types => bits(move |arguments| dot(&a, &b, types, arguments)),
     }
 }
 
@@ -46,6 +78,7 @@ fn repeats_inline_constants(statement: &Statement) -> bool {
     statement.isa.generation > Generation::Gfx9 && statement.name != "v_dot2_f32_f16"
 }
 
+#[inline(always)]
 fn flush_if(flushes: bool, ty: Type, value: f64) -> f64 {
     match ty {
         Type::Float(format) if flushes => flush(format, value),
@@ -72,13 +105,8 @@ pub fn decode(statement: &Statement, name: &str) -> Option<Vec<Assignment>> {
     let absolute = addend.absolute || output.is_float() && a.ty.bits() == 8 && statement.bit("neg_hi", 2);
     let addend = statement.source(2, Operand { negate, absolute, ..addend }, output)?;
     let sources = vec![packed(1, a.ty)?, packed(2, b.ty)?, addend];
-    let function = bits(move |[x, y, addend, _]| {
-        let products = (0..32 / a.ty.bits()).map(|index| a.get(x, index) * b.get(y, index));
-        let sum = flush_if(flushes, output, output.real(addend)) + products.sum::<f64>();
-        if output.is_float() { flush_if(flushes, output, sum).to_bits() } else { sum as i64 as u64 }
-    });
     let target = statement.target(output, false)?;
-    let mut assignment = statement.finish(Assignment::new(target, output, sources, function));
+    let mut assignment = statement.finish(Assignment::new(target, output, sources, function(a, b, output)));
     if output.is_float() && statement.isa.generation > Generation::Gfx9 {
         // RDNA ignores `clamp` on these.
         assignment.output.modifiers = None;

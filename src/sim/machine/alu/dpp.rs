@@ -43,6 +43,7 @@ impl Permutation {
     }
 
     /// Permutes the values and returns the lanes that go on to write.
+    #[inline]
     pub fn apply(&self, values: &mut Lanes, exec: u64) -> u64 {
         let (before, mut active) = (*values, exec & self.enabled);
         for lane in lanes_of(active) {

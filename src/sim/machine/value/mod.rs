@@ -76,7 +76,7 @@ impl Type {
     }
 
     /// The wide form of the low bits of `code`.
-    #[inline]
+    #[inline(always)]
     pub fn widen(self, code: u64) -> u64 {
         match self {
             Self::Unsigned(bits) => code & low_bits(bits),
