@@ -20,18 +20,27 @@ use crate::sim::launch::Monitor;
 /// Enough for a four-stage pipeline to go round its ring of buffers after the prologue.
 const LONG_TRIPS: u32 = 6;
 const MAX_LONG_TRIPS: u32 = 32;
-const MAX_LONG_LAUNCHES: usize = 4;
+const MAX_LONG_LAUNCHES: usize = 4;/// The trips of all launches together, beyond which only very short ones are added.
+const MAX_WORK: u64 = 48;
+
+/// A short launch is not worth buffers that take longer to copy and compare than it takes to run.
+const MAX_SHORT_LAUNCH_BYTES: usize = 1 << 24;
 
 /// The ids differ, so that code which mixes up the axes gives other numbers.
 const OTHER_WORKGROUP: [i64; AXES] = [1, 2, 3];
 
+/// Whether a loop only moves data, in a kernel that has matrix loops.
+fn is_minor(kernel: &Kernel, the_loop: &WorkLoop) -> bool {
+    !the_loop.is_outer && !the_loop.is_heavy && kernel.loops.iter().any(|other| other.has_dot)
+}
+
 /// The trips that a long launch wants of a loop.
-pub fn long_trips(kernel: &Kernel, the_loop: &WorkLoop) -> u32 {
+fn long_trips(kernel: &Kernel, the_loop: &WorkLoop) -> u32 {
     let module = kernel.module;
     if the_loop.is_outer {
         return if the_loop.has_dot { 3 } else { 1 };
     }
-    if !the_loop.is_heavy && kernel.loops.iter().any(|other| other.has_dot) {
+    if is_minor(kernel, the_loop) {
         return 2;
     }
     let inside = module.walk_inside(the_loop.op);
@@ -153,7 +162,8 @@ impl<'a> Cover<'a> {
         for the_loop in &self.kernel.loops {
             let trips = if the_loop.is_outer { outer } else { inner };
             // A loop that no long launch could enter would only lead the search astray.
-            if self.launches.is_empty() || self.most_trips(the_loop.op) > 0 {
+            let is_reachable = self.launches.is_empty() || self.most_trips(the_loop.op) > 0;
+            if is_reachable && !is_minor(self.kernel, the_loop) {
                 goal.loops.push((the_loop.op, trips..=trips));
             }
         }
@@ -170,7 +180,11 @@ impl<'a> Cover<'a> {
             start = start.with_amount(kernel, &[kernel.program_id(axis)], OTHER_WORKGROUP[axis]);
         }
         let goal = self.short_goal(2, 1);
-        let guess = self.search.solve(&goal, &start);
+        let mut guess = self.search.solve(&goal, &start);
+        let in_first = self.search.solve(&goal, &Guess::first(kernel, kernel.widest));
+        if goal.shortfall(&self.search.trial(&in_first)) < goal.shortfall(&self.search.trial(&guess)) {
+            guess = in_first;
+        }
         let trial = self.search.trial(&guess);
         let is_cheap = work(kernel, &trial) <= LONG_TRIPS.into();
         if !(self.has_new_trips(&goal, &trial) || is_cheap) {
@@ -188,6 +202,9 @@ impl<'a> Cover<'a> {
     fn add_one_trip(&mut self) {
         if let Some(found) = self.short_launch(&self.short_goal(1, 2)) {
             self.launches.push(found);
+        } else if self.kernel.loops.iter().any(|the_loop| the_loop.is_outer) {
+            let found = self.short_launch(&self.short_goal(1, 1));
+            self.launches.extend(found);
         }
     }
 
@@ -206,10 +223,19 @@ impl<'a> Cover<'a> {
         }
         let guess = self.search.solve(goal, &Guess::first(self.kernel, self.kernel.widest));
         let trial = self.search.trial(&guess);
-        if !self.has_new_trips(goal, &trial) {
+        if !self.has_new_trips(goal, &trial) || !self.is_short(&trial) {
             return None;
         }
-        self.mender.mend(&mut self.search, goal, guess).ok()
+        let found = self.mender.mend(&mut self.search, goal, guess).ok()?;
+        let bytes: usize = found.trial.extents.iter().sum();
+        if bytes > MAX_SHORT_LAUNCH_BYTES && !self.launches.is_empty() { None } else { Some(found) }
+    }
+
+    /// Loops with constant bounds can keep any launch long. Such a kernel gets fewer launches.
+    fn is_short(&self, trial: &Trial) -> bool {
+        let spent: u64 = self.launches.iter().map(|launch| work(self.kernel, &launch.trial)).sum();
+        let more = work(self.kernel, trial);
+        self.launches.is_empty() || more <= LONG_TRIPS.into() || spent.saturating_add(more) <= MAX_WORK
     }
 
     /// Whether a trial gives some loop the count that the goal asks for, which no launch has yet.

@@ -19,7 +19,7 @@ pub enum Kind {
     /// One access writes what another reads or writes, in this argument's buffer.
     Overlap(usize),
     BrokenHint,
-    /// Every element of an access is masked off, each time.
+    /// All or nearly all elements of an access are masked off, each time.
     MaskedOff,
     /// The buffers would slow the check down.
     Large,

@@ -61,6 +61,10 @@ impl Goal {
         self.shortfall(trial) + STORE_MISSED * missed(&self.light_branches, trial) + work
     }
 
+    pub fn wants_no_trip(&self) -> bool {
+        self.loops.iter().any(|(_, wanted)| *wanted.end() == 0)
+    }
+
     /// Whether a trial enters every loop and takes every heavy branch that it should.
     pub fn is_entered(&self, trial: &Trial) -> bool {
         let is_entered = |(op, wanted): &(OpId, RangeInclusive<u32>)| *wanted.start() == 0 || trial.trips.most(*op) > 0;

@@ -51,7 +51,7 @@ impl Guess {
                 // Neighbouring strides differ, so that code which mixes them up gives other numbers.
                 Purpose::Stride => Setting::constant(kernel.widest + 16 * (id % 3) as i64),
                 Purpose::Table(Pattern::Addresses) => Setting { pattern: Pattern::Addresses, amount: ADDRESS_SPACING },
-                Purpose::Table(_) if kernel.is_counter(id) => Setting::constant(0),
+                Purpose::Table(Pattern::Constant) if kernel.is_counter(id) => Setting::constant(0),
                 Purpose::Table(pattern) => Setting { pattern, amount: size },
                 Purpose::Start | Purpose::ProgramId | Purpose::Followers | Purpose::Data => continue,
             };
@@ -123,9 +123,6 @@ impl Guess {
     pub fn launch(&self, kernel: &Kernel, extents: &[usize]) -> Launch {
         let mut launch = blank_launch(kernel);
         self.apply(kernel, &mut launch);
-        if launch.grid != [1; AXES] {
-            launch.workgroups = Some(vec![self.workgroup(kernel)]);
-        }
         for (id, argument) in launch.arguments.iter_mut().enumerate() {
             let element_bytes = kernel.element(id).bytes();
             let (buffer, length) = match &mut argument.value {

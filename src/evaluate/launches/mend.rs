@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::NeedsLaunch;
 use super::dataflow::{Access, Effect};
 use super::flaw::{Flaw, Kind, Severity, badness};
-use super::goal::Goal;
+use super::goal::{Goal, work};
 use super::guess::{Guess, Setting, blank_launch};
 use super::kernel::Kernel;
 use super::search::Search;
@@ -122,9 +122,10 @@ impl<'a> Mender<'a> {
             if !covers_as_much(search, goal, &guess, shortfall) {
                 continue;
             }
-            // A lesser flaw is not worth a much longer launch.
-            let cost = |search: &mut Search, guess: &Guess| goal.cost(self.kernel, &search.trial(guess));
-            if !is_severe && cost(search, &guess) > 2 * cost(search, &current.guess) + 2 {
+            // No flaw is worth a much longer launch.
+            let slack = if is_severe { 16 } else { 2 };
+            let allowed_work = work(self.kernel, &current.trial).saturating_mul(2).saturating_add(slack);
+            if work(self.kernel, &search.trial(&guess)) > allowed_work {
                 continue;
             }
             let changed = self.examine(search, guess);
@@ -156,10 +157,10 @@ impl<'a> Mender<'a> {
     pub fn make_ragged(&mut self, search: &mut Search, round: Examined) -> Examined {
         let kernel = self.kernel;
         let all: Vec<VariableId> = (0..kernel.variables.len()).collect();
-        let sizes = of_purpose(kernel, &all, is_size);
+        let sizes = of_purpose(kernel, &all, Purpose::is_size);
         let in_bounds =
             kernel.variables_of(kernel.loops.iter().flat_map(|the_loop| kernel.dataflow.deciding(the_loop.op)));
-        let loop_sizes = of_purpose(kernel, &in_bounds, is_size);
+        let loop_sizes = of_purpose(kernel, &in_bounds, Purpose::is_size);
         let control = search.trial(&round.guess);
         for variables in [sizes, loop_sizes].into_iter().dedup() {
             let mut guess = round.guess.clone();
@@ -188,10 +189,6 @@ fn covers_as_much(search: &mut Search, goal: &Goal, guess: &Guess, shortfall: u6
     trial.is_sound() && goal.shortfall(&trial) <= shortfall
 }
 
-fn is_size(purpose: Purpose) -> bool {
-    matches!(purpose, Purpose::Size | Purpose::Table(Pattern::Constant | Pattern::Ramp))
-}
-
 fn of_purpose(kernel: &Kernel, variables: &[VariableId], is_wanted: impl Fn(Purpose) -> bool) -> Vec<VariableId> {
     variables.iter().copied().filter(|&id| is_wanted(kernel.variables[id].purpose)).collect()
 }
@@ -201,7 +198,7 @@ fn changes(kernel: &Kernel, guess: &Guess, kind: &Kind, culprits: &[VariableId])
     let mut changes = Vec::new();
     if !matches!(kind, Kind::Large | Kind::TooLarge) {
         let mut larger = guess.clone();
-        for id in of_purpose(kernel, culprits, is_size) {
+        for id in of_purpose(kernel, culprits, Purpose::is_size) {
             larger.set(kernel, id, Setting { amount: guess[id].amount * 4, ..guess[id] });
         }
         changes.push(larger);

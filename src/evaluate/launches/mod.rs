@@ -23,7 +23,6 @@ use cover::Cover;
 use flaw::{Flaw, Kind};
 use goal::Goal;
 use guess::{Guess, Setting};
-use itertools::Itertools;
 use kernel::Kernel;
 use mend::Examined;
 use search::Search;
@@ -48,8 +47,7 @@ const MAX_COUNTED_WORKGROUPS: u64 = 1024;
 pub struct MadeUp {
     pub launch: Launch,
     pub trips: Trips,
-    /// The scalars and tables, each as "name = value".
-    values: Vec<String>,
+    summary: String,
 }
 
 /// Why no launch could be made up.
@@ -73,21 +71,13 @@ impl NeedsLaunch {
 }
 
 impl MadeUp {
-    fn new(kernel: &Kernel, Examined { guess, trial }: Examined) -> Self {
-        let launch = guess.launch(kernel, &trial.extents);
-        let uses = kernel.module.uses();
-        let mut values = Vec::new();
-        for (id, argument) in launch.arguments.iter().enumerate() {
-            let value = match (&argument.value, guess.table(kernel, id)) {
-                _ if uses[kernel.dataflow.parameters[id]].is_empty() => continue,
-                (ArgumentValue::Integer(value), _) => value.to_string(),
-                (ArgumentValue::Float(value), _) => value.to_string(),
-                (_, Some(table)) => describe_table(table),
-                (_, None) => continue,
-            };
-            values.push(format!("{} = {value}", argument.name));
+    fn new(kernel: &Kernel, Examined { guess, trial }: Examined, whole_grid: bool) -> Self {
+        let mut launch = guess.launch(kernel, &trial.extents);
+        if !whole_grid && launch.grid != [1; 3] {
+            launch.workgroups = Some(vec![guess.workgroup(kernel)]);
         }
-        Self { launch, trips: trial.trips, values }
+        let summary = summarize(kernel, &guess, &launch, &trial.trips);
+        Self { launch, trips: trial.trips, summary }
     }
 
     /// How many loops of a step it skips that a longer launch might enter.
@@ -100,15 +90,31 @@ impl MadeUp {
 
     /// Such as "1 workgroup, 6 trips, M = 256, K = 384, starts = [0, 256, …]".
     pub fn summary(&self) -> String {
-        let mut parts = vec![match self.launch.workgroups.as_deref() {
-            Some([workgroup]) => format!("workgroup {workgroup:?}"),
-            _ => counted(self.launch.grid.iter().product::<u32>() as usize, "workgroup"),
-        }];
-        if let Some(most) = self.trips.iter().map(|(_, trips)| trips.most).max() {
-            parts.push(counted(most as usize, "trip"));
-        }
-        parts.iter().chain(&self.values).join(", ")
+        self.summary.clone()
     }
+}
+
+fn summarize(kernel: &Kernel, guess: &Guess, launch: &Launch, trips: &Trips) -> String {
+    let mut parts = vec![match launch.workgroups.as_deref() {
+        Some([workgroup]) => format!("workgroup {workgroup:?}"),
+        _ => counted(launch.grid.iter().product::<u32>() as usize, "workgroup"),
+    }];
+    let inner_loops = kernel.loops.iter().filter(|the_loop| !the_loop.is_outer);
+    if let Some(most) = inner_loops.map(|the_loop| trips.most(the_loop.op)).max() {
+        parts.push(counted(most as usize, "trip"));
+    }
+    let uses = kernel.module.uses();
+    for (id, argument) in launch.arguments.iter().enumerate() {
+        let value = match (&argument.value, guess.table(kernel, id)) {
+            _ if uses[kernel.dataflow.parameters[id]].is_empty() => continue,
+            (ArgumentValue::Integer(value), _) => value.to_string(),
+            (ArgumentValue::Float(value), _) => value.to_string(),
+            (_, Some(table)) => describe_table(table),
+            (_, None) => continue,
+        };
+        parts.push(format!("{} = {value}", argument.name));
+    }
+    parts.join(", ")
 }
 
 fn describe_table(Setting { pattern, amount }: Setting) -> String {
@@ -130,7 +136,7 @@ fn unless_cancelled<T>(found: Result<T, NeedsLaunch>, monitor: &Monitor) -> Resu
 pub fn make_up(module: &Module, monitor: &Monitor) -> Result<Vec<MadeUp>, NeedsLaunch> {
     let kernel = Kernel::of(module)?;
     let found = unless_cancelled(Cover::new(&kernel, monitor).all(), monitor)?;
-    Ok(found.into_iter().map(|examined| MadeUp::new(&kernel, examined)).collect())
+    Ok(found.into_iter().map(|examined| MadeUp::new(&kernel, examined, false)).collect())
 }
 
 /// One workgroup in which `the_loop` makes at least `trips` trips in one entry, or as many as its constants allow.
@@ -141,7 +147,7 @@ pub fn reach(module: &Module, the_loop: OpId, trips: u32, monitor: &Monitor) -> 
     if !goal.is_entered(&found.trial) {
         return Err(module.error(the_loop, "no values that were tried make this loop run").into());
     }
-    Ok(MadeUp::new(&kernel, found))
+    Ok(MadeUp::new(&kernel, found, false))
 }
 
 /// A launch that a GPU can run: all workgroups of its grid are sound, and its buffers hold no addresses.
@@ -151,9 +157,7 @@ pub fn for_hardware(module: &Module, monitor: &Monitor) -> Result<MadeUp, NeedsL
         return Err(NeedsLaunch("the kernel loads addresses, which are not known before it is launched".into()));
     }
     let found = unless_cancelled(Cover::new(&kernel, monitor).whole_grid(), monitor)?;
-    let mut made_up = MadeUp::new(&kernel, found);
-    made_up.launch.workgroups = None;
-    Ok(made_up)
+    Ok(MadeUp::new(&kernel, found, true))
 }
 
 /// The trips of one workgroup on a large problem. Where they differ between workgroups, it is one with long loops.

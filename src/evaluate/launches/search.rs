@@ -28,7 +28,9 @@ const MAX_GOAL_STEPS: u64 = 1 << 22;
 /// What a run costs before its first op.
 const SETUP_STEPS: u64 = 256;
 const MAX_DESCENT_STEPS: usize = 12;
-const RANDOM_STARTS: usize = 64;
+const RANDOM_STARTS: usize = 256;
+/// A random start may take any amount below this, which is about the workgroups of a persistent kernel.
+const SMALL_AMOUNTS: i64 = 320;
 const LARGEST_POWER: u32 = 17;
 
 /// What each flaw that makes a guess unsound adds to its cost.
@@ -41,6 +43,9 @@ enum Strictness {
 
 /// A table was read before its start, which the address slice would find as a fault.
 const STRAYED: u64 = 50;
+
+/// An odd value tends to mask everything off, so a few trips or a store are not worth one.
+const ODDITY: u64 = 20;
 
 /// The cost and then the distance from the start. Less is better.
 type Score = (u64, u64);
@@ -93,14 +98,34 @@ impl<'a> Search<'a> {
         self.descend_to_sound(goal, start, start.clone())
     }
 
-    /// As [`Search::solve`], and where that leaves a loop unentered, from other starts too. A loop behind two
-    /// conditions may come no nearer by any one change.
+    /// As [`Search::solve`], and tries harder where that falls short.
     pub fn solve_thoroughly(&mut self, goal: &Goal, start: &Guess) -> Guess {
-        let mut best = self.solve(goal, start);
-        let trial = self.trial(&best);
+        let first = self.solve(goal, start);
+        let second = self.serve_neglected_loops(goal, start, first);
+        let trial = self.trial(&second);
         if goal.is_entered(&trial) && trial.is_sound() {
+            return second;
+        }
+        self.restart(goal, start, second)
+    }
+
+    /// One loop's trips may come at the cost of another's until a second variable makes up for them. So this descends
+    /// for the loops that are short of trips alone, and from there for all.
+    fn serve_neglected_loops(&mut self, goal: &Goal, start: &Guess, best: Guess) -> Guess {
+        let trial = self.trial(&best);
+        let mut neglected = goal.clone();
+        neglected.loops.retain(|(the_loop, wanted)| !wanted.contains(&trial.trips.most(*the_loop)));
+        if neglected.loops.is_empty() || neglected.loops.len() == goal.loops.len() {
             return best;
         }
+        let detour = self.descend_to_sound(&neglected, start, best.clone());
+        let found = self.descend_to_sound(goal, start, detour);
+        let strict = Descent { goal, start, strictness: Strictness::Strict };
+        if self.score(&strict, &found) < self.score(&strict, &best) { found } else { best }
+    }
+
+    /// Descends from the best of some random guesses. A loop behind two conditions comes no nearer by any one change.
+    fn restart(&mut self, goal: &Goal, start: &Guess, mut best: Guess) -> Guess {
         self.steps_left = MAX_GOAL_STEPS;
         let strict = Descent { goal, start, strictness: Strictness::Strict };
         let lenient = Descent { strictness: Strictness::Lenient, ..strict };
@@ -127,15 +152,13 @@ impl<'a> Search<'a> {
         let mut starts = vec![start.clone(); RANDOM_STARTS];
         for guess in &mut starts {
             for (id, ladder) in &ladders {
-                // The kernel's own constants are the likeliest to open a branch.
-                let amounts = if random.bool() && !self.thresholds.is_empty() { &self.thresholds } else { ladder };
-                if random.u8(..3) > 0 {
-                    guess.set(
-                        self.kernel,
-                        *id,
-                        Setting { amount: amounts[random.usize(..amounts.len())], ..start[*id] },
-                    );
-                }
+                let amount = match random.u8(..4) {
+                    0 => continue,
+                    1 => random.i64(0..SMALL_AMOUNTS),
+                    2 if !self.thresholds.is_empty() => self.thresholds[random.usize(..self.thresholds.len())],
+                    _ => ladder[random.usize(..ladder.len())],
+                };
+                guess.set(self.kernel, *id, Setting { amount, ..start[*id] });
             }
         }
         starts
@@ -190,34 +213,40 @@ impl<'a> Search<'a> {
     fn best_along(&mut self, descent: &Descent, from: &Guess, group: &[VariableId]) -> (Score, Guess) {
         let kernel = self.kernel;
         let id = group[0];
-        let mut best = (self.score(descent, from), from.clone());
         let current = self.trial(from);
-        let mut bases = vec![from.clone()];
         let is_stuck = !descent.goal.is_entered(&current) || !current.is_sound();
-        if is_stuck && matches!(kernel.variables[id].purpose, Purpose::Table(_)) && !kernel.holds_addresses(id) {
-            let others = [Pattern::Constant, Pattern::Ramp].into_iter().filter(|&pattern| pattern != from[id].pattern);
-            bases.extend(others.map(|pattern| from.with(kernel, id, Setting { pattern, ..from[id] })));
-        }
         let too_much_work = work(kernel, &current).max(64).saturating_mul(8);
-        for base in bases {
+        let mut best = (self.score(descent, from), from.clone());
+        // The best rung that changes any trips. It may overshoot, and yet have the best value near it.
+        let mut best_change = ((u64::MAX, 0), from.clone());
+        for pattern in patterns(kernel, from, id, is_stuck) {
+            let base = from.with(kernel, id, Setting { pattern, ..from[id] });
             for amount in self.ladder(id) {
-                let guess = base.with_amount(kernel, group, amount);
-                self.consider(descent, &guess, &mut best);
                 if self.is_exhausted() {
                     return best;
                 }
-                // Further up the ladder there is only more work.
+                let guess = base.with_amount(kernel, group, amount);
                 let trial = self.trial(&guess);
-                if amount > from[id].amount
-                    && (work(kernel, &trial) > too_much_work || trial.steps > MAX_TRIAL_STEPS / 4)
+                self.consider(descent, &guess, &mut best);
+                if trial
+                    .trips
+                    .iter()
+                    .map(|(_, trips)| trips.total)
+                    .ne(current.trips.iter().map(|(_, trips)| trips.total))
                 {
+                    self.consider(descent, &guess, &mut best_change);
+                }
+                // Further up the ladder there is only more work.
+                let is_long = work(kernel, &trial) > too_much_work || trial.steps > MAX_TRIAL_STEPS / 4;
+                if is_long && amount > from[id].amount {
                     break;
                 }
             }
         }
-        let rough = best.1.clone();
-        for amount in self.near(&rough, id) {
-            self.consider(descent, &rough.with_amount(kernel, group, amount), &mut best);
+        for rough in [best.1.clone(), best_change.1].into_iter().dedup() {
+            for amount in self.near(&rough, id) {
+                self.consider(descent, &rough.with_amount(kernel, group, amount), &mut best);
+            }
         }
         best
     }
@@ -252,9 +281,35 @@ impl<'a> Search<'a> {
         let trial = self.trial(guess);
         let unsound = trial.flaws_of(Severity::Unsound).count() as u64;
         let strayed = if trial.strayed { STRAYED } else { 0 };
-        let cost = descent.goal.cost(self.kernel, &trial) + unsound * descent.strictness as u64 + strayed;
+        let odd = ODDITY * oddities(self.kernel, descent.goal, guess);
+        let cost = descent.goal.cost(self.kernel, &trial) + unsound * descent.strictness as u64 + strayed + odd;
         (cost, distance(self.kernel, descent.start, guess))
     }
+}
+
+/// The patterns whose amounts are worth trying for a variable. A table keeps its own while the search gets on.
+fn patterns(kernel: &Kernel, guess: &Guess, id: VariableId, is_stuck: bool) -> Vec<Pattern> {
+    let is_table = matches!(kernel.variables[id].purpose, Purpose::Table(_));
+    match guess[id].pattern {
+        Pattern::Addresses => Vec::new(),
+        _ if is_table && is_stuck => vec![Pattern::Constant, Pattern::Ramp],
+        Pattern::Shuffled => Vec::new(),
+        own => vec![own],
+    }
+}
+
+/// How many variables are at odds with their purpose: sizes of 0, unless the goal calls for an empty problem, and
+/// tables with another pattern than their dataflow suggests.
+fn oddities(kernel: &Kernel, goal: &Goal, guess: &Guess) -> u64 {
+    let mut count = 0;
+    for (id, variable) in kernel.variables.iter().enumerate() {
+        let is_empty = variable.purpose.is_size() && guess[id].amount == 0 && !kernel.is_counter(id);
+        let is_refilled = matches!(variable.purpose, Purpose::Table(pattern) if pattern != guess[id].pattern);
+        if is_refilled || (is_empty && !goal.wants_no_trip()) {
+            count += 1;
+        }
+    }
+    count
 }
 
 /// How far a guess is from the start. A value that is not round counts as further, and so does another workgroup.
@@ -268,9 +323,6 @@ fn distance(kernel: &Kernel, start: &Guess, guess: &Guess) -> u64 {
         let odd_part = amount.checked_shr(amount.trailing_zeros()).unwrap_or(0);
         let weight = if matches!(variable.purpose, Purpose::ProgramId | Purpose::Followers) { 1024 } else { 1 };
         distance += weight * guess[id].amount.abs_diff(start[id].amount) + 64 * odd_part;
-        if guess[id].pattern != start[id].pattern {
-            distance += 1 << 20;
-        }
     }
     distance
 }
@@ -280,10 +332,8 @@ fn steering(kernel: &Kernel, slice: &Slice) -> Vec<Vec<VariableId>> {
     for &op in kernel.ops.iter().filter(|&&op| slice.treatments[op] != Treatment::Skip) {
         let variables = kernel.variables_of(kernel.dataflow.deciding(op));
         groups.extend(variables.iter().map(|&id| vec![id]));
-        let is_size = |&id: &VariableId| {
-            matches!(kernel.variables[id].purpose, Purpose::Size | Purpose::Table(Pattern::Constant | Pattern::Ramp))
-        };
-        let sizes: Vec<VariableId> = variables.into_iter().filter(is_size).collect();
+        let sizes: Vec<VariableId> =
+            variables.into_iter().filter(|&id| kernel.variables[id].purpose.is_size()).collect();
         if sizes.len() > 1 && kernel.loops.iter().any(|the_loop| the_loop.op == op) {
             groups.push(sizes);
         }

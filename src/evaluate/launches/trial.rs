@@ -66,10 +66,8 @@ impl Trial {
                 }
             }
         }
-        let Notes { reached, masked_off, mut flaws, strayed, footprint, .. } = watcher.notes.into_inner();
-        for (op, mask) in masked_off.into_iter().filter(|(op, _)| !reached.contains(op)) {
-            flaws.push(Flaw { kind: Kind::MaskedOff, op, values: vec![mask], amount: 1 });
-        }
+        let Notes { reached, unmasked, mut flaws, strayed, footprint, .. } = watcher.notes.into_inner();
+        flaws.extend(unmasked.into_iter().filter_map(|(op, elements)| masked_off(kernel, op, elements)));
         flaws.extend(footprint.flaws(kernel));
         flaws.sort_by(|one, other| one.kind.cmp(&other.kind));
         let (extents, written_spans) = (footprint.extents(), footprint.written_spans());
@@ -83,6 +81,15 @@ impl Trial {
     pub fn is_sound(&self) -> bool {
         self.flaws_of(Severity::Unsound).next().is_none()
     }
+}
+
+/// The flaw of an access whose mask lets at most a sixteenth of its elements through. Each further halving adds one.
+fn masked_off(kernel: &Kernel, op: OpId, unmasked: usize) -> Option<Flaw> {
+    const WHOLLY: u32 = 32;
+    let mask = Access::of(kernel.module, op)?.mask?;
+    let halvings = kernel.module.ty(mask).size().checked_div(unmasked).map_or(WHOLLY, usize::ilog2);
+    let amount = u64::from(halvings.saturating_sub(3));
+    if amount == 0 { None } else { Some(Flaw { kind: Kind::MaskedOff, op, values: vec![mask], amount }) }
 }
 
 /// A slice, and the limits on running it.
@@ -118,8 +125,8 @@ enum Source<'a> {
 struct Notes {
     workgroup: [u32; 3],
     reached: BTreeSet<OpId>,
-    /// The accesses that were wholly masked off at least once, with their masks.
-    masked_off: BTreeMap<OpId, Value>,
+    /// For each access with a mask, the most elements that it has let through at once.
+    unmasked: BTreeMap<OpId, usize>,
     flaws: Vec<Flaw>,
     strayed: bool,
     footprint: Footprint,
@@ -147,7 +154,7 @@ impl<'a> Watcher<'a> {
         let notes = Notes {
             workgroup: [0; 3],
             reached: BTreeSet::new(),
-            masked_off: BTreeMap::new(),
+            unmasked: BTreeMap::new(),
             flaws: Vec::new(),
             strayed: false,
             footprint: Footprint::new(kernel),
@@ -206,8 +213,9 @@ impl<'a> Watcher<'a> {
                 let live = addresses.iter().enumerate().filter(|&(element, _)| is_on.at(element) != 0);
                 addresses = live.map(|(_, &address)| address).collect();
             }
+            let most = notes.unmasked.entry(access.op).or_default();
+            *most = addresses.len().max(*most);
             if addresses.is_empty() {
-                notes.masked_off.insert(access.op, mask);
                 return None;
             }
         }

@@ -38,6 +38,13 @@ pub enum Purpose {
     Data,
 }
 
+impl Purpose {
+    /// Whether it is a size of the problem, or a table of such.
+    pub fn is_size(self) -> bool {
+        matches!(self, Purpose::Size | Purpose::Table(Pattern::Constant | Pattern::Ramp))
+    }
+}
+
 /// How a table's entries follow from an amount. A scalar is a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pattern {
@@ -67,8 +74,10 @@ pub struct Variable {
 #[derive(Default)]
 struct Uses {
     starts: Vec<Value>,
-    /// Upper bounds of loops, and conditions.
+    /// The upper bounds of `scf.for`, and the conditions of `scf.while`.
     bounds: Vec<Value>,
+    /// The conditions of branches.
+    conditions: Vec<Value>,
     counts: Vec<Value>,
     /// Masks, and operands of integer comparisons and divisions of tensors.
     limits: Vec<Value>,
@@ -105,7 +114,8 @@ impl Uses {
                         uses.counts.push(upper);
                     }
                 }
-                (OpKind::If | OpKind::While | OpKind::CondBranch, _) => uses.bounds.extend(dataflow.deciding(id)),
+                (OpKind::While, _) => uses.bounds.extend(dataflow.deciding(id)),
+                (OpKind::If | OpKind::CondBranch, _) => uses.conditions.extend(dataflow.deciding(id)),
                 (OpKind::Binary(SubI), &[left, right]) => uses.ends.push([left, right]),
                 (OpKind::Binary(DivSI | DivUI | RemSI | RemUI | CeilDivSI), &[_, divisor]) => {
                     uses.positives.push(divisor);
@@ -180,7 +190,7 @@ fn classify_scalars(
     variables: &mut [Variable],
 ) {
     let starts = dataflow.ancestry(uses.starts.iter().copied());
-    let bounds = dataflow.ancestry(uses.bounds.iter().chain(&uses.counts).copied());
+    let bounds = dataflow.ancestry(uses.bounds.iter().chain(&uses.conditions).chain(&uses.counts).copied());
     let limits = dataflow.ancestry(uses.limits.iter().copied());
     let counts = dataflow.factors(uses.counts.iter().copied());
     let direct_starts = dataflow.factors(uses.starts.iter().copied());
@@ -239,6 +249,7 @@ fn classify_tables(
     let limits = dataflow.loads(&dataflow.ancestry(uses.limits.iter().copied()));
     let bounds = dataflow.loads(&dataflow.ancestry(uses.bounds.iter().chain(&uses.starts).copied()));
     let (scalar_bounds, tensor_bounds): (Vec<Access>, Vec<Access>) = bounds.into_iter().partition(is_scalar);
+    mark(dataflow.loads(&dataflow.ancestry(uses.conditions.iter().copied())), Pattern::Constant);
     mark(tensor_bounds, Pattern::Constant);
     mark(dataflow.loads(addresses), Pattern::Shuffled);
     mark(limits.into_iter().filter(is_scalar).collect(), Pattern::Constant);
