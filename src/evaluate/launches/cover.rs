@@ -20,7 +20,8 @@ use crate::sim::launch::Monitor;
 /// Enough for a four-stage pipeline to go round its ring of buffers after the prologue.
 const LONG_TRIPS: u32 = 6;
 const MAX_LONG_TRIPS: u32 = 32;
-const MAX_LONG_LAUNCHES: usize = 4;/// The trips of all launches together, beyond which only very short ones are added.
+const MAX_LONG_LAUNCHES: usize = 4;
+/// The trips of all launches together, beyond which only very short ones are added.
 const MAX_WORK: u64 = 48;
 
 /// A short launch is not worth buffers that take longer to copy and compare than it takes to run.
@@ -66,15 +67,14 @@ impl<'a> Cover<'a> {
 
     /// The launches, the fullest first.
     pub fn all(mut self) -> Result<Vec<Examined>, NeedsLaunch> {
-        let long = self.add_long_launches();
+        let first = self.one(&self.long_goal())?;
+        self.launches.push(first);
+        self.add_long_launches();
         self.mender.minds_masked_loads = false;
         self.add_two_trips();
         self.add_one_trip();
         self.add_no_trip();
-        match long {
-            Err(reason) if self.launches.is_empty() => Err(reason),
-            _ => Ok(self.launches),
-        }
+        Ok(self.launches)
     }
 
     /// One launch for a goal. Where the smallest sizes cannot be made sound, larger ones may.
@@ -131,9 +131,7 @@ impl<'a> Cover<'a> {
         goal
     }
 
-    fn add_long_launches(&mut self) -> Result<(), NeedsLaunch> {
-        let first = self.one(&self.long_goal())?;
-        self.launches.push(first);
+    fn add_long_launches(&mut self) {
         for _ in 1..MAX_LONG_LAUNCHES {
             let goal = self.long_goal();
             if goal.loops.is_empty() && goal.heavy_branches.is_empty() {
@@ -150,10 +148,11 @@ impl<'a> Cover<'a> {
             if !gains {
                 break;
             }
-            let found = self.mender.mend(&mut self.search, &goal, guess)?;
+            let Ok(found) = self.mender.mend(&mut self.search, &goal, guess) else {
+                break;
+            };
             self.launches.push(found);
         }
-        Ok(())
     }
 
     /// So many trips of the inner loops, and so many of those around them.
@@ -162,8 +161,7 @@ impl<'a> Cover<'a> {
         for the_loop in &self.kernel.loops {
             let trips = if the_loop.is_outer { outer } else { inner };
             // A loop that no long launch could enter would only lead the search astray.
-            let is_reachable = self.launches.is_empty() || self.most_trips(the_loop.op) > 0;
-            if is_reachable && !is_minor(self.kernel, the_loop) {
+            if self.most_trips(the_loop.op) > 0 && !is_minor(self.kernel, the_loop) {
                 goal.loops.push((the_loop.op, trips..=trips));
             }
         }
@@ -228,14 +226,14 @@ impl<'a> Cover<'a> {
         }
         let found = self.mender.mend(&mut self.search, goal, guess).ok()?;
         let bytes: usize = found.trial.extents.iter().sum();
-        if bytes > MAX_SHORT_LAUNCH_BYTES && !self.launches.is_empty() { None } else { Some(found) }
+        if bytes > MAX_SHORT_LAUNCH_BYTES { None } else { Some(found) }
     }
 
     /// Loops with constant bounds can keep any launch long. Such a kernel gets fewer launches.
     fn is_short(&self, trial: &Trial) -> bool {
         let spent: u64 = self.launches.iter().map(|launch| work(self.kernel, &launch.trial)).sum();
         let more = work(self.kernel, trial);
-        self.launches.is_empty() || more <= LONG_TRIPS.into() || spent.saturating_add(more) <= MAX_WORK
+        more <= LONG_TRIPS.into() || spent.saturating_add(more) <= MAX_WORK
     }
 
     /// Whether a trial gives some loop the count that the goal asks for, which no launch has yet.

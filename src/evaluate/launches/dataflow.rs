@@ -128,8 +128,12 @@ impl<'a> Dataflow<'a> {
         let Some(owner) = self.owner(value) else {
             return inputs;
         };
+        let is_result = module.defining_op(value).is_some();
         match module[owner].kind {
-            OpKind::For | OpKind::If | OpKind::While => inputs.extend(self.deciding(owner)),
+            OpKind::For | OpKind::If | OpKind::While if is_result => inputs.extend(self.deciding(owner)),
+            // Where a loop ends has no bearing on the values of its trips.
+            OpKind::For if inputs.is_empty() => inputs.extend([0, 2].map(|bound| module[owner].operands[bound])),
+            OpKind::For | OpKind::While => {}
             _ if Access::of(module, owner).is_some() => {}
             _ => inputs.extend(&module[owner].operands),
         }

@@ -115,11 +115,6 @@ impl<'a> Kernel<'a> {
         found.into_iter().sorted().dedup().collect()
     }
 
-    /// Whether any of `values` is computed from something that is read from global memory.
-    pub fn is_loaded(&self, values: impl IntoIterator<Item = Value>) -> bool {
-        !self.dataflow.loads(&self.dataflow.ancestry(values)).is_empty()
-    }
-
     /// Whether a loop does nothing but wait for another workgroup to change a word of memory.
     pub fn is_spin_wait(&self, op: OpId) -> bool {
         let module = self.module;

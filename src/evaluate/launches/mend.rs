@@ -14,7 +14,7 @@ use super::kernel::Kernel;
 use super::search::Search;
 use super::slice::Slice;
 use super::trial::{Runner, Trial};
-use super::variables::{Pattern, Purpose, VariableId};
+use super::variables::{AXES, Pattern, Purpose, VariableId};
 use crate::ir::OpId;
 
 /// The work that one launch's flaws are worth, in a monitor's steps, of which one is 64 elements of a tensor.
@@ -86,9 +86,7 @@ impl<'a> Mender<'a> {
             }
         }
         for flaw in &current.trial.flaws {
-            // We made up what is loaded, so we cannot tell whether a real table would lead outside a buffer.
-            let is_wild = flaw.kind.severity() == Severity::Fault && self.kernel.is_loaded(flaw.values.iter().copied());
-            if is_wild || flaw.kind.severity() == Severity::Unsound {
+            if flaw.kind.severity() == Severity::Unsound || is_wild(self.kernel, flaw) {
                 return Err(NeedsLaunch::of_flaw(self.kernel.module, flaw));
             }
         }
@@ -113,9 +111,10 @@ impl<'a> Mender<'a> {
                 return None;
             }
             if severity <= Severity::Fault && !covers_as_much(search, goal, &guess, shortfall) {
-                // Other variables may win back the trips that this change has lost.
-                let changed = culprits.iter().filter(|&&id| guess[id] != current.guess[id]);
-                let pinned = goal.pinned.iter().chain(changed).copied().collect();
+                // Other variables may win back the trips that this change has lost, but not by leaving workgroup 0.
+                let changed = culprits.iter().copied().filter(|&id| guess[id] != current.guess[id]);
+                let at_zero = (0..AXES).map(|axis| self.kernel.program_id(axis)).filter(|&id| guess[id].amount == 0);
+                let pinned = changed.chain(at_zero).chain(goal.pinned.iter().copied()).collect();
                 guess = search.solve(&Goal { pinned, ..goal.clone() }, &guess);
                 self.steps += STEPS_FOR_SEVERE_FLAWS / 32;
             }
@@ -182,6 +181,15 @@ impl<'a> Mender<'a> {
         }
         round
     }
+}
+
+/// Whether a flaw is a fault at an index that was loaded. We made up that table, and a real one may hold other values.
+fn is_wild(kernel: &Kernel, flaw: &Flaw) -> bool {
+    let index = match Access::of(kernel.module, flaw.op) {
+        Some(access) => access.address().collect(),
+        None => flaw.values.clone(),
+    };
+    flaw.kind.severity() == Severity::Fault && !kernel.dataflow.loads(&kernel.dataflow.ancestry(index)).is_empty()
 }
 
 fn covers_as_much(search: &mut Search, goal: &Goal, guess: &Guess, shortfall: u64) -> bool {
