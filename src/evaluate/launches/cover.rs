@@ -5,15 +5,17 @@
 
 use std::collections::BTreeSet;
 
+use itertools::{Itertools, iproduct};
+
 use super::NeedsLaunch;
 use super::flaw::Severity;
 use super::goal::{Goal, work};
-use super::guess::Guess;
+use super::guess::{Company, Guess, Setting};
 use super::kernel::{Kernel, WorkLoop};
 use super::mend::{Examined, Mender};
 use super::search::Search;
 use super::trial::Trial;
-use super::variables::AXES;
+use super::variables::{AXES, VariableId};
 use crate::ir::{OpId, OpKind};
 use crate::sim::launch::Monitor;
 
@@ -26,6 +28,8 @@ const MAX_WORK: u64 = 48;
 
 /// A short launch is not worth buffers that take longer to copy and compare than it takes to run.
 const MAX_SHORT_LAUNCH_BYTES: usize = 1 << 24;
+/// How far along an axis the workgroup that another waits for is looked for.
+const MAX_PARTNER_DISTANCE: u32 = 128;
 
 /// The ids differ, so that code which mixes up the axes gives other numbers.
 const OTHER_WORKGROUP: [i64; AXES] = [1, 2, 3];
@@ -74,6 +78,7 @@ impl<'a> Cover<'a> {
         self.add_two_trips();
         self.add_one_trip();
         self.add_no_trip();
+        self.add_handover();
         Ok(self.launches)
     }
 
@@ -95,13 +100,13 @@ impl<'a> Cover<'a> {
 
     /// A long launch in which every workgroup of a small grid is sound.
     pub fn whole_grid(mut self) -> Result<Examined, NeedsLaunch> {
-        const MAX_WORKGROUPS: i64 = 16;
+        const MAX_WORKGROUPS: u64 = 16;
         let kernel = self.kernel;
-        self.mender.whole_grid = true;
         let mut goal = self.long_goal();
         goal.pinned = (0..AXES).map(|axis| kernel.followers(axis)).collect();
-        let guess = self.search.solve_thoroughly(&goal, &Guess::first(kernel, kernel.widest));
-        let workgroups: i64 = guess.workgroup(kernel).iter().map(|&id| i64::from(id) + 1).product();
+        let mut guess = self.search.solve_thoroughly(&goal, &Guess::first(kernel, kernel.widest));
+        guess.company = Company::WholeGrid;
+        let workgroups: u64 = guess.grid(kernel).into_iter().map(u64::from).product();
         if workgroups <= MAX_WORKGROUPS
             && let Ok(found) = self.mender.mend(&mut self.search, &goal, guess)
         {
@@ -155,11 +160,12 @@ impl<'a> Cover<'a> {
         }
     }
 
-    /// So many trips of the inner loops, and so many of those around them.
-    fn short_goal(&self, inner: u32, outer: u32) -> Goal {
+    /// So many trips of each inner loop. Of the loops around them, the first `repeated` make two trips and the rest one.
+    fn short_goal(&self, inner: u32, repeated: usize) -> Goal {
         let mut goal = Goal { heavy_branches: Vec::new(), ..self.branches_goal() };
+        let twice: Vec<OpId> = self.outer_loops().take(repeated).collect();
         for the_loop in &self.kernel.loops {
-            let trips = if the_loop.is_outer { outer } else { inner };
+            let trips = if the_loop.is_outer { 1 + u32::from(twice.contains(&the_loop.op)) } else { inner };
             // A loop that no long launch could enter would only lead the search astray.
             if self.most_trips(the_loop.op) > 0 && !is_minor(self.kernel, the_loop) {
                 goal.loops.push((the_loop.op, trips..=trips));
@@ -177,14 +183,10 @@ impl<'a> Cover<'a> {
         for axis in axes {
             start = start.with_amount(kernel, &[kernel.program_id(axis)], OTHER_WORKGROUP[axis]);
         }
-        let goal = self.short_goal(2, 1);
-        let mut guess = self.search.solve(&goal, &start);
-        let in_first = self.search.solve(&goal, &Guess::first(kernel, kernel.widest));
-        if goal.shortfall(&self.search.trial(&in_first)) < goal.shortfall(&self.search.trial(&guess)) {
-            guess = in_first;
-        }
+        let goal = self.short_goal(2, 0);
+        let guess = self.solve_short(&goal, &start);
         let trial = self.search.trial(&guess);
-        let is_cheap = work(kernel, &trial) <= LONG_TRIPS.into();
+        let is_cheap = work(kernel, &trial) <= LONG_TRIPS.into() && goal.is_entered(&trial);
         if !(self.has_new_trips(&goal, &trial) || is_cheap) {
             return;
         }
@@ -198,28 +200,90 @@ impl<'a> Cover<'a> {
 
     /// This launch is also the one in which outer loops come round again, as a persistent kernel's next tile does.
     fn add_one_trip(&mut self) {
-        if let Some(found) = self.short_launch(&self.short_goal(1, 2)) {
-            self.launches.push(found);
-        } else if self.kernel.loops.iter().any(|the_loop| the_loop.is_outer) {
-            let found = self.short_launch(&self.short_goal(1, 1));
-            self.launches.extend(found);
+        for repeated in (0..=self.outer_loops().count()).rev() {
+            if let Some(found) = self.short_launch(&self.short_goal(1, repeated)) {
+                return self.launches.push(found);
+            }
         }
     }
 
     fn add_no_trip(&mut self) {
         // Few kernels are ever launched on an empty problem, so a fault there says nothing against one.
-        if let Some(found) = self.short_launch(&self.short_goal(0, 1))
+        if let Some(found) = self.short_launch(&self.short_goal(0, 0))
             && found.trial.flaws.iter().all(|flaw| flaw.kind.severity() > Severity::Suspect)
         {
             self.launches.push(found);
         }
     }
 
+    /// A workgroup that runs alone finds its flags set, as if the others had finished. So where a kernel waits, the
+    /// shortest launch that does gets cleared flags and the workgroup that sets them, if one is enough.
+    fn add_handover(&mut self) {
+        let kernel = self.kernel;
+        let waits: Vec<OpId> = kernel.ops.iter().copied().filter(|&op| kernel.is_spin_wait(op)).collect();
+        let awaited = kernel.variables_of(waits.iter().flat_map(|&wait| kernel.dataflow.deciding(wait)));
+        let flags: Vec<VariableId> = awaited.into_iter().filter(|&id| kernel.is_written(id)).collect();
+        let is_waiting = |trial: &Trial| waits.iter().any(|wait| trial.reached.contains(wait));
+        let waiting = (0..self.launches.len()).filter(|&index| is_waiting(&self.launches[index].trial));
+        for index in waiting.sorted_by_key(|&index| work(kernel, &self.launches[index].trial)) {
+            let mut guess = self.launches[index].guess.clone();
+            for &flag in &flags {
+                guess.set(kernel, flag, Setting::constant(0));
+            }
+            let Some(pair) = self.with_partner(guess) else {
+                continue;
+            };
+            let trial = self.search.trial(&pair);
+            let loops = trial.trips.iter().map(|(the_loop, trips)| (the_loop, trips.most..=u32::MAX)).collect();
+            let pinned = flags.iter().copied().chain((0..AXES).map(|axis| kernel.program_id(axis))).collect();
+            if let Ok(found) = self.mender.mend(&mut self.search, &Goal { loops, pinned, ..Goal::default() }, pair)
+                && found.trial.flaws_of(Severity::Fault).next().is_none()
+                && found.trial.extents.iter().sum::<usize>() <= MAX_SHORT_LAUNCH_BYTES
+                && self.launches[index].trial.flaws_of(Severity::Fault).next().is_none()
+            {
+                self.launches[index] = found;
+                return;
+            }
+        }
+    }
+
+    /// The guess with the nearest workgroup that stores what its own workgroup then goes by.
+    fn with_partner(&mut self, mut guess: Guess) -> Option<Guess> {
+        let own = guess.workgroup(self.kernel);
+        for (distance, axis) in iproduct!(1..=MAX_PARTNER_DISTANCE, self.kernel.grid_axes()) {
+            for id in [own[axis].checked_sub(distance), Some(own[axis] + distance)].into_iter().flatten() {
+                let mut partner = own;
+                partner[axis] = id;
+                guess.company = Company::Partner(partner);
+                let trial = self.search.trial(&guess);
+                if trial.is_sound() && trial.has_handover {
+                    return Some(guess);
+                }
+            }
+        }
+        None
+    }
+
+    /// Where the start is too far from the loops, the first launch is known to reach them.
+    fn solve_short(&mut self, goal: &Goal, start: &Guess) -> Guess {
+        let from_start = self.search.solve(goal, start);
+        let shortfall = goal.shortfall(&self.search.trial(&from_start));
+        if shortfall == 0 {
+            return from_start;
+        }
+        let from_long = self.search.solve(goal, &self.launches[0].guess);
+        if goal.shortfall(&self.search.trial(&from_long)) < shortfall { from_long } else { from_start }
+    }
+
+    fn outer_loops(&self) -> impl Iterator<Item = OpId> {
+        self.kernel.loops.iter().filter(|the_loop| the_loop.is_outer).map(|the_loop| the_loop.op)
+    }
+
     fn short_launch(&mut self, goal: &Goal) -> Option<Examined> {
         if goal.loops.is_empty() {
             return None;
         }
-        let guess = self.search.solve(goal, &Guess::first(self.kernel, self.kernel.widest));
+        let guess = self.solve_short(goal, &Guess::first(self.kernel, self.kernel.widest));
         let trial = self.search.trial(&guess);
         if !self.has_new_trips(goal, &trial) || !self.is_short(&trial) {
             return None;

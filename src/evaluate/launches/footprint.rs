@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::dataflow::{Access, Effect};
 use super::flaw::{Flaw, Kind};
+use super::guess::Company;
 use super::kernel::Kernel;
 use crate::sim::memory::Memory;
 
@@ -82,10 +83,15 @@ impl Footprint {
         self.0.iter().map(|buffer| span(buffer).unwrap_or(1)).collect()
     }
 
-    pub fn flaws(&self, kernel: &Kernel) -> Vec<Flaw> {
+    pub fn flaws(&self, kernel: &Kernel, company: Company) -> Vec<Flaw> {
         let mut flaws = Vec::new();
         for (argument, buffer) in self.0.iter().enumerate() {
-            flaws.extend(collisions(kernel, &buffer.touches));
+            flaws.extend(collision_in_store(kernel, &buffer.touches));
+            // Partners hand data over through the buffers that they both read and write.
+            let is_read = buffer.touches.iter().any(|touch| touch.access.effect != Effect::Write);
+            if company == Company::WholeGrid || !is_read {
+                flaws.extend(collision_between_workgroups(&buffer.touches));
+            }
             flaws.extend(overlap(kernel, argument, &buffer.touches));
             if let Some((bytes, access)) = buffer.end.filter(|&(bytes, _)| bytes > LARGE_BYTES) {
                 let kind = if bytes > MAX_BYTES { Kind::TooLarge } else { Kind::Large };
@@ -106,8 +112,7 @@ fn blame(kind: Kind, accesses: &[Access], amount: u64) -> Flaw {
     Flaw { kind, op: accesses[0].op, values, amount }
 }
 
-/// Writes that nothing can order: those of one store, and those of different workgroups.
-fn collisions(kernel: &Kernel, touches: &[Touch]) -> Option<Flaw> {
+fn collision_in_store(kernel: &Kernel, touches: &[Touch]) -> Option<Flaw> {
     for touch in touches.iter().filter(|touch| touch.access.effect == Effect::Write) {
         let amount = repeats(&touch.addresses);
         // A store that collides whatever its arguments are does so on a real launch too.
@@ -115,6 +120,10 @@ fn collisions(kernel: &Kernel, touches: &[Touch]) -> Option<Flaw> {
             return Some(blame(Kind::Collision, &[touch.access], amount));
         }
     }
+    None
+}
+
+fn collision_between_workgroups(touches: &[Touch]) -> Option<Flaw> {
     if touches.iter().map(|touch| touch.workgroup).all_equal() {
         return None;
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::kernel::Kernel;
 use super::variables::{AXES, Pattern, Purpose, VariableId};
@@ -29,25 +29,38 @@ impl Setting {
     }
 }
 
+/// Which workgroups run beside the chosen one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Company {
+    Alone,
+    /// One that it waits for, or shares a lock with.
+    Partner([u32; AXES]),
+    WholeGrid,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Guess(Vec<Setting>);
+pub struct Guess {
+    /// By variable.
+    settings: Vec<Setting>,
+    pub company: Company,
+}
 
 impl Index<VariableId> for Guess {
     type Output = Setting;
 
     fn index(&self, variable: VariableId) -> &Setting {
-        &self.0[variable]
+        &self.settings[variable]
     }
 }
 
 impl Guess {
     /// Workgroup 0 of a problem whose sizes and lengths are all `size`.
     pub fn first(kernel: &Kernel, size: i64) -> Self {
-        let mut guess = Guess(vec![Setting::constant(0); kernel.variables.len()]);
+        let mut guess = Guess { settings: vec![Setting::constant(0); kernel.variables.len()], company: Company::Alone };
         for (id, variable) in kernel.variables.iter().enumerate() {
             let setting = match variable.purpose {
                 Purpose::Size => Setting::constant(size),
-                Purpose::Count => Setting::constant(1),
+                Purpose::Small => Setting::constant(1),
                 // Neighbouring strides differ, so that code which mixes them up gives other numbers.
                 Purpose::Stride => Setting::constant(kernel.widest + 16 * (id % 3) as i64),
                 Purpose::Table(Pattern::Addresses) => Setting { pattern: Pattern::Addresses, amount: ADDRESS_SPACING },
@@ -65,7 +78,7 @@ impl Guess {
         let variable = &kernel.variables[id];
         let multiples = (setting.amount.max(0) + variable.multiple - 1) / variable.multiple;
         let amount = multiples.min(variable.largest / variable.multiple) * variable.multiple;
-        self.0[id] = Setting { amount, ..setting };
+        self.settings[id] = Setting { amount, ..setting };
     }
 
     pub fn with(&self, kernel: &Kernel, id: VariableId, setting: Setting) -> Self {
@@ -95,10 +108,29 @@ impl Guess {
         std::array::from_fn(|axis| self[kernel.program_id(axis)].amount as u32)
     }
 
+    /// The smallest grid that has the workgroups which run, and the chosen one's followers.
+    pub fn grid(&self, kernel: &Kernel) -> [u32; AXES] {
+        let workgroup = self.workgroup(kernel);
+        let partner = if let Company::Partner(partner) = self.company { partner } else { workgroup };
+        let last = |axis: usize| workgroup[axis] + self[kernel.followers(axis)].amount as u32;
+        std::array::from_fn(|axis| last(axis).max(partner[axis]) + 1)
+    }
+
+    /// The workgroups that run, in an order in which none has to wait for a later one.
+    pub fn workgroups(&self, kernel: &Kernel) -> Vec<[u32; AXES]> {
+        match self.company {
+            Company::Alone => vec![self.workgroup(kernel)],
+            Company::Partner(partner) => [partner, self.workgroup(kernel)].into_iter().dedup().collect(),
+            Company::WholeGrid => {
+                let [x, y, z] = self.grid(kernel);
+                iproduct!(0..z, 0..y, 0..x).map(|(z, y, x)| [x, y, z]).collect()
+            }
+        }
+    }
+
     /// Puts the grid and the scalars into a launch from [`blank_launch`].
     pub fn apply(&self, kernel: &Kernel, launch: &mut Launch) {
-        let workgroup = self.workgroup(kernel);
-        launch.grid = std::array::from_fn(|axis| workgroup[axis] + 1 + self[kernel.followers(axis)].amount as u32);
+        launch.grid = self.grid(kernel);
         for (id, argument) in launch.arguments.iter_mut().enumerate() {
             match &mut argument.value {
                 ArgumentValue::Integer(value) => *value = self[id].amount,
@@ -114,7 +146,7 @@ impl Guess {
 
     /// A multiple of 16 that no size and no side of a tensor exceeds.
     pub fn largest_size(&self, kernel: &Kernel) -> i64 {
-        let sizes = (0..self.0.len()).filter(|&id| kernel.variables[id].purpose == Purpose::Size);
+        let sizes = (0..self.settings.len()).filter(|&id| kernel.variables[id].purpose == Purpose::Size);
         let largest = sizes.map(|id| self[id].amount).fold(kernel.widest, i64::max);
         (largest as u64).next_multiple_of(16) as i64
     }
@@ -123,6 +155,9 @@ impl Guess {
     pub fn launch(&self, kernel: &Kernel, extents: &[usize]) -> Launch {
         let mut launch = blank_launch(kernel);
         self.apply(kernel, &mut launch);
+        if self.company != Company::WholeGrid && launch.grid != [1; AXES] {
+            launch.workgroups = Some(self.workgroups(kernel).into_iter().sorted().collect());
+        }
         for (id, argument) in launch.arguments.iter_mut().enumerate() {
             let element_bytes = kernel.element(id).bytes();
             let (buffer, length) = match &mut argument.value {

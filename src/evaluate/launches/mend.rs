@@ -18,8 +18,9 @@ use super::variables::{AXES, Pattern, Purpose, VariableId};
 use crate::ir::OpId;
 
 /// The work that one launch's flaws are worth, in a monitor's steps, of which one is 64 elements of a tensor.
-const STEPS_FOR_SEVERE_FLAWS: u64 = 1 << 23;
-const STEPS_FOR_OTHER_FLAWS: u64 = 1 << 19;
+const STEPS_FOR_FAULTS: u64 = 1 << 23;
+const STEPS_FOR_SUSPECT_FLAWS: u64 = 1 << 20;
+const STEPS_FOR_OTHER_FLAWS: u64 = 1 << 18;
 /// However long a run is, so many are allowed.
 const MIN_RUNS: u64 = 4;
 /// What a run costs at least.
@@ -35,8 +36,6 @@ pub struct Examined {
 pub struct Mender<'a> {
     kernel: &'a Kernel<'a>,
     slice: Slice,
-    /// Whether all workgroups of a guess's grid are to run, or only the chosen one.
-    pub whole_grid: bool,
     /// Whether a load that is always masked off needs mending. On few trips, a pipeline's prologue has such loads.
     pub minds_masked_loads: bool,
     /// The lesser flaws that no change has helped. They are not tried again for the next launch.
@@ -48,13 +47,13 @@ pub struct Mender<'a> {
 impl<'a> Mender<'a> {
     pub fn new(kernel: &'a Kernel<'a>) -> Self {
         let slice = Slice::addresses(kernel);
-        Self { kernel, slice, whole_grid: false, minds_masked_loads: true, tolerated: Vec::new(), steps: 0, runs: 0 }
+        Self { kernel, slice, minds_masked_loads: true, tolerated: Vec::new(), steps: 0, runs: 0 }
     }
 
     pub fn examine(&mut self, search: &Search, guess: Guess) -> Examined {
         let kernel = self.kernel;
         let runner = Runner { kernel, slice: &self.slice, max_steps: u64::MAX, monitor: search.monitor };
-        let mut trial = Trial::of(&runner, &guess, &mut blank_launch(kernel), self.whole_grid);
+        let mut trial = Trial::of(&runner, &guess, &mut blank_launch(kernel));
         if !self.minds_masked_loads {
             let is_load = |op| Access::of(kernel.module, op).is_some_and(|access| access.effect == Effect::Read);
             trial.flaws.retain(|flaw| flaw.kind != Kind::MaskedOff || !is_load(flaw.op));
@@ -96,15 +95,18 @@ impl<'a> Mender<'a> {
     /// The first change that lessens a flaw.
     fn improve(&mut self, search: &mut Search, goal: &Goal, current: &Examined, flaw: &Flaw) -> Option<Examined> {
         let severity = flaw.kind.severity();
-        let is_severe = severity <= Severity::Suspect;
-        let budget = if is_severe { STEPS_FOR_SEVERE_FLAWS } else { STEPS_FOR_OTHER_FLAWS };
+        let budget = match severity {
+            Severity::Unsound | Severity::Fault => STEPS_FOR_FAULTS,
+            Severity::Suspect => STEPS_FOR_SUSPECT_FLAWS,
+            Severity::Weak | Severity::Slow => STEPS_FOR_OTHER_FLAWS,
+        };
         let shortfall = goal.shortfall(&search.trial(&current.guess));
         let mut culprits = self.kernel.variables_of(flaw.values.iter().copied());
         culprits.retain(|id| !goal.pinned.contains(id));
 
         let mut changes = changes(self.kernel, &current.guess, &flaw.kind, &culprits);
-        if matches!(flaw.kind, Kind::Collision | Kind::Overlap(_)) && self.steps <= budget {
-            changes.insert(0, self.spread(search, &current.guess, flaw, &culprits));
+        if matches!(flaw.kind, Kind::Collision | Kind::Overlap(_)) {
+            changes.insert(0, self.spread(search, &current.guess, flaw));
         }
         for mut guess in changes.into_iter().unique().filter(|guess| *guess != current.guess) {
             if (self.steps > budget && self.runs >= MIN_RUNS) || search.monitor.is_cancelled() {
@@ -116,13 +118,13 @@ impl<'a> Mender<'a> {
                 let at_zero = (0..AXES).map(|axis| self.kernel.program_id(axis)).filter(|&id| guess[id].amount == 0);
                 let pinned = changed.chain(at_zero).chain(goal.pinned.iter().copied()).collect();
                 guess = search.solve(&Goal { pinned, ..goal.clone() }, &guess);
-                self.steps += STEPS_FOR_SEVERE_FLAWS / 32;
+                self.steps += STEPS_FOR_FAULTS / 32;
             }
             if !covers_as_much(search, goal, &guess, shortfall) {
                 continue;
             }
             // No flaw is worth a much longer launch.
-            let slack = if is_severe { 16 } else { 2 };
+            let slack = if severity <= Severity::Suspect { 16 } else { 2 };
             let allowed_work = work(self.kernel, &current.trial).saturating_mul(2).saturating_add(slack);
             if work(self.kernel, &search.trial(&guess)) > allowed_work {
                 continue;
@@ -138,14 +140,16 @@ impl<'a> Mender<'a> {
 
     /// Gives the strides of an output the values of a dense array. With all of them at 0, the last is set to the span
     /// of what is then written, the one before it to the span after that, and so on.
-    fn spread(&mut self, search: &Search, guess: &Guess, flaw: &Flaw, culprits: &[VariableId]) -> Guess {
+    fn spread(&mut self, search: &Search, guess: &Guess, flaw: &Flaw) -> Guess {
         let kernel = self.kernel;
-        let strides = of_purpose(kernel, culprits, |purpose| purpose == Purpose::Stride);
-        let buffers = Access::of(kernel.module, flaw.op).map(|access| kernel.dataflow.buffers(&access));
+        let buffers = Access::of(kernel.module, flaw.op).map_or(Vec::new(), |access| kernel.dataflow.buffers(&access));
+        let writers = kernel.writers.iter().filter(|(_, written)| written.iter().any(|id| buffers.contains(id)));
+        let in_addresses = kernel.variables_of(writers.flat_map(|(access, _)| access.address()));
+        let strides = of_purpose(kernel, &in_addresses, |purpose| purpose == Purpose::Stride);
         let mut guess = guess.with_amount(kernel, &strides, 0);
         for &stride in strides.iter().rev() {
             let spans = self.examine(search, guess.clone()).trial.written_spans;
-            let span = buffers.iter().flatten().map(|&buffer| spans[buffer]).max().unwrap_or(1);
+            let span = buffers.iter().map(|&buffer| spans[buffer]).max().unwrap_or(1);
             let aligned = if span == 1 { 1 } else { span.next_multiple_of(16) };
             guess.set(kernel, stride, Setting::constant(aligned as i64));
         }

@@ -28,12 +28,10 @@ use mend::Examined;
 use search::Search;
 use variables::Pattern;
 
-use crate::ir::{self, Module, OpId, OpKind};
+use crate::ir::{self, Module, OpId};
 use crate::sim::interpret::{self, Trips};
 use crate::sim::launch::{ArgumentValue, Launch, Monitor, Stop};
 use crate::text::counted;
-
-pub const DEFAULT_TRIPS: u32 = 6;
 
 /// The sizes of a large problem, and the trips at which a loop counts as long.
 const LARGE_SIZE: i64 = 4096;
@@ -71,21 +69,10 @@ impl NeedsLaunch {
 }
 
 impl MadeUp {
-    fn new(kernel: &Kernel, Examined { guess, trial }: Examined, whole_grid: bool) -> Self {
-        let mut launch = guess.launch(kernel, &trial.extents);
-        if !whole_grid && launch.grid != [1; 3] {
-            launch.workgroups = Some(vec![guess.workgroup(kernel)]);
-        }
+    fn new(kernel: &Kernel, Examined { guess, trial }: Examined) -> Self {
+        let launch = guess.launch(kernel, &trial.extents);
         let summary = summarize(kernel, &guess, &launch, &trial.trips);
         Self { launch, trips: trial.trips, summary }
-    }
-
-    /// How many loops of a step it skips that a longer launch might enter.
-    pub fn skipped_loops(&self, step: &Module) -> Option<usize> {
-        let trips = trips_on(step, &self.launch, &Monitor::default()).ok()?;
-        let is_skipped = |op: &OpId| step[*op].kind == OpKind::For && trips.most(*op) == 0;
-        let could_be_longer = |op: &OpId| step.constant_int(step[*op].operands[1]).is_none();
-        Some(step.walk().into_iter().filter(is_skipped).filter(could_be_longer).count())
     }
 
     /// Such as "1 workgroup, 6 trips, M = 256, K = 384, starts = [0, 256, …]".
@@ -97,6 +84,7 @@ impl MadeUp {
 fn summarize(kernel: &Kernel, guess: &Guess, launch: &Launch, trips: &Trips) -> String {
     let mut parts = vec![match launch.workgroups.as_deref() {
         Some([workgroup]) => format!("workgroup {workgroup:?}"),
+        Some([first, second]) => format!("workgroups {first:?} and {second:?}"),
         _ => counted(launch.grid.iter().product::<u32>() as usize, "workgroup"),
     }];
     let inner_loops = kernel.loops.iter().filter(|the_loop| !the_loop.is_outer);
@@ -131,12 +119,12 @@ fn unless_cancelled<T>(found: Result<T, NeedsLaunch>, monitor: &Monitor) -> Resu
     if monitor.is_cancelled() { Err(NeedsLaunch(Stop::Cancelled.to_string())) } else { found }
 }
 
-/// A few launches of one workgroup each that together cover the kernel's loops, the fullest first. A loop that no
+/// A few launches, mostly of one workgroup, that together cover the kernel's loops, the fullest first. A loop that no
 /// values reach is absent from the trips of all of them.
 pub fn make_up(module: &Module, monitor: &Monitor) -> Result<Vec<MadeUp>, NeedsLaunch> {
     let kernel = Kernel::of(module)?;
     let found = unless_cancelled(Cover::new(&kernel, monitor).all(), monitor)?;
-    Ok(found.into_iter().map(|examined| MadeUp::new(&kernel, examined, false)).collect())
+    Ok(found.into_iter().map(|examined| MadeUp::new(&kernel, examined)).collect())
 }
 
 /// One workgroup in which `the_loop` makes at least `trips` trips in one entry, or as many as its constants allow.
@@ -147,7 +135,7 @@ pub fn reach(module: &Module, the_loop: OpId, trips: u32, monitor: &Monitor) -> 
     if !goal.is_entered(&found.trial) {
         return Err(module.error(the_loop, "no values that were tried make this loop run").into());
     }
-    Ok(MadeUp::new(&kernel, found, false))
+    Ok(MadeUp::new(&kernel, found))
 }
 
 /// A launch that a GPU can run: all workgroups of its grid are sound, and its buffers hold no addresses.
@@ -157,7 +145,7 @@ pub fn for_hardware(module: &Module, monitor: &Monitor) -> Result<MadeUp, NeedsL
         return Err(NeedsLaunch("the kernel loads addresses, which are not known before it is launched".into()));
     }
     let found = unless_cancelled(Cover::new(&kernel, monitor).whole_grid(), monitor)?;
-    Ok(MadeUp::new(&kernel, found, true))
+    Ok(MadeUp::new(&kernel, found))
 }
 
 /// The trips of one workgroup on a large problem. Where they differ between workgroups, it is one with long loops.
@@ -192,8 +180,4 @@ fn sample(grid: [u32; 3]) -> Vec<[u32; 3]> {
     let count = all.min(MAX_COUNTED_WORKGROUPS.into());
     let indices = (0..count).map(|nth| nth * (all - 1) / (count - 1).max(1));
     indices.map(|index| [index % x, index / x % y, index / (x * y)].map(|id| id as u32)).collect()
-}
-
-pub fn make_up_launch(module: &Module, _trips: u32) -> Result<MadeUp, NeedsLaunch> {
-    for_hardware(module, &Monitor::default())
 }

@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
         }
         let runner =
             Runner { kernel: self.kernel, slice: &self.slice, max_steps: MAX_TRIAL_STEPS, monitor: self.monitor };
-        let trial = Rc::new(Trial::of(&runner, guess, &mut self.launch, false));
+        let trial = Rc::new(Trial::of(&runner, guess, &mut self.launch));
         self.steps_left = self.steps_left.saturating_sub(trial.steps + SETUP_STEPS);
         self.trials.insert(guess.clone(), trial.clone());
         trial

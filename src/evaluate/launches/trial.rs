@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::iproduct;
 use rustc_hash::FxHashMap;
 
 use super::dataflow::Access;
@@ -30,6 +29,8 @@ pub struct Trial {
     pub flaws: Vec<Flaw>,
     /// Whether a value that steers the kernel was read from before its buffer.
     pub strayed: bool,
+    /// Whether a workgroup was steered by what another had stored.
+    pub has_handover: bool,
     /// By argument, the bytes that its buffer needs. Only a slice with addresses tells.
     pub extents: Vec<usize>,
     /// By argument, the elements from the first that is written to the last. Likewise.
@@ -38,19 +39,13 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// Runs the guess's workgroup, or with `whole_grid` all those of its grid in turn. `launch` is scratch space.
-    pub fn of(runner: &Runner, guess: &Guess, launch: &mut Launch, whole_grid: bool) -> Trial {
+    /// Runs the guess's workgroups in turn. `launch` is scratch space.
+    pub fn of(runner: &Runner, guess: &Guess, launch: &mut Launch) -> Trial {
         let kernel = runner.kernel;
         guess.apply(kernel, launch);
-        let workgroups: Vec<[u32; 3]> = if whole_grid {
-            let [x, y, z] = launch.grid;
-            iproduct!(0..z, 0..y, 0..x).map(|(z, y, x)| [x, y, z]).collect()
-        } else {
-            vec![guess.workgroup(kernel)]
-        };
         let watcher = Watcher::new(kernel, runner.slice, Source::Guess(guess));
         let (mut trips, mut steps) = (Trips::default(), 0);
-        for id in workgroups {
+        for id in guess.workgroups(kernel) {
             watcher.notes.borrow_mut().workgroup = id;
             match run_slice(kernel.module, launch, id, &watcher, runner.max_steps, runner.monitor) {
                 Ok(run) => {
@@ -66,12 +61,12 @@ impl Trial {
                 }
             }
         }
-        let Notes { reached, unmasked, mut flaws, strayed, footprint, .. } = watcher.notes.into_inner();
+        let Notes { reached, unmasked, mut flaws, strayed, has_handover, footprint, .. } = watcher.notes.into_inner();
         flaws.extend(unmasked.into_iter().filter_map(|(op, elements)| masked_off(kernel, op, elements)));
-        flaws.extend(footprint.flaws(kernel));
+        flaws.extend(footprint.flaws(kernel, guess.company));
         flaws.sort_by(|one, other| one.kind.cmp(&other.kind));
         let (extents, written_spans) = (footprint.extents(), footprint.written_spans());
-        Trial { trips, reached, flaws, strayed, extents, written_spans, steps }
+        Trial { trips, reached, flaws, strayed, has_handover, extents, written_spans, steps }
     }
 
     pub fn flaws_of(&self, severity: Severity) -> impl Iterator<Item = &Flaw> {
@@ -129,9 +124,10 @@ struct Notes {
     unmasked: BTreeMap<OpId, usize>,
     flaws: Vec<Flaw>,
     strayed: bool,
+    has_handover: bool,
     footprint: Footprint,
-    /// The bytes that the slice has stored, by address.
-    stored: FxHashMap<u64, u8>,
+    /// The bytes that the slice has stored, by address, each with the workgroup that did.
+    stored: FxHashMap<u64, (u8, [u32; 3])>,
 }
 
 impl Notes {
@@ -157,6 +153,7 @@ impl<'a> Watcher<'a> {
             unmasked: BTreeMap::new(),
             flaws: Vec::new(),
             strayed: false,
+            has_handover: false,
             footprint: Footprint::new(kernel),
             stored: FxHashMap::default(),
         };
@@ -257,18 +254,22 @@ impl Probe for Watcher<'_> {
         let mut bytes = [0; 8];
         for (index, byte) in bytes[..size].iter_mut().enumerate() {
             let at = address.wrapping_add(index as u64);
-            match notes.stored.get(&at).copied().or_else(|| self.initial_byte(at)) {
-                Some(found) => *byte = found,
-                None => notes.strayed = true,
+            if let Some(&(stored, by)) = notes.stored.get(&at) {
+                *byte = stored;
+                notes.has_handover |= by != notes.workgroup;
+            } else if let Some(initial) = self.initial_byte(at) {
+                *byte = initial;
+            } else {
+                notes.strayed = true;
             }
         }
         u64::from_le_bytes(bytes)
     }
 
     fn store(&self, address: u64, size: usize, bits: u64) {
-        let mut notes = self.notes.borrow_mut();
+        let notes = &mut *self.notes.borrow_mut();
         for (index, &byte) in bits.to_le_bytes()[..size].iter().enumerate() {
-            notes.stored.insert(address.wrapping_add(index as u64), byte);
+            notes.stored.insert(address.wrapping_add(index as u64), (byte, notes.workgroup));
         }
     }
 }

@@ -22,8 +22,9 @@ const LARGEST: i64 = 1 << 20;
 pub enum Purpose {
     /// Bounds a loop, a branch or a mask.
     Size,
-    /// A number of splits, heads or groups: it divides a scalar, is a loop's step, or counts an outer loop's trips.
-    Count,
+    /// A small number. Splits, heads and groups divide a scalar, are a loop's step or count an outer loop's trips.
+    /// Paddings and dilations move the indices that a mask tests.
+    Small,
     /// Only says where a loop starts.
     Start,
     /// Only moves addresses: a stride or an offset.
@@ -79,7 +80,9 @@ struct Uses {
     /// The conditions of branches.
     conditions: Vec<Value>,
     counts: Vec<Value>,
-    /// Masks, and operands of integer comparisons and divisions of tensors.
+    /// Masks, and the results of other comparisons of integer tensors.
+    masks: Vec<Value>,
+    /// What indices are compared with or divided by.
     limits: Vec<Value>,
     addresses: Vec<Value>,
     /// Pairs that mark the two ends of a range: a loop's bounds, or a difference's operands.
@@ -101,7 +104,7 @@ impl Uses {
             let op = &module[id];
             if let Some(access) = Access::of(module, id) {
                 uses.addresses.extend(access.address());
-                uses.limits.extend(access.mask);
+                uses.masks.extend(access.mask);
             }
             let is_tensor = op.results.first().is_some_and(|&result| module.ty(result).is_tensor());
             match (&op.kind, &op.operands[..]) {
@@ -121,7 +124,7 @@ impl Uses {
                     uses.positives.push(divisor);
                     if is_tensor { uses.limits.push(divisor) } else { uses.counts.push(divisor) }
                 }
-                (OpKind::CmpI { .. }, operands) if is_tensor => uses.limits.extend(operands),
+                (OpKind::CmpI { .. }, _) if is_tensor => uses.masks.push(op.result()),
                 (OpKind::Binary(DivF | RemF), &[_, divisor]) => uses.positives.push(divisor),
                 (OpKind::Binary(ShrSI | ShrUI), &[packed, _]) => uses.packed.push(packed),
                 (OpKind::Unary(kind), &[operand]) if needs_positive(*kind) => uses.positives.push(operand),
@@ -140,8 +143,21 @@ impl Uses {
                 _ => uses.scales.extend([Role::AScale, Role::BScale].into_iter().filter_map(|role| op.optional(role))),
             }
         }
+        for value in dataflow.ancestry(uses.masks.iter().copied()) {
+            if let Some(op) = module.defining_op(value).filter(|&op| matches!(module[op].kind, OpKind::CmpI { .. })) {
+                uses.limits.extend(module[op].operands.iter().filter(|&&side| !is_index(module, dataflow, side)));
+            }
+        }
         uses
     }
+}
+
+/// Whether a value is computed from a `tl.arange`.
+fn is_index(module: &Module, dataflow: &Dataflow, value: Value) -> bool {
+    dataflow
+        .ancestry([value])
+        .into_iter()
+        .any(|source| matches!(module.kind_of(source), Some(OpKind::MakeRange { .. })))
 }
 
 fn needs_positive(kind: UnaryOp) -> bool {
@@ -177,7 +193,7 @@ fn unused(module: &Module, parameter: Value) -> Variable {
     if matches!(ty, Type::Scalar(scalar) if scalar.is_integer()) {
         let promised = module.argument_attrs(parameter).and_then(|attrs| attrs.int("tt.divisibility"));
         variable.multiple = promised.map_or(1, |multiple| multiple.clamp(1, LARGEST));
-        variable.purpose = if element.bits() > 8 { Purpose::Stride } else { Purpose::Count };
+        variable.purpose = if element.bits() > 8 { Purpose::Stride } else { Purpose::Small };
     }
     variable
 }
@@ -192,6 +208,7 @@ fn classify_scalars(
     let starts = dataflow.ancestry(uses.starts.iter().copied());
     let bounds = dataflow.ancestry(uses.bounds.iter().chain(&uses.conditions).chain(&uses.counts).copied());
     let limits = dataflow.ancestry(uses.limits.iter().copied());
+    let masks = dataflow.ancestry(uses.masks.iter().copied());
     let counts = dataflow.factors(uses.counts.iter().copied());
     let direct_starts = dataflow.factors(uses.starts.iter().copied());
     let direct_limits = dataflow.factors(uses.limits.iter().copied());
@@ -203,11 +220,13 @@ fn classify_scalars(
         }
         variable.is_factor = factors.contains(parameter);
         variable.purpose = if counts.contains(parameter) && !direct_limits.contains(parameter) {
-            Purpose::Count
+            Purpose::Small
         } else if direct_starts.contains(parameter) && !variable.is_factor {
             Purpose::Start
         } else if bounds.contains(parameter) || limits.contains(parameter) || starts.contains(parameter) {
             Purpose::Size
+        } else if masks.contains(parameter) {
+            Purpose::Small
         } else {
             Purpose::Stride
         };
@@ -246,7 +265,7 @@ fn classify_tables(
             }
         }
     };
-    let limits = dataflow.loads(&dataflow.ancestry(uses.limits.iter().copied()));
+    let limits = dataflow.loads(&dataflow.ancestry(uses.limits.iter().chain(&uses.masks).copied()));
     let bounds = dataflow.loads(&dataflow.ancestry(uses.bounds.iter().chain(&uses.starts).copied()));
     let (scalar_bounds, tensor_bounds): (Vec<Access>, Vec<Access>) = bounds.into_iter().partition(is_scalar);
     mark(dataflow.loads(&dataflow.ancestry(uses.conditions.iter().copied())), Pattern::Constant);

@@ -60,7 +60,7 @@ impl Exec<'_, '_> {
             OpKind::Branch => self.jump(op.successors[0], None, &op.operands),
             OpKind::CondBranch => {
                 let (then, otherwise) = op.operands[1..].split_at(self.module[op.successors[0]].arguments.len());
-                // Where a rehearsal cannot tell, it does not take the early return.
+                // Where a dry run cannot tell, it does not take the early return.
                 let guess = self.module[op.successors[0]].ops().len() > 1;
                 let taken = self.scalar(op.operands[0])?.map_or(guess, |bits| bits != 0);
                 self.jump(op.successors[usize::from(!taken)], None, if taken { then } else { otherwise });
@@ -149,9 +149,9 @@ impl Exec<'_, '_> {
         Ok(counter.zip(self.counter(of, self.module[of].operands[1])?).is_none_or(|(counter, upper)| counter < upper))
     }
 
-    /// A rehearsal cuts loops short, and those around other loops shorter still.
+    /// A dry run cuts loops short, and those around other loops shorter still.
     fn may_take(&self, trip: u32) -> bool {
-        let Mode::Rehearsal { trips } = self.group.mode else {
+        let Mode::Dry { trips } = self.group.mode else {
             return true;
         };
         let is_loop = |op: &OpId| self.module[*op].kind.is_loop();

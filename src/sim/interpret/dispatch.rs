@@ -130,7 +130,7 @@ impl Exec<'_, '_> {
             ProgramId { axis } => Elements::uniform(self.group.id[axis as usize].into()),
             NumPrograms { axis } => match self.group.mode {
                 Mode::Numbers { grid, .. } | Mode::Slice { grid, .. } => Elements::uniform(grid[axis as usize].into()),
-                Mode::Rehearsal { .. } => return self.give(Data::Unknown),
+                Mode::Dry { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
             _ if self.op.kind.is_elementwise() => elementwise::apply(self.module, self.op, &self.all_operands()?)?,
@@ -154,7 +154,7 @@ impl Exec<'_, '_> {
 
     /// Whether the run leaves memory alone.
     pub fn is_dry(&self) -> bool {
-        matches!(self.group.mode, Mode::Rehearsal { .. })
+        matches!(self.group.mode, Mode::Dry { .. })
     }
 
     fn is_computed_dry(&self) -> bool {
@@ -170,7 +170,7 @@ impl Exec<'_, '_> {
         is_wanted && self.op.operands.iter().all(|&value| matches!(self.data(value), Data::Numbers(_)))
     }
 
-    /// Whether its predicate, if it has one, holds. A rehearsal takes an unknown one to hold.
+    /// Whether its predicate, if it has one, holds. A dry run takes an unknown one to hold.
     fn is_enabled(&self) -> Result<bool> {
         let predicate = match self.op.kind {
             OpKind::BarrierExpect { .. } => Some(self.operand(1)),
@@ -210,9 +210,9 @@ impl Exec<'_, '_> {
         }
     }
 
-    /// Notes this execution for whoever asked for the rehearsal.
+    /// Notes this execution for whoever asked for the dry run.
     pub fn visit(&mut self, phase: Option<u32>) {
-        if matches!(self.group.mode, Mode::Rehearsal { .. }) && self.cohort.warps.contains(0) {
+        if matches!(self.group.mode, Mode::Dry { .. }) && self.cohort.warps.contains(0) {
             let buffers =
                 self.op.operands.iter().chain(&self.op.results).filter_map(|&value| self.view(value).ok()).collect();
             self.group.seen.visits.push(Visit { op: self.id, iteration: self.cohort.iteration(), buffers, phase });

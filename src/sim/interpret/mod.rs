@@ -27,6 +27,7 @@ mod value;
 mod workgroup;
 
 use cranelift_entity::EntityRef;
+pub use dry_run as rehearse;
 pub use slice::{Probe, State, Treatment, run_slice};
 pub use trips::Trips;
 pub use value::{Elements, Number, View};
@@ -86,7 +87,7 @@ pub struct Visit {
 pub struct Seen {
     pub hazards: Vec<Hazard>,
     pub failures: Vec<Failure>,
-    /// Kept by a rehearsal.
+    /// Kept by a dry run.
     pub visits: Vec<Visit>,
     pub trips: Trips,
 }
@@ -113,10 +114,10 @@ pub fn run(module: &Module, launch: &Launch, track_hazards: bool, monitor: &Moni
 
 /// Follows one workgroup's synchronisation and LDS addresses with no launch and no tensor values. Each loop takes at
 /// most `trips` trips, and a branch on an argument goes both ways on alternate trips.
-pub fn rehearse(module: &Module, trips: u32, track_hazards: bool) -> Result<Seen, Error> {
+pub fn dry_run(module: &Module, trips: u32, track_hazards: bool) -> Result<Seen, Error> {
     let arguments = vec![value::Data::Unknown; module.arguments(module.kernel()?).len()];
     let monitor = Monitor::new(1 << 20);
-    Runner::new(module, Mode::Rehearsal { trips }, [0; 3], &arguments, track_hazards)?.run_alone(&mut monitor.meter())
+    Runner::new(module, Mode::Dry { trips }, [0; 3], &arguments, track_hazards)?.run_alone(&mut monitor.meter())
 }
 
 /// The op at a site of a hazard found here.

@@ -49,7 +49,7 @@ impl<'a> Exec<'_, 'a> {
         }
     }
 
-    /// The bits of a scalar on which the cohort agrees; `None` if a rehearsal does not know them.
+    /// The bits of a scalar on which the cohort agrees; `None` if a dry run does not know them.
     pub fn scalar(&self, value: Value) -> Result<Option<u64>> {
         let Data::Numbers(elements) = self.data(value) else {
             return Ok(None);

@@ -11,7 +11,7 @@ use crate::target::Scalar;
 
 #[derive(Clone, Debug, Default)]
 pub enum Data {
-    /// What a rehearsal does not compute.
+    /// What a dry run does not compute.
     #[default]
     Unknown,
     Numbers(Elements),

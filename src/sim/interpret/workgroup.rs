@@ -28,7 +28,7 @@ pub enum Mode<'a> {
         scratch: &'a Scratch,
     },
     /// Scalars and LDS addresses only, with loops cut to this many trips.
-    Rehearsal {
+    Dry {
         trips: u32,
     },
     /// The ops that a probe asks for, on its memory.
