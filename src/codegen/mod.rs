@@ -66,12 +66,8 @@ pub fn compile(module: &Module, options: &Options) -> Result<Artifact> {
 pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Result<Artifact> {
     let function = module.kernel()?;
     let arch = module.arch().unwrap_or(options.arch);
-    if !arch.is_amd() {
-        return Err(
-            module.error(function, format!("wavepong emits AMD code only, and this module is for NVIDIA's {arch}"))
-        );
-    }
     let num_warps = module.num_warps().unwrap_or(options.num_warps);
+    let kernel = lower::lower(module, arch, num_warps, &options.codegen)?;
     let lds_bytes = lds::total(module).unwrap_or(0);
     let available = arch.resources().lds_bytes;
     if lds_bytes > available {
@@ -79,7 +75,6 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
             module.error(function, format!("the kernel needs {lds_bytes} bytes of LDS, and {arch} has {available}"))
         );
     }
-    let kernel = lower::lower(module, arch, num_warps, &options.codegen)?;
     let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
     let build = |tools, tuning| build(tools, &kernel, tuning).map_err(|error| module.error(function, error.message));
     let first = build(tools, tuning)?;

@@ -5,13 +5,15 @@ use crate::target::Arch;
 /// The vector registers that ordinary instructions can name. A lone warp on a SIMD has as many again for MFMA.
 const PLAIN_REGISTERS: usize = 256;
 
-const OPTIONS: [&str; 4] = [
+const OPTIONS: [&str; 5] = [
     // It moves LDS reads past barriers.
     "-disable-machine-sink",
     // The lowering has chosen the induction variables and the addressing modes, and keeps accumulators whole.
     "-disable-lsr",
     "-disable-cgp",
     "-amdgpu-codegenprepare-break-large-phis=false",
+    // It schedules a loop once more to use up spare registers, which only adds waits and compile time.
+    "-amdgpu-disable-clustered-low-occupancy-reschedule",
 ];
 
 /// The name and value of an LLVM function attribute.
@@ -67,6 +69,8 @@ impl Tuning {
         options.push(format!("-amdgpu-mfma-vgpr-form={}", self.accumulators < PLAIN_REGISTERS));
         if self.avoids_spills {
             options.push("-amdgpu-use-amdgpu-trackers".to_owned());
+            // Otherwise the scheduler fills the waits for a matrix instruction with LDS reads, until registers run out.
+            options.push("-amdgpu-scheduler-pending-queue-limit=0".to_owned());
         }
         options
     }

@@ -1,7 +1,7 @@
 //! What an op does besides giving its results.
 
 use super::op::Class;
-use super::{Module, OpId, OpKind, Value};
+use super::{MemoryOrder, Module, OpId, OpKind, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
@@ -65,6 +65,24 @@ impl OpKind {
     /// Whether it is a copy from global memory to LDS that commit groups count. A TMA load is not.
     pub fn is_copy(&self) -> bool {
         matches!(self, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. })
+    }
+
+    /// Whether it is an atomic that publishes what the whole workgroup did before it.
+    pub fn releases(&self) -> bool {
+        matches!(self.atomic_order(), Some(MemoryOrder::Release | MemoryOrder::AcqRel))
+    }
+
+    /// Whether it is an atomic after which the whole workgroup sees what was published to it.
+    pub fn acquires(&self) -> bool {
+        matches!(self.atomic_order(), Some(MemoryOrder::Acquire | MemoryOrder::AcqRel))
+    }
+
+    fn atomic_order(&self) -> Option<MemoryOrder> {
+        use OpKind::*;
+        match *self {
+            AtomicRmw { order, .. } | BufferAtomicRmw { order, .. } | AtomicCas { order, .. } => Some(order),
+            _ => None,
+        }
     }
 
     pub fn is_loop(&self) -> bool {

@@ -15,6 +15,8 @@ pub struct Decision {
     /// Where we are safer than the Triton whose rules we follow: what it does instead, and what can then go wrong.
     /// A whole sentence without its full stop, which names the version. Only a warning has one.
     pub triton_would: Option<String>,
+    /// One for each failed condition that Triton does not test.
+    pub(super) harms_in_triton: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,7 @@ impl Decision {
             conditions: Vec::new(),
             notes: Vec::new(),
             triton_would: None,
+            harms_in_triton: Vec::new(),
         }
     }
 
@@ -95,8 +98,24 @@ impl Decision {
         Decision { outcome: Outcome::Warning, summary: summary.into(), ..self }
     }
 
-    /// A warning that we did `ours` where Triton does something less safe.
-    pub fn safer_than_triton(self, ours: impl Into<String>, triton_would: impl Into<String>) -> Decision {
-        Decision { triton_would: Some(triton_would.into()), ..self.warning(ours) }
+    /// A warning that Triton does something less safe than we do. The summary says both.
+    pub fn safer_than_triton(self, triton_would: impl Into<String>, ours: &str) -> Decision {
+        let triton_would = triton_would.into();
+        let summary = format!("{triton_would}; {ours}");
+        Decision { triton_would: Some(triton_would), ..self.warning(summary) }
+    }
+
+    /// Records that a correctness condition failed which Triton does not test, and what comes of that there.
+    pub(super) fn fail_unlike_triton(&mut self, text: impl Into<String>, harm: impl Into<String>) {
+        self.require(false, text);
+        self.harms_in_triton.push(harm.into());
+    }
+
+    /// What goes wrong in Triton, if only conditions that it does not test have failed.
+    pub(super) fn harm_in_triton(&self) -> Option<&str> {
+        if self.failed().count() > self.harms_in_triton.len() {
+            return None;
+        }
+        self.harms_in_triton.first().map(String::as_str)
     }
 }

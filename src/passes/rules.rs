@@ -35,6 +35,10 @@ pub struct Rules {
     pub recounts_waits: bool,
     /// In a pingponged loop, a barrier parts an LDS load from a later copy to any slot of its buffer.
     pub barrier_before_refill: bool,
+    /// Triton too puts barriers before a release and after an acquire. We do under all rules.
+    pub barriers_around_atomics: bool,
+    /// Triton's buffer copy never writes its `other`. Ours does under all rules.
+    pub drops_other_of_copies: bool,
 }
 
 /// What a warp does about its LDS accesses before a bare barrier.
@@ -68,6 +72,8 @@ impl Rules {
             fences_two_clusters: version >= V3_9,
             recounts_waits: version >= V3_8,
             barrier_before_refill: version >= V3_9,
+            barriers_around_atomics: version >= V3_9,
+            drops_other_of_copies: matches!(version, V3_6 | V3_7),
         }
     }
 }
@@ -97,7 +103,7 @@ pub struct MatrixRules {
     pub scales_whole_words: bool,
     /// With one decomposed scale, warps are spread so that few share it.
     pub spreads_scale: bool,
-    /// A decomposed scale of 0 means 2^-127, as it should, and not zero.
+    /// A decomposed scale of 0 means 2^-127, as it should, and not zero. Only `opt` follows Triton where it does not.
     pub keeps_least_scale: bool,
 }
 

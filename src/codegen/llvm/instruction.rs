@@ -38,7 +38,6 @@ impl<'ctx> Writer<'_, 'ctx> {
             }
             Op::Thread => result(self.call("llvm.amdgcn.workitem.id.x", node.ty, &[])?),
             Op::Alias => args[0],
-            Op::Widen => self.cast(Cast::SExt, args[0], node.ty)?,
             Op::Binary(op) => {
                 let value = raw::binary(builder, *op, args[0], args[1]);
                 if self.kernel.fp_fusion
@@ -74,14 +73,12 @@ impl<'ctx> Writer<'_, 'ctx> {
         let instruction = match &node.op {
             Op::Pointer(constant) => return self.pointer(node.ty, args, *constant).map(Some),
             Op::Atomic(op, ordering, scope) => {
-                let old = raw::atomic(self.context, builder, (*op, *ordering, *scope), args);
-                // Without these promises, which hold for device memory, LLVM turns an atomic into a loop.
-                for promise in ["amdgpu.no.fine.grained.memory", "amdgpu.ignore.denormal.mode"] {
-                    old.as_instruction_value().inspect(|&instruction| self.annotate(instruction, promise, &[]));
-                }
-                return Ok(Some(old));
+                // LLVM is promised nothing of the memory. It then takes a loop of compare-and-swap wherever the GPU's
+                // own instruction would flush denormals, or fail on the memory of the host or of another GPU.
+                return Ok(Some(raw::atomic(self.context, builder, (*op, *ordering, *scope), args)));
             }
             Op::TrapIf => return self.trap_if(args[0].into_int_value()).map(|()| None),
+            Op::Assembly(text) => return self.assembly(text).map(|()| None),
             Op::Load(access) => {
                 let value = builder.build_load(self.ty(node.ty), args[0].into_pointer_value(), "")?;
                 value.as_instruction_value().inspect(|&load| self.describe(load, *access))
@@ -151,6 +148,14 @@ impl<'ctx> Writer<'_, 'ctx> {
             pointer = raw::advance(self.context, &self.builder, pointer, self.constant(index, constant)?);
         }
         Ok(pointer.into())
+    }
+
+    fn assembly(&self, text: &str) -> Result<()> {
+        let signature = self.context.void_type().fn_type(&[], false);
+        let clobbers = "~{memory}".to_owned();
+        let code = self.context.create_inline_asm(signature, text.to_owned(), clobbers, true, false, None, false);
+        self.builder.build_indirect_call(signature, code, &[], "")?;
+        Ok(())
     }
 
     fn trap_if(&self, condition: IntValue<'ctx>) -> Result<()> {

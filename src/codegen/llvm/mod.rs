@@ -46,10 +46,16 @@ const UNUSED_INPUTS: [&str; 15] = [
     "workitem-id-z",
 ];
 
+pub struct Argument {
+    pub ty: Ty,
+    /// The type as the IR spells it. The HSACO's note keeps it, which tells a reader an f32 from an i32.
+    pub type_name: String,
+}
+
 /// A kernel, ready to be written.
 pub struct Kernel {
     pub name: String,
-    pub arguments: Vec<Ty>,
+    pub arguments: Vec<Argument>,
     pub graph: Graph,
     pub placement: Placement,
     /// The registers that the largest result of a matrix instruction's dot takes.
@@ -127,7 +133,8 @@ fn unused_inputs(module: &Module) -> Vec<&'static str> {
 }
 
 fn declare<'ctx>(context: &'ctx Context, module: &Module<'ctx>, kernel: &Kernel) -> FunctionValue<'ctx> {
-    let types: Vec<BasicMetadataTypeEnum> = kernel.arguments.iter().map(|&ty| llvm_type(context, ty).into()).collect();
+    let types: Vec<BasicMetadataTypeEnum> =
+        kernel.arguments.iter().map(|argument| llvm_type(context, argument.ty).into()).collect();
     let function = module.add_function(&kernel.name, context.void_type().fn_type(&types, false), None);
     function.set_call_conventions(KERNEL_CONVENTION);
     let flag = |name| context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
@@ -135,6 +142,9 @@ fn declare<'ctx>(context: &'ctx Context, module: &Module<'ctx>, kernel: &Kernel)
     for index in 0..types.len() as u32 {
         function.add_attribute(AttributeLoc::Param(index), flag("inreg"));
     }
+    let names: Vec<_> =
+        kernel.arguments.iter().map(|argument| context.metadata_string(&argument.type_name).into()).collect();
+    function.as_global_value().set_metadata(context.metadata_node(&names), context.get_kind_id("kernel_arg_type"));
     function
 }
 

@@ -6,13 +6,15 @@ use itertools::Itertools;
 use super::Lowering;
 use super::global::{pointer, runs};
 use super::lds::Addressing;
+use super::sync::GLOBAL_ACCESSES;
 use crate::codegen::ssa::{Atomic, Op, Scope, Ty, Val};
-use crate::ir::{self, AtomicOp, MemoryOrder, OpKind, Result};
+use crate::ir::{self, AtomicOp, OpKind, Result};
 use crate::layout::LinearMap;
 
 impl Lowering<'_> {
-    /// Relaxed atomics between one pair of fences, rather than a pair for each element.
-    pub(super) fn atomic(&mut self, order: MemoryOrder, scope: ir::Scope) -> Result<Vec<Val>> {
+    /// Relaxed atomics between one pair of fences, rather than a pair for each element. The fences order one
+    /// warp's accesses; the barrier pass has put barriers around them, which extend that to the workgroup.
+    pub(super) fn atomic(&mut self, scope: ir::Scope) -> Result<Vec<Val>> {
         let op = self.current();
         let scope = match scope {
             ir::Scope::Workgroup => Scope::Workgroup,
@@ -26,8 +28,12 @@ impl Lowering<'_> {
         let operands = self.all(&op.required()[1 + self.address_operand()..]);
         let vectors = self.vectors_to_write(width)?;
 
-        if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+        // LLVM 22 drops a fence's waits where it sees nothing in flight. It overlooks the write-back of L2 that the
+        // fence itself starts, and whatever arrives round a loop, so the waits are written out.
+        if op.kind.releases() {
+            self.wait(GLOBAL_ACCESSES);
             self.graph.effect(Op::Fence(AtomicOrdering::Release, scope), Ty::VOID, &[]);
+            self.wait(GLOBAL_ACCESSES);
         }
         let mut old = Vec::new();
         for (mask, run) in runs(&vectors.masks) {
@@ -43,7 +49,8 @@ impl Lowering<'_> {
                 run.map(update).collect()
             }));
         }
-        if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+        if op.kind.acquires() {
+            self.wait(GLOBAL_ACCESSES);
             self.graph.effect(Op::Fence(AtomicOrdering::Acquire, scope), Ty::VOID, &[]);
         }
         let old = old.into_iter().flat_map(|vector| self.graph.unpack(vector, element)).collect_vec();

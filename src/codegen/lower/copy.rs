@@ -11,14 +11,31 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Lowering;
-use super::global::{Route, Vectors, pointer};
-use super::lds::{Addressing, lds_pointer};
-use crate::codegen::ssa::{Binary, BlockId, Graph, Op, Ty};
+use super::global::{Route, Vectors, pointer, runs};
+use super::lds::{Address, Addressing, lds_pointer};
+use super::sync::LDS_ACCESSES;
+use crate::codegen::ssa::{Binary, BlockId, Graph, Op, Ty, Val};
 use crate::ir::{Access, Result, Role};
 use crate::layout::LinearMap;
+use crate::target::{Traffic, Wait};
 
-/// The most that `vmcnt` can count.
-const MAX_COUNT: usize = 63;
+/// What a copy leaves in LDS where its mask is off.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fill {
+    /// What was there before.
+    Nothing,
+    Zeros,
+    /// The op's `other`.
+    Values,
+}
+
+/// Where one instruction writes, and how.
+#[derive(Clone, Copy)]
+struct Target {
+    address: Address,
+    size: Val,
+    policy: Val,
+}
 
 /// How to fill a buffer with direct copies.
 struct Plan {
@@ -62,27 +79,80 @@ impl Lowering<'_> {
         let layout = self.layout(self.indexed())?;
         let places = self.addressing(buffer, &layout)?;
         // Narrower copies still take a word of LDS for each lane.
-        let sizes = self.family.direct_to_lds_bits().iter().map(|bits| bits / 8).filter(|&bytes| bytes >= 4);
+        let sizes = self.isa.direct_to_lds_bits.iter().map(|bits| bits / 8).filter(|&bytes| bytes >= 4);
         let widest = self.width()?;
         let mut widths = sizes.map(|size| size / places.bytes()).filter(|width| (1..=widest).contains(width));
-        let fills_zeros = self
-            .optional(Role::Other)
-            .is_none_or(|values| values.iter().all(|&value| self.graph.constant(value) == Some(0)));
-        if let Some(plan) = widths.find_map(|width| Plan::new(&places, width, self.lane_bits)).filter(|_| fills_zeros) {
-            let mut vectors = self.vectors(plan.width)?;
-            let starts = self.unswizzle(&plan, &mut vectors);
-            let route = self.route(&mut vectors, true);
-            // Without a buffer instruction, masked-off lanes would leave what LDS held before.
-            let is_masked = vectors.masks.iter().any(|&mask| self.graph.constant(mask) != Some(-1));
-            if !is_masked || matches!(route, Route::Buffer { .. }) {
-                self.issue(&plan, &vectors, &starts, route, access);
-                return Ok(());
-            }
+        let fill = self.fill();
+        match widths.find_map(|width| Plan::new(&places, width, self.lane_bits)) {
+            Some(plan) if fill != Fill::Values => self.copy_directly(&plan, fill, access),
+            _ => self.copy_through_registers(&places, fill, access),
         }
+    }
+
+    /// Without `other`, Triton's buffer copy writes the zeros that a lane reads out of range, and its plain copy
+    /// leaves the lane out.
+    fn fill(&self) -> Fill {
+        match self.optional(Role::Other) {
+            None if self.current().kind.is_buffer_op() || self.optional(Role::Mask).is_none() => Fill::Zeros,
+            None => Fill::Nothing,
+            Some(values) if values.iter().all(|&value| self.graph.constant(value) == Some(0)) => Fill::Zeros,
+            Some(_) => Fill::Values,
+        }
+    }
+
+    fn copy_through_registers(&mut self, places: &Addressing, fill: Fill, access: Access) -> Result<()> {
         self.has_staged_copies = true;
         let values = self.load(access)?;
-        self.write_lds(&places, &values);
+        match self.optional(Role::Mask) {
+            Some(masks) if fill == Fill::Nothing => self.write_lds_where(&masks, places, &values),
+            _ => self.write_lds(places, &values),
+        }
         Ok(())
+    }
+
+    fn copy_directly(&mut self, plan: &Plan, fill: Fill, access: Access) -> Result<()> {
+        let mut vectors = self.vectors(plan.width)?;
+        let starts = self.unswizzle(plan, &mut vectors);
+        let (size, policy) = (self.graph.i32(plan.width * plan.runs.bytes()), self.cache_policy(access));
+        let targets =
+            starts.into_iter().map(|start| Target { address: self.lds_address(&plan.runs, start), size, policy });
+        let targets = targets.collect_vec();
+        let route = if fill == Fill::Zeros { self.route(&mut vectors, access) } else { Route::Addresses };
+        if let Route::Buffer { descriptor, offsets } = route {
+            for (&target, offset) in targets.iter().zip(offsets) {
+                copy_from_buffer(&mut self.graph, descriptor, offset, target);
+            }
+        } else {
+            self.copy_from_addresses(&vectors, &targets, fill);
+        }
+        // A warp issues a vector's copy, its zeros or both. With nothing to fill in, it may skip the vector.
+        if fill == Fill::Zeros {
+            self.mark(Op::Issued(targets.len()));
+        }
+        Ok(())
+    }
+
+    fn copy_from_addresses(&mut self, vectors: &Vectors, targets: &[Target], fill: Fill) {
+        // LLVM 22 takes the global form for an LDS access when it works out `lgkmcnt`, and so would wait too little
+        // for a read that is in flight. The two waits keep reads away from it.
+        self.wait(LDS_ACCESSES);
+        for (mask, run) in runs(&vectors.masks) {
+            self.graph.only_if(mask, |graph| {
+                for index in run.clone() {
+                    copy_from_address(graph, vectors.addresses[index], targets[index]);
+                }
+            });
+            if fill == Fill::Zeros {
+                let is_off = self.graph.binary_with(Binary::Xor, mask, -1);
+                let (nowhere, offset) = (self.empty_descriptor(), self.graph.i32(0));
+                self.graph.only_if(is_off, |graph| {
+                    for index in run {
+                        copy_from_buffer(graph, nowhere, offset, targets[index]);
+                    }
+                });
+            }
+        }
+        self.wait(LDS_ACCESSES);
     }
 
     /// Gives each lane the addresses and masks of the lane whose vectors belong in its place.
@@ -108,69 +178,55 @@ impl Lowering<'_> {
         starts
     }
 
-    fn issue(&mut self, plan: &Plan, vectors: &Vectors, starts: &[usize], route: Route, access: Access) {
-        let (size, zero, policy) =
-            (self.graph.i32(plan.width * plan.runs.bytes()), self.graph.i32(0), self.cache_policy(access));
-        let copy = |lowering: &mut Self, index: usize| {
-            let target = lowering.lds_address(&plan.runs, starts[index]);
-            let graph = &mut lowering.graph;
-            let target = lds_pointer(graph, target);
-            let (name, args) = match &route {
-                Route::Buffer { descriptor, offsets } => (
-                    "llvm.amdgcn.raw.buffer.load.lds",
-                    vec![*descriptor, target, size, offsets[index], zero, zero, policy],
-                ),
-                _ => (
-                    "llvm.amdgcn.global.load.lds",
-                    vec![pointer(graph, &[vectors.addresses[index]]), target, size, zero, policy],
-                ),
-            };
-            graph.effect(Op::Copy(name.into()), Ty::VOID, &args);
-        };
-        // LLVM 22 takes the global form for an LDS access when it works out `lgkmcnt`, and so would wait too little
-        // for a read that is in flight. These waits keep reads away from it.
-        let is_global = !matches!(route, Route::Buffer { .. });
-        if is_global {
-            self.wait(Some(0), None);
-        }
-        (0..starts.len()).for_each(|index| copy(self, index));
-        if is_global {
-            self.wait(Some(0), None);
-        }
-    }
-
     /// Turns each wait for groups of copies into one for instructions.
     pub(super) fn count_copies(&mut self) {
         let graph = &self.graph;
         let predecessors = graph.predecessors();
+        let most = self.isa.counters.of(Traffic::Loads).max;
         let mut waits = Vec::new();
         for &block in &graph.order {
             for (position, &node) in graph.blocks[block].body.iter().enumerate() {
                 if let Op::AwaitGroups(groups) = graph[node].op {
-                    waits.push((node, younger_copies(graph, &predecessors, (block, position), groups)));
+                    let count = younger_copies(graph, &predecessors, (block, position), groups, most);
+                    waits.push((block, position, graph[node].line, count));
                 }
             }
         }
-        for (node, count) in waits {
-            // A copy that went through registers is complete when its LDS writes are.
-            let (name, argument) = self.counter_wait(self.has_staged_copies.then_some(0), Some(count));
-            self.graph.replace(node, Op::Command(name.into()), &[argument]);
+        // A copy that went through registers is complete when its LDS writes are.
+        let lds = if self.has_staged_copies { Some(0) } else { None };
+        // Working backwards keeps the earlier positions right.
+        for (block, position, line, count) in waits.into_iter().rev() {
+            self.graph.line = line;
+            self.wait_at(block, position, Wait { loads: count, lds, ..Wait::default() });
         }
     }
 }
 
+fn copy_from_buffer(graph: &mut Graph, descriptor: Val, offset: Val, target: Target) {
+    let zero = graph.i32(0);
+    let args = [descriptor, lds_pointer(graph, target.address), target.size, offset, zero, zero, target.policy];
+    graph.effect(Op::Copy("llvm.amdgcn.raw.buffer.load.lds".into()), Ty::VOID, &args);
+}
+
+fn copy_from_address(graph: &mut Graph, address: Val, target: Target) {
+    let args =
+        [pointer(graph, &[address]), lds_pointer(graph, target.address), target.size, graph.i32(0), target.policy];
+    graph.effect(Op::Copy("llvm.amdgcn.global.load.lds".into()), Ty::VOID, &args);
+}
+
 /// The fewest copy instructions that any path issues after the newest group that a wait must cover. Copies retire
-/// in order, so that many may stay in flight. No copy sits under a mask, so every warp issues all that are counted.
+/// in order, so that many may stay in flight. `None` if no path has such a group, or all issue `most` and more.
 fn younger_copies(
     graph: &Graph,
     predecessors: &SecondaryMap<BlockId, Vec<BlockId>>,
     wait: (BlockId, usize),
     groups: usize,
-) -> usize {
-    let mut paths = BinaryHeap::from([Reverse((0, wait, groups.min(MAX_COUNT)))]);
+    most: usize,
+) -> Option<usize> {
+    let mut paths = BinaryHeap::from([Reverse((0, wait, groups.min(most)))]);
     let mut seen = FxHashSet::default();
     while let Some(Reverse((count, (block, position), groups))) = paths.pop() {
-        if count >= MAX_COUNT || !seen.insert((block, position, groups)) {
+        if count >= most || !seen.insert((block, position, groups)) {
             continue;
         }
         let Some(previous) = position.checked_sub(1) else {
@@ -180,12 +236,12 @@ fn younger_copies(
             continue;
         };
         let (count, groups) = match graph[graph.blocks[block].body[previous]].op {
-            Op::Commit if groups == 0 => return count,
+            Op::Commit if groups == 0 => return Some(count),
             Op::Commit => (count, groups - 1),
-            Op::Copy(_) => (count + 1, groups),
+            Op::Issued(more) => (count + more, groups),
             _ => (count, groups),
         };
         paths.push(Reverse((count, (block, previous), groups)));
     }
-    MAX_COUNT
+    None
 }

@@ -7,7 +7,7 @@ use super::Lowering;
 use crate::codegen::ssa::{Binary, Cast, Op, Ty, Val};
 use crate::ir::{OpKind, Result, Rounding, Value};
 use crate::layout::{Encoding, LinearMap, RegisterLayout};
-use crate::target::{Family, Scalar};
+use crate::target::Scalar;
 
 /// A batch, and a row of A or a column of B, as thread 0 sees them.
 pub(super) type Line = (usize, usize);
@@ -141,12 +141,14 @@ impl Lowering<'_> {
                 let [a, b] = [a, b].map(|pair| graph.pack(pair, Ty::F16.times(2)));
                 graph.call("llvm.amdgcn.fdot2", ty, &[a, b, sum, no])
             }
-            4 => match ([a, b].map(|four| graph.pack_raw(four)), self.family) {
-                ([a, b], Family::Rdna3 | Family::Rdna4) => {
+            4 => {
+                let [a, b] = [a, b].map(|four| graph.pack_raw(four));
+                if self.isa.dot4_takes_signs {
                     graph.call("llvm.amdgcn.sudot4", ty, &[yes, a, yes, b, sum, no])
+                } else {
+                    graph.call("llvm.amdgcn.sdot4", ty, &[a, b, sum, no])
                 }
-                ([a, b], _) => graph.call("llvm.amdgcn.sdot4", ty, &[a, b, sum, no]),
-            },
+            }
             _ if ty.is_int() => {
                 let product = graph.pure(Op::Binary(Binary::Mul), ty, &[a[0], b[0]]);
                 graph.pure(Op::Binary(Binary::Add), ty, &[sum, product])

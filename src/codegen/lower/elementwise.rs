@@ -5,7 +5,7 @@ use inkwell::{FloatPredicate, IntPredicate};
 use super::{Lowering, Values};
 use crate::codegen::ssa::{Binary, Cast, Graph, Op, Ty, Val};
 use crate::ir::{self, BinaryOp, CastOp, Literal, OpKind, PropagateNan, Result, Rounding, UnaryOp};
-use crate::target::{Family, Scalar};
+use crate::target::Scalar;
 
 /// The elements in a thread from which a tensor takes a good share of its registers.
 const LARGE_TENSOR: usize = 32;
@@ -127,8 +127,7 @@ impl Lowering<'_> {
         ty: Ty,
         mut apply: impl FnMut(&mut Graph, &[Val]) -> Val,
     ) -> Vec<Val> {
-        let has_packed =
-            ty == Ty::F16 || ty == Ty::F32 && matches!(self.family, Family::Cdna2 | Family::Cdna3 | Family::Cdna4);
+        let has_packed = ty == Ty::F16 || ty == Ty::F32 && self.isa.packed_f32;
         if !has_packed || operands.iter().all(|values| values.len() < 2 || values[0] == values[1]) {
             return self.each(operands, apply);
         }

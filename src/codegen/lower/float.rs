@@ -6,7 +6,7 @@ use inkwell::{FloatPredicate, IntPredicate};
 use super::{Lowering, register_type};
 use crate::codegen::ssa::{Binary, Cast, Graph, Op, Ty, Val};
 use crate::ir::Rounding;
-use crate::target::{Family, Scalar};
+use crate::target::{Fp8Encoding, Scalar};
 
 /// An 8-bit float format.
 #[derive(Clone, Copy)]
@@ -30,11 +30,13 @@ impl Float8 {
         Some(Float8 { mantissa_bits, bias, largest, unsigned_zero })
     }
 
-    /// Its name in the intrinsics of a family whose hardware reads it.
-    fn native_name(self, family: Family) -> Option<&'static str> {
-        let is_native =
-            if self.unsigned_zero { family == Family::Cdna3 } else { matches!(family, Family::Cdna4 | Family::Rdna4) };
-        is_native.then_some(if self.mantissa_bits == 3 { "fp8" } else { "bf8" })
+    /// Its name in the intrinsics, if the GPU's instructions read it.
+    fn native_name(self, native: Option<Fp8Encoding>) -> Option<&'static str> {
+        let own = if self.unsigned_zero { Fp8Encoding::Fnuz } else { Fp8Encoding::Ocp };
+        if native != Some(own) {
+            return None;
+        }
+        Some(if self.mantissa_bits == 3 { "fp8" } else { "bf8" })
     }
 
     /// The bits sit in an f32's as they are, which only leaves the bias to correct.
@@ -180,7 +182,7 @@ impl Lowering<'_> {
             let cast = if from == Scalar::F64 { Cast::FpTrunc } else { Cast::FpExt };
             return values.iter().map(|&value| self.graph.cast(cast, value, Ty::F32)).collect();
         };
-        match format.native_name(self.family) {
+        match format.native_name(self.isa.fp8) {
             Some(name) => self.in_fours(values, |graph, bytes| {
                 let word = graph.pack_raw(bytes);
                 let pairs = [false, true].map(|is_high| {
@@ -205,7 +207,7 @@ impl Lowering<'_> {
                 four.chunks(2).flat_map(|pair| narrow_pair(graph, pair, ty, rounding)).collect()
             });
         };
-        match format.native_name(self.family).filter(|_| rounding == Rounding::NearestEven) {
+        match format.native_name(self.isa.fp8).filter(|_| rounding == Rounding::NearestEven) {
             Some(name) => self.in_fours(values, |graph, four| {
                 let mut word = graph.i32(0);
                 for (pair, is_high) in four.chunks(2).zip([false, true]) {

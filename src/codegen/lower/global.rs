@@ -5,8 +5,7 @@ use itertools::Itertools;
 use super::window::Window;
 use super::{Lowering, memory_type};
 use crate::codegen::ssa::{self, Binary, Graph, Op, Space, Ty, Unit, Val};
-use crate::ir::{Access, CacheModifier, Result, Role, Value};
-use crate::target::Family;
+use crate::ir::{Access, CacheModifier, OpKind, Result, Role, Value};
 
 /// The vectors that one op moves in this thread.
 pub(super) struct Vectors {
@@ -75,27 +74,32 @@ impl Lowering<'_> {
         Ok(self.axes.vector_width(self.module, self.op, &layout))
     }
 
-    /// With `wants_buffer`, it takes a buffer instruction whenever the addresses fit a window, in a loop or not.
-    pub(super) fn route(&mut self, vectors: &mut Vectors, wants_buffer: bool) -> Route {
-        let is_masked = vectors.masks.iter().any(|&mask| self.graph.constant(mask) != Some(-1));
-        let is_buffer_op = vectors.buffer.is_some();
-        let is_fixed = vectors
-            .buffer
-            .as_ref()
-            .is_some_and(|window| window.offsets.iter().all(|&offset| self.graph.is_invariant(offset)));
-        let moving = if is_fixed { None } else { self.window(&vectors.addresses, wants_buffer && !is_buffer_op) };
-        match moving.or(vectors.buffer.take()) {
-            None => Route::Addresses,
-            Some(window) if !is_masked && !is_buffer_op && !wants_buffer => Route::Offsets(window),
-            Some(window) => Route::Buffer {
-                descriptor: self.descriptor(window.base),
-                offsets: window
-                    .offsets
-                    .iter()
-                    .zip(&vectors.masks)
-                    .map(|(&offset, &mask)| self.masked_offset(offset, mask))
-                    .collect(),
-            },
+    pub(super) fn is_masked(&self, vectors: &Vectors) -> bool {
+        vectors.masks.iter().any(|&mask| self.graph.constant(mask) != Some(-1))
+    }
+
+    /// The cheapest instruction that reaches the vectors exactly.
+    pub(super) fn route(&mut self, vectors: &mut Vectors, access: Access) -> Route {
+        // Only a buffer instruction takes a modifier's own cache bits, and only its copies leave `lgkmcnt` alone.
+        let prefers_buffer = self.current().kind.is_copy() || self.cache_bits(access) != 0;
+        let own = vectors.buffer.take();
+        let is_buffer_op = own.is_some();
+        let window = match own {
+            Some(window) if window.offsets.iter().all(|&offset| self.graph.is_invariant(offset)) => Some(window),
+            Some(window) => self.window(&vectors.addresses, false).or(Some(window)),
+            None => self.window(&vectors.addresses, prefers_buffer),
+        };
+        let Some(window) = window else {
+            self.carry_addresses(&mut vectors.addresses);
+            return Route::Addresses;
+        };
+        if !self.is_masked(vectors) && !is_buffer_op && !prefers_buffer {
+            return Route::Offsets(window);
+        }
+        let offsets = window.offsets.iter().zip(&vectors.masks);
+        Route::Buffer {
+            offsets: offsets.map(|(&offset, &mask)| self.masked_offset(offset, mask)).collect(),
+            descriptor: self.descriptor(window.base),
         }
     }
 
@@ -117,12 +121,12 @@ impl Lowering<'_> {
     /// Where its mask is off, a vector is the one of `others`.
     fn read_vectors(&mut self, vectors: &mut Vectors, others: &[Val], access: Access) -> Vec<Val> {
         let ty = self.graph.ty(others[0]);
-        let load = Op::Load(hints(access, ty));
+        let load = Op::Load(self.hints(access, ty));
         let read = |graph: &mut Graph, args: &[Val]| {
             let pointer = pointer(graph, args);
             graph.effect(load.clone(), ty, &[pointer])
         };
-        match self.route(vectors, false) {
+        match self.route(vectors, access) {
             Route::Offsets(window) => {
                 window.offsets.iter().map(|&offset| read(&mut self.graph, &[window.base, offset])).collect()
             }
@@ -172,11 +176,12 @@ impl Lowering<'_> {
         let mut vectors = self.vectors_to_write(width)?;
         let data = self.packed(&vectors, &values, width);
         let ty = self.graph.ty(data[0]);
+        let store = Op::Store(self.hints(access, ty));
         let write = |graph: &mut Graph, args: &[Val], value: Val| {
             let pointer = pointer(graph, args);
-            graph.effect(Op::Store(hints(access, ty)), Ty::VOID, &[pointer, value]);
+            graph.effect(store.clone(), Ty::VOID, &[pointer, value]);
         };
-        match self.route(&mut vectors, false) {
+        match self.route(&mut vectors, access) {
             Route::Offsets(window) => window
                 .offsets
                 .iter()
@@ -200,19 +205,39 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// The cache bits of a buffer or copy instruction. Before CDNA 3 and on RDNA, ours only say whether it is volatile.
+    /// The `cachepolicy` argument of a buffer or copy intrinsic.
     pub(super) fn cache_policy(&mut self, access: Access) -> Val {
-        const SC0: usize = 1;
-        const NT: usize = 2;
-        const SC1: usize = 16;
-        const VOLATILE: usize = 1 << 31;
-        let bits = match access.cache {
-            _ if !matches!(self.family, Family::Cdna3 | Family::Cdna4) => 0,
-            CacheModifier::Cg | CacheModifier::Cs => SC0 | NT,
-            CacheModifier::Cv | CacheModifier::Wt => SC0 | SC1,
-            CacheModifier::None | CacheModifier::Ca | CacheModifier::Wb => 0,
-        };
-        self.graph.i32(bits | if hints(access, Ty::I8).volatile { VOLATILE } else { 0 })
+        const VOLATILE: u32 = 1 << 31;
+        let volatile = if self.hints(access, Ty::I8).volatile { VOLATILE } else { 0 };
+        self.graph.i32(self.cache_bits(access) | volatile)
+    }
+
+    fn cache_bits(&self, access: Access) -> u32 {
+        let policy = self.isa.cache_policy;
+        match (access.cache, self.is_store()) {
+            (CacheModifier::None | CacheModifier::Ca | CacheModifier::Wb, _) => 0,
+            (CacheModifier::Cg, false) => policy.load_cg,
+            (CacheModifier::Cg, true) => policy.store_cg,
+            (CacheModifier::Cs, false) => policy.load_cs,
+            (CacheModifier::Cs, true) => policy.store_cs,
+            (CacheModifier::Cv, _) => policy.load_cv,
+            (CacheModifier::Wt, _) => policy.store_wt,
+        }
+    }
+
+    /// A plain load or store has only LLVM's two flags for a modifier. They are set as Triton sets them.
+    fn hints(&self, access: Access, ty: Ty) -> ssa::Access {
+        let passes_caches = matches!(access.cache, CacheModifier::Cv | CacheModifier::Wt);
+        let streams = access.cache == CacheModifier::Cs || access.cache == CacheModifier::Cg && !self.is_store();
+        ssa::Access {
+            align: ty.bytes(),
+            nontemporal: passes_caches || streams,
+            volatile: passes_caches || access.volatile,
+        }
+    }
+
+    fn is_store(&self) -> bool {
+        matches!(self.current().kind, OpKind::Store { .. } | OpKind::BufferStore { .. })
     }
 
     pub(super) fn pack_for_memory(&mut self, elements: &[Val]) -> Val {
@@ -227,15 +252,6 @@ impl Lowering<'_> {
             return stored;
         }
         stored.into_iter().map(|byte| self.graph.compare_with(inkwell::IntPredicate::NE, byte, 0)).collect()
-    }
-}
-
-fn hints(access: Access, ty: Ty) -> ssa::Access {
-    use CacheModifier::*;
-    ssa::Access {
-        align: ty.bytes(),
-        nontemporal: matches!(access.cache, Cg | Cs | Cv | Wt),
-        volatile: access.volatile || matches!(access.cache, Cv | Wt),
     }
 }
 

@@ -6,6 +6,7 @@
 use inkwell::IntPredicate;
 use itertools::Itertools;
 
+use super::global::runs;
 use super::{Lowering, memory_type};
 use crate::codegen::ssa::{Access, Binary, Graph, Op, Space, Ty, Unit, Val};
 use crate::ir::{MemDesc, OpKind, Result, Value};
@@ -16,7 +17,7 @@ use crate::target::{Direction, Family};
 const OFFSET_FIELD: i64 = 0xffff;
 
 /// A register, and the offset in the instruction.
-type Address = (Val, i64);
+pub(super) type Address = (Val, i64);
 
 /// Where in LDS each register of each thread lies. Offsets count elements, before padding.
 #[derive(Clone)]
@@ -227,6 +228,23 @@ impl<'a> Lowering<'a> {
         let mut writes = addresses.into_iter().zip(vectors).collect_vec();
         // LLVM pairs two writes into one instruction only if no write from another register stands between them.
         writes.sort_by_key(|&(address, _)| address);
+        self.store_if(condition, writes);
+    }
+
+    /// Writes each register only in the lanes where its own mask holds.
+    pub(super) fn write_lds_where(&mut self, masks: &[Val], addressing: &Addressing, values: &[Val]) {
+        let offsets = addressing.register.table();
+        for (mask, run) in runs(masks) {
+            let mut writes = Vec::new();
+            for register in run {
+                let address = self.lds_address(addressing, offsets[register] ^ addressing.origin);
+                writes.push((address, self.pack_for_memory(&[values[register]])));
+            }
+            self.store_if(mask, writes);
+        }
+    }
+
+    fn store_if(&mut self, condition: Val, writes: Vec<(Address, Val)>) {
         self.graph.only_if(condition, |graph| {
             for (address, vector) in writes {
                 let pointer = lds_pointer(graph, address);

@@ -3,13 +3,14 @@
 //! The body is lowered on the most hopeful guess about each carried value, and again if what it yields proves a
 //! guess wrong. A tensor of pointers that all advance together thus costs one scalar.
 
+use indexmap::IndexMap;
 use inkwell::IntPredicate;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::control::Bundling;
 use super::{Lowering, Values};
-use crate::codegen::ssa::{Binary, BlockId, Edge, Exit, Op, Ty, Val};
+use crate::codegen::ssa::{Binary, BlockId, Cast, Edge, Exit, Op, Ty, Val};
 use crate::ir::{ForLoop, OpId, Result, Type};
 
 /// What a loop does to a carried value, from the most hopeful guess to the least.
@@ -25,8 +26,8 @@ enum Carry {
 pub(super) struct Loops {
     /// By loop and slot. A guess that failed stays failed when an outer loop is lowered again.
     guesses: FxHashMap<(OpId, usize), Carry>,
-    /// The placeholders of the loop that is being lowered.
-    pub recurring: Vec<Val>,
+    /// The addresses that the loop being lowered would rather carry than compute, each with its placeholder.
+    recurring: IndexMap<Val, Val>,
 }
 
 /// A carried tensor or scalar, or one of the two parts of a buffer.
@@ -41,6 +42,7 @@ struct Slot {
 /// The blocks of a loop, and the arguments of the edges into its header: the counter, then the slots.
 struct Frame {
     header: BlockId,
+    is_signed: bool,
     first: Vec<Val>,
     next: Vec<Val>,
 }
@@ -49,7 +51,7 @@ impl Lowering<'_> {
     pub(super) fn for_loop(&mut self) -> Result<()> {
         let of = self.module.for_loop(self.op).ok_or_else(|| self.error("it has no body"))?;
         let (lower, upper) = (self.scalar(of.lower), self.scalar(of.upper));
-        let below = if self.current().attrs.has("unsignedCmp") { IntPredicate::ULT } else { IntPredicate::SLT };
+        let below = if self.counts_signed() { IntPredicate::SLT } else { IntPredicate::ULT };
         let before = self.graph.current;
         let outer = std::mem::take(&mut self.loops.recurring);
         let mut slots = self.slots(&of)?;
@@ -64,7 +66,7 @@ impl Lowering<'_> {
         };
         let after = self.graph.join(before);
         let [skip, leave] = [&frame.first, &frame.next].map(|args| Edge { to: after, args: args[1..].to_vec() });
-        for placeholder in std::mem::replace(&mut self.loops.recurring, outer) {
+        for placeholder in std::mem::replace(&mut self.loops.recurring, outer).into_values() {
             self.step_instead(placeholder, &mut frame);
         }
         let enters = self.graph.compare(below, lower, upper);
@@ -78,6 +80,23 @@ impl Lowering<'_> {
         let results = self.receive_slots(after, &slots, of.results.len());
         self.set_all(&of.results, results);
         Ok(())
+    }
+
+    fn counts_signed(&self) -> bool {
+        !self.current().attrs.has("unsignedCmp")
+    }
+
+    /// Whether the current block runs on every trip of an innermost loop, or under a mask there.
+    pub(super) fn is_in_innermost_loop(&self) -> bool {
+        self.graph.blocks[self.graph.current].preheader.is_some()
+    }
+
+    /// An address that the innermost loop carries, if each trip turns out to add the same to it.
+    pub(super) fn carried(&mut self, address: Val) -> Val {
+        if !self.is_in_innermost_loop() || self.graph.is_invariant(address) {
+            return address;
+        }
+        *self.loops.recurring.entry(address).or_insert_with(|| self.graph.placeholder(address))
     }
 
     fn slots(&mut self, of: &ForLoop) -> Result<Vec<Slot>> {
@@ -106,6 +125,8 @@ impl Lowering<'_> {
         let header = self.graph.header(self.graph.current, self.is_innermost_loop());
         self.graph.enter(header);
         let counter = self.graph.param(header, self.graph.ty(lower), false);
+        let zeros = self.graph[lower].bounds.zeros.min(self.graph[self.scalar(of.step)].bounds.zeros);
+        self.graph.promise_zeros(counter, zeros);
         self.set(of.counter, [counter]);
         let carried = self.receive_slots(header, slots, of.carried.len());
         self.set_all(&of.carried, carried);
@@ -113,7 +134,7 @@ impl Lowering<'_> {
         let yielded = self.block(of.body)?.concat();
 
         let next = self.graph.binary(Binary::Add, counter, self.scalar(of.step));
-        let mut frame = Some(Frame { header, first: vec![lower], next: vec![next] });
+        let mut frame = Some(Frame { header, is_signed: self.counts_signed(), first: vec![lower], next: vec![next] });
         let mut yielded = &yielded[..];
         for (index, slot) in slots.iter_mut().enumerate() {
             let own = yielded.split_off(..slot.initial.len()).unwrap_or_default();
@@ -176,7 +197,10 @@ impl Lowering<'_> {
 
     /// If a placeholder's value grows by the same step on every trip, carries it instead of computing it anew.
     fn step_instead(&mut self, placeholder: Val, frame: &mut Frame) {
-        if let Some((first, step)) = self.progression(self.graph[placeholder].args[0], frame, 0) {
+        // A step that differs between lanes would cost more registers than it saves instructions.
+        if let Some((first, step)) = self.progression(self.graph[placeholder].args[0], frame, 0)
+            && !self.graph[step].divergent
+        {
             self.graph.promote(placeholder, frame.header);
             frame.first.push(first);
             frame.next.push(self.graph.add(placeholder, step));
@@ -190,8 +214,12 @@ impl Lowering<'_> {
         let span = self.graph.binary(Binary::Sub, self.scalar(of.upper), self.scalar(of.lower));
         let graph = &mut self.graph;
         let params = graph.blocks[frame.header].params.clone();
+        // Where each lane carries its pointers, the scalar that they started from is no longer stepped.
+        if params.iter().any(|&param| graph.ty(param) == Ty::I64 && graph[param].divergent) {
+            return None;
+        }
         let (index, stride) = params.into_iter().enumerate().rev().find_map(|(index, param)| {
-            let is_address = graph.ty(param) == Ty::I64 && !graph[param].divergent && graph.ty(span) == Ty::I32;
+            let is_address = graph.ty(param) == Ty::I64 && graph.ty(span) == Ty::I32;
             let stride = is_address.then(|| graph.sub(frame.next[index], param))?;
             Some((index, graph.constant(stride).filter(is_small)?))
         })?;
@@ -217,9 +245,12 @@ impl Lowering<'_> {
                 let step = self.graph.sub(frame.next[index], value);
                 self.graph.is_invariant(step).then_some((frame.first[index], step))
             }
-            Op::Widen => self
-                .progression(args[0], frame, nesting + 1)
-                .map(|(first, step)| (self.graph.widen(first), self.graph.widen(step))),
+            // The counter stays between the loop's bounds. Any other narrow value may wrap, which its extension would not.
+            Op::Cast(Cast::SExt) if frame.is_signed && self.graph[args[0]].op == Op::Param(frame.header, 0) => {
+                let (first, step) = self.progression(args[0], frame, nesting + 1)?;
+                let ty = self.graph.ty(value);
+                Some((self.graph.cast(Cast::SExt, first, ty), self.graph.cast(Cast::ZExt, step, ty)))
+            }
             Op::Binary(Binary::Mul) => {
                 let fixed = args.iter().position(|&arg| self.graph.is_invariant(arg))?;
                 let (first, step) = self.progression(args[1 - fixed], frame, nesting + 1)?;

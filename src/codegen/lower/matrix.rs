@@ -7,7 +7,7 @@ use super::{Lowering, register_type};
 use crate::codegen::ssa::{Op, Ty, Val};
 use crate::ir::{OpKind, Precision, Result, Role, Rounding, ScaledFormat};
 use crate::layout::Encoding;
-use crate::target::{Family, Format, MatrixInstruction, Scalar};
+use crate::target::{Format, MatrixForm, MatrixInstruction, Scalar};
 
 /// The E8M0 code of 1.
 const UNIT_SCALE: u32 = 127;
@@ -123,7 +123,7 @@ impl Lowering<'_> {
         let scaling = self.scaling(index)?;
         let is_fp4 = scaling.as_ref().is_some_and(|scaling| scaling.code == FP4);
         let width = self.family.operand_elements(instruction) >> usize::from(is_fp4);
-        if instruction.blocks == 1 && self.family != Family::Rdna3 {
+        if instruction.blocks == 1 && self.isa.matrix.operand_lanes == 1 << self.lane_bits {
             // In a dot that is shallower than the instruction, some lanes repeat the K of others.
             let repeats = (instruction.m.ilog2() as usize..self.lane_bits)
                 .map(|bit| 1 << bit)
@@ -131,7 +131,7 @@ impl Lowering<'_> {
             let (counts, zero) = (self.has_none_of(repeats.sum()), self.graph.int(self.graph.ty(values[0]), 0));
             operand.map(|value| self.graph.select(counts, value, zero));
         }
-        let is_wmma = matches!(self.family, Family::Rdna3 | Family::Rdna4);
+        let is_wmma = matches!(self.isa.matrix.form, MatrixForm::Wmma { .. });
         let ty = match (instruction.a, self.graph.ty(values[0])) {
             (Format::Bf16, _) if is_wmma || width < 8 => Ty::I16.times(width),
             (_, Ty::I8) if !is_wmma && width == 8 => Ty::I64,
@@ -179,7 +179,7 @@ impl Lowering<'_> {
         let [a, b] = [0, 1].map(|index| self.fragment(&sides[index], lines[index], step * sides[index].width));
         let (a, b, zero) = (a?, b?, self.graph.i32(0));
         let (ty, name) = (self.graph.ty(tile), instruction.intrinsic);
-        Some(match (&sides[0].scaling, &sides[1].scaling, self.family) {
+        Some(match (&sides[0].scaling, &sides[1].scaling, self.isa.matrix.form) {
             (Some(first), Some(second), _) => {
                 let mut args = vec![a, b, tile, self.graph.i32(first.code), self.graph.i32(second.code)];
                 // Zero for both scales selects the instruction that has none.
@@ -188,12 +188,12 @@ impl Lowering<'_> {
                 args.extend(self.scale(second, lines[1], step, missing)?);
                 self.graph.collective(format!("{name}.{}.{}", sides[0].ty, sides[1].ty), ty, &args)
             }
-            (_, _, Family::Rdna3 | Family::Rdna4) => {
+            (_, _, MatrixForm::Wmma { .. }) => {
                 let (signed, clamp) = (self.graph.bool(true), self.graph.bool(false));
                 let args: &[Val] = if ty.is_int() { &[signed, a, signed, b, tile, clamp] } else { &[a, b, tile] };
                 self.graph.collective(format!("{name}.{ty}.{}", sides[0].ty), ty, args)
             }
-            _ => self.graph.collective(name, ty, &[a, b, tile, zero, zero, zero]),
+            (_, _, MatrixForm::Mfma) => self.graph.collective(name, ty, &[a, b, tile, zero, zero, zero]),
         })
     }
 

@@ -30,21 +30,19 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::attributes;
-use super::llvm::Kernel;
+use super::llvm::{Argument, Kernel};
 use super::ssa::{self, Graph, Space, Ty, Unit, Val};
 use crate::analysis::axis::Axes;
 use crate::ir::{BlockId, Element, Error, Module, OpId, OpKind, Result, Role, Type, Use, Value};
 use crate::layout::{LinearMap, RegisterLayout, Shape};
 use crate::passes::CodegenOptions;
-use crate::target::{Arch, Family, Scalar};
+use crate::target::{Arch, Family, Generation, InstructionSet, Scalar};
 
 /// The most steps that lowering may take, where a step makes a node or visits an op.
 const MAX_STEPS: usize = 1 << 21;
 
 /// The most LLVM instructions of a kernel. The largest GEMMs have a few thousand, and LLVM would take minutes.
 const MAX_INSTRUCTIONS: usize = 100_000;
-
-const MAX_THREADS: usize = 1024;
 
 /// The most elements of one tensor in a thread: eight times what fits in its registers.
 const MAX_REGISTERS: usize = 1 << 14;
@@ -56,6 +54,7 @@ type Values = Rc<[Val]>;
 struct Lowering<'a> {
     module: &'a Module,
     family: Family,
+    isa: &'static InstructionSet,
     flushes_denormals: bool,
     hints_attention: bool,
     /// The bits of a thread's index that give its lane, and the ones above that give its warp.
@@ -93,15 +92,21 @@ pub fn lower(module: &Module, arch: Arch, warps: usize, options: &CodegenOptions
     let (family, warp_size) = (arch.family(), arch.warp_size());
     let module = &*crate::passes::sanitizer::carry_tables(module);
     let function = module.kernel()?;
-    if !warps.is_power_of_two() || warps > MAX_THREADS / warp_size {
-        let needs = format!("a workgroup needs a power of two of warps and at most {MAX_THREADS} threads");
+    let Some(isa) = arch.instruction_set() else {
+        let cause = format!("wavepong emits AMD code only, and this module is for NVIDIA's {arch}");
+        return Err(module.error(function, cause));
+    };
+    let most_threads = arch.resources().workgroup_threads;
+    if !warps.is_power_of_two() || warps > most_threads / warp_size {
+        let needs = format!("a workgroup needs a power of two of warps and at most {most_threads} threads");
         return Err(module.error(function, format!("{needs}, not {warps} warps of {warp_size}")));
     }
-    let is_rdna = matches!(family, Family::Rdna3 | Family::Rdna4);
+    let is_rdna = isa.generation != Generation::Gfx9;
     let attributes = attributes::requested(options, is_rdna).map_err(|refusal| module.error(function, refusal))?;
     let mut lowering = Lowering {
         module,
         family,
+        isa,
         flushes_denormals: attributes::flush_denormals(&attributes),
         hints_attention: options.schedule_hints.iter().any(|hint| hint == CodegenOptions::ATTENTION_HINT),
         lane_bits: warp_size.ilog2() as usize,
@@ -158,21 +163,26 @@ fn memory_type(ty: Ty) -> Ty {
 
 impl<'a> Lowering<'a> {
     /// Declares the function's arguments, and after them Triton's two hidden scratch pointers.
-    fn arguments(&mut self, function: OpId) -> Result<Vec<Ty>> {
-        let pointer = Ty::of(Unit::Pointer(Space::Global));
-        let mut types = Vec::new();
-        for &argument in self.module.arguments(function) {
-            let (declared, ty) = match *self.module.ty(argument) {
-                Type::Pointer(_) => (pointer, Ty::I64),
-                Type::Scalar(scalar) => (register_type(scalar.into()), register_type(scalar.into())),
+    fn arguments(&mut self, function: OpId) -> Result<Vec<Argument>> {
+        let pointer_to =
+            |pointee| Argument { ty: Ty::of(Unit::Pointer(Space::Global)), type_name: format!("{pointee}*") };
+        let mut declared = Vec::new();
+        for (index, &argument) in self.module.arguments(function).iter().enumerate() {
+            declared.push(match *self.module.ty(argument) {
+                Type::Pointer(pointee) => pointer_to(pointee),
+                Type::Scalar(scalar) => Argument { ty: register_type(scalar.into()), type_name: scalar.to_string() },
                 _ => return Err(self.error("a kernel's arguments must be scalars or pointers")),
-            };
-            let value = self.graph.pure(ssa::Op::Argument(types.len()), ty, &[]);
+            });
+            let value = self.graph.pure(ssa::Op::Argument(index), self.element_type(argument)?, &[]);
+            if let Some(divisor @ 1..) =
+                self.module.argument_attrs(argument).and_then(|attrs| attrs.int("tt.divisibility"))
+            {
+                self.graph.promise_zeros(value, divisor.trailing_zeros());
+            }
             self.set(argument, [value]);
-            types.push(declared);
         }
-        types.extend([pointer; 2]);
-        Ok(types)
+        declared.extend([Scalar::I8; 2].map(pointer_to));
+        Ok(declared)
     }
 
     /// Lowers a block but for its terminator, whose operands it returns.
@@ -248,9 +258,7 @@ impl<'a> Lowering<'a> {
             ConvertLayout => self.convert_layout()?,
             Load { access } | BufferLoad { access } => self.load(*access)?,
             Store { access } | BufferStore { access } => self.store(*access).map(|()| Vec::new())?,
-            AtomicRmw { order, scope, .. } | BufferAtomicRmw { order, scope, .. } | AtomicCas { order, scope } => {
-                self.atomic(*order, *scope)?
-            }
+            AtomicRmw { scope, .. } | BufferAtomicRmw { scope, .. } | AtomicCas { scope, .. } => self.atomic(*scope)?,
             AsyncCopy { access } | BufferLoadToLocal { access } => self.copy(*access).map(|()| Vec::new())?,
             LocalAlloc => self.local_alloc()?,
             LocalLoad => self.layout(op.result()).and_then(|layout| self.local_load(op.operands[0], &layout))?,

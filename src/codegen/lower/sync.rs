@@ -6,7 +6,10 @@ use inkwell::AtomicOrdering;
 use super::Lowering;
 use crate::codegen::ssa::{BlockId, Graph, Node, Op, Scope, Ty, Val};
 use crate::ir::{Fenced, MemoryOrder, OpKind, Result};
-use crate::target::Family;
+use crate::target::{Generation, Wait};
+
+pub(super) const LDS_ACCESSES: Wait = Wait { lds: Some(0), loads: None, stores: None, scalar: None };
+pub(super) const GLOBAL_ACCESSES: Wait = Wait { lds: None, loads: Some(0), stores: Some(0), scalar: None };
 
 const BARRIER: &str = "llvm.amdgcn.s.barrier";
 
@@ -15,7 +18,14 @@ impl Lowering<'_> {
         match self.current().kind {
             OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None } => self.graph.command(BARRIER, &[]),
             OpKind::Barrier { fenced: Fenced::Local } => self.barrier(Scope::Lds),
-            OpKind::Barrier { fenced: Fenced::All } => self.barrier(Scope::Workgroup),
+            OpKind::Barrier { fenced: Fenced::All } => {
+                // On CDNA a workgroup shares one L1, so its fence waits for no global access. But a release by
+                // another warp must find these in L2. On RDNA the fence does wait, unless LLVM 22 drops that.
+                if self.precedes_release() || self.isa.generation != Generation::Gfx9 {
+                    self.wait(GLOBAL_ACCESSES);
+                }
+                self.barrier(Scope::Workgroup);
+            }
             OpKind::CondBarrier => {
                 let takes_it = self.in_any_lane(self.operand(0)[0]);
                 self.graph.only_if(takes_it, |graph| graph.command(BARRIER, &[]));
@@ -31,9 +41,14 @@ impl Lowering<'_> {
             OpKind::AsyncCommit => self.mark(Op::Commit),
             OpKind::AsyncWait { pending } => self.mark(Op::AwaitGroups(pending)),
             // These count another compiler's instructions. Only waiting for all of them means the same for ours.
-            OpKind::InstructionWait { .. } => self.wait(Some(0), Some(0)),
-            OpKind::CounterWait { lds, loads, stores } => self.wait(lds.map(|_| 0), loads.or(stores).map(|_| 0)),
-            OpKind::SWaitcnt { bits } => self.hint("s.waitcnt", Ty::I32, &[bits as usize]),
+            OpKind::InstructionWait { .. } => self.wait(Wait { loads: Some(0), ..LDS_ACCESSES }),
+            OpKind::CounterWait { lds, loads, stores } => self.wait(Wait {
+                lds: lds.and(Some(0)),
+                loads: loads.and(Some(0)),
+                stores: stores.and(Some(0)),
+                scalar: None,
+            }),
+            OpKind::SWaitcnt { bits } => self.wait(self.isa.counters.decode(bits as u16)),
             OpKind::SetPrio { priority } => self.hint("s.setprio", Ty::I16, &[priority]),
             OpKind::SchedBarrier { mask } => self.hint("sched.barrier", Ty::I32, &[mask]),
             OpKind::SchedGroupBarrier { mask, size, group } => {
@@ -44,7 +59,13 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn mark(&mut self, op: Op) {
+    fn precedes_release(&self) -> bool {
+        let module = self.module;
+        let next = module[module.block_of(self.op)].ops().get(module.position(self.op) + 1);
+        next.is_some_and(|&next| module[next].kind.releases())
+    }
+
+    pub(super) fn mark(&mut self, op: Op) {
         self.graph.effect(op, Ty::VOID, &[]);
     }
 
@@ -69,7 +90,7 @@ impl Lowering<'_> {
     /// for the second half of the dot must have finished too.
     pub(super) fn cluster_boundary(&mut self) {
         self.hint("sched.barrier", Ty::I32, &[0]);
-        self.wait(Some(0), None);
+        self.wait(LDS_ACCESSES);
         self.graph.command(BARRIER, &[]);
         self.hint("sched.barrier", Ty::I32, &[0]);
     }
@@ -84,10 +105,10 @@ impl Lowering<'_> {
     /// LLVM's fence is better where nothing is pending, as it then costs nothing. But it also drains the copies to
     /// LDS that a pipeline means to keep in flight.
     fn fence(&mut self, ordering: AtomicOrdering, scope: Scope) {
-        if !self.has_copies || matches!(self.family, Family::Rdna3 | Family::Rdna4) {
+        if !self.has_copies || self.isa.direct_to_lds_bits.is_empty() {
             self.graph.effect(Op::Fence(ordering, scope), Ty::VOID, &[]);
         } else if ordering == AtomicOrdering::Release {
-            self.wait(Some(0), None);
+            self.wait(LDS_ACCESSES);
         }
     }
 
@@ -102,30 +123,26 @@ impl Lowering<'_> {
             };
             if may_arrive_busy(&self.graph, &predecessors, block) {
                 self.graph.line = self.graph[body[position]].line;
-                let (name, argument) = self.counter_wait(Some(0), None);
-                self.graph.effect_in(block, Op::Command(name.into()), Ty::VOID, &[argument]);
-                self.graph.blocks[block].body[position..].rotate_right(1);
+                self.wait_at(block, position, LDS_ACCESSES);
             }
         }
     }
 
-    pub(super) fn wait(&mut self, lds: Option<usize>, loads: Option<usize>) {
-        let (name, argument) = self.counter_wait(lds, loads);
-        self.graph.command(name, &[argument]);
+    pub(super) fn wait(&mut self, wait: Wait) {
+        let block = self.graph.current;
+        self.wait_at(block, self.graph.blocks[block].body.len(), wait);
     }
 
-    /// The intrinsic and argument that wait until at most so many LDS accesses and loads are in flight.
-    pub(super) fn counter_wait(&mut self, lds: Option<usize>, loads: Option<usize>) -> (&'static str, Val) {
-        let loads = loads.unwrap_or(63);
-        let bits = match self.family {
-            // RDNA 4 has no direct copies, and LLVM waits for the results of loads.
-            Family::Rdna4 => {
-                return ("llvm.amdgcn.s.wait.dscnt", self.graph.int(Ty::I16, lds.unwrap_or(63) as i64));
+    pub(super) fn wait_at(&mut self, block: BlockId, position: usize, wait: Wait) {
+        for instruction in self.isa.counters.encode(wait).into_iter().rev() {
+            match instruction.intrinsic {
+                Some((name, bits)) => {
+                    let immediate = self.graph.int(Ty::int(bits), instruction.immediate.into());
+                    self.graph.insert(block, position, Op::Command(name.into()), &[immediate]);
+                }
+                None => self.graph.insert(block, position, Op::Assembly(instruction.to_string().into()), &[]),
             }
-            Family::Rdna3 => loads << 10 | lds.unwrap_or(63) << 4 | 7,
-            _ => loads >> 4 << 14 | lds.unwrap_or(15) << 8 | 7 << 4 | loads & 15,
-        };
-        ("llvm.amdgcn.s.waitcnt", self.graph.i32(bits))
+        }
     }
 }
 

@@ -81,9 +81,9 @@ impl Graph {
         value
     }
 
-    /// A uniform value that varies with the current loop and stands for `value` until [`Graph::promote`] says otherwise.
+    /// A value that varies with the current loop and stands for `value` until [`Graph::promote`] says otherwise.
     pub fn placeholder(&mut self, value: Val) -> Val {
-        let alias = self.pinned(self.current, Op::Alias, self.ty(value), &[value], false);
+        let alias = self.pinned(self.current, Op::Alias, self.ty(value), &[value], self[value].divergent);
         self.nodes[alias].pinned = false;
         alias
     }
@@ -98,10 +98,10 @@ impl Graph {
         params.push(placeholder);
     }
 
-    /// Gives an effect another meaning in the same place.
-    pub fn replace(&mut self, effect: Val, op: Op, args: &[Val]) {
-        self.nodes[effect].op = op;
-        self.nodes[effect].args = args.into();
+    /// Puts an effect at a position in a block that is already written.
+    pub fn insert(&mut self, block: BlockId, position: usize, op: Op, args: &[Val]) {
+        self.effect_in(block, op, Ty::VOID, args);
+        self.blocks[block].body[position..].rotate_right(1);
     }
 
     pub fn enter(&mut self, block: BlockId) {

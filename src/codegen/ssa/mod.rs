@@ -4,6 +4,7 @@
 //! needed, or ahead of the loop that it does not depend on. Only effects have a fixed position. LLVM thus gets
 //! code that needs none of its own clean-up passes.
 
+mod bounds;
 mod control;
 mod fold;
 mod pack;
@@ -18,11 +19,14 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use bounds::Bounds;
 pub use control::{Block, Edge, Exit};
 pub use types::{Access, Atomic, Binary, Cast, Op, Scope, Space, Ty, Unit};
 
 /// Takes a high word, a low word and four selectors, each of which names one of their eight bytes.
 pub const PERMUTE: &str = "llvm.amdgcn.perm";
+
+const FIRST_LANE: &str = "llvm.amdgcn.readfirstlane.i32";
 
 /// A node of the graph, and the value that it computes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -45,6 +49,7 @@ pub struct Node {
     pub divergent: bool,
     /// How many loops surround the deepest value that this one depends on.
     pub depth: u32,
+    pub bounds: Bounds,
     /// The line that the debug table gives for the node.
     pub line: u32,
 }
@@ -104,8 +109,9 @@ impl Graph {
             _ => args.iter().any(|&arg| self[arg].divergent),
         };
         let depth = args.iter().map(|&arg| self[arg].depth).max().unwrap_or(0);
+        let bounds = self.infer_bounds(&key.0, ty, args);
         let (op, args) = (key.0.clone(), key.2.clone());
-        let value = self.nodes.push(Node { op, ty, args, pinned: false, divergent, depth, line: self.line });
+        let value = self.nodes.push(Node { op, ty, args, pinned: false, divergent, depth, bounds, line: self.line });
         self.known.insert(key, value);
         value
     }
@@ -124,7 +130,8 @@ impl Graph {
 
     fn pinned(&mut self, block: BlockId, op: Op, ty: Ty, args: &[Val], divergent: bool) -> Val {
         let depth = self.blocks[block].depth;
-        self.nodes.push(Node { op, ty, args: Args::from_slice(args), pinned: true, divergent, depth, line: self.line })
+        let (args, bounds) = (Args::from_slice(args), Bounds::unknown(ty));
+        self.nodes.push(Node { op, ty, args, pinned: true, divergent, depth, bounds, line: self.line })
     }
 
     /// Has a pure value computed at this point rather than at its first use, if anything uses it.
@@ -194,6 +201,6 @@ impl Graph {
         if !self[value].divergent {
             return value;
         }
-        self.pure(Op::Uniform("llvm.amdgcn.readfirstlane.i32".into()), Ty::I32, &[value])
+        self.pure(Op::Uniform(FIRST_LANE.into()), Ty::I32, &[value])
     }
 }

@@ -115,14 +115,6 @@ impl Graph {
         self.total(self.ty(value), &Sum { terms, constant: 0 })
     }
 
-    /// Part of a 32-bit pointer offset as a 64-bit number.
-    pub fn widen(&mut self, value: Val) -> Val {
-        match self.constant(value) {
-            Some(constant) => self.int(Ty::I64, constant),
-            None => self.pure(Op::Widen, Ty::I64, &[value]),
-        }
-    }
-
     /// A sum as one machine operation on smaller sums. What varies least is added first, so that it can leave
     /// the loop or run on the scalar unit, and the constant last, so that the elements of a tensor share the rest.
     pub(super) fn expand(&mut self, value: Val) -> Val {

@@ -207,8 +207,6 @@ pub enum Op {
     Alias,
     /// The sum of the arguments, each times its factor, and a constant.
     Sum(SmallVec<[i64; 2]>, i64),
-    /// The sign extension of part of a 32-bit pointer offset. Offsets do not overflow, so it distributes over sums.
-    Widen,
     Binary(Binary),
     FNeg,
     ICmp(IntPredicate),
@@ -233,11 +231,15 @@ pub enum Op {
     Read(Rc<str>),
     /// An intrinsic with an effect.
     Command(Rc<str>),
+    /// An instruction without operands, for which LLVM has no intrinsic.
+    Assembly(Rc<str>),
     /// An intrinsic that starts a copy to LDS.
     Copy(Rc<str>),
+    /// Says that a warp which gets here has issued so many more copies, whatever its masks. It is no instruction.
+    Issued(usize),
     /// Closes a group of copies. It is no instruction.
     Commit,
-    /// Waits until at most this many groups of copies are in flight. It becomes a `Command` once they are counted.
+    /// Waits until at most this many groups of copies are in flight. A wait for instructions follows it once they are counted.
     AwaitGroups(usize),
     Atomic(Atomic, AtomicOrdering, Scope),
     Fence(AtomicOrdering, Scope),
@@ -250,7 +252,8 @@ impl Op {
     pub fn is_observable(&self) -> bool {
         match self {
             Op::Load(access) => access.volatile,
-            Op::Read(_) | Op::Param(..) | Op::Pointer(_) | Op::Commit => false,
+            Op::Read(_) | Op::Param(..) | Op::Pointer(_) => false,
+            Op::Issued(_) | Op::Commit | Op::AwaitGroups(_) => false,
             _ => true,
         }
     }

@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
+use super::pingpong::{has_two_groups, remove_offset};
 use super::{Context, Decision};
-use crate::analysis::clusters::describe;
+use crate::analysis::clusters::{describe, offset_of};
 use crate::analysis::lds::{self, Buffer, Plan};
-use crate::ir::{Attr, Module, OpKind, Result};
+use crate::ir::{Attr, Module, OpId, OpKind, Result};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let plan = Plan::of(module)?;
@@ -32,6 +33,32 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     module.attrs.set(lds::TOTAL, Attr::i32(needed as i64));
     cx.decide(decision.applied(format!("{needed} bytes of LDS")));
+    for of in module.for_loops() {
+        warn_of_shared_bytes(module, cx, of.op)?;
+    }
+    Ok(())
+}
+
+/// Triton plans LDS as if all warps were at one op. Planning the loop without its offset shows what it would share.
+fn warn_of_shared_bytes(module: &Module, cx: &mut Context, of: OpId) -> Result<()> {
+    let inside = module.walk_inside(of);
+    let own_buffers = inside.iter().filter(|&&op| lds::offset(module, op).is_some()).count();
+    if own_buffers < 2 || offset_of(module, of).is_none() || !has_two_groups(module) {
+        return Ok(());
+    }
+    let mut in_step = module.clone();
+    remove_offset(&mut in_step, of);
+    let plan = Plan::of(&in_step)?;
+    let buffers = plan.buffers.iter().filter(|buffer| inside.contains(&buffer.op));
+    if let Some([one, other]) = buffers.array_combinations().find(|[one, other]| one.shares_bytes_with(other)) {
+        let (version, first, second) = (cx.options.rules, purpose(module, one), purpose(module, other));
+        cx.decide(Decision::about(other.op).safer_than_triton(
+            format!(
+                "Triton {version} lets {first} and {second} share LDS, though the offset warp groups can use both at once"
+            ),
+            "each gets bytes of its own",
+        ));
+    }
     Ok(())
 }
 

@@ -10,6 +10,9 @@ use crate::passes::rules::Rules;
 /// Iterations are counted up to here, which stands for any more.
 const OLD: usize = 2;
 
+/// Gluon's relaxed LDS loads have this in place of a wait's token.
+const SYNCED_BY_WAIT: &str = "ttg.amdg.syncedViaAsyncWait";
+
 /// An access that another warp may not have finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pending {
@@ -72,6 +75,16 @@ impl<'m> Accesses<'m> {
                 && !self.are_other_slots(earlier, later)
                 && !(is_copy(self.module, op) && self.copy_may_pass(earlier, later))
         })
+    }
+
+    /// Whether Triton lets a copy pass this read, which it takes to be ordered by the waits for copies alone.
+    pub fn triton_overlooks(&self, earlier: &Pending, op: OpId) -> bool {
+        let read = &self.module[earlier.op];
+        let follows_wait = read.optional(Role::Token).is_some() || read.attrs.int(SYNCED_BY_WAIT) == Some(1);
+        !self.rules.barrier_before_refill
+            && self.module[op].kind.is_copy()
+            && read.kind == OpKind::LocalLoad
+            && follows_wait
     }
 
     fn are_other_slots(&self, one: &Pending, other: &Pending) -> bool {

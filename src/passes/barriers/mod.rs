@@ -6,6 +6,7 @@
 //! needs a barrier before it only if its own slot may still be in use.
 
 mod access;
+mod atomics;
 mod order;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,7 +29,20 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         decision.require(true, "a wait covers only the warp's own copies, and other warps use what they copied");
         cx.decide(decision.applied("barrier after the wait"));
     }
-    let conflicts = conflicts(module, &Accesses::of(module, Rules::of(cx.options.rules))?);
+    let around_atomics = atomics::surround(module, cx);
+    let accesses = Accesses::of(module, Rules::of(cx.options.rules))?;
+    let conflicts = conflicts(module, &accesses);
+    let overlooked = conflicts.iter().find(|(op, earlier)| accesses.triton_overlooks(earlier, **op));
+    if let Some((&copy, earlier)) = overlooked {
+        let (version, copy_name, read) = (cx.options.rules, describe(module, copy), describe(module, earlier.op));
+        cx.decide(Decision::about(copy).safer_than_triton(
+            format!(
+                "Triton {version} puts no barrier before {copy_name}, which can then refill LDS \
+                 that another warp still reads in {read}"
+            ),
+            "a barrier is added",
+        ));
+    }
     for (&op, earlier) in &conflicts {
         let barrier = module.before(op).effect(fenced.clone(), &[]);
         let when = if earlier.age > 0 { " of the previous iteration" } else { "" };
@@ -40,7 +54,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         );
         cx.decide(decision.applied(format!("barrier before {}", describe(module, op))));
     }
-    if waits.is_empty() && conflicts.is_empty() {
+    if waits.is_empty() && conflicts.is_empty() && around_atomics == 0 {
         let mut decision = Decision::about(None);
         decision.require(
             true,
@@ -51,7 +65,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     Ok(())
 }
 
-/// The ops that need a barrier before them, each with an access that it would otherwise overtake.
+/// The ops that need a barrier before them, each with an access that it would otherwise overtake. That is one
+/// which Triton sees too, if there is any.
 fn conflicts(module: &Module, accesses: &Accesses) -> BTreeMap<OpId, Pending> {
     let ops = module.walk();
     let positions: FxHashMap<OpId, usize> = ops.iter().copied().zip(0..).collect();
@@ -63,7 +78,8 @@ fn conflicts(module: &Module, accesses: &Accesses) -> BTreeMap<OpId, Pending> {
     let mut conflicts = BTreeMap::new();
     while let Some(op) = work.pop_first().map(|position| ops[position]) {
         let mut pending = before[&op].clone();
-        if let Some(&earlier) = pending.iter().find(|earlier| accesses.conflict(earlier, op)) {
+        let overtaken = pending.iter().filter(|earlier| accesses.conflict(earlier, op));
+        if let Some(&earlier) = overtaken.min_by_key(|earlier| accesses.triton_overlooks(earlier, op)) {
             conflicts.entry(op).or_insert(earlier);
         }
         if conflicts.contains_key(&op) || accesses.synchronises(op) {

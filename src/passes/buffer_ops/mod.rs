@@ -23,14 +23,32 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         simplify::tidy(module);
         return Ok(());
     }
-    let mut decisions = convert_accesses(module);
+    let mut decisions = convert_accesses(module, cx.standalone);
     simplify::fold_all(module);
     for (op, decision) in decisions.iter_mut().filter(|(_, decision)| decision.all_held()) {
         advance::advance_base(module, *op, decision);
     }
     simplify::tidy(module);
     decisions.into_iter().for_each(|(_, decision)| cx.decide(decision));
+    warn_of_dropped_other(module, cx);
     Ok(())
+}
+
+fn warn_of_dropped_other(module: &Module, cx: &mut Context) {
+    let version = cx.options.rules;
+    let has_other = |&op: &OpId| {
+        let is_zero = |other| module.constant(other).is_some_and(Literal::is_zero);
+        matches!(module[op].kind, OpKind::BufferLoadToLocal { .. })
+            && module[op].optional(Role::Other).is_some_and(|other| !is_zero(other))
+    };
+    if Rules::of(version).drops_other_of_copies
+        && let Some(copy) = module.walk().into_iter().find(has_other)
+    {
+        cx.decide(Decision::about(copy).safer_than_triton(
+            format!("Triton {version} never writes a buffer copy's `other`, so masked elements hold stale values"),
+            "it is written",
+        ));
+    }
 }
 
 fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
@@ -43,22 +61,30 @@ fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
     }
 }
 
-fn convert_accesses(module: &mut Module) -> Vec<(OpId, Decision)> {
+fn convert_accesses(module: &mut Module, standalone: bool) -> Vec<(OpId, Decision)> {
     let (axes, slots) = (Axes::of(module), flow::all_slots(module));
     let accesses = module.walk().into_iter().filter_map(|op| Some((op, buffer_form(module, op)?)));
     let accesses: Vec<_> = accesses.map(|(op, kind)| (op, kind, examine(module, op, &slots))).collect();
     let splits = split::split_pointers(module);
     let mut decisions = Vec::new();
-    for (op, kind, decision) in accesses {
+    for (op, kind, mut decision) in accesses {
         let (pointers, name) = (module[op].operands[0], module[op].kind.name().to_owned());
+        let keeps_lds = module[op].kind.is_copy()
+            && module[op].optional(Role::Mask).is_some()
+            && module[op].optional(Role::Other).is_none();
+        if keeps_lds && !standalone {
+            decision.require(false, "where its mask is off it keeps what LDS held, and a buffer op would write zeros");
+            decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
+            continue;
+        }
         let Some(split) = splits.get(&pointers) else {
             decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
             continue;
         };
         let width = module.ty(pointers).registers().map_or(1, |layout| axes.vector_width(module, op, &layout));
-        // A lane that is out of range reads zero anyway.
+        // A lane that is out of range reads zero anyway. Triton's own pass leaves a copy its `other`.
         let other = module[op].optional(Role::Other).and_then(|other| module.constant(other));
-        if matches!(kind, OpKind::BufferLoad { .. }) && other.is_some_and(Literal::is_zero) {
+        if !(standalone && kind.is_copy()) && other.is_some_and(Literal::is_zero) {
             module[op].set_optional(Role::Other, None);
         }
         module[op].operands.splice(..1, [split.base, split.offsets]);

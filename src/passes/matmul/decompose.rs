@@ -11,7 +11,14 @@ type Built = std::result::Result<Value, LayoutError>;
 
 impl Selector<'_> {
     pub(super) fn decompose(&mut self, dot: &Dot, scaled: &Scaled) -> Result<Choice> {
+        let keeps_least_scale = self.rules.keeps_least_scale || !self.standalone;
+        // An f16 cannot hold that scale either way.
+        let has_wide_scale = scaled.scales != [None; 2] && scaled.wide_type() == Scalar::Bf16;
+        if keeps_least_scale && !self.rules.keeps_least_scale && has_wide_scale {
+            self.depart("decodes a scale byte of 0 as zero, which drops its block", "it is decoded as 2^-127");
+        }
         let mut scaler = Scaler {
+            keeps_least_scale,
             builder: self.module.before(dot.op),
             scaled,
             warps: self.warps,
@@ -42,6 +49,7 @@ struct Scaler<'a> {
     warps: usize,
     warp_size: usize,
     rules: &'a MatrixRules,
+    keeps_least_scale: bool,
 }
 
 impl Scaler<'_> {
@@ -119,7 +127,7 @@ impl Scaler<'_> {
         let exponent = builder.value(OpKind::Cast(CastOp::ExtUI), &[scale], ty.clone());
         let shift = builder.int(mantissa, ty.clone());
         let mut pattern = builder.binary(BinaryOp::ShlI, exponent, shift);
-        if self.rules.keeps_least_scale {
+        if self.keeps_least_scale {
             let subnormal = builder.int(1 << (mantissa - 1), ty.clone());
             pattern = builder.binary(BinaryOp::MaxUI, pattern, subnormal);
         }

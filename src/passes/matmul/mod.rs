@@ -30,9 +30,11 @@ struct Selector<'a> {
     /// The instruction's M and N, where the user asked for them.
     forced_size: Option<usize>,
     kpack: usize,
+    /// Whether `opt` runs the pass alone, to give Triton's own output.
+    standalone: bool,
     decision: Decision,
     /// Where we leave the rules, because Triton would crash or compute wrong numbers.
-    departures: Vec<String>,
+    departures: Vec<Decision>,
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
@@ -46,7 +48,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         let departures = selector.departures;
         cx.decide(decision);
         for departure in departures {
-            cx.decide(Decision::about(op).warning(departure));
+            cx.decide(departure);
         }
     }
     remove_unused(module);
@@ -69,6 +71,7 @@ impl<'a> Selector<'a> {
             warps: module.num_warps().unwrap_or(options.num_warps),
             forced_size: Some(options.matrix_instr_nonkdim).filter(|&size| size != 0),
             kpack: if drops_kpack { 1 } else { options.kpack.max(1) },
+            standalone: cx.standalone,
             decision,
             departures: Vec::new(),
             module,
@@ -102,7 +105,8 @@ impl<'a> Selector<'a> {
     }
 
     fn depart(&mut self, fault: &str, remedy: &str) {
-        self.departures.push(format!("Triton {} {fault}; {remedy}", self.version));
+        let triton_would = format!("Triton {} {fault}", self.version);
+        self.departures.push(Decision::about(self.decision.subject).safer_than_triton(triton_would, remedy));
     }
 }
 

@@ -99,6 +99,7 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) {
         Pingpong::Forced(schedule) => schedule,
         _ => nearest_schedule(&survey),
     };
+    let is_tritons_choice = schedule == nearest_schedule(&survey);
     let (recipe, rules) = (recipe(schedule), Rules::of(cx.options.rules));
     let mut decision = conditions(&recipe, &survey, rules, cx);
     let is_forced = matches!(cx.options.pingpong, Pingpong::Forced(_)) && decision.can_be_forced();
@@ -121,7 +122,17 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) {
         {
             *module = sliced;
         }
+        let version = cx.options.rules;
+        let triton_would = decision
+            .harm_in_triton()
+            .map(|harm| format!("Triton {version} gives this loop the {schedule} schedule, in which {harm}"));
         cx.decide(decision.declined(format!("no pingpong ({} declined)", recipe.title)));
+        // A schedule that the user forced need not be one that Triton would take.
+        if let Some(triton_would) = triton_would
+            && is_tritons_choice
+        {
+            cx.decide(Decision::about(op).safer_than_triton(triton_would, "the schedule is declined"));
+        }
         return;
     };
     let race = versions::race_warning(op, cx.options.rules, |rules| (recipe.race)(&survey, rules));
@@ -198,12 +209,15 @@ fn keeps_dependencies(before: &Module, after: &Module, op: OpId, decision: &mut 
     let graphs = [before, after].map(|module| module.for_loop(op).map(|of| Graph::of(module, &of)));
     let mut broken =
         graphs.iter().flatten().flat_map(|graph| graph.broken_in(after)).filter(|broken| broken.is_certain());
-    match broken.next() {
-        Some(broken) => {
-            decision.require(false, format!("the new order would break a dependency: {}", broken.explain(after)))
-        }
-        None => decision.require(true, "no dependency is broken"),
-    }
+    let Some(broken) = broken.next() else {
+        return decision.require(true, "no dependency is broken");
+    };
+    let why = broken.explain(after);
+    decision.fail_unlike_triton(
+        format!("the new order would break a dependency: {why}"),
+        format!("the order breaks a dependency ({why})"),
+    );
+    false
 }
 
 fn without_new_scaffolding(arranged: &Module, before: &Module, of: OpId) -> Module {

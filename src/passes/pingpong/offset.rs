@@ -11,11 +11,20 @@ use crate::passes::Decision;
 pub fn check(survey: &Survey, decision: &mut Decision) {
     for &op in &survey.exchanges {
         let op = describe(survey.module, op);
-        decision.require(
-            false,
+        decision.fail_unlike_triton(
             format!(
                 "{op} passes values between the warp groups, which would be a barrier apart (Triton does not test this)"
             ),
+            format!("{op} reads what the other warp group has not yet written"),
+        );
+    }
+    let module = survey.module;
+    let is_flag = |&op: &OpId| module[op].kind.releases() && !module.ty(module[op].result()).is_tensor();
+    if let Some(atomic) = module.walk_inside(survey.of.op).into_iter().find(is_flag) {
+        let atomic = describe(module, atomic);
+        decision.fail_unlike_triton(
+            format!("{atomic} releases the work of both warp groups, which would be a barrier apart"),
+            format!("{atomic} can release before the second warp group has done its part"),
         );
     }
 }

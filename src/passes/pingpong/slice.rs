@@ -29,11 +29,14 @@ pub fn check(survey: &Survey, slices: usize, decision: &mut Decision) {
     let least = NARROWEST.max(step);
     let fits = k.is_multiple_of(slices) && k / slices >= least;
     let (parts, width) = (counted(slices, "slice"), k / slices.max(1));
-    match fits {
-        true => decision.require(true, format!("{parts} of K = {width}, at least {least}")),
-        false => decision
-            .require(false, format!("K = {k} in {parts} leaves {width} each, and a slice needs {least} or more")),
-    };
+    let too_narrow = format!("K = {k} in {parts} leaves {width} each, and a slice needs {least} or more");
+    if fits {
+        decision.require(true, format!("{parts} of K = {width}, at least {least}"));
+    } else if k.is_multiple_of(slices) && width >= NARROWEST {
+        decision.fail_unlike_triton(too_narrow, format!("slices of K = {width} add some products more than once"));
+    } else {
+        decision.require(false, too_narrow);
+    }
     for (name, &operand) in ["A", "B"].into_iter().zip(&dot.operands) {
         if module.kind_of(operand) != Some(&OpKind::LocalLoad) {
             decision.require(false, format!("{name} does not come straight from an LDS load, so it cannot be sliced"));

@@ -13,6 +13,8 @@ use crate::ir::{Def, Module, OpId, OpKind, Type, Value, flow};
 pub struct Reach {
     reads: BTreeSet<Value>,
     writes: BTreeSet<Value>,
+    /// Whether it acquires and looks at the result, as a wait for another workgroup does. Then any buffer may change.
+    acquires: bool,
 }
 
 impl Reach {
@@ -22,6 +24,9 @@ impl Reach {
             let (effects, Some(&pointer)) = (module.effects(op), module[op].operands.first()) else {
                 continue;
             };
+            if module[op].kind.acquires() && !module.users(module[op].result()).is_empty() {
+                reach.acquires = true;
+            }
             if effects.reads_global {
                 reach.reads.extend(roots(module, pointer));
             }
@@ -40,8 +45,16 @@ impl Reach {
         !self.reads.is_disjoint(&self.writes)
     }
 
+    pub fn acquires(&self) -> bool {
+        self.acquires
+    }
+
     /// Whether the order of the two ops can matter.
     pub fn conflicts_with(&self, other: &Reach) -> bool {
+        self.acquires || other.acquires || self.shares_written_buffer_with(other)
+    }
+
+    pub fn shares_written_buffer_with(&self, other: &Reach) -> bool {
         !(self.writes.is_disjoint(&other.writes)
             && self.writes.is_disjoint(&other.reads)
             && self.reads.is_disjoint(&other.writes))

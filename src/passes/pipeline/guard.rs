@@ -1,6 +1,6 @@
 //! Making an op harmless in an iteration that the loop does not have.
 
-use crate::ir::{BinaryOp, Module, OpId, OpKind, Place, Role, Type, Value};
+use crate::ir::{BinaryOp, Builder, Module, OpId, OpKind, Place, Role, Type, Value};
 
 /// Makes `op` do nothing unless `condition` holds, and returns the values that now stand for its results.
 /// They are unspecified when it does not hold, but for a dot's, which is then its accumulator.
@@ -8,7 +8,15 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
     use OpKind::*;
     let results = module[op].results.clone();
     match module[op].kind {
-        Load { .. } | Store { .. } | AtomicRmw { .. } | AsyncCopy { .. } => narrow_mask(module, op, 0, condition),
+        Load { .. } | Store { .. } | AtomicRmw { .. } => narrow_mask(module, op, 0, condition),
+        AsyncCopy { .. } => {
+            narrow_mask(module, op, 0, condition);
+            if module[op].optional(Role::Other).is_none() {
+                let pointers = module[op].operands[0];
+                let zeros = zero_filling(&mut module.before(op), pointers);
+                module[op].set_optional(Role::Other, zeros);
+            }
+        }
         BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } => narrow_mask(module, op, 1, condition),
         BarrierExpect { .. } => narrow_operand(module, op, 1, condition),
         TmaLoad { .. } => narrow_operand(module, op, 3, condition),
@@ -28,6 +36,16 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
         _ => {}
     }
     results
+}
+
+/// The `other` with which a masked copy gives zeros, as the load that it stands for did. NVIDIA's needs none. AMD's would
+/// keep what LDS held, and a warp could skip it, so that no wait could count on it.
+pub fn zero_filling(builder: &mut Builder, pointers: Value) -> Option<Value> {
+    if !builder.module.arch()?.is_amd() {
+        return None;
+    }
+    let pointers = builder.ty(pointers);
+    Some(builder.zero(pointers.with_element(pointers.pointee()?)))
 }
 
 fn needs_guard(module: &Module, op: OpId) -> bool {

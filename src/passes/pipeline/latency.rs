@@ -54,7 +54,14 @@ pub fn assign_latencies(module: &mut Module, cx: &mut Context) -> Result<()> {
                 if let Some(latency) = latency {
                     module[load].attrs.set(LATENCY, Attr::i32(latency as i64));
                 }
+                let triton_would = decision.harm_in_triton().map(|harm| {
+                    let (version, name) = (cx.options.rules, describe_load(module, load));
+                    format!("Triton {version} loads {name} an iteration or more ahead, where {harm}")
+                });
                 cx.decide(decision);
+                if let Some(triton_would) = triton_would {
+                    cx.decide(Decision::about(load).safer_than_triton(triton_would, "the load stays in place"));
+                }
             }
         } else {
             let listed = body.ops.iter().filter_map(|op| given.get(op)).join(", ");
@@ -183,11 +190,18 @@ fn check_use(level: Option<usize>, any_use: bool, stages: usize, decision: &mut 
 }
 
 fn check_load(module: &Module, load: OpId, axes: &Axes, written: &Reach, options: &Options, decision: &mut Decision) {
-    let is_written = Reach::of(module, load).conflicts_with(written);
-    decision.require(
-        !is_written,
-        if is_written { "the loop also writes its buffer" } else { "the loop does not write its buffer" },
-    );
+    if Reach::of(module, load).shares_written_buffer_with(written) {
+        decision
+            .fail_unlike_triton("the loop also writes its buffer", "it can miss what the loop writes to that buffer");
+    } else {
+        decision.require(true, "the loop does not write its buffer");
+    }
+    if written.acquires() {
+        decision.fail_unlike_triton(
+            "an atomic in the loop acquires, after which another workgroup's writes must show",
+            "it passes an acquiring atomic and can miss what another workgroup wrote",
+        );
+    }
     if matches!(module[load].kind, OpKind::Load { .. }) && skips_narrow_loads(options) {
         let width = vector_width(module, load, axes);
         let bits = module.ty(module[load].result()).element().map_or(0, |element| element.bits());

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::body::Body;
+use super::guard::zero_filling;
 use super::routes::{Route, Tile};
 
 use super::timetable::{Slot, Timetable};
@@ -157,11 +158,13 @@ impl Lowering<'_> {
         let (buffer, group) = self.emit(tile, &mut place, tile.write, |builder| {
             let mut relay = |value| relaid.map_or(value, |layout| builder.convert_layout(value, layout.clone()));
             let pointers = relay(load.operands[0]);
-            let optional = [Role::Mask, Role::Other].map(|role| (role, load.optional(role).map(&mut relay)));
+            let [mask, other] = [Role::Mask, Role::Other].map(|role| load.optional(role).map(&mut relay));
+            let other = if mask.is_some() && other.is_none() { zero_filling(builder, pointers) } else { other };
             let buffer = view(builder, ring, index);
             let copy = builder.op(OpKind::AsyncCopy { access }, &[pointers, buffer], [Type::Token]);
             let copy = &mut builder.module[copy];
-            optional.into_iter().for_each(|(role, value)| copy.set_optional(role, value));
+            copy.set_optional(Role::Mask, mask);
+            copy.set_optional(Role::Other, other);
             copy.attrs.set("contiguity", Attr::i32(width as i64));
             let token = copy.result();
             (buffer, builder.value(OpKind::AsyncCommit, &[token], Type::Token))

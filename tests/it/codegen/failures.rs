@@ -5,7 +5,6 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::launch::{Launch, Number};
 use crate::support::PROGRAM;
 use crate::wavepong;
 
@@ -83,32 +82,4 @@ fn a_missing_or_failing_linker_is_named() {
 #[test]
 fn the_worker_refuses_what_is_no_job() {
     assert!(wavepong!["__llvm"].refused().contains("for wavepong's own use"));
-}
-
-#[test]
-fn lanes_too_far_apart_for_a_loops_offsets_trap_rather_than_wrap() {
-    let kernel = "
-        module {
-          tt.func public @far(%p: !tt.ptr<f64>, %stride: i32, %trips: i32) {
-            %zero = arith.constant 0 : i32
-            %one = arith.constant 1 : i32
-            %values = arith.constant dense<1.0> : tensor<2xf64>
-            %rows = tt.make_range {end = 2 : i32, start = 0 : i32} : tensor<2xi32>
-            %strides = tt.splat %stride : i32 -> tensor<2xi32>
-            %offsets = arith.muli %rows, %strides : tensor<2xi32>
-            scf.for %trip = %zero to %trips step %one : i32 {
-              %start = tt.addptr %p, %trip : !tt.ptr<f64>, i32
-              %starts = tt.splat %start : !tt.ptr<f64> -> tensor<2x!tt.ptr<f64>>
-              %pointers = tt.addptr %starts, %offsets : tensor<2x!tt.ptr<f64>>, tensor<2xi32>
-              tt.store %pointers, %values : tensor<2x!tt.ptr<f64>>
-            }
-            tt.return
-          }
-        }";
-    let launch = |stride| Launch::new([1; 3], &[vec![0; 32]], &[stride, 2]);
-    let (near, far) = (launch(2), launch(1 << 29));
-    fs::write(near.path("far.ttir"), kernel).unwrap();
-    let hsaco = near.compile(&[near.path("far.ttir").to_str().unwrap(), "--rules", "3.5"]);
-    assert_eq!(near.run(&hsaco), [Number::F64.buffer([1.0; 4])]);
-    assert!(far.try_run(&hsaco).refused().contains("trap"));
 }

@@ -25,19 +25,19 @@ fn count(lines: &[String], prefix: &str) -> usize {
 }
 
 #[test]
-fn the_largest_tile_computes_no_address_in_its_loop_and_does_not_spill() {
+fn the_largest_tile_only_steps_its_pointers_in_its_loop_and_does_not_spill() {
     let (body, listing) = main_loop(&["sample:four-cluster"]);
     let counts = ["v_mfma_f32_16x16x16_f16", "global_load_dwordx4", "s_barrier", "s_setprio", "v_perm_b32"]
         .map(|prefix| count(&body, prefix));
     assert_eq!(counts, [128, 8, 8, 8, 16]);
-    assert_eq!(count(&body, "v_"), 128 + 16);
-    assert!(!listing.contains("scratch_"));
+    assert_eq!([count(&body, "v_lshl_add_u64"), count(&body, "v_")], [8, 128 + 16 + 8]);
+    assert!(!listing.contains("scratch_") && !listing.contains("s_trap"));
 }
 
 #[test]
-fn masked_loads_in_a_loop_need_no_branch() {
-    let (body, _) = main_loop(&["sample:ragged"]);
-    assert_eq!([count(&body, "buffer_load_dwordx4"), count(&body, "s_cbranch")], [6, 1]);
+fn buffer_loads_in_a_loop_take_no_vector_arithmetic() {
+    let (body, _) = main_loop(&["--gemm", "128x128x64,tb", "--rules", "3.9"]);
+    assert_eq!([count(&body, "buffer_load_dwordx4"), count(&body, "v_") - count(&body, "v_mfma")], [8, 0]);
 }
 
 #[test]

@@ -22,8 +22,8 @@ impl Lowering<'_> {
             UnaryOp::Ceil => "ceil",
             UnaryOp::Sqrt | UnaryOp::PreciseSqrt => "sqrt",
             UnaryOp::Rsqrt => "rsqrt",
-            UnaryOp::Exp2 => "exp2",
-            UnaryOp::Exp => "exp",
+            UnaryOp::Exp2 => "fast_exp2f",
+            UnaryOp::Exp => "fast_expf",
             UnaryOp::Log2 => "log2",
             UnaryOp::Log => "log",
             UnaryOp::Sin => "sin",
@@ -100,7 +100,9 @@ impl Lowering<'_> {
 
 fn elementary(name: &str, ty: Ty) -> Option<fn(Real) -> Real> {
     Some(match name {
-        "exp" | "fast_expf" => formulas::exp,
+        "fast_expf" => formulas::fast_exp,
+        "fast_exp2f" => formulas::fast_exp2,
+        "exp" => formulas::exp,
         "exp2" => formulas::exp2,
         "expm1" => formulas::expm1,
         "log" => formulas::log,
