@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use itertools::{Itertools, iproduct};
+use itertools::iproduct;
 
 use super::NeedsLaunch;
 use super::flaw::Severity;
@@ -120,7 +120,7 @@ impl<'a> Cover<'a> {
     fn long_goal(&self) -> Goal {
         let mut goal = self.branches_goal();
         for the_loop in &self.kernel.loops {
-            let wanted = long_trips(self.kernel, the_loop);
+            let wanted = long_trips(self.kernel, the_loop).min(the_loop.limit);
             if self.most_trips(the_loop.op) < wanted {
                 goal.loops.push((the_loop.op, wanted..=u32::MAX));
             }
@@ -131,7 +131,7 @@ impl<'a> Cover<'a> {
     fn branches_goal(&self) -> Goal {
         let mut goal = Goal::default();
         for branch in self.kernel.branches.iter().filter(|branch| !self.is_reached(branch.end)) {
-            if branch.is_heavy { goal.heavy_branches.push(branch.end) } else { goal.light_branches.push(branch.end) }
+            if branch.is_heavy { goal.required.push(branch.end) } else { goal.welcome.push(branch.end) }
         }
         goal
     }
@@ -139,13 +139,13 @@ impl<'a> Cover<'a> {
     fn add_long_launches(&mut self) {
         for _ in 1..MAX_LONG_LAUNCHES {
             let goal = self.long_goal();
-            if goal.loops.is_empty() && goal.heavy_branches.is_empty() {
+            if goal.loops.is_empty() && goal.required.is_empty() {
                 break;
             }
             let start = Guess::first(self.kernel, self.kernel.widest);
             let guess = self.search.solve_thoroughly(&goal, &start);
             let trial = self.search.trial(&guess);
-            let gains = goal.heavy_branches.iter().any(|end| trial.reached.contains(end))
+            let gains = goal.required.iter().any(|end| trial.reached.contains(end))
                 || goal.loops.iter().any(|(op, wanted)| {
                     let trips = trial.trips.most(*op);
                     wanted.contains(&trips) || (trips > 0 && self.most_trips(*op) == 0)
@@ -162,11 +162,12 @@ impl<'a> Cover<'a> {
 
     /// So many trips of each inner loop. Of the loops around them, the first `repeated` make two trips and the rest one.
     fn short_goal(&self, inner: u32, repeated: usize) -> Goal {
-        let mut goal = Goal { heavy_branches: Vec::new(), ..self.branches_goal() };
+        let mut goal = Goal { required: Vec::new(), ..self.branches_goal() };
         let twice: Vec<OpId> = self.outer_loops().take(repeated).collect();
         for the_loop in &self.kernel.loops {
             let trips = if the_loop.is_outer { 1 + u32::from(twice.contains(&the_loop.op)) } else { inner };
             // A loop that no long launch could enter would only lead the search astray.
+            let trips = trips.min(the_loop.limit);
             if self.most_trips(the_loop.op) > 0 && !is_minor(self.kernel, the_loop) {
                 goal.loops.push((the_loop.op, trips..=trips));
             }
@@ -216,35 +217,46 @@ impl<'a> Cover<'a> {
         }
     }
 
-    /// A workgroup that runs alone finds its flags set, as if the others had finished. So where a kernel waits, the
-    /// shortest launch that does gets cleared flags and the workgroup that sets them, if one is enough.
+    /// A workgroup that runs alone finds its flags set, as if the others had finished. So where a kernel waits, one
+    /// launch gets cleared flags and the workgroup that sets them: the shortest for which one such is enough.
     fn add_handover(&mut self) {
         let kernel = self.kernel;
         let waits: Vec<OpId> = kernel.ops.iter().copied().filter(|&op| kernel.is_spin_wait(op)).collect();
+        let Some(&wait) = waits.iter().find(|&&wait| self.is_reached(wait)) else {
+            return;
+        };
         let awaited = kernel.variables_of(waits.iter().flat_map(|&wait| kernel.dataflow.deciding(wait)));
         let flags: Vec<VariableId> = awaited.into_iter().filter(|&id| kernel.is_written(id)).collect();
-        let is_waiting = |trial: &Trial| waits.iter().any(|wait| trial.reached.contains(wait));
-        let waiting = (0..self.launches.len()).filter(|&index| is_waiting(&self.launches[index].trial));
-        for index in waiting.sorted_by_key(|&index| work(kernel, &self.launches[index].trial)) {
-            let mut guess = self.launches[index].guess.clone();
-            for &flag in &flags {
-                guess.set(kernel, flag, Setting::constant(0));
-            }
-            let Some(pair) = self.with_partner(guess) else {
-                continue;
-            };
-            let trial = self.search.trial(&pair);
-            let loops = trial.trips.iter().map(|(the_loop, trips)| (the_loop, trips.most..=u32::MAX)).collect();
-            let pinned = flags.iter().copied().chain((0..AXES).map(|axis| kernel.program_id(axis))).collect();
-            if let Ok(found) = self.mender.mend(&mut self.search, &Goal { loops, pinned, ..Goal::default() }, pair)
-                && found.trial.flaws_of(Severity::Fault).next().is_none()
-                && found.trial.extents.iter().sum::<usize>() <= MAX_SHORT_LAUNCH_BYTES
-                && self.launches[index].trial.flaws_of(Severity::Fault).next().is_none()
-            {
+        let mut waiting: Vec<usize> = (0..self.launches.len()).collect();
+        waiting.retain(|&index| self.launches[index].trial.reached.contains(&wait));
+        // With no trip at all there is little to hand over.
+        waiting.sort_by_key(|&index| work(kernel, &self.launches[index].trial).wrapping_sub(1));
+        for &index in &waiting {
+            let has_fault = self.launches[index].trial.flaws_of(Severity::Fault).next().is_some();
+            if !has_fault && let Some(found) = self.paired(self.launches[index].guess.clone(), &flags) {
                 self.launches[index] = found;
                 return;
             }
         }
+        let goal = Goal { required: vec![wait], ..Goal::default() };
+        let shortest = self.search.solve(&goal, &self.launches[waiting[0]].guess);
+        let found = self.paired(shortest, &flags);
+        self.launches.extend(found);
+    }
+
+    /// The launch of a guess with cleared flags and a partner, if that is sound and has no fault.
+    fn paired(&mut self, mut guess: Guess, flags: &[VariableId]) -> Option<Examined> {
+        for &flag in flags {
+            guess.set(self.kernel, flag, Setting::constant(0));
+        }
+        let pair = self.with_partner(guess)?;
+        let trial = self.search.trial(&pair);
+        let loops = trial.trips.iter().map(|(the_loop, trips)| (the_loop, trips.most..=u32::MAX)).collect();
+        let pinned = flags.iter().copied().chain((0..AXES).map(|axis| self.kernel.program_id(axis))).collect();
+        let found = self.mender.mend(&mut self.search, &Goal { loops, pinned, ..Goal::default() }, pair).ok()?;
+        // The partner may lie outside any real grid, so a fault of its own would prove nothing.
+        let has_fault = found.trial.flaws_of(Severity::Fault).next().is_some();
+        if has_fault || is_bulky(&found.trial) { None } else { Some(found) }
     }
 
     /// The guess with the nearest workgroup that stores what its own workgroup then goes by.
@@ -289,8 +301,7 @@ impl<'a> Cover<'a> {
             return None;
         }
         let found = self.mender.mend(&mut self.search, goal, guess).ok()?;
-        let bytes: usize = found.trial.extents.iter().sum();
-        if bytes > MAX_SHORT_LAUNCH_BYTES { None } else { Some(found) }
+        if is_bulky(&found.trial) { None } else { Some(found) }
     }
 
     /// Loops with constant bounds can keep any launch long. Such a kernel gets fewer launches.
@@ -315,6 +326,10 @@ impl<'a> Cover<'a> {
     fn is_reached(&self, op: OpId) -> bool {
         self.launches.iter().any(|launch| launch.trial.reached.contains(&op))
     }
+}
+
+fn is_bulky(trial: &Trial) -> bool {
+    trial.extents.iter().sum::<usize>() > MAX_SHORT_LAUNCH_BYTES
 }
 
 /// `None` if the run never came to the loop.

@@ -24,10 +24,10 @@ const MUCH_WORK: u64 = 200;
 pub struct Goal {
     /// The trips that each loop should make in its longest entry.
     pub loops: Vec<(OpId, RangeInclusive<u32>)>,
-    /// The ends of branches that must be taken.
-    pub heavy_branches: Vec<OpId>,
+    /// The ops that the run must come to, such as the ends of branches with a dot.
+    pub required: Vec<OpId>,
     /// The ends of branches that are worth a few trips more.
-    pub light_branches: Vec<OpId>,
+    pub welcome: Vec<OpId>,
     /// The variables that keep the value that the search starts with.
     pub pinned: Vec<VariableId>,
     /// The launch will not be run, so its work does not matter.
@@ -51,14 +51,14 @@ impl Goal {
                 _ => WRONG_TRIP * u64::from(trips.saturating_sub(*wanted.end()).min(10)),
             };
         }
-        shortfall + NOT_ENTERED * missed(&self.heavy_branches, trial)
+        shortfall + NOT_ENTERED * missed(&self.required, trial)
     }
 
     /// The shortfall, with the light branches and the work of running the launch.
     pub fn cost(&self, kernel: &Kernel, trial: &Trial) -> u64 {
         let work = if self.ignores_work { 0 } else { work(kernel, trial) };
         let work = if work > MUCH_WORK { MUCH_WORK + u64::from(work.ilog2()) } else { work };
-        self.shortfall(trial) + STORE_MISSED * missed(&self.light_branches, trial) + work
+        self.shortfall(trial) + STORE_MISSED * missed(&self.welcome, trial) + work
     }
 
     pub fn wants_no_trip(&self) -> bool {
@@ -68,7 +68,7 @@ impl Goal {
     /// Whether a trial enters every loop and takes every heavy branch that it should.
     pub fn is_entered(&self, trial: &Trial) -> bool {
         let is_entered = |(op, wanted): &(OpId, RangeInclusive<u32>)| *wanted.start() == 0 || trial.trips.most(*op) > 0;
-        self.loops.iter().all(is_entered) && missed(&self.heavy_branches, trial) == 0
+        self.loops.iter().all(is_entered) && missed(&self.required, trial) == 0
     }
 }
 

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::data::Contents;
 use super::dataflow::{Access, Dataflow, Effect};
+use super::limit::trip_limit;
 use super::variables::{AXES, Pattern, Purpose, Variable, VariableId, has_inner_loop, variables};
 use crate::ir::{self, BlockId, Module, OpId, OpKind, Value};
 use crate::target::Scalar;
@@ -18,6 +19,8 @@ pub struct WorkLoop {
     pub is_heavy: bool,
     /// It has a dot outside its inner loops.
     pub has_dot: bool,
+    /// No launch gives it more trips than this.
+    pub limit: u32,
 }
 
 /// A block that only a branch leads to, and that has a dot, an access to LDS or a store.
@@ -160,6 +163,7 @@ fn work_loops(module: &Module, ops: &[OpId]) -> Vec<WorkLoop> {
     let enclosing = |op: OpId| module.ancestors(op).skip(1).find(|outer| found.contains(outer));
     let describe = |&op: &OpId| WorkLoop {
         op,
+        limit: trip_limit(module, op).and_then(|limit| limit.try_into().ok()).unwrap_or(u32::MAX),
         is_outer: found.iter().any(|&inner| enclosing(inner) == Some(op)),
         is_heavy: ops.iter().any(|&inner| is_heavy(module, inner) && enclosing(inner) == Some(op)),
         has_dot: ops.iter().any(|&inner| module[inner].kind.is_dot() && enclosing(inner) == Some(op)),

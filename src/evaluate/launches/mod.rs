@@ -12,10 +12,13 @@ mod footprint;
 mod goal;
 mod guess;
 mod kernel;
+mod limit;
 mod mend;
 mod promise;
 mod search;
 mod slice;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod variables;
 
@@ -24,6 +27,7 @@ use flaw::{Flaw, Kind};
 use goal::Goal;
 use guess::{Guess, Setting};
 use kernel::Kernel;
+pub use limit::trip_limit;
 use mend::Examined;
 use search::Search;
 use variables::Pattern;
@@ -153,7 +157,8 @@ pub fn typical_trips(module: &Module, monitor: &Monitor) -> Result<Trips, NeedsL
     let kernel = Kernel::of(module)?;
     let mut goal = Goal { ignores_work: true, ..Goal::default() };
     for the_loop in &kernel.loops {
-        goal.loops.push((the_loop.op, if the_loop.is_outer { 1 } else { LARGE_TRIPS }..=u32::MAX));
+        let wanted = if the_loop.is_outer { 1 } else { LARGE_TRIPS };
+        goal.loops.push((the_loop.op, wanted.min(the_loop.limit)..=u32::MAX));
     }
     let mut search = Search::new(&kernel, monitor);
     let guess = search.solve_thoroughly(&goal, &Guess::first(&kernel, LARGE_SIZE));
