@@ -1,7 +1,8 @@
 //! How each kind of memory instruction forms a lane's address.
 
 use crate::sim::machine::syntax::Generation;
-use crate::sim::machine::warp::{Input, Warp};
+use crate::sim::machine::value::low_bits;
+use crate::sim::machine::warp::{Input, Warp, lanes_of};
 
 #[derive(Clone, Copy)]
 pub enum Address {
@@ -55,36 +56,55 @@ impl Address {
     /// The descriptor through which gfx908 and gfx90a reach scratch. No other is swizzled.
     pub const SCRATCH_RESOURCE: [u32; 4] = [0, SWIZZLE_ENABLE, u32::MAX, 0];
 
-    #[inline]
-    pub fn locate(self, warp: &Warp, lane: usize, bytes: usize) -> Location {
+    /// Appends where each active lane's access goes.
+    pub fn locate(self, warp: &Warp, active: u64, bytes: usize, locations: &mut Vec<(usize, Location)>) {
         match self {
-            Self::Lds { base, offset } => Location::Lds(warp.word(base, lane).wrapping_add(offset)),
-            Self::Global { base, index, offset } => {
+            Self::Lds { base, offset } => {
+                append(locations, active, |lane| Location::Lds(warp.word(base, lane).wrapping_add(offset)));
+            }
+            Self::Global { base, index, offset } => append(locations, active, |lane| {
                 let address = warp.wide(base, lane).wrapping_add(warp.word(index, lane).into());
                 Location::Global { address: address.wrapping_add_signed(offset), bytes }
-            }
-            Self::Scalar { base, index, offset } => {
+            }),
+            Self::Scalar { base, index, offset } => append(locations, active, |lane| {
                 // Each part is rounded down to a word by itself, or to the size of a smaller load.
                 let aligned = !(bytes.min(4) as u64 - 1);
                 let address = (warp.pair(base) & aligned).wrapping_add(u64::from(warp.word(index, lane)) & aligned);
                 Location::Global { address: address.wrapping_add(offset as u64 & aligned), bytes }
-            }
-            Self::Scratch { vector, scalar, offset } => {
+            }),
+            Self::Scratch { vector, scalar, offset } => append(locations, active, |lane| {
                 let sum = warp.word(vector, lane).wrapping_add(warp.word(scalar, lane));
                 Location::Scratch(sum.wrapping_add(offset as u32).into())
-            }
+            }),
             Self::Buffer { resource, generation, vector, scalar, offset } => {
-                let own = u64::from(warp.word(vector, lane).wrapping_add(offset));
-                let (base, shared) = (warp.pair(resource) & 0xffff_ffff_ffff, u64::from(warp.word(scalar, lane)));
-                if warp.scalars[resource + 1] & SWIZZLE_ENABLE != 0 {
-                    // The scalar part counts the bytes of all lanes.
-                    return Location::Scratch((base + shared) / warp.lanes as u64 + own);
-                }
+                let scalar_offset = u64::from(warp.word(scalar, 0));
+                let base = (warp.pair(resource) & 0xffff_ffff_ffff) + scalar_offset;
+                let is_scratch = warp.scalars[resource + 1] & SWIZZLE_ENABLE != 0;
+                let limit = limit(&warp.scalars[resource..], generation, scalar_offset);
                 // The range is checked for each word of a wide access.
-                let room = limit(&warp.scalars[resource..], generation, shared).saturating_sub(own) as usize;
-                Location::Global { address: base + shared + own, bytes: bytes.min(room - room % bytes.min(4)) }
+                let whole_units = !(bytes.min(4) - 1);
+                append(locations, active, |lane| {
+                    let own = u64::from(warp.word(vector, lane).wrapping_add(offset));
+                    if is_scratch {
+                        // The part that all lanes share counts the bytes of all lanes.
+                        return Location::Scratch(base / warp.lanes as u64 + own);
+                    }
+                    let room = limit.saturating_sub(own) as usize;
+                    Location::Global { address: base + own, bytes: bytes.min(room & whole_units) }
+                });
             }
         }
+    }
+}
+
+#[inline]
+fn append(locations: &mut Vec<(usize, Location)>, active: u64, locate: impl Fn(usize) -> Location) {
+    let first_gap = active.trailing_ones() as usize;
+    if active == low_bits(first_gap as u32) {
+        // A plain range spares the search for each lane and the check for room.
+        locations.extend((0..first_gap).map(|lane| (lane, locate(lane))));
+    } else {
+        locations.extend(lanes_of(active).map(|lane| (lane, locate(lane))));
     }
 }
 

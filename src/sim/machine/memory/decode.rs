@@ -1,7 +1,7 @@
 //! Decodes memory instructions, in the spellings of gfx9 and of gfx11 and later.
 
 use super::{Access, Address, Atomic, MAX_BYTES, MemoryInstruction, Part, Transfer};
-use crate::sim::hazard::Queue;
+use crate::sim::event::Queue;
 use crate::sim::machine::syntax::{Operand, Place, Statement};
 use crate::sim::machine::warp::Input;
 use crate::target::Traffic;

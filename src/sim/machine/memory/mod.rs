@@ -3,6 +3,7 @@
 mod address;
 mod atomic;
 mod decode;
+mod words;
 
 use std::ops::Range;
 
@@ -136,7 +137,7 @@ impl MemoryInstruction {
         for (access, locations) in self.accesses.iter().zip(locations) {
             let active = if self.queue == Queue::Scalar { 1 } else { warp.mask(EXEC) };
             locations.clear();
-            locations.extend(lanes_of(active).map(|lane| (lane, access.address.locate(warp, lane, access.bytes))));
+            access.address.locate(warp, active, access.bytes, locations);
         }
     }
 
@@ -146,9 +147,7 @@ impl MemoryInstruction {
         memories.global_bytes.clear();
         memories.found = 0;
         for (access, locations) in self.accesses.iter().zip(locations) {
-            for &(lane, location) in locations {
-                access.move_lane(warp, lane, location, memories).map_err(|error| error.at(lane))?;
-            }
+            access.move_lanes(warp, locations, memories)?;
             if let Transfer::Transpose { register, bits } = access.transfer {
                 transpose(warp, register, bits);
             }
@@ -201,8 +200,7 @@ impl Access {
                 memories.write(warp, lane, location, &data[..self.bytes])?;
             }
             Transfer::ToLds { offset } => {
-                let stride = self.bytes.next_power_of_two().max(4);
-                let start = (warp.scalars[M0] & M0_ADDRESS_MASK).wrapping_add((offset + (lane * stride) as i64) as u32);
+                let start = self.copy_destination(warp, lane, offset);
                 // A lane whose write is dropped does not load either. One that loads out of its buffer's range
                 // writes zeros (CDNA4 manual, 9.1.9.1).
                 if start < DROPPED_LDS_ADDRESS {
@@ -223,6 +221,12 @@ impl Access {
             }
         }
         Ok(())
+    }
+
+    /// Where in LDS a lane's copy goes.
+    fn copy_destination(&self, warp: &Warp, lane: usize, offset: i64) -> u32 {
+        let stride = self.bytes.next_power_of_two().max(4);
+        (warp.scalars[M0] & M0_ADDRESS_MASK).wrapping_add((offset + (lane * stride) as i64) as u32)
     }
 
     fn fill_registers(&self, warp: &mut Warp, lane: usize, first: usize, data: &[u8], isa: Isa) {
