@@ -27,10 +27,10 @@ fn explain_json_carries_conflicts_registers_and_a_prediction() {
 }
 
 #[test]
-fn compile_writes_a_cache_entry_and_warns_of_a_race_only_where_there_is_one() {
+fn compile_writes_a_cache_entry_and_speaks_of_a_race_only_where_there_is_one() {
     let folder = TempDir::new().unwrap();
     let racy = wavepong!["compile", "sample:two-cluster", "-o", folder.path()];
-    assert!(racy.status == 0 && racy.stderr.starts_with("warning: "), "{racy:?}");
+    assert!(racy.status == 0 && racy.stderr.contains("mended 1 race"), "{racy:?}");
     let mut names: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     names.sort();
     assert_eq!(names, ["gemm.amdgcn", "gemm.hsaco", "gemm.json", "gemm.llir", "gemm.ttgir"]);
@@ -46,12 +46,9 @@ fn compile_writes_a_cache_entry_and_warns_of_a_race_only_where_there_is_one() {
 }
 
 #[test]
-fn a_pipelined_loop_is_clean_only_if_the_made_up_launch_enters_it() {
-    let kernel = data("interpreter/causal.ttir");
-    let check = |stages: &str| wavepong!["check", kernel, "--num-warps", "1", "--num-stages", stages, "--json"].json();
-    let (entered, skipped) = (check("3"), check("5"));
-    assert_eq!((&entered["verdict"], &entered["made_up_launch"]), (&"none".into(), &"4 workgroups, 4 trips".into()));
-    assert_eq!(skipped["verdict"], "not-checked", "{skipped:#}");
+fn a_deep_pipeline_gets_a_launch_that_enters_its_loop() {
+    let report = wavepong!["check", data("interpreter/causal.ttir"), "--num-warps", "1", "--num-stages", "9", "--json"];
+    assert_eq!(report.json()["verdict"], "none", "{}", report.stdout);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod codegen;
 mod commands;
+mod evaluation;
 mod explorer;
 mod export;
 mod hazards;
