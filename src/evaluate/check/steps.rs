@@ -65,9 +65,10 @@ pub fn races_on(last: &Module, launch: &Launch, monitor: &Monitor) -> Part<Vec<F
     Ok(Scene::of_ir(last).findings(&run.outcome.hazards))
 }
 
-/// Gives each finding in the last step the first step from which on it is there.
+/// Gives each finding in the last step the first step from which on it is there. A race on global memory gets none,
+/// since only a launch shows it.
 pub fn trace_back(trace: &Trace, findings: &mut [Finding]) {
-    let mut open: Vec<&mut Finding> = findings.iter_mut().collect();
+    let mut open: Vec<&mut Finding> = findings.iter_mut().filter(|finding| !finding.is_global_race).collect();
     for index in (0..trace.steps.len()).rev() {
         if index + 1 < trace.steps.len() && !open.is_empty() {
             let earlier = rehearsed(trace, index).unwrap_or_default();

@@ -6,7 +6,7 @@ use super::TimingError;
 use super::parameters::*;
 use super::report::{LdsAccess, Unit};
 use crate::layout::Service;
-use crate::sim::hazard::Queue;
+use crate::sim::event::Queue;
 use crate::sim::machine::{Address, Control, Matrix, MemoryInstruction, Operation, Program, Step, Transfer, Type};
 use crate::target::Direction;
 
