@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use super::{Finding, GIVE_A_LAUNCH, Report};
 use crate::analysis::lds::scratch;
 use crate::codegen::object::Loop;
-use crate::evaluate::loops::{self, constant_trips, loop_around};
+use crate::evaluate::launches::trip_limit;
+use crate::evaluate::loops;
 use crate::evaluate::{Build, Code, Workload};
-use crate::ir::{Module, OpId};
+use crate::ir::{Module, OpId, OpKind};
 use crate::sim::interpret::Trips;
 
 pub struct Coverage {
@@ -63,7 +64,7 @@ impl Coverage {
         for &(op, most) in &self.ir_loops {
             let is_innermost = !module.walk_inside(op).into_iter().any(|inner| module[inner].kind.is_loop());
             let wanted = if is_innermost { stages.max(1) } else { 1 };
-            let is_bounded = constant_trips(module, op).is_some_and(|trips| trips <= u64::from(most));
+            let is_bounded = trip_limit(module, op).is_some_and(|trips| trips <= u64::from(most));
             if most >= wanted || is_bounded {
                 continue;
             }
@@ -110,7 +111,7 @@ fn name(workload: &Workload, module: &Module, op: OpId) -> String {
 fn loops_that_must_run(module: &Module) -> Vec<OpId> {
     let mut loops = Vec::new();
     for op in module.walk() {
-        let Some(the_loop) = module.parent(op).and_then(|parent| loop_around(module, parent)) else { continue };
+        let Some(the_loop) = loop_that_repeats(module, op) else { continue };
         let matters = module[op].kind.is_dot()
             || !module.lds_read(op).is_empty()
             || module.lds_written(op).is_some()
@@ -120,8 +121,22 @@ fn loops_that_must_run(module: &Module) -> Vec<OpId> {
         }
     }
     // Pipelining may peel off all the trips of a short loop.
-    loops.retain(|&op| !module.ancestors(op).any(|outer| constant_trips(module, outer) == Some(0)));
+    loops.retain(|&op| !module.ancestors(op).any(|outer| trip_limit(module, outer) == Some(0)));
     loops
+}
+
+/// The innermost loop that must make a trip for an op to run. The condition of an `scf.while`, such as a spin on a
+/// lock, runs without one.
+fn loop_that_repeats(module: &Module, op: OpId) -> Option<OpId> {
+    for inner in module.ancestors(op) {
+        let outer = module.parent(inner)?;
+        let is_condition =
+            module[outer].kind == OpKind::While && module[outer].entry(0) == Some(module.block_of(inner));
+        if module[outer].kind.is_loop() && !is_condition {
+            return Some(outer);
+        }
+    }
+    None
 }
 
 fn machine_loops_that_matter(code: &Code) -> Vec<MachineCoverage> {

@@ -1,7 +1,7 @@
 //! Turns what the emulator saw, and what the instructions show by themselves, into findings.
 
 use super::scene::Scene;
-use super::{Finding, Kind, MACHINE_CODE, Origin, Report};
+use super::{Finding, Kind, MACHINE_CODE, Origin, Report, is_a_deadlock};
 use crate::codegen::object::wait_states;
 use crate::evaluate::Code;
 use crate::passes::sanitizer::Assertion;
@@ -25,6 +25,7 @@ pub fn fault(error: &RunError) -> Option<Finding> {
         }
         RunError::Trap { .. } if recorded_assertion(error).is_some() => Kind::PendingAccess,
         RunError::Trap { .. } => Kind::Assertion,
+        RunError::Stop(stop) if is_a_deadlock(stop) => Kind::EndlessWait,
         _ => return None,
     };
     Some(Finding::plain(kind, machine_error(error) + "."))

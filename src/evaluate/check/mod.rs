@@ -27,7 +27,7 @@ use super::{Build, Builder, Code, Missing, Trial};
 use crate::ir::{Module, OpKind};
 use crate::passes::Trace;
 use crate::sim::interpret;
-use crate::sim::launch::Outcome;
+use crate::sim::launch::{Outcome, Stop};
 use crate::sim::machine::run as emulate;
 use coverage::Coverage;
 use numbers::Comparison;
@@ -143,6 +143,10 @@ impl<'a> Checker<'a> {
                 self.run_machine_code(trial, None);
                 Err(())
             }
+            Err(interpret::Error::Stopped(stop)) if trial.made_up.is_some() => {
+                self.report.leave_out(format!("a made-up launch does not end ({stop}): {GIVE_A_LAUNCH}"));
+                Err(())
+            }
             Err(error) => {
                 self.blame(Origin { index: Some(0), title: "input".into() }, error.clone());
                 Err(())
@@ -239,6 +243,9 @@ impl<'a> Checker<'a> {
             interpret::Error::OutOfBounds(error) => {
                 self.add(Finding::plain(Kind::OutOfBounds, format!("{error}.")), origin)
             }
+            interpret::Error::Stopped(stop) if is_a_deadlock(&stop) => {
+                self.add(Finding::plain(Kind::EndlessWait, format!("{stop}.")), origin)
+            }
             error => self.report.leave_out(format!("step \"{}\": {error}", origin.title)),
         }
     }
@@ -300,6 +307,11 @@ impl<'a> Checker<'a> {
 const GIVE_A_LAUNCH: &str = "give a launch with --launch";
 const MACHINE_CODE: &str = "machine code";
 const TRITONS_IR: &str = "Triton's .ttgir";
+
+/// If only some workgroups of the grid run, the one that is waited for may simply be left out.
+fn is_a_deadlock(stop: &Stop) -> bool {
+    matches!(stop, Stop::Deadlock { is_grid_running: true, .. })
+}
 
 /// What a finding is between: ops, or the mnemonics of instructions that name no op.
 fn sides(finding: &Finding) -> BTreeSet<Result<crate::ir::OpId, &str>> {

@@ -12,7 +12,7 @@ use crate::sim::interpret;
 use crate::sim::launch::{Launch, Monitor};
 
 /// Twice round a ring of four buffers.
-const REHEARSED_TRIPS: u32 = 8;
+const DRY_RUN_TRIPS: u32 = 8;
 
 pub fn origin(trace: &Trace, index: usize) -> Origin {
     let step = &trace.steps[index];
@@ -51,7 +51,7 @@ pub fn with_sanitizer(module: &Arc<Module>) -> ir::Result<Arc<Module>> {
 
 /// The races that show in a last step's synchronisation and LDS addresses alone, with no launch.
 pub fn quick_races(last: &Module) -> Part<Vec<Finding>> {
-    match interpret::rehearse(last, REHEARSED_TRIPS, true) {
+    match interpret::dry_run(last, DRY_RUN_TRIPS, true) {
         Ok(seen) => Ok(Scene::of_ir(last).findings(&seen.hazards)),
         Err(error) => {
             Err(Missing::skipped(format!("its synchronisation cannot be followed without a launch: {error}")))
@@ -71,16 +71,16 @@ pub fn trace_back(trace: &Trace, findings: &mut [Finding]) {
     let mut open: Vec<&mut Finding> = findings.iter_mut().filter(|finding| !finding.is_global_race).collect();
     for index in (0..trace.steps.len()).rev() {
         if index + 1 < trace.steps.len() && !open.is_empty() {
-            let earlier = rehearsed(trace, index).unwrap_or_default();
+            let earlier = findings_at(trace, index).unwrap_or_default();
             open.retain(|finding| earlier.iter().any(|earlier| is_same(trace.last_module(), earlier, finding)));
         }
         open.iter_mut().for_each(|finding| finding.step = Some(origin(trace, index)));
     }
 }
 
-fn rehearsed(trace: &Trace, index: usize) -> Option<Vec<Finding>> {
+fn findings_at(trace: &Trace, index: usize) -> Option<Vec<Finding>> {
     let module = with_sanitizer(&completed(&trace.steps[index].module, &trace.options)?).ok()?;
-    let seen = interpret::rehearse(&module, REHEARSED_TRIPS, true).ok()?;
+    let seen = interpret::dry_run(&module, DRY_RUN_TRIPS, true).ok()?;
     Some(Scene::of_ir(&module).all_findings(&seen.hazards, &seen.failures))
 }
 

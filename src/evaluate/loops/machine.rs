@@ -3,8 +3,9 @@
 //! Our own instructions name their ops. Triton's do not, but its compiler keeps the innermost loops in order. Where
 //! neither tells, as in an HSACO alone, the candidates are run and the one with the most matrix work is taken.
 
-use super::{DotLoop, constant_trips, index_of, loop_around};
+use super::{DotLoop, index_of, loop_around};
 use crate::codegen::object::{CodeObject, Loop};
+use crate::evaluate::launches::trip_limit;
 use crate::evaluate::timeline;
 use crate::evaluate::{Build, Code, Missing, Part};
 use crate::inspect::dots;
@@ -114,7 +115,7 @@ fn by_order(build: &Build, code: &Code, candidates: &[MachineLoop], chosen: &Dot
     let mut in_source = loops.innermost();
     // The compiler may have unrolled loops of a fixed length in full, the shortest first.
     while in_source.len() > in_code.len() {
-        let lengths = in_source.iter().enumerate().filter_map(|(at, it)| Some((constant_trips(source, it.op)?, at)));
+        let lengths = in_source.iter().enumerate().filter_map(|(at, it)| Some((trip_limit(source, it.op)?, at)));
         let Some((_, shortest)) = lengths.min() else { break };
         if in_source.remove(shortest).op == chosen.op {
             return None;

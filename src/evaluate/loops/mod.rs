@@ -3,7 +3,6 @@
 //! Loops are listed and chosen in the kernel as it was read. [`Loops::chosen_in`] finds the chosen one in any later
 //! step, and [`in_machine_code`] in an HSACO.
 
-mod bounds;
 mod machine;
 
 use std::num::NonZeroUsize;
@@ -11,16 +10,16 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-pub use bounds::constant_trips;
 pub use machine::{MachineLoop, in_machine_code, matrix_loops};
 
+use super::launches::trip_limit;
 use crate::inspect::dots;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Decision, Outcome, Pass, Trace};
 use crate::sim::interpret::Trips;
 use crate::text::counted;
 
-/// The trips that a loop is taken to make when no run tells them and its bounds are not constant.
+/// The trips that a loop is taken to make when no run tells them and its bounds set no limit.
 const ASSUMED_TRIPS: u64 = 64;
 
 /// A loop that has dots of its own, outside its inner loops.
@@ -209,5 +208,5 @@ fn weigh(loops: &mut [DotLoop], module: &Module, trips: Option<Trips>) {
 
 fn assumed_trips(module: &Module, the_loop: OpId) -> f64 {
     let nest = module.ancestors(the_loop).filter(|&op| module[op].kind.is_loop());
-    nest.map(|op| constant_trips(module, op).unwrap_or(ASSUMED_TRIPS) as f64).product()
+    nest.map(|op| trip_limit(module, op).unwrap_or(ASSUMED_TRIPS) as f64).product()
 }

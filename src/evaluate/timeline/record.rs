@@ -1,11 +1,14 @@
 //! Chooses what a loop is timed on.
 //!
 //! The user's launch comes first. Next comes a large problem whose buffers hold zeros, which needs no IR and gives
-//! realistic strides. A loop whose trips depend on loaded data makes none there, and gets a made-up launch.
+//! realistic strides. A loop that makes too few trips there gets a made-up launch. One whose bounds are loaded gets
+//! that first, since zeros may send a workgroup a long way round before it gives up.
 
-use super::super::loops::MachineLoop;
-use super::super::{Code, Missing, Part, Workload};
 use crate::codegen::object::Loop;
+use crate::evaluate::loops::MachineLoop;
+use crate::evaluate::{Code, Missing, Part, Workload};
+use crate::inspect::sources::Sources;
+use crate::ir::{Module, OpId};
 use crate::sim::timing::{Recording, Stimulus, TRIPS_NEEDED};
 
 /// A causal kernel's first workgroup makes few trips, so a later one is tried too.
@@ -15,25 +18,28 @@ const PEELED_TRIPS: usize = 6;
 /// Enough to tell a main loop from a short one beside it.
 const COUNTED_TRIPS: usize = 12;
 
+enum Input {
+    Given,
+    Large,
+    MadeUp,
+}
+
 /// A recording of the loop's steady state, or else of as many trips as any launch gives it.
 pub fn steady_trips(code: &Code, timed: &MachineLoop, workload: &Workload) -> Part<Recording> {
     let mut recorder = Recorder { code, timed: &timed.cycle, workload, longest: None, error: None };
-    for stimulus in without_making_up(workload) {
-        if let Some(steady) = recorder.attempt(stimulus) {
+    let the_loop = workload.source.as_ref().and_then(|source| workload.loops.chosen_in(source));
+    let order = match workload.source.as_deref().zip(the_loop) {
+        Some((source, the_loop)) if has_loaded_bounds(source, the_loop) => [Input::Given, Input::MadeUp, Input::Large],
+        _ => [Input::Given, Input::Large, Input::MadeUp],
+    };
+    for input in order {
+        let steady = match input {
+            Input::Given => given(workload).into_iter().find_map(|stimulus| recorder.attempt(stimulus)),
+            Input::Large => large().into_iter().find_map(|stimulus| recorder.attempt(stimulus)),
+            Input::MadeUp => the_loop.and_then(|the_loop| recorder.attempt_made_up(the_loop, timed.unrolled)),
+        };
+        if let Some(steady) = steady {
             return Ok(steady);
-        }
-    }
-    let chosen = workload.loops.chosen().map(|chosen| chosen.op);
-    let the_loop = chosen.or_else(|| workload.loops.chosen_in(workload.source.as_ref()?));
-    if let Some(the_loop) = the_loop {
-        match workload.deep(the_loop, (TRIPS_NEEDED * timed.unrolled + PEELED_TRIPS) as u32) {
-            Ok(trial) => {
-                let workgroup = trial.trips.get(the_loop).map_or([0; 3], |trips| trips.workgroup);
-                if let Some(steady) = recorder.attempt(Stimulus { launch: Some(&trial.launch), workgroup }) {
-                    return Ok(steady);
-                }
-            }
-            Err(reason) => recorder.error = Some(reason.to_string()),
         }
     }
     let cause = recorder.error.unwrap_or("no launch that was tried enters the loop".into());
@@ -43,7 +49,7 @@ pub fn steady_trips(code: &Code, timed: &MachineLoop, workload: &Workload) -> Pa
 /// How many trips a loop makes, up to a dozen, in a workgroup that makes many.
 pub fn first_trips(code: &Code, timed: &Loop, workload: &Workload) -> usize {
     let mut most = 0;
-    for stimulus in without_making_up(workload) {
+    for stimulus in given(workload).into_iter().chain(large()) {
         if let Ok(recording) = Recording::new(&code.program, timed, stimulus, COUNTED_TRIPS, &workload.monitor) {
             most = most.max(recording.trips());
         }
@@ -51,18 +57,30 @@ pub fn first_trips(code: &Code, timed: &Loop, workload: &Workload) -> usize {
     most
 }
 
-fn without_making_up(workload: &Workload) -> Vec<Stimulus<'_>> {
-    let mut stimuli = Vec::new();
-    if let Some(given) = workload.given() {
-        let launch = &*given.launch;
-        let ends = match &launch.workgroups {
-            Some(chosen) => chosen.first().into_iter().chain(chosen.last()).copied().collect(),
-            None => vec![[0; 3], launch.grid.map(|count| count.saturating_sub(1))],
-        };
-        stimuli.extend(ends.into_iter().map(|workgroup| Stimulus { launch: Some(launch), workgroup }));
+/// The first and the last workgroup of the user's launch.
+fn given(workload: &Workload) -> Vec<Stimulus<'_>> {
+    let Some(given) = workload.given() else {
+        return Vec::new();
+    };
+    let launch = &*given.launch;
+    let ends = match &launch.workgroups {
+        Some(chosen) => chosen.first().into_iter().chain(chosen.last()).copied().collect(),
+        None => vec![[0; 3], launch.grid.map(|count| count.saturating_sub(1))],
+    };
+    ends.into_iter().map(|workgroup| Stimulus { launch: Some(launch), workgroup }).collect()
+}
+
+fn large<'a>() -> [Stimulus<'a>; 2] {
+    LARGE_PROBLEM.map(|workgroup| Stimulus { launch: None, workgroup })
+}
+
+/// Whether the bounds of the loop, or of one around it, depend on what a pointer argument points to.
+fn has_loaded_bounds(module: &Module, the_loop: OpId) -> bool {
+    let mut bounds = Vec::new();
+    for outer in module.ancestors(the_loop).filter_map(|op| module.for_loop(op)) {
+        bounds.extend([outer.lower, outer.upper]);
     }
-    stimuli.extend(LARGE_PROBLEM.map(|workgroup| Stimulus { launch: None, workgroup }));
-    stimuli
+    Sources::of(module).arguments(bounds).into_iter().any(|argument| module.ty(argument).pointee().is_some())
 }
 
 struct Recorder<'a> {
@@ -75,6 +93,19 @@ struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
+    fn attempt_made_up(&mut self, the_loop: OpId, unrolled: usize) -> Option<Recording> {
+        match self.workload.deep(the_loop, (TRIPS_NEEDED * unrolled + PEELED_TRIPS) as u32) {
+            Ok(trial) => {
+                let workgroup = trial.trips.get(the_loop).map_or([0; 3], |trips| trips.workgroup);
+                self.attempt(Stimulus { launch: Some(&trial.launch), workgroup })
+            }
+            Err(reason) => {
+                self.error = Some(reason.to_string());
+                None
+            }
+        }
+    }
+
     fn attempt(&mut self, stimulus: Stimulus) -> Option<Recording> {
         match Recording::new(&self.code.program, self.timed, stimulus, TRIPS_NEEDED, &self.workload.monitor) {
             Ok(recording) if recording.is_steady() => return Some(recording),

@@ -19,7 +19,7 @@ impl Buffers {
             // Until then a wait's tokens say what it covers, and its count may be stale.
             waits::count_groups(module);
         }
-        let visits = interpret::rehearse(module, trips, false)?.visits;
+        let visits = interpret::dry_run(module, trips, false)?.visits;
         let mut replay = Replay {
             module,
             buffers: Buffers { rings: rings(module, &visits), rows: Vec::new() },

@@ -27,7 +27,6 @@ mod value;
 mod workgroup;
 
 use cranelift_entity::EntityRef;
-pub use dry_run as rehearse;
 pub use slice::{Probe, State, Treatment, run_slice};
 pub use trips::Trips;
 pub use value::{Elements, Number, View};
