@@ -1,7 +1,7 @@
 //! What the instructions of an AMD family can do.
 
 use super::wait_states::WaitStates;
-use super::{Counters, Fp8Encoding, MatrixUnit, Scalar};
+use super::{Counters, Fp8Encoding, MatrixUnit};
 
 #[derive(Debug)]
 pub struct InstructionSet {
@@ -11,9 +11,14 @@ pub struct InstructionSet {
     pub loads_land_in_order: bool,
     pub barrier: Barrier,
     pub workgroup_ids: WorkgroupIds,
+    /// Whether a thread's three ids arrive in one register, and not in one each.
+    pub packed_thread_ids: bool,
+    /// Whether the hardware adds a warp's offset in scratch memory. If not, the warp gets it in a scalar register.
+    pub architected_scratch: bool,
     /// The most scratch memory that the lanes of one warp may have together.
     pub scratch_bytes_per_warp: usize,
     pub matrix: MatrixUnit,
+    pub agprs: Agprs,
     /// `None` where no instruction reads 8-bit floats.
     pub fp8: Option<Fp8Encoding>,
     /// Whether one instruction adds or multiplies two f32 a lane.
@@ -25,6 +30,8 @@ pub struct InstructionSet {
     /// The last word of a buffer descriptor for raw 32-bit data, whose range check looks at the offset alone.
     pub raw_buffer_flags: u32,
     pub cache_policy: CachePolicy,
+    /// Whether each chiplet has an L2 cache of its own, so that a release to the whole GPU must write that back.
+    pub several_l2_caches: bool,
     pub atomics: Atomics,
     /// `None` where the hardware checks dependencies itself.
     pub wait_states: Option<WaitStates>,
@@ -68,20 +75,18 @@ pub struct CachePolicy {
     pub store_wt: u32,
 }
 
-/// What one atomic instruction on global memory can do, beyond the integer operations that every GPU has.
-///
-/// PCIe carries only integer add, swap and compare-and-swap. So at system scope every other operation needs a loop of
-/// compare-and-swap, on every GPU.
+/// What atomics on global memory do. Which of them are one instruction, and which a loop, is left to LLVM.
 #[derive(Debug)]
 pub struct Atomics {
-    /// The floats that it adds. 16-bit floats go in aligned pairs.
-    pub float_add: &'static [Scalar],
-    /// Those that a buffer instruction adds.
-    pub buffer_float_add: &'static [Scalar],
-    /// Whether a float add can return the old value.
-    pub float_add_returns: bool,
     pub f32_add_keeps_denormals: bool,
-    pub float_min_max: &'static [Scalar],
-    /// Whether every operation at device scope also works on the fine-grained memory of the host or of another GPU.
-    pub reaches_remote_memory: bool,
+}
+
+/// The registers that only MFMAs, memory instructions and moves can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agprs {
+    None,
+    /// A second file, of which a warp gets as many as of the first.
+    OwnFile,
+    /// A warp divides its vector registers between the two kinds.
+    SharedFile,
 }

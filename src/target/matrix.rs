@@ -81,6 +81,8 @@ pub struct MatrixUnit {
     pub operand_lanes: usize,
     /// Whether f16 and bf16 inputs and results that are denormal become zero, whatever the MODE register says.
     pub flushes_16_bit_denormals: bool,
+    /// Whether a result saturates when the MODE register says that narrow floats do.
+    pub saturates_by_mode: bool,
     /// Of two instructions that differ only in K, the deeper comes first.
     pub(super) tables: &'static [&'static [MatrixInstruction]],
 }

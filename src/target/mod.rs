@@ -3,7 +3,6 @@
 //! [`gpus`] has one file for each family, which states every fact with its source. The other modules say what the
 //! facts mean. No description has a default or borrows from another, so a new GPU does not compile until each question
 //! is answered for it.
-#![allow(dead_code, unused_imports)]
 
 mod arch;
 mod counters;
@@ -16,8 +15,8 @@ mod scalar;
 pub mod wait_states;
 
 pub use arch::{Arch, Family};
-pub use counters::{Counter, Counters, Traffic, Wait, WaitInstruction};
-pub use instruction_set::{Atomics, Barrier, CachePolicy, Generation, InstructionSet, WorkgroupIds};
+pub use counters::{Counter, Counters, Traffic, Wait};
+pub use instruction_set::{Agprs, Atomics, Barrier, CachePolicy, Generation, InstructionSet, WorkgroupIds};
 pub use lds::{BANK_BYTES, Direction, LaneGroups};
 pub use matrix::{Format, Fp8Encoding, MatrixForm, MatrixInstruction, MatrixUnit};
 pub use resources::Resources;

@@ -1,13 +1,12 @@
 //! CDNA 1: gfx908 (MI100).
 
 use super::gfx9;
-use crate::target::Scalar::{F16, F32};
 use crate::target::arch::Gpu;
 use crate::target::lds::{LdsLanes, PAIRED_QUADS, RUNS_OF_8, RUNS_OF_16, RUNS_OF_32, assumed};
 use crate::target::wait_states::{WaitStates, tables};
 use crate::target::{
-    Atomics, Barrier, CachePolicy, Family, Generation, InstructionSet, MatrixForm, MatrixUnit, Resources, WorkgroupIds,
-    matrix,
+    Agprs, Atomics, Barrier, CachePolicy, Family, Generation, InstructionSet, MatrixForm, MatrixUnit, Resources,
+    WorkgroupIds, matrix,
 };
 
 /// Sizes from ROCm. The accumulation registers are a second file of the same size.
@@ -35,6 +34,8 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     loads_land_in_order: true,
     barrier: Barrier::Single,
     workgroup_ids: WorkgroupIds::AfterUserRegisters,
+    packed_thread_ids: false,
+    architected_scratch: false,
     scratch_bytes_per_warp: gfx9::SCRATCH_BYTES_PER_WARP,
     matrix: MatrixUnit {
         form: MatrixForm::Mfma,
@@ -42,8 +43,10 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         operand_lanes: 64,
         // PyTorch's notes on numerical accuracy name only MI200.
         flushes_16_bit_denormals: false,
+        saturates_by_mode: false,
         tables: &[matrix::CDNA1],
     },
+    agprs: Agprs::OwnFile,
     fp8: None,
     packed_f32: false,
     dot4_takes_signs: false,
@@ -51,15 +54,9 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     raw_buffer_flags: gfx9::RAW_BUFFER_FLAGS,
     // Triton sets no bit on this GPU.
     cache_policy: CachePolicy { load_cg: 0, load_cs: 0, load_cv: 0, store_cg: 0, store_cs: 0, store_wt: 0 },
-    // LLVM's `Atomic*` features, and `AgentScopeFineGrainedRemoteMemoryAtomics`.
-    atomics: Atomics {
-        float_add: &[F32, F16],
-        buffer_float_add: &[F32, F16],
-        float_add_returns: false,
-        f32_add_keeps_denormals: false,
-        float_min_max: &[],
-        reaches_remote_memory: false,
-    },
+    several_l2_caches: false,
+    // LLVM's feature `MemoryAtomicFAddF32DenormalSupport`.
+    atomics: Atomics { f32_add_keeps_denormals: false },
     wait_states: Some(WaitStates { f32_is_xdl: true, xdl_16x16_passes: 8, tables: &[tables::GFX9, tables::CDNA1] }),
 };
 

@@ -1,15 +1,14 @@
 //! CDNA 4: gfx950 (MI350, MI355).
 
 use super::gfx9::{self, NT, SC0, SC1};
-use crate::target::Scalar::{Bf16, F16, F32, F64};
 use crate::target::arch::Gpu;
 use crate::target::lds::{
     FOUR_QUADS, LdsLanes, PAIRED_QUADS, RUNS_OF_8, RUNS_OF_16, RUNS_OF_32, RUNS_OF_64, assumed, measured,
 };
 use crate::target::wait_states::{WaitStates, tables};
 use crate::target::{
-    Atomics, Barrier, CachePolicy, Family, Fp8Encoding, Generation, InstructionSet, MatrixForm, MatrixUnit, Resources,
-    WorkgroupIds, matrix,
+    Agprs, Atomics, Barrier, CachePolicy, Family, Fp8Encoding, Generation, InstructionSet, MatrixForm, MatrixUnit,
+    Resources, WorkgroupIds, matrix,
 };
 
 /// Sizes from ROCm.
@@ -37,6 +36,8 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     loads_land_in_order: true,
     barrier: Barrier::Single,
     workgroup_ids: WorkgroupIds::AfterUserRegisters,
+    packed_thread_ids: true,
+    architected_scratch: true,
     scratch_bytes_per_warp: gfx9::SCRATCH_BYTES_PER_WARP,
     matrix: MatrixUnit {
         form: MatrixForm::Mfma,
@@ -44,8 +45,10 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         operand_lanes: 64,
         // CDNA4 7.1.2.
         flushes_16_bit_denormals: false,
+        saturates_by_mode: true,
         tables: &[matrix::CDNA4, matrix::CDNA3],
     },
+    agprs: Agprs::SharedFile,
     fp8: Some(Fp8Encoding::Ocp),
     packed_f32: true,
     dot4_takes_signs: false,
@@ -61,15 +64,10 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         store_cs: SC0 | NT,
         store_wt: SC0 | SC1,
     },
-    // LLVM's `Atomic*` features, and `AgentScopeFineGrainedRemoteMemoryAtomics`.
-    atomics: Atomics {
-        float_add: &[F64, F32, F16, Bf16],
-        buffer_float_add: &[F64, F32, F16, Bf16],
-        float_add_returns: true,
-        f32_add_keeps_denormals: true,
-        float_min_max: &[F64],
-        reaches_remote_memory: true,
-    },
+    // CDNA4 9.1.10.
+    several_l2_caches: true,
+    // LLVM's feature `MemoryAtomicFAddF32DenormalSupport`.
+    atomics: Atomics { f32_add_keeps_denormals: true },
     wait_states: Some(WaitStates {
         f32_is_xdl: false,
         xdl_16x16_passes: 4,

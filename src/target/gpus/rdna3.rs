@@ -1,12 +1,11 @@
 //! RDNA 3 and 3.5: gfx1100 to gfx1153.
 
-use crate::target::Scalar::F32;
 use crate::target::arch::Gpu;
 use crate::target::counters::Encoding::{Alone, Packed};
 use crate::target::lds::{LdsLanes, PAIRED_QUADS, RUNS_OF_8, RUNS_OF_16, RUNS_OF_32, assumed, measured};
 use crate::target::{
-    Atomics, Barrier, CachePolicy, Counter, Counters, Family, Generation, InstructionSet, MatrixForm, MatrixUnit,
-    Resources, Traffic, WorkgroupIds, matrix,
+    Agprs, Atomics, Barrier, CachePolicy, Counter, Counters, Family, Generation, InstructionSet, MatrixForm,
+    MatrixUnit, Resources, Traffic, WorkgroupIds, matrix,
 };
 
 /// The GPUs with LLVM's feature `1_5xVGPRs`.
@@ -52,6 +51,8 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     loads_land_in_order: true,
     barrier: Barrier::Single,
     workgroup_ids: WorkgroupIds::AfterUserRegisters,
+    packed_thread_ids: true,
+    architected_scratch: true,
     // A field of 15 bits in units of 64 dwords (LLVM, `getMaxWaveScratchSize`).
     scratch_bytes_per_warp: ((1 << 15) - 1) * 256,
     matrix: MatrixUnit {
@@ -59,8 +60,10 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         layout_version: 1,
         operand_lanes: 16,
         flushes_16_bit_denormals: false,
+        saturates_by_mode: false,
         tables: &[matrix::RDNA3],
     },
+    agprs: Agprs::None,
     fp8: None,
     packed_f32: false,
     dot4_takes_signs: true,
@@ -76,15 +79,9 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         store_cs: GLC | SLC | DLC,
         store_wt: GLC | SLC | DLC,
     },
-    // LLVM's `Atomic*` features, and `AgentScopeFineGrainedRemoteMemoryAtomics`.
-    atomics: Atomics {
-        float_add: &[F32],
-        buffer_float_add: &[F32],
-        float_add_returns: true,
-        f32_add_keeps_denormals: true,
-        float_min_max: &[F32],
-        reaches_remote_memory: false,
-    },
+    several_l2_caches: false,
+    // LLVM's feature `MemoryAtomicFAddF32DenormalSupport`.
+    atomics: Atomics { f32_add_keeps_denormals: true },
     wait_states: None,
 };
 

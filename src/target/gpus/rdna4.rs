@@ -1,12 +1,11 @@
 //! RDNA 4: gfx1200 and gfx1201.
 
-use crate::target::Scalar::{Bf16, F16, F32};
 use crate::target::arch::Gpu;
 use crate::target::counters::Encoding::Alone;
 use crate::target::lds::{LdsLanes, RUNS_OF_8, RUNS_OF_16, RUNS_OF_32, assumed, measured};
 use crate::target::{
-    Atomics, Barrier, CachePolicy, Counter, Counters, Family, Fp8Encoding, Generation, InstructionSet, MatrixForm,
-    MatrixUnit, Resources, Traffic, WorkgroupIds, matrix,
+    Agprs, Atomics, Barrier, CachePolicy, Counter, Counters, Family, Fp8Encoding, Generation, InstructionSet,
+    MatrixForm, MatrixUnit, Resources, Traffic, WorkgroupIds, matrix,
 };
 
 /// Sizes from ROCm.
@@ -36,6 +35,8 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     // RDNA4 5.6.
     barrier: Barrier::Split,
     workgroup_ids: WorkgroupIds::TrapTemporaries,
+    packed_thread_ids: true,
+    architected_scratch: true,
     // A field of 18 bits in units of 64 dwords (LLVM, `getMaxWaveScratchSize`).
     scratch_bytes_per_warp: ((1 << 18) - 1) * 256,
     matrix: MatrixUnit {
@@ -43,8 +44,10 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         layout_version: 2,
         operand_lanes: 32,
         flushes_16_bit_denormals: false,
+        saturates_by_mode: false,
         tables: &[matrix::RDNA4],
     },
+    agprs: Agprs::None,
     fp8: Some(Fp8Encoding::Ocp),
     packed_f32: false,
     dot4_takes_signs: true,
@@ -60,15 +63,9 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
         store_cs: NON_TEMPORAL,
         store_wt: SYSTEM,
     },
-    // LLVM's `Atomic*` features, and `AgentScopeFineGrainedRemoteMemoryAtomics`.
-    atomics: Atomics {
-        float_add: &[F32, F16, Bf16],
-        buffer_float_add: &[F32, F16, Bf16],
-        float_add_returns: true,
-        f32_add_keeps_denormals: true,
-        float_min_max: &[F32],
-        reaches_remote_memory: true,
-    },
+    several_l2_caches: false,
+    // LLVM's feature `MemoryAtomicFAddF32DenormalSupport`.
+    atomics: Atomics { f32_add_keeps_denormals: true },
     wait_states: None,
 };
 
