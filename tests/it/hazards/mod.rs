@@ -1,1 +1,6 @@
-//! Races on global memory, split barriers, and workgroups that wait for each other.
+//! Races on global memory, the hardware's rules for barriers and loads, and workgroups that wait for each other.
+
+mod global;
+mod hardware;
+mod kernel;
+mod waiting;

@@ -1,4 +1,4 @@
-//! Kernels of one warp, assembled and linked by LLVM's own tools.
+//! Kernels of one workgroup, assembled and linked by LLVM's own tools.
 
 use std::fs;
 use std::path::PathBuf;
@@ -25,6 +25,8 @@ pub struct Extras<'a> {
     /// The metadata of a second argument, and its value in the launch.
     pub number: Option<Value>,
     pub launch_value: Value,
+    /// One, unless given.
+    pub warps: Option<usize>,
 }
 
 /// A kernel that starts with its lane in `v0` and its one buffer's address in `s[2:3]`.
@@ -36,7 +38,8 @@ impl Kernel {
     }
 
     pub fn with(arch: &str, body: &str, buffer_bytes: usize, extras: &Extras) -> Self {
-        let Extras { directives, prologue, number, launch_value } = extras;
+        let Extras { directives, prologue, number, launch_value, warps } = extras;
+        let warps = warps.unwrap_or(1);
         let lanes = lanes(arch);
         let setting = match arch {
             "gfx90a" | "gfx942" | "gfx950" => ".amdhsa_accum_offset 64",
@@ -60,14 +63,14 @@ impl Kernel {
             metadata = json!({"amdhsa.version": [1, 2], "amdhsa.target": format!("amdgcn-amd-amdhsa--{arch}"), "amdhsa.kernels": [{
                 ".name": "k", ".symbol": "k.kd", ".args": slots,
                 ".kernarg_segment_size": 16, ".kernarg_segment_align": 8, ".group_segment_fixed_size": 0,
-                ".private_segment_fixed_size": 16, ".max_flat_workgroup_size": lanes, ".wavefront_size": lanes,
+                ".private_segment_fixed_size": 16, ".max_flat_workgroup_size": warps * lanes, ".wavefront_size": lanes,
                 ".sgpr_count": 32, ".vgpr_count": 128,
             }]}),
         );
         let kernel = Self(TempDir::new().unwrap());
         let launch = json!({"grid": [1, 1, 1], "args": arguments});
         fs::write(kernel.file("k.s"), source).unwrap();
-        fs::write(kernel.file("k.json"), json!({"num_warps": 1, "shared": LDS_BYTES}).to_string()).unwrap();
+        fs::write(kernel.file("k.json"), json!({"num_warps": warps, "shared": LDS_BYTES}).to_string()).unwrap();
         fs::write(kernel.file("launch.json"), launch.to_string()).unwrap();
         write_npy(&kernel.file("out.npy"), &[buffer_bytes / 4], vec![0_u32; buffer_bytes / 4]);
         let features = if lanes == 32 { "-mattr=+real-true16" } else { "-mattr=" };

@@ -1,7 +1,7 @@
 //! The emulator and the timing model, on Triton's HSACOs and on assembly written for the purpose.
 
 mod arguments;
-mod assembly;
+pub mod assembly;
 mod faults;
 mod gemm;
 mod instructions;
