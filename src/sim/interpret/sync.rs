@@ -83,6 +83,10 @@ impl Exec<'_, '_> {
             }
             _ => (None, None),
         };
+        // The hardware's counter knows no commit groups, so a wait for all loads also covers the group that is open.
+        if copies.is_some() && matches!(self.op.kind, OpKind::CounterWait { .. } | OpKind::SWaitcnt { .. }) {
+            self.issue(Queue::Vector);
+        }
         for (queue, outstanding) in [(Queue::Lds, lds), (Queue::Vector, copies)] {
             outstanding.into_iter().for_each(|outstanding| self.drain(queue, outstanding));
         }

@@ -68,7 +68,9 @@ impl Control {
                 Self::Idle(0)
             }
             "v_nop" | "s_sleep" | "buffer_gl0_inv" | "s_dcache_wb" | "s_dcache_inv" => Self::Idle(1),
-            "s_ttracedata" | "s_prefetch_data" | "s_prefetch_inst" => Self::Idle(1),
+            "s_wakeup" | "s_icache_inv" | "s_gl1_inv" | "s_ttracedata" | "s_prefetch_data" | "s_prefetch_inst" => {
+                Self::Idle(1)
+            }
             "s_sendmsg" if rest.contains("MSG_DEALLOC_VGPRS") => Self::Idle(1),
             "buffer_gl1_inv" | "buffer_wbinvl1" | "buffer_wbinvl1_vol" => {
                 Self::Cache { queue: None, fence: Some(Fence::Acquire) }

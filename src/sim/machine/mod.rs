@@ -27,7 +27,7 @@ pub(super) use {
     matrix::Matrix,
     memory::{Address, MemoryInstruction, Transfer},
     program::Operation,
-    trace::{Step, record},
+    trace::Step,
     value::Type,
 };
 

@@ -65,11 +65,6 @@ impl Observer for Recorder {
     }
 }
 
-/// [`record_large`] with nobody watching.
-pub fn record(program: &Program, workgroup: [u32; 3], header: usize, trips: usize) -> Result<Vec<Vec<Step>>, RunError> {
-    record_large(program, workgroup, header, trips, &Monitor::new(MAX_STEPS))
-}
-
 /// Each warp's steps through one workgroup, until it has passed the instruction `header` `trips` times.
 ///
 /// No launch is needed: every integer argument is [`EXTENT`], and every buffer is endless and holds zeros.

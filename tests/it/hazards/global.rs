@@ -55,6 +55,20 @@ fn workgroups_may_store_the_same_value_but_not_different_ones() {
 }
 
 #[test]
+fn a_workgroup_may_not_overwrite_what_its_neighbour_loads() {
+    let body = format!(
+        "{}
+        {}
+        %loaded = tt.load %theirs : POINTERS
+        %sum = arith.addi %loaded, %ids : TILE
+        tt.store %ours, %sum : POINTERS",
+        tile("theirs", "%data", "%next", "%up"),
+        tile("ours", "%data", "%pid", "%up")
+    );
+    assert_race(&Kernel::with_tiles(&body, 2, 3), "gfx942", ["write-after-read", "data", "No atomic"]);
+}
+
+#[test]
 fn an_update_in_place_is_no_race_even_where_all_warps_load_the_element() {
     let body = format!(
         "{}
@@ -153,5 +167,5 @@ fn a_late_store_is_held_against_early_loads() {
     );
     let findings = Kernel::with_tiles(&body, 128, 12).findings("gfx942");
     assert_eq!(findings.len(), 1, "{findings:#?}");
-    assert_eq!((&findings[0]["kind"], &findings[0]["buffer"]), (&"write-after-read".into(), &"data".into()));
+    assert_eq!((&findings[0]["kind"], &findings[0]["buffer"]), (&"read-after-write".into(), &"data".into()));
 }

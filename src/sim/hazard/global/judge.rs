@@ -6,12 +6,15 @@ use smallvec::SmallVec;
 use super::Access;
 use super::order::{Order, SignalId};
 use super::shadow::StateId;
-use crate::sim::event::GlobalEffect;
+use crate::sim::event::{GlobalEffect, Site};
 use crate::sim::hazard::{Conflict, GlobalRace, Hazard, HazardKind, Missing, WarpSite, merge};
 use crate::sim::memory::Memory;
 
 /// An access is compared with at most so many of each kind before it, which keeps the work linear in the grid's size.
 const MOST_COMPARED: usize = 256;
+
+/// How many accesses are searched for a warp's earlier ones, to word a finding.
+const LOOKED_BACK: usize = 1 << 14;
 
 type AccessId = u32;
 
@@ -296,9 +299,31 @@ impl<'a> Judge<'a> {
             })
     }
 
+    /// Whether the warp of an access had lately been at `site` when it made the access.
+    fn comes_after(&self, id: usize, site: Site) -> bool {
+        let access = &self.accesses[id];
+        let mut earlier = self.accesses[..id].iter().rev().take(LOOKED_BACK);
+        earlier.any(|own| own.site == site && own.is_by_warp_of(access))
+    }
+
+    /// Which of two unordered accesses ran first is chance, so a finding names them in the order of the program. Where
+    /// that is not known, a workgroup's load is taken to be meant to see the other's store.
+    fn in_program_order(&self, ran_first: usize, ran_second: usize) -> (usize, usize) {
+        let (one, other) = (&self.accesses[ran_first], &self.accesses[ran_second]);
+        let is_reversed = match (self.comes_after(ran_first, other.site), self.comes_after(ran_second, one.site)) {
+            (true, false) => true,
+            (_, true) => false,
+            (false, false) => one.workgroup != other.workgroup && !one.effect.writes(),
+        };
+        if is_reversed { (ran_second, ran_first) } else { (ran_first, ran_second) }
+    }
+
     fn report(&mut self, earlier: AccessId, missing: Missing, (buffer, offset): Byte) {
-        let first = &self.accesses[earlier as usize];
-        let second = &self.accesses[self.accesses.len() - 1];
+        let (mut first, mut second) = (earlier as usize, self.accesses.len() - 1);
+        if matches!(missing, Missing::Barrier | Missing::Signal) {
+            (first, second) = self.in_program_order(first, second);
+        }
+        let (first, second) = (&self.accesses[first], &self.accesses[second]);
         self.reported.insert(places(first, second));
         let conflict = match (first.effect.writes(), second.effect.writes()) {
             (true, true) => Conflict::WriteAfterWrite,
