@@ -24,7 +24,7 @@ const KEPT_SEARCHES: usize = 32;
 #[derive(Clone, Copy, Debug)]
 pub struct Moment {
     pub warp: u32,
-    /// Grows along each warp's program.
+    /// Differs between the moments of a workgroup, and grows along each warp's program.
     pub order: u32,
     /// How many barriers the warp has arrived at, and passed. They differ between the halves of a split barrier.
     pub arrived: u32,
@@ -42,6 +42,10 @@ impl Moment {
 pub type SignalId = u32;
 
 type ReceiptId = u32;
+
+type WorkgroupId = [u32; 3];
+
+type Followers = SmallVec<[(WorkgroupId, Moment); 2]>;
 
 struct Receipt {
     signals: SmallVec<[SignalId; 2]>,
@@ -61,9 +65,9 @@ struct WarpHistory {
 
 #[derive(Default)]
 struct Graph {
-    signals: Vec<([u32; 3], Moment)>,
+    signals: Vec<(WorkgroupId, Moment)>,
     receipts: Vec<Receipt>,
-    histories: FxHashMap<[u32; 3], Vec<WarpHistory>>,
+    histories: FxHashMap<WorkgroupId, Vec<WarpHistory>>,
 }
 
 /// A search backwards in time from some receipts. It goes only as far back as it has been asked to.
@@ -73,7 +77,7 @@ struct Search {
     pending: BinaryHeap<(u32, ReceiptId)>,
     visited: FxHashSet<ReceiptId>,
     /// By workgroup, the last signal of each warp from which a chain leads to those receipts.
-    reached: FxHashMap<[u32; 3], Vec<Moment>>,
+    reached: FxHashMap<WorkgroupId, Vec<Moment>>,
 }
 
 #[derive(Default)]
@@ -81,6 +85,9 @@ pub struct Order {
     graph: Graph,
     /// By the receipts that they started from.
     searches: FxHashMap<Vec<ReceiptId>, Search>,
+    /// For an access, and whether it needed a release, a moment in each of the last two workgroups that a chain was
+    /// found to. A search can stop at these, so each holder of a lock need not go back to the first.
+    followers: FxHashMap<(WorkgroupId, u32, bool), Followers>,
 }
 
 impl Order {
@@ -89,11 +96,11 @@ impl Order {
         self.graph.signals.len() as u32
     }
 
-    pub fn add_signal(&mut self, workgroup: [u32; 3], moment: Moment) {
+    pub fn add_signal(&mut self, workgroup: WorkgroupId, moment: Moment) {
         self.graph.signals.push((workgroup, moment));
     }
 
-    pub fn add_receipt(&mut self, workgroup: [u32; 3], moment: Moment, signals: SmallVec<[SignalId; 2]>) {
+    pub fn add_receipt(&mut self, workgroup: WorkgroupId, moment: Moment, signals: SmallVec<[SignalId; 2]>) {
         let id = self.graph.receipts.len() as ReceiptId;
         let time = self.time();
         let previous = self.graph.history(workgroup, moment).receipts.last().map(|&(_, previous)| previous);
@@ -105,7 +112,7 @@ impl Order {
         self.graph.receipts.push(Receipt { signals, previous, time });
     }
 
-    pub fn add_fence(&mut self, workgroup: [u32; 3], moment: Moment, fence: Fence) {
+    pub fn add_fence(&mut self, workgroup: WorkgroupId, moment: Moment, fence: Fence) {
         let history = self.graph.history(workgroup, moment);
         match fence {
             Fence::Release => history.releases.push(moment),
@@ -159,20 +166,30 @@ impl Order {
             self.searches.clear();
         }
         let search = self.searches.entry(start).or_insert_with_key(|start| Search::new(graph, start));
+        let followers = self.followers.entry((first.workgroup, first.moment.order, release)).or_default();
         loop {
-            let signals = search.reached.get(&first.workgroup).map_or(&[][..], Vec::as_slice);
-            if signals.iter().any(|&signal| graph.publishes(signal, first, release)) {
-                return true;
+            let reaches_first = search.signals(first.workgroup).any(|signal| graph.publishes(signal, first, release));
+            let reaches_follower = (followers.iter())
+                .any(|&(workgroup, moment)| search.signals(workgroup).any(|signal| moment.precedes(signal)));
+            if reaches_first || reaches_follower {
+                break;
             }
             if !search.step_back(graph, first.time) {
                 return false;
             }
         }
+        if followers.last().is_none_or(|&(workgroup, _)| workgroup != second.workgroup) {
+            if followers.len() == 2 {
+                followers.remove(0);
+            }
+            followers.push((second.workgroup, second.moment));
+        }
+        true
     }
 }
 
 impl Graph {
-    fn history(&mut self, workgroup: [u32; 3], moment: Moment) -> &mut WarpHistory {
+    fn history(&mut self, workgroup: WorkgroupId, moment: Moment) -> &mut WarpHistory {
         let warps = self.histories.entry(workgroup).or_default();
         if warps.len() <= moment.warp as usize {
             warps.resize_with(moment.warp as usize + 1, WarpHistory::default);
@@ -180,12 +197,12 @@ impl Graph {
         &mut warps[moment.warp as usize]
     }
 
-    fn warps(&self, workgroup: [u32; 3]) -> &[WarpHistory] {
+    fn warps(&self, workgroup: WorkgroupId) -> &[WarpHistory] {
         self.histories.get(&workgroup).map_or(&[], Vec::as_slice)
     }
 
     /// Each warp's last receipt before a moment.
-    fn last_receipts(&self, workgroup: [u32; 3], moment: Moment) -> impl Iterator<Item = ReceiptId> {
+    fn last_receipts(&self, workgroup: WorkgroupId, moment: Moment) -> impl Iterator<Item = ReceiptId> {
         self.warps(workgroup).iter().filter_map(move |history| {
             let count = history.receipts.partition_point(|(receipt, _)| receipt.precedes(moment));
             history.receipts[..count].last().map(|&(_, id)| id)
@@ -226,6 +243,11 @@ impl Search {
             search.visit(graph, receipt);
         }
         search
+    }
+
+    /// The signals of a workgroup that it has reached so far.
+    fn signals(&self, workgroup: WorkgroupId) -> impl Iterator<Item = Moment> {
+        self.reached.get(&workgroup).into_iter().flatten().copied()
     }
 
     fn visit(&mut self, graph: &Graph, receipt: ReceiptId) {
