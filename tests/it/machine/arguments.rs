@@ -39,6 +39,9 @@ fn without_a_name_the_code_tells_the_type() {
     let cases = [
         ("v_mul_f32 v3, s4, v0", 4, 0x4000_0000),
         ("s_cbranch_execz 1; v_mov_b32 v4, s4; v_pk_mul_f32 v[6:7], v[4:5], v[8:9]", 4, 0x4000_0000),
+        ("v_writelane_b32 v5, s4, 3; v_readlane_b32 s6, v5, 3; v_mul_f32 v3, s6, v0", 4, 0x4000_0000),
+        ("v_writelane_b32 v5, s4, 3; v_readlane_b32 s6, v5, 2; v_mul_f32 v3, s6, v0", 4, 2),
+        ("s_xor_b32 s6, s4, 0x80000000; v_mul_f32 v3, s6, v0", 4, 0x4000_0000),
         ("v_cvt_f32_f16 v3, s4", 2, 0x4000),
         ("s_lshl_b32 s6, s4, 16; v_mul_f32 v3, s6, v0", 2, 0x4000),
         ("v_add_f64 v[6:7], s[4:5], 1.0", 8, 0x4000_0000),

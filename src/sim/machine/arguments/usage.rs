@@ -1,9 +1,9 @@
 //! Tells the type of an argument from what the code does with it.
 //!
 //! The walk follows the control flow from the kernel's entry, and knows for each half of each register which two bytes
-//! of the arguments it holds, if any. Loads from the argument segment bring such bytes in; moves, selects, shifts by 16
-//! and masks pass them on; any other write ends them. An argument that reaches a float operand is a float of that
-//! format. Each instruction is visited on one path only, so a use can be missed, but none is made up.
+//! of the arguments it holds, if any. Loads from the argument segment bring such bytes in. Moves, selects, masks, shifts
+//! by 16 and spills to a lane pass them on, and any other write ends them. An argument that reaches a float operand is
+//! a float of that format. Each instruction is visited on one path only, so a use can be missed.
 
 use rustc_hash::FxHashMap;
 
@@ -16,7 +16,7 @@ use crate::sim::machine::memory::{Address, MemoryInstruction, Transfer};
 use crate::sim::machine::program::{Operation, Program};
 use crate::sim::machine::syntax::{Operand, Place, Statement};
 use crate::sim::machine::value::Type;
-use crate::sim::machine::warp::{Input, SCALARS};
+use crate::sim::machine::warp::{ACCUMULATORS, Input, MAX_LANES, SCALARS};
 use crate::sim::number::Format;
 
 /// What half of a register holds.
@@ -185,6 +185,11 @@ impl Registers {
         if ["s_cmp", "s_bitcmp"].iter().any(|prefix| name.starts_with(prefix)) {
             return;
         }
+        if name == "v_writelane_b32"
+            && let Some(slot) = spill_slot(statement, 0)
+        {
+            writes.push((slot, self.operand(statement.operand(1), 0)));
+        }
         for (index, register) in written_registers(statement.operand(0)).enumerate() {
             let word = if statement.has("dst_sel") { OTHER } else { self.copied_word(statement, index) };
             writes.push((register, word));
@@ -208,7 +213,10 @@ impl Registers {
         });
         let stem = ["v_dual_", "v_", "s_"].iter().find_map(|prefix| statement.name.strip_prefix(prefix));
         match (stem.unwrap_or_default(), constant) {
-            ("mov_b32" | "mov_b64" | "readfirstlane_b32", _) => a,
+            ("mov_b32" | "mov_b64" | "readfirstlane_b32" | "accvgpr_read_b32" | "accvgpr_write_b32", _) => a,
+            ("readlane_b32", _) => spill_slot(statement, 1).map_or(OTHER, |slot| self.get(slot)),
+            // A float's negation and absolute value.
+            ("xor_b32", Some(0x8000_0000)) | ("and_b32", Some(0x7fff_ffff)) => either,
             ("cselect_b32" | "cselect_b64" | "cndmask_b32", _) => either,
             ("pack_ll_b32_b16", _) => [a[0], b[0]],
             ("lshl_b32", Some(16)) => [Half::Other, a[0]],
@@ -220,6 +228,15 @@ impl Registers {
             _ => OTHER,
         }
     }
+}
+
+/// A number past all registers for the lane that `v_readlane` or `v_writelane` names in the operand at `position`.
+fn spill_slot(statement: &Statement, position: usize) -> Option<usize> {
+    const FIRST: usize = SCALARS + 2 * ACCUMULATORS;
+    let Place::Integer(lane) = statement.operand(2)?.place else {
+        return None;
+    };
+    Some(FIRST + statement.operand(position)?.vector()? * MAX_LANES + lane as usize % MAX_LANES)
 }
 
 fn argument_word(offset: u32) -> Word {
