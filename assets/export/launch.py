@@ -55,7 +55,7 @@ class Variant:
 
     def __init__(self, device, entry):
         self.device, self.label, self.tiling = device, entry["label"], entry.get("tiling")
-        self.name, self.work = entry["name"], runpy.run_path(str(HERE / entry["work"]))
+        self.name, self.work = entry["description"], runpy.run_path(str(HERE / entry["work"]))
         metadata = json.loads((HERE / entry["metadata"]).read_text(encoding="utf-8"))
         self.threads, self.lds_bytes = metadata["num_warps"] * metadata["warp_size"], metadata["shared"]
         self.cooperative = metadata.get("launch_cooperative_grid", False)

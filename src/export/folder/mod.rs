@@ -6,7 +6,6 @@ mod work;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use itertools::Itertools;
 use serde::Serialize;
 
 use super::cache::schedule_files;
@@ -36,8 +35,7 @@ struct Manifest<'a> {
 struct VariantJson<'a> {
     label: char,
     /// What the launcher prints beside the label.
-    name: String,
-    description: &'a str,
+    description: String,
     verdict: String,
     findings: Vec<&'a str>,
     hsaco: String,
@@ -91,8 +89,7 @@ fn launcher_files(variants: &[(Variant, Problem)]) -> Result<Vec<NamedFile>> {
     let mut files = Files::default();
     let mut manifest = Manifest { variants: Vec::new() };
     for (label, (variant, problem)) in ('a'..).zip(variants) {
-        let name = distinct_name(variant, variants);
-        manifest.variants.push(add_variant(label, name, variant, problem, &mut files)?);
+        manifest.variants.push(add_variant(label, variant, problem, &mut files)?);
     }
     if let Some((first, _)) = variants.first() {
         files.add("README.md".into(), readme::text(&first.artifact));
@@ -104,26 +101,8 @@ fn launcher_files(variants: &[(Variant, Problem)]) -> Result<Vec<NamedFile>> {
     Ok(files.0)
 }
 
-/// The variant's description, with what tells it from others that have the same.
-fn distinct_name(variant: &Variant, all: &[(Variant, Problem)]) -> String {
-    let namesakes = all.iter().map(|(other, _)| other).filter(|other| other.description == variant.description);
-    let namesakes = namesakes.collect_vec();
-    let mut parts = vec![variant.description.clone()];
-    for (field, value) in variant.metadata.as_object().into_iter().flatten() {
-        if namesakes.iter().any(|other| other.metadata[field] != *value) {
-            parts.push(format!("{field} {}", value.as_str().map_or(value.to_string(), str::to_owned)));
-        }
-    }
-    // Two schedules of one kernel can agree in every option.
-    if parts.len() == 1 && namesakes.len() > 1 {
-        parts.push(format!("from {}", variant.module.source.name));
-    }
-    printable(&parts.join(", ")).replace('\n', " ")
-}
-
 fn add_variant<'a>(
     label: char,
-    name: String,
     variant: &'a Variant,
     problem: &'a Problem,
     files: &mut Files,
@@ -135,9 +114,8 @@ fn add_variant<'a>(
         arguments.map(|(&parameter, argument)| add_argument(label, module.ty(parameter), argument, problem, files));
     Ok(VariantJson {
         label,
-        name,
         args: args.collect::<Result<_>>()?,
-        description: &variant.description,
+        description: printable(&variant.description).replace('\n', " "),
         verdict: variant.report.verdict().to_string(),
         findings: variant.report.findings.iter().map(|finding| &*finding.message).collect(),
         hsaco: files.add(format!("{label}.hsaco"), variant.artifact.hsaco.clone()),

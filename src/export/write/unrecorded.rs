@@ -14,6 +14,7 @@ const TOGETHER: Duration = Duration::from_secs(1);
 
 const KERNEL_ENDINGS: [&str; 5] = ["hsaco", "ttgir", "llir", "amdgcn", "json"];
 const LAUNCHER_FILES: [&str; 6] = ["manifest.json", "README.md", "launch.py", "gemm.py", "hip.py", "values.py"];
+// A sweep's columns and fields in release 0.1.
 const SWEEP_COLUMNS: &str = "tile,num_warps,num_stages,matrix_instr_nonkdim,kpack,in_thread_transpose,pingpong,\
     schedule,declined_because,races,lds_bytes,vgprs,spills,warps_per_simd,predicted_cycles_per_iteration,\
     predicted_cycles_per_mflop,predicted_bottleneck,not_predicted,not_compiled\n";

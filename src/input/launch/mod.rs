@@ -135,8 +135,14 @@ fn launch(file: LaunchFile, path: &Path, signature: Option<&Signature>) -> Resul
     let mut arguments = Vec::new();
     for (position, entry) in file.args.into_iter().enumerate() {
         let name = entry.name.clone();
-        let element = signature.and_then(|signature| signature.parameters[position].element);
-        let value = value(entry, folder, element).with_context(|| format!("argument {name:?}"))?;
+        let parameter = signature.map(|signature| &signature.parameters[position]);
+        let element = parameter.and_then(|parameter| parameter.element);
+        let mut value = value(entry, folder, element).with_context(|| format!("argument {name:?}"))?;
+        if let ArgumentValue::Integer(integer) = value
+            && parameter.is_some_and(|parameter| parameter.is_float)
+        {
+            value = ArgumentValue::Float(integer as f64);
+        }
         arguments.push(Argument { name, value });
     }
     Ok(UserLaunch { launch: Launch { grid, workgroups, arguments }, warnings })

@@ -21,6 +21,8 @@ pub struct Parameter {
     name: Option<String>,
     /// What a pointer or a descriptor points to.
     pub element: Option<Scalar>,
+    /// Whether an integer that the launch gives it stands for the float of that value.
+    pub is_float: bool,
 }
 
 impl Signature {
@@ -32,7 +34,13 @@ impl Signature {
                 descriptor @ Type::TensorDesc(_) => descriptor.scalar(),
                 other => other.pointee(),
             };
-            parameters.push(Parameter { name, element });
+            let is_float = match module.ty(argument) {
+                // Launch files give an HSACO a bf16 as its bits, and the interpreter converts integers itself.
+                Type::Scalar(Scalar::Bf16) => false,
+                Type::Scalar(scalar) => scalar.is_float(),
+                _ => false,
+            };
+            parameters.push(Parameter { name, element, is_float });
         }
         Ok(Signature { source: module.source.name.clone(), parameters })
     }

@@ -124,13 +124,14 @@ fn a_kernel_that_sums_into_its_output_is_not_taken_for_a_plain_gemm() {
 }
 
 #[test]
-fn a_race_is_exported_only_on_request() {
+fn a_race_is_mended_unless_it_is_asked_for() {
     let scratch = TempDir::new().unwrap();
     let (racy, folder) = (scratch.path().join("racy.mlir"), scratch.path().join("out"));
     let fenced = wavepong!["opt", data("pipelining/gemm.ttir"), "--rules", "3.5", "--through", "barriers"].ok();
     fs::write(&racy, fenced.replace("gpu.barrier", "rocdl.s.barrier")).unwrap();
-    let message = wavepong!["export", racy, "--stage", "barriers", "-o", folder].refused();
-    assert!(message.contains("--allow-races") && !folder.exists(), "{message}");
+    let mended = wavepong!["export", racy, "--stage", "barriers", "-o", folder];
+    assert!(mended.status == 0 && mended.stderr.contains("mended"), "{}", mended.stderr);
+    assert!(fs::read_to_string(folder.join("manifest.json")).unwrap().contains(r#""verdict": "none""#));
     let allowed = wavepong!["export", racy, "--stage", "barriers", "-o", folder, "--allow-races"];
     assert!(allowed.status == 0 && allowed.stderr.contains("warning: `check` finds a fault"), "{}", allowed.stderr);
     assert!(fs::read_to_string(folder.join("manifest.json")).unwrap().contains(r#""verdict": "found""#));

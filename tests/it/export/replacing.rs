@@ -126,6 +126,9 @@ fn output_without_checksums_is_known_by_its_form() {
     for writer in WRITERS.iter().filter(|writer| !writer.command.starts_with("opt")) {
         let workspace = Workspace::new();
         workspace.first(writer).ok();
+        if writer.command.starts_with("sweep") {
+            fs::copy(data("export/sweep-0.1.csv"), workspace.path(writer.file)).unwrap();
+        }
         workspace.forget_checksums();
         workspace.second(writer).ok();
     }

@@ -1,6 +1,7 @@
 //! Launch files that disagree with their kernel.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -140,18 +141,21 @@ fn a_launch_can_name_some_workgroups_of_its_grid() {
 }
 
 #[test]
-fn an_infinite_value_is_written_in_quotes() {
+fn a_float_may_be_given_as_an_integer_or_as_an_infinity_in_quotes() {
     let folder = Folder::new();
     let text =
         "tt.func public @fill(%to: !tt.ptr<f32>, %value: f32) {\n tt.store %to, %value : !tt.ptr<f32>\n tt.return\n}";
     let kernel = folder.write("fill.ttir", text);
     folder.write("to.npy", npy("<f4", false, "1,", vec![0; 4]));
-    let run = |value: &str| {
+    let run = |kernel: &Path, value: &str| {
         let arguments = format!(r#"[{{"name": "to", "file": "to.npy"}}, {{"name": "value", "value": {value}}}]"#);
         let launch = folder.write("launch.json", format!(r#"{{"grid": [1], "args": {arguments}}}"#));
         wavepong!["run", kernel, "--launch", launch, "-o", folder.path("out")]
     };
-    assert!(run("-Infinity").refused().contains("in quotes"));
-    run(r#""-inf""#).ok();
+    assert!(run(&kernel, "-Infinity").refused().contains("in quotes"));
+    run(&kernel, r#""-inf""#).ok();
     assert_eq!(read_npy::<f32>(&folder.path("out/to.npy")), [f32::NEG_INFINITY]);
+    wavepong!["compile", kernel, "-o", folder.path("built")].ok();
+    run(&folder.path("built/fill.hsaco"), "2").ok();
+    assert_eq!(read_npy::<f32>(&folder.path("out/to.npy")), [2.]);
 }
