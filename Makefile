@@ -13,6 +13,7 @@ test: setup
 lint: setup
 	cargo fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings
+	scripts/lint-python
 
 book:
 	scripts/mdbook build book

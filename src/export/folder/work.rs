@@ -16,24 +16,7 @@ const MOST_NESTING: usize = 16;
 /// Blocks that several branches reach are written once for each.
 const MOST_LINES: usize = 10_000;
 
-const PREAMBLE: &str = r#""""What one workgroup of the kernel does, from the loops of its IR. None stands for "cannot be told"."""
-
-from typing import Optional, Sequence
-
-
-def unsigned(value: int, bits: int) -> int:
-    return value % 2**bits
-
-
-def signed(value: int, bits: int) -> int:
-    return unsigned(value + 2**(bits - 1), bits) - 2**(bits - 1)
-
-
-def divide(left: int, right: int) -> int:
-    """Rounds towards zero."""
-    quotient = abs(left) // abs(right) if right else 0
-    return quotient if (left < 0) == (right < 0) else -quotient
-"#;
+const PREAMBLE: &str = include_str!("../../../assets/export/work.py");
 
 /// The kernel's control flow rests on something that the launcher does not have, such as loaded data.
 struct Uncountable;
