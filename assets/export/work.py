@@ -4,11 +4,12 @@ from typing import Optional, Sequence  # noqa: F401 (for the functions that the 
 
 
 def unsigned(value: int, bits: int) -> int:
-    return value % 2**bits
+    return value % (1 << bits)
 
 
 def signed(value: int, bits: int) -> int:
-    return unsigned(value + 2**(bits - 1), bits) - 2**(bits - 1)
+    half = 1 << (bits - 1)
+    return unsigned(value + half, bits) - half
 
 
 def divide(left: int, right: int) -> int:
