@@ -41,13 +41,13 @@ enum ExecutionMode {
 
 /// The options that the fields of a `NAME.json` give.
 pub fn read_codegen(fields: &Map<String, Value>) -> Result<CodegenOptions> {
-    let fusion_asked = field(fields, "enable_fp_fusion")?.or(environment(fields, "TRITON_DEFAULT_FP_FUSION"));
+    let fusion_asked = switch(fields, "enable_fp_fusion").or(environment(fields, "TRITON_DEFAULT_FP_FUSION"));
     let fusion_banned = environment(fields, "TRITON_FORCE_DISABLE_FP_FUSION") == Some(true);
     Ok(CodegenOptions {
         fp_fusion: fusion_asked != Some(false) && !fusion_banned,
-        flush_denormals: field(fields, "allow_flush_denorm")? == Some(true),
+        flush_denormals: switch(fields, "allow_flush_denorm") == Some(true),
         cu_mode: field(fields, "wgp_cu_mode")? == Some(ExecutionMode::Cu),
-        cooperative_grid: field(fields, "launch_cooperative_grid")? == Some(true),
+        cooperative_grid: switch(fields, "launch_cooperative_grid") == Some(true),
         schedule_hints: schedule_hints(&field::<String>(fields, "schedule_hint")?.unwrap_or_default()),
         llvm_attributes: field(fields, "llvm_fn_attrs")?.map(attribute_pairs).unwrap_or_default(),
         buffer_ops: environment(fields, BUFFER_OPS),
@@ -113,19 +113,20 @@ fn unsupported(fields: &Map<String, Value>) -> Result<Vec<UnsupportedField>> {
         found.push(("cluster_dims", CLUSTERS));
     }
     for (name, reason) in UNSUPPORTED_WHEN_SET {
-        if fields.get(name).is_some_and(is_set) {
+        if switch(fields, name) == Some(true) {
             found.push((name, reason));
         }
     }
     Ok(found.into_iter().map(|(name, reason)| UnsupportedField { name, value: fields[name].clone(), reason }).collect())
 }
 
-fn is_set(value: &Value) -> bool {
-    match value {
-        Value::Null => false,
-        Value::Bool(is_on) => *is_on,
-        Value::Number(number) => number.as_u64() != Some(0),
-        Value::String(text) => !matches!(&*text.to_lowercase(), "" | "0" | "false" | "off"),
-        Value::Array(_) | Value::Object(_) => true,
+/// Whether a field is set. Triton records what the user passed, which may be 0 or 1 in place of a boolean.
+fn switch(fields: &Map<String, Value>, name: &str) -> Option<bool> {
+    match fields.get(name)? {
+        Value::Null => None,
+        Value::Bool(is_on) => Some(*is_on),
+        Value::Number(number) => Some(number.as_u64() != Some(0)),
+        Value::String(text) => Some(!matches!(&*text.to_lowercase(), "" | "0" | "false" | "off")),
+        Value::Array(_) | Value::Object(_) => Some(true),
     }
 }

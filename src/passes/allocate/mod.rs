@@ -54,7 +54,8 @@ fn warn_of_shared_bytes(module: &Module, cx: &mut Context, of: OpId) -> Result<(
         let (version, first, second) = (cx.options.rules, purpose(module, one), purpose(module, other));
         cx.decide(Decision::about(other.op).safer_than_triton(
             format!(
-                "Triton {version} lets {first} and {second} share LDS, though the offset warp groups can use both at once"
+                "Triton {version} puts {second} in bytes that {first} has earlier in the loop, \
+                 though the offset warp groups can be at both ops at once"
             ),
             "each gets bytes of its own",
         ));

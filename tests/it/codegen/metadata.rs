@@ -47,6 +47,7 @@ fn without_fusion_a_product_is_rounded_before_the_sum() {
     let values = [1.0 + little, 1.0 - little, -1.0];
     assert_eq!(result(&launch(values), "f32", &json!({})), -little * little);
     assert_eq!(result(&launch(values), "f32", &json!({"enable_fp_fusion": false})), 0.0);
+    assert_eq!(result(&launch(values), "f32", &json!({"enable_fp_fusion": 0})), 0.0);
 }
 
 #[test]

@@ -7,11 +7,13 @@ use tempfile::TempDir;
 use super::differential::ttir::Ttir;
 use crate::support::{data, run};
 
-fn warnings(name: &str, text: &str, rules: &str) -> String {
+fn warnings(name: &str, text: &str, options: &str) -> String {
     let folder = TempDir::new().unwrap();
     let (source, output) = (folder.path().join(name), folder.path().join("out"));
     fs::write(&source, text).unwrap();
-    let ran = run(&["compile", source.to_str().unwrap(), "-o", output.to_str().unwrap(), "--rules", rules]);
+    let mut arguments = vec!["compile", source.to_str().unwrap(), "-o", output.to_str().unwrap()];
+    arguments.extend(options.split(' '));
+    let ran = run(&arguments);
     assert_eq!(ran.status, 0, "{}", ran.stderr);
     ran.stderr
 }
@@ -41,22 +43,31 @@ fn product(stores_to_operand: bool, flag: &str) -> String {
 
 #[test]
 fn a_release_without_its_barrier_is_named_for_the_versions_that_have_none() {
-    let said = warnings("kernel.ttir", &product(false, "release"), "3.8");
+    let said = warnings("kernel.ttir", &product(false, "release"), "--rules 3.8");
     assert!(said.contains("Triton 3.8 puts no barrier before") && said.contains("a barrier is added"), "{said}");
-    assert_eq!(warnings("kernel.ttir", &product(false, "release"), "3.9"), "");
-    assert_eq!(warnings("kernel.ttir", &product(false, "relaxed"), "3.8"), "");
+    assert_eq!(warnings("kernel.ttir", &product(false, "release"), "--rules 3.9"), "");
+    assert_eq!(warnings("kernel.ttir", &product(false, "relaxed"), "--rules 3.8"), "");
 }
 
 #[test]
 fn a_load_that_triton_would_move_above_a_store_is_named() {
-    let said = warnings("kernel.ttir", &product(true, "relaxed"), "3.9");
+    let said = warnings("kernel.ttir", &product(true, "relaxed"), "--rules 3.9");
     assert!(said.contains("Triton 3.9 loads") && said.contains("miss what the loop writes"), "{said}");
 }
 
 #[test]
 fn a_refill_without_its_barrier_is_named_for_the_versions_that_have_none() {
     let kernel = fs::read_to_string(data("codegen/refill.ttgir")).unwrap();
-    let said = warnings("kernel.ttgir", &kernel, "3.8");
+    let said = warnings("kernel.ttgir", &kernel, "--rules 3.8");
     assert!(said.contains("Triton 3.8 puts no barrier before") && said.contains("refill LDS"), "{said}");
-    assert_eq!(warnings("kernel.ttgir", &kernel, "3.9"), "");
+    assert_eq!(warnings("kernel.ttgir", &kernel, "--rules 3.9"), "");
+}
+
+#[test]
+fn scratch_that_triton_would_share_between_offset_warp_groups_is_named() {
+    let kernel = fs::read_to_string(data("codegen/two-reductions.ttir")).unwrap();
+    let options = "--rules 3.9 --num-warps 8 --matrix-instr-nonkdim 16";
+    let said = warnings("kernel.ttir", &kernel, options);
+    assert!(said.contains("Triton 3.9 puts the scratch") && said.contains("each gets bytes of its own"), "{said}");
+    assert_eq!(warnings("kernel.ttir", &kernel, &format!("{options} --pingpong off")), "");
 }

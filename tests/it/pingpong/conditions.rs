@@ -66,7 +66,11 @@ fn other_versions_are_named_when_they_decide_otherwise() {
 fn four_stages_of_copies_are_declined_under_every_version() {
     for rules in ["3.5", "3.9"] {
         let said = pingpong(&format!("sample:async-three-stages --num-stages 4 --rules {rules}"));
-        assert_eq!(said.summaries(), ["no pingpong (async copies declined)"]);
+        let summaries = said.summaries();
+        assert_eq!(summaries[0], "no pingpong (async copies declined)");
+        // 3.9 declines the loop too, so only 3.5 gets a warning.
+        let warnings = summaries.iter().filter(|summary| summary.contains("gives this loop the async schedule"));
+        assert_eq!(warnings.count(), usize::from(rules == "3.5"));
     }
 }
 
