@@ -1,6 +1,6 @@
 //! What LLVM's code generator is told: how many registers it may use, and which of its passes to run.
 
-use crate::target::Arch;
+use crate::target::{Agprs, Arch};
 
 /// The vector registers that ordinary instructions can name. A lone warp on a SIMD has as many again for MFMA.
 const PLAIN_REGISTERS: usize = 256;
@@ -57,7 +57,8 @@ impl Tuning {
             ("uniform-work-group-size", "true".to_owned()),
         ];
         // Where warps share a SIMD, accumulation registers would only come out of the plain ones.
-        if least > 1 && self.arch != Arch::Gfx908 {
+        let has_own_file = self.arch.instruction_set().is_some_and(|isa| isa.agprs == Agprs::OwnFile);
+        if least > 1 && !has_own_file {
             attributes.push(("amdgpu-agpr-alloc", "0".to_owned()));
         }
         attributes

@@ -8,7 +8,7 @@ pub use activity::{Activity, describe};
 pub use outline::outline;
 use parts::Part;
 
-use crate::ir::{BlockId, Fenced, Module, OpId, OpKind};
+use crate::ir::{Fenced, Module, OpId, OpKind};
 
 /// The threads of the warp group that runs ahead.
 pub const GROUP_THREADS: usize = 256;
@@ -85,13 +85,6 @@ impl Cluster {
         };
         format!("{kind} {}", self.number)
     }
-}
-
-/// The loop that matters most: of those with a dot directly in their body, the first with the most.
-pub fn main_loop(module: &Module) -> Option<OpId> {
-    let dots = |body: BlockId| module[body].ops().iter().filter(|&&op| module[op].kind.is_dot()).count();
-    let loops = module.for_loops();
-    loops.iter().rev().max_by_key(|of| dots(of.body)).map(|of| of.op)
 }
 
 /// `None` for an op that is no `scf.for`.

@@ -19,7 +19,9 @@ impl Loop {
         let options = Options { num_warps: 8, ..Options::new(Arch::Gfx942, Version::V3_5) };
         let trace = Trace::run_through(ir::parse(source).unwrap(), Pass::Reorder, Pass::Pingpong, &options);
         let module = Module::clone(trace.finished().unwrap());
-        Loop { of: clusters::main_loop(&module).unwrap(), module, options }
+        let mut loops = module.for_loops().into_iter().map(|of| of.op);
+        let of = loops.find(|&of| clusters::offset_of(&module, of).is_some()).unwrap();
+        Loop { of, module, options }
     }
 
     fn nth(&self, activity: Activity, index: usize) -> OpId {
