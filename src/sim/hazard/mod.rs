@@ -15,7 +15,6 @@ pub use global::GlobalRaces;
 use lds::LdsRaces;
 use registers::RegisterWaits;
 
-pub use super::event::Queue;
 use super::event::{Detail, Event, Observer};
 
 /// All the checks of one workgroup.

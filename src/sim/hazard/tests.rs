@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::*;
-use crate::sim::event::{Effect, Emitter, Site};
+use crate::sim::event::{Effect, Emitter, Queue, Site};
 
 type Events = Emitter<Checks>;
 

@@ -10,7 +10,6 @@ use super::Program;
 use super::memory::{Location, Locations, MemoryInstruction, Transfer};
 use super::program::Operation;
 use crate::sim::event::{Emitter, Event, Fence, GlobalEffect, Observer, Ticket};
-use crate::target::Family;
 
 /// No atomic and no flag is wider.
 const MAX_FLAG_BYTES: usize = 8;
@@ -37,7 +36,7 @@ impl Caches {
             _ => instruction.is_coherent,
         };
         Self {
-            stores_write_through: !has_several_l2_caches(program.isa.family),
+            stores_write_through: !program.isa.set.several_l2_caches,
             has_coherent_buffer_loads: program.isa.set.cache_policy.load_cv != 0,
             barriers_need_waits: program.object.descriptor.wgp_mode,
             has_polls: (program.code.iter())
@@ -68,13 +67,6 @@ impl Caches {
             _ => GlobalEffect::Load,
         };
         Some(Reach { effect, address, is_scalar })
-    }
-}
-
-pub fn has_several_l2_caches(family: Family) -> bool {
-    match family {
-        Family::Cdna3 | Family::Cdna4 => true,
-        Family::Cdna1 | Family::Cdna2 | Family::Rdna3 | Family::Rdna4 | Family::Nvidia => false,
     }
 }
 

@@ -105,6 +105,19 @@ fn split_k_is_no_race_unless_the_kernel_clears_its_own_output() {
 }
 
 #[test]
+fn the_lanes_of_an_atomic_may_share_an_address() {
+    let body = "%counters = tt.splat %out : !tt.ptr<i32> -> POINTERS
+        %old = tt.atomic_rmw xor, acq_rel, gpu, %counters, %up : (POINTERS, TILE) -> TILE
+        gpu.barrier
+        %count_before = tt.atomic_rmw add, acq_rel, gpu, %flags, %one, %true : (!tt.ptr<i32>, i32, i1) -> i32
+        %is_last = arith.cmpi eq, %count_before, %last : i32
+        scf.if %is_last {
+          tt.store %out, %count : !tt.ptr<i32>
+        }";
+    assert_clean(&Kernel::new(body, 3), "gfx942");
+}
+
+#[test]
 fn a_lock_orders_what_it_guards_if_its_atomics_are_ordered() {
     for arch in GPUS {
         assert_clean(&Kernel::new(&lock("acq_rel, gpu"), 3), arch);

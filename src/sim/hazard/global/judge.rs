@@ -73,6 +73,8 @@ pub struct Judge<'a> {
     /// What the access at hand has made of each state, where it stores the same value and where it does not.
     changes: FxHashMap<(StateId, bool), StateId>,
     last_change: Option<((StateId, bool), StateId)>,
+    /// The states from this one on are the work of the access at hand.
+    first_new_state: StateId,
     /// The signals that the access at hand reads.
     received: SmallVec<[SignalId; 2]>,
     /// The pairs of places that have a hazard, the lower first.
@@ -94,6 +96,7 @@ impl<'a> Judge<'a> {
             order: Order::default(),
             changes: FxHashMap::default(),
             last_change: None,
+            first_new_state: 0,
             received: SmallVec::new(),
             reported: FxHashSet::default(),
             hazards: Vec::new(),
@@ -116,6 +119,7 @@ impl<'a> Judge<'a> {
         self.accesses.push(access);
         self.changes.clear();
         self.last_change = None;
+        self.first_new_state = self.states.len() as StateId;
     }
 
     pub fn end(&mut self) {
@@ -145,6 +149,8 @@ impl<'a> Judge<'a> {
         }
         let next = match self.changes.get(&key) {
             Some(&next) => next,
+            // Several lanes have one address, and the first has made this state.
+            None if state >= self.first_new_state => state,
             None => {
                 let next = self.judge(self.states[state as usize], is_same, byte);
                 self.states.push(next);

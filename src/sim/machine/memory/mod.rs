@@ -8,7 +8,6 @@ mod words;
 use std::ops::Range;
 
 use super::Cause;
-use super::ordering::has_several_l2_caches;
 use super::syntax::{Generation, Isa, Statement};
 use super::value::{Mode, Type, low_bits};
 use super::warp::{EXEC, Input, M0, MAX_LANES, MODE, Warp, lanes_of};
@@ -124,7 +123,7 @@ impl MemoryInstruction {
     pub fn new(statement: &Statement, accesses: Vec<Access>, queue: Queue) -> Self {
         let is_store = matches!(accesses[0].transfer, Transfer::Store { .. });
         let is_coherent = match statement.isa.generation {
-            Generation::Gfx9 if has_several_l2_caches(statement.isa.family) => statement.has("sc1"),
+            Generation::Gfx9 if statement.isa.set.several_l2_caches => statement.has("sc1"),
             Generation::Gfx9 => statement.has("glc"),
             Generation::Gfx11 => statement.has("glc") || (is_store && statement.has("dlc")),
             Generation::Gfx12 => matches!(statement.modifier("scope"), Some("SCOPE_DEV" | "SCOPE_SYS")),
