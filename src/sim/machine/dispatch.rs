@@ -6,7 +6,7 @@ use super::warp::{MAX_LANES, MODE, TTMP, Warp};
 use super::{Program, RunError, arguments};
 use crate::codegen::object::{CodeObject, UserRegister};
 use crate::sim::memory::Memory;
-use crate::target::{Family, WorkgroupIds};
+use crate::target::WorkgroupIds;
 
 const MAX_IMAGE_BYTES: u64 = 64 << 20;
 /// With preloaded arguments, the hardware skips the code that would load them.
@@ -76,7 +76,7 @@ impl<'a> Dispatch<'a> {
 
         // Triton's workgroups have one dimension. After gfx908 the other two ids share the first register.
         warp.vectors[0] = std::array::from_fn(|lane| (index * lanes + lane) as u32);
-        if program.isa.family == Family::Cdna1 {
+        if !program.isa.set.packed_thread_ids {
             warp.vectors[1..descriptor.thread_ids].fill([0; MAX_LANES]);
         }
         warp
@@ -114,7 +114,7 @@ impl<'a> Dispatch<'a> {
             values.push(info);
         }
         // Later GPUs add the warp's offset in scratch themselves. Here each warp has a scratch memory of its own.
-        if descriptor.scratch_offset && matches!(isa.family, Family::Cdna1 | Family::Cdna2) {
+        if descriptor.scratch_offset && !isa.set.architected_scratch {
             values.push(0);
         }
         warp.scalars[descriptor.user_register_count..][..values.len()].copy_from_slice(&values);

@@ -15,7 +15,6 @@ use super::syntax::{Generation, Place, Statement};
 use super::value::Type;
 use super::warp::Input;
 use crate::sim::number::Format;
-use crate::target::Family;
 
 /// A or B.
 #[derive(Clone)]
@@ -118,7 +117,7 @@ impl Matrix {
             stride,
             first_bit: if in_upper_half { 16 } else { 0 },
             clamp: statement.has("clamp"),
-            saturates_by_mode: isa.family == Family::Cdna4,
+            saturates_by_mode: isa.set.matrix.saturates_by_mode,
         })
     }
 

@@ -3,7 +3,7 @@
 use crate::codegen::object::Descriptor;
 use crate::sim::machine::syntax::{Isa, Operand, Place, register_name};
 use crate::sim::machine::warp::{ACCUMULATORS, FLAT_SCRATCH, SCALARS, VCC};
-use crate::target::Family;
+use crate::target::Agprs;
 
 /// How many registers of each kind a warp has.
 #[derive(Clone, Copy)]
@@ -19,15 +19,14 @@ impl RegisterCounts {
         let blocks = descriptor.vector_register_blocks;
         // CDNA counts scalar registers in eights and hands them out in sixteens. RDNA gives each warp all of them.
         let cdna_scalars = (8 * descriptor.scalar_register_blocks).next_multiple_of(16);
-        let (scalars, vectors, accumulators) = match isa.family {
-            Family::Cdna1 => (cdna_scalars, 4 * blocks, 4 * blocks),
-            Family::Cdna2 | Family::Cdna3 | Family::Cdna4 => {
+        let (scalars, vectors, accumulators) = match isa.set.agprs {
+            Agprs::OwnFile => (cdna_scalars, 4 * blocks, 4 * blocks),
+            Agprs::SharedFile => {
                 let vectors = descriptor.accumulator_offset.min(8 * blocks);
                 (cdna_scalars, vectors, 8 * blocks - vectors)
             }
-            Family::Rdna3 | Family::Rdna4 if isa.lanes == 32 => (VCC, 8 * blocks, 0),
-            Family::Rdna3 | Family::Rdna4 => (VCC, 4 * blocks, 0),
-            Family::Nvidia => unreachable!("only AMD's GPUs have HSACOs"),
+            Agprs::None if isa.lanes == 32 => (VCC, 8 * blocks, 0),
+            Agprs::None => (VCC, 4 * blocks, 0),
         };
         Self { scalars, vectors: vectors.min(ACCUMULATORS), accumulators: accumulators.min(ACCUMULATORS) }
     }
