@@ -57,12 +57,7 @@ impl Artifact {
     }
 }
 
-/// Compiles a module that has its LDS offsets and barriers.
-pub fn compile(module: &Module, options: &Options) -> Result<Artifact> {
-    compile_with(Toolchain::start()?, module, options)
-}
-
-/// The same, with tools that were started earlier.
+/// Compiles a module that has its LDS offsets and barriers, with tools that were started earlier.
 pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Result<Artifact> {
     let function = module.kernel()?;
     let arch = module.arch().unwrap_or(options.arch);
