@@ -142,7 +142,7 @@ impl Exec<'_, '_> {
             _ => self.values(source)?,
         };
         if let OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8 = self.op.kind {
-            let factors = self.factors(self.operand(1))?;
+            let factors = self.exponents(self.operand(1))?;
             values.values.iter_mut().zip(factors.values).for_each(|(value, factor)| *value *= factor);
         }
         self.give_values(&values)
@@ -168,6 +168,16 @@ impl Exec<'_, '_> {
         let mut factors = self.values(scales)?;
         if self.ty(scales).scalar() == Some(Scalar::I8) {
             factors.values.iter_mut().for_each(|factor| *factor = e8m0(*factor as i8 as u8).into());
+        }
+        Ok(factors)
+    }
+
+    /// The scales of a scaled upcast. One in bf16 is an E8M0 byte that was shifted into the exponent field, and the
+    /// hardware reads nothing else of it, so 0 stands for 2^-127.
+    fn exponents(&mut self, scales: Value) -> Result<Values> {
+        let mut factors = self.factors(scales)?;
+        for factor in factors.values.iter_mut().filter(|factor| **factor == 0.) {
+            *factor = e8m0(0).into();
         }
         Ok(factors)
     }

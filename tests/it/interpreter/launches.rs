@@ -86,15 +86,12 @@ fn a_loop_that_only_later_workgroups_enter_gets_them() {
         scf.for %k = %zero to %end";
     let bench =
         Bench::new("fill.ttgir", &FILL.replace("%out, %k", "%own, %k").replace("scf.for %k = %zero to %n", bounded));
-    assert_has(&wavepong!["check", bench.kernel].ok(), "made-up launch: 4 workgroups, 3 trips, n = 512");
+    assert_has(&wavepong!["check", bench.kernel].ok(), "made-up launch: workgroup [6, 0, 0], 6 trips");
 }
 
 #[test]
-fn a_loop_over_loaded_bounds_is_not_checked() {
+fn a_loop_over_a_loaded_bound_is_checked() {
     let text = FILL.replace("scf.for %k = %zero to %n", "%m = tt.load %out : !tt.ptr<i32>\nscf.for %k = %zero to %m");
     let bench = Bench::new("fill.ttgir", &text);
-    let ran = wavepong!["check", bench.kernel, "--json"];
-    assert_eq!((ran.status, &ran.json()["verdict"]), (2, &"not-checked".into()));
-    assert_has(&ran.stdout, "the loop's trip count depends on loaded data");
-    assert_has(&ran.stdout, "--launch");
+    assert_has(&wavepong!["check", bench.kernel].ok(), "6 trips, out = [768, 768, …]");
 }

@@ -148,6 +148,55 @@ fn an_upcast_takes_an_operand_that_is_already_wide_as_it_is() {
 }
 
 #[test]
+fn a_scale_of_zero_is_the_least_power_of_two() {
+    let least = f32::MIN_POSITIVE / 2.;
+    for (zero, ty) in [("0", "tensor<4xi8>"), ("0.0", "tensor<4xbf16>")] {
+        let body = format!(
+            "%small = tt.fp_to_fp %f, rounding = rtne : $F -> tensor<4xf8E4M3FN>
+            %s = arith.constant dense<{zero}> : {ty}
+            %u = amdgpu.scaled_upcast_fp8 %small scale %s : tensor<4xf8E4M3FN>, {ty} -> tensor<4xbf16>
+            %g = arith.extf %u : tensor<4xbf16> to $F"
+        );
+        floats([2., -4., 0., 256.], &body, [2. * least, -4. * least, 0., 256. * least]);
+    }
+}
+
+#[test]
+fn a_masked_copy_without_other_keeps_lds_unless_it_is_a_buffer_load() {
+    let after = |copy: &str| {
+        let text = format!(
+            r#"#b = #ttg.blocked<{{sizePerThread = [1], threadsPerWarp = [64], warpsPerCTA = [1], order = [0]}}>
+            #s = #ttg.swizzled_shared<{{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}}>
+            module attributes {{"ttg.num-warps" = 1 : i32, ttg.target = "hip:gfx950", "ttg.threads-per-warp" = 64 : i32}} {{
+            tt.func public @k(%p: !tt.ptr<i32>) {{
+              %one = arith.constant dense<1> : $I
+              %seven = arith.constant dense<7> : $I
+              %i = tt.make_range {{start = 0 : i32, end = 64 : i32}} : $I
+              %first = arith.cmpi slt, %i, %one : $I
+              %base = tt.splat %p : !tt.ptr<i32> -> $P
+              %at = tt.addptr %base, %i : $P, $I
+              %lds = ttg.local_alloc %seven : ($I) -> !ttg.memdesc$L
+              %copy = {copy}
+              %group = ttg.async_commit_group
+              %done = ttg.async_wait {{num = 0 : i32}}
+              %y = ttg.local_load %lds : !ttg.memdesc$L -> $I
+              tt.store %at, %y : $P
+              tt.return
+            }}
+            }}"#
+        );
+        let text = text.replace("$I", "tensor<64xi32, #b>").replace("$P", "tensor<64x!tt.ptr<i32>, #b>");
+        let text = text.replace("$L", "<64xi32, #s, #ttg.shared_memory, mutable>");
+        let bench = Bench::new("k.ttgir", &text).buffer("p", &[5; 64]);
+        bench.run().ok();
+        bench.result("p")[..2].to_vec()
+    };
+    assert_eq!(after("ttg.async_copy_global_to_local %at, %lds mask %first : $P -> $L"), [5, 7]);
+    assert_eq!(after("ttg.async_copy_global_to_local %at, %lds mask %first other %one : $P -> $L"), [5, 1]);
+    assert_eq!(after("amdgpu.buffer_load_to_local %p[%i] mask = %first into %lds : <i32>[$I] -> $L"), [5, 0]);
+}
+
+#[test]
 fn while_loops_early_returns_and_atomics_work_across_a_grid() {
     // Each workgroup from the third on adds the number of its id's bits.
     let text = "tt.func public @k(%p: !tt.ptr<i32>) {
