@@ -221,7 +221,7 @@ impl<'a> Cover<'a> {
     /// launch gets cleared flags and the workgroup that sets them: the shortest for which one such is enough.
     fn add_handover(&mut self) {
         let kernel = self.kernel;
-        let waits: Vec<OpId> = kernel.ops.iter().copied().filter(|&op| kernel.is_spin_wait(op)).collect();
+        let waits = &kernel.spin_waits;
         let Some(&wait) = waits.iter().find(|&&wait| self.is_reached(wait)) else {
             return;
         };

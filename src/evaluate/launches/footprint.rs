@@ -15,6 +15,10 @@ use crate::sim::memory::Memory;
 const LARGE_BYTES: usize = 1 << 22;
 const MAX_BYTES: usize = 1 << 28;
 
+/// Overlaps are looked for among so many touches of a buffer and so many addresses. A very long loop has more.
+const MAX_TOUCHES: usize = 1 << 12;
+const MAX_TOUCHED_ADDRESSES: usize = 1 << 22;
+
 /// One execution of an access to a buffer that the kernel writes.
 struct Touch {
     access: Access,
@@ -30,6 +34,7 @@ struct BufferUse {
     /// The end of the last byte that is touched, and the access that touches it.
     end: Option<(usize, Access)>,
     touches: Vec<Touch>,
+    touched_addresses: usize,
 }
 
 /// By argument.
@@ -58,7 +63,9 @@ impl Footprint {
             if buffer.end.is_none_or(|(known, _)| known < end) {
                 buffer.end = Some((end, access));
             }
-            if kernel.is_written(argument) {
+            let has_room = buffer.touches.len() < MAX_TOUCHES && buffer.touched_addresses < MAX_TOUCHED_ADDRESSES;
+            if kernel.is_written(argument) && has_room {
+                buffer.touched_addresses += run.len();
                 let addresses = run.iter().copied().sorted_unstable().collect();
                 buffer.touches.push(Touch { access, workgroup, addresses, order: FxBuildHasher.hash_one(run) });
             }

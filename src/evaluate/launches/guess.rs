@@ -16,6 +16,9 @@ const FLOAT_ARGUMENT: f64 = 0.25;
 /// The bytes between the addresses of a table, at first.
 const ADDRESS_SPACING: i64 = 1 << 17;
 
+/// A descriptor may be smaller than the problem, since it clips what lies past its edge.
+const MAX_DESCRIPTOR_SIDE: i64 = 1024;
+
 /// The value of a scalar, or the entries of a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Setting {
@@ -64,6 +67,7 @@ impl Guess {
                 // Neighbouring strides differ, so that code which mixes them up gives other numbers.
                 Purpose::Stride => Setting::constant(kernel.widest + 16 * (id % 3) as i64),
                 Purpose::Table(Pattern::Addresses) => Setting { pattern: Pattern::Addresses, amount: ADDRESS_SPACING },
+                Purpose::Table(_) if let Some(awaited) = kernel.awaited_value(id) => Setting::constant(awaited),
                 Purpose::Table(Pattern::Constant) if kernel.is_counter(id) => Setting::constant(0),
                 Purpose::Table(pattern) => Setting { pattern, amount: size },
                 Purpose::Start | Purpose::ProgramId | Purpose::Followers | Purpose::Data => continue,
@@ -135,8 +139,11 @@ impl Guess {
             match &mut argument.value {
                 ArgumentValue::Integer(value) => *value = self[id].amount,
                 ArgumentValue::Descriptor { shape, strides, .. } => {
-                    let matrix = shape.len().saturating_sub(2);
-                    shape[matrix..].fill(self.largest_size(kernel) as u64);
+                    let block = kernel.module.ty(kernel.dataflow.parameters[id]).shape();
+                    let side = self.largest_size(kernel).min(MAX_DESCRIPTOR_SIDE) as u64;
+                    for dim in block.len().saturating_sub(2)..block.len() {
+                        shape[dim] = side.max(block[dim] as u64);
+                    }
                     *strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
                 }
                 ArgumentValue::Float(_) | ArgumentValue::Buffer(_) => {}

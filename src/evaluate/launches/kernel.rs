@@ -6,7 +6,7 @@ use super::data::Contents;
 use super::dataflow::{Access, Dataflow, Effect};
 use super::limit::trip_limit;
 use super::variables::{AXES, Pattern, Purpose, Variable, VariableId, has_inner_loop, variables};
-use crate::ir::{self, BlockId, Module, OpId, OpKind, Value};
+use crate::ir::{self, BlockId, Module, OpId, OpKind, Value, integers};
 use crate::target::Scalar;
 
 /// A loop that works on tensors or writes memory. A loop of scalars alone, such as a binary search, is none.
@@ -34,6 +34,7 @@ pub struct Branch {
 
 pub struct Kernel<'a> {
     pub module: &'a Module,
+    pub function: OpId,
     pub dataflow: Dataflow<'a>,
     /// The kernel's ops in program order.
     pub ops: Vec<OpId>,
@@ -43,6 +44,8 @@ pub struct Kernel<'a> {
     /// Each access that writes global memory, with the arguments whose buffers it may write.
     pub writers: Vec<(Access, Vec<usize>)>,
     pub loops: Vec<WorkLoop>,
+    /// The loops that do nothing but wait for another workgroup.
+    pub spin_waits: Vec<OpId>,
     pub branches: Vec<Branch>,
     /// The longest side of any tensor, and at least 16.
     pub widest: i64,
@@ -63,7 +66,8 @@ impl<'a> Kernel<'a> {
             results.flat_map(|&result| module.ty(result).shape()).fold(16, |most, &side| most.max(side as i64));
         let loops = work_loops(module, &ops);
         let branches = branches(module, &dataflow, function, &ops);
-        Ok(Self { module, dataflow, ops, variables, contents, writers, loops, branches, widest })
+        let spin_waits = ops.iter().copied().filter(|&op| is_spin_wait(module, &dataflow, op)).collect();
+        Ok(Self { module, function, dataflow, ops, variables, contents, writers, loops, spin_waits, branches, widest })
     }
 
     pub fn program_id(&self, axis: usize) -> VariableId {
@@ -118,19 +122,40 @@ impl<'a> Kernel<'a> {
         found.into_iter().sorted().dedup().collect()
     }
 
-    /// Whether a loop does nothing but wait for another workgroup to change a word of memory.
-    pub fn is_spin_wait(&self, op: OpId) -> bool {
+    /// The value that ends a wait on an argument's buffer, where the wait compares what it reads with a constant.
+    pub fn awaited_value(&self, argument: usize) -> Option<i64> {
         let module = self.module;
-        if module[op].kind != OpKind::While || has_inner_loop(module, op) || self.loops.iter().any(|of| of.op == op) {
-            return false;
+        for &wait in &self.spin_waits {
+            let Some(test) = self.dataflow.deciding(wait).first().and_then(|&goes_on| module.defining_op(goes_on))
+            else {
+                continue;
+            };
+            if let (&OpKind::CmpI { predicate }, &[read, limit]) = (&module[test].kind, &module[test].operands[..])
+                && let Some(limit) = module.constant_int(limit)
+                && self.dataflow.buffers_read(&self.dataflow.factors([read])).contains(&argument)
+            {
+                let ends_wait = |&value: &i64| !integers::compare(predicate, value, limit, 64);
+                return [0, limit, limit.saturating_add(1)].into_iter().find(ends_wait);
+            }
         }
-        let tested = self.dataflow.loads(&self.dataflow.ancestry(self.dataflow.deciding(op)));
-        tested.iter().any(|load| {
-            let effects = module.effects(load.op);
-            let is_fresh = effects.pinned || effects.writes_global;
-            is_fresh && module.ancestors(load.op).contains(&op)
-        })
+        None
     }
+}
+
+/// Whether an op is a loop that does no work, and goes on until a volatile load or an atomic in it sees another value.
+fn is_spin_wait(module: &Module, dataflow: &Dataflow, op: OpId) -> bool {
+    if module[op].kind != OpKind::While || has_inner_loop(module, op) {
+        return false;
+    }
+    if module.walk_inside(op).into_iter().any(|inner| is_work(module, inner)) {
+        return false;
+    }
+    let tested = dataflow.loads(&dataflow.ancestry(dataflow.deciding(op)));
+    tested.iter().any(|load| {
+        let effects = module.effects(load.op);
+        let is_fresh = effects.pinned || effects.writes_global;
+        is_fresh && module.ancestors(load.op).contains(&op)
+    })
 }
 
 /// Whether an op is a dot, uses LDS, or will do so once it is lowered.

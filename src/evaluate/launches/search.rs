@@ -303,7 +303,7 @@ fn patterns(kernel: &Kernel, guess: &Guess, id: VariableId, is_stuck: bool) -> V
 fn oddities(kernel: &Kernel, goal: &Goal, guess: &Guess) -> u64 {
     let mut count = 0;
     for (id, variable) in kernel.variables.iter().enumerate() {
-        let is_empty = variable.purpose.is_size() && guess[id].amount == 0 && !kernel.is_counter(id);
+        let is_empty = variable.purpose.is_size() && guess[id].amount == 0 && !kernel.is_written(id);
         let is_refilled = matches!(variable.purpose, Purpose::Table(pattern) if pattern != guess[id].pattern);
         if is_refilled || (is_empty && !goal.wants_no_trip()) {
             count += 1;

@@ -58,7 +58,7 @@ impl Slice {
     pub fn trips(kernel: &Kernel) -> Slice {
         let mut builder = Builder::new(kernel);
         for &op in &kernel.ops {
-            if kernel.module[op].kind.is_loop() && !kernel.is_spin_wait(op) {
+            if kernel.module[op].kind.is_loop() && !kernel.spin_waits.contains(&op) {
                 builder.count(op);
             }
         }
@@ -127,7 +127,7 @@ fn soundness_check(kernel: &Kernel, id: OpId) -> Option<Check> {
             let is_data = buffers.iter().any(|&buffer| kernel.variables[buffer].purpose == Purpose::Data);
             if is_data || kernel.variables_of([divisor]).is_empty() { None } else { Some(Check::Divisor(divisor)) }
         }
-        OpKind::Condition if module.parent(id).is_some_and(|owner| kernel.is_spin_wait(owner)) => {
+        OpKind::Condition if module.parent(id).is_some_and(|owner| kernel.spin_waits.contains(&owner)) => {
             Some(Check::SpinWait(op.operands[0]))
         }
         _ => None,

@@ -55,9 +55,9 @@ impl Trial {
                         watcher.note_endless(op);
                     }
                 }
-                Err(interpret::Error::Stopped(_)) => watcher.note_endless(kernel.ops[0]),
+                Err(interpret::Error::Stopped(_)) => watcher.note_endless(kernel.function),
                 Err(error) => {
-                    watcher.notes.borrow_mut().flaw(Kind::Unrunnable(error.to_string()), kernel.ops[0], vec![])
+                    watcher.notes.borrow_mut().flaw(Kind::Unrunnable(error.to_string()), kernel.function, vec![])
                 }
             }
         }

@@ -91,7 +91,7 @@ fn a_loop_that_only_later_workgroups_enter_gets_them() {
 
 #[test]
 fn a_loop_over_a_loaded_bound_is_checked() {
-    let text = FILL.replace("scf.for %k = %zero to %n", "%m = tt.load %out : !tt.ptr<i32>\nscf.for %k = %zero to %m");
-    let bench = Bench::new("fill.ttgir", &text);
-    assert_has(&wavepong!["check", bench.kernel].ok(), "6 trips, out = [768, 768, …]");
+    let text = FILL.replace("scf.for %k = %zero to %n", "%m = tt.load %n : !tt.ptr<i32>\nscf.for %k = %zero to %m");
+    let bench = Bench::new("fill.ttgir", &text.replace("%n: i32", "%n: !tt.ptr<i32>"));
+    assert_has(&wavepong!["check", bench.kernel].ok(), "6 trips, n = [768, 768, …]");
 }

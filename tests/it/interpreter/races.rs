@@ -21,8 +21,9 @@ fn the_two_cluster_race_is_found_with_all_its_particulars() {
 #[test]
 fn compile_warns_of_it_until_the_barrier_is_fenced() {
     let folder = tempfile::TempDir::new().unwrap();
-    let warnings =
-        |rules: &str| wavepong!["compile", "sample:two-cluster", "--rules", rules, "-o", folder.path()].stderr;
+    let warnings = |rules: &str| {
+        wavepong!["compile", "sample:two-cluster", "--rules", rules, "--allow-races", "-o", folder.path()].stderr
+    };
     assert!(warnings("3.5").contains("may still be reading"));
     assert!(!warnings("3.9").contains("may still be reading"));
 }

@@ -64,7 +64,7 @@ fn a_sanitized_hsaco_traps_without_its_wait_and_is_right_with_it() {
     let input: Vec<u32> = (0..4 * 128).collect();
     let run = |text: &str| {
         let bench = Bench::new("k.ttgir", text).buffer("from", &input).buffer("to", &[0; 128]).value("trips", 4);
-        wavepong!["compile", bench.kernel, "--sanitize", "-o", bench.path("built")].ok();
+        wavepong!["compile", bench.kernel, "--sanitize", "--allow-races", "-o", bench.path("built")].ok();
         let bench = Bench { kernel: bench.path("built/copies.hsaco"), ..bench };
         (bench.run(), bench)
     };
