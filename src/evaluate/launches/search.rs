@@ -24,7 +24,9 @@ use crate::sim::launch::{Launch, Monitor};
 /// The limit on one run of the control slice, in a [`Monitor`]'s steps. A scalar op takes four.
 const MAX_TRIAL_STEPS: u64 = 1 << 19;
 /// The limit on all those runs for one goal.
-const MAX_GOAL_STEPS: u64 = 1 << 22;
+const MAX_GOAL_STEPS: u64 = 1 << 21;
+/// A run this short is always worth its time.
+const CHEAP_TRIAL_STEPS: u64 = 1 << 13;
 /// What a run costs before its first op.
 const SETUP_STEPS: u64 = 256;
 const MAX_DESCENT_STEPS: usize = 12;
@@ -47,8 +49,19 @@ const STRAYED: u64 = 50;
 /// An odd value tends to mask everything off, so a few trips or a store are not worth one.
 const ODDITY: u64 = 20;
 
-/// The cost and then the distance from the start. Less is better.
-type Score = (u64, u64);
+/// Less is better, and the cost counts first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    cost: u64,
+    distance: u64,
+}
+
+/// The best guess so far.
+#[derive(Clone)]
+struct Best {
+    score: Score,
+    guess: Guess,
+}
 
 pub struct Search<'a> {
     pub kernel: &'a Kernel<'a>,
@@ -70,6 +83,18 @@ struct Descent<'a> {
     strictness: Strictness,
 }
 
+impl Descent<'_> {
+    fn score(&self, kernel: &Kernel, guess: &Guess, trial: &Trial) -> Score {
+        let mut cost = self.goal.cost(kernel, trial);
+        cost += self.strictness as u64 * trial.flaws_of(Severity::Unsound).count() as u64;
+        cost += ODDITY * oddities(kernel, self.goal, guess);
+        if trial.strayed {
+            cost += STRAYED;
+        }
+        Score { cost, distance: distance(kernel, self.start, guess) }
+    }
+}
+
 impl<'a> Search<'a> {
     pub fn new(kernel: &'a Kernel<'a>, monitor: &'a Monitor) -> Self {
         let slice = Slice::control(kernel);
@@ -84,11 +109,15 @@ impl<'a> Search<'a> {
         if let Some(known) = self.trials.get(guess) {
             return known.clone();
         }
-        let runner =
-            Runner { kernel: self.kernel, slice: &self.slice, max_steps: MAX_TRIAL_STEPS, monitor: self.monitor };
-        let trial = Rc::new(Trial::of(&runner, guess, &mut self.launch));
-        self.steps_left = self.steps_left.saturating_sub(trial.steps + SETUP_STEPS);
+        let trial = Rc::new(self.run(guess, MAX_TRIAL_STEPS));
         self.trials.insert(guess.clone(), trial.clone());
+        trial
+    }
+
+    fn run(&mut self, guess: &Guess, max_steps: u64) -> Trial {
+        let runner = Runner { kernel: self.kernel, slice: &self.slice, max_steps, monitor: self.monitor };
+        let trial = Trial::of(&runner, guess, &mut self.launch);
+        self.steps_left = self.steps_left.saturating_sub(trial.steps + SETUP_STEPS);
         trial
     }
 
@@ -131,9 +160,12 @@ impl<'a> Search<'a> {
         let lenient = Descent { strictness: Strictness::Lenient, ..strict };
         let mut others = Vec::new();
         for other in self.random_starts(goal, start) {
-            if !self.is_exhausted() {
-                others.push((self.score(&lenient, &other), other));
+            if self.is_exhausted() {
+                break;
             }
+            // Random sizes are often huge, and a run that is cut short tells enough.
+            let trial = self.run(&other, CHEAP_TRIAL_STEPS);
+            others.push((lenient.score(self.kernel, &other, &trial), other));
         }
         others.sort_by_key(|&(score, _)| score);
         for (_, other) in others.into_iter().take(2) {
@@ -179,8 +211,8 @@ impl<'a> Search<'a> {
     fn descend(&mut self, descent: &Descent, mut current: Guess) -> Guess {
         let mut last_moved = None;
         for _ in 0..MAX_DESCENT_STEPS {
-            let mut best = (self.score(descent, &current), current.clone());
-            if best.0.0 == 0 {
+            let mut best = Best { score: self.score(descent, &current), guess: current.clone() };
+            if best.score.cost == 0 {
                 break;
             }
             let mut moved = None;
@@ -189,14 +221,14 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 let found = self.best_along(descent, &current, &group);
-                if found.0 < best.0 {
+                if found.score < best.score {
                     (best, moved) = (found, Some(group));
                 }
             }
             if moved.is_none() {
                 break;
             }
-            (current, last_moved) = (best.1, moved);
+            (current, last_moved) = (best.guess, moved);
         }
         current
     }
@@ -210,15 +242,16 @@ impl<'a> Search<'a> {
     }
 
     /// The best guess that differs from `from` only in one group of variables.
-    fn best_along(&mut self, descent: &Descent, from: &Guess, group: &[VariableId]) -> (Score, Guess) {
+    fn best_along(&mut self, descent: &Descent, from: &Guess, group: &[VariableId]) -> Best {
         let kernel = self.kernel;
         let id = group[0];
         let current = self.trial(from);
         let is_stuck = !descent.goal.is_entered(&current) || !current.is_sound();
         let too_much_work = work(kernel, &current).max(64).saturating_mul(8);
-        let mut best = (self.score(descent, from), from.clone());
+        let too_many_steps = CHEAP_TRIAL_STEPS.max(4 * current.steps);
+        let mut best = Best { score: self.score(descent, from), guess: from.clone() };
         // The best rung that changes any trips. It may overshoot, and yet have the best value near it.
-        let mut best_change = ((u64::MAX, 0), from.clone());
+        let mut best_change = Best { score: Score { cost: u64::MAX, distance: 0 }, guess: from.clone() };
         for pattern in patterns(kernel, from, id, is_stuck) {
             let base = from.with(kernel, id, Setting { pattern, ..from[id] });
             for amount in self.ladder(id) {
@@ -237,13 +270,13 @@ impl<'a> Search<'a> {
                     self.consider(descent, &guess, &mut best_change);
                 }
                 // Further up the ladder there is only more work.
-                let is_long = work(kernel, &trial) > too_much_work || trial.steps > MAX_TRIAL_STEPS / 4;
+                let is_long = work(kernel, &trial) > too_much_work || trial.steps > too_many_steps;
                 if is_long && amount > from[id].amount {
                     break;
                 }
             }
         }
-        for rough in [best.1.clone(), best_change.1].into_iter().dedup() {
+        for rough in [best.guess.clone(), best_change.guess].into_iter().dedup() {
             for amount in self.near(&rough, id) {
                 self.consider(descent, &rough.with_amount(kernel, group, amount), &mut best);
             }
@@ -251,13 +284,13 @@ impl<'a> Search<'a> {
         best
     }
 
-    fn consider(&mut self, descent: &Descent, guess: &Guess, best: &mut (Score, Guess)) {
+    fn consider(&mut self, descent: &Descent, guess: &Guess, best: &mut Best) {
         if self.is_exhausted() {
             return;
         }
         let score = self.score(descent, guess);
-        if score < best.0 {
-            *best = (score, guess.clone());
+        if score < best.score {
+            *best = Best { score, guess: guess.clone() };
         }
     }
 
@@ -279,11 +312,7 @@ impl<'a> Search<'a> {
 
     fn score(&mut self, descent: &Descent, guess: &Guess) -> Score {
         let trial = self.trial(guess);
-        let unsound = trial.flaws_of(Severity::Unsound).count() as u64;
-        let strayed = if trial.strayed { STRAYED } else { 0 };
-        let odd = ODDITY * oddities(self.kernel, descent.goal, guess);
-        let cost = descent.goal.cost(self.kernel, &trial) + unsound * descent.strictness as u64 + strayed + odd;
-        (cost, distance(self.kernel, descent.start, guess))
+        descent.score(self.kernel, guess, &trial)
     }
 }
 
