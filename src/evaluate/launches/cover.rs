@@ -5,17 +5,16 @@
 
 use std::collections::BTreeSet;
 
-use itertools::iproduct;
-
 use super::NeedsLaunch;
 use super::flaw::Severity;
 use super::goal::{Goal, work};
-use super::guess::{Company, Guess, Setting};
+use super::guess::{Company, Guess};
+use super::handover;
 use super::kernel::{Kernel, WorkLoop};
 use super::mend::{Examined, Mender};
 use super::search::Search;
 use super::trial::Trial;
-use super::variables::{AXES, VariableId};
+use super::variables::AXES;
 use crate::ir::{OpId, OpKind};
 use crate::sim::launch::Monitor;
 
@@ -25,11 +24,6 @@ const MAX_LONG_TRIPS: u32 = 32;
 const MAX_LONG_LAUNCHES: usize = 4;
 /// The trips of all launches together, beyond which only very short ones are added.
 const MAX_WORK: u64 = 48;
-
-/// A short launch is not worth buffers that take longer to copy and compare than it takes to run.
-const MAX_SHORT_LAUNCH_BYTES: usize = 1 << 24;
-/// How far along an axis the workgroup that another waits for is looked for.
-const MAX_PARTNER_DISTANCE: u32 = 128;
 
 /// The ids differ, so that code which mixes up the axes gives other numbers.
 const OTHER_WORKGROUP: [i64; AXES] = [1, 2, 3];
@@ -78,7 +72,7 @@ impl<'a> Cover<'a> {
         self.add_two_trips();
         self.add_one_trip();
         self.add_no_trip();
-        self.add_handover();
+        handover::add(&mut self.search, &mut self.mender, &mut self.launches);
         Ok(self.launches)
     }
 
@@ -166,8 +160,8 @@ impl<'a> Cover<'a> {
         let twice: Vec<OpId> = self.outer_loops().take(repeated).collect();
         for the_loop in &self.kernel.loops {
             let trips = if the_loop.is_outer { 1 + u32::from(twice.contains(&the_loop.op)) } else { inner };
-            // A loop that no long launch could enter would only lead the search astray.
             let trips = trips.min(the_loop.limit);
+            // A loop that no long launch could enter would only lead the search astray.
             if self.most_trips(the_loop.op) > 0 && !is_minor(self.kernel, the_loop) {
                 goal.loops.push((the_loop.op, trips..=trips));
             }
@@ -217,65 +211,6 @@ impl<'a> Cover<'a> {
         }
     }
 
-    /// A workgroup that runs alone finds its flags set, as if the others had finished. So where a kernel waits, one
-    /// launch gets cleared flags and the workgroup that sets them: the shortest for which one such is enough.
-    fn add_handover(&mut self) {
-        let kernel = self.kernel;
-        let waits = &kernel.spin_waits;
-        let Some(&wait) = waits.iter().find(|&&wait| self.is_reached(wait)) else {
-            return;
-        };
-        let awaited = kernel.variables_of(waits.iter().flat_map(|&wait| kernel.dataflow.deciding(wait)));
-        let flags: Vec<VariableId> = awaited.into_iter().filter(|&id| kernel.is_written(id)).collect();
-        let mut waiting: Vec<usize> = (0..self.launches.len()).collect();
-        waiting.retain(|&index| self.launches[index].trial.reached.contains(&wait));
-        // With no trip at all there is little to hand over.
-        waiting.sort_by_key(|&index| work(kernel, &self.launches[index].trial).wrapping_sub(1));
-        for &index in &waiting {
-            let has_fault = self.launches[index].trial.flaws_of(Severity::Fault).next().is_some();
-            if !has_fault && let Some(found) = self.paired(self.launches[index].guess.clone(), &flags) {
-                self.launches[index] = found;
-                return;
-            }
-        }
-        let goal = Goal { required: vec![wait], ..Goal::default() };
-        let shortest = self.search.solve(&goal, &self.launches[waiting[0]].guess);
-        let found = self.paired(shortest, &flags);
-        self.launches.extend(found);
-    }
-
-    /// The launch of a guess with cleared flags and a partner, if that is sound and has no fault.
-    fn paired(&mut self, mut guess: Guess, flags: &[VariableId]) -> Option<Examined> {
-        for &flag in flags {
-            guess.set(self.kernel, flag, Setting::constant(0));
-        }
-        let pair = self.with_partner(guess)?;
-        let trial = self.search.trial(&pair);
-        let loops = trial.trips.iter().map(|(the_loop, trips)| (the_loop, trips.most..=u32::MAX)).collect();
-        let pinned = flags.iter().copied().chain((0..AXES).map(|axis| self.kernel.program_id(axis))).collect();
-        let found = self.mender.mend(&mut self.search, &Goal { loops, pinned, ..Goal::default() }, pair).ok()?;
-        // The partner may lie outside any real grid, so a fault of its own would prove nothing.
-        let has_fault = found.trial.flaws_of(Severity::Fault).next().is_some();
-        if has_fault || is_bulky(&found.trial) { None } else { Some(found) }
-    }
-
-    /// The guess with the nearest workgroup that stores what its own workgroup then goes by.
-    fn with_partner(&mut self, mut guess: Guess) -> Option<Guess> {
-        let own = guess.workgroup(self.kernel);
-        for (distance, axis) in iproduct!(1..=MAX_PARTNER_DISTANCE, self.kernel.grid_axes()) {
-            for id in [own[axis].checked_sub(distance), Some(own[axis] + distance)].into_iter().flatten() {
-                let mut partner = own;
-                partner[axis] = id;
-                guess.company = Company::Partner(partner);
-                let trial = self.search.trial(&guess);
-                if trial.is_sound() && trial.has_handover {
-                    return Some(guess);
-                }
-            }
-        }
-        None
-    }
-
     /// Where the start is too far from the loops, the first launch is known to reach them.
     fn solve_short(&mut self, goal: &Goal, start: &Guess) -> Guess {
         let from_start = self.search.solve(goal, start);
@@ -301,7 +236,7 @@ impl<'a> Cover<'a> {
             return None;
         }
         let found = self.mender.mend(&mut self.search, goal, guess).ok()?;
-        if is_bulky(&found.trial) { None } else { Some(found) }
+        if found.trial.is_bulky() { None } else { Some(found) }
     }
 
     /// Loops with constant bounds can keep any launch long. Such a kernel gets fewer launches.
@@ -326,10 +261,6 @@ impl<'a> Cover<'a> {
     fn is_reached(&self, op: OpId) -> bool {
         self.launches.iter().any(|launch| launch.trial.reached.contains(&op))
     }
-}
-
-fn is_bulky(trial: &Trial) -> bool {
-    trial.extents.iter().sum::<usize>() > MAX_SHORT_LAUNCH_BYTES
 }
 
 /// `None` if the run never came to the loop.

@@ -26,7 +26,7 @@ pub struct Goal {
     pub loops: Vec<(OpId, RangeInclusive<u32>)>,
     /// The ops that the run must come to, such as the ends of branches with a dot.
     pub required: Vec<OpId>,
-    /// The ends of branches that are worth a few trips more.
+    /// The ops that are worth a few trips more, such as the ends of branches that only store.
     pub welcome: Vec<OpId>,
     /// The variables that keep the value that the search starts with.
     pub pinned: Vec<VariableId>,
@@ -35,7 +35,7 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// How far a trial is from the loops' trips and the heavy branches. No mending of a guess may raise this.
+    /// How far a trial is from the loops' trips and the required ops. No mending of a guess may raise this.
     pub fn shortfall(&self, trial: &Trial) -> u64 {
         let mut shortfall = 0;
         for (the_loop, wanted) in &self.loops {
@@ -54,7 +54,7 @@ impl Goal {
         shortfall + NOT_ENTERED * missed(&self.required, trial)
     }
 
-    /// The shortfall, with the light branches and the work of running the launch.
+    /// The shortfall, with the welcome ops and the work of running the launch.
     pub fn cost(&self, kernel: &Kernel, trial: &Trial) -> u64 {
         let work = if self.ignores_work { 0 } else { work(kernel, trial) };
         let work = if work > MUCH_WORK { MUCH_WORK + u64::from(work.ilog2()) } else { work };
@@ -65,15 +65,15 @@ impl Goal {
         self.loops.iter().any(|(_, wanted)| *wanted.end() == 0)
     }
 
-    /// Whether a trial enters every loop and takes every heavy branch that it should.
+    /// Whether a trial enters every loop and comes to every op that it must.
     pub fn is_entered(&self, trial: &Trial) -> bool {
         let is_entered = |(op, wanted): &(OpId, RangeInclusive<u32>)| *wanted.start() == 0 || trial.trips.most(*op) > 0;
         self.loops.iter().all(is_entered) && missed(&self.required, trial) == 0
     }
 }
 
-fn missed(branches: &[OpId], trial: &Trial) -> u64 {
-    branches.iter().filter(|end| !trial.reached.contains(end)).count() as u64
+fn missed(ops: &[OpId], trial: &Trial) -> u64 {
+    ops.iter().filter(|op| !trial.reached.contains(op)).count() as u64
 }
 
 /// The trips of all loops that work on tensors.

@@ -11,6 +11,7 @@ mod flaw;
 mod footprint;
 mod goal;
 mod guess;
+mod handover;
 mod kernel;
 mod limit;
 mod mend;
@@ -156,7 +157,8 @@ pub fn for_hardware(module: &Module, monitor: &Monitor) -> Result<MadeUp, NeedsL
 pub fn typical_trips(module: &Module, monitor: &Monitor) -> Result<Trips, NeedsLaunch> {
     let kernel = Kernel::of(module)?;
     let mut goal = Goal { ignores_work: true, ..Goal::default() };
-    for the_loop in &kernel.loops {
+    let has_dots = kernel.loops.iter().any(|the_loop| the_loop.has_dot);
+    for the_loop in kernel.loops.iter().filter(|the_loop| the_loop.has_dot || !has_dots) {
         let wanted = if the_loop.is_outer { 1 } else { LARGE_TRIPS };
         goal.loops.push((the_loop.op, wanted.min(the_loop.limit)..=u32::MAX));
     }

@@ -17,7 +17,7 @@ use super::kernel::Kernel;
 use super::slice::Slice;
 use super::trial::{Runner, Trial};
 use super::variables::{Pattern, Purpose, VariableId};
-use crate::ir::OpKind;
+use crate::ir::{OpId, OpKind};
 use crate::sim::interpret::Treatment;
 use crate::sim::launch::{Launch, Monitor};
 
@@ -261,12 +261,7 @@ impl<'a> Search<'a> {
                 let guess = base.with_amount(kernel, group, amount);
                 let trial = self.trial(&guess);
                 self.consider(descent, &guess, &mut best);
-                if trial
-                    .trips
-                    .iter()
-                    .map(|(_, trips)| trips.total)
-                    .ne(current.trips.iter().map(|(_, trips)| trips.total))
-                {
+                if !totals(&trial).eq(totals(&current)) {
                     self.consider(descent, &guess, &mut best_change);
                 }
                 // Further up the ladder there is only more work.
@@ -314,6 +309,10 @@ impl<'a> Search<'a> {
         let trial = self.trial(guess);
         descent.score(self.kernel, guess, &trial)
     }
+}
+
+fn totals(trial: &Trial) -> impl Iterator<Item = (OpId, u64)> {
+    trial.trips.iter().map(|(the_loop, trips)| (the_loop, trips.total))
 }
 
 /// The patterns whose amounts are worth trying for a variable. A table keeps its own while the search gets on.

@@ -19,6 +19,8 @@ use crate::sim::memory::Memory;
 /// With no other workgroup running, a wait that lasts this many trips will last for ever.
 const MAX_SPINS: u32 = 8;
 
+const BULKY_BYTES: usize = 1 << 24;
+
 /// What a guess does.
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -71,6 +73,11 @@ impl Trial {
 
     pub fn flaws_of(&self, severity: Severity) -> impl Iterator<Item = &Flaw> {
         self.flaws.iter().filter(move |flaw| flaw.kind.severity() == severity)
+    }
+
+    /// Whether its buffers take longer to copy and compare than a short launch takes to run.
+    pub fn is_bulky(&self) -> bool {
+        self.extents.iter().sum::<usize>() > BULKY_BYTES
     }
 
     pub fn is_sound(&self) -> bool {
