@@ -154,7 +154,7 @@ impl<'a> Cover<'a> {
         }
     }
 
-    /// So many trips of each inner loop. Of the loops around them, the first `repeated` make two trips and the rest one.
+    /// So many trips of each inner loop. The first `repeated` outer loops make two trips, and the others one.
     fn short_goal(&self, inner: u32, repeated: usize) -> Goal {
         let mut goal = Goal { required: Vec::new(), ..self.branches_goal() };
         let twice: Vec<OpId> = self.outer_loops().take(repeated).collect();

@@ -1,7 +1,7 @@
 //! Gives a workgroup that waits the workgroup that it waits for.
 //!
 //! A workgroup that runs alone finds its flags set, as if the others had finished. That covers its loops, but not the
-//! hand-over. So one launch gets cleared flags and a partner that sets them: the shortest for which one partner is enough.
+//! hand-over. So one launch gets cleared flags and a partner that sets them: the shortest that needs only one partner.
 
 use itertools::iproduct;
 

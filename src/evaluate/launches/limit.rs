@@ -1,6 +1,6 @@
 //! Proves how many trips a loop can make at most, whatever the launch.
 //!
-//! The diagonal loop of causal attention runs from `start` to `min(start + BLOCK, length)`. Its bounds are no constants,
+//! The diagonal loop of causal attention runs from `start` to `min(start + BLOCK, length)`. Its bounds vary,
 //! yet it is short, and once it is pipelined it may never run at all.
 //!
 //! The proof bounds `upper - lower` from above, as a sum of multiples of values. It replaces the value that is defined

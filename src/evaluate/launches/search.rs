@@ -40,7 +40,7 @@ const LARGEST_POWER: u32 = 17;
 enum Strictness {
     /// Less than entering a loop gains: what goes wrong inside may take a second variable to put right.
     Lenient = 100,
-    Strict = 1 << 40,
+    Strict = 1 << 30,
 }
 
 /// A table was read before its start, which the address slice would find as a fault.

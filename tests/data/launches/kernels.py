@@ -141,7 +141,7 @@ def type_of(name: str) -> str:
         return "*fp16"
     if name in ("c", "out", "partial", "x"):
         return "*fp32"
-    if name in ("tokens", "owners", "padded", "pages", "lengths", "starts", "depths", "strides", "flags", "depth", "ids"):
+    if name in "tokens owners padded pages lengths starts depths strides flags depth ids".split():
         return "*i32"
     return "*i64" if name.endswith("_table") else "i32"
 
