@@ -170,7 +170,7 @@ fn global_race(hazard: &Hazard, accesses: &[Access], race: &GlobalRace) -> Findi
     let reason = match race.missing {
         Missing::Barrier => "No barrier comes between the two",
         Missing::Wait => "It did not wait for that store before the barrier",
-        Missing::Signal => "No atomic, and no flag that is stored with `.wt`, orders the two for these warps",
+        Missing::Signal => "No atomic or `.wt` flag orders the two; one that another warp handles also takes a barrier",
         Missing::Release => "An atomic or a flag comes between the two, but no release puts that store before it",
         Missing::Acquire => "An atomic or a flag comes between the two, but no acquire puts the load after it",
     };

@@ -116,7 +116,7 @@ enum State<W: Resumable> {
     New,
     Paused(W),
     /// The rest of the workgroup is dropped as soon as it ends.
-    Ended(W::Output, Option<Checks>),
+    Ended(W::Output, Option<Box<Checks>>),
 }
 
 struct Resident<'a, W: Resumable> {
@@ -157,7 +157,7 @@ impl<W: Resumable> Resident<'_, W> {
         self.state = match workgroup.resume(&mut self.meter)? {
             Status::Paused => State::Paused(workgroup),
             Status::Ended => {
-                let checks = workgroup.checks().take();
+                let checks = workgroup.checks().take().map(Box::new);
                 State::Ended(workgroup.finish(), checks)
             }
         };
@@ -167,8 +167,8 @@ impl<W: Resumable> Resident<'_, W> {
     fn hand_over_log(&mut self, races: &mut GlobalRaces) {
         let checks = match &mut self.state {
             State::New => return,
-            State::Paused(workgroup) => workgroup.checks(),
-            State::Ended(_, checks) => checks,
+            State::Paused(workgroup) => workgroup.checks().as_mut(),
+            State::Ended(_, checks) => checks.as_deref_mut(),
         };
         if let Some(checks) = checks {
             races.take(&mut checks.global);
@@ -274,7 +274,7 @@ impl<W: Resumable, F: Fn([u32; 3]) -> Result<W, W::Error> + Sync> Scheduler<'_, 
         for resident in self.residents.extract_if(.., |resident| matches!(resident.state, State::Ended(..))) {
             if let State::Ended(output, checks) = resident.state {
                 self.run.outputs.push(output);
-                merge(&mut self.run.hazards, checks.map(Checks::finish).unwrap_or_default());
+                merge(&mut self.run.hazards, checks.map(|checks| checks.finish()).unwrap_or_default());
                 self.monitor.add_finished(1);
             }
         }
