@@ -1,7 +1,7 @@
 //! Small TTIR kernels over three buffers of integers: `data`, `out` and `flags`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -102,7 +102,7 @@ impl Kernel {
     }
 
     /// Runs the IR or an HSACO on so many threads, with a low limit on steps.
-    pub fn run(&self, code: &PathBuf, threads: usize) -> Ran {
+    pub fn run(&self, code: &Path, threads: usize) -> Ran {
         let mut command = Command::new(PROGRAM);
         command.env("RAYON_NUM_THREADS", threads.to_string());
         command.arg("run").arg(code).arg("--launch").arg(self.file("launch.json"));
