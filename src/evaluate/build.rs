@@ -166,6 +166,15 @@ impl Build {
         }
     }
 
+    /// Whether a launch must keep all its workgroups resident.
+    pub fn is_cooperative(&self) -> bool {
+        match &self.origin {
+            Origin::Passes { options, .. } => options.codegen.cooperative_grid,
+            Origin::Triton { files, .. } => files.options.codegen.cooperative_grid,
+            Origin::Binary(binary) => binary.metadata.settings.options().codegen.cooperative_grid,
+        }
+    }
+
     /// Whether the kernel's GPU is one that we have machine code for.
     pub fn has_machine_code(&self) -> bool {
         match &self.origin {

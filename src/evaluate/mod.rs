@@ -45,7 +45,7 @@ impl Evaluation {
     }
 
     pub fn of_binary(binary: &Binary, request: Request) -> Evaluation {
-        let workload = Workload::without_ir(request);
+        let workload = Workload::of_binary(binary, request);
         let build = Build::of_binary(binary, &workload);
         match build.builder {
             Builder::Triton => Evaluation { triton: Some(build), ours: None, workload },

@@ -9,8 +9,8 @@ use super::check::runnable;
 use super::launches::{self, MadeUp};
 use super::loops::Loops;
 use super::part::{Missing, Part, borrowed};
-use crate::input::Kernel;
-use crate::ir::{Module, OpId};
+use crate::input::{Binary, Kernel};
+use crate::ir::{self, Module, OpId, Source};
 use crate::sim::interpret::{self, Run, Trips};
 use crate::sim::launch::{Launch, Monitor};
 
@@ -33,6 +33,8 @@ pub struct Workload {
     pub monitor: Monitor,
     /// The source, with barriers if it needs them to run.
     runnable: Option<Arc<Module>>,
+    /// For an HSACO of ours, the IR that its metadata records. It serves only to make up launches.
+    recorded: Option<Arc<Source>>,
     given: Option<Arc<Trial>>,
     given_trips: OnceLock<Option<Trips>>,
     made_up: OnceLock<Part<Vec<Arc<Trial>>>>,
@@ -76,8 +78,8 @@ impl Workload {
         Ok(Arc::new(workload))
     }
 
-    pub fn without_ir(request: Request) -> Arc<Workload> {
-        Arc::new(Workload::new(request))
+    pub fn of_binary(binary: &Binary, request: Request) -> Arc<Workload> {
+        Arc::new(Workload { recorded: binary.recorded_source(), ..Workload::new(request) })
     }
 
     /// The same workload with a monitor of its own, for work that must outlast this one's cancelling.
@@ -85,6 +87,7 @@ impl Workload {
         let mut workload = Workload::new(self.request.clone());
         workload.source = self.source.clone();
         workload.runnable = self.runnable.clone();
+        workload.recorded = self.recorded.clone();
         workload.loops = self.loops.clone();
         Arc::new(workload)
     }
@@ -95,6 +98,7 @@ impl Workload {
             loops: Loops::default(),
             monitor: request.monitor(),
             runnable: None,
+            recorded: None,
             given: request.launch.clone().map(Trial::given),
             given_trips: OnceLock::new(),
             made_up: OnceLock::new(),
@@ -119,8 +123,12 @@ impl Workload {
     /// Launches that together cover the kernel, the fullest first.
     pub fn made_up(&self) -> Part<&Vec<Arc<Trial>>> {
         borrowed(self.made_up.get_or_init(|| {
-            let source = self.source.as_ref().ok_or(Missing::skipped(NO_IR))?;
-            let launches = launches::make_up(source, &self.monitor).map_err(Missing::skipped)?;
+            let source = match (&self.source, &self.recorded) {
+                (Some(source), _) => source.clone(),
+                (None, Some(recorded)) => Arc::new(ir::parse(recorded.clone())?),
+                (None, None) => return Err(Missing::skipped(NO_IR)),
+            };
+            let launches = launches::make_up(&source, &self.monitor).map_err(Missing::skipped)?;
             Ok(launches.into_iter().map(Trial::made_up).collect())
         }))
     }

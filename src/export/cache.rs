@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::codegen::Artifact;
 use crate::export::write::{NamedFile, with_checksums, write_all};
+use crate::input::Binary;
 use crate::input::codegen_fields;
 use crate::ir::{self, Module, Version};
 use crate::passes::{self, Options, Pass, Trace};
@@ -28,7 +29,9 @@ pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &A
         (format!("{stem}.llir"), artifact.llvm_ir.clone().into_bytes()),
         (format!("{stem}.amdgcn"), artifact.object.assembly().into_bytes()),
     ];
-    write_all(folder, &with_checksums(files, &stem, launch_metadata(&trace.options, spelling, artifact)))
+    let mut metadata = launch_metadata(&trace.options, spelling, artifact);
+    metadata[Binary::SOURCE_FIELD] = ir::print(&trace.steps[0].module, spelling).into();
+    write_all(folder, &with_checksums(files, &stem, metadata))
 }
 
 /// Writes a kernel's schedule as `STEM.ttgir`, beside the `STEM.json` that opens it under the same options.

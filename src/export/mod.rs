@@ -96,7 +96,7 @@ impl Variant {
         let Artifact { name, arch, num_warps, lds_bytes, .. } = &artifact;
         Ok(Variant {
             description,
-            metadata: json!({"name": name, "num_warps": num_warps, "warp_size": arch.warp_size(), "shared": lds_bytes}),
+            metadata: json!({"name": name, "num_warps": num_warps, "warp_size": arch.warp_size(), "shared": lds_bytes, "launch_cooperative_grid": build.is_cooperative()}),
             report: build.report().clone(),
             module: module.clone(),
             artifact,

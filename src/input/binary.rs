@@ -1,6 +1,7 @@
 //! An HSACO and the metadata beside it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -8,6 +9,7 @@ use super::settings::{Settings, parse_arch, refuse_changes, validate};
 use super::{Metadata, kept_copy, read_bytes};
 use crate::codegen::Artifact;
 use crate::codegen::object::CodeObject;
+use crate::ir::Source;
 use crate::passes::Options;
 
 #[derive(Clone, Debug)]
@@ -19,6 +21,9 @@ pub struct Binary {
 }
 
 impl Binary {
+    /// The field of the metadata that holds the [recorded source](Binary::recorded_source).
+    pub const SOURCE_FIELD: &str = "wavepong_source";
+
     /// An HSACO's file, with no flags to hold it against.
     pub fn read(path: &Path, metadata: Metadata) -> Result<Binary> {
         Ok(Binary { path: path.to_owned(), bytes: read_bytes(path)?, metadata, flags: Settings::default() })
@@ -27,6 +32,12 @@ impl Binary {
     /// Whether wavepong built it, by `compile` or into a patched cache entry.
     pub fn is_ours(&self) -> bool {
         self.metadata.fields.contains_key("wavepong_version") || kept_copy(&self.path).is_file()
+    }
+
+    /// The IR that `compile` built it from, which says what its arguments mean.
+    pub fn recorded_source(&self) -> Option<Arc<Source>> {
+        let text = self.metadata.fields.get(Binary::SOURCE_FIELD)?.as_str()?;
+        Some(Source::new(format!("`{}` in {}", Binary::SOURCE_FIELD, self.path.with_extension("json").display()), text))
     }
 
     /// The code with all that a launch needs. It has no LLVM IR.

@@ -86,7 +86,7 @@ impl<'a> Checker<'a> {
     }
 
     fn wants_more_launches(&self) -> bool {
-        self.build.workload.source.is_some() && self.report.findings.is_empty() && !self.coverage.is_complete()
+        self.report.findings.is_empty() && !self.coverage.is_complete()
     }
 
     fn run_made_up(&mut self) -> Result<(), Missing> {

@@ -3,7 +3,7 @@
 use super::Race;
 use crate::analysis::clusters::{Activity, Boundary, Cluster, describe, of_loop};
 use crate::evaluate::loops::{loop_around, place};
-use crate::ir::{Fenced, MemDesc, MemoryOrder, Module, OpId, OpKind, Place, Type};
+use crate::ir::{Attr, Fenced, MemDesc, MemoryOrder, Module, OpId, OpKind, Place, Type};
 use crate::layout::{Encoding, Swizzle};
 use crate::passes::{Pass, pingpong};
 use crate::text::counted;
@@ -100,7 +100,9 @@ impl Change {
                 Some(barrier)
             }
             Change::FenceBefore(barrier) => {
-                Some(module.before(barrier).effect(OpKind::Fence { order: MemoryOrder::Release }, &[]))
+                let fence = module.before(barrier).effect(OpKind::Fence { order: MemoryOrder::Release }, &[]);
+                module[fence].attrs.set("syncscope", Attr::string("workgroup"));
+                Some(fence)
             }
             Change::Wait { before, pending } => {
                 // A wait gets a barrier after it unless a fenced one follows. One more would shift the warp groups.

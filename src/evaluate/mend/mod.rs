@@ -16,7 +16,7 @@ use judge::Judge;
 use super::check::Finding;
 use super::{Build, Missing, Part, rescheduled};
 use crate::analysis::clusters::offset_of;
-use crate::ir::{self, Module, OpId};
+use crate::ir::{self, Module, OpId, OpKind};
 use crate::passes::{Decision, Pass, Trace};
 use crate::text::counted;
 
@@ -146,13 +146,15 @@ impl Search<'_> {
         let mut with_fewer = None;
         for change in suggestions {
             let Some(next) = self.attempt([&current.changes[..], &[change]].concat()) else { continue };
-            if next.races.len() >= current.races.len() {
-                continue;
-            }
-            if next.races.iter().all(|race| current.races.iter().any(|known| known.is_between_same_ops(race))) {
+            let has_fewer = next.races.len() < current.races.len();
+            let causes_none =
+                next.races.iter().all(|race| current.races.iter().any(|known| known.is_between_same_ops(race)));
+            if causes_none && (has_fewer || next.closes_a_gap_of(current)) {
                 return Some(next);
             }
-            with_fewer.get_or_insert(next);
+            if has_fewer {
+                with_fewer.get_or_insert(next);
+            }
         }
         with_fewer
     }
@@ -222,6 +224,22 @@ impl Search<'_> {
             });
         }
         races
+    }
+}
+
+impl Attempt {
+    /// Two ops may race across several barriers, and only the first is reported. Ordering them there is progress,
+    /// unless the race merely moved because a barrier came or went.
+    fn closes_a_gap_of(&self, before: &Attempt) -> bool {
+        let remains =
+            |old: &Race| self.races.iter().any(|new| new.is_between_same_ops(old) && new.crossed == old.crossed);
+        self.barriers() == before.barriers() && !before.races.iter().all(remains)
+    }
+
+    fn barriers(&self) -> usize {
+        let module = self.trace.last_module();
+        let ops = module.walk();
+        ops.into_iter().filter(|&op| matches!(module[op].kind, OpKind::Barrier { .. } | OpKind::SBarrier)).count()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use super::each;
@@ -55,7 +55,16 @@ fn a_launch_that_skips_the_loop_is_supplemented_where_there_is_ir_and_is_no_verd
 
     wavepong!["compile", "--gemm", "64x64x32", "-o", folder.path()].ok();
     one_trip(folder.path(), "gemm.launch.json");
-    let alone = wavepong!["check", folder.path().join("gemm.hsaco"), "--json"].json();
+    let check_hsaco = || wavepong!["check", folder.path().join("gemm.hsaco"), "--json"].json();
+    let with_recorded_source = check_hsaco();
+    assert_eq!(with_recorded_source["verdict"], "none", "{with_recorded_source:#}");
+    assert!(with_recorded_source["made_up_launch"].is_string());
+
+    let metadata = folder.path().join("gemm.json");
+    let mut fields: Map<String, Value> = serde_json::from_slice(&fs::read(&metadata).unwrap()).unwrap();
+    fields.remove("wavepong_source").unwrap();
+    fs::write(metadata, Value::from(fields).to_string()).unwrap();
+    let alone = check_hsaco();
     assert_eq!(alone["verdict"], "not-checked", "{alone:#}");
     assert_eq!(alone["builds"][0]["not_reached"].as_array().unwrap().len(), 1, "{alone:#}");
 }
