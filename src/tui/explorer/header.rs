@@ -61,7 +61,7 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
         (if session.is_changed() { 1 } else { 9 }, Figure::Cycles, "cycles predicted"),
     ];
     // Where there are two builds, it must always be clear which one the figures are about.
-    let rank = if variant.tritons_build().is_some() { 0 } else { 5 };
+    let rank = if variant.tritons_build().is_some() { 0 } else { 7 };
     let mut items = vec![(rank, theme.span(Role::Text, if is_tritons { "Triton:" } else { "wavepong:" }))];
     for (rank, figure, unit) in figures {
         let reading = figure.read(variant, build);

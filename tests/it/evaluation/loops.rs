@@ -37,7 +37,7 @@ fn one_trip(folder: &Path, name: &str) -> PathBuf {
         write_npy(&folder.join(format!("{buffer}.npy")), &[64, 64], vec![0u16; 64 * 64]);
         args.push(json!({"name": buffer, "file": format!("{buffer}.npy")}));
     }
-    for (name, value) in [("M", 64), ("N", 64), ("K", 32), ("lda", 64), ("ldb", 64), ("ldc", 64)] {
+    for (name, value) in [("M", 64), ("N", 64), ("K", 32)] {
         args.push(json!({"name": name, "value": value}));
     }
     let path = folder.join(name);

@@ -14,6 +14,9 @@ fn a_cache_directory_is_a_searchable_list_whose_entries_show_their_binary_beside
     for (key, name) in [("KEYA", "sample:one-cluster"), ("KEYB", "sample:declined-tile")] {
         wavepong!["compile", name, "-o", cache.path().join(key)].ok();
     }
+    // Without this field, the HSACO passes for Triton's.
+    let metadata = cache.path().join("KEYA/gemm.json");
+    fs::write(&metadata, fs::read_to_string(&metadata).unwrap().replace("wavepong_version", "other_version")).unwrap();
     fs::create_dir(cache.path().join("KEYC")).unwrap();
     fs::write(cache.path().join("KEYC/broken.ttir"), "module {").unwrap();
     let path = cache.path().to_str().unwrap();
@@ -21,7 +24,7 @@ fn a_cache_directory_is_a_searchable_list_whose_entries_show_their_binary_beside
         &screen(path, "", "100x24"),
         &["Kernels: 3", "128×128×64 f16 4 2 ✓", "256×128×32 f16 8 2 – none", "broken ✗"],
     );
-    assert_shows(&screen(path, "/ 1 2 8 x 6 4 enter t", "160x50"), &["128×128×64", "Triton's HSACO", "ours"]);
+    assert_shows(&screen(path, "/ 1 2 8 x 6 4 enter t", "160x50"), &["128×128×64", "Triton's build", "wavepong's build"]);
 }
 
 #[test]
