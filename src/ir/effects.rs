@@ -1,7 +1,7 @@
 //! What an op does besides giving its results.
 
 use super::op::Class;
-use super::{MemoryOrder, Module, OpId, OpKind, Value};
+use super::{MemoryOrder, Module, OpId, OpKind, Role, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
@@ -102,8 +102,8 @@ impl Module {
         let op = &self[op];
         match op.kind {
             OpKind::LocalAlloc if !op.operands.is_empty() => Some(op.result()),
-            OpKind::LocalStore | OpKind::AsyncCopy { .. } | OpKind::TmaLoad { .. } => Some(op.operands[1]),
-            OpKind::BufferLoadToLocal { .. } => Some(op.operands[2]),
+            OpKind::LocalStore | OpKind::AsyncCopy { .. } | OpKind::TmaLoad { .. } => op.find(Role::Buffer),
+            OpKind::BufferLoadToLocal { .. } => Some(op.buffer()),
             _ => None,
         }
     }
