@@ -5,6 +5,7 @@ mod commands;
 mod evaluation;
 mod explorer;
 mod export;
+mod files;
 mod hazards;
 mod interpreter;
 mod layouts;

@@ -26,10 +26,18 @@ macro_rules! wavepong {
 }
 
 pub fn run(arguments: &[impl AsRef<OsStr>]) -> Ran {
-    let output = Command::new(PROGRAM).args(arguments).output().expect("the program starts");
-    let text = |bytes: Vec<u8>| String::from_utf8(bytes).expect("the output is UTF-8");
-    let status = output.status.code().expect("the program is not killed by a signal");
-    Ran { status, stdout: text(output.stdout), stderr: text(output.stderr) }
+    try_run(arguments).unwrap()
+}
+
+/// Runs the program in the project's root. It is an error if a signal kills it.
+pub fn try_run(arguments: &[impl AsRef<OsStr>]) -> Result<Ran, String> {
+    let output = Command::new(PROGRAM).args(arguments).current_dir(project("")).output().expect("the program starts");
+    let stdout = String::from_utf8(output.stdout).expect("the output is UTF-8");
+    let stderr = String::from_utf8(output.stderr).expect("the output is UTF-8");
+    match output.status.code() {
+        Some(status) => Ok(Ran { status, stdout, stderr }),
+        None => Err(format!("the program ended with {}\n{stderr}", output.status)),
+    }
 }
 
 /// Runs a command on IR that is given as text.
