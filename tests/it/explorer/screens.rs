@@ -70,7 +70,7 @@ fn a_tile_is_named_for_a_file_too_but_only_if_the_kernel_is_a_plain_gemm() {
 #[test]
 fn the_layout_view_gives_a_direct_copy_its_width() {
     let shown = screen("sample:async-three-stages", "/ c o p y enter 4", "160x50");
-    assert_shows(&shown, &["× buffer_load_dwordx4, no conflict"]);
+    assert_shows(&shown, &["× global_load_lds_dwordx4, no conflict"]);
 }
 
 #[test]
