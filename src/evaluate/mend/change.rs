@@ -1,10 +1,9 @@
 //! The changes that a mend can make to a schedule, and which of them a race suggests.
 
-use super::Race;
+use super::{Race, scratch};
 use crate::analysis::clusters::{Activity, Boundary, Cluster, describe, of_loop};
-use crate::evaluate::loops::{loop_around, place};
-use crate::ir::{Attr, Fenced, MemDesc, MemoryOrder, Module, OpId, OpKind, Place, Type};
-use crate::layout::{Encoding, Swizzle};
+use crate::evaluate::loops::place;
+use crate::ir::{Attr, Fenced, MemoryOrder, Module, OpId, OpKind, Type};
 use crate::passes::{Pass, pingpong};
 use crate::text::counted;
 
@@ -25,7 +24,7 @@ pub enum Change {
         before: OpId,
         fenced: Fenced,
     },
-    /// Passes a layout conversion through a buffer that holds the whole tensor and nothing else.
+    /// Gives each warp group its own bytes for the tensor that this op passes through LDS.
     OwnScratch(OpId),
     /// Lets the warp groups of this loop run together.
     NoOffset(OpId),
@@ -60,7 +59,7 @@ pub fn suggestions(schedule: &Module, race: &Race, done: Pass) -> Vec<Change> {
         changes.push(Change::Barrier { before: next, fenced: Fenced::Local });
     }
     for op in [first, second] {
-        if schedule[op].kind == OpKind::ConvertLayout && done < Pass::AllocateLds {
+        if done < Pass::AllocateLds && scratch::can_separate(schedule, op) {
             changes.push(Change::OwnScratch(op));
         }
     }
@@ -113,7 +112,7 @@ impl Change {
                 Some(module.before(before).op(OpKind::AsyncWait { pending }, &[], [Type::Token]))
             }
             Change::Barrier { before, fenced } => Some(module.before(before).effect(OpKind::Barrier { fenced }, &[])),
-            Change::OwnScratch(conversion) => own_scratch(module, conversion),
+            Change::OwnScratch(op) => scratch::separate(module, op),
             Change::NoOffset(the_loop) => {
                 pingpong::remove_offset(module, the_loop);
                 Some(the_loop)
@@ -129,7 +128,7 @@ impl Change {
                 format!("before {}, wait for all but {} of copies", named(before), counted(pending, "group"))
             }
             Change::Barrier { before, .. } => format!("add a barrier before {}", named(before)),
-            Change::OwnScratch(conversion) => format!("give {} an LDS buffer of its own", named(conversion)),
+            Change::OwnScratch(op) => format!("give each warp group its own LDS for {}", named(op)),
             Change::NoOffset(the_loop) => format!("run the warp groups of {} together", named(the_loop)),
         }
     }
@@ -148,27 +147,4 @@ fn name(schedule: &Module, op: OpId) -> String {
         Some(place) => format!("{what} ({place})"),
         None => what,
     }
-}
-
-/// A conversion's scratch is reused from round to round, so warps of both groups write the same bytes. In a buffer of
-/// the whole tensor, each element has its own.
-fn own_scratch(module: &mut Module, conversion: OpId) -> Option<OpId> {
-    let source = *module[conversion].operands.first()?;
-    let converted = module.ty(module[conversion].result()).clone();
-    let buffer_type = buffer_for(&converted)?;
-    let the_loop = loop_around(module, conversion).unwrap_or(conversion);
-    let buffer = module.builder(Place::Before(the_loop), conversion).value(OpKind::LocalAlloc, &[], buffer_type);
-    module.builder(Place::After(the_loop), conversion).effect(OpKind::LocalDealloc, &[buffer]);
-    let mut builder = module.before(conversion);
-    let store = builder.effect(OpKind::LocalStore, &[source, buffer]);
-    let loaded = builder.value(OpKind::LocalLoad, &[buffer], converted);
-    module.replace_op(conversion, &[loaded]);
-    Some(store)
-}
-
-fn buffer_for(tensor: &Type) -> Option<Type> {
-    let shape = tensor.shape().to_vec();
-    let swizzle = Swizzle { vec: 1, per_phase: 1, max_phase: 1, order: (0..shape.len()).rev().collect() };
-    let encoding = Encoding::SwizzledShared(swizzle);
-    Some(MemDesc { element: tensor.element()?, encoding, mutable: true, alloc_shape: shape.clone(), shape }.into())
 }

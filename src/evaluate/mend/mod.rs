@@ -7,6 +7,7 @@
 
 mod change;
 mod judge;
+mod scratch;
 
 use std::sync::Arc;
 

@@ -51,6 +51,12 @@ fn a_late_wait_gets_an_earlier_one() {
 }
 
 #[test]
+fn groups_that_share_scratch_each_get_their_own() {
+    let flags = ["sample:attention", "--num-warps", "8", "--num-stages", "4", "--rules", "3.9"];
+    assert_mended(&flags, "give each warp group its own LDS");
+}
+
+#[test]
 fn a_race_that_only_a_launch_shows_is_mended_too() {
     let kernel = data("mend/by-pid.mlir");
     let flags = ["--stage", "reorder", "--rules", "3.5", "--pingpong", "two-cluster"];

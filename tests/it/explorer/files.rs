@@ -24,7 +24,10 @@ fn a_cache_directory_is_a_searchable_list_whose_entries_show_their_binary_beside
         &screen(path, "", "100x24"),
         &["Kernels: 3", "128×128×64 f16 4 2 ✓", "256×128×32 f16 8 2 – none", "broken ✗"],
     );
-    assert_shows(&screen(path, "/ 1 2 8 x 6 4 enter t", "160x50"), &["128×128×64", "Triton's build", "wavepong's build"]);
+    assert_shows(
+        &screen(path, "/ 1 2 8 x 6 4 enter t", "160x50"),
+        &["128×128×64", "Triton's build", "wavepong's build"],
+    );
 }
 
 #[test]
