@@ -49,7 +49,7 @@ enum Origin {
     /// Triton's files, and the kernel under the options that they were built with.
     Triton {
         files: TritonFiles,
-        kernel: Kernel,
+        kernel: Box<Kernel>,
     },
     Binary(Binary),
 }
@@ -137,7 +137,7 @@ impl Build {
     }
 
     pub fn of_triton(kernel: &Kernel, files: &TritonFiles, workload: &Arc<Workload>) -> Arc<Build> {
-        let kernel = Kernel { options: files.options.clone(), ..kernel.clone() };
+        let kernel = Box::new(Kernel { options: files.options.clone(), ..kernel.clone() });
         Build::new(Builder::Triton, Origin::Triton { files: files.clone(), kernel }, workload)
     }
 

@@ -87,9 +87,19 @@ impl Lowering<'_> {
         };
         let format = self.format(scales);
         if format.is_float() {
-            return Ok(self.convert_floats(&values, format, Scalar::F32, Rounding::NearestEven));
+            let widened = self.convert_floats(&values, format, Scalar::F32, Rounding::NearestEven);
+            return Ok(widened.into_iter().map(|scale| self.least_for_zero(scale)).collect());
         }
         Ok(values.into_iter().map(|exponent| self.power_of_two(exponent)).collect())
+    }
+
+    /// A float scale is an E8M0 byte that was shifted into the exponent field, so 0 stands for 2^-127.
+    fn least_for_zero(&mut self, scale: Val) -> Val {
+        let graph = &mut self.graph;
+        let bits = graph.bitcast(scale, Ty::I32);
+        let least = graph.i32(1 << 22);
+        let raised = graph.math("umax", &[bits, least]);
+        graph.bitcast(raised, Ty::F32)
     }
 
     /// An E8M0 scale. The highest bit of the mantissa makes 0 the subnormal 2^-127, and 255 a NaN.

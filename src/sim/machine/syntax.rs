@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use super::warp::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, NULL, SCALARS, TTMP, VCC};
 pub use crate::target::Generation;
-use crate::target::{Arch, Family, InstructionSet};
+use crate::target::{Arch, InstructionSet};
 
 /// The instruction set that a kernel is written in.
 #[derive(Clone, Copy, Debug)]
 pub struct Isa {
-    pub family: Family,
     pub set: &'static InstructionSet,
     pub generation: Generation,
     pub lanes: usize,
@@ -19,7 +18,7 @@ pub struct Isa {
 impl Isa {
     pub fn new(arch: Arch, lanes: usize) -> Self {
         let set = arch.instruction_set().expect("only AMD's GPUs have HSACOs");
-        Self { family: arch.family(), set, generation: set.generation, lanes }
+        Self { set, generation: set.generation, lanes }
     }
 }
 

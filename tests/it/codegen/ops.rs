@@ -115,3 +115,9 @@ fn dots_take_mixed_operands_and_narrow_accumulators() {
     assert_like_interpreter("product-mixed", &[F8(3, 8), F8(2, 16), F32], &[CDNA3], 0.0);
     assert_like_interpreter("product-half", &[F16, F16, F16], &[CDNA3, RDNA3], 0.0);
 }
+
+#[test]
+fn a_scale_of_zero_in_tritons_own_upcast_is_the_least_power_of_two() {
+    let report = crate::wavepong!["check", crate::support::data("codegen/scale-zero/k.ttgir"), "--json"].json();
+    assert_eq!(report["verdict"], "none", "{report:#}");
+}
