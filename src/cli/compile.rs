@@ -12,6 +12,7 @@ use super::output;
 use crate::codegen::Toolchain;
 use crate::evaluate::{Build, Workload};
 use crate::export::{self, Outgoing, Races};
+use crate::passes::{Decision, Pass};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +42,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let workload = Workload::of_kernel(&kernel, args.run.request(&kernel)?)?;
     let build = Build::of_kernel(&kernel, &workload);
     let trace = build.trace()?;
-    output::warnings(trace.decisions().map(|(_, decision)| decision));
+    // What becomes of a schedule's own race is told below, once.
+    let is_of_its_race = |pass, decision: &Decision| pass == Pass::Pingpong && decision.triton_would.is_none();
+    output::warnings(trace.decisions().filter(|&(pass, it)| !is_of_its_race(pass, it)).map(|(_, decision)| decision));
     output::warn_of_prints(trace.finished()?);
 
     // Most schedules need no mend, so LLVM does not wait to hear that.

@@ -51,7 +51,7 @@ enum Origin {
         files: TritonFiles,
         kernel: Box<Kernel>,
     },
-    Binary(Binary),
+    Binary(Box<Binary>),
 }
 
 /// Machine code that is ready to run.
@@ -143,7 +143,7 @@ impl Build {
 
     pub fn of_binary(binary: &Binary, workload: &Arc<Workload>) -> Arc<Build> {
         let builder = if binary.is_ours() { Builder::Wavepong } else { Builder::Triton };
-        Build::new(builder, Origin::Binary(binary.clone()), workload)
+        Build::new(builder, Origin::Binary(Box::new(binary.clone())), workload)
     }
 
     /// The same build on another workload. What does not depend on the workload is kept.
