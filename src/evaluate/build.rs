@@ -49,9 +49,9 @@ enum Origin {
     /// Triton's files, and the kernel under the options that they were built with.
     Triton {
         files: TritonFiles,
-        kernel: Kernel,
+        kernel: Box<Kernel>,
     },
-    Binary(Binary),
+    Binary(Box<Binary>),
 }
 
 /// Machine code that is ready to run.
@@ -137,13 +137,13 @@ impl Build {
     }
 
     pub fn of_triton(kernel: &Kernel, files: &TritonFiles, workload: &Arc<Workload>) -> Arc<Build> {
-        let kernel = Kernel { options: files.options.clone(), ..kernel.clone() };
+        let kernel = Box::new(Kernel { options: files.options.clone(), ..kernel.clone() });
         Build::new(Builder::Triton, Origin::Triton { files: files.clone(), kernel }, workload)
     }
 
     pub fn of_binary(binary: &Binary, workload: &Arc<Workload>) -> Arc<Build> {
         let builder = if binary.is_ours() { Builder::Wavepong } else { Builder::Triton };
-        Build::new(builder, Origin::Binary(binary.clone()), workload)
+        Build::new(builder, Origin::Binary(Box::new(binary.clone())), workload)
     }
 
     /// The same build on another workload. What does not depend on the workload is kept.
