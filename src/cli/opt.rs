@@ -1,6 +1,6 @@
 //! `wavepong opt`: single passes from text to text, under `triton-opt`'s flag names.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::output;
 use crate::input::{self, Kernel, Metadata, Settings};
 use crate::ir::{self, Module};
-use crate::passes::{Context, Options, Pass, Trace, simplify};
+use crate::passes::{Context, Options, Pass, Trace, pingpong, simplify};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,6 +31,9 @@ pub struct Args {
     /// Take each part between `// -----` lines as a module of its own
     #[arg(long)]
     split_input_file: bool,
+    /// Accepted so that `triton-opt`'s command lines work. It changes nothing: an unknown op is still an error
+    #[arg(long = "allow-unregistered-dialect")]
+    _allow_unregistered_dialect: bool,
     /// First run the pipeline, from the file's stage through this pass
     #[arg(long, value_name = "PASS", value_parser = Settings::parse_stage)]
     through: Option<Pass>,
@@ -106,10 +109,21 @@ impl FromArgMatches for Requests {
 /// MLIR's tools take a long flag with one dash too, and people's scripts use both.
 pub fn with_two_dashes(arguments: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
     arguments.map(|argument| {
-        let name = argument.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next());
-        let is_long = |name| name == "split-input-file" || FLAGS.iter().any(|(flag, ..)| *flag == name);
-        if name.is_some_and(is_long) { [OsString::from("-"), argument].into_iter().collect() } else { argument }
+        if !is_long_flag_with_one_dash(&argument) {
+            return argument;
+        }
+        let mut with_two = OsString::from("-");
+        with_two.push(argument);
+        with_two
     })
+}
+
+fn is_long_flag_with_one_dash(argument: &OsStr) -> bool {
+    let Some(flag) = argument.to_str().and_then(|text| text.strip_prefix('-')) else {
+        return false;
+    };
+    let name = flag.split_once('=').map_or(flag, |(name, _)| name);
+    matches!(name, "split-input-file" | "allow-unregistered-dialect") || FLAGS.iter().any(|(known, ..)| *known == name)
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -162,9 +176,13 @@ fn transform(mut module: Module, args: &Args, recorded: &Settings) -> Result<Str
 }
 
 fn apply(module: &mut Module, action: Action, options: &Options) -> ir::Result<()> {
-    let mut cx = Context::new(options);
+    // A pass that is asked for by name runs whatever the GPU.
+    let mut options = options.clone();
+    options.codegen.pingpong_on_any_gpu = true;
+    let mut cx = Context::new(&options);
     cx.standalone = true;
     match action {
+        Action::Pass(Pass::Pingpong) => pingpong::run_alone(module, &mut cx)?,
         Action::Pass(pass) => pass.run(module, &mut cx)?,
         Action::Canonicalize => simplify::canonicalize(module, &mut cx)?,
         Action::Cse => simplify::cse(module, &mut cx)?,

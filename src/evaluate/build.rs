@@ -12,7 +12,7 @@ use crate::codegen::object::Instruction;
 use crate::codegen::{self, Artifact, Toolchain};
 use crate::input::{Binary, Kernel, TritonFiles};
 use crate::ir::{Module, OpId};
-use crate::passes::{Decision, Options, Pass, Step, Trace};
+use crate::passes::{Decision, Options, Pass, SubStep, Trace};
 use crate::sim::machine::Program;
 
 /// Who made a build. Its `Display` is the name in JSON.
@@ -259,11 +259,7 @@ impl Build {
     }
 }
 
-/// The trace with another schedule: `module` becomes a last part of pingpong, and the passes after it run again.
-pub fn rescheduled(trace: &Trace, done: Pass, part: &str, module: Arc<Module>, decisions: Vec<Decision>) -> Trace {
-    let mut steps: Vec<Step> = trace.steps.iter().filter(|step| step.pass <= Pass::Pingpong).cloned().collect();
-    steps.push(Step { pass: Pass::Pingpong, part: Some(part.into()), module: module.clone(), decisions });
-    let rest = Trace::run(module, done.max(Pass::Pingpong), &trace.options);
-    steps.extend(rest.steps.into_iter().skip(1));
-    Trace { steps, ..rest }
+/// The trace with a mended schedule.
+pub fn rescheduled(trace: &Trace, _done: Pass, _title: &str, module: Arc<Module>, decisions: Vec<Decision>) -> Trace {
+    trace.with_schedule(SubStep::Mend, module, decisions)
 }

@@ -1,9 +1,14 @@
 //! Why a pass did what it did, as data. The code that decides fills these in.
 
+use super::{Criterion, DecisionId, Schedule};
 use crate::ir::OpId;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
+    /// Only the pingpong pass's decisions have one.
+    pub id: Option<DecisionId>,
+    /// The schedule that was applied or declined.
+    pub schedule: Option<Schedule>,
     /// The op that it is about.
     pub subject: Option<OpId>,
     pub outcome: Outcome,
@@ -29,6 +34,8 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
+    /// Only the pingpong pass's conditions have one.
+    pub criterion: Option<Criterion>,
     /// What was tested, with its actual numbers.
     pub text: String,
     pub held: bool,
@@ -47,6 +54,8 @@ impl Decision {
     /// An open decision. Test its conditions, then close it with `applied`, `declined` or `warning`.
     pub fn about(subject: impl Into<Option<OpId>>) -> Decision {
         Decision {
+            id: None,
+            schedule: None,
             subject: subject.into(),
             outcome: Outcome::Declined,
             summary: String::new(),
@@ -57,15 +66,30 @@ impl Decision {
         }
     }
 
+    /// An open decision with a stable id.
+    pub fn new(id: DecisionId, subject: impl Into<Option<OpId>>) -> Decision {
+        Decision { id: Some(id), ..Decision::about(subject) }
+    }
+
+    /// The schedule that this decision gave its loop, if it gave one.
+    pub fn applied_schedule(&self) -> Option<Schedule> {
+        if self.outcome == Outcome::Applied { self.schedule } else { None }
+    }
+
+    /// Records a condition with a stable id.
+    pub fn check(&mut self, criterion: Criterion, held: bool, text: impl Into<String>) {
+        self.conditions.push(Condition { criterion: Some(criterion), text: text.into(), held, kind: criterion.kind() });
+    }
+
     /// Records a correctness condition, and returns whether it held.
     pub fn require(&mut self, held: bool, text: impl Into<String>) -> bool {
-        self.conditions.push(Condition { text: text.into(), held, kind: ConditionKind::Correctness });
+        self.conditions.push(Condition { criterion: None, text: text.into(), held, kind: ConditionKind::Correctness });
         held
     }
 
     /// Records a heuristic condition, and returns whether it held.
     pub fn prefer(&mut self, held: bool, text: impl Into<String>) -> bool {
-        self.conditions.push(Condition { text: text.into(), held, kind: ConditionKind::Heuristic });
+        self.conditions.push(Condition { criterion: None, text: text.into(), held, kind: ConditionKind::Heuristic });
         held
     }
 
@@ -108,6 +132,17 @@ impl Decision {
     /// Records that a correctness condition failed which Triton does not test, and what comes of that there.
     pub(super) fn fail_unlike_triton(&mut self, text: impl Into<String>, harm: impl Into<String>) {
         self.require(false, text);
+        self.harms_in_triton.push(harm.into());
+    }
+
+    /// The same, for a condition with a stable id.
+    pub(super) fn fail_check_unlike_triton(
+        &mut self,
+        criterion: Criterion,
+        text: impl Into<String>,
+        harm: impl Into<String>,
+    ) {
+        self.check(criterion, false, text);
         self.harms_in_triton.push(harm.into());
     }
 

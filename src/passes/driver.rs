@@ -1,16 +1,16 @@
-//! The pipeline as a plain list, and the trace of steps that running it leaves.
+//! Runs the passes of a pipeline, and keeps the module after each as a step of a trace.
 
 use std::sync::Arc;
 
-use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
+use strum::{Display, EnumIter, EnumString};
 
 use super::{
-    Decision, Options, allocate, barriers, buffer_ops, coalesce, matmul, pingpong, pipeline, propagate, reorder,
-    sanitizer, transpose, waits,
+    Decision, FrontEnd, Options, StepId, SubStep, allocate, barriers, buffer_ops, coalesce, matmul, pingpong, pipeline,
+    propagate, reorder, sanitizer, transpose, waits,
 };
 use crate::ir::{self, Error, Module, Result};
 
-/// The passes, in the order in which they run.
+/// Every pass, in an order that each pipeline keeps. Its `Display` is the id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Pass {
@@ -38,15 +38,15 @@ pub struct Context<'a> {
     /// Whether `opt` asked for this pass by its flag. It then runs whatever the GPU, and tidies nothing else.
     pub standalone: bool,
     decisions: Vec<Decision>,
-    sub_steps: Vec<(String, Module, Vec<Decision>)>,
+    sub_steps: Vec<(SubStep, Module, Vec<Decision>)>,
 }
 
 /// The module after a pass, or after a part of one.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub pass: Pass,
-    /// The name of the part, for a pass that is shown in several steps.
-    pub part: Option<String>,
+    /// For a pass that is shown in several steps, which of them this is.
+    pub part: Option<SubStep>,
     pub module: Arc<Module>,
     pub decisions: Vec<Decision>,
 }
@@ -55,6 +55,8 @@ pub struct Step {
 #[derive(Clone, Debug)]
 pub struct Trace {
     pub options: Options,
+    /// The last pass that the input had been through.
+    done: Pass,
     pub steps: Vec<Step>,
     /// The pass that failed, if one did. The steps before it stand.
     pub failure: Option<(Pass, Error)>,
@@ -104,18 +106,6 @@ impl Pass {
             Pass::Barriers => barriers::run(module, cx),
         }
     }
-
-    /// Whether the pipeline has this pass at all. One that is merely switched off still runs, to say so.
-    fn is_in_pipeline(self, options: &Options) -> bool {
-        use Pass::*;
-        match self {
-            Sanitize => options.sanitize,
-            SelectMatrix | PropagateLayouts | Transpose | Reorder | Pingpong | BufferOps | Waits => {
-                options.arch.is_amd()
-            }
-            _ => true,
-        }
-    }
 }
 
 impl<'a> Context<'a> {
@@ -129,8 +119,8 @@ impl<'a> Context<'a> {
 
     /// Ends a part of the pass, with the decisions made since the last one. The module must be valid here.
     /// A pass that has parts ends with one; what it does after that is added to it.
-    pub fn checkpoint(&mut self, part: &str, module: &Module) {
-        self.sub_steps.push((part.to_owned(), module.clone(), std::mem::take(&mut self.decisions)));
+    pub fn checkpoint(&mut self, part: SubStep, module: &Module) {
+        self.sub_steps.push((part, module.clone(), std::mem::take(&mut self.decisions)));
     }
 
     /// Every decision so far.
@@ -139,8 +129,10 @@ impl<'a> Context<'a> {
     }
 
     fn into_steps(self, pass: Pass, module: Module) -> Vec<Step> {
-        let part = |(part, module, decisions)| Step { pass, part: Some(part), module: Arc::new(module), decisions };
-        let mut steps: Vec<Step> = self.sub_steps.into_iter().map(part).collect();
+        let mut steps = Vec::new();
+        for (part, module, decisions) in self.sub_steps {
+            steps.push(Step { pass, part: Some(part), module: Arc::new(module), decisions });
+        }
         let module = Arc::new(module);
         match steps.last_mut() {
             Some(last) => {
@@ -154,8 +146,12 @@ impl<'a> Context<'a> {
 }
 
 impl Step {
-    pub fn title(&self) -> &str {
-        self.part.as_deref().unwrap_or(self.pass.title())
+    pub fn id(&self) -> StepId {
+        StepId { pass: self.pass, part: self.part }
+    }
+
+    pub fn title(&self) -> &'static str {
+        self.id().title()
     }
 }
 
@@ -168,14 +164,42 @@ impl Trace {
     /// The same, stopping after `last`.
     pub fn run_through(module: impl Into<Arc<Module>>, done: Pass, last: Pass, options: &Options) -> Trace {
         let input = Step { pass: Pass::Input, part: None, module: module.into(), decisions: Vec::new() };
-        let mut trace = Trace { options: options.clone(), steps: vec![input], failure: None };
-        for pass in Pass::iter().filter(|&pass| done < pass && pass <= last && pass.is_in_pipeline(options)) {
-            if let Err(error) = trace.apply(pass) {
-                trace.failure = Some((pass, error));
-                break;
+        let mut trace = Trace { options: options.clone(), done, steps: vec![input], failure: None };
+        trace.run_passes(done, last);
+        trace
+    }
+
+    /// The trace as it would be with `step` after the steps of its pass. The passes that follow run again.
+    pub fn resume_from(&self, step: Step) -> Trace {
+        let done = self.done.max(step.pass);
+        let mut steps = self.steps.clone();
+        steps.retain(|earlier| earlier.pass <= step.pass);
+        steps.push(step);
+        let mut trace = Trace { options: self.options.clone(), done: self.done, steps, failure: None };
+        trace.run_passes(done, Pass::LAST);
+        trace
+    }
+
+    /// The trace with another schedule in place of the result of pingpong.
+    pub fn with_schedule(&self, part: SubStep, module: Arc<Module>, decisions: Vec<Decision>) -> Trace {
+        self.resume_from(Step { pass: Pass::Pingpong, part: Some(part), module, decisions })
+    }
+
+    /// Runs the passes after `done` on the last step, through `last` or until one fails.
+    fn run_passes(&mut self, done: Pass, last: Pass) {
+        for &pass in FrontEnd::for_options(&self.options).passes_after(done) {
+            if pass > last {
+                return;
+            }
+            // The sanitizer is a step only on request. Any other pass that is switched off still runs, to say so.
+            if pass == Pass::Sanitize && !self.options.sanitize {
+                continue;
+            }
+            if let Err(error) = self.apply(pass) {
+                self.failure = Some((pass, error));
+                return;
             }
         }
-        trace
     }
 
     fn apply(&mut self, pass: Pass) -> Result<()> {
@@ -184,7 +208,8 @@ impl Trace {
         pass.run(&mut module, &mut cx)?;
         let steps = cx.into_steps(pass, module);
         // The next pass relies on the last part alone. The others are verified while testing.
-        for step in steps.iter().skip(if cfg!(debug_assertions) { 0 } else { steps.len() - 1 }) {
+        let first_verified = if cfg!(debug_assertions) { 0 } else { steps.len() - 1 };
+        for step in &steps[first_verified..] {
             ir::verify(&step.module).map_err(|error| error.prefixed(format!("after `{}`", step.title())))?;
         }
         self.steps.extend(steps);

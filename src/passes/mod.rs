@@ -9,6 +9,8 @@ mod decision;
 mod driver;
 pub mod edit;
 mod flatten;
+mod front_end;
+mod ids;
 pub mod inline;
 mod matmul;
 mod options;
@@ -25,4 +27,6 @@ pub mod waits;
 
 pub use decision::{Condition, ConditionKind, Decision, Outcome};
 pub use driver::{Context, Pass, Step, Trace};
+pub use front_end::FrontEnd;
+pub use ids::{Criterion, DecisionId, StepId, SubStep};
 pub use options::{CodegenOptions, Options, Pingpong, Schedule, UnsupportedField};

@@ -88,6 +88,7 @@ pub enum Pingpong {
     Forced(Schedule),
 }
 
+/// Its `Display` is the id, as flags and JSON spell it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Schedule {
@@ -97,6 +98,19 @@ pub enum Schedule {
     ChainedDot,
     Async,
     TwoStep,
+}
+
+impl Schedule {
+    pub fn title(self) -> &'static str {
+        match self {
+            Schedule::OneCluster => "one cluster",
+            Schedule::TwoCluster => "two clusters",
+            Schedule::FourCluster => "four clusters",
+            Schedule::ChainedDot => "chained dots",
+            Schedule::Async => "async copies",
+            Schedule::TwoStep => "two steps",
+        }
+    }
 }
 
 impl Options {

@@ -28,9 +28,12 @@ impl<'a> Place<'a> {
 
     /// The step of another variant that is most like this one.
     pub fn in_variant(self, variant: &'a Variant) -> Place<'a> {
-        let namesakes = variant.stops.iter().enumerate().filter(|(_, stop)| stop.title == self.stop().title);
-        let index = match namesakes.map(|(index, _)| index).min_by_key(|index| index.abs_diff(self.index)) {
-            _ if self.is_schedule() => variant.schedule_stop(),
+        if self.is_schedule() {
+            return Place { variant, index: variant.schedule_stop() };
+        }
+        // A step can occur several times: once for each loop, or for each run of a pass in a log.
+        let same_id = (0..variant.stops.len()).filter(|&index| variant.stops[index].id == self.stop().id);
+        let index = match same_id.min_by_key(|index| index.abs_diff(self.index)) {
             Some(index) => index,
             None => variant.last_stop_of(self.step().pass),
         };
@@ -41,14 +44,11 @@ impl<'a> Place<'a> {
         match &self.stop().content {
             Content::Ir(step) => Some(step),
             Content::Dump(log, parsed) => {
-                let part = Some(self.stop().title.clone());
-                let step = |kernel: crate::input::Kernel| Step {
-                    pass: kernel.done,
-                    part,
-                    module: kernel.module,
-                    decisions: Vec::new(),
-                };
-                parsed.get_or_init(|| log.kernel(self.index).ok().map(step)).as_ref()
+                let step = parsed.get_or_init(|| {
+                    let kernel = log.kernel(self.index).ok()?;
+                    Some(Step { pass: kernel.done, part: None, module: kernel.module, decisions: Vec::new() })
+                });
+                step.as_ref()
             }
             _ => None,
         }

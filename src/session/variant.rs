@@ -1,6 +1,7 @@
 //! A kernel under one set of options and edits, as the steps that the user walks through.
 
 use std::cell::OnceCell;
+use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -11,13 +12,11 @@ use super::nearest::{Nearest, nearest};
 use super::page::Page;
 use crate::analysis::clusters::of_loop;
 use crate::evaluate::loops::Loops;
-use crate::evaluate::mend::{MEND, Mend};
-use crate::evaluate::{Build, Evaluation, Request, Workload, rescheduled};
+use crate::evaluate::mend::Mend;
+use crate::evaluate::{Build, Evaluation, Request, Workload};
 use crate::input::{Input, Kernel, Log};
 use crate::ir::{Module, OpId};
-use crate::passes::{Decision, Outcome, Pass, Step, Trace};
-
-const HAND_EDITS: &str = "hand edits";
+use crate::passes::{Decision, Outcome, Pass, Step, StepId, SubStep, Trace};
 
 /// All that a variant is made from. It is cheap to keep, which is how undo works.
 #[derive(Clone)]
@@ -58,11 +57,33 @@ pub struct Variant {
 
 /// One entry in the list of steps.
 pub struct Stop {
+    pub id: EntryId,
     pub title: String,
     pub content: Content,
     pub(super) page: OnceCell<Arc<Page>>,
     /// For a step before the schedule is final: what would come of it with no further pass.
     pub(super) build: OnceCell<BuildJobs>,
+}
+
+/// What identifies a step across variants and in lessons. Its `Display` is the id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EntryId {
+    Step(StepId),
+    /// A log's dump after a pass that has another name than any of ours.
+    Dump(String),
+    LlvmIr,
+    Assembly,
+}
+
+impl fmt::Display for EntryId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            EntryId::Step(id) => write!(f, "{id}"),
+            EntryId::Dump(pass) => f.write_str(pass),
+            EntryId::LlvmIr => f.write_str("llvm-ir"),
+            EntryId::Assembly => f.write_str("amdgcn"),
+        }
+    }
 }
 
 pub enum Content {
@@ -104,8 +125,8 @@ impl Recipe {
             return self.kernel.trace();
         };
         let decisions = edits.notes.iter().rev().map(|note| Decision::about(None).applied(note)).collect();
-        let title = if edits.is_by_hand { HAND_EDITS } else { MEND };
-        rescheduled(&edits.unedited, self.kernel.done, title, edits.module.clone(), decisions)
+        let part = if edits.is_by_hand { SubStep::HandEdits } else { SubStep::Mend };
+        edits.unedited.with_schedule(part, edits.module.clone(), decisions)
     }
 
     /// A change of settings or of the file may have taken away the loop that was asked for.
@@ -126,17 +147,17 @@ impl From<Kernel> for Recipe {
 /// The name of the chosen loop's schedule, whether our pass made it or the input already had it.
 pub fn schedule_name(loops: &Loops, trace: &Trace) -> Option<String> {
     if let Some(decision) = loops.schedule(loops.chosen(), trace)
-        && decision.outcome == Outcome::Applied
+        && let Some(schedule) = decision.applied_schedule()
     {
-        return Some(decision.summary.clone());
+        return Some(schedule.title().to_owned());
     }
     let module = trace.module_after(Pass::Pingpong);
     of_loop(module, loops.chosen_in(module)?)?.is_pingponged().then(|| "as given".into())
 }
 
 impl Stop {
-    fn new(title: &str, content: Content) -> Stop {
-        Stop { title: title.into(), content, page: OnceCell::new(), build: OnceCell::new() }
+    fn new(id: EntryId, title: &str, content: Content) -> Stop {
+        Stop { id, title: title.into(), content, page: OnceCell::new(), build: OnceCell::new() }
     }
 
     /// The pass that it is a part of.
@@ -149,7 +170,7 @@ impl Stop {
 
     /// Whether it holds hand edits or a mend.
     pub fn is_edits(&self) -> bool {
-        self.title == HAND_EDITS || self.title == MEND
+        matches!(self.id, EntryId::Step(StepId { part: Some(SubStep::HandEdits | SubStep::Mend), .. }))
     }
 
     pub fn pass(&self) -> Option<Pass> {
@@ -161,26 +182,35 @@ impl Stop {
 }
 
 fn stops_of_trace(trace: &Trace) -> Vec<Stop> {
-    let mut stops: Vec<Stop> =
-        trace.steps.iter().map(|step| Stop::new(step.title(), Content::Ir(step.clone()))).collect();
-    match &trace.failure {
-        Some((pass, error)) => stops.push(Stop::new(pass.title(), Content::Failure(error.render()))),
-        None if trace.options.arch.is_amd() => {
-            stops.extend([Stop::new("LLVM IR", Content::LlvmIr), Stop::new("AMDGCN", Content::Assembly)])
-        }
-        None => {}
+    let mut stops = Vec::new();
+    for step in &trace.steps {
+        stops.push(Stop::new(EntryId::Step(step.id()), step.title(), Content::Ir(step.clone())));
+    }
+    if let Some((pass, error)) = &trace.failure {
+        stops.push(Stop::new(EntryId::Step((*pass).into()), pass.title(), Content::Failure(error.render())));
+    } else if trace.options.arch.is_amd() {
+        stops.push(Stop::new(EntryId::LlvmIr, "LLVM IR", Content::LlvmIr));
+        stops.push(Stop::new(EntryId::Assembly, "AMDGCN", Content::Assembly));
     }
     stops
 }
 
-/// A dump comes before its pass, so it shows the work of the previous dump's.
+/// A log names each dump after the pass that is about to run. We name it after the pass that made it.
 fn stops_of_log(log: &Arc<Log>) -> Vec<Stop> {
-    let passes = log.dumps.iter().map(|dump| dump.next_pass.as_str());
-    let titles = passes.map(|pass| {
-        pass.split_once('-').filter(|(prefix, _)| prefix.starts_with("triton")).map_or(pass, |(_, rest)| rest)
-    });
-    let stop = |title| Stop::new(title, Content::Dump(log.clone(), OnceCell::new()));
-    std::iter::once(Pass::Input.title()).chain(titles).take(log.dumps.len()).map(stop).collect()
+    let mut stops = Vec::new();
+    let mut name = Pass::Input.title();
+    for dump in &log.dumps {
+        let id = match name.parse::<Pass>() {
+            Ok(pass) => EntryId::Step(pass.into()),
+            Err(_) => EntryId::Dump(name.to_owned()),
+        };
+        stops.push(Stop::new(id, name, Content::Dump(log.clone(), OnceCell::new())));
+        name = match dump.next_pass.split_once('-') {
+            Some((dialect, rest)) if dialect.starts_with("triton") => rest,
+            _ => &dump.next_pass,
+        };
+    }
+    stops
 }
 
 impl Variant {

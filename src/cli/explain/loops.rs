@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::passes::Place;
 use crate::evaluate::{Build, loops};
+use crate::passes::Decision;
 
 #[derive(Serialize)]
 pub struct Loop {
@@ -19,6 +20,8 @@ pub struct Loop {
     share_of_matrix_work: Option<f64>,
     /// What the pingpong pass decided for it.
     pingpong: Option<String>,
+    /// The schedule that it got.
+    schedule_id: Option<String>,
     /// Whether the figures of the machine code are about this loop.
     timed: bool,
 }
@@ -39,6 +42,7 @@ pub fn list(build: &Build) -> Vec<Loop> {
             flop_per_iteration: listed.flop_per_iteration,
             share_of_matrix_work: Some((listed.share * 1e3).round() / 1e3),
             pingpong: decision.map(|decision| decision.summary.clone()),
+            schedule_id: decision.and_then(Decision::applied_schedule).map(|schedule| schedule.to_string()),
             timed: workload.loops.chosen().is_some_and(|chosen| chosen.number == listed.number),
         });
     }
@@ -59,6 +63,7 @@ fn list_in_machine_code(build: &Build) -> Vec<Loop> {
             flop_per_iteration: found.flop_per_trip,
             share_of_matrix_work: None,
             pingpong: None,
+            schedule_id: None,
             timed: build.timed_loop().is_ok_and(|timed| timed.cycle.header == found.cycle.header),
         });
     }

@@ -24,6 +24,7 @@ pub struct Options {
 
 #[derive(Serialize)]
 pub struct Step {
+    id: String,
     pass: String,
     title: String,
     decisions: Vec<Decision>,
@@ -31,6 +32,8 @@ pub struct Step {
 
 #[derive(Serialize)]
 struct Decision {
+    id: Option<&'static str>,
+    schedule_id: Option<String>,
     outcome: &'static str,
     summary: String,
     #[serde(flatten)]
@@ -47,6 +50,7 @@ struct Decision {
 
 #[derive(Serialize)]
 struct Condition {
+    id: Option<&'static str>,
     text: String,
     held: bool,
     kind: &'static str,
@@ -82,6 +86,7 @@ impl Step {
     pub fn of(step: &passes::Step, loops: &Loops) -> Step {
         let pass = step.pass.title();
         Step {
+            id: step.id().to_string(),
             pass: step.pass.to_string(),
             title: step.part.as_ref().map_or(pass.into(), |part| format!("{pass}: {part}")),
             decisions: step.decisions.iter().map(|decision| Decision::of(decision, &step.module, loops)).collect(),
@@ -93,6 +98,7 @@ impl Decision {
     fn of(decision: &passes::Decision, module: &Module, loops: &Loops) -> Decision {
         let subject = decision.subject.filter(|&op| module.is_live(op));
         let condition = |condition: &passes::Condition| Condition {
+            id: condition.criterion.map(<&str>::from),
             text: condition.text.clone(),
             held: condition.held,
             kind: match condition.kind {
@@ -101,6 +107,8 @@ impl Decision {
             },
         };
         Decision {
+            id: decision.id.map(<&str>::from),
+            schedule_id: decision.schedule.map(|schedule| schedule.to_string()),
             outcome: match decision.outcome {
                 Outcome::Applied => "applied",
                 Outcome::Declined => "declined",

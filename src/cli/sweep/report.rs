@@ -10,6 +10,7 @@ use strum::IntoEnumIterator;
 use crate::evaluate::Builder;
 use crate::evaluate::loops::Loops;
 use crate::input::Kernel;
+use crate::passes::Schedule;
 use crate::tune::sweep::{self, Column, Row};
 
 #[derive(Clone, Copy)]
@@ -40,12 +41,21 @@ struct Document<'a> {
     loop_number: Option<usize>,
     configurations: usize,
     complete: bool,
-    rows: Vec<Record>,
+    rows: Vec<JsonRow>,
     /// `triton.Config` lines, best first.
     best: Vec<String>,
 }
 
-/// One row, flat so that JSON and CSV have the same fields.
+#[derive(Serialize)]
+struct JsonRow {
+    #[serde(flatten)]
+    record: Record,
+    schedule_id: Option<String>,
+    /// The conditions of `declined_because`.
+    declined_ids: Vec<&'static str>,
+}
+
+/// The fields of a row that JSON and CSV share.
 #[derive(Serialize)]
 struct Record {
     tile: Option<String>,
@@ -55,7 +65,7 @@ struct Record {
     kpack: usize,
     in_thread_transpose: bool,
     pingpong: String,
-    schedule: Option<String>,
+    schedule: Option<&'static str>,
     declined_because: Option<String>,
     races: Option<usize>,
     lds_bytes: Option<usize>,
@@ -80,10 +90,24 @@ impl Format {
     }
 }
 
+impl JsonRow {
+    fn new(row: &Row) -> JsonRow {
+        let mut json = JsonRow { record: Record::of(row), schedule_id: None, declined_ids: Vec::new() };
+        let Some(result) = &row.pingpong else {
+            return json;
+        };
+        match result.schedule {
+            Some(schedule) => json.schedule_id = Some(schedule.to_string()),
+            None => json.declined_ids.extend(result.failed.iter().filter_map(|it| it.criterion).map(<&str>::from)),
+        }
+        json
+    }
+}
+
 impl Record {
     fn of(row: &Row) -> Record {
         let (options, prediction) = (&row.configuration.options, row.prediction.as_ref());
-        let declined = row.verdict.as_ref().filter(|verdict| verdict.schedule.is_none());
+        let declined = row.pingpong.as_ref().filter(|verdict| verdict.schedule.is_none());
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
         Record {
             tile: row.configuration.tile.map(|tile| tile.iter().join("x")),
@@ -93,8 +117,8 @@ impl Record {
             kpack: options.kpack,
             in_thread_transpose: options.in_thread_transpose,
             pingpong: options.pingpong.to_string(),
-            schedule: row.verdict.as_ref().and_then(|verdict| verdict.schedule.clone()),
-            declined_because: declined.map(|verdict| verdict.reasons.join(" · ")),
+            schedule: row.pingpong.as_ref().and_then(|verdict| verdict.schedule).map(Schedule::title),
+            declined_because: declined.map(|verdict| verdict.reasons().join(" · ")),
             races: row.races,
             lds_bytes: row.lds_bytes,
             vgprs: row.code.map(|code| code.vgprs),
@@ -152,7 +176,7 @@ impl Report<'_> {
             loop_number: self.loops.chosen().map(|chosen| chosen.number),
             configurations: self.planned,
             complete: self.rows.len() == self.planned,
-            rows: self.rows.iter().map(Record::of).collect(),
+            rows: self.rows.iter().map(JsonRow::new).collect(),
             best: self.best_configs(),
         }
     }

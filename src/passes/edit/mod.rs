@@ -52,19 +52,22 @@ pub type Refusal = String;
 /// `s_setprio` takes two bits.
 pub const HIGHEST_PRIORITY: usize = 3;
 
-/// Edits the loop `of` in a module that has been through pingpong, but has no LDS offsets or inserted barriers yet.
-pub fn apply(module: &Module, of: OpId, edit: Edit, options: &Options) -> Result<Module, Refusal> {
-    let found =
-        module.is_live(of).then(|| clusters::of_loop(module, of)).flatten().ok_or("there is no loop to edit")?;
+/// Edits a loop in a module that has been through pingpong, but has no LDS offsets or inserted barriers yet.
+pub fn apply(module: &Module, loop_op: OpId, edit: Edit, options: &Options) -> Result<Module, Refusal> {
+    let found = module
+        .is_live(loop_op)
+        .then(|| clusters::of_loop(module, loop_op))
+        .flatten()
+        .ok_or("there is no loop to edit")?;
     let own = |op: OpId| found.cluster_of(op).map(|_| op).ok_or("only an op directly in the loop's body can be edited");
     let cluster = |index: usize| found.clusters.get(index).ok_or("the loop has no such cluster");
     let mut edited = module.clone();
     match edit {
-        Edit::Move { op, cluster: index } => movement::into_cluster(&mut edited, of, own(op)?, cluster(index)?)?,
-        Edit::Shift { op, up } => movement::shift(&mut edited, of, own(op)?, up)?,
-        Edit::Slices(slices) => edited = pingpong::reslice(module, of, options, slices)?,
+        Edit::Move { op, cluster: index } => movement::into_cluster(&mut edited, loop_op, own(op)?, cluster(index)?)?,
+        Edit::Shift { op, up } => movement::shift(&mut edited, loop_op, own(op)?, up)?,
+        Edit::Slices(slices) => edited = pingpong::reslice(module, loop_op, options, slices)?,
         Edit::AddBarrier { after, fenced } => {
-            let mut builder = edited.builder(Place::After(own(after)?), of);
+            let mut builder = edited.builder(Place::After(own(after)?), loop_op);
             builder.effect(barrier(fenced), &[]);
             builder.effect(pingpong::PIN, &[]);
         }
@@ -73,7 +76,7 @@ pub fn apply(module: &Module, of: OpId, edit: Edit, options: &Options) -> Result
             return Err(format!("{} is part of the computation, and cannot be removed", describe(module, op)));
         }
         Edit::Fence { cluster: index, fenced } => set_fence(&mut edited, cluster(index)?, fenced)?,
-        Edit::Priority { cluster: index, priority } => set_priority(&mut edited, of, cluster(index)?, priority)?,
+        Edit::Priority { cluster: index, priority } => set_priority(&mut edited, loop_op, cluster(index)?, priority)?,
         Edit::Offset(wanted) => set_offset(&mut edited, &found, wanted)?,
     }
     waits::count_groups(&mut edited);
@@ -102,7 +105,12 @@ fn set_fence(module: &mut Module, cluster: &clusters::Cluster, wanted: bool) -> 
     }
 }
 
-fn set_priority(module: &mut Module, of: OpId, cluster: &clusters::Cluster, priority: usize) -> Result<(), Refusal> {
+fn set_priority(
+    module: &mut Module,
+    loop_op: OpId,
+    cluster: &clusters::Cluster,
+    priority: usize,
+) -> Result<(), Refusal> {
     if priority > HIGHEST_PRIORITY {
         return Err(format!("priorities go from 0 to {HIGHEST_PRIORITY}"));
     }
@@ -113,12 +121,13 @@ fn set_priority(module: &mut Module, of: OpId, cluster: &clusters::Cluster, prio
     let (&first, &last) = work.first().zip(work.last()).ok_or("that cluster has no dot or memory op")?;
     old.into_iter().for_each(|op| module.erase(op));
     // Even 0 needs setting where an earlier cluster leaves its own priority standing.
-    let inherited = clusters::of_loop(module, of).and_then(|now| Some(now.clusters[now.cluster_of(first)?].priority));
+    let inherited =
+        clusters::of_loop(module, loop_op).and_then(|now| Some(now.clusters[now.cluster_of(first)?].priority));
     if priority > 0 || inherited != Some(0) {
-        module.builder(Place::Before(first), of).effect(OpKind::SetPrio { priority }, &[]);
+        module.builder(Place::Before(first), loop_op).effect(OpKind::SetPrio { priority }, &[]);
     }
     if priority > 0 {
-        module.builder(Place::After(last), of).effect(OpKind::SetPrio { priority: 0 }, &[]);
+        module.builder(Place::After(last), loop_op).effect(OpKind::SetPrio { priority: 0 }, &[]);
     }
     Ok(())
 }
@@ -144,8 +153,8 @@ fn set_offset(module: &mut Module, found: &LoopClusters, wanted: bool) -> Result
 
 impl Edit {
     /// What the edit does, in terms of the module that it is applied to.
-    pub fn describe(self, module: &Module, of: OpId) -> String {
-        let clusters = clusters::of_loop(module, of).map_or(Vec::new(), |found| found.clusters);
+    pub fn describe(self, module: &Module, loop_op: OpId) -> String {
+        let clusters = clusters::of_loop(module, loop_op).map_or(Vec::new(), |found| found.clusters);
         let name = |index: usize| clusters.get(index).map_or(String::new(), |cluster| cluster.name());
         match self {
             Edit::Move { op, cluster } => format!("move {} to {}", describe(module, op), name(cluster)),

@@ -5,7 +5,7 @@ use crate::analysis::clusters::{Activity, Boundary, Cluster, describe};
 use crate::analysis::dependencies::{Dependency, Graph};
 use crate::ir::{Module, OpId, OpKind, Place};
 
-pub fn into_cluster(module: &mut Module, of: OpId, op: OpId, cluster: &Cluster) -> Result<(), Refusal> {
+pub fn into_cluster(module: &mut Module, loop_op: OpId, op: OpId, cluster: &Cluster) -> Result<(), Refusal> {
     let (Some(&first), Some(&last), false) = (cluster.ops.first(), cluster.ops.last(), cluster.ops.contains(&op))
     else {
         return Err(format!("{} is already in {}", describe(module, op), cluster.name()));
@@ -21,10 +21,10 @@ pub fn into_cluster(module: &mut Module, of: OpId, op: OpId, cluster: &Cluster) 
         (Some((_, &last)), false) => Place::After(last),
         (None, _) => end.map_or(Place::After(last), Place::Before),
     };
-    move_to(module, of, op, place)
+    move_to(module, loop_op, op, place)
 }
 
-pub fn shift(module: &mut Module, of: OpId, op: OpId, up: bool) -> Result<(), Refusal> {
+pub fn shift(module: &mut Module, loop_op: OpId, op: OpId, up: bool) -> Result<(), Refusal> {
     let (above, below) = module[module.block_of(op)].ops().split_at(module.position(op));
     let counts = |other: &&OpId| !matches!(Activity::of(module, **other), Activity::Other | Activity::Hint);
     let place = match up {
@@ -33,11 +33,11 @@ pub fn shift(module: &mut Module, of: OpId, op: OpId, up: bool) -> Result<(), Re
     };
     let edge = if up { "start" } else { "end" };
     let place = place.ok_or_else(|| format!("{} is already at the {edge} of the body", describe(module, op)))?;
-    move_to(module, of, op, place)
+    move_to(module, loop_op, op, place)
 }
 
-fn move_to(module: &mut Module, of: OpId, op: OpId, place: Place) -> Result<(), Refusal> {
-    let graph = Graph::of(module, &module.for_loop(of).ok_or("there is no loop to edit")?);
+fn move_to(module: &mut Module, loop_op: OpId, op: OpId, place: Place) -> Result<(), Refusal> {
+    let graph = Graph::of(module, &module.for_loop(loop_op).ok_or("there is no loop to edit")?);
     let gap = match place {
         Place::Before(next) => module.position(next),
         Place::After(previous) => module.position(previous) + 1,

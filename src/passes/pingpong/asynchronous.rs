@@ -4,41 +4,47 @@
 
 use itertools::Itertools;
 
-use super::Recipe;
+use super::ScheduleSpec;
 use super::cursor::{Cursor, PIN};
-use super::survey::{Survey, prefer};
+use super::facts::{LoopFacts, check_need};
+use super::tile::{ASYNC_SMALL_SIDE, Tile};
 use crate::ir::{OpId, OpKind, Place, Type};
-use crate::passes::Decision;
 use crate::passes::rules::Rules;
+use crate::passes::{Criterion, Decision};
 
-/// The tile's M and N must both be greater.
-const SMALL_SIDE: usize = 64;
 const ONE_MFMA: OpKind = OpKind::SchedGroupBarrier { mask: 8, size: 1, group: 0 };
 const THREE_SCALAR: OpKind = OpKind::SchedGroupBarrier { mask: 4, size: 3, group: 0 };
 
-pub const RECIPE: Recipe =
-    Recipe { title: "async copies", check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
+pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
 
-fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
-    survey.check_warps(8, decision);
-    match rules.async_needs_three_stages {
-        true => survey.check_stages(survey.stages == 3, "3", decision),
-        false => survey.check_stages(survey.stages >= 3, "3 or more", decision),
+fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
+    facts.check_warps(8, decision);
+    if rules.async_needs_three_stages {
+        facts.check_stages(3, decision);
+    } else {
+        facts.check_stages_at_least(3, decision);
     }
-    let [m, n, _, bits] = survey.tile().0;
-    prefer(decision, m.min(n) > SMALL_SIDE, format!("a {m}×{n} tile"), format!("both sides above {SMALL_SIDE}"));
-    prefer(decision, matches!(bits, 8 | 16), format!("{bits}-bit operands"), "8 or 16 bits");
-    survey.check_dots(1, false, decision);
-    survey.check_mfma(decision);
-    survey.check_copies(decision);
-    survey.check_unnested(&[&survey.dots, &survey.copies, &survey.commits, &survey.waits, &survey.lds_loads], decision);
+    let Tile { m, n, element_bits, .. } = facts.tile();
+    let is_large = m.min(n) > ASYNC_SMALL_SIDE;
+    let need = format!("both sides above {ASYNC_SMALL_SIDE}");
+    check_need(decision, Criterion::TileSides { m, n }, is_large, format!("a {m}×{n} tile"), need);
+    let is_narrow = matches!(element_bits, 8 | 16);
+    let found = format!("{element_bits}-bit operands");
+    check_need(decision, Criterion::ElementBits { found: element_bits }, is_narrow, found, "8 or 16 bits");
+    facts.check_dots(1, false, decision);
+    facts.check_mfma(decision);
+    facts.check_copies(decision);
+    facts.check_unnested(&[&facts.dots, &facts.copies, &facts.commits, &facts.waits, &facts.lds_loads], decision);
 }
 
-fn arrange(cursor: &mut Cursor, survey: &Survey, _: Rules) -> Option<()> {
-    let (copies, commits) = (survey.copies.get(..2)?, survey.commits.get(..2)?);
+fn arrange(cursor: &mut Cursor, facts: &LoopFacts, _: Rules) -> Option<()> {
+    let copies = facts.copies.get(..2)?;
+    let commits = facts.commits.get(..2)?;
     cursor.last = copies[1];
-    let wait = merge_waits(cursor, &survey.waits)?;
-    survey.lds_loads.get(..2)?.iter().for_each(|&load| cursor.append_if_free(load));
+    let wait = merge_waits(cursor, &facts.waits)?;
+    for &load in facts.lds_loads.get(..2)? {
+        cursor.append_if_free(load);
+    }
     cursor.add([PIN]);
     cursor.append(copies[0]);
     cursor.append(commits[0]);
@@ -48,7 +54,7 @@ fn arrange(cursor: &mut Cursor, survey: &Survey, _: Rules) -> Option<()> {
     cursor.add([PIN, ONE_MFMA, THREE_SCALAR, ONE_MFMA, THREE_SCALAR, ONE_MFMA]);
     cursor.append(copies[1]);
     cursor.append(commits[1]);
-    cursor.append(survey.dots[0]);
+    cursor.append(facts.dots[0]);
     cursor.add([PIN, OpKind::SBarrier, PIN]);
     Some(())
 }
@@ -62,6 +68,8 @@ fn merge_waits(cursor: &mut Cursor, waits: &[OpId]) -> Option<OpId> {
     let tokens = waits.iter().flat_map(|&wait| module[wait].operands.clone()).collect_vec();
     let merged =
         module.builder(Place::After(cursor.last), first).op(OpKind::AsyncWait { pending: 0 }, &tokens, [Type::Token]);
-    waits.iter().for_each(|&wait| module.replace_op(wait, &[module[merged].result()]));
+    for &wait in waits {
+        module.replace_op(wait, &[module[merged].result()]);
+    }
     Some(merged)
 }

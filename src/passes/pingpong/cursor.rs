@@ -13,7 +13,7 @@ pub const LOW: OpKind = OpKind::SetPrio { priority: 0 };
 
 pub struct Cursor<'m> {
     pub module: &'m mut Module,
-    pub of: &'m ForLoop,
+    pub for_loop: &'m ForLoop,
     /// Empty while the dot is whole.
     pub slices: Vec<Slice>,
     /// The op that the next one follows.
@@ -22,21 +22,21 @@ pub struct Cursor<'m> {
 
 impl<'m> Cursor<'m> {
     /// Set `last` before appending.
-    pub fn new(module: &'m mut Module, of: &'m ForLoop, slices: Vec<Slice>) -> Cursor<'m> {
-        Cursor { module, of, slices, last: of.terminator }
+    pub fn new(module: &'m mut Module, for_loop: &'m ForLoop, slices: Vec<Slice>) -> Cursor<'m> {
+        Cursor { module, for_loop, slices, last: for_loop.terminator }
     }
 
     /// Makes ops here.
     pub fn add(&mut self, kinds: impl IntoIterator<Item = OpKind>) {
         for kind in kinds {
-            self.last = self.module.builder(Place::After(self.last), self.of.op).effect(kind, &[]);
+            self.last = self.module.builder(Place::After(self.last), self.for_loop.op).effect(kind, &[]);
         }
     }
 
     /// Makes ops before another, and goes on after them.
     pub fn add_before(&mut self, op: OpId, kinds: impl IntoIterator<Item = OpKind>) {
         for kind in kinds {
-            self.last = self.module.builder(Place::Before(op), self.of.op).effect(kind, &[]);
+            self.last = self.module.builder(Place::Before(op), self.for_loop.op).effect(kind, &[]);
         }
     }
 
@@ -50,7 +50,7 @@ impl<'m> Cursor<'m> {
 
     /// The same, but an op that is already used above this point stays where it is.
     pub fn append_if_free(&mut self, op: OpId) {
-        let above = &self.module[self.of.body].ops()[..self.module.position(self.last)];
+        let above = &self.module[self.for_loop.body].ops()[..self.module.position(self.last)];
         let uses_it =
             |&user: &OpId| self.module.inputs(user).iter().any(|input| self.module[op].results.contains(input));
         if !above.iter().any(uses_it) {
@@ -62,7 +62,7 @@ impl<'m> Cursor<'m> {
     fn with_later_producers(&self, op: OpId) -> Vec<OpId> {
         let module = &*self.module;
         let mut later: FxHashSet<OpId> =
-            module[self.of.body].ops()[module.position(self.last) + 1..].iter().copied().collect();
+            module[self.for_loop.body].ops()[module.position(self.last) + 1..].iter().copied().collect();
         let (mut order, mut path) = (Vec::new(), vec![(op, module.inputs(op).into_iter())]);
         while let Some((op, inputs)) = path.last_mut() {
             match inputs.filter_map(|input| module.defining_op(input)).find(|producer| later.remove(producer)) {

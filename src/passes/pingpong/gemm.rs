@@ -3,11 +3,11 @@
 
 use itertools::Itertools;
 
-use super::survey::{Survey, require};
+use super::facts::{LoopFacts, check_need};
 use crate::analysis::clusters::Activity;
 use crate::ir::{IntPredicate, Module, OpId, OpKind, Role, Value, flow};
-use crate::passes::Decision;
 use crate::passes::rules::Rules;
+use crate::passes::{Criterion, Decision};
 use crate::text::counted;
 
 /// The loop's memory ops that feed its dot, in program order.
@@ -18,118 +18,163 @@ pub struct Feeders {
 }
 
 impl Feeders {
-    pub fn of(survey: &Survey) -> Feeders {
-        Feeders::of_operands(survey, &survey.module[survey.dots[0]].operands[..2])
+    pub fn of(facts: &LoopFacts) -> Feeders {
+        Feeders::of_operands(facts, &facts.module[facts.dots[0]].operands[..2])
     }
 
-    fn of_operands(survey: &Survey, operands: &[Value]) -> Feeders {
-        let module = survey.module;
-        let sources = |ops: &[OpId]| ops.iter().map(|&op| module[op].operands[0]).collect_vec();
-        let among = |all: &[OpId], found: &[OpId]| all.iter().copied().filter(|op| found.contains(op)).collect_vec();
-        let lds_loads = nearest(module, operands, |op| module[op].kind == OpKind::LocalLoad);
-        let slots = nearest(module, &sources(&lds_loads), |op| module[op].kind == OpKind::MemDescIndex);
-        let fills_a_slot =
-            |store: &OpId| module.defining_op(module[*store].operands[1]).is_some_and(|view| slots.contains(&view));
-        let lds_stores = survey.lds_stores.iter().copied().filter(fills_a_slot).collect_vec();
-        let global_loads =
-            nearest(module, &sources(&lds_stores), |op| Activity::of(module, op) == Activity::GlobalLoad);
+    /// Walks back from the dot: to its LDS loads, to the buffer slots that they read, to the stores that fill
+    /// those slots, and to the global loads whose values are stored.
+    fn of_operands(facts: &LoopFacts, operands: &[Value]) -> Feeders {
+        let module = facts.module;
+        let lds_loads = nearest_producers(module, operands, |op| module[op].kind == OpKind::LocalLoad);
+        let buffers = lds_loads.iter().map(|&load| module[load].operands[0]).collect_vec();
+        let slots = nearest_producers(module, &buffers, |op| module[op].kind == OpKind::MemDescIndex);
+        let mut lds_stores = Vec::new();
+        for &store in &facts.lds_stores {
+            if let Some(view) = module.defining_op(module[store].operands[1])
+                && slots.contains(&view)
+            {
+                lds_stores.push(store);
+            }
+        }
+        let stored = lds_stores.iter().map(|&store| module[store].operands[0]).collect_vec();
+        let global_loads = nearest_producers(module, &stored, |op| Activity::of(module, op) == Activity::GlobalLoad);
+        // The walk also reaches the prologue. The loop's own lists leave that out, and are in program order.
         Feeders {
-            global_loads: among(&survey.global_loads, &global_loads),
+            global_loads: facts.global_loads.iter().copied().filter(|op| global_loads.contains(op)).collect(),
             lds_stores,
-            lds_loads: among(&survey.lds_loads, &lds_loads),
+            lds_loads: facts.lds_loads.iter().copied().filter(|op| lds_loads.contains(op)).collect(),
         }
     }
 }
 
 /// The conditions that the three schedules share.
-pub fn check(survey: &Survey, rules: Rules, decision: &mut Decision) {
-    let feeders = Feeders::of(survey);
-    survey.check_dots(1, false, decision);
-    survey.check_mfma(decision);
-    let (global, lds) = (feeders.global_loads.len(), feeders.lds_loads.len());
+pub fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
+    let feeders = Feeders::of(facts);
+    facts.check_dots(1, false, decision);
+    facts.check_mfma(decision);
+    let global = feeders.global_loads.len();
+    let lds = feeders.lds_loads.len();
     let fact = format!("{} and {} feed the dot", counted(global, "global load"), counted(lds, "LDS load"));
-    require(decision, global == 2 && lds == 2, fact, "2 of each, pipelined");
-    survey.check_unnested(&[&survey.dots, &feeders.global_loads, &feeders.lds_loads], decision);
-    check_other_accesses(survey, &feeders, decision);
+    check_need(
+        decision,
+        Criterion::OperandLoads { global, lds },
+        global == 2 && lds == 2,
+        fact,
+        "2 of each, pipelined",
+    );
+    facts.check_unnested(&[&facts.dots, &feeders.global_loads, &feeders.lds_loads], decision);
+    check_other_accesses(facts, &feeders, decision);
     if rules.declines_varying_mask {
-        check_masks(survey, decision);
+        check_masks(facts, decision);
     }
 }
 
-fn check_other_accesses(survey: &Survey, feeders: &Feeders, decision: &mut Decision) {
-    let (module, persistent) = (survey.module, is_persistent(survey));
-    // A persistent GEMM takes its branches once per tile, so only what their `else` holds counts.
-    let is_rare = |op: OpId| {
-        let branch = module.parent(op).filter(|&parent| persistent && module[parent].kind == OpKind::If);
-        let is_alike = |other: &OpId| Activity::of(module, *other) == Activity::of(module, op);
-        branch.is_some_and(|branch| {
-            module[branch].entry(1).is_none_or(|otherwise| !module[otherwise].ops().iter().any(is_alike))
-        })
-    };
-    let kinds = [
-        ("global load", &survey.global_loads, &feeders.global_loads),
-        ("LDS load", &survey.lds_loads, &feeders.lds_loads),
-        ("LDS store", &survey.lds_stores, &feeders.lds_stores),
-    ];
-    // Without a pipeline nothing feeds the dot that way, which another condition has said.
-    let others = kinds.into_iter().filter(|_| !feeders.lds_loads.is_empty()).filter_map(|(noun, all, feeding)| {
-        let others = all.iter().filter(|&&op| !feeding.contains(&op) && !is_rare(op)).count();
-        (others > 0).then(|| counted(others, noun))
-    });
-    match others.collect_vec() {
-        others if !others.is_empty() => decision
-            .prefer(false, format!("every iteration also makes {} that the dot does not need", others.join(" and "))),
-        _ if persistent => {
-            decision.prefer(true, "a persistent GEMM: its other accesses are in branches taken once per tile")
+fn check_other_accesses(facts: &LoopFacts, feeders: &Feeders, decision: &mut Decision) {
+    let persistent = is_persistent(facts);
+    let mut others = Vec::new();
+    // Without a pipeline nothing feeds the dot through LDS, which another condition has reported.
+    if !feeders.lds_loads.is_empty() {
+        for (noun, all, feeding) in [
+            ("global load", &facts.global_loads, &feeders.global_loads),
+            ("LDS load", &facts.lds_loads, &feeders.lds_loads),
+            ("LDS store", &facts.lds_stores, &feeders.lds_stores),
+        ] {
+            let mut count = 0;
+            for &op in all {
+                let is_rare = persistent && runs_once_per_tile(facts.module, op);
+                if !feeding.contains(&op) && !is_rare {
+                    count += 1;
+                }
+            }
+            if count > 0 {
+                others.push(counted(count, noun));
+            }
         }
-        _ => decision.prefer(true, "no other loads"),
+    }
+    let text = if !others.is_empty() {
+        format!("every iteration also makes {} that the dot does not need", others.join(" and "))
+    } else if persistent {
+        "a persistent GEMM: its other accesses are in branches taken once per tile".to_owned()
+    } else {
+        "no other loads".to_owned()
     };
+    decision.check(Criterion::NoOtherAccesses, others.is_empty(), text);
+}
+
+/// A persistent GEMM takes its branches once per tile. An access in one is rare unless the `else` has its like.
+fn runs_once_per_tile(module: &Module, op: OpId) -> bool {
+    let Some(branch) = module.parent(op) else {
+        return false;
+    };
+    if module[branch].kind != OpKind::If {
+        return false;
+    }
+    let Some(otherwise) = module[branch].entry(1) else {
+        return true;
+    };
+    let activity = Activity::of(module, op);
+    !module[otherwise].ops().iter().any(|&other| Activity::of(module, other) == activity)
 }
 
 /// Whether the body is a branch on an equality, the dot, and another such branch.
-fn is_persistent(survey: &Survey) -> bool {
-    let module = survey.module;
-    let tests_equality = |op: OpId| {
-        module[op].kind == OpKind::If
-            && module.kind_of(module[op].operands[0]) == Some(&OpKind::CmpI { predicate: IntPredicate::Eq })
+fn is_persistent(facts: &LoopFacts) -> bool {
+    let module = facts.module;
+    let mut outline = module[facts.for_loop.body].ops().to_vec();
+    outline.retain(|&op| module[op].kind == OpKind::If || module[op].kind.is_dot());
+    let [start, dot, finish] = outline[..] else {
+        return false;
     };
-    let outline = module[survey.of.body]
-        .ops()
-        .iter()
-        .copied()
-        .filter(|&op| module[op].kind == OpKind::If || module[op].kind.is_dot());
-    matches!(outline.collect_vec()[..], [start, dot, finish] if survey.dots == [dot] && tests_equality(start) && tests_equality(finish))
+    facts.dots == [dot] && branches_on_equality(module, start) && branches_on_equality(module, finish)
 }
 
-fn check_masks(survey: &Survey, decision: &mut Decision) {
-    let module = survey.module;
-    let varies =
-        |load: &OpId| module[*load].optional(Role::Mask).is_some_and(|mask| varies_with(module, survey.of.op, mask));
-    let operands = ["A", "B"].into_iter().zip(&module[survey.dots[0]].operands);
-    let masked =
-        operands.filter(|&(_, &operand)| Feeders::of_operands(survey, &[operand]).global_loads.iter().any(varies));
-    match masked.map(|(name, _)| name).collect_vec()[..] {
-        [] => decision.prefer(true, "no mask on A or B varies with k"),
-        [name] => decision.prefer(false, format!("the mask on {name} varies with k")),
-        _ => decision.prefer(false, "the mask on A varies with k, as does the mask on B"),
-    };
+fn branches_on_equality(module: &Module, op: OpId) -> bool {
+    module[op].kind == OpKind::If
+        && module.kind_of(module[op].operands[0]) == Some(&OpKind::CmpI { predicate: IntPredicate::Eq })
 }
 
-fn varies_with(module: &Module, of: OpId, value: Value) -> bool {
-    let is_inside = |&value: &Value| module.is_defined_inside(value, of);
-    let operands = |value| {
-        module.defining_op(value).filter(|_| is_inside(&value)).map_or(Vec::new(), |op| module[op].operands.clone())
+fn check_masks(facts: &LoopFacts, decision: &mut Decision) {
+    let dot = &facts.module[facts.dots[0]];
+    let a_varies = has_varying_mask(facts, dot.operands[0]);
+    let b_varies = has_varying_mask(facts, dot.operands[1]);
+    let text = match (a_varies, b_varies) {
+        (false, false) => "no mask on A or B varies with k",
+        (true, false) => "the mask on A varies with k",
+        (false, true) => "the mask on B varies with k",
+        (true, true) => "the mask on A varies with k, as does the mask on B",
     };
-    flow::reachable([value], operands).into_iter().any(|value| is_inside(&value) && module.defining_op(value).is_none())
+    decision.check(Criterion::InvariantMasks, !a_varies && !b_varies, text);
+}
+
+fn has_varying_mask(facts: &LoopFacts, operand: Value) -> bool {
+    for load in Feeders::of_operands(facts, &[operand]).global_loads {
+        if let Some(mask) = facts.module[load].optional(Role::Mask)
+            && varies_in_loop(facts.module, facts.for_loop.op, mask)
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether the value depends on a block argument inside the loop, such as its induction variable.
+fn varies_in_loop(module: &Module, loop_op: OpId, value: Value) -> bool {
+    let inputs = flow::reachable([value], |value| match module.defining_op(value) {
+        Some(op) if module.is_defined_inside(value, loop_op) => module[op].operands.clone(),
+        _ => Vec::new(),
+    });
+    inputs.into_iter().any(|input| module.is_defined_inside(input, loop_op) && module.defining_op(input).is_none())
 }
 
 /// The first wanted op on each path back from the values. A carried value leads to what its loop yields.
-fn nearest(module: &Module, values: &[Value], is_wanted: impl Fn(OpId) -> bool) -> Vec<OpId> {
-    let before = |value| match module.defining_op(value) {
+fn nearest_producers(module: &Module, values: &[Value], is_wanted: impl Fn(OpId) -> bool) -> Vec<OpId> {
+    let reached = flow::reachable(values.iter().copied(), |value| match module.defining_op(value) {
         Some(op) if is_wanted(op) => Vec::new(),
         Some(op) => module[op].operands.clone(),
-        None => Vec::from_iter(module.carrying_loop(value).map(|(of, slot)| of.yielded[slot])),
-    };
-    let reached = flow::reachable(values.iter().copied(), before);
+        None => match module.carrying_loop(value) {
+            Some((for_loop, slot)) => vec![for_loop.yielded[slot]],
+            None => Vec::new(),
+        },
+    });
     reached.into_iter().filter_map(|value| module.defining_op(value)).filter(|&op| is_wanted(op)).collect()
 }

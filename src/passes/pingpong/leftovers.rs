@@ -2,32 +2,55 @@
 
 use itertools::Itertools;
 
+use super::facts::LoopFacts;
 use super::gemm::Feeders;
-use super::slice;
-use super::survey::Survey;
-use crate::ir::{self, Module, OpId, OpKind, Place};
-use crate::passes::waits;
+use super::{loops_to_schedule, schedule_loop, slice, spec_of};
+use crate::ir::{self, Module, OpId, OpKind, Place, Result};
+use crate::passes::rules::Rules;
+use crate::passes::{Context, Outcome, waits};
+
+/// The pass as `triton-opt` runs it.
+pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
+    for loop_op in loops_to_schedule(module, cx) {
+        schedule_loop(module, cx, loop_op);
+        if let Some(sliced) = half_sliced(module, loop_op, cx) {
+            *module = sliced;
+        }
+    }
+    if Rules::of(cx.options.rules).recounts_waits && !module.for_loops().is_empty() {
+        recount_waits(module);
+    }
+    Ok(())
+}
 
 /// The module with unused slices of A, if Triton would cut them before it finds that B cannot be cut.
-pub fn half_sliced(survey: &Survey, slices: usize) -> Option<Module> {
-    let whole = survey.module;
-    let load = |index: usize| {
-        whole.defining_op(whole[survey.dots[0]].operands[index]).filter(|&op| whole[op].kind == OpKind::LocalLoad)
-    };
-    let (Some(load), None, 2..) = (load(0), load(1), slices) else {
+fn half_sliced(whole: &Module, loop_op: OpId, cx: &Context) -> Option<Module> {
+    let verdict = cx.decisions().find(|decision| decision.subject == Some(loop_op) && decision.schedule.is_some())?;
+    let slices = spec_of(verdict.schedule?).slices;
+    // With a second failed condition, Triton would not have begun to slice.
+    if verdict.outcome != Outcome::Declined || verdict.failed().count() != 1 || slices < 2 {
         return None;
-    };
-    let (mut module, after) = (whole.clone(), *Feeders::of(survey).global_loads.first()?);
-    for index in (0..slices).rev() {
-        let part = slice::part_of_load(&mut module, load, 1, index, slices);
-        let view = module.defining_op(module[part].operands[0])?;
-        [part, view].into_iter().for_each(|op| module.move_op(op, Place::After(after)));
     }
-    ir::verify(&module).is_ok().then_some(module)
+    let facts = LoopFacts::collect(whole, loop_op, cx.options)?;
+    let dot = &whole[facts.dots[0]];
+    let load_a = whole.defining_op(dot.operands[0])?;
+    if whole[load_a].kind != OpKind::LocalLoad || whole.kind_of(dot.operands[1]) == Some(&OpKind::LocalLoad) {
+        return None;
+    }
+    let first_global_load = *Feeders::of(&facts).global_loads.first()?;
+    let mut module = whole.clone();
+    for index in (0..slices).rev() {
+        let part = slice::part_of_load(&mut module, load_a, 1, index, slices);
+        let view = module.defining_op(module[part].operands[0])?;
+        module.move_op(part, Place::After(first_global_load));
+        module.move_op(view, Place::After(first_global_load));
+    }
+    ir::verify(&module).ok()?;
+    Some(module)
 }
 
 /// Triton does not follow a token into the loop or branch that gave it, and so waits for more than it must.
-pub fn recount_waits(module: &mut Module) {
+fn recount_waits(module: &mut Module) {
     waits::count_groups(module);
     for wait in module.walk() {
         let OpKind::AsyncWait { pending } = module[wait].kind else {

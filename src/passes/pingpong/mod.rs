@@ -1,11 +1,19 @@
 //! Block pingpong: orders a pipelined loop into memory and dot clusters, so that of two warps on one SIMD
 //! one feeds the matrix unit while the other moves data.
 //!
-//! A schedule is built on a copy of the module, and replaces it only if no dependency is broken.
+//! For each innermost loop with a dot, the pass:
+//! 1. collects the loop's dots and memory ops ([`LoopFacts`]);
+//! 2. picks the one schedule that Triton would consider, or the one that the user forced;
+//! 3. tests that schedule's conditions;
+//! 4. slices the dot and arranges the body on a copy of the module;
+//! 5. takes the copy only if no dependency is broken, and then offsets the two warp groups.
+//!
+//! A loop that is declined is left exactly as it was.
 
 mod asynchronous;
 mod chained_dot;
 mod cursor;
+mod facts;
 mod four_cluster;
 mod gemm;
 mod leftovers;
@@ -15,214 +23,281 @@ mod report;
 mod reslice;
 mod slice;
 mod sliced;
-mod survey;
+mod tile;
 mod two_cluster;
 mod two_step;
 mod versions;
 
 use cursor::Cursor;
 pub use cursor::{FENCED_BARRIER, PIN};
+use facts::LoopFacts;
+pub use leftovers::run_alone;
 pub use offset::{has_two_groups, offset_groups, remove_offset};
 pub use reslice::{SLICE_COUNTS, reslice};
-use survey::Survey;
 
 use super::rules::Rules;
-use super::{Context, Decision, Options, Outcome, Pass, Pingpong, Schedule, Trace};
+use super::{Context, Criterion, Decision, DecisionId, Options, Outcome, Pingpong, Schedule, SubStep, Trace};
 use crate::analysis::clusters::Activity;
 use crate::analysis::dependencies::Graph;
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::target::Arch;
 use crate::text::counted;
 
-/// The two halves of a schedule. `arrange` is called only if every correctness condition of `check` held.
-struct Recipe {
-    title: &'static str,
-    check: fn(&Survey, Rules, &mut Decision),
+/// What defines a schedule.
+struct ScheduleSpec {
+    check: fn(&LoopFacts, Rules, &mut Decision),
     /// How many slices the dot is cut into first; 1 leaves it whole.
     slices: usize,
-    arrange: fn(&mut Cursor, &Survey, Rules) -> Option<()>,
+    /// Called only if every correctness condition of `check` held. `None` if the loop lacks an op to place.
+    arrange: fn(&mut Cursor, &LoopFacts, Rules) -> Option<()>,
     offsets_groups: bool,
     /// The race that the schedule has under these rules, if it has one.
-    race: fn(&Survey, Rules) -> Option<&'static str>,
+    race: fn(&LoopFacts, Rules) -> Option<&'static str>,
 }
 
-fn recipe(schedule: Schedule) -> Recipe {
+/// The two stages of a schedule that was built.
+struct Built {
+    sliced: Module,
+    arranged: Module,
+}
+
+fn spec_of(schedule: Schedule) -> ScheduleSpec {
     match schedule {
-        Schedule::OneCluster => one_cluster::RECIPE,
-        Schedule::TwoCluster => two_cluster::RECIPE,
-        Schedule::FourCluster => four_cluster::RECIPE,
-        Schedule::ChainedDot => chained_dot::RECIPE,
-        Schedule::Async => asynchronous::RECIPE,
-        Schedule::TwoStep => two_step::RECIPE,
+        Schedule::OneCluster => one_cluster::SPEC,
+        Schedule::TwoCluster => two_cluster::SPEC,
+        Schedule::FourCluster => four_cluster::SPEC,
+        Schedule::ChainedDot => chained_dot::SPEC,
+        Schedule::Async => asynchronous::SPEC,
+        Schedule::TwoStep => two_step::SPEC,
     }
 }
 
-/// The pass's decision on the loop that matters most: one that it scheduled, else the first.
+/// The pass's decision on the first loop that it scheduled, or else on the first loop.
 pub fn verdict(trace: &Trace) -> Option<&Decision> {
-    let module = trace.module_after(Pass::Pingpong);
-    let is_verdict = |decision: &Decision| {
-        decision.outcome != Outcome::Warning && decision.subject.is_none_or(|op| module[op].kind == OpKind::For)
-    };
-    let verdicts = trace.decisions().filter(|(pass, decision)| *pass == Pass::Pingpong && is_verdict(decision));
-    verdicts.map(|(_, decision)| decision).min_by_key(|decision| decision.outcome != Outcome::Applied)
+    let mut first = None;
+    for (_, decision) in trace.decisions() {
+        if decision.id != Some(DecisionId::Schedule) {
+            continue;
+        }
+        if decision.outcome == Outcome::Applied {
+            return Some(decision);
+        }
+        first = first.or(Some(decision));
+    }
+    first
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
-    let loops = loops_with_dots(module);
-    if cx.options.pingpong == Pingpong::Off || loops.is_empty() {
-        let mut decision = Decision::about(loops.first().copied());
-        decision.prefer(cx.options.pingpong != Pingpong::Off, format!("pingpong is set to {}", cx.options.pingpong));
-        decision.require(!loops.is_empty(), format!("{} with a dot", counted(loops.len(), "loop")));
-        cx.decide(decision.declined("no pingpong"));
-    } else {
-        for op in loops {
-            schedule_loop(module, cx, op);
-        }
-    }
-    if cx.standalone && Rules::of(cx.options.rules).recounts_waits && !module.for_loops().is_empty() {
-        leftovers::recount_waits(module);
+    for loop_op in loops_to_schedule(module, cx) {
+        schedule_loop(module, cx, loop_op);
     }
     Ok(())
 }
 
-/// A loop around one that has dots is left out: it only repeats that loop with its prologue and epilogue.
-fn loops_with_dots(module: &Module) -> Vec<OpId> {
-    let has_dot = |op: OpId| module.walk_inside(op).into_iter().any(|inner| module[inner].kind.is_dot());
-    let is_candidate = |op: OpId| module[op].kind == OpKind::For && has_dot(op);
-    let is_innermost = |op: OpId| !module.walk_inside(op).into_iter().any(is_candidate);
-    module.walk().into_iter().filter(|&op| is_candidate(op) && is_innermost(op)).collect()
+/// If there are none, it records why.
+fn loops_to_schedule(module: &Module, cx: &mut Context) -> Vec<OpId> {
+    let loops = innermost_loops_with_dots(module);
+    let is_enabled = cx.options.pingpong != Pingpong::Off;
+    if is_enabled && !loops.is_empty() {
+        return loops;
+    }
+    let mut decision = Decision::new(DecisionId::Schedule, loops.first().copied());
+    decision.check(Criterion::Enabled, is_enabled, format!("pingpong is set to {}", cx.options.pingpong));
+    decision.check(Criterion::LoopWithDot, !loops.is_empty(), format!("{} with a dot", counted(loops.len(), "loop")));
+    cx.decide(decision.declined("no pingpong"));
+    Vec::new()
 }
 
-fn schedule_loop(module: &mut Module, cx: &mut Context, op: OpId) {
-    let Some(survey) = Survey::of(module, op, cx.options) else { return };
-    let schedule = match cx.options.pingpong {
-        Pingpong::Forced(schedule) => schedule,
-        _ => nearest_schedule(&survey),
-    };
-    let is_tritons_choice = schedule == nearest_schedule(&survey);
-    let (recipe, rules) = (recipe(schedule), Rules::of(cx.options.rules));
-    let mut decision = conditions(&recipe, &survey, rules, cx);
-    let is_forced = matches!(cx.options.pingpong, Pingpong::Forced(_)) && decision.can_be_forced();
-    if !decision.all_held() && decision.can_be_forced() {
-        decision.note(match is_forced {
-            true => "forced past the heuristics that failed".to_owned(),
-            false => format!("only heuristics failed, so `--pingpong {schedule}` can try it anyway"),
-        });
-    }
-    let arrange = |cursor: &mut Cursor| (recipe.arrange)(cursor, &survey, rules);
-    let built =
-        (decision.all_held() || is_forced).then(|| build(&survey, recipe.slices, arrange, &mut decision)).flatten();
-    if !is_forced {
-        versions::compare(&mut decision, cx.options.rules, |rules| conditions(&recipe, &survey, rules, cx));
-    }
-    let Some((sliced, arranged)) = built else {
-        if cx.standalone
-            && decision.failed().count() == 1
-            && let Some(sliced) = leftovers::half_sliced(&survey, recipe.slices)
-        {
-            *module = sliced;
+/// An outer loop is left out: it only repeats the inner one with its prologue and epilogue.
+fn innermost_loops_with_dots(module: &Module) -> Vec<OpId> {
+    let mut loops = Vec::new();
+    for op in module.walk() {
+        if !is_loop_with_dot(module, op) {
+            continue;
         }
-        let version = cx.options.rules;
-        let triton_would = decision
-            .harm_in_triton()
-            .map(|harm| format!("Triton {version} gives this loop the {schedule} schedule, in which {harm}"));
-        cx.decide(decision.declined(format!("no pingpong ({} declined)", recipe.title)));
-        // A schedule that the user forced need not be one that Triton would take.
-        if let Some(triton_would) = triton_would
-            && is_tritons_choice
-        {
-            cx.decide(Decision::about(op).safer_than_triton(triton_would, "the schedule is declined"));
+        if !module.walk_inside(op).into_iter().any(|inner| is_loop_with_dot(module, inner)) {
+            loops.push(op);
         }
+    }
+    loops
+}
+
+fn is_loop_with_dot(module: &Module, op: OpId) -> bool {
+    module[op].kind == OpKind::For && module.walk_inside(op).into_iter().any(|inner| module[inner].kind.is_dot())
+}
+
+fn schedule_loop(module: &mut Module, cx: &mut Context, loop_op: OpId) {
+    let options = cx.options;
+    let Some(facts) = LoopFacts::collect(module, loop_op, options) else {
         return;
     };
-    let race = versions::race_warning(op, cx.options.rules, |rules| (recipe.race)(&survey, rules));
-    cx.decide(decision.applied(recipe.title));
-    cx.checkpoint("match", module);
-    if recipe.slices > 1 {
-        cx.decide(report::slices(&sliced, op, recipe.slices));
-        cx.checkpoint("slice the dot", &sliced);
+    let schedule = match options.pingpong {
+        Pingpong::Forced(schedule) => schedule,
+        Pingpong::Auto | Pingpong::Off => tritons_choice(&facts),
+    };
+    let spec = spec_of(schedule);
+    let rules = Rules::of(options.rules);
+    let mut decision = test_conditions(schedule, &facts, rules, options);
+
+    let is_forced = matches!(options.pingpong, Pingpong::Forced(_)) && decision.can_be_forced();
+    if !decision.all_held() && decision.can_be_forced() {
+        if is_forced {
+            decision.note("forced past the heuristics that failed");
+        } else {
+            decision.note(format!("only heuristics failed, so `--pingpong {schedule}` can try it anyway"));
+        }
     }
-    cx.decide(report::clusters(&arranged, op));
-    cx.checkpoint("form the clusters", &without_new_scaffolding(&arranged, &sliced, op));
-    cx.decide(report::scaffolding(&arranged, op));
-    cx.checkpoint("add priorities and barriers", &arranged);
-    *module = arranged;
-    if recipe.offsets_groups {
-        let hold = offset_groups(module, op);
+    let mut built = None;
+    if decision.all_held() || is_forced {
+        built = build(&facts, spec.slices, |cursor| (spec.arrange)(cursor, &facts, rules), &mut decision);
+    }
+    if !is_forced {
+        versions::compare(&mut decision, options.rules, |rules| test_conditions(schedule, &facts, rules, options));
+    }
+    let Some(built) = built else {
+        decline(decision, schedule, &facts, cx);
+        return;
+    };
+
+    let race = versions::race_warning(loop_op, options.rules, |rules| (spec.race)(&facts, rules));
+    cx.decide(decision.applied(schedule.title()));
+    cx.checkpoint(SubStep::Match, module);
+    record_stages(&built, loop_op, spec.slices, cx);
+    *module = built.arranged;
+    if spec.offsets_groups {
+        let hold = offset_groups(module, loop_op);
         cx.decide(report::offset(module, hold));
-        race.into_iter().chain(offset::shared_writes(module, op)).for_each(|warning| cx.decide(warning));
-        cx.checkpoint("offset the warp groups", module);
+        if let Some(warning) = race {
+            cx.decide(warning);
+        }
+        if let Some(warning) = offset::shared_writes(module, loop_op) {
+            cx.decide(warning);
+        }
+        cx.checkpoint(SubStep::OffsetGroups, module);
     }
+}
+
+/// Records that the loop gets no schedule, and warns if Triton would give it one that does harm.
+fn decline(decision: Decision, schedule: Schedule, facts: &LoopFacts, cx: &mut Context) {
+    let mut warning = None;
+    // A schedule that the user forced need not be one that Triton would take.
+    if schedule == tritons_choice(facts)
+        && let Some(harm) = decision.harm_in_triton()
+    {
+        let version = cx.options.rules;
+        let triton_would = format!("Triton {version} gives this loop the {schedule} schedule, in which {harm}");
+        let unsafe_in_triton = Decision::new(DecisionId::UnsafeInTriton, facts.for_loop.op);
+        warning = Some(unsafe_in_triton.safer_than_triton(triton_would, "the schedule is declined"));
+    }
+    cx.decide(decision.declined(format!("no pingpong ({} declined)", schedule.title())));
+    if let Some(warning) = warning {
+        cx.decide(warning);
+    }
+}
+
+/// The schedule is built in one go, but shown as the steps that a person would take.
+fn record_stages(built: &Built, loop_op: OpId, slices: usize, cx: &mut Context) {
+    if slices > 1 {
+        cx.decide(report::slices(&built.sliced, loop_op, slices));
+        cx.checkpoint(SubStep::SliceDot, &built.sliced);
+    }
+    cx.decide(report::clusters(&built.arranged, loop_op));
+    cx.checkpoint(SubStep::FormClusters, &without_new_sync_ops(built, loop_op));
+    cx.decide(report::sync_ops(&built.arranged, loop_op));
+    cx.checkpoint(SubStep::AddBarriers, &built.arranged);
 }
 
 /// The only schedule that Triton would consider for a loop of this kind.
-fn nearest_schedule(survey: &Survey) -> Schedule {
-    if survey.dots.len() > 1 {
+fn tritons_choice(facts: &LoopFacts) -> Schedule {
+    if facts.dots.len() > 1 {
         Schedule::ChainedDot
-    } else if survey.is_scaled() {
+    } else if facts.is_scaled() {
         Schedule::TwoStep
-    } else if !survey.copies.is_empty() {
+    } else if !facts.copies.is_empty() {
         Schedule::Async
-    } else if survey.warps < 8 {
+    } else if facts.warps < 8 {
         Schedule::OneCluster
-    } else if survey.tile().bits() < four_cluster::LEAST_BITS {
+    } else if facts.tile().bits() < tile::FOUR_CLUSTER_LEAST_BITS {
         Schedule::TwoCluster
     } else {
         Schedule::FourCluster
     }
 }
 
-fn conditions(recipe: &Recipe, survey: &Survey, rules: Rules, cx: &Context) -> Decision {
-    let mut decision = Decision::about(survey.of.op);
-    (recipe.check)(survey, rules, &mut decision);
-    if recipe.offsets_groups {
-        offset::check(survey, &mut decision);
+/// An open decision that holds every condition of the schedule.
+fn test_conditions(schedule: Schedule, facts: &LoopFacts, rules: Rules, options: &Options) -> Decision {
+    let spec = spec_of(schedule);
+    let mut decision = Decision::new(DecisionId::Schedule, facts.for_loop.op);
+    decision.schedule = Some(schedule);
+    (spec.check)(facts, rules, &mut decision);
+    if spec.offsets_groups {
+        offset::check(facts, &mut decision);
     }
-    let Options { arch, async_copy, .. } = *cx.options;
-    if !cx.standalone && !cx.options.codegen.pingpong_on_any_gpu {
-        let suits = arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy;
-        let elsewhere = format!("the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies");
-        decision.prefer(suits, if suits { arch.to_string() } else { elsewhere });
+    if !options.codegen.pingpong_on_any_gpu {
+        let arch = options.arch;
+        let held = arch == Arch::Gfx942 || arch == Arch::Gfx950 && options.async_copy;
+        let text = if held {
+            arch.to_string()
+        } else {
+            format!("the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies")
+        };
+        decision.check(Criterion::Gpu { arch }, held, text);
     }
     decision
 }
 
-/// The module with its dot sliced, and with the whole schedule. `None` if that would break a dependency.
+/// Builds a schedule on copies of the module. If it cannot be built, `decision` says why.
 fn build(
-    survey: &Survey,
+    facts: &LoopFacts,
     slices: usize,
     arrange: impl FnOnce(&mut Cursor) -> Option<()>,
     decision: &mut Decision,
-) -> Option<(Module, Module)> {
-    let mut sliced = survey.module.clone();
-    let slices = slice::cut(&mut sliced, survey.dots[0], slices);
+) -> Option<Built> {
+    debug_assert!(decision.can_be_forced(), "a schedule relies on its correctness conditions");
+    let mut sliced = facts.module.clone();
+    let slices = slice::cut(&mut sliced, facts.dots[0], slices);
     let mut arranged = sliced.clone();
-    if arrange(&mut Cursor::new(&mut arranged, &survey.of, slices)).is_none() {
-        decision.require(false, "the loop lacks an op that the schedule places");
+    if arrange(&mut Cursor::new(&mut arranged, &facts.for_loop, slices)).is_none() {
+        decision.check(Criterion::OpsPresent, false, "the loop lacks an op that the schedule places");
         return None;
     }
-    keeps_dependencies(&sliced, &arranged, survey.of.op, decision).then_some((sliced, arranged))
+    let built = Built { sliced, arranged };
+    if let Some(why) = broken_dependency(&built, facts.for_loop.op) {
+        decision.fail_check_unlike_triton(
+            Criterion::Dependencies,
+            format!("the new order would break a dependency: {why}"),
+            format!("the order breaks a dependency ({why})"),
+        );
+        return None;
+    }
+    decision.check(Criterion::Dependencies, true, "no dependency is broken");
+    Some(built)
 }
 
-fn keeps_dependencies(before: &Module, after: &Module, op: OpId, decision: &mut Decision) -> bool {
-    // Ops that the schedule made are only in the second graph.
-    let graphs = [before, after].map(|module| module.for_loop(op).map(|of| Graph::of(module, &of)));
-    let mut broken =
-        graphs.iter().flatten().flat_map(|graph| graph.broken_in(after)).filter(|broken| broken.is_certain());
-    let Some(broken) = broken.next() else {
-        return decision.require(true, "no dependency is broken");
-    };
-    let why = broken.explain(after);
-    decision.fail_unlike_triton(
-        format!("the new order would break a dependency: {why}"),
-        format!("the order breaks a dependency ({why})"),
-    );
-    false
+/// Explains the first dependency that the new order is certain to break.
+fn broken_dependency(built: &Built, loop_op: OpId) -> Option<String> {
+    // Ops that the schedule made are only in the second module's graph.
+    for module in [&built.sliced, &built.arranged] {
+        let Some(for_loop) = module.for_loop(loop_op) else {
+            continue;
+        };
+        let graph = Graph::of(module, &for_loop);
+        for broken in graph.broken_in(&built.arranged) {
+            if broken.is_certain() {
+                return Some(broken.explain(&built.arranged));
+            }
+        }
+    }
+    None
 }
 
-fn without_new_scaffolding(arranged: &Module, before: &Module, of: OpId) -> Module {
-    let mut module = arranged.clone();
-    let is_new = |op: &OpId| !before.is_live(*op) && Activity::of(arranged, *op).is_scaffolding();
-    arranged.walk_inside(of).into_iter().filter(is_new).for_each(|op| module.erase(op));
+/// The new order alone, without the barriers, priorities and hints that the schedule added.
+fn without_new_sync_ops(built: &Built, loop_op: OpId) -> Module {
+    let mut module = built.arranged.clone();
+    for op in built.arranged.walk_inside(loop_op) {
+        if !built.sliced.is_live(op) && Activity::of(&built.arranged, op).is_scaffolding() {
+            module.erase(op);
+        }
+    }
     module
 }

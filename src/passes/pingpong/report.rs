@@ -4,30 +4,31 @@ use super::cursor::{FENCED_BARRIER, HIGH, PIN};
 use super::offset::has_two_groups;
 use crate::analysis::clusters::{self, Activity, GROUP_THREADS};
 use crate::ir::{Module, OpId, OpKind};
-use crate::passes::Decision;
+use crate::passes::{Decision, DecisionId};
 use crate::text::counted;
 
 /// One op of each kind that a schedule adds, its name and its purpose.
-const SCAFFOLDING: [(OpKind, &str, &str); 4] = [
+const SYNC_OPS: [(OpKind, &str, &str); 4] = [
     (FENCED_BARRIER, "fenced barrier", "lets a warp pass once all have finished their LDS accesses"),
     (OpKind::SBarrier, "bare barrier", "only makes the warps meet: LDS accesses may still be in flight"),
     (HIGH, "priority change", "decides which warp of a SIMD issues first when both are ready"),
     (PIN, "scheduling barrier", "keeps LLVM from moving instructions across it, and costs nothing"),
 ];
 
-pub fn slices(module: &Module, of: OpId, slices: usize) -> Decision {
-    let dot = module.walk_inside(of).into_iter().find(|&op| module[op].kind.is_dot());
+pub fn slices(module: &Module, loop_op: OpId, slices: usize) -> Decision {
+    let dot = module.walk_inside(loop_op).into_iter().find(|&op| module[op].kind.is_dot());
     let width = dot.map_or(0, |dot| module.ty(module[dot].operands[1]).shape()[0]);
-    let mut decision = Decision::about(dot);
+    let mut decision = Decision::new(DecisionId::Slices, dot);
     decision
         .note(format!("each slice loads 1/{slices} of A and of B from LDS, and adds to the sum of the slice before"));
     decision.applied(format!("{slices} slices of K = {width}"))
 }
 
-pub fn clusters(module: &Module, of: OpId) -> Decision {
-    let clusters = clusters::of_loop(module, of).map_or(Vec::new(), |found| found.clusters);
+pub fn clusters(module: &Module, loop_op: OpId) -> Decision {
+    let clusters = clusters::of_loop(module, loop_op).map_or(Vec::new(), |found| found.clusters);
     let work = |ops: &[OpId]| ops.iter().copied().filter(|&op| Activity::of(module, op).is_work()).collect::<Vec<_>>();
-    let mut decision = Decision::about(clusters.iter().find_map(|cluster| work(&cluster.ops).first().copied()));
+    let mut decision =
+        Decision::new(DecisionId::Clusters, clusters.iter().find_map(|cluster| work(&cluster.ops).first().copied()));
     for cluster in &clusters {
         let members = work(&cluster.ops).into_iter().map(|op| clusters::describe(module, op));
         decision.note(format!("{}: {}", cluster.name(), itertools::join(members, ", ")));
@@ -35,12 +36,13 @@ pub fn clusters(module: &Module, of: OpId) -> Decision {
     decision.applied(itertools::join(clusters.iter().map(|cluster| cluster.name()), ", "))
 }
 
-pub fn scaffolding(module: &Module, of: OpId) -> Decision {
-    let ops = module.walk_inside(of);
-    let mut decision = Decision::about(ops.iter().copied().find(|&op| Activity::of(module, op).is_scaffolding()));
-    decision.note(clusters::outline(module, of));
+pub fn sync_ops(module: &Module, loop_op: OpId) -> Decision {
+    let ops = module.walk_inside(loop_op);
+    let mut decision =
+        Decision::new(DecisionId::Barriers, ops.iter().copied().find(|&op| Activity::of(module, op).is_scaffolding()));
+    decision.note(clusters::outline(module, loop_op));
     let mut counts = Vec::new();
-    for (kind, noun, meaning) in SCAFFOLDING {
+    for (kind, noun, meaning) in SYNC_OPS {
         let found = ops.iter().filter(|&&op| module[op].kind.name() == kind.name()).count();
         if found > 0 {
             counts.push(counted(found, noun));
@@ -51,8 +53,9 @@ pub fn scaffolding(module: &Module, of: OpId) -> Decision {
 }
 
 pub fn offset(module: &Module, hold: OpId) -> Decision {
-    let mut decision = Decision::about(hold);
-    let (warps, group) = (module.num_warps().unwrap_or(0), GROUP_THREADS / module.warp_size().unwrap_or(64).max(1));
+    let mut decision = Decision::new(DecisionId::Offset, hold);
+    let warps = module.num_warps().unwrap_or(0);
+    let group = GROUP_THREADS / module.warp_size().unwrap_or(64).max(1);
     if !has_two_groups(module) {
         decision.note(format!("the second group starts at thread {GROUP_THREADS}, and {warps} warps do not reach it"));
         return decision.applied("one warp group, so no offset");

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use super::cursor::Cursor;
-use super::survey::Survey;
-use super::{build, offset, slice, sliced};
+use super::facts::LoopFacts;
+use super::{Built, build, offset, slice, sliced};
 use crate::analysis::clusters::Activity;
 use crate::ir::{Module, OpId};
 use crate::passes::rules::Rules;
@@ -18,16 +17,22 @@ pub fn reslice(module: &Module, op: OpId, options: &Options, slices: usize) -> R
         return Err(format!("a dot can be cut into {} slices", SLICE_COUNTS.iter().join(", ")));
     }
     let plain = unscheduled(module, op);
-    let survey = Survey::of(&plain, op, options).ok_or("the loop has no dot")?;
-    let (mut decision, offsets_groups) = (Decision::about(op), offset::has_two_groups(&plain));
-    sliced::check(&survey, Rules::of(options.rules), slices, &mut decision);
+    let facts = LoopFacts::collect(&plain, op, options).ok_or("the loop has no dot")?;
+    let mut decision = Decision::about(op);
+    let offsets_groups = offset::has_two_groups(&plain);
+    sliced::check(&facts, Rules::of(options.rules), slices, &mut decision);
     if offsets_groups {
-        offset::check(&survey, &mut decision);
+        offset::check(&facts, &mut decision);
     }
     decision.conditions.retain(|condition| condition.kind == ConditionKind::Correctness);
-    let arrange = |cursor: &mut Cursor| sliced::arrange(cursor, &survey, &sliced::just_in_time(slices));
-    let built = decision.all_held().then(|| build(&survey, slices, arrange, &mut decision)).flatten();
-    let (_, mut arranged) = built.ok_or_else(|| decision.failed().map(|failed| &failed.text).join("; "))?;
+    let mut built = None;
+    if decision.all_held() {
+        let items = sliced::just_in_time(slices);
+        built = build(&facts, slices, |cursor| sliced::arrange(cursor, &facts, &items), &mut decision);
+    }
+    let Some(Built { mut arranged, .. }) = built else {
+        return Err(decision.failed().map(|failed| &failed.text).join("; "));
+    };
     if offsets_groups {
         offset::offset_groups(&mut arranged, op);
     }
@@ -37,11 +42,14 @@ pub fn reslice(module: &Module, op: OpId, options: &Options, slices: usize) -> R
 /// The loop without its barriers, priorities, slices and offset. Its other ops keep their order.
 fn unscheduled(module: &Module, op: OpId) -> Module {
     let mut plain = module.clone();
-    if let Some(of) = module.for_loop(op) {
-        let scaffolding = module[of.body].ops().iter().filter(|&&op| Activity::of(module, op).is_scaffolding());
-        scaffolding.for_each(|&op| plain.erase(op));
+    if let Some(for_loop) = module.for_loop(op) {
+        for &inner in module[for_loop.body].ops() {
+            if Activity::of(module, inner).is_scaffolding() {
+                plain.erase(inner);
+            }
+        }
         offset::remove_offset(&mut plain, op);
-        slice::join(&mut plain, &of);
+        slice::join(&mut plain, &for_loop);
     }
     plain
 }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::survey::Survey;
+use super::facts::LoopFacts;
 use crate::ir::{ForLoop, MemDesc, Module, OpId, OpKind, Role, Value, ValueMap};
-use crate::passes::Decision;
+use crate::passes::{Criterion, Decision};
 use crate::text::counted;
 
 /// The smallest K of a matrix instruction that Triton slices for.
@@ -18,30 +18,41 @@ pub struct Slice {
     pub dot: OpId,
 }
 
-pub fn check(survey: &Survey, slices: usize, decision: &mut Decision) {
-    let (module, dot) = (survey.module, &survey.module[survey.dots[0]]);
+pub fn check(facts: &LoopFacts, slices: usize, decision: &mut Decision) {
+    let module = facts.module;
+    let dot = &module[facts.dots[0]];
     let [k, _] = *module.ty(dot.operands[1]).shape() else {
-        decision.require(false, "only a dot of rank 2 can be sliced");
+        decision.check(Criterion::DotRank, false, "only a dot of rank 2 can be sliced");
         return;
     };
     // A slice narrower than one step of the operand's layout would be added more than once.
-    let step = survey.mfma().map_or(0, |(mfma, k_width)| k_width * LANES / mfma.m.min(mfma.n).max(1));
+    let step = facts.mfma().map_or(0, |(mfma, k_width)| k_width * LANES / mfma.m.min(mfma.n).max(1));
     let least = NARROWEST.max(step);
     let fits = k.is_multiple_of(slices) && k / slices >= least;
-    let (parts, width) = (counted(slices, "slice"), k / slices.max(1));
+    let parts = counted(slices, "slice");
+    let width = k / slices.max(1);
+    let criterion = Criterion::SliceWidth { k, slices, least };
     let too_narrow = format!("K = {k} in {parts} leaves {width} each, and a slice needs {least} or more");
     if fits {
-        decision.require(true, format!("{parts} of K = {width}, at least {least}"));
+        decision.check(criterion, true, format!("{parts} of K = {width}, at least {least}"));
     } else if k.is_multiple_of(slices) && width >= NARROWEST {
-        decision.fail_unlike_triton(too_narrow, format!("slices of K = {width} add some products more than once"));
+        decision.fail_check_unlike_triton(
+            criterion,
+            too_narrow,
+            format!("slices of K = {width} add some products more than once"),
+        );
     } else {
-        decision.require(false, too_narrow);
+        decision.check(criterion, false, too_narrow);
     }
     for (name, &operand) in ["A", "B"].into_iter().zip(&dot.operands) {
         if module.kind_of(operand) != Some(&OpKind::LocalLoad) {
-            decision.require(false, format!("{name} does not come straight from an LDS load, so it cannot be sliced"));
+            decision.check(
+                Criterion::OperandFromLds,
+                false,
+                format!("{name} does not come straight from an LDS load, so it cannot be sliced"),
+            );
         } else if module.users(operand).len() > 1 {
-            decision.require(false, format!("{name} has another user, which needs it whole"));
+            decision.check(Criterion::OperandUsedOnce, false, format!("{name} has another user, which needs it whole"));
         }
     }
 }
@@ -82,8 +93,8 @@ pub fn part_of_load(module: &mut Module, load: OpId, k_dim: usize, index: usize,
 }
 
 /// Undoes [`cut`], if the loop's dots are the slices of one. The whole loads stand where the first slices did.
-pub fn join(module: &mut Module, of: &ForLoop) -> Option<()> {
-    let dots = module[of.body].ops().iter().copied().filter(|&op| module[op].kind.is_dot()).collect_vec();
+pub fn join(module: &mut Module, for_loop: &ForLoop) -> Option<()> {
+    let dots = module[for_loop.body].ops().iter().copied().filter(|&op| module[op].kind.is_dot()).collect_vec();
     let [first, .., last] = dots[..] else {
         return None;
     };

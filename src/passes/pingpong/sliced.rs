@@ -1,12 +1,12 @@
 //! Schedules of a sliced dot, written as plain lists. The two- and four-cluster schedules are two such lists.
 
 use super::cursor::{Cursor, FENCED_BARRIER, PIN};
+use super::facts::{LoopFacts, check_need};
 use super::gemm::{self, Feeders};
 use super::slice;
-use super::survey::{Survey, require};
 use crate::ir::OpKind;
-use crate::passes::Decision;
 use crate::passes::rules::Rules;
+use crate::passes::{Criterion, Decision};
 use crate::text::counted;
 
 #[derive(Clone, Copy)]
@@ -36,20 +36,23 @@ impl Item {
     }
 }
 
-pub fn check(survey: &Survey, rules: Rules, slices: usize, decision: &mut Decision) {
-    gemm::check(survey, rules, decision);
-    let stores = Feeders::of(survey).lds_stores;
-    require(decision, stores.len() == 2, format!("{} to its buffers", counted(stores.len(), "LDS store")), 2);
-    survey.check_unnested(&[&stores], decision);
-    slice::check(survey, slices, decision);
+pub fn check(facts: &LoopFacts, rules: Rules, slices: usize, decision: &mut Decision) {
+    gemm::check(facts, rules, decision);
+    let stores = Feeders::of(facts).lds_stores;
+    let found = stores.len();
+    let text = format!("{} to its buffers", counted(found, "LDS store"));
+    check_need(decision, Criterion::LdsStores { found }, found == 2, text, 2);
+    facts.check_unnested(&[&stores], decision);
+    slice::check(facts, slices, decision);
 }
 
 /// Starts after the second global load, where both addresses are ready.
-pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<()> {
-    let feeders = Feeders::of(survey);
-    let slices = match cursor.slices.is_empty() {
-        true => vec![slice::Slice { loads: feeders.lds_loads.try_into().ok()?, dot: survey.dots[0] }],
-        false => cursor.slices.clone(),
+pub fn arrange(cursor: &mut Cursor, facts: &LoopFacts, items: &[Item]) -> Option<()> {
+    let feeders = Feeders::of(facts);
+    let slices = if cursor.slices.is_empty() {
+        vec![slice::Slice { loads: feeders.lds_loads.try_into().ok()?, dot: facts.dots[0] }]
+    } else {
+        cursor.slices.clone()
     };
     cursor.last = *feeders.global_loads.get(1)?;
     for (index, &item) in items.iter().enumerate() {
@@ -69,9 +72,10 @@ pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<(
             Item::Pin => cursor.add([PIN]),
             Item::Barrier { fenced } => {
                 let barrier = [if fenced { FENCED_BARRIER } else { OpKind::SBarrier }, PIN];
-                match index + 1 == items.len() {
-                    true => cursor.add_before(cursor.of.terminator, barrier),
-                    false => cursor.add(barrier),
+                if index + 1 == items.len() {
+                    cursor.add_before(cursor.for_loop.terminator, barrier);
+                } else {
+                    cursor.add(barrier);
                 }
             }
         }
@@ -79,21 +83,33 @@ pub fn arrange(cursor: &mut Cursor, survey: &Survey, items: &[Item]) -> Option<(
     Some(())
 }
 
-/// The four-cluster schedule's pattern for any number of slices: each is read just in time, but all before
-/// the last memory cluster, which refills LDS. The first global load stays before the first LDS loads.
+/// The four-cluster schedule's pattern, for any number of slices.
+///
+/// Each slice is read from LDS just before its dot. The last memory cluster refills LDS, so the last slice is read
+/// one cluster early. The first global load is not moved. With four slices the memory clusters are:
+/// read 0; second global load and read 1; reads 2 and 3; both stores. A dot follows each.
 pub fn just_in_time(slices: usize) -> Vec<Item> {
-    let last = slices.max(2) - 1;
+    // A whole dot still needs two memory clusters, one to read and one to refill.
+    let refilling_cluster = slices.max(2) - 1;
+    let last_reading_cluster = refilling_cluster - 1;
     let mut items = Vec::new();
-    for cluster in 0..=last {
-        items.extend((cluster == 1.min(last - 1)).then_some(Item::GlobalLoad(1)));
-        items.extend((0..slices).filter(|&slice| slice.min(last - 1) == cluster).map(Item::LdsLoads));
-        if cluster == last {
+    for cluster in 0..=refilling_cluster {
+        if cluster == last_reading_cluster.min(1) {
+            items.push(Item::GlobalLoad(1));
+        }
+        for slice in 0..slices {
+            if slice.min(last_reading_cluster) == cluster {
+                items.push(Item::LdsLoads(slice));
+            }
+        }
+        if cluster == refilling_cluster {
             items.extend([Item::LdsStore(0), Item::LdsStore(1)]);
         }
         items.push(Item::FENCED);
-        match cluster < slices {
-            true => items.extend(Item::dot_cluster(cluster)),
-            false => items.push(Item::FENCED),
+        if cluster < slices {
+            items.extend(Item::dot_cluster(cluster));
+        } else {
+            items.push(Item::FENCED);
         }
     }
     items

@@ -3,34 +3,37 @@
 //! The second step is the lowering's: it cuts the marked dot's matrix instructions in two with another
 //! barrier, so that the LDS reads share a cluster with the first half only.
 
-use super::Recipe;
+use super::ScheduleSpec;
 use super::cursor::{Cursor, PIN};
-use super::survey::{Survey, prefer};
+use super::facts::{LoopFacts, check_need};
+use super::tile::{TWO_STEP_SIDE, Tile};
 use crate::analysis::clusters::TWO_STEP;
 use crate::ir::{Attr, OpKind};
-use crate::passes::Decision;
 use crate::passes::rules::Rules;
+use crate::passes::{Criterion, Decision};
 
-const SIDE: usize = 256;
+pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
 
-pub const RECIPE: Recipe =
-    Recipe { title: "two steps", check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
-
-fn check(survey: &Survey, _: Rules, decision: &mut Decision) {
-    survey.check_warps(8, decision);
-    survey.check_stages(survey.stages == 2, "2", decision);
-    let [m, n, _, bits] = survey.tile().0;
-    prefer(decision, [m, n] == [SIDE; 2], format!("a {m}×{n} tile"), format!("{SIDE}×{SIDE}"));
-    prefer(decision, bits == 8, format!("A is held in {bits}-bit elements"), "8 bits");
-    survey.check_dots(1, true, decision);
-    survey.check_copies(decision);
-    survey.check_unnested(&[&survey.dots, &survey.commits, &survey.waits, &survey.global_loads], decision);
+fn check(facts: &LoopFacts, _: Rules, decision: &mut Decision) {
+    facts.check_warps(8, decision);
+    facts.check_stages(2, decision);
+    let Tile { m, n, element_bits, .. } = facts.tile();
+    let fits = m == TWO_STEP_SIDE && n == TWO_STEP_SIDE;
+    let need = format!("{TWO_STEP_SIDE}×{TWO_STEP_SIDE}");
+    check_need(decision, Criterion::TileSides { m, n }, fits, format!("a {m}×{n} tile"), need);
+    let found = format!("A is held in {element_bits}-bit elements");
+    check_need(decision, Criterion::ElementBits { found: element_bits }, element_bits == 8, found, "8 bits");
+    facts.check_dots(1, true, decision);
+    facts.check_copies(decision);
+    facts.check_unnested(&[&facts.dots, &facts.commits, &facts.waits, &facts.global_loads], decision);
 }
 
-fn arrange(cursor: &mut Cursor, survey: &Survey, _: Rules) -> Option<()> {
-    cursor.last = *survey.waits.first()?;
-    survey.commits.iter().chain(&survey.global_loads).for_each(|&op| cursor.append_if_free(op));
+fn arrange(cursor: &mut Cursor, facts: &LoopFacts, _: Rules) -> Option<()> {
+    cursor.last = *facts.waits.first()?;
+    for &op in facts.commits.iter().chain(&facts.global_loads) {
+        cursor.append_if_free(op);
+    }
     cursor.add([PIN, OpKind::SBarrier, PIN]);
-    cursor.module[survey.dots[0]].attrs.set(TWO_STEP, Attr::Unit);
+    cursor.module[facts.dots[0]].attrs.set(TWO_STEP, Attr::Unit);
     Some(())
 }

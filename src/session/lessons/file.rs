@@ -15,6 +15,37 @@ use crate::session::{Change, Recipe, Setting, Tab, changed};
 const VERSION_FIELD: &str = "lesson_version";
 const VERSION: i64 = 1;
 
+/// Older lessons name steps by these titles. The table stays as it is when a title on the screen is reworded.
+const OLD_STEP_NAMES: [(&str, &str); 17] = [
+    ("assign layouts", "assign-layouts"),
+    ("matrix instructions", "select-matrix"),
+    ("propagate layouts", "propagate-layouts"),
+    ("assign latencies", "assign-latencies"),
+    ("schedule loops", "schedule-loops"),
+    ("in-thread transpose", "transpose"),
+    ("match", "pingpong.match"),
+    ("slice the dot", "pingpong.slice-dot"),
+    ("form the clusters", "pingpong.form-clusters"),
+    ("add priorities and barriers", "pingpong.add-barriers"),
+    ("offset the warp groups", "pingpong.offset-groups"),
+    ("buffer ops", "buffer-ops"),
+    ("count waits", "waits"),
+    ("allocate LDS", "allocate-lds"),
+    ("sanitizer", "sanitize"),
+    ("LLVM IR", "llvm-ir"),
+    ("AMDGCN", "amdgcn"),
+];
+
+/// The id of the step that a page names.
+pub fn step_id(name: &str) -> &str {
+    for (title, id) in OLD_STEP_NAMES {
+        if title == name {
+            return id;
+        }
+    }
+    name
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lesson {
@@ -37,7 +68,7 @@ pub struct Lesson {
 pub struct Page {
     pub text: Template,
     pub view: Option<Tab>,
-    /// A step's title in the list of steps. Without one, the page shows the schedule.
+    /// A step's id. Without one, the page shows the schedule.
     pub step: Option<String>,
     /// Words of an op's name or label. The cursor goes to the first such op, looking in the main loop first.
     pub select: Option<String>,

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::file::step_id;
 use super::words::{Template, Variants};
 use super::{Course, Lesson, Page};
 use crate::inspect::dots::loop_first;
@@ -76,9 +77,10 @@ impl Run {
 fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
     let kernel = changed(&lesson.kernel()?, &page.settings.0)?;
     let mut session = Session::new(Recipe::from(kernel), workers);
-    if let Some(title) = &page.step {
-        let stop = session.here().variant.stops.iter().position(|stop| stop.title == *title);
-        session.go_to(stop.with_context(|| format!("no step is called `{title}`"))?);
+    if let Some(name) = &page.step {
+        let id = step_id(name);
+        let stop = session.here().variant.stops.iter().position(|stop| stop.id.to_string() == id);
+        session.go_to(stop.with_context(|| format!("no step is called `{name}`"))?);
     }
     if let Some(words) = &page.select {
         session.select(find_op(session.here(), words).with_context(|| format!("the kernel has no op `{words}`"))?);

@@ -30,7 +30,7 @@ pub fn as_triton(kernel: &Kernel, trace: &Trace, verdict: Option<&Decision>) -> 
 }
 
 /// No pingpong, each named schedule that can be forced, and each number of slices that fits.
-pub fn starts(kernel: &Kernel, trace: &Trace, triton: &Draft, of: OpId) -> Vec<Draft> {
+pub fn starts(kernel: &Kernel, trace: &Trace, triton: &Draft, loop_op: OpId) -> Vec<Draft> {
     let choices =
         Schedule::iter().map(Pingpong::Forced).chain([Pingpong::Off]).filter(|_| kernel.done < Pass::Pingpong);
     let named = choices.filter_map(|choice| {
@@ -45,43 +45,43 @@ pub fn starts(kernel: &Kernel, trace: &Trace, triton: &Draft, of: OpId) -> Vec<D
     let plainest = named.last().unwrap_or(triton);
     let sliced = pingpong::SLICE_COUNTS.into_iter().filter_map(|slices| {
         let edit = Edit::Slices(slices);
-        let module = edit::apply(&plainest.module, of, edit, &kernel.options).ok()?;
-        Some(Draft { recipe: vec![edit.describe(&module, of)], module: module.into() })
+        let module = edit::apply(&plainest.module, loop_op, edit, &kernel.options).ok()?;
+        Some(Draft { recipe: vec![edit.describe(&module, loop_op)], module: module.into() })
     });
     let sliced = sliced.collect_vec();
     // A schedule with a bare barrier may race as it stands, and be the best once that is fenced.
     let fenced = named.iter().chain([triton]).filter_map(|draft| {
-        let found = clusters::of_loop(&draft.module, of)?;
+        let found = clusters::of_loop(&draft.module, loop_op)?;
         let bare =
             found.clusters.iter().positions(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. }));
-        draft.edited(of, &bare.map(|cluster| Edit::Fence { cluster, fenced: true }).collect_vec(), &kernel.options)
+        draft.edited(loop_op, &bare.map(|cluster| Edit::Fence { cluster, fenced: true }).collect_vec(), &kernel.options)
     });
     let fenced = fenced.collect_vec();
     [named, sliced, fenced].concat()
 }
 
 impl Draft {
-    pub fn signature(&self, of: OpId) -> Signature {
+    pub fn signature(&self, loop_op: OpId) -> Signature {
         let module = &*self.module;
         let entry = |op: OpId| {
             let is_own = !Activity::of(module, op).is_scaffolding();
             (module[op].kind.clone(), module.lineage(op).last().filter(|_| is_own))
         };
-        (module.walk_inside(of).into_iter().map(entry).collect(), clusters::offset_of(module, of).is_some())
+        (module.walk_inside(loop_op).into_iter().map(entry).collect(), clusters::offset_of(module, loop_op).is_some())
     }
 
     /// The schedules one step away, and how many further steps a dependency forbids.
-    pub fn neighbours(&self, of: OpId, options: &Options) -> (Vec<Draft>, usize) {
-        let steps = clusters::of_loop(&self.module, of).map_or(Vec::new(), |found| steps(&self.module, &found));
-        let drafts = steps.iter().filter_map(|edits| self.edited(of, edits, options)).collect_vec();
+    pub fn neighbours(&self, loop_op: OpId, options: &Options) -> (Vec<Draft>, usize) {
+        let steps = clusters::of_loop(&self.module, loop_op).map_or(Vec::new(), |found| steps(&self.module, &found));
+        let drafts = steps.iter().filter_map(|edits| self.edited(loop_op, edits, options)).collect_vec();
         let illegal = steps.len() - drafts.len();
         (drafts, illegal)
     }
 
-    fn edited(&self, of: OpId, edits: &[Edit], options: &Options) -> Option<Draft> {
+    fn edited(&self, loop_op: OpId, edits: &[Edit], options: &Options) -> Option<Draft> {
         edits.iter().try_fold(self.clone(), |mut draft, &edit| {
-            draft.recipe.push(edit.describe(&draft.module, of));
-            draft.module = edit::apply(&draft.module, of, edit, options).ok()?.into();
+            draft.recipe.push(edit.describe(&draft.module, loop_op));
+            draft.module = edit::apply(&draft.module, loop_op, edit, options).ok()?.into();
             Some(draft)
         })
     }

@@ -14,10 +14,10 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::clusters;
 use crate::evaluate::check::Verdict;
-use crate::evaluate::{Build, Part, Workload, parallel, rescheduled};
+use crate::evaluate::{Build, Part, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir::OpId;
-use crate::passes::Trace;
+use crate::passes::{SubStep, Trace};
 use crate::sim::launch::Monitor;
 
 /// How many schedules are compiled unless the user says otherwise.
@@ -70,7 +70,7 @@ struct Searcher<'a> {
     kernel: &'a Kernel,
     trace: &'a Trace,
     workload: &'a Arc<Workload>,
-    of: OpId,
+    loop_op: OpId,
     budget: usize,
     interrupted: &'a Monitor,
     progress: &'a (dyn Fn(usize) + Sync),
@@ -95,23 +95,23 @@ pub fn schedules(
     trace.finished()?;
     let verdict = workload.loops.schedule(workload.loops.chosen(), trace);
     let scheduled = drafts::as_triton(kernel, trace, verdict)?;
-    let of = workload.loops.chosen_in(&scheduled.module).context("the kernel has no loop to schedule")?;
-    let mut triton = predict(&scheduled, unchanged.clone(), of)?;
+    let loop_op = workload.loops.chosen_in(&scheduled.module).context("the kernel has no loop to schedule")?;
+    let mut triton = predict(&scheduled, unchanged.clone(), loop_op)?;
     triton.has_race = !unchanged.races().context("the schedule cannot be checked for races")?.is_empty();
     let mut searcher = Searcher {
         kernel,
         trace,
         workload,
-        of,
+        loop_op,
         budget,
         interrupted,
         progress,
-        seen: FxHashSet::from_iter([scheduled.signature(of)]),
+        seen: FxHashSet::from_iter([scheduled.signature(loop_op)]),
         found: Vec::from_iter((!triton.has_race).then(|| (scheduled.clone(), triton.clone()))),
         tally: Tally::default(),
         is_cut_short: false,
     };
-    searcher.climb(drafts::starts(kernel, trace, &scheduled, of));
+    searcher.climb(drafts::starts(kernel, trace, &scheduled, loop_op));
     let best = searcher.best_that_checks();
     Ok(Search { triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
 }
@@ -124,7 +124,7 @@ impl Searcher<'_> {
         starts.sort_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
         for (mut draft, Candidate { mut cycles, .. }) in starts {
             while !self.is_cut_short {
-                let (neighbours, illegal) = draft.neighbours(self.of, &self.kernel.options);
+                let (neighbours, illegal) = draft.neighbours(self.loop_op, &self.kernel.options);
                 self.tally.illegal += illegal;
                 let known = self.found.len();
                 self.try_all(neighbours);
@@ -141,7 +141,7 @@ impl Searcher<'_> {
     }
 
     fn try_all(&mut self, mut drafts: Vec<Draft>) {
-        drafts.retain(|draft| self.seen.insert(draft.signature(self.of)));
+        drafts.retain(|draft| self.seen.insert(draft.signature(self.loop_op)));
         let screened = parallel::map(&drafts, |draft| {
             let build = self.build(draft)?;
             Some(build.races().map(|races| races.is_empty().then_some(build.clone())))
@@ -163,7 +163,7 @@ impl Searcher<'_> {
             if self.interrupted.is_cancelled() {
                 return None;
             }
-            let candidate = predict(draft, build.clone(), self.of);
+            let candidate = predict(draft, build.clone(), self.loop_op);
             (self.progress)(done.fetch_add(1, Relaxed) + 1);
             Some(candidate)
         });
@@ -184,7 +184,7 @@ impl Searcher<'_> {
         if self.interrupted.is_cancelled() {
             return None;
         }
-        let trace = rescheduled(self.trace, self.kernel.done, "search", draft.module.clone(), Vec::new());
+        let trace = self.trace.with_schedule(SubStep::Search, draft.module.clone(), Vec::new());
         Some(Build::of_trace(Arc::new(trace), self.kernel.done, self.workload))
     }
 
@@ -204,12 +204,12 @@ impl Searcher<'_> {
     }
 }
 
-fn predict(draft: &Draft, build: Arc<Build>, of: OpId) -> Part<Candidate> {
+fn predict(draft: &Draft, build: Arc<Build>, loop_op: OpId) -> Part<Candidate> {
     let artifact = &build.code()?.artifact;
     let timeline = build.timeline()?;
     Ok(Candidate {
         recipe: draft.recipe.clone(),
-        outline: clusters::outline(build.trace()?.last_module(), of),
+        outline: clusters::outline(build.trace()?.last_module(), loop_op),
         cycles: timeline.unit_cycles_per_iteration(),
         workgroups: timeline.prediction.workgroups,
         matrix_use: timeline.prediction.matrix_use,

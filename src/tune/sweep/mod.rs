@@ -14,7 +14,7 @@ use crate::analysis::lds;
 use crate::evaluate::{Build, Missing, Request, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir;
-use crate::passes::{Outcome, Pass};
+use crate::passes::{Condition, Pass, Schedule};
 use crate::sim::launch::Monitor;
 
 /// How far each configuration is taken.
@@ -32,7 +32,7 @@ pub struct Row {
     /// Its place among the configurations.
     pub index: usize,
     pub configuration: Configuration,
-    pub verdict: Option<Verdict>,
+    pub pingpong: Option<PingpongResult>,
     /// How many races show in its synchronisation. Zero is no proof that there are none.
     pub races: Option<usize>,
     /// Why they could not be counted.
@@ -47,11 +47,16 @@ pub struct Row {
 }
 
 #[derive(Clone, Debug)]
-pub struct Verdict {
+pub struct PingpongResult {
     /// The schedule that pingpong gave the loop, if any.
-    pub schedule: Option<String>,
-    /// The conditions that failed.
-    pub reasons: Vec<String>,
+    pub schedule: Option<Schedule>,
+    pub failed: Vec<Condition>,
+}
+
+impl PingpongResult {
+    pub fn reasons(&self) -> Vec<&str> {
+        self.failed.iter().map(|condition| condition.text.as_str()).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -110,7 +115,7 @@ impl Row {
         let mut row = Row {
             index,
             configuration: configuration.clone(),
-            verdict: None,
+            pingpong: None,
             races: None,
             unchecked: None,
             lds_bytes: None,
@@ -134,9 +139,9 @@ impl Row {
     fn fill(&mut self, kernel: &Kernel, workload: &Arc<Workload>, depth: Depth) -> Result<(), Missing> {
         let last = if depth == Depth::Verdicts { Pass::Pingpong } else { Pass::LAST };
         let trace = Arc::new(kernel.trace_through(last));
-        self.verdict = workload.loops.schedule(workload.loops.chosen(), &trace).map(|decision| Verdict {
-            schedule: (decision.outcome == Outcome::Applied).then(|| decision.summary.clone()),
-            reasons: decision.failed().map(|condition| condition.text.clone()).collect(),
+        self.pingpong = workload.loops.schedule(workload.loops.chosen(), &trace).map(|decision| PingpongResult {
+            schedule: decision.applied_schedule(),
+            failed: decision.failed().cloned().collect(),
         });
         let module = trace.finished()?;
         if depth == Depth::Verdicts {
