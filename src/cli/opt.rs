@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::output;
 use crate::input::{self, Kernel, Metadata, Settings};
 use crate::ir::{self, Module};
-use crate::passes::{Context, Options, Pass, Trace, pingpong, simplify};
+use crate::passes::{Context, Options, Pass, Trace, simplify};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -182,8 +182,7 @@ fn apply(module: &mut Module, action: Action, options: &Options) -> ir::Result<(
     let mut cx = Context::new(&options);
     cx.standalone = true;
     match action {
-        Action::Pass(Pass::Pingpong) => pingpong::run_alone(module, &mut cx)?,
-        Action::Pass(pass) => pass.run(module, &mut cx)?,
+        Action::Pass(pass) => pass.run_alone(module, &mut cx)?,
         Action::Canonicalize => simplify::canonicalize(module, &mut cx)?,
         Action::Cse => simplify::cse(module, &mut cx)?,
     }

@@ -87,7 +87,18 @@ impl Pass {
         }
     }
 
-    pub fn run(self, module: &mut Module, cx: &mut Context) -> Result<()> {
+    /// Runs the pass as `triton-opt` does, for `opt`: whatever the GPU or the switches, and with what Triton's pass
+    /// leaves for later ones to tidy.
+    pub fn run_alone(self, module: &mut Module, cx: &mut Context) -> Result<()> {
+        match self {
+            Pass::Pingpong => pingpong::run_alone(module, cx),
+            Pass::BufferOps => buffer_ops::run_alone(module, cx),
+            Pass::Sanitize => sanitizer::run_alone(module, cx),
+            _ => self.run(module, cx),
+        }
+    }
+
+    fn run(self, module: &mut Module, cx: &mut Context) -> Result<()> {
         match self {
             Pass::Input => Ok(()),
             Pass::AssignLayouts => coalesce::run(module, cx),

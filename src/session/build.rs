@@ -44,7 +44,7 @@ pub struct Check {
     faults: Vec<Fault>,
 }
 
-pub enum Verdict<'a> {
+pub enum CheckStatus<'a> {
     Checking,
     Found(&'a [Fault]),
     None,
@@ -132,31 +132,31 @@ impl BuildJobs {
         }))
     }
 
-    pub fn verdict(&self) -> Verdict<'_> {
+    pub fn check_status(&self) -> CheckStatus<'_> {
         let quick = self.quick_races();
         let check = self.check().map(Job::progress);
         if let Some(Progress::Done(check)) = check
             && !check.faults.is_empty()
         {
-            return Verdict::Found(&check.faults);
+            return CheckStatus::Found(&check.faults);
         }
         if let Some(faults) = quick.value().filter(|faults| !faults.is_empty()) {
-            return Verdict::Found(faults);
+            return CheckStatus::Found(faults);
         }
         match (check, quick.progress()) {
             (Some(Progress::Done(check)), _) => match check.report.not_checked.first() {
-                Some(reason) => Verdict::NotChecked(reason),
-                None => Verdict::None,
+                Some(reason) => CheckStatus::NotChecked(reason),
+                None => CheckStatus::None,
             },
-            (Some(Progress::Running), _) | (None, Progress::Running) => Verdict::Checking,
-            (Some(Progress::Failed(reason)), _) | (None, Progress::Failed(reason)) => Verdict::NotChecked(reason),
-            (None, Progress::Done(_)) => Verdict::NotChecked(NOT_RUN),
+            (Some(Progress::Running), _) | (None, Progress::Running) => CheckStatus::Checking,
+            (Some(Progress::Failed(reason)), _) | (None, Progress::Failed(reason)) => CheckStatus::NotChecked(reason),
+            (None, Progress::Done(_)) => CheckStatus::NotChecked(NOT_RUN),
         }
     }
 
     /// For a build with a fault, the search for its mend.
     pub fn mend(&self) -> Option<&Job<Option<Arc<Mend>>>> {
-        if !matches!(self.verdict(), Verdict::Found(_)) {
+        if !matches!(self.check_status(), CheckStatus::Found(_)) {
             return None;
         }
         Some(self.mend.get_or_init(|| {

@@ -81,9 +81,9 @@ fn reopener(lister: Opener, entry: &input::Entry) -> Opener {
     let (name, place) = (entry.name.clone(), entry.place.clone());
     Arc::new(move || match lister()? {
         Input::Choice(entries) => {
-            let namesakes = entries.iter().filter(|entry| entry.name == name);
-            let likest = namesakes.min_by_key(|entry| entry.place != place);
-            likest.with_context(|| format!("the input no longer holds {name}"))?.open()
+            let same_name = entries.iter().filter(|entry| entry.name == name);
+            let closest = same_name.min_by_key(|entry| entry.place != place);
+            closest.with_context(|| format!("the input no longer holds {name}"))?.open()
         }
         only => Ok(only),
     })

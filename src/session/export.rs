@@ -8,7 +8,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::jobs::Job;
-use super::{BuildJobs, Place, Session};
+use super::{BuildJobs, Session, StepRef};
 use crate::evaluate::{Build, Builder};
 use crate::export::{self, Outgoing, Problem, Races, Variant, write_all, write_entry, write_schedule};
 use crate::input::Kernel;
@@ -32,11 +32,11 @@ pub struct Shown {
 }
 
 impl Shown {
-    pub fn new(place: Place, jobs: &BuildJobs) -> Shown {
+    pub fn new(place: StepRef, jobs: &BuildJobs) -> Shown {
         let variant = place.variant;
         let is_a_step = jobs.builder() == Builder::Wavepong && !Arc::ptr_eq(&jobs.build, &variant.build().build);
         let remark = match &variant.recipe.edits {
-            _ if is_a_step => format!(", as it stands after step \"{}\"", place.stop().title),
+            _ if is_a_step => format!(", as it stands after step \"{}\"", place.entry().title),
             Some(edits) => format!(", edited ({})", edits.notes.join("; ")),
             None => String::new(),
         };

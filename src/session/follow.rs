@@ -25,21 +25,27 @@ fn by_lineage(op: OpId, from: &Module, to: &Module) -> Option<OpId> {
     if to.is_live(op) && is_same(op) {
         return Some(op);
     }
+    // Go up the op's lineage until `to` has ops that were made from that ancestor. Of those, prefer one of the same
+    // name, and then the most deeply nested, which is the copy in the loop and not in its prologue.
     let ops = to.walk();
-    from.lineage(op).find_map(|ancestor| {
-        let heirs = ops.iter().rev().copied();
-        heirs
-            .filter(|&heir| to.lineage(heir).any(|id| id == ancestor) && is_same(ancestor))
-            .max_by_key(|&heir| (to[heir].kind.name() == name, to.ancestors(heir).count()))
-    })
+    for ancestor in from.lineage(op) {
+        let descendants =
+            ops.iter().rev().copied().filter(|&other| to.lineage(other).any(|id| id == ancestor) && is_same(ancestor));
+        let best = descendants.max_by_key(|&other| (to[other].kind.name() == name, to.ancestors(other).count()));
+        if best.is_some() {
+            return best;
+        }
+    }
+    None
 }
 
 fn by_place(op: OpId, from: &Module, to: &Module) -> Option<OpId> {
-    let namesakes = |module: &Module| -> Vec<OpId> {
-        let is_namesake = |&other: &OpId| module[other].kind.name() == from[op].kind.name();
-        module.walk().into_iter().filter(is_namesake).collect()
-    };
-    let place = namesakes(from).iter().position(|&other| other == op)?;
-    let candidates = namesakes(to);
-    candidates.get(place).or(candidates.last()).copied()
+    let name = from[op].kind.name();
+    let index = ops_named(from, name).iter().position(|&other| other == op)?;
+    let candidates = ops_named(to, name);
+    candidates.get(index).or(candidates.last()).copied()
+}
+
+fn ops_named(module: &Module, name: &str) -> Vec<OpId> {
+    module.walk().into_iter().filter(|&op| module[op].kind.name() == name).collect()
 }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 
 use crate::evaluate::Request;
@@ -35,6 +35,8 @@ pub struct Worker {
 /// One worker for each kind of work, so that a long check never holds up a compile.
 #[derive(Clone)]
 pub struct Workers {
+    /// Runs the passes for a change that the user is waiting to see.
+    pub preparer: Worker,
     pub compiler: Worker,
     pub checker: Worker,
     pub searcher: Worker,
@@ -53,6 +55,9 @@ pub struct Job<T> {
     monitor: Monitor,
 }
 
+/// A slot for one job whose result is handed over once, to replace what is on the screen.
+pub struct Pending<T>(Option<Job<Mutex<Option<T>>>>);
+
 /// How far a job has come.
 pub enum Progress<'a, T> {
     Running,
@@ -64,6 +69,7 @@ impl Workers {
     pub fn new(wake: Wake) -> Workers {
         let gate = Arc::default();
         Workers {
+            preparer: Worker::new(&wake, &gate),
             compiler: Worker::new(&wake, &gate),
             checker: Worker::new(&wake, &gate),
             searcher: Worker::new(&wake, &gate),
@@ -77,14 +83,15 @@ impl Workers {
     }
 
     pub fn are_busy(&self) -> bool {
-        let all = [&self.compiler, &self.checker, &self.searcher, &self.sweeper, &self.cataloguer];
+        let all = [&self.preparer, &self.compiler, &self.checker, &self.searcher, &self.sweeper, &self.cataloguer];
         all.iter().any(|worker| worker.unfinished.load(SeqCst) > 0)
     }
 }
 
 impl Worker {
     fn new(wake: &Wake, gate: &Arc<Mutex<()>>) -> Worker {
-        let ((queue, tasks), gate) = (channel::<Task>(), gate.clone());
+        let (queue, tasks) = channel::<Task>();
+        let gate = gate.clone();
         let work = move || {
             // On Linux this lowers only this thread and what it starts, so drawing goes first when cores are few.
             let _ = rustix::process::nice(NICENESS);
@@ -103,12 +110,15 @@ impl Worker {
         work: impl FnOnce(&Monitor) -> anyhow::Result<T> + Send + 'static,
     ) -> Job<T> {
         let job = Job { promise: Promise::default(), monitor: Monitor::default() };
-        let (promise, monitor, wake) = (job.promise.clone(), job.monitor.clone(), self.wake.clone());
+        let promise = job.promise.clone();
+        let monitor = job.monitor.clone();
+        let wake = self.wake.clone();
         let unfinished = self.unfinished.clone();
         let task = move || {
-            let result = match monitor.is_cancelled() {
-                true => Err("a newer request replaced it".into()),
-                false => attempt(|| work(&monitor)),
+            let result = if monitor.is_cancelled() {
+                Err("a newer request replaced it".into())
+            } else {
+                attempt(|| work(&monitor))
             };
             let _ = promise.set(result);
             unfinished.fetch_sub(1, SeqCst);
@@ -172,6 +182,35 @@ impl<T> Job<T> {
 impl<T> Drop for Job<T> {
     fn drop(&mut self) {
         self.monitor.cancel();
+    }
+}
+
+impl<T> Default for Pending<T> {
+    fn default() -> Self {
+        Pending(None)
+    }
+}
+
+impl<T: Send + 'static> Pending<T> {
+    pub fn start(&mut self, workers: &Workers, work: impl FnOnce() -> anyhow::Result<T> + Send + 'static) {
+        debug_assert!(!self.is_waiting(), "input is held back until the last result is taken");
+        self.0 = Some(workers.preparer.start(move |_| Ok(Mutex::new(Some(work()?)))));
+    }
+
+    /// True from `start` until the result is taken.
+    pub fn is_waiting(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// The result, once the job has finished. A panic in the job is an error here.
+    pub fn take(&mut self) -> Option<anyhow::Result<T>> {
+        let result = match self.0.as_ref()?.progress() {
+            Progress::Running => return None,
+            Progress::Done(slot) => Ok(slot.lock().unwrap_or_else(PoisonError::into_inner).take()?),
+            Progress::Failed(reason) => Err(anyhow::Error::msg(reason.to_owned())),
+        };
+        self.0 = None;
+        Some(result)
     }
 }
 

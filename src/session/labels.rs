@@ -14,8 +14,16 @@ pub struct Label {
     pub op: OpId,
     pub activity: Activity,
     pub text: String,
+    /// For an op that moves data, the two ends that `text` joins with an arrow.
+    pub route: Option<Route>,
     /// The shape that it works on.
     pub detail: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub from: String,
+    pub to: String,
 }
 
 /// Names a module's ops after the kernel arguments whose data they move.
@@ -32,26 +40,37 @@ impl<'a> Labels<'a> {
     pub fn label(&self, op: OpId) -> Label {
         let module = self.module;
         let activity = Activity::of(module, op);
-        let name = || {
-            let name = module[op].operands.first().and_then(|&value| self.matrix_name(value));
-            name.unwrap_or("regs".into())
-        };
-        let text = match (activity, &module[op].kind) {
-            (Activity::Dot, _) => "dot".into(),
-            (Activity::GlobalLoad, _) => format!("global → {}", name()),
-            (Activity::GlobalStore, _) => format!("{} → global", name()),
-            (Activity::Copy, _) => format!("copy {} → LDS", name()),
-            (Activity::LdsLoad, _) => format!("LDS → {}", name()),
-            (Activity::LdsStore, _) => format!("{} → LDS", name()),
+        let route = self.route(op, activity);
+        let text = match (&route, &module[op].kind) {
+            (Some(Route { from, to }), _) => format!("{from} → {to}"),
+            _ if activity == Activity::Dot => "dot".into(),
             (_, OpKind::For | OpKind::While) => "inner loop".into(),
-            (_, OpKind::InThreadTranspose) => format!("transpose {}", name()),
+            (_, OpKind::InThreadTranspose) => format!("transpose {}", self.data_name(op)),
             (_, OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None }) => "s_barrier".into(),
             (_, OpKind::SetPrio { priority }) => format!("prio {priority}"),
             (_, OpKind::AsyncWait { pending }) => format!("wait({pending})"),
             (_, kind) => kind.name().split_once('.').map_or(kind.name(), |(_, rest)| rest).into(),
         };
         let sizes = if activity == Activity::Dot { dots::sizes(module, op) } else { shape(module, op) };
-        Label { op, activity, text, detail: sizes.iter().join("×") }
+        Label { op, activity, text, route, detail: sizes.iter().join("×") }
+    }
+
+    fn route(&self, op: OpId, activity: Activity) -> Option<Route> {
+        let (from, to) = match activity {
+            Activity::GlobalLoad => ("global".into(), self.data_name(op)),
+            Activity::GlobalStore => (self.data_name(op), "global".into()),
+            Activity::Copy => (format!("copy {}", self.data_name(op)), "LDS".into()),
+            Activity::LdsLoad => ("LDS".into(), self.data_name(op)),
+            Activity::LdsStore => (self.data_name(op), "LDS".into()),
+            _ => return None,
+        };
+        Some(Route { from, to })
+    }
+
+    /// The matrix whose data the op moves, or "regs" if that is not known.
+    fn data_name(&self, op: OpId) -> String {
+        let name = self.module[op].operands.first().and_then(|&value| self.matrix_name(value));
+        name.unwrap_or("regs".into())
     }
 
     /// Such as "A" for a value that comes from `a_ptr`.

@@ -7,7 +7,7 @@ use super::settings::{Change, Setting, changed};
 use crate::input::Kernel;
 use crate::input::gemm::{Description, Dtype};
 use crate::inspect::dots;
-use crate::passes::{Outcome, Pass, Schedule, Trace, pingpong};
+use crate::passes::{Condition, Criterion, Pass, Schedule, Trace, pingpong};
 use crate::sim::launch::Monitor;
 
 /// The settings that are tried, the ones that users most readily change first.
@@ -32,7 +32,7 @@ const MOST_TRIALS: usize = 150;
 pub struct Suggestion {
     pub changes: Vec<Change>,
     /// What the pingpong pass then decides.
-    pub schedule: String,
+    pub schedule: Schedule,
 }
 
 #[derive(Clone, Debug)]
@@ -44,66 +44,140 @@ pub struct Nearest {
     pub retiled: Option<Suggestion>,
 }
 
-/// The conditions that a trial failed.
-type Obstacles = Vec<String>;
-
-pub fn nearest(kernel: &Kernel, monitor: &Monitor) -> Nearest {
-    // The obstacles that no trial so far has moved.
-    let mut lasting = trial(kernel, Vec::new()).and_then(Result::err).unwrap_or_default();
-    let mut search = |candidates: Vec<Vec<Change>>, most: usize| {
-        let wanted = candidates.into_iter().take(MOST_TRIALS).take_while(|_| !monitor.is_cancelled());
-        let trials = wanted.filter_map(|changes| trial(kernel, changes));
-        let passing =
-            trials.filter_map(|tried| tried.map_err(|failed| lasting.retain(|text| failed.contains(text))).ok());
-        let settings = |found: &Suggestion| found.changes.iter().map(|(setting, _)| *setting).collect_vec();
-        (passing.unique_by(settings).take(most).collect_vec(), lasting.is_empty())
-    };
-    let singles = single_changes(kernel);
-    let (mut passing, has_hope) =
-        search(singles.iter().map(|(_, change)| vec![change.clone()]).collect(), MOST_SUGGESTIONS);
-    if passing.is_empty() && has_hope {
-        let pairs = singles.iter().array_combinations().filter(|[(_, one), (_, other)]| one.0 != other.0);
-        let pairs = pairs.sorted_by_key(|[(near, _), (far, _)]| near + far);
-        (passing, _) = search(pairs.map(|pair| pair.map(|(_, change)| change.clone()).into()).collect(), 1);
-    }
-    let forcings = forcing_order(kernel).map(|schedule| vec![(Setting::Pingpong, schedule.to_string())]);
-    Nearest { passing, forced: search(forcings.collect(), 1).0.pop(), retiled: retiled(kernel, monitor) }
+/// What came of running the passes with some settings changed.
+enum Trial {
+    Scheduled(Schedule),
+    /// With the conditions that failed.
+    Declined(Vec<Criterion>),
+    DoesNotCompile,
 }
 
+struct Search<'a> {
+    kernel: &'a Kernel,
+    monitor: &'a Monitor,
+    /// The kernel's failed conditions that have failed with the same figures in every declined trial so far.
+    unaffected: Vec<Criterion>,
+}
+
+/// Tries each setting alone, then pairs of settings, then forcing each schedule.
+///
+/// Pairs are many, so they are tried only if every failed condition responded to some single change. For example, a
+/// tile that is four times too small fails with other figures once K is doubled, so doubling M too may pass. But if
+/// no single change affects the number of dots, no pair will.
+pub fn nearest(kernel: &Kernel, monitor: &Monitor) -> Nearest {
+    let unaffected = match run_trial(kernel, &[]) {
+        Trial::Declined(failed) => failed,
+        Trial::Scheduled(_) | Trial::DoesNotCompile => Vec::new(),
+    };
+    let mut search = Search { kernel, monitor, unaffected };
+
+    let singles = single_changes(kernel);
+    let candidates = singles.iter().map(|(_, change)| vec![change.clone()]).collect();
+    let mut passing = search.first_passing(candidates, MOST_SUGGESTIONS);
+    if passing.is_empty() && search.unaffected.is_empty() {
+        passing = search.first_passing(pairs_of(&singles), 1);
+    }
+
+    let candidates = forcing_order(kernel).map(|schedule| vec![(Setting::Pingpong, schedule.to_string())]).collect();
+    let forced = search.first_passing(candidates, 1).pop();
+    Nearest { passing, forced, retiled: retiled(kernel, monitor) }
+}
+
+impl Search<'_> {
+    /// The first `most` candidates that get a schedule. No two of them change the same settings.
+    fn first_passing(&mut self, candidates: Vec<Vec<Change>>, most: usize) -> Vec<Suggestion> {
+        let mut passing: Vec<Suggestion> = Vec::new();
+        for changes in candidates.into_iter().take(MOST_TRIALS) {
+            if passing.len() == most || self.monitor.is_cancelled() {
+                break;
+            }
+            if passing.iter().any(|found| settings_of(&found.changes) == settings_of(&changes)) {
+                continue;
+            }
+            match run_trial(self.kernel, &changes) {
+                Trial::Scheduled(schedule) => passing.push(Suggestion { changes, schedule }),
+                Trial::Declined(failed) => self.unaffected.retain(|criterion| failed.contains(criterion)),
+                Trial::DoesNotCompile => {}
+            }
+        }
+        passing
+    }
+}
+
+fn settings_of(changes: &[Change]) -> Vec<Setting> {
+    changes.iter().map(|(setting, _)| *setting).collect()
+}
+
+/// Every two changes to different settings, nearest first.
+fn pairs_of(singles: &[(usize, Change)]) -> Vec<Vec<Change>> {
+    let mut pairs = Vec::new();
+    for (index, (first_distance, first)) in singles.iter().enumerate() {
+        for (second_distance, second) in &singles[index + 1..] {
+            if first.0 != second.0 {
+                pairs.push((first_distance + second_distance, vec![first.clone(), second.clone()]));
+            }
+        }
+    }
+    pairs.sort_by_key(|(distance, _)| *distance);
+    pairs.into_iter().map(|(_, pair)| pair).collect()
+}
+
+/// A tile that passes, for a kernel whose tile is no setting. The tiles are tried on an equivalent GEMM.
 fn retiled(kernel: &Kernel, monitor: &Monitor) -> Option<Suggestion> {
-    let stand_in = kernel.gemm.is_none().then(|| stand_in(kernel))??;
-    let changes = single_changes(&stand_in).into_iter().map(|(_, change)| change);
-    let tiles = changes.filter(|(setting, _)| matches!(setting, Setting::TileM | Setting::TileN | Setting::TileK));
-    tiles.take_while(|_| !monitor.is_cancelled()).find_map(|change| trial(&stand_in, vec![change])?.ok())
+    if kernel.gemm.is_some() {
+        return None;
+    }
+    let gemm = equivalent_gemm(kernel)?;
+    let mut candidates = Vec::new();
+    for (_, change) in single_changes(&gemm) {
+        if matches!(change.0, Setting::TileM | Setting::TileN | Setting::TileK) {
+            candidates.push(vec![change]);
+        }
+    }
+    Search { kernel: &gemm, monitor, unaffected: Vec::new() }.first_passing(candidates, 1).pop()
 }
 
 /// A GEMM description that the pingpong pass cannot tell from the kernel: each condition comes out the same.
-fn stand_in(kernel: &Kernel) -> Option<Kernel> {
-    let (module, dot) = (&kernel.module, dots::main(&kernel.module)?);
-    let a = Dtype::iter().find(|dtype| module.ty(module[dot].operands[0]).scalar() == Some(dtype.scalar()))?;
+fn equivalent_gemm(kernel: &Kernel) -> Option<Kernel> {
+    let module = &kernel.module;
+    let dot = dots::main(module)?;
+    let a = Dtype::iter().find(|dtype| module.ty(module[dot].lhs()).scalar() == Some(dtype.scalar()))?;
     let plain = Description { a, ..Description::plain(dots::sizes(module, dot).try_into().ok()?) };
-    let conditions =
-        |kernel: &Kernel| Some(pingpong::verdict(&kernel.trace_through(Pass::Pingpong))?.conditions.clone());
-    let own = conditions(kernel)?;
-    let variant = |(mask_k, transpose_a, transpose_b)| {
-        let gemm = kernel.with_gemm(Description { mask_k, transpose_a, transpose_b, ..plain.clone() }).ok()?;
-        Some(Kernel { done: Pass::Input, ..gemm })
-    };
-    let switch = [false, true];
-    iproduct!(switch, switch, switch).filter_map(variant).find(|gemm| conditions(gemm).as_ref() == Some(&own))
+    let wanted = conditions_of(kernel)?;
+    for (mask_k, transpose_a, transpose_b) in iproduct!([false, true], [false, true], [false, true]) {
+        let Ok(gemm) = kernel.with_gemm(Description { mask_k, transpose_a, transpose_b, ..plain.clone() }) else {
+            continue;
+        };
+        let gemm = Kernel { done: Pass::Input, ..gemm };
+        if conditions_of(&gemm).as_ref() == Some(&wanted) {
+            return Some(gemm);
+        }
+    }
+    None
 }
 
-/// `None` if the kernel does not compile with these changes.
-fn trial(kernel: &Kernel, changes: Vec<Change>) -> Option<Result<Suggestion, Obstacles>> {
-    let kernel = changed(kernel, &changes).ok()?;
+fn conditions_of(kernel: &Kernel) -> Option<Vec<Condition>> {
     let trace = kernel.trace_through(Pass::Pingpong);
-    let verdict = pingpong::verdict(&trace)?;
-    if verdict.outcome != Outcome::Applied {
-        return Some(Err(verdict.failed().map(|condition| condition.text.clone()).collect()));
-    }
+    Some(pingpong::verdict(&trace)?.conditions.clone())
+}
+
+fn run_trial(kernel: &Kernel, changes: &[Change]) -> Trial {
+    let Ok(kernel) = changed(kernel, changes) else {
+        return Trial::DoesNotCompile;
+    };
+    let trace = kernel.trace_through(Pass::Pingpong);
+    let Some(verdict) = pingpong::verdict(&trace) else {
+        return Trial::DoesNotCompile;
+    };
+    let Some(schedule) = verdict.applied_schedule() else {
+        return Trial::Declined(verdict.failed().filter_map(|condition| condition.criterion).collect());
+    };
     // A schedule is of no use if the kernel then needs more LDS than the GPU has.
-    Trace::run(trace.finished().ok()?.clone(), Pass::Pingpong, &kernel.options).finished().ok()?;
-    Some(Ok(Suggestion { changes, schedule: verdict.summary.clone() }))
+    let rest = Trace::run(trace.last_module().clone(), Pass::Pingpong, &kernel.options);
+    if rest.failure.is_some() {
+        return Trial::DoesNotCompile;
+    }
+    Trial::Scheduled(schedule)
 }
 
 /// Two warps of a SIMD come from one workgroup at 8 warps, which is what the offset schedules are for.

@@ -39,15 +39,22 @@ pub struct Edits {
     /// What stands in for the result of pingpong.
     pub module: Arc<Module>,
     pub notes: Vec<String>,
-    /// The prediction before the first of them, if it had been made by then.
+    /// The predicted cycles before the first edit, if the prediction had finished by then.
     pub cycles_before: Option<f64>,
+}
+
+/// A recipe whose passes have run. Making one is the slow part of a variant, and can be done on any thread.
+pub struct Prepared {
+    pub recipe: Recipe,
+    trace: Arc<Trace>,
+    workload: Arc<Workload>,
 }
 
 pub struct Variant {
     pub recipe: Recipe,
     pub trace: Arc<Trace>,
     /// Never empty.
-    pub stops: Vec<Stop>,
+    pub entries: Vec<StepEntry>,
     pub(super) workers: Workers,
     pub evaluation: Evaluation,
     pub(super) build: BuildJobs,
@@ -56,7 +63,7 @@ pub struct Variant {
 }
 
 /// One entry in the list of steps.
-pub struct Stop {
+pub struct StepEntry {
     pub id: EntryId,
     pub title: String,
     pub content: Content,
@@ -138,6 +145,17 @@ impl Recipe {
     }
 }
 
+impl Prepared {
+    pub fn new(recipe: Recipe) -> Prepared {
+        Prepared { trace: Arc::new(recipe.trace()), workload: recipe.workload(), recipe }
+    }
+
+    /// The makings of a second variant, whose work goes on when the first is dropped.
+    pub fn duplicate(&self) -> Prepared {
+        Prepared { recipe: self.recipe.clone(), trace: self.trace.clone(), workload: self.workload.renewed() }
+    }
+}
+
 impl From<Kernel> for Recipe {
     fn from(kernel: Kernel) -> Recipe {
         Recipe { kernel, log: None, edits: None, request: Request::default() }
@@ -152,12 +170,13 @@ pub fn schedule_name(loops: &Loops, trace: &Trace) -> Option<String> {
         return Some(schedule.title().to_owned());
     }
     let module = trace.module_after(Pass::Pingpong);
-    of_loop(module, loops.chosen_in(module)?)?.is_pingponged().then(|| "as given".into())
+    let clusters = of_loop(module, loops.chosen_in(module)?)?;
+    if clusters.is_pingponged() { Some("as given".into()) } else { None }
 }
 
-impl Stop {
-    fn new(id: EntryId, title: &str, content: Content) -> Stop {
-        Stop { id, title: title.into(), content, page: OnceCell::new(), build: OnceCell::new() }
+impl StepEntry {
+    fn new(id: EntryId, title: &str, content: Content) -> StepEntry {
+        StepEntry { id, title: title.into(), content, page: OnceCell::new(), build: OnceCell::new() }
     }
 
     /// The pass that it is a part of.
@@ -181,46 +200,46 @@ impl Stop {
     }
 }
 
-fn stops_of_trace(trace: &Trace) -> Vec<Stop> {
-    let mut stops = Vec::new();
+fn entries_of_trace(trace: &Trace) -> Vec<StepEntry> {
+    let mut entries = Vec::new();
     for step in &trace.steps {
-        stops.push(Stop::new(EntryId::Step(step.id()), step.title(), Content::Ir(step.clone())));
+        entries.push(StepEntry::new(EntryId::Step(step.id()), step.title(), Content::Ir(step.clone())));
     }
     if let Some((pass, error)) = &trace.failure {
-        stops.push(Stop::new(EntryId::Step((*pass).into()), pass.title(), Content::Failure(error.render())));
+        entries.push(StepEntry::new(EntryId::Step((*pass).into()), pass.title(), Content::Failure(error.render())));
     } else if trace.options.arch.is_amd() {
-        stops.push(Stop::new(EntryId::LlvmIr, "LLVM IR", Content::LlvmIr));
-        stops.push(Stop::new(EntryId::Assembly, "AMDGCN", Content::Assembly));
+        entries.push(StepEntry::new(EntryId::LlvmIr, "LLVM IR", Content::LlvmIr));
+        entries.push(StepEntry::new(EntryId::Assembly, "AMDGCN", Content::Assembly));
     }
-    stops
+    entries
 }
 
 /// A log names each dump after the pass that is about to run. We name it after the pass that made it.
-fn stops_of_log(log: &Arc<Log>) -> Vec<Stop> {
-    let mut stops = Vec::new();
+fn entries_of_log(log: &Arc<Log>) -> Vec<StepEntry> {
+    let mut entries = Vec::new();
     let mut name = Pass::Input.title();
     for dump in &log.dumps {
         let id = match name.parse::<Pass>() {
             Ok(pass) => EntryId::Step(pass.into()),
             Err(_) => EntryId::Dump(name.to_owned()),
         };
-        stops.push(Stop::new(id, name, Content::Dump(log.clone(), OnceCell::new())));
+        entries.push(StepEntry::new(id, name, Content::Dump(log.clone(), OnceCell::new())));
         name = match dump.next_pass.split_once('-') {
             Some((dialect, rest)) if dialect.starts_with("triton") => rest,
             _ => &dump.next_pass,
         };
     }
-    stops
+    entries
 }
 
 impl Variant {
-    pub fn new(recipe: Recipe, workers: &Workers) -> Variant {
-        let trace = Arc::new(recipe.trace());
-        let stops = match (&recipe.log, &recipe.edits) {
-            (Some(log), None) => stops_of_log(log),
-            _ => stops_of_trace(&trace),
+    pub fn new(prepared: Prepared, workers: &Workers) -> Variant {
+        let Prepared { recipe, trace, workload } = prepared;
+        let entries = match (&recipe.log, &recipe.edits) {
+            (Some(log), None) => entries_of_log(log),
+            _ => entries_of_trace(&trace),
         };
-        let (kernel, workload) = (&recipe.kernel, recipe.workload());
+        let kernel = &recipe.kernel;
         let ours = Build::of_trace(trace.clone(), kernel.done, &workload);
         let theirs = kernel.triton.as_ref().map(|files| Build::of_triton(kernel, files, &workload));
         let is_unchanged = kernel.is_as_triton_built_it() && recipe.edits.is_none();
@@ -232,7 +251,7 @@ impl Variant {
             nearest: OnceCell::new(),
             recipe,
             trace,
-            stops,
+            entries,
         }
     }
 
@@ -268,20 +287,24 @@ impl Variant {
     }
 
     pub fn failure(&self) -> Option<String> {
-        let of_a_pass = self.trace.failure.as_ref().map(|(pass, error)| format!("{} failed: {error}", pass.title()));
-        of_a_pass.or_else(|| self.build.failure().filter(|_| self.trace.options.arch.is_amd()).map(str::to_owned))
+        if let Some((pass, error)) = &self.trace.failure {
+            return Some(format!("{} failed: {error}", pass.title()));
+        }
+        let reason = self.build.failure()?;
+        // A kernel for another vendor's GPU is not expected to have machine code.
+        if self.trace.options.arch.is_amd() { Some(reason.to_owned()) } else { None }
     }
 
     /// The step at which the loop has its final order.
-    pub fn schedule_stop(&self) -> usize {
-        match &self.stops[0].content {
+    pub fn schedule_index(&self) -> usize {
+        match &self.entries[0].content {
             Content::Dump(log, _) => log.last_ttgir(),
-            _ => self.last_stop_of(Pass::Pingpong),
+            _ => self.last_index_of(Pass::Pingpong),
         }
     }
 
-    pub fn last_stop_of(&self, pass: Pass) -> usize {
-        self.stops.iter().rposition(|stop| stop.pass().is_some_and(|own| own <= pass)).unwrap_or(0)
+    pub fn last_index_of(&self, pass: Pass) -> usize {
+        self.entries.iter().rposition(|entry| entry.pass().is_some_and(|own| own <= pass)).unwrap_or(0)
     }
 
     /// For a loop without a schedule, the settings under which it gets one, once they are known.
@@ -290,17 +313,17 @@ impl Variant {
         if self.recipe.edits.is_some() || self.schedule()?.outcome == Outcome::Applied {
             return None;
         }
-        let start = || {
+        let job = self.nearest.get_or_init(|| {
             let kernel = kernel.clone();
             self.workers.searcher.start(move |monitor| Ok(nearest(&kernel, monitor)))
-        };
-        self.nearest.get_or_init(start).value().map(|found| &**found)
+        });
+        Some(job.value()?.as_ref())
     }
 
     /// Gives up the work that only this step wanted, so that walking through the steps builds no backlog.
-    pub(super) fn leave(&mut self, stop: usize) {
-        if self.stops[stop].build.get().is_some_and(BuildJobs::is_running) {
-            self.stops[stop].build.take();
+    pub(super) fn leave(&mut self, index: usize) {
+        if self.entries[index].build.get().is_some_and(BuildJobs::is_running) {
+            self.entries[index].build.take();
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The whole application: a stack of lists, and the explorer that one of them opened.
 
+use std::collections::VecDeque;
+
 use anyhow::Result;
 use crossterm::event::{Event, KeyEventKind};
 use ratatui::buffer::Buffer;
@@ -8,8 +10,9 @@ use super::explorer::Explorer;
 use super::picker::Picker;
 use super::theme::Theme;
 use super::widgets::{disarm, notice};
-use crate::input::{Input, Settings};
-use crate::session::{Catalog, Opener, Session, Workers};
+use crate::input::{Entry, Input, Settings};
+use crate::session::lessons::PreparedPage;
+use crate::session::{Catalog, Opener, Prepared, Session, Workers};
 
 const SMALLEST: (u16, u16) = (40, 12);
 
@@ -17,6 +20,8 @@ pub struct App {
     workers: Workers,
     /// The last is on show. The app has ended once there is none.
     screens: Vec<Screen>,
+    /// Keys and clicks that came while the screen waited for passes to run, oldest first.
+    held: VecDeque<Event>,
 }
 
 pub enum Screen {
@@ -24,30 +29,56 @@ pub enum Screen {
     Explorer(Box<Explorer>),
 }
 
+/// All the slow work of opening a screen, which can be done on any thread.
+pub enum PreparedScreen {
+    List { entries: Vec<Entry>, reopener: Opener },
+    Kernel { prepared: Box<Prepared>, warnings: Vec<String>, reopener: Opener },
+    Lesson(Box<PreparedPage>),
+}
+
 /// Where a screen sends the user.
 pub enum Exit {
-    To(Screen),
     /// To the list that it was opened from, or else to the samples.
     Back,
     Quit,
 }
 
-impl Screen {
+impl PreparedScreen {
     /// The explorer for one kernel, or a list where the input holds several.
-    pub fn open(input: Input, reopener: Opener, workers: &Workers) -> Result<Screen> {
+    pub fn new(input: Input, reopener: Opener, workers: &Workers) -> Result<PreparedScreen> {
         if let Input::Choice(entries) = input {
-            return Ok(Picker::of_kernels(Catalog::new(entries, &reopener, workers)).into());
+            return Ok(PreparedScreen::List { entries, reopener });
         }
-        let (mut session, warnings) = Session::open(input, workers)?;
-        let watched = session.watch(reopener);
-        let mut explorer = Explorer::new(session);
-        if !warnings.is_empty() {
-            explorer.say(warnings.join(" "));
+        let (prepared, warnings) = Session::prepare(input, workers)?;
+        Ok(PreparedScreen::Kernel { prepared: Box::new(prepared), warnings, reopener })
+    }
+
+    pub fn into_screen(self, workers: &Workers) -> Result<Screen> {
+        match self {
+            PreparedScreen::List { entries, reopener } => {
+                Ok(Picker::of_kernels(Catalog::new(entries, &reopener, workers)).into())
+            }
+            PreparedScreen::Kernel { prepared, warnings, reopener } => {
+                let mut session = Session::new(*prepared, workers);
+                let watched = session.watch(reopener);
+                let mut explorer = Explorer::new(session);
+                if !warnings.is_empty() {
+                    explorer.say(warnings.join(" "));
+                }
+                if let Err(error) = watched {
+                    explorer.say(format!("Changes to the file will not be noticed: {error:#}"));
+                }
+                Ok(explorer.into())
+            }
+            PreparedScreen::Lesson(page) => Ok(Explorer::on_page(*page, workers)?.into()),
         }
-        if let Err(error) = watched {
-            explorer.say(format!("Changes to the file will not be noticed: {error:#}"));
-        }
-        Ok(explorer.into())
+    }
+}
+
+impl Screen {
+    /// Opens the first screen. It runs the passes on this thread, since nothing is being drawn yet.
+    pub fn open(input: Input, reopener: Opener, workers: &Workers) -> Result<Screen> {
+        PreparedScreen::new(input, reopener, workers)?.into_screen(workers)
     }
 
     pub fn gallery(flags: &Settings, workers: &Workers) -> Screen {
@@ -69,7 +100,7 @@ impl From<Explorer> for Screen {
 
 impl App {
     pub fn new(first: Screen, workers: Workers) -> App {
-        App { workers, screens: vec![first] }
+        App { workers, screens: vec![first], held: VecDeque::new() }
     }
 
     pub fn push(&mut self, screen: Screen) {
@@ -85,6 +116,15 @@ impl App {
         self.workers.are_busy()
     }
 
+    /// Whether the screen is about to be replaced by one whose passes are running.
+    pub fn is_waiting(&self) -> bool {
+        match self.screens.last() {
+            Some(Screen::Picker(picker)) => picker.is_waiting(),
+            Some(Screen::Explorer(explorer)) => explorer.is_waiting(),
+            None => false,
+        }
+    }
+
     /// Whether the screen changes with time alone.
     pub fn is_moving(&self) -> bool {
         self.is_busy() || matches!(self.screens.last(), Some(Screen::Explorer(explorer)) if explorer.is_moving())
@@ -96,24 +136,47 @@ impl App {
         }
     }
 
-    /// Takes in what has changed outside.
+    /// Takes in the jobs that have finished, and then the input that was held back for them.
     pub fn refresh(&mut self) {
-        if let Some(Screen::Explorer(explorer)) = self.screens.last_mut() {
-            explorer.refresh();
+        match self.screens.last_mut() {
+            Some(Screen::Explorer(explorer)) => explorer.refresh(),
+            Some(Screen::Picker(picker)) => {
+                if let Some(opened) = picker.take_opened(&self.workers) {
+                    self.push(opened);
+                }
+            }
+            None => {}
         }
+        self.deliver_held();
     }
 
     pub fn handle(&mut self, event: Event) {
+        self.held.push_back(event);
+        self.deliver_held();
+    }
+
+    /// A key acts on the result of the keys before it, so it waits until that result is in place.
+    fn deliver_held(&mut self) {
+        while !self.is_waiting()
+            && let Some(event) = self.held.pop_front()
+        {
+            self.deliver(event);
+        }
+    }
+
+    fn deliver(&mut self, event: Event) {
         let exit = match (self.screens.last_mut(), event) {
             (_, Event::Key(key)) if key.kind == KeyEventKind::Release => None,
             (Some(Screen::Picker(picker)), Event::Key(key)) => picker.press(key, &self.workers),
-            (Some(Screen::Picker(picker)), Event::Mouse(mouse)) => picker.point(mouse, &self.workers),
+            (Some(Screen::Picker(picker)), Event::Mouse(mouse)) => {
+                picker.point(mouse, &self.workers);
+                None
+            }
             (Some(Screen::Explorer(explorer)), Event::Key(key)) => explorer.press(key),
             (Some(Screen::Explorer(explorer)), Event::Mouse(mouse)) => explorer.point(mouse),
             _ => None,
         };
         match exit {
-            Some(Exit::To(screen)) => self.push(screen),
             Some(Exit::Back) if self.screens.len() == 1 => {
                 self.screens = vec![Screen::gallery(&Settings::default(), &self.workers)]
             }

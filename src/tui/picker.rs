@@ -1,6 +1,5 @@
 //! A searchable list to open something from: the samples, a cache directory, a file's kernels, or lessons.
 
-use anyhow::Result;
 use crossterm::event::{KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use itertools::Itertools;
 use ratatui::buffer::Buffer;
@@ -10,15 +9,14 @@ use ratatui::text::Line;
 use ratatui::widgets::{Padding, Paragraph, Widget, Wrap};
 use unicode_width::UnicodeWidthStr;
 
-use super::app::{Exit, Screen};
+use super::app::{Exit, PreparedScreen, Screen};
 use super::dialogs::{prompt, type_into};
-use super::explorer::Explorer;
 use super::hints;
 use super::keys::{Action, Command};
 use super::theme::{Role, Theme};
 use super::widgets::{Cursor, fit, notice, panel, title};
-use crate::session::lessons::Course;
-use crate::session::{Catalog, Workers};
+use crate::session::lessons::{Course, Lesson, PreparedPage};
+use crate::session::{Catalog, Pending, Workers};
 
 const WIDEST_CELL: usize = 36;
 
@@ -29,6 +27,7 @@ pub struct Picker {
     is_typing: bool,
     /// Why the last choice did not open.
     refusal: Option<String>,
+    opening: Pending<PreparedScreen>,
 }
 
 enum Source {
@@ -56,23 +55,13 @@ impl Source {
         match self {
             Source::Kernels(catalog) => (0..catalog.entries.len()).map(|index| kernel_item(catalog, index)).collect(),
             Source::Lessons(course) => {
-                let item = |(index, lesson): (usize, &crate::session::lessons::Lesson)| Item {
+                let item = |(index, lesson): (usize, &Lesson)| Item {
                     index,
                     cells: vec![(Role::Dim, (index + 1).to_string()), (Role::Text, lesson.title.clone())],
                     about: lesson.summary.clone(),
                 };
                 course.lessons.iter().enumerate().map(item).collect()
             }
-        }
-    }
-
-    fn open(&self, index: usize, workers: &Workers) -> Result<Screen> {
-        match self {
-            Source::Kernels(catalog) => {
-                let entry = &catalog.entries[index];
-                Screen::open((entry.opener)()?, entry.reopener.clone(), workers)
-            }
-            Source::Lessons(course) => Ok(Explorer::teaching(course.clone(), index, workers)?.into()),
         }
     }
 }
@@ -115,7 +104,14 @@ impl Picker {
     }
 
     fn new(source: Source) -> Picker {
-        Picker { source, cursor: Cursor::default(), filter: String::new(), is_typing: false, refusal: None }
+        Picker {
+            source,
+            cursor: Cursor::default(),
+            filter: String::new(),
+            is_typing: false,
+            refusal: None,
+            opening: Pending::default(),
+        }
     }
 
     /// The items that hold every word of the filter.
@@ -136,7 +132,7 @@ impl Picker {
             return None;
         }
         match Action::of(key)? {
-            Action::Accept | Action::Right => return self.open(workers),
+            Action::Accept | Action::Right => self.open(workers),
             Action::Search => self.is_typing = true,
             Action::Cancel => (self.is_typing, self.filter) = (false, String::new()),
             Action::Open => return Some(Exit::Back),
@@ -146,24 +142,55 @@ impl Picker {
         None
     }
 
-    pub fn point(&mut self, mouse: MouseEvent, workers: &Workers) -> Option<Exit> {
+    pub fn point(&mut self, mouse: MouseEvent, workers: &Workers) {
         let length = self.matching().len();
         match mouse.kind {
             MouseEventKind::ScrollUp => self.cursor.go(Action::Up, length),
             MouseEventKind::ScrollDown => self.cursor.go(Action::Down, length),
             MouseEventKind::Down(MouseButton::Left) => {
-                self.cursor.row = self.cursor.row_at(Position::new(mouse.column, mouse.row), length)?;
-                return self.open(workers);
+                if let Some(row) = self.cursor.row_at(Position::new(mouse.column, mouse.row), length) {
+                    self.cursor.row = row;
+                    self.open(workers);
+                }
             }
             _ => {}
         }
-        None
     }
 
-    fn open(&mut self, workers: &Workers) -> Option<Exit> {
+    /// Starts to open the item under the cursor.
+    fn open(&mut self, workers: &Workers) {
         self.is_typing = false;
-        let index = self.matching().get(self.cursor.row)?.index;
-        self.source.open(index, workers).map(Exit::To).map_err(|error| self.refusal = Some(format!("{error:#}"))).ok()
+        let Some(index) = self.matching().get(self.cursor.row).map(|item| item.index) else {
+            return;
+        };
+        match &self.source {
+            Source::Kernels(catalog) => {
+                let opener = catalog.entries[index].opener.clone();
+                let reopener = catalog.entries[index].reopener.clone();
+                let job_workers = workers.clone();
+                self.opening.start(workers, move || PreparedScreen::new(opener()?, reopener, &job_workers));
+            }
+            Source::Lessons(course) => {
+                let course = course.clone();
+                self.opening
+                    .start(workers, move || Ok(PreparedScreen::Lesson(Box::new(PreparedPage::new(course, index, 0)?))));
+            }
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.opening.is_waiting()
+    }
+
+    /// The screen of the chosen item, once it is ready. If it does not open, the list says why.
+    pub fn take_opened(&mut self, workers: &Workers) -> Option<Screen> {
+        match self.opening.take()?.and_then(|prepared| prepared.into_screen(workers)) {
+            Ok(screen) => Some(screen),
+            Err(error) => {
+                self.refusal = Some(format!("{error:#}"));
+                None
+            }
+        }
     }
 
     pub fn draw(&mut self, theme: Theme, area: Rect, buffer: &mut Buffer) {
@@ -175,6 +202,7 @@ impl Picker {
         self.draw_table(&items, theme, middle, buffer);
         let about = match (&self.refusal, items.get(self.cursor.row)) {
             (Some(refusal), _) => theme.span(Role::Bad, format!("✗ {refusal}")),
+            (None, _) if self.is_waiting() => theme.span(Role::Accent, "Opening…"),
             (None, item) => item.map_or("", |item| &item.about).into(),
         };
         let inset = bottom.inner(ratatui::layout::Margin::new(2, 0));

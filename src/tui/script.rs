@@ -66,6 +66,11 @@ fn settle(app: &mut App, theme: Theme, screen: &mut Buffer, changes: &Receiver<(
     loop {
         let was_busy = app.is_busy();
         app.refresh();
+        // Views remember what they drew, so a frame of the old variant would make the result depend on timing.
+        if app.is_waiting() {
+            let _ = changes.recv();
+            continue;
+        }
         screen.reset();
         // Drawing asks for what the open view needs.
         app.draw(theme, screen);

@@ -96,8 +96,11 @@ pub fn run(theme: Option<Theme>, start: impl FnOnce(Workers) -> anyhow::Result<A
 fn show(app: &mut App, theme: Theme, workers: &Workers, events: &Receiver<Event>) -> anyhow::Result<()> {
     let mut terminal = Terminal::new(CrosstermBackend::new(stdout()))?;
     let mut ticked = Instant::now();
-    while !app.has_quit() {
+    loop {
         app.refresh();
+        if app.has_quit() {
+            return Ok(());
+        }
         let gate = workers.gate.lock();
         terminal.draw(|frame| app.draw(theme, frame.buffer_mut()))?;
         drop(gate);
@@ -118,7 +121,6 @@ fn show(app: &mut App, theme: Theme, workers: &Workers, events: &Receiver<Event>
             app.tick();
         }
     }
-    Ok(())
 }
 
 fn forward_input(sender: Sender<Event>) {

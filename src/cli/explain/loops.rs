@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use super::passes::Place;
+use super::passes::OpLocation;
 use crate::evaluate::{Build, loops};
 use crate::passes::Decision;
 
@@ -12,7 +12,7 @@ use crate::passes::Decision;
 pub struct Loop {
     number: usize,
     #[serde(flatten)]
-    place: Place,
+    place: OpLocation,
     /// Of its first instruction, where only machine code is known.
     address: Option<u64>,
     dots: Option<usize>,
@@ -36,7 +36,7 @@ pub fn list(build: &Build) -> Vec<Loop> {
         let decision = build.trace().ok().and_then(|trace| workload.loops.schedule(Some(listed), trace));
         list.push(Loop {
             number: listed.number,
-            place: Place::of(source, Some(listed.op)),
+            place: OpLocation::of(source, Some(listed.op)),
             address: None,
             dots: Some(listed.dots.len()),
             flop_per_iteration: listed.flop_per_iteration,
@@ -57,7 +57,7 @@ fn list_in_machine_code(build: &Build) -> Vec<Loop> {
     for found in loops::matrix_loops(code) {
         list.push(Loop {
             number: list.len() + 1,
-            place: Place::default(),
+            place: OpLocation::default(),
             address: Some(code.artifact.object.instructions[found.cycle.header].address),
             dots: None,
             flop_per_iteration: found.flop_per_trip,

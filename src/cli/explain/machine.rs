@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use super::passes::Place;
+use super::passes::OpLocation;
 use crate::evaluate::timeline::Predicted;
 use crate::evaluate::{Build, Builder};
 use crate::inspect::layouts::{self, AccessFigures, Traffic};
@@ -42,7 +42,7 @@ pub struct Hazards {
 #[derive(Serialize)]
 struct Conflict {
     #[serde(flatten)]
-    place: Place,
+    place: OpLocation,
     #[serde(flatten)]
     figures: AccessFigures,
 }
@@ -127,7 +127,7 @@ impl Hazards {
                 _ => Vec::from_iter(Traffic::of(module, op, trace.options.arch).map(|traffic| traffic.figures)),
             };
             for figures in figures {
-                hazards.conflicts.push(Conflict { place: Place::of(module, Some(op)), figures });
+                hazards.conflicts.push(Conflict { place: OpLocation::of(module, Some(op)), figures });
             }
         }
         hazards

@@ -37,7 +37,7 @@ struct Decision {
     outcome: &'static str,
     summary: String,
     #[serde(flatten)]
-    place: Place,
+    place: OpLocation,
     conditions: Vec<Condition>,
     notes: Vec<String>,
     /// The loop with dots that it is about, or lies in.
@@ -57,7 +57,7 @@ struct Condition {
 }
 
 #[derive(Default, Serialize)]
-pub struct Place {
+pub struct OpLocation {
     op: Option<String>,
     /// The line of the IR file.
     line: Option<usize>,
@@ -115,7 +115,7 @@ impl Decision {
                 Outcome::Warning => "warning",
             },
             summary: decision.summary.clone(),
-            place: Place::of(module, decision.subject),
+            place: OpLocation::of(module, decision.subject),
             conditions: decision.conditions.iter().map(condition).collect(),
             notes: decision.notes.clone(),
             loop_number: subject.and_then(|op| loops.around(op, module)).map(|listed| listed.number),
@@ -125,10 +125,10 @@ impl Decision {
     }
 }
 
-impl Place {
-    pub fn of(module: &Module, op: Option<OpId>) -> Place {
+impl OpLocation {
+    pub fn of(module: &Module, op: Option<OpId>) -> OpLocation {
         let op = op.and_then(|op| module.get(op));
-        Place {
+        OpLocation {
             op: op.map(|op| op.kind.name().to_owned()),
             line: op.and_then(|op| op.span).map(|span| module.source.line_and_column(span.start).0),
             source: op.and_then(|op| op.location.position()).map(|at| format!("{}:{}", at.file, at.line)),
@@ -163,7 +163,7 @@ impl Display for Step {
     }
 }
 
-impl Display for Place {
+impl Display for OpLocation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let in_python = self.source.as_deref().and_then(|source| source.rsplit('/').next()).map(str::to_owned);
         match (&self.op, in_python.or(self.line.map(|line| format!("line {line}")))) {

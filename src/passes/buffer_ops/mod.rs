@@ -12,7 +12,7 @@ use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, flow};
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let rules = cx.options.rules;
     let switch = cx.options.codegen.buffer_ops;
-    if !switch.unwrap_or(Rules::of(rules).buffer_ops) && !cx.standalone {
+    if !switch.unwrap_or(Rules::of(rules).buffer_ops) {
         let mut decision = Decision::about(None);
         let reason = match switch {
             Some(_) => "the kernel was built with AMDGCN_USE_BUFFER_OPS=0".to_owned(),
@@ -23,7 +23,25 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         simplify::tidy(module);
         return Ok(());
     }
-    let mut decisions = convert_accesses(module, cx.standalone);
+    convert(module, MaskedCopies::KeepMeaning, cx)
+}
+
+/// The pass as `triton-opt` runs it, whether or not the rules make buffer ops.
+pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
+    convert(module, MaskedCopies::AsTriton, cx)
+}
+
+/// What becomes of a direct-to-LDS copy with a mask.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum MaskedCopies {
+    /// One without `other` keeps its pointers, and an `other` of zero is dropped.
+    KeepMeaning,
+    /// Each becomes a buffer op, and keeps its `other`.
+    AsTriton,
+}
+
+fn convert(module: &mut Module, copies: MaskedCopies, cx: &mut Context) -> Result<()> {
+    let mut decisions = convert_accesses(module, copies);
     simplify::fold_all(module);
     for (op, decision) in decisions.iter_mut().filter(|(_, decision)| decision.all_held()) {
         advance::advance_base(module, *op, decision);
@@ -61,18 +79,18 @@ fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
     }
 }
 
-fn convert_accesses(module: &mut Module, standalone: bool) -> Vec<(OpId, Decision)> {
+fn convert_accesses(module: &mut Module, copies: MaskedCopies) -> Vec<(OpId, Decision)> {
     let (axes, slots) = (Axes::of(module), flow::all_slots(module));
     let accesses = module.walk().into_iter().filter_map(|op| Some((op, buffer_form(module, op)?)));
     let accesses: Vec<_> = accesses.map(|(op, kind)| (op, kind, examine(module, op, &slots))).collect();
     let splits = split::split_pointers(module);
     let mut decisions = Vec::new();
     for (op, kind, mut decision) in accesses {
-        let (pointers, name) = (module[op].operands[0], module[op].kind.name().to_owned());
+        let (pointers, name) = (module[op].address(), module[op].kind.name().to_owned());
         let keeps_lds = module[op].kind.is_copy()
             && module[op].optional(Role::Mask).is_some()
             && module[op].optional(Role::Other).is_none();
-        if keeps_lds && !standalone {
+        if keeps_lds && copies == MaskedCopies::KeepMeaning {
             decision.require(false, "where its mask is off it keeps what LDS held, and a buffer op would write zeros");
             decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
             continue;
@@ -84,7 +102,7 @@ fn convert_accesses(module: &mut Module, standalone: bool) -> Vec<(OpId, Decisio
         let width = module.ty(pointers).registers().map_or(1, |layout| axes.vector_width(module, op, &layout));
         // A lane that is out of range reads zero anyway. Triton's own pass leaves a copy its `other`.
         let other = module[op].optional(Role::Other).and_then(|other| module.constant(other));
-        if !(standalone && kind.is_copy()) && other.is_some_and(Literal::is_zero) {
+        if !(copies == MaskedCopies::AsTriton && kind.is_copy()) && other.is_some_and(Literal::is_zero) {
             module[op].set_optional(Role::Other, None);
         }
         module[op].operands.splice(..1, [split.base, split.offsets]);
@@ -102,7 +120,7 @@ fn examine(module: &Module, op: OpId, slots: &[flow::Slot]) -> Decision {
         Some(sources) => Some(sources.to_vec()),
         None => Some(slots.iter().find(|slot| slot.values.contains(&value))?.incoming(module).collect()),
     };
-    let pointers = flow::reachable([module[op].operands[0]], |value| sources(value).unwrap_or_default());
+    let pointers = flow::reachable([module[op].address()], |value| sources(value).unwrap_or_default());
     for start in pointers.into_iter().filter(|&value| sources(value).is_none()) {
         let (name, small) = (module.value_name(start).unwrap_or("an argument"), split::is_small(module, start));
         let text = match module.kind_of(start) {

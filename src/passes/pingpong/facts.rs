@@ -55,9 +55,7 @@ impl<'m> LoopFacts<'m> {
                 _ => {}
             }
             match module[op].kind {
-                OpKind::LocalLoad if facts.for_loop.slot_of(module[op].operands[0]).is_some() => {
-                    facts.lds_loads.push(op)
-                }
+                OpKind::LocalLoad if facts.for_loop.slot_of(module[op].buffer()).is_some() => facts.lds_loads.push(op),
                 OpKind::LocalStore => facts.lds_stores.push(op),
                 OpKind::AsyncCommit => facts.commits.push(op),
                 OpKind::AsyncWait { .. } => facts.waits.push(op),
@@ -81,7 +79,7 @@ impl<'m> LoopFacts<'m> {
     pub fn tile(&self) -> Tile {
         let dot = &self.module[self.dots[0]];
         let result_shape = self.module.ty(dot.result()).shape();
-        let a = self.module.ty(dot.operands[0]);
+        let a = self.module.ty(dot.lhs());
         Tile {
             m: result_shape.first().copied().unwrap_or(1),
             n: result_shape.get(1).copied().unwrap_or(1),
@@ -92,7 +90,7 @@ impl<'m> LoopFacts<'m> {
 
     /// The first dot's matrix layout, and how many elements along K a lane holds together.
     pub fn mfma(&self) -> Option<(&Mfma, usize)> {
-        match self.module.ty(self.module[self.dots[0]].operands[0]).encoding()? {
+        match self.module.ty(self.module[self.dots[0]].lhs()).encoding()? {
             Encoding::DotOperand { parent, k_width, .. } => match &**parent {
                 Encoding::Mfma(mfma) => Some((mfma, *k_width)),
                 _ => None,

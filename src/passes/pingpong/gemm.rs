@@ -19,7 +19,8 @@ pub struct Feeders {
 
 impl Feeders {
     pub fn of(facts: &LoopFacts) -> Feeders {
-        Feeders::of_operands(facts, &facts.module[facts.dots[0]].operands[..2])
+        let dot = &facts.module[facts.dots[0]];
+        Feeders::of_operands(facts, &[dot.lhs(), dot.rhs()])
     }
 
     /// Walks back from the dot: to its LDS loads, to the buffer slots that they read, to the stores that fill
@@ -27,17 +28,17 @@ impl Feeders {
     fn of_operands(facts: &LoopFacts, operands: &[Value]) -> Feeders {
         let module = facts.module;
         let lds_loads = nearest_producers(module, operands, |op| module[op].kind == OpKind::LocalLoad);
-        let buffers = lds_loads.iter().map(|&load| module[load].operands[0]).collect_vec();
+        let buffers = lds_loads.iter().map(|&load| module[load].buffer()).collect_vec();
         let slots = nearest_producers(module, &buffers, |op| module[op].kind == OpKind::MemDescIndex);
         let mut lds_stores = Vec::new();
         for &store in &facts.lds_stores {
-            if let Some(view) = module.defining_op(module[store].operands[1])
+            if let Some(view) = module.defining_op(module[store].buffer())
                 && slots.contains(&view)
             {
                 lds_stores.push(store);
             }
         }
-        let stored = lds_stores.iter().map(|&store| module[store].operands[0]).collect_vec();
+        let stored = lds_stores.iter().map(|&store| module[store].value()).collect_vec();
         let global_loads = nearest_producers(module, &stored, |op| Activity::of(module, op) == Activity::GlobalLoad);
         // The walk also reaches the prologue. The loop's own lists leave that out, and are in program order.
         Feeders {
@@ -130,13 +131,13 @@ fn is_persistent(facts: &LoopFacts) -> bool {
 
 fn branches_on_equality(module: &Module, op: OpId) -> bool {
     module[op].kind == OpKind::If
-        && module.kind_of(module[op].operands[0]) == Some(&OpKind::CmpI { predicate: IntPredicate::Eq })
+        && module.kind_of(module[op].condition()) == Some(&OpKind::CmpI { predicate: IntPredicate::Eq })
 }
 
 fn check_masks(facts: &LoopFacts, decision: &mut Decision) {
     let dot = &facts.module[facts.dots[0]];
-    let a_varies = has_varying_mask(facts, dot.operands[0]);
-    let b_varies = has_varying_mask(facts, dot.operands[1]);
+    let a_varies = has_varying_mask(facts, dot.lhs());
+    let b_varies = has_varying_mask(facts, dot.rhs());
     let text = match (a_varies, b_varies) {
         (false, false) => "no mask on A or B varies with k",
         (true, false) => "the mask on A varies with k",

@@ -33,15 +33,15 @@ fn half_sliced(whole: &Module, loop_op: OpId, cx: &Context) -> Option<Module> {
     }
     let facts = LoopFacts::collect(whole, loop_op, cx.options)?;
     let dot = &whole[facts.dots[0]];
-    let load_a = whole.defining_op(dot.operands[0])?;
-    if whole[load_a].kind != OpKind::LocalLoad || whole.kind_of(dot.operands[1]) == Some(&OpKind::LocalLoad) {
+    let load_a = whole.defining_op(dot.lhs())?;
+    if whole[load_a].kind != OpKind::LocalLoad || whole.kind_of(dot.rhs()) == Some(&OpKind::LocalLoad) {
         return None;
     }
     let first_global_load = *Feeders::of(&facts).global_loads.first()?;
     let mut module = whole.clone();
     for index in (0..slices).rev() {
         let part = slice::part_of_load(&mut module, load_a, 1, index, slices);
-        let view = module.defining_op(module[part].operands[0])?;
+        let view = module.defining_op(module[part].buffer())?;
         module.move_op(part, Place::After(first_global_load));
         module.move_op(view, Place::After(first_global_load));
     }

@@ -17,7 +17,7 @@ const SYNC_OPS: [(OpKind, &str, &str); 4] = [
 
 pub fn slices(module: &Module, loop_op: OpId, slices: usize) -> Decision {
     let dot = module.walk_inside(loop_op).into_iter().find(|&op| module[op].kind.is_dot());
-    let width = dot.map_or(0, |dot| module.ty(module[dot].operands[1]).shape()[0]);
+    let width = dot.map_or(0, |dot| module.ty(module[dot].rhs()).shape()[0]);
     let mut decision = Decision::new(DecisionId::Slices, dot);
     decision
         .note(format!("each slice loads 1/{slices} of A and of B from LDS, and adds to the sum of the slice before"));

@@ -21,7 +21,7 @@ pub struct Slice {
 pub fn check(facts: &LoopFacts, slices: usize, decision: &mut Decision) {
     let module = facts.module;
     let dot = &module[facts.dots[0]];
-    let [k, _] = *module.ty(dot.operands[1]).shape() else {
+    let [k, _] = *module.ty(dot.rhs()).shape() else {
         decision.check(Criterion::DotRank, false, "only a dot of rank 2 can be sliced");
         return;
     };
@@ -44,7 +44,7 @@ pub fn check(facts: &LoopFacts, slices: usize, decision: &mut Decision) {
     } else {
         decision.check(criterion, false, too_narrow);
     }
-    for (name, &operand) in ["A", "B"].into_iter().zip(&dot.operands) {
+    for (name, operand) in [("A", dot.lhs()), ("B", dot.rhs())] {
         if module.kind_of(operand) != Some(&OpKind::LocalLoad) {
             decision.check(
                 Criterion::OperandFromLds,
@@ -59,28 +59,39 @@ pub fn check(facts: &LoopFacts, slices: usize, decision: &mut Decision) {
 
 /// Each slice stands where the op that it came from stood. Fewer than two slices leave the dot alone.
 pub fn cut(module: &mut Module, dot: OpId, slices: usize) -> Vec<Slice> {
-    let [a, b, initial] = [0, 1, 2].map(|index| module[dot].operands[index]);
-    let (Some(load_a), Some(load_b), 2..) = (module.defining_op(a), module.defining_op(b), slices) else {
+    if slices < 2 {
+        return Vec::new();
+    }
+    let (Some(load_a), Some(load_b)) = (module.defining_op(module[dot].lhs()), module.defining_op(module[dot].rhs()))
+    else {
         return Vec::new();
     };
-    let (mut sum, mut made) = (initial, Vec::new());
+    let mut sum = module[dot].accumulator();
+    let mut made = Vec::new();
     for index in 0..slices {
-        let loads = [(load_a, 1), (load_b, 0)].map(|(load, k_dim)| part_of_load(module, load, k_dim, index, slices));
-        let parts = [module[loads[0]].result(), module[loads[1]].result(), sum];
+        let part_a = part_of_load(module, load_a, 1, index, slices);
+        let part_b = part_of_load(module, load_b, 0, index, slices);
+        let a = module[part_a].result();
+        let b = module[part_b].result();
         let part = module.before(dot).copy(dot, &mut ValueMap::default());
-        module[part].operands[..3].copy_from_slice(&parts);
+        module[part].set(Role::Lhs, a);
+        module[part].set(Role::Rhs, b);
+        module[part].set(Role::Accumulator, sum);
         sum = module[part].result();
-        made.push(Slice { loads, dot: part });
+        made.push(Slice { loads: [part_a, part_b], dot: part });
     }
     module.replace_op(dot, &[sum]);
-    [load_a, load_b].into_iter().for_each(|load| module.erase(load));
+    module.erase(load_a);
+    module.erase(load_b);
     made
 }
 
 /// Makes one slice of an LDS load, with its view, just before the load.
 pub fn part_of_load(module: &mut Module, load: OpId, k_dim: usize, index: usize, slices: usize) -> OpId {
-    let (whole, tensor) = (module[load].operands[0], module.ty(module[load].result()).clone());
-    let (mut shape, mut offsets) = (tensor.shape().to_vec(), vec![0, 0]);
+    let whole = module[load].buffer();
+    let tensor = module.ty(module[load].result()).clone();
+    let mut shape = tensor.shape().to_vec();
+    let mut offsets = vec![0, 0];
     shape[k_dim] /= slices;
     offsets[k_dim] = index * shape[k_dim];
     let view = module.ty(whole).as_memdesc().map(|whole| MemDesc { shape: shape.clone(), ..whole.clone() });
@@ -98,39 +109,77 @@ pub fn join(module: &mut Module, for_loop: &ForLoop) -> Option<()> {
     let [first, .., last] = dots[..] else {
         return None;
     };
-    let feeds = |(&one, &next): (&OpId, &OpId)| {
-        module.users(module[one].result()) == [next] && module[next].operands[2] == module[one].result()
-    };
-    let operands = [whole_operand(module, &dots, 0)?, whole_operand(module, &dots, 1)?];
-    dots.iter().tuple_windows().all(feeds).then_some(())?;
-    module[last].operands[2] = module[first].operands[2];
-    dots.iter().filter(|&&dot| dot != last).for_each(|&dot| module.erase(dot));
-    for (index, (buffer, parts)) in operands.into_iter().enumerate() {
-        let earliest = parts.iter().map(|&[_, load]| load).min_by_key(|&load| module.position(load))?;
-        let tensor = module.ty(module[earliest].result()).with_shape(module.ty(buffer).shape());
-        module[last].operands[index] = module.before(earliest).value(OpKind::LocalLoad, &[buffer], tensor);
-        parts.into_iter().flatten().for_each(|op| module.erase(op));
+    let a = sliced_operand(module, &dots, Role::Lhs)?;
+    let b = sliced_operand(module, &dots, Role::Rhs)?;
+    for (&dot, &next) in dots.iter().tuple_windows() {
+        let sum = module[dot].result();
+        if module.users(sum) != [next] || module[next].accumulator() != sum {
+            return None;
+        }
+    }
+
+    // The last slice becomes the whole dot, so its users need no change.
+    let initial = module[first].accumulator();
+    module[last].set(Role::Accumulator, initial);
+    for &dot in &dots[..dots.len() - 1] {
+        module.erase(dot);
+    }
+    for (role, operand) in [(Role::Lhs, a), (Role::Rhs, b)] {
+        let earliest = operand.loads.iter().copied().min_by_key(|&load| module.position(load))?;
+        let tensor = module.ty(module[earliest].result()).with_shape(module.ty(operand.buffer).shape());
+        let whole = module.before(earliest).value(OpKind::LocalLoad, &[operand.buffer], tensor);
+        module[last].set(role, whole);
+        for (view, load) in operand.views.into_iter().zip(operand.loads) {
+            module.erase(view);
+            module.erase(load);
+        }
     }
     Some(())
 }
 
-/// The buffer that the dots' operands tile along K in order, and each slice's view and load.
-fn whole_operand(module: &Module, dots: &[OpId], operand: usize) -> Option<(Value, Vec<[OpId; 2]>)> {
-    let (k_dim, mut next) = (1 - operand, 0);
-    let only_producer = |value: Value| module.defining_op(value).filter(|_| module.users(value).len() == 1);
-    let mut parts = Vec::new();
+/// A buffer that is read in slices, with the view and the load of each.
+struct SlicedOperand {
+    buffer: Value,
+    views: Vec<OpId>,
+    loads: Vec<OpId>,
+}
+
+/// `None` unless the dots' operands of this role cover one buffer along K, in order.
+fn sliced_operand(module: &Module, dots: &[OpId], role: Role) -> Option<SlicedOperand> {
+    let k_dim = if role == Role::Lhs { 1 } else { 0 };
+    let other_dim = 1 - k_dim;
+    let mut covered = 0;
+    let mut views = Vec::new();
+    let mut loads = Vec::new();
     for &dot in dots {
-        let load = only_producer(module[dot].operands[operand])
-            .filter(|&op| module[op].kind == OpKind::LocalLoad && module[op].operands.len() == 1)?;
-        let view = only_producer(module[load].operands[0]).filter(|&op| module.block_of(op) == module.block_of(dot))?;
+        let load = producer_if_used_once(module, module[dot].operand(role))?;
+        if module[load].kind != OpKind::LocalLoad || module[load].optional(Role::Token).is_some() {
+            return None;
+        }
+        let view = producer_if_used_once(module, module[load].buffer())?;
         let OpKind::MemDescSubslice { offsets } = &module[view].kind else {
             return None;
         };
-        (offsets.len() == 2 && offsets[k_dim] == next && offsets[operand] == 0).then_some(())?;
-        next += module.ty(module[view].result()).shape()[k_dim];
-        parts.push([view, load]);
+        let comes_next = offsets.len() == 2 && offsets[k_dim] == covered && offsets[other_dim] == 0;
+        if !comes_next || module.block_of(view) != module.block_of(dot) {
+            return None;
+        }
+        covered += module.ty(module[view].result()).shape()[k_dim];
+        views.push(view);
+        loads.push(load);
     }
-    let buffer = parts.iter().map(|&[view, _]| module[view].operands[0]).all_equal_value().ok()?;
-    let (whole, part) = (module.ty(buffer).shape(), module.ty(module[dots[0]].operands[operand]).shape());
-    (whole[k_dim] == next && whole[operand] == part[operand]).then_some((buffer, parts))
+    let buffer = views.iter().map(|&view| module[view].buffer()).all_equal_value().ok()?;
+    let whole = module.ty(buffer).shape();
+    let part = module.ty(module[dots[0]].operand(role)).shape();
+    if whole[k_dim] != covered || whole[other_dim] != part[other_dim] {
+        return None;
+    }
+    Some(SlicedOperand { buffer, views, loads })
+}
+
+fn producer_if_used_once(module: &Module, value: Value) -> Option<OpId> {
+    if module.users(value).len() != 1 {
+        return None;
+    }
+    module.defining_op(value)
 }

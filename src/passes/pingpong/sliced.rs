@@ -60,7 +60,7 @@ pub fn arrange(cursor: &mut Cursor, facts: &LoopFacts, items: &[Item]) -> Option
             Item::GlobalLoad(which) => cursor.append(*feeders.global_loads.get(which)?),
             Item::LdsLoads(which) => {
                 for load in slices.get(which)?.loads {
-                    if let Some(view) = cursor.module.defining_op(cursor.module[load].operands[0]) {
+                    if let Some(view) = cursor.module.defining_op(cursor.module[load].buffer()) {
                         cursor.append(view);
                     }
                     cursor.append(load);

@@ -39,7 +39,7 @@ fn race(facts: &LoopFacts, rules: Rules) -> Option<&'static str> {
     let feeders = Feeders::of(facts);
     let slots = Slots::of(module, &facts.for_loop);
     for (&load, &store) in feeders.lds_loads.iter().zip(&feeders.lds_stores) {
-        if slots.overlap(module[load].operands[0], module[store].operands[1], 0) != Overlap::Never {
+        if slots.overlap(module[load].buffer(), module[store].buffer(), 0) != Overlap::Never {
             return Some(
                 "the first barrier has no fence, so one warp group refills LDS while the other's reads may be in flight",
             );

@@ -20,12 +20,25 @@ const COPY: &str = "async_copy_global_to_shared";
 const DOT_OPERAND: &str = "warpgroup_mma operand read";
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let mut decision = test_not_instrumented(module);
+    decision.require(is_asynchronous(module), "the kernel has mbarriers, commit groups or asynchronous dots to track");
+    instrument_if_all_held(module, decision, cx)
+}
+
+/// The pass as `triton-opt` runs it, which instruments even a kernel with nothing asynchronous.
+pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let decision = test_not_instrumented(module);
+    instrument_if_all_held(module, decision, cx)
+}
+
+fn test_not_instrumented(module: &Module) -> Decision {
     let mut decision = Decision::about(None);
-    let is_fresh = decision.require(!is_instrumented(module), "the kernel has no tracking ops yet");
-    let is_needed = cx.standalone
-        || decision
-            .require(is_asynchronous(module), "the kernel has mbarriers, commit groups or asynchronous dots to track");
-    if !(is_fresh && is_needed) {
+    decision.require(!is_instrumented(module), "the kernel has no tracking ops yet");
+    decision
+}
+
+fn instrument_if_all_held(module: &mut Module, decision: Decision, cx: &mut Context) -> Result<()> {
+    if !decision.all_held() {
         cx.decide(decision.declined("nothing to add"));
         return Ok(());
     }

@@ -12,7 +12,7 @@ use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 
 pub use file::{Lesson, Page};
-pub use run::{Run, TaskState};
+pub use run::{PreparedPage, Run, TaskState};
 
 use crate::input::{listing, read_text};
 

@@ -7,13 +7,22 @@ use super::words::{Template, Variants};
 use super::{Course, Lesson, Page};
 use crate::inspect::dots::loop_first;
 use crate::ir::OpId;
-use crate::session::{Labels, Place, Recipe, Session, Variant, Workers, changed};
+use crate::session::{Labels, Prepared, Recipe, Session, StepRef, Variant, Workers, changed};
 
 pub struct Run {
     pub course: Course,
     pub lesson: usize,
     pub page: usize,
     start: Variant,
+}
+
+/// A page whose passes have run. It can be made on any thread.
+pub struct PreparedPage {
+    course: Course,
+    lesson: usize,
+    page: usize,
+    current: Prepared,
+    baseline: Option<Prepared>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,14 +32,25 @@ pub enum TaskState {
     Done,
 }
 
+impl PreparedPage {
+    pub fn new(course: Course, lesson: usize, page: usize) -> Result<PreparedPage> {
+        let (current, baseline) =
+            run_passes(&course.lessons[lesson], page).with_context(|| page_name(&course.lessons[lesson], page))?;
+        Ok(PreparedPage { course, lesson, page, current, baseline })
+    }
+}
+
 impl Run {
     /// Opens a page, with the exploration that it speaks of.
-    pub fn open(course: Course, lesson: usize, page: usize, workers: &Workers) -> Result<(Run, Session)> {
-        let of = &course.lessons[lesson];
-        let session =
-            set_up(of, &of.pages[page], workers).with_context(|| format!("page {} of “{}”", page + 1, of.title))?;
-        let start = Variant::new(session.here().variant.recipe.clone(), workers);
-        Ok((Run { course, lesson, page, start }, session))
+    pub fn open(prepared: PreparedPage, workers: &Workers) -> Result<(Run, Session)> {
+        let PreparedPage { course, lesson, page, current, baseline } = prepared;
+        let run = Run { course, lesson, page, start: Variant::new(current.duplicate(), workers) };
+        let mut session = Session::new(current, workers);
+        place_cursor(&mut session, run.page()).with_context(|| page_name(run.lesson(), page))?;
+        if let Some(baseline) = baseline {
+            session.set_baseline(baseline);
+        }
+        Ok((run, session))
     }
 
     pub fn lesson(&self) -> &Lesson {
@@ -46,7 +66,10 @@ impl Run {
         if self.page + 1 < self.lesson().pages.len() {
             return Some((self.lesson, self.page + 1));
         }
-        (self.lesson + 1 < self.course.lessons.len()).then_some((self.lesson + 1, 0))
+        if self.lesson + 1 < self.course.lessons.len() {
+            return Some((self.lesson + 1, 0));
+        }
+        None
     }
 
     fn variants<'a>(&'a self, session: &'a Session) -> Variants<'a> {
@@ -74,24 +97,34 @@ impl Run {
     }
 }
 
-fn set_up(lesson: &Lesson, page: &Page, workers: &Workers) -> Result<Session> {
+fn page_name(lesson: &Lesson, page: usize) -> String {
+    format!("page {} of “{}”", page + 1, lesson.title)
+}
+
+/// The page's variant, and the one that it is compared with.
+fn run_passes(lesson: &Lesson, page: usize) -> Result<(Prepared, Option<Prepared>)> {
+    let page = &lesson.pages[page];
     let kernel = changed(&lesson.kernel()?, &page.settings.0)?;
-    let mut session = Session::new(Recipe::from(kernel), workers);
+    let mut baseline = None;
+    if let Some(changes) = &page.compare {
+        baseline = Some(Prepared::new(Recipe::from(changed(&kernel, &changes.0)?)));
+    }
+    Ok((Prepared::new(Recipe::from(kernel)), baseline))
+}
+
+fn place_cursor(session: &mut Session, page: &Page) -> Result<()> {
     if let Some(name) = &page.step {
         let id = step_id(name);
-        let stop = session.here().variant.stops.iter().position(|stop| stop.id.to_string() == id);
-        session.go_to(stop.with_context(|| format!("no step is called `{name}`"))?);
+        let index = session.here().variant.entries.iter().position(|entry| entry.id.to_string() == id);
+        session.go_to(index.with_context(|| format!("no step is called `{name}`"))?);
     }
     if let Some(words) = &page.select {
         session.select(find_op(session.here(), words).with_context(|| format!("the kernel has no op `{words}`"))?);
     }
-    if let Some(changes) = &page.compare {
-        session.compare_with(changed(session.kernel(), &changes.0)?.into());
-    }
-    Ok(session)
+    Ok(())
 }
 
-fn find_op(place: Place, words: &str) -> Option<OpId> {
+fn find_op(place: StepRef, words: &str) -> Option<OpId> {
     let module = &place.step().module;
     let labels = Labels::of(module);
     let is_meant = |&op: &OpId| module[op].kind.name() == words || labels.label(op).text == words.replace("->", "→");

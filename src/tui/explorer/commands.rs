@@ -20,7 +20,7 @@ enum Owner {
 impl Explorer {
     /// Each owner's commands, without those whose keys an earlier owner has taken.
     fn offers(&self) -> Vec<(Owner, Vec<Command>)> {
-        let view = self.views.get(self.tab()).commands(&self.look.scene(&self.session));
+        let view = self.views.get(self.tab()).commands(&self.look.context(&self.session));
         let takes_arrows = view.iter().any(|command| command.actions.contains(&Action::Left));
         let mut offers = vec![
             (Owner::Lesson, self.lesson_commands()),
@@ -142,10 +142,10 @@ impl Explorer {
     }
 
     fn act(&mut self, action: Action) -> Option<Exit> {
-        let stop = self.session.here().index;
+        let step_index = self.session.here().index;
         match action {
-            Action::Left | Action::PreviousStep => self.session.go_to(stop.saturating_sub(1)),
-            Action::Right | Action::NextStep => self.session.go_to(stop + 1),
+            Action::Left | Action::PreviousStep => self.session.go_to(step_index.saturating_sub(1)),
+            Action::Right | Action::NextStep => self.session.go_to(step_index + 1),
             Action::NextView => self.turn_tab(1),
             Action::PreviousView => self.turn_tab(Tab::iter().count() - 1),
             Action::NextLoop => self.session.select_next_loop(),
@@ -182,8 +182,7 @@ impl Explorer {
     }
 
     fn leave(&mut self, quits: bool) -> Option<Exit> {
-        self.session.recall_unsaved_edits();
-        if self.session.has_unsaved_edits() && self.lesson.is_none() {
+        if self.lesson.is_none() && self.session.recall_unsaved_edits() {
             self.dialog = Some(Dialog::Leave { quits });
             return None;
         }

@@ -10,7 +10,7 @@ use crate::tui::keys::{Action, Command};
 
 impl Explorer {
     pub(super) fn start_editing(&mut self) {
-        self.session.go_to(self.session.here().variant.schedule_stop());
+        self.session.go_to(self.session.here().variant.schedule_index());
         self.choose_tab(Tab::Clusters);
         self.look.is_editing = true;
     }
@@ -57,8 +57,11 @@ impl Explorer {
 
     fn edit_for(&self, action: Action) -> Result<Edit> {
         let module = &self.session.here().step().module;
-        let clusters =
-            self.session.loop_in_focus().and_then(|of| of_loop(module, of)).context("there is no loop to edit")?;
+        let clusters = self
+            .session
+            .loop_in_focus()
+            .and_then(|loop_op| of_loop(module, loop_op))
+            .context("there is no loop to edit")?;
         let slices = module.walk_inside(clusters.op).into_iter().filter(|&op| module[op].kind.is_dot()).count();
         match action {
             Action::More => return Ok(Edit::Slices(slices * 2)),

@@ -22,8 +22,8 @@ impl Explorer {
                 self.export = Some(self.session.export_launcher(self.folder.clone().into(), self.shown()))
             }
             Export::Trace => {
-                let scene = self.look.scene(&self.session);
-                let shown = Shown::new(scene.place, scene.build());
+                let cx = self.look.context(&self.session);
+                let shown = Shown::new(cx.step_ref, cx.build());
                 self.export = Some(self.session.export_trace(self.folder.clone().into(), shown));
             }
         }
@@ -34,11 +34,11 @@ impl Explorer {
 
     /// The builds on the screen, from left to right. A view of the IR stands for our build of the whole variant.
     fn shown(&self) -> Vec<Shown> {
-        let beside = self.look.scene_beside(&self.session, self.tab());
+        let beside = self.look.context_beside(&self.session, self.tab());
         let mut shown = Vec::new();
-        for scene in beside.into_iter().chain([self.look.scene(&self.session)]) {
-            let build = if self.tab().shows_machine_code() { scene.build() } else { scene.place.variant.build() };
-            shown.push(Shown::new(scene.place, build));
+        for cx in beside.into_iter().chain([self.look.context(&self.session)]) {
+            let build = if self.tab().shows_machine_code() { cx.build() } else { cx.step_ref.variant.build() };
+            shown.push(Shown::new(cx.step_ref, build));
         }
         shown
     }

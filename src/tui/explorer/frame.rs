@@ -29,13 +29,13 @@ impl Explorer {
         header::draw(&self.session, theme, self.ticks, top, buffer);
 
         let steps_width = (area.width / 4).clamp(22, 33);
-        let is_split = self.look.scene_beside(&self.session, self.tab()).is_some();
+        let is_split = self.look.context_beside(&self.session, self.tab()).is_some();
         let needed = if matches!(self.tab(), Tab::Ir | Tab::Clusters) { NARROW_VIEW } else { WIDE_VIEW };
         let shows_steps = area.width >= steps_width + if is_split { 2 * NARROW_VIEW + 8 } else { needed };
         let [left, right] = horizontal![==if shows_steps { steps_width } else { 0 }, *=1].areas(middle);
         if shows_steps {
             let rows = steps::draw(&self.session, &mut self.steps, theme, left, buffer);
-            self.targets.extend(rows.into_iter().map(|(row, stop)| (row, Target::Stop(stop))));
+            self.targets.extend(rows.into_iter().map(|(row, step_index)| (row, Target::Step(step_index))));
         }
         self.draw_view(!shows_steps, right, buffer);
         self.draw_bottom(bottom, buffer);
@@ -68,11 +68,11 @@ impl Explorer {
         let (theme, tab, here) = (self.look.theme, self.tab(), self.session.here());
         let mut block = panel(theme);
         if names_step {
-            let words = format!("step {} of {}: {}", here.index + 1, here.variant.stops.len(), here.stop().title);
+            let words = format!("step {} of {}: {}", here.index + 1, here.variant.entries.len(), here.entry().title);
             block = block.title_bottom(title(theme, Role::Strong, &words));
         }
-        if tab.shows_machine_code() && self.look.scene_beside(&self.session, tab).is_none() {
-            let mut words = self.look.scene(&self.session).build().builder().phrase().to_owned();
+        if tab.shows_machine_code() && self.look.context_beside(&self.session, tab).is_none() {
+            let mut words = self.look.context(&self.session).build().builder().phrase().to_owned();
             let loops = here.variant.loops();
             if let Some(chosen) = loops.chosen().filter(|_| loops.all.len() > 1) {
                 words += &format!(", {}", loops.name(chosen));
@@ -86,9 +86,9 @@ impl Explorer {
         }
         let mut inside = block.inner(area);
         block.render(area, buffer);
-        if let Some(scene) = self.look.scene_beside(&self.session, tab) {
+        if let Some(cx) = self.look.context_beside(&self.session, tab) {
             let [left, right] = horizontal![*=1, *=1].areas(inside);
-            let [left_name, right_name] = self.names_compared(&scene);
+            let [left_name, right_name] = self.names_compared(&cx);
             let half = |name: &str, half: Rect, borders, buffer: &mut Buffer| {
                 let name = theme.span(Role::Accent, fit(name, half.width.saturating_sub(1).into()));
                 let block = Block::new().borders(borders).border_style(theme.style(Role::Border)).title(name);
@@ -97,10 +97,10 @@ impl Explorer {
                 inside
             };
             let left = half(&left_name, left, Borders::RIGHT, buffer);
-            self.views_beside.get_mut(tab).draw(&scene, left, buffer);
+            self.views_beside.get_mut(tab).draw(&cx, left, buffer);
             inside = half(&right_name, right, Borders::NONE, buffer);
         }
-        self.views.get_mut(tab).draw(&self.look.scene(&self.session), inside, buffer);
+        self.views.get_mut(tab).draw(&self.look.context(&self.session), inside, buffer);
         self.targets.push((inside, Target::View));
         self.draw_tabs(area, buffer);
     }

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use crate::evaluate::Builder;
-use crate::session::{BuildJobs, Figure, Reading, Session, Setting, Variant, Verdict};
+use crate::session::{BuildJobs, CheckStatus, Figure, Reading, Session, Setting, Variant};
 use crate::text::counted;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::fit;
@@ -84,11 +84,11 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
 }
 
 fn verdict(variant: &Variant, build: &BuildJobs) -> (Role, String) {
-    match build.verdict() {
+    match build.check_status() {
         _ if build.builder() == Builder::Wavepong && variant.failure().is_some() => (Role::Bad, "✗ failed".into()),
-        Verdict::Found(faults) => (Role::Bad, format!("✗ {}", counted(faults.len(), "finding"))),
-        Verdict::Checking => (Role::Dim, "checking".into()),
-        Verdict::None => (Role::Good, "✓ no race found".into()),
-        Verdict::NotChecked(_) => (Role::Warning, "? not checked".into()),
+        CheckStatus::Found(faults) => (Role::Bad, format!("✗ {}", counted(faults.len(), "finding"))),
+        CheckStatus::Checking => (Role::Dim, "checking".into()),
+        CheckStatus::None => (Role::Good, "✓ no race found".into()),
+        CheckStatus::NotChecked(_) => (Role::Warning, "? not checked".into()),
     }
 }

@@ -1,11 +1,11 @@
 //! The explorer's screen: its state, and where each key and click goes.
 
-mod coach;
 mod commands;
 mod editor;
 mod exports;
 mod frame;
 mod header;
+mod lesson;
 mod steps;
 mod why;
 
@@ -17,12 +17,12 @@ use super::app::Exit;
 use super::dialogs::{Answer, Dialog};
 use super::keys::Action;
 use super::theme::{Role, Theme};
-use super::views::{Query, Request, Scene, Views};
+use super::views::{Query, Request, ViewContext, Views};
 use super::widgets::Cursor;
 use crate::evaluate::Builder;
 use crate::passes::Pass;
-use crate::session::lessons::Run;
-use crate::session::{Content, Job, Progress, Session, Tab, follow};
+use crate::session::lessons::{PreparedPage, Run};
+use crate::session::{Content, Job, Pending, Progress, Session, Tab, Updated, follow};
 
 const DEFAULT_FOLDER: &str = "wavepong-out";
 /// Rows for each notch of the wheel.
@@ -43,6 +43,7 @@ pub struct Explorer {
     folder: String,
     export: Option<Job<String>>,
     lesson: Option<Run>,
+    next_page: Pending<PreparedPage>,
     ticks: usize,
     steps: Cursor,
     /// What lay where on the last screen.
@@ -60,32 +61,32 @@ struct Look {
 #[derive(Clone, Copy, PartialEq)]
 enum Target {
     Tab(Tab),
-    Stop(usize),
+    Step(usize),
     View,
     Why,
 }
 
 impl Look {
-    fn scene(self, session: &Session) -> Scene<'_> {
-        let mut scene = Scene::new(self.theme, session.here(), session.selected());
+    fn context(self, session: &Session) -> ViewContext<'_> {
+        let mut cx = ViewContext::new(self.theme, session.here(), session.selected());
         // Side by side, the right half is always ours.
         let is_alone = !self.compares_with_triton && session.beside().is_none();
-        scene.shows_triton = is_alone && session.here().subject().builder() == Builder::Triton;
-        scene.is_editing = self.is_editing && session.here().is_schedule();
-        scene
+        cx.shows_triton = is_alone && session.here().subject().builder() == Builder::Triton;
+        cx.is_editing = self.is_editing && session.here().is_schedule();
+        cx
     }
 
     /// The left half of a comparison, if there is one for this view.
-    fn scene_beside(self, session: &Session, tab: Tab) -> Option<Scene<'_>> {
+    fn context_beside(self, session: &Session, tab: Tab) -> Option<ViewContext<'_>> {
         if self.compares_with_triton && tab.shows_machine_code() && session.here().variant.tritons_build().is_some() {
-            let mut scene = self.scene(session);
-            scene.shows_triton = true;
-            return Some(scene);
+            let mut cx = self.context(session);
+            cx.shows_triton = true;
+            return Some(cx);
         }
         let place = session.beside().filter(|_| tab != Tab::Sweep)?;
         let selected =
             session.selected().and_then(|op| follow(op, &session.here().step().module, &place.step().module));
-        Some(Scene::new(self.theme, place, selected))
+        Some(ViewContext::new(self.theme, place, selected))
     }
 }
 
@@ -103,6 +104,7 @@ impl Explorer {
             folder: DEFAULT_FOLDER.into(),
             export: None,
             lesson: None,
+            next_page: Pending::default(),
             ticks: 0,
             steps: Cursor::default(),
             targets: Vec::new(),
@@ -122,7 +124,7 @@ impl Explorer {
 
     fn tab(&self) -> Tab {
         let here = self.session.here();
-        match (self.chosen_tab, &here.stop().content) {
+        match (self.chosen_tab, &here.entry().content) {
             (Some(Tab::Ir) | None, Content::Assembly) => Tab::Asm,
             (Some(tab), _) => tab,
             (None, _) if here.is_schedule() && here.loop_around(None).is_some() => Tab::Clusters,
@@ -146,14 +148,25 @@ impl Explorer {
         self.views_beside.get_mut(tab).tick();
     }
 
+    /// Whether a change is being prepared. No key or click may come until it is in place.
+    pub fn is_waiting(&self) -> bool {
+        self.session.is_updating() || self.next_page.is_waiting()
+    }
+
+    /// Takes in the jobs that have finished, and a change to the kernel's file.
     pub fn refresh(&mut self) {
-        let had_edits = self.session.has_unsaved_edits();
-        if self.session.reload_if_changed() {
-            self.say(if had_edits {
-                "The file changed and was reloaded. Undo brings your edits back."
-            } else {
-                "The file changed and was reloaded."
-            });
+        match self.session.finish_update() {
+            Ok(Updated::Quietly) => {}
+            Ok(Updated::Reloaded { had_unsaved_edits: false }) => self.say("The file changed and was reloaded."),
+            Ok(Updated::Reloaded { had_unsaved_edits: true }) => {
+                self.say("The file changed and was reloaded. Undo brings your edits back.");
+            }
+            Err(error) => self.report(Err(error)),
+        }
+        let turned = self.finish_page_turn();
+        self.report(turned);
+        if !self.is_waiting() {
+            self.session.reload_if_changed();
         }
         if let Some(export) = self.export.take_if(|export| !export.is_running()) {
             self.message = match export.progress() {
@@ -217,17 +230,21 @@ impl Explorer {
                 return self.press(action.keys()[0].into());
             }
             (None, _) if self.dialog.is_some() => self.dialog = None,
-            (Some(Action::Up), Some(Target::Stop(_))) => {
+            (Some(Action::Up), Some(Target::Step(_))) => {
                 return self.dispatch(Action::PreviousStep);
             }
-            (Some(_), Some(Target::Stop(_))) => return self.dispatch(Action::NextStep),
-            (Some(action), _) => (0..WHEEL_ROWS).for_each(|_| self.act_in_view(action)),
+            (Some(_), Some(Target::Step(_))) => return self.dispatch(Action::NextStep),
+            (Some(action), _) => {
+                for _ in 0..WHEEL_ROWS {
+                    self.act_in_view(action);
+                }
+            }
             (None, Some(Target::Tab(tab))) => self.choose_tab(tab),
-            (None, Some(Target::Stop(stop))) => self.session.go_to(stop),
+            (None, Some(Target::Step(step_index))) => self.session.go_to(step_index),
             (None, Some(Target::Why)) => return self.dispatch(Action::Why),
             (None, Some(Target::View)) => {
                 let tab = self.tab();
-                let request = self.views.get_mut(tab).click(at, &self.look.scene(&self.session));
+                let request = self.views.get_mut(tab).click(at, &self.look.context(&self.session));
                 self.grant(request);
             }
             (None, None) => {}
@@ -238,17 +255,17 @@ impl Explorer {
     /// Both halves of a comparison take the action, so that they stay alike.
     fn act_in_view(&mut self, action: Action) {
         let tab = self.tab();
-        if let Some(scene) = self.look.scene_beside(&self.session, tab) {
-            self.views_beside.get_mut(tab).act(action, &scene);
+        if let Some(cx) = self.look.context_beside(&self.session, tab) {
+            self.views_beside.get_mut(tab).act(action, &cx);
         }
-        let request = self.views.get_mut(tab).act(action, &self.look.scene(&self.session));
+        let request = self.views.get_mut(tab).act(action, &self.look.context(&self.session));
         self.grant(request);
     }
 
     fn search(&mut self, backwards: bool) {
         if !self.last_search.is_empty() {
             let (tab, query) = (self.tab(), Query { text: self.last_search.clone(), backwards });
-            let request = self.views.get_mut(tab).search(&query, &self.look.scene(&self.session));
+            let request = self.views.get_mut(tab).search(&query, &self.look.context(&self.session));
             self.grant(request);
         }
     }

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
 use crate::passes::Outcome;
-use crate::session::{Content, Session, Stop};
+use crate::session::{Content, Session, StepEntry};
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, fit, panel, title};
 
@@ -24,15 +24,15 @@ pub fn draw(
 
     let (here, width) = (session.here(), usize::from(inside.width));
     let mut rows: Vec<(usize, Line)> = Vec::new();
-    for (index, stop) in here.variant.stops.iter().enumerate() {
-        let previous = index.checked_sub(1).and_then(|index| here.variant.stops[index].group());
-        if let Some(group) = stop.group().filter(|&group| Some(group) != previous) {
+    for (index, entry) in here.variant.entries.iter().enumerate() {
+        let previous = index.checked_sub(1).and_then(|index| here.variant.entries[index].group());
+        if let Some(group) = entry.group().filter(|&group| Some(group) != previous) {
             rows.push((index, Line::from_iter([theme.span(Role::Dim, " ▾ "), group.into()])));
         }
-        let (glyph, role) = status(stop);
+        let (glyph, role) = status(entry);
         let pointer = theme.span(Role::Accent, if index == here.index { "▌" } else { " " });
-        let indent = if stop.group().is_some() { " " } else { "" };
-        let name = fit(&stop.title, width.saturating_sub(3 + indent.len()));
+        let indent = if entry.group().is_some() { " " } else { "" };
+        let name = fit(&entry.title, width.saturating_sub(3 + indent.len()));
         let name = theme.span(if role == Role::Good { Role::Text } else { role }, name);
         if index == here.index {
             cursor.row = rows.len();
@@ -43,9 +43,9 @@ pub fn draw(
     inside.rows().zip(cursor.window(inside, rows.len())).map(|(place, row)| (place, rows[row].0)).collect()
 }
 
-fn status(stop: &Stop) -> (&'static str, Role) {
-    let has = |outcome| matches!(&stop.content, Content::Ir(step) if step.decisions.iter().any(|decision| decision.outcome == outcome));
-    match &stop.content {
+fn status(entry: &StepEntry) -> (&'static str, Role) {
+    let has = |outcome| matches!(&entry.content, Content::Ir(step) if step.decisions.iter().any(|decision| decision.outcome == outcome));
+    match &entry.content {
         Content::Failure(_) => (Role::Bad.glyph(), Role::Bad),
         _ if has(Outcome::Warning) => (Role::Warning.glyph(), Role::Warning),
         _ if has(Outcome::Applied) => (Role::Good.glyph(), Role::Good),

@@ -6,10 +6,10 @@ use ratatui::text::Line;
 use super::Explorer;
 use crate::evaluate::Builder;
 use crate::passes::{Condition, ConditionKind, Decision, Outcome};
-use crate::session::{Figure, Job, Place, Reading, Suggestion, Verdict, differences, in_words};
+use crate::session::{CheckStatus, Figure, Job, Reading, StepRef, Suggestion, differences, in_words};
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
-use crate::tui::views::Scene;
+use crate::tui::views::ViewContext;
 use crate::tui::widgets::{flow, wrap};
 
 /// The figures of a comparison after the time, the most telling first.
@@ -42,7 +42,7 @@ impl Explorer {
         let (mut text, here) = (self.text(width), self.session.here());
         let name = self.add_view_details(&mut text).unwrap_or_else(|| {
             text.reasons(here);
-            format!("Why: {}", here.stop().group().unwrap_or(&here.stop().title))
+            format!("Why: {}", here.entry().group().unwrap_or(&here.entry().title))
         });
         (name, text.lines)
     }
@@ -62,9 +62,9 @@ impl Explorer {
 
     /// Adds a comparison's figures and what the view says of its cursor. If there is either, it gives their title.
     fn add_view_details(&self, text: &mut Text) -> Option<String> {
-        let beside = self.look.scene_beside(&self.session, self.tab());
+        let beside = self.look.context_beside(&self.session, self.tab());
         beside.iter().for_each(|beside| text.comparison(beside, self.session.here()));
-        let details = self.views.get(self.tab()).details(&self.look.scene(&self.session));
+        let details = self.views.get(self.tab()).details(&self.look.context(&self.session));
         details.iter().for_each(|line| text.add(line));
         match beside {
             Some(_) => Some("Left → right".into()),
@@ -84,11 +84,11 @@ impl Explorer {
     }
 
     /// What sets the left and the right half of a comparison apart.
-    pub(super) fn names_compared(&self, beside: &Scene) -> [String; 2] {
+    pub(super) fn names_compared(&self, beside: &ViewContext) -> [String; 2] {
         if beside.shows_triton {
             return ["Triton's build, as it is in the cache".into(), Builder::Wavepong.phrase().into()];
         }
-        let (left, right) = (&beside.place.variant.recipe, &self.session.here().variant.recipe);
+        let (left, right) = (&beside.step_ref.variant.recipe, &self.session.here().variant.recipe);
         [(right, left), (left, right)].map(|(other, this)| {
             let settings = in_words(&differences(&other.kernel, &this.kernel));
             let edits = this.edits.as_ref().map(|edits| match edits.is_by_hand {
@@ -119,11 +119,11 @@ impl Text {
         }
     }
 
-    fn reasons(&mut self, here: Place) {
+    fn reasons(&mut self, here: StepRef) {
         if let Some(failure) = here.variant.failure() {
             self.add(&self.marked("✗", Role::Bad, Role::Bad, &failure));
         }
-        if let Some(edits) = here.variant.recipe.edits.as_ref().filter(|_| here.stop().is_edits()) {
+        if let Some(edits) = here.variant.recipe.edits.as_ref().filter(|_| here.entry().is_edits()) {
             let before = edits.cycles_before.map(|cycles| Reading::Number(cycles, ""));
             let now = Figure::Cycles.read(here.variant, here.variant.build());
             self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
@@ -145,7 +145,7 @@ impl Text {
     }
 
     /// What the check's verdict rests on.
-    fn coverage(&mut self, here: Place) {
+    fn coverage(&mut self, here: StepRef) {
         let mut builds = vec![here.variant.subject(), here.variant.build()];
         builds.dedup_by_key(|build| build.builder());
         for build in builds {
@@ -157,14 +157,14 @@ impl Text {
                 }
                 self.add(&self.marked("·", Role::Dim, Role::Text, &words));
             }
-            if let Verdict::NotChecked(reason) = build.verdict() {
+            if let CheckStatus::NotChecked(reason) = build.check_status() {
                 self.add(&self.marked("?", Role::Warning, Role::Text, &format!("{name}: not checked: {reason}")));
             }
         }
     }
 
-    fn faults(&mut self, here: Place) {
-        if let Some(mend) = here.variant.mend().filter(|_| here.index >= here.variant.schedule_stop()) {
+    fn faults(&mut self, here: StepRef) {
+        if let Some(mend) = here.variant.mend().filter(|_| here.index >= here.variant.schedule_index()) {
             let key = format!("[{}]", Action::Mend.key_name());
             self.add(&self.marked(&key, Role::Accent, Role::Text, &format!("mend: {}", mend.changes.join("; "))));
         }
@@ -175,7 +175,7 @@ impl Text {
     }
 
     /// In a kernel with several loops, a decision names the one that it is about.
-    fn labelled(decision: &Decision, here: Place) -> Decision {
+    fn labelled(decision: &Decision, here: StepRef) -> Decision {
         let (loops, module) = (here.variant.loops(), &here.step().module);
         let subject = decision.subject.filter(|&op| loops.all.len() > 1 && module.is_live(op));
         let mut labelled = decision.clone();
@@ -206,7 +206,7 @@ impl Text {
     }
 
     /// The failed conditions, then what to do about them, then the rest.
-    fn decision(&mut self, decision: &Decision, with_summary: bool, advised: Option<Place>) {
+    fn decision(&mut self, decision: &Decision, with_summary: bool, advised: Option<StepRef>) {
         let mut urgent = Vec::from_iter(with_summary.then(|| self.summary(decision)));
         if self.is_full {
             urgent.drain(..).for_each(|summary| self.add(&summary));
@@ -219,18 +219,23 @@ impl Text {
         self.items(urgent.into_iter().chain(held).chain(notes).collect());
     }
 
-    fn advice(&self, here: Place) -> Vec<Line<'static>> {
+    fn advice(&self, here: StepRef) -> Vec<Line<'static>> {
         let Some(nearest) = here.variant.nearest() else {
             return Vec::new();
         };
         let key = |action: Action| format!("[{}]", action.key_name());
         let offer = |(index, found): (usize, &Suggestion)| {
             let lead = if index == 0 { key(Action::Suggestion) } else { "or".into() };
-            self.marked(&lead, Role::Accent, Role::Text, &format!("{} → {}", in_words(&found.changes), found.schedule))
+            self.marked(
+                &lead,
+                Role::Accent,
+                Role::Text,
+                &format!("{} → {}", in_words(&found.changes), found.schedule.title()),
+            )
         };
         let mut lines = nearest.passing.iter().enumerate().map(offer).collect_vec();
         let retile = |found: &Suggestion| {
-            let words = format!("in the source, {} → {}", in_words(&found.changes), found.schedule);
+            let words = format!("in the source, {} → {}", in_words(&found.changes), found.schedule.title());
             let mut line = self.marked(if lines.is_empty() { "»" } else { "or" }, Role::Accent, Role::Text, &words);
             line.push_span(self.theme.span(Role::Dim, " (tried on a like GEMM)"));
             line
@@ -240,7 +245,7 @@ impl Text {
             lines.push(self.marked("·", Role::Dim, Role::Dim, "none of the nearby settings passes"));
         }
         let force = |found: &Suggestion| {
-            self.marked(&key(Action::Force), Role::Accent, Role::Text, &format!("force {}", found.schedule))
+            self.marked(&key(Action::Force), Role::Accent, Role::Text, &format!("force {}", found.schedule.title()))
         };
         lines.extend(nearest.forced.iter().map(force));
         lines
@@ -261,14 +266,14 @@ impl Text {
     }
 
     /// The time, then the figures that differ, then the rest.
-    fn comparison(&mut self, beside: &Scene, here: Place) {
-        let left_build = if beside.shows_triton { beside.build() } else { beside.place.variant.build() };
+    fn comparison(&mut self, beside: &ViewContext, here: StepRef) {
+        let left_build = if beside.shows_triton { beside.build() } else { beside.step_ref.variant.build() };
         // An iteration of another tile is another amount of work.
-        let work = |place: Place| place.variant.loops().chosen().map(|chosen| chosen.flop_per_iteration);
-        let time = if work(beside.place) == work(here) { Figure::UnitCycles } else { Figure::CyclesPerMflop };
+        let work = |place: StepRef| place.variant.loops().chosen().map(|chosen| chosen.flop_per_iteration);
+        let time = if work(beside.step_ref) == work(here) { Figure::UnitCycles } else { Figure::CyclesPerMflop };
         let item = |figure: Figure| {
             let (left, right) =
-                (figure.read(beside.place.variant, left_build), figure.read(here.variant, here.variant.build()));
+                (figure.read(beside.step_ref.variant, left_build), figure.read(here.variant, here.variant.build()));
             (left.to_string() == right.to_string() && figure != time, self.change(figure, &left, &right))
         };
         let figures =

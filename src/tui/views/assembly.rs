@@ -11,7 +11,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use rustc_hash::FxHashMap;
 
-use super::{Query, Request, Scene, View};
+use super::{Query, Request, View, ViewContext};
 use crate::analysis::clusters::Activity;
 use crate::codegen::object::Instruction;
 use crate::evaluate::Code;
@@ -68,12 +68,12 @@ fn heading(role: Role, text: String) -> Row {
 }
 
 /// A row for each instruction.
-fn instruction_rows(code: &Code, scene: &Scene) -> Vec<Row> {
-    let labels = Labels::of(&scene.step.module);
+fn instruction_rows(code: &Code, cx: &ViewContext) -> Vec<Row> {
+    let labels = Labels::of(&cx.step.module);
     let mut origins: FxHashMap<Option<u32>, (Option<OpId>, String)> = FxHashMap::default();
-    let origin = |instruction: &Instruction| match scene.op_of(instruction) {
+    let origin = |instruction: &Instruction| match cx.op_of(instruction) {
         Some(op) => {
-            (Some(op), format!("{}  {}", fit(&labels.label(op).text, 12), scene.python_line(op).unwrap_or_default()))
+            (Some(op), format!("{}  {}", fit(&labels.label(op).text, 12), cx.python_line(op).unwrap_or_default()))
         }
         None => (None, code.python_line(instruction).map_or(String::new(), |line| format!("Python line {line}"))),
     };
@@ -85,11 +85,11 @@ fn instruction_rows(code: &Code, scene: &Scene) -> Vec<Row> {
 }
 
 /// Names a stretch between barriers after the cluster that most of its work came from.
-fn cluster_heading(rows: &[Row], scene: &Scene) -> Row {
+fn cluster_heading(rows: &[Row], cx: &ViewContext) -> Row {
     let count = |role| rows.iter().filter(|row| row.role == role).count();
     let (matrix, memory) = (count(Role::Matrix), count(Role::Memory));
     let (role, kind) = if matrix > 0 { (Role::Matrix, "dot") } else { (Role::Memory, "mem") };
-    let name = scene.clusters().and_then(|clusters| {
+    let name = cx.clusters().and_then(|clusters| {
         let homes = rows.iter().filter(|row| row.role == role).filter_map(|row| clusters.cluster_of(row.op?));
         let (_, home) = homes.sorted().dedup_with_count().max()?;
         Some(clusters.clusters[home].name())
@@ -100,9 +100,9 @@ fn cluster_heading(rows: &[Row], scene: &Scene) -> Row {
 }
 
 impl Listing {
-    fn of(code: &Arc<Compiled>, scene: &Scene) -> Listing {
+    fn of(code: &Arc<Compiled>, cx: &ViewContext) -> Listing {
         let body = code.timed_loop.as_ref().map_or(&[][..], |timed| &timed.cycle.body);
-        let mut rest = instruction_rows(&code.code, scene);
+        let mut rest = instruction_rows(&code.code, cx);
         let mut rows = Vec::new();
         let mut loop_start = 0;
         if let Some((&first, &last)) = body.iter().minmax().into_option() {
@@ -117,7 +117,7 @@ impl Listing {
                 let end = (1..inside.len())
                     .find(|&end| ends(&inside[end - 1]) && works(&inside[..end]) && works(&inside[end..]));
                 let end = end.unwrap_or(inside.len());
-                rows.push(cluster_heading(&inside[..end], scene));
+                rows.push(cluster_heading(&inside[..end], cx));
                 rows.extend(inside.drain(..end));
             }
             rows.push(heading(Role::Dim, "after the loop".into()));
@@ -125,11 +125,11 @@ impl Listing {
         }
         rows.append(&mut rest);
         let note_width = rows.iter().map(|row| row.note.chars().count()).max().unwrap_or(0);
-        Listing { note_width, code: code.clone(), module: scene.step.module.clone(), rows, loop_start }
+        Listing { note_width, code: code.clone(), module: cx.step.module.clone(), rows, loop_start }
     }
 
-    fn line(&self, index: usize, width: usize, scene: &Scene) -> Line<'static> {
-        let (row, theme) = (&self.rows[index], scene.theme);
+    fn line(&self, index: usize, width: usize, cx: &ViewContext) -> Line<'static> {
+        let (row, theme) = (&self.rows[index], cx.theme);
         if row.is_heading {
             let rule = "─".repeat(width.saturating_sub(row.text.chars().count() + 1));
             return Line::from_iter([
@@ -138,8 +138,8 @@ impl Listing {
             ]);
         }
         let link = match row.op {
-            Some(op) if scene.is_marked(op) => theme.span(Role::Bad, "✗ "),
-            Some(op) if scene.selected == Some(op) => theme.span(Role::Accent, "▌ "),
+            Some(op) if cx.is_marked(op) => theme.span(Role::Bad, "✗ "),
+            Some(op) if cx.selected == Some(op) => theme.span(Role::Accent, "▌ "),
             _ => "  ".into(),
         };
         let room =
@@ -152,22 +152,22 @@ impl Listing {
 }
 
 impl AssemblyView {
-    fn sync(&mut self, code: &Arc<Compiled>, scene: &Scene) {
+    fn sync(&mut self, code: &Arc<Compiled>, cx: &ViewContext) {
         let is_fresh =
-            |listing: &Listing| Arc::ptr_eq(&listing.code, code) && Arc::ptr_eq(&listing.module, &scene.step.module);
-        if self.listing.as_ref().is_some_and(is_fresh) && self.synced == scene.selected {
+            |listing: &Listing| Arc::ptr_eq(&listing.code, code) && Arc::ptr_eq(&listing.module, &cx.step.module);
+        if self.listing.as_ref().is_some_and(is_fresh) && self.synced == cx.selected {
             return;
         }
-        let listing = self.listing.take().filter(is_fresh).unwrap_or_else(|| Listing::of(code, scene));
+        let listing = self.listing.take().filter(is_fresh).unwrap_or_else(|| Listing::of(code, cx));
         let from_the_loop = (listing.loop_start..listing.rows.len()).chain(0..listing.loop_start);
         let first = |is_wanted: &dyn Fn(&Row) -> bool| from_the_loop.clone().find(|&row| is_wanted(&listing.rows[row]));
         // Triton's instructions name no op, so the first of the same kind stands in.
-        let linked = scene.selected.and_then(|op| {
-            let role = super::role_of(Activity::of(&scene.step.module, op));
+        let linked = cx.selected.and_then(|op| {
+            let role = super::role_of(Activity::of(&cx.step.module, op));
             first(&|row| row.op == Some(op)).or_else(|| first(&|row| !row.is_heading && row.role == role))
         });
         self.cursor.row = linked.unwrap_or(listing.loop_start);
-        (self.listing, self.synced) = (Some(listing), scene.selected);
+        (self.listing, self.synced) = (Some(listing), cx.selected);
     }
 
     fn go_to(&mut self, row: usize) -> Option<Request> {
@@ -179,7 +179,7 @@ impl AssemblyView {
 }
 
 /// Whole figures, as many as fit.
-fn resources(scene: &Scene, width: usize) -> Line<'static> {
+fn resources(cx: &ViewContext, width: usize) -> Line<'static> {
     let figures = [
         (Figure::Vgprs, "VGPRs"),
         (Figure::Spills, "spills"),
@@ -189,8 +189,8 @@ fn resources(scene: &Scene, width: usize) -> Line<'static> {
         (Figure::OtherInstructions, "other per iteration"),
     ];
     let spans = |(figure, unit): (Figure, &str)| {
-        let value = figure.read(scene.place.variant, scene.build()).to_string();
-        [scene.theme.span(Role::Strong, value), scene.theme.span(Role::Dim, format!(" {unit}  "))]
+        let value = figure.read(cx.step_ref.variant, cx.build()).to_string();
+        [cx.theme.span(Role::Strong, value), cx.theme.span(Role::Dim, format!(" {unit}  "))]
     };
     let mut used = 0;
     let fits = |spans: &[Span; 2]| {
@@ -201,27 +201,21 @@ fn resources(scene: &Scene, width: usize) -> Line<'static> {
 }
 
 impl View for AssemblyView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        match scene.build().code().or_waiting("Compiling…") {
-            Ok(code) => self.sync(code, scene),
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
+        match cx.build().code().or_waiting("Compiling…") {
+            Ok(code) => self.sync(code, cx),
             Err(reason) => {
                 self.listing = None;
-                return notice(reason, scene.theme, area, buffer);
+                return notice(reason, cx.theme, area, buffer);
             }
         }
         let Some(listing) = &self.listing else { return };
         let [head, body] = vertical![==1, *=1].areas(area);
-        resources(scene, head.width.into()).render(head, buffer);
-        self.cursor.draw(
-            listing.rows.len(),
-            |row| listing.line(row, body.width.into(), scene),
-            scene.theme,
-            body,
-            buffer,
-        );
+        resources(cx, head.width.into()).render(head, buffer);
+        self.cursor.draw(listing.rows.len(), |row| listing.line(row, body.width.into(), cx), cx.theme, body, buffer);
     }
 
-    fn commands(&self, _scene: &Scene) -> Vec<Command> {
+    fn commands(&self, _cx: &ViewContext) -> Vec<Command> {
         [
             &[Command::new(&[Action::Previous, Action::Next], "cluster").meaning("the previous or next cluster")],
             &MOVES[..],
@@ -229,7 +223,7 @@ impl View for AssemblyView {
         .concat()
     }
 
-    fn act(&mut self, action: Action, _scene: &Scene) -> Option<Request> {
+    fn act(&mut self, action: Action, _cx: &ViewContext) -> Option<Request> {
         let rows = &self.listing.as_ref()?.rows;
         let mut headings = rows.iter().positions(|row| row.is_heading);
         match action {
@@ -243,11 +237,11 @@ impl View for AssemblyView {
         self.go_to(self.cursor.row)
     }
 
-    fn click(&mut self, at: Position, _scene: &Scene) -> Option<Request> {
+    fn click(&mut self, at: Position, _cx: &ViewContext) -> Option<Request> {
         self.go_to(self.cursor.row_at(at, self.listing.as_ref()?.rows.len())?)
     }
 
-    fn search(&mut self, query: &Query, _scene: &Scene) -> Option<Request> {
+    fn search(&mut self, query: &Query, _cx: &ViewContext) -> Option<Request> {
         let rows = &self.listing.as_ref()?.rows;
         match query.find(self.cursor.row, rows.len(), |row| format!("{} {}", rows[row].text, rows[row].note)) {
             Some(row) => self.go_to(row),

@@ -11,7 +11,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Request, Scene, View};
+use super::{Request, View, ViewContext};
 use crate::inspect::buffers::{Buffers, Change, Guard, State};
 use crate::ir::Module;
 use crate::tui::keys::{Action, Command};
@@ -73,10 +73,10 @@ fn cell(changes: &[Change], wording: Wording, theme: Theme) -> Line<'static> {
 }
 
 impl BuffersView {
-    fn sync(&mut self, scene: &Scene) {
-        let module = &scene.step.module;
+    fn sync(&mut self, cx: &ViewContext) {
+        let module = &cx.step.module;
         if !self.model.as_ref().is_some_and(|(known, _)| Arc::ptr_eq(known, module)) {
-            let buffers = Buffers::of(module, scene.place.done(), TRIPS);
+            let buffers = Buffers::of(module, cx.step_ref.done(), TRIPS);
             self.model = Some((module.clone(), buffers.map_err(|error| error.to_string())));
         }
         self.column = self.column.min(self.buffers().map_or(0, |buffers| columns(buffers).len().saturating_sub(1)));
@@ -98,9 +98,9 @@ impl BuffersView {
 }
 
 impl View for BuffersView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        self.sync(scene);
-        let theme = scene.theme;
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
+        self.sync(cx);
+        let theme = cx.theme;
         let buffers = match &self.model {
             Some((_, Ok(buffers))) if !buffers.rings.is_empty() => buffers,
             Some((_, Err(reason))) => return notice(reason, theme, area, buffer),
@@ -149,30 +149,30 @@ impl View for BuffersView {
         Line::from_iter(states.into_iter().chain(guards)).render(foot, buffer);
     }
 
-    fn commands(&self, _scene: &Scene) -> Vec<Command> {
+    fn commands(&self, _cx: &ViewContext) -> Vec<Command> {
         [&[Command::new(&[Action::Previous, Action::Next], "slot").meaning("the previous or next slot")], &MOVES[..]]
             .concat()
     }
 
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
         match action {
             Action::Previous => self.column = self.column.saturating_sub(1),
             Action::Next => self.column += 1,
             _ => self.cursor.go(action, self.buffers()?.rows.len()),
         }
-        self.sync(scene);
+        self.sync(cx);
         self.select()
     }
 
-    fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
+    fn click(&mut self, at: Position, cx: &ViewContext) -> Option<Request> {
         self.cursor.row = self.cursor.row_at(at, self.buffers()?.rows.len())?;
         let (first, width) = self.grid;
         self.column = first + usize::from(at.x - self.body.x).saturating_sub(PERIOD_WIDTH).checked_div(width)?;
-        self.sync(scene);
+        self.sync(cx);
         self.select()
     }
 
-    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
+    fn details(&self, cx: &ViewContext) -> Vec<Line<'static>> {
         let Some((buffers, changes)) = self.buffers().zip(self.changes()) else {
             return Vec::new();
         };
@@ -182,6 +182,6 @@ impl View for BuffersView {
         };
         let ring = &buffers.rings[ring];
         let name = format!("Slot {slot} of {} in {}, {}", ring.slots, ring.name, buffers.rows[self.cursor.row].period);
-        vec![scene.theme.span(Role::Strong, name).into(), changes.iter().map(words).join(", then ").into()]
+        vec![cx.theme.span(Role::Strong, name).into(), changes.iter().map(words).join(", then ").into()]
     }
 }

@@ -9,7 +9,7 @@ use ratatui::macros::vertical;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::{NO_LOOP, Query, Request, Scene, View, role_of};
+use super::{NO_LOOP, Query, Request, View, ViewContext, role_of};
 use crate::analysis::clusters::{Activity, of_loop};
 use crate::analysis::dependencies::{Dependency, Graph};
 use crate::analysis::registers::{self, Pressure};
@@ -123,10 +123,10 @@ impl Model {
         self.rows.iter().map(|row| row.live.total()).max().unwrap_or(0)
     }
 
-    fn line(&self, index: usize, cursor: usize, bar_width: usize, scene: &Scene) -> Line<'static> {
-        let (row, theme) = (&self.rows[index], scene.theme);
+    fn line(&self, index: usize, cursor: usize, bar_width: usize, cx: &ViewContext) -> Line<'static> {
+        let (row, theme) = (&self.rows[index], cx.theme);
         let starts_cluster = index == 0 || self.rows[index - 1].cluster != row.cluster;
-        let role = if scene.is_marked(row.label.op) { Role::Bad } else { role_of(row.label.activity) };
+        let role = if cx.is_marked(row.label.op) { Role::Bad } else { role_of(row.label.activity) };
         let mut line = Line::from_iter([
             theme.span(Role::Strong, fit(if starts_cluster { &row.cluster } else { "" }, CLUSTER_WIDTH)),
             theme.span(Role::Warning, format!("{} ", self.arc(index, cursor, true))),
@@ -150,11 +150,11 @@ impl Model {
 }
 
 impl GraphView {
-    fn sync(&mut self, scene: &Scene) {
-        let (module, of) = (&scene.step.module, scene.place.loop_around(scene.selected));
+    fn sync(&mut self, cx: &ViewContext) {
+        let (module, of) = (&cx.step.module, cx.step_ref.loop_around(cx.selected));
         let kept = self.model.take().filter(|model| Arc::ptr_eq(&model.module, module) && Some(model.of) == of);
         self.model = kept.or_else(|| Model::new(module, of?));
-        if let Some(row) = self.model.as_ref().zip(scene.selected).and_then(|(model, op)| model.row_of(op)) {
+        if let Some(row) = self.model.as_ref().zip(cx.selected).and_then(|(model, op)| model.row_of(op)) {
             self.cursor.row = row;
         }
     }
@@ -165,9 +165,9 @@ impl GraphView {
 }
 
 impl View for GraphView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        self.sync(scene);
-        let theme = scene.theme;
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
+        self.sync(cx);
+        let theme = cx.theme;
         let Some(model) = &self.model else {
             return notice(NO_LOOP, theme, area, buffer);
         };
@@ -177,18 +177,18 @@ impl View for GraphView {
         theme.span(Role::Dim, headings).render(head, buffer);
         let bar_width = usize::from(area.width).saturating_sub(before_bar + 5).min(WIDEST_BAR);
         let cursor = self.cursor.row.min(model.rows.len().saturating_sub(1));
-        self.cursor.draw(model.rows.len(), |row| model.line(row, cursor, bar_width, scene), theme, body, buffer);
+        self.cursor.draw(model.rows.len(), |row| model.line(row, cursor, bar_width, cx), theme, body, buffer);
         let arcs = [theme.span(Role::Warning, "│ carried "), theme.span(Role::Accent, "│ same iteration  ")];
         let kinds = KINDS.map(|(shade, name, role)| theme.span(role, format!("{} {name} ", bar(shade, theme))));
         Line::from_iter(arcs.into_iter().chain(kinds)).render(foot, buffer);
     }
 
-    fn commands(&self, _scene: &Scene) -> Vec<Command> {
+    fn commands(&self, _cx: &ViewContext) -> Vec<Command> {
         [&[Command::new(&[Action::Previous, Action::Next], "what blocks it")], &MOVES[..]].concat()
     }
 
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
-        self.sync(scene);
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
+        self.sync(cx);
         let model = self.model.as_ref()?;
         let limits = model.graph.limits(model.rows.get(self.cursor.row)?.label.op);
         match action {
@@ -201,20 +201,20 @@ impl View for GraphView {
         }
     }
 
-    fn click(&mut self, at: Position, _scene: &Scene) -> Option<Request> {
+    fn click(&mut self, at: Position, _cx: &ViewContext) -> Option<Request> {
         self.select(self.cursor.row_at(at, self.model.as_ref()?.rows.len())?)
     }
 
-    fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
-        query.among(&self.model.as_ref()?.rows.iter().map(|row| row.label.op).collect_vec(), scene)
+    fn search(&mut self, query: &Query, cx: &ViewContext) -> Option<Request> {
+        query.among(&self.model.as_ref()?.rows.iter().map(|row| row.label.op).collect_vec(), cx)
     }
 
-    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
+    fn details(&self, cx: &ViewContext) -> Vec<Line<'static>> {
         let Some((model, row)) = self.model.as_ref().and_then(|model| Some((model, model.rows.get(self.cursor.row)?)))
         else {
             return Vec::new();
         };
-        let (op, theme) = (row.label.op, scene.theme);
+        let (op, theme) = (row.label.op, cx.theme);
         let limits = model.graph.limits(op);
         let limit = |lead: &'static str, dependency: Option<Dependency>, free: &str| {
             Line::from_iter([

@@ -8,7 +8,7 @@ use ratatui::macros::vertical;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::{Query, Request, Scene, View, role_of};
+use super::{Query, Request, View, ViewContext, role_of};
 use crate::analysis::clusters::Activity;
 use crate::ir::OpId;
 use crate::session::{Mark, Page, Row};
@@ -50,34 +50,33 @@ impl IrView {
         Some(Request::Select(op))
     }
 
-    fn line(&self, row: &Row, scene: &Scene) -> Line<'static> {
-        let theme = scene.theme;
+    fn line(&self, row: &Row, cx: &ViewContext) -> Line<'static> {
+        let theme = cx.theme;
         let mark = if self.hides_diff { Mark::Same } else { row.mark };
         let (sign, role) = sign_of(mark);
-        let race = if row.op.is_some_and(|op| scene.is_marked(op)) { Role::Bad.glyph() } else { " " };
+        let race = if row.op.is_some_and(|op| cx.is_marked(op)) { Role::Bad.glyph() } else { " " };
         let mut line =
             Line::from_iter([theme.span(role, sign), theme.span(Role::Bad, race), "  ".repeat(row.depth).into()]);
         match (mark, row.op) {
             (Mark::Removed, _) => line.push_span(Span::styled(row.text.clone(), theme.style(Role::Dim).crossed_out())),
-            (_, Some(op)) => line.spans.extend(highlight(&row.text, op, scene)),
+            (_, Some(op)) => line.spans.extend(highlight(&row.text, op, cx)),
             (_, None) => line.push_span(row.text.clone()),
         }
         line.style(theme.tint(role))
     }
 
-    fn tally(page: &Page, scene: &Scene) -> Line<'static> {
+    fn tally(page: &Page, cx: &ViewContext) -> Line<'static> {
         let kinds =
             [(Mark::Added, "added"), (Mark::Removed, "removed"), (Mark::Moved, "moved"), (Mark::Changed, "changed")];
         let present = kinds.into_iter().filter(|&(mark, _)| page.count(mark) > 0);
-        let count = |(mark, word)| {
-            scene.theme.span(sign_of(mark).1, format!("{}{} {word}  ", sign_of(mark).0, page.count(mark)))
-        };
+        let count =
+            |(mark, word)| cx.theme.span(sign_of(mark).1, format!("{}{} {word}  ", sign_of(mark).0, page.count(mark)));
         let tally = Line::from_iter(present.map(count));
-        match (tally.spans.is_empty(), scene.before) {
+        match (tally.spans.is_empty(), cx.before) {
             (true, Some(_)) if page.rows.iter().any(|row| row.op.is_some()) => {
-                scene.theme.span(Role::Dim, "this step changed nothing").into()
+                cx.theme.span(Role::Dim, "this step changed nothing").into()
             }
-            (true, _) => scene.theme.span(Role::Dim, format!("{} lines", page.rows.len())).into(),
+            (true, _) => cx.theme.span(Role::Dim, format!("{} lines", page.rows.len())).into(),
             (false, _) => tally,
         }
     }
@@ -94,49 +93,49 @@ fn sign_of(mark: Mark) -> (&'static str, Role) {
 }
 
 /// Colours the op's name by what it keeps busy, and dims the types.
-fn highlight(text: &str, op: OpId, scene: &Scene) -> Vec<Span<'static>> {
+fn highlight(text: &str, op: OpId, cx: &ViewContext) -> Vec<Span<'static>> {
     let (code, types) = text.split_at(text.find(" : ").unwrap_or(text.len()));
     let start = if code.starts_with('%') { code.find(" = ").map_or(0, |at| at + 3) } else { 0 };
     let end = code[start..].find([' ', '(']).map_or(code.len(), |length| start + length);
-    let role = match role_of(Activity::of(&scene.step.module, op)) {
+    let role = match role_of(Activity::of(&cx.step.module, op)) {
         Role::Text => Role::Strong,
         role => role,
     };
     let pieces =
         [(Role::Text, &code[..start]), (role, &code[start..end]), (Role::Text, &code[end..]), (Role::Dim, types)];
-    pieces.map(|(role, piece)| scene.theme.span(role, piece.to_owned())).into()
+    pieces.map(|(role, piece)| cx.theme.span(role, piece.to_owned())).into()
 }
 
 impl View for IrView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        let page = match scene.place.page() {
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
+        let page = match cx.step_ref.page() {
             Ok(page) => page,
-            Err(reason) => return notice(reason, scene.theme, area, buffer),
+            Err(reason) => return notice(reason, cx.theme, area, buffer),
         };
-        self.sync(page, scene.selected);
+        self.sync(page, cx.selected);
         let shown = self.shown(page);
         let foot_rows = FOOT_ROWS.min(area.height / 6);
         let [head, body, foot] = vertical![==1, *=1, ==foot_rows].areas(area);
-        IrView::tally(page, scene).render(head, buffer);
+        IrView::tally(page, cx).render(head, buffer);
         let mut cursor = self.cursor;
-        cursor.draw(shown.len(), |row| self.line(&page.rows[shown[row]], scene), scene.theme, body, buffer);
+        cursor.draw(shown.len(), |row| self.line(&page.rows[shown[row]], cx), cx.theme, body, buffer);
         self.cursor = cursor;
 
         let Some(row) = shown.get(cursor.row).map(|&index| &page.rows[index]) else {
             return;
         };
-        let place = row.op.and_then(|op| scene.python_line(op)).map_or(String::new(), |line| line + "  ");
+        let place = row.op.and_then(|op| cx.python_line(op)).map_or(String::new(), |line| line + "  ");
         let whole = Line::from_iter([
-            scene.theme.span(Role::Accent, "» "),
-            scene.theme.span(Role::Moved, place),
-            scene.theme.span(Role::Dim, row.text.as_str()),
+            cx.theme.span(Role::Accent, "» "),
+            cx.theme.span(Role::Moved, place),
+            cx.theme.span(Role::Dim, row.text.as_str()),
         ]);
         for (line, place) in wrap(&whole, foot.width.into(), 2).iter().zip(foot.rows()) {
             line.render(place, buffer);
         }
     }
 
-    fn commands(&self, _scene: &Scene) -> Vec<Command> {
+    fn commands(&self, _cx: &ViewContext) -> Vec<Command> {
         let own = [
             Command::new(&[Action::Previous, Action::Next], "change").meaning("the previous or next change"),
             Command::unhinted(&[Action::Mode], "show or hide the diff"),
@@ -144,9 +143,9 @@ impl View for IrView {
         [&own[..], &MOVES].concat()
     }
 
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
-        let page = scene.place.page().ok()?;
-        self.sync(page, scene.selected);
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
+        let page = cx.step_ref.page().ok()?;
+        self.sync(page, cx.selected);
         let shown = self.shown(page);
         let mark = |row: usize| page.rows[shown[row]].mark;
         let starts_a_change = |&row: &usize| mark(row) != Mark::Same && (row == 0 || mark(row - 1) == Mark::Same);
@@ -166,13 +165,13 @@ impl View for IrView {
         self.go_to(row, page)
     }
 
-    fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
-        let page = scene.place.page().ok()?;
+    fn click(&mut self, at: Position, cx: &ViewContext) -> Option<Request> {
+        let page = cx.step_ref.page().ok()?;
         self.go_to(self.cursor.row_at(at, self.shown(page).len())?, page)
     }
 
-    fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
-        let page = scene.place.page().ok()?;
+    fn search(&mut self, query: &Query, cx: &ViewContext) -> Option<Request> {
+        let page = cx.step_ref.page().ok()?;
         let shown = self.shown(page);
         match query.find(self.cursor.row, shown.len(), |row| &page.rows[shown[row]].text) {
             Some(row) => self.go_to(row, page),

@@ -24,15 +24,15 @@ use crate::codegen::object::Instruction;
 use crate::evaluate::timeline::Timeline;
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Step};
-use crate::session::{BuildJobs, Labels, Place, Recipe, Tab, follow};
+use crate::session::{BuildJobs, Labels, Recipe, StepRef, Tab, follow};
 
 const NO_LOOP: &str = "This step has no loop.";
 
 /// What a view draws from. Compare modules with `Arc::ptr_eq` to tell when a cache is stale.
 #[derive(Clone)]
-pub struct Scene<'a> {
+pub struct ViewContext<'a> {
     pub theme: Theme,
-    pub place: Place<'a>,
+    pub step_ref: StepRef<'a>,
     pub options: &'a Options,
     pub step: &'a Step,
     /// The module of the step before.
@@ -58,26 +58,26 @@ pub enum Request {
 
 /// A view keeps only its own cursor, zoom and caches. It must draw at any size, down to nothing.
 pub trait View {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer);
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer);
 
     /// What it can do right now. These keys come to it before the explorer sees them.
-    fn commands(&self, scene: &Scene) -> Vec<Command>;
+    fn commands(&self, cx: &ViewContext) -> Vec<Command>;
 
     /// Does one of the actions of its commands. The mouse wheel comes as `Up` and `Down`.
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request>;
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request>;
 
     /// A click within the area that it last drew in, in screen coordinates.
-    fn click(&mut self, _at: Position, _scene: &Scene) -> Option<Request> {
+    fn click(&mut self, _at: Position, _cx: &ViewContext) -> Option<Request> {
         None
     }
 
     /// Words on what is under its cursor, which replace the step's decisions in the Why panel.
-    fn details(&self, _scene: &Scene) -> Vec<Line<'static>> {
+    fn details(&self, _cx: &ViewContext) -> Vec<Line<'static>> {
         Vec::new()
     }
 
-    fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
-        query.among(&scene.step.module.walk(), scene)
+    fn search(&mut self, query: &Query, cx: &ViewContext) -> Option<Request> {
+        query.among(&cx.step.module.walk(), cx)
     }
 
     /// Whether it wants ticks.
@@ -125,24 +125,24 @@ impl Views {
     }
 }
 
-impl<'a> Scene<'a> {
-    pub fn new(theme: Theme, place: Place<'a>, selected: Option<OpId>) -> Scene<'a> {
-        Scene {
+impl<'a> ViewContext<'a> {
+    pub fn new(theme: Theme, step_ref: StepRef<'a>, selected: Option<OpId>) -> ViewContext<'a> {
+        ViewContext {
             theme,
-            place,
-            options: &place.variant.recipe.kernel.options,
-            step: place.step(),
-            before: place.before(),
+            step_ref,
+            options: &step_ref.variant.recipe.kernel.options,
+            step: step_ref.step(),
+            before: step_ref.before(),
             selected,
             is_editing: false,
             shows_triton: false,
-            marked: place.marked_ops(),
+            marked: step_ref.marked_ops(),
         }
     }
 
     /// The machine code on show, and what is worked out from it.
     pub fn build(&self) -> &'a BuildJobs {
-        self.place.variant.tritons_build().filter(|_| self.shows_triton).unwrap_or(self.place.build())
+        self.step_ref.variant.tritons_build().filter(|_| self.shows_triton).unwrap_or(self.step_ref.build())
     }
 
     /// The prediction for the machine code on show, or why there is none yet.
@@ -161,11 +161,11 @@ impl<'a> Scene<'a> {
     }
 
     fn is_mended(&self, op: OpId) -> bool {
-        self.place.mended_ops().contains(&op)
+        self.step_ref.mended_ops().contains(&op)
     }
 
     fn clusters(&self) -> Option<LoopClusters> {
-        analysis::of_loop(&self.step.module, self.place.loop_around(self.selected)?)
+        analysis::of_loop(&self.step.module, self.step_ref.loop_around(self.selected)?)
     }
 
     /// Such as "gemm.py:23".
@@ -184,11 +184,11 @@ impl Query {
     }
 
     /// Selects the next of these ops whose name, label or Python line matches.
-    fn among(&self, ops: &[OpId], scene: &Scene) -> Option<Request> {
-        let (module, labels) = (&scene.step.module, Labels::of(&scene.step.module));
-        let from = ops.iter().position(|&op| Some(op) == scene.selected).unwrap_or(0);
+    fn among(&self, ops: &[OpId], cx: &ViewContext) -> Option<Request> {
+        let (module, labels) = (&cx.step.module, Labels::of(&cx.step.module));
+        let from = ops.iter().position(|&op| Some(op) == cx.selected).unwrap_or(0);
         let text = |row: usize| {
-            let line = scene.python_line(ops[row]).unwrap_or_default();
+            let line = cx.python_line(ops[row]).unwrap_or_default();
             format!("{} {} {line}", module[ops[row]].kind.name(), labels.label(ops[row]).text)
         };
         self.find(from, ops.len(), text).map(|row| Request::Select(ops[row])).or_else(|| self.missed())

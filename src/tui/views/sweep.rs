@@ -9,7 +9,7 @@ use ratatui::widgets::Widget;
 use strum::IntoEnumIterator;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Query, Request, Scene, View};
+use super::{Query, Request, View, ViewContext};
 use crate::session::{Sweeping, configurations};
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::{Role, Theme};
@@ -100,8 +100,8 @@ impl SweepView {
         rows
     }
 
-    fn invitation(&self, scene: &Scene) -> String {
-        let kernel = &scene.place.variant.recipe.kernel;
+    fn invitation(&self, cx: &ViewContext) -> String {
+        let kernel = &cx.step_ref.variant.recipe.kernel;
         let count = configurations(kernel, self.with_tiles).map_or(0, |all| all.len());
         let tiles = if self.with_tiles { "neighbouring tiles, " } else { "" };
         match count {
@@ -121,10 +121,10 @@ impl SweepView {
 }
 
 impl View for SweepView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        let theme = scene.theme;
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
+        let theme = cx.theme;
         let Some(sweeping) = &self.sweeping else {
-            return notice(&self.invitation(scene), theme, area, buffer);
+            return notice(&self.invitation(cx), theme, area, buffer);
         };
         let [head, body, foot] = vertical![==1, *=1, ==1].areas(area);
         let rows = self.rows();
@@ -151,7 +151,7 @@ impl View for SweepView {
             .render(foot, buffer);
     }
 
-    fn commands(&self, scene: &Scene) -> Vec<Command> {
+    fn commands(&self, cx: &ViewContext) -> Vec<Command> {
         let is_running = self.sweeping.as_ref().is_some_and(Sweeping::is_running);
         let mut commands = vec![Command::new(&[Action::Play], if is_running { "stop" } else { "sweep" })];
         if self.sweeping.is_some() {
@@ -163,16 +163,16 @@ impl View for SweepView {
             commands.extend(MOVES);
         }
         let tiles = Command::new(&[Action::Mode], "tiles").meaning("sweep neighbouring tiles too");
-        commands.extend(scene.place.variant.recipe.kernel.gemm.as_ref().map(|_| tiles));
+        commands.extend(cx.step_ref.variant.recipe.kernel.gemm.as_ref().map(|_| tiles));
         commands
     }
 
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
         let rows = self.rows();
         let refusal = |error: anyhow::Error| Request::Say(format!("{error:#}"));
         match (action, &self.sweeping) {
             (Action::Play, Some(sweeping)) if sweeping.is_running() => sweeping.stop(),
-            (Action::Play, _) => match Sweeping::start(scene.place.variant, self.with_tiles) {
+            (Action::Play, _) => match Sweeping::start(cx.step_ref.variant, self.with_tiles) {
                 Ok(started) => self.sweeping = Some(started),
                 Err(error) => return Some(refusal(error)),
             },
@@ -193,7 +193,7 @@ impl View for SweepView {
         None
     }
 
-    fn click(&mut self, at: Position, _scene: &Scene) -> Option<Request> {
+    fn click(&mut self, at: Position, _cx: &ViewContext) -> Option<Request> {
         match self.headings.iter().find(|(place, _)| place.contains(at)) {
             Some(&(_, column)) => self.sort_by(column),
             None => self.cursor.row = self.cursor.row_at(at, self.rows().len())?,
@@ -201,7 +201,7 @@ impl View for SweepView {
         None
     }
 
-    fn search(&mut self, query: &Query, _scene: &Scene) -> Option<Request> {
+    fn search(&mut self, query: &Query, _cx: &ViewContext) -> Option<Request> {
         let rows = self.rows();
         match query
             .find(self.cursor.row, rows.len(), |row| Column::iter().map(|column| column.text(&rows[row])).join(" "))
@@ -212,12 +212,12 @@ impl View for SweepView {
         None
     }
 
-    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
+    fn details(&self, cx: &ViewContext) -> Vec<Line<'static>> {
         let Some(row) = self.rows().into_iter().nth(self.cursor.row) else {
             return Vec::new();
         };
         let remark =
-            scene.theme.span(if row.failure.is_some() { Role::Bad } else { Role::Dim }, Column::Remark.text(&row));
+            cx.theme.span(if row.failure.is_some() { Role::Bad } else { Role::Dim }, Column::Remark.text(&row));
         vec![row.configuration.triton_config().into(), remark.into()]
     }
 }

@@ -1,9 +1,8 @@
-//! The schedules that the search starts from, and those one step away from any schedule.
+//! The schedules that the search starts from, and those one move away from any schedule.
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use crate::analysis::clusters::{self, Activity, Boundary, ClusterKind, LoopClusters};
@@ -31,94 +30,142 @@ pub fn as_triton(kernel: &Kernel, trace: &Trace, verdict: Option<&Decision>) -> 
 
 /// No pingpong, each named schedule that can be forced, and each number of slices that fits.
 pub fn starts(kernel: &Kernel, trace: &Trace, triton: &Draft, loop_op: OpId) -> Vec<Draft> {
-    let choices =
-        Schedule::iter().map(Pingpong::Forced).chain([Pingpong::Off]).filter(|_| kernel.done < Pass::Pingpong);
-    let named = choices.filter_map(|choice| {
-        let options = Options { pingpong: choice, ..kernel.options.clone() };
-        let trace =
-            Trace::run_through(trace.module_after(Pass::Reorder).clone(), Pass::Reorder, Pass::Pingpong, &options);
-        let verdict = pingpong::verdict(&trace)
-            .filter(|verdict| verdict.outcome == Outcome::Applied || choice == Pingpong::Off)?;
-        Some(Draft { recipe: vec![verdict.summary.clone()], module: trace.finished().ok()?.clone() })
-    });
-    let named = named.collect_vec();
-    let plainest = named.last().unwrap_or(triton);
-    let sliced = pingpong::SLICE_COUNTS.into_iter().filter_map(|slices| {
-        let edit = Edit::Slices(slices);
-        let module = edit::apply(&plainest.module, loop_op, edit, &kernel.options).ok()?;
-        Some(Draft { recipe: vec![edit.describe(&module, loop_op)], module: module.into() })
-    });
-    let sliced = sliced.collect_vec();
+    let options = &kernel.options;
+    let mut starts = Vec::new();
+    if kernel.done < Pass::Pingpong {
+        for choice in Schedule::iter().map(Pingpong::Forced).chain([Pingpong::Off]) {
+            starts.extend(with_pingpong(trace, choice, options));
+        }
+    }
+
     // A schedule with a bare barrier may race as it stands, and be the best once that is fenced.
-    let fenced = named.iter().chain([triton]).filter_map(|draft| {
-        let found = clusters::of_loop(&draft.module, loop_op)?;
-        let bare =
-            found.clusters.iter().positions(|cluster| matches!(cluster.end, Boundary::Barrier { fenced: false, .. }));
-        draft.edited(loop_op, &bare.map(|cluster| Edit::Fence { cluster, fenced: true }).collect_vec(), &kernel.options)
-    });
-    let fenced = fenced.collect_vec();
-    [named, sliced, fenced].concat()
+    let mut fenced = Vec::new();
+    for draft in starts.iter().chain([triton]) {
+        fenced.extend(draft.with_every_barrier_fenced(loop_op, options));
+    }
+
+    // The last so far is the loop without pingpong, unless the input was already scheduled.
+    let unscheduled = starts.last().unwrap_or(triton).module.clone();
+    for slices in pingpong::SLICE_COUNTS {
+        let edit = Edit::Slices(slices);
+        if let Ok(module) = edit::apply(&unscheduled, loop_op, edit, options) {
+            starts.push(Draft { recipe: vec![edit.describe(&module, loop_op)], module: module.into() });
+        }
+    }
+    starts.extend(fenced);
+    starts
+}
+
+/// Runs the pingpong pass again under another setting. `None` if it declines the schedule.
+fn with_pingpong(trace: &Trace, choice: Pingpong, options: &Options) -> Option<Draft> {
+    let options = Options { pingpong: choice, ..options.clone() };
+    let before = trace.module_after(Pass::Reorder).clone();
+    let trace = Trace::run_through(before, Pass::Reorder, Pass::Pingpong, &options);
+    let verdict = pingpong::verdict(&trace)?;
+    if choice != Pingpong::Off && verdict.outcome != Outcome::Applied {
+        return None;
+    }
+    Some(Draft { recipe: vec![verdict.summary.clone()], module: trace.finished().ok()?.clone() })
 }
 
 impl Draft {
     pub fn signature(&self, loop_op: OpId) -> Signature {
         let module = &*self.module;
-        let entry = |op: OpId| {
-            let is_own = !Activity::of(module, op).is_scaffolding();
-            (module[op].kind.clone(), module.lineage(op).last().filter(|_| is_own))
-        };
-        (module.walk_inside(loop_op).into_iter().map(entry).collect(), clusters::offset_of(module, loop_op).is_some())
+        let mut ops = Vec::new();
+        for op in module.walk_inside(loop_op) {
+            // Two barriers of one kind are interchangeable. Any other op is known by the input op that it came from.
+            let origin = if Activity::of(module, op).is_scaffolding() { None } else { module.lineage(op).last() };
+            ops.push((module[op].kind.clone(), origin));
+        }
+        (ops, clusters::offset_of(module, loop_op).is_some())
     }
 
-    /// The schedules one step away, and how many further steps a dependency forbids.
+    /// The schedules one move away, and how many further moves a dependency forbids.
     pub fn neighbours(&self, loop_op: OpId, options: &Options) -> (Vec<Draft>, usize) {
-        let steps = clusters::of_loop(&self.module, loop_op).map_or(Vec::new(), |found| steps(&self.module, &found));
-        let drafts = steps.iter().filter_map(|edits| self.edited(loop_op, edits, options)).collect_vec();
-        let illegal = steps.len() - drafts.len();
+        let Some(found) = clusters::of_loop(&self.module, loop_op) else {
+            return (Vec::new(), 0);
+        };
+        let mut drafts = Vec::new();
+        let mut illegal = 0;
+        for edits in moves(&self.module, &found) {
+            match self.edited(loop_op, &edits, options) {
+                Some(draft) => drafts.push(draft),
+                None => illegal += 1,
+            }
+        }
         (drafts, illegal)
     }
 
+    fn with_every_barrier_fenced(&self, loop_op: OpId, options: &Options) -> Option<Draft> {
+        let found = clusters::of_loop(&self.module, loop_op)?;
+        let mut edits = Vec::new();
+        for (index, cluster) in found.clusters.iter().enumerate() {
+            if let Boundary::Barrier { fenced: false, .. } = cluster.end {
+                edits.push(Edit::Fence { cluster: index, fenced: true });
+            }
+        }
+        self.edited(loop_op, &edits, options)
+    }
+
+    /// `None` if an edit is refused.
     fn edited(&self, loop_op: OpId, edits: &[Edit], options: &Options) -> Option<Draft> {
-        edits.iter().try_fold(self.clone(), |mut draft, &edit| {
+        let mut draft = self.clone();
+        for &edit in edits {
             draft.recipe.push(edit.describe(&draft.module, loop_op));
             draft.module = edit::apply(&draft.module, loop_op, edit, options).ok()?.into();
-            Some(draft)
-        })
+        }
+        Some(draft)
     }
 }
 
-/// Each step is one change of mind, which may take an edit per cluster.
-fn steps(module: &Module, found: &LoopClusters) -> Vec<Vec<Edit>> {
-    let clusters = || found.clusters.iter().enumerate();
-    let mut steps = Vec::new();
+/// The moves of the search. Most are one edit; giving one kind of cluster the high priority takes one per cluster.
+fn moves(module: &Module, found: &LoopClusters) -> Vec<Vec<Edit>> {
+    let mut moves = Vec::new();
     for favoured in [Some(ClusterKind::Dot), Some(ClusterKind::Memory), None] {
-        let wanted =
-            clusters().map(|(index, cluster)| (index, cluster.priority, usize::from(Some(cluster.kind) == favoured)));
-        // From the end, since a priority can be what parts two clusters, and the later ones then shift.
-        let changes = wanted.filter(|(_, old, new)| old != new).rev();
-        steps.push(changes.map(|(cluster, _, priority)| Edit::Priority { cluster, priority }).collect());
+        moves.push(prioritise(found, favoured));
     }
-    for (index, cluster) in clusters() {
+    for (index, cluster) in found.clusters.iter().enumerate() {
         for &op in &cluster.ops {
             let activity = Activity::of(module, op);
             if !activity.is_work() || activity == Activity::Dot {
                 continue;
             }
-            // Global loads are issued at once and finish later, so they may suit any cluster.
-            let is_target = |&(other, target): &(usize, &clusters::Cluster)| {
-                other != index
-                    && (other.abs_diff(index) == 1
-                        || target.kind == ClusterKind::Memory
-                            && (other.abs_diff(index) == 2 || activity == Activity::GlobalLoad))
-            };
-            steps.extend(clusters().filter(is_target).map(|(cluster, _)| vec![Edit::Move { op, cluster }]));
+            for (target, other) in found.clusters.iter().enumerate() {
+                if is_worth_moving(activity, index.abs_diff(target), other.kind) {
+                    moves.push(vec![Edit::Move { op, cluster: target }]);
+                }
+            }
         }
         if let Boundary::Barrier { fenced, .. } = cluster.end {
-            steps.push(vec![Edit::Fence { cluster: index, fenced: !fenced }]);
+            moves.push(vec![Edit::Fence { cluster: index, fenced: !fenced }]);
         }
     }
     if pingpong::has_two_groups(module) {
-        steps.push(vec![Edit::Offset(found.offset.is_none())]);
+        moves.push(vec![Edit::Offset(found.offset.is_none())]);
     }
-    steps
+    moves
+}
+
+/// The edits that give the clusters of one kind priority 1, and all others 0.
+fn prioritise(found: &LoopClusters, favoured: Option<ClusterKind>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    // Last first: removing a priority change can merge two clusters, which renumbers the later ones.
+    for (index, cluster) in found.clusters.iter().enumerate().rev() {
+        let priority = usize::from(Some(cluster.kind) == favoured);
+        if priority != cluster.priority {
+            edits.push(Edit::Priority { cluster: index, priority });
+        }
+    }
+    edits
+}
+
+/// Whether to try a memory op in a cluster that is `distance` clusters from its own.
+fn is_worth_moving(activity: Activity, distance: usize, target: ClusterKind) -> bool {
+    match distance {
+        0 => false,
+        1 => true,
+        2 => target == ClusterKind::Memory,
+        // A global load is issued at once and finishes later, so it may suit any memory cluster.
+        _ => target == ClusterKind::Memory && activity == Activity::GlobalLoad,
+    }
 }

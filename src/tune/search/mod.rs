@@ -66,6 +66,14 @@ pub struct Search {
     pub is_cut_short: bool,
 }
 
+/// What the race check makes of a draft, before it is compiled.
+enum Screening {
+    Clean(Arc<Build>),
+    Racy,
+    Failed,
+    Interrupted,
+}
+
 struct Searcher<'a> {
     kernel: &'a Kernel,
     trace: &'a Trace,
@@ -107,10 +115,13 @@ pub fn schedules(
         interrupted,
         progress,
         seen: FxHashSet::from_iter([scheduled.signature(loop_op)]),
-        found: Vec::from_iter((!triton.has_race).then(|| (scheduled.clone(), triton.clone()))),
+        found: Vec::new(),
         tally: Tally::default(),
         is_cut_short: false,
     };
+    if !triton.has_race {
+        searcher.found.push((scheduled.clone(), triton.clone()));
+    }
     searcher.climb(drafts::starts(kernel, trace, &scheduled, loop_op));
     let best = searcher.best_that_checks();
     Ok(Search { triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
@@ -122,37 +133,41 @@ impl Searcher<'_> {
         self.try_all(starts);
         let mut starts = self.found.clone();
         starts.sort_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
-        for (mut draft, Candidate { mut cycles, .. }) in starts {
-            while !self.is_cut_short {
-                let (neighbours, illegal) = draft.neighbours(self.loop_op, &self.kernel.options);
-                self.tally.illegal += illegal;
-                let known = self.found.len();
-                self.try_all(neighbours);
-                let best =
-                    self.found[known..].iter().min_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
-                let Some((next, candidate)) =
-                    best.filter(|(_, candidate)| candidate.cycles < cycles * (1.0 - LEAST_GAIN))
-                else {
-                    break;
-                };
-                (draft, cycles) = (next.clone(), candidate.cycles);
-            }
+        for (draft, candidate) in starts {
+            self.descend(draft, candidate.cycles);
         }
     }
 
+    /// Moves to the fastest new neighbour for as long as that gains enough.
+    fn descend(&mut self, mut draft: Draft, mut cycles: f64) {
+        while !self.is_cut_short {
+            let (neighbours, illegal) = draft.neighbours(self.loop_op, &self.kernel.options);
+            self.tally.illegal += illegal;
+            let known = self.found.len();
+            self.try_all(neighbours);
+            let fastest = self.found[known..].iter().min_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
+            let Some((next, candidate)) = fastest else {
+                return;
+            };
+            if candidate.cycles >= cycles * (1.0 - LEAST_GAIN) {
+                return;
+            }
+            draft = next.clone();
+            cycles = candidate.cycles;
+        }
+    }
+
+    /// Adds the drafts that are new and race-free to `found`. Only those that are compiled count against the budget.
     fn try_all(&mut self, mut drafts: Vec<Draft>) {
         drafts.retain(|draft| self.seen.insert(draft.signature(self.loop_op)));
-        let screened = parallel::map(&drafts, |draft| {
-            let build = self.build(draft)?;
-            Some(build.races().map(|races| races.is_empty().then_some(build.clone())))
-        });
+        let screened = parallel::map(&drafts, |draft| self.screen(draft));
         let mut clean = Vec::new();
         for (draft, screening) in drafts.into_iter().zip(screened) {
             match screening {
-                Some(Ok(Some(build))) => clean.push((draft, build)),
-                Some(Ok(None)) => self.tally.racy += 1,
-                Some(Err(_)) => self.tally.failed += 1,
-                None => self.is_cut_short = true,
+                Screening::Clean(build) => clean.push((draft, build)),
+                Screening::Racy => self.tally.racy += 1,
+                Screening::Failed => self.tally.failed += 1,
+                Screening::Interrupted => self.is_cut_short = true,
             }
         }
         let spent = self.tally.predicted + self.tally.failed;
@@ -179,19 +194,22 @@ impl Searcher<'_> {
         }
     }
 
-    /// `None` once the search is interrupted.
-    fn build(&self, draft: &Draft) -> Option<Arc<Build>> {
+    fn screen(&self, draft: &Draft) -> Screening {
         if self.interrupted.is_cancelled() {
-            return None;
+            return Screening::Interrupted;
         }
         let trace = self.trace.with_schedule(SubStep::Search, draft.module.clone(), Vec::new());
-        Some(Build::of_trace(Arc::new(trace), self.kernel.done, self.workload))
+        let build = Build::of_trace(Arc::new(trace), self.kernel.done, self.workload);
+        match build.races() {
+            Ok(races) if races.is_empty() => Screening::Clean(build),
+            Ok(_) => Screening::Racy,
+            Err(_) => Screening::Failed,
+        }
     }
 
     /// Runs the fastest schedules against the input kernel until one passes.
     fn best_that_checks(&mut self) -> Result<Candidate, String> {
-        let weighed = |candidate: &Candidate| candidate.cycles * (1.0 + LEAST_GAIN * candidate.recipe.len() as f64);
-        self.found.sort_by(|(_, one), (_, other)| weighed(one).total_cmp(&weighed(other)));
+        self.found.sort_by(|(_, one), (_, other)| weighted_cycles(one).total_cmp(&weighted_cycles(other)));
         for (_, candidate) in &self.found {
             let report = candidate.build.report();
             match report.verdict() {
@@ -202,6 +220,11 @@ impl Searcher<'_> {
         }
         Err("no schedule that was tried passes the check".to_owned())
     }
+}
+
+/// The cycles with a small penalty for each edit, so that the simpler of two equal schedules wins.
+fn weighted_cycles(candidate: &Candidate) -> f64 {
+    candidate.cycles * (1.0 + LEAST_GAIN * candidate.recipe.len() as f64)
 }
 
 fn predict(draft: &Draft, build: Arc<Build>, loop_op: OpId) -> Part<Candidate> {

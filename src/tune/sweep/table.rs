@@ -68,7 +68,7 @@ impl Column {
             Column::Remark => row.failure.as_ref().map(|failure| format!("fails: {failure}")).or_else(|| {
                 let declined = row.pingpong.as_ref().filter(|verdict| verdict.schedule.is_none());
                 let unchecked = row.unchecked.as_ref().map(|reason| format!("not checked for races: {reason}"));
-                unchecked.or(row.unpredicted.clone()).or_else(|| in_brief(&declined?.reasons))
+                unchecked.or(row.unpredicted.clone()).or_else(|| in_brief(&declined?.reasons()))
             }),
             _ => self.number(row).map(|number| number.to_string()),
         };

@@ -99,3 +99,16 @@ fn a_faulty_lesson_is_refused_with_its_cause() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_page_names_its_step_by_id() {
+    let folder = tempdir().unwrap();
+    let mut lesson = "lesson_version = 1\ntitle = 'Mine'\nkernel = 'sample:two-cluster'\n".to_owned();
+    for id in ["select-matrix", "pingpong.slice-dot"] {
+        lesson += &format!("[[page]]\ntext = 'Look.'\nview = 'layout'\nstep = '{id}'\n");
+    }
+    fs::write(folder.path().join("mine.toml"), lesson).unwrap();
+    let arguments = format!("learn 1 --course {}", folder.path().display());
+    assert_shows(&screen(&arguments, "", "80x24"), &[": matrix instructions"]);
+    assert_shows(&screen(&arguments, "enter", "80x24"), &[": slice the dot"]);
+}

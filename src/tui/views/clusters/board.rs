@@ -9,7 +9,7 @@ use crate::analysis::clusters::{Activity, Boundary, Cluster, ClusterKind, LoopCl
 use crate::ir::{Module, OpId, OpKind};
 use crate::session::{Label, Labels};
 use crate::tui::theme::Role;
-use crate::tui::views::{Scene, role_of};
+use crate::tui::views::{ViewContext, role_of};
 use crate::tui::widgets::fit;
 
 const NAME_WIDTH: usize = 9;
@@ -47,7 +47,7 @@ pub struct Board {
 }
 
 pub struct Painter<'a> {
-    pub scene: &'a Scene<'a>,
+    pub cx: &'a ViewContext<'a>,
     pub clusters: &'a LoopClusters,
     pub labels: &'a Labels<'a>,
     pub density: Density,
@@ -157,14 +157,14 @@ impl Painter<'_> {
             false => (role_of_cluster(cluster), cluster.name()),
         };
         let text = if row == 0 { format!("{} {name}", role.glyph()) } else { String::new() };
-        let theme = self.scene.theme;
+        let theme = self.cx.theme;
         let style = if self.is_lit(slot) { theme.fill(role) } else { theme.style(Role::Border) };
         let padding = if text.width() < NAME_WIDTH { " " } else { "" };
         plain(fit(&format!("{padding}{text}"), NAME_WIDTH), style)
     }
 
     fn is_shown(&self, label: &Label) -> bool {
-        let module = &self.scene.step.module;
+        let module = &self.cx.step.module;
         let is_barrier = matches!(module[label.op].kind, OpKind::Barrier { .. } | OpKind::SBarrier);
         match self.density {
             _ if matches!(module[label.op].kind, OpKind::For | OpKind::While | OpKind::If) => true,
@@ -175,7 +175,7 @@ impl Painter<'_> {
     }
 
     fn cell(&self, cluster: &Cluster, group: usize, slot: usize) -> Vec<Pieces> {
-        let theme = self.scene.theme;
+        let theme = self.cx.theme;
         if self.is_held(group, slot) {
             return vec![vec![plain(" at cond_barrier", theme.style(Role::Sync))]];
         }
@@ -203,7 +203,7 @@ impl Painter<'_> {
 
     /// Whether it computes on a tensor of floats, as a softmax does.
     fn is_arithmetic(&self, op: OpId) -> bool {
-        let module = &self.scene.step.module;
+        let module = &self.cx.step.module;
         let is_floats = |&value: &_| {
             module.ty(value).is_tensor() && module.ty(value).scalar().is_some_and(|scalar| scalar.is_float())
         };
@@ -224,14 +224,14 @@ impl Painter<'_> {
 
     /// An op's words, marked if it is under the cursor or part of a race.
     fn chip(&self, op: OpId, text: String, role: Role, group: usize) -> Piece {
-        let theme = self.scene.theme;
-        let (text, role) = match self.scene.is_marked(op) {
+        let theme = self.cx.theme;
+        let (text, role) = match self.cx.is_marked(op) {
             true => (text + Role::Bad.glyph(), Role::Bad),
-            false if self.scene.is_mended(op) => (text + " ✚ mend", Role::Good),
+            false if self.cx.is_mended(op) => (text + " ✚ mend", Role::Good),
             false => (text, role),
         };
         let mut style = theme.style(role);
-        if group == 0 && self.scene.selected == Some(op) && self.moment.is_none() {
+        if group == 0 && self.cx.selected == Some(op) && self.moment.is_none() {
             style = style.patch(theme.selection()).underlined();
         }
         Piece { span: Span::styled(text, style), op: Some(op) }
@@ -241,7 +241,7 @@ impl Painter<'_> {
         let chip = self.chip(label.op, label.text.clone(), role_of(label.activity), group);
         let column = if self.room() >= 2 * TEXT_WIDTH { TEXT_WIDTH } else { 0 };
         let gap = " ".repeat(column.saturating_sub(chip.span.width()).max(1));
-        let detail = plain(gap + &label.detail, self.scene.theme.style(Role::Dim));
+        let detail = plain(gap + &label.detail, self.cx.theme.style(Role::Dim));
         let mut row = vec![plain(" ", Style::new()), chip, detail];
         if width_of(&row) > self.room() {
             row.pop();
@@ -255,13 +255,14 @@ impl Painter<'_> {
         let mut previous = None;
         for label in labels {
             let is_load = matches!(label.activity, Activity::LdsLoad | Activity::GlobalLoad);
-            let (glue, text) = match label.text.split_once(" → ") {
-                Some((_, name)) if is_load && previous == Some(label.activity) => (",", name.into()),
-                _ if label.activity == Activity::Dot => (" ", label.detail.clone()),
-                _ => (" ", label.text.replace(" → ", "→")),
+            let (glue, text) = match &label.route {
+                Some(route) if is_load && previous == Some(label.activity) => (",", route.to.clone()),
+                Some(route) => (" ", format!("{}→{}", route.from, route.to)),
+                None if label.activity == Activity::Dot => (" ", label.detail.clone()),
+                None => (" ", label.text.clone()),
             };
             let role = role_of(label.activity);
-            let pieces = [plain(glue, self.scene.theme.style(role)), self.chip(label.op, text, role, group)];
+            let pieces = [plain(glue, self.cx.theme.style(role)), self.chip(label.op, text, role, group)];
             match rows.last_mut() {
                 Some(row) if width_of(row) + width_of(&pieces) <= self.room() => row.extend(pieces),
                 _ => rows.push(pieces.into()),
@@ -272,7 +273,7 @@ impl Painter<'_> {
     }
 
     fn sign(&self, cluster: &Cluster, group: usize) -> Piece {
-        let (stroke, _, op) = ending(&self.scene.step.module, cluster);
+        let (stroke, _, op) = ending(&self.cx.step.module, cluster);
         let mut sign = match op {
             Some(op) => self.chip(op, stroke.into(), Role::Sync, group),
             None => plain(" ", Style::new()),
@@ -282,8 +283,8 @@ impl Painter<'_> {
     }
 
     fn rule(&self, cluster: &Cluster, group: usize) -> Pieces {
-        let (stroke, words, op) = ending(&self.scene.step.module, cluster);
-        let style = self.scene.theme.style(Role::Border);
+        let (stroke, words, op) = ending(&self.cx.step.module, cluster);
+        let style = self.cx.theme.style(Role::Border);
         let mut pieces = vec![plain(stroke.repeat(2), style)];
         if let Some(op) = op {
             pieces.extend([plain(" ", style), self.chip(op, words.into(), Role::Sync, group), plain(" ", style)]);

@@ -12,7 +12,7 @@ use ratatui::widgets::Widget;
 
 use self::board::{Board, Density, Painter};
 use self::play::Player;
-use super::{NO_LOOP, Query, Request, Scene, View};
+use super::{NO_LOOP, Query, Request, View, ViewContext};
 use crate::analysis::clusters::{GROUP_THREADS, LoopClusters};
 use crate::ir::OpId;
 use crate::passes::pingpong::has_two_groups;
@@ -40,16 +40,16 @@ struct Drawing {
 }
 
 impl ClustersView {
-    fn drawing(&self, scene: &Scene) -> Option<Drawing> {
-        let clusters = scene.clusters()?;
-        let labels = Labels::of(&scene.step.module);
-        let densities: &[Density] = match (self.shows_everything, scene.is_editing) {
+    fn drawing(&self, cx: &ViewContext) -> Option<Drawing> {
+        let clusters = cx.clusters()?;
+        let labels = Labels::of(&cx.step.module);
+        let densities: &[Density] = match (self.shows_everything, cx.is_editing) {
             (true, _) => &[Density::Everything],
             (false, true) => &[Density::Rows, Density::Flow],
             (false, false) => &[Density::Rows, Density::Flow, Density::Tight],
         };
         let (width, moment) = (self.body.width.into(), self.player.map(|player| player.moment));
-        let painter = |density, moment| Painter { scene, clusters: &clusters, labels: &labels, density, width, moment };
+        let painter = |density, moment| Painter { cx, clusters: &clusters, labels: &labels, density, width, moment };
         // The density is chosen on the still picture, so that it stays the same while the warps are played through.
         let stills = densities.iter().map(|&density| (density, painter(density, None).board()));
         let (density, still) = stills.find_or_last(|(_, board)| board.rows.len() <= self.body.height.into())?;
@@ -68,9 +68,9 @@ impl ClustersView {
         (first..rows.len()).find(|&row| rows[row].iter().any(|piece| piece.op == selected))
     }
 
-    fn foot(&self, drawing: &Drawing, scene: &Scene) -> Line<'static> {
-        let theme = scene.theme;
-        let module = &scene.step.module;
+    fn foot(&self, drawing: &Drawing, cx: &ViewContext) -> Line<'static> {
+        let theme = cx.theme;
+        let module = &cx.step.module;
         let holds_a_loop = module.walk_inside(drawing.clusters.op).into_iter().any(|op| module.for_loop(op).is_some());
         let words = match self.player {
             Some(player) if player.is_paused => format!("paused after {}", counted(player.moment.0, "barrier")),
@@ -88,9 +88,9 @@ impl ClustersView {
     }
 }
 
-fn group_names(clusters: &LoopClusters, scene: &Scene) -> Vec<String> {
-    let warps = scene.options.num_warps;
-    let first = (GROUP_THREADS / scene.options.arch.warp_size()).min(warps);
+fn group_names(clusters: &LoopClusters, cx: &ViewContext) -> Vec<String> {
+    let warps = cx.options.num_warps;
+    let first = (GROUP_THREADS / cx.options.arch.warp_size()).min(warps);
     match clusters.offset {
         Some(_) if first < warps => vec![format!("warps 0-{}", first - 1), format!("warps {first}-{}", warps - 1)],
         _ if warps == 1 => vec!["the one warp".into()],
@@ -99,31 +99,29 @@ fn group_names(clusters: &LoopClusters, scene: &Scene) -> Vec<String> {
 }
 
 impl View for ClustersView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
         let [head, body, foot] = vertical![==1, *=1, ==1].areas(area);
         self.body = body;
-        let Some(drawing) = self.drawing(scene) else {
-            return notice(NO_LOOP, scene.theme, area, buffer);
+        let Some(drawing) = self.drawing(cx) else {
+            return notice(NO_LOOP, cx.theme, area, buffer);
         };
         let heading = |(group, name): (usize, String)| {
             let name = if group == 0 { name } else { name + ", 1 barrier behind" };
-            scene.theme.span(Role::Strong, fit(&name, drawing.column_width))
+            cx.theme.span(Role::Strong, fit(&name, drawing.column_width))
         };
-        Line::from_iter(
-            group_names(&drawing.clusters, scene).into_iter().take(drawing.groups).enumerate().map(heading),
-        )
-        .render(head, buffer);
-        self.scroll.row = self.row_in_focus(&drawing, scene.selected).unwrap_or(self.scroll.row);
+        Line::from_iter(group_names(&drawing.clusters, cx).into_iter().take(drawing.groups).enumerate().map(heading))
+            .render(head, buffer);
+        self.scroll.row = self.row_in_focus(&drawing, cx.selected).unwrap_or(self.scroll.row);
         for (row, place) in self.scroll.window(body, drawing.board.rows.len()).zip(body.rows()) {
             drawing.board.line(row).render(place, buffer);
         }
-        self.foot(&drawing, scene).render(foot, buffer);
+        self.foot(&drawing, cx).render(foot, buffer);
     }
 
-    fn commands(&self, scene: &Scene) -> Vec<Command> {
+    fn commands(&self, cx: &ViewContext) -> Vec<Command> {
         let step = &[Action::Previous, Action::Next];
         let mut commands = match self.player {
-            _ if scene.is_editing => Vec::new(),
+            _ if cx.is_editing => Vec::new(),
             None => vec![
                 Command::new(&[Action::Play], "play").meaning("walk the warps through the loop"),
                 Command::unhinted(step, "play one barrier"),
@@ -138,7 +136,7 @@ impl View for ClustersView {
         [&commands[..], &MOVES].concat()
     }
 
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
         match (action, &mut self.player) {
             (Action::Mode, _) => self.shows_everything ^= true,
             (Action::Play, Some(player)) => player.is_paused ^= true,
@@ -149,10 +147,10 @@ impl View for ClustersView {
             (Action::Cancel, _) => self.player = None,
             _ => {
                 self.player = None;
-                let drawing = self.drawing(scene)?;
-                let ops = drawing.board.ops(&scene.step.module, &drawing.clusters);
+                let drawing = self.drawing(cx)?;
+                let ops = drawing.board.ops(&cx.step.module, &drawing.clusters);
                 let mut cursor = self.scroll;
-                match ops.iter().position(|&op| Some(op) == scene.selected) {
+                match ops.iter().position(|&op| Some(op) == cx.selected) {
                     Some(index) => cursor.row = index,
                     None => return ops.first().copied().map(Request::Select),
                 }
@@ -163,21 +161,21 @@ impl View for ClustersView {
         None
     }
 
-    fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
-        let board = self.drawing(scene)?.board;
+    fn click(&mut self, at: Position, cx: &ViewContext) -> Option<Request> {
+        let board = self.drawing(cx)?.board;
         let row = self.scroll.row_at(at, board.rows.len())?;
         board.op_at(row, (at.x - self.body.x).into()).map(Request::Select)
     }
 
-    fn search(&mut self, query: &Query, scene: &Scene) -> Option<Request> {
-        let drawing = self.drawing(scene)?;
-        query.among(&drawing.board.ops(&scene.step.module, &drawing.clusters), scene)
+    fn search(&mut self, query: &Query, cx: &ViewContext) -> Option<Request> {
+        let drawing = self.drawing(cx)?;
+        query.among(&drawing.board.ops(&cx.step.module, &drawing.clusters), cx)
     }
 
-    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
-        let playing = self.player.zip(scene.clusters());
+    fn details(&self, cx: &ViewContext) -> Vec<Line<'static>> {
+        let playing = self.player.zip(cx.clusters());
         playing.map_or(Vec::new(), |(player, clusters)| {
-            player.moment.narrate(&clusters, &group_names(&clusters, scene), scene.theme)
+            player.moment.narrate(&clusters, &group_names(&clusters, cx), cx.theme)
         })
     }
 

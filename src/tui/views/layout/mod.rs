@@ -12,7 +12,7 @@ use strum::IntoEnumIterator;
 
 use self::grid::Grid;
 use self::sheet::Sheet;
-use super::{Request, Scene, View};
+use super::{Request, View, ViewContext};
 use crate::inspect::layouts::{By, Kind};
 use crate::tui::keys::{Action, Command};
 use crate::tui::widgets::notice;
@@ -38,35 +38,35 @@ struct Choice {
 }
 
 impl View for LayoutView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        let Some(sheet) = Sheet::of(scene, self.choice) else {
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
+        let Some(sheet) = Sheet::of(cx, self.choice) else {
             self.grids.clear();
             return notice(
                 "No value has a layout yet. The step \"assign layouts\" gives each one its first.",
-                scene.theme,
+                cx.theme,
                 area,
                 buffer,
             );
         };
         let [top, area] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
-        sheet.heading(scene).render(top, buffer);
+        sheet.heading(cx).render(top, buffer);
         self.grids.resize(sheet.panels.len(), Grid::default());
         let cursor = sheet.clamp(self.cursor);
         for (index, area) in areas(&sheet, area).into_iter().enumerate() {
-            let title = sheet.title(index, scene.theme);
+            let title = sheet.title(index, cx.theme);
             self.grids[index].draw(
                 title,
                 &*sheet.panels[index].picture,
                 sheet.cursor_in(index, cursor),
-                scene.theme,
+                cx.theme,
                 area,
                 buffer,
             );
         }
     }
 
-    fn commands(&self, scene: &Scene) -> Vec<Command> {
-        if Sheet::of(scene, self.choice).is_none() {
+    fn commands(&self, cx: &ViewContext) -> Vec<Command> {
+        if Sheet::of(cx, self.choice).is_none() {
             return Vec::new();
         }
         use Action::*;
@@ -82,8 +82,8 @@ impl View for LayoutView {
         ]
     }
 
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
-        let sheet = Sheet::of(scene, self.choice)?;
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
+        let sheet = Sheet::of(cx, self.choice)?;
         let ([row, column], choice) = (sheet.clamp(self.cursor), self.choice);
         let page = self.grids.get(sheet.focus).map_or(1, Grid::page);
         self.cursor = sheet.clamp(match action {
@@ -114,12 +114,12 @@ impl View for LayoutView {
             _ => return None,
         };
         let element = sheet.picture().element(self.cursor);
-        self.cursor = Sheet::of(scene, self.choice)?.picture().locate(element.unwrap_or(0)).unwrap_or_default();
+        self.cursor = Sheet::of(cx, self.choice)?.picture().locate(element.unwrap_or(0)).unwrap_or_default();
         None
     }
 
-    fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
-        let sheet = Sheet::of(scene, self.choice)?;
+    fn click(&mut self, at: Position, cx: &ViewContext) -> Option<Request> {
+        let sheet = Sheet::of(cx, self.choice)?;
         let mut hits =
             self.grids.iter().zip(&sheet.panels).filter_map(|(grid, panel)| Some((grid.place_at(at)?, panel)));
         let (place, panel) = hits.find(|(place, panel)| (0..2).all(|axis| place[axis] < panel.picture.size()[axis]))?;
@@ -128,8 +128,8 @@ impl View for LayoutView {
         None
     }
 
-    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
-        Sheet::of(scene, self.choice).map_or(Vec::new(), |sheet| sheet.details(sheet.clamp(self.cursor), scene))
+    fn details(&self, cx: &ViewContext) -> Vec<Line<'static>> {
+        Sheet::of(cx, self.choice).map_or(Vec::new(), |sheet| sheet.details(sheet.clamp(self.cursor), cx))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the Layout view shows of a scene: which op, which of its values, and which pictures.
+//! What the Layout view shows of a step: which op, which of its values, and which pictures.
 
 use ratatui::text::Line;
 
@@ -7,7 +7,7 @@ use crate::inspect::layouts::{self, AccessFigures, Kind, Picture, Subject};
 use crate::ir::{Module, OpId};
 use crate::passes::Pass;
 use crate::tui::theme::{Role, Theme};
-use crate::tui::views::Scene;
+use crate::tui::views::ViewContext;
 
 pub(super) struct Panel {
     pub subject: Subject,
@@ -29,21 +29,20 @@ pub(super) struct Sheet {
 }
 
 /// The module to compare with, in the step whose whole purpose is to change layouts.
-fn earlier<'a>(scene: &Scene<'a>) -> Option<&'a Module> {
-    scene.before.filter(|_| scene.step.pass == Pass::Transpose).map(|module| &**module)
+fn earlier<'a>(cx: &ViewContext<'a>) -> Option<&'a Module> {
+    cx.before.filter(|_| cx.step.pass == Pass::Transpose).map(|module| &**module)
 }
 
 impl Sheet {
     /// Shows the selected op if it has a layout, and else the first op worth a look. In the
     /// transpose step only the ops that it changed are.
-    pub fn of(scene: &Scene, choice: Choice) -> Option<Sheet> {
-        let (module, arch) = (&*scene.step.module, scene.options.arch);
-        let is_changed =
-            |op: &OpId| earlier(scene).is_some_and(|before| layouts::is_changed(module, *op, before, arch));
-        let mut stops = layouts::stops(module, scene.place.main_loop());
+    pub fn of(cx: &ViewContext, choice: Choice) -> Option<Sheet> {
+        let (module, arch) = (&*cx.step.module, cx.options.arch);
+        let is_changed = |op: &OpId| earlier(cx).is_some_and(|before| layouts::is_changed(module, *op, before, arch));
+        let mut stops = layouts::stops(module, cx.step_ref.main_loop());
         let compares = stops.iter().any(is_changed);
         stops.retain(|op| !compares || is_changed(op));
-        let selected = scene.selected.filter(|op| module[*op].regions.is_empty() && (!compares || is_changed(op)));
+        let selected = cx.selected.filter(|op| module[*op].regions.is_empty() && (!compares || is_changed(op)));
         let accesses = stops.iter().filter(|&&op| compares && layouts::Traffic::of(module, op, arch).is_some());
         let candidates = selected.iter().chain(accesses).chain(&stops).copied().chain(module.walk());
         let (op, subjects) =
@@ -54,8 +53,7 @@ impl Sheet {
         let panel = |(value, subject): (usize, Subject), is_before| {
             Some(Panel { picture: subject.picture(kind, choice.by, !choice.zoomed)?, subject, value, is_before })
         };
-        let before =
-            earlier(scene).filter(|_| compares).and_then(|before| layouts::counterpart(module, op, before, arch));
+        let before = earlier(cx).filter(|_| compares).and_then(|before| layouts::counterpart(module, op, before, arch));
         let shown = subjects
             .into_iter()
             .enumerate()
@@ -98,9 +96,9 @@ impl Sheet {
     }
 
     /// The op, and the pictures that there are of its value.
-    pub fn heading(&self, scene: &Scene) -> Line<'static> {
-        let theme = scene.theme;
-        let mut line = Line::from(theme.span(Role::Strong, format!("{} ", scene.step.module[self.op].kind.name())));
+    pub fn heading(&self, cx: &ViewContext) -> Line<'static> {
+        let theme = cx.theme;
+        let mut line = Line::from(theme.span(Role::Strong, format!("{} ", cx.step.module[self.op].kind.name())));
         for kind in self.subject().kinds() {
             let (role, [open, close]) =
                 if kind == self.kind { (Role::Accent, ['[', ']']) } else { (Role::Dim, [' ', ' ']) };
@@ -121,8 +119,8 @@ impl Sheet {
         line
     }
 
-    pub fn details(&self, cursor: [usize; 2], scene: &Scene) -> Vec<Line<'static>> {
-        let theme = scene.theme;
+    pub fn details(&self, cursor: [usize; 2], cx: &ViewContext) -> Vec<Line<'static>> {
+        let theme = cx.theme;
         let mut lines = Vec::new();
         let before = self.panels.first().filter(|panel| panel.is_before);
         let labelled = before
@@ -132,10 +130,10 @@ impl Sheet {
         for (label, subject) in labelled.clone() {
             lines.extend(subject.traffic.as_ref().map(|traffic| verdict(label, &traffic.figures, theme)));
         }
-        if layouts::is_settled_late(&scene.step.module, self.op) {
-            lines.extend(in_machine_code(self.op, scene));
+        if layouts::is_settled_late(&cx.step.module, self.op) {
+            lines.extend(in_machine_code(self.op, cx));
         }
-        lines.extend(earlier(scene).filter(|_| before.is_some()).and_then(|before| saving(before, scene)));
+        lines.extend(earlier(cx).filter(|_| before.is_some()).and_then(|before| saving(before, cx)));
         lines.push(Line::from(theme.span(Role::Strong, self.picture().describe(cursor))));
         for (label, subject) in labelled {
             lines.extend(
@@ -157,25 +155,25 @@ fn verdict(label: &str, figures: &AccessFigures, theme: Theme) -> Line<'static> 
 }
 
 /// An op's LDS accesses, as the timing model saw them.
-fn in_machine_code(op: OpId, scene: &Scene) -> Vec<Line<'static>> {
-    let figures = scene.timeline().map(|timeline| timeline.lds_figures(|it| scene.op_of(it) == Some(op)));
+fn in_machine_code(op: OpId, cx: &ViewContext) -> Vec<Line<'static>> {
+    let figures = cx.timeline().map(|timeline| timeline.lds_figures(|it| cx.op_of(it) == Some(op)));
     let reason = match figures {
         Ok(figures) if figures.is_empty() => "the machine code is replayed for the main loop alone",
-        Ok(figures) => return figures.iter().map(|figures| verdict("", figures, scene.theme)).collect(),
+        Ok(figures) => return figures.iter().map(|figures| verdict("", figures, cx.theme)).collect(),
         Err(reason) => reason,
     };
-    vec![scene.theme.span(Role::Dim, format!("? conflicts unknown: {reason}")).into()]
+    vec![cx.theme.span(Role::Dim, format!("? conflicts unknown: {reason}")).into()]
 }
 
 /// What the step did to all the LDS accesses of the main loop together.
-fn saving(before: &Module, scene: &Scene) -> Option<Line<'static>> {
+fn saving(before: &Module, cx: &ViewContext) -> Option<Line<'static>> {
     let totals = |module: &Module| {
-        let accesses = layouts::loop_accesses(module, scene.place.main_loop_in(module)?, scene.options.arch)
+        let accesses = layouts::loop_accesses(module, cx.step_ref.main_loop_in(module)?, cx.options.arch)
             .into_iter()
             .map(|traffic| traffic.figures);
         Some(accesses.fold([0, 0], |[count, cycles], it| [count + it.instructions, cycles + it.bank_cycles]))
     };
-    let ([old_count, old_cycles], [count, cycles]) = (totals(before)?, totals(&scene.step.module)?);
+    let ([old_count, old_cycles], [count, cycles]) = (totals(before)?, totals(&cx.step.module)?);
     let text = format!(" per iteration: {old_count} → {count} LDS instructions, {old_cycles} → {cycles} bank cycles");
-    Some(Line::from(vec![scene.theme.span(Role::Memory, Role::Memory.glyph()), text.into()]))
+    Some(Line::from(vec![cx.theme.span(Role::Memory, Role::Memory.glyph()), text.into()]))
 }

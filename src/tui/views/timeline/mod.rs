@@ -9,7 +9,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::{Request, Scene, View};
+use super::{Request, View, ViewContext};
 use crate::evaluate::timeline::Timeline;
 use crate::ir::OpId;
 use crate::tui::keys::{Action, Command};
@@ -30,45 +30,45 @@ pub struct TimelineView {
 }
 
 impl TimelineView {
-    fn op_under_cursor(&self, timeline: &Timeline, scene: &Scene) -> Option<OpId> {
-        scene.op_of(timeline.instruction(self.cursor.span(&timeline.prediction)?))
+    fn op_under_cursor(&self, timeline: &Timeline, cx: &ViewContext) -> Option<OpId> {
+        cx.op_of(timeline.instruction(self.cursor.span(&timeline.prediction)?))
     }
 
-    fn follow_selection(&mut self, timeline: &Timeline, scene: &Scene) {
-        if std::mem::replace(&mut self.followed, scene.selected) == scene.selected || scene.selected.is_none() {
+    fn follow_selection(&mut self, timeline: &Timeline, cx: &ViewContext) {
+        if std::mem::replace(&mut self.followed, cx.selected) == cx.selected || cx.selected.is_none() {
             return;
         }
         let mut spans = self.cursor.lane(&timeline.prediction).spans(&timeline.prediction).iter();
-        if self.op_under_cursor(timeline, scene) != scene.selected
-            && let Some(span) = spans.find(|span| scene.op_of(timeline.instruction(span)) == scene.selected)
+        if self.op_under_cursor(timeline, cx) != cx.selected
+            && let Some(span) = spans.find(|span| cx.op_of(timeline.instruction(span)) == cx.selected)
         {
             self.cursor.cycle = span.start.into();
         }
     }
 
-    fn select(&mut self, timeline: &Timeline, scene: &Scene) -> Option<Request> {
-        let op = self.op_under_cursor(timeline, scene)?;
+    fn select(&mut self, timeline: &Timeline, cx: &ViewContext) -> Option<Request> {
+        let op = self.op_under_cursor(timeline, cx)?;
         self.followed = Some(op);
         Some(Request::Select(op))
     }
 }
 
 impl View for TimelineView {
-    fn draw(&mut self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
-        let timeline = match scene.timeline() {
+    fn draw(&mut self, cx: &ViewContext, area: Rect, buffer: &mut Buffer) {
+        let timeline = match cx.timeline() {
             Ok(timeline) => timeline,
-            Err(reason) => return notice(reason, scene.theme, area, buffer),
+            Err(reason) => return notice(reason, cx.theme, area, buffer),
         };
-        self.follow_selection(timeline, scene);
+        self.follow_selection(timeline, cx);
         self.cursor.fit(&timeline.prediction, area.width.saturating_sub(LABEL_WIDTH).into());
-        let chart = Chart { timeline, cursor: &self.cursor, theme: scene.theme };
+        let chart = Chart { timeline, cursor: &self.cursor, theme: cx.theme };
         let (rows, below) = chart.draw(area, buffer);
         chart.draw_listing(below, buffer);
         (self.left, self.rows) = (area.x + LABEL_WIDTH, rows);
     }
 
-    fn commands(&self, scene: &Scene) -> Vec<Command> {
-        if scene.timeline().is_err() {
+    fn commands(&self, cx: &ViewContext) -> Vec<Command> {
+        if cx.timeline().is_err() {
             return Vec::new();
         }
         vec![
@@ -83,21 +83,21 @@ impl View for TimelineView {
         ]
     }
 
-    fn act(&mut self, action: Action, scene: &Scene) -> Option<Request> {
-        let timeline = scene.timeline().ok()?;
+    fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
+        let timeline = cx.timeline().ok()?;
         self.cursor.act(action, &timeline.prediction);
-        self.select(timeline, scene)
+        self.select(timeline, cx)
     }
 
-    fn click(&mut self, at: Position, scene: &Scene) -> Option<Request> {
-        let timeline = scene.timeline().ok()?;
+    fn click(&mut self, at: Position, cx: &ViewContext) -> Option<Request> {
+        let timeline = cx.timeline().ok()?;
         let &(_, lane) = self.rows.iter().find(|&&(y, _)| y == at.y)?;
         self.cursor.go_to(&timeline.prediction, lane, at.x.saturating_sub(self.left).into());
-        self.select(timeline, scene)
+        self.select(timeline, cx)
     }
 
-    fn details(&self, scene: &Scene) -> Vec<Line<'static>> {
-        let (theme, Ok(timeline)) = (scene.theme, scene.timeline()) else {
+    fn details(&self, cx: &ViewContext) -> Vec<Line<'static>> {
+        let (theme, Ok(timeline)) = (cx.theme, cx.timeline()) else {
             return Vec::new();
         };
         let lane = self.cursor.lane(&timeline.prediction);
@@ -109,7 +109,7 @@ impl View for TimelineView {
             None => vec![Line::from(format!("At cycle {:.0}, {who} is idle.", self.cursor.cycle))],
             Some(span) => {
                 let look = Look::of(span.activity, lane);
-                let source = self.op_under_cursor(timeline, scene).and_then(|op| scene.python_line(op));
+                let source = self.op_under_cursor(timeline, cx).and_then(|op| cx.python_line(op));
                 vec![
                     Line::from(vec![
                         theme.span(look.role(), format!("{} ", look.glyph())),

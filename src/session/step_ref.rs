@@ -2,46 +2,46 @@
 
 use std::sync::Arc;
 
-use super::build::{BuildJobs, Fault, Verdict};
+use super::build::{BuildJobs, CheckStatus, Fault};
 use super::follow::follow;
 use super::page::Page;
-use super::variant::{Content, Stop, Variant};
+use super::variant::{Content, StepEntry, Variant};
 use crate::analysis::clusters::Activity;
 use crate::evaluate::Build;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Decision, Outcome, Pass, Step};
 
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct StepRef<'a> {
     pub variant: &'a Variant,
     pub index: usize,
 }
 
-impl<'a> Place<'a> {
-    pub fn stop(self) -> &'a Stop {
-        &self.variant.stops[self.index]
+impl<'a> StepRef<'a> {
+    pub fn entry(self) -> &'a StepEntry {
+        &self.variant.entries[self.index]
     }
 
     pub fn is_schedule(self) -> bool {
-        self.index == self.variant.schedule_stop()
+        self.index == self.variant.schedule_index()
     }
 
     /// The step of another variant that is most like this one.
-    pub fn in_variant(self, variant: &'a Variant) -> Place<'a> {
+    pub fn in_variant(self, variant: &'a Variant) -> StepRef<'a> {
         if self.is_schedule() {
-            return Place { variant, index: variant.schedule_stop() };
+            return StepRef { variant, index: variant.schedule_index() };
         }
         // A step can occur several times: once for each loop, or for each run of a pass in a log.
-        let same_id = (0..variant.stops.len()).filter(|&index| variant.stops[index].id == self.stop().id);
+        let same_id = (0..variant.entries.len()).filter(|&index| variant.entries[index].id == self.entry().id);
         let index = match same_id.min_by_key(|index| index.abs_diff(self.index)) {
             Some(index) => index,
-            None => variant.last_stop_of(self.step().pass),
+            None => variant.last_index_of(self.step().pass),
         };
-        Place { variant, index }
+        StepRef { variant, index }
     }
 
     fn own_step(self) -> Option<&'a Step> {
-        match &self.stop().content {
+        match &self.entry().content {
             Content::Ir(step) => Some(step),
             Content::Dump(log, parsed) => {
                 let step = parsed.get_or_init(|| {
@@ -55,7 +55,7 @@ impl<'a> Place<'a> {
     }
 
     fn step_at_or_before(self, index: usize) -> Option<&'a Step> {
-        (0..=index).rev().find_map(|index| Place { index, ..self }.own_step())
+        (0..=index).rev().find_map(|index| StepRef { index, ..self }.own_step())
     }
 
     /// Its IR, or for a step that is only text, the last IR before it.
@@ -65,7 +65,7 @@ impl<'a> Place<'a> {
 
     /// The last pass that its IR has been through.
     pub fn done(self) -> Pass {
-        if self.stop().pass() == Some(Pass::Input) { self.variant.recipe.kernel.done } else { self.step().pass }
+        if self.entry().pass() == Some(Pass::Input) { self.variant.recipe.kernel.done } else { self.step().pass }
     }
 
     pub fn before(self) -> Option<&'a Arc<Module>> {
@@ -75,12 +75,12 @@ impl<'a> Place<'a> {
 
     /// Its text, or why there is none yet.
     pub fn page(self) -> Result<&'a Arc<Page>, &'a str> {
-        let stop = self.stop();
-        if let Some(page) = stop.page.get() {
+        let entry = self.entry();
+        if let Some(page) = entry.page.get() {
             return Ok(page);
         }
         let artifact = || self.variant.build.code().or_waiting("Compiling…").map(|compiled| &compiled.code.artifact);
-        let page = match (&stop.content, self.own_step()) {
+        let page = match (&entry.content, self.own_step()) {
             (_, Some(step)) => Page::of_module(
                 &step.module,
                 self.before().map(|module| &**module),
@@ -91,16 +91,16 @@ impl<'a> Place<'a> {
             (Content::LlvmIr, _) => Page::of_text(&artifact()?.llvm_ir),
             _ => Page::of_text(&artifact()?.object.assembly()),
         };
-        Ok(stop.page.get_or_init(|| Arc::new(page)))
+        Ok(entry.page.get_or_init(|| Arc::new(page)))
     }
 
     /// What comes of this step: from the schedule on, the kernel's machine code; before it, that of the step as it stands.
     pub fn build(self) -> &'a BuildJobs {
         let variant = self.variant;
-        if self.index >= variant.schedule_stop() {
+        if self.index >= variant.schedule_index() {
             return &variant.build;
         }
-        self.stop().build.get_or_init(|| {
+        self.entry().build.get_or_init(|| {
             let options = &variant.recipe.kernel.options;
             let build = Build::of_step(self.step().module.clone(), self.done(), options, &variant.evaluation.workload);
             BuildJobs::unchecked(build, &variant.workers)
@@ -109,8 +109,8 @@ impl<'a> Place<'a> {
 
     /// The build to show of this step. Triton's stands for the finished kernel, but not for our own machine code.
     pub fn subject(self) -> &'a BuildJobs {
-        let is_our_code = matches!(self.stop().content, Content::LlvmIr | Content::Assembly);
-        if self.index < self.variant.schedule_stop() || is_our_code { self.build() } else { self.variant.subject() }
+        let is_our_code = matches!(self.entry().content, Content::LlvmIr | Content::Assembly);
+        if self.index < self.variant.schedule_index() || is_our_code { self.build() } else { self.variant.subject() }
     }
 
     /// The findings of this step's builds, Triton's first.
@@ -119,7 +119,7 @@ impl<'a> Place<'a> {
         builds.dedup_by_key(|build| build.builder());
         let mut faults = Vec::new();
         for build in builds {
-            if let Verdict::Found(found) = build.verdict() {
+            if let CheckStatus::Found(found) = build.check_status() {
                 faults.extend(found);
             }
         }
@@ -128,7 +128,7 @@ impl<'a> Place<'a> {
 
     /// The ops of this step that have a part in a finding of our build. Triton's ops are not ours.
     pub fn marked_ops(self) -> Vec<OpId> {
-        let Verdict::Found(faults) = self.build().verdict() else {
+        let CheckStatus::Found(faults) = self.build().check_status() else {
             return Vec::new();
         };
         let module = &self.step().module;
@@ -146,7 +146,7 @@ impl<'a> Place<'a> {
     /// The ops of this step that a mend changed or added.
     pub fn mended_ops(self) -> &'a [OpId] {
         match &self.variant.recipe.edits {
-            Some(edits) if self.index >= self.variant.schedule_stop() => &edits.mended,
+            Some(edits) if self.index >= self.variant.schedule_index() => &edits.mended,
             _ => &[],
         }
     }
@@ -172,7 +172,7 @@ impl<'a> Place<'a> {
         let Some(step) = self.own_step() else {
             return Vec::new();
         };
-        if !self.is_schedule() || step.pass != Pass::Pingpong || self.stop().is_edits() {
+        if !self.is_schedule() || step.pass != Pass::Pingpong || self.entry().is_edits() {
             return step.decisions.iter().collect();
         }
         let trace = &self.variant.trace;
@@ -185,8 +185,8 @@ impl<'a> Place<'a> {
 
     /// What the step is for, in a sentence.
     pub fn purpose(self) -> &'static str {
-        let pass = match &self.stop().content {
-            _ if self.stop().is_edits() => {
+        let pass = match &self.entry().content {
+            _ if self.entry().is_edits() => {
                 return "The changes to the schedule, the newest first. The passes after them run again after each.";
             }
             Content::Ir(step) => step.pass,

@@ -8,7 +8,7 @@ use ratatui::widgets::{Padding, Paragraph, Widget};
 
 use super::Explorer;
 use crate::session::Workers;
-use crate::session::lessons::{Course, Run, TaskState};
+use crate::session::lessons::{Course, PreparedPage, Run, TaskState};
 use crate::tui::app::Exit;
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::{Role, Theme};
@@ -16,11 +16,11 @@ use crate::tui::widgets::{panel, title, wrap};
 
 impl Explorer {
     pub fn teaching(course: Course, lesson: usize, workers: &Workers) -> Result<Explorer> {
-        Explorer::on_page(course, (lesson, 0), workers)
+        Explorer::on_page(PreparedPage::new(course, lesson, 0)?, workers)
     }
 
-    fn on_page(course: Course, (lesson, page): (usize, usize), workers: &Workers) -> Result<Explorer> {
-        let (run, session) = Run::open(course, lesson, page, workers)?;
+    pub fn on_page(page: PreparedPage, workers: &Workers) -> Result<Explorer> {
+        let (run, session) = Run::open(page, workers)?;
         let mut explorer = Explorer { chosen_tab: run.page().view, ..Explorer::new(session) };
         if run.page().play {
             explorer.act_in_view(Action::Play);
@@ -41,14 +41,16 @@ impl Explorer {
             None => "finish",
         };
         let mut commands = vec![Command { hinted: !is_unsolved, ..Command::new(&[Action::Accept], onward) }];
-        commands.extend((is_unsolved && run.page().hint.is_some()).then_some(Command::new(&[Action::Hint], "hint")));
+        if is_unsolved && run.page().hint.is_some() {
+            commands.push(Command::new(&[Action::Hint], "hint"));
+        }
         commands.push(Command::unhinted(&[Action::Back], "the page before"));
         commands
     }
 
     pub(super) fn act_in_lesson(&mut self, action: Action) -> Option<Exit> {
         let run = self.lesson.as_ref()?;
-        let page = match (action, run.task(&self.session)) {
+        let (lesson, page) = match (action, run.task(&self.session)) {
             (Action::Back, _) => (run.lesson, run.page.saturating_sub(1)),
             (Action::Hint, _) => {
                 let hint: String =
@@ -68,10 +70,17 @@ impl Explorer {
                 None => return Some(Exit::Back),
             },
         };
-        let turned =
-            Explorer::on_page(run.course.clone(), page, self.session.workers()).map(|explorer| *self = explorer);
-        self.report(turned);
+        let course = run.course.clone();
+        self.next_page.start(self.session.workers(), move || PreparedPage::new(course, lesson, page));
         None
+    }
+
+    /// Shows the page that was asked for, once its passes have run.
+    pub(super) fn finish_page_turn(&mut self) -> Result<()> {
+        if let Some(page) = self.next_page.take() {
+            *self = Explorer::on_page(page?, self.session.workers())?;
+        }
+        Ok(())
     }
 
     /// The page's text. Where the Why panel has no room beside it, messages show here.

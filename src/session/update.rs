@@ -1,0 +1,331 @@
+//! The changes to a session that need the passes to run.
+//!
+//! Each takes two moves. The method that the user's key calls only starts a job, which makes an [`Update`].
+//! [`Session::finish_update`] later puts that in place. Until then the variants, the edits and the undo history are
+//! untouched, so a job that fails or panics loses nothing. The caller must start no second change in between.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{
+    Change, Edits, Figure, Opener, Prepared, Recipe, Session, Variant, Workers, changed, differences, requested,
+};
+use crate::ir::{Module, OpId};
+use crate::passes::Pass;
+use crate::passes::edit::{self, Edit};
+
+pub(super) enum Update {
+    /// A change that can be undone.
+    Take(Prepared),
+    Mend {
+        mended: Prepared,
+        first_change: Option<OpId>,
+    },
+    /// Back to the entry of the history with this index.
+    Undo {
+        to: Prepared,
+        index: usize,
+    },
+    Redo(Prepared),
+    Compare(Prepared),
+    /// The same variants, with another loop timed.
+    TimeLoop {
+        number: usize,
+        current: Prepared,
+        baseline: Option<Box<Prepared>>,
+    },
+    Reload {
+        opened: Box<Recipe>,
+        current: Prepared,
+    },
+    /// The file was written, but holds the same kernel.
+    SameFile,
+    UnreadableFile(String),
+}
+
+/// What the user must be told of a finished update.
+pub enum Updated {
+    Quietly,
+    Reloaded { had_unsaved_edits: bool },
+}
+
+impl Session {
+    /// Whether a change has been started and is not in place yet.
+    pub fn is_updating(&self) -> bool {
+        self.pending.is_waiting()
+    }
+
+    /// Puts the started change in place, if its job has finished.
+    pub fn finish_update(&mut self) -> Result<Updated> {
+        let Some(update) = self.pending.take() else {
+            return Ok(Updated::Quietly);
+        };
+        match update? {
+            Update::Take(prepared) => self.show_undoably(prepared),
+            Update::Mend { mended, first_change } => {
+                self.show_undoably(mended);
+                self.go_to(self.current.schedule_index());
+                if let Some(op) = first_change {
+                    self.select(op);
+                }
+            }
+            Update::Undo { to, index } => {
+                let left = self.show(to);
+                self.undone.push(left);
+                self.undone.extend(self.history.drain(index + 1..).rev());
+                self.history.pop();
+            }
+            Update::Redo(prepared) => {
+                let left = self.show(prepared);
+                self.undone.pop();
+                self.history.push(left);
+            }
+            Update::Compare(prepared) => self.set_baseline(prepared),
+            Update::TimeLoop { number, current, baseline } => {
+                self.opened = timing_loop(&self.opened, number);
+                if let Some(baseline) = baseline {
+                    self.set_baseline(*baseline);
+                }
+                self.show(current);
+            }
+            Update::Reload { opened, current } => {
+                let had_unsaved_edits = self.has_unsaved_edits();
+                self.broken_save = None;
+                self.opened = *opened;
+                self.show_undoably(current);
+                return Ok(Updated::Reloaded { had_unsaved_edits });
+            }
+            Update::SameFile => self.broken_save = None,
+            Update::UnreadableFile(error) => self.broken_save = Some(error),
+        }
+        Ok(Updated::Quietly)
+    }
+
+    fn start_update(&mut self, work: impl FnOnce() -> Result<Update> + Send + 'static) {
+        self.pending.start(&self.workers, work);
+    }
+
+    fn show_undoably(&mut self, prepared: Prepared) {
+        self.undone.clear();
+        let left = self.show(prepared);
+        self.history.push(left);
+    }
+
+    /// Shows a variant at the same step and op, and returns the recipe of the one that was shown.
+    fn show(&mut self, prepared: Prepared) -> Recipe {
+        let variant = Variant::new(prepared, &self.workers);
+        self.step_index = self.here().in_variant(&variant).index;
+        let left = std::mem::replace(&mut self.current, variant);
+        self.follow_anchor();
+        left.recipe.clone()
+    }
+
+    pub(super) fn set_baseline(&mut self, prepared: Prepared) {
+        self.baseline = Some(Variant::new(prepared, &self.workers));
+    }
+
+    /// Goes on to another recipe, which can be undone.
+    pub fn take(&mut self, recipe: Recipe) {
+        self.start_update(move || Ok(Update::Take(Prepared::new(recipe))));
+    }
+
+    pub fn change(&mut self, changes: &[Change]) -> Result<()> {
+        let recipe = self.opened.with_kernel(changed(self.kernel(), changes)?);
+        self.take(Recipe { log: self.opened.log.clone(), ..recipe });
+        Ok(())
+    }
+
+    /// Edits the loop in focus. An edit that is not legal is the error of [`Session::finish_update`].
+    pub fn edit(&mut self, edit: Edit) -> Result<()> {
+        self.go_to(self.current.schedule_index());
+        let loop_op = self.loop_in_focus().context("there is no loop to edit")?;
+        let mut edits = self.edits_so_far(self.here().step().module.clone());
+        let recipe = self.current.recipe.clone();
+        self.start_update(move || {
+            let edited = edit::apply(&edits.module, loop_op, edit, &recipe.kernel.options);
+            let edited = edited.map_err(anyhow::Error::msg).context("Refused")?;
+            let mut note = edit.describe(&edits.module, loop_op);
+            if matches!(edit, Edit::Slices(_)) && !edits.notes.is_empty() {
+                note += ", in place of the edits before";
+            }
+            edits.module = Arc::new(edited);
+            edits.notes.push(note);
+            edits.is_by_hand = true;
+            Ok(Update::Take(Prepared::new(Recipe { edits: Some(edits), ..recipe })))
+        });
+        Ok(())
+    }
+
+    /// Applies the mend that was found for our build, and puts the cursor on its first change.
+    pub fn mend(&mut self) -> Result<()> {
+        let mend = self.current.mend().context("no mend has been found, so far")?.clone();
+        let mut edits = self.edits_so_far(mend.build.trace()?.module_after(Pass::Pingpong).clone());
+        edits.notes.extend(mend.changes.iter().cloned());
+        edits.mended.extend(&mend.ops);
+        let recipe = Recipe { edits: Some(edits), ..self.current.recipe.clone() };
+        let first_change = mend.ops.first().copied();
+        self.start_update(move || Ok(Update::Mend { mended: Prepared::new(recipe), first_change }));
+        Ok(())
+    }
+
+    /// The present edits, or none yet, with `module` as their result.
+    fn edits_so_far(&self, module: Arc<Module>) -> Edits {
+        match &self.current.recipe.edits {
+            Some(edits) => Edits { module, ..edits.clone() },
+            None => Edits {
+                unedited: self.current.trace.clone(),
+                is_by_hand: false,
+                mended: Vec::new(),
+                module,
+                notes: Vec::new(),
+                cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
+            },
+        }
+    }
+
+    pub fn undo(&mut self) -> Result<()> {
+        ensure!(self.can_undo(), "there is nothing to undo");
+        self.undo_to(self.history.len() - 1);
+        Ok(())
+    }
+
+    fn undo_to(&mut self, index: usize) {
+        let recipe = self.history[index].clone();
+        self.start_update(move || Ok(Update::Undo { to: Prepared::new(recipe), index }));
+    }
+
+    pub fn redo(&mut self) -> Result<()> {
+        let recipe = self.undone.last().context("there is nothing to redo")?.clone();
+        self.start_update(move || Ok(Update::Redo(Prepared::new(recipe))));
+        Ok(())
+    }
+
+    /// Whether leaving would lose edits. If an option or a reload set them aside, it goes back to them.
+    pub fn recall_unsaved_edits(&mut self) -> bool {
+        if self.current.recipe.edits.is_some() {
+            return self.has_unsaved_edits();
+        }
+        let Some(index) = self.history.iter().rposition(|recipe| recipe.edits.is_some()) else {
+            return false;
+        };
+        if !self.is_unsaved(&self.history[index]) {
+            return false;
+        }
+        self.undo_to(index);
+        true
+    }
+
+    /// Compares with the input as it was read. If nothing has changed yet, it compares with the same kernel
+    /// without this step's pass.
+    pub fn compare(&mut self) -> Result<()> {
+        let recipe = match self.without_this_pass() {
+            Some(change) if !self.is_changed() => self.opened.with_kernel(changed(self.kernel(), &[change])?),
+            _ => self.opened.clone(),
+        };
+        self.compare_with(recipe);
+        Ok(())
+    }
+
+    pub fn compare_with(&mut self, recipe: Recipe) {
+        self.start_update(move || Ok(Update::Compare(Prepared::new(recipe))));
+    }
+
+    /// Moves the cursor to the next loop. If that has dots, it is timed from now on.
+    pub fn select_next_loop(&mut self) {
+        let module = self.here().step().module.clone();
+        let loops = module.for_loops();
+        let Some(present) = loops.iter().position(|found| Some(found.op) == self.loop_in_focus()) else {
+            return;
+        };
+        let next = loops[(present + 1) % loops.len()].op;
+        self.select(next);
+
+        let with_dots = self.current.loops();
+        let Some(picked) = with_dots.all.iter().rfind(|other| with_dots.locate(other, &module) == Some(next)) else {
+            return;
+        };
+        let number = picked.number;
+        if with_dots.chosen().is_none_or(|chosen| chosen.number == number) {
+            return;
+        }
+        let current = timing_loop(&self.current.recipe, number);
+        let baseline = self.baseline.as_ref().map(|baseline| timing_loop(&baseline.recipe, number));
+        self.start_update(move || {
+            let baseline = baseline.map(|recipe| Box::new(Prepared::new(recipe)));
+            Ok(Update::TimeLoop { number, current: Prepared::new(current), baseline })
+        });
+    }
+
+    /// Reloads if the file has changed. The user's changes of settings carry over.
+    pub fn reload_if_changed(&mut self) {
+        let Some((watch, opener)) = &self.watch else {
+            return;
+        };
+        if !watch.take_change() {
+            return;
+        }
+        let opener = opener.clone();
+        let workers = self.workers.clone();
+        let old = self.opened.clone();
+        let changes = differences(self.opened(), self.kernel());
+        self.start_update(move || match reload(&opener, &workers, &old, changes) {
+            Ok(update) => Ok(update),
+            Err(error) => Ok(Update::UnreadableFile(format!("{error:#}"))),
+        });
+    }
+}
+
+fn timing_loop(recipe: &Recipe, number: usize) -> Recipe {
+    let mut recipe = recipe.clone();
+    recipe.request.loop_number = NonZeroUsize::new(number);
+    recipe
+}
+
+fn reload(opener: &Opener, workers: &Workers, old: &Recipe, mut changes: Vec<Change>) -> Result<Update> {
+    let (opened, _) = requested(opener()?, workers)?;
+    let old = &old.kernel;
+    let new = &opened.kernel;
+    if old.module.source.text == new.module.source.text && old.options == new.options && old.gemm == new.gemm {
+        return Ok(Update::SameFile);
+    }
+    changes.retain(|(setting, _)| setting.is_open(new));
+    let recipe = Recipe { log: opened.log.clone(), ..opened.with_kernel(changed(new, &changes)?) };
+    Ok(Update::Reload { opened: Box::new(opened), current: Prepared::new(recipe) })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+    use std::sync::mpsc::{Receiver, channel};
+
+    use super::*;
+    use crate::input::{self, Settings};
+
+    fn finish(session: &mut Session, wakes: &Receiver<()>) -> Result<()> {
+        while session.is_updating() {
+            wakes.recv().unwrap();
+            session.finish_update()?;
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_panic_while_the_passes_run_is_an_error_and_loses_no_edits() {
+        let (waker, wakes) = channel();
+        let workers = Workers::new(Arc::new(move || _ = waker.send(())));
+        let input = input::open(Path::new("sample:two-cluster"), &Settings::default()).unwrap();
+        let mut session = Session::new(Session::prepare(input, &workers).unwrap().0, &workers);
+
+        session.edit(Edit::Offset(false)).unwrap();
+        assert!(!session.has_unsaved_edits(), "the old variant stays until the update is finished");
+        finish(&mut session, &wakes).unwrap();
+        assert!(session.has_unsaved_edits());
+
+        session.start_update(|| panic!("in a pass"));
+        assert_eq!(finish(&mut session, &wakes).unwrap_err().to_string(), "internal error: in a pass");
+        assert!(session.has_unsaved_edits());
+        assert_eq!(session.history.len(), 1);
+    }
+}
