@@ -102,7 +102,7 @@ impl Column {
     }
 }
 
-fn in_brief(reasons: &[String]) -> Option<String> {
+fn in_brief(reasons: &[&str]) -> Option<String> {
     let (first, rest) = reasons.split_first()?;
-    Some(if rest.is_empty() { first.clone() } else { format!("{first} (and {} more)", rest.len()) })
+    Some(if rest.is_empty() { first.to_string() } else { format!("{first} (and {} more)", rest.len()) })
 }
