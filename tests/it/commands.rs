@@ -16,17 +16,6 @@ fn explain_gives_the_numbers_behind_a_declined_schedule() {
 }
 
 #[test]
-fn explain_json_carries_conflicts_registers_and_a_prediction() {
-    let explanation = wavepong!["explain", "sample:four-cluster", "--json"].json();
-    assert_eq!(explanation["lds_bytes"], 65536);
-    assert!((129..=256).contains(&explanation["registers"]["vgprs"].as_u64().unwrap()));
-    assert!(explanation["conflicts"][0]["conflict_degree"].as_u64().unwrap() >= 1);
-    assert_eq!(explanation["main_loop"]["matrix_instructions"], 128);
-    let matrix_cycles = 2 * 128 * 16;
-    assert!(explanation["predicted"]["cycles_per_iteration"].as_u64().unwrap() >= matrix_cycles);
-}
-
-#[test]
 fn compile_writes_a_cache_entry_and_speaks_of_a_race_only_where_there_is_one() {
     let folder = TempDir::new().unwrap();
     let racy = wavepong!["compile", "sample:two-cluster", "-o", folder.path()];

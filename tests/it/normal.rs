@@ -1,6 +1,8 @@
-//! Printed IR in a form that is blind to names, aliases, comments, locations and the places of constants.
+//! Printed IR in a form that is blind to names, aliases, spacing, comments, locations and the places of constants.
 
 use std::collections::HashMap;
+
+use itertools::Itertools;
 
 /// One line per op. Aliases and constants are written out where they are used, and every other value is named after
 /// the line that defines it and its place among that line's definitions:
@@ -14,8 +16,7 @@ pub fn normal_form(printed: &str) -> Vec<String> {
     let mut names = HashMap::new();
     let mut lines = Vec::new();
     for line in printed.lines() {
-        let line = without_locations(line);
-        let line = line.trim();
+        let line = without_locations(line).split_whitespace().join(" ");
         if line.is_empty() || line.starts_with("//") || line.starts_with("#loc") {
             continue;
         }
@@ -28,7 +29,7 @@ pub fn normal_form(printed: &str) -> Vec<String> {
                 let body = rename(&with_shortest_f32(body), lines.len(), &mut names);
                 names.insert(value.to_owned(), format!("({body})"));
             }
-            _ => lines.push(rename(line, lines.len(), &mut names)),
+            _ => lines.push(rename(&line, lines.len(), &mut names)),
         }
     }
     lines

@@ -1,16 +1,30 @@
 //! Snapshots of every view at a small and a large size, and what the keys do in each.
 //!
 //! `INSTA_UPDATE=always cargo test explorer::screens` accepts changed snapshots.
+//!
+//! A snapshot holds no figure of the code generator or the timing model. The views that consist of such figures are
+//! tested by their structure, in `tests/files/explorer`.
+
+use regex_lite::Regex;
 
 use super::{assert_shows, screen};
 use crate::wavepong;
 
 const FOUR: &str = "sample:four-cluster";
+const SIZES: [&str; 2] = ["80x24", "160x50"];
 
 fn snapshot(name: &str, arguments: &str, keys: &str) {
-    for size in ["80x24", "160x50"] {
-        insta::assert_snapshot!(format!("{name}-{size}"), screen(arguments, keys, size));
+    for size in SIZES {
+        insta::assert_snapshot!(format!("{name}-{size}"), with_masked_header(&screen(arguments, keys, size)));
     }
+}
+
+/// Puts `#` for the header's VGPRs and cycles. The gap before them depends on their digits, so it is closed too.
+fn with_masked_header(screen: &str) -> String {
+    let (header, rest) = screen.split_once('\n').unwrap();
+    let header = Regex::new(r"\d+ (VGPR|cycles)").unwrap().replace_all(header, "# $1");
+    let header = Regex::new(" {2,}").unwrap().replace_all(&header, "  ");
+    format!("{header}\n{rest}")
 }
 
 macro_rules! snapshots {
@@ -27,15 +41,21 @@ snapshots! {
     ir: FOUR, "[ [ 1";
     clusters: FOUR, "";
     race: "sample:two-cluster", "";
-    timeline: FOUR, "3";
     layout: FOUR, "4";
     graph: FOUR, "5";
     buffers: "sample:async-three-stages", "6 down down";
-    assembly: FOUR, "7";
-    sweep: "--gemm 32x32x32 --arch gfx1100", "8 space";
     options: "--gemm 256x128x32 --num-warps 8", "o";
-    comparison: "sample:one-cluster", "c";
     help: "sample:one-stage", "?";
+}
+
+#[test]
+fn comparison() {
+    for size in SIZES {
+        let shown = screen("sample:one-cluster", "c", size);
+        let (sides, figures) = shown.split_once("╭ Left → right").unwrap();
+        insta::assert_snapshot!(format!("comparison-{size}"), with_masked_header(sides));
+        assert_shows(figures, &["predicted CU cycles/iteration", "VGPRs", "schedule none → one cluster", "LDS 32K"]);
+    }
 }
 
 #[test]

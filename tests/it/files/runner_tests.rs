@@ -82,9 +82,9 @@ fn a_pattern_that_is_missing_out_of_order_or_forbidden_fails() {
 #[test]
 fn a_wrong_or_missing_json_value_fails() {
     let directives = [
-        "RUN: wavepong explain --gemm 16x16x16 --num-warps 1 --json",
-        "JSON: options/num_warps == 1",
-        "JSON: options/num_warps in 1..2",
+        "RUN: wavepong explain tests/data/pingpong/nested.mlir --stage reorder --json",
+        "JSON: options/num_warps == 8",
+        "JSON: options/num_warps in 8..9",
         "JSON: steps/pass=pingpong/pass == \"pingpong\"",
         "JSON: options/num_warps == 2",
         "JSON: options/num_warps in 2..4",

@@ -1,4 +1,4 @@
-//! The timing model against published measurements, and on kernels that it must tell apart.
+//! The timing model on kernels that it must tell apart. `tests/files/timing` holds it to published cycle counts.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -12,8 +12,6 @@ use crate::wavepong;
 /// The four-cluster kernel of the published measurement.
 const KERNEL: [&str; 3] = ["sample:four-cluster", "--matrix-instr-nonkdim", "32"];
 const MEASURED_CYCLES: f64 = 4274.0;
-/// Two warps on each SIMD, with 64 instructions of 32 cycles each.
-const MATRIX_CYCLES: f64 = 4096.0;
 
 fn explain(arguments: &[&str]) -> Value {
     run(&[&["explain", "--json"], arguments].concat()).json()
@@ -38,19 +36,6 @@ fn with_swizzle(arguments: &[&str], swizzle: &str) -> Value {
     let edited: String = fs::read_to_string(&file).unwrap().lines().map(replace).collect();
     fs::write(&file, edited).unwrap();
     wavepong!["explain", "--json", file].json()
-}
-
-#[test]
-fn the_four_cluster_kernel_is_within_five_percent_of_its_measurement() {
-    let explanation = explain(&KERNEL);
-    assert!((MATRIX_CYCLES..1.05 * MEASURED_CYCLES).contains(&cycles(&explanation)));
-    assert_eq!(explanation["predicted"]["bottleneck"], "matrix-unit");
-}
-
-#[test]
-fn so_is_tritons_own_machine_code() {
-    let explanation = wavepong!["explain", "--json", data("machine/four-cluster.hsaco")].json();
-    assert!((MATRIX_CYCLES..1.05 * MEASURED_CYCLES).contains(&cycles(&explanation)));
 }
 
 #[test]
@@ -87,6 +72,9 @@ fn a_two_way_conflict_costs_about_the_measured_twelve_percent() {
     let conflicted = with_swizzle(&kernel, "vec = 8, perPhase = 2, maxPhase = 8");
     let ratio = cycles(&conflicted) / cycles(&explain(&kernel));
     assert!((1.07..1.17).contains(&ratio), "{ratio}");
+    let conflicts = conflicted["conflicts"].as_array().unwrap();
+    let worst = conflicts.iter().map(|access| access["conflict_degree"].as_u64().unwrap()).max();
+    assert_eq!(worst, Some(2));
     // The published mean is 14 cycles for each LDS instruction.
     let accesses = conflicted["predicted"]["lds_instructions"].as_array().unwrap();
     let total: u64 = accesses.iter().map(|access| access["bank_cycles"].as_u64().unwrap()).sum();

@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::on_text;
-use crate::support::sample;
+use crate::support::{on_text, sample};
 use crate::wavepong;
 
 /// A kernel around `body`, in which `TILE`, `POINTERS`, `SLOT` and `RING` stand for types.
@@ -32,7 +31,7 @@ module attributes {{"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.tar
 }
 
 fn finished(body: &str) -> String {
-    on_text("opt", &kernel(body), "--pass allocate-lds --pass barriers").ok()
+    on_text("opt", &kernel(body), &["--pass", "allocate-lds", "--pass", "barriers"]).ok()
 }
 
 /// The LDS accesses, barriers and loops of a module, in order.
@@ -132,7 +131,7 @@ fn a_pingponged_loop_gets_only_the_barriers_that_triton_adds() {
 #[test]
 fn more_lds_than_the_gpu_has_is_an_error_at_the_buffer() {
     let ir = kernel("%ring = ttg.local_alloc : () -> !ttg.memdesc<9x64x64xf16, #shared, #smem, mutable>");
-    let message = on_text("opt", &ir, "--pass allocate-lds").refused();
+    let message = on_text("opt", &ir, &["--pass", "allocate-lds"]).refused();
     assert!(message.contains("needs 73728 bytes of LDS, and gfx942 has 65536"), "{message}");
     assert!(message.contains("kernel.mlir:11"), "{message}");
 }

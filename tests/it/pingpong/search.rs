@@ -23,10 +23,13 @@ fn a_racy_schedule_is_never_the_best() {
 }
 
 #[test]
-fn the_best_is_no_slower_than_a_clean_start() {
-    let found = wavepong!["sweep", "--gemm", "64x64x32", "--schedules", "--budget", "4", "--json"].json();
-    let figure = |name: &str, field: &str| found[name][field].as_f64().unwrap();
-    let cycles = |name| figure(name, "predicted_cycles_per_iteration") / figure(name, "workgroups_per_cu");
-    assert_eq!(found["triton"]["recipe"][0], "one cluster");
-    assert!(cycles("best") <= cycles("triton"), "{found:#}");
+fn the_search_beats_a_loop_that_triton_declines() {
+    let found = wavepong!["sweep", "sample:declined-tile", "--schedules", "--budget", "4", "--json"].json();
+    let cycles = |name: &str| {
+        let schedule = &found[name];
+        schedule["predicted_cycles_per_iteration"].as_f64().unwrap() / schedule["workgroups_per_cu"].as_f64().unwrap()
+    };
+    assert!(cycles("best") < 0.97 * cycles("triton"), "{found:#}");
+    assert_ne!(found["best"]["outline"], found["triton"]["outline"]);
+    assert_eq!(found["best"]["has_race"], false);
 }

@@ -1,4 +1,9 @@
-// B is contiguous along N. Its tiles and its buffer pass through scf.if, scf.for and scf.while on their way to the dot.
+// A copy also fills the buffer of B and cannot transpose, so the pass leaves that buffer alone.
+// RUN: wavepong opt %s --tritonamdgpu-in-thread-transpose
+// CHECK-NOT: {{in_thread_transpose|rotating_shared|#ttg.linear}}
+// CHECK: ttg.async_copy_global_to_local
+// CHECK-NOT: in_thread_transpose
+
 #rows = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [4, 16], warpsPerCTA = [4, 1], order = [1, 0]}>
 #mma = #ttg.amd_mfma<{version = 3, warpsPerCTA = [2, 2], instrShape = [32, 32], isTransposed = true}>
 #left = #ttg.dot_op<{opIdx = 0, parent = #mma, kWidth = 4}>
@@ -24,6 +29,7 @@ module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.targ
       %slot = ttg.memdesc_index %ring[%one] : !ttg.memdesc<2x64x128xf16, #b, #smem, mutable> -> !ttg.memdesc<64x128xf16, #b, #smem, mutable>
       scf.yield %tile, %slot : tensor<64x128xf16, #rows>, !ttg.memdesc<64x128xf16, #b, #smem, mutable>
     }
+    %token = ttg.async_copy_global_to_local %pb, %first#1 : tensor<64x128x!tt.ptr<f16>, #rows> -> <64x128xf16, #b, #smem, mutable>
     %filled:2 = scf.for %k = %zero to %steps step %one iter_args(%tile = %first#0, %slot = %first#1) -> (tensor<64x128xf16, #rows>, !ttg.memdesc<64x128xf16, #b, #smem, mutable>) : i32 {
       ttg.local_store %tile, %slot : tensor<64x128xf16, #rows> -> !ttg.memdesc<64x128xf16, #b, #smem, mutable>
       %next = tt.load %pb : tensor<64x128x!tt.ptr<f16>, #rows>
