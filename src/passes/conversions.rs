@@ -1,6 +1,6 @@
 //! Finding layout conversions, looking through them, and putting them around an op.
 
-use crate::ir::{Module, OpId, OpKind, Value};
+use crate::ir::{Module, OpId, OpKind, Uses, Value};
 use crate::layout::Encoding;
 
 pub fn all(module: &Module) -> Vec<OpId> {
@@ -10,13 +10,16 @@ pub fn all(module: &Module) -> Vec<OpId> {
 /// The value before any conversions.
 pub fn unconverted(module: &Module, mut value: Value) -> Value {
     while let Some(op) = module.defining_op(value).filter(|&op| module[op].kind == OpKind::ConvertLayout) {
-        value = module[op].operands[0];
+        value = module[op].source();
     }
     value
 }
 
 /// Makes an op take its tensors, by operand index, and give its results in these layouts.
-pub fn impose(module: &mut Module, op: OpId, operands: impl Fn(usize) -> Encoding, results: &Encoding) {
+///
+/// One table of `uses` serves many calls, each on another op. The only uses that it then lacks are those by
+/// conversions which these calls made, and a conversion takes its source in any layout.
+pub fn impose(module: &mut Module, uses: &Uses, op: OpId, operands: impl Fn(usize) -> Encoding, results: &Encoding) {
     for (index, operand) in module[op].operands.clone().into_iter().enumerate() {
         if module.ty(operand).is_tensor() {
             module[op].operands[index] = module.before(op).convert_layout(operand, operands(index));
@@ -28,6 +31,11 @@ pub fn impose(module: &mut Module, op: OpId, operands: impl Fn(usize) -> Encodin
         };
         module.set_type(result, module.ty(result).with_encoding(results.clone()));
         let restored = module.after(op).convert_layout(result, before);
-        module.replace_uses_where(result, restored, |module, user| module[user].results != [restored]);
+        for found in &uses[result] {
+            let operand = &mut module[found.op].operands[found.operand];
+            if *operand == result {
+                *operand = restored;
+            }
+        }
     }
 }

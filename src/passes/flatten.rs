@@ -44,19 +44,19 @@ fn flatten(module: &mut Module, outer: &ForLoop, rules: Rules) -> Decision {
 }
 
 /// Whether a `tl.assume` on the way to the loop says that its upper bound is above its lower one.
-fn is_assumed_to_run(module: &Module, of: &ForLoop) -> bool {
-    let always_passed = |op: OpId| module.ancestor_in(module.block_of(op), of.op).is_some();
+fn is_assumed_to_run(module: &Module, for_loop: &ForLoop) -> bool {
+    let always_passed = |op: OpId| module.ancestor_in(module.block_of(op), for_loop.op).is_some();
     let assumptions = module.walk().into_iter().filter(|&op| module[op].kind == OpKind::Assume && always_passed(op));
-    assumptions.filter_map(|op| module.defining_op(module[op].operands[0])).any(|test| match module[test].kind {
-        OpKind::CmpI { predicate: Sgt } => module[test].operands == [of.upper, of.lower],
-        OpKind::CmpI { predicate: Slt } => module[test].operands == [of.lower, of.upper],
+    assumptions.filter_map(|op| module.defining_op(module[op].condition())).any(|test| match module[test].kind {
+        OpKind::CmpI { predicate: Sgt } => module[test].operands == [for_loop.upper, for_loop.lower],
+        OpKind::CmpI { predicate: Slt } => module[test].operands == [for_loop.lower, for_loop.upper],
         _ => false,
     })
 }
 
-fn trip_count(build: &mut Builder, of: &ForLoop) -> Value {
-    let span = build.binary(SubI, of.upper, of.lower);
-    build.binary(CeilDivSI, span, of.step)
+fn trip_count(build: &mut Builder, for_loop: &ForLoop) -> Value {
+    let span = build.binary(SubI, for_loop.upper, for_loop.lower);
+    build.binary(CeilDivSI, span, for_loop.step)
 }
 
 fn end_with(module: &mut Module, block: BlockId, values: &[Value]) {
@@ -102,12 +102,12 @@ fn sink_into_epilogue(module: &mut Module, outer: &ForLoop, inner: &ForLoop) {
 /// The fused loop while it is being filled.
 struct Fused<'a> {
     module: &'a mut Module,
-    of: ForLoop,
+    for_loop: ForLoop,
 }
 
 impl Fused<'_> {
     fn build(&mut self) -> Builder<'_> {
-        self.module.builder(Place::Before(self.of.terminator), self.of.op)
+        self.module.builder(Place::Before(self.for_loop.terminator), self.for_loop.op)
     }
 
     /// Carries one more value, from `initial` or from a value that is never read.
@@ -115,15 +115,15 @@ impl Fused<'_> {
         let ty = self.module.ty(like).clone();
         // A zero costs carried indices their contiguity, and so may cost a load its pipelining. It does in Triton too.
         let initial = initial.unwrap_or_else(|| match ty.scalar() {
-            Some(_) => self.module.before(self.of.op).zero(ty),
-            None => self.module.before(self.of.op).value(OpKind::Poison, &[], ty),
+            Some(_) => self.module.before(self.for_loop.op).zero(ty),
+            None => self.module.before(self.for_loop.op).value(OpKind::Poison, &[], ty),
         });
-        self.module.add_carried(&self.of, initial).0
+        self.module.add_carried(&self.for_loop, initial).0
     }
 
     fn hand_on(&mut self, carried: Value, next: Value) {
-        let slot = self.module[self.of.body].arguments[1..].iter().position(|&argument| argument == carried);
-        slot.into_iter().for_each(|slot| self.module[self.of.terminator].operands[slot] = next);
+        let slot = self.module[self.for_loop.body].arguments[1..].iter().position(|&argument| argument == carried);
+        slot.into_iter().for_each(|slot| self.module[self.for_loop.terminator].operands[slot] = next);
     }
 
     /// Runs `ops` only if `condition` holds. Each `(then, otherwise)` becomes a result.
@@ -149,7 +149,7 @@ impl Fused<'_> {
 
     /// The position in the inner loop, and whether it is the first and the last.
     fn count(&mut self, length: Value) -> [Value; 3] {
-        let mut build = self.module.before(self.of.op);
+        let mut build = self.module.before(self.for_loop.op);
         let [zero, one] = [0, 1].map(|value| build.int(value, build.ty(length)));
         let last = build.binary(SubI, length, one);
         let previous = self.carry(last, Some(last));
@@ -164,7 +164,7 @@ impl Fused<'_> {
 
     /// The outer loop's counter, which steps as the inner loop starts.
     fn outer_counter(&mut self, outer: &ForLoop, starts: Value) -> Value {
-        let before_first = self.module.before(self.of.op).binary(SubI, outer.lower, outer.step);
+        let before_first = self.module.before(self.for_loop.op).binary(SubI, outer.lower, outer.step);
         let previous = self.carry(before_first, Some(before_first));
         let next = self.build().binary(AddI, previous, outer.step);
         let counter = self.build().select(starts, next, previous);
@@ -180,7 +180,7 @@ impl Fused<'_> {
         self.module.replace_uses(inner.counter, counter);
         let mut slots = Vec::new();
         for (&argument, &initial) in inner.carried.iter().zip(&inner.initial) {
-            let reset = (!self.module.is_defined_inside(initial, self.of.op)).then_some(initial);
+            let reset = (!self.module.is_defined_inside(initial, self.for_loop.op)).then_some(initial);
             let carried = self.carry(argument, reset);
             let current = if reset.is_some() { carried } else { self.build().select(starts, initial, carried) };
             self.module.replace_uses(argument, current);
@@ -216,9 +216,9 @@ fn fuse(module: &mut Module, outer: &ForLoop, inner: &ForLoop, length: Value) ->
         module[op].attrs.extend(attrs);
     }
     outer.carried.iter().zip(&states).for_each(|(&old, &new)| module.replace_uses(old, new));
-    let of = module.for_loop(op).expect("the loop has its terminator");
+    let for_loop = module.for_loop(op).expect("the loop has its terminator");
 
-    let mut fused = Fused { module, of };
+    let mut fused = Fused { module, for_loop };
     let position @ [_, starts, ends] = fused.count(length);
     let counter = fused.outer_counter(outer, starts);
     fused.module.replace_uses(outer.counter, counter);

@@ -1,7 +1,7 @@
-//! Where Triton's versions decide differently. The passes ask these switches and never the version.
+//! Where Triton's versions decide differently. The passes ask these switches, rather than test the version or the GPU.
 
 use crate::ir::Version;
-use crate::target::Family;
+use crate::target::{Arch, Family};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rules {
@@ -11,14 +11,8 @@ pub struct Rules {
     pub flattening_trusts_assumptions: bool,
     /// Accesses to a small allocation become buffer ops.
     pub buffer_ops: bool,
-    /// The pipeliner takes loads of under 32 bits a thread on RDNA.
-    pub pipelines_narrow_rdna_loads: bool,
     /// A lane's run of a dot operand is sought along its fastest dimension, not along the first.
     pub seeks_run_in_any_dimension: bool,
-    /// On gfx950, a buffer that copies fill may be padded rather than swizzled.
-    pub pads_buffers: bool,
-    /// So may a buffer of 8-bit elements.
-    pub pads_byte_buffers: bool,
     /// A loop from `x` to `x` plus a constant counts as one of known length, and goes if pipelining leaves it a trip.
     pub counts_relative_trips: bool,
     /// Reordering moves ops in the loop too, not only the prologue's loads.
@@ -56,10 +50,7 @@ impl Rules {
             ties_go_to_last_dimension: version >= V3_7,
             flattening_trusts_assumptions: version >= V3_6,
             buffer_ops: version >= V3_6,
-            pipelines_narrow_rdna_loads: version >= V3_6,
             seeks_run_in_any_dimension: version >= V3_6,
-            pads_buffers: version >= V3_6,
-            pads_byte_buffers: version >= V3_8,
             counts_relative_trips: version == V3_5,
             reorders_loops: version <= V3_6,
             chained_dot_end: match version {
@@ -74,6 +65,49 @@ impl Rules {
             barrier_before_refill: version >= V3_9,
             barriers_around_atomics: version >= V3_9,
             drops_other_of_copies: matches!(version, V3_6 | V3_7),
+        }
+    }
+}
+
+/// The switches of the software pipeliner that depend on the GPU.
+pub struct PipelineRules {
+    /// Loads of under 32 bits a thread run ahead too.
+    pub takes_narrow_loads: bool,
+    /// Which of the buffers that async copies fill are padded rather than swizzled, if any.
+    pub padding: Option<Padding>,
+    /// The scales of a decomposed dot wait in LDS, although no dot reads them.
+    pub buffers_upcast_scales: bool,
+    /// A descriptor load becomes a copy by the tensor memory accelerator.
+    pub has_tma: bool,
+}
+
+/// The three forms that Triton's choice of a padded layout has had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Padding {
+    /// Tiles of 16-bit elements that take 16 KiB or more.
+    LargeTiles,
+    /// Tiles of 16-bit elements with enough rows to avoid every bank conflict.
+    ConflictFree,
+    /// Tiles of 8- or 16-bit elements, where padding leaves no more conflicts than a swizzle.
+    NoWorseThanSwizzle,
+}
+
+impl PipelineRules {
+    pub fn of(version: Version, arch: Arch) -> PipelineRules {
+        use Version::*;
+        let is_gfx950 = arch == Arch::Gfx950;
+        let is_rdna = arch.is_amd() && arch.warp_size() == 32;
+        PipelineRules {
+            takes_narrow_loads: is_gfx950 || is_rdna && version >= V3_6,
+            padding: match version {
+                _ if !is_gfx950 => None,
+                V3_5 => None,
+                V3_6 => Some(Padding::LargeTiles),
+                V3_7 => Some(Padding::ConflictFree),
+                V3_8 | V3_9 => Some(Padding::NoWorseThanSwizzle),
+            },
+            buffers_upcast_scales: is_gfx950,
+            has_tma: arch == Arch::Sm90,
         }
     }
 }
@@ -105,6 +139,18 @@ pub struct MatrixRules {
     pub spreads_scale: bool,
     /// A decomposed scale of 0 means 2^-127, as it should, and not zero. Only `opt` follows Triton where it does not.
     pub keeps_least_scale: bool,
+    /// Triton's driver resets kpack to 1 before the pass sees it.
+    pub ignores_kpack: bool,
+    /// There is an MFMA that applies block scales itself.
+    pub has_scaled_mfma: bool,
+    /// MFMA and the scaling conversions take the OCP 8-bit floats, E4M3FN and E5M2, as they are.
+    pub takes_ocp_fp8: bool,
+    /// Input precision tf32 selects the xf32 instructions.
+    pub has_xf32: bool,
+    /// A dot without a matrix instruction can multiply pairs of bf16.
+    pub has_bf16_dot2: bool,
+    /// A warp gets two neighbouring tiles where the next dot can then take the result without LDS.
+    pub pairs_tiles_for_next_dot: bool,
 }
 
 impl MatrixRules {
@@ -129,6 +175,12 @@ impl MatrixRules {
             scales_whole_words: version >= V3_9,
             spreads_scale: version >= V3_8,
             keeps_least_scale: version >= V3_9,
+            ignores_kpack: family == Family::Cdna4,
+            has_scaled_mfma: family == Family::Cdna4,
+            takes_ocp_fp8: family == Family::Cdna4,
+            has_xf32: family == Family::Cdna3,
+            has_bf16_dot2: family == Family::Cdna4,
+            pairs_tiles_for_next_dot: family == Family::Cdna4,
         }
     }
 }

@@ -83,7 +83,7 @@ impl Axes {
             if self.0[argument].is_none() {
                 let mut facts = Facts::unknown(module.ty(argument));
                 if let Some(hints) = module.argument_attrs(argument) {
-                    transfer::apply_hints(&mut facts, module.ty(argument), hints);
+                    transfer::apply_argument_hints(&mut facts, module.ty(argument), hints);
                 }
                 self.0[argument] = Some(facts);
             }

@@ -52,7 +52,28 @@ pub(super) fn apply_hints(facts: &mut Facts, ty: &Type, attrs: &Attrs) {
     if attrs.is_empty() {
         return;
     }
-    let hints = ["tt.contiguity", "tt.divisibility", "tt.constancy"].map(|name| attrs.get(name)?.as_ints());
+    override_with(facts, ty, &read_hints(attrs));
+}
+
+/// The same for a function's argument, on which a single number holds for every dimension.
+pub(super) fn apply_argument_hints(facts: &mut Facts, ty: &Type, attrs: &Attrs) {
+    let mut hints = read_hints(attrs);
+    for hint in hints.iter_mut().flatten() {
+        if let [number] = hint[..] {
+            hint.resize(facts.axes.len(), number);
+        }
+    }
+    override_with(facts, ty, &hints);
+}
+
+/// The promised contiguity, divisibility and constancy, each by dimension.
+type Hints = [Option<Vec<i64>>; 3];
+
+fn read_hints(attrs: &Attrs) -> Hints {
+    ["tt.contiguity", "tt.divisibility", "tt.constancy"].map(|name| attrs.get(name)?.as_ints())
+}
+
+fn override_with(facts: &mut Facts, ty: &Type, hints: &Hints) {
     for (dim, size) in sizes(ty).into_iter().enumerate().take(facts.axes.len()) {
         let [contiguity, divisibility, constancy] =
             hints.each_ref().map(|hint| hint.as_ref()?.get(dim).copied().filter(|&hint| hint > 0).map(power_dividing));

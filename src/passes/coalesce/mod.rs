@@ -4,12 +4,13 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::conversions::impose;
 use super::rules::Rules;
 use super::{Context, Decision, Options, propagate, simplify};
 use crate::analysis::axis::{Axes, Facts, WIDEST_ACCESS_BITS};
-use crate::ir::{Attr, Module, OpId, OpKind, Result, Role, Type, Value, Version};
+use crate::ir::{Attr, Module, OpId, OpKind, Result, Role, Type, Uses, Value, Version};
 use crate::layout::{Blocked, Encoding};
 
 /// A load, store or atomic on a tensor of pointers.
@@ -30,14 +31,21 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let axes = Axes::of(module);
     let accesses: Vec<Access> =
         module.walk().into_iter().filter_map(|op| Access::of(module, &axes, op, options.rules)).collect();
+    let mut widest: FxHashMap<_, usize> = FxHashMap::default();
     for access in &accesses {
-        let (layout, decision) = access.choose_layout(module, &axes, &accesses, options)?;
-        impose(module, access.op, |_| layout.clone(), &layout);
+        let width = widest.entry(access.form()).or_default();
+        *width = access.width().max(*width);
+    }
+    let uses = module.uses();
+    for access in &accesses {
+        let (layout, decision) = access.choose_layout(module, &axes, widest[&access.form()], options)?;
+        impose(module, &uses, access.op, |_| layout.clone(), &layout);
         cx.decide(decision);
     }
+    let uses = module.uses();
     for op in module.walk() {
         if matches!(module[op].kind, OpKind::Dot { .. }) {
-            lay_out_dot(module, op, options)?;
+            lay_out_dot(module, &uses, op, options)?;
         }
     }
     propagate::remove_conversions(module)?;
@@ -55,7 +63,7 @@ fn describe_target(module: &mut Module, options: &Options) {
 fn spell_new_axes(module: &mut Module) {
     for op in module.walk() {
         if matches!(module[op].kind, OpKind::Reshape { .. }) {
-            let [from, to] = [module[op].operands[0], module[op].result()].map(|value| module.ty(value).shape());
+            let [from, to] = [module[op].source(), module[op].result()].map(|value| module.ty(value).shape());
             let adds = |&axis: &usize| to == [&from[..axis], &[1], &from[axis..]].concat();
             if let Some(axis) = (0..=from.len()).find(adds) {
                 module[op].kind = OpKind::ExpandDims { axis };
@@ -98,7 +106,7 @@ fn checked(module: &Module, op: OpId, layout: Blocked, shape: &[usize]) -> Resul
 
 /// The layout for a dot done with plain multiply-adds, which stays unless a matrix instruction is found for it:
 /// a square of results per thread, so that each operand element is used several times.
-fn lay_out_dot(module: &mut Module, op: OpId, options: &Options) -> Result<()> {
+fn lay_out_dot(module: &mut Module, uses: &Uses, op: OpId, options: &Options) -> Result<()> {
     let shape = module.ty(module[op].result()).shape().to_vec();
     let side = match shape.iter().product::<usize>() / threads(options) {
         16.. => 4,
@@ -109,7 +117,7 @@ fn lay_out_dot(module: &mut Module, op: OpId, options: &Options) -> Result<()> {
     let per_thread = (0..rank).map(|dim| if dim + 2 >= rank { side.min(shape[dim]) } else { 1 }).collect();
     let layout = covering(module, op, &shape, per_thread, (0..rank).rev().collect(), options)?;
     let operand = |index| if index < 2 { layout.dot_operand(index, 0) } else { layout.clone() };
-    impose(module, op, operand, &layout);
+    impose(module, uses, op, operand, &layout);
     Ok(())
 }
 
@@ -132,13 +140,18 @@ fn covering(
 impl Access {
     fn of(module: &Module, axes: &Axes, op: OpId, rules: Version) -> Option<Access> {
         let facts = axes.addresses(module, op)?;
-        let pointers = module.ty(module[op].operands[0]).clone();
+        let pointers = module.ty(module[op].source()).clone();
         let mut order: Vec<usize> = (0..pointers.as_tensor()?.shape.len()).collect();
         if Rules::of(rules).ties_go_to_last_dimension {
             order.reverse();
         }
         order.sort_by_key(|&dim| Reverse(facts.axis(dim).contiguity));
         (!order.is_empty()).then_some(Access { op, pointers, facts, order })
+    }
+
+    /// Its shape and its order. Accesses of one form can share a layout.
+    fn form(&self) -> (&[usize], &[usize]) {
+        (self.pointers.shape(), &self.order)
     }
 
     fn element_bytes(&self) -> usize {
@@ -154,15 +167,14 @@ impl Access {
         &self,
         module: &Module,
         axes: &Axes,
-        all: &[Access],
+        widest_alike: usize,
         options: &Options,
     ) -> Result<(Encoding, Decision)> {
         let (shape, dim, own) = (self.pointers.shape(), self.order[0], self.width());
         let is_load = matches!(module[self.op].kind, OpKind::Load { .. });
         // A load may hold more than it can move at once, to share a layout with its like. A store may
         // not, since its warps would write with gaps.
-        let alike = all.iter().filter(|other| is_load && other.pointers.shape() == shape && other.order == self.order);
-        let widest = alike.map(Access::width).fold(own, usize::max);
+        let widest = if is_load { widest_alike } else { own };
         let share = (self.pointers.size() / threads(options)).max(1);
         let width = widest.min(share);
         let per_thread = (0..shape.len()).map(|other| if other == dim { width } else { 1 }).collect();

@@ -1,7 +1,8 @@
 //! Turning a scaled dot into a plain one, by widening its operands and multiplying the scales in.
 
 use super::dot::{cast, widen_float};
-use super::scaled::{SCALE_GROUP, Scaled};
+use super::scaled::Scaled;
+use super::scales::SCALE_GROUP;
 use super::{Choice, Dot, MatrixRules, Selector};
 use crate::ir::{BinaryOp, Builder, CastOp, IntPredicate, Literal, OpKind, Precision, Result, Type, Value};
 use crate::layout::{Blocked, Encoding, LayoutError};
@@ -11,7 +12,7 @@ type Built = std::result::Result<Value, LayoutError>;
 
 impl Selector<'_> {
     pub(super) fn decompose(&mut self, dot: &Dot, scaled: &Scaled) -> Result<Choice> {
-        let keeps_least_scale = self.rules.keeps_least_scale || !self.standalone;
+        let keeps_least_scale = self.keeps_least_scale;
         // An f16 cannot hold that scale either way.
         let has_wide_scale = scaled.scales != [None; 2] && scaled.wide_type() == Scalar::Bf16;
         if keeps_least_scale && !self.rules.keeps_least_scale && has_wide_scale {

@@ -45,6 +45,11 @@ impl Dot {
         read().ok_or_else(|| module.error(op, "selection needs a dot of rank 2 or 3 whose tensors have layouts"))
     }
 
+    pub fn accumulator(&self) -> Value {
+        let [_, _, accumulator] = self.operands;
+        accumulator
+    }
+
     /// The dimension of operand `index` that is summed over.
     pub fn k_dim(&self, index: usize) -> usize {
         self.rank - 1 - index
@@ -72,15 +77,21 @@ impl Dot {
         let result = module[self.op].result();
         let users = module.users(result);
         module[self.op].operands[..3].copy_from_slice(&operands);
-        module.set_type(result, module.ty(operands[2]).clone());
+        module.set_type(result, module.ty(module[self.op].accumulator()).clone());
         let restored = restore(&mut module.after(self.op), result);
-        module.replace_uses_where(result, restored, |_, user| users.contains(&user));
+        for user in users {
+            for operand in &mut module[user].operands {
+                if *operand == result {
+                    *operand = restored;
+                }
+            }
+        }
     }
 
     /// Moves all three operands to a matrix layout, and to the types of its instruction.
     pub fn lay_out(&self, module: &mut Module, layout: &Encoding, k_width: usize, types: [Scalar; 3]) {
         let builder = &mut module.before(self.op);
-        let c = convert(builder, self.operands[2], layout.clone(), types[2]);
+        let c = convert(builder, self.accumulator(), layout.clone(), types[2]);
         let [a, b] = [0, 1]
             .map(|index| convert(builder, self.operands[index], layout.dot_operand(index, k_width), types[index]));
         self.rewire(module, [a, b, c]);

@@ -4,7 +4,6 @@ use super::dot::{cast, widen_float, widens};
 use super::{Dot, Selector};
 use crate::ir::{Builder, CastOp, Literal, OpId, OpKind, Result, Rounding, Value};
 use crate::layout::Encoding;
-use crate::target::Family;
 use crate::target::Scalar::{self, *};
 
 impl Selector<'_> {
@@ -39,7 +38,7 @@ impl Selector<'_> {
     fn packed_dot(&mut self, dot: &Dot) -> Option<&'static str> {
         let (mnemonic, products) = match dot.types {
             [F16, F16, F32] => ("v_dot2_f32_f16", 2),
-            [Bf16, Bf16, F32] if self.family == Family::Cdna4 => ("v_dot2_f32_bf16", 2),
+            [Bf16, Bf16, F32] if self.rules.has_bf16_dot2 => ("v_dot2_f32_bf16", 2),
             [I8, I8, I32] => ("v_dot4_i32_i8", 4),
             _ => return None,
         };

@@ -6,7 +6,7 @@ use super::warps::times;
 use super::{Dot, Selector};
 use crate::ir::{OpKind, Precision, ScaledFormat, Version};
 use crate::layout::{Encoding, Mfma};
-use crate::target::{Family, Format, MatrixInstruction, Scalar};
+use crate::target::{Format, MatrixInstruction, Scalar};
 
 /// An instruction, and the `m`×`n` tile of the result that Triton computes with it.
 #[derive(Clone, Copy)]
@@ -23,8 +23,10 @@ impl Selector<'_> {
     pub(super) fn select_mfma(&mut self, dot: &Dot, scales: Scales) -> Option<String> {
         let [a, b, c] = dot.types;
         let tile = self.choose_tile(dot, a == Scalar::F64 || b == Scalar::F64)?;
-        if let (Family::Cdna4, Some(a_format), Some(b_format), true) =
-            (self.family, ocp_format(a), ocp_format(b), widens(c, Scalar::F32))
+        if self.rules.has_scaled_mfma
+            && widens(c, Scalar::F32)
+            && let Some(a_format) = ocp_format(a)
+            && let Some(b_format) = ocp_format(b)
             && let Some(pick) = self.choose_instruction(tile, dot.k, [Format::F8f6f4; 2])
         {
             let layout = self.mfma_layout(dot, pick, Scalar::F32, [None; 2]);
@@ -77,11 +79,11 @@ impl Selector<'_> {
     fn operand_formats(&mut self, dot: &Dot) -> Option<([Scalar; 2], [Format; 2])> {
         let [a, b, _] = dot.types;
         let wants_tf32 = self.module[dot.op].kind == OpKind::Dot { precision: Precision::Tf32 };
-        if wants_tf32 && [a, b] == [Scalar::F32; 2] && self.family == Family::Cdna3 {
+        if wants_tf32 && [a, b] == [Scalar::F32; 2] && self.rules.has_xf32 {
             self.decision.note("input precision tf32 selects the xf32 instructions");
             return Some(([a, b], [Format::Xf32; 2]));
         }
-        if ocp_format(a).and(ocp_format(b)).is_some() && self.family != Family::Cdna4 {
+        if ocp_format(a).and(ocp_format(b)).is_some() && !self.rules.takes_ocp_fp8 {
             self.decision.note(format!("{} has no MFMA for {a} × {b}, so both become f16", self.arch));
             return Some(([Scalar::F16; 2], [Format::F16; 2]));
         }
@@ -148,7 +150,7 @@ impl Selector<'_> {
         let mut layout = self.plain_layout(dot, pick, warps, element);
         if is_flat_and_square && self.rules.groups_tiles_freely {
             self.group_tiles_for_scales(dot, &mut layout, scales);
-            if self.family == Family::Cdna4 && pick.m == 16 && pick.instruction.a.bits() == 16 {
+            if self.rules.pairs_tiles_for_next_dot && pick.m == 16 && pick.instruction.a.bits() == 16 {
                 self.pair_tiles_for_next_dot(dot, &mut layout);
             }
         }

@@ -30,20 +30,36 @@ struct Selector<'a> {
     /// The instruction's M and N, where the user asked for them.
     forced_size: Option<usize>,
     kpack: usize,
-    /// Whether `opt` runs the pass alone, to give Triton's own output.
-    standalone: bool,
+    /// Whether a decomposed scale of 0 is decoded as 2^-127, whatever the rules say.
+    keeps_least_scale: bool,
     decision: Decision,
     /// Where we leave the rules, because Triton would crash or compute wrong numbers.
     departures: Vec<Decision>,
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    if cx.standalone {
+        return run_alone(module, cx);
+    }
+    let rules = MatrixRules::of(cx.options.rules, cx.options.arch.family());
+    let kpack = if rules.ignores_kpack { 1 } else { cx.options.kpack };
+    select_all(module, cx, kpack, true)
+}
+
+/// The pass as `triton-opt` runs it: any kpack counts, and scales are decoded as that version decodes them.
+pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let rules = MatrixRules::of(cx.options.rules, cx.options.arch.family());
+    let kpack = cx.options.kpack;
+    select_all(module, cx, kpack, rules.keeps_least_scale)
+}
+
+fn select_all(module: &mut Module, cx: &mut Context, kpack: usize, keeps_least_scale: bool) -> Result<()> {
     remove_unused(module);
     for op in module.walk() {
         if !matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { .. }) {
             continue;
         }
-        let mut selector = Selector::new(module, op, cx);
+        let mut selector = Selector::new(module, op, cx, kpack.max(1), keeps_least_scale);
         let decision = selector.select(op)?;
         let departures = selector.departures;
         cx.decide(decision);
@@ -56,12 +72,11 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 }
 
 impl<'a> Selector<'a> {
-    fn new(module: &'a mut Module, op: OpId, cx: &Context) -> Self {
+    fn new(module: &'a mut Module, op: OpId, cx: &Context, kpack: usize, keeps_least_scale: bool) -> Self {
         let options = cx.options;
         let mut decision = Decision::about(op);
-        let drops_kpack = options.arch == Arch::Gfx950 && options.kpack > 1 && !cx.standalone;
-        if drops_kpack {
-            decision.note(format!("Triton ignores kpack {} on gfx950", options.kpack));
+        if kpack < options.kpack {
+            decision.note(format!("Triton ignores kpack {} on {}", options.kpack, options.arch));
         }
         Selector {
             arch: options.arch,
@@ -70,8 +85,8 @@ impl<'a> Selector<'a> {
             rules: MatrixRules::of(options.rules, options.arch.family()),
             warps: module.num_warps().unwrap_or(options.num_warps),
             forced_size: Some(options.matrix_instr_nonkdim).filter(|&size| size != 0),
-            kpack: if drops_kpack { 1 } else { options.kpack.max(1) },
-            standalone: cx.standalone,
+            kpack,
+            keeps_least_scale,
             decision,
             departures: Vec::new(),
             module,

@@ -2,15 +2,13 @@
 
 use super::dot::widen_float;
 use super::mfma::{SCALED_K_WIDTH, summary};
-use super::scales::Scales;
+use super::scales::{SCALE_GROUP, Scales};
 use super::{Choice, Dot, Selector};
 use crate::ir::{Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value};
 use crate::layout::{Blocked, Encoding, Mfma};
 use crate::passes::swizzle;
-use crate::target::{Family, Format, Scalar};
+use crate::target::{Format, Scalar};
 
-/// How many elements along K share a scale.
-pub(super) const SCALE_GROUP: usize = 32;
 /// 1.0 as an E8M0 scale.
 const UNIT_SCALE: i64 = 127;
 
@@ -76,7 +74,7 @@ impl Selector<'_> {
 
     fn select_native(&mut self, dot: &Dot, scaled: &Scaled) -> Result<Option<String>> {
         let ([a, b], arch) = (scaled.formats, self.arch);
-        if self.family != Family::Cdna4 {
+        if !self.rules.has_scaled_mfma {
             self.decision.require(false, format!("scaled MFMA needs gfx950, and this is {arch}"));
             return Ok(None);
         }
@@ -110,7 +108,7 @@ impl Selector<'_> {
     fn lay_out_native(&mut self, dot: &Dot, scaled: &Scaled, layout: &Mfma) -> Result<()> {
         let encoding = Encoding::Mfma(layout.clone());
         let builder = &mut self.module.before(dot.op);
-        let c = builder.convert_layout(dot.operands[2], encoding.clone());
+        let c = builder.convert_layout(dot.accumulator(), encoding.clone());
         let [a, b] = [0, 1].map(|index| {
             let operand = encoding.dot_operand(index, SCALED_K_WIDTH);
             if scaled.along_k[index] {
@@ -192,12 +190,12 @@ impl Selector<'_> {
     fn lay_out_upcast(&mut self, dot: &Dot, scaled: &Scaled, layout: &Mfma, k_width: usize) {
         let (encoding, wide) = (Encoding::Mfma(layout.clone()), scaled.wide_type());
         let builder = &mut self.module.before(dot.op);
-        let c = builder.convert_layout(dot.operands[2], encoding.clone());
+        let c = builder.convert_layout(dot.accumulator(), encoding.clone());
         let mut operands = [0, 1].map(|index| {
             let per_byte = if scaled.is_fp4(index) { 2 } else { 1 };
             let operand = builder.convert_layout(dot.operands[index], encoding.dot_operand(index, k_width / per_byte));
             // gfx950 widens 8-bit floats as it scales them.
-            if scaled.is_fp4(index) || scaled.is_16_bit(index) || self.family == Family::Cdna4 {
+            if scaled.is_fp4(index) || scaled.is_16_bit(index) || self.rules.takes_ocp_fp8 {
                 operand
             } else {
                 widen_float(builder, operand, wide)

@@ -1,12 +1,14 @@
 //! Giving a warp neighbouring tiles, where that lets it read several scales at once.
 
-use super::scaled::SCALE_GROUP;
 use super::warps::times;
 use super::{Dot, Selector};
 use crate::ir::{Module, Op, OpKind, Value};
 use crate::layout::{Encoding, Mfma, RegisterLayout, inverse_order};
 use crate::passes::conversions::unconverted;
 use crate::passes::swizzle;
+
+/// How many elements along K share a scale.
+pub(super) const SCALE_GROUP: usize = 32;
 
 /// The scales of A and of B.
 pub(super) type Scales = [Option<Value>; 2];
@@ -37,8 +39,8 @@ fn source(module: &Module, value: Value) -> Option<&Op> {
 fn is_preshuffled(module: &Module, scale: Value) -> bool {
     let reshape = |value| source(module, value).filter(|op| matches!(op.kind, OpKind::Reshape { .. }));
     let permutation = OpKind::Trans { order: vec![0, 5, 3, 1, 4, 2, 6] };
-    let permuted = reshape(scale).and_then(|op| source(module, op.operands[0])).filter(|op| op.kind == permutation);
-    let (Some(split), &[rows, groups]) = (permuted.and_then(|op| reshape(op.operands[0])), module.ty(scale).shape())
+    let permuted = reshape(scale).and_then(|op| source(module, op.source())).filter(|op| op.kind == permutation);
+    let (Some(split), &[rows, groups]) = (permuted.and_then(|op| reshape(op.source())), module.ty(scale).shape())
     else {
         return false;
     };
@@ -78,7 +80,7 @@ fn run_at_load(module: &Module, mut value: Value, mut layout: RegisterLayout) ->
             (kind, [_]) if kind.is_elementwise() || *kind == OpKind::ConvertLayout => layout,
             _ => return None,
         };
-        value = op.operands[0];
+        value = op.source();
     }
     let loaded = module.ty(value);
     let order = loaded.encoding()?.order(loaded.shape()).ok()?;

@@ -33,7 +33,7 @@ impl Chain {
                 *fed |= is_dot && from_this_dot.contains(operand);
             }
         }
-        Chain { feeds, is_tail: from_any_dot.contains(&module[dot].operands[0]) }
+        Chain { feeds, is_tail: from_any_dot.contains(&module[dot].lhs()) }
     }
 }
 

@@ -68,7 +68,7 @@ pub fn describe_load(module: &Module, load: OpId) -> String {
         (None, Def::Argument(_, index)) => format!("arg{index}"),
         (None, Def::Result(..)) => "a computed pointer".to_owned(),
     };
-    let source = roots(module, module[load].operands[0]).into_iter().map(name).join(" or ");
+    let source = roots(module, module[load].source()).into_iter().map(name).join(" or ");
     let ty = module.ty(module[load].result());
     let element = ty.scalar().map_or("pointer".to_owned(), |scalar| scalar.to_string());
     format!("{source} ({})", format!("{} {element}", ty.shape().iter().join("×")).trim_start())

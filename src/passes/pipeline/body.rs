@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ir::{ForLoop, Module, OpId, OpKind, Value};
 
 pub struct Body {
-    pub of: ForLoop,
+    pub for_loop: ForLoop,
     /// In program order, without the terminator. An op with regions counts as one.
     pub ops: Vec<OpId>,
     links: FxHashMap<OpId, Links>,
@@ -20,32 +20,32 @@ struct Links {
 }
 
 impl Body {
-    pub fn new(module: &Module, of: ForLoop) -> Body {
-        let mut ops = module[of.body].ops().to_vec();
+    pub fn new(module: &Module, for_loop: ForLoop) -> Body {
+        let mut ops = module[for_loop.body].ops().to_vec();
         ops.pop();
         let mut links: FxHashMap<_, _> = ops.iter().map(|&op| (op, Links::default())).collect();
-        let producer = |value| module.defining_op(value).filter(|&op| module.block_of(op) == of.body);
+        let producer = |value| module.defining_op(value).filter(|&op| module.block_of(op) == for_loop.body);
         for &op in &ops {
             for value in module.inputs(op).into_iter().unique() {
-                if let Some(slot) = of.slot_of(value) {
-                    links.entry(op).or_default().carried_producers.extend(producer(of.yielded[slot]));
+                if let Some(slot) = for_loop.slot_of(value) {
+                    links.entry(op).or_default().carried_producers.extend(producer(for_loop.yielded[slot]));
                 } else if let Some(producer) = producer(value) {
                     links.entry(op).or_default().producers.push(producer);
                     links.entry(producer).or_default().users.push(op);
                 }
             }
         }
-        Body { of, ops, links }
+        Body { for_loop, ops, links }
     }
 
     /// Every loop's body, an outer one before those inside it.
     pub fn all(module: &Module) -> Vec<Body> {
-        module.for_loops().into_iter().map(|of| Body::new(module, of)).collect()
+        module.for_loops().into_iter().map(|for_loop| Body::new(module, for_loop)).collect()
     }
 
     /// The same loop after a change.
     pub fn refreshed(&self, module: &Module) -> Body {
-        Body::new(module, module.for_loop(self.of.op).expect("a loop stays a loop"))
+        Body::new(module, module.for_loop(self.for_loop.op).expect("a loop stays a loop"))
     }
 
     /// The ops whose results of the same iteration it uses.

@@ -3,6 +3,24 @@
 //! Time is counted in trips: iteration `i` of an op runs in trip `i + stage`. With `S` as the last stage, the
 //! prologue is trips `0..S`, and the loop's body stands for trip `S` and all that follow. A loop of fewer than `S`
 //! iterations is treated as one of `S`, whose surplus iterations are guarded so that they change nothing.
+//!
+//! For example, take `x = load(i)` in stage 0 and `sum = dot(x, sum)` in stage 2, over `n` iterations:
+//!
+//! ```text
+//!            trip     stage 0      stage 2
+//! prologue   0        load(0)
+//!            1        load(1)
+//! loop       t        load(t)      dot(x of iteration t - 2)
+//! epilogue   n                     dot(x of iteration n - 2)
+//!            n + 1                 dot(x of iteration n - 1)
+//! ```
+//!
+//! The dot reads an `x` that is two trips old: its *age* is 2. So the new loop carries two instances of `x`, of ages
+//! 1 and 2, and each trip shifts them along.
+//!
+//! All three parts are made by [`Expander::emit_trip`]. It looks up each op's inputs in `history`, under the value and
+//! the trip that made it, and records the op's results there. Before the loop's body and before the epilogue, `history`
+//! starts afresh from the loop's arguments or results, as the instances of trips -1, -2 and so on.
 
 use std::ops::RangeInclusive;
 
@@ -12,7 +30,7 @@ use rustc_hash::FxHashMap;
 use super::body::Body;
 use super::guard::guard;
 use super::timetable::Timetable;
-use crate::ir::{Attr, BinaryOp, Builder, IntPredicate, Module, OpId, OpKind, Place, Use, Value, ValueMap};
+use crate::ir::{Attr, BinaryOp, Builder, IntPredicate, Module, OpId, OpKind, Place, Role, Use, Value, ValueMap};
 
 /// Marks the prologue's loads, for the reordering pass.
 pub const PART: &str = "amd.pipeliner_part";
@@ -62,7 +80,7 @@ pub fn expand_loop(module: &mut Module, body: &Body, table: &Timetable, drain: D
     let uses = module.uses();
     let mut expander = Expander {
         order: table.in_order(body).into_iter().map(|op| (op, module.inputs(op))).collect(),
-        result_uses: body.of.results.iter().map(|&result| uses[result].clone()).collect(),
+        result_uses: body.for_loop.results.iter().map(|&result| uses[result].clone()).collect(),
         history: FxHashMap::default(),
         module,
         body,
@@ -80,12 +98,12 @@ pub fn expand_loop(module: &mut Module, body: &Body, table: &Timetable, drain: D
 type Carried = Vec<(Stream, isize)>;
 
 impl Expander<'_> {
-    fn last(&self) -> usize {
+    fn last_stage(&self) -> usize {
         self.table.last_stage
     }
 
     fn builder(&mut self, place: Place) -> Builder<'_> {
-        self.module.builder(place, self.body.of.op)
+        self.module.builder(place, self.body.for_loop.op)
     }
 
     /// The stage that makes a value. One from outside the loop is there from the start.
@@ -95,32 +113,45 @@ impl Expander<'_> {
 
     /// Where an op of `stage` finds an input: its stream, and how many trips ago that instance was made.
     fn source(&self, value: Value, stage: usize) -> Option<(Stream, isize)> {
-        let of = &self.body.of;
-        if let Some(slot) = of.slot_of(value) {
-            return Some((Stream::Carried(slot), stage as isize + 1 - self.stage_of(of.yielded[slot])));
+        let for_loop = &self.body.for_loop;
+        if let Some(slot) = for_loop.slot_of(value) {
+            // An argument is what the iteration before yielded, hence the extra trip.
+            return Some((Stream::Carried(slot), stage as isize + 1 - self.stage_of(for_loop.yielded[slot])));
         }
+        // The counter and values from outside the loop belong to no stream.
         self.body.producer(self.module, value)?;
         let age = stage as isize - self.stage_of(value);
-        let slot = of.yielded.iter().position(|&yielded| yielded == value && age > 0);
-        Some((slot.map_or(Stream::Result(value), Stream::Carried), age))
+        // A value that the loop already carries need not be carried twice.
+        if age > 0
+            && let Some(slot) = for_loop.yielded.iter().position(|&yielded| yielded == value)
+        {
+            return Some((Stream::Carried(slot), age));
+        }
+        Some((Stream::Result(value), age))
     }
 
     /// Returns, for each of the first iterations, whether the loop has it.
     fn prologue(&mut self) -> Vec<Value> {
-        let of = &self.body.of;
-        for (slot, (&initial, &yielded)) in of.initial.iter().zip(&of.yielded).enumerate() {
+        let for_loop = &self.body.for_loop;
+        for (slot, (&initial, &yielded)) in for_loop.initial.iter().zip(&for_loop.yielded).enumerate() {
             self.history.insert((Stream::Carried(slot), self.stage_of(yielded) - 1), initial);
         }
-        let place = Place::Before(of.op);
+        let place = Place::Before(for_loop.op);
         let mut exists = Vec::new();
-        for time in 0..self.last() {
+        for time in 0..self.last_stage() {
             let mut builder = self.builder(place);
-            let counter = offset(&mut builder, BinaryOp::AddI, of.lower, time, of.step);
-            exists.push(builder.compare(IntPredicate::Sgt, of.upper, counter));
+            let counter = offset(&mut builder, BinaryOp::AddI, for_loop.lower, time, for_loop.step);
+            exists.push(builder.compare(IntPredicate::Sgt, for_loop.upper, counter));
+            // Stage `s` works on iteration `time - s`.
             let guards = exists.iter().rev().copied().map(Some).collect();
-            let trip =
-                Trip { time: time as isize, stages: 0..=time, counter: (of.lower, time), guards, in_place: false };
-            for op in self.run(&trip, place) {
+            let trip = Trip {
+                time: time as isize,
+                stages: 0..=time,
+                counter: (for_loop.lower, time),
+                guards,
+                in_place: false,
+            };
+            for op in self.emit_trip(&trip, place) {
                 if matches!(self.module[op].kind, OpKind::Load { .. }) {
                     self.module[op].attrs.set(PART, Attr::string("prologue"));
                 }
@@ -131,25 +162,32 @@ impl Expander<'_> {
 
     /// Makes the loop carry every instance that a later trip needs, starting from the prologue's.
     fn carry(&mut self) -> Carried {
-        let of = &self.body.of;
+        let for_loop = &self.body.for_loop;
         let mut oldest: IndexMap<Stream, isize> =
-            (0..of.carried.len()).map(|slot| (Stream::Carried(slot), 1)).collect();
+            (0..for_loop.carried.len()).map(|slot| (Stream::Carried(slot), 1)).collect();
         for (op, inputs) in &self.order {
-            for (stream, age) in inputs.iter().filter_map(|&input| self.source(input, self.table[*op].stage)) {
-                oldest.entry(stream).and_modify(|known| *known = age.max(*known)).or_insert(age);
+            for &input in inputs {
+                if let Some((stream, age)) = self.source(input, self.table[*op].stage) {
+                    let known = oldest.entry(stream).or_insert(age);
+                    *known = age.max(*known);
+                }
             }
         }
-        let mut carried: Carried =
-            oldest.iter().flat_map(|(&stream, &age)| (1..=age).map(move |age| (stream, age))).collect();
+        let mut carried = Carried::new();
+        for (stream, oldest_age) in oldest {
+            for age in 1..=oldest_age {
+                carried.push((stream, age));
+            }
+        }
         // The loop's own carried values keep their positions.
         carried.sort_by_key(|&(stream, age)| !matches!((stream, age), (Stream::Carried(_), 1)));
         for (slot, &(stream, age)) in carried.iter().enumerate() {
-            let initial = self.history[&(stream, self.last() as isize - age)];
-            if slot < of.carried.len() {
-                let operand = self.module[of.op].operands.len() - of.carried.len() + slot;
-                self.module[of.op].operands[operand] = initial;
+            let initial = self.history[&(stream, self.last_stage() as isize - age)];
+            if slot < for_loop.carried.len() {
+                let operand = self.module[for_loop.op].operands.len() - for_loop.carried.len() + slot;
+                self.module[for_loop.op].operands[operand] = initial;
             } else {
-                self.module.add_carried(of, initial);
+                self.module.add_carried(for_loop, initial);
             }
         }
         carried
@@ -160,18 +198,23 @@ impl Expander<'_> {
         self.history = carried.iter().map(|&(stream, age)| (stream, -age)).zip(values).collect();
     }
 
+    /// Finishes the iterations under way. Its trip `t` runs the stages after `t`, and its results replace the loop's.
     fn epilogue(&mut self, carried: &Carried, exists: &[Value]) {
-        let (of, last) = (&self.body.of, self.last());
-        self.resume(carried, self.module[of.op].results.clone());
-        let block = self.module.block_of(of.op);
-        let place = Place::Before(self.module[block].ops()[self.module.position(of.op) + 1]);
+        let for_loop = &self.body.for_loop;
+        let last = self.last_stage();
+        self.resume(carried, self.module[for_loop.op].results.clone());
+        let block = self.module.block_of(for_loop.op);
+        let place = Place::Before(self.module[block].ops()[self.module.position(for_loop.op) + 1]);
         let first = self.first_peeled_counter(place);
         for time in 0..last {
             let guards = (0..=last).map(|stage| exists.get(time + last - stage).copied()).collect();
             let counter = (first, time + last);
-            self.run(&Trip { time: time as isize, stages: time + 1..=last, counter, guards, in_place: false }, place);
+            self.emit_trip(
+                &Trip { time: time as isize, stages: time + 1..=last, counter, guards, in_place: false },
+                place,
+            );
         }
-        for (slot, &yielded) in of.yielded.iter().enumerate() {
+        for (slot, &yielded) in for_loop.yielded.iter().enumerate() {
             let result = self.history[&(Stream::Carried(slot), self.stage_of(yielded) - 1)];
             for &Use { op, operand } in &self.result_uses[slot] {
                 self.module[op].operands[operand] = result;
@@ -179,44 +222,57 @@ impl Expander<'_> {
         }
     }
 
-    /// The counter of the first iteration that the epilogue finishes.
+    /// The counter of the first iteration that the epilogue finishes: `lower`, plus a step for each trip of the new loop.
     fn first_peeled_counter(&mut self, place: Place) -> Value {
-        let (of, last) = (&self.body.of, self.last());
+        let for_loop = &self.body.for_loop;
+        let last = self.last_stage();
         let mut builder = self.builder(place);
-        let [zero, one] = [0, 1].map(|value| builder.int(value, builder.ty(of.lower)));
-        let end = offset(&mut builder, BinaryOp::SubI, of.upper, last - 1, of.step);
-        let span = builder.binary(BinaryOp::SubI, end, of.lower);
+        let [zero, one] = [0, 1].map(|value| builder.int(value, builder.ty(for_loop.lower)));
+        let end = offset(&mut builder, BinaryOp::SubI, for_loop.upper, last - 1, for_loop.step);
+        let span = builder.binary(BinaryOp::SubI, end, for_loop.lower);
         let span = builder.binary(BinaryOp::SubI, span, one);
         let span = builder.binary(BinaryOp::MaxSI, span, zero);
-        let trips = builder.binary(BinaryOp::DivSI, span, of.step);
-        let advance = builder.binary(BinaryOp::MulI, trips, of.step);
-        builder.binary(BinaryOp::AddI, of.lower, advance)
+        let trips = builder.binary(BinaryOp::DivSI, span, for_loop.step);
+        let advance = builder.binary(BinaryOp::MulI, trips, for_loop.step);
+        builder.binary(BinaryOp::AddI, for_loop.lower, advance)
     }
 
+    /// Turns the body itself into one trip of all stages, and yields each carried instance one trip older.
     fn steady_loop(&mut self, carried: &Carried, drain: Drain) {
-        let (of, last) = (&self.body.of, self.last());
-        self.resume(carried, self.module[of.body].arguments[1..].to_vec());
-        let place = Place::Before(of.terminator);
+        let for_loop = &self.body.for_loop;
+        let last = self.last_stage();
+        self.resume(carried, self.module[for_loop.body].arguments[1..].to_vec());
+        let place = Place::Before(for_loop.terminator);
         let mut guards = vec![None; last + 1];
         if drain == Drain::Peeled {
-            self.module[of.op].operands[1] =
-                offset(&mut self.builder(Place::Before(of.op)), BinaryOp::SubI, of.upper, last, of.step);
+            let upper = offset(
+                &mut self.builder(Place::Before(for_loop.op)),
+                BinaryOp::SubI,
+                for_loop.upper,
+                last,
+                for_loop.step,
+            );
+            self.module[for_loop.op].set(Role::Upper, upper);
         } else {
             let mut builder = self.builder(place);
             for (stage, guard) in guards[..last].iter_mut().enumerate() {
-                let end = offset(&mut builder, BinaryOp::SubI, of.upper, last - stage, of.step);
-                *guard = Some(builder.compare(IntPredicate::Slt, of.counter, end));
+                let end = offset(&mut builder, BinaryOp::SubI, for_loop.upper, last - stage, for_loop.step);
+                *guard = Some(builder.compare(IntPredicate::Slt, for_loop.counter, end));
             }
         }
-        self.run(&Trip { time: 0, stages: 0..=last, counter: (of.counter, last), guards, in_place: true }, place);
-        self.module[of.terminator].operands =
+        self.emit_trip(
+            &Trip { time: 0, stages: 0..=last, counter: (for_loop.counter, last), guards, in_place: true },
+            place,
+        );
+        self.module[for_loop.terminator].operands =
             carried.iter().map(|&(stream, age)| self.history[&(stream, 1 - age)]).collect();
     }
 
     /// Emits one trip, and returns its ops.
-    fn run(&mut self, trip: &Trip, place: Place) -> Vec<OpId> {
-        let of = &self.body.of;
-        for (slot, &yielded) in of.yielded.iter().enumerate() {
+    fn emit_trip(&mut self, trip: &Trip, place: Place) -> Vec<OpId> {
+        let for_loop = &self.body.for_loop;
+        // A yielded value that no op of the body makes counts as made in stage 0.
+        for (slot, &yielded) in for_loop.yielded.iter().enumerate() {
             if trip.stages.contains(&0) && self.body.producer(self.module, yielded).is_none() {
                 self.hand_on(slot, yielded, trip.time, trip.guards[0], place);
             }
@@ -232,10 +288,12 @@ impl Expander<'_> {
             for input in inputs {
                 if let Some((stream, age)) = self.source(input, stage) {
                     map.insert(input, self.history[&(stream, trip.time - age)]);
-                } else if input == of.counter {
+                } else if input == for_loop.counter {
                     let (base, ahead) = trip.counter;
-                    let advance = || offset(&mut self.builder(place), BinaryOp::AddI, base, ahead - stage, of.step);
-                    map.insert(input, *counters.entry(stage).or_insert_with(advance));
+                    let counter = counters.entry(stage).or_insert_with(|| {
+                        offset(&mut self.builder(place), BinaryOp::AddI, base, ahead - stage, for_loop.step)
+                    });
+                    map.insert(input, *counter);
                 }
             }
             let new = if trip.in_place { self.rewire(op, &map, place) } else { self.builder(place).copy(op, &mut map) };
@@ -245,6 +303,7 @@ impl Expander<'_> {
         emitted
     }
 
+    /// Moves one of the body's own ops to `place`, and gives it the inputs in `map`.
     fn rewire(&mut self, op: OpId, map: &ValueMap, place: Place) -> OpId {
         self.module.move_op(op, place);
         for user in self.module.walk_inside(op).into_iter().chain([op]) {
@@ -257,9 +316,10 @@ impl Expander<'_> {
 
     /// Guards an op's new instance, and records its results.
     fn finish(&mut self, op: OpId, new: OpId, trip: &Trip, place: Place) {
-        let (of, condition) = (&self.body.of, trip.guards[self.table[op].stage]);
+        let for_loop = &self.body.for_loop;
+        let condition = trip.guards[self.table[op].stage];
         let accumulator = match self.module[op].kind {
-            OpKind::Dot { .. } | OpKind::DotScaled { .. } => Some(self.module[op].operands[2]),
+            OpKind::Dot { .. } | OpKind::DotScaled { .. } => Some(self.module[op].accumulator()),
             _ => None,
         };
         let results = match condition {
@@ -268,9 +328,11 @@ impl Expander<'_> {
         };
         for (old, value) in self.module[op].results.clone().into_iter().zip(results) {
             self.history.insert((Stream::Result(old), trip.time), value);
-            for slot in (0..of.yielded.len()).filter(|&slot| of.yielded[slot] == old) {
-                let keeps_old_value = accumulator == Some(of.carried[slot]);
-                self.hand_on(slot, value, trip.time, condition.filter(|_| !keeps_old_value), place);
+            for slot in (0..for_loop.yielded.len()).filter(|&slot| for_loop.yielded[slot] == old) {
+                // A guarded dot that does not run gives its accumulator, so it needs no second guard.
+                let keeps_old_value = accumulator == Some(for_loop.carried[slot]);
+                let condition = if keeps_old_value { None } else { condition };
+                self.hand_on(slot, value, trip.time, condition, place);
             }
         }
     }

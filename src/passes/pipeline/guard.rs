@@ -12,7 +12,7 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
         AsyncCopy { .. } => {
             narrow_mask(module, op, 0, condition);
             if module[op].optional(Role::Other).is_none() {
-                let pointers = module[op].operands[0];
+                let pointers = module[op].address();
                 let zeros = zero_filling(&mut module.before(op), pointers);
                 module[op].set_optional(Role::Other, zeros);
             }
@@ -24,7 +24,7 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
         Assume => module.erase(op),
         // A branch costs no registers, where a select would keep two accumulators alive.
         Dot { .. } | DotScaled { .. } => {
-            let accumulator = module[op].operands[2];
+            let accumulator = module[op].accumulator();
             return wrap(module, op, condition, &[accumulator]);
         }
         AtomicCas { .. } | DescriptorStore => {

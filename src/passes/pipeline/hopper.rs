@@ -12,25 +12,26 @@ use crate::text::counted;
 /// Keeps one dot in flight. The rings that feed it were given a spare buffer for that.
 pub fn overlap_dot(module: &mut Module, body: &Body, cx: &mut Context) {
     let is_dot = |&op: &OpId| matches!(module[op].kind, OpKind::WarpGroupDot { .. });
-    let dots: Vec<OpId> = module.walk_inside(body.of.op).into_iter().filter(is_dot).collect();
+    let dots: Vec<OpId> = module.walk_inside(body.for_loop.op).into_iter().filter(is_dot).collect();
     let Some(&dot) = dots.first() else { return };
-    let (result, operands) = (module[dot].result(), module[dot].operands.clone());
-    let slot = body.of.slot_of(operands[2]).filter(|&slot| body.of.yielded[slot] == result);
-    let users = module.users(result).into_iter().filter(|&user| user != body.of.terminator).collect_vec();
+    let result = module[dot].result();
+    let (lhs, rhs, accumulator) = (module[dot].lhs(), module[dot].rhs(), module[dot].accumulator());
+    let slot = body.for_loop.slot_of(accumulator).filter(|&slot| body.for_loop.yielded[slot] == result);
+    let users = module.users(result).into_iter().filter(|&user| user != body.for_loop.terminator).collect_vec();
 
     let mut decision = Decision::about(dot);
     decision.prefer(dots.len() == 1, format!("the loop has {}; it takes 1", counted(dots.len(), "warp-group dot")));
     decision.require(
-        operands[..2].iter().all(|&operand| outlives_iteration(module, body, operand)),
+        outlives_iteration(module, body, lhs) && outlives_iteration(module, body, rhs),
         "both operands lie in buffers that outlive the iteration",
     );
     decision.require(
         slot.is_some()
-            && module.users(operands[2]) == [dot]
-            && body.of.yielded.iter().filter(|&&value| value == result).count() == 1,
+            && module.users(accumulator) == [dot]
+            && body.for_loop.yielded.iter().filter(|&&value| value == result).count() == 1,
         "its result is the next iteration's accumulator, which nothing else reads",
     );
-    let direct = users.iter().filter(|&&user| module.block_of(user) == body.of.body).count();
+    let direct = users.iter().filter(|&&user| module.block_of(user) == body.for_loop.body).count();
     decision.prefer(direct == 0, format!("{} outside a branch need its result at once", counted(direct, "op")));
     let (Some(slot), true) = (slot, decision.all_held()) else {
         return cx.decide(decision.declined("each dot is waited for at once"));
@@ -39,22 +40,22 @@ pub fn overlap_dot(module: &mut Module, body: &Body, cx: &mut Context) {
     if let OpKind::WarpGroupDot { is_async, .. } = &mut module[dot].kind {
         *is_async = true;
     }
-    let issued = wait_for_dots(module, Place::After(dot), dot, 1, &[result, operands[0], operands[1]]);
-    module[body.of.terminator].operands[slot] = issued;
+    let issued = wait_for_dots(module, Place::After(dot), dot, 1, &[result, lhs, rhs]);
+    module[body.for_loop.terminator].operands[slot] = issued;
     for block in users.iter().map(|&user| module.block_of(user)).unique().collect_vec() {
-        let done = wait_for_dots(module, Place::Start(block), dot, 0, &[issued, operands[0], operands[1]]);
+        let done = wait_for_dots(module, Place::Start(block), dot, 0, &[issued, lhs, rhs]);
         module.replace_uses_where(result, done, |module, user| module.block_of(user) == block);
     }
-    let last = body.of.results[slot];
-    let done = wait_for_dots(module, Place::After(body.of.op), dot, 0, &[last]);
+    let last = body.for_loop.results[slot];
+    let done = wait_for_dots(module, Place::After(body.for_loop.op), dot, 0, &[last]);
     module.replace_uses_where(last, done, |module, user| module.defining_op(done) != Some(user));
     cx.decide(decision.applied("one dot stays in flight across iterations"));
 }
 
 fn outlives_iteration(module: &Module, body: &Body, buffer: Value) -> bool {
     match module.defining_op(buffer) {
-        Some(op) if module[op].kind.is_view() => outlives_iteration(module, body, module[op].operands[0]),
-        _ => module.ty(buffer).as_memdesc().is_some() && !module.is_defined_inside(buffer, body.of.op),
+        Some(op) if module[op].kind.is_view() => outlives_iteration(module, body, module[op].source()),
+        _ => module.ty(buffer).as_memdesc().is_some() && !module.is_defined_inside(buffer, body.for_loop.op),
     }
 }
 
@@ -67,30 +68,33 @@ fn wait_for_dots(module: &mut Module, place: Place, dot: OpId, pending: usize, v
 
 /// Gives each descriptor store a buffer, so that the loop waits for a store only before the next one.
 pub fn overlap_stores(module: &mut Module, body: &Body, cx: &mut Context) {
-    let stores = module.walk_inside(body.of.op).into_iter().filter(|&op| module[op].kind == OpKind::DescriptorStore);
+    let stores =
+        module.walk_inside(body.for_loop.op).into_iter().filter(|&op| module[op].kind == OpKind::DescriptorStore);
     for store in stores.collect_vec() {
-        let operands = module[store].operands.clone();
-        let (block, mut values) = (module.ty(operands[0]).clone(), operands[1]);
+        let descriptor = module[store].address();
+        let coordinates = module[store].variadic().to_vec();
+        let block = module.ty(descriptor).clone();
+        let mut values = module[store].value();
         let mut decision = Decision::about(store);
         let layout = block.encoding().filter(|_| block.shape() == module.ty(values).shape());
         decision.require(layout.is_some(), "the descriptor gives the tile's layout in shared memory");
-        let is_read = Reach::of(module, body.of.op).reads_what_it_writes();
+        let is_read = Reach::of(module, body.for_loop.op).reads_what_it_writes();
         decision.require(!is_read, "the loop reads no buffer that it writes");
         let Some(layout) = layout.filter(|_| !is_read) else {
             cx.decide(decision.declined("the store is waited for at once"));
             continue;
         };
         if let Some(conversion) = module.defining_op(values).filter(|&op| module[op].kind == OpKind::ConvertLayout) {
-            values = module[conversion].operands[0];
+            values = module[conversion].source();
         }
         let ty = buffer_type(&block, block.shape(), layout);
-        let buffer = module.builder(Place::Before(body.of.op), store).value(OpKind::LocalAlloc, &[], ty);
+        let buffer = module.builder(Place::Before(body.for_loop.op), store).value(OpKind::LocalAlloc, &[], ty);
         let mut builder = module.before(store);
         builder.effect(OpKind::TmaStoreWait { pending: 0 }, &[]);
         builder.effect(OpKind::LocalStore, &[values, buffer]);
         builder.effect(OpKind::FenceAsyncShared { cluster: false }, &[]);
-        let copy = builder.effect(OpKind::TmaStore, &[&[operands[0], buffer], &operands[2..]].concat());
-        builder.place = Place::After(body.of.op);
+        let copy = builder.effect(OpKind::TmaStore, &[&[descriptor, buffer], &coordinates[..]].concat());
+        builder.place = Place::After(body.for_loop.op);
         builder.effect(OpKind::TmaStoreWait { pending: 0 }, &[]);
         builder.effect(OpKind::LocalDealloc, &[buffer]);
         module.erase(store);

@@ -5,12 +5,12 @@ use rustc_hash::FxHashMap;
 
 use super::aliasing::{Reach, describe_load};
 use super::body::{Body, is_load};
+use super::bypass::bypass_lds;
 use super::vector_width;
 use crate::analysis::axis::Axes;
 use crate::ir::{Attr, Module, OpId, OpKind, Result};
-use crate::passes::rules::Rules;
-use crate::passes::{Context, Decision, Options};
-use crate::target::Arch;
+use crate::passes::rules::PipelineRules;
+use crate::passes::{Context, Decision, Options, propagate};
 use crate::text::counted;
 
 pub const LATENCY: &str = "tt.latency";
@@ -32,9 +32,10 @@ pub fn latencies(module: &Module, body: &Body) -> Result<FxHashMap<OpId, usize>>
 
 pub fn assign_latencies(module: &mut Module, cx: &mut Context) -> Result<()> {
     let axes = Axes::of(module);
+    let mut early_loads = Vec::new();
     for body in Body::all(module) {
         let given = latencies(module, &body)?;
-        let mut decision = Decision::about(body.of.op);
+        let mut decision = Decision::about(body.for_loop.op);
         let stages = stage_count(module, &body, cx.options, &mut decision, given.is_empty())?;
         check_loop(module, &body, &mut decision);
         if !decision.all_held() {
@@ -53,6 +54,7 @@ pub fn assign_latencies(module: &mut Module, cx: &mut Context) -> Result<()> {
             for Choice { load, latency, decision } in chosen {
                 if let Some(latency) = latency {
                     module[load].attrs.set(LATENCY, Attr::i32(latency as i64));
+                    early_loads.push(load);
                 }
                 let triton_would = decision.harm_in_triton().map(|harm| {
                     let (version, name) = (cx.options.rules, describe_load(module, load));
@@ -68,6 +70,17 @@ pub fn assign_latencies(module: &mut Module, cx: &mut Context) -> Result<()> {
             cx.decide(decision.applied(format!("the latencies are the kernel's own: {listed}")));
         }
     }
+    let uses = module.uses();
+    let mut relaid = false;
+    for load in early_loads {
+        if let Some(decision) = bypass_lds(module, &uses, load) {
+            cx.decide(decision);
+            relaid = true;
+        }
+    }
+    if relaid {
+        propagate::remove_conversions(module)?;
+    }
     Ok(())
 }
 
@@ -78,12 +91,12 @@ fn stage_count(
     decision: &mut Decision,
     needed: bool,
 ) -> Result<usize> {
-    let (stages, source) = match module[body.of.op].attrs.int(NUM_STAGES) {
+    let (stages, source) = match module[body.for_loop.op].attrs.int(NUM_STAGES) {
         Some(stages) => (usize::try_from(stages).unwrap_or(0), NUM_STAGES),
         None => (options.num_stages, "num_stages"),
     };
     if stages > MAX_STAGES {
-        return Err(module.error(body.of.op, format!("{source} is {stages}, and the limit is {MAX_STAGES}")));
+        return Err(module.error(body.for_loop.op, format!("{source} is {stages}, and the limit is {MAX_STAGES}")));
     }
     if needed {
         decision.require(stages > 1, format!("{source} is {stages}; pipelining needs 2 or more"));
@@ -100,7 +113,7 @@ pub fn recheck(decision: &mut Decision, check: impl FnOnce(&mut Decision)) {
 
 /// The conditions under which a loop's ops may be spread over iterations at all.
 pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
-    let inside = module.walk_inside(body.of.op);
+    let inside = module.walk_inside(body.for_loop.op);
     let loops = inside.iter().filter(|&&op| module[op].kind.is_loop()).count();
     decision.require(loops == 0, format!("it holds {}; only an innermost loop is pipelined", counted(loops, "loop")));
 
@@ -118,8 +131,8 @@ pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
         },
     );
 
-    let is_argument = |&&value: &&_| module[body.of.body].arguments.contains(&value);
-    let passed_on = body.of.yielded.iter().filter(is_argument).count();
+    let is_argument = |&&value: &&_| module[body.for_loop.body].arguments.contains(&value);
+    let passed_on = body.for_loop.yielded.iter().filter(is_argument).count();
     decision.require(
         passed_on == 0,
         format!("it hands on {} from an earlier iteration unchanged; it may hand on none", counted(passed_on, "value")),
@@ -134,8 +147,8 @@ struct Choice {
 
 /// A load that gives another its address gets one stage. The loads at the end of such chains get the rest.
 fn choose(module: &Module, body: &Body, axes: &Axes, stages: usize, options: &Options) -> Vec<Choice> {
-    let any_use = module[body.of.op].attrs.has(NUM_STAGES);
-    let written = Reach::of(module, body.of.op);
+    let any_use = module[body.for_loop.op].attrs.has(NUM_STAGES);
+    let written = Reach::of(module, body.for_loop.op);
     // For each op that feeds a dot: how many early loads stand between them.
     let mut levels: FxHashMap<OpId, usize> = FxHashMap::default();
     let mut judged = Vec::new();
@@ -150,7 +163,7 @@ fn choose(module: &Module, body: &Body, axes: &Axes, stages: usize, options: &Op
             judged.push((op, level, decision));
             level = level.map(|level| level + 1);
         } else if module[op].kind.is_dot() && !any_use {
-            let accumulator = body.producer(module, module[op].operands[2]);
+            let accumulator = body.producer(module, module[op].accumulator());
             producers.retain(|&producer| Some(producer) != accumulator);
             level = level.or(Some(0));
         } else if any_use {
@@ -202,7 +215,9 @@ fn check_load(module: &Module, load: OpId, axes: &Axes, written: &Reach, options
             "it passes an acquiring atomic and can miss what another workgroup wrote",
         );
     }
-    if matches!(module[load].kind, OpKind::Load { .. }) && skips_narrow_loads(options) {
+    if matches!(module[load].kind, OpKind::Load { .. })
+        && !PipelineRules::of(options.rules, options.arch).takes_narrow_loads
+    {
         let width = vector_width(module, load, axes);
         let bits = module.ty(module[load].result()).element().map_or(0, |element| element.bits());
         decision.prefer(
@@ -210,9 +225,4 @@ fn check_load(module: &Module, load: OpId, axes: &Axes, written: &Reach, options
             format!("a thread loads {width}·{bits} = {} bits at once; {NARROWEST_LOAD_BITS} or more pay", width * bits),
         );
     }
-}
-
-fn skips_narrow_loads(options: &Options) -> bool {
-    let is_rdna = options.arch.is_amd() && options.arch.warp_size() == 32;
-    options.arch != Arch::Gfx950 && !(is_rdna && Rules::of(options.rules).pipelines_narrow_rdna_loads)
 }

@@ -8,6 +8,7 @@
 
 mod aliasing;
 mod body;
+mod bypass;
 mod expansion;
 mod guard;
 mod hopper;
@@ -16,7 +17,6 @@ mod operands;
 mod rings;
 mod routes;
 mod schedules;
-
 mod timetable;
 
 pub use expansion::PART;
@@ -34,26 +34,30 @@ use crate::ir::{Module, OpId, Result};
 use crate::text::counted;
 
 pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
-    let mut relaid = false;
-    for of in module.for_loops() {
-        let body = Body::new(module, module.for_loop(of.op).unwrap_or(of));
-        if let Some(table) = Timetable::read(module, &body)? {
-            Timetable::erase(module, &body);
-            relaid |= pipeline_loop(module, &body, table, cx);
-        }
+    if cx.standalone {
+        return expand_alone(module, cx);
     }
-    if !cx.standalone {
+    let relaid = pipeline_loops(module, cx)?;
+    simplify::fold_all(module);
+    if Rules::of(cx.options.rules).counts_relative_trips {
+        simplify::unroll_relative(module);
         simplify::fold_all(module);
-        if Rules::of(cx.options.rules).counts_relative_trips {
-            simplify::unroll_relative(module);
-            simplify::fold_all(module);
-        }
-        if cx.options.arch.is_amd() {
-            operands::stage_through_lds(module, cx);
-        } else {
-            simplify::tidy(module);
-        }
     }
+    if cx.options.arch.is_amd() {
+        operands::stage_through_lds(module, cx);
+    } else {
+        simplify::tidy(module);
+    }
+    finish(module, relaid)
+}
+
+/// The step as `triton-opt` runs it, without the clean-ups that follow it in Triton's pipeline.
+pub fn expand_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let relaid = pipeline_loops(module, cx)?;
+    finish(module, relaid)
+}
+
+fn finish(module: &mut Module, relaid: bool) -> Result<()> {
     if relaid {
         propagate::remove_conversions(module)?;
     }
@@ -61,9 +65,23 @@ pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
     Ok(())
 }
 
+/// Pipelines each loop that has a schedule. Returns whether any copy's pointers were given another layout.
+fn pipeline_loops(module: &mut Module, cx: &mut Context) -> Result<bool> {
+    let mut relaid = false;
+    for for_loop in module.for_loops() {
+        // Pipelining an earlier loop may have replaced this one's operands.
+        let body = Body::new(module, module.for_loop(for_loop.op).unwrap_or(for_loop));
+        if let Some(table) = Timetable::read(module, &body)? {
+            Timetable::erase(module, &body);
+            relaid |= pipeline_loop(module, &body, table, cx);
+        }
+    }
+    Ok(relaid)
+}
+
 /// Returns whether a copy's pointers were given another layout.
 fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mut Context) -> bool {
-    let mut decision = Decision::about(body.of.op);
+    let mut decision = Decision::about(body.for_loop.op);
     let last = table.last_stage;
     decision.require(last > 0, format!("the schedule has {}", counted(last + 1, "stage")));
     latency::recheck(&mut decision, |decision| {

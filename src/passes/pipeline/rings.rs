@@ -1,14 +1,27 @@
 //! Replacing each early load with the ops that pass its tile through a ring of buffers.
 //!
+//! With a ring of two buffers, `x = load p` and the conversion of `x` for a dot become one of these:
+//!
+//! ```text
+//!              through registers             by async copy
+//! index        i = (i + 1) % 2               i = (i + 1) % 2
+//! write slot   x = load p (its own slot)     token = async_copy p, ring[i]
+//!              local_store x, ring[i]        group = async_commit_group token
+//! wait slot                                  done = async_wait group
+//! read slot    a = local_load ring[i]        a = local_load ring[i] token done
+//! ```
+//!
+//! All of that is still one iteration, which writes and reads the same buffer. Each new op only gets a slot: a stage
+//! and a place in the trip. Expansion then runs the stages on different iterations, and so on different buffers.
+//!
 //! The body is only a list of ops with slots until it has been expanded, so a wait may stand before its copies.
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::Body;
 use super::guard::zero_filling;
 use super::routes::{Route, Tile};
-
 use super::timetable::{Slot, Timetable};
 use crate::ir::{Attr, BinaryOp, Builder, IntPredicate, MemDesc, Module, OpId, OpKind, Place, Role, Type, Value};
 use crate::layout::Encoding;
@@ -42,10 +55,12 @@ pub fn lower(module: &mut Module, body: &Body, table: &mut Timetable, tiles: &[T
             Route::Tma => batches.entry((tile.write, tile.read, tile.depth)).or_default().push((tile, ring)),
         }
     }
-    batches.values().for_each(|batch| lowering.tma(batch));
+    for batch in batches.values() {
+        lowering.tma(batch);
+    }
     if !lowering.waits.is_empty() && !lowering.module.arch().is_some_and(|arch| arch.is_amd()) {
         // With no epilogue, nothing else waits for the last, masked copies before their buffers are freed.
-        lowering.module.after(body.of.op).value(OpKind::AsyncWait { pending: 0 }, &[], Type::Token);
+        lowering.module.after(body.for_loop.op).value(OpKind::AsyncWait { pending: 0 }, &[], Type::Token);
     }
 }
 
@@ -65,19 +80,20 @@ fn view(builder: &mut Builder, ring: Value, index: Value) -> Value {
 impl Lowering<'_> {
     /// Makes ops at `place`, which moves on past them, and puts them in `slot`.
     fn emit<T>(&mut self, tile: &Tile, place: &mut Place, slot: Slot, make: impl FnOnce(&mut Builder) -> T) -> T {
-        let known = self.module[self.body.of.body].ops().to_vec();
+        let known: FxHashSet<OpId> = self.module[self.body.for_loop.body].ops().iter().copied().collect();
         let mut builder = self.module.builder(*place, tile.load);
         let made = make(&mut builder);
         *place = builder.place;
-        for &op in self.module[self.body.of.body].ops().iter().filter(|op| !known.contains(op)) {
+        for &op in self.module[self.body.for_loop.body].ops().iter().filter(|op| !known.contains(*op)) {
             self.table.place(op, slot);
         }
         made
     }
 
+    /// A buffer that lives from just before the loop to just after it.
     fn allocate(&mut self, origin: OpId, ty: Type) -> Value {
-        let ring = self.module.builder(Place::Before(self.body.of.op), origin).value(OpKind::LocalAlloc, &[], ty);
-        self.module.builder(Place::After(self.body.of.op), origin).effect(OpKind::LocalDealloc, &[ring]);
+        let ring = self.module.builder(Place::Before(self.body.for_loop.op), origin).value(OpKind::LocalAlloc, &[], ty);
+        self.module.builder(Place::After(self.body.for_loop.op), origin).effect(OpKind::LocalDealloc, &[ring]);
         ring
     }
 
@@ -91,25 +107,27 @@ impl Lowering<'_> {
         let ty = buffer_type(&Type::I64, &[tile.depth, 1], &Encoding::SwizzledShared(swizzle::none(&[0])));
         let ring = self.allocate(tile.load, ty);
         for index in 0..tile.depth {
-            let mut builder = self.module.builder(Place::Before(self.body.of.op), tile.load);
+            let mut builder = self.module.builder(Place::Before(self.body.for_loop.op), tile.load);
             let index = builder.int(index as i64, Type::I32);
             let barrier = view(&mut builder, ring, index);
             builder.effect(OpKind::InitBarrier { count: 1 }, &[barrier]);
-            self.module.builder(Place::After(self.body.of.op), tile.load).effect(OpKind::InvalBarrier, &[barrier]);
+            self.module
+                .builder(Place::After(self.body.for_loop.op), tile.load)
+                .effect(OpKind::InvalBarrier, &[barrier]);
         }
         ring
     }
 
     fn constant(&mut self, value: i64) -> Value {
-        self.module.before(self.body.of.op).int(value, Type::I32)
+        self.module.before(self.body.for_loop.op).int(value, Type::I32)
     }
 
     /// Makes the loop carry an `i32`, and yield what `next` makes of it at `place`.
     fn carry(&mut self, initial: i64, place: Place, next: impl FnOnce(&mut Builder, Value) -> Value) -> Value {
         let initial = self.constant(initial);
-        let (carried, _) = self.module.add_carried(&self.body.of, initial);
-        let next = next(&mut self.module.builder(place, self.body.of.op), carried);
-        let yielded = &mut self.module[self.body.of.terminator].operands;
+        let (carried, _) = self.module.add_carried(&self.body.for_loop, initial);
+        let next = next(&mut self.module.builder(place, self.body.for_loop.op), carried);
+        let yielded = &mut self.module[self.body.for_loop.terminator].operands;
         yielded.pop();
         yielded.push(next);
         next
@@ -118,7 +136,7 @@ impl Lowering<'_> {
     fn counter(&mut self, depth: usize) -> Counter {
         let [zero, one, depth] = [0, 1, depth as i64].map(|value| self.constant(value));
         let mut wraps = zero;
-        let index = self.carry(-1, Place::Start(self.body.of.body), |builder, previous| {
+        let index = self.carry(-1, Place::Start(self.body.for_loop.body), |builder, previous| {
             let next = builder.binary(BinaryOp::AddI, previous, one);
             wraps = builder.compare(IntPredicate::Sge, next, depth);
             builder.select(wraps, zero, next)
@@ -137,27 +155,35 @@ impl Lowering<'_> {
     }
 
     fn shared_index(&mut self, depth: usize) -> Value {
-        let index = self.counters.get(&depth).copied().unwrap_or_else(|| self.counter(depth).index);
+        if let Some(&index) = self.counters.get(&depth) {
+            return index;
+        }
+        let index = self.counter(depth).index;
         self.counters.insert(depth, index);
         index
     }
 
+    /// Stores the loaded registers to the ring, and reads them back for the users.
     fn staged(&mut self, tile: &Tile, ring: Value) {
-        let (index, mut place) = (self.shared_index(tile.depth), Place::After(tile.load));
+        let index = self.shared_index(tile.depth);
+        let mut place = Place::After(tile.load);
         let buffer = self.emit(tile, &mut place, tile.write, |builder| view(builder, ring, index));
+        // The store is made last, or `read_back` would take it for one of the users to redirect.
         let mut store_place = place;
         self.read_back(tile, &mut place, buffer, None);
         let loaded = self.module[tile.load].result();
         self.emit(tile, &mut store_place, tile.write, |builder| builder.effect(OpKind::LocalStore, &[loaded, buffer]));
     }
 
+    /// Replaces the load with an async copy, its commit, a wait and the reads.
     fn direct(&mut self, tile: &Tile, ring: Value, width: usize, relaid: Option<&Encoding>, wait: Slot) {
-        let (index, mut place) = (self.shared_index(tile.depth), Place::After(tile.load));
+        let index = self.shared_index(tile.depth);
+        let mut place = Place::After(tile.load);
         let load = self.module[tile.load].clone();
         let OpKind::Load { access } = load.kind else { unreachable!("only a tt.load becomes an async copy") };
         let (buffer, group) = self.emit(tile, &mut place, tile.write, |builder| {
             let mut relay = |value| relaid.map_or(value, |layout| builder.convert_layout(value, layout.clone()));
-            let pointers = relay(load.operands[0]);
+            let pointers = relay(load.address());
             let [mask, other] = [Role::Mask, Role::Other].map(|role| load.optional(role).map(&mut relay));
             let other = if mask.is_some() && other.is_none() { zero_filling(builder, pointers) } else { other };
             let buffer = view(builder, ring, index);
@@ -169,11 +195,13 @@ impl Lowering<'_> {
             let token = copy.result();
             (buffer, builder.value(OpKind::AsyncCommit, &[token], Type::Token))
         });
-        let op = self.waits.get(&wait).copied().unwrap_or_else(|| {
-            self.emit(tile, &mut place, wait, |builder| {
+        let op = match self.waits.get(&wait) {
+            Some(&shared) => shared,
+            // How many groups may stay pending is counted once the loop has its final order.
+            None => self.emit(tile, &mut place, wait, |builder| {
                 builder.op(OpKind::AsyncWait { pending: 0 }, &[], [Type::Token])
-            })
-        });
+            }),
+        };
         self.waits.insert(wait, op);
         self.module[op].operands.push(group);
         self.read_back(tile, &mut place, buffer, Some(self.module[op].result()));
@@ -187,7 +215,7 @@ impl Lowering<'_> {
         let barriers = self.barrier_ring(first);
         let (filling, reading) = (self.counter(first.depth), self.counter(first.depth));
         let phase = self.phase(&reading);
-        let always = self.module.before(self.body.of.op).int(1, Type::I1);
+        let always = self.module.before(self.body.for_loop.op).int(1, Type::I1);
         let bytes = batch.iter().map(|(tile, _)| self.module.ty(self.module[tile.load].result()).bytes()).sum();
 
         let mut place = Place::Before(first.load);
@@ -201,13 +229,14 @@ impl Lowering<'_> {
             builder.effect(OpKind::WaitBarrier, &[barrier, phase]);
         });
         for &(tile, ring) in batch {
-            let (load, mut place) = (self.module[tile.load].clone(), Place::After(tile.load));
+            let load = self.module[tile.load].clone();
+            let mut place = Place::After(tile.load);
             let OpKind::DescriptorLoad { access } = load.kind else {
                 unreachable!("only a descriptor load becomes a TMA copy")
             };
             self.emit(tile, &mut place, tile.write, |builder| {
                 let buffer = view(builder, ring, filling.index);
-                let operands = [&[load.operands[0], buffer, barrier, always], &load.operands[1..]].concat();
+                let operands = [&[load.address(), buffer, barrier, always], load.variadic()].concat();
                 builder.effect(OpKind::TmaLoad { access }, &operands);
             });
             let buffer = self.emit(tile, &mut place, tile.read, |builder| view(builder, ring, reading.index));
@@ -221,7 +250,7 @@ impl Lowering<'_> {
         for &allocation in &tile.allocations {
             self.module.replace_op(allocation, &[buffer]);
         }
-        self.inherit(buffer, token);
+        self.adopt_views(buffer, token);
         let loaded = self.module[tile.load].result();
         let is_conversion = |&user: &OpId| self.module[user].kind == OpKind::ConvertLayout;
         let conversions: Vec<OpId> = self.module.users(loaded).into_iter().filter(is_conversion).collect();
@@ -242,14 +271,14 @@ impl Lowering<'_> {
     }
 
     /// Makes the views of a ring's buffer mutable like it, and their reads depend on its wait.
-    fn inherit(&mut self, buffer: Value, token: Option<Value>) {
+    fn adopt_views(&mut self, buffer: Value, token: Option<Value>) {
         for user in self.module.users(buffer) {
             if self.module[user].kind.is_view() {
                 let result = self.module[user].result();
                 if let Some(old) = self.module.ty(result).as_memdesc() {
                     self.module.set_type(result, MemDesc { mutable: true, ..old.clone() }.into());
                 }
-                self.inherit(result, token);
+                self.adopt_views(result, token);
             } else if matches!(self.module[user].kind, OpKind::LocalLoad | OpKind::LocalLoadPackedTransposed) {
                 self.module[user].set_optional(Role::Token, token);
             }

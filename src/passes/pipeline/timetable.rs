@@ -49,10 +49,10 @@ impl Timetable {
             Some(Ok(number)) if number <= most => Ok(number),
             _ => Err(module.error(op, format!("in a scheduled loop, `{name}` must be an integer from 0 to {most}"))),
         };
-        if !module[body.of.op].attrs.has(LAST_STAGE) {
+        if !module[body.for_loop.op].attrs.has(LAST_STAGE) {
             return Ok(None);
         }
-        let mut table = Timetable::new(number(body.of.op, LAST_STAGE, MAX_STAGES - 1)?);
+        let mut table = Timetable::new(number(body.for_loop.op, LAST_STAGE, MAX_STAGES - 1)?);
         for &op in body.ops.iter().filter(|&&op| module[op].attrs.has(STAGE)) {
             let slot = Slot::new(number(op, STAGE, table.last_stage)?, number(op, CLUSTER, u16::MAX.into())?);
             table.place(op, slot);
@@ -62,7 +62,7 @@ impl Timetable {
     }
 
     pub fn write(&self, module: &mut Module, body: &Body) {
-        module[body.of.op].attrs.set(LAST_STAGE, Attr::i32(self.last_stage as i64));
+        module[body.for_loop.op].attrs.set(LAST_STAGE, Attr::i32(self.last_stage as i64));
         for &op in &body.ops {
             module[op].attrs.set(STAGE, Attr::i32(self[op].stage as i64));
             module[op].attrs.set(CLUSTER, Attr::i32(self[op].cluster as i64));
@@ -70,7 +70,7 @@ impl Timetable {
     }
 
     pub fn erase(module: &mut Module, body: &Body) {
-        module[body.of.op].attrs.remove(LAST_STAGE);
+        module[body.for_loop.op].attrs.remove(LAST_STAGE);
         for &op in &body.ops {
             module[op].attrs.remove(STAGE);
             module[op].attrs.remove(CLUSTER);

@@ -63,7 +63,7 @@ pub fn is_matrix(layout: &Encoding) -> bool {
 /// Whether a load or store has fewer elements than the workgroup has threads, so that no layout can coalesce it.
 pub fn is_small_access(module: &Module, op: OpId) -> bool {
     let threads = module.num_warps().unwrap_or(1).saturating_mul(module.warp_size().unwrap_or(1));
-    module.ty(module[op].operands[0]).size() < threads
+    module.ty(module[op].address()).size() < threads
 }
 
 fn freedom(module: &Module, op: OpId) -> Freedom {
@@ -122,8 +122,12 @@ impl Graph {
             return;
         }
         let index = self.nodes.len();
-        node.inputs.iter().for_each(|input| self.consumers[input.value].push(index));
-        node.outputs.iter().for_each(|&value| self.producer[value] = Some(index));
+        for input in &node.inputs {
+            self.consumers[input.value].push(index);
+        }
+        for &output in &node.outputs {
+            self.producer[output] = Some(index);
+        }
         self.nodes.push(node);
     }
 }

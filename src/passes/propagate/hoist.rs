@@ -26,22 +26,30 @@ fn feeds_matrix_unit(module: &Module, node: &Node) -> bool {
 }
 
 impl Planner<'_> {
+    /// Walks back from `value` through the nodes that move no data and that `includes` accepts.
     fn chain_to(&self, value: Value, includes: impl Fn(usize) -> bool) -> Chain {
-        let (mut chain, mut open) = (Chain::default(), vec![value]);
+        let mut chain = Chain::default();
+        let mut open = vec![value];
         while let Some(value) = open.pop() {
-            let is_link = |&index: &usize| {
-                let node = &self.graph.nodes[index];
-                node.freedom == Freedom::Repeatable && moves_no_data(&self.module[node.op].kind) && includes(index)
+            let Some(index) = self.graph.producer[value] else {
+                chain.leaves.insert(value);
+                continue;
             };
-            match self.graph.producer[value].filter(is_link) {
-                Some(index) if chain.nodes.insert(index) => {
-                    open.extend(self.graph.nodes[index].inputs.iter().map(|input| input.value))
-                }
-                Some(_) => {}
-                None => drop(chain.leaves.insert(value)),
+            let node = &self.graph.nodes[index];
+            let is_local = node.freedom == Freedom::Repeatable && moves_no_data(&self.module[node.op].kind);
+            if !is_local || !includes(index) {
+                chain.leaves.insert(value);
+            } else if chain.nodes.insert(index) {
+                open.extend(node.inputs.iter().map(|input| input.value));
             }
         }
         chain
+    }
+
+    fn unpin(&mut self, chain: &Chain) {
+        for &index in &chain.nodes {
+            self.pinned[index] = None;
+        }
     }
 
     /// Converts a matrix operand as soon as it is loaded, so that the pipeliner can make LDS do the converting.
@@ -68,7 +76,7 @@ impl Planner<'_> {
                     _ => format!("its {ops} ops must start from loads and constants alone, but also use {others}"),
                 };
                 decisions.push(if decision.prefer(others.is_empty(), text) {
-                    chain.nodes.iter().for_each(|&index| self.pinned[index] = None);
+                    self.unpin(&chain);
                     decision.applied(format!("operand {operand} is converted as loaded, before the work on it"))
                 } else {
                     decision.declined(format!("operand {operand} is converted after the work on it"))
@@ -80,16 +88,19 @@ impl Planner<'_> {
 
     /// Converts before a value is widened rather than after, where nothing else needs the work in its old layout.
     pub fn hoist_to_narrower(&mut self, conversions: &[(Value, Encoding)]) {
-        for (value, layout) in conversions {
+        let requests = conversions.iter().counts();
+        for conversion in conversions {
+            let (value, layout) = conversion;
             let chain = self.chain_to(*value, |index| self.pinned[index].is_some());
             let pinned_leaves = chain.leaves.iter().filter(|&&leaf| self.home(leaf).is_some());
             let moved: usize = pinned_leaves.map(|&leaf| self.module.ty(leaf).bytes()).sum();
             let outputs = chain.nodes.iter().flat_map(|&index| &self.graph.nodes[index].outputs);
             let users = outputs.flat_map(|&output| &self.graph.consumers[output]);
-            let converted = conversions.iter().filter(|other| other.0 == *value && other.1 == *layout).count();
+            // The chain is private if its only outside users are those that want this conversion.
+            let converted = requests[conversion];
             let is_private = users.filter(|user| !chain.nodes.contains(*user)).count() == converted;
             if is_private && moved < self.module.ty(*value).bytes() && !matches!(layout, Encoding::DotOperand { .. }) {
-                chain.nodes.iter().for_each(|&index| self.pinned[index] = None);
+                self.unpin(&chain);
             }
         }
     }

@@ -1,4 +1,16 @@
 //! Layout propagation: everything between the loads, dots and stores takes the layouts that need the fewest conversions.
+//!
+//! It forgets the conversions that are there and starts over:
+//!
+//! 1. `graph` sees the module as nodes, and says which have *fixed* layouts, as dots and wide loads do.
+//! 2. `plan` spreads those layouts forward and *pins* each node that they reach. The other nodes get a copy for each
+//!    layout that their users want. The layouts of one copy are its *frame*.
+//! 3. `hoist` unpins the work before a conversion where converting earlier is better.
+//! 4. `rewrite` retypes and copies the ops, and converts wherever a value is wanted in a layout that it is not made in.
+//!
+//! For example, take `store(p + offsets, dot(extf(load(q + offsets)), b))`. The load's layout pins `extf`, and `hoist`
+//! unpins it again, so the one conversion comes right after the load, where LDS can do it. The store takes the dot's
+//! layout. `offsets` depends on no loaded data, so it is computed twice: in the load's layout and in the dot's.
 
 mod graph;
 mod hoist;
@@ -47,7 +59,7 @@ pub fn remove_conversions(module: &mut Module) -> Result<Vec<Decision>> {
 }
 
 fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
-    let (source, result) = (module[op].operands[0], module[op].result());
+    let (source, result) = (module[op].source(), module[op].result());
     let [from, to] = [source, result].map(|value| module.ty(value).registers());
     let route = match from?.conversion_to(&to?) {
         Conversion::WithinThreads => "stay in their threads",

@@ -55,23 +55,31 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Pins every node that these values reach, breadth first. The first layout to reach a node wins.
     fn spread(&mut self, mut reached: VecDeque<Value>) {
         while let Some(value) = reached.pop_front() {
             for &index in &self.graph.consumers[value] {
                 let node = &self.graph.nodes[index];
-                // Converting before a broadcast moves less than converting after it.
-                let follows = matches!(node.freedom, Freedom::Single | Freedom::Repeatable)
-                    && self.module[node.op].kind != OpKind::Broadcast
-                    && !node
-                        .inputs
-                        .iter()
-                        .any(|input| input.value == value && node.follows_outputs(self.module, input));
-                if follows && self.pinned[index].is_none() {
-                    self.pinned[index] = self.home(value).and_then(|home| node.forward(self.module, home));
-                    reached.extend(node.outputs.iter().filter(|_| self.pinned[index].is_some()));
+                if self.pinned[index].is_some() || !self.takes_layout_from(node, value) {
+                    continue;
+                }
+                if let Some(frame) = self.home(value).and_then(|home| node.forward(self.module, home)) {
+                    self.pinned[index] = Some(frame);
+                    reached.extend(&node.outputs);
                 }
             }
         }
+    }
+
+    fn takes_layout_from(&self, node: &Node, value: Value) -> bool {
+        if matches!(node.freedom, Freedom::Fixed | Freedom::Sink) {
+            return false;
+        }
+        // Converting before a broadcast moves less than converting after it.
+        if self.module[node.op].kind == OpKind::Broadcast {
+            return false;
+        }
+        !node.inputs.iter().any(|input| input.value == value && node.follows_outputs(self.module, input))
     }
 
     /// The layout in which a store finds its values, if it should write them from there.
@@ -82,9 +90,11 @@ impl<'a> Planner<'a> {
         };
         let home = self.home(values.value)?;
         let follows = mask.iter().chain([pointers]).all(|input| self.home(input.value).is_none_or(|own| own == home));
-        (follows && (is_matrix(home) || is_small_access(self.module, node.op))).then_some(home)
+        let pays = is_matrix(home) || is_small_access(self.module, node.op);
+        if follows && pays { Some(home) } else { None }
     }
 
+    /// Starts from what the fixed and pinned nodes need, and works backward through the nodes that are free.
     pub fn plan(&self) -> Plan {
         let mut plan = Plan { frames: vec![Vec::new(); self.pinned.len()], taken: Vec::new(), conversions: Vec::new() };
         let mut wanted = VecDeque::new();
@@ -94,7 +104,7 @@ impl<'a> Planner<'a> {
                 plan.frames[index].push(frame.clone());
             } else if node.freedom != Freedom::Repeatable {
                 for input in &node.inputs {
-                    let own = self.home(input.value).filter(|_| node.freedom == Freedom::Sink);
+                    let own = if node.freedom == Freedom::Sink { self.home(input.value) } else { None };
                     let layout = own.or(self.direct_store(node)).unwrap_or(&input.layout);
                     wanted.push_back((input.value, layout.clone()));
                     plan.taken.push((input.at, layout.clone()));
@@ -124,12 +134,20 @@ impl<'a> Planner<'a> {
         if frames.iter().any(|frame| frame.outputs == *layout) {
             return true;
         }
-        let fitting = node.backward(self.module, layout).filter(|_| frames.len() < MOST_FRAMES);
-        let fits = fitting.is_some();
-        if let Some(frame) = fitting.or_else(|| node.present_frame(self.module).filter(|_| frames.is_empty())) {
+        if frames.len() < MOST_FRAMES
+            && let Some(frame) = node.backward(self.module, layout)
+        {
+            wanted.extend(node.needs(self.module, &frame));
+            frames.push(frame);
+            return true;
+        }
+        // The value will be converted, so it must be made in some layout.
+        if frames.is_empty()
+            && let Some(frame) = node.present_frame(self.module)
+        {
             wanted.extend(node.needs(self.module, &frame));
             frames.push(frame);
         }
-        fits
+        false
     }
 }

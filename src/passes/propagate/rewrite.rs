@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::{Frame, Graph, Node, layout_of};
 use super::plan::Plan;
-use crate::ir::{Def, Module, OpId, OpKind, Place, Use, Value, ValueMap};
+use crate::ir::{Def, Module, OpId, OpKind, Place, Role, Use, Value, ValueMap};
 use crate::layout::Encoding;
 use crate::passes::conversions::{self, unconverted};
 
@@ -23,6 +23,7 @@ pub fn apply(module: &mut Module, graph: &Graph, plan: Plan) {
     let mut rewriter = Rewriter { wanted: plan.taken.into_iter().collect(), ..Rewriter::default() };
     rewriter.retire_conversions(module, graph);
     for (node, frames) in graph.nodes.iter().zip(&plan.frames) {
+        // The node itself takes the first frame. It comes last, so that the copies are made of it unchanged.
         for (run, frame) in frames.iter().enumerate().rev() {
             rewriter.instantiate(module, node, frame, run > 0);
         }
@@ -37,14 +38,16 @@ pub fn apply(module: &mut Module, graph: &Graph, plan: Plan) {
 }
 
 impl Rewriter {
+    /// Makes every node read its inputs unconverted, and sets the conversions aside for reuse.
     fn retire_conversions(&mut self, module: &mut Module, graph: &Graph) {
         for input in graph.nodes.iter().flat_map(|node| &node.inputs) {
             module[input.at.op].operands[input.at.operand] = input.value;
         }
         for op in conversions::all(module) {
             let result = module[op].result();
-            self.conversions
-                .extend(layout_of(module, result).map(|to| ((unconverted(module, result), to.clone()), op)));
+            if let Some(layout) = layout_of(module, result) {
+                self.conversions.insert((unconverted(module, result), layout.clone()), op);
+            }
             module.erase(op);
         }
     }
@@ -66,7 +69,9 @@ impl Rewriter {
         self.wanted.extend(uses.into_iter().zip(node.needs(module, frame).map(|(_, layout)| layout)));
         for (&original, output) in node.outputs.iter().zip(outputs) {
             module.set_type(output, module.ty(output).with_encoding(frame.outputs.clone()));
-            self.twins[original].extend(as_copy.then_some(output));
+            if as_copy {
+                self.twins[original].push(output);
+            }
         }
     }
 
@@ -82,13 +87,14 @@ impl Rewriter {
             let ty = module.ty(value).with_encoding(key.1.clone());
             module.before(user).op(OpKind::ConvertLayout, &[value], [ty])
         });
-        module[op].operands[0] = value;
+        module[op].set(Role::Source, value);
         if !module.is_live(op) {
             module.move_op(op, Place::Before(user));
         }
         // Out of a loop it goes right up to the value, so that the LDS that it needs is free again before
         // the loop takes its own.
-        if runs_repeatedly(module, value, user) || module.ancestor_in(module.block_of(op), user).is_none() {
+        let serves_loop = runs_repeatedly(module, value, user) || follows_ring(module, value, user);
+        if serves_loop || module.ancestor_in(module.block_of(op), user).is_none() {
             match module.def(value) {
                 Def::Result(maker, _) => module.move_op(op, Place::After(maker)),
                 Def::Argument(block, _) => module.move_op(op, Place::Start(block)),
@@ -97,6 +103,23 @@ impl Rewriter {
         self.conversions.insert(key, op);
         module[op].result()
     }
+}
+
+/// Whether `user` is a loop that starts from `value`, and a ring is allocated between the two.
+fn follows_ring(module: &Module, value: Value, user: OpId) -> bool {
+    if !module[user].kind.is_loop() {
+        return false;
+    }
+    let earlier = &module[module.block_of(user)].ops()[..module.position(user)];
+    for &op in earlier.iter().rev() {
+        if module[op].results.contains(&value) {
+            return false;
+        }
+        if module[op].kind == OpKind::LocalAlloc && module[op].operands.is_empty() {
+            return true;
+        }
+    }
+    false
 }
 
 /// Whether `user` is in a loop that `value` comes from outside of.

@@ -15,8 +15,8 @@ const LARGE_TILE: [usize; 3] = [128, 128, 64];
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     sink_conversions(module, cx);
     hoist_prologue_loads(module, cx);
-    for of in module.for_loops() {
-        sink_second_load(module, &of, cx);
+    for for_loop in module.for_loops() {
+        sink_second_load(module, &for_loop, cx);
     }
     Ok(())
 }
@@ -77,12 +77,12 @@ fn sink_conversions(module: &mut Module, cx: &mut Context) {
 }
 
 /// In a plain GEMM, puts the second global load just before the dot, whose instructions then hide its issue.
-fn sink_second_load(module: &mut Module, of: &ForLoop, cx: &mut Context) {
-    let ops = module[of.body].ops();
+fn sink_second_load(module: &mut Module, for_loop: &ForLoop, cx: &mut Context) {
+    let ops = module[for_loop.body].ops();
     let dots = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })).collect_vec();
     let loads = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Load { .. })).collect_vec();
     let Some(&dot) = dots.first() else { return };
-    let (mut decision, rules) = (Decision::about(of.op), cx.options.rules);
+    let (mut decision, rules) = (Decision::about(for_loop.op), cx.options.rules);
     decision.prefer(Rules::of(rules).reorders_loops, format!("the rules are {rules}'s; Triton does this up to 3.6"));
     decision.prefer(
         (dots.len(), loads.len()) == (1, 2),

@@ -132,7 +132,7 @@ fn can_run_early(module: &Module, op: OpId) -> bool {
     match module[op].kind {
         OpKind::For | OpKind::If | OpKind::While => false,
         OpKind::Binary(DivSI | DivUI | RemSI | RemUI | CeilDivSI) => {
-            module.constant_int(module[op].operands[1]).is_some_and(|divisor| divisor > 0)
+            module.constant_int(module[op].rhs()).is_some_and(|divisor| divisor > 0)
         }
         _ => module.effects(op).is_pure(),
     }

@@ -8,7 +8,9 @@ use crate::ir::{BinaryOp, BlockId, ForLoop, Module, OpId, OpKind, Place, Value, 
 /// Returns whether anything changed. Slots that it leaves unused go with the dead code.
 pub(super) fn simplify(module: &mut Module, op: OpId) -> bool {
     match module.for_loop(op) {
-        Some(of) => unroll_short(module, &of, constant_span(module, &of)) || forward_carried(module, &of),
+        Some(for_loop) => {
+            unroll_short(module, &for_loop, constant_span(module, &for_loop)) || forward_carried(module, &for_loop)
+        }
         None if module[op].kind == OpKind::If => take_known_branch(module, op) || forward_yielded(module, op),
         None => false,
     }
@@ -27,32 +29,32 @@ fn inline(module: &mut Module, op: OpId, block: BlockId, arguments: &[Value]) {
     module.replace_op(op, &module[end].operands.clone());
 }
 
-fn constant_span(module: &Module, of: &ForLoop) -> Option<i64> {
-    if of.lower == of.upper {
+fn constant_span(module: &Module, for_loop: &ForLoop) -> Option<i64> {
+    if for_loop.lower == for_loop.upper {
         return Some(0);
     }
-    module.constant_int(of.upper)?.checked_sub(module.constant_int(of.lower)?)
+    module.constant_int(for_loop.upper)?.checked_sub(module.constant_int(for_loop.lower)?)
 }
 
 /// Unrolls the short loops whose upper bound is their lower one plus a constant, taking it that the sum does not overflow.
 pub fn unroll_relative(module: &mut Module) {
     for op in module.walk().into_iter().rev() {
-        let Some(of) = module.for_loop(op) else { continue };
-        let span = match made_by(module, of.upper, &OpKind::Binary(BinaryOp::AddI)) {
-            Some(&[base, span]) if base == of.lower => module.constant_int(span),
+        let Some(for_loop) = module.for_loop(op) else { continue };
+        let span = match made_by(module, for_loop.upper, &OpKind::Binary(BinaryOp::AddI)) {
+            Some(&[base, span]) if base == for_loop.lower => module.constant_int(span),
             _ => None,
         };
-        unroll_short(module, &of, span);
+        unroll_short(module, &for_loop, span);
     }
 }
 
 /// A loop that runs once or never is no loop. `span` is from its lower bound to its upper one, if that is known.
-fn unroll_short(module: &mut Module, of: &ForLoop, span: Option<i64>) -> bool {
-    let step = module.constant_int(of.step);
+fn unroll_short(module: &mut Module, for_loop: &ForLoop, span: Option<i64>) -> bool {
+    let step = module.constant_int(for_loop.step);
     match span {
-        Some(..=0) => module.replace_op(of.op, &of.initial),
+        Some(..=0) => module.replace_op(for_loop.op, &for_loop.initial),
         Some(span) if step.is_some_and(|step| step >= span) => {
-            inline(module, of.op, of.body, &[&[of.lower], &of.initial[..]].concat())
+            inline(module, for_loop.op, for_loop.body, &[&[for_loop.lower], &for_loop.initial[..]].concat())
         }
         _ => return false,
     }
@@ -60,28 +62,28 @@ fn unroll_short(module: &mut Module, of: &ForLoop, span: Option<i64>) -> bool {
 }
 
 /// Bypasses each carried value that never changes, or that always equals an earlier one.
-fn forward_carried(module: &mut Module, of: &ForLoop) -> bool {
+fn forward_carried(module: &mut Module, for_loop: &ForLoop) -> bool {
     let mut first_with = FxHashMap::default();
-    for slot in 0..of.initial.len() {
-        let (initial, yielded) = (of.initial[slot], of.yielded[slot]);
+    for slot in 0..for_loop.initial.len() {
+        let (initial, yielded) = (for_loop.initial[slot], for_loop.yielded[slot]);
         let first = *first_with.entry((initial, yielded)).or_insert(slot);
-        let (carried, result) = if yielded == initial || yielded == of.carried[slot] {
+        let (carried, result) = if yielded == initial || yielded == for_loop.carried[slot] {
             (initial, initial)
         } else if first != slot {
-            (of.carried[first], of.results[first])
+            (for_loop.carried[first], for_loop.results[first])
         } else {
             continue;
         };
-        module.replace_uses(of.carried[slot], carried);
-        module.replace_uses(of.results[slot], result);
-        module.remove_carried(of, slot);
+        module.replace_uses(for_loop.carried[slot], carried);
+        module.replace_uses(for_loop.results[slot], result);
+        module.remove_carried(for_loop, slot);
         return true;
     }
     false
 }
 
 fn take_known_branch(module: &mut Module, op: OpId) -> bool {
-    let Some(condition) = module.constant_int(module[op].operands[0]) else {
+    let Some(condition) = module.constant_int(module[op].condition()) else {
         return false;
     };
     match module[op].entry(usize::from(condition == 0)) {
@@ -102,7 +104,7 @@ fn forward_yielded(module: &mut Module, op: OpId) -> bool {
         {
             continue;
         }
-        let condition = module[op].operands[0];
+        let condition = module[op].condition();
         let chosen = module.before(op).select(condition, incoming[0], incoming[1]);
         module.replace_uses(slot.values[0], chosen);
         slot.remove(module);

@@ -152,12 +152,12 @@ fn chooses_the_same(module: &Module, value: Value, condition: Value, otherwise: 
         return false;
     };
     let when_false = match op.kind {
-        OpKind::Select => op.operands.get(2),
+        OpKind::Select => op.position(Role::IfFalse).map(|position| &op.operands[position]),
         OpKind::If => op
             .entry(1)
             .and_then(|block| module[block].terminator())
             .and_then(|end| module[end].operands.get(op.results.iter().position(|&result| result == value)?)),
         _ => None,
     };
-    when_false == Some(&otherwise) && op.operands[0] == condition
+    when_false == Some(&otherwise) && op.condition() == condition
 }

@@ -67,7 +67,7 @@ pub fn tidy(module: &mut Module) {
 
 /// Keeps one of each constant, at the top of its function. Returns whether it merged any.
 fn gather_constants(module: &mut Module) -> bool {
-    let mut merged = false;
+    let mut replacements = FxHashMap::default();
     for function in module.functions() {
         let Some(entry) = module[function].entry(0) else {
             continue;
@@ -82,10 +82,19 @@ fn gather_constants(module: &mut Module) -> bool {
             if first == value {
                 module.move_op(op, std::mem::replace(&mut place, Place::After(op)));
             } else {
-                module.replace_op(op, &[first]);
-                merged = true;
+                replacements.insert(value, first);
+                module.erase(op);
             }
         }
     }
-    merged
+    if replacements.is_empty() {
+        return false;
+    }
+    // One walk for all of them: a walk for each would be quadratic in an unrolled kernel.
+    for op in module.walk() {
+        for operand in &mut module[op].operands {
+            *operand = *replacements.get(operand).unwrap_or(operand);
+        }
+    }
+    true
 }

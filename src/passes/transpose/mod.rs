@@ -7,10 +7,11 @@ mod network;
 
 use itertools::Itertools;
 use network::Network;
+use rustc_hash::FxHashSet;
 
 use super::{Context, Decision, conversions, propagate, swizzle};
 use crate::analysis::lds::Flow;
-use crate::ir::{MemDesc, Module, OpId, OpKind, Result, Type, Value};
+use crate::ir::{MemDesc, Module, OpId, OpKind, Result, Role, Type, Value};
 use crate::layout::{Blocked, Encoding, LayoutError, RegisterLayout};
 
 /// A thread gathers along K what one `ds_write_b64` stores.
@@ -26,20 +27,40 @@ struct Operand {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
-    if !cx.standalone && !cx.options.in_thread_transpose {
+    if cx.standalone {
+        return run_alone(module, cx);
+    }
+    if !cx.options.in_thread_transpose {
         let mut decision = Decision::about(None);
         decision.prefer(false, format!("the transpose is switched off, as it is by default on {}", cx.options.arch));
         cx.decide(decision.declined("no transpose"));
         return Ok(());
     }
+    if transpose_operands(module, cx)? {
+        propagate::remove_conversions(module)?;
+    }
+    Ok(())
+}
+
+/// The pass as `triton-opt` runs it: on any GPU, and leaving its conversions for a later pass.
+pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
+    transpose_operands(module, cx)?;
+    Ok(())
+}
+
+/// Returns whether it transposed any.
+fn transpose_operands(module: &mut Module, cx: &mut Context) -> Result<bool> {
     let flow = Flow::of(module);
-    let (mut judged, mut changed): (Vec<(Value, usize)>, _) = (Vec::new(), false);
+    // A rewrite changes the types of buffers but never who uses them, so this stays true of every buffer.
+    let uses = module.uses();
+    let mut judged: FxHashSet<(Value, usize)> = FxHashSet::default();
+    let mut changed = false;
     for operand in module.walk().into_iter().filter_map(|op| operand(module, op)).collect_vec() {
-        let buffer = module[operand.load].operands[0];
+        let buffer = module[operand.load].buffer();
         if judged.contains(&(buffer, operand.k_dim)) {
             continue;
         }
-        let network = Network::around(module, &flow, buffer);
+        let network = Network::around(module, &flow, &uses, buffer);
         judged.extend(network.views.iter().map(|&view| (view, operand.k_dim)));
         let mut decision = Decision::about(operand.load);
         match plan(module, &operand, &network, &mut decision) {
@@ -56,10 +77,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         decision.require(false, "no operand of a matrix instruction is read from LDS");
         cx.decide(decision.declined("no transpose"));
     }
-    if changed && !cx.standalone {
-        propagate::remove_conversions(module)?;
-    }
-    Ok(())
+    Ok(changed)
 }
 
 fn operand(module: &Module, load: OpId) -> Option<Operand> {
@@ -92,7 +110,7 @@ fn plan(module: &Module, operand: &Operand, network: &Network, decision: &mut De
     );
     network.check(module, name, decision);
     let stored =
-        network.stores.iter().map(|&store| blocked(module.ty(module[store].operands[0]))).collect::<Option<Vec<_>>>();
+        network.stores.iter().map(|&store| blocked(module.ty(module[store].value()))).collect::<Option<Vec<_>>>();
     match stored {
         None => decision.require(false, format!("{name} is stored to LDS from a layout that is not blocked")),
         Some(stored) if stored.is_empty() || !is_matrix => false,
@@ -141,13 +159,17 @@ fn rewrite(
         swizzle.vec, swizzle.per_phase, swizzle.max_phase
     ));
     let blocked = Encoding::Blocked(blocked);
-    network.global_loads.iter().for_each(|&load| conversions::impose(module, load, |_| blocked.clone(), &blocked));
+    for &load in &network.global_loads {
+        let uses = module.uses();
+        conversions::impose(module, &uses, load, |_| blocked.clone(), &blocked);
+    }
     for &store in &network.stores {
-        let stored = module[store].operands[0];
+        let stored = module[store].value();
         let mut builder = module.before(store);
         let rows = builder.convert_layout(stored, blocked.clone());
         let ty = builder.ty(rows).with_encoding(transposed.encoding());
-        module[store].operands[0] = builder.value(OpKind::InThreadTranspose, &[rows], ty);
+        let columns = builder.value(OpKind::InThreadTranspose, &[rows], ty);
+        module[store].set(Role::Value, columns);
     }
     for &view in &network.views {
         if let Some(old @ MemDesc { encoding: Encoding::SwizzledShared(_), .. }) = module.ty(view).as_memdesc() {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::analysis::clusters::{Activity, describe};
 use crate::analysis::lds::Flow;
-use crate::ir::{Module, OpId, OpKind, Value};
+use crate::ir::{Module, OpId, OpKind, Uses, Value};
 use crate::passes::Decision;
 use crate::text::counted;
 
@@ -22,8 +22,7 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn around(module: &Module, flow: &Flow, buffer: Value) -> Network {
-        let uses = module.uses();
+    pub fn around(module: &Module, flow: &Flow, uses: &Uses, buffer: Value) -> Network {
         let mut network = Network { views: IndexSet::from([buffer]), ..Network::default() };
         let mut next = 0;
         while let Some(&view) = network.views.get_index(next) {
@@ -34,7 +33,7 @@ impl Network {
             }
             next += 1;
         }
-        for origin in network.stores.iter().flat_map(|&store| flow.origins(module[store].operands[0])) {
+        for origin in network.stores.iter().flat_map(|&store| flow.origins(module[store].value())) {
             match module.defining_op(origin) {
                 Some(op) if matches!(module[op].kind, OpKind::Load { .. }) => {
                     network.global_loads.insert(op);
@@ -51,7 +50,7 @@ impl Network {
         let op = &module[id];
         match op.kind {
             LocalStore | LocalAlloc => self.stores.extend(module.lds_written(id).map(|_| id)),
-            MemDescIndex => self.views.extend([op.operands[0], op.result()]),
+            MemDescIndex => self.views.extend([op.buffer(), op.result()]),
             LocalLoad | LocalDealloc | For | If | While | Yield | Condition | Branch | CondBranch => {}
             _ => self.strangers.extend([id]),
         }

@@ -6,10 +6,8 @@ use super::{Planner, padding, vector_width};
 use crate::ir::{OpId, Tensor};
 use crate::layout::{Blocked, Encoding, Padded};
 use crate::passes::Decision;
-use crate::passes::rules::Rules;
-use crate::target::Arch;
 
-const NARROWEST_COPY_BITS: usize = 32;
+pub(super) const NARROWEST_COPY_BITS: usize = 32;
 
 impl Planner<'_> {
     /// The layout in LDS and the elements that a lane copies at once, if the tile can skip the registers.
@@ -24,7 +22,11 @@ impl Planner<'_> {
         if arch.is_amd() && !self.options.async_copy {
             return None;
         }
-        let shared = self.padded(load, tensor, swizzled).map_or(swizzled.clone(), Encoding::PaddedShared);
+        let padded = match self.body.users(load) {
+            &[user] => self.padded_for(user, tensor, swizzled),
+            _ => None,
+        };
+        let shared = padded.map_or(swizzled.clone(), Encoding::PaddedShared);
         let registers = tensor.encoding.as_ref()?.in_registers(&tensor.shape).ok()?;
         let stored = shared.in_lds(&tensor.shape).ok()?.transfer(&registers).ok()?;
         let (run, _) = stored.vectors(vector_width(self.module, load, &self.axes));
@@ -51,17 +53,13 @@ impl Planner<'_> {
         fits.then_some((shared, width?))
     }
 
-    fn padded(&self, load: OpId, tensor: &Tensor, swizzled: &Encoding) -> Option<Padded> {
-        let ([user], Encoding::SwizzledShared(swizzle)) = (self.body.users(load), swizzled) else {
+    /// The padded layout that `user` wants of a buffer that async copies fill, if it wants one.
+    pub(super) fn padded_for(&self, user: OpId, tensor: &Tensor, swizzled: &Encoding) -> Option<Padded> {
+        let Encoding::SwizzledShared(swizzle) = swizzled else {
             return None;
         };
-        let rules = Rules::of(self.options.rules);
-        let pads = if tensor.element.bits() == 8 { rules.pads_byte_buffers } else { rules.pads_buffers };
-        if self.options.arch != Arch::Gfx950 || !pads {
-            return None;
-        }
-        let operand = self.module.ty(*self.module[*user].results.first()?).encoding()?;
-        padding::for_operand(operand, &tensor.shape, &swizzle.order, tensor.element.bits())
+        let operand = self.module.ty(*self.module[user].results.first()?).encoding()?;
+        padding::for_operand(self.rules.padding?, operand, &tensor.shape, &swizzle.order, tensor.element.bits())
     }
 
     /// The pointers' layout in which each warp's copy fills one range of LDS, if theirs is another.

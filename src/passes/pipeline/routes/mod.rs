@@ -14,8 +14,8 @@ use super::vector_width;
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, OpKind, Tensor, Uses, Value};
 use crate::layout::Encoding;
+use crate::passes::rules::PipelineRules;
 use crate::passes::{Context, Decision, Options};
-use crate::target::Arch;
 use crate::text::counted;
 
 /// A loaded tensor that waits for its users in a ring of buffers.
@@ -45,6 +45,7 @@ struct Planner<'a> {
     body: &'a Body,
     table: &'a Timetable,
     options: &'a Options,
+    rules: PipelineRules,
     schedule: Schedule,
     axes: Axes,
     uses: Uses,
@@ -52,8 +53,16 @@ struct Planner<'a> {
 
 pub fn plan(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -> Vec<Tile> {
     let schedule = Schedule::of(module, body, table, cx.options);
-    let planner =
-        Planner { module, body, table, options: cx.options, schedule, axes: Axes::of(module), uses: module.uses() };
+    let planner = Planner {
+        module,
+        body,
+        table,
+        options: cx.options,
+        rules: PipelineRules::of(cx.options.rules, cx.options.arch),
+        schedule,
+        axes: Axes::of(module),
+        uses: module.uses(),
+    };
     let mut tiles = Vec::new();
     for load in body.loads(module) {
         let read = body.users(load).iter().map(|&user| table[user]).min();
@@ -134,7 +143,7 @@ impl Planner<'_> {
         };
         let readers = allocations.iter().filter_map(|&op| self.readers(self.module[op].result())).flatten();
         let held = readers.filter_map(|reader| {
-            let slot = self.table[self.module.ancestor_in(self.body.of.body, reader)?];
+            let slot = self.table[self.module.ancestor_in(self.body.for_loop.body, reader)?];
             Some(trips(slot, self.module[reader].kind.is_dot()))
         });
         held.fold(trips(read, false), usize::max)
@@ -156,9 +165,9 @@ impl Planner<'_> {
     }
 
     fn descriptor_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
-        let block = self.module.ty(self.module[load].operands[0]);
+        let block = self.module.ty(self.module[load].address());
         let arch = self.options.arch;
-        decision.require(arch == Arch::Sm90, format!("the target is {arch}; TMA copies need sm90"));
+        decision.require(self.rules.has_tma, format!("the target is {arch}; TMA copies need sm90"));
         let layout = block.encoding().filter(|_| block.shape() == tensor.shape);
         decision.require(layout.is_some(), "the descriptor gives the tile's layout in shared memory");
         layout.filter(|_| decision.all_held()).cloned()

@@ -2,19 +2,23 @@
 
 use itertools::Itertools;
 
-use super::Planner;
-use crate::ir::{OpId, OpKind, Tensor, Use, Value};
+use super::direct::NARROWEST_COPY_BITS;
+use super::{Planner, vector_width};
+use crate::ir::{OpId, OpKind, Role, Tensor, Use, Value};
 use crate::layout::Encoding;
 use crate::passes::pipeline::body::is_load;
 use crate::passes::rules::Rules;
 use crate::passes::{Decision, swizzle};
-use crate::target::Arch;
 
 impl Planner<'_> {
     /// The layout in LDS that suits every user.
     pub(super) fn users_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
-        if self.options.arch == Arch::Gfx950 && self.is_upcast_scale(load) {
-            decision.prefer(true, "it scales an operand as that is widened, and on gfx950 such scales wait in LDS");
+        if self.rules.buffers_upcast_scales && self.is_upcast_scale(load) {
+            let arch = self.options.arch;
+            decision.prefer(
+                true,
+                format!("it scales an operand as that is widened, and on {arch} such scales wait in LDS"),
+            );
             let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
             return Some(Encoding::SwizzledShared(swizzle::none(&order)));
         }
@@ -32,10 +36,24 @@ impl Planner<'_> {
         {
             return None;
         }
+        if users.len() > 1 && self.could_be_copied(load, tensor) {
+            for (user, swizzled) in users.iter().zip(&wanted) {
+                if self.padded_for(user.op, tensor, swizzled).is_some() {
+                    decision.prefer(false, "one of them wants a padded buffer, which serves a single user");
+                    return None;
+                }
+            }
+        }
         wanted.into_iter().max_by_key(|shared| match shared {
             Encoding::SwizzledShared(swizzle) => swizzle.vec,
             _ => 0,
         })
+    }
+
+    /// Whether async copies are on, and the load is wide enough in global memory for one.
+    fn could_be_copied(&self, load: OpId, tensor: &Tensor) -> bool {
+        let bits = vector_width(self.module, load, &self.axes) * tensor.element.bits();
+        self.options.async_copy && bits >= NARROWEST_COPY_BITS
     }
 
     fn is_upcast_scale(&self, load: OpId) -> bool {
@@ -47,7 +65,7 @@ impl Planner<'_> {
         let is_direct = !fed.iter().any(|&op| is_load(self.module, op));
         is_direct
             && upcasts
-                .filter_map(|op| self.body.producer(self.module, op.operands[1]))
+                .filter_map(|op| self.body.producer(self.module, op.operand(Role::Scale)))
                 .any(|scale| fed.contains(&scale))
     }
 
@@ -75,7 +93,7 @@ impl Planner<'_> {
         let (dot, is_transposed) = self.dot_fed_by(op.result())?;
         // Triton overlooks a transposition on the way, and 3.5 finds a lane's run only along the first dimension.
         // We do better, except where that would change which tiles enter LDS, or how.
-        let is_alone = self.uses[op.operands[0]].len() == 1;
+        let is_alone = self.uses[op.source()].len() == 1;
         let finds_run =
             Rules::of(self.options.rules).seeks_run_in_any_dimension || is_alone && !self.options.async_copy;
         let k_width = read.contiguous_registers(if finds_run { *read.order().first()? } else { 0 });

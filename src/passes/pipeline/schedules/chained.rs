@@ -64,7 +64,7 @@ pub fn timetable(
         return None;
     };
     let after_first = body.downstream(first);
-    let mut decision = Decision::about(body.of.op);
+    let mut decision = Decision::about(body.for_loop.op);
     decision.require(dots.len() == 2, format!("{}; it takes 2", counted(dots.len(), "dot")));
     let is_chained = after_first.contains(&second);
     decision.require(
@@ -112,7 +112,7 @@ fn place(
     for &operand in body.producers(second).iter().filter(|operand| after_first.contains(operand)) {
         split_at_shared_values(body, operand, after_first, &mut table);
     }
-    let yielded = body.of.yielded.iter().filter_map(|&value| body.producer(module, value));
+    let yielded = body.for_loop.yielded.iter().filter_map(|&value| body.producer(module, value));
     for op in yielded.filter(|op| after_first.contains(op)) {
         table.place_if_free(op, BESIDE_FIRST_DOT);
     }

@@ -65,9 +65,9 @@ pub fn schedule_loops(module: &mut Module, cx: &mut Context) -> Result<()> {
         let stages = Stages::from_latencies(&body, &latencies);
         if stages.last >= MAX_STAGES {
             let message = format!("the latencies add up to {} stages, and the limit is {MAX_STAGES}", stages.last + 1);
-            return Err(module.error(body.of.op, message));
+            return Err(module.error(body.for_loop.op, message));
         }
-        let mut decision = Decision::about(body.of.op);
+        let mut decision = Decision::about(body.for_loop.op);
         if !decision.require(stages.last > 0, format!("{} with a latency", counted(latencies.len(), "op"))) {
             cx.decide(decision.declined("the loop has nothing to schedule"));
             continue;
@@ -105,7 +105,7 @@ fn note_stages(module: &Module, body: &Body, table: &Timetable, decision: &mut D
 /// The latest stage of each op that has a latency or depends on one.
 struct Stages {
     last: usize,
-    of: Vec<(OpId, usize)>,
+    by_op: Vec<(OpId, usize)>,
 }
 
 impl Stages {
@@ -123,6 +123,6 @@ impl Stages {
                 stages.insert(op, last - lead[&op]);
             }
         }
-        Stages { last, of: body.ops.iter().filter_map(|&op| Some((op, *stages.get(&op)?))).collect() }
+        Stages { last, by_op: body.ops.iter().filter_map(|&op| Some((op, *stages.get(&op)?))).collect() }
     }
 }
