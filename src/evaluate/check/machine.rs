@@ -1,6 +1,6 @@
 //! Turns what the emulator saw, and what the instructions show by themselves, into findings.
 
-use super::scene::Scene;
+use super::reporter::Reporter;
 use super::{Finding, Kind, MACHINE_CODE, Origin, Report, is_a_deadlock};
 use crate::codegen::object::wait_states;
 use crate::evaluate::Code;
@@ -8,13 +8,13 @@ use crate::passes::sanitizer::Assertion;
 use crate::sim::launch::Outcome;
 use crate::sim::machine::{Cause, RunError};
 
-fn with_scene<T>(code: &Code, work: impl FnOnce(&Scene) -> T) -> T {
+fn with_reporter<T>(code: &Code, work: impl FnOnce(&Reporter) -> T) -> T {
     let op_of = |instruction: &_| code.op_of(instruction).map(|(op, _)| op);
-    work(&Scene { module: code.module.as_deref(), machine: Some((&code.program, &op_of)) })
+    work(&Reporter { module: code.module.as_deref(), machine: Some((&code.program, &op_of)) })
 }
 
 pub fn races(code: &Code, outcome: &Outcome) -> Vec<Finding> {
-    with_scene(code, |scene| scene.findings(&outcome.hazards))
+    with_reporter(code, |reporter| reporter.findings(&outcome.hazards))
 }
 
 /// The finding, if the kernel is to blame for a run that ended early.
@@ -49,7 +49,8 @@ pub fn check_wait_states(code: &Code, report: &mut Report) {
             message += &format!(" The same holds in {}.", crate::text::counted(others, "other place"));
         }
         let addresses = [gap.first, gap.second].map(|at| object.instructions[at].address);
-        let mut finding = with_scene(code, |scene| scene.finding_between(Kind::WaitStates, message, addresses));
+        let mut finding =
+            with_reporter(code, |reporter| reporter.finding_between(Kind::WaitStates, message, addresses));
         finding.step = Some(Origin { index: None, title: MACHINE_CODE.into() });
         report.findings.push(finding);
     }

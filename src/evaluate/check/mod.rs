@@ -9,7 +9,7 @@ mod finding;
 mod machine;
 mod numbers;
 mod report;
-mod scene;
+mod reporter;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub use finding::{Access, Finding, Kind, Origin, Place};
 pub use machine::machine_error;
 pub use report::{Report, Verdict};
-pub use scene::of_failure;
+pub use reporter::of_failure;
 pub use steps::{quick_races, races_on, runnable};
 
 use super::{Build, Builder, Code, Missing, Trial};
@@ -31,7 +31,7 @@ use crate::sim::launch::{Outcome, Stop};
 use crate::sim::machine::run as emulate;
 use coverage::Coverage;
 use numbers::Comparison;
-use scene::Scene;
+use reporter::Reporter;
 
 pub fn check(build: &Build) -> Report {
     let workload = &build.workload;
@@ -174,7 +174,7 @@ impl<'a> Checker<'a> {
         };
         self.coverage.add_ir(&run.trips);
         self.report.cover(if trace.options.arch.is_amd() { "races in the IR" } else { "the sanitizer's assertions" });
-        let mut findings = Scene::of_ir(&watched).all_findings(&run.outcome.hazards, &run.failures);
+        let mut findings = Reporter::of_ir(&watched).all_findings(&run.outcome.hazards, &run.failures);
         findings.retain(|finding| !self.is_known(finding));
         self.add_from_ir(trace, findings);
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::finding::{Finding, Origin};
-use super::scene::Scene;
+use super::reporter::Reporter;
 use crate::analysis::lds;
 use crate::evaluate::{Missing, Part};
 use crate::ir::{self, Module, OpId, OpKind};
@@ -52,7 +52,7 @@ pub fn with_sanitizer(module: &Arc<Module>) -> ir::Result<Arc<Module>> {
 /// The races that show in a last step's synchronisation and LDS addresses alone, with no launch.
 pub fn quick_races(last: &Module) -> Part<Vec<Finding>> {
     match interpret::dry_run(last, DRY_RUN_TRIPS, true) {
-        Ok(seen) => Ok(Scene::of_ir(last).findings(&seen.hazards)),
+        Ok(seen) => Ok(Reporter::of_ir(last).findings(&seen.hazards)),
         Err(error) => {
             Err(Missing::skipped(format!("its synchronisation cannot be followed without a launch: {error}")))
         }
@@ -62,7 +62,7 @@ pub fn quick_races(last: &Module) -> Part<Vec<Finding>> {
 /// The races of a last step on one launch.
 pub fn races_on(last: &Module, launch: &Launch, monitor: &Monitor) -> Part<Vec<Finding>> {
     let run = interpret::run(last, launch, true, monitor).map_err(Missing::skipped)?;
-    Ok(Scene::of_ir(last).findings(&run.outcome.hazards))
+    Ok(Reporter::of_ir(last).findings(&run.outcome.hazards))
 }
 
 /// Gives each finding in the last step the first step from which on it is there. A race on global memory gets none,
@@ -81,7 +81,7 @@ pub fn trace_back(trace: &Trace, findings: &mut [Finding]) {
 fn findings_at(trace: &Trace, index: usize) -> Option<Vec<Finding>> {
     let module = with_sanitizer(&completed(&trace.steps[index].module, &trace.options)?).ok()?;
     let seen = interpret::dry_run(&module, DRY_RUN_TRIPS, true).ok()?;
-    Some(Scene::of_ir(&module).all_findings(&seen.hazards, &seen.failures))
+    Some(Reporter::of_ir(&module).all_findings(&seen.hazards, &seen.failures))
 }
 
 /// Whether a finding's ops are, or were made from, those of one in an earlier step.

@@ -1,7 +1,7 @@
 //! Puts hazards and failed assertions into words, naming ops, instructions and buffers.
 
 use cranelift_entity::EntityRef;
-use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::finding::{Access, Finding, Kind, Place};
 use crate::analysis::clusters::describe;
@@ -18,38 +18,54 @@ use crate::sim::machine::{Program, register_name};
 /// Finds the op that an instruction was lowered from.
 pub type OpOf<'a> = &'a dyn Fn(&Instruction) -> Option<OpId>;
 
-/// The code in which sites lie: IR, an HSACO, or an HSACO with the IR that it was made from.
-pub struct Scene<'a> {
+/// Words the findings of one body of code: IR, an HSACO, or an HSACO with the IR that it was made from.
+pub struct Reporter<'a> {
     pub module: Option<&'a Module>,
     pub machine: Option<(&'a Program, OpOf<'a>)>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Reporter<'a> {
     pub fn of_ir(module: &'a Module) -> Self {
         Self { module: Some(module), machine: None }
     }
 
-    fn place(&self, site: Site) -> Place {
-        let instruction = self.machine.and_then(|(program, _)| program.instruction_at(site.place));
-        let op = match self.machine {
-            Some((_, op_of)) => instruction.and_then(op_of),
+    fn instruction_at(&self, site: Site) -> Option<&Instruction> {
+        let (program, _) = self.machine?;
+        program.instruction_at(site.place)
+    }
+
+    /// In IR a site is an op. In machine code it is an address, whose instruction may name the op that it came from.
+    fn op_at(&self, site: Site) -> Option<OpId> {
+        match self.machine {
+            Some((_, op_of)) => op_of(self.instruction_at(site)?),
             None => Some(op_at(site)),
-        };
-        let in_module = self.module.zip(op).filter(|(module, op)| module.is_live(*op));
-        let line = in_module.and_then(|(module, op)| Some(module.source.line_and_column(module[op].span?.start).0));
-        let at_line = line.map(|line| format!(" (line {line})")).unwrap_or_default();
-        let of_op = in_module.map(|(module, op)| describe(module, op) + &slice_of(module, op) + &at_line);
-        let (text, phrase) = match instruction {
-            Some(instruction) => {
-                let lowered = of_op.map(|op| format!(" for {op}")).unwrap_or_default();
-                (instruction.text.clone(), format!("{} at {:#x}{lowered}", instruction.mnemonic(), site.place))
+        }
+    }
+
+    fn place(&self, site: Site) -> Place {
+        let mut place =
+            Place { op: self.op_at(site), text: String::new(), address: None, line: None, phrase: String::new() };
+        if let (Some(module), Some(op)) = (self.module, place.op)
+            && module.is_live(op)
+        {
+            place.text = module[op].kind.name().to_owned();
+            place.phrase = describe(module, op) + &slice_of(module, op);
+            if let Some(span) = module[op].span {
+                let (line, _) = module.source.line_and_column(span.start);
+                place.line = Some(line);
+                place.phrase += &format!(" (line {line})");
             }
-            None => (
-                in_module.map(|(module, op)| module[op].kind.name().to_owned()).unwrap_or_default(),
-                of_op.unwrap_or_default(),
-            ),
-        };
-        Place { op, text, address: instruction.map(|_| site.place), line, phrase }
+        }
+        if let Some(instruction) = self.instruction_at(site) {
+            let mut phrase = format!("{} at {:#x}", instruction.mnemonic(), site.place);
+            if !place.phrase.is_empty() {
+                phrase += &format!(" for {}", place.phrase);
+            }
+            place.phrase = phrase;
+            place.text = instruction.text.clone();
+            place.address = Some(site.place);
+        }
+        place
     }
 
     fn access(&self, by: WarpSite) -> Access {
@@ -57,53 +73,74 @@ impl<'a> Scene<'a> {
     }
 
     /// The buffer at an offset of LDS. Where several take turns there, it is the one that an access names.
-    fn buffer(&self, offset: usize, accesses: &[Access]) -> String {
-        let named = self.module.and_then(|module| {
-            let (plan, aliases) = (Plan::as_allocated(module).ok()?, Aliases::of(module));
-            let ops = || accesses.iter().filter_map(|access| access.place.op).filter(|&op| module.is_live(op));
-            let views = ops().flat_map(|op| module.lds_read(op).into_iter().chain(module.lds_written(op)));
-            let owners: Vec<OpId> = views.flat_map(|view| aliases.allocations(view).to_vec()).chain(ops()).collect();
-            let owner = owners
-                .into_iter()
-                .find(|&owner| plan.buffer(owner).is_some_and(|buffer| buffer.range().contains(&offset)))?;
-            let is_buffer = module[owner].kind == OpKind::LocalAlloc;
-            Some(if is_buffer {
-                Sources::of(module).buffer_name(owner)
-            } else {
-                format!("the scratch of {}", describe(module, owner))
-            })
-        });
-        named.unwrap_or_else(|| format!("LDS byte {offset}"))
+    fn buffer_at(&self, offset: usize, accesses: &[Access]) -> Option<String> {
+        let module = self.module?;
+        let allocation = Plan::as_allocated(module).ok()?;
+        let aliases = Aliases::of(module);
+        let ops: Vec<OpId> =
+            accesses.iter().filter_map(|access| access.place.op).filter(|&op| module.is_live(op)).collect();
+
+        // Bytes of LDS belong to a `local_alloc`, or to an op that needs scratch.
+        let mut owners = Vec::new();
+        for &op in &ops {
+            for view in module.lds_read(op).into_iter().chain(module.lds_written(op)) {
+                owners.extend_from_slice(aliases.allocations(view));
+            }
+        }
+        owners.extend(ops);
+
+        for owner in owners {
+            let Some(buffer) = allocation.buffer(owner) else { continue };
+            if !buffer.range().contains(&offset) {
+                continue;
+            }
+            if module[owner].kind == OpKind::LocalAlloc {
+                return Some(Sources::of(module).buffer_name(owner));
+            }
+            return Some(format!("the scratch of {}", describe(module, owner)));
+        }
+        None
     }
 
-    /// The hazards, then the failures, of a run of this scene's IR.
+    /// The hazards, then the failures, of a run of the IR.
     pub fn all_findings(&self, hazards: &[Hazard], failures: &[Failure]) -> Vec<Finding> {
-        let failed =
-            self.module.into_iter().flat_map(|module| failures.iter().map(move |failure| of_failure(module, failure)));
-        self.findings(hazards).into_iter().chain(failed).collect()
+        let mut findings = self.findings(hazards);
+        if let Some(module) = self.module {
+            findings.extend(failures.iter().map(|failure| of_failure(module, failure)));
+        }
+        findings
     }
 
     /// One finding for each pair of ops, or of kinds of instruction at one barrier: an op has many instructions.
     pub fn findings(&self, hazards: &[Hazard]) -> Vec<Finding> {
-        let identity = |site: Site| match (
-            self.place(site),
-            self.machine.and_then(|(program, _)| program.instruction_at(site.place)),
-        ) {
-            (Place { op: None, .. }, Some(instruction)) => (None, Some(instruction.mnemonic().to_owned())),
-            (place, _) => (place.op, None),
-        };
-        let gap = |hazard: &Hazard| match hazard.kind {
-            HazardKind::Race { gap: Gap::Unfenced(barrier) | Gap::NoBarrier(Some(barrier)), .. } => Some(barrier.place),
-            _ => None,
-        };
-        let distinct = hazards.iter().unique_by(|&hazard| {
-            let buffer = if let HazardKind::GlobalRace(race) = &hazard.kind { Some(&race.buffer) } else { None };
-            (identity(hazard.first.site), identity(hazard.second.site), gap(hazard), buffer)
-        });
-        distinct.map(|hazard| self.finding(hazard)).collect()
+        let mut told = FxHashSet::default();
+        let mut findings = Vec::new();
+        for hazard in hazards {
+            let barrier = match hazard.kind {
+                HazardKind::Race { gap: Gap::Unfenced(site) | Gap::NoBarrier(Some(site)), .. } => Some(site.place),
+                _ => None,
+            };
+            let buffer = match &hazard.kind {
+                HazardKind::GlobalRace(race) => Some(&race.buffer),
+                _ => None,
+            };
+            let first = self.op_or_mnemonic(hazard.first.site);
+            let second = self.op_or_mnemonic(hazard.second.site);
+            if told.insert((first, second, barrier, buffer)) {
+                findings.push(self.finding(hazard));
+            }
+        }
+        findings
     }
 
-    /// A finding about two instructions of this scene's machine code, by their addresses, the earlier one first.
+    fn op_or_mnemonic(&self, site: Site) -> (Option<OpId>, Option<&str>) {
+        match self.op_at(site) {
+            Some(op) => (Some(op), None),
+            None => (None, self.instruction_at(site).map(Instruction::mnemonic)),
+        }
+    }
+
+    /// A finding about two instructions of the machine code, by their addresses, the earlier one first.
     pub fn finding_between(&self, kind: Kind, message: String, addresses: [u64; 2]) -> Finding {
         let mut finding = Finding::plain(kind, message);
         for address in addresses {
@@ -142,7 +179,7 @@ impl<'a> Scene<'a> {
             Gap::NoBarrier(_) => (None, "No barrier comes between the two".to_owned()),
             Gap::NoWait => (None, "No wait comes between the two".to_owned()),
         };
-        let buffer = self.buffer(offset, accesses);
+        let buffer = self.buffer_at(offset, accesses).unwrap_or_else(|| format!("LDS byte {offset}"));
         let message = format!(
             "warp {other} {does} {buffer} in {second}, while warp {one} may still be {doing} it in {first}. {reason}."
         );
@@ -203,7 +240,7 @@ pub fn of_failure(module: &Module, failure: &Failure) -> Finding {
     };
     let guarded = op.origin.filter(|&origin| assertion.is_some() && module.is_live(origin)).unwrap_or(failure.op);
     let site = Site { place: guarded.index() as u64, iteration: failure.iteration };
-    let access = Access { place: Scene::of_ir(module).place(site), warp: None, iteration: failure.iteration };
+    let access = Access { place: Reporter::of_ir(module).place(site), warp: None, iteration: failure.iteration };
     let buffer = failure.buffer.as_ref().map(|view| match kind {
         Kind::BarrierReused | Kind::EndlessWait => {
             format!("the mbarrier at LDS byte {}", view.base)
