@@ -57,11 +57,11 @@ impl Page {
             let keys = |rows: &[Row]| rows.iter().map(|row| without_names(&row.text)).collect::<Vec<_>>();
             return merge(&keys(&old), &old, &keys(&new), new);
         }
-        let forebears = forebears(module, before);
-        let new_keys = identities(&new, |op| forebears.get(&op).copied().unwrap_or(op));
+        let counterparts = counterparts(module, before);
+        let new_keys = identities(&new, |op| counterparts.get(&op).copied().unwrap_or(op));
         let mut page = merge(&identities(&old, |op| op), &old, &new_keys, new);
         for row in page.rows.iter_mut().filter(|row| row.mark == Mark::Same) {
-            if row.op.is_some_and(|op| forebears.get(&op).is_some_and(|&old| differ(module, op, before, old))) {
+            if row.op.is_some_and(|op| counterparts.get(&op).is_some_and(|&old| differ(module, op, before, old))) {
                 row.mark = Mark::Changed;
             }
         }
@@ -79,17 +79,20 @@ fn rows(module: &Module, spelling: Version) -> Vec<Row> {
 }
 
 /// For each op, the op of the step before that it is: itself, or one that it replaced with its like.
-fn forebears(module: &Module, before: &Module) -> FxHashMap<OpId, OpId> {
-    let mut taken = FxHashSet::default();
+fn counterparts(module: &Module, before: &Module) -> FxHashMap<OpId, OpId> {
     let mut ops = module.walk();
     // Of the copies of an op, the one inside the loop carries on; the prologue's are new.
     ops.sort_by_key(|&op| std::cmp::Reverse(module.ancestors(op).count()));
-    let forebear = |op: OpId| {
-        let old = module.lineage(op).find(|&old| before.is_live(old))?;
-        let replaced = !module.is_live(old) && before[old].kind.name() == module[op].kind.name();
-        (old == op || replaced && taken.insert(old)).then_some((op, old))
-    };
-    ops.into_iter().filter_map(forebear).collect()
+    let mut counterparts = FxHashMap::default();
+    let mut taken = FxHashSet::default();
+    for op in ops {
+        let Some(old) = module.lineage(op).find(|&old| before.is_live(old)) else { continue };
+        let is_replaced = !module.is_live(old) && before[old].kind.name() == module[op].kind.name();
+        if old == op || (is_replaced && taken.insert(old)) {
+            counterparts.insert(op, old);
+        }
+    }
+    counterparts
 }
 
 fn differ(module: &Module, op: OpId, before: &Module, old: OpId) -> bool {
