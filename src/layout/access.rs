@@ -17,8 +17,7 @@ pub struct LdsAccess {
     pub element_bytes: usize,
     /// The elements that a lane moves with one instruction.
     pub vector: usize,
-    /// Whether it is one of gfx950's `ds_read_b64_tr_*`, in which a lane addresses elements that
-    /// other lanes receive.
+    /// Whether it is a `ds_read_b64_tr_*`, in which a lane addresses elements that other lanes receive.
     pub transposing: bool,
     /// Instruction `i` moves the registers `registers.apply(i * vector + j)`, for each `j` in order.
     pub registers: LinearMap,
@@ -35,20 +34,30 @@ impl LdsAccess {
         plain.transposed().unwrap_or(plain)
     }
 
-    /// Sixteen lanes read a block of `vector` rows by 16 columns, a run of `vector` columns each,
-    /// and each receives one column.
+    /// The same access by transposing reads, if the GPU has them and the layouts suit them.
+    ///
+    /// They serve a buffer in which neighbouring *lanes*, not registers, hold neighbouring elements. Sixteen lanes read
+    /// a block of `vector` rows by 16 columns, a run of `vector` columns each, and each lane receives one column.
     fn transposed(&self) -> Option<Self> {
+        if !self.family.has_transposing_reads() || self.direction != Direction::Read || self.element_bytes > 2 {
+            return None;
+        }
         let vector = TRANSPOSING_BYTES / self.element_bytes;
-        let bits = vector.checked_ilog2()? as usize;
         let Transfer { lane, warp, unbroken, .. } = &self.addresses;
         let register = self.registers.then(&self.addresses.register);
-        let applies = (self.family, self.direction) == (Family::Cdna4, Direction::Read)
-            && self.element_bytes <= 2
-            && register.size().min(*unbroken) >= vector
-            && run_length(lane, &register.concat(warp), 1) >= vector;
-        let (columns, groups) = lane.bases().split_at_checked(TRANSPOSING_LANE_BITS).filter(|_| applies)?;
-        let lane = columns[bits..].iter().chain(&register.bases()[..bits]).chain(groups).copied().collect();
-        Some(Self { vector, transposing: true, addresses: Transfer { lane, ..self.addresses.clone() }, ..self.clone() })
+        let neighbouring_lanes = run_length(lane, &register.concat(warp), 1);
+        if register.size() < vector || *unbroken < vector || neighbouring_lanes < vector {
+            return None;
+        }
+        // The address that a lane gives: its low bits choose a run of columns, its next bits choose the row, and the
+        // bits above the sixteen lanes choose the block as before.
+        let bits = vector.ilog2() as usize;
+        let (columns, blocks) = lane.bases().split_at_checked(TRANSPOSING_LANE_BITS)?;
+        let runs = &columns[bits..];
+        let rows = &register.bases()[..bits];
+        let lane = runs.iter().chain(rows).chain(blocks).copied().collect();
+        let addresses = Transfer { lane, ..self.addresses.clone() };
+        Some(Self { vector, transposing: true, addresses, ..self.clone() })
     }
 
     /// The bytes that a lane moves with one instruction.
@@ -62,8 +71,10 @@ impl LdsAccess {
     }
 
     pub fn mnemonic(&self) -> String {
-        let (bits, is_rdna) = (self.bytes() * 8, self.family.wmma_version().is_some());
-        let (read, write) = if is_rdna { ("load", "store") } else { ("read", "write") };
+        let bits = self.bytes() * 8;
+        // The instruction sets that brought WMMA also renamed the LDS instructions.
+        let has_new_names = self.family.wmma_version().is_some();
+        let (read, write) = if has_new_names { ("load", "store") } else { ("read", "write") };
         match self.direction {
             Direction::Read if self.transposing => {
                 format!("ds_read_b64_tr_b{}", self.element_bytes * 8)
@@ -86,7 +97,11 @@ impl LdsAccess {
 
     /// The banks' work for one instruction of one warp.
     pub fn service(&self, buffer: &SharedLayout, warp: usize, instruction: usize) -> Service {
-        let address = |lane| buffer.padded(self.offset(warp, instruction, lane)) * self.element_bytes;
-        Service::of(self.lane_groups(), self.bytes(), |lane| (lane < self.addresses.lane.size()).then(|| address(lane)))
+        Service::of(self.lane_groups(), self.bytes(), |lane| {
+            if lane >= self.addresses.lane.size() {
+                return None;
+            }
+            Some(buffer.padded(self.offset(warp, instruction, lane)) * self.element_bytes)
+        })
     }
 }

@@ -41,6 +41,8 @@ pub(super) const FOUR_QUADS: &[u64] = &[0x0ff0_f00f, 0xf00f_0ff0, 0x0ff0_f00f <<
 
 /// A family's groups, for accesses of one to four dwords a lane.
 pub struct LdsLanes {
+    /// Whether there is `ds_read_b64_tr_*`, in which a lane addresses elements that other lanes receive.
+    pub transposing_reads: bool,
     /// The lanes of a warp. Groups of higher lanes are left out.
     pub lanes: u32,
     pub reads: [LaneGroups; 4],
@@ -56,6 +58,10 @@ pub(super) const fn assumed(banks: usize, groups: &'static [u64]) -> LaneGroups 
 }
 
 impl Family {
+    pub fn has_transposing_reads(self) -> bool {
+        self.lds_lanes().transposing_reads
+    }
+
     /// The groups of an instruction in which each lane moves `bytes` bytes.
     pub fn lane_groups(self, direction: Direction, bytes: usize) -> LaneGroups {
         let lds = self.lds_lanes();

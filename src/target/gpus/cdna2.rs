@@ -66,6 +66,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
 
 /// Assumed to be as on gfx942.
 pub const LDS_LANES: LdsLanes = LdsLanes {
+    transposing_reads: false,
     lanes: 64,
     reads: [assumed(32, RUNS_OF_32), assumed(32, RUNS_OF_16), assumed(32, PAIRED_QUADS), assumed(32, PAIRED_QUADS)],
     writes: [assumed(32, RUNS_OF_32), assumed(32, RUNS_OF_16), assumed(32, RUNS_OF_8), assumed(32, RUNS_OF_8)],

@@ -72,6 +72,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
 };
 
 pub const LDS_LANES: LdsLanes = LdsLanes {
+    transposing_reads: false,
     lanes: 64,
     reads: [measured(32, RUNS_OF_32), measured(32, RUNS_OF_16), assumed(32, PAIRED_QUADS), measured(32, PAIRED_QUADS)],
     writes: [measured(32, RUNS_OF_32), assumed(32, RUNS_OF_16), assumed(32, RUNS_OF_8), measured(32, RUNS_OF_8)],

@@ -76,6 +76,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
 };
 
 pub const LDS_LANES: LdsLanes = LdsLanes {
+    transposing_reads: true,
     lanes: 64,
     reads: [assumed(64, RUNS_OF_64), measured(64, RUNS_OF_32), measured(32, PAIRED_QUADS), measured(64, FOUR_QUADS)],
     writes: [assumed(32, RUNS_OF_32), measured(32, RUNS_OF_16), assumed(32, RUNS_OF_8), assumed(32, RUNS_OF_8)],

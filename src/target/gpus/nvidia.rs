@@ -37,6 +37,7 @@ pub const SM90: Gpu = Gpu {
 };
 
 pub const LDS_LANES: LdsLanes = LdsLanes {
+    transposing_reads: false,
     lanes: 32,
     reads: [assumed(32, RUNS_OF_32), assumed(32, RUNS_OF_16), assumed(32, RUNS_OF_8), assumed(32, RUNS_OF_8)],
     writes: [assumed(32, RUNS_OF_32), assumed(32, RUNS_OF_16), assumed(32, RUNS_OF_8), assumed(32, RUNS_OF_8)],

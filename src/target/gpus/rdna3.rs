@@ -104,6 +104,7 @@ const SLC: u32 = 2;
 const DLC: u32 = 4;
 
 pub const LDS_LANES: LdsLanes = LdsLanes {
+    transposing_reads: false,
     lanes: 32,
     reads: [measured(32, RUNS_OF_32), measured(32, RUNS_OF_16), assumed(32, PAIRED_QUADS), measured(32, PAIRED_QUADS)],
     writes: [assumed(32, RUNS_OF_32), assumed(32, RUNS_OF_16), assumed(32, RUNS_OF_8), assumed(32, RUNS_OF_8)],

@@ -102,6 +102,7 @@ const DEVICE: u32 = 2 << 3;
 const SYSTEM: u32 = 3 << 3;
 
 pub const LDS_LANES: LdsLanes = LdsLanes {
+    transposing_reads: false,
     lanes: 32,
     reads: [measured(32, RUNS_OF_32), measured(32, RUNS_OF_16), assumed(32, RUNS_OF_8), measured(32, RUNS_OF_8)],
     writes: [assumed(32, RUNS_OF_32), assumed(32, RUNS_OF_16), assumed(32, RUNS_OF_8), assumed(32, RUNS_OF_8)],
