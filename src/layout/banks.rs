@@ -15,27 +15,36 @@ pub struct Service {
 }
 
 impl Service {
-    /// Each lane for which `address` gives a byte address moves `bytes` bytes there. A group takes
-    /// a cycle for each distinct dword in its busiest bank, so lanes at one address cost one.
-    /// A 16-byte access that is not aligned is served a lane at a time, as measured on gfx950.
+    /// Each lane for which `address` gives a byte address moves `bytes` bytes there. The groups of lanes are served one
+    /// after another.
     pub fn of(lanes: LaneGroups, bytes: usize, address: impl Fn(usize) -> Option<usize>) -> Self {
         let mut service = Self::default();
         for &group in lanes.groups {
-            let active = (0..64).filter(|lane| group >> lane & 1 == 1).filter_map(&address);
-            let is_misaligned = bytes == 16 && active.clone().any(|start| start % 16 != 0);
-            let mut dwords: SmallVec<[(usize, usize); 128]> = active
-                .clone()
-                .flat_map(|start| start / BANK_BYTES..(start + bytes).div_ceil(BANK_BYTES))
-                .map(|dword| (dword % lanes.banks, dword))
-                .collect();
-            dwords.sort_unstable();
-            dwords.dedup();
-            let busiest = dwords.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap_or(0);
-            let busiest = if is_misaligned { active.count() } else { busiest };
-            service.cycles += busiest;
-            service.ideal_cycles += busiest.min(1);
-            service.degree = service.degree.max(busiest);
+            let members = (0..64).filter(|lane| (group >> lane) & 1 == 1);
+            let starts: SmallVec<[usize; 64]> = members.filter_map(&address).collect();
+            let cycles = group_cycles(&starts, bytes, lanes.banks);
+            service.cycles += cycles;
+            service.ideal_cycles += cycles.min(1);
+            service.degree = service.degree.max(cycles);
         }
         service
     }
+}
+
+/// A group takes a cycle for each distinct dword in its busiest bank, so lanes at one address cost one.
+fn group_cycles(starts: &[usize], bytes: usize, banks: usize) -> usize {
+    // A 16-byte access that is not aligned was measured to be served a lane at a time.
+    if bytes == 16 && starts.iter().any(|start| start % 16 != 0) {
+        return starts.len();
+    }
+    let mut banks_and_dwords: SmallVec<[(usize, usize); 128]> = SmallVec::new();
+    for start in starts {
+        for dword in start / BANK_BYTES..(start + bytes).div_ceil(BANK_BYTES) {
+            banks_and_dwords.push((dword % banks, dword));
+        }
+    }
+    banks_and_dwords.sort_unstable();
+    banks_and_dwords.dedup();
+    let by_bank = banks_and_dwords.chunk_by(|(one, _), (other, _)| one == other);
+    by_bank.map(|dwords| dwords.len()).max().unwrap_or(0)
 }

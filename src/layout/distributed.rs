@@ -91,19 +91,30 @@ fn slice(parent: &Encoding, dim: usize, shape: &Shape) -> Result<RegisterLayout>
     Ok(RegisterLayout { shape: shape.clone(), register: layout.register.without_zeros(), ..layout })
 }
 
-/// Bases are cut to a smaller tensor, and registers are added for a larger one.
-fn linear(bases: [&Bases; 3], shape: &Shape) -> Result<RegisterLayout> {
-    let own = extent(bases.into_iter().flatten(), shape.rank())?;
-    let map = |bases: &Bases| bases.iter().map(|basis| own.element(basis)).collect::<LinearMap>();
-    let [register, lane, warp] = bases.map(map);
-    let written = RegisterLayout { shape: own.clone(), register, lane, warp };
+/// A `#ttg.linear` encoding need not have the tensor's shape. Its bases are cut to a smaller tensor, and registers are
+/// added for a larger one.
+fn linear([register, lane, warp]: [&Bases; 3], shape: &Shape) -> Result<RegisterLayout> {
+    let own = extent(register.iter().chain(lane).chain(warp), shape.rank())?;
+    let written = RegisterLayout {
+        register: own.map_of(register),
+        lane: own.map_of(lane),
+        warp: own.map_of(warp),
+        shape: own.clone(),
+    };
     if written.map().rank() != own.bits() {
         return Err(LayoutError::Invalid("the linear layout leaves some elements without an owner"));
     }
     let onto = own.onto(shape);
     let mut layout = written.moved(shape.clone(), &onto);
-    let kept = written.register.bases().iter().filter(|&&basis| basis == 0 || onto.apply(basis) != 0);
-    layout.register = kept.map(|&basis| onto.apply(basis)).collect();
+
+    // A lane or a warp past the tensor's edge repeats data, but such a register is dropped.
+    layout.register = LinearMap::default();
+    for &basis in written.register.bases() {
+        let is_past_edge = basis != 0 && onto.apply(basis) == 0;
+        if !is_past_edge {
+            layout.register.push(onto.apply(basis));
+        }
+    }
     for dim in written.order() {
         for bit in own.sizes()[dim].ilog2()..shape.sizes()[dim].ilog2() {
             layout.register.push(shape.stride(dim) << bit);
@@ -131,8 +142,10 @@ impl Blocked {
         warps: usize,
         warp_size: usize,
     ) -> Self {
-        let (mut lanes_left, mut warps_left) = (warp_size.max(1), warps.max(1));
-        let (mut threads_per_warp, mut warps) = (vec![1; sizes.len()], vec![1; sizes.len()]);
+        let mut lanes_left = warp_size.max(1);
+        let mut warps_left = warps.max(1);
+        let mut threads_per_warp = vec![1; sizes.len()];
+        let mut warps = vec![1; sizes.len()];
         for &dim in &order {
             let is_last = Some(&dim) == order.last();
             let wanted = if is_last { usize::MAX } else { sizes[dim] / size_per_thread[dim].max(1) };
@@ -210,11 +223,10 @@ impl Mfma {
         check_rank("the scale", shape.rank(), 2)?;
         self.check(shape)?;
         let mut tiler = Tiler::new(shape);
-        tiler.spread(Lane, 0, self.m)?.spread(Lane, 1, MFMA_LANES / self.m)?.fill(1)?.spread(
-            Register,
-            0,
-            self.tiles_per_warp[index],
-        )?;
+        tiler.spread(Lane, 0, self.m)?;
+        tiler.spread(Lane, 1, MFMA_LANES / self.m)?;
+        tiler.fill(1)?;
+        tiler.spread(Register, 0, self.tiles_per_warp[index])?;
         for dim in [1, 0] {
             if dim == index {
                 tiler.spread(Warp, 0, self.warps[dim])?;
@@ -227,7 +239,9 @@ impl Mfma {
 }
 
 impl Wmma {
-    fn is_rdna3(&self) -> Result<bool> {
+    /// In version 1 the two halves of a warp hold the same operands, and take turns at the result's rows.
+    /// In version 2 they split K, and each has eight neighbouring rows.
+    fn is_version_1(&self) -> Result<bool> {
         match self.version {
             1 | 2 => Ok(self.version == 1),
             _ => Err(LayoutError::Invalid("the WMMA version must be 1 or 2")),
@@ -239,7 +253,7 @@ impl Wmma {
         let (across, down) = if self.transposed { (m, n) } else { (n, m) };
         let mut tiler = Tiler::new(shape);
         tiler.spread(Lane, across, 16)?;
-        if self.is_rdna3()? {
+        if self.is_version_1()? {
             tiler.spread(Lane, down, 2)?.spread(Register, down, 8)?;
         } else {
             tiler.spread(Register, down, 8)?.spread(Lane, down, 2)?;
@@ -250,7 +264,7 @@ impl Wmma {
     fn operand(&self, operand: &Operand) -> Result<RegisterLayout> {
         let mut tiler = operand.tiler()?;
         tiler.spread(Lane, operand.outer, 16)?;
-        if self.is_rdna3()? {
+        if self.is_version_1()? {
             tiler.repeat(Lane, 2)?;
         } else {
             tiler.spread(Lane, operand.k, 2)?;
@@ -260,7 +274,7 @@ impl Wmma {
 }
 
 impl NvidiaMma {
-    /// Hopper's warps run down the rows first.
+    /// In version 3, warps run down the rows first.
     fn warp_order(&self, shape: &Shape) -> Vec<usize> {
         let mut order = row_major(shape);
         if self.version_major == 3 {

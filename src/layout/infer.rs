@@ -8,6 +8,21 @@ use super::{
     Bases, Blocked, Encoding, LayoutError, LinearMap, NvmmaShared, Padded, RegisterLayout, Result, Shape, Swizzle,
 };
 
+#[derive(Clone, Copy)]
+enum Resize {
+    Double,
+    Halve,
+}
+
+impl Resize {
+    fn apply(self, value: usize) -> usize {
+        match self {
+            Resize::Double => value * 2,
+            Resize::Halve => value / 2,
+        }
+    }
+}
+
 impl RegisterLayout {
     /// The `#ttg.linear` encoding that spells this layout.
     pub fn encoding(&self) -> Encoding {
@@ -20,29 +35,32 @@ impl RegisterLayout {
 
     /// Each element becomes two neighbours along `axis`, in neighbouring registers.
     fn doubled(&self, axis: usize) -> Result<Self> {
-        let mut layout = self.rescaled(axis, |value| value * 2)?;
+        let mut layout = self.resized(axis, Resize::Double)?;
         layout.register = LinearMap::from_iter([layout.shape.stride(axis)]).concat(&layout.register);
         Ok(layout)
     }
 
     /// Each two neighbours along `axis`, which one thread must hold, become one element.
     fn halved(&self, axis: usize) -> Result<Self> {
-        let bases = self.register.bases();
-        let pair = bases.iter().position(|&basis| self.shape.coordinate(basis, axis) == 1);
-        let pair = pair.ok_or(LayoutError::Invalid("a thread must hold both elements of each pair"))?;
-        let register = bases[..pair].iter().chain(&bases[pair + 1..]).copied().collect();
-        Self { register, ..self.clone() }.rescaled(axis, |value| value / 2)
+        let mut bases = self.register.bases().to_vec();
+        let Some(pair) = bases.iter().position(|&basis| self.shape.coordinate(basis, axis) == 1) else {
+            return Err(LayoutError::Invalid("a thread must hold both elements of each pair"));
+        };
+        bases.remove(pair);
+        Self { register: bases.into_iter().collect(), ..self.clone() }.resized(axis, Resize::Halve)
     }
 
-    fn rescaled(&self, axis: usize, scale: fn(usize) -> usize) -> Result<Self> {
-        let scaled = |values: &[usize]| {
-            let mut values = values.to_vec();
-            values[axis] = scale(values[axis]);
-            values
-        };
-        let shape = Shape::new(&scaled(self.shape.sizes()))?;
-        let moves = LinearMap::identity(self.shape.bits())
-            .map(|element| shape.element(&scaled(&self.shape.coordinates(element))));
+    /// The layout with the size and every coordinate along `axis` doubled or halved.
+    fn resized(&self, axis: usize, resize: Resize) -> Result<Self> {
+        let mut sizes = self.shape.sizes().to_vec();
+        sizes[axis] = resize.apply(sizes[axis]);
+        let shape = Shape::new(&sizes)?;
+        let mut moves = LinearMap::default();
+        for bit in 0..self.shape.bits() {
+            let mut coordinates = self.shape.coordinates(1 << bit);
+            coordinates[axis] = resize.apply(coordinates[axis]);
+            moves.push(shape.element(&coordinates));
+        }
         Ok(self.moved(shape, &moves))
     }
 }
@@ -76,25 +94,27 @@ impl Encoding {
         if order.is_sorted() {
             return Ok(self.clone());
         }
-        let rank = if self.is_shared() { self.in_lds(sizes)?.shape } else { self.in_registers(sizes)?.shape }.rank();
-        check_order(order, rank)?;
-        let renamed = |dims: &[usize]| permute(&inverse_order(order), dims);
-        let swizzled = |swizzle: &Swizzle| Swizzle { order: renamed(&swizzle.order), ..*swizzle };
-        let turned = |bases: &Bases| bases.iter().map(|basis| permute(basis, order)).collect();
+        // The encoding must be valid, and of the order's rank, before its fields are permuted.
+        let shape = if self.is_shared() { self.in_lds(sizes)?.shape } else { self.in_registers(sizes)?.shape };
+        check_order(order, shape.rank())?;
         Ok(match self {
             Self::Blocked(blocked) => Self::Blocked(Blocked {
                 size_per_thread: permute(&blocked.size_per_thread, order),
                 threads_per_warp: permute(&blocked.threads_per_warp, order),
                 warps: permute(&blocked.warps, order),
-                order: renamed(&blocked.order),
+                order: renumber(&blocked.order, order),
             }),
-            Self::SwizzledShared(swizzle) => Self::SwizzledShared(swizzled(swizzle)),
-            Self::RotatingShared(swizzle) => Self::RotatingShared(swizzled(swizzle)),
-            Self::PaddedShared(padded) => {
-                Self::PaddedShared(Padded { paddings: padded.paddings.clone(), offset: turned(&padded.offset) })
+            Self::SwizzledShared(swizzle) => {
+                Self::SwizzledShared(Swizzle { order: renumber(&swizzle.order, order), ..*swizzle })
+            }
+            Self::RotatingShared(swizzle) => {
+                Self::RotatingShared(Swizzle { order: renumber(&swizzle.order, order), ..*swizzle })
+            }
+            Self::PaddedShared(Padded { paddings, offset }) => {
+                Self::PaddedShared(Padded { paddings: paddings.clone(), offset: permute_bases(offset, order) })
             }
             Self::LinearShared { offset, alignment } => {
-                Self::LinearShared { offset: turned(offset), alignment: *alignment }
+                Self::LinearShared { offset: permute_bases(offset, order), alignment: *alignment }
             }
             Self::NvmmaShared(nvmma) => Self::NvmmaShared(NvmmaShared { transposed: !nvmma.transposed, ..*nvmma }),
             _ => self.in_registers(sizes)?.transposed(order)?.encoding(),
@@ -104,31 +124,34 @@ impl Encoding {
     /// After a `tt.reshape` to `to` that keeps the order of the elements.
     pub fn reshaped(&self, sizes: &[usize], to: &[usize]) -> Result<Encoding> {
         let layout = self.in_registers(sizes)?.reshaped(to)?;
-        let blocked = match self {
-            Self::Blocked(blocked) => blocked.reshaped(sizes, to),
-            _ => None,
-        };
-        Ok(blocked.map_or_else(|| layout.encoding(), Self::Blocked))
+        if let Self::Blocked(blocked) = self
+            && let Some(reshaped) = blocked.reshaped(sizes, to)
+        {
+            return Ok(Self::Blocked(reshaped));
+        }
+        Ok(layout.encoding())
     }
 
     /// After `tt.join`, which adds a last dimension of size 2.
     pub fn joined(&self, sizes: &[usize]) -> Result<Encoding> {
-        let (layout, rank) = (self.in_registers(sizes)?, sizes.len());
-        let with = |values: &[usize], last| [values, &[last]].concat();
-        let splits_back =
-            |parent: &&Encoding| parent.split(&with(sizes, 2)).is_ok_and(|half| half.is_equivalent(self, sizes));
-        if let Some(parent) = self.expanded(rank).filter(splits_back) {
+        let layout = self.in_registers(sizes)?;
+        let new_dim = sizes.len();
+        // A slice along the new dimension joins into its parent, if splitting that gives the slice back.
+        if let Some(parent) = self.expanded(new_dim)
+            && let Ok(half) = parent.split(&appended(sizes, 2))
+            && half.is_equivalent(self, sizes)
+        {
             return Ok(parent.clone());
         }
-        Ok(match self {
-            Self::Blocked(blocked) => Self::Blocked(Blocked {
-                size_per_thread: with(&blocked.size_per_thread, 2),
-                threads_per_warp: with(&blocked.threads_per_warp, 1),
-                warps: with(&blocked.warps, 1),
-                order: [&[rank], &blocked.order[..]].concat(),
-            }),
-            _ => layout.reshaped(&with(sizes, 1))?.doubled(rank)?.encoding(),
-        })
+        let Self::Blocked(blocked) = self else {
+            return Ok(layout.reshaped(&appended(sizes, 1))?.doubled(new_dim)?.encoding());
+        };
+        Ok(Self::Blocked(Blocked {
+            size_per_thread: appended(&blocked.size_per_thread, 2),
+            threads_per_warp: appended(&blocked.threads_per_warp, 1),
+            warps: appended(&blocked.warps, 1),
+            order: [&[new_dim], &blocked.order[..]].concat(),
+        }))
     }
 
     /// After `tt.split`, which removes a last dimension of size 2.
@@ -138,50 +161,66 @@ impl Encoding {
             return Err(LayoutError::Invalid("a split needs a last dimension of size 2"));
         };
         let last = rest.len();
-        Ok(match self {
-            Self::Blocked(it) if (it.size_per_thread[last], it.threads_per_warp[last], it.warps[last]) == (2, 1, 1) => {
-                Self::Blocked(Blocked {
-                    size_per_thread: it.size_per_thread[..last].to_vec(),
-                    threads_per_warp: it.threads_per_warp[..last].to_vec(),
-                    warps: it.warps[..last].to_vec(),
-                    order: it.order.iter().copied().filter(|&dim| dim != last).collect(),
-                })
-            }
-            _ => layout.halved(last)?.reshaped(rest)?.encoding(),
-        })
+        if let Self::Blocked(blocked) = self
+            && blocked.size_per_thread[last] == 2
+            && blocked.threads_per_warp[last] == 1
+            && blocked.warps[last] == 1
+        {
+            return Ok(Self::Blocked(Blocked {
+                size_per_thread: blocked.size_per_thread[..last].to_vec(),
+                threads_per_warp: blocked.threads_per_warp[..last].to_vec(),
+                warps: blocked.warps[..last].to_vec(),
+                order: blocked.order.iter().copied().filter(|&dim| dim != last).collect(),
+            }));
+        }
+        Ok(layout.halved(last)?.reshaped(rest)?.encoding())
     }
 
     /// After `ttg.fp4_to_fp`, which unpacks each byte into two neighbours along `axis`.
     pub fn unpacked(&self, sizes: &[usize], axis: usize) -> Result<Encoding> {
-        self.repacked(sizes, axis, |run| run * 2, RegisterLayout::doubled)
+        self.repacked(sizes, axis, Resize::Double)
     }
 
     /// Before a `ttg.fp4_to_fp` whose result has this encoding.
     pub fn packed(&self, sizes: &[usize], axis: usize) -> Result<Encoding> {
-        self.repacked(sizes, axis, |run| run / 2, RegisterLayout::halved)
+        self.repacked(sizes, axis, Resize::Halve)
     }
 
-    fn repacked(
-        &self,
-        sizes: &[usize],
-        axis: usize,
-        scale: fn(usize) -> usize,
-        rescale: fn(&RegisterLayout, usize) -> Result<RegisterLayout>,
-    ) -> Result<Encoding> {
+    /// The encoding keeps its kind if it only takes a longer or shorter run in each thread. Otherwise it becomes linear.
+    fn repacked(&self, sizes: &[usize], axis: usize, resize: Resize) -> Result<Encoding> {
         let layout = self.in_registers(sizes)?;
-        let position = layout.order().get(axis).copied();
-        let is_fastest = position.ok_or(LayoutError::Invalid("the axis is not a dimension of the tensor"))? == 0;
-        let rescaled = rescale(&layout, axis)?;
+        let Some(&position) = layout.order().get(axis) else {
+            return Err(LayoutError::Invalid("the axis is not a dimension of the tensor"));
+        };
+        let is_fastest = position == 0;
+        let resized = match resize {
+            Resize::Double => layout.doubled(axis)?,
+            Resize::Halve => layout.halved(axis)?,
+        };
         let mut same_kind = self.clone();
         match &mut same_kind {
-            Self::DotOperand { k_width, .. } if is_fastest => *k_width = scale(*k_width),
+            Self::DotOperand { k_width, .. } if is_fastest => *k_width = resize.apply(*k_width),
             Self::Blocked(blocked) if is_fastest => {
-                blocked.size_per_thread[axis] = scale(blocked.size_per_thread[axis])
+                blocked.size_per_thread[axis] = resize.apply(blocked.size_per_thread[axis]);
             }
-            _ => return Ok(rescaled.encoding()),
+            _ => return Ok(resized.encoding()),
         }
-        let keeps_owners =
-            same_kind.in_registers(rescaled.shape.sizes()).is_ok_and(|layout| layout.thread() == rescaled.thread());
-        Ok(if keeps_owners { same_kind } else { rescaled.encoding() })
+        match same_kind.in_registers(resized.shape.sizes()) {
+            Ok(layout) if layout.thread() == resized.thread() => Ok(same_kind),
+            _ => Ok(resized.encoding()),
+        }
     }
+}
+
+/// The numbers that `dims` have after a transposition by `order`.
+fn renumber(dims: &[usize], order: &[usize]) -> Vec<usize> {
+    permute(&inverse_order(order), dims)
+}
+
+fn permute_bases(bases: &Bases, order: &[usize]) -> Bases {
+    bases.iter().map(|basis| permute(basis, order)).collect()
+}
+
+fn appended(values: &[usize], last: usize) -> Vec<usize> {
+    [values, &[last]].concat()
 }

@@ -1,4 +1,14 @@
 //! Linear maps over GF(2): the algebra under every layout.
+//!
+//! A number is taken as a vector of bits, and XOR adds two vectors. A linear map is then fixed by what it does to each
+//! single bit, and those images are its *bases*. For example, the bases `[1, 2, 5]` send 6, which is bits 1 and 2, to
+//! `2 ^ 5 = 7`.
+//!
+//! Layouts use this to say who holds what. With lanes as inputs and the indices of elements as outputs, `[4, 8, 0]`
+//! says that lane 1 holds element 4, lane 2 holds element 8, lane 3 holds element 12, and lanes 4 to 7 hold the same
+//! as lanes 0 to 3. Bit 2 of the lane is *free*: it reaches nothing that the lower bits do not.
+//!
+//! The opposite question, which lane holds element 12, is a system of linear equations. [`Echelon`] solves it.
 
 use smallvec::SmallVec;
 
@@ -28,16 +38,22 @@ impl LinearMap {
         1 << self.bits()
     }
 
-    /// Input bits beyond [`Self::bits`] are ignored.
+    /// The XOR of the bases that the input's bits select. Input bits beyond [`Self::bits`] are ignored.
     pub fn apply(&self, input: usize) -> usize {
-        let chosen = self.0.iter().enumerate().filter(|(bit, _)| input >> bit & 1 == 1);
-        chosen.fold(0, |sum, (_, basis)| sum ^ basis)
+        let mut output = 0;
+        for (bit, basis) in self.0.iter().enumerate() {
+            if (input >> bit) & 1 == 1 {
+                output ^= basis;
+            }
+        }
+        output
     }
 
     /// The image of every input, in order.
     pub fn table(&self) -> Vec<usize> {
         let mut table = Vec::with_capacity(self.size());
         table.push(0);
+        // Each input bit doubles the table: its new half is the old half XOR the bit's basis.
         for basis in &self.0 {
             for index in 0..table.len() {
                 table.push(table[index] ^ basis);
@@ -76,44 +92,39 @@ impl LinearMap {
         self.0.iter().fold(0, |mask, basis| mask | basis)
     }
 
-    /// The mask of input bits that reach nothing beyond what lower bits reach. The inputs in which
-    /// these bits are clear give each output of the map exactly once.
+    /// The mask of the input bits whose bases are zero, or an XOR of lower bits' bases.
+    /// The inputs in which these bits are clear give each output of the map exactly once.
     pub fn free_bits(&self) -> usize {
-        self.solver().free
+        Echelon::new(self).free_bits
     }
 
-    /// The number of bits that it takes to count the distinct outputs.
+    /// The number of independent bases. The map has `2^rank` distinct outputs.
     pub fn rank(&self) -> usize {
         self.bits() - self.free_bits().count_ones() as usize
     }
 
-    /// The input without free bits that gives `output`, if any input does.
+    /// The least input that gives `output`, if any does. It has no free bit set.
     pub fn preimage(&self, output: usize) -> Option<usize> {
-        self.solver().solve(output)
+        Echelon::new(self).solve(output)
     }
 
-    /// The map `x` with `x.then(other) == self`, if `other` reaches all that `self` does. It never
-    /// sets a free bit of `other`.
+    /// Factors this map through `other`: the result `x` has `x.then(other) == self`, and sets no free bit of `other`.
+    /// `None` if this map has an output that `other` cannot give.
+    ///
+    /// For example, if both maps go from registers to elements, `x` takes each of our registers to the one of `other`
+    /// that holds the same element.
     pub fn through(&self, other: &Self) -> Option<Self> {
-        let solver = other.solver();
-        self.0.iter().map(|&basis| solver.solve(basis)).collect()
+        let echelon = Echelon::new(other);
+        let mut factor = Self::default();
+        for &basis in &self.0 {
+            factor.push(echelon.solve(basis)?);
+        }
+        Some(factor)
     }
 
-    /// A map back from all outputs of `bits` bits, if each is reached. Where several inputs give
-    /// one output, it picks the one without free bits.
+    /// The map from each output of `bits` bits back to its [preimage](Self::preimage). `None` if one has none.
     pub fn inverse(&self, bits: usize) -> Option<Self> {
         Self::identity(bits).through(self)
-    }
-
-    fn solver(&self) -> Solver {
-        let mut solver = Solver { pivots: [(0, 0); usize::BITS as usize], free: 0 };
-        for (bit, &basis) in self.0.iter().enumerate() {
-            match solver.reduce(basis, 1 << bit) {
-                (0, _) => solver.free |= 1 << bit,
-                (output, input) => solver.pivots[output.ilog2() as usize] = (output, input),
-            }
-        }
-        solver
     }
 }
 
@@ -123,29 +134,64 @@ impl FromIterator<usize> for LinearMap {
     }
 }
 
-/// A map in echelon form.
-struct Solver {
-    /// For each output bit, an output that has it as its highest, and the input that gives it.
-    pivots: [(usize, usize); usize::BITS as usize],
-    free: usize,
+/// An input of a map, with the output that it gives. The XOR of two rows is a row again, since the map is linear.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    input: usize,
+    output: usize,
 }
 
-impl Solver {
-    fn reduce(&self, mut output: usize, mut input: usize) -> (usize, usize) {
-        while let Some(top) = output.checked_ilog2() {
-            let (pivot, source) = self.pivots[top as usize];
-            if pivot == 0 {
-                break;
+/// A map after Gaussian elimination: rows that span its outputs, no two with the same highest output bit.
+///
+/// For example, take the bases `[0b011, 0b010, 0b001]`, one at a time:
+///
+/// ```text
+/// input   output   reduced by             leaves              and so
+/// 001     011      nothing                001 -> 011          is the pivot of bit 1
+/// 010     010      the pivot of bit 1     011 -> 001          is the pivot of bit 0
+/// 100     001      the pivot of bit 0     111 -> 000          input bit 2 is free
+/// ```
+///
+/// To solve for the output `010`, cancel its bits from the highest down. That takes both pivots, so the input is the
+/// XOR of theirs: `001 ^ 011 = 010`.
+struct Echelon {
+    /// By output bit: the row whose output has that as its highest bit. Where there is none, the output is zero.
+    pivots: [Row; usize::BITS as usize],
+    free_bits: usize,
+}
+
+impl Echelon {
+    fn new(map: &LinearMap) -> Echelon {
+        let mut echelon = Echelon { pivots: [Row::default(); usize::BITS as usize], free_bits: 0 };
+        for (bit, &basis) in map.bases().iter().enumerate() {
+            let row = echelon.reduce(Row { input: 1 << bit, output: basis });
+            if row.output == 0 {
+                echelon.free_bits |= 1 << bit;
+            } else {
+                debug_assert_eq!(row.input & echelon.free_bits, 0, "a pivot is made of pivots alone");
+                echelon.pivots[row.output.ilog2() as usize] = row;
             }
-            output ^= pivot;
-            input ^= source;
         }
-        (output, input)
+        echelon
     }
 
+    /// XORs pivots into a row until its output is zero, or has a highest bit for which there is no pivot.
+    fn reduce(&self, mut row: Row) -> Row {
+        while row.output != 0 {
+            let pivot = self.pivots[row.output.ilog2() as usize];
+            if pivot.output == 0 {
+                break;
+            }
+            row.input ^= pivot.input;
+            row.output ^= pivot.output;
+        }
+        row
+    }
+
+    /// If pivots cancel all of `output`, their outputs add up to it, and so their inputs add up to its preimage.
     fn solve(&self, output: usize) -> Option<usize> {
-        let (rest, input) = self.reduce(output, 0);
-        (rest == 0).then_some(input)
+        let row = self.reduce(Row { input: 0, output });
+        if row.output == 0 { Some(row.input) } else { None }
     }
 }
 

@@ -60,8 +60,9 @@ impl RegisterLayout {
 
     /// Splits an input of [`Self::map`].
     pub fn owner_at(&self, index: usize) -> Owner {
-        let thread = index >> self.register.bits();
-        Owner { warp: thread >> self.lane.bits(), lane: thread % self.lane.size(), register: index % self.registers() }
+        let register = index % self.registers();
+        let thread = index / self.registers();
+        Owner { warp: thread / self.lane.size(), lane: thread % self.lane.size(), register }
     }
 
     /// The map from an element to its first owner, as an input of [`Self::map`].
@@ -71,10 +72,16 @@ impl RegisterLayout {
 
     /// Every owner of `element`, in order.
     pub fn owners(&self, element: usize) -> Vec<Owner> {
-        let (map, first) = (self.map(), self.first_owners());
-        let repeats = LinearMap::identity(map.bits()).map(|bit| bit ^ first.apply(map.apply(bit)));
-        let indices = repeats.without_zeros().table().into_iter();
-        let mut owners: Vec<_> = indices.map(|repeat| self.owner_at(first.apply(element) ^ repeat)).collect();
+        let map = self.map();
+        let first_owners = self.first_owners();
+        // Two owners of one element differ by an input that the map sends to zero. Each free bit gives one such
+        // input, which is the bit XOR the first owner of the bit's element, and together these span them all.
+        let kernel = LinearMap::identity(map.bits()).map(|bit| bit ^ first_owners.apply(map.apply(bit)));
+        let first = first_owners.apply(element);
+        let mut owners = Vec::new();
+        for difference in kernel.without_zeros().table() {
+            owners.push(self.owner_at(first ^ difference));
+        }
         owners.sort_unstable();
         owners
     }
@@ -97,31 +104,29 @@ impl RegisterLayout {
 
     /// How far values travel to reach `target`, a layout of the same shape.
     pub fn conversion_to(&self, target: &Self) -> Conversion {
-        let stays_within = |ours: &LinearMap, theirs: LinearMap, outer: [LinearMap; 2]| {
-            let pairs = outer[0].bases().iter().zip(outer[1].bases());
-            let drift: LinearMap = pairs.map(|(from, to)| from ^ to).collect();
-            outer[0].bits() == outer[1].bits() && theirs.concat(&drift).through(ours).is_some()
-        };
-        let in_warp = |layout: &Self| layout.register.concat(&layout.lane);
-        if stays_within(&self.register, target.register.clone(), [self.thread(), target.thread()]) {
-            Conversion::WithinThreads
-        } else if stays_within(&in_warp(self), in_warp(target), [self.warp.clone(), target.warp.clone()]) {
-            Conversion::WithinWarps
-        } else {
-            Conversion::AcrossWarps
+        if stays_in_group(&self.register, &self.thread(), &target.register, &target.thread()) {
+            return Conversion::WithinThreads;
         }
+        let ours_in_warp = self.register.concat(&self.lane);
+        let theirs_in_warp = target.register.concat(&target.lane);
+        if stays_in_group(&ours_in_warp, &self.warp, &theirs_in_warp, &target.warp) {
+            return Conversion::WithinWarps;
+        }
+        Conversion::AcrossWarps
     }
 
     /// For each register of `target`, the register here that holds its element, if that is the
     /// same in every thread. Such a conversion needs no instruction.
     pub fn renaming_to(&self, target: &Self) -> Option<LinearMap> {
-        (self.thread() == target.thread()).then(|| target.register.through(&self.register))?
+        if self.thread() != target.thread() {
+            return None;
+        }
+        target.register.through(&self.register)
     }
 
     /// The same owners for the elements of `shape`, to which `moves` takes this shape's.
     pub fn moved(&self, shape: Shape, moves: &LinearMap) -> Self {
-        let [register, lane, warp] = [&self.register, &self.lane, &self.warp].map(|map| map.then(moves));
-        Self { shape, register, lane, warp }
+        Self { shape, register: self.register.then(moves), lane: self.lane.then(moves), warp: self.warp.then(moves) }
     }
 
     /// The layout after a `tt.trans` in which no value moves.
@@ -140,14 +145,40 @@ impl RegisterLayout {
     }
 }
 
+/// Whether each group, which is a thread or a warp, already holds all that it must hold after a conversion.
+///
+/// Group `g` holds the elements `inner(i) ^ group(g)`, and needs `new_inner(j) ^ new_group(g)`. It has those if `inner`
+/// can give every `new_inner(j)`, and can also make up the difference `group(g) ^ new_group(g)`.
+fn stays_in_group(inner: &LinearMap, group: &LinearMap, new_inner: &LinearMap, new_group: &LinearMap) -> bool {
+    if group.bits() != new_group.bits() {
+        return false;
+    }
+    let mut needed = new_inner.clone();
+    for (old, new) in group.bases().iter().zip(new_group.bases()) {
+        needed.push(old ^ new);
+    }
+    needed.through(inner).is_some()
+}
+
 /// The length of the aligned runs of `inner`'s inputs whose outputs rise by `step` at a time,
 /// whichever output of `outer` is added.
+///
+/// For example, at a step of 1 the bases `[1, 2, 8]` give runs of 4. If `outer` has a basis of 2, some threads have
+/// the order 2, 3, 0, 1, and only runs of 2 are left.
 pub(super) fn run_length(inner: &LinearMap, outer: &LinearMap, step: usize) -> usize {
     let bases = inner.bases();
-    let rising = (0..).zip(bases).take_while(|&(bit, &basis)| basis == step << bit);
-    let undisturbed = |&bits: &usize| {
-        let run = bases[..bits].iter().fold(0, |mask, basis| mask | basis);
-        bases[bits..].iter().chain(outer.bases()).all(|basis| basis & run == 0)
-    };
-    1 << (0..=rising.count()).rev().find(undisturbed).unwrap_or(0)
+    let mut bits = 0;
+    while bits < bases.len() && bases[bits] == step << bits {
+        bits += 1;
+    }
+    // Shorten the run until no other basis flips a bit within it.
+    while bits > 0 {
+        let within_run = step * ((1 << bits) - 1);
+        let mut others = bases[bits..].iter().chain(outer.bases());
+        if others.all(|basis| basis & within_run == 0) {
+            break;
+        }
+        bits -= 1;
+    }
+    1 << bits
 }

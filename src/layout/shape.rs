@@ -66,10 +66,18 @@ impl Shape {
         map.bases().iter().map(|&basis| self.coordinates(basis).to_vec()).collect()
     }
 
+    /// The opposite of [`Self::bases`]: the map to this shape's elements whose bases have these coordinates.
+    pub(super) fn map_of(&self, bases: &Bases) -> LinearMap {
+        bases.iter().map(|basis| self.element(basis)).collect()
+    }
+
     /// The element at `coordinates`, each of which wraps around at its size.
     pub fn element(&self, coordinates: &[usize]) -> usize {
-        let pairs = self.0.iter().zip(coordinates);
-        pairs.fold(0, |element, (size, coordinate)| element * size + coordinate % size)
+        let mut element = 0;
+        for (size, coordinate) in self.0.iter().zip(coordinates) {
+            element = element * size + coordinate % size;
+        }
+        element
     }
 
     /// The map from this shape's elements to those at the same coordinates of `other`, which has
@@ -81,9 +89,11 @@ impl Shape {
     /// The dimensions in the order in which the bits of `map` first step along them. Those that
     /// it never steps along follow, the last one first.
     pub fn order_of(&self, map: &LinearMap) -> Vec<usize> {
-        let first_step = |dim| map.bases().iter().position(|basis| basis & self.mask(dim) != 0);
         let mut order: Vec<_> = (0..self.rank()).rev().collect();
-        order.sort_by_key(|&dim| first_step(dim).unwrap_or(usize::MAX));
+        order.sort_by_key(|&dim| {
+            let first_step = map.bases().iter().position(|basis| basis & self.mask(dim) != 0);
+            first_step.unwrap_or(usize::MAX)
+        });
         order
     }
 
@@ -91,16 +101,26 @@ impl Shape {
     pub fn transposed(&self, order: &[usize]) -> Result<(Shape, LinearMap)> {
         check_order(order, self.rank())?;
         let shape = Self(permute(&self.0, order));
-        let moved = |element| shape.element(&permute::<Coordinates>(&self.coordinates(element), order));
-        let moves = LinearMap::identity(self.bits()).map(moved);
+        let mut moves = LinearMap::default();
+        for bit in 0..self.bits() {
+            let coordinates: Coordinates = permute(&self.coordinates(1 << bit), order);
+            moves.push(shape.element(&coordinates));
+        }
         Ok((shape, moves))
     }
 }
 
 /// The bases that count through a shape, the first dimension of `order` fastest.
 pub fn bases_in_order(shape: &[usize], order: impl IntoIterator<Item = usize>) -> Bases {
-    let basis = |dim, bit: u32| (0..shape.len()).map(|other| usize::from(other == dim) << bit).collect();
-    order.into_iter().flat_map(|dim| (0..shape[dim].max(1).ilog2()).map(move |bit| basis(dim, bit))).collect()
+    let mut bases = Bases::new();
+    for dim in order {
+        for bit in 0..shape[dim].max(1).ilog2() {
+            let mut basis = vec![0; shape.len()];
+            basis[dim] = 1 << bit;
+            bases.push(basis);
+        }
+    }
+    bases
 }
 
 pub fn row_major_bases(shape: &[usize]) -> Bases {

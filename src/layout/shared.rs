@@ -30,7 +30,8 @@ impl Encoding {
     /// Where the elements of an allocation with these sizes lie. Leading sizes beyond the
     /// encoding's rank count copies of the buffer, and are left out.
     pub fn in_lds(&self, sizes: &[usize]) -> Result<SharedLayout> {
-        let shape = Shape::new(&sizes[sizes.len().saturating_sub(self.shared_rank().unwrap_or(sizes.len()))..])?;
+        let rank = self.shared_rank().unwrap_or(sizes.len());
+        let shape = Shape::new(&sizes[sizes.len().saturating_sub(rank)..])?;
         let (elements, paddings) = match self {
             Self::SwizzledShared(swizzle) => (swizzle.elements(&shape, false)?, vec![]),
             Self::RotatingShared(swizzle) => (swizzle.elements(&shape, true)?, vec![]),
@@ -46,8 +47,9 @@ impl Encoding {
                 return Err(LayoutError::TooLarge("elements"));
             }
         }
-        let offsets = elements.inverse(shape.bits());
-        let offsets = offsets.ok_or(LayoutError::Invalid("the layout leaves some elements without an offset"))?;
+        let Some(offsets) = elements.inverse(shape.bits()) else {
+            return Err(LayoutError::Invalid("the layout leaves some elements without an offset"));
+        };
         Ok(SharedLayout { shape, elements, offsets, paddings })
     }
 
@@ -66,7 +68,7 @@ impl Encoding {
 /// Bases keep their offsets on a smaller shape, which is then a corner of the buffer.
 fn written_out(bases: &Bases, shape: &Shape) -> Result<LinearMap> {
     extent(bases.iter(), shape.rank())?;
-    Ok(bases.iter().map(|basis| shape.element(basis)).collect())
+    Ok(shape.map_of(bases))
 }
 
 /// The steps of 1, 2, 4 and so on below `size`.
@@ -82,6 +84,17 @@ impl Swizzle {
         (turn ^ rotation) % self.max_phase
     }
 
+    /// The map from offsets to elements. It counts through the dimensions in `order`, but a step to another row also
+    /// XORs the column by that row's phase, in units of `vec`. With `vec` 2 and four phases, a 4×8 buffer holds:
+    ///
+    /// ```text
+    ///  0  1  2  3  4  5  6  7
+    /// 10 11  8  9 14 15 12 13
+    /// 20 21 22 23 16 17 18 19
+    /// 30 31 28 29 26 27 24 25
+    /// ```
+    ///
+    /// The column 0, 8, 16, 24 then lies in four different banks.
     fn elements(&self, shape: &Shape, rotating: bool) -> Result<LinearMap> {
         check_order(&self.order, shape.rank())?;
         let vec_bits = log2("vec", self.vec)?;
@@ -142,10 +155,15 @@ impl SharedLayout {
 
     /// The offset that lies at a padded position; `None` in padding or past the end.
     pub fn unpadded(&self, position: usize) -> Option<usize> {
-        let bits = (0..self.elements.bits()).rev().map(|bit| 1 << bit);
-        let offset =
-            bits.fold(0, |offset, bit| if self.padded(offset | bit) <= position { offset | bit } else { offset });
-        (self.padded(offset) == position).then_some(offset)
+        // A binary search for the last offset that lies at or before the position.
+        let mut offset = 0;
+        for bit in (0..self.elements.bits()).rev() {
+            let later = offset | (1 << bit);
+            if self.padded(later) <= position {
+                offset = later;
+            }
+        }
+        if self.padded(offset) == position { Some(offset) } else { None }
     }
 
     /// The elements from the first to the last, with the padding between them.
@@ -167,7 +185,8 @@ impl SharedLayout {
     /// How a tensor in `registers` meets the corner of this buffer that has its shape. For a
     /// subslice elsewhere, XOR in the offset of the subslice's first element.
     pub fn transfer(&self, registers: &RegisterLayout) -> Result<Transfer> {
-        let (tensor, buffer) = (registers.shape.sizes(), self.shape.sizes());
+        let tensor = registers.shape.sizes();
+        let buffer = self.shape.sizes();
         if tensor.len() != buffer.len() || tensor.iter().zip(buffer).any(|(ours, theirs)| ours > theirs) {
             return Err(LayoutError::Invalid("the tensor does not fit the buffer"));
         }
@@ -186,16 +205,21 @@ impl Transfer {
     ///
     /// Returns the length of a vector, and a map from positions to registers: each run of that
     /// many positions is one vector, in order. Registers that repeat others are left out.
+    ///
+    /// For example, if registers 1, 2 and 4 have the offsets 64, 2 and 1, vectors have four elements, and the map is
+    /// `[4, 2, 1]`: the first vector is registers 0, 4, 2 and 6.
     pub fn vectors(&self, limit: usize) -> (usize, LinearMap) {
         let free = self.register.free_bits();
-        let mut bits: Vec<_> = steps(self.register.size()).filter(|bit| bit & free == 0).collect();
+        let mut registers: Vec<usize> = steps(self.register.size()).filter(|register| register & free == 0).collect();
+
+        let mut offsets: Vec<usize> = registers.iter().map(|&register| self.register.apply(register)).collect();
+        offsets.sort_unstable();
         let threads = self.lane.concat(&self.warp);
-        let in_order = |bits: &[usize]| bits.iter().copied().collect::<LinearMap>();
-        let mut sorted = bits.clone();
-        sorted.sort_by_key(|&bit| self.register.apply(bit));
-        let longest = run_length(&in_order(&sorted).then(&self.register), &threads, 1);
+        let longest = run_length(&offsets.into_iter().collect(), &threads, 1);
         let length = longest.min(self.unbroken).min(1 << limit.max(1).ilog2());
-        bits.sort_by_key(|&bit| self.register.apply(bit).min(length));
-        (length, in_order(&bits))
+
+        // The bits that step within a vector come first, by their offsets. The others keep their order.
+        registers.sort_by_key(|&register| self.register.apply(register).min(length));
+        (length, registers.into_iter().collect())
     }
 }

@@ -1,4 +1,15 @@
 //! Builds a register layout by handing out a tensor's dimensions, bit by bit.
+//!
+//! For example, on a 4×8 tensor, whose rows are 8 elements apart:
+//!
+//! ```text
+//! call                     tile     adds
+//! spread(Register, 1, 2)   1×2      the register basis 1
+//! spread(Lane, 1, 4)       1×8      the lane bases 2 and 4
+//! spread(Lane, 0, 2)       2×8      the lane basis 8
+//! spread(Warp, 1, 2)       2×8      the warp basis 0: the row is used up, so the second warp repeats the first
+//! finish(&[1, 0])          4×8      the register basis 16
+//! ```
 
 use super::shape::{MAX_BITS, check_rank, log2};
 use super::{LayoutError, LinearMap, RegisterLayout, Result, Shape};
