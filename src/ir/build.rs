@@ -136,6 +136,12 @@ impl Builder<'_> {
         (op, [0, 1].map(|region| self.module.add_block(op, region)))
     }
 
+    /// An `scf.execute_region` that is not to be inlined, and its block, which is empty: end it with a `Yield`.
+    pub fn execute_region(&mut self, results: Vec<Type>) -> (OpId, BlockId) {
+        let op = self.op(OpKind::ExecuteRegion { no_inline: true }, &[], results);
+        (op, self.module.add_block(op, 0))
+    }
+
     /// Copies an op with all that it holds. Operands go through `map`, which learns the new values.
     pub fn copy(&mut self, original: OpId, map: &mut ValueMap) -> OpId {
         self.copy_with_blocks(original, map, &mut FxHashMap::default())

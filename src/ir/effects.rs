@@ -85,6 +85,11 @@ impl OpKind {
         }
     }
 
+    /// Whether it only steers the ops in its regions, and hands values into and out of them.
+    pub fn is_structured_control(&self) -> bool {
+        matches!(self, OpKind::For | OpKind::If | OpKind::While | OpKind::ExecuteRegion { .. })
+    }
+
     pub fn is_loop(&self) -> bool {
         matches!(self, OpKind::For | OpKind::While)
     }

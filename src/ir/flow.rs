@@ -1,4 +1,4 @@
-//! How values pass through `scf.for`, `scf.if` and `scf.while`, in one form for all three.
+//! How values pass through `scf.for`, `scf.if`, `scf.while` and `scf.execute_region`, in one form for all.
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -15,7 +15,7 @@ pub struct Slot {
     pub values: SmallVec<[Value; 2]>,
 }
 
-/// The slots of an op, in order. Any op but the three has none.
+/// The slots of an op, in order. Only structured control flow has any.
 pub fn slots(module: &Module, id: OpId) -> Vec<Slot> {
     let op = &module[id];
     let region = |index| {
@@ -31,6 +31,9 @@ pub fn slots(module: &Module, id: OpId) -> Vec<Slot> {
             .collect(),
         (OpKind::If, Some((_, then)), Some((_, otherwise))) => {
             results.map(|(i, result)| slot(smallvec![at(then, i), at(otherwise, i)], smallvec![result])).collect()
+        }
+        (OpKind::ExecuteRegion { .. }, Some((_, end)), _) => {
+            results.map(|(i, result)| slot(smallvec![at(end, i)], smallvec![result])).collect()
         }
         (OpKind::While, Some((tested, condition)), Some((arguments, end))) => {
             let entering = tested.iter().enumerate();

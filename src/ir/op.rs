@@ -161,6 +161,8 @@ ops! {
     Fma(Lhs, Rhs, Accumulator): Elementwise "math.fma" " $0, $1, $2& : %r"
     Poison(): Value "ub.poison" "& : %r"
     Assume(Condition): Pinned "llvm.intr.assume" " $0& : %0"
+    /// One region of one block, which runs once and yields the results. A stage of a warp pipeline is one.
+    ExecuteRegion(): Value { no_inline: bool = "no_inline" | false } "scf.execute_region" ""
     Yield(): Terminator "scf.yield" "&?( $0.. : %0..)"
     /// The other operands are the values for the loop's body and results.
     Condition(Condition): Terminator "scf.condition" "($0)&?( $1.. : %1..)"

@@ -89,9 +89,10 @@ impl Axes {
             }
         }
         for &op in module[block].ops() {
-            match module[op].kind {
-                OpKind::For | OpKind::If | OpKind::While => self.visit_control_flow(module, op),
-                _ => self.visit_op(module, op),
+            if module[op].kind.is_structured_control() {
+                self.visit_control_flow(module, op);
+            } else {
+                self.visit_op(module, op);
             }
         }
     }

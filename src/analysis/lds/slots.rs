@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use crate::ir::flow::reachable;
+use crate::ir::flow::{reachable, slots};
 use crate::ir::{ForLoop, Module, OpId, OpKind, Value, integers};
 
 /// Indices that have not come round after so many iterations are taken as unknown.
@@ -90,6 +90,7 @@ fn index_arithmetic(module: &Module, of: &ForLoop) -> IndexSet<Value> {
     reachable(views, |value| {
         let sources = match (of.slot_of(value), module.defining_op(value)) {
             (Some(slot), _) => vec![of.initial[slot], of.yielded[slot]],
+            (None, Some(op)) if is_stage(module, op) => yielded_for(module, op, value).into_iter().collect(),
             (None, Some(op)) => module[op].operands.clone(),
             (None, None) => Vec::new(),
         };
@@ -97,7 +98,26 @@ fn index_arithmetic(module: &Module, of: &ForLoop) -> IndexSet<Value> {
     })
 }
 
+fn is_stage(module: &Module, op: OpId) -> bool {
+    matches!(module[op].kind, OpKind::ExecuteRegion { .. })
+}
+
+/// What the region of a stage yields for one of its results.
+fn yielded_for(module: &Module, stage: OpId, result: Value) -> Option<Value> {
+    let slot = slots(module, stage).into_iter().find(|slot| slot.values.contains(&result))?;
+    slot.incoming(module).next()
+}
+
 fn evaluate(module: &Module, op: OpId, wanted: &IndexSet<Value>, known: &mut Known) {
+    if module[op].kind == OpKind::Yield
+        && let Some(stage) = module.parent(op).filter(|&parent| is_stage(module, parent))
+    {
+        for (yielded, &result) in module[op].operands.iter().zip(&module[stage].results) {
+            if let Some(&value) = known.get(yielded) {
+                known.insert(result, value);
+            }
+        }
+    }
     if let [result] = module[op].results[..]
         && wanted.contains(&result)
         && let Some(value) = result_of(module, op, known)

@@ -95,6 +95,13 @@ impl Lowering<'_> {
         }
     }
 
+    /// The region runs once, so its ops are lowered where it stands.
+    pub(super) fn execute_region(&mut self) -> Result<()> {
+        let results = self.region(0)?;
+        self.set_all(&self.current().results, results);
+        Ok(())
+    }
+
     pub(super) fn conditional(&mut self) -> Result<()> {
         let op = self.current();
         let condition = self.scalar(op.operands[0]);

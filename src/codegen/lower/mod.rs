@@ -205,7 +205,9 @@ impl<'a> Lowering<'a> {
 
     /// Where the epilogue starts among the ops of one of the current op's blocks.
     fn epilogue_start(&self, ops: &[OpId]) -> usize {
-        if self.current().kind.is_loop() && self.is_innermost_loop() {
+        let is_innermost_loop = self.current().kind.is_loop() && self.is_innermost_loop();
+        let is_inlined = matches!(self.current().kind, OpKind::ExecuteRegion { .. });
+        if is_innermost_loop || is_inlined && !self.is_in_epilogue {
             return ops.len();
         }
         let is_heavy = |op: OpId| self.module[op].kind.is_dot() || self.module[op].kind.is_loop();
@@ -236,6 +238,7 @@ impl<'a> Lowering<'a> {
             For => return self.for_loop(),
             If => return self.conditional(),
             While => return self.while_loop(),
+            ExecuteRegion { .. } => return self.execute_region(),
             Reduce { axis } => return self.reduce(*axis),
             Scan { axis, reverse } => return self.scan(*axis, *reverse),
             Split => return self.split(),

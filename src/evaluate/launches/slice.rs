@@ -199,7 +199,7 @@ impl<'k, 'a> Builder<'k, 'a> {
         self.lead_to(op);
         match module[op].kind {
             OpKind::Func { .. } => {}
-            OpKind::For | OpKind::If | OpKind::While => self.open.extend(kernel.dataflow.deciding(op)),
+            ref kind if kind.is_structured_control() => self.open.extend(kernel.dataflow.deciding(op)),
             _ => self.open.extend(module.inputs(op)),
         }
         if let Some(access) = Access::of(module, op) {

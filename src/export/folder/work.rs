@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::inspect::dots;
-use crate::ir::{BinaryOp, BlockId, CastOp, Def, ForLoop, IntPredicate, Module, OpId, OpKind, Type, Value};
+use crate::ir::{Role, BinaryOp, BlockId, CastOp, Def, ForLoop, IntPredicate, Module, OpId, OpKind, Type, Value};
 
 /// Python refuses more than 20 nested loops. This also ends the walk round a cycle of branches.
 const MOST_NESTING: usize = 16;
@@ -112,7 +112,11 @@ impl Slice<'_> {
         if let Some(for_loop) = self.module.for_loop(op) {
             return Ok(vec![for_loop.lower, for_loop.upper, for_loop.step]);
         }
-        if self.module[op].kind == OpKind::If { Ok(vec![self.module[op].operands[0]]) } else { Err(Uncountable) }
+        match self.module[op].kind {
+            OpKind::If => Ok(vec![self.module[op].condition()]),
+            OpKind::ExecuteRegion { .. } => Ok(Vec::new()),
+            _ => Err(Uncountable),
+        }
     }
 
     /// The values that a value is made from.
@@ -134,7 +138,7 @@ impl Slice<'_> {
                 if let Some(for_loop) = module.for_loop(op) {
                     return Ok(vec![for_loop.carried[slot]]);
                 }
-                if module[op].kind != OpKind::If {
+                if !module[op].kind.is_structured_control() {
                     return Ok(module[op].operands.clone());
                 }
                 let mut sources = self.enter(op)?;
@@ -209,7 +213,9 @@ impl Slice<'_> {
 
     fn branch(&mut self, id: OpId, depth: usize, times: &str) -> Result<(), Uncountable> {
         let op = &self.module[id];
-        let headers = [format!("if {}:", name(op.operands[0])), "else:".to_owned()];
+        // A region that always runs is nested like a branch that is always taken.
+        let condition = op.find(Role::Condition).map_or("True".to_owned(), name);
+        let headers = [format!("if {condition}:"), "else:".to_owned()];
         for (header, block) in headers.iter().zip(op.blocks()) {
             self.line(depth, header);
             self.nested(block, depth, times)?;

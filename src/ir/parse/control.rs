@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::regions::Argument;
-use crate::ir::{Attrs, Location, OpId, OpKind, Place, Result, Type, Value};
+use crate::ir::{Attr, Attrs, Location, OpId, OpKind, Place, Result, Type, Value};
 
 impl<'a> Parser<'a> {
     pub(super) fn function(&mut self, op: OpId) -> Result<Vec<Type>> {
@@ -74,6 +74,18 @@ impl<'a> Parser<'a> {
         self.region(op, Vec::new())?;
         let attrs = self.keyword_dictionary()?;
         self.set_kind(op, "scf.while", attrs)?;
+        Ok(results)
+    }
+
+    pub(super) fn execute_region(&mut self, op: OpId) -> Result<Vec<Type>> {
+        let results = self.arrow_types()?;
+        let no_inline = self.eat("no_inline");
+        self.region(op, Vec::new())?;
+        let mut attrs = self.optional_dictionary()?;
+        if no_inline {
+            attrs.set("no_inline", Attr::Unit);
+        }
+        self.set_kind(op, "scf.execute_region", attrs)?;
         Ok(results)
     }
 

@@ -65,6 +65,7 @@ impl<'a> Parser<'a> {
             "scf.for" => self.for_loop(op),
             "scf.if" => self.if_else(op),
             "scf.while" => self.while_loop(op),
+            "scf.execute_region" => self.execute_region(op),
             "cf.br" | "cf.cond_br" => self.branch(op, name),
             _ => match Template::of(name) {
                 Some(template) => self.templated(op, name, &template),

@@ -44,6 +44,9 @@ impl Printer<'_> {
             OpKind::For => self.for_loop(id, head) + &self.speller.optional_dictionary(&op.attrs),
             OpKind::If => self.if_else(id, head) + &self.speller.optional_dictionary(&op.attrs),
             OpKind::While => self.while_loop(id, head) + &self.speller.keyword_dictionary(&op.attrs),
+            OpKind::ExecuteRegion { no_inline } => {
+                self.execute_region(id, head, *no_inline) + &self.speller.optional_dictionary(&op.attrs)
+            }
             OpKind::Branch | OpKind::CondBranch => format!("{head} {}", self.branch(op)),
             OpKind::Unknown { name, properties } => self.generic(id, format!("{results}{}", string(name)), properties),
             kind => {
@@ -142,6 +145,20 @@ impl Printer<'_> {
         let opening = format!("{head} ({assignments}) : {}", self.function_type(op));
         let closing = self.region(id, 0, opening, false);
         self.region(id, 1, closing + " do", true)
+    }
+
+    fn execute_region(&mut self, id: OpId, mut opening: String, no_inline: bool) -> String {
+        let op = &self.module[id];
+        // Unlike `scf.if`, it writes a lone result type without brackets.
+        if op.results.len() == 1 {
+            opening += &format!(" -> {}", self.types(&op.results));
+        } else {
+            opening += &self.result_arrow(op);
+        }
+        if no_inline {
+            opening += " no_inline";
+        }
+        self.region(id, 0, opening, false)
     }
 
     fn label(&self, block: BlockId) -> String {

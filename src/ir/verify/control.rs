@@ -14,7 +14,7 @@ pub fn structure(module: &Module, id: OpId) -> Verdict {
     let (endings, successors): (&[OpKind], usize) = match op.kind {
         Unknown { .. } => return Ok(()),
         Func { .. } => (&[Return], 0),
-        For => (&[Yield], 0),
+        For | ExecuteRegion { .. } => (&[Yield], 0),
         If => (&[Yield, Yield], 0),
         While => (&[Condition, Yield], 0),
         Reduce { .. } => (&[ReduceReturn], 0),
@@ -69,6 +69,11 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
                 agree("its blocks' arguments", taken(block), &[])?;
                 agree("the values that it yields", given(block), &results)
             })
+        }
+        OpKind::ExecuteRegion { .. } => {
+            agree("its operands", &op.operands, &[])?;
+            agree("its block's arguments", taken(blocks[0]), &[])?;
+            agree("the values that it yields", given(blocks[0]), &results)
         }
         OpKind::While => {
             agree("its first region's arguments", taken(blocks[0]), &operands)?;

@@ -34,7 +34,7 @@ pub fn check(module: &Module, id: OpId) -> Verdict {
         format!("needs {}, not {given}", counted(given.clamp(least, most), "operand"))
     })?;
     let results = match op.kind {
-        For | If | While | Call { .. } | InlineAsm { .. } => op.results.len(),
+        For | If | While | ExecuteRegion { .. } | Call { .. } | InlineAsm { .. } => op.results.len(),
         Reduce { .. } | Scan { .. } | WarpGroupDotWait { .. } => given,
         Split => 2,
         _ => usize::from(!matches!(op.kind.class(), Class::Write | Class::Pinned | Class::Terminator)),

@@ -17,7 +17,7 @@ pub fn successors(module: &Module, id: OpId) -> Vec<(OpId, Edge)> {
     let (forward, back) = match (&module[id].kind, parent) {
         (OpKind::For, _) => (vec![enter(id, 0), after(id)], None),
         (OpKind::If, _) => (vec![enter(id, 0), enter(id, 1).or(after(id))], None),
-        (OpKind::While, _) => (vec![enter(id, 0)], None),
+        (OpKind::While | OpKind::ExecuteRegion { .. }, _) => (vec![enter(id, 0)], None),
         (OpKind::Condition, Some((parent, _))) => (vec![enter(parent, 1), after(parent)], None),
         (OpKind::Yield, Some((parent, OpKind::For))) => (vec![after(parent)], enter(parent, 0)),
         (OpKind::Yield, Some((parent, OpKind::While))) => (Vec::new(), enter(parent, 0)),

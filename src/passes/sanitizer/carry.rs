@@ -56,7 +56,7 @@ fn erase_initialisation(module: &mut Module, pointer: Value) {
                     module.erase(user);
                 }
             }
-            OpKind::Store { .. } if module.constant(module[user].operands[1]).is_some_and(Literal::is_zero) => {
+            OpKind::Store { .. } if module.constant(module[user].value()).is_some_and(Literal::is_zero) => {
                 module.erase(user)
             }
             _ => {}
@@ -99,7 +99,7 @@ impl Carrier<'_> {
         }
         let ty = self.module.ty(contents).clone();
         match self.module[op].kind {
-            OpKind::For | OpKind::While | OpKind::If => self.regions(op, contents),
+            ref kind if kind.is_structured_control() => self.regions(op, contents),
             ref kind if table_type(kind).is_some() => {
                 let is_check = matches!(kind, OpKind::CheckOutstandingCommits { .. });
                 self.module.replace_uses_where(self.table, contents, |_, user| user == op);
@@ -113,10 +113,10 @@ impl Carrier<'_> {
     }
 
     fn regions(&mut self, op: OpId, contents: Value) {
-        let (is_loop, ty) = (self.module[op].kind != OpKind::If, self.module.ty(contents).clone());
+        let (is_loop, ty) = (self.module[op].kind.is_loop(), self.module.ty(contents).clone());
         if is_loop {
             self.module[op].operands.push(contents);
-        } else if self.module[op].entry(1).is_none() {
+        } else if self.module[op].kind == OpKind::If && self.module[op].entry(1).is_none() {
             let otherwise = self.module.add_block(op, 1);
             self.module.builder(Place::End(otherwise), op).effect(OpKind::Yield, &[]);
         }

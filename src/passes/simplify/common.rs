@@ -130,7 +130,7 @@ pub fn hoist_invariants(module: &mut Module) -> usize {
 fn can_run_early(module: &Module, op: OpId) -> bool {
     use BinaryOp::*;
     match module[op].kind {
-        OpKind::For | OpKind::If | OpKind::While => false,
+        ref kind if kind.is_structured_control() => false,
         OpKind::Binary(DivSI | DivUI | RemSI | RemUI | CeilDivSI) => {
             module.constant_int(module[op].rhs()).is_some_and(|divisor| divisor > 0)
         }

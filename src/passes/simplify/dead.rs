@@ -26,7 +26,8 @@ pub fn remove_dead(module: &mut Module) -> bool {
 /// Whether an op stays for its own sake. Control flow stays for what it holds.
 fn is_root(module: &Module, op: OpId) -> bool {
     match &module[op].kind {
-        OpKind::Func { .. } => true,
+        // An empty stage still takes its turn in a warp pipeline.
+        OpKind::Func { .. } | OpKind::ExecuteRegion { .. } => true,
         OpKind::For | OpKind::If | OpKind::While => false,
         kind => !kind.is_terminator() && !module.effects(op).is_removable(),
     }

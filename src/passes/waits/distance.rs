@@ -122,14 +122,14 @@ impl<'a, W: Fn(OpId) -> usize> Distances<'a, W> {
             (Some(op), _) => match module[op].kind {
                 OpKind::For => vec![Some(op), end(op, 0)],
                 OpKind::If => vec![end(op, 0), end(op, 1).or(Some(op))],
-                OpKind::While => vec![end(op, 0)],
+                OpKind::While | OpKind::ExecuteRegion { .. } => vec![end(op, 0)],
                 _ => {
                     return vec![Edge { to: (block, index - 1), over: Some(op), source: None }];
                 }
             },
             (None, Some(op)) => match module[op].kind {
                 OpKind::For => vec![Some(op), end(op, 0)],
-                OpKind::If => vec![Some(op)],
+                OpKind::If | OpKind::ExecuteRegion { .. } => vec![Some(op)],
                 OpKind::While if module[op].entry(0) == Some(block) => vec![Some(op), end(op, 1)],
                 OpKind::While => vec![end(op, 0)],
                 _ => {

@@ -48,6 +48,7 @@ impl Exec<'_, '_> {
                 }
             }
             OpKind::While => self.enter(self.region(self.id, 0)?, Some(0), &op.operands),
+            OpKind::ExecuteRegion { .. } => self.enter(self.region(self.id, 0)?, None, &[]),
             OpKind::Yield => self.end_block()?,
             OpKind::Condition => {
                 let (owner, trip) = self.enclosing()?;

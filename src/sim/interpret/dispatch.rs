@@ -53,7 +53,7 @@ pub struct Exec<'e, 'a> {
 impl Exec<'_, '_> {
     pub fn execute(&mut self) -> Result<Flow> {
         use OpKind::*;
-        if self.op.kind.is_terminator() || matches!(self.op.kind, For | If | While) {
+        if self.op.kind.is_terminator() || self.op.kind.is_structured_control() {
             return self.control();
         }
         if !self.is_enabled()? {
