@@ -16,7 +16,7 @@ use crate::passes::{Context, Options, Pass, Trace, simplify};
 const EXAMPLES: &str = "\
 Examples:
   wavepong opt in.mlir --tritonamdgpu-block-pingpong=num-stages=2
-  wavepong opt in.mlir --tritonamdgpu-accelerate-matmul=\"arch-generation-name=gfx942 kPack=2\" -o out.mlir
+  wavepong opt in.mlir --tritonamdgpu-accelerate-matmul=\"matrix-instruction-size=16 kPack=2\" -o out.mlir
   wavepong opt gemm.ttir --through pipeline";
 
 #[derive(clap::Args)]
@@ -180,7 +180,6 @@ fn apply(module: &mut Module, action: Action, options: &Options) -> ir::Result<(
     let mut options = options.clone();
     options.codegen.pingpong_on_any_gpu = true;
     let mut cx = Context::new(&options);
-    cx.standalone = true;
     match action {
         Action::Pass(pass) => pass.run_alone(module, &mut cx)?,
         Action::Canonicalize => simplify::canonicalize(module, &mut cx)?,

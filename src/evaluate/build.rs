@@ -12,7 +12,7 @@ use crate::codegen::object::Instruction;
 use crate::codegen::{self, Artifact, Toolchain};
 use crate::input::{Binary, Kernel, TritonFiles};
 use crate::ir::{Module, OpId};
-use crate::passes::{Decision, Options, Pass, SubStep, Trace};
+use crate::passes::{Options, Pass, Trace};
 use crate::sim::machine::Program;
 
 /// Who made a build. Its `Display` is the name in JSON.
@@ -257,9 +257,4 @@ impl Build {
         let mend = borrowed(self.mend.get_or_init(|| Ok(mend::find(self)?.map(Arc::new))))?;
         Ok(mend.as_ref())
     }
-}
-
-/// The trace with a mended schedule.
-pub fn rescheduled(trace: &Trace, _done: Pass, _title: &str, module: Arc<Module>, decisions: Vec<Decision>) -> Trace {
-    trace.with_schedule(SubStep::Mend, module, decisions)
 }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-pub use build::{Build, Builder, Code, rescheduled};
+pub use build::{Build, Builder, Code};
 pub use part::{Missing, Part};
 pub use workload::{Request, Trial, Workload};
 

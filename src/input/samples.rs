@@ -34,11 +34,11 @@ const SAMPLES: [(&str, &str); 16] = [
     ("persistent", "each workgroup walks several tiles in one flat loop"),
     ("attention", "two dots and a running softmax, two stages"),
     ("chained-dot", "attention at four stages: the chained-dot schedule"),
-    ("chained-dot-async", "the same on gfx950, with direct-to-LDS copies"),
-    ("async-three-stages", "gfx950 GEMM with three buffers of async copies"),
-    ("async-two-step", "gfx950 scaled fp4 GEMM: the two-step schedule"),
+    ("chained-dot-async", "the same with direct-to-LDS copies"),
+    ("async-three-stages", "GEMM with three buffers of async copies"),
+    ("async-two-step", "scaled fp4 GEMM: the two-step schedule"),
     ("fp8", "256×256×128 fp8 GEMM"),
-    ("rdna3", "WMMA on gfx1100, with 32 lanes to a warp"),
+    ("rdna3", "WMMA, with 32 lanes to a warp"),
 ];
 
 pub fn all() -> Vec<Sample> {

@@ -17,8 +17,7 @@ use crate::target::Arch;
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Kernel options (else from NAME.json, the module, or the default)")]
 pub struct Settings {
-    /// The GPU [default: gfx942]
-    #[arg(long, value_parser = parse_arch)]
+    #[arg(long, value_parser = parse_arch, help = format!("The GPU [default: {}]", Arch::DEFAULT))]
     pub arch: Option<Arch>,
     /// Warps in a workgroup [default: 4]
     #[arg(long, value_name = "N")]
@@ -105,7 +104,7 @@ impl Settings {
 
     /// The options, with defaults for all that is not set.
     pub fn options(&self) -> Options {
-        let default = Options::new(self.arch.unwrap_or(Arch::Gfx942), self.rules.unwrap_or(Version::NEWEST));
+        let default = Options::new(self.arch.unwrap_or(Arch::DEFAULT), self.rules.unwrap_or(Version::NEWEST));
         Options {
             num_warps: self.num_warps.unwrap_or(default.num_warps),
             num_stages: self.num_stages.unwrap_or(default.num_stages),

@@ -35,8 +35,6 @@ pub enum Pass {
 /// What a pass reads its options from and reports to.
 pub struct Context<'a> {
     pub options: &'a Options,
-    /// Whether `opt` asked for this pass by its flag. It then runs whatever the GPU, and tidies nothing else.
-    pub standalone: bool,
     decisions: Vec<Decision>,
     sub_steps: Vec<(SubStep, Module, Vec<Decision>)>,
 }
@@ -91,6 +89,9 @@ impl Pass {
     /// leaves for later ones to tidy.
     pub fn run_alone(self, module: &mut Module, cx: &mut Context) -> Result<()> {
         match self {
+            Pass::SelectMatrix => matmul::run_alone(module, cx),
+            Pass::Pipeline => pipeline::expand_alone(module, cx),
+            Pass::Transpose => transpose::run_alone(module, cx),
             Pass::Pingpong => pingpong::run_alone(module, cx),
             Pass::BufferOps => buffer_ops::run_alone(module, cx),
             Pass::Sanitize => sanitizer::run_alone(module, cx),
@@ -121,7 +122,7 @@ impl Pass {
 
 impl<'a> Context<'a> {
     pub fn new(options: &'a Options) -> Context<'a> {
-        Context { options, standalone: false, decisions: Vec::new(), sub_steps: Vec::new() }
+        Context { options, decisions: Vec::new(), sub_steps: Vec::new() }
     }
 
     pub fn decide(&mut self, decision: Decision) {

@@ -6,8 +6,9 @@ use std::str::FromStr;
 use itertools::Itertools;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
+use super::rules::Defaults;
 use crate::ir::Version;
-use crate::target::{Arch, Family};
+use crate::target::Arch;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
@@ -116,17 +117,17 @@ impl Schedule {
 impl Options {
     /// What Triton of this version does on this GPU when nothing is asked for.
     pub fn new(arch: Arch, rules: Version) -> Options {
+        let defaults = Defaults::of(rules, arch);
         Options {
             arch,
             num_warps: 4,
-            num_stages: if arch.is_amd() { 2 } else { 3 },
+            num_stages: defaults.num_stages,
             matrix_instr_nonkdim: 0,
             kpack: 1,
-            waves_per_eu: usize::from(rules == Version::V3_5),
-            async_copy: arch == Arch::Gfx950 && rules >= Version::V3_8,
+            waves_per_eu: defaults.waves_per_eu,
+            async_copy: defaults.async_copy,
             pingpong: Pingpong::Auto,
-            in_thread_transpose: arch == Arch::Gfx942
-                || matches!(arch.family(), Family::Rdna3 | Family::Rdna4) && rules >= Version::V3_8,
+            in_thread_transpose: defaults.in_thread_transpose,
             rules,
             sanitize: false,
             codegen: CodegenOptions::default(),

@@ -35,6 +35,27 @@ pub struct Rules {
     pub drops_other_of_copies: bool,
 }
 
+/// The options that Triton builds with when the user sets none.
+pub struct Defaults {
+    pub num_stages: usize,
+    pub waves_per_eu: usize,
+    pub async_copy: bool,
+    pub in_thread_transpose: bool,
+}
+
+impl Defaults {
+    pub fn of(version: Version, arch: Arch) -> Defaults {
+        use Version::*;
+        let is_rdna = matches!(arch.family(), Family::Rdna3 | Family::Rdna4);
+        Defaults {
+            num_stages: if arch.is_amd() { 2 } else { 3 },
+            waves_per_eu: usize::from(version == V3_5),
+            async_copy: arch == Arch::Gfx950 && version >= V3_8,
+            in_thread_transpose: arch == Arch::Gfx942 || is_rdna && version >= V3_8,
+        }
+    }
+}
+
 /// What a warp does about its LDS accesses before a bare barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClusterEnd {

@@ -50,6 +50,9 @@ pub struct Gpu {
 }
 
 impl Arch {
+    /// The GPU of a kernel that names none.
+    pub const DEFAULT: Arch = Arch::Gfx942;
+
     fn gpu(self) -> &'static Gpu {
         match self {
             Arch::Gfx908 => &cdna1::GFX908,

@@ -32,8 +32,10 @@ pub struct Args {
     /// The element type, under its name in the IR
     #[arg(long = "type", value_name = "TYPE", default_value = "f16")]
     element: Scalar,
-    /// The GPU, which decides the banks and the matrix instruction [default: the one that the encoding is for, else gfx942]
-    #[arg(long)]
+    #[arg(long, help = format!(
+        "The GPU, which decides the banks and the matrix instruction [default: the one that the encoding is for, else {}]",
+        Arch::DEFAULT
+    ))]
     arch: Option<Arch>,
     /// The pictures to draw [default: banks for two encodings, else tensor or buffer]
     #[arg(long, value_name = "PICTURE", value_delimiter = ',', conflicts_with = "json")]
@@ -74,7 +76,7 @@ impl Args {
             encodings.iter().map(Encoding::is_shared).all_unique(),
             "of two encodings, one must be for registers and one for LDS"
         );
-        let arch = self.arch.or_else(|| encodings.iter().find_map(intended_arch)).unwrap_or(Arch::Gfx942);
+        let arch = self.arch.or_else(|| encodings.iter().find_map(intended_arch)).unwrap_or(Arch::DEFAULT);
         let mut subject = self.subject(&encodings[0], arch)?;
         if let Some(second) = encodings.get(1) {
             let second = self.subject(second, arch)?;

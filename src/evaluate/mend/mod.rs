@@ -15,14 +15,12 @@ use change::Change;
 use judge::Judge;
 
 use super::check::Finding;
-use super::{Build, Missing, Part, rescheduled};
+use super::{Build, Missing, Part};
 use crate::analysis::clusters::offset_of;
 use crate::ir::{self, Module, OpId, OpKind};
-use crate::passes::{Decision, Pass, Trace};
+use crate::passes::{Decision, Pass, SubStep, Trace};
 use crate::text::counted;
 
-/// The title of the step that holds the mended schedule.
-pub const MEND: &str = "mend";
 /// The most schedules that one search tries before it gives up.
 const MOST_ATTEMPTS: usize = 200;
 
@@ -206,7 +204,7 @@ impl Search<'_> {
             ops.push(changed);
         }
         ir::verify(&module).ok()?;
-        let trace = Arc::new(rescheduled(self.trace, self.build.done(), MEND, Arc::new(module), decisions));
+        let trace = Arc::new(self.trace.with_schedule(SubStep::Mend, Arc::new(module), decisions));
         let findings = self.judge.races(trace.finished().ok()?).ok()?;
         let races = self.races(trace.last_module(), findings);
         Some(Attempt { changes, trace, ops, races })

@@ -38,9 +38,6 @@ struct Selector<'a> {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
-    if cx.standalone {
-        return run_alone(module, cx);
-    }
     let rules = MatrixRules::of(cx.options.rules, cx.options.arch.family());
     let kpack = if rules.ignores_kpack { 1 } else { cx.options.kpack };
     select_all(module, cx, kpack, true)

@@ -34,9 +34,6 @@ use crate::ir::{Module, OpId, Result};
 use crate::text::counted;
 
 pub fn expand(module: &mut Module, cx: &mut Context) -> Result<()> {
-    if cx.standalone {
-        return expand_alone(module, cx);
-    }
     let relaid = pipeline_loops(module, cx)?;
     simplify::fold_all(module);
     if Rules::of(cx.options.rules).counts_relative_trips {

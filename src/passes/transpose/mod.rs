@@ -27,9 +27,6 @@ struct Operand {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
-    if cx.standalone {
-        return run_alone(module, cx);
-    }
     if !cx.options.in_thread_transpose {
         let mut decision = Decision::about(None);
         decision.prefer(false, format!("the transpose is switched off, as it is by default on {}", cx.options.arch));
