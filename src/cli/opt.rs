@@ -50,7 +50,7 @@ enum Action {
     Cse,
 }
 
-const FLAGS: [(&str, Action, &str); 9] = [
+const FLAGS: [(&str, Action, &str); 11] = [
     (
         "tritonamdgpu-accelerate-matmul",
         Action::Pass(Pass::SelectMatrix),
@@ -58,6 +58,12 @@ const FLAGS: [(&str, Action, &str); 9] = [
     ),
     ("tritonamdgpu-in-thread-transpose", Action::Pass(Pass::Transpose), "Transpose operands in registers"),
     ("tritonamdgpu-block-pingpong", Action::Pass(Pass::Pingpong), "Apply a pingpong schedule [num-stages]"),
+    ("tritonamdgpu-warp-pipeline", Action::Pass(Pass::WarpPipeline), "Cut a Gluon kernel into its stages"),
+    (
+        "convert-warp-pipeline",
+        Action::Pass(Pass::ConvertWarpPipeline),
+        "Turn stages into barriers and priorities [gfx-arch]",
+    ),
     ("tritongpu-assign-latencies", Action::Pass(Pass::AssignLatencies), "Give each load a latency [num-stages]"),
     ("tritongpu-schedule-loops", Action::Pass(Pass::ScheduleLoops), "Give each op a stage and a place"),
     ("tritongpu-pipeline", Action::Pass(Pass::Pipeline), "Expand the scheduled loops [num-stages]"),
@@ -136,7 +142,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if ranges.len() > 1 && !args.split_input_file {
         bail!("{} holds {} modules: add --split-input-file", source.name, ranges.len());
     }
-    let texts = ranges.into_iter().map(|range| transform(ir::parse_part(&source, range)?, &args, &recorded));
+    let texts = ranges.into_iter().map(|range| transform(input::parse_module(&source, range)?, &args, &recorded));
     let text = texts.collect::<Result<Vec<_>>>()?.join(&format!("\n{}\n\n", input::SEPARATOR));
     match args.output.filter(|path| path != "-") {
         Some(path) => crate::export::write_whole(&path, text)?,
@@ -195,14 +201,14 @@ fn with_pass_options(options: &Options, text: &str) -> Result<Options> {
         let (name, value) = option.split_once('=').ok_or_else(|| anyhow!("expected name=value, found `{option}`"))?;
         let number = || value.parse().map_err(|_| anyhow!("`{name}` needs a number, not `{value}`"));
         match name {
-            "arch-generation-name" | "gfx-arch" => {
+            "arch-generation-name" | "gfx-arch" | "arch" => {
                 options.arch = value.parse().map_err(|_| anyhow!("`{value}` is not a known GPU"))?
             }
             "matrix-instruction-size" => options.matrix_instr_nonkdim = number()?,
             "kPack" => options.kpack = number()?,
             "num-stages" | "num_stages" => options.num_stages = number()?,
             _ => bail!(
-                "`{name}` is no option; they are arch-generation-name, matrix-instruction-size, kPack and num-stages"
+                "`{name}` is no option; they are arch-generation-name, gfx-arch, matrix-instruction-size, kPack and num-stages"
             ),
         }
     }

@@ -25,7 +25,7 @@ pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &A
     let stem = file_stem(&artifact.name);
     let files = vec![
         (format!("{stem}.hsaco"), artifact.hsaco.clone()),
-        (format!("{stem}.ttgir"), ttgir_text(trace.module_after(Pass::CACHED), spelling)?.into_bytes()),
+        (format!("{stem}.ttgir"), ttgir_text(trace.cached_module(), spelling)?.into_bytes()),
         (format!("{stem}.llir"), artifact.llvm_ir.clone().into_bytes()),
         (format!("{stem}.amdgcn"), artifact.object.assembly().into_bytes()),
     ];
@@ -43,7 +43,7 @@ pub(super) fn schedule_files(stem: &str, trace: &Trace, spelling: Version) -> Re
     if let Some((_, error)) = trace.failure.as_ref().filter(|(pass, _)| *pass <= Pass::CACHED) {
         return Err(error.clone().into());
     }
-    let module = trace.module_after(Pass::CACHED);
+    let module = trace.cached_module();
     let metadata = metadata(module.function_name(module.kernel()?), &trace.options, spelling);
     let files = vec![(format!("{stem}.ttgir"), ttgir_text(module, spelling)?.into_bytes())];
     Ok(with_checksums(files, stem, metadata))

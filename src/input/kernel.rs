@@ -11,7 +11,7 @@ use super::settings::{self, Settings};
 use super::{TritonFiles, stage};
 use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
-use crate::passes::{self, Options, Pass, Trace};
+use crate::passes::{self, Language, Options, Pass, Trace};
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -34,9 +34,17 @@ pub struct Kernel {
 impl Kernel {
     /// Settles the options of a module that was just read. `recorded` are those that came with it.
     pub fn new(mut module: Module, path: Option<PathBuf>, flags: &Settings, recorded: &Settings) -> Result<Kernel> {
-        let is_cached = path.as_deref().is_some_and(|path| extension(path) == "ttgir");
-        let done = flags.or(recorded).stage.unwrap_or_else(|| stage::last_pass(&module, is_cached));
-        let in_module = Kernel::settings_in(&module)?;
+        let extension = path.as_deref().map(extension).unwrap_or_default();
+        let is_cached = extension == "ttgir";
+        let language = stage::language(&module, &extension);
+        let done = match (language, flags.or(recorded).stage) {
+            (Language::Gluon, Some(Pass::CACHED)) => stage::last_gluon_pass(&module, true),
+            (Language::Gluon, None) => stage::last_gluon_pass(&module, is_cached),
+            (Language::Gluon, Some(given)) => given.max(Pass::BY_HAND),
+            (Language::Triton, Some(given)) => given,
+            (Language::Triton, None) => stage::last_pass(&module, is_cached),
+        };
+        let in_module = Settings { language: Some(language), ..Kernel::settings_in(&module)? };
         let wanted = flags.or(recorded).or(&in_module);
         // What is known of the passes that have run; where nothing is, the flags are taken as facts.
         let mut known = Settings { rules: wanted.rules, ..in_module.or(recorded).or(flags) };
@@ -79,13 +87,22 @@ impl Kernel {
     /// The same kernel under other options. One that a pass has already built into the module cannot change.
     pub fn with_options(&self, options: Options) -> Result<Kernel> {
         settings::validate(&options)?;
-        settings::refuse_changes(&self.module.source.name, Some(self.done), &self.options, &options)?;
+        settings::refuse_changes(&self.module.source.name, Some(self.last_choice()), &self.options, &options)?;
         Ok(Kernel { spelling: spelling(&self.module, options.rules), options, ..self.clone() })
     }
 
     /// The same options on another GEMM.
     pub fn with_gemm(&self, description: Description) -> Result<Kernel> {
         Ok(Kernel { module: description.module()?.into(), gemm: Some(description), triton: None, ..self.clone() })
+    }
+
+    pub fn is_gluon(&self) -> bool {
+        self.options.language == Language::Gluon
+    }
+
+    /// The last pass whose choices are made. The author of a Gluon kernel has made even those of the schedule.
+    pub(super) fn last_choice(&self) -> Pass {
+        if self.is_gluon() { self.done.max(Pass::Pingpong) } else { self.done }
     }
 
     /// Whether Triton's files are a build of the kernel under its present options.
@@ -125,4 +142,7 @@ fn state_the_gpu(module: &mut Module, options: &Options) {
         ("ttg.threads-per-warp", Attr::i32(options.arch.warp_size() as i64)),
     ];
     facts.into_iter().for_each(|(name, value)| module.attrs.set(name, value));
+    if options.language == Language::Gluon && !module.attrs.has(stage::TOTAL_WARPS) {
+        module.attrs.set(stage::TOTAL_WARPS, Attr::i32(options.num_warps as i64));
+    }
 }

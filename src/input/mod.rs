@@ -20,7 +20,7 @@ pub use files::{kept_copy, listing, original, read_bytes, read_text, was_read};
 pub use kernel::{Kernel, spelling};
 pub use log::Log;
 pub use metadata::{Metadata, codegen_fields};
-pub use modules::{SEPARATOR, module_ranges};
+pub use modules::{SEPARATOR, module_ranges, parse_module};
 pub use open::{Entry, Input, open, refuse_other_stages};
 pub use option_table::Setting;
 pub use settings::{Settings, validate};

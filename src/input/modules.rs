@@ -1,8 +1,12 @@
 //! The kernels in one text: its modules, and their public functions.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::ir::{Module, OpId, OpKind};
+use anyhow::{Result, bail};
+
+use super::settings::parse_arch;
+use crate::ir::{self, Module, OpId, OpKind, Source};
 
 /// The line between two modules.
 pub const SEPARATOR: &str = "// -----";
@@ -20,6 +24,19 @@ pub fn module_ranges(text: &str) -> Vec<Range<usize>> {
     }
     ranges.extend((has_code || ranges.is_empty()).then_some(start..at));
     ranges
+}
+
+/// Parses one module. That of an unknown GPU has layouts and ops of its own, so its GPU is named as the cause.
+pub fn parse_module(source: &Arc<Source>, range: Range<usize>) -> Result<Module> {
+    let parsed = ir::parse_part(source, range.clone());
+    if parsed.is_err()
+        && let Some((_, rest)) = source.text[range].split_once("ttg.target = \"hip:")
+        && let Some((gpu, _)) = rest.split_once('"')
+        && let Err(cause) = parse_arch(gpu)
+    {
+        bail!("{} is for a GPU that is not supported: {cause}", source.name);
+    }
+    Ok(parsed?)
 }
 
 /// The name of the first public function, found without parsing.

@@ -14,7 +14,7 @@ use super::{Binary, Kernel, Log, Metadata, Settings, files, log, modules, sample
 use crate::ir::{self, Module, Source};
 
 /// A kernel's files, from the one that leaves the most passes to show.
-const STAGES: [&str; 4] = ["ttir", "ttgir", "mlir", "hsaco"];
+const STAGES: [&str; 6] = ["ttir", "glir", "source", "ttgir", "mlir", "hsaco"];
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -68,7 +68,7 @@ impl Entry {
         let (path, flags) = (&self.path, &self.flags);
         match &self.content {
             Content::File => file(path, flags),
-            Content::Text(source, range) => module(ir::parse_part(source, range.clone())?, path, flags),
+            Content::Text(source, range) => module(modules::parse_module(source, range.clone())?, path, flags),
             Content::Function(whole, function) => module(modules::with_kernel(whole, *function), path, flags),
             Content::Log(log) => Ok(Input::Log(log.clone().with_recorded_options())),
         }
@@ -96,7 +96,7 @@ fn folder(path: &Path, flags: &Settings) -> Result<Input> {
     }
     ensure!(
         !found.is_empty(),
-        "{} holds no .ttir, .ttgir, .mlir or .hsaco file, nor does any folder in it",
+        "{} holds no .ttir, .glir, .ttgir, .mlir or .hsaco file, nor does any folder in it",
         path.display()
     );
     let entry = |file: PathBuf| {

@@ -11,7 +11,7 @@ use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 use super::Kernel;
 use super::gemm::{Description, Dtype};
 use crate::ir::Version;
-use crate::passes::{Options, Pass, Pingpong, Schedule};
+use crate::passes::{Language, Options, Pass, Pingpong, Schedule};
 use crate::target::Arch;
 
 pub(super) const MOST_STAGES: usize = 16;
@@ -222,7 +222,7 @@ impl Setting {
     /// Whether the kernel has this setting, and no pass has built it in yet.
     pub fn is_open(self, kernel: &Kernel) -> bool {
         match self.row().field {
-            Field::Option { readers: Readers::Passes(passes), .. } => kernel.done < *passes.start(),
+            Field::Option { readers: Readers::Passes(passes), .. } => kernel.last_choice() < *passes.start(),
             Field::Option { readers: Readers::CodeGenerator, .. } => true,
             Field::Gemm { .. } => kernel.gemm.is_some(),
         }
@@ -257,9 +257,13 @@ pub(super) fn refuse_changes(file: &str, done: Option<Pass>, made: &Options, wan
         };
         let old = get(made);
         let new = get(wanted);
+        let remedy = match made.language {
+            Language::Triton => "pass the kernel's .ttir instead",
+            Language::Gluon => "a Gluon kernel makes that choice in its source",
+        };
         ensure!(
             will_be_read || old == new,
-            "{file} was made with --{setting} {old}, so it cannot take --{setting} {new}: pass the kernel's .ttir instead"
+            "{file} was made with --{setting} {old}, so it cannot take --{setting} {new}: {remedy}"
         );
     }
     Ok(())

@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 pub(super) use super::option_table::refuse_changes;
 use super::option_table::{MOST_STAGES, MOST_WAVES_PER_EU};
 use crate::ir::Version;
-use crate::passes::{CodegenOptions, Options, Pass, Pingpong};
+use crate::passes::{CodegenOptions, Language, Options, Pass, Pingpong};
 use crate::target::Arch;
 
 // The fields' comments are the flags' help, and their names are the `options` of a GEMM description.
@@ -59,6 +59,10 @@ pub struct Settings {
     #[arg(skip)]
     #[serde(skip)]
     pub codegen: Option<CodegenOptions>,
+    /// Only the kernel's file gives this
+    #[arg(skip)]
+    #[serde(skip)]
+    pub language: Option<Language>,
 }
 
 pub(super) fn parse_arch(text: &str) -> Result<Arch, String> {
@@ -99,6 +103,7 @@ impl Settings {
             sanitize: self.sanitize || other.sanitize,
             stage: self.stage.or(other.stage),
             codegen: self.codegen.clone().or_else(|| other.codegen.clone()),
+            language: self.language.or(other.language),
         }
     }
 
@@ -106,6 +111,7 @@ impl Settings {
     pub fn options(&self) -> Options {
         let default = Options::new(self.arch.unwrap_or(Arch::DEFAULT), self.rules.unwrap_or(Version::NEWEST));
         Options {
+            language: self.language.unwrap_or_default(),
             num_warps: self.num_warps.unwrap_or(default.num_warps),
             num_stages: self.num_stages.unwrap_or(default.num_stages),
             matrix_instr_nonkdim: self.matrix_instr_nonkdim.unwrap_or(default.matrix_instr_nonkdim),

@@ -1,8 +1,41 @@
 //! How far through the pipeline a module has come, judged from what it holds.
 
+use crate::analysis::clusters::{MARKER, is_marker_heeded};
 use crate::ir::{Module, Op, OpKind, Result, Type};
 use crate::layout::Encoding;
-use crate::passes::Pass;
+use crate::passes::{Language, Pass, warp_pipeline};
+
+/// On AMD GPUs, only Gluon's pipeline gives a module this attribute.
+pub const TOTAL_WARPS: &str = "ttg.total-num-warps";
+
+/// Both front ends write a `.source`, but only Gluon's has a count of warps.
+pub fn language(module: &Module, extension: &str) -> Language {
+    let is_from_front_end = extension == "glir" || extension == "source" && module.num_warps().is_some();
+    let is_compiled = module.attrs.has(TOTAL_WARPS) && module.arch().is_some_and(|arch| arch.is_amd());
+    if is_from_front_end || is_compiled || warp_pipeline::has_stages(module) {
+        Language::Gluon
+    } else {
+        Language::Triton
+    }
+}
+
+/// The last pass that a Gluon kernel has been through. Its cached `.ttgir` still has the stages.
+pub fn last_gluon_pass(module: &Module, is_cached: bool) -> Pass {
+    let ops = module.walk();
+    if module.attrs.has("ttg.shared") {
+        Pass::AllocateLds
+    } else if ops.iter().any(|&op| warp_pipeline::is_stage(module, op)) {
+        Pass::WarpPipeline
+    } else if ops.iter().any(|&op| module[op].attrs.has(MARKER) && is_marker_heeded(module, op)) {
+        Pass::BY_HAND
+    } else if ops.iter().any(|&op| module[op].kind == OpKind::CondBarrier) {
+        Pass::CACHED
+    } else if is_cached {
+        Pass::WarpPipeline
+    } else {
+        Pass::BY_HAND
+    }
+}
 
 /// The last pass that has left its mark. `is_cached` says that the file is a `.ttgir`, which is final.
 pub fn last_pass(module: &Module, is_cached: bool) -> Pass {

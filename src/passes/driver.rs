@@ -5,8 +5,8 @@ use std::sync::Arc;
 use strum::{Display, EnumIter, EnumString};
 
 use super::{
-    Decision, FrontEnd, Options, StepId, SubStep, allocate, barriers, buffer_ops, coalesce, matmul, pingpong, pipeline,
-    propagate, reorder, sanitizer, transpose, waits,
+    Decision, FrontEnd, Language, Options, StepId, SubStep, allocate, barriers, buffer_ops, coalesce, matmul, pingpong,
+    pipeline, propagate, reorder, sanitizer, simplify, transpose, unroll, waits, warp_pipeline,
 };
 use crate::ir::{self, Error, Module, Result};
 
@@ -24,6 +24,11 @@ pub enum Pass {
     Pipeline,
     Transpose,
     Reorder,
+    Simplify,
+    Unroll,
+    WarpPipeline,
+    ConvertWarpPipeline,
+    /// In any pipeline, the schedule is final once this place is passed.
     Pingpong,
     BufferOps,
     Waits,
@@ -61,6 +66,8 @@ pub struct Trace {
 }
 
 impl Pass {
+    /// The last of the passes whose work the author of a Gluon kernel does by hand.
+    pub const BY_HAND: Pass = Pass::Reorder;
     /// The last pass whose work a Triton cache's `.ttgir` holds.
     pub const CACHED: Pass = Pass::Waits;
     pub const LAST: Pass = Pass::Barriers;
@@ -76,6 +83,10 @@ impl Pass {
             Pass::Pipeline => "pipeline",
             Pass::Transpose => "in-thread transpose",
             Pass::Reorder => "reorder",
+            Pass::Simplify => "simplify",
+            Pass::Unroll => "unroll",
+            Pass::WarpPipeline => "cut into stages",
+            Pass::ConvertWarpPipeline => "warp pipeline",
             Pass::Pingpong => "pingpong",
             Pass::BufferOps => "buffer ops",
             Pass::Waits => "count waits",
@@ -92,6 +103,7 @@ impl Pass {
             Pass::SelectMatrix => matmul::run_alone(module, cx),
             Pass::Pipeline => pipeline::expand_alone(module, cx),
             Pass::Transpose => transpose::run_alone(module, cx),
+            Pass::ConvertWarpPipeline => warp_pipeline::convert_alone(module, cx),
             Pass::Pingpong => pingpong::run_alone(module, cx),
             Pass::BufferOps => buffer_ops::run_alone(module, cx),
             Pass::Sanitize => sanitizer::run_alone(module, cx),
@@ -110,6 +122,10 @@ impl Pass {
             Pass::Pipeline => pipeline::expand(module, cx),
             Pass::Transpose => transpose::run(module, cx),
             Pass::Reorder => reorder::run(module, cx),
+            Pass::Simplify => simplify::run(module, cx),
+            Pass::Unroll => unroll::run(module, cx),
+            Pass::WarpPipeline => warp_pipeline::cut(module, cx),
+            Pass::ConvertWarpPipeline => warp_pipeline::convert(module, cx),
             Pass::Pingpong => pingpong::run(module, cx),
             Pass::BufferOps => buffer_ops::run(module, cx),
             Pass::Waits => waits::run(module, cx),
@@ -244,6 +260,15 @@ impl Trace {
     /// The module as it stood once `pass` and all before it had run, or as far as they got.
     pub fn module_after(&self, pass: Pass) -> &Arc<Module> {
         &self.steps.iter().rfind(|step| step.pass <= pass).expect("a trace starts with its input").module
+    }
+
+    /// The module that a cache's `.ttgir` holds. Gluon's has its stages, unless the schedule changed after they went.
+    pub fn cached_module(&self) -> &Arc<Module> {
+        let is_rescheduled = self.steps.iter().any(|step| step.pass == Pass::Pingpong);
+        if self.options.language == Language::Gluon && !is_rescheduled {
+            return self.module_after(Pass::WarpPipeline);
+        }
+        self.module_after(Pass::CACHED)
     }
 
     pub fn decisions(&self) -> impl Iterator<Item = (Pass, &Decision)> {

@@ -2,10 +2,21 @@
 
 use super::{Options, Pass};
 
+/// What the kernel was written in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Language {
+    #[default]
+    Triton,
+    /// The author chooses layouts, matrix instructions, buffers and the schedule.
+    Gluon,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FrontEnd {
     TritonAmd,
     TritonNvidia,
+    Gluon,
 }
 
 const TRITON_AMD: &[Pass] = &[
@@ -35,9 +46,23 @@ const TRITON_NVIDIA: &[Pass] = &[
     Pass::Barriers,
 ];
 
+const GLUON: &[Pass] = &[
+    Pass::Simplify,
+    Pass::Unroll,
+    Pass::WarpPipeline,
+    Pass::ConvertWarpPipeline,
+    Pass::AllocateLds,
+    Pass::Sanitize,
+    Pass::Barriers,
+];
+
 impl FrontEnd {
     pub fn for_options(options: &Options) -> FrontEnd {
-        if options.arch.is_amd() { FrontEnd::TritonAmd } else { FrontEnd::TritonNvidia }
+        match options.language {
+            Language::Gluon => FrontEnd::Gluon,
+            Language::Triton if options.arch.is_amd() => FrontEnd::TritonAmd,
+            Language::Triton => FrontEnd::TritonNvidia,
+        }
     }
 
     /// The passes that remain for a module that has been through `done`, which need not be in this pipeline.
@@ -45,6 +70,7 @@ impl FrontEnd {
         let passes = match self {
             FrontEnd::TritonAmd => TRITON_AMD,
             FrontEnd::TritonNvidia => TRITON_NVIDIA,
+            FrontEnd::Gluon => GLUON,
         };
         // A file's stage is a `Pass` too, so every list must keep the order of the enum.
         debug_assert!(passes.is_sorted());

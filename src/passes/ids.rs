@@ -31,7 +31,7 @@ pub enum SubStep {
     Search,
 }
 
-/// What a decision of the pingpong pass is about.
+/// What a decision of the pingpong pass or a warp-pipeline pass is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum DecisionId {
@@ -47,6 +47,16 @@ pub enum DecisionId {
     MissingFence,
     /// Both warp groups write the same values to the same LDS.
     SharedWrites,
+    /// How a Gluon kernel is cut into stages.
+    Stages,
+    /// Whether the barrier between two stages is fenced.
+    Boundary,
+    /// Whether the warp groups stay offset from one pipeline to the next.
+    Join,
+    /// A stage stands where Triton does not look for one.
+    IgnoredMarker,
+    /// A kernel has stages, but too few warps for a second group.
+    OneGroup,
 }
 
 /// What a condition of the pingpong pass tests. The variant is its id.

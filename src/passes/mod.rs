@@ -23,10 +23,12 @@ pub mod sanitizer;
 pub mod simplify;
 mod swizzle;
 mod transpose;
+mod unroll;
 pub mod waits;
+pub mod warp_pipeline;
 
 pub use decision::{Condition, ConditionKind, Decision, Outcome};
 pub use driver::{Context, Pass, Step, Trace};
-pub use front_end::FrontEnd;
+pub use front_end::{FrontEnd, Language};
 pub use ids::{Criterion, DecisionId, StepId, SubStep};
 pub use options::{CodegenOptions, Options, Pingpong, Schedule, UnsupportedField};

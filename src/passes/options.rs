@@ -6,12 +6,14 @@ use std::str::FromStr;
 use itertools::Itertools;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
+use super::Language;
 use super::rules::Defaults;
 use crate::ir::Version;
 use crate::target::Arch;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
+    pub language: Language,
     pub arch: Arch,
     pub num_warps: usize,
     pub num_stages: usize,
@@ -119,6 +121,7 @@ impl Options {
     pub fn new(arch: Arch, rules: Version) -> Options {
         let defaults = Defaults::of(rules, arch);
         Options {
+            language: Language::Triton,
             arch,
             num_warps: 4,
             num_stages: defaults.num_stages,

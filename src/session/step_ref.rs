@@ -217,6 +217,12 @@ impl<'a> StepRef<'a> {
             }
             Pass::Transpose => "Transposes in registers before the store to LDS, so that the reads can be wide.",
             Pass::Reorder => "Moves loads early, and LDS accesses next to their uses.",
+            Pass::Simplify => "Folds constants, merges equal ops and removes unused ones.",
+            Pass::Unroll => "Repeats the body of each loop that has a `loop_unroll_factor`.",
+            Pass::WarpPipeline => "Makes a region of the ops before each `warp_pipeline_stage` marker.",
+            Pass::ConvertWarpPipeline => {
+                "Puts a barrier between each two stages, and holds the second warp group one stage behind."
+            }
             Pass::Pingpong => {
                 "Orders the loop so that of two warps on a SIMD, one multiplies while the other moves data."
             }

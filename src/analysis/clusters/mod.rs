@@ -3,10 +3,14 @@
 mod activity;
 mod outline;
 mod parts;
+mod stages;
+
+use std::sync::Arc;
 
 pub use activity::{Activity, describe};
 pub use outline::outline;
 use parts::Part;
+pub use stages::{MARKER, PRIORITY, STAGE, STAGE_END, is_marker_heeded, stage_of, stage_priority};
 
 use crate::ir::{Fenced, Module, OpId, OpKind};
 
@@ -28,6 +32,8 @@ pub struct Cluster {
     pub kind: ClusterKind,
     /// Counts the clusters of the same kind.
     pub number: usize,
+    /// The label of the Gluon stage that it is, or is a part of.
+    pub stage: Option<Arc<str>>,
     pub ops: Vec<OpId>,
     /// The priority at its first dot; without a dot, the highest that a memory op has.
     pub priority: usize,
@@ -75,8 +81,11 @@ impl LoopClusters {
 }
 
 impl Cluster {
-    /// Such as "mem 0" or "dot 1".
+    /// Its stage's label, or else such as "mem 0" or "dot 1".
     pub fn name(&self) -> String {
+        if let Some(label) = &self.stage {
+            return label.to_string();
+        }
         let kind = match self.kind {
             ClusterKind::Memory => "mem",
             ClusterKind::Dot => "dot",
@@ -91,15 +100,17 @@ impl Cluster {
 pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
     let (_, body) = module[module.for_loop(op)?.body].ops().split_last()?;
     let offset = offset_of(module, op);
-    let parts = parts::cut(module, body, offset.is_none());
+    let parts = stages::cut(module, body).unwrap_or_else(|| parts::cut(module, body, offset.is_none()));
     // Each iteration starts at the priority that the one before it set last.
     let mut current = body.iter().rev().find_map(|&op| priority_set_by(module, op)).unwrap_or(0);
     let mut clusters: Vec<Cluster> = Vec::new();
     for Part { ops, end } in parts {
         let kind = kind_of(module, &ops);
         let number = clusters.iter().filter(|cluster| cluster.kind == kind).count();
-        let priority = priority_of(module, &ops, &mut current);
-        clusters.push(Cluster { kind, number, ops, priority, end });
+        let declared = ops.iter().find_map(|&op| stage_priority(module, op));
+        let priority = declared.unwrap_or(priority_of(module, &ops, &mut current));
+        let stage = ops.iter().find_map(|&op| stage_of(module, op)).map(Arc::from);
+        clusters.push(Cluster { kind, number, stage, ops, priority, end });
     }
     Some(LoopClusters { op, clusters, offset })
 }

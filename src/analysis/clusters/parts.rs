@@ -1,6 +1,6 @@
 //! Where a loop's body divides into clusters.
 
-use super::{Activity, Boundary, needs_barrier_after, priority_set_by};
+use super::{Activity, Boundary, STAGE_END, needs_barrier_after, priority_set_by};
 use crate::ir::{Fenced, MemoryOrder, Module, OpId, OpKind};
 use crate::target::Arch;
 
@@ -47,11 +47,14 @@ pub fn cut(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<Part> {
         }
         parts.push(Part { ops: std::mem::take(&mut gathered), end });
     }
+    // A Gluon loop that begins with a wait or a barrier has none after its last stage.
+    let end_of_body = body.first().and_then(|&op| module[module.block_of(op)].terminator());
+    let last_stage_is_open = end_of_body.is_some_and(|end| module[end].attrs.has(STAGE_END));
     match parts.last_mut() {
-        Some(previous) if is_idle(module, &gathered) => previous.ops.append(&mut gathered),
+        Some(previous) if is_idle(module, &gathered) && !last_stage_is_open => previous.ops.append(&mut gathered),
         _ => parts.push(Part { ops: gathered, end: Boundary::Open }),
     }
-    wrap_opening_barrier(module, &mut parts);
+    wrap_opening_barrier(module, &mut parts, last_stage_is_open);
     debug_assert!(parts.iter().flat_map(|part| &part.ops).eq(body), "the parts hold the whole body, in order");
     parts
 }
@@ -75,17 +78,18 @@ fn borders_a_dot(module: &Module, body: &[OpId], index: usize) -> bool {
 }
 
 /// A barrier that opens the body really ends the last part of the iteration before.
-fn wrap_opening_barrier(module: &Module, parts: &mut Vec<Part>) {
+fn wrap_opening_barrier(module: &Module, parts: &mut Vec<Part>, last_stage_is_open: bool) {
     let [opening, second, .., last] = &mut parts[..] else {
         return;
     };
-    let Boundary::Barrier { op, fenced } = opening.end else {
-        return;
-    };
-    if last.end != Boundary::Open || !is_idle(module, &opening.ops) {
+    if last.end != Boundary::Open || !(last_stage_is_open || is_idle(module, &opening.ops)) {
         return;
     }
-    last.end = Boundary::Barrier { op, fenced: fenced || ends_fenced(module, &last.ops) };
+    last.end = match opening.end {
+        Boundary::Barrier { op, fenced } => Boundary::Barrier { op, fenced: fenced || ends_fenced(module, &last.ops) },
+        Boundary::AfterWait(wait) => Boundary::AfterWait(wait),
+        Boundary::Open => return,
+    };
     second.ops.splice(..0, opening.ops.drain(..));
     parts.remove(0);
 }

@@ -23,6 +23,26 @@ pub fn canonicalize(module: &mut Module, cx: &mut Context) -> Result<()> {
     Ok(())
 }
 
+/// The clean-up of a Gluon kernel, whose front end leaves every constant and overflow test in place.
+pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    let before = module.walk().len();
+    fold_all(module);
+    while merge_common(module) > 0 {
+        fold_all(module);
+    }
+    cx.decide(Decision::about(None).applied(format!("folded and merged {before} ops into {}", module.walk().len())));
+    Ok(())
+}
+
+/// What MLIR's pattern driver does besides its patterns, as far as scalars go.
+pub fn fold_scalars(module: &mut Module) {
+    for op in module.walk() {
+        let is_scalar = matches!(module[op].results[..], [result] if matches!(module.ty(result), Type::Scalar(_)));
+        while is_scalar && module.is_live(op) && fold::fold(module, op) {}
+    }
+    remove_dead(module);
+}
+
 /// `--cse`.
 pub fn cse(module: &mut Module, cx: &mut Context) -> Result<()> {
     let merged = merge_common(module);

@@ -1,0 +1,75 @@
+//! Gluon's stages, in each of the three forms that they take.
+//!
+//! The front end puts a marker at the end of each stage. The first warp-pipeline pass makes each stage a region. The
+//! second inlines the regions between barriers. Triton loses the labels there, and we keep each on the op that ends
+//! its stage.
+
+use super::Boundary;
+use super::parts::Part;
+use crate::ir::{Module, OpId, OpKind};
+
+/// On a marker: the label of the stage that it ends.
+pub const MARKER: &str = "triton.warp_pipeline.border";
+/// On a region: its label.
+pub const STAGE: &str = "triton.warp_pipeline.stage";
+/// On a marker or a region.
+pub const PRIORITY: &str = "triton.warp_pipeline.priority";
+/// On the op that ends an inlined stage: its label.
+pub const STAGE_END: &str = "wavepong.stage";
+
+/// The label of the stage that an op stands in.
+pub fn stage_of(module: &Module, op: OpId) -> Option<&str> {
+    for inner in module.ancestors(op) {
+        if let Some(label) = module[inner].attrs.str(STAGE) {
+            return Some(label);
+        }
+        // No stage holds a loop.
+        if module[inner].kind.is_loop() || !module.is_live(inner) {
+            return None;
+        }
+        for &later in &module[module.block_of(inner)].ops()[module.position(inner)..] {
+            if let Some(label) = stage_ended_by(module, later) {
+                return Some(label);
+            }
+            if module[later].kind.is_loop() || module[later].kind == OpKind::CondBarrier {
+                break;
+            }
+        }
+    }
+    None
+}
+
+fn stage_ended_by(module: &Module, op: OpId) -> Option<&str> {
+    match module[op].attrs.str(MARKER) {
+        Some(label) if is_marker_heeded(module, op) => Some(label),
+        _ => module[op].attrs.str(STAGE_END),
+    }
+}
+
+/// Triton looks for markers only directly in an `scf.for` and directly in the function.
+pub fn is_marker_heeded(module: &Module, marker: OpId) -> bool {
+    module.parent(marker).is_some_and(|parent| matches!(module[parent].kind, OpKind::For | OpKind::Func { .. }))
+}
+
+/// The priority that a marker or a region gives its stage.
+pub fn stage_priority(module: &Module, op: OpId) -> Option<usize> {
+    module[op].attrs.int(PRIORITY)?.try_into().ok()
+}
+
+/// One part for each stage of a body whose stages are still markers or regions. `None` for any other body.
+pub(super) fn cut(module: &Module, body: &[OpId]) -> Option<Vec<Part>> {
+    let mut parts = Vec::new();
+    let mut gathered = Vec::new();
+    for &op in body {
+        gathered.push(op);
+        if module[op].attrs.has(STAGE) {
+            let (_, inside) = module[module[op].entry(0)?].ops().split_last()?;
+            gathered.extend(inside);
+        }
+        if module[op].attrs.has(STAGE) || module[op].attrs.has(MARKER) {
+            parts.push(Part { ops: std::mem::take(&mut gathered), end: Boundary::Open });
+        }
+    }
+    parts.last_mut()?.ops.append(&mut gathered);
+    Some(parts)
+}
