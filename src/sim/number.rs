@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-/// A floating-point format. The `Fnuz` ones (gfx942's fp8) have no infinity and no negative zero.
+/// A floating-point format. The `Fnuz` ones have no infinity and no negative zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     F64,

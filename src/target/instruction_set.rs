@@ -37,6 +37,21 @@ pub struct InstructionSet {
     pub wait_states: Option<WaitStates>,
 }
 
+impl InstructionSet {
+    /// What LLVM's disassembler needs to know beyond the GPU's name, if the GPU has warps of this size.
+    ///
+    /// From gfx11 on, a 16-bit operand is one half of a register. Without `real-true16`, LLVM takes `v0.h` for `v0` or
+    /// `v128`, or for no instruction.
+    pub fn disassembler_features(&self, lanes: u32) -> Option<&'static str> {
+        match (self.generation, lanes) {
+            (Generation::Gfx9, 64) => Some(""),
+            (Generation::Gfx11 | Generation::Gfx12, 32) => Some("+real-true16"),
+            (Generation::Gfx11 | Generation::Gfx12, 64) => Some("+real-true16,+wavefrontsize64"),
+            _ => None,
+        }
+    }
+}
+
 /// The encodings and mnemonics. An instruction can differ in meaning between them under one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generation {

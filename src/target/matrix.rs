@@ -128,6 +128,16 @@ impl Family {
         }
     }
 
+    /// Whether one of its matrix instructions reads this format.
+    pub fn multiplies(self, format: Format) -> bool {
+        self.matrix_instructions().any(|instruction| instruction.a == format)
+    }
+
+    /// Whether Triton's `kpack` is worth tuning. From CDNA 4 on, one instruction's operands already fill an LDS read.
+    pub fn gains_from_kpack(self) -> bool {
+        matches!(self, Family::Cdna2 | Family::Cdna3)
+    }
+
     /// The format under which this family's matrix instructions would know `scalar`.
     pub fn format_of(self, scalar: Scalar) -> Option<Format> {
         let fnuz = self.instruction_set().is_some_and(|set| set.fp8 == Some(Fp8Encoding::Fnuz));

@@ -10,6 +10,7 @@ mod gpus;
 mod instruction_set;
 mod lds;
 mod matrix;
+mod profiler;
 mod resources;
 mod scalar;
 pub mod wait_states;

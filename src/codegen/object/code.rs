@@ -4,7 +4,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::{Elf, Instruction, ObjectError, damaged};
 use crate::codegen::toolchain::Llvm;
-use crate::target::{Arch, Generation};
+use crate::target::Arch;
 
 /// Far more than any kernel has; it bounds the time spent on a damaged file.
 const MAX_CODE_BYTES: usize = 16 << 20;
@@ -26,18 +26,9 @@ pub(super) fn read(llvm: &mut Llvm, elf: &Elf, processor: &str, lanes: u32) -> R
     Ok(instructions)
 }
 
-/// What the disassembler needs to know beyond the GPU's name, if the GPU has warps of this size.
-///
-/// From gfx11 on, a 16-bit operand is one half of a register. Without `real-true16`, LLVM takes `v0.h` for `v0` or
-/// `v128`, or for no instruction.
 fn features(processor: &str, lanes: u32) -> Option<&'static str> {
     let arch: Arch = processor.parse().ok()?;
-    match (arch.instruction_set()?.generation, lanes) {
-        (Generation::Gfx9, 64) => Some(""),
-        (Generation::Gfx11 | Generation::Gfx12, 32) => Some("+real-true16"),
-        (Generation::Gfx11 | Generation::Gfx12, 64) => Some("+real-true16,+wavefrontsize64"),
-        _ => None,
-    }
+    arch.instruction_set()?.disassembler_features(lanes)
 }
 
 /// The address and the bytes of `.text`, up to the end of its last function, which leaves out the padding.

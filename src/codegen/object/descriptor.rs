@@ -52,7 +52,7 @@ pub struct Descriptor {
     pub preloaded_words: std::ops::Range<usize>,
     /// The rounding and denormal fields of the MODE register.
     pub float_mode: u8,
-    /// The other fields of MODE. gfx12 has only the last, and uses the bits of the first two otherwise.
+    /// The other fields of MODE. The newest GPUs have only the last, and use the bits of the first two otherwise.
     pub dx10_clamp: bool,
     pub ieee_mode: bool,
     pub fp16_overflow: bool,
@@ -63,7 +63,7 @@ pub struct Descriptor {
     /// The warp's registers, in blocks whose size depends on the GPU.
     pub vector_register_blocks: usize,
     pub scalar_register_blocks: usize,
-    /// From gfx90a on, CDNA's vector registers are one file, and the accumulation registers start here.
+    /// Where the accumulation registers share a file with the other vector registers, they start here.
     pub accumulator_offset: usize,
     pub(super) entry_offset: i64,
 }

@@ -6,6 +6,8 @@ use petgraph::visit::DfsPostOrder;
 
 use super::CodeObject;
 
+type Graph = DiGraphMap<usize, ()>;
+
 /// Loops nested deeper than this count as part of the one around them.
 const MAX_DEPTH: usize = 8;
 
@@ -26,25 +28,22 @@ impl Loop {
 
 impl CodeObject {
     /// Every loop, each before those inside it.
+    ///
+    /// The strongly connected components of the control flow are the outermost loops. Cutting the edges into their
+    /// headers opens them, so that the components which remain are the loops one level further in.
     pub fn loops(&self) -> Vec<Loop> {
-        let edges = (0..self.instructions.len()).flat_map(|from| self.successors(from).map(move |to| (from, to)));
-        let mut graph = DiGraphMap::<usize, ()>::from_edges(edges);
+        let mut graph = self.control_flow();
         let mut loops = Vec::new();
         for _ in 0..MAX_DEPTH {
             let outer = loops.len();
             for mut body in kosaraju_scc(&graph).into_iter().filter(|cycle| cycle.len() > 1) {
                 body.sort_unstable();
-                let is_entered = |index: &usize| {
-                    (graph.neighbors_directed(*index, petgraph::Incoming))
-                        .any(|from| body.binary_search(&from).is_err())
-                };
-                let header = body.iter().copied().find(is_entered).unwrap_or(body[0]);
+                let header = first_entered(&graph, &body);
                 loops.push(Loop { header, body });
             }
             if loops.len() == outer {
                 break;
             }
-            // Without the edges into their headers, only the loops inside these remain.
             for &Loop { header, .. } in &loops[outer..] {
                 let sources: Vec<_> = graph.neighbors_directed(header, petgraph::Incoming).collect();
                 for from in sources {
@@ -59,8 +58,7 @@ impl CodeObject {
     /// do not give that, since LLVM moves blocks about.
     pub fn flow_order(&self) -> Vec<usize> {
         let count = self.instructions.len();
-        let edges = (0..count).flat_map(|from| self.successors(from).map(move |to| (from, to)));
-        let graph = DiGraphMap::<usize, ()>::from_edges(edges);
+        let graph = self.control_flow();
         let mut order = vec![count; count];
         let mut search = DfsPostOrder::new(&graph, self.entry);
         let mut place = count;
@@ -71,11 +69,28 @@ impl CodeObject {
         order
     }
 
-    fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
-        let instruction = &self.instructions[index];
-        let falls_through =
-            !matches!(instruction.mnemonic(), "s_branch" | "s_endpgm") && index + 1 < self.instructions.len();
-        let target = instruction.branch_target().and_then(|address| self.index_at(address));
-        falls_through.then_some(index + 1).into_iter().chain(target)
+    /// An edge from each instruction to those that can run next. A call is taken to return.
+    fn control_flow(&self) -> Graph {
+        let mut graph = Graph::new();
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            let falls_through = !matches!(instruction.mnemonic(), "s_branch" | "s_endpgm");
+            if falls_through && index + 1 < self.instructions.len() {
+                graph.add_edge(index, index + 1, ());
+            }
+            if let Some(target) = instruction.branch_target().and_then(|address| self.index_at(address)) {
+                graph.add_edge(index, target, ());
+            }
+        }
+        graph
     }
+}
+
+/// The first instruction of a sorted cycle that can be reached from outside it.
+fn first_entered(graph: &Graph, cycle: &[usize]) -> usize {
+    for &index in cycle {
+        if graph.neighbors_directed(index, petgraph::Incoming).any(|from| cycle.binary_search(&from).is_err()) {
+            return index;
+        }
+    }
+    cycle[0]
 }

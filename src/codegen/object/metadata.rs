@@ -77,7 +77,7 @@ pub(super) fn read(elf: &Elf) -> Result<(String, Metadata), ObjectError> {
         .ok_or_else(|| damaged("its AMDGPU metadata is missing"))?;
     let document: Document =
         rmp_serde::from_slice(note).map_err(|error| damaged(format!("its metadata is damaged: {error}")))?;
-    // A target reads `amdgcn-amd-amdhsa--gfx942:xnack-`.
+    // A target reads `amdgcn-amd-amdhsa--PROCESSOR:xnack-`.
     let without_features = document.target.split(':').next().unwrap_or_default();
     let processor = without_features.rsplit('-').next().unwrap_or_default().to_owned();
     let [kernel] = <[Metadata; 1]>::try_from(document.kernels)

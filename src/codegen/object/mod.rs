@@ -38,7 +38,7 @@ fn damaged(cause: impl Display) -> ObjectError {
 /// The one kernel of an HSACO.
 #[derive(Debug, Clone)]
 pub struct CodeObject {
-    /// The GPU that it was built for, as LLVM names it: `gfx942`.
+    /// The GPU that it was built for, as LLVM names it.
     pub processor: String,
     pub descriptor: Descriptor,
     pub metadata: Metadata,

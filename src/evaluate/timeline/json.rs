@@ -16,7 +16,7 @@ pub struct Predicted {
     losses: Vec<Loss>,
     lds_instructions: Vec<LdsInstruction>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    caveat: Option<&'static str>,
+    caveat: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -52,7 +52,7 @@ impl Limit {
 
 impl Timeline {
     pub fn predicted(&self) -> Predicted {
-        let (prediction, round) = (&self.prediction, |share: f64| (share * 1e3).round() / 1e3);
+        let prediction = &self.prediction;
         let lds_instructions = prediction.lds_accesses.iter().map(|access| LdsInstruction {
             instruction: self.object().instructions[access.instruction].text.clone(),
             bytes_per_lane: access.bytes_per_lane,
@@ -74,7 +74,11 @@ impl Timeline {
                 .map(|&(limit, share)| Loss { cause: limit.key(), share: round(share) })
                 .collect(),
             lds_instructions: lds_instructions.collect(),
-            caveat: self.caveat(),
+            caveat: prediction.caveat.clone(),
         }
     }
+}
+
+fn round(share: f64) -> f64 {
+    (share * 1e3).round() / 1e3
 }

@@ -16,7 +16,6 @@ use crate::codegen::object::{CodeObject, Instruction};
 use crate::inspect::layouts::AccessFigures;
 use crate::sim::timing::{self, Activity, Span, Stall, TimingError};
 pub use crate::sim::timing::{Limit, Prediction};
-use crate::target::Arch;
 
 pub struct Timeline {
     code: Arc<Code>,
@@ -80,10 +79,8 @@ impl Timeline {
     }
 
     /// What the reader should know of how far the model was checked on this GPU.
-    pub fn caveat(&self) -> Option<&'static str> {
-        (self.code.artifact.arch == Arch::Gfx90a).then_some(
-            "no loop has been measured on gfx90a: its LDS lane groups and memory figures are those of later GPUs",
-        )
+    pub fn caveat(&self) -> Option<&str> {
+        self.prediction.caveat.as_deref()
     }
 
     /// Names a warp by its index in the prediction.

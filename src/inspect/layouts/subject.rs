@@ -64,7 +64,7 @@ impl Subject {
         let read_as = |subject: &Subject| match op.kind {
             OpKind::DotScaled { .. } if subject.format != Some(Format::I8) => Some(Format::F8f6f4),
             OpKind::Dot { precision: Precision::Tf32 }
-                if arch == Arch::Gfx942 && subject.format == Some(Format::F32) =>
+                if arch.family().multiplies(Format::Xf32) && subject.format == Some(Format::F32) =>
             {
                 Some(Format::Xf32)
             }

@@ -16,7 +16,8 @@ impl FromIterator<Range<usize>> for Footprint {
         for Range { mut start, end } in ranges {
             while start < end {
                 let length = (end - start).min(64 - start % 64);
-                let (run, bits) = ((start / 64) as u32, u64::MAX >> (64 - length) << (start % 64));
+                let run = (start / 64) as u32;
+                let bits = u64::MAX >> (64 - length) << (start % 64);
                 match runs.last_mut() {
                     Some(last) if last.0 == run => last.1 |= bits,
                     _ => runs.push((run, bits)),
@@ -45,17 +46,22 @@ impl Footprint {
 
     /// The lowest byte in both.
     pub(super) fn first_common(&self, other: &Self) -> Option<u32> {
-        let (mut ours, mut theirs) = (&self.runs[..], &other.runs[..]);
+        let mut ours = &self.runs[..];
+        let mut theirs = &other.runs[..];
         if ours.last()?.0 < theirs.first()?.0 || theirs.last()?.0 < ours.first()?.0 {
             return None;
         }
-        loop {
-            let (&(run, bits), &(their_run, their_bits)) = (ours.first()?, theirs.first()?);
+        while let (Some(&(run, bits)), Some(&(their_run, their_bits))) = (ours.first(), theirs.first()) {
             if run == their_run && bits & their_bits != 0 {
                 return Some(run * 64 + (bits & their_bits).trailing_zeros());
             }
-            if run < their_run { ours = &ours[1..] } else { theirs = &theirs[1..] }
+            if run < their_run {
+                ours = &ours[1..];
+            } else {
+                theirs = &theirs[1..];
+            }
         }
+        None
     }
 }
 

@@ -44,7 +44,8 @@ impl RegisterWaits {
                     second: WarpSite { warp, site },
                     kind: HazardKind::UsedBeforeWait { register },
                 };
-                return merge(&mut self.hazards, [hazard]);
+                merge(&mut self.hazards, [hazard]);
+                return;
             }
         }
     }

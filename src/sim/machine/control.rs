@@ -1,6 +1,7 @@
 //! Branches, waits, barriers and the other instructions that steer a warp.
 
-use super::syntax::{Generation, Isa, Statement, integer};
+use super::syntax::{Generation, Isa, Operand, Statement, integer};
+use super::value::low_bits;
 use super::warp::{EXEC, Input, VCC, Warp};
 use crate::codegen::object::{CodeObject, Instruction};
 use crate::sim::event::{Fence, Queue};
@@ -58,10 +59,7 @@ pub enum Control {
 impl Control {
     pub fn decode(instruction: &Instruction, object: &CodeObject, isa: Isa) -> Option<Self> {
         let (name, rest) = instruction.text.split_once(' ').unwrap_or((&instruction.text, ""));
-        let branch = |condition| {
-            Self::Branch(condition, instruction.branch_target().and_then(|address| object.index_at(address)))
-        };
-        let operand = |index| Statement::parse(&instruction.text, isa)?.operand(index);
+        let target = instruction.branch_target().and_then(|address| object.index_at(address));
         Some(match name {
             "s_nop" => Self::Idle(1 + integer(rest)? as u32 % 16),
             "s_delay_alu" | "s_clause" | "s_wait_alu" | "s_waitcnt_depctr" | "s_set_inst_prefetch_distance" => {
@@ -84,16 +82,14 @@ impl Control {
             "s_barrier" => Self::Barrier,
             "s_barrier_signal" if rest == "-1" => Self::Signal,
             "s_barrier_wait" if integer(rest)? as i16 == -1 => Self::Barrier,
-            "s_branch" => branch(Condition::Always),
-            "s_cbranch_scc0" | "s_cbranch_scc1" => branch(Condition::Scc(name.ends_with('1'))),
-            "s_cbranch_vccz" | "s_cbranch_vccnz" => branch(Condition::Any(VCC, name.ends_with("nz"))),
-            "s_cbranch_execz" | "s_cbranch_execnz" => branch(Condition::Any(EXEC, name.ends_with("nz"))),
-            "s_getpc_b64" => Self::Call { link: Some(operand(0)?.scalar()?), target: None },
-            "s_setpc_b64" => Self::Call { link: None, target: Some(operand(0)?.into()) },
-            "s_swappc_b64" => Self::Call { link: Some(operand(0)?.scalar()?), target: Some(operand(1)?.into()) },
-            "s_round_mode" => Self::SetMode { mask: 0x0f, value: operand(0)?.into() },
-            "s_denorm_mode" => Self::SetMode { mask: 0xf0, value: operand(0)?.into() },
-            "s_setreg_b32" | "s_setreg_imm32_b32" => set_mode(rest, isa)?,
+            "s_branch" => Self::Branch(Condition::Always, target),
+            "s_cbranch_scc0" | "s_cbranch_scc1" => Self::Branch(Condition::Scc(name.ends_with('1')), target),
+            "s_cbranch_vccz" | "s_cbranch_vccnz" => Self::Branch(Condition::Any(VCC, name.ends_with("nz")), target),
+            "s_cbranch_execz" | "s_cbranch_execnz" => Self::Branch(Condition::Any(EXEC, name.ends_with("nz")), target),
+            "s_getpc_b64" | "s_setpc_b64" | "s_swappc_b64" | "s_round_mode" | "s_denorm_mode" => {
+                with_operands(&Statement::parse(&instruction.text, isa)?)?
+            }
+            "s_setreg_b32" | "s_setreg_imm32_b32" => set_mode(rest)?,
             "s_trap" => Self::Trap,
             "s_endpgm" => Self::End,
             _ => Self::Wait(waits(name, rest, isa)?),
@@ -101,23 +97,38 @@ impl Control {
     }
 }
 
-/// At a scope narrower than the GPU, the instruction only counts.
+/// The instructions whose operands are written like those of arithmetic.
+fn with_operands(statement: &Statement) -> Option<Control> {
+    Some(match (statement.name, &statement.operands[..]) {
+        ("s_getpc_b64", [link]) => Control::Call { link: Some(link.scalar()?), target: None },
+        ("s_setpc_b64", &[target]) => Control::Call { link: None, target: Some(target.into()) },
+        ("s_swappc_b64", &[link, target]) => Control::Call { link: Some(link.scalar()?), target: Some(target.into()) },
+        ("s_round_mode", &[value]) => Control::SetMode { mask: 0x0f, value: value.into() },
+        ("s_denorm_mode", &[value]) => Control::SetMode { mask: 0xf0, value: value.into() },
+        _ => return None,
+    })
+}
+
+/// At a scope narrower than the GPU, the instruction is no fence, though a wait still counts it.
 fn cache(queue: Queue, fence: Fence, modifiers: &str) -> Control {
     let is_wide =
         modifiers.split_whitespace().any(|word| matches!(word, "sc1" | "scope:SCOPE_DEV" | "scope:SCOPE_SYS"));
     Control::Cache { queue: Some(queue), fence: if is_wide { Some(fence) } else { None } }
 }
 
-fn set_mode(operands: &str, isa: Isa) -> Option<Control> {
-    let (register, value) = operands.strip_prefix("hwreg(")?.split_once("),")?;
+/// Reads `hwreg(HW_REG_MODE, 4, 2), s0`, which sets two bits of MODE from bit 4 on.
+fn set_mode(operands: &str) -> Option<Control> {
+    let (register, value) = operands.strip_prefix("hwreg(")?.split_once("), ")?;
     let mask = match register.split(", ").collect::<Vec<_>>()[..] {
         [name, ..] if !name.ends_with("_MODE") => return None,
         [_, offset, width] => {
-            (u32::MAX.checked_shr(32u32.checked_sub(width.parse().ok()?)?)?).checked_shl(offset.parse().ok()?)?
+            let width: u32 = width.parse().ok()?;
+            let offset: u32 = offset.parse().ok()?;
+            (low_bits(width.min(32)) as u32).checked_shl(offset)?
         }
         _ => u32::MAX,
     };
-    Some(Control::SetMode { mask, value: Statement::parse(&format!("value{value}"), isa)?.operand(0)?.into() })
+    Some(Control::SetMode { mask, value: Operand::parse(value)?.into() })
 }
 
 /// The counters that a wait names, with their counts.

@@ -1,6 +1,6 @@
 //! The instructions that move values between the lanes of a warp.
 
-use super::syntax::{Statement, integer};
+use super::syntax::{Operand, Statement, integer};
 use super::warp::{EXEC, Input, MAX_LANES, Row, Warp, lanes_of};
 
 #[derive(Clone, Copy)]
@@ -70,63 +70,63 @@ pub enum Inactive {
 
 impl Exchange {
     pub fn decode(statement: &Statement) -> Option<Self> {
-        let input = |index| statement.operand(index).map(Input::from);
-        let (first, name) = (statement.operand(0)?, statement.name);
-        let offset = || statement.number("offset").unwrap_or(0) as u32;
-        let gather = |value, from, inactive| {
-            Some(Self::Gather { destination: first.vector()?, value: input(value)?, from, inactive })
-        };
-        match name {
-            "v_readlane_b32" | "v_readfirstlane_b32" => {
-                Some(Self::ReadLane { destination: first.scalar()?, value: input(1)?, lane: input(2) })
+        let name = statement.name;
+        Some(match (name, &statement.operands[..]) {
+            ("v_readfirstlane_b32", &[destination, value]) => {
+                Self::ReadLane { destination: destination.scalar()?, value: value.into(), lane: None }
             }
-            "v_writelane_b32" => {
-                Some(Self::WriteLane { destination: first.vector()?, value: input(1)?, lane: input(2)? })
+            ("v_readlane_b32", &[destination, value, lane]) => {
+                Self::ReadLane { destination: destination.scalar()?, value: value.into(), lane: Some(lane.into()) }
             }
-            "ds_bpermute_b32" => gather(2, Selector::Address { address: input(1)?, offset: offset() }, Inactive::Zero),
-            "ds_bpermute_fi_b32" => {
-                gather(2, Selector::Address { address: input(1)?, offset: offset() }, Inactive::Read)
+            ("v_writelane_b32", &[destination, value, lane]) => {
+                Self::WriteLane { destination: destination.vector()?, value: value.into(), lane: lane.into() }
             }
-            "ds_permute_b32" => Some(Self::Scatter {
-                destination: first.vector()?,
-                value: input(2)?,
-                address: input(1)?,
-                offset: offset(),
-            }),
-            "ds_swizzle_b32" => {
-                gather(1, Selector::Swizzle(swizzle(statement.modifier("offset").unwrap_or("0"))?), Inactive::Zero)
+            ("ds_bpermute_b32" | "ds_bpermute_fi_b32", &[destination, address, value]) => {
+                let from = Selector::Address { address: address.into(), offset: offset(statement) };
+                let inactive = if name.contains("_fi_") { Inactive::Read } else { Inactive::Zero };
+                Self::gather(destination, value, from, inactive)?
             }
-            // With 32 lanes it writes nothing, which is to copy its destination.
-            "v_permlane64_b32" if statement.isa.lanes == 32 => gather(0, Selector::OtherHalf, Inactive::Read),
-            "v_permlane64_b32" => gather(1, Selector::OtherHalf, Inactive::Read),
-            "v_permlane16_b32" | "v_permlanex16_b32" | "v_permlane16_var_b32" | "v_permlanex16_var_b32" => {
-                // These two bits are DPP's `fi` and `bound_ctrl`.
-                let inactive = match (statement.bit("op_sel", 0), statement.bit("op_sel", 1)) {
-                    (true, _) => Inactive::Read,
-                    (false, true) => Inactive::Zero,
-                    (false, false) => Inactive::Skip,
-                };
-                let flip = if name.contains('x') { 16 } else { 0 };
-                let selector = match input(3) {
-                    Some(high) => Selector::Nibbles { low: input(2)?, high, flip },
-                    None => Selector::OwnNibble { select: input(2)?, flip },
-                };
-                gather(1, selector, inactive)
+            ("ds_permute_b32", &[destination, address, value]) => Self::Scatter {
+                destination: destination.vector()?,
+                value: value.into(),
+                address: address.into(),
+                offset: offset(statement),
+            },
+            ("ds_swizzle_b32", &[destination, value]) => {
+                let pattern = swizzle(statement.modifier("offset").unwrap_or("0"))?;
+                Self::gather(destination, value, Selector::Swizzle(pattern), Inactive::Zero)?
             }
-            "v_permlane16_swap_b32" | "v_permlane32_swap_b32" => {
+            ("v_permlane64_b32", &[destination, value]) => {
+                // With 32 lanes it writes nothing, which is to copy its destination.
+                let value = if statement.isa.lanes == 32 { destination } else { value };
+                Self::gather(destination, value, Selector::OtherHalf, Inactive::Read)?
+            }
+            ("v_permlane16_b32" | "v_permlanex16_b32", &[destination, value, low, high]) => {
+                let from = Selector::Nibbles { low: low.into(), high: high.into(), flip: row_flip(name) };
+                Self::gather(destination, value, from, permlane_inactive(statement))?
+            }
+            ("v_permlane16_var_b32" | "v_permlanex16_var_b32", &[destination, value, select]) => {
+                let from = Selector::OwnNibble { select: select.into(), flip: row_flip(name) };
+                Self::gather(destination, value, from, permlane_inactive(statement))?
+            }
+            ("v_permlane16_swap_b32" | "v_permlane32_swap_b32", [odd, even]) => {
                 // The manual's definition reads neither of these.
-                statement.has("fi");
-                statement.has("bound_ctrl");
+                statement.ignore("fi");
+                statement.ignore("bound_ctrl");
                 let run = if name.contains("16") { 16 } else { 32 };
-                Some(Self::Swap { odd: first.vector()?, even: statement.operand(1)?.vector()?, run })
+                Self::Swap { odd: odd.vector()?, even: even.vector()?, run }
             }
-            _ => None,
-        }
+            _ => return None,
+        })
+    }
+
+    fn gather(destination: Operand, value: Operand, from: Selector, inactive: Inactive) -> Option<Self> {
+        Some(Self::Gather { destination: destination.vector()?, value: value.into(), from, inactive })
     }
 
     pub fn execute(self, warp: &mut Warp) {
-        let (exec, lanes) = (warp.mask(EXEC), warp.lanes);
-        let row = |warp: &Warp, input| -> Row { std::array::from_fn(|lane| warp.word(input, lane)) };
+        let exec = warp.mask(EXEC);
+        let lanes = warp.lanes;
         match self {
             Self::ReadLane { destination, value, lane } => {
                 let lane = lane.map_or(exec.trailing_zeros(), |lane| warp.word(lane, 0));
@@ -137,7 +137,8 @@ impl Exchange {
                 warp.vectors[destination][lane] = warp.word(value, 0);
             }
             Self::Gather { destination, value, from, inactive } => {
-                let values = row(warp, value);
+                // A copy, since the destination may be the source.
+                let values: Row = std::array::from_fn(|lane| warp.word(value, lane));
                 for lane in lanes_of(exec) {
                     let source = from.lane(warp, lane) % lanes;
                     if inactive == Inactive::Read || exec >> source & 1 == 1 {
@@ -152,10 +153,13 @@ impl Exchange {
                 for lane in lanes_of(exec) {
                     received[Selector::Address { address, offset }.lane(warp, lane) % lanes] = warp.word(value, lane);
                 }
-                lanes_of(exec).for_each(|lane| warp.vectors[destination][lane] = received[lane]);
+                for lane in lanes_of(exec) {
+                    warp.vectors[destination][lane] = received[lane];
+                }
             }
             Self::Swap { odd, even, run } => {
-                let (odds, evens) = (warp.vectors[odd], warp.vectors[even]);
+                let odds = warp.vectors[odd];
+                let evens = warp.vectors[even];
                 for lane in lanes_of(exec) {
                     let (register, values) = if lane & run == 0 { (even, &odds) } else { (odd, &evens) };
                     warp.vectors[register][lane] = values[lane ^ run];
@@ -165,7 +169,26 @@ impl Exchange {
     }
 }
 
+fn offset(statement: &Statement) -> u32 {
+    statement.number("offset").unwrap_or(0) as u32
+}
+
+/// The forms with an `x` read the neighbouring row of 16 lanes.
+fn row_flip(name: &str) -> usize {
+    if name.starts_with("v_permlanex") { 16 } else { 0 }
+}
+
+/// The two bits of a `v_permlane`'s `op_sel` are DPP's `fi` and `bound_ctrl`.
+fn permlane_inactive(statement: &Statement) -> Inactive {
+    match (statement.bit("op_sel", 0), statement.bit("op_sel", 1)) {
+        (true, _) => Inactive::Read,
+        (false, true) => Inactive::Zero,
+        (false, false) => Inactive::Skip,
+    }
+}
+
 impl Selector {
+    /// The lane that `lane` reads. A swizzle stays within its half of the warp, and so keeps the bit for 32.
     fn lane(self, warp: &Warp, lane: usize) -> usize {
         match self {
             Self::Address { address, offset } => warp.word(address, lane).wrapping_add(offset) as usize / 4,
@@ -181,7 +204,12 @@ impl Selector {
                 lane & 32 | lane & mask | rotated & 31 & !mask
             }
             Self::Swizzle(pattern @ QUAD_MODE..) => lane & !3 | pattern >> (lane % 4 * 2) & 3,
-            Self::Swizzle(pattern) => lane & 32 | ((lane & pattern | pattern >> 5) ^ pattern >> 10) & 31,
+            Self::Swizzle(pattern) => {
+                let and = pattern & 31;
+                let or = pattern >> 5 & 31;
+                let xor = pattern >> 10 & 31;
+                lane & 32 | (lane & and | or) ^ xor
+            }
             Self::Nibbles { low, high, flip } => {
                 let nibbles = u64::from(warp.word(low, lane)) | u64::from(warp.word(high, lane)) << 32;
                 (lane ^ flip) & !15 | (nibbles >> (lane % 16 * 4)) as usize & 15
@@ -205,7 +233,6 @@ fn swizzle(text: &str) -> Option<usize> {
     };
     let (mode, rest) = call.strip_suffix(')')?.split_once(',')?;
     let numbers: Vec<usize> = rest.split(',').filter_map(|number| number.parse().ok()).collect();
-    let masks = |and: usize, or: usize, xor: usize| and & 31 | (or & 31) << 5 | (xor & 31) << 10;
     Some(match (mode, &numbers[..]) {
         ("QUAD_PERM", [a, b, c, d]) => QUAD_MODE | a | b << 2 | c << 4 | d << 6,
         ("FFT", &[mask]) => FFT_MODE | mask,
@@ -213,11 +240,21 @@ fn swizzle(text: &str) -> Option<usize> {
         ("SWAP", &[distance]) => masks(31, 0, distance),
         ("REVERSE", &[run]) => masks(31, 0, run.checked_sub(1)?),
         ("BROADCAST", &[run, lane]) => masks(run.wrapping_neg(), lane, 0),
-        ("BITMASK_PERM", _) => {
-            let bits =
-                |set: &str| rest.trim_matches('"').chars().fold(0, |mask, c| mask << 1 | usize::from(set.contains(c)));
-            masks(bits("pi"), bits("1"), bits("i"))
-        }
+        // A letter for each bit of the lane's number: preserve it, invert it, or make it 0 or 1.
+        ("BITMASK_PERM", _) => masks(bits_spelled(rest, "pi"), bits_spelled(rest, "1"), bits_spelled(rest, "i")),
         _ => return None,
     })
+}
+
+fn masks(and: usize, or: usize, xor: usize) -> usize {
+    and & 31 | (or & 31) << 5 | (xor & 31) << 10
+}
+
+/// The number that has a 1 wherever `word` has one of `letters`.
+fn bits_spelled(word: &str, letters: &str) -> usize {
+    let mut bits = 0;
+    for letter in word.trim_matches('"').chars() {
+        bits = bits << 1 | usize::from(letters.contains(letter));
+    }
+    bits
 }

@@ -100,8 +100,8 @@ impl Fences {
     }
 
     pub fn before_access(&mut self, reach: Reach, events: &mut Emitter<impl Observer>) {
-        // With no store in flight a release needs no instruction. And a store to a flag is given the benefit of the
-        // doubt, because here the stores before it look the same whether or not the kernel marked them `.wt`.
+        // With no store in flight, a release needs no instruction. A store to a flag counts as a release too: where
+        // stores write through, the code does not show whether the kernel marked those before it `.wt`.
         let is_release =
             reach.effect == GlobalEffect::FlagStore || (reach.effect.is_atomic() && self.release.is_none());
         if self.caches.stores_write_through && is_release {
@@ -115,7 +115,7 @@ impl Fences {
         } else if reach.effect.writes() && self.caches.stores_write_through {
             self.release = Some(ticket);
         }
-        // The same doubt goes to the loads after a poll, where `.cv` leaves no mark on them.
+        // Likewise a poll counts as an acquire, where the code does not show whether the later loads are marked `.cv`.
         if reach.effect == GlobalEffect::CoherentLoad && reach.is_scalar && !self.caches.has_coherent_buffer_loads {
             self.emit(Fence::Acquire, events);
         }

@@ -1,4 +1,8 @@
 //! Splits LLVM's text for one instruction into its mnemonic, operands and modifiers.
+//!
+//! `v_add_co_u32_e64 v1, vcc, -v2, 4 clamp` has the name `v_add_co_u32`, the destinations `v1` and `vcc`, the sources
+//! `-v2` and `4`, and the modifier `clamp`. The manuals call the destinations D0 and D1, and the sources S0 to S2.
+//! Memory instructions order their operands differently in each family, so their decoders name them by a pattern.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -55,23 +59,25 @@ impl From<Place> for Operand {
 }
 
 impl Operand {
-    fn parse(text: &str) -> Option<Self> {
-        let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+    pub fn parse(text: &str) -> Option<Self> {
         if let Some(constant) = constant(text) {
-            Some(constant.into())
-        } else if let Some(rest) = text.strip_prefix('-').or_else(|| inside("neg(", ")")) {
-            Some(Self { negate: true, ..Self::parse(rest)? })
-        } else if let Some(rest) = inside("|", "|") {
-            Some(Self { absolute: true, ..Self::parse(rest)? })
-        } else if let Some(rest) = inside("sext(", ")") {
-            Some(Self { sign_extend: true, ..Self::parse(rest)? })
-        } else if let Some(rest) = inside("lit(", ")") {
-            Self::parse(rest)
-        } else {
-            let name = text.trim_end_matches(".h").trim_end_matches(".l");
-            let (place, words) = named_register(name).or_else(|| numbered_register(name))?;
-            Some(Self { words, high_half: text.ends_with(".h"), ..place.into() })
+            return Some(constant.into());
         }
+        if let Some(rest) = text.strip_prefix('-').or(enclosed(text, "neg(", ")")) {
+            return Some(Self { negate: true, ..Self::parse(rest)? });
+        }
+        if let Some(rest) = enclosed(text, "|", "|") {
+            return Some(Self { absolute: true, ..Self::parse(rest)? });
+        }
+        if let Some(rest) = enclosed(text, "sext(", ")") {
+            return Some(Self { sign_extend: true, ..Self::parse(rest)? });
+        }
+        if let Some(rest) = enclosed(text, "lit(", ")") {
+            return Self::parse(rest);
+        }
+        let name = text.trim_end_matches(".h").trim_end_matches(".l");
+        let (place, words) = named_register(name).or(numbered_register(name))?;
+        Some(Self { words, high_half: text.ends_with(".h"), ..place.into() })
     }
 
     pub fn vector(&self) -> Option<usize> {
@@ -97,6 +103,10 @@ impl Operand {
             _ => None,
         }
     }
+}
+
+fn enclosed<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    text.strip_prefix(open)?.strip_suffix(close)
 }
 
 /// Where the hazard tracker's numbers for the halves of RDNA's vector registers start.
@@ -160,7 +170,8 @@ fn numbered_register(name: &str) -> Option<(Place, usize)> {
     let (file, numbers) = name.split_at(name.find(|c: char| !c.is_ascii_lowercase())?);
     let numbers = numbers.trim_matches(['[', ']']);
     let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
-    let [first, last] = [first.parse::<u8>().ok()?, last.parse().ok()?].map(usize::from);
+    let first = usize::from(first.parse::<u8>().ok()?);
+    let last = usize::from(last.parse::<u8>().ok()?);
     let place = match file {
         "v" => Place::Vector(first),
         "a" => Place::Vector(ACCUMULATORS + first),
@@ -176,8 +187,16 @@ pub struct Statement<'a> {
     pub isa: Isa,
     /// The mnemonic without the suffix that names its encoding.
     pub name: &'a str,
+    /// The destinations, then the sources.
     pub operands: Vec<Operand>,
-    modifiers: Vec<(&'a str, &'a str, Cell<bool>)>,
+    modifiers: Vec<Modifier<'a>>,
+}
+
+/// `offset:16`, or a bare `glc` with an empty value.
+struct Modifier<'a> {
+    name: &'a str,
+    value: &'a str,
+    is_used: Cell<bool>,
 }
 
 impl<'a> Statement<'a> {
@@ -191,8 +210,10 @@ impl<'a> Statement<'a> {
 
     pub fn parse(text: &'a str, isa: Isa) -> Option<Self> {
         let mut words = words(text);
-        let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"];
-        let name = suffixes.iter().fold(words.next()?, |name, suffix| name.trim_end_matches(suffix));
+        let mut name = words.next()?;
+        for suffix in ["_dpp", "_sdwa", "_e32", "_e64"] {
+            name = name.trim_end_matches(suffix);
+        }
         let mut statement = Self { isa, name, operands: Vec::new(), modifiers: Vec::new() };
         let mut expects_operand = true;
         for word in words {
@@ -201,8 +222,8 @@ impl<'a> Statement<'a> {
                 expects_operand = word.ends_with(',');
                 statement.operands.push(Operand::parse(word.trim_end_matches(','))?);
             } else {
-                let (key, value) = word.split_once(':').unwrap_or((word, ""));
-                statement.modifiers.push((key, value, Cell::new(false)));
+                let (name, value) = word.split_once(':').unwrap_or((word, ""));
+                statement.modifiers.push(Modifier { name, value, is_used: Cell::new(false) });
             }
         }
         statement.accept_repeated_halves();
@@ -212,21 +233,45 @@ impl<'a> Statement<'a> {
     /// LLVM prints a choice of the upper half both as `v1.h` and in `op_sel`, which then has nothing to add.
     fn accept_repeated_halves(&self) {
         let upper_halves = self.operands.iter().filter(|operand| operand.high_half).count();
-        for (key, value, used) in &self.modifiers {
-            if *key == "op_sel" && value.matches('1').count() == upper_halves {
-                used.set(true);
+        for modifier in &self.modifiers {
+            if modifier.name == "op_sel" && modifier.value.matches('1').count() == upper_halves {
+                modifier.is_used.set(true);
             }
         }
     }
 
-    pub fn operand(&self, index: usize) -> Option<Operand> {
-        self.operands.get(index).copied()
+    /// The operands of an arithmetic instruction, as those that it writes and those that it reads.
+    fn destinations_and_sources(&self) -> (&[Operand], &[Operand]) {
+        self.operands.split_at(destination_count(self.name).min(self.operands.len()))
+    }
+
+    pub fn destination(&self) -> Option<Operand> {
+        self.destinations_and_sources().0.first().copied()
+    }
+
+    /// A carry out, the flag of `v_div_scale`, or the other register of a swap.
+    pub fn second_destination(&self) -> Option<Operand> {
+        self.destinations_and_sources().0.get(1).copied()
+    }
+
+    pub fn sources(&self) -> &[Operand] {
+        self.destinations_and_sources().1
+    }
+
+    /// The source with this number, which is also its index in `op_sel`, `neg_lo` and the like.
+    pub fn src(&self, number: usize) -> Option<Operand> {
+        self.sources().get(number).copied()
     }
 
     pub fn modifier(&self, name: &str) -> Option<&'a str> {
-        let (_, value, used) = self.modifiers.iter().find(|(key, ..)| *key == name)?;
-        used.set(true);
-        Some(value)
+        let modifier = self.modifiers.iter().find(|modifier| modifier.name == name)?;
+        modifier.is_used.set(true);
+        Some(modifier.value)
+    }
+
+    /// Accepts a modifier that changes nothing here.
+    pub fn ignore(&self, name: &str) {
+        self.modifier(name);
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -251,7 +296,21 @@ impl<'a> Statement<'a> {
     }
 
     pub fn unused_modifier(&self) -> Option<&'a str> {
-        self.modifiers.iter().find(|(.., used)| !used.get()).map(|(key, ..)| *key)
+        let unused = self.modifiers.iter().find(|modifier| !modifier.is_used.get())?;
+        Some(unused.name)
+    }
+}
+
+/// How many of the leading operands of an arithmetic instruction it writes.
+fn destination_count(name: &str) -> usize {
+    const WITH_NONE: [&str; 5] = ["s_cmp", "s_bitcmp", "s_set", "s_round_mode", "s_denorm_mode"];
+    const WITH_TWO: [&str; 5] = ["_co_", "div_scale", "mad_u64", "mad_i64", "swap"];
+    if WITH_NONE.iter().any(|prefix| name.starts_with(prefix)) {
+        0
+    } else if name.starts_with("v_") && WITH_TWO.iter().any(|part| name.contains(part)) {
+        2
+    } else {
+        1
     }
 }
 

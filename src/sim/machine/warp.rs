@@ -143,7 +143,10 @@ fn garbage(register: usize) -> u32 {
 /// The lanes whose bit is set, lowest first.
 pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize)?;
+        if mask == 0 {
+            return None;
+        }
+        let lane = mask.trailing_zeros() as usize;
         mask &= mask - 1;
         Some(lane)
     })

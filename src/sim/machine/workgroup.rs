@@ -1,7 +1,10 @@
 //! Runs the warps of one workgroup.
 //!
-//! They take turns at every LDS access, so that they stay about as close together as on the hardware. A race is
-//! then reported by the checks, and seldom changes the numbers.
+//! The warps wait in a queue. The first one runs until it touches LDS, reaches a barrier or ends, and then the next takes
+//! its turn. One that reached a barrier is set aside, and when the queue is empty all of those go on together.
+//!
+//! Changing warps at every LDS access keeps them about as close together as on the hardware, so a race seldom changes
+//! the numbers. Races are not found from the numbers: each instruction emits [`Event`]s, which the checks observe.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -109,6 +112,7 @@ impl<'a, O: Observer> Workgroup<'a, O> {
             }
             // As in hardware, warps that have ended do not hold a barrier up.
             if self.running.is_empty() && !self.at_barrier.is_empty() {
+                debug_assert!(self.at_barrier.iter().all(|runner| !runner.has_signalled));
                 self.events.emit(Event::BarrierDone);
                 self.at_barrier.sort_by_key(|runner| runner.warp.index);
                 self.running.extend(self.at_barrier.drain(..));
@@ -129,7 +133,8 @@ impl<'a, O: Observer> Workgroup<'a, O> {
             let Some(decoded) = program.code.get(index) else {
                 return Err(self.fault(runner, Cause::Strayed));
             };
-            // Nothing has changed yet, so a warp that may not signal starts the instruction again on its next turn.
+            // Workgroups run on several threads, and make their atomics and flag stores in a fixed order, so that runs
+            // repeat. Out of its turn, the warp yields before it has changed anything, and tries again later.
             if let Operation::Memory(instruction) = &decoded.operation {
                 instruction.locate(&runner.warp, &mut self.locations);
                 self.reach = self.caches.reach(instruction, &self.locations[0]);
@@ -270,6 +275,7 @@ impl<'a, O: Observer> Workgroup<'a, O> {
         runner.fences.after_access(reach, ticket, &mut self.events);
     }
 
+    /// The meter tells a warp that works from one that spins on a flag, which another workgroup must run to set.
     fn tell_meter(&self, reach: Reach, site: Site, warp: usize, meter: &mut Meter) {
         if reach.effect.is_store() || (reach.effect == GlobalEffect::Load && !reach.is_scalar) {
             meter.note_progress();

@@ -2,6 +2,13 @@
 //!
 //! The emulator records a few trips of the real machine code, with each lane's addresses. The model
 //! replays them without end on as many workgroups as fit, and measures once they have settled.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `work.rs` | Turns each recorded instruction into what it asks of the hardware |
+//! | `unit.rs` | Steps the compute unit: which warp issues, and what keeps the others waiting |
+//! | `queues.rs` | LDS and the path to global memory, which say when an access completes |
+//! | `replay.rs` | Counts the cycles of some trips, and names what limits them |
 
 mod parameters;
 mod queues;
@@ -85,18 +92,24 @@ impl Recording {
 
 impl RecordedWarp {
     fn new(steps: Vec<Step>, timed: &Loop) -> RecordedWarp {
-        let mut trips = Vec::new();
-        let mut next = steps.iter().position(|step| step.instruction == timed.header);
-        while let Some(start) = next {
-            let ends_the_trip = |step: &Step| step.instruction == timed.header || !timed.contains(step.instruction);
-            let Some(length) = steps[start + 1..].iter().position(ends_the_trip) else { break };
-            let end = start + 1 + length;
-            let goes_round = steps[end].instruction == timed.header;
-            // A loop that tests at its top passes the header once more, to leave at once.
-            if goes_round || 2 * length >= trips.last().map_or(0, Range::len) {
-                trips.push(start..end);
+        let mut trips: Vec<Range<usize>> = Vec::new();
+        let mut trip_start = None;
+        for (index, step) in steps.iter().enumerate() {
+            if step.instruction == timed.header {
+                if let Some(start) = trip_start {
+                    trips.push(start..index);
+                }
+                trip_start = Some(index);
+            } else if let Some(start) = trip_start
+                && !timed.contains(step.instruction)
+            {
+                // A loop that tests at its top passes the header once more, to leave at once. That is no trip.
+                let usual_length = trips.last().map_or(0, Range::len);
+                if 2 * (index - start - 1) >= usual_length {
+                    trips.push(start..index);
+                }
+                break;
             }
-            next = goes_round.then_some(end);
         }
         RecordedWarp { steps, trips }
     }
@@ -104,12 +117,12 @@ impl RecordedWarp {
 
 /// Whether the model knows this GPU.
 pub fn has_timings(arch: Arch) -> bool {
-    Parameters::of(arch.family()).is_some()
+    Parameters::of(arch).is_some()
 }
 
 /// The recording must hold at least one trip.
 pub fn predict(program: &Program, arch: Arch, recording: &Recording) -> Result<Prediction, TimingError> {
-    let parameters = Parameters::of(arch.family()).ok_or_else(|| TimingError::NoTimings(arch.to_string()))?;
+    let parameters = Parameters::of(arch).ok_or_else(|| TimingError::NoTimings(arch.to_string()))?;
     let recorded = recording.trips();
     assert!(recorded > 0, "there is no trip to repeat");
     let repeated = if recording.is_steady() { 1..1 + REPEATED_TRIPS } else { recorded - 1..recorded };
@@ -117,11 +130,11 @@ pub fn predict(program: &Program, arch: Arch, recording: &Recording) -> Result<P
     for warp in &recording.warps {
         let mut steps = Vec::new();
         for step in &warp.steps[..warp.trips[repeated.end - 1].end] {
-            steps.push((step.instruction, Work::of(step, program, parameters)?));
+            steps.push((step.instruction, Work::of(step, program, arch.family(), &parameters)?));
         }
         scripts.push(Script { steps, repeat: warp.trips[repeated.start].start, trips: repeated.len() });
     }
     let vgprs = program.object.metadata.vgprs as usize;
     let workgroups = arch.resources().workgroups(program.warps, vgprs, program.lds_bytes()).max(1);
-    replay(&scripts, workgroups)
+    replay(&scripts, workgroups, &parameters)
 }

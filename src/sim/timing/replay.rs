@@ -1,14 +1,17 @@
 //! Lets a compute unit settle, measures some trips, and says what limits them.
+//!
+//! Trips are counted by the first warp, but other workgroups may run ahead of it or behind. So the time of a trip comes
+//! from the instructions of all warps: if a trip of them all has 1,000, and they ran 11,500 in 46,000 cycles, then a trip
+//! takes 4,000 cycles.
 
 use std::cmp::Reverse;
-
-use itertools::Itertools;
+use std::ops::Range;
 
 use super::TimingError;
-use super::parameters::{MEMORY_RATE, SIMDS};
+use super::parameters::{Parameters, SIMDS};
 use super::report::{LdsAccess, Limit, Prediction, Span, WarpTrack};
 use super::unit::ComputeUnit;
-use super::warp::{Blame, Script, Warp};
+use super::warp::{IdleCycles, Script};
 use super::work::Work;
 
 const SETTLING_TRIPS: usize = 3;
@@ -33,18 +36,18 @@ struct Demand {
 }
 
 impl Demand {
-    fn of(scripts: &[Script], workgroups: usize) -> Self {
+    fn of(scripts: &[Script], workgroups: usize, parameters: &Parameters) -> Self {
         let mut demand = Self::default();
         for script in scripts {
             let weight = workgroups as f64 / script.trips as f64;
             for &(_, work) in script.repeated() {
-                demand.add(work, weight);
+                demand.add(work, weight, parameters);
             }
         }
         demand
     }
 
-    fn add(&mut self, work: Work, weight: f64) {
+    fn add(&mut self, work: Work, weight: f64, parameters: &Parameters) {
         self.instructions += weight;
         match work {
             Work::Matrix { cycles, .. } => self.matrix_cycles += weight * f64::from(cycles),
@@ -54,7 +57,7 @@ impl Demand {
             }
             Work::Memory(work) if work.misses => {
                 self.bank_cycles += weight * f64::from(work.lds_cycles);
-                self.memory_cycles += weight * f64::from(work.bytes) / f64::from(MEMORY_RATE);
+                self.memory_cycles += weight * f64::from(work.bytes) / f64::from(parameters.memory.bytes_per_cycle);
             }
             _ => {}
         }
@@ -66,12 +69,13 @@ struct Measurement {
     marks: Vec<u32>,
     cycles: f64,
     instructions: usize,
-    idle: Blame,
+    idle: IdleCycles,
 }
 
 /// Runs until the first warp starts its next trip.
 fn run_trip(unit: &mut ComputeUnit) -> Result<u32, TimingError> {
-    let (header, started) = (unit.warps[0].script.repeated()[0].0, unit.warps[0].executed);
+    let (header, _) = unit.warps[0].script.repeated()[0];
+    let started = unit.warps[0].executed;
     while unit.warps[0].executed == started || unit.warps[0].next().0 != header {
         if unit.now == MAX_CYCLES {
             return Err(TimingError::TooLong);
@@ -81,15 +85,19 @@ fn run_trip(unit: &mut ComputeUnit) -> Result<u32, TimingError> {
     Ok(unit.now)
 }
 
+fn executed(unit: &ComputeUnit) -> usize {
+    unit.warps.iter().map(|warp| warp.executed).sum()
+}
+
 fn measure(unit: &mut ComputeUnit, trips: usize) -> Result<Measurement, TimingError> {
-    let executed = |unit: &ComputeUnit| unit.warps.iter().map(|warp| warp.executed).sum::<usize>();
     for trip in 0..=SETTLING_TRIPS {
         // What is under way when the shown trips start began in the trip before.
         unit.recording = trip == SETTLING_TRIPS;
         run_trip(unit)?;
     }
     unit.take_idle();
-    let (mut marks, before) = (vec![unit.now], executed(unit));
+    let mut marks = vec![unit.now];
+    let before = executed(unit);
     for trip in 0..trips {
         unit.recording = trip < SHOWN_TRIPS;
         marks.push(run_trip(unit)?);
@@ -102,60 +110,85 @@ fn measure(unit: &mut ComputeUnit, trips: usize) -> Result<Measurement, TimingEr
     })
 }
 
-pub fn replay(scripts: &[Script], workgroups: usize) -> Result<Prediction, TimingError> {
-    let (mut unit, demand) = (ComputeUnit::new(scripts, workgroups), Demand::of(scripts, workgroups));
+pub fn replay(scripts: &[Script], workgroups: usize, parameters: &Parameters) -> Result<Prediction, TimingError> {
+    let mut unit = ComputeUnit::new(scripts, workgroups, parameters);
+    let demand = Demand::of(scripts, workgroups, parameters);
     let trips = (REPLAY_BUDGET / demand.instructions as usize).clamp(SHOWN_TRIPS, MEASURED_TRIPS);
     let measured = measure(&mut unit, trips)?;
-    // Other workgroups are cut off in mid-trip, which could put the mean a little below this floor.
-    let floor = demand.matrix_cycles / unit.warps.len().min(SIMDS) as f64;
-    let cycles = (measured.cycles * demand.instructions / measured.instructions as f64).max(floor);
+
+    // No trip is shorter than its matrix work. The mean could be, a little, as other workgroups are cut off in mid-trip.
+    let matrix_floor = demand.matrix_cycles / unit.warps.len().min(SIMDS) as f64;
+    let cycles = (measured.cycles * demand.instructions / measured.instructions as f64).max(matrix_floor);
     let losses = losses(&measured, &demand, cycles);
-    let window = measured.marks[0]..measured.marks[SHOWN_TRIPS];
-    let track = |warp: &Warp| WarpTrack {
-        workgroup: warp.index / scripts.len(),
-        warp: warp.index % scripts.len(),
-        simd: warp.simd(),
-        spans: clip(&warp.spans, &window),
+    let bottleneck = match losses.first() {
+        Some(&(largest, _)) if matrix_floor < SATURATED * cycles => largest,
+        _ => Limit::MatrixUnit,
     };
+
+    let window = measured.marks[0]..measured.marks[SHOWN_TRIPS];
+    let mut warps = Vec::new();
+    for warp in &unit.warps {
+        warps.push(WarpTrack {
+            workgroup: warp.index / scripts.len(),
+            warp: warp.index % scripts.len(),
+            simd: warp.simd(),
+            spans: clip(&warp.spans, &window),
+        });
+    }
     Ok(Prediction {
         cycles_per_iteration: cycles,
         workgroups,
         matrix_use: demand.matrix_cycles / SIMDS as f64 / cycles,
         lds_use: (demand.bank_cycles / cycles).min(1.0),
         memory_use: (demand.memory_cycles / cycles).min(1.0),
-        bottleneck: losses
-            .first()
-            .filter(|_| floor < SATURATED * cycles)
-            .map_or(Limit::MatrixUnit, |&(limit, _)| limit),
+        bottleneck,
         losses,
         lds_accesses: lds_accesses(scripts),
         iterations: measured.marks[..=SHOWN_TRIPS].iter().map(|cycle| cycle - window.start).collect(),
-        warps: unit.warps.iter().map(track).collect(),
+        warps,
         matrix_units: unit.simds.iter().map(|simd| clip(&simd.matrix_spans, &window)).collect(),
+        caveat: parameters.caveat.clone(),
     })
 }
 
+/// The share of the matrix units' time that each limit leaves idle, the largest first.
 fn losses(measured: &Measurement, demand: &Demand, cycles: f64) -> Vec<(Limit, f64)> {
-    let refine = |limit| match limit {
-        Limit::Lds if demand.conflict_cycles > CONFLICTED * demand.bank_cycles => Limit::BankConflicts,
-        Limit::MemoryLatency if demand.memory_cycles >= SATURATED * cycles => Limit::MemoryBandwidth,
-        other => other,
-    };
-    let shares = measured.idle.map(|idle| idle / measured.cycles / SIMDS as f64);
-    let losses = Limit::ALL.map(refine).into_iter().zip(shares).filter(|&(_, share)| share > 0.0);
-    losses.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect()
+    let mut losses = Vec::new();
+    for (limit, idle) in Limit::ALL.into_iter().zip(measured.idle) {
+        // A stall shows what a warp waits for. Only the totals show why that is slow.
+        let limit = match limit {
+            Limit::Lds if demand.conflict_cycles > CONFLICTED * demand.bank_cycles => Limit::BankConflicts,
+            Limit::MemoryLatency if demand.memory_cycles >= SATURATED * cycles => Limit::MemoryBandwidth,
+            other => other,
+        };
+        if idle > 0.0 {
+            losses.push((limit, idle / measured.cycles / SIMDS as f64));
+        }
+    }
+    losses.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+    losses
 }
 
 /// The parts of the spans within a window, counted from its start.
-fn clip(spans: &[Span], window: &std::ops::Range<u32>) -> Vec<Span> {
-    let within = |cycle: u32| cycle.clamp(window.start, window.end) - window.start;
-    let clipped = spans.iter().map(|span| Span { start: within(span.start), end: within(span.end), ..*span });
-    clipped.filter(|span| span.start < span.end).collect()
+fn clip(spans: &[Span], window: &Range<u32>) -> Vec<Span> {
+    let mut clipped = Vec::new();
+    for span in spans {
+        let start = span.start.max(window.start);
+        let end = span.end.min(window.end);
+        if start < end {
+            clipped.push(Span { start: start - window.start, end: end - window.start, ..*span });
+        }
+    }
+    clipped
 }
 
+/// Each instruction of the loop that uses LDS, in the warp and the trip in which it is slowest.
 fn lds_accesses(scripts: &[Script]) -> Vec<LdsAccess> {
-    let steps = scripts.iter().flat_map(Script::repeated);
-    let accesses = steps.filter_map(|&(instruction, work)| work.lds_access(instruction));
-    let slowest_first = accesses.sorted_by_key(|access| (access.instruction, Reverse(access.banks.cycles)));
-    slowest_first.unique_by(|access| access.instruction).collect()
+    let mut accesses = Vec::new();
+    for &(instruction, work) in scripts.iter().flat_map(Script::repeated) {
+        accesses.extend(work.lds_access(instruction));
+    }
+    accesses.sort_by_key(|access| (access.instruction, Reverse(access.banks.cycles)));
+    accesses.dedup_by_key(|access| access.instruction);
+    accesses
 }

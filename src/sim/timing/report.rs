@@ -129,6 +129,8 @@ pub struct Prediction {
     pub warps: Vec<WarpTrack>,
     /// The matrix unit of each SIMD.
     pub matrix_units: Vec<Vec<Span>>,
+    /// What the reader should know of how far the model was checked on this GPU.
+    pub caveat: Option<String>,
 }
 
 impl Prediction {

@@ -1,11 +1,23 @@
 //! A compute unit, stepped one cycle at a time.
+//!
+//! In each cycle the scheduler visits one SIMD and goes through its warps, by priority and then by age. A warp issues
+//! its next instruction unless something is in the way: its port is taken, the matrix unit is busy, a queue is full, a
+//! wait is not met, or another warp has not reached the barrier. Then it stalls until the next visit.
+//!
+//! Say warps 0 and 4 share SIMD 0, and both are at a matrix instruction of 16 cycles. In cycle 0, warp 0 issues and
+//! takes the matrix unit. Warp 4 stalls in cycles 0, 4, 8 and 12, and issues in cycle 16 unless warp 0, which is older,
+//! has another such instruction ready. Meanwhile warp 0 is free to issue loads.
+//!
+//! Idle matrix units are charged to a cause as follows. At every visit that finds one idle, each warp notes what it is
+//! doing. At a barrier, only the notes of the last warp to arrive count, since all the others were waiting for it.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use super::parameters::{ISSUE, L2_LATENCY, SIMDS};
+use super::parameters::{ISSUE, Parameters, SIMDS};
 use super::queues::{Lds, VectorMemory};
 use super::report::{Activity, Limit, Span, Stall, Unit};
-use super::warp::{Blame, Script, Warp};
+use super::warp::{IdleCycles, Script, Warp};
 use super::work::Work;
 
 /// The kinds of instruction of which a SIMD issues at most one in each visit.
@@ -27,7 +39,7 @@ struct Claim {
 
 impl Claim {
     fn holder(self, now: u32) -> Option<usize> {
-        (now < self.until).then_some(self.warp)
+        if now < self.until { Some(self.warp) } else { None }
     }
 }
 
@@ -40,32 +52,52 @@ pub struct Simd {
     pub matrix_spans: Vec<Span>,
 }
 
+impl Simd {
+    fn port_stall(&self, port: Port, now: u32) -> Option<Stall> {
+        Some(Stall::Port { warp: self.ports[port as usize].holder(now)? })
+    }
+
+    fn take_port(&mut self, port: Port, warp: usize, until: u32) {
+        self.ports[port as usize] = Claim { until, warp };
+    }
+}
+
 pub struct ComputeUnit<'a> {
     pub now: u32,
+    /// Those of one workgroup lie together.
     pub warps: Vec<Warp<'a>>,
     warps_per_group: usize,
     pub simds: [Simd; SIMDS],
     lds: Lds,
     memory: VectorMemory,
+    scalar_load_latency: u32,
     /// Whether spans are kept.
     pub recording: bool,
-    idle: Blame,
+    /// The idle cycles that barriers have charged so far.
+    idle: IdleCycles,
 }
 
 impl<'a> ComputeUnit<'a> {
-    /// Warps go to the SIMDs in rotation.
-    pub fn new(scripts: &'a [Script], workgroups: usize) -> Self {
-        let warps: Vec<_> = scripts
-            .iter()
-            .cycle()
-            .take(scripts.len() * workgroups)
-            .enumerate()
-            .map(|(index, script)| Warp::new(script, index))
-            .collect();
-        let simds =
-            std::array::from_fn(|simd| Simd { order: (simd..warps.len()).step_by(SIMDS).collect(), ..Simd::default() });
-        let (lds, memory, idle) = Default::default();
-        Self { now: 0, warps, warps_per_group: scripts.len(), simds, lds, memory, recording: false, idle }
+    /// Each workgroup has a warp for each script. Warps go to the SIMDs in rotation.
+    pub fn new(scripts: &'a [Script], workgroups: usize, parameters: &Parameters) -> Self {
+        let mut warps = Vec::new();
+        let mut simds: [Simd; SIMDS] = Default::default();
+        for index in 0..workgroups * scripts.len() {
+            let warp = Warp::new(&scripts[index % scripts.len()], index);
+            simds[warp.simd()].order.push(index);
+            warps.push(warp);
+        }
+        Self {
+            now: 0,
+            warps,
+            warps_per_group: scripts.len(),
+            simds,
+            lds: Lds::new(parameters.lds),
+            memory: VectorMemory::new(parameters.memory),
+            scalar_load_latency: parameters.memory.l2_latency,
+            recording: false,
+            idle: IdleCycles::default(),
+        }
     }
 
     pub fn tick(&mut self) {
@@ -92,87 +124,113 @@ impl<'a> ComputeUnit<'a> {
 
     fn visit(&mut self, index: usize) {
         let (instruction, work) = self.warps[index].next();
-        if let Some(stall) = self.obstacle(index, work) {
-            return self.warps[index].spend(Activity::Stall(stall), self.now, ISSUE, self.recording);
+        if let Some(stall) = self.stall(index, work) {
+            self.warps[index].spend(Activity::Stall(stall), self.now, ISSUE, self.recording);
+            return;
         }
         let cycles = self.issue(index, instruction, work);
         self.warps[index].spend(Activity::Issue(work.unit()), self.now, cycles, self.recording);
         self.warps[index].advance();
     }
 
-    fn obstacle(&mut self, index: usize, work: Work) -> Option<Stall> {
-        let (now, warp) = (self.now, &mut self.warps[index]);
-        let simd = &self.simds[warp.simd()];
-        let port = |port: Port| simd.ports[port as usize].holder(now).map(|warp| Stall::Port { warp });
-        let matrix = || simd.matrix.holder(now).map(|warp| Stall::MatrixUnit { warp });
-        match work {
-            Work::Scalar { .. } | Work::ScalarLoad => port(Port::Scalar),
-            Work::Branch => port(Port::Branch),
-            Work::Priority(_) => None,
-            Work::Matrix { .. } | Work::Vector { waits_for_matrix: true, .. } => matrix().or(port(Port::Vector)),
-            Work::Vector { .. } => port(Port::Vector),
-            Work::Lds(work) if !self.lds.has_room(warp.simd(), work) => Some(Stall::LdsQueue),
-            Work::Lds(_) => port(Port::Lds),
-            Work::Memory(_) if !self.memory.has_room() => Some(Stall::MemoryQueue),
-            Work::Memory(_) => port(Port::Memory),
-            Work::Wait { memory, lds } => {
-                let on_lds = warp.lds.awaited(lds, now).map(|instruction| Stall::Lds { instruction });
-                warp.memory.awaited(memory, now).map(|instruction| Stall::Memory { instruction }).or(on_lds)
-            }
-            Work::Barrier => self.meet(index),
-        }
-    }
-
-    fn meet(&mut self, index: usize) -> Option<Stall> {
+    /// What keeps a warp from issuing now, if anything does.
+    fn stall(&mut self, index: usize, work: Work) -> Option<Stall> {
+        let now = self.now;
         let warp = &mut self.warps[index];
-        let arrives = !std::mem::replace(&mut warp.at_barrier, true);
-        warp.barriers += usize::from(arrives);
-        let reached = warp.barriers;
-        let late = self.workgroup(index).iter().rfind(|other| other.barriers < reached).map(|late| late.index);
-        if arrives && late.is_none() {
-            self.settle_blame(index);
+        let simd = &self.simds[warp.simd()];
+        match work {
+            Work::Scalar { .. } | Work::ScalarLoad => simd.port_stall(Port::Scalar, now),
+            Work::Branch => simd.port_stall(Port::Branch, now),
+            Work::Priority(_) => None,
+            Work::Matrix { .. } | Work::Vector { waits_for_matrix: true, .. } => match simd.matrix.holder(now) {
+                Some(warp) => Some(Stall::MatrixUnit { warp }),
+                None => simd.port_stall(Port::Vector, now),
+            },
+            Work::Vector { .. } => simd.port_stall(Port::Vector, now),
+            Work::Lds(work) if !self.lds.has_room(warp.simd(), work) => Some(Stall::LdsQueue),
+            Work::Lds(_) => simd.port_stall(Port::Lds, now),
+            Work::Memory(_) if !self.memory.has_room() => Some(Stall::MemoryQueue),
+            Work::Memory(_) => simd.port_stall(Port::Memory, now),
+            Work::Wait { memory, lds } => match (warp.memory.awaited(memory, now), warp.lds.awaited(lds, now)) {
+                (Some(instruction), _) => Some(Stall::Memory { instruction }),
+                (None, Some(instruction)) => Some(Stall::Lds { instruction }),
+                (None, None) => None,
+            },
+            Work::Barrier => self.stall_at_barrier(index),
         }
-        late.map(|warp| Stall::Barrier { warp })
     }
 
-    fn workgroup(&self, warp: usize) -> &[Warp<'a>] {
-        &self.warps[warp - warp % self.warps_per_group..][..self.warps_per_group]
+    /// Barriers pair up by count: a warp passes its nth once every warp of its workgroup has reached n.
+    fn stall_at_barrier(&mut self, index: usize) -> Option<Stall> {
+        let warp = &mut self.warps[index];
+        let has_just_arrived = !warp.at_barrier;
+        if has_just_arrived {
+            warp.at_barrier = true;
+            warp.barriers += 1;
+        }
+        let reached = warp.barriers;
+        if let Some(late) = self.warps[self.workgroup_of(index)].iter().rfind(|other| other.barriers < reached) {
+            return Some(Stall::Barrier { warp: late.index });
+        }
+        if has_just_arrived {
+            self.charge_idle_time_to(index);
+        }
+        None
+    }
+
+    fn workgroup_of(&self, warp: usize) -> Range<usize> {
+        let first = warp - warp % self.warps_per_group;
+        first..first + self.warps_per_group
     }
 
     /// Returns the cycles until the warp may issue again.
     fn issue(&mut self, index: usize, instruction: usize, work: Work) -> u32 {
-        let (now, warp) = (self.now, &mut self.warps[index]);
+        let now = self.now;
+        let warp = &mut self.warps[index];
         let simd = &mut self.simds[warp.simd()];
-        let mut claim = |port: Port, cycles| {
-            simd.ports[port as usize] = Claim { until: now + cycles, warp: index };
-            cycles
-        };
         match work {
-            Work::Scalar { cycles } => claim(Port::Scalar, ISSUE).max(cycles),
-            Work::Branch => claim(Port::Branch, ISSUE),
-            Work::Vector { cycles, .. } => claim(Port::Vector, cycles),
+            Work::Scalar { cycles } => {
+                simd.take_port(Port::Scalar, index, now + ISSUE);
+                cycles.max(ISSUE)
+            }
+            Work::Branch => {
+                simd.take_port(Port::Branch, index, now + ISSUE);
+                ISSUE
+            }
+            Work::Vector { cycles, .. } => {
+                simd.take_port(Port::Vector, index, now + cycles);
+                cycles
+            }
             Work::ScalarLoad => {
+                // Scalar loads share the counter of LDS.
                 warp.lds.issue(instruction);
-                warp.lds.complete_next(now + L2_LATENCY);
-                claim(Port::Scalar, ISSUE)
+                warp.lds.complete_next(now + self.scalar_load_latency);
+                simd.take_port(Port::Scalar, index, now + ISSUE);
+                ISSUE
             }
             Work::Matrix { cycles, blocks_vector } => {
-                claim(Port::Vector, blocks_vector);
+                debug_assert!(simd.matrix.holder(now).is_none(), "a matrix unit runs one instruction at a time");
+                simd.take_port(Port::Vector, index, now + blocks_vector);
                 simd.matrix = Claim { until: now + cycles, warp: index };
-                let span =
-                    Span { start: now, end: now + cycles, instruction, activity: Activity::Multiply { warp: index } };
-                simd.matrix_spans.extend(self.recording.then_some(span));
+                if self.recording {
+                    let activity = Activity::Multiply { warp: index };
+                    simd.matrix_spans.push(Span { start: now, end: now + cycles, instruction, activity });
+                }
                 ISSUE
             }
             Work::Lds(work) => {
                 warp.lds.issue(instruction);
                 self.lds.push(warp.simd(), index, now, work);
-                claim(Port::Lds, if work.writes { work.port } else { ISSUE })
+                // A write holds the warp until its data has left the registers.
+                let cycles = if work.writes { work.port } else { ISSUE };
+                simd.take_port(Port::Lds, index, now + cycles);
+                cycles
             }
             Work::Memory(work) => {
                 warp.memory.issue(instruction);
                 self.memory.push(index, now, work);
-                claim(Port::Memory, ISSUE)
+                simd.take_port(Port::Memory, index, now + ISSUE);
+                ISSUE
             }
             Work::Priority(priority) => {
                 warp.priority = priority;
@@ -188,6 +246,7 @@ impl<'a> ComputeUnit<'a> {
     /// Notes what each warp does while a matrix unit is idle. Which of them held the others up is
     /// known only at their next barrier.
     fn note_idle_visit(&mut self) {
+        // One warp of each workgroup will be charged, so the workgroups split the cycles of this visit.
         let share = f64::from(ISSUE) * (self.warps_per_group as f64 / self.warps.len() as f64);
         for warp in &mut self.warps {
             let unit = match warp.activity {
@@ -203,25 +262,26 @@ impl<'a> ComputeUnit<'a> {
                 Unit::Scalar => Limit::ScalarUnit,
                 Unit::Matrix | Unit::Sync => Limit::Barriers,
             };
-            warp.blame[limit as usize] += share;
+            warp.idle[limit as usize] += share;
         }
     }
 
-    /// The last warp to reach a barrier answers for the idle time since the one before.
-    fn settle_blame(&mut self, last: usize) {
-        for (idle, blame) in self.idle.iter_mut().zip(self.warps[last].blame) {
-            *idle += blame;
+    /// The last warp to reach a barrier is the cause of the idle time since the one before.
+    fn charge_idle_time_to(&mut self, last: usize) {
+        for (total, cycles) in self.idle.iter_mut().zip(self.warps[last].idle) {
+            *total += cycles;
         }
-        let first = last - last % self.warps_per_group;
-        self.warps[first..][..self.warps_per_group].iter_mut().for_each(|warp| warp.blame = Blame::default());
+        for index in self.workgroup_of(last) {
+            self.warps[index].idle = IdleCycles::default();
+        }
     }
 
-    /// The idle cycles since the last call. What no barrier has settled is shared among all warps.
-    pub fn take_idle(&mut self) -> Blame {
+    /// The idle cycles since the last call. What no barrier has charged to one warp is shared among all.
+    pub fn take_idle(&mut self) -> IdleCycles {
         let mut idle = std::mem::take(&mut self.idle);
         for warp in &mut self.warps {
-            for (idle, blame) in idle.iter_mut().zip(std::mem::take(&mut warp.blame)) {
-                *idle += blame / self.warps_per_group as f64;
+            for (total, cycles) in idle.iter_mut().zip(std::mem::take(&mut warp.idle)) {
+                *total += cycles / self.warps_per_group as f64;
             }
         }
         idle

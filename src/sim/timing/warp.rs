@@ -36,6 +36,7 @@ impl Counter {
 
     pub fn complete_next(&mut self, at: u32) {
         self.completions.push_back(at);
+        debug_assert!(self.completions.len() <= self.pending.len(), "only what was issued completes");
     }
 
     /// The last instruction that must complete before at most `allowed` remain.
@@ -48,7 +49,7 @@ impl Counter {
 }
 
 /// For each limit, the cycles for which it left a matrix unit idle.
-pub type Blame = [f64; Limit::ALL.len()];
+pub type IdleCycles = [f64; Limit::ALL.len()];
 
 pub struct Warp<'a> {
     pub script: &'a Script,
@@ -66,15 +67,13 @@ pub struct Warp<'a> {
     pub lds: Counter,
     /// What it did when the scheduler last looked.
     pub activity: Activity,
-    /// Since its last barrier.
-    pub blame: Blame,
+    /// What it did while a matrix unit was idle, since its last barrier.
+    pub idle: IdleCycles,
     pub spans: Vec<Span>,
 }
 
 impl<'a> Warp<'a> {
     pub fn new(script: &'a Script, index: usize) -> Self {
-        let (memory, lds) = Default::default();
-        let activity = Activity::Issue(Unit::Scalar);
         Self {
             script,
             index,
@@ -84,10 +83,10 @@ impl<'a> Warp<'a> {
             free: 0,
             barriers: 0,
             at_barrier: false,
-            memory,
-            lds,
-            activity,
-            blame: Blame::default(),
+            memory: Counter::default(),
+            lds: Counter::default(),
+            activity: Activity::Issue(Unit::Scalar),
+            idle: IdleCycles::default(),
             spans: Vec::new(),
         }
     }
@@ -108,17 +107,20 @@ impl<'a> Warp<'a> {
 
     /// Spends some cycles on the next instruction, and keeps that if `recording`.
     pub fn spend(&mut self, activity: Activity, now: u32, cycles: u32, recording: bool) {
-        (self.activity, self.free) = (activity, now + cycles.next_multiple_of(ISSUE));
-        let span = Span { start: now, end: self.free, instruction: self.next().0, activity };
-        match self.spans.last_mut() {
-            _ if !recording => {}
-            Some(last)
-                if matches!(activity, Activity::Stall(_))
-                    && (last.activity, last.instruction) == (activity, span.instruction) =>
-            {
-                last.end = span.end
-            }
-            _ => self.spans.push(span),
+        self.activity = activity;
+        self.free = now + cycles.next_multiple_of(ISSUE);
+        if !recording {
+            return;
+        }
+        let (instruction, _) = self.next();
+        if let Some(last) = self.spans.last_mut()
+            && matches!(activity, Activity::Stall(_))
+            && last.activity == activity
+            && last.instruction == instruction
+        {
+            last.end = self.free;
+        } else {
+            self.spans.push(Span { start: now, end: self.free, instruction, activity });
         }
     }
 }

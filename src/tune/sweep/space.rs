@@ -5,7 +5,6 @@ use itertools::{Itertools, iproduct};
 
 use crate::input::{Kernel, Setting};
 use crate::passes::{Options, Pingpong};
-use crate::target::Family;
 
 /// Far more than anyone would wait for.
 const MOST_CONFIGURATIONS: usize = 100_000;
@@ -43,7 +42,7 @@ impl Space {
         if Setting::MatrixInstrNonkdim.is_open(kernel) && arch.warp_size() == 64 {
             space.matrix_sizes = vec![16, 32];
         }
-        if Setting::Kpack.is_open(kernel) && matches!(arch.family(), Family::Cdna2 | Family::Cdna3) {
+        if Setting::Kpack.is_open(kernel) && arch.family().gains_from_kpack() {
             space.kpacks = vec![1, 2];
         }
         space

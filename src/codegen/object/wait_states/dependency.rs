@@ -1,4 +1,8 @@
 //! What the two columns of a table mean: which instructions they name, and which registers of those.
+//!
+//! A row's first instruction *opens* a dependency on some registers, and a second that touches those *closes* it. In the
+//! row "a VALU instruction writes an SGPR, then a vector memory instruction reads it", `v_readfirstlane_b32 s4, v0` opens
+//! one on `s4`, and `buffer_load_dword v1, v2, s[4:7], 0 offen` closes it.
 
 use std::ops::Range;
 
@@ -23,22 +27,22 @@ pub fn opened_by(first: First, operation: &Operation) -> [Registers; 2] {
         First::ValuWritesSgpr if is_valu => results_in(operation, Registers::SGPRS_AND_VCC),
         First::ValuWritesExec if opcode.starts_with("v_cmpx_") => only(Registers::EXEC),
         First::ValuWritesExec if is_valu => results_in(operation, Registers::EXEC),
-        First::AccvgprRead if opcode == "v_accvgpr_read_b32" => only(operation.operand(0)),
-        First::TranscendentalWrites if operation.is_transcendental() => only(operation.operand(0)),
+        First::AccvgprRead if opcode == "v_accvgpr_read_b32" => only(operation.destination()),
+        First::TranscendentalWrites if operation.is_transcendental() => only(operation.destination()),
         First::SelectMovesResult if is_valu && moves_result(operation) => results_in(operation, Registers::VGPRS),
-        First::MixWritesHighHalf if opcode.ends_with("_mixhi_f16") => only(operation.operand(0)),
-        First::DotWrites if opcode.starts_with("v_dot") => only(operation.operand(0)),
+        First::MixWritesHighHalf if opcode.ends_with("_mixhi_f16") => only(operation.destination()),
+        First::DotWrites if opcode.starts_with("v_dot") => only(operation.destination()),
         First::WideStoreReads if !has_sgpr_offset(operation) => only(wide_data(operation)),
         First::WideStoreWithSgprOffsetReads if has_sgpr_offset(operation) => only(wide_data(operation)),
         First::SaluWritesM0 if operation.unit == Unit::Scalar => results_in(operation, Registers::M0),
         First::SetReg if opcode.starts_with("s_setreg") => only(Registers::HARDWARE),
         First::SetRegVskip if opcode.starts_with("s_setreg") && sets_vskip(operation) => only(Registers::HARDWARE),
         First::SetVskip if opcode == "s_setvskip" => only(Registers::HARDWARE),
-        First::XdlWrites if operation.unit == Unit::Xdl => only(operation.operand(0)),
-        First::XdlReadsItsC if operation.unit == Unit::Xdl => only(operation.operand(operation.accumulator_index())),
-        First::SgemmWrites if operation.unit == Unit::Sgemm => only(operation.operand(0)),
-        First::Dgemm16Writes if opcode.starts_with("v_mfma_f64_16x16") => only(operation.operand(0)),
-        First::Dgemm4Writes if opcode.starts_with("v_mfma_f64_4x4") => only(operation.operand(0)),
+        First::XdlWrites if operation.unit == Unit::Xdl => only(operation.destination()),
+        First::XdlReadsItsC if operation.unit == Unit::Xdl => only(operation.accumulator()),
+        First::SgemmWrites if operation.unit == Unit::Sgemm => only(operation.destination()),
+        First::Dgemm16Writes if opcode.starts_with("v_mfma_f64_16x16") => only(operation.destination()),
+        First::Dgemm4Writes if opcode.starts_with("v_mfma_f64_4x4") => only(operation.destination()),
         _ => only(Registers::NONE),
     }
 }
@@ -60,7 +64,7 @@ pub fn closed_by(second: Second, earlier: &Operation, open: Registers, later: &O
             open.intersection(Registers::EXEC)
         }
         Second::NonTranscendentalReads if is_valu && !later.is_transcendental() => shared(open, later.sources()),
-        Second::SameDotReadsFactor if opcode == earlier.opcode => shared(open, &[later.operand(1), later.operand(2)]),
+        Second::SameDotReadsFactor if opcode == earlier.opcode => shared(open, &later.factors()),
         Second::OtherOpcodeTouches if opcode != earlier.opcode && is_valu => shared(open, &later.operands),
         Second::OtherOpcodeTouches if opcode != earlier.opcode => shared(open, later.sources()),
         Second::DppReads if later.is_dpp => read_or_exec(open, later),
@@ -69,7 +73,7 @@ pub fn closed_by(second: Second, earlier: &Operation, open: Registers, later: &O
             read_or_exec(open, later)
         }
         Second::SelectsLane if matches!(opcode, "v_readlane_b32" | "v_writelane_b32") => {
-            open.intersection(later.operand(2))
+            open.intersection(later.lane_select())
         }
         Second::DivFmasReadsVcc if opcode.starts_with("v_div_fmas") => open.intersection(Registers::VCC),
         Second::AccvgprWriteReads if opcode == "v_accvgpr_write_b32" => read_or_exec(open, later),
@@ -82,7 +86,7 @@ pub fn closed_by(second: Second, earlier: &Operation, open: Registers, later: &O
         Second::AnyVector if later.unit != Unit::Scalar => Some(open),
         Second::MfmaReads if later.is_mfma() => read_or_exec(open, later),
         Second::MfmaWrites if later.is_mfma() => shared(open, later.results()),
-        Second::MfmaReadsFactor if later.is_mfma() => read_as_factor(open, later),
+        Second::MfmaReadsFactor if later.is_mfma() => shared(open, &later.all_but_accumulator()),
         Second::XdlReadsC(least) if later.unit == Unit::Xdl => read_as_accumulator(least, earlier, open, later),
         Second::GemmReadsC(least) if matches!(later.unit, Unit::Sgemm | Unit::Dgemm) => {
             read_as_accumulator(least, earlier, open, later)
@@ -112,16 +116,10 @@ fn read_or_exec(open: Registers, operation: &Operation) -> Option<Registers> {
     open.intersection(Registers::EXEC).or(shared(open, operation.sources()))
 }
 
-fn read_as_factor(open: Registers, mfma: &Operation) -> Option<Registers> {
-    let mut factors = mfma.operands.clone();
-    for index in [0, mfma.accumulator_index()] {
-        *factors.get_mut(index)? = Registers::NONE;
-    }
-    shared(open, &factors)
-}
-
+/// An MFMA may read the result of the one before as its C with fewer wait states the more alike the two are. A rule holds
+/// where they differ in at least the way `least`.
 fn read_as_accumulator(least: Mismatch, writer: &Operation, open: Registers, reader: &Operation) -> Option<Registers> {
-    let accumulator = reader.operand(reader.accumulator_index());
+    let accumulator = reader.accumulator();
     let mismatch = if accumulator != open {
         Mismatch::Registers
     } else if reader.passes != writer.passes {
@@ -168,8 +166,7 @@ fn wide_data(operation: &Operation) -> Registers {
 }
 
 fn has_sgpr_offset(operation: &Operation) -> bool {
-    let is_buffer = operation.opcode.starts_with("buffer_") || operation.opcode.starts_with("tbuffer_");
-    is_buffer && !operation.operand(3).is_empty()
+    !operation.scalar_offset().is_empty()
 }
 
 fn reads_m0(operation: &Operation) -> bool {

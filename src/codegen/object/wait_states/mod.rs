@@ -3,6 +3,13 @@
 //! The hardware does not check some dependencies between instructions, and `target` has the tables of those. For each
 //! instruction and each row that names it first, the search walks every path on from it until the row's largest count
 //! has passed. Each instruction on the way is held against the row's rules. Nothing is run, so no launch is needed.
+//!
+//! ```text
+//!     v_mfma_f32_16x16x16_f16 v[0:3], …     a VALU read of its result needs, say, 7 wait states
+//!     s_cbranch_scc1 .L                     gives 1
+//!     s_nop 7                               gives 8
+//! .L: v_add_f32 v4, v0, v1                  9 on one path and 1 on the other: a gap of 6
+//! ```
 
 mod dependency;
 mod operation;

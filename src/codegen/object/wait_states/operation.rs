@@ -90,13 +90,56 @@ impl<'a> Operation<'a> {
         if self.reads_results { &self.operands } else { &self.operands[self.result_count..] }
     }
 
-    pub fn operand(&self, index: usize) -> Registers {
-        self.operands.get(index).copied().unwrap_or(Registers::NONE)
+    /// Its first result.
+    pub fn destination(&self) -> Registers {
+        self.results().first().copied().unwrap_or(Registers::NONE)
     }
 
-    /// Which operand of an MFMA is C. A sparse one accumulates in place, and has its index where others have C.
-    pub fn accumulator_index(&self) -> usize {
-        if self.opcode.starts_with("v_smfmac") { 0 } else { 3 }
+    /// A and B of an MFMA or a dot.
+    pub fn factors(&self) -> [Registers; 2] {
+        match self.operands[..] {
+            [_, a, b, ..] => [a, b],
+            _ => [Registers::NONE; 2],
+        }
+    }
+
+    /// C of an MFMA. A sparse one accumulates in place.
+    pub fn accumulator(&self) -> Registers {
+        match self.operands[..] {
+            _ if self.is_sparse() => self.destination(),
+            [_, _, _, c, ..] => c,
+            _ => Registers::NONE,
+        }
+    }
+
+    /// What an MFMA reads besides C: its factors, and then its scales or a sparse one's index.
+    pub fn all_but_accumulator(&self) -> SmallVec<[Registers; 6]> {
+        match &self.operands[..] {
+            [_, rest @ ..] if self.is_sparse() => rest.into(),
+            [_, a, b, _, scales @ ..] => [a, b].into_iter().chain(scales).copied().collect(),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// The operand that names the lane of a `v_readlane` or `v_writelane`.
+    pub fn lane_select(&self) -> Registers {
+        match self.operands[..] {
+            [_, _, lane] => lane,
+            _ => Registers::NONE,
+        }
+    }
+
+    /// The scalar offset of a buffer store or atomic.
+    pub fn scalar_offset(&self) -> Registers {
+        let is_buffer = self.opcode.starts_with("buffer_") || self.opcode.starts_with("tbuffer_");
+        match self.operands[..] {
+            [_data, _address, _resource, offset] if is_buffer => offset,
+            _ => Registers::NONE,
+        }
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.opcode.starts_with("v_smfmac")
     }
 
     /// The value of `name:value`, or "" for a bare `name`.
@@ -168,13 +211,13 @@ impl<'a> Operation<'a> {
                     || self.is_swap()
                     || self.modifier("dst_unused") == Some("UNUSED_PRESERVE")
             }
-            Unit::Xdl => self.accumulator_index() == 0,
+            Unit::Xdl => self.is_sparse(),
             Unit::VectorMemory => opcode.starts_with("buffer_atomic"),
             Unit::Scalar | Unit::Sgemm | Unit::Dgemm | Unit::Lds => false,
         }
     }
 
-    /// By CDNA4 7.1.2 and LLVM's scheduling model. The tables name each f64 instruction, so its passes only tell
+    /// By the ISA manuals' tables of MFMAs and LLVM's scheduling model. The tables name each f64 instruction, so its passes only tell
     /// the two apart.
     fn count_passes(&self, gpu: &WaitStates) -> usize {
         let opcode = self.opcode;

@@ -1,4 +1,17 @@
 //! Compares each access to global memory with the earlier ones to its bytes.
+//!
+//! The shadow gives each byte a [`State`]: its last store, and the loads and atomics since. A new access must come after
+//! those that it conflicts with, which [`Order`] decides, and then it leaves a new state.
+//!
+//! | Access | Must come after | The state afterwards |
+//! |---|---|---|
+//! | A stores X | Nothing | stores: A |
+//! | B loads X | A's store | stores: A, loads: B |
+//! | C loads X | A's store | stores: A, loads: C and B |
+//! | D stores X | A's store and both loads | stores: D |
+//!
+//! One instruction touches thousands of bytes, but they have few states between them. So states are immutable and
+//! shared, and an access is compared with each state once.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -65,24 +78,24 @@ type Byte = (usize, usize);
 /// Takes one access at a time, and compares it with each state that it touches.
 pub struct Judge<'a> {
     memory: &'a Memory,
-    /// The one at hand is the last.
+    /// The current one is the last.
     accesses: Vec<Access>,
     lists: Lists,
     states: Vec<State>,
     pub order: Order,
-    /// What the access at hand has made of each state, where it stores the same value and where it does not.
+    /// What the current access has made of each state, where it stores the same value and where it does not.
     changes: FxHashMap<(StateId, bool), StateId>,
     last_change: Option<((StateId, bool), StateId)>,
-    /// The states from this one on are the work of the access at hand.
+    /// The states from this one on are the work of the current access.
     first_new_state: StateId,
-    /// The signals that the access at hand reads.
+    /// The signals that the current access reads.
     received: SmallVec<[SignalId; 2]>,
     /// The pairs of places that have a hazard, the lower first.
     reported: FxHashSet<(u64, u64)>,
     hazards: Vec<Hazard>,
     /// The races between a load and an atomic, by the load's place. They count unless it is among `guesses`.
     races_with_atomics: Vec<(u64, Hazard)>,
-    /// The places of loads that only guess the old value for a compare-and-swap.
+    /// The places of loads that only fetch the expected value for a compare-and-swap, which may be stale without harm.
     guesses: FxHashSet<u64>,
 }
 
@@ -115,7 +128,9 @@ impl<'a> Judge<'a> {
         self.hazards
     }
 
+    /// Starts on an access. [`touch`](Self::touch) follows for each of its cells, and then [`end`](Self::end).
     pub fn begin(&mut self, access: Access) {
+        debug_assert!(self.received.is_empty(), "the access before has ended");
         self.accesses.push(access);
         self.changes.clear();
         self.last_change = None;
@@ -138,7 +153,8 @@ impl<'a> Judge<'a> {
         &self.accesses[self.accesses.len() - 1]
     }
 
-    /// The state that the access at hand leaves behind. Each state is judged once, however many bytes have it.
+    /// The state that the current access leaves behind. Each state is judged once, however many bytes have it.
+    /// `is_same` says that the access stores the value which the last store did.
     #[inline]
     pub fn touch(&mut self, state: StateId, is_same: bool, byte: Byte) -> StateId {
         let key = (state, is_same);
@@ -169,12 +185,12 @@ impl<'a> Judge<'a> {
         let mut new = old;
         match effect {
             GlobalEffect::Load => {
-                self.follow_any_store(old, byte);
-                self.follow_all(old.atomics, old, byte);
+                self.check_after_any_store(old, byte);
+                self.check_after_all(old.atomics, old, byte);
                 new.loads = self.lists.push(old.loads, id);
             }
             GlobalEffect::CoherentLoad => {
-                self.follow_any_store(old, byte);
+                self.check_after_any_store(old, byte);
                 self.received.extend(old.signal);
                 new.coherent_loads = self.lists.push(old.coherent_loads, id);
             }
@@ -182,8 +198,8 @@ impl<'a> Judge<'a> {
                 if effect == GlobalEffect::CompareSwap {
                     self.note_guesses(old.loads);
                 }
-                self.follow_all(old.stores, old, byte);
-                self.follow_all(old.loads, old, byte);
+                self.check_after_all(old.stores, old, byte);
+                self.check_after_all(old.loads, old, byte);
                 self.received.extend(old.signal);
                 new.atomics = self.lists.push(old.atomics, id);
             }
@@ -192,19 +208,19 @@ impl<'a> Judge<'a> {
                 new.stores = self.lists.push(old.stores, id);
             }
             GlobalEffect::FlagStore => {
-                self.follow_all(old.stores, old, byte);
-                self.follow_all(old.loads, old, byte);
+                self.check_after_all(old.stores, old, byte);
+                self.check_after_all(old.loads, old, byte);
                 new.stores = self.lists.push(List::EMPTY, id);
-                new.loads = self.own_recent(old.loads);
+                new.loads = self.own_recent_loads(old.loads);
             }
             GlobalEffect::Store | GlobalEffect::CoherentStore => {
                 for earlier in [old.stores, old.loads, old.coherent_loads, old.atomics] {
-                    self.follow_all(earlier, old, byte);
+                    self.check_after_all(earlier, old, byte);
                 }
                 new = State {
                     stores: self.lists.push(List::EMPTY, id),
-                    loads: self.own_recent(old.loads),
-                    coherent_loads: self.own_recent(old.coherent_loads),
+                    loads: self.own_recent_loads(old.loads),
+                    coherent_loads: self.own_recent_loads(old.coherent_loads),
                     atomics: List::EMPTY,
                     signal: None,
                 };
@@ -217,9 +233,9 @@ impl<'a> Judge<'a> {
         new
     }
 
-    /// The loads of a list that the warp at hand has made since its last barrier, one for each place.
+    /// The loads of a list that the current warp has made since its last barrier, one for each place.
     /// [`is_redundant_load`](Self::is_redundant_load) needs them after its store.
-    fn own_recent(&mut self, loads: List) -> List {
+    fn own_recent_loads(&mut self, loads: List) -> List {
         let store = self.current();
         let mut kept: SmallVec<[AccessId; 4]> = SmallVec::new();
         for id in self.lists.iter(loads).take(MOST_COMPARED) {
@@ -229,7 +245,11 @@ impl<'a> Judge<'a> {
                 kept.push(id);
             }
         }
-        kept.into_iter().rev().fold(List::EMPTY, |list, id| self.lists.push(list, id))
+        let mut list = List::EMPTY;
+        for id in kept.into_iter().rev() {
+            list = self.lists.push(list, id);
+        }
+        list
     }
 
     /// An atomic that the GPU lacks becomes a plain load and a loop of compare-and-swap, which checks what was loaded.
@@ -244,8 +264,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Reports each access of the list that does not happen before the one at hand.
-    fn follow_all(&mut self, earlier: List, state: State, byte: Byte) {
+    /// Reports each access of the list that does not happen before the current one.
+    fn check_after_all(&mut self, earlier: List, state: State, byte: Byte) {
         let earlier: SmallVec<[AccessId; 8]> = self.lists.iter(earlier).take(MOST_COMPARED).collect();
         for id in earlier {
             if let Some(missing) = self.missing(id, state) {
@@ -255,7 +275,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The stores of a state all wrote one value, so a load need only come after one of them.
-    fn follow_any_store(&mut self, state: State, byte: Byte) {
+    fn check_after_any_store(&mut self, state: State, byte: Byte) {
         let mut unordered = None;
         let mut rest = state.stores;
         while rest != List::EMPTY {
@@ -271,7 +291,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// What is missing between an earlier access and the one at hand, if they race and that is news.
+    /// What is missing between an earlier access and the current one, if they race and that is not yet reported.
     fn missing(&mut self, earlier: AccessId, state: State) -> Option<Missing> {
         let first = &self.accesses[earlier as usize];
         let second = &self.accesses[self.accesses.len() - 1];
@@ -305,7 +325,7 @@ impl<'a> Judge<'a> {
             })
     }
 
-    /// Whether the warp of an access had lately been at `site` when it made the access.
+    /// Whether the warp of an access made one at `site` shortly before, so that `site` comes first in the program.
     fn comes_after(&self, id: usize, site: Site) -> bool {
         let access = &self.accesses[id];
         let mut earlier = self.accesses[..id].iter().rev().take(LOOKED_BACK);
@@ -315,7 +335,8 @@ impl<'a> Judge<'a> {
     /// Which of two unordered accesses ran first is chance, so a finding names them in the order of the program. Where
     /// that is not known, a workgroup's load is taken to be meant to see the other's store.
     fn in_program_order(&self, ran_first: usize, ran_second: usize) -> (usize, usize) {
-        let (one, other) = (&self.accesses[ran_first], &self.accesses[ran_second]);
+        let one = &self.accesses[ran_first];
+        let other = &self.accesses[ran_second];
         let is_reversed = match (self.comes_after(ran_first, other.site), self.comes_after(ran_second, one.site)) {
             (true, false) => true,
             (_, true) => false,
@@ -325,11 +346,13 @@ impl<'a> Judge<'a> {
     }
 
     fn report(&mut self, earlier: AccessId, missing: Missing, (buffer, offset): Byte) {
-        let (mut first, mut second) = (earlier as usize, self.accesses.len() - 1);
+        let mut first = earlier as usize;
+        let mut second = self.accesses.len() - 1;
         if matches!(missing, Missing::Barrier | Missing::Signal) {
             (first, second) = self.in_program_order(first, second);
         }
-        let (first, second) = (&self.accesses[first], &self.accesses[second]);
+        let first = &self.accesses[first];
+        let second = &self.accesses[second];
         self.reported.insert(places(first, second));
         let conflict = match (first.effect.writes(), second.effect.writes()) {
             (true, true) => Conflict::WriteAfterWrite,

@@ -5,6 +5,15 @@
 //! more signals and receipts, and the second access. A cached store also needs a release before the first signal, and
 //! a cached load an acquire after the last receipt.
 //!
+//! ```text
+//! workgroup A: store X, release, atomic on F ─┐          (a signal)
+//! workgroup B:                   atomic on F ◄┘─┐        (a receipt, and a signal again)
+//! workgroup C:                   poll of F ◄────┘ acquire, load X
+//! ```
+//!
+//! To order A's store before C's load, the search starts at C's last receipt before its acquire. That read B's signal,
+//! which follows B's receipt, which read A's signal. A's store and its release precede that one, so the chain holds.
+//!
 //! Vector clocks would grow with the square of the grid as soon as all workgroups add to one counter. So the signals
 //! and receipts are kept as a graph, which is searched only for accesses that do conflict.
 
@@ -45,7 +54,18 @@ type ReceiptId = u32;
 
 type WorkgroupId = [u32; 3];
 
-type Followers = SmallVec<[(WorkgroupId, Moment); 2]>;
+type KnownAfter = SmallVec<[(WorkgroupId, Moment); 2]>;
+
+/// The fences that a chain must have at its two ends.
+#[derive(Clone, Copy)]
+struct Fences {
+    release: bool,
+    acquire: bool,
+}
+
+impl Fences {
+    const NONE: Self = Self { release: false, acquire: false };
+}
 
 struct Receipt {
     signals: SmallVec<[SignalId; 2]>,
@@ -85,9 +105,10 @@ pub struct Order {
     graph: Graph,
     /// By the receipts that they started from.
     searches: FxHashMap<Vec<ReceiptId>, Search>,
-    /// For an access, and whether it needed a release, a moment in each of the last two workgroups that a chain was
-    /// found to. A search can stop at these, so each holder of a lock need not go back to the first.
-    followers: FxHashMap<(WorkgroupId, u32, bool), Followers>,
+    /// By an access, and whether it needed a release, moments that are known to come after it: one in each of the last
+    /// two workgroups that a chain led to. A search that reaches one of them has its answer. Without this, the nth
+    /// holder of a lock would search back through all n - 1 before it.
+    known_after: FxHashMap<(WorkgroupId, u32, bool), KnownAfter>,
 }
 
 impl Order {
@@ -122,19 +143,22 @@ impl Order {
 
     /// What keeps `first`, which ran earlier, from happening before `second`, if anything does.
     pub fn missing(&mut self, first: &Access, second: &Access) -> Option<Missing> {
+        debug_assert!(first.time <= second.time, "accesses are judged in the order in which they ran");
         if first.workgroup == second.workgroup {
-            if self.graph.is_done_by(first, second.moment) || self.has_chain(first, second, false, false) {
+            if self.graph.is_done_by(first, second.moment) || self.has_chain(first, second, Fences::NONE) {
                 return None;
             }
             return Some(if first.moment.precedes(second.moment) { Missing::Wait } else { Missing::Barrier });
         }
-        let release = first.effect == GlobalEffect::Store;
-        let acquire = first.effect.writes() && second.effect == GlobalEffect::Load;
-        if self.has_chain(first, second, release, acquire) {
+        let needed = Fences {
+            release: first.effect == GlobalEffect::Store,
+            acquire: first.effect.writes() && second.effect == GlobalEffect::Load,
+        };
+        if self.has_chain(first, second, needed) {
             None
-        } else if !self.has_chain(first, second, false, false) {
+        } else if !self.has_chain(first, second, Fences::NONE) {
             Some(Missing::Signal)
-        } else if !self.has_chain(first, second, release, false) {
+        } else if !self.has_chain(first, second, Fences { acquire: false, ..needed }) {
             Some(Missing::Release)
         } else {
             Some(Missing::Acquire)
@@ -142,47 +166,31 @@ impl Order {
     }
 
     /// Whether signals lead from `first` to `second`, with the fences that are asked for.
-    fn has_chain(&mut self, first: &Access, second: &Access, release: bool, acquire: bool) -> bool {
+    fn has_chain(&mut self, first: &Access, second: &Access, Fences { release, acquire }: Fences) -> bool {
         let graph = &self.graph;
-        // An atomic is not ordered by what it reads itself: in another run it comes first.
-        let just_before = Moment { order: second.moment.order - 1, ..second.moment };
-        let mut start = Vec::new();
-        if acquire {
-            for history in graph.warps(second.workgroup) {
-                if let Some(fence) = last_before(&history.acquires, just_before) {
-                    start.extend(graph.last_receipts(second.workgroup, fence));
-                }
-            }
-        } else {
-            start.extend(graph.last_receipts(second.workgroup, just_before));
-        }
+        let start = graph.receipts_before(second, acquire);
         if start.is_empty() {
             return false;
         }
-        start.sort_unstable();
-        start.dedup();
-
         if self.searches.len() >= KEPT_SEARCHES {
             self.searches.clear();
         }
         let search = self.searches.entry(start).or_insert_with_key(|start| Search::new(graph, start));
-        let followers = self.followers.entry((first.workgroup, first.moment.order, release)).or_default();
+        let known_after = self.known_after.entry((first.workgroup, first.moment.order, release)).or_default();
         loop {
             let reaches_first = search.signals(first.workgroup).any(|signal| graph.publishes(signal, first, release));
-            let reaches_follower = (followers.iter())
-                .any(|&(workgroup, moment)| search.signals(workgroup).any(|signal| moment.precedes(signal)));
-            if reaches_first || reaches_follower {
+            if reaches_first || search.reaches_any(known_after) {
                 break;
             }
             if !search.step_back(graph, first.time) {
                 return false;
             }
         }
-        if followers.last().is_none_or(|&(workgroup, _)| workgroup != second.workgroup) {
-            if followers.len() == 2 {
-                followers.remove(0);
+        if known_after.last().is_none_or(|&(workgroup, _)| workgroup != second.workgroup) {
+            if known_after.len() == 2 {
+                known_after.remove(0);
             }
-            followers.push((second.workgroup, second.moment));
+            known_after.push((second.workgroup, second.moment));
         }
         true
     }
@@ -199,6 +207,25 @@ impl Graph {
 
     fn warps(&self, workgroup: WorkgroupId) -> &[WarpHistory] {
         self.histories.get(&workgroup).map_or(&[], Vec::as_slice)
+    }
+
+    /// The receipts at which a chain to an access can end, sorted. With `acquire`, one must lie in between.
+    fn receipts_before(&self, access: &Access, acquire: bool) -> Vec<ReceiptId> {
+        // An atomic is not ordered by what it reads itself: in another run it comes first.
+        let just_before = Moment { order: access.moment.order - 1, ..access.moment };
+        let mut receipts = Vec::new();
+        if acquire {
+            for history in self.warps(access.workgroup) {
+                if let Some(fence) = last_before(&history.acquires, just_before) {
+                    receipts.extend(self.last_receipts(access.workgroup, fence));
+                }
+            }
+        } else {
+            receipts.extend(self.last_receipts(access.workgroup, just_before));
+        }
+        receipts.sort_unstable();
+        receipts.dedup();
+        receipts
     }
 
     /// Each warp's last receipt before a moment.
@@ -248,6 +275,11 @@ impl Search {
     /// The signals of a workgroup that it has reached so far.
     fn signals(&self, workgroup: WorkgroupId) -> impl Iterator<Item = Moment> {
         self.reached.get(&workgroup).into_iter().flatten().copied()
+    }
+
+    /// Whether it has reached a signal that one of these moments precedes.
+    fn reaches_any(&self, moments: &[(WorkgroupId, Moment)]) -> bool {
+        moments.iter().any(|&(workgroup, moment)| self.signals(workgroup).any(|signal| moment.precedes(signal)))
     }
 
     fn visit(&mut self, graph: &Graph, receipt: ReceiptId) {

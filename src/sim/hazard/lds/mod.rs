@@ -4,6 +4,15 @@
 //! one in which its warp waits for it, so a barrier without a wait orders nothing that is in flight. Two warps race when
 //! they touch one byte, not both reading, with accesses that are live in the same epoch. Epochs are judged whole, at
 //! their end, which makes the findings independent of the order in which the warps ran.
+//!
+//! ```text
+//! epoch   warp 0        warp 1
+//!   0                   read X      live in epochs 0 and 1, since the wait comes after the barrier
+//!         barrier       barrier
+//!   1     write X       wait        the write is live in epoch 1 too: a write after a read
+//! ```
+//!
+//! With the wait before the barrier, the read would be live in epoch 0 alone, and there would be no race.
 
 mod warp;
 
@@ -64,7 +73,10 @@ impl LdsRaces {
     fn end_epoch(&mut self) {
         self.find_races();
         self.find_unequal_barriers();
-        self.warps.iter_mut().for_each(Warp::pass_barrier);
+        for warp in &mut self.warps {
+            debug_assert!(!matches!(warp.state, State::Running), "an epoch ends when all warps have arrived or ended");
+            warp.pass_barrier();
+        }
         self.epoch += 1;
     }
 
@@ -124,6 +136,7 @@ fn race_between_warps(workgroup: [u32; 3], warps: &[Warp], one: &Access, other: 
 }
 
 fn race(workgroup: [u32; 3], first: &Access, second: &Access, gap: Gap) -> Option<Hazard> {
+    // Warps that hold copies of one element all store it, with one instruction and the same value. That is no race.
     let one_place = first.by.site.place == second.by.site.place;
     let conflict = match (first.effect, second.effect) {
         (Effect::Read, Effect::Read) | (Effect::Atomic, Effect::Atomic) => return None,

@@ -56,11 +56,13 @@ pub struct Warp {
     pub state: State,
     pub last_barrier: Option<Site>,
     pub completed: Counts,
-    /// The operations up to the last that touched LDS.
+    /// For each queue, how many operations it had issued when it last touched LDS.
     touched: Counts,
     /// The accesses that are live in this epoch.
     pub accesses: Vec<Access>,
+    /// How many accesses it has made in all.
     pub made: u64,
+    /// How many were left by the last merge.
     after_merge: usize,
 }
 
@@ -86,7 +88,9 @@ impl Warp {
 
     pub fn pass_barrier(&mut self) {
         let State::Arrived { site, completed } = self.state else {
-            return self.accesses.clear();
+            // The warp has ended, and its accesses were judged in the epoch in which it did.
+            self.accesses.clear();
+            return;
         };
         self.accesses.retain(|access| !completed.includes(access.ticket));
         for access in &mut self.accesses {

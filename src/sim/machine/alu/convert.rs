@@ -10,19 +10,18 @@ use crate::sim::number::{Format, Rounding, e8m0};
 /// `kind` is what stands between `cvt` and the types.
 pub fn decode(statement: &Statement, kind: &str, to: Type, from: Type) -> Option<Vec<Assignment>> {
     let widens = to.bits() > from.bits();
-    let single = |function| Some(vec![plain(statement, "cvt", Meaning { inputs: vec![from], output: to, function })?]);
     match kind {
         "" if from.bits() == 8 => from_narrow(statement, to, from, None),
-        "" => single(conversion(to, from, f64::trunc)),
-        "flr" | "floor" => single(conversion(to, from, f64::floor)),
-        "rpi" | "nearest" => single(conversion(to, from, |value| (value + 0.5).floor())),
+        "" => single(statement, to, from, f64::trunc),
+        "flr" | "floor" => single(statement, to, from, f64::floor),
+        "rpi" | "nearest" => single(statement, to, from, |value| (value + 0.5).floor()),
         "hi" => {
-            let source = Source::new(statement.operand(1)?, from).at(Field::nth(1, 16));
+            let source = Source::new(statement.src(0)?, from).at(Field::nth(1, 16));
             Some(vec![Assignment::new(statement.target(to, true)?, to, vec![source], identity())])
         }
         "pkrtz" | "pk_rtz" if statement.name.starts_with("s_") => {
             let both = bits(|[a, b, ..]| truncate_to_f16(a) | truncate_to_f16(b) << 16);
-            let sources = vec![Source::new(statement.operand(1)?, from), Source::new(statement.operand(2)?, from)];
+            let sources = vec![Source::new(statement.src(0)?, from), Source::new(statement.src(1)?, from)];
             Some(vec![Assignment::new(statement.target(Type::U32, true)?, Type::U32, sources, both)])
         }
         "pkrtz" | "pk_rtz" => Some(always_round(Rounding::TowardZero, pack(statement, to, from, identity())?)),
@@ -32,7 +31,7 @@ pub fn decode(statement: &Statement, kind: &str, to: Type, from: Type) -> Option
         }
         "pk" if to.is_float() => to_narrow(statement, to, from, None),
         "scalef32" | "scalef32_pk" => {
-            let scale = Some(Source::new(*statement.operands.last()?, Type::U32));
+            let scale = Some(Source::new(*statement.sources().last()?, Type::U32));
             match (kind, widens) {
                 ("scalef32", true) => from_narrow(statement, to, from, scale),
                 ("scalef32_pk", true) => unpack(statement, to, from, scale),
@@ -42,6 +41,11 @@ pub fn decode(statement: &Statement, kind: &str, to: Type, from: Type) -> Option
         }
         _ => None,
     }
+}
+
+fn single(statement: &Statement, to: Type, from: Type, round: fn(f64) -> f64) -> Option<Vec<Assignment>> {
+    let meaning = Meaning { inputs: vec![from], output: to, function: conversion(to, from, round) };
+    Some(vec![plain(statement, "cvt", meaning)?])
 }
 
 fn truncate_to_f16(wide: u64) -> u64 {
@@ -62,7 +66,7 @@ fn conversion(to: Type, from: Type, round: fn(f64) -> f64) -> Function {
     }
 }
 
-/// Only the exponent of a scale counts.
+/// A value is multiplied by its scale when it widens, and divided when it narrows. Only the scale's exponent counts.
 fn scaled(target: Target, to: Type, source: Source, scale: Option<Source>) -> Assignment {
     let Some(scale) = scale else {
         return Assignment::new(target, to, vec![source], identity());
@@ -77,14 +81,20 @@ fn scaled(target: Target, to: Type, source: Source, scale: Option<Source>) -> As
 
 /// The number that some items of `op_sel` spell, lowest bit first.
 fn selected(statement: &Statement, items: std::ops::Range<usize>) -> usize {
-    items.rev().fold(0, |number, item| 2 * number + usize::from(statement.bit("op_sel", item)))
+    let mut number = 0;
+    for item in items.rev() {
+        number = 2 * number + usize::from(statement.bit("op_sel", item));
+    }
+    number
 }
 
-/// The index of the byte or word that an SDWA modifier or a register's suffix picks.
+/// The index of the byte or word that an SDWA modifier or a register's suffix picks, if either is there.
 fn source_part(statement: &Statement) -> Option<usize> {
     match statement.modifier("src0_sel") {
-        Some(name) => Some(name.split_once('_').map_or(Ok(0), |(_, index)| index.parse()).ok()?),
-        None => statement.operand(1)?.high_half.then_some(1),
+        Some("DWORD") => Some(0),
+        Some(name) => name.split_once('_')?.1.parse().ok(),
+        None if statement.src(0)?.high_half => Some(1),
+        None => None,
     }
 }
 
@@ -94,59 +104,74 @@ pub fn from_byte(statement: &Statement, byte: usize) -> Option<Vec<Assignment>> 
 }
 
 fn from_narrow(statement: &Statement, to: Type, from: Type, scale: Option<Source>) -> Option<Vec<Assignment>> {
-    let byte = (statement.number("byte_sel").map(|byte| byte as usize))
-        .or_else(|| source_part(statement))
-        .unwrap_or_else(|| selected(statement, 0..2));
-    let source = Source::new(statement.operand(1)?, from).at(Field::nth(byte % 4, 8));
+    // Each generation has its own way to pick the byte.
+    let byte = if let Some(byte) = statement.number("byte_sel") {
+        byte as usize
+    } else if let Some(byte) = source_part(statement) {
+        byte
+    } else {
+        selected(statement, 0..2)
+    };
+    let source = Source::new(statement.src(0)?, from).at(Field::nth(byte % 4, 8));
     Some(vec![statement.finish(scaled(statement.target(to, false)?, to, source, scale))])
 }
 
 /// Two neighbouring narrow values become a pair of wider ones.
 fn unpack(statement: &Statement, to: Type, from: Type, scale: Option<Source>) -> Option<Vec<Assignment>> {
+    if from.bits() > 8 {
+        return None;
+    }
     let selector_bits = if from.bits() == 4 { 2 } else { 1 };
     let pair = source_part(statement).unwrap_or_else(|| selected(statement, 0..selector_bits));
-    let half = |index: usize| {
-        let source = Source::new(statement.operand(1)?, from).at(Field::nth(2 * pair + index, from.bits()));
-        Some(scaled(packed_target(statement, to, index == 1)?, to, source, scale))
-    };
-    (from.bits() <= 8).then_some(vec![half(0)?, half(1)?])
+    let mut halves = Vec::new();
+    for half in 0..2 {
+        let source = Source::new(statement.src(0)?, from).at(Field::nth(2 * pair + half, from.bits()));
+        halves.push(scaled(packed_target(statement, to, half == 1)?, to, source, scale));
+    }
+    Some(halves)
 }
 
 /// Two values become neighbouring narrow ones; the rest of the register stays.
 fn to_narrow(statement: &Statement, to: Type, from: Type, scale: Option<Source>) -> Option<Vec<Assignment>> {
+    if to.bits() > 8 {
+        return None;
+    }
     let pair = if to.bits() == 4 { selected(statement, 2..4) } else { statement.writes_high_half().into() };
-    let half = |index: usize| {
+    let mut halves = Vec::new();
+    for half in 0..2 {
+        // Two 16-bit values come in one source, and two wider ones in a source each.
         let source = match from.bits() {
-            16 => Source::new(statement.operand(1)?, from).at(Field::nth(index, 16)),
-            _ => Source::new(statement.operand(1 + index)?, from),
+            16 => Source::new(statement.src(0)?, from).at(Field::nth(half, 16)),
+            _ => Source::new(statement.src(half)?, from),
         };
-        let target = Target::part(statement.operand(0)?.vector()?, Field::nth(2 * pair + index, to.bits()));
-        Some(scaled(target, to, source, scale).rounding(Rounding::NearestEven))
-    };
-    (to.bits() <= 8).then_some(vec![half(0)?, half(1)?])
+        let target = Target::part(statement.destination()?.vector()?, Field::nth(2 * pair + half, to.bits()));
+        halves.push(scaled(target, to, source, scale).rounding(Rounding::NearestEven));
+    }
+    Some(halves)
 }
 
 /// Two sources become the halves of one register.
 pub fn pack(statement: &Statement, to: Type, from: Type, function: Function) -> Option<Vec<Assignment>> {
-    let source = |index: usize| {
-        let operand = statement.operand(1 + index)?;
-        let spelling = if from.bits() == 16 { Type::Float(Format::F16) } else { from };
-        Some(Source { ty: from, ..statement.source(index, operand, spelling)? })
-    };
-    let half = |index: usize| {
-        let assignment =
-            Assignment::new(packed_target(statement, to, index == 1)?, to, vec![source(index)?], function.clone());
-        Some(statement.finish_half(assignment, index))
-    };
-    Some(vec![half(0)?, half(1)?])
+    // A 16-bit constant is encoded as an `f16`, though only its bits are moved.
+    let encoding = if from.bits() == 16 { Type::Float(Format::F16) } else { from };
+    let mut halves = Vec::new();
+    for half in 0..2 {
+        let source = Source { ty: from, ..statement.read_source(half, encoding)? };
+        let assignment = Assignment::new(packed_target(statement, to, half == 1)?, to, vec![source], function.clone());
+        halves.push(statement.finish_half(assignment, half));
+    }
+    Some(halves)
 }
 
 /// `v_ashr_pk` shifts two words first; `v_sat_pk` takes the halves of one.
 pub fn saturate_to_bytes(statement: &Statement, to: Type, from: Type) -> Option<Vec<Assignment>> {
-    let source = |index| Some(Source::new(statement.operand(index)?, from));
-    let sources = match from.bits() {
-        16 => vec![source(1)?, source(1)?.at(Field::nth(1, 16)), Source::plain(Input::Constant(0), from)],
-        _ => vec![source(1)?, source(2)?, source(3)?],
+    let sources = match *statement.sources() {
+        [halves] => {
+            let low = Source::new(halves, from);
+            vec![low, low.at(Field::nth(1, 16)), Source::plain(Input::Constant(0), from)]
+        }
+        [low, high, shift] => vec![Source::new(low, from), Source::new(high, from), Source::new(shift, from)],
+        _ => return None,
     };
     let function = bits(move |[low, high, shift, _]| {
         let byte = |value: u64| to.saturate(value as i64 >> (shift % 32)) as u64 & 0xff;

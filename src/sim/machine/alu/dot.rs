@@ -25,7 +25,7 @@ impl Elements {
         let mut halves = [(false, false), (true, false)];
         if ty.bits() == 16 {
             halves = [statement.packed_half(position, false), statement.packed_half(position, true)];
-            let is_inline = matches!(statement.operand(position + 1)?.place, Place::Float(_) | Place::Integer(_));
+            let is_inline = matches!(statement.src(position)?.place, Place::Float(_) | Place::Integer(_));
             if is_inline && repeats_inline_constants(statement) {
                 halves = halves.map(|(_, negate)| (false, negate));
             }
@@ -86,9 +86,15 @@ fn flush_if(flushes: bool, ty: Type, value: f64) -> f64 {
     }
 }
 
+/// A source that is read as one word. The type of its elements only says how a constant is encoded.
+fn whole_word(operand: Operand, elements: Type) -> Source {
+    Source { ty: Type::U32, ..Source::new(operand, elements) }
+}
+
 pub fn decode(statement: &Statement, name: &str) -> Option<Vec<Assignment>> {
     let mut types = name.split('_').skip(1);
-    let (output, first) = (Type::parse(types.next()?, statement.isa)?, types.next()?);
+    let output = Type::parse(types.next()?, statement.isa)?;
+    let first = types.next()?;
     // With a 16-bit result, `op_sel` picks the halves of the addend and the result instead.
     if output.bits() == 16 && (statement.bit("op_sel", 0) || statement.bit("op_sel", 1)) {
         return None;
@@ -97,14 +103,13 @@ pub fn decode(statement: &Statement, name: &str) -> Option<Vec<Assignment>> {
     let flushes = statement.isa.generation == Generation::Gfx9 || output == Type::Float(Format::Bf16);
     let a = Elements::decode(statement, 0, first, flushes)?;
     let b = Elements::decode(statement, 1, types.next().unwrap_or(first), flushes)?;
-    let packed = |index, ty| Some(Source { ty: Type::U32, ..Source::new(statement.operand(index)?, ty) });
     // Without a third source, the instruction adds to its destination.
-    let addend = statement.operand(3).or(statement.operand(0))?;
+    let addend = statement.src(2).or(statement.destination())?;
     let negate = addend.negate || output.is_float() && statement.bit("neg_lo", 2);
     // The dots of 8-bit floats have no upper half to negate, and take this bit for `|x|`.
     let absolute = addend.absolute || output.is_float() && a.ty.bits() == 8 && statement.bit("neg_hi", 2);
     let addend = statement.source(2, Operand { negate, absolute, ..addend }, output)?;
-    let sources = vec![packed(1, a.ty)?, packed(2, b.ty)?, addend];
+    let sources = vec![whole_word(statement.src(0)?, a.ty), whole_word(statement.src(1)?, b.ty), addend];
     let target = statement.target(output, false)?;
     let mut assignment = statement.finish(Assignment::new(target, output, sources, function(a, b, output)));
     if output.is_float() && statement.isa.generation > Generation::Gfx9 {

@@ -1,4 +1,7 @@
 //! Data-parallel primitives: the modifiers by which a lane takes an operand from another lane.
+//!
+//! A warp is four *rows* of 16 lanes, and a row is four *banks* of four. With `row_shr:1`, lane 5 reads its first source
+//! from lane 4. Lane 16 starts a row and has no such lane: with `bound_ctrl` it reads 0, and else it does not write.
 
 use super::Lanes;
 use crate::sim::machine::syntax::Statement;
@@ -25,13 +28,23 @@ impl Permutation {
             return None;
         }
         let source_of = pattern(statement)?;
-        let [rows, banks] = ["row_mask", "bank_mask"].map(|name| statement.number(name).unwrap_or(0xf));
-        let is_enabled = |lane: &usize| rows >> (lane / ROW) & banks >> (lane / 4 % 4) & 1 == 1;
+        let rows = statement.number("row_mask").unwrap_or(0xf);
+        let banks = statement.number("bank_mask").unwrap_or(0xf);
+        let mut sources = [None; MAX_LANES];
+        let mut enabled = 0;
+        for (lane, source) in sources.iter_mut().enumerate() {
+            if let Some(from @ ..MAX_LANES) = source_of(lane) {
+                *source = Some(from as u8);
+            }
+            let row_is_enabled = rows >> (lane / ROW) & 1 == 1;
+            let bank_is_enabled = banks >> (lane % ROW / 4) & 1 == 1;
+            if row_is_enabled && bank_is_enabled {
+                enabled |= 1 << lane;
+            }
+        }
         Some(Self {
-            sources: std::array::from_fn(|lane| {
-                source_of(lane).filter(|&from| from < MAX_LANES).map(|from| from as u8)
-            }),
-            enabled: (0..MAX_LANES).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane),
+            sources,
+            enabled,
             zero_if_invalid: statement.has("bound_ctrl") || statement.has("dpp8"),
             reads_inactive: statement.has("fi"),
             moves: true,
@@ -45,7 +58,8 @@ impl Permutation {
     /// Permutes the values and returns the lanes that go on to write.
     #[inline]
     pub fn apply(&self, values: &mut Lanes, exec: u64) -> u64 {
-        let (before, mut active) = (*values, exec & self.enabled);
+        let before = *values;
+        let mut active = exec & self.enabled;
         for lane in lanes_of(active) {
             match self.sources[lane].filter(|from| self.reads_inactive || exec >> from & 1 == 1) {
                 None if !self.zero_if_invalid => active &= !(1 << lane),

@@ -7,14 +7,25 @@ use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
 use crate::sim::machine::value::Type;
 use crate::sim::machine::warp::Input;
 
+/// The bits that an SDWA selector such as `BYTE_2` names.
 fn selection(name: &str) -> Option<Field> {
     let (unit, index) = name.split_once('_').unwrap_or((name, "0"));
-    let bits = [("BYTE", 8), ("WORD", 16), ("DWORD", 32)].into_iter().find(|&(known, _)| known == unit)?.1;
+    let bits = match unit {
+        "BYTE" => 8,
+        "WORD" => 16,
+        "DWORD" => 32,
+        _ => return None,
+    };
     Some(Field::nth(index.parse().ok()?, bits))
 }
 
 impl Statement<'_> {
-    /// The source at a position, counting from the first source.
+    /// Reads the source with this number as `ty`, with the modifiers that pick a part of it.
+    pub(super) fn read_source(&self, position: usize, ty: Type) -> Option<Source> {
+        self.source(position, self.src(position)?, ty)
+    }
+
+    /// The same for an operand that takes the place of that source.
     pub(super) fn source(&self, position: usize, operand: Operand, ty: Type) -> Option<Source> {
         let selector = ["src0_sel", "src1_sel"].get(position).and_then(|name| self.modifier(name));
         let field = match selector {
@@ -28,13 +39,14 @@ impl Statement<'_> {
 
     /// Whether a 16-bit result goes to the upper half of its register.
     pub(super) fn writes_high_half(&self) -> bool {
-        self.list("op_sel").last() == Some(&1) || self.operand(0).is_some_and(|operand| operand.high_half)
+        self.list("op_sel").last() == Some(&1) || self.destination().is_some_and(|operand| operand.high_half)
     }
 
     /// Where the result goes. On gfx9, the older 16-bit instructions clear the upper half.
     pub(super) fn target(&self, ty: Type, clears_upper_half: bool) -> Option<Target> {
-        let Place::Vector(register) = self.operand(0)?.place else {
-            return Some(Target::Scalar(self.operand(0)?.scalar()?));
+        let destination = self.destination()?;
+        let Place::Vector(register) = destination.place else {
+            return Some(Target::Scalar(destination.scalar()?));
         };
         if let Some(name) = self.modifier("dst_sel") {
             let rest = match self.modifier("dst_unused")? {
@@ -77,15 +89,17 @@ impl Statement<'_> {
 
     /// Whether one half of a packed instruction takes the upper half of a source, and negates it.
     pub(super) fn packed_half(&self, position: usize, high: bool) -> (bool, bool) {
-        match high {
-            false => (self.bit("op_sel", position), self.bit("neg_lo", position)),
-            true => (self.list("op_sel_hi").get(position) != Some(&0), self.bit("neg_hi", position)),
+        if high {
+            // `op_sel_hi` is all ones unless it is given.
+            (self.list("op_sel_hi").get(position) != Some(&0), self.bit("neg_hi", position))
+        } else {
+            (self.bit("op_sel", position), self.bit("neg_lo", position))
         }
     }
 
     /// What one half of a packed instruction reads of the source at a position.
     pub(super) fn packed_source(&self, position: usize, ty: Type, high: bool) -> Option<Source> {
-        let operand = self.operand(position + 1)?;
+        let operand = self.src(position)?;
         let (upper, negate) = self.packed_half(position, high);
         let source = Source::new(Operand { negate, ..operand }, ty);
         Some(source.at(Field::nth(upper.into(), ty.bits())))

@@ -31,9 +31,9 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
         return write_exec(statement, operation, input);
     }
     let (function, condition) = arithmetic(&stem.replace("_co", ""), input).or_else(|| bitwise(stem, input))?;
-    let destination = statement.operand(0)?;
-    let mut sources: Vec<_> = (1..3).map(|index| source(statement, stem, index, input)).collect();
-    sources.extend([Source::plain(Input::Scc, Type::U32), Source::new(destination, output)]);
+    let destination = statement.destination()?;
+    let [a, b] = sources(statement, stem, input);
+    let sources = vec![a, b, Source::plain(Input::Scc, Type::U32), Source::new(destination, output)];
     let value = Assignment::new(Target::Scalar(destination.scalar()?), output, sources, function.clone());
     let flag = match condition {
         Condition::Keep => return Some(vec![value]),
@@ -47,15 +47,22 @@ pub fn decode(statement: &Statement) -> Option<Vec<Assignment>> {
     Some(vec![value.flag(Target::Scc, flag), value])
 }
 
-/// The forms that end in `k` hold a 16-bit constant.
-fn source(statement: &Statement, stem: &str, index: usize, ty: Type) -> Source {
-    let operand = statement.operand(index).unwrap_or(Place::Absent.into());
-    let is_short = index == 1 && matches!(stem.split('_').next(), Some("movk" | "cmovk" | "addk" | "mulk" | "cmpk"));
-    match ty {
-        Type::Signed(_) if is_short => Source::new(operand, Type::Signed(16)),
-        Type::Unsigned(_) if is_short => Source::new(operand, Type::Unsigned(16)),
-        _ => Source::new(operand, ty),
-    }
+/// S0 and S1. One that the instruction lacks reads as zero.
+fn sources(statement: &Statement, stem: &str, ty: Type) -> [Source; 2] {
+    // The forms that end in `k` hold a 16-bit constant, as their last operand.
+    let short_constant = match stem.split('_').next() {
+        Some("movk" | "cmovk" | "addk" | "mulk") => Some(0),
+        Some("cmpk") => Some(1),
+        _ => None,
+    };
+    [0, 1].map(|number| {
+        let operand = statement.src(number).unwrap_or(Place::Absent.into());
+        match ty {
+            Type::Signed(_) if short_constant == Some(number) => Source::new(operand, Type::Signed(16)),
+            Type::Unsigned(_) if short_constant == Some(number) => Source::new(operand, Type::Unsigned(16)),
+            _ => Source::new(operand, ty),
+        }
+    })
 }
 
 fn comparison(statement: &Statement, stem: &str, ty: Type) -> Option<Assignment> {
@@ -65,16 +72,16 @@ fn comparison(statement: &Statement, stem: &str, ty: Type) -> Option<Assignment>
         "bitcmp1" => test(move |[a, b, ..]| a >> (b % width) & 1 == 1),
         _ => integer::comparison(stem.strip_prefix("cmp_").or(stem.strip_prefix("cmpk_"))?, ty)?,
     };
-    let sources = (0..2).map(|index| source(statement, stem, index, ty)).collect();
-    Some(Assignment::new(Target::Scc, Type::U32, sources, function))
+    Some(Assignment::new(Target::Scc, Type::U32, sources(statement, stem, ty).to_vec(), function))
 }
 
+/// The destination gets the old EXEC, and EXEC the result of `operation` on the source and the old EXEC.
 fn save_exec(statement: &Statement, operation: &str, ty: Type) -> Option<Vec<Assignment>> {
     let (_, function) = integer::logic(operation)?;
     let exec = Source::plain(Input::Scalar(EXEC), ty);
-    let saved = Assignment::new(Target::Scalar(statement.operand(0)?.scalar()?), ty, vec![exec], identity());
+    let saved = Assignment::new(Target::Scalar(statement.destination()?.scalar()?), ty, vec![exec], identity());
     let changed =
-        Assignment::new(Target::Scalar(EXEC), ty, vec![Source::new(statement.operand(1)?, ty), exec], function.clone());
+        Assignment::new(Target::Scalar(EXEC), ty, vec![Source::new(statement.src(0)?, ty), exec], function.clone());
     let flag = changed.flag(Target::Scc, test(move |arguments| ty.widen(function.apply(arguments)) != 0));
     Some(vec![saved, changed, flag])
 }

@@ -1,4 +1,9 @@
 //! Decodes vector arithmetic, and the scalar float instructions that share its definitions.
+//!
+//! A mnemonic is a stem and then types, the result's first: `v_mad_u64_u32` is `mad`, from `u32` to `u64`. The stem
+//! gives the function of one lane, in `integer.rs` or `float.rs`, and the types say how the operands are widened for it.
+//! Most instructions become one [`Assignment`]. Those with a second result, such as a carry, and the packed ones, which
+//! compute each half apart, become two.
 
 use std::borrow::Cow;
 
@@ -71,16 +76,20 @@ fn accumulates(stem: &str) -> bool {
     matches!(stem, "fmac" | "mac")
 }
 
-/// The sources are the last operands, and the destination too where the operation accumulates.
+/// An instruction with one function of its sources. Where it accumulates, its destination is the last source too.
 pub(super) fn plain(statement: &Statement, stem: &str, meaning: Meaning) -> Option<Assignment> {
     let Meaning { inputs, output, function } = meaning;
-    let written = inputs.len() - usize::from(accumulates(stem));
-    let first = statement.operands.len().checked_sub(written).filter(|&first| first > 0)?;
-    let mut operands = statement.operands[first..].to_vec();
-    operands.extend(accumulates(stem).then_some(statement.operands[0]));
-    let mut sources: Vec<_> = (operands.into_iter().zip(&inputs).enumerate())
-        .map(|(position, (operand, &ty))| statement.source(position, operand, ty))
-        .collect::<Option<_>>()?;
+    let mut operands = statement.sources().to_vec();
+    if accumulates(stem) {
+        operands.push(statement.destination()?);
+    }
+    if operands.len() != inputs.len() {
+        return None;
+    }
+    let mut sources = Vec::new();
+    for (position, &ty) in inputs.iter().enumerate() {
+        sources.push(statement.source(position, operands[position], ty)?);
+    }
     mark_special_values(stem, &mut sources);
     let is_legacy = stem.ends_with("_legacy") || matches!(stem, "mac" | "madak" | "madmk");
     let has_op_sel = inputs.len() == 3 && !is_legacy || matches!((stem, output), ("add" | "sub", Type::Signed(16)));
@@ -107,11 +116,12 @@ fn with_flag(statement: &Statement, stem: &str, mut value: Assignment) -> Option
         }
         _ => return Some(vec![value]),
     };
-    let flag = value.flag(Target::Mask(statement.operand(1)?.scalar()?), function);
+    let flag = value.flag(Target::Mask(statement.second_destination()?.scalar()?), function);
     Some(vec![value, flag])
 }
 
 fn compare(statement: &Statement, predicate: &str, ty: Type) -> Option<Vec<Assignment>> {
+    // The scalar forms, and RDNA's `v_cmpx`, name no destination.
     let [destinations @ .., a, b] = &statement.operands[..] else {
         return None;
     };
@@ -123,19 +133,25 @@ fn compare(statement: &Statement, predicate: &str, ty: Type) -> Option<Vec<Assig
         _ => (integer::comparison(predicate, ty)?, vec![statement.source(0, *a, ty)?, statement.source(1, *b, ty)?]),
     };
     let mut targets = Vec::new();
-    targets.extend(statement.name.starts_with("s_").then_some(Target::Scc));
-    targets.extend(statement.name.starts_with("v_cmpx").then_some(Target::Mask(EXEC)));
+    if statement.name.starts_with("s_") {
+        targets.push(Target::Scc);
+    } else if statement.name.starts_with("v_cmpx") {
+        targets.push(Target::Mask(EXEC));
+    }
     if targets.is_empty() || statement.isa.generation == Generation::Gfx9 {
         targets.push(Target::Mask(destinations.first()?.scalar()?));
     }
-    let assign = |target| statement.finish(Assignment::new(target, Type::U32, sources.clone(), function.clone()));
-    Some(targets.into_iter().map(assign).collect())
+    let mut assignments = Vec::new();
+    for target in targets {
+        assignments.push(statement.finish(Assignment::new(target, Type::U32, sources.clone(), function.clone())));
+    }
+    Some(assignments)
 }
 
 fn with_carry(statement: &Statement, stem: &str) -> Option<Vec<Assignment>> {
-    let carry_in = statement.operand(4).unwrap_or(Place::Absent.into());
-    let source = |position| statement.source(position, statement.operand(position + 2)?, Type::U32);
-    let sources = vec![source(0)?, source(1)?, lane_bit(carry_in)?];
+    let carry_in = statement.src(2).unwrap_or(Place::Absent.into());
+    let carry_out = Target::Mask(statement.second_destination()?.scalar()?);
+    let sources = vec![statement.read_source(0, Type::U32)?, statement.read_source(1, Type::U32)?, lane_bit(carry_in)?];
     let adds = stem.starts_with("add");
     let is_reversed = stem.contains("rev");
     let sum = move |[a, b, carry, _]: [u64; 4]| {
@@ -148,22 +164,24 @@ fn with_carry(statement: &Statement, stem: &str) -> Option<Vec<Assignment>> {
         }
     };
     let value = statement.finish(Assignment::new(statement.target(Type::U32, true)?, Type::U32, sources, bits(sum)));
-    let carry =
-        value.flag(Target::Mask(statement.operand(1)?.scalar()?), test(move |arguments| sum(arguments) >> 32 != 0));
+    let carry = value.flag(carry_out, test(move |arguments| sum(arguments) >> 32 != 0));
     Some(vec![value, carry])
 }
 
 fn select(statement: &Statement, ty: Type) -> Option<Vec<Assignment>> {
-    let condition = statement.operand(3).unwrap_or(Place::Scalar(VCC).into());
-    let source = |position| statement.source(position, statement.operand(position + 1)?, ty);
-    let sources = vec![source(0)?, source(1)?, lane_bit(condition)?];
+    let condition = statement.src(2).unwrap_or(Place::Scalar(VCC).into());
+    let sources = vec![statement.read_source(0, ty)?, statement.read_source(1, ty)?, lane_bit(condition)?];
     let function = bits(|[a, b, condition, _]| if condition == 0 { a } else { b });
     Some(vec![statement.finish(Assignment::new(statement.target(ty, false)?, ty, sources, function))])
 }
 
+/// `v_mbcnt` adds to a base how many bits of a mask belong to lower lanes. The mask is that of one half of the warp.
 fn count_lower_lanes(statement: &Statement, upper: bool) -> Option<Vec<Assignment>> {
-    let source = |index| Some(Source::new(statement.operand(index)?, Type::U32));
-    let sources = vec![source(1)?, source(2)?, Source::plain(Input::LaneId, Type::U32)];
+    let &[mask, base] = statement.sources() else {
+        return None;
+    };
+    let lane = Source::plain(Input::LaneId, Type::U32);
+    let sources = vec![Source::new(mask, Type::U32), Source::new(base, Type::U32), lane];
     let shift = if upper { 32 } else { 0 };
     let function =
         bits(move |[mask, base, lane, _]| base + u64::from((mask << shift & low_bits(lane as u32)).count_ones()));
@@ -171,18 +189,20 @@ fn count_lower_lanes(statement: &Statement, upper: bool) -> Option<Vec<Assignmen
 }
 
 fn swap(statement: &Statement, ty: Type) -> Option<Vec<Assignment>> {
-    let field = |operand: Operand| Field::nth(operand.high_half.into(), ty.bits());
-    let copy = |to: Operand, from: Operand| {
-        let source = Source::new(from, ty).at(field(from));
-        Some(Assignment::new(Target::part(to.vector()?, field(to)), ty, vec![source], identity()))
-    };
-    let (a, b) = (statement.operand(0)?, statement.operand(1)?);
-    Some(vec![copy(a, b)?, copy(b, a)?])
+    let one = statement.destination()?;
+    let other = statement.second_destination()?;
+    Some(vec![copy(one, other, ty)?, copy(other, one, ty)?])
+}
+
+fn copy(to: Operand, from: Operand, ty: Type) -> Option<Assignment> {
+    let source = Source::new(from, ty).at(Field::nth(from.high_half.into(), ty.bits()));
+    let target = Target::part(to.vector()?, Field::nth(to.high_half.into(), ty.bits()));
+    Some(Assignment::new(target, ty, vec![source], identity()))
 }
 
 /// Where the low or the high result of a packed instruction goes.
 pub(super) fn packed_target(statement: &Statement, ty: Type, high: bool) -> Option<Target> {
-    let register = statement.operand(0)?.vector()?;
+    let register = statement.destination()?.vector()?;
     Some(match ty.bits() {
         32 => Target::whole(register + usize::from(high)),
         bits => Target::part(register, Field::nth(high.into(), bits)),
@@ -190,42 +210,52 @@ pub(super) fn packed_target(statement: &Statement, ty: Type, high: bool) -> Opti
 }
 
 fn packed(statement: &Statement, stem: &str, ty: Type) -> Option<Vec<Assignment>> {
-    let meaning = meaning(stem, ty, ty).filter(|_| matches!(ty.bits(), 16 | 32))?;
-    let half = |high: bool| {
-        let source = |(position, &ty): (usize, &Type)| match accumulates(stem) && position == 2 {
-            true => Some(Source::new(statement.operand(0)?, ty).at(Field::nth(high.into(), ty.bits()))),
-            false => statement.packed_source(position, ty, high),
-        };
-        let mut sources: Vec<_> = meaning.inputs.iter().enumerate().map(source).collect::<Option<_>>()?;
+    if !matches!(ty.bits(), 16 | 32) {
+        return None;
+    }
+    let meaning = meaning(stem, ty, ty)?;
+    let mut halves = Vec::new();
+    for high in [false, true] {
+        let mut sources = Vec::new();
+        for (position, &input) in meaning.inputs.iter().enumerate() {
+            if accumulates(stem) && position == 2 {
+                sources.push(Source::new(statement.destination()?, input).at(Field::nth(high.into(), input.bits())));
+            } else {
+                sources.push(statement.packed_source(position, input, high)?);
+            }
+        }
         mark_special_values(stem, &mut sources);
         let target = packed_target(statement, ty, high)?;
-        Some(statement.finish(Assignment::new(target, ty, sources, meaning.function.clone())))
-    };
-    Some(vec![half(false)?, half(true)?])
+        halves.push(statement.finish(Assignment::new(target, ty, sources, meaning.function.clone())));
+    }
+    Some(halves)
 }
 
 /// Each word of the result comes from its own source, at the word that `op_sel` picks.
 fn move_pair(statement: &Statement) -> Option<Vec<Assignment>> {
-    // LLVM prints this modifier, which means nothing here.
-    statement.has("op_sel_hi");
-    let word = |position: usize| {
+    statement.ignore("op_sel_hi");
+    let mut words = Vec::new();
+    for position in 0..2 {
         let source = statement.packed_source(position, Type::U32, false)?;
-        Some(Assignment::new(packed_target(statement, Type::U32, position == 1)?, Type::U32, vec![source], identity()))
-    };
-    Some(vec![word(0)?, word(1)?])
+        let target = packed_target(statement, Type::U32, position == 1)?;
+        words.push(Assignment::new(target, Type::U32, vec![source], identity()));
+    }
+    Some(words)
 }
 
-/// An `f32` multiply-add whose sources may each be a half.
+/// An `f32` multiply-add. `op_sel_hi` says which sources are an `f16`, and `op_sel` in which half of their register.
 fn mixed(statement: &Statement, stem: &str, output: Type) -> Option<Vec<Assignment>> {
-    let half = Type::parse("f16", statement.isa)?;
-    let source = |position| {
-        let (operand, upper) = (statement.operand(position + 1)?, statement.bit("op_sel", position));
-        Some(match statement.bit("op_sel_hi", position) {
-            true => Source::new(operand, half).at(Field::nth(upper.into(), 16)),
-            false => Source::new(operand, Type::F32),
-        })
-    };
+    let mut sources = Vec::new();
+    for position in 0..3 {
+        let operand = statement.src(position)?;
+        let half = Field::nth(statement.bit("op_sel", position).into(), 16);
+        if statement.bit("op_sel_hi", position) {
+            sources.push(Source::new(operand, Type::Float(Format::F16)).at(half));
+        } else {
+            sources.push(Source::new(operand, Type::F32));
+        }
+    }
     let function = meaning(stem.get(..3)?, Type::F32, Type::F32)?.function;
     let target = packed_target(statement, output, stem.ends_with("hi"))?;
-    Some(vec![statement.finish(Assignment::new(target, output, vec![source(0)?, source(1)?, source(2)?], function))])
+    Some(vec![statement.finish(Assignment::new(target, output, sources, function))])
 }

@@ -4,6 +4,12 @@
 //! of the arguments it holds, if any. Loads from the argument segment bring such bytes in. Moves, selects, masks, shifts
 //! by 16 and spills to a lane pass them on, and any other write ends them. An argument that reaches a float operand is
 //! a float of that format. Each instruction is visited on one path only, so a use can be missed.
+//!
+//! ```text
+//! s_load_dword s4, s[0:1], 0x10     s4 holds the bytes at 16 and at 18
+//! s_lshl_b32 s5, s4, 16             the upper half of s5 holds those at 16
+//! v_mul_f32 v1, s5, v1              an f32 with only an upper half: the argument at 16 is a bf16
+//! ```
 
 use rustc_hash::FxHashMap;
 
@@ -103,7 +109,7 @@ impl Registers {
     }
 
     /// The `index`th word of an operand.
-    fn operand(&self, operand: Option<Operand>, index: usize) -> Word {
+    fn word_of(&self, operand: Option<Operand>, index: usize) -> Word {
         match operand.and_then(|operand| operand.registers()) {
             Some(registers) if index < registers.len() => self.get(registers.start + index),
             _ => OTHER,
@@ -117,7 +123,7 @@ impl Registers {
             Operation::Memory(memory) => {
                 let offset = self.loaded_offset(memory);
                 let bytes = memory.accesses[0].bytes;
-                for (index, register) in written_registers(statements[0].operand(0)).enumerate() {
+                for (index, register) in written_registers(statements[0].destination()).enumerate() {
                     let mut word = offset.map_or(OTHER, |offset| argument_word(offset + 4 * index as u32));
                     if bytes < 4 {
                         word[1] = Half::Other;
@@ -181,30 +187,27 @@ impl Registers {
 
     /// Adds the registers that a statement writes, with what they then hold.
     fn find_writes(&self, statement: &Statement, writes: &mut Vec<(usize, Word)>) {
-        let name = statement.name;
-        if ["s_cmp", "s_bitcmp"].iter().any(|prefix| name.starts_with(prefix)) {
-            return;
-        }
-        if name == "v_writelane_b32"
-            && let Some(slot) = spill_slot(statement, 0)
+        if let ("v_writelane_b32", &[register, value, lane]) = (statement.name, &statement.operands[..])
+            && let Some(slot) = spill_slot(register, lane)
         {
-            writes.push((slot, self.operand(statement.operand(1), 0)));
+            writes.push((slot, self.word_of(Some(value), 0)));
         }
-        for (index, register) in written_registers(statement.operand(0)).enumerate() {
+        for (index, register) in written_registers(statement.destination()).enumerate() {
             let word = if statement.has("dst_sel") { OTHER } else { self.copied_word(statement, index) };
             writes.push((register, word));
         }
-        let writes_second = name.starts_with("v_")
-            && ["_co_", "div_scale", "mad_u64", "mad_i64", "swap"].iter().any(|part| name.contains(part));
-        if writes_second {
-            writes.extend(written_registers(statement.operand(1)).map(|register| (register, OTHER)));
+        for register in written_registers(statement.second_destination()) {
+            writes.push((register, OTHER));
         }
     }
 
     /// The `index`th word of a statement's result, if it only moves halves about.
     fn copied_word(&self, statement: &Statement, index: usize) -> Word {
-        let a = self.operand(statement.operand(1), index);
-        let b = self.operand(statement.operand(2), index);
+        if let ("v_readlane_b32", &[register, lane]) = (statement.name, statement.sources()) {
+            return spill_slot(register, lane).map_or(OTHER, |slot| self.get(slot));
+        }
+        let a = self.word_of(statement.src(0), index);
+        let b = self.word_of(statement.src(1), index);
         let either = if a == OTHER { b } else { a };
         let constant = statement.operands.iter().find_map(|operand| match operand.place {
             Place::Integer(value) => Some(value as u64),
@@ -214,7 +217,6 @@ impl Registers {
         let stem = ["v_dual_", "v_", "s_"].iter().find_map(|prefix| statement.name.strip_prefix(prefix));
         match (stem.unwrap_or_default(), constant) {
             ("mov_b32" | "mov_b64" | "readfirstlane_b32" | "accvgpr_read_b32" | "accvgpr_write_b32", _) => a,
-            ("readlane_b32", _) => spill_slot(statement, 1).map_or(OTHER, |slot| self.get(slot)),
             // A float's negation and absolute value.
             ("xor_b32", Some(0x8000_0000)) | ("and_b32", Some(0x7fff_ffff)) => either,
             ("cselect_b32" | "cselect_b64" | "cndmask_b32", _) => either,
@@ -230,13 +232,13 @@ impl Registers {
     }
 }
 
-/// A number past all registers for the lane that `v_readlane` or `v_writelane` names in the operand at `position`.
-fn spill_slot(statement: &Statement, position: usize) -> Option<usize> {
+/// LLVM spills a scalar register to one lane of a vector register. This numbers that lane, past all registers.
+fn spill_slot(register: Operand, lane: Operand) -> Option<usize> {
     const FIRST: usize = SCALARS + 2 * ACCUMULATORS;
-    let Place::Integer(lane) = statement.operand(2)?.place else {
+    let Place::Integer(lane) = lane.place else {
         return None;
     };
-    Some(FIRST + statement.operand(position)?.vector()? * MAX_LANES + lane as usize % MAX_LANES)
+    Some(FIRST + register.vector()? * MAX_LANES + lane as usize % MAX_LANES)
 }
 
 fn argument_word(offset: u32) -> Word {

@@ -6,6 +6,10 @@
 //! An *item* is one element of an operand in every lane. Its lanes fall into *groups* of as many
 //! lanes as the block has rows, and each group holds one column of A, or one row of B, C or D. So
 //! decoding a layout comes down to a table that says which group holds which.
+//!
+//! Take `v_mfma_f32_16x16x16_f16`. A lane holds four elements of A, so A is four items, each of four groups of 16 lanes.
+//! Lane 21 is lane 5 of group 1, and its item 2 is row 5 of A at K = 1 · 4 + 2. Groups are numbered through all the
+//! items, so the table has, for K = 6, the group 2 · 4 + 1 = 9.
 
 mod execute;
 
@@ -85,7 +89,7 @@ impl Matrix {
         let isa = statement.isa;
         let Name { output, size, depth, inputs } = Name::parse(statement.name)?;
         let output = Type::parse(output, isa)?;
-        let result = statement.operand(0)?;
+        let result = statement.destination()?;
         let (layout, blocks) = match isa.generation {
             Generation::Gfx11 | Generation::Gfx12 if isa.lanes != 32 => return None,
             Generation::Gfx11 => (ResultLayout::Interleaved, 2),
@@ -109,7 +113,7 @@ impl Matrix {
             rows: layout.rows(shape),
             truncates: inputs[0] == "xf32",
             flushes: has_half_inputs && isa.set.matrix.flushes_16_bit_denormals,
-            addend: Input::new(statement.operand(3)?, output),
+            addend: Input::new(statement.src(2)?, output),
             absolute_addend: output.is_float() && statement.bit("neg_hi", 2),
             negate_addend: output.is_float() && (statement.bit("neg", 2) || statement.bit("neg_lo", 2)),
             destination: result.vector()?,
@@ -209,15 +213,20 @@ impl Factor {
             Type::Float(_) if statement.bit("neg_lo", side) || statement.bit("neg_hi", side) => return None,
             _ => [false; 2],
         };
-        let scale = statement.operand(4 + side).map(|operand| {
-            let byte = u32::from(statement.bit("op_sel", side)) + 2 * u32::from(statement.bit("op_sel_hi", side));
-            // A constant is a float, of which the exponent is taken.
-            let is_register = matches!(operand.place, Place::Vector(_) | Place::Scalar(_));
-            (operand.into(), if is_register { 8 * byte } else { 23 })
-        });
-        let register = statement.operand(1 + side)?.vector()?;
+        let register = statement.src(side)?.vector()?;
+        let scale = scale(statement, side);
         Some(Self { register, ty, items, groups, pattern, negate, scale })
     }
+}
+
+/// Where the scale of A or B is, and its lowest bit. The scales follow A, B and C among the sources.
+fn scale(statement: &Statement, side: usize) -> Option<(Input, u32)> {
+    const F32_EXPONENT_BIT: u32 = 23;
+    let operand = statement.src(3 + side)?;
+    let byte = u32::from(statement.bit("op_sel", side)) + 2 * u32::from(statement.bit("op_sel_hi", side));
+    // A constant is a float, of which the exponent is taken.
+    let is_register = matches!(operand.place, Place::Vector(_) | Place::Scalar(_));
+    Some((operand.into(), if is_register { 8 * byte } else { F32_EXPONENT_BIT }))
 }
 
 /// The table [`Factor::groups`]. Blocks that differ only in the bits of `broadcast` all take the one with the bits of

@@ -61,7 +61,9 @@ impl Width {
 
 impl MemoryInstruction {
     pub fn decode(statement: &Statement) -> Option<Self> {
-        CACHE_POLICY.iter().for_each(|name| _ = statement.has(name));
+        for name in CACHE_POLICY {
+            statement.ignore(name);
+        }
         let (space, operation) = statement.name.split_once('_')?;
         let accesses = match space {
             "s" => {
@@ -96,61 +98,94 @@ fn offset(statement: &Statement, name: &str) -> i64 {
 }
 
 fn scalar(statement: &Statement, operation: &str) -> Option<Access> {
+    let [destination, base, index] = statement.operands[..] else {
+        return None;
+    };
     let Width { bytes, signed, .. } = Width::parse(operation.strip_prefix("load_")?)?;
-    let (index, offset) = match statement.operand(2)?.place {
+    let (index, offset) = match index.place {
         Place::Literal(bits) => (NOTHING, bits as i64),
         Place::Integer(value) => (NOTHING, value),
-        _ => (statement.operand(2)?.into(), offset(statement, "offset")),
+        _ => (index.into(), offset(statement, "offset")),
     };
-    let address = Address::Scalar { base: statement.operand(1)?.scalar()?, index, offset };
-    Some(Access { address, bytes, transfer: Transfer::Scalar { register: statement.operand(0)?.scalar()?, signed } })
+    let address = Address::Scalar { base: base.scalar()?, index, offset };
+    Some(Access { address, bytes, transfer: Transfer::Scalar { register: destination.scalar()?, signed } })
 }
 
 fn lds(statement: &Statement, operation: &str) -> Option<Vec<Access>> {
-    let operand = |index| statement.operand(index);
-    let at = |base: Operand, offset: i64| Address::Lds { base: base.into(), offset: offset as u32 };
-    let single = |base| Some(at(operand(base)?, offset(statement, "offset")));
+    // RDNA's `load_2addr_stride64_b32` is CDNA's `read2st64_b32`.
     let spelled = operation
         .replace("load", "read")
         .replace("store_", "write_")
         .replace("_2addr", "2")
         .replace("_stride64", "st64");
     let (verb, size) = spelled.split_once('_')?;
-    let paired = |base, index: usize, width: Width| {
-        let unit = if verb.ends_with("st64") { 64 * width.bytes } else { width.bytes };
-        Some(at(operand(base)?, offset(statement, ["offset0", "offset1"][index]) * unit as i64))
-    };
-    match (verb, size.strip_prefix("b64_tr_b")) {
-        ("read", Some(bits)) => {
-            let transfer = Transfer::Transpose { register: operand(0)?.vector()?, bits: bits.parse().ok()? };
-            Some(vec![Access { address: single(1)?, bytes: 8, transfer }])
+    match (verb, &statement.operands[..]) {
+        ("read", &[destination, base]) => {
+            let address = lds_address(base, offset(statement, "offset"));
+            let register = destination.vector()?;
+            let Some(bits) = size.strip_prefix("b64_tr_b") else {
+                return Some(vec![Width::parse(size)?.load(address, register)]);
+            };
+            Some(vec![Access {
+                address,
+                bytes: 8,
+                transfer: Transfer::Transpose { register, bits: bits.parse().ok()? },
+            }])
         }
-        ("read", _) => Some(vec![Width::parse(size)?.load(single(1)?, operand(0)?.vector()?)]),
-        ("write", _) => Some(vec![Width::parse(size)?.store(single(0)?, operand(1)?)?]),
-        ("read2" | "read2st64", _) => {
-            let (width, first) = (Width::parse(size)?, operand(0)?.vector()?);
-            (0..2).map(|index| Some(width.load(paired(1, index, width)?, first + index * width.bytes / 4))).collect()
+        ("write", &[base, data]) => {
+            Some(vec![Width::parse(size)?.store(lds_address(base, offset(statement, "offset")), data)?])
         }
-        ("write2" | "write2st64", _) => {
+        ("read2" | "read2st64", &[destination, base]) => {
             let width = Width::parse(size)?;
+            let [first, second] = two_lds_addresses(statement, verb, base, width);
+            let register = destination.vector()?;
+            Some(vec![width.load(first, register), width.load(second, register + width.bytes / 4)])
+        }
+        ("write2" | "write2st64", &[base, first_data, second_data]) => {
+            let width = Width::parse(size)?;
+            let [first, second] = two_lds_addresses(statement, verb, base, width);
+            let mut accesses = vec![width.store(first, first_data)?];
             // With equal offsets, only the first value is written.
-            let count = if offset(statement, "offset0") == offset(statement, "offset1") { 1 } else { 2 };
-            (0..count).map(|index| width.store(paired(0, index, width)?, operand(1 + index)?)).collect()
+            if offset(statement, "offset0") != offset(statement, "offset1") {
+                accesses.push(width.store(second, second_data)?);
+            }
+            Some(accesses)
         }
-        _ => {
-            let (atomic, base) = (Atomic::parse(operation, statement.isa)?, usize::from(operation.contains("_rtn")));
-            let (first, second) = (operand(base + 1)?.into(), operand(base + 2).map_or(NOTHING, Input::from));
-            let (data, compare) = if verb == "cmpst" { (second, first) } else { (first, second) };
-            let result = operand(0)?.vector().filter(|_| base == 1);
-            let transfer = Transfer::Atomic { operation: atomic, data, compare, result };
-            Some(vec![Access { address: single(base)?, bytes: atomic.bytes(), transfer }])
-        }
+        _ => Some(vec![lds_atomic(statement, operation)?]),
     }
+}
+
+fn lds_address(base: Operand, offset: i64) -> Address {
+    Address::Lds { base: base.into(), offset: offset as u32 }
+}
+
+/// The two offsets count elements, or runs of 64 elements.
+fn two_lds_addresses(statement: &Statement, verb: &str, base: Operand, width: Width) -> [Address; 2] {
+    let unit = if verb.ends_with("st64") { 64 * width.bytes } else { width.bytes };
+    ["offset0", "offset1"].map(|name| lds_address(base, offset(statement, name) * unit as i64))
+}
+
+fn lds_atomic(statement: &Statement, name: &str) -> Option<Access> {
+    let operation = Atomic::parse(name, statement.isa)?;
+    let (result, operands) = match &statement.operands[..] {
+        [result, rest @ ..] if name.contains("_rtn") => (result.vector(), rest),
+        all => (None, all),
+    };
+    let (base, data, compare) = match *operands {
+        [base, data] => (base, data.into(), NOTHING),
+        // CDNA's `cmpst` and RDNA's `cmpstore` take these two in opposite orders.
+        [base, compare, data] if name.starts_with("cmpst_") => (base, data.into(), compare.into()),
+        [base, data, compare] => (base, data.into(), compare.into()),
+        _ => return None,
+    };
+    let address = lds_address(base, offset(statement, "offset"));
+    Some(Access { address, bytes: operation.bytes(), transfer: Transfer::Atomic { operation, data, compare, result } })
 }
 
 fn atomic(statement: &Statement, name: &str, address: Address, data: Operand, result: Option<usize>) -> Option<Access> {
     let operation = Atomic::parse(name, statement.isa)?;
-    let (bytes, data) = (operation.bytes(), data.vector()?);
+    let bytes = operation.bytes();
+    let data = data.vector()?;
     let transfer =
         Transfer::Atomic { operation, data: Input::Vector(data), compare: Input::Vector(data + bytes / 4), result };
     Some(Access { address, bytes, transfer })
@@ -172,11 +207,10 @@ fn flat(statement: &Statement, space: &str, operation: &str) -> Option<Access> {
     match (operation.split_once('_')?, operands) {
         (("load", size), [address]) => {
             let bytes = Width::parse(size.trim_start_matches("lds_"))?.bytes;
-            (statement.has("lds") || size.starts_with("lds_")).then(|| Access {
-                address: at(address),
-                bytes,
-                transfer: Transfer::ToLds { offset },
-            })
+            if !statement.has("lds") && !size.starts_with("lds_") {
+                return None;
+            }
+            Some(Access { address: at(address), bytes, transfer: Transfer::ToLds { offset } })
         }
         (("load", size), [result, address]) => Some(Width::parse(size)?.load(at(address), result.vector()?)),
         (("store", size), [address, data]) => Width::parse(size)?.store(at(address), *data),
@@ -192,7 +226,8 @@ fn buffer(statement: &Statement, operation: &str) -> Option<Access> {
     };
     let offset = offset(statement, "offset");
     let vector = if statement.has("offen") { (*vector).into() } else { NOTHING };
-    let (resource, generation) = (resource.scalar()?, statement.isa.generation);
+    let resource = resource.scalar()?;
+    let generation = statement.isa.generation;
     let address = Address::Buffer { resource, generation, vector, scalar: (*scalar).into(), offset: offset as u32 };
     match (operation.split_once('_')?, data) {
         (("load", size), _) if statement.has("lds") => {
@@ -204,7 +239,9 @@ fn buffer(statement: &Statement, operation: &str) -> Option<Access> {
             let returns = statement.has("glc")
                 || statement.has("sc0")
                 || statement.modifier("th").is_some_and(|hint| hint.contains("RETURN"));
-            atomic(statement, name, address, *data, data.vector().filter(|_| returns))
+            // The old value replaces the data.
+            let result = if returns { data.vector() } else { None };
+            atomic(statement, name, address, *data, result)
         }
         _ => None,
     }

@@ -253,11 +253,14 @@ fn transpose(warp: &mut Warp, register: usize, bits: u32) {
     let read: [u64; MAX_LANES] = std::array::from_fn(|lane| warp.wide(Input::Vector(register), lane));
     let held = 64 / bits as usize;
     for lane in lanes_of(warp.mask(EXEC)) {
-        let element = |row: usize| {
+        let mut column = 0;
+        for row in 0..held {
+            // The matrix's elements are counted row by row, and each lane has read `held` of them.
             let position = 16 * row + lane % 16;
-            read[lane / 16 * 16 + position / held] >> (position % held * bits as usize) & low_bits(bits)
-        };
-        let column = (0..held).rev().fold(0, |column, row| column << bits | element(row));
+            let reader = lane / 16 * 16 + position / held;
+            let element = read[reader] >> (position % held * bits as usize) & low_bits(bits);
+            column |= element << (row * bits as usize);
+        }
         warp.vectors[register][lane] = column as u32;
         warp.vectors[register + 1][lane] = (column >> 32) as u32;
     }
