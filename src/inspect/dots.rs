@@ -20,7 +20,7 @@ pub fn main(module: &Module) -> Option<OpId> {
 pub fn sizes(module: &Module, dot: OpId) -> Vec<usize> {
     let op = &module[dot];
     let is_packed = matches!(op.kind, OpKind::DotScaled { a_format: ScaledFormat::E2M1, a_along_k: true, .. });
-    let depth = module.ty(op.operands[0]).shape().last().map(|depth| depth << u8::from(is_packed));
+    let depth = module.ty(op.lhs()).shape().last().map(|depth| depth << u8::from(is_packed));
     module.ty(op.result()).shape().iter().copied().chain(depth).collect()
 }
 
@@ -31,14 +31,14 @@ pub fn tile(module: &Module) -> Option<String> {
     let next = |&dot: &OpId| {
         let adds_to_it = |&user: &OpId| {
             module[user].kind.is_dot()
-                && module[user].operands[2] == module[dot].result()
+                && module[user].accumulator() == module[dot].result()
                 && module.parent(user) == module.parent(dot)
         };
         module.users(module[dot].result()).into_iter().find(adds_to_it)
     };
     let mut sizes = sizes(module, first);
     *sizes.last_mut()? *= std::iter::successors(Some(first), next).count();
-    let scalar = match (&module[first].kind, module.ty(module[first].operands[0]).scalar()?) {
+    let scalar = match (&module[first].kind, module.ty(module[first].lhs()).scalar()?) {
         (OpKind::DotScaled { a_format, .. }, _) => a_format.to_string(),
         (_, scalar) if scalar.is_fp8() => "fp8".into(),
         (_, scalar) => scalar.to_string(),

@@ -27,7 +27,7 @@ impl<'a> Sources<'a> {
         let carried = self.flow.sources(value).iter().copied();
         if module.ty(value).as_memdesc().is_some() {
             let writers = self.writers.iter().filter(|&&(_, buffer)| self.aliases.share_an_allocation(buffer, value));
-            return writers.map(|&(op, _)| module[op].operands[0]).chain(carried).collect();
+            return writers.map(|&(op, _)| module[op].source()).chain(carried).collect();
         }
         let op = module.defining_op(value).filter(|&op| !module[op].kind.is_loop());
         carried.chain(op.into_iter().flat_map(|op| module[op].operands.iter().copied())).collect()

@@ -53,6 +53,7 @@ impl Builder<'_> {
             span: origin.and_then(|origin| origin.span),
             origin: self.origin,
             block: None,
+            rank: 0,
         };
         let op = self.module.ops.push(op);
         for ty in results {

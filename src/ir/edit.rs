@@ -3,6 +3,12 @@
 use super::module::ValueData;
 use super::{Block, BlockId, Def, Location, Module, OpId, Type, Value};
 
+/// The distance in rank between neighbours in a block that has just been ranked.
+const RANK_GAP: u64 = 1 << 32;
+
+/// An op that goes between two takes only this much of the gap, since a builder will put its next op in the rest.
+const RANK_STEP: u64 = 1 << 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Before(OpId),
@@ -26,6 +32,28 @@ impl Module {
         };
         self.blocks[block].ops.insert(index, op);
         self[op].block = Some(block);
+        self.assign_rank(block, index);
+    }
+
+    /// Gives the op at `index` a rank between its neighbours'. If they leave no room, the whole block is ranked anew.
+    fn assign_rank(&mut self, block: BlockId, index: usize) {
+        let ops = &self.blocks[block].ops;
+        let below = if index == 0 { 0 } else { self.ops[ops[index - 1]].rank };
+        let above = ops.get(index + 1).map_or(below + 2 * RANK_GAP, |&next| self.ops[next].rank);
+        let half = (above - below) / 2;
+        if half == 0 {
+            for (position, &op) in ops.iter().enumerate() {
+                self.ops[op].rank = (position as u64 + 1) * RANK_GAP;
+            }
+            return;
+        }
+        self.ops[ops[index]].rank = if index + 1 == ops.len() {
+            below + RANK_GAP
+        } else if index == 0 {
+            above - half.min(RANK_STEP)
+        } else {
+            below + half.min(RANK_STEP)
+        };
     }
 
     /// Removes an op and all that it holds. Its data stays readable, for diffs and origins.
@@ -37,8 +65,10 @@ impl Module {
     }
 
     fn detach(&mut self, op: OpId) {
-        if let Some(block) = self[op].block.take() {
-            self.blocks[block].ops.retain(|&other| other != op);
+        if let Some(block) = self[op].block {
+            let position = self.position(op);
+            self.blocks[block].ops.remove(position);
+            self[op].block = None;
         }
     }
 
@@ -56,9 +86,14 @@ impl Module {
 
     /// Replaces a value in the ops for which `chosen` holds.
     pub fn replace_uses_where(&mut self, old: Value, new: Value, chosen: impl Fn(&Module, OpId) -> bool) {
-        let uses = |op: OpId| self.is_live(op) && self[op].operands.contains(&old) && chosen(self, op);
-        for user in self.ops.keys().filter(|&op| uses(op)).collect::<Vec<_>>() {
-            self[user].operands.iter_mut().filter(|operand| **operand == old).for_each(|operand| *operand = new);
+        let mut users = self.user_index.users(&self.ops, old);
+        users.retain(|&user| self.is_live(user) && chosen(self, user));
+        for user in users {
+            for operand in &mut self[user].operands {
+                if *operand == old {
+                    *operand = new;
+                }
+            }
         }
     }
 

@@ -1,7 +1,7 @@
-//! What an op does besides giving its results.
+//! What an op does besides giving its results, as its row in the table of ops says.
 
 use super::op::Class;
-use super::{MemoryOrder, Module, OpId, OpKind, Role, Value};
+use super::{Access, MemoryOrder, Module, OpId, OpKind, Regions, Role, Trait, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
@@ -38,6 +38,16 @@ impl Effects {
 }
 
 impl OpKind {
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.traits().contains(&wanted)
+    }
+
+    /// Whether it reads or writes global memory at the address that it takes.
+    pub fn accesses_global(&self) -> bool {
+        let touches_global = self.has(Trait::ReadsGlobal) || self.has(Trait::WritesGlobal);
+        touches_global && self.operand_roles().contains(&Role::Address)
+    }
+
     pub fn is_terminator(&self) -> bool {
         self.class() == Class::Terminator
     }
@@ -56,15 +66,14 @@ impl OpKind {
         self.class() == Class::View
     }
 
-    /// Whether it reaches global memory through a base pointer and offsets, its first two operands.
+    /// Whether it reaches global memory through a base pointer and offsets.
     pub fn is_buffer_op(&self) -> bool {
-        use OpKind::*;
-        matches!(self, BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. })
+        self.accesses_global() && self.operand_roles().contains(&Role::Offsets)
     }
 
     /// Whether it is a copy from global memory to LDS that commit groups count. A TMA load is not.
     pub fn is_copy(&self) -> bool {
-        matches!(self, OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. })
+        self.has(Trait::JoinsCommitGroup)
     }
 
     /// Whether it is an atomic that publishes what the whole workgroup did before it.
@@ -78,79 +87,78 @@ impl OpKind {
     }
 
     fn atomic_order(&self) -> Option<MemoryOrder> {
-        use OpKind::*;
-        match *self {
-            AtomicRmw { order, .. } | BufferAtomicRmw { order, .. } | AtomicCas { order, .. } => Some(order),
-            _ => None,
+        // A fence has an order too.
+        if !self.accesses_global() {
+            return None;
         }
+        self.field().copied()
     }
 
     /// Whether it only steers the ops in its regions, and hands values into and out of them.
     pub fn is_structured_control(&self) -> bool {
-        matches!(self, OpKind::For | OpKind::If | OpKind::While | OpKind::ExecuteRegion { .. })
+        match self.regions() {
+            Some(Regions::Once | Regions::CountedLoop | Regions::Alternatives | Regions::TestAndBody) => true,
+            Some(Regions::Function | Regions::Combiner) | None => false,
+        }
     }
 
     pub fn is_loop(&self) -> bool {
-        matches!(self, OpKind::For | OpKind::While)
+        matches!(self.regions(), Some(Regions::CountedLoop | Regions::TestAndBody))
     }
 }
 
 impl Module {
     /// The effects of an op, with those of the ops inside it.
     pub fn effects(&self, op: OpId) -> Effects {
-        let inner = self.walk_inside(op).into_iter().filter(|&inner| !self[inner].kind.is_terminator());
-        inner.fold(self.own_effects(op), |all, inner| all.union(self.own_effects(inner)))
+        let mut all = self.own_effects(op);
+        for inner in self.walk_inside(op) {
+            if !self[inner].kind.is_terminator() {
+                all = all.union(self.own_effects(inner));
+            }
+        }
+        all
     }
 
     /// The buffer in LDS that an op writes.
     pub fn lds_written(&self, op: OpId) -> Option<Value> {
         let op = &self[op];
-        match op.kind {
-            OpKind::LocalAlloc if !op.operands.is_empty() => Some(op.result()),
-            OpKind::LocalStore | OpKind::AsyncCopy { .. } | OpKind::TmaLoad { .. } => op.find(Role::Buffer),
-            OpKind::BufferLoadToLocal { .. } => Some(op.buffer()),
-            _ => None,
+        if !op.kind.has(Trait::WritesLds) {
+            return None;
         }
+        if op.kind.has(Trait::Allocates) && op.find(Role::Value).is_some() {
+            return Some(op.result());
+        }
+        op.find(Role::Buffer)
     }
 
     /// The buffers in LDS that an op reads.
     pub fn lds_read(&self, op: OpId) -> Vec<Value> {
         let op = &self[op];
-        let buffers = op.operands.iter().copied().filter(|&value| self.ty(value).as_memdesc().is_some());
-        match op.kind {
-            OpKind::LocalLoad | OpKind::LocalLoadPackedTransposed | OpKind::WarpGroupDot { .. } | OpKind::TmaStore => {
-                buffers.collect()
-            }
-            _ => Vec::new(),
+        if !op.kind.has(Trait::ReadsLds) {
+            return Vec::new();
         }
+        op.operands.iter().copied().filter(|&value| self.ty(value).as_memdesc().is_some()).collect()
     }
 
     fn own_effects(&self, op: OpId) -> Effects {
-        use OpKind::*;
-        let mut effects = Effects {
+        let kind = &self[op].kind;
+        Effects {
+            reads_global: kind.has(Trait::ReadsGlobal),
+            writes_global: kind.has(Trait::WritesGlobal),
             reads_lds: !self.lds_read(op).is_empty(),
             writes_lds: self.lds_written(op).is_some(),
-            pinned: matches!(self[op].kind.class(), Class::Pinned | Class::Token | Class::Terminator),
-            ..Effects::default()
-        };
-        match &self[op].kind {
-            Load { access }
-            | BufferLoad { access }
-            | DescriptorLoad { access }
-            | AsyncCopy { access }
-            | BufferLoadToLocal { access }
-            | TmaLoad { access } => {
-                (effects.reads_global, effects.pinned) = (true, access.volatile);
-            }
-            Store { .. } | BufferStore { .. } | DescriptorStore | TmaStore => effects.writes_global = true,
-            AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } | Call { .. } | Unknown { .. } => {
-                (effects.reads_global, effects.writes_global) = (true, true);
-            }
-            LocalAlloc | GlobalScratchAlloc { .. } => effects.allocates = true,
-            ExternElementwise { .. } | InlineAsm { .. } => effects.pinned = self[op].attrs.int("pure") == Some(0),
-            WarpGroupDot { is_async, .. } => effects.pinned = *is_async,
-            _ => {}
+            allocates: kind.has(Trait::Allocates),
+            pinned: self.is_pinned(op),
         }
-        effects
+    }
+
+    fn is_pinned(&self, op: OpId) -> bool {
+        let op = &self[op];
+        let by_class = matches!(op.kind.class(), Class::Pinned | Class::Token | Class::Terminator);
+        let is_volatile_read =
+            op.kind.has(Trait::ReadsGlobal) && op.kind.field::<Access>().is_some_and(|access| access.volatile);
+        let is_impure = op.kind.has(Trait::MayBeImpure) && op.attrs.int("pure") == Some(0);
+        let is_async_dot = matches!(op.kind, OpKind::WarpGroupDot { is_async: true, .. });
+        by_class || is_volatile_read || is_impure || is_async_dot
     }
 }

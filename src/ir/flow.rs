@@ -72,7 +72,7 @@ pub fn reachable<I: IntoIterator<Item = Value>>(
 impl Slot {
     /// The values that its sources hold now.
     pub fn incoming<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = Value> + 'a {
-        self.sources.iter().map(|source| module[source.op].operands[source.operand])
+        self.sources.iter().map(|&source| module.used(source))
     }
 
     /// Adds a slot of the same type, fed by the same values, after the op's last.

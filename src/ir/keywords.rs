@@ -57,7 +57,7 @@ keywords! {
         Bf16 = 5 "bf16", Fp16 = 6 "fp16",
     }
     /// The memory that a barrier fences. `gpu.barrier` reads as `All`, and is what both become before Triton 3.7.
-    Fenced { None = 0 "none", Local = 1 "local", All = 31 "all" }
+    Fenced { None = 0 "none", Local = 1 "local", Global = 6 "global_read|global_write", All = 31 "all" }
 }
 
 /// Element-wise ops with two operands of the result's type.
@@ -187,6 +187,12 @@ pub enum CastOp {
     IntToPtr,
     #[strum(serialize = "tt.ptr_to_int")]
     PtrToInt,
+}
+
+impl Fenced {
+    pub fn covers_lds(self) -> bool {
+        matches!(self, Fenced::Local | Fenced::All)
+    }
 }
 
 impl BinaryOp {

@@ -68,19 +68,29 @@ impl Module {
 
     /// Makes a loop carry one more value, which it yields unchanged until the caller says otherwise.
     /// Returns the body's new argument and the loop's new result.
-    pub fn add_carried(&mut self, of: &ForLoop, initial: Value) -> (Value, Value) {
+    pub fn add_carried(&mut self, for_loop: &ForLoop, initial: Value) -> (Value, Value) {
         let ty = self.ty(initial).clone();
-        let carried = self.add_argument(of.body, ty.clone());
-        self[of.op].operands.push(initial);
-        self[of.terminator].operands.push(carried);
-        (carried, self.add_result(of.op, ty))
+        let carried = self.add_argument(for_loop.body, ty.clone());
+        self[for_loop.op].operands.push(initial);
+        self[for_loop.terminator].operands.push(carried);
+        (carried, self.add_result(for_loop.op, ty))
+    }
+
+    /// Makes the carried value in this slot start as `initial`.
+    pub fn set_initial(&mut self, for_loop: &ForLoop, slot: usize, initial: Value) {
+        self[for_loop.op].operands[BOUNDS + slot] = initial;
+    }
+
+    /// Makes a loop yield `next` for the carried value in this slot.
+    pub fn set_yielded(&mut self, for_loop: &ForLoop, slot: usize, next: Value) {
+        self[for_loop.terminator].operands[slot] = next;
     }
 
     /// Drops a carried value whose argument and result are no longer used.
-    pub fn remove_carried(&mut self, of: &ForLoop, slot: usize) {
-        self[of.op].operands.remove(BOUNDS + slot);
-        self[of.terminator].operands.remove(slot);
-        self.remove_argument(of.body, 1 + slot);
-        self.remove_result(of.op, slot);
+    pub fn remove_carried(&mut self, for_loop: &ForLoop, slot: usize) {
+        self[for_loop.op].operands.remove(BOUNDS + slot);
+        self[for_loop.terminator].operands.remove(slot);
+        self.remove_argument(for_loop.body, 1 + slot);
+        self.remove_result(for_loop.op, slot);
     }
 }

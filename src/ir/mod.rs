@@ -23,6 +23,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod types;
+mod user_index;
 mod verify;
 mod version;
 mod walk;
@@ -36,7 +37,7 @@ pub use keywords::*;
 pub use location::{Location, Position};
 pub use loops::ForLoop;
 pub use module::{Block, BlockId, Def, Module, Op, OpId, Value};
-pub use op::{Access, OpKind};
+pub use op::{Access, OpKind, Regions, Trait};
 pub use operand::Role;
 pub use parse::{parse, parse_encoding, parse_part};
 pub use print::{listing, print};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use super::user_index::UserIndex;
 use super::{Attrs, Error, Literal, Location, OpKind, Role, Source, Span, Type, Version};
 use crate::target::Arch;
 
@@ -40,6 +41,8 @@ pub struct Op {
     /// The op that a pass made this one from.
     pub origin: Option<OpId>,
     pub(super) block: Option<BlockId>,
+    /// Rises along the block, with gaps, so that a binary search finds the op there.
+    pub(super) rank: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -70,6 +73,7 @@ pub struct Module {
     pub(super) ops: PrimaryMap<OpId, Op>,
     pub(super) blocks: PrimaryMap<BlockId, Block>,
     pub(super) values: PrimaryMap<Value, ValueData>,
+    pub(super) user_index: UserIndex,
     body: BlockId,
     pub attrs: Attrs,
     pub location: Location,
@@ -146,6 +150,7 @@ impl Module {
             ops: PrimaryMap::new(),
             blocks,
             values: PrimaryMap::new(),
+            user_index: UserIndex::default(),
             body,
             attrs: Attrs::default(),
             location: Location::Unknown,
@@ -288,6 +293,7 @@ impl Index<OpId> for Module {
 
 impl IndexMut<OpId> for Module {
     fn index_mut(&mut self, op: OpId) -> &mut Op {
+        self.user_index.touch(op);
         &mut self.ops[op]
     }
 }

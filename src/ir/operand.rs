@@ -63,6 +63,11 @@ pub enum Role {
     UseAcc,
 }
 
+impl Role {
+    /// A and B of a dot, by the index that a dot operand's layout gives them.
+    pub const FACTORS: [Role; 2] = [Role::Lhs, Role::Rhs];
+}
+
 macro_rules! shorthands {
     ($($method:ident: $role:ident),*) => {$(
         #[track_caller]
@@ -75,7 +80,8 @@ macro_rules! shorthands {
 impl Op {
     shorthands! {
         source: Source, lhs: Lhs, rhs: Rhs, accumulator: Accumulator, condition: Condition,
-        address: Address, offsets: Offsets, value: Value, buffer: Buffer, mbarrier: Mbarrier
+        if_true: IfTrue, if_false: IfFalse, lower: Lower, upper: Upper, step: Step,
+        address: Address, offsets: Offsets, value: Value, buffer: Buffer, index: Index, mbarrier: Mbarrier
     }
 
     #[track_caller]
@@ -113,6 +119,11 @@ impl Op {
             Some(position) => position,
             None => panic!("`{}` has no {role}", self.kind.name()),
         }
+    }
+
+    /// Whether the operand at this index in `operands` has this role.
+    pub fn has_role_at(&self, index: usize, role: Role) -> bool {
+        self.position(role) == Some(index)
     }
 
     /// The list that follows the named operands: coordinates, tokens, a loop's initial values, a branch's arguments.

@@ -146,6 +146,48 @@ const TRANSPOSED_LOAD: &str = "amdg.local_load_packed_transposed";
 /// Marks a barrier that Triton 3.6 wrote as `ttg.local_barrier`, which its own passes never do.
 const LOCAL_BARRIER: &str = "ttg.local_barrier";
 
+/// The attribute that the keyword in `scf.for unsigned` stands for.
+pub const UNSIGNED_LOOP: &str = "unsignedCmp";
+
+/// Keeps a barrier's list of address spaces as it was written, where [`Fenced`] is coarser.
+const WRITTEN_SPACES: &str = "ttg.written_spaces";
+
+/// Rewrites any list of address spaces, such as `local|global_read`, as the case of [`Fenced`] that covers it.
+pub fn read_fenced(attrs: &mut Attrs) {
+    let Some(written) = attrs.get("addrSpace").cloned() else {
+        return;
+    };
+    if Fenced::from_attr(&written).is_none()
+        && let Some(fenced) = covering(&written)
+    {
+        attrs.set("addrSpace", fenced.to_attr());
+        attrs.set(WRITTEN_SPACES, written);
+    }
+}
+
+fn covering(spaces: &Attr) -> Option<Fenced> {
+    let Attr::Keyword(words, _) = spaces else {
+        return None;
+    };
+    let mut has_local = false;
+    let mut has_global = false;
+    for word in words.split('|') {
+        match word {
+            "local" => has_local = true,
+            "global_read" | "global_write" => has_global = true,
+            // No op that we know accesses NVIDIA's tensor memory.
+            "tensor_read" | "tensor_write" => {}
+            _ => return None,
+        }
+    }
+    Some(match (has_local, has_global) {
+        (true, true) => Fenced::All,
+        (true, false) => Fenced::Local,
+        (false, true) => Fenced::Global,
+        (false, false) => Fenced::None,
+    })
+}
+
 /// The ops that only some versions have, as the ones that stand for them.
 pub fn read_old_op(name: &str, attrs: &mut Attrs) -> Option<OpKind> {
     match name {
@@ -163,6 +205,12 @@ pub fn write_op<'a>(kind: &'a OpKind, attrs: &Attrs, version: Version) -> (&'a s
     let (mut name, mut all) = (kind.name(), attrs.clone());
     all.extend(kind.fields());
     let was_local_barrier = all.remove(LOCAL_BARRIER).is_some();
+    // A pass may have changed what the barrier fences.
+    if let Some(written) = all.remove(WRITTEN_SPACES)
+        && covering(&written).is_some_and(|fenced| *kind == OpKind::Barrier { fenced })
+    {
+        all.set("addrSpace", written);
+    }
     match kind {
         OpKind::Barrier { .. } if !Change::BarrierSpaces.is_in(version) => {
             all.remove("addrSpace");

@@ -64,11 +64,15 @@ fn syntax(name: &str) -> Option<&'static str> {
     if let Some(syntax) = OpKind::syntax_in_table(name) {
         Some(syntax).filter(|syntax| !syntax.is_empty())
     } else if name.parse::<BinaryOp>().is_ok() {
-        Some(" $0, $1?( overflow<@overflowFlags..>)?( fastmath<@fastmath..>)& : %r")
+        Some(" $0, $1?( @!exact)?( overflow<@overflowFlags..>)?( fastmath<@fastmath..>)& : %r")
     } else if name.parse::<UnaryOp>().is_ok() {
         Some(" $0?( fastmath<@fastmath..>)& : %r")
     } else if name.parse::<CastOp>().is_ok() {
-        Some(if name.starts_with("tt.") { " $0& : %0 -> %r" } else { " $0?( overflow<@overflowFlags..>)& : %0 to %r" })
+        if name.starts_with("tt.") {
+            Some(" $0& : %0 -> %r")
+        } else {
+            Some(" $0?( @!nneg)?( overflow<@overflowFlags..>)?( fastmath<@fastmath..>)& : %0 to %r")
+        }
     } else {
         matches!(name, "gpu.barrier" | "ttg.local_barrier").then_some("&")
     }

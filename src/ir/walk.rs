@@ -47,7 +47,8 @@ impl Module {
 
     /// A live op's index in its block.
     pub fn position(&self, op: OpId) -> usize {
-        self[self.block_of(op)].ops.iter().position(|&other| other == op).expect("a block lists its ops")
+        let ops = &self[self.block_of(op)].ops;
+        ops.binary_search_by_key(&self[op].rank, |&other| self[other].rank).expect("a block lists its ops by rank")
     }
 
     /// Every live op in program order, each before the ops inside it.
@@ -86,6 +87,16 @@ impl Module {
             }
         }
         uses
+    }
+
+    /// The value that a use holds now.
+    pub fn used(&self, at: Use) -> Value {
+        self[at.op].operands[at.operand]
+    }
+
+    /// Makes one use hold another value.
+    pub fn set_used(&mut self, at: Use, value: Value) {
+        self[at.op].operands[at.operand] = value;
     }
 
     /// The ops that use a value, in program order. It walks the module: for many values, take [`Module::uses`].

@@ -1,6 +1,6 @@
 //! Finding layout conversions, looking through them, and putting them around an op.
 
-use crate::ir::{Module, OpId, OpKind, Uses, Value};
+use crate::ir::{Module, OpId, OpKind, Use, Uses, Value};
 use crate::layout::Encoding;
 
 pub fn all(module: &Module) -> Vec<OpId> {
@@ -22,7 +22,8 @@ pub fn unconverted(module: &Module, mut value: Value) -> Value {
 pub fn impose(module: &mut Module, uses: &Uses, op: OpId, operands: impl Fn(usize) -> Encoding, results: &Encoding) {
     for (index, operand) in module[op].operands.clone().into_iter().enumerate() {
         if module.ty(operand).is_tensor() {
-            module[op].operands[index] = module.before(op).convert_layout(operand, operands(index));
+            let converted = module.before(op).convert_layout(operand, operands(index));
+            module.set_used(Use { op, operand: index }, converted);
         }
     }
     for result in module[op].results.clone() {
@@ -31,10 +32,9 @@ pub fn impose(module: &mut Module, uses: &Uses, op: OpId, operands: impl Fn(usiz
         };
         module.set_type(result, module.ty(result).with_encoding(results.clone()));
         let restored = module.after(op).convert_layout(result, before);
-        for found in &uses[result] {
-            let operand = &mut module[found.op].operands[found.operand];
-            if *operand == result {
-                *operand = restored;
+        for &found in &uses[result] {
+            if module.used(found) == result {
+                module.set_used(found, restored);
             }
         }
     }

@@ -123,7 +123,9 @@ impl Fused<'_> {
 
     fn hand_on(&mut self, carried: Value, next: Value) {
         let slot = self.module[self.for_loop.body].arguments[1..].iter().position(|&argument| argument == carried);
-        slot.into_iter().for_each(|slot| self.module[self.for_loop.terminator].operands[slot] = next);
+        if let Some(slot) = slot {
+            self.module.set_yielded(&self.for_loop, slot, next);
+        }
     }
 
     /// Runs `ops` only if `condition` holds. Each `(then, otherwise)` becomes a result.

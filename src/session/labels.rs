@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::analysis::clusters::Activity;
 use crate::inspect::dots;
 use crate::inspect::sources::Sources;
-use crate::ir::{Fenced, Module, OpId, OpKind, Value};
+use crate::ir::{Fenced, Module, OpId, OpKind, Role, Value};
 
 const LONGEST_NAME: usize = 7;
 
@@ -69,7 +69,7 @@ impl<'a> Labels<'a> {
 
     /// The matrix whose data the op moves, or "regs" if that is not known.
     fn data_name(&self, op: OpId) -> String {
-        let name = self.module[op].operands.first().and_then(|&value| self.matrix_name(value));
+        let name = self.module[op].find(Role::Source).and_then(|value| self.matrix_name(value));
         name.unwrap_or("regs".into())
     }
 

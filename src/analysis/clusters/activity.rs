@@ -1,6 +1,6 @@
 //! What an op means to a schedule, and how to name it to the user.
 
-use crate::ir::{Module, OpId, OpKind};
+use crate::ir::{Module, OpId, Trait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -24,24 +24,31 @@ pub enum Activity {
 
 impl Activity {
     pub fn of(module: &Module, op: OpId) -> Activity {
-        use OpKind::*;
-        match &module[op].kind {
-            kind if kind.is_dot() => Activity::Dot,
-            Load { .. } | BufferLoad { .. } | DescriptorLoad { .. } => Activity::GlobalLoad,
-            Store { .. } | BufferStore { .. } | DescriptorStore | TmaStore => Activity::GlobalStore,
-            AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } => Activity::GlobalStore,
-            AsyncCopy { .. } | BufferLoadToLocal { .. } | TmaLoad { .. } => Activity::Copy,
-            LocalLoad | LocalLoadPackedTransposed => Activity::LdsLoad,
-            LocalStore | LocalAlloc if module.lds_written(op).is_some() => Activity::LdsStore,
-            AsyncWait { .. } | InstructionWait { .. } | WaitBarrier | TmaStoreWait { .. } | WarpGroupDotWait { .. } => {
-                Activity::Wait
+        let kind = &module[op].kind;
+        if kind.is_dot() {
+            Activity::Dot
+        } else if kind.accesses_global() {
+            if kind.has(Trait::WritesGlobal) {
+                Activity::GlobalStore
+            } else if kind.has(Trait::WritesLds) {
+                Activity::Copy
+            } else {
+                Activity::GlobalLoad
             }
-            Barrier { .. } | SBarrier | CondBarrier | Fence { .. } | SWaitcnt { .. } | CounterWait { .. } => {
-                Activity::Synchronise
-            }
-            SetPrio { .. } => Activity::Priority,
-            SchedBarrier { .. } | SchedGroupBarrier { .. } | SchedHint => Activity::Hint,
-            _ => Activity::Other,
+        } else if kind.has(Trait::ReadsLds) {
+            Activity::LdsLoad
+        } else if module.lds_written(op).is_some() {
+            Activity::LdsStore
+        } else if kind.has(Trait::Waits) {
+            Activity::Wait
+        } else if kind.has(Trait::Synchronises) {
+            Activity::Synchronise
+        } else if kind.has(Trait::SetsPriority) {
+            Activity::Priority
+        } else if kind.has(Trait::SteersScheduler) {
+            Activity::Hint
+        } else {
+            Activity::Other
         }
     }
 

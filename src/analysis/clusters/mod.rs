@@ -12,7 +12,7 @@ pub use outline::outline;
 use parts::Part;
 pub use stages::{MARKER, PRIORITY, STAGE, STAGE_END, is_marker_heeded, stage_of, stage_priority};
 
-use crate::ir::{Fenced, Module, OpId, OpKind};
+use crate::ir::{Module, OpId, OpKind};
 
 /// The threads of the warp group that runs ahead.
 pub const GROUP_THREADS: usize = 256;
@@ -142,7 +142,7 @@ pub fn needs_barrier_after(module: &Module, op: OpId) -> bool {
     let may_use_lds = |op: OpId| !module[op].regions.is_empty() || module[op].kind == OpKind::ConvertLayout;
     let next = rest.find(|&&next| may_use_lds(next) || !module.effects(next).is_pure());
     !next.is_some_and(|&next| {
-        is_wait(next) || matches!(module[next].kind, OpKind::Barrier { fenced } if fenced != Fenced::None)
+        is_wait(next) || matches!(module[next].kind, OpKind::Barrier { fenced } if fenced.covers_lds())
     })
 }
 

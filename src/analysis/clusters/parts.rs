@@ -1,7 +1,7 @@
 //! Where a loop's body divides into clusters.
 
 use super::{Activity, Boundary, STAGE_END, needs_barrier_after, priority_set_by};
-use crate::ir::{Fenced, MemoryOrder, Module, OpId, OpKind};
+use crate::ir::{MemoryOrder, Module, OpId, OpKind};
 use crate::target::Arch;
 
 /// Consecutive ops of the body, and what ends them.
@@ -27,7 +27,7 @@ pub fn cut(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<Part> {
         }
         gathered.push(op);
         let end = match module[op].kind {
-            OpKind::Barrier { fenced } => Boundary::Barrier { op, fenced: fenced != Fenced::None },
+            OpKind::Barrier { fenced } => Boundary::Barrier { op, fenced: fenced.covers_lds() },
             OpKind::SBarrier => Boundary::Barrier { op, fenced: ends_fenced(module, &gathered) },
             _ if needs_barrier_after(module, op) => Boundary::AfterWait(op),
             _ if at_priorities && borders_a_dot(module, body, index) => Boundary::Open,

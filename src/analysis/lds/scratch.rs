@@ -1,6 +1,6 @@
 //! The LDS through which an op passes values between warps. The allocator and the lowering both ask here.
 
-use crate::ir::{BlockId, Element, Module, OpId, OpKind, Value};
+use crate::ir::{BlockId, Element, Module, OpId, OpKind, Role, Value};
 use crate::layout::{Conversion, LinearMap, RegisterLayout};
 
 /// The widest LDS access, in bytes.
@@ -23,17 +23,17 @@ pub fn scratch(module: &Module, id: OpId) -> Option<Scratch> {
     let whole = |bytes: usize| Some(Scratch { bytes, rounds: Vec::new() });
     match op.kind {
         OpKind::ConvertLayout => {
-            let [source, target] = [op.operands[0], op.result()].map(|value| module.ty(value).registers());
+            let [source, target] = [op.source(), op.result()].map(|value| module.ty(value).registers());
             conversion(&source?, &target?, bytes_of(op.result()))
         }
         OpKind::Reduce { axis } | OpKind::Scan { axis, .. } => {
-            let source = module.ty(op.operands[0]).registers()?;
+            let source = module.ty(op.source()).registers()?;
             let warps = 1 << warp_bits_along(&source, axis).count();
             let rows = source.shape.elements() / source.shape.sizes()[axis];
             let bytes: usize = op.operands.iter().map(|&value| bytes_of(value)).sum();
             whole(rows * warps * bytes).filter(|_| warps > 1)
         }
-        OpKind::Gather { .. } => module.ty(op.result()).registers().and(whole(module.ty(op.operands[0]).bytes())),
+        OpKind::Gather { .. } => module.ty(op.result()).registers().and(whole(module.ty(op.source()).bytes())),
         OpKind::Cat => module.ty(op.result()).registers().and(whole(module.ty(op.result()).bytes())),
         OpKind::AtomicRmw { .. } | OpKind::AtomicCas { .. } | OpKind::BufferAtomicRmw { .. } => {
             // One owner of each element performs it; owners in other warps must be told the result.
@@ -66,11 +66,11 @@ pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> bool {
         layouts.is_some_and(|(source, target)| source.conversion_to(&target) == Conversion::AcrossWarps)
     };
     match op.kind {
-        OpKind::LocalLoad => converts_across(filled_from(module, op.operands[0], module.block_of(id))),
+        OpKind::LocalLoad => converts_across(filled_from(module, op.buffer(), module.block_of(id))),
         _ if scratch(module, id).is_none() => false,
-        OpKind::ConvertLayout => converts_across(layout(op.operands[0])),
+        OpKind::ConvertLayout => converts_across(layout(op.source())),
         OpKind::Reduce { axis } | OpKind::Scan { axis, .. } => {
-            layout(op.operands[0]).is_some_and(|source| warp_bits_along(&widened(source), axis).count() > 0)
+            layout(op.source()).is_some_and(|source| warp_bits_along(&widened(source), axis).count() > 0)
         }
         _ => true,
     }
@@ -80,9 +80,9 @@ pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> bool {
 fn filled_from(module: &Module, view: Value, block: BlockId) -> Option<RegisterLayout> {
     let op = &module[module.defining_op(view).filter(|&op| module.block_of(op) == block)?];
     match &op.kind {
-        OpKind::LocalAlloc => module.ty(*op.operands.first()?).registers(),
-        OpKind::MemDescTrans { order } => filled_from(module, op.operands[0], block)?.transposed(order).ok(),
-        OpKind::MemDescReshape => filled_from(module, op.operands[0], block)?.reshaped(module.ty(view).shape()).ok(),
+        OpKind::LocalAlloc => module.ty(op.find(Role::Value)?).registers(),
+        OpKind::MemDescTrans { order } => filled_from(module, op.buffer(), block)?.transposed(order).ok(),
+        OpKind::MemDescReshape => filled_from(module, op.buffer(), block)?.reshaped(module.ty(view).shape()).ok(),
         _ => None,
     }
 }

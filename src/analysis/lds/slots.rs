@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use crate::ir::flow::{reachable, slots};
-use crate::ir::{ForLoop, Module, OpId, OpKind, Value, integers};
+use crate::ir::{ForLoop, Module, OpId, OpKind, Role, Value, integers};
 
 /// Indices that have not come round after so many iterations are taken as unknown.
 const MOST_ITERATIONS: usize = 64;
@@ -27,23 +27,27 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn of(module: &Module, of: &ForLoop) -> Slots {
-        let wanted = index_arithmetic(module, of);
+    /// Runs the index arithmetic one iteration after another, until the carried indices repeat an earlier state.
+    ///
+    /// An index that starts at 0 and steps as `(i + 1) % 3` has the states 0, 1, 2 and then 0 again. Those three
+    /// iterations stand for all. The loop's counter is never known, so nor is a slot that depends on it.
+    pub fn of(module: &Module, the_loop: &ForLoop) -> Slots {
+        let wanted = index_arithmetic(module, the_loop);
         let mut outside = Known::default();
-        for op in module.walk().into_iter().take_while(|&op| op != of.op) {
+        for op in module.walk().into_iter().take_while(|&op| op != the_loop.op) {
             evaluate(module, op, &wanted, &mut outside);
         }
         let passed = |known: &Known, values: &[Value]| -> Vec<Option<i64>> {
-            let pairs = of.carried.iter().zip(values);
+            let pairs = the_loop.carried.iter().zip(values);
             pairs.map(|(carried, value)| known.get(value).copied().filter(|_| wanted.contains(carried))).collect()
         };
-        let body = module.walk_inside(of.op);
-        let (mut states, mut iterations) = (vec![passed(&outside, &of.initial)], Vec::new());
+        let body = module.walk_inside(the_loop.op);
+        let (mut states, mut iterations) = (vec![passed(&outside, &the_loop.initial)], Vec::new());
         while let Some(state) = states.last().filter(|_| iterations.len() < MOST_ITERATIONS) {
             let mut known = outside.clone();
-            known.extend(of.carried.iter().zip(state).filter_map(|(&carried, &value)| Some((carried, value?))));
+            known.extend(the_loop.carried.iter().zip(state).filter_map(|(&carried, &value)| Some((carried, value?))));
             body.iter().for_each(|&op| evaluate(module, op, &wanted, &mut known));
-            let next = passed(&known, &of.yielded);
+            let next = passed(&known, &the_loop.yielded);
             iterations.push(known);
             match states.iter().position(|state| *state == next) {
                 Some(repeats_from) => {
@@ -79,17 +83,19 @@ impl Slots {
 /// The slot of a view that is taken straight from an allocation at a constant index.
 pub fn constant_slot(module: &Module, view: Value) -> Option<i64> {
     let op = &module[module.defining_op(view)?];
-    let is_slot = op.kind == OpKind::MemDescIndex && module.kind_of(op.operands[0]) == Some(&OpKind::LocalAlloc);
-    is_slot.then(|| module.constant_int(op.operands[1]))?
+    if op.kind != OpKind::MemDescIndex || module.kind_of(op.buffer()) != Some(&OpKind::LocalAlloc) {
+        return None;
+    }
+    module.constant_int(op.operand(Role::Index))
 }
 
 /// The loop's buffer views, and the scalars that they are computed from.
-fn index_arithmetic(module: &Module, of: &ForLoop) -> IndexSet<Value> {
-    let operands = module.walk_inside(of.op).into_iter().flat_map(|op| module[op].operands.clone());
+fn index_arithmetic(module: &Module, the_loop: &ForLoop) -> IndexSet<Value> {
+    let operands = module.walk_inside(the_loop.op).into_iter().flat_map(|op| module[op].operands.clone());
     let views = operands.filter(|&value| module.ty(value).as_memdesc().is_some());
     reachable(views, |value| {
-        let sources = match (of.slot_of(value), module.defining_op(value)) {
-            (Some(slot), _) => vec![of.initial[slot], of.yielded[slot]],
+        let sources = match (the_loop.slot_of(value), module.defining_op(value)) {
+            (Some(slot), _) => vec![the_loop.initial[slot], the_loop.yielded[slot]],
             (None, Some(op)) if is_stage(module, op) => yielded_for(module, op, value).into_iter().collect(),
             (None, Some(op)) => module[op].operands.clone(),
             (None, None) => Vec::new(),
@@ -128,18 +134,20 @@ fn evaluate(module: &Module, op: OpId, wanted: &IndexSet<Value>, known: &mut Kno
 
 fn result_of(module: &Module, op: OpId, known: &Known) -> Option<i64> {
     let op = &module[op];
-    let operand = |index: usize| known.get(op.operands.get(index)?).copied();
-    let bits = || Some(module.ty(op.operands[0]).scalar()?.bits());
+    let operand = |role| known.get(&op.operand(role)).copied();
+    let bits = || Some(module.ty(op.lhs()).scalar()?.bits());
     match &op.kind {
         OpKind::Constant(literal) => literal.as_int(),
-        OpKind::MemDescIndex if module.kind_of(op.operands[0]) == Some(&OpKind::LocalAlloc) => {
-            let has_one_slot = module.ty(op.operands[0]).shape().first() == Some(&1);
-            if has_one_slot { Some(0) } else { operand(1) }
+        OpKind::MemDescIndex if module.kind_of(op.buffer()) == Some(&OpKind::LocalAlloc) => {
+            let has_one_slot = module.ty(op.buffer()).shape().first() == Some(&1);
+            if has_one_slot { Some(0) } else { operand(Role::Index) }
         }
-        kind if kind.is_view() => operand(0),
-        OpKind::Select => operand(if operand(0)? != 0 { 1 } else { 2 }),
-        OpKind::Binary(binary) => integers::binary(*binary, operand(0)?, operand(1)?, bits()?),
-        OpKind::CmpI { predicate } => Some(integers::compare(*predicate, operand(0)?, operand(1)?, bits()?).into()),
+        kind if kind.is_view() => operand(Role::Buffer),
+        OpKind::Select => operand(if operand(Role::Condition)? != 0 { Role::IfTrue } else { Role::IfFalse }),
+        OpKind::Binary(binary) => integers::binary(*binary, operand(Role::Lhs)?, operand(Role::Rhs)?, bits()?),
+        OpKind::CmpI { predicate } => {
+            Some(integers::compare(*predicate, operand(Role::Lhs)?, operand(Role::Rhs)?, bits()?).into())
+        }
         _ => None,
     }
 }

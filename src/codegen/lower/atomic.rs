@@ -8,7 +8,7 @@ use super::global::{pointer, runs};
 use super::lds::Addressing;
 use super::sync::GLOBAL_ACCESSES;
 use crate::codegen::ssa::{Atomic, Op, Scope, Ty, Val};
-use crate::ir::{self, AtomicOp, OpKind, Result};
+use crate::ir::{self, AtomicOp, OpKind, Result, Role};
 use crate::layout::LinearMap;
 
 impl Lowering<'_> {
@@ -25,7 +25,8 @@ impl Lowering<'_> {
         let kind = self.atomic_kind(element)?;
         let width = if kind == Atomic::FAdd && element.bits() == 16 { self.width()?.min(2) } else { 1 };
         let ty = if kind == Atomic::CompareExchange { Ty::int(element.bits()) } else { element.times(width) };
-        let operands = self.all(&op.required()[1 + self.address_operand()..]);
+        let written: Vec<_> = op.find(Role::Expected).into_iter().chain([op.value()]).collect();
+        let operands = self.all(&written);
         let vectors = self.vectors_to_write(width)?;
 
         // LLVM 22 drops a fence's waits where it sees nothing in flight. It overlooks the write-back of L2 that the

@@ -104,7 +104,7 @@ impl Lowering<'_> {
 
     pub(super) fn conditional(&mut self) -> Result<()> {
         let op = self.current();
-        let condition = self.scalar(op.operands[0]);
+        let condition = self.scalar(op.condition());
         if let Some(known) = self.graph.constant(condition) {
             let results = if known == 0 { self.otherwise(self.graph.current)? } else { self.region(0)? };
             self.set_all(&op.results, results);
@@ -193,7 +193,7 @@ impl Lowering<'_> {
         let block = module.block_of(conditional);
         let mut later = module[block].ops().iter().skip_while(|&&op| op != conditional);
         let is_ready = module.block_of(user) == block && later.all(|&op| module.defining_op(otherwise) != Some(op));
-        (condition == module[conditional].operands[0] && then == result && is_ready).then_some(otherwise)
+        (condition == module[conditional].condition() && then == result && is_ready).then_some(otherwise)
     }
 
     pub(super) fn is_innermost_loop(&self) -> bool {

@@ -7,14 +7,14 @@ use super::lds::Addressing;
 use super::{Lowering, memory_type};
 use crate::analysis::lds::scratch;
 use crate::codegen::ssa::{Binary, Scope, Ty, Val};
-use crate::ir::{OpKind, Result};
+use crate::ir::{OpKind, Result, Role};
 use crate::layout::{LinearMap, RegisterLayout, inverse_order};
 
 impl Lowering<'_> {
     /// An op whose result has its operand's elements under other coordinates.
     pub(super) fn rearrange(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (values, from, to) = (self.operand(0), self.layout(op.operands[0])?, self.layout(op.result())?);
+        let (values, from, to) = (self.operand(Role::Source), self.layout(op.source())?, self.layout(op.result())?);
         let wanted = match &op.kind {
             OpKind::Broadcast => to.moved(from.shape.clone(), &to.shape.onto(&from.shape)),
             OpKind::Trans { order } => to.transposed(&inverse_order(order)).map_err(|error| self.error(error))?,
@@ -31,7 +31,7 @@ impl Lowering<'_> {
 
     pub(super) fn join(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (half, to) = (self.layout(op.operands[0])?, self.layout(op.result())?);
+        let (half, to) = (self.layout(op.source())?, self.layout(op.result())?);
         let mut from = half.moved(to.shape.clone(), &LinearMap::identity(half.shape.bits()).map(|element| element * 2));
         from.register.push(1);
         self.redistribute(&self.all(&op.operands).concat(), &from, &to)
@@ -39,17 +39,17 @@ impl Lowering<'_> {
 
     pub(super) fn split(&mut self) -> Result<()> {
         let op = self.current();
-        let (from, half) = (self.layout(op.operands[0])?, self.layout(op.result())?);
+        let (from, half) = (self.layout(op.source())?, self.layout(op.result())?);
         let mut to = half.moved(from.shape.clone(), &LinearMap::identity(half.shape.bits()).map(|element| element * 2));
         to.register.push(1);
-        let both = self.redistribute(&self.operand(0), &from, &to)?;
+        let both = self.redistribute(&self.operand(Role::Source), &from, &to)?;
         self.set_all(&op.results, both.chunks(both.len() / 2).map(Into::into).collect());
         Ok(())
     }
 
     pub(super) fn convert_layout(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (values, from, to) = (self.operand(0), self.layout(op.operands[0])?, self.layout(op.result())?);
+        let (values, from, to) = (self.operand(Role::Source), self.layout(op.source())?, self.layout(op.result())?);
         match scratch(self.module, self.op) {
             Some(scratch) => self.through_lds(&values, &from, &to, &scratch.rounds),
             None => self.redistribute(&values, &from, &to),

@@ -75,7 +75,7 @@ impl Plan {
 
 impl Lowering<'_> {
     pub(super) fn copy(&mut self, access: Access) -> Result<()> {
-        let buffer = self.current().operands[1 + self.address_operand()];
+        let buffer = self.current().buffer();
         let layout = self.layout(self.indexed())?;
         let places = self.addressing(buffer, &layout)?;
         // Narrower copies still take a word of LDS for each lane.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::codegen::ssa::{Binary, Cast, Op, Ty, Val};
-use crate::ir::{OpKind, Result, Rounding, Value};
+use crate::ir::{OpKind, Result, Role, Rounding, Value};
 use crate::layout::{Encoding, LinearMap, RegisterLayout};
 use crate::target::Scalar;
 
@@ -90,9 +90,10 @@ impl Lowering<'_> {
         Ok(Operand { lines, depths, thread_depths: layout.thread().map(depth), thread_lines })
     }
 
-    /// A dot's operand `index` in another number format.
-    pub(super) fn operand_as(&mut self, index: usize, format: Scalar) -> Result<Vec<Val>> {
-        let (values, from) = (self.operand(index), self.format(self.current().operands[index]));
+    /// A dot's operand in another number format.
+    pub(super) fn operand_as(&mut self, operand: Value, format: Scalar) -> Result<Vec<Val>> {
+        let values = self.get(operand);
+        let from = self.format(operand);
         let ty = super::register_type(format.into());
         Ok(match (from.is_float(), format.is_float()) {
             (true, true) => self.convert_floats(&values, from, format, Rounding::NearestEven),
@@ -106,21 +107,23 @@ impl Lowering<'_> {
     /// Every thread holds whole rows of A and columns of B, and takes several products at once where it can.
     fn scalar_dot(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let [a_format, b_format, sum_format] = [0, 1, 2].map(|index| self.format(op.operands[index]));
-        let depth = self.module.ty(op.operands[0]).shape().last().copied().unwrap_or(1);
+        let [a_format, b_format, sum_format] = [op.lhs(), op.rhs(), op.accumulator()].map(|value| self.format(value));
+        let depth = self.module.ty(op.lhs()).shape().last().copied().unwrap_or(1);
         let (format, width) = match (a_format, b_format, sum_format) {
             (Scalar::F16, Scalar::F16, Scalar::F32) if depth % 2 == 0 => (Scalar::F16, 2),
             (Scalar::I8, Scalar::I8, Scalar::I32) if depth % 4 == 0 => (Scalar::I8, 4),
             _ => (sum_format, 1),
         };
-        let (a, b) = (self.operand_as(0, format)?, self.operand_as(1, format)?);
-        let (a, b) = (self.by_line(op.operands[0], &a, true)?, self.by_line(op.operands[1], &b, false)?);
+        let a = self.operand_as(op.lhs(), format)?;
+        let b = self.operand_as(op.rhs(), format)?;
+        let a = self.by_line(op.lhs(), &a, true)?;
+        let b = self.by_line(op.rhs(), &b, false)?;
         let layout = self.layout(op.result())?;
         let last = layout.shape.rank() - 1;
         if a.depths.len() != depth || !a.meets(&b) || !a.serves(&layout, last - 1, 0) || !b.serves(&layout, last, 0) {
             return Err(self.error(MISMATCH));
         }
-        let mut sums = self.operand(2).to_vec();
+        let mut sums = self.operand(Role::Accumulator).to_vec();
         self.expect_room_for(sums.len() * depth / width)?;
         for first in (0..depth).step_by(width) {
             for (sum, element) in sums.iter_mut().zip(layout.register.table()) {

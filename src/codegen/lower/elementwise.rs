@@ -4,7 +4,7 @@ use inkwell::{FloatPredicate, IntPredicate};
 
 use super::{Lowering, Values};
 use crate::codegen::ssa::{Binary, Cast, Graph, Op, Ty, Val};
-use crate::ir::{self, BinaryOp, CastOp, Literal, OpKind, PropagateNan, Result, Rounding, UnaryOp};
+use crate::ir::{self, BinaryOp, CastOp, Literal, OpKind, PropagateNan, Result, Role, Rounding, UnaryOp};
 use crate::target::Scalar;
 
 /// The elements in a thread from which a tensor takes a good share of its registers.
@@ -53,20 +53,20 @@ impl Lowering<'_> {
         let op = self.current();
         let operands = self.all(&op.operands);
         let ty = self.element_type(op.result())?;
-        let Some(&first) = op.operands.first() else {
+        let Some(first) = op.find(Role::Source) else {
             return Err(self.error("it has no operands"));
         };
         let (from, to) = (self.format(first), self.format(op.result()));
         let results = match &op.kind {
-            OpKind::Select if self.overridden_else(op.operands[1]).is_some() => {
-                return Ok(operands[1].to_vec());
+            OpKind::Select if self.overridden_else(op.operand(Role::IfTrue)).is_some() => {
+                return Ok(self.operand(Role::IfTrue).to_vec());
             }
             OpKind::Select => {
                 return Ok(self.each(&operands, |graph, args| graph.select(args[0], args[1], args[2])));
             }
-            OpKind::Cast(cast) => return Ok(self.cast(*cast, &operands[0], from, to, ty)),
+            OpKind::Cast(cast) => return Ok(self.cast(*cast, &self.operand(Role::Source), from, to, ty)),
             OpKind::FpToFp { rounding } => {
-                self.convert_floats(&operands[0], from, to, rounding.unwrap_or(Rounding::NearestEven))
+                self.convert_floats(&self.operand(Role::Source), from, to, rounding.unwrap_or(Rounding::NearestEven))
             }
             OpKind::Unary(UnaryOp::AbsF) if from.is_fp8() => {
                 self.each(&operands, |graph, args| graph.binary_with(Binary::And, args[0], 0x7f))

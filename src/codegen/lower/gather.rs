@@ -3,16 +3,16 @@
 use super::Lowering;
 use super::lds::{Addressing, lds_pointer};
 use crate::codegen::ssa::{Access, Binary, Op, Scope, Ty, Val};
-use crate::ir::{Result, Value};
+use crate::ir::{Result, Role, Value};
 
 impl Lowering<'_> {
     pub(super) fn gather(&mut self, axis: usize) -> Result<Vec<Val>> {
         let op = self.current();
-        let (from, to) = (self.layout(op.operands[0])?, self.layout(op.result())?);
-        let held = self.layout(op.operands[1])?;
-        let indices = self.redistribute(&self.operand(1), &held, &to)?;
-        let source = self.in_scratch(op.operands[0], 0)?;
-        self.write_lds(&source, &self.operand(0));
+        let (from, to) = (self.layout(op.source())?, self.layout(op.result())?);
+        let held = self.layout(op.operand(Role::Index))?;
+        let indices = self.redistribute(&self.operand(Role::Index), &held, &to)?;
+        let source = self.in_scratch(op.source(), 0)?;
+        self.write_lds(&source, &self.operand(Role::Source));
         self.barrier(Scope::Lds);
 
         // For each element of the result, the source's element that an index of 0 picks.

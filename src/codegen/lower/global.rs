@@ -34,19 +34,14 @@ pub(super) fn pointer(graph: &mut Graph, args: &[Val]) -> Val {
 }
 
 impl Lowering<'_> {
-    /// The operand that holds the pointers or the offsets. The values follow it.
-    pub(super) fn address_operand(&self) -> usize {
-        self.current().kind.is_buffer_op().into()
-    }
-
     /// The op's tensor of pointers, or of offsets.
     pub(super) fn indexed(&self) -> Value {
-        self.current().operands[self.address_operand()]
+        self.current().element_addresses()
     }
 
     /// The op's vectors of `width` elements, but for those that repeat another of this thread.
     pub(super) fn vectors(&mut self, width: usize) -> Result<Vectors> {
-        let (typed, layout) = (self.current().operands[0], self.layout(self.indexed())?);
+        let (typed, layout) = (self.current().address(), self.layout(self.indexed())?);
         let repeats = layout.free_bits().register;
         let registers = (0..layout.registers()).step_by(width).filter(|register| register & repeats == 0).collect_vec();
         let pick = |values: &[Val]| registers.iter().map(|&register| values[register % values.len()]).collect_vec();
@@ -62,7 +57,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn pointee(&self) -> Result<Ty> {
-        let pointee = self.module.ty(self.current().operands[0]).pointee();
+        let pointee = self.module.ty(self.current().address()).pointee();
         pointee
             .map(|scalar| memory_type(super::register_type(scalar.into())))
             .ok_or_else(|| self.error("it needs a pointer"))
@@ -172,7 +167,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, access: Access) -> Result<()> {
-        let (width, values) = (self.width()?, self.operand(1 + self.address_operand()));
+        let (width, values) = (self.width()?, self.operand(Role::Value));
         let mut vectors = self.vectors_to_write(width)?;
         let data = self.packed(&vectors, &values, width);
         let ty = self.graph.ty(data[0]);

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::global::runs;
 use super::{Lowering, memory_type};
 use crate::codegen::ssa::{Access, Binary, Graph, Op, Space, Ty, Unit, Val};
-use crate::ir::{MemDesc, OpKind, Result, Value};
+use crate::ir::{MemDesc, OpKind, Result, Role, Value};
 use crate::layout::{LdsAccess, LinearMap, RegisterLayout, SharedLayout, Transfer};
 use crate::target::{Direction, Family};
 
@@ -92,7 +92,7 @@ impl<'a> Lowering<'a> {
         let op = self.current();
         let buffer = vec![self.scratch_address()?, self.graph.i32(0)];
         self.set(op.result(), buffer.clone());
-        if let Some(&initial) = op.operands.first() {
+        if let Some(initial) = op.find(Role::Value) {
             self.local_store(&self.get(initial), initial, op.result())?;
         }
         Ok(buffer)
@@ -100,13 +100,13 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn view(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (source, view) = (self.memdesc(op.operands[0])?, self.operand(0));
+        let (source, view) = (self.memdesc(op.buffer())?, self.operand(Role::Buffer));
         let (mut base, mut origin) = (view[0], view[1]);
         match &op.kind {
             OpKind::MemDescIndex => {
                 let slot = self.slot(self.memdesc(op.result())?)?;
                 let stride = slot.padded(slot.shape.elements()) * source.element.bytes();
-                base = self.graph.add_scaled(base, self.scalar(op.operands[1]), stride as i64);
+                base = self.graph.add_scaled(base, self.scalar(op.operand(Role::Index)), stride as i64);
             }
             OpKind::MemDescSubslice { offsets } => {
                 let slot = self.slot(source)?;

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::dot::{Line, MISMATCH, Operand, line_of};
 use super::{Lowering, register_type};
+use crate::analysis::clusters::TWO_STEP;
 use crate::codegen::ssa::{Op, Ty, Val};
 use crate::ir::{OpKind, Precision, Result, Role, Rounding, ScaledFormat};
 use crate::layout::Encoding;
@@ -57,12 +58,16 @@ impl Lowering<'_> {
         let format = instruction.accumulator();
         self.accumulators = self.accumulators.max(layout.registers() * format.bytes() / 4);
         let per_tile = (tile[0] * tile[1]) >> self.lane_bits;
-        let mut tiles = self.operand_as(2, format)?.chunks(per_tile).map(|tile| self.graph.vector(tile)).collect_vec();
+        let mut tiles = self
+            .operand_as(op.accumulator(), format)?
+            .chunks(per_tile)
+            .map(|tile| self.graph.vector(tile))
+            .collect_vec();
         let corners = layout.register.table().into_iter().step_by(per_tile).collect_vec();
 
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
         self.expect_room_for(steps * tiles.len() * instruction.blocks)?;
-        let halfway = op.attrs.has("pingpong_2step").then_some(steps * tiles.len() / 2);
+        let halfway = op.attrs.has(TWO_STEP).then_some(steps * tiles.len() / 2);
         for (issued, (step, tile)) in (0..steps).cartesian_product(0..corners.len()).enumerate() {
             if Some(issued) == halfway {
                 self.cluster_boundary();
@@ -87,9 +92,9 @@ impl Lowering<'_> {
         order: [usize; 2],
     ) -> Result<&'static MatrixInstruction> {
         let op = self.current();
-        let depth = self.module.ty(op.operands[0]).shape().last().copied().unwrap_or(1);
+        let depth = self.module.ty(op.lhs()).shape().last().copied().unwrap_or(1);
         let find = |a, b| self.family.matrix_instruction([m, n, k.unwrap_or(depth)], a, b);
-        let formats = order.map(|index| self.format(op.operands[index]));
+        let formats = order.map(|index| self.format(op.operand(Role::FACTORS[index])));
         let found = match (&op.kind, formats.map(|format| self.family.format_of(format))) {
             (OpKind::DotScaled { .. }, _) => find(Format::F8f6f4, Format::F8f6f4),
             (OpKind::Dot { precision: Precision::Tf32 }, [Some(Format::F32), Some(Format::F32)]) => {
@@ -113,12 +118,9 @@ impl Lowering<'_> {
     }
 
     fn side(&mut self, index: usize, instruction: &MatrixInstruction) -> Result<Side> {
-        let value = self.current().operands[index];
-        let values = if instruction.a == Format::F16 {
-            self.operand_as(index, Scalar::F16)?
-        } else {
-            self.operand(index).to_vec()
-        };
+        let value = self.current().operand(Role::FACTORS[index]);
+        let values =
+            if instruction.a == Format::F16 { self.operand_as(value, Scalar::F16)? } else { self.get(value).to_vec() };
         let mut operand = self.by_line(value, &values, index == 0)?;
         let scaling = self.scaling(index)?;
         let is_fp4 = scaling.as_ref().is_some_and(|scaling| scaling.code == FP4);
@@ -150,7 +152,7 @@ impl Lowering<'_> {
             _ if !(a_along_k && b_along_k) => {
                 return Err(self.error("its fp4 values must be packed along K"));
             }
-            _ if self.element_type(op.operands[index])? != Ty::I8 => {
+            _ if self.element_type(op.operand(Role::FACTORS[index]))? != Ty::I8 => {
                 return Err(self.error("its operands must be bytes"));
             }
             ScaledFormat::E4M3 => 0,

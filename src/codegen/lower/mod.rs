@@ -49,6 +49,8 @@ const MAX_REGISTERS: usize = 1 << 14;
 
 const SMALLER: &str = "use a smaller tile or more warps";
 
+const UNKNOWN_OP: &str = "the code generator does not know this op";
+
 type Values = Rc<[Val]>;
 
 struct Lowering<'a> {
@@ -101,8 +103,8 @@ pub fn lower(module: &Module, arch: Arch, warps: usize, options: &CodegenOptions
         let needs = format!("a workgroup needs a power of two of warps and at most {most_threads} threads");
         return Err(module.error(function, format!("{needs}, not {warps} warps of {warp_size}")));
     }
-    let is_rdna = isa.generation != Generation::Gfx9;
-    let attributes = attributes::requested(options, is_rdna).map_err(|refusal| module.error(function, refusal))?;
+    let has_cu_mode = isa.generation != Generation::Gfx9;
+    let attributes = attributes::requested(options, has_cu_mode).map_err(|refusal| module.error(function, refusal))?;
     let mut lowering = Lowering {
         module,
         family,
@@ -231,6 +233,7 @@ impl<'a> Lowering<'a> {
         self.graph.line = line_of(op);
     }
 
+    #[rustfmt::skip]
     fn lower_op(&mut self) -> Result<()> {
         use OpKind::*;
         let op = self.current();
@@ -249,11 +252,12 @@ impl<'a> Lowering<'a> {
             ThreadId => vec![self.thread()],
             MakeRange { start, .. } => self.range(*start)?,
             Constant(_) | DenseConstant(_) | Poison => self.constant()?,
-            Splat => vec![self.scalar(op.operands[0]); self.layout(op.result())?.registers()],
-            Unsplat => vec![self.scalar(op.operands[0])],
-            AddPtr => self.add_pointers(&self.operand(0), op.operands[0], &self.operand(1))?,
+            Splat => vec![self.scalar(op.source()); self.layout(op.result())?.registers()],
+            Unsplat => vec![self.scalar(op.source())],
+            AddPtr => self.add_pointers(&self.get(op.address()), op.address(), &self.get(op.offsets()))?,
             InlineAsm { .. } | Histogram => return Err(self.error("it can be explored, but not compiled")),
-            kind if kind.is_elementwise() => self.elementwise()?,
+            Binary(_) | Unary(_) | Cast(_) | CmpI { .. } | CmpF { .. } | Select | Fma | FpToFp { .. } | ClampF { .. }
+            | ExternElementwise { .. } => self.elementwise()?,
             ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | InThreadTranspose => self.rearrange()?,
             Join => self.join()?,
             Gather { axis } => self.gather(*axis)?,
@@ -264,22 +268,30 @@ impl<'a> Lowering<'a> {
             AtomicRmw { scope, .. } | BufferAtomicRmw { scope, .. } | AtomicCas { scope, .. } => self.atomic(*scope)?,
             AsyncCopy { access } | BufferLoadToLocal { access } => self.copy(*access).map(|()| Vec::new())?,
             LocalAlloc => self.local_alloc()?,
-            LocalLoad => self.layout(op.result()).and_then(|layout| self.local_load(op.operands[0], &layout))?,
-            LocalStore => self.local_store(&self.operand(0), op.operands[0], op.operands[1]).map(|()| Vec::new())?,
+            LocalLoad => self.layout(op.result()).and_then(|layout| self.local_load(op.buffer(), &layout))?,
+            LocalStore => self.local_store(&self.get(op.value()), op.value(), op.buffer()).map(|()| Vec::new())?,
             LocalLoadPackedTransposed => self.load_packed_transposed()?,
-            kind if kind.is_view() => self.view()?,
+            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => self.view()?,
             Dot { .. } | DotScaled { .. } => self.dot()?,
             Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => self.upcast()?,
-            BufferPointers { .. }
-            | StageAccessForCommit { .. }
-            | CommitAccesses { .. }
-            | ClearOutstandingCommits { .. }
-            | CheckOutstandingCommits { .. }
-            | AssertInThread { .. }
+            BufferPointers { .. } | StageAccessForCommit { .. } | CommitAccesses { .. }
+            | ClearOutstandingCommits { .. } | CheckOutstandingCommits { .. } | AssertInThread { .. }
             | Assert { .. } => self.sanitize()?,
             // Assumptions have already served the analysis of alignment, and printing takes a service of the host.
             LocalDealloc | Assume | SchedHint | Print { .. } => Vec::new(),
-            _ => self.synchronise().map(|()| Vec::new())?,
+            Barrier { .. } | SBarrier | Fence { .. } | SWaitcnt { .. } | CounterWait { .. } | SetPrio { .. }
+            | SchedBarrier { .. } | SchedGroupBarrier { .. } | CondBarrier | AsyncCommit | AsyncWait { .. }
+            | InstructionWait { .. } => self.synchronise().map(|()| Vec::new())?,
+            // NVIDIA's ops, and the tracking of its mbarriers.
+            DescriptorLoad { .. } | DescriptorStore | InitBarrier { .. } | InvalBarrier | BarrierExpect { .. }
+            | WaitBarrier | ArriveBarrier { .. } | TmaLoad { .. } | TmaStore | TmaStoreWait { .. }
+            | FenceAsyncShared { .. } | WarpGroupDot { .. } | WarpGroupDotWait { .. } | SetWriteState { .. }
+            | CommitWriteWithBarrier { .. } | SetReadBarrier { .. } | ClearWriteBarrier { .. }
+            | ClearReadBarrier { .. } | CheckWriteState { .. } | CheckReadBarriers { .. }
+            | CheckBarrierWritesCleared { .. } => return Err(self.error(UNKNOWN_OP)),
+            // A terminator is lowered with its block. Calls have been inlined, and the sanitizer's scratch is in registers.
+            Branch | CondBranch | Yield | Condition | Return | ReduceReturn | ScanReturn | Func { .. } | Call { .. }
+            | GlobalScratchAlloc { .. } | Unknown { .. } => return Err(self.error(UNKNOWN_OP)),
         };
         if let Some(&value) = op.results.first() {
             self.set(value, result);
@@ -315,8 +327,8 @@ impl<'a> Lowering<'a> {
         self.get(value)[0]
     }
 
-    fn operand(&self, index: usize) -> Values {
-        self.get(self.current().operands[index])
+    fn operand(&self, role: Role) -> Values {
+        self.get(self.current().operand(role))
     }
 
     fn optional(&self, role: Role) -> Option<Values> {

@@ -25,7 +25,7 @@ pub(super) fn without_axis(layout: &RegisterLayout, axis: usize) -> Result<Regis
 impl Lowering<'_> {
     pub(super) fn reduce(&mut self, axis: usize) -> Result<()> {
         let op = self.current();
-        let (from, to) = (self.layout(op.operands[0])?, self.layout(op.result())?);
+        let (from, to) = (self.layout(op.source())?, self.layout(op.result())?);
         let (along, free) = (from.shape.mask(axis), from.free_bits());
         if from.map().bases().iter().any(|basis| basis & along != 0 && basis & !along != 0) {
             return Err(self.error("its layout mixes the reduced dimension with another"));

@@ -60,15 +60,18 @@ impl Lowering<'_> {
         })
     }
 
-    /// Whether the thread's elements of the first operand, combined so, are false.
+    /// Whether the thread's elements of the condition, combined so, are false.
     fn fails(&mut self, combine: Binary) -> Option<Val> {
-        let holds = self.operand(0).iter().copied().reduce(|all, one| self.graph.binary(combine, all, one))?;
+        let holds =
+            self.operand(Role::Condition).iter().copied().reduce(|all, one| self.graph.binary(combine, all, one))?;
         Some(self.graph.binary_with(Binary::Xor, holds, 1))
     }
 
     /// For each entry of the table, whether it is that of the op's buffer, and its age.
     fn entries_of_buffer(&mut self) -> Vec<(Val, Val)> {
-        let (slot, offsets, ages) = (self.operand(0)[0], self.operand(1), self.operand(2));
+        let slot = self.operand(Role::Buffer)[0];
+        let offsets = self.operand(Role::BufferTable);
+        let ages = self.operand(Role::Commits);
         offsets
             .iter()
             .zip(ages.iter())
@@ -77,7 +80,7 @@ impl Lowering<'_> {
     }
 
     fn change_ages(&mut self, change: impl Fn(&mut Graph, Val) -> Val) -> Vec<Val> {
-        self.operand(0).iter().map(|&age| change(&mut self.graph, age)).collect()
+        self.operand(Role::Commits).iter().map(|&age| change(&mut self.graph, age)).collect()
     }
 
     fn trap_with(&mut self, fails: Option<Val>, code: u32) -> Vec<Val> {

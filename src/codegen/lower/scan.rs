@@ -20,7 +20,7 @@ struct Blocks {
 impl Lowering<'_> {
     pub(super) fn scan(&mut self, axis: usize, reverse: bool) -> Result<()> {
         let op = self.current();
-        let layout = self.layout(op.operands[0])?;
+        let layout = self.layout(op.source())?;
         if !layout.map().without_zeros().bases().iter().all(|basis| basis.is_power_of_two())
             || !layout.map().without_zeros().bases().iter().all_unique()
         {

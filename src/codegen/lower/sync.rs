@@ -18,7 +18,7 @@ impl Lowering<'_> {
         match self.current().kind {
             OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None } => self.graph.command(BARRIER, &[]),
             OpKind::Barrier { fenced: Fenced::Local } => self.barrier(Scope::Lds),
-            OpKind::Barrier { fenced: Fenced::All } => {
+            OpKind::Barrier { fenced: Fenced::Global | Fenced::All } => {
                 // On CDNA a workgroup shares one L1, so its fence waits for no global access. But a release by
                 // another warp must find these in L2. On RDNA the fence does wait, unless LLVM 22 drops that.
                 if self.precedes_release() || self.isa.generation != Generation::Gfx9 {
@@ -27,7 +27,7 @@ impl Lowering<'_> {
                 self.barrier(Scope::Workgroup);
             }
             OpKind::CondBarrier => {
-                let takes_it = self.in_any_lane(self.operand(0)[0]);
+                let takes_it = self.in_any_lane(self.scalar(self.current().condition()));
                 self.graph.only_if(takes_it, |graph| graph.command(BARRIER, &[]));
             }
             OpKind::Fence { order } => {
@@ -54,7 +54,7 @@ impl Lowering<'_> {
             OpKind::SchedGroupBarrier { mask, size, group } => {
                 self.hint("sched.group.barrier", Ty::I32, &[mask, size, group])
             }
-            _ => return Err(self.error("the code generator does not know this op")),
+            _ => return Err(self.error(super::UNKNOWN_OP)),
         }
         Ok(())
     }

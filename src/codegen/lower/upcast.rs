@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::codegen::ssa::{Binary, Cast, PERMUTE, Ty, Val};
-use crate::ir::{OpKind, Result, Rounding, ScaledFormat, Value};
+use crate::ir::{OpKind, Result, Role, Rounding, ScaledFormat, Value};
 use crate::layout::{Encoding, LinearMap, RegisterLayout, Shape};
 use crate::target::Scalar;
 
@@ -27,7 +27,7 @@ fn shrunk(layout: &RegisterLayout, shape: &Shape) -> RegisterLayout {
 impl Lowering<'_> {
     pub(super) fn upcast(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (source, to) = (op.operands[0], self.format(op.result()));
+        let (source, to) = (op.source(), self.format(op.result()));
         let layout = self.layout(op.result())?;
         let (values, from) = match op.kind {
             OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => (self.fp4(&layout, axis)?, Scalar::F8E5M2),
@@ -44,9 +44,9 @@ impl Lowering<'_> {
             }
             _ => (self.spread(source, &layout)?, self.format(source)),
         };
-        let results = match op.operands.get(1) {
+        let results = match op.find(Role::Scale) {
             None => self.convert_floats(&values, from, to, Rounding::NearestEven),
-            Some(&scales) => {
+            Some(scales) => {
                 let factors = [
                     self.convert_floats(&values, from, Scalar::F32, Rounding::NearestEven).into(),
                     self.scales(scales, &layout)?.into(),
@@ -119,7 +119,7 @@ impl Lowering<'_> {
         if layout.thread().output_mask() & odd != 0 {
             return Err(self.error("the two values of a byte must go to one thread"));
         }
-        let bytes = self.spread(self.current().operands[0], layout)?;
+        let bytes = self.spread(self.current().source(), layout)?;
         let mut decoded = FxHashMap::default();
         for group in bytes.iter().copied().unique().collect_vec().chunks(4) {
             let word = self.graph.pack_raw(&group.iter().copied().cycle().take(4).collect_vec());
@@ -148,7 +148,7 @@ impl Lowering<'_> {
     pub(super) fn load_packed_transposed(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
         let layout = self.layout(op.result())?;
-        let stored = self.shape(self.module.ty(op.operands[0]).shape())?;
+        let stored = self.shape(self.module.ty(op.buffer()).shape())?;
         let halved = |of: &Shape, other: &Shape| {
             of.sizes().iter().zip(other.sizes()).position(|(size, other)| size * 2 == *other)
         };
@@ -163,7 +163,7 @@ impl Lowering<'_> {
         });
         let mut pairs = layout.moved(stored.clone(), &moves);
         pairs.register = LinearMap::from_iter([stored.stride(k)]).concat(&pairs.register);
-        let bytes = self.local_load(op.operands[0], &pairs)?;
+        let bytes = self.local_load(op.buffer(), &pairs)?;
 
         let nibble = |element: usize| layout.shape.coordinate(element, packed) % 2 * 4;
         let own = self.of_thread(&layout.thread().map(nibble));

@@ -44,8 +44,7 @@ fn long_trips(kernel: &Kernel, the_loop: &WorkLoop) -> u32 {
     }
     let inside = module.walk_inside(the_loop.op);
     let rings = inside.iter().filter(|&&op| module[op].kind == OpKind::MemDescIndex);
-    let slots =
-        rings.filter_map(|&op| module.ty(module[op].operands[0]).shape().first()).max().map_or(0, |&slots| slots);
+    let slots = rings.filter_map(|&op| module.ty(module[op].buffer()).shape().first()).max().map_or(0, |&slots| slots);
     let stages = module[the_loop.op].attrs.int("tt.num_stages").unwrap_or(0);
     let wanted = (slots as i64 + 2).max(stages.saturating_mul(2));
     wanted.clamp(LONG_TRIPS.into(), MAX_LONG_TRIPS.into()) as u32

@@ -36,11 +36,11 @@ impl Access {
             AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } => Effect::Atomic,
             _ => return None,
         };
-        let pointers = op.operands[0];
+        let pointers = op.address();
         Some(Access {
             op: id,
             pointers,
-            offsets: if op.kind.is_buffer_op() { Some(op.operands[1]) } else { None },
+            offsets: op.find(Role::Offsets),
             mask: op.optional(Role::Mask),
             element_bytes: module.ty(pointers).pointee().map_or(1, |pointee| pointee.bytes()),
             effect,
@@ -103,11 +103,11 @@ impl<'a> Dataflow<'a> {
     pub fn deciding(&self, id: OpId) -> Vec<Value> {
         let op = &self.module[id];
         match op.kind {
-            OpKind::For => op.operands[..3].to_vec(),
-            OpKind::If | OpKind::CondBranch => vec![op.operands[0]],
+            OpKind::For => vec![op.lower(), op.upper(), op.step()],
+            OpKind::If | OpKind::CondBranch => vec![op.condition()],
             OpKind::While => {
                 let condition = op.entry(0).and_then(|block| self.module[block].terminator());
-                condition.map(|condition| self.module[condition].operands[0]).into_iter().collect()
+                condition.map(|condition| self.module[condition].condition()).into_iter().collect()
             }
             _ => Vec::new(),
         }
@@ -121,7 +121,7 @@ impl<'a> Dataflow<'a> {
             for writer in self.lds_writers(value) {
                 // A copy's token stands for what it has read.
                 let op = &module[writer];
-                inputs.push(if op.kind.is_copy() { op.result() } else { op.operands[0] });
+                inputs.push(if op.kind.is_copy() { op.result() } else { op.source() });
             }
             return inputs;
         }
@@ -132,7 +132,7 @@ impl<'a> Dataflow<'a> {
         match module[owner].kind {
             OpKind::For | OpKind::If | OpKind::While if is_result => inputs.extend(self.deciding(owner)),
             // Where a loop ends has no bearing on the values of its trips.
-            OpKind::For if inputs.is_empty() => inputs.extend([0, 2].map(|bound| module[owner].operands[bound])),
+            OpKind::For if inputs.is_empty() => inputs.extend([module[owner].lower(), module[owner].step()]),
             OpKind::For | OpKind::While => {}
             _ if Access::of(module, owner).is_some() => {}
             _ => inputs.extend(&module[owner].operands),

@@ -130,9 +130,9 @@ impl<'a> Kernel<'a> {
             else {
                 continue;
             };
-            if let (&OpKind::CmpI { predicate }, &[read, limit]) = (&module[test].kind, &module[test].operands[..])
-                && let Some(limit) = module.constant_int(limit)
-                && self.dataflow.buffers_read(&self.dataflow.factors([read])).contains(&argument)
+            if let OpKind::CmpI { predicate } = module[test].kind
+                && let Some(limit) = module.constant_int(module[test].rhs())
+                && self.dataflow.buffers_read(&self.dataflow.factors([module[test].lhs()])).contains(&argument)
             {
                 let ends_wait = |&value: &i64| !integers::compare(predicate, value, limit, 64);
                 return [0, limit, limit.saturating_add(1)].into_iter().find(ends_wait);

@@ -77,14 +77,15 @@ impl Proof<'_> {
         if let Some(constant) = module.constant_int(last) {
             return self.upper_bound(sum.plus_constant(times, constant)?);
         }
-        match (&module[id].kind, &module[id].operands[..]) {
-            (&OpKind::Binary(kind), &[left, right]) => self.bound_with_binary(sum, times, kind, [left, right]),
-            (OpKind::Select, &[_, one, other]) => self.larger_bound(sum, times, [one, other]),
-            (OpKind::Cast(CastOp::ExtUI), &[flag]) if *module.ty(flag) == Type::I1 => {
+        let op = &module[id];
+        match op.kind {
+            OpKind::Binary(kind) => self.bound_with_binary(sum, times, kind, [op.lhs(), op.rhs()]),
+            OpKind::Select => self.larger_bound(sum, times, [op.if_true(), op.if_false()]),
+            OpKind::Cast(CastOp::ExtUI) if *module.ty(op.source()) == Type::I1 => {
                 self.upper_bound(sum.plus_constant(times.max(0), 1)?)
             }
-            (OpKind::Cast(CastOp::ExtSI), &[narrow]) if *module.ty(narrow) != Type::I1 => {
-                self.upper_bound(sum.plus(times, narrow)?)
+            OpKind::Cast(CastOp::ExtSI) if *module.ty(op.source()) != Type::I1 => {
+                self.upper_bound(sum.plus(times, op.source())?)
             }
             _ => None,
         }

@@ -96,9 +96,9 @@ impl Slice {
             if let Some(access) = Access::of(module, op) {
                 builder.check(op, Check::Access(access));
             }
-            if let (OpKind::MemDescIndex, &[ring, index]) = (&module[op].kind, &module[op].operands[..]) {
-                let slots = module.ty(ring).shape().first().copied().unwrap_or(0);
-                builder.check(op, Check::Slot { index, slots });
+            if module[op].kind == OpKind::MemDescIndex {
+                let slots = module.ty(module[op].buffer()).shape().first().copied().unwrap_or(0);
+                builder.check(op, Check::Slot { index: module[op].index(), slots });
             }
             if let Some(hints) = Hints::of(module, op)
                 && let Some(&next) = module[module.block_of(op)].ops().get(module.position(op) + 1)
@@ -120,15 +120,15 @@ fn soundness_check(kernel: &Kernel, id: OpId) -> Option<Check> {
     }
     let op = &module[id];
     match op.kind {
-        OpKind::Assume | OpKind::Assert { .. } => Some(Check::Holds(op.operands[0])),
+        OpKind::Assume | OpKind::Assert { .. } => Some(Check::Holds(op.condition())),
         OpKind::Binary(DivSI | DivUI | RemSI | RemUI | CeilDivSI) => {
-            let divisor = op.operands[1];
+            let divisor = op.rhs();
             let buffers = kernel.dataflow.buffers_read(&kernel.dataflow.ancestry([divisor]));
             let is_data = buffers.iter().any(|&buffer| kernel.variables[buffer].purpose == Purpose::Data);
             if is_data || kernel.variables_of([divisor]).is_empty() { None } else { Some(Check::Divisor(divisor)) }
         }
         OpKind::Condition if module.parent(id).is_some_and(|owner| kernel.spin_waits.contains(&owner)) => {
-            Some(Check::SpinWait(op.operands[0]))
+            Some(Check::SpinWait(op.condition()))
         }
         _ => None,
     }

@@ -7,7 +7,7 @@
 use crate::analysis::clusters::{GROUP_THREADS, offset_of};
 use crate::analysis::lds::crosses_warp_groups;
 use crate::evaluate::loops::loop_around;
-use crate::ir::{BinaryOp, MemDesc, Module, OpId, OpKind, Place, Type, Value};
+use crate::ir::{BinaryOp, MemDesc, Module, OpId, OpKind, Place, Role, Type, Value};
 use crate::layout::{Encoding, Swizzle};
 
 /// Whether the op passes a tensor through LDS in an offset loop, and no group needs what another holds.
@@ -33,7 +33,7 @@ pub fn can_separate(module: &Module, op: OpId) -> bool {
 
 /// Replaces an op for which [`can_separate`] holds, and returns the store to the group's slot.
 pub fn separate(module: &mut Module, op: OpId) -> Option<OpId> {
-    let tensor = *module[op].operands.first()?;
+    let tensor = module[op].find(Role::Source)?;
     let result_type = module.ty(module[op].result()).clone();
     let encoding = match result_type.as_memdesc() {
         Some(buffer) => buffer.encoding.clone(),

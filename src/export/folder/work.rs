@@ -45,7 +45,7 @@ fn matrix_operations(module: &Module, op: OpId) -> usize {
 fn stored_elements(module: &Module, op: OpId) -> usize {
     match module[op].kind {
         OpKind::Store { .. } | OpKind::BufferStore { .. } | OpKind::DescriptorStore => {
-            module.ty(module[op].operands[1]).size()
+            module.ty(module[op].value()).size()
         }
         _ => 0,
     }
@@ -89,7 +89,7 @@ impl Slice<'_> {
         let mut pending = Vec::new();
         for op in module.walk_inside(kernel) {
             if module[op].kind == OpKind::CondBranch {
-                pending.push(module[op].operands[0]);
+                pending.push(module[op].condition());
             }
             if (self.weight)(module, op) > 0 {
                 for around in module.ancestors(op).filter(|&around| around != op && around != kernel) {
@@ -168,7 +168,7 @@ impl Slice<'_> {
                     None => self.branch(id, depth, times)?,
                 }
             } else if op.kind == OpKind::CondBranch {
-                self.line(depth, &format!("if {}:", name(op.operands[0])));
+                self.line(depth, &format!("if {}:", name(op.condition())));
                 self.nested(op.successors[0], depth, times)?;
                 self.line(depth, "else:");
                 self.nested(op.successors[1], depth, times)?;
@@ -251,11 +251,11 @@ impl Slice<'_> {
                 return Ok(format!("{then} if {condition} else {otherwise}"));
             }
             (OpKind::CmpI { predicate }, [left, right]) => {
-                return Ok(comparison(*predicate, left, right, self.bits(op.operands[0])?));
+                return Ok(comparison(*predicate, left, right, self.bits(op.source())?));
             }
             (OpKind::Binary(kind), [left, right]) => arithmetic(*kind, left, right, self.bits(result)?)?,
-            (OpKind::Cast(CastOp::ExtSI), [value]) => format!("signed({value}, {})", self.bits(op.operands[0])?),
-            (OpKind::Cast(CastOp::ExtUI), [value]) => format!("unsigned({value}, {})", self.bits(op.operands[0])?),
+            (OpKind::Cast(CastOp::ExtSI), [value]) => format!("signed({value}, {})", self.bits(op.source())?),
+            (OpKind::Cast(CastOp::ExtUI), [value]) => format!("unsigned({value}, {})", self.bits(op.source())?),
             (OpKind::Cast(CastOp::TruncI), [value]) => value.clone(),
             // A flattened loop starts some of its values so, and sets them before it reads them.
             (OpKind::Poison, []) => "0".to_owned(),

@@ -64,7 +64,7 @@ fn seen_in(module: &Module) -> Settings {
     let ops = module.walk();
     let dots: Vec<_> = ops.iter().copied().filter(|&op| module[op].kind.is_dot()).collect();
     if let Some(&dot) = dots.first()
-        && let a = module.ty(module[dot].operands[0])
+        && let a = module.ty(module[dot].lhs())
         && let Some(Encoding::DotOperand { parent, k_width, .. }) = a.encoding()
         && let Encoding::Mfma(mfma) = &**parent
     {
@@ -73,7 +73,7 @@ fn seen_in(module: &Module) -> Settings {
         seen.kpack = (mfma.version < 4 && bits == 128).then_some(2);
     }
     let rings = ops.iter().filter(|&&op| module[op].kind == OpKind::MemDescIndex);
-    let slots = rings.map(|&op| module.ty(module[op].operands[0]).shape()[0]).max().unwrap_or(0);
+    let slots = rings.map(|&op| module.ty(module[op].buffer()).shape()[0]).max().unwrap_or(0);
     let is_async = ops.iter().any(|&op| module[op].kind.is_copy());
     let in_loop = |&&dot: &&OpId| module.ancestors(dot).any(|op| module[op].kind == OpKind::For);
     let looping = dots.iter().filter(in_loop).count();

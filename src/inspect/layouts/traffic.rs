@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::analysis::lds::scratch;
-use crate::ir::{Module, OpId, OpKind, Value};
+use crate::ir::{Module, OpId, OpKind, Role, Value};
 use crate::layout::{LayoutError, LdsAccess, RegisterLayout, Shape, SharedLayout};
 use crate::target::{Arch, Direction};
 
@@ -87,10 +87,10 @@ impl Traffic {
 /// The direction, the tensor and the buffer of an LDS access.
 pub(super) fn ends(module: &Module, op: OpId) -> Option<(Direction, Value, Value)> {
     let op = &module[op];
-    match (&op.kind, op.required()) {
-        (OpKind::LocalLoad, &[buffer]) => Some((Direction::Read, op.result(), buffer)),
-        (OpKind::LocalStore, &[tensor, buffer]) => Some((Direction::Write, tensor, buffer)),
-        (OpKind::LocalAlloc, &[tensor]) => Some((Direction::Write, tensor, op.result())),
+    match op.kind {
+        OpKind::LocalLoad => Some((Direction::Read, op.result(), op.buffer())),
+        OpKind::LocalStore => Some((Direction::Write, op.value(), op.buffer())),
+        OpKind::LocalAlloc => Some((Direction::Write, op.find(Role::Value)?, op.result())),
         _ => None,
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use super::regions::Argument;
+use crate::ir::spelling::UNSIGNED_LOOP;
 use crate::ir::{Attr, Attrs, Location, OpId, OpKind, Place, Result, Type, Value};
 
 impl<'a> Parser<'a> {
@@ -25,6 +26,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn for_loop(&mut self, op: OpId) -> Result<Vec<Type>> {
+        let is_unsigned = self.eat("unsigned");
         let (counter, lower) = self.assignment()?;
         self.expect("to")?;
         let upper = self.operand()?;
@@ -38,12 +40,16 @@ impl<'a> Parser<'a> {
         let start = self.mark();
         let results = self.arrow_types()?;
         self.check_types(start, &values[1..], &results)?;
-        self.expect(":")?;
-        let (start, counter_type) = (self.mark(), self.ty()?);
+        let start = self.mark();
+        // A loop that counts in `index` does not say so.
+        let counter_type = if self.eat(":") { self.ty()? } else { Type::I64 };
         self.check_types(start, &[lower], &[counter_type])?;
         self.module[op].operands = [&[lower, upper, step], &values[1..]].concat();
         self.yielding_region(op, arguments)?;
-        let attrs = self.optional_dictionary()?;
+        let mut attrs = self.optional_dictionary()?;
+        if is_unsigned {
+            attrs.set(UNSIGNED_LOOP, Attr::Unit);
+        }
         self.set_kind(op, "scf.for", attrs)?;
         Ok(results)
     }

@@ -26,6 +26,8 @@ impl Parser<'_> {
         }
         match &self.text[start..self.at] {
             "tensor" => Ok(self.tensor()?.into()),
+            // Only hand-written IR has this type. It is as wide as a pointer.
+            "index" => Ok(Type::I64),
             "!tt.ptr" => self.pointer(),
             "!ttg.memdesc" => self.memdesc(),
             "!ttg.async.token" => Ok(Type::Token),

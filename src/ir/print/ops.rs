@@ -41,7 +41,11 @@ impl Printer<'_> {
                 let tail = self.arrow(result_types.iter()) + &self.speller.keyword_dictionary(&op.attrs);
                 self.region(id, 0, format!("{head} {visibility} @{name}({arguments}){tail}"), false)
             }
-            OpKind::For => self.for_loop(id, head) + &self.speller.optional_dictionary(&op.attrs),
+            OpKind::For => {
+                let mut attrs = op.attrs.clone();
+                let keyword = if attrs.remove(spelling::UNSIGNED_LOOP).is_some() { " unsigned" } else { "" };
+                self.for_loop(id, format!("{head}{keyword}")) + &self.speller.optional_dictionary(&attrs)
+            }
             OpKind::If => self.if_else(id, head) + &self.speller.optional_dictionary(&op.attrs),
             OpKind::While => self.while_loop(id, head) + &self.speller.keyword_dictionary(&op.attrs),
             OpKind::ExecuteRegion { no_inline } => {

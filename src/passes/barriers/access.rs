@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::clusters::{Activity, offset_of};
 use crate::analysis::lds::{Aliases, Overlap, Plan, Slots, constant_slot};
-use crate::ir::{Fenced, Module, OpId, OpKind, Result, Role, Value};
+use crate::ir::{Module, OpId, OpKind, Result, Role, Trait, Value};
 use crate::passes::rules::Rules;
 
 /// Iterations are counted up to here, which stands for any more.
@@ -43,18 +43,22 @@ pub struct Accesses<'m> {
 
 impl<'m> Accesses<'m> {
     pub fn of(module: &'m Module, rules: Rules) -> Result<Accesses<'m>> {
-        let (plan, aliases) = (Plan::as_allocated(module)?, Aliases::of(module));
+        let plan = Plan::as_allocated(module)?;
+        let aliases = Aliases::of(module);
         let made_by = module.walk().into_iter().map(|op| (op, accesses(module, &plan, &aliases, op))).collect();
-        let copies = |of: OpId| module.walk_inside(of).into_iter().any(|op| is_copy(module, op));
-        let slots =
-            module.for_loops().iter().filter(|of| copies(of.op)).map(|of| (of.op, Slots::of(module, of))).collect();
+        let mut slots = FxHashMap::default();
+        for for_loop in module.for_loops() {
+            if module.walk_inside(for_loop.op).into_iter().any(|op| is_copy(module, op)) {
+                slots.insert(for_loop.op, Slots::of(module, &for_loop));
+            }
+        }
         Ok(Accesses { module, rules, plan, made_by, slots })
     }
 
     /// Whether all that came before the op is finished after it. Scratch has a barrier between its write and its read.
     pub fn synchronises(&self, op: OpId) -> bool {
         match self.module[op].kind {
-            OpKind::Barrier { fenced } => fenced != Fenced::None,
+            OpKind::Barrier { fenced } => fenced.covers_lds(),
             OpKind::LocalAlloc => false,
             _ => self.plan.buffer(op).is_some(),
         }
@@ -101,10 +105,18 @@ impl<'m> Accesses<'m> {
         if module.ancestors(copy.op).any(|op| module[op].kind == OpKind::For && offset_of(module, op).is_some()) {
             return !self.rules.barrier_before_refill && module[earlier.op].optional(Role::Token).is_some();
         }
-        let around = |op: OpId| module.ancestors(op).find(|&op| module[op].kind.is_loop());
-        let slots = around(copy.op).filter(|&of| around(earlier.op) == Some(of)).and_then(|of| self.slots.get(&of));
-        earlier.age < OLD && slots.is_some_and(|slots| slots.overlap(used, filled, earlier.age) == Overlap::Never)
+        let Some(the_loop) = innermost_loop(module, copy.op) else {
+            return false;
+        };
+        if innermost_loop(module, earlier.op) != Some(the_loop) || earlier.age >= OLD {
+            return false;
+        }
+        self.slots.get(&the_loop).is_some_and(|slots| slots.overlap(used, filled, earlier.age) == Overlap::Never)
     }
+}
+
+fn innermost_loop(module: &Module, op: OpId) -> Option<OpId> {
+    module.ancestors(op).find(|&ancestor| module[ancestor].kind.is_loop())
 }
 
 /// TMA copies count too.
@@ -113,26 +125,28 @@ fn is_copy(module: &Module, op: OpId) -> bool {
 }
 
 fn accesses(module: &Module, plan: &Plan, aliases: &Aliases, op: OpId) -> Vec<Pending> {
-    let access = |owner, view, writes| Pending { age: 0, op, writes, owner, view };
-    let operands = &module[op].operands;
-    let (read, written): (Vec<Value>, Vec<Value>) = match module[op].kind {
-        OpKind::InitBarrier { .. }
-        | OpKind::InvalBarrier
-        | OpKind::BarrierExpect { .. }
-        | OpKind::ArriveBarrier { .. } => (Vec::new(), vec![operands[0]]),
-        OpKind::WaitBarrier => (vec![operands[0]], Vec::new()),
-        // An asynchronous dot reads until it is waited for.
-        OpKind::WarpGroupDotWait { .. } => (operands.clone(), Vec::new()),
-        OpKind::Unknown { .. } => (Vec::new(), operands.clone()),
-
-        OpKind::LocalAlloc => (Vec::new(), module.lds_written(op).into_iter().collect()),
-        _ if plan.buffer(op).is_some() => return vec![access(op, None, true)],
-        _ => (module.lds_read(op), module.lds_written(op).into_iter().collect()),
-    };
-    let views = read.into_iter().map(|view| (view, false)).chain(written.into_iter().map(|view| (view, true)));
-    views
-        .flat_map(|(view, writes)| {
-            aliases.allocations(view).iter().map(move |&owner| access(owner, Some(view), writes))
-        })
-        .collect()
+    let data = &module[op];
+    let mut read = module.lds_read(op);
+    let mut written = Vec::from_iter(module.lds_written(op));
+    if data.kind.has(Trait::WritesMbarrier) {
+        written.push(data.mbarrier());
+    } else if data.kind.has(Trait::ReadsMbarrier) {
+        read.push(data.mbarrier());
+    } else if data.kind.has(Trait::EndsLdsReads) {
+        read.extend(&data.operands);
+    } else if matches!(data.kind, OpKind::Unknown { .. }) {
+        written.extend(&data.operands);
+    } else if data.kind != OpKind::LocalAlloc && plan.buffer(op).is_some() {
+        // The bytes that the plan gives it are scratch.
+        return vec![Pending { age: 0, op, writes: true, owner: op, view: None }];
+    }
+    let mut accesses = Vec::new();
+    for (views, writes) in [(read, false), (written, true)] {
+        for view in views {
+            for &owner in aliases.allocations(view).iter() {
+                accesses.push(Pending { age: 0, op, writes, owner, view: Some(view) });
+            }
+        }
+    }
+    accesses
 }

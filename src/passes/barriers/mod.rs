@@ -67,6 +67,14 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 
 /// The ops that need a barrier before them, each with an access that it would otherwise overtake. That is one
 /// which Triton sees too, if there is any.
+///
+/// This is a forward dataflow analysis. The state before an op is the set of accesses that some warp may not have
+/// finished. An op that conflicts with one of them gets a barrier, which empties the set; the op then adds its own.
+/// Where paths join the sets are united, and a loop's back edge makes each access one iteration older.
+///
+/// Take a loop whose body is `store A; load A`. The load finds the store pending, so it gets a barrier, and only the
+/// load is pending at the end. That reaches the store over the back edge, so the store gets a barrier too. Sets only
+/// grow and ages are capped, so the work list runs out.
 fn conflicts(module: &Module, accesses: &Accesses) -> BTreeMap<OpId, Pending> {
     let ops = module.walk();
     let positions: FxHashMap<OpId, usize> = ops.iter().copied().zip(0..).collect();

@@ -1,6 +1,6 @@
 //! Which op may run after which.
 
-use crate::ir::{BlockId, Module, OpId, OpKind};
+use crate::ir::{BlockId, Module, OpId, Regions};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Edge {
@@ -9,24 +9,52 @@ pub enum Edge {
     Back,
 }
 
-pub fn successors(module: &Module, id: OpId) -> Vec<(OpId, Edge)> {
-    let first = |block: BlockId| module[block].ops().first().copied();
-    let enter = |op: OpId, region| module[op].entry(region).and_then(first);
-    let after = |op: OpId| module[module.block_of(op)].ops().get(module.position(op) + 1).copied();
-    let parent = module.parent(id).map(|parent| (parent, &module[parent].kind));
-    let (forward, back) = match (&module[id].kind, parent) {
-        (OpKind::For, _) => (vec![enter(id, 0), after(id)], None),
-        (OpKind::If, _) => (vec![enter(id, 0), enter(id, 1).or(after(id))], None),
-        (OpKind::While | OpKind::ExecuteRegion { .. }, _) => (vec![enter(id, 0)], None),
-        (OpKind::Condition, Some((parent, _))) => (vec![enter(parent, 1), after(parent)], None),
-        (OpKind::Yield, Some((parent, OpKind::For))) => (vec![after(parent)], enter(parent, 0)),
-        (OpKind::Yield, Some((parent, OpKind::While))) => (Vec::new(), enter(parent, 0)),
-        (OpKind::Yield, Some((parent, _))) => (vec![after(parent)], None),
-        (OpKind::Branch | OpKind::CondBranch, _) => {
-            (module[id].successors.iter().map(|&block| first(block)).collect(), None)
-        }
-        _ => (vec![after(id)], None),
+/// The ops that can run straight after this one.
+pub fn successors(module: &Module, op: OpId) -> Vec<(OpId, Edge)> {
+    if !module[op].successors.is_empty() {
+        return forward(module[op].successors.iter().map(|&block| first_of(module, block)));
+    }
+    if module[op].kind.is_terminator() {
+        return after_region(module, op);
+    }
+    let next = after(module, op);
+    match module[op].kind.regions() {
+        Some(Regions::CountedLoop) => forward([enter(module, op, 0), next]),
+        Some(Regions::Alternatives) => forward([enter(module, op, 0), enter(module, op, 1).or(next)]),
+        Some(Regions::TestAndBody | Regions::Once) => forward([enter(module, op, 0)]),
+        Some(Regions::Function | Regions::Combiner) | None => forward([next]),
+    }
+}
+
+/// Where control goes from the terminator that ends a region.
+fn after_region(module: &Module, terminator: OpId) -> Vec<(OpId, Edge)> {
+    let Some(parent) = module.parent(terminator) else {
+        return Vec::new();
     };
-    let forward = forward.into_iter().flatten().map(|op| (op, Edge::Forward));
-    forward.chain(back.map(|op| (op, Edge::Back))).collect()
+    let next = after(module, parent);
+    let back = enter(module, parent, 0).map(|first| (first, Edge::Back));
+    let ends_first_region = module[parent].entry(0) == Some(module.block_of(terminator));
+    match module[parent].kind.regions() {
+        Some(Regions::CountedLoop) => forward([next]).into_iter().chain(back).collect(),
+        Some(Regions::TestAndBody) if ends_first_region => forward([enter(module, parent, 1), next]),
+        Some(Regions::TestAndBody) => Vec::from_iter(back),
+        Some(Regions::Alternatives | Regions::Once) => forward([next]),
+        Some(Regions::Function | Regions::Combiner) | None => Vec::new(),
+    }
+}
+
+fn forward(ops: impl IntoIterator<Item = Option<OpId>>) -> Vec<(OpId, Edge)> {
+    ops.into_iter().flatten().map(|op| (op, Edge::Forward)).collect()
+}
+
+fn first_of(module: &Module, block: BlockId) -> Option<OpId> {
+    module[block].ops().first().copied()
+}
+
+fn enter(module: &Module, op: OpId, region: usize) -> Option<OpId> {
+    first_of(module, module[op].entry(region)?)
+}
+
+fn after(module: &Module, op: OpId) -> Option<OpId> {
+    module[module.block_of(op)].ops().get(module.position(op) + 1).copied()
 }

@@ -27,7 +27,7 @@ enum Step {
 /// Moves the stepping of a buffer op's offsets to its base if it can, and says why not otherwise.
 pub fn advance_base(module: &mut Module, op: OpId, decision: &mut Decision) -> Option<()> {
     let of = module.for_loop(module.parent(op)?)?;
-    let (base, offsets) = (module[op].operands[0], module[op].operands[1]);
+    let (base, offsets) = (module[op].address(), module[op].offsets());
     let (slot, ahead) = steps_from_carried(module, &of, offsets).filter(|_| !module.is_defined_inside(base, of.op))?;
     let (_, per_trip) = steps_from_carried(module, &of, of.yielded[slot]).filter(|(own, _)| *own == slot)?;
     let mask = module[op].optional(Role::Mask).map_or(Some(Trend::Steady), |mask| trend(module, &of, mask, DEPTH));
@@ -47,8 +47,9 @@ pub fn advance_base(module: &mut Module, op: OpId, decision: &mut Decision) -> O
         let step = step.scalar(&mut build);
         build.value(OpKind::AddPtr, &[pointer, step], build.ty(pointer))
     });
-    module[of.terminator].operands[of.yielded.len()] = next;
-    module[op].operands[..2].copy_from_slice(&[carried, first]);
+    module.set_yielded(&of, of.yielded.len(), next);
+    module[op].set(Role::Address, carried);
+    module[op].set(Role::Offsets, first);
     decision.note("its base advances with the loop, and its offsets stay as they are");
     Some(())
 }
@@ -65,7 +66,7 @@ impl Step {
     fn of(module: &Module, of: &ForLoop, value: Value) -> Option<Step> {
         let op = &module[module.defining_op(value)?];
         match op.kind {
-            OpKind::Splat if !module.is_defined_inside(op.operands[0], of.op) => Some(Step::Scalar(op.operands[0])),
+            OpKind::Splat if !module.is_defined_inside(op.source(), of.op) => Some(Step::Scalar(op.source())),
             _ => module.constant_int(value).map(Step::Constant),
         }
     }
@@ -79,11 +80,11 @@ fn steps_from_carried(module: &Module, of: &ForLoop, mut value: Value) -> Option
             return Some((slot, steps));
         }
         let op = &module[module.defining_op(value)?];
-        let (OpKind::Binary(BinaryOp::AddI), &[sum, step]) = (&op.kind, &op.operands[..]) else {
+        if op.kind != OpKind::Binary(BinaryOp::AddI) {
             return None;
-        };
-        steps.push(Step::of(module, of, step)?);
-        value = sum;
+        }
+        steps.push(Step::of(module, of, op.rhs())?);
+        value = op.lhs();
     }
 }
 
@@ -112,14 +113,14 @@ fn trend(module: &Module, of: &ForLoop, value: Value, depth: usize) -> Option<Tr
         return Some(Trend::Steady);
     }
     let op = &module[module.defining_op(value)?];
-    let operand = |index: usize| trend(module, of, op.operands[index], depth.checked_sub(1)?);
+    let operand = |role: Role| trend(module, of, op.operand(role), depth.checked_sub(1)?);
     match op.kind {
-        Splat | Broadcast | ExpandDims { .. } | ConvertLayout => operand(0),
-        Binary(AddI) => operand(0)?.with(operand(1)?),
-        Binary(AndI | OrI) if module.ty(value).scalar()?.bits() == 1 => operand(0)?.with(operand(1)?),
-        Binary(MulI) if module.constant_int(op.operands[1])? >= 0 => operand(0),
-        Binary(SubI) | CmpI { predicate: Sgt | Sge } => operand(0)?.with(operand(1)?.reversed()),
-        CmpI { predicate: Slt | Sle } => operand(0)?.reversed().with(operand(1)?),
+        Splat | Broadcast | ExpandDims { .. } | ConvertLayout => operand(Role::Source),
+        Binary(AddI) => operand(Role::Lhs)?.with(operand(Role::Rhs)?),
+        Binary(AndI | OrI) if module.ty(value).scalar()?.bits() == 1 => operand(Role::Lhs)?.with(operand(Role::Rhs)?),
+        Binary(MulI) if module.constant_int(op.rhs())? >= 0 => operand(Role::Lhs),
+        Binary(SubI) | CmpI { predicate: Sgt | Sge } => operand(Role::Lhs)?.with(operand(Role::Rhs)?.reversed()),
+        CmpI { predicate: Slt | Sle } => operand(Role::Lhs)?.reversed().with(operand(Role::Rhs)?),
         _ => None,
     }
 }

@@ -70,7 +70,7 @@ fn warn_of_dropped_other(module: &Module, cx: &mut Context) {
 }
 
 fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
-    module.ty(*module[op].operands.first()?).as_tensor()?;
+    module.ty(module[op].find(Role::Address)?).as_tensor()?;
     match module[op].kind {
         OpKind::Load { access } if !access.volatile => Some(OpKind::BufferLoad { access }),
         OpKind::Store { access } => Some(OpKind::BufferStore { access }),
@@ -117,7 +117,7 @@ fn convert_accesses(module: &mut Module, copies: MaskedCopies) -> Vec<(OpId, Dec
 fn examine(module: &Module, op: OpId, slots: &[flow::Slot]) -> Decision {
     let mut decision = Decision::about(op);
     let sources = |value| match module.defining_op(value).and_then(|op| split::derived_from(module, op)) {
-        Some(sources) => Some(sources.to_vec()),
+        Some(sources) => Some(sources),
         None => Some(slots.iter().find(|slot| slot.values.contains(&value))?.incoming(module).collect()),
     };
     let pointers = flow::reachable([module[op].address()], |value| sources(value).unwrap_or_default());

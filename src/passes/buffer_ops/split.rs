@@ -24,16 +24,16 @@ pub fn is_small(module: &Module, value: Value) -> bool {
 }
 
 /// The pointers from which an op computes its own without leaving their allocation.
-pub fn derived_from(module: &Module, op: OpId) -> Option<&[Value]> {
+pub fn derived_from(module: &Module, op: OpId) -> Option<Vec<Value>> {
     use OpKind::*;
     let op = &module[op];
     module.ty(*op.results.first()?).pointee()?;
     match op.kind {
         AddPtr | Splat | Broadcast | ExpandDims { .. } | Reshape { .. } | Trans { .. } | ConvertLayout => {
-            op.operands.get(..1)
+            Some(vec![op.source()])
         }
-        Select if !module.ty(op.operands[0]).is_tensor() => op.operands.get(1..),
-        Poison => Some(&[]),
+        Select if !module.ty(op.condition()).is_tensor() => Some(vec![op.if_true(), op.if_false()]),
+        Poison => Some(Vec::new()),
         _ => None,
     }
 }
@@ -99,35 +99,37 @@ pub fn split_pointers(module: &mut Module) -> FxHashMap<Value, Split> {
         }
     }
     for (bases, offsets) in open_slots {
-        for (base, offset) in bases.sources.iter().zip(&offsets.sources) {
-            let split = splits[&module[base.op].operands[base.operand]];
-            module[base.op].operands[base.operand] = split.base;
-            module[offset.op].operands[offset.operand] = split.offsets;
+        for (&base, &offset) in bases.sources.iter().zip(&offsets.sources) {
+            let split = splits[&module.used(base)];
+            module.set_used(base, split.base);
+            module.set_used(offset, split.offsets);
         }
     }
     splits
 }
 
 fn split_result(module: &mut Module, op: OpId, splits: &FxHashMap<Value, Split>) -> Split {
-    let (kind, operands) = (module[op].kind.clone(), module[op].operands.clone());
+    let original = module[op].clone();
+    let kind = original.kind.clone();
     let ty = module.ty(module[op].result()).with_element(Scalar::I32);
     let mut build = module.before(op);
     if kind == OpKind::Poison {
         let base = build.value(OpKind::Poison, &[], scalar_of(&build.ty(build.module[op].result())));
         return Split { base, offsets: build.value(OpKind::Poison, &[], ty) };
     } else if kind == OpKind::Select {
-        let (condition, then, otherwise) = (operands[0], splits[&operands[1]], splits[&operands[2]]);
+        let (condition, then, otherwise) =
+            (original.condition(), splits[&original.if_true()], splits[&original.if_false()]);
         let base = build.select(condition, then.base, otherwise.base);
         return Split { base, offsets: build.select(condition, then.offsets, otherwise.offsets) };
     }
-    let Split { base, offsets } = splits[&operands[0]];
+    let Split { base, offsets } = splits[&original.source()];
     if kind != OpKind::AddPtr {
         return Split { base, offsets: build.value(kind, &[offsets], ty) };
     }
-    let step = match build.ty(operands[1]).scalar() {
-        Some(Scalar::I32) => operands[1],
-        Some(Scalar::I64) => build.value(OpKind::Cast(CastOp::TruncI), &operands[1..], ty),
-        _ => build.value(OpKind::Cast(CastOp::ExtSI), &operands[1..], ty),
+    let step = match build.ty(original.offsets()).scalar() {
+        Some(Scalar::I32) => original.offsets(),
+        Some(Scalar::I64) => build.value(OpKind::Cast(CastOp::TruncI), &[original.offsets()], ty),
+        _ => build.value(OpKind::Cast(CastOp::ExtSI), &[original.offsets()], ty),
     };
     Split { base, offsets: build.binary(BinaryOp::AddI, offsets, step) }
 }

@@ -24,7 +24,7 @@ pub(super) struct Dot {
 impl Dot {
     pub fn read(module: &Module, op: OpId) -> Result<Dot> {
         let read = || {
-            let operands: [Value; 3] = module[op].required().try_into().ok()?;
+            let operands = [module[op].lhs(), module[op].rhs(), module[op].accumulator()];
             let [a, b, c] = operands.map(|operand| module.ty(operand));
             let (&[m, n] | &[_, m, n]) = c.shape() else {
                 return None;
@@ -76,7 +76,9 @@ impl Dot {
     ) {
         let result = module[self.op].result();
         let users = module.users(result);
-        module[self.op].operands[..3].copy_from_slice(&operands);
+        for (role, operand) in [Role::Lhs, Role::Rhs, Role::Accumulator].into_iter().zip(operands) {
+            module[self.op].set(role, operand);
+        }
         module.set_type(result, module.ty(module[self.op].accumulator()).clone());
         let restored = restore(&mut module.after(self.op), result);
         for user in users {

@@ -2,7 +2,7 @@
 
 use super::dot::{cast, widen_float, widens};
 use super::{Dot, Selector};
-use crate::ir::{Builder, CastOp, Literal, OpId, OpKind, Result, Rounding, Value};
+use crate::ir::{Builder, CastOp, Literal, OpId, OpKind, Result, Role, Rounding, Value};
 use crate::layout::Encoding;
 use crate::target::Scalar::{self, *};
 
@@ -61,9 +61,9 @@ impl Selector<'_> {
             _ => return Ok(()),
         };
         self.decision.note(format!("no instruction mixes {a} and {b}, so both become {common}"));
-        for index in 0..2 {
-            let widened = widen_float(&mut self.module.before(op), dot.operands[index], common);
-            self.module[op].operands[index] = widened;
+        for (role, operand) in [Role::Lhs, Role::Rhs].into_iter().zip(dot.operands) {
+            let widened = widen_float(&mut self.module.before(op), operand, common);
+            self.module[op].set(role, widened);
         }
         Ok(())
     }

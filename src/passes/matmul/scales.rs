@@ -73,11 +73,12 @@ fn widest_reads(module: &Module, dot: &Dot, layout: &Mfma, scales: Scales) -> [u
 fn run_at_load(module: &Module, mut value: Value, mut layout: RegisterLayout) -> Option<usize> {
     loop {
         let op = &module[module.defining_op(value)?];
-        layout = match (&op.kind, &op.operands[..]) {
-            (OpKind::Load { .. }, _) => break,
-            (OpKind::Reshape { .. }, &[from]) => layout.reshaped(module.ty(from).shape()).ok()?,
-            (OpKind::Trans { order }, _) => layout.transposed(&inverse_order(order)).ok()?,
-            (kind, [_]) if kind.is_elementwise() || *kind == OpKind::ConvertLayout => layout,
+        layout = match &op.kind {
+            OpKind::Load { .. } => break,
+            OpKind::Reshape { .. } => layout.reshaped(module.ty(op.source()).shape()).ok()?,
+            OpKind::Trans { order } => layout.transposed(&inverse_order(order)).ok()?,
+            OpKind::ConvertLayout => layout,
+            kind if kind.is_elementwise() && op.operands.len() == 1 => layout,
             _ => return None,
         };
         value = op.source();

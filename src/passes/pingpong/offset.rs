@@ -4,7 +4,7 @@ use super::cursor::FENCED_BARRIER;
 use super::facts::LoopFacts;
 use crate::analysis::clusters::{GROUP_THREADS, describe, offset_of};
 use crate::analysis::lds::scratch;
-use crate::ir::{BinaryOp, IntPredicate, Module, OpId, OpKind, Type};
+use crate::ir::{BinaryOp, IntPredicate, Module, OpId, OpKind, Role, Type};
 use crate::passes::{Criterion, Decision, DecisionId};
 
 /// An op that passes values through LDS counts on its own barrier to bring all warps to the same point.
@@ -36,7 +36,7 @@ pub fn shared_writes(module: &Module, loop_op: OpId) -> Option<Decision> {
     let group = GROUP_THREADS / module.warp_size()?.max(1);
     let is_written_twice = |&op: &OpId| {
         let passes = module[op].kind == OpKind::LocalAlloc || scratch(module, op).is_some();
-        let source = module[op].operands.first().filter(|_| passes).and_then(|&source| module.ty(source).registers());
+        let source = module[op].find(Role::Source).filter(|_| passes).and_then(|source| module.ty(source).registers());
         source.is_some_and(|layout| layout.free_bits().warp >= group)
     };
     let op = module.walk_inside(loop_op).into_iter().find(is_written_twice)?;

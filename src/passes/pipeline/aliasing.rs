@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::ir::{Def, Module, OpId, OpKind, Type, Value, flow};
+use crate::ir::{Def, Module, OpId, OpKind, Role, Type, Value, flow};
 
 /// The pointers, mostly the kernel's arguments, from which an op reads and to which it writes.
 #[derive(Default)]
@@ -21,7 +21,7 @@ impl Reach {
     pub fn of(module: &Module, op: OpId) -> Reach {
         let mut reach = Reach::default();
         for op in module.walk_inside(op).into_iter().chain([op]).filter(|&op| module[op].regions.is_empty()) {
-            let (effects, Some(&pointer)) = (module.effects(op), module[op].operands.first()) else {
+            let (effects, Some(pointer)) = (module.effects(op), module[op].find(Role::Source)) else {
                 continue;
             };
             if module[op].kind.acquires() && !module.users(module[op].result()).is_empty() {

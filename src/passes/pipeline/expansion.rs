@@ -184,8 +184,7 @@ impl Expander<'_> {
         for (slot, &(stream, age)) in carried.iter().enumerate() {
             let initial = self.history[&(stream, self.last_stage() as isize - age)];
             if slot < for_loop.carried.len() {
-                let operand = self.module[for_loop.op].operands.len() - for_loop.carried.len() + slot;
-                self.module[for_loop.op].operands[operand] = initial;
+                self.module.set_initial(for_loop, slot, initial);
             } else {
                 self.module.add_carried(for_loop, initial);
             }
@@ -216,8 +215,8 @@ impl Expander<'_> {
         }
         for (slot, &yielded) in for_loop.yielded.iter().enumerate() {
             let result = self.history[&(Stream::Carried(slot), self.stage_of(yielded) - 1)];
-            for &Use { op, operand } in &self.result_uses[slot] {
-                self.module[op].operands[operand] = result;
+            for &found in &self.result_uses[slot] {
+                self.module.set_used(found, result);
             }
         }
     }

@@ -8,18 +8,17 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
     use OpKind::*;
     let results = module[op].results.clone();
     match module[op].kind {
-        Load { .. } | Store { .. } | AtomicRmw { .. } => narrow_mask(module, op, 0, condition),
+        Load { .. } | Store { .. } | AtomicRmw { .. } => narrow_mask(module, op, condition),
         AsyncCopy { .. } => {
-            narrow_mask(module, op, 0, condition);
+            narrow_mask(module, op, condition);
             if module[op].optional(Role::Other).is_none() {
                 let pointers = module[op].address();
                 let zeros = zero_filling(&mut module.before(op), pointers);
                 module[op].set_optional(Role::Other, zeros);
             }
         }
-        BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } => narrow_mask(module, op, 1, condition),
-        BarrierExpect { .. } => narrow_operand(module, op, 1, condition),
-        TmaLoad { .. } => narrow_operand(module, op, 3, condition),
+        BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } => narrow_mask(module, op, condition),
+        BarrierExpect { .. } | TmaLoad { .. } => narrow_operand(module, op, Role::Pred, condition),
         WaitBarrier => module[op].set_optional(Role::Pred, Some(condition)),
         Assume => module.erase(op),
         // A branch costs no registers, where a select would keep two accumulators alive.
@@ -55,7 +54,7 @@ fn needs_guard(module: &Module, op: OpId) -> bool {
 
 /// A false condition leads into the `else` branch, so its ops need guards of their own.
 fn guard_branches(module: &mut Module, branch: OpId, condition: Value) {
-    narrow_operand(module, branch, 0, condition);
+    narrow_operand(module, branch, Role::Condition, condition);
     let otherwise = module[branch].entry(1).map_or(Vec::new(), |block| module[block].ops().to_vec());
     for op in otherwise {
         if needs_guard(module, op) {
@@ -68,20 +67,21 @@ fn guard_branches(module: &mut Module, branch: OpId, condition: Value) {
     }
 }
 
-fn narrow_mask(module: &mut Module, op: OpId, addresses: usize, condition: Value) {
-    let (like, mask) = (module.ty(module[op].operands[addresses]).clone(), module[op].optional(Role::Mask));
+fn narrow_mask(module: &mut Module, op: OpId, condition: Value) {
+    let (like, mask) = (module.ty(module[op].element_addresses()).clone(), module[op].optional(Role::Mask));
     let mut builder = module.before(op);
     let all = builder.splat(condition, &like);
     let mask = mask.map_or(all, |mask| builder.binary(BinaryOp::AndI, all, mask));
     module[op].set_optional(Role::Mask, Some(mask));
 }
 
-fn narrow_operand(module: &mut Module, op: OpId, operand: usize, condition: Value) {
-    let old = module[op].operands[operand];
-    module[op].operands[operand] = match module.constant_int(old) {
+fn narrow_operand(module: &mut Module, op: OpId, role: Role, condition: Value) {
+    let old = module[op].operand(role);
+    let narrowed = match module.constant_int(old) {
         Some(1) => condition,
         _ => module.before(op).binary(BinaryOp::AndI, condition, old),
     };
+    module[op].set(role, narrowed);
 }
 
 fn wrap(module: &mut Module, op: OpId, condition: Value, otherwise: &[Value]) -> Vec<Value> {

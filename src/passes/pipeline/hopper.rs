@@ -41,7 +41,7 @@ pub fn overlap_dot(module: &mut Module, body: &Body, cx: &mut Context) {
         *is_async = true;
     }
     let issued = wait_for_dots(module, Place::After(dot), dot, 1, &[result, lhs, rhs]);
-    module[body.for_loop.terminator].operands[slot] = issued;
+    module.set_yielded(&body.for_loop, slot, issued);
     for block in users.iter().map(|&user| module.block_of(user)).unique().collect_vec() {
         let done = wait_for_dots(module, Place::Start(block), dot, 0, &[issued, lhs, rhs]);
         module.replace_uses_where(result, done, |module, user| module.block_of(user) == block);

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::ir::flow::{self, Slot};
-use crate::ir::{Module, OpId, OpKind, Use, Value};
+use crate::ir::{Module, OpId, OpKind, Role, Use, Value};
 use crate::layout::{Encoding, inverse_order};
 use crate::passes::conversions::unconverted;
 
@@ -135,7 +135,7 @@ impl Graph {
 impl Node {
     fn new(module: &Module, op: OpId, freedom: Freedom, uses: &[Use], outputs: &[Value]) -> Node {
         let input = |&at: &Use| {
-            let operand = module[at.op].operands[at.operand];
+            let operand = module.used(at);
             Some(Input { at, value: unconverted(module, operand), layout: layout_of(module, operand)?.clone() })
         };
         let inputs = uses.iter().filter_map(input).collect();
@@ -145,7 +145,8 @@ impl Node {
 
     /// Whether an input goes with the outputs rather than with the other inputs, as the scales of packed values do.
     pub fn follows_outputs(&self, module: &Module, input: &Input) -> bool {
-        matches!(module[self.op].kind, OpKind::ScaledUpcastFp4 { .. }) && input.at.operand == 1
+        matches!(module[self.op].kind, OpKind::ScaledUpcastFp4 { .. })
+            && module[self.op].has_role_at(input.at.operand, Role::Scale)
     }
 
     /// The value and the layout of each input in a frame.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::graph::{Freedom, Node, is_matrix, layout_of, moves_no_data};
 use super::plan::Planner;
-use crate::ir::{Module, OpKind, Value};
+use crate::ir::{Module, OpKind, Role, Value};
 use crate::layout::Encoding;
 use crate::passes::Decision;
 
@@ -57,7 +57,8 @@ impl Planner<'_> {
         let (module, graph) = (self.module, self.graph);
         let mut decisions = Vec::new();
         for node in graph.nodes.iter().filter(|node| feeds_matrix_unit(module, node)) {
-            let is_accumulator = |operand| module[node.op].kind.is_dot() && operand == 2;
+            let is_accumulator =
+                |operand| module[node.op].kind.is_dot() && module[node.op].has_role_at(operand, Role::Accumulator);
             for input in node.inputs.iter().filter(|input| !is_accumulator(input.at.operand)) {
                 let chain = self.chain_to(input.value, |_| true);
                 let sources = chain.leaves.iter().map(|&leaf| module.kind_of(leaf));

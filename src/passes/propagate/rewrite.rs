@@ -30,8 +30,10 @@ pub fn apply(module: &mut Module, graph: &Graph, plan: Plan) {
     }
     for op in module.walk() {
         for operand in 0..module[op].operands.len() {
-            if let Some(layout) = rewriter.wanted.remove(&Use { op, operand }) {
-                module[op].operands[operand] = rewriter.in_layout(module, module[op].operands[operand], layout, op);
+            let at = Use { op, operand };
+            if let Some(layout) = rewriter.wanted.remove(&at) {
+                let converted = rewriter.in_layout(module, module.used(at), layout, op);
+                module.set_used(at, converted);
             }
         }
     }
@@ -41,7 +43,7 @@ impl Rewriter {
     /// Makes every node read its inputs unconverted, and sets the conversions aside for reuse.
     fn retire_conversions(&mut self, module: &mut Module, graph: &Graph) {
         for input in graph.nodes.iter().flat_map(|node| &node.inputs) {
-            module[input.at.op].operands[input.at.operand] = input.value;
+            module.set_used(input.at, input.value);
         }
         for op in conversions::all(module) {
             let result = module[op].result();

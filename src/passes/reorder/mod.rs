@@ -7,7 +7,7 @@ use super::pipeline::PART;
 use super::rules::Rules;
 use super::{Context, Decision, conversions};
 use crate::analysis::clusters::Activity;
-use crate::ir::{ForLoop, Module, OpId, OpKind, Place, Result};
+use crate::ir::{ForLoop, Module, OpId, OpKind, Place, Result, Role};
 
 /// The least M, N and K of a tile whose dot is long enough to hide a global load.
 const LARGE_TILE: [usize; 3] = [128, 128, 64];
@@ -40,7 +40,7 @@ fn hoist_prologue_loads(module: &mut Module, cx: &mut Context) {
 /// Moves a load up to its pointers, with all that it needs. Returns whether it passed anything.
 fn hoist(module: &mut Module, load: OpId) -> bool {
     let (block, before) = (module.block_of(load), module.position(load));
-    let pointers = module[load].operands.first().and_then(|&pointers| module.defining_op(pointers));
+    let pointers = module[load].find(Role::Address).and_then(|pointers| module.defining_op(pointers));
     let mut needed: FxHashSet<OpId> =
         module.inputs(load).into_iter().filter_map(|value| module.defining_op(value)).collect();
     let (mut moving, mut place) = (vec![load], Place::Start(block));
@@ -88,8 +88,7 @@ fn sink_second_load(module: &mut Module, for_loop: &ForLoop, cx: &mut Context) {
         (dots.len(), loads.len()) == (1, 2),
         format!("dots in the loop: {}, global loads: {}; it takes 1 and 2", dots.len(), loads.len()),
     );
-    let shape = |operand: usize| module.ty(module[dot].operands[operand]).shape();
-    let tile = match (shape(0), shape(1)) {
+    let tile = match (module.ty(module[dot].lhs()).shape(), module.ty(module[dot].rhs()).shape()) {
         (&[m, k], &[_, n]) => [m, n, k],
         _ => [1; 3],
     };

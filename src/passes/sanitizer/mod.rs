@@ -58,14 +58,10 @@ pub fn is_instrumented(module: &Module) -> bool {
 
 /// Whether some access to LDS outlives the op that starts it.
 pub fn is_asynchronous(module: &Module) -> bool {
-    use OpKind::*;
-    let starts = |op: OpId| {
-        matches!(
-            module[op].kind,
-            InitBarrier { .. } | AsyncCopy { .. } | BufferLoadToLocal { .. } | WarpGroupDot { is_async: true, .. }
-        )
-    };
-    module.walk().into_iter().any(starts)
+    module.walk().into_iter().any(|op| {
+        let kind = &module[op].kind;
+        kind.is_copy() || matches!(kind, OpKind::InitBarrier { .. } | OpKind::WarpGroupDot { is_async: true, .. })
+    })
 }
 
 /// Adds the tables and the tracking ops to the kernel of a module whose LDS is allocated.
@@ -87,12 +83,10 @@ struct Tracking<'a> {
 
 fn track(module: &mut Module, id: OpId, tables: &Tables) {
     use OpKind::*;
-    let (op, read, written) = (module[id].clone(), module.lds_read(id), module.lds_written(id));
-    let predicate = match op.kind {
-        BarrierExpect { .. } => Some(op.operands[1]),
-        TmaLoad { .. } => Some(op.operands[3]),
-        _ => op.optional(Role::Pred),
-    };
+    let op = module[id].clone();
+    let read = module.lds_read(id);
+    let written = module.lds_written(id);
+    let predicate = op.find(Role::Pred);
     // An allocation has no name before it is made.
     let place = if op.kind == LocalAlloc { Place::After(id) } else { Place::Before(id) };
     let mut tracking = Tracking { builder: module.builder(place, id), tables, predicate };
@@ -101,8 +95,8 @@ fn track(module: &mut Module, id: OpId, tables: &Tables) {
         tracking.check_reads(buffer);
     }
     match (&op.kind, written) {
-        (TmaLoad { .. }, Some(buffer)) => tracking.write_with_barrier(buffer, op.operands[2]),
-        (AsyncCopy { .. } | BufferLoadToLocal { .. }, Some(buffer)) => tracking.stage(buffer, &tables.copies),
+        (_, Some(buffer)) if op.find(Role::Mbarrier).is_some() => tracking.write_with_barrier(buffer, op.mbarrier()),
+        (kind, Some(buffer)) if kind.is_copy() => tracking.stage(buffer, &tables.copies),
         (AsyncCommit, _) => tracking.commit(&tables.copies),
         (&AsyncWait { pending }, _) => tracking.retire(&tables.copies, pending),
         (WarpGroupDot { is_async: true, .. }, _) => {
@@ -114,8 +108,8 @@ fn track(module: &mut Module, id: OpId, tables: &Tables) {
         }
         (WarpGroupDot { .. }, _) => {}
         (&WarpGroupDotWait { pending }, _) => tracking.retire(&tables.dots, pending),
-        (BarrierExpect { .. }, _) => tracking.check_reuse(op.operands[0]),
-        (WaitBarrier, _) => tracking.clear(op.operands[0]),
+        (BarrierExpect { .. }, _) => tracking.check_reuse(op.mbarrier()),
+        (WaitBarrier, _) => tracking.clear(op.mbarrier()),
         _ => read.into_iter().for_each(|buffer| tracking.check_writes(buffer)),
     }
 }

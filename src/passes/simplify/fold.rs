@@ -1,6 +1,6 @@
 //! Local rewrites of one op: constants, identities, and shape ops on uniform values.
 
-use crate::ir::{BinaryOp, Element, IntPredicate, Literal, Module, OpId, OpKind, Role, Value, integers};
+use crate::ir::{BinaryOp, Element, IntPredicate, Literal, Module, OpId, OpKind, Role, Value, flow, integers};
 
 /// What an op with one result can be replaced by.
 enum Folded {
@@ -148,16 +148,17 @@ fn selection(module: &Module, condition: Value, then: Value, otherwise: Value) -
 
 /// Whether `value` is already `otherwise` wherever `condition` is false.
 fn chooses_the_same(module: &Module, value: Value, condition: Value, otherwise: Value) -> bool {
-    let Some(op) = module.defining_op(value).map(|op| &module[op]) else {
+    let Some(id) = module.defining_op(value) else {
         return false;
     };
+    let op = &module[id];
     let when_false = match op.kind {
-        OpKind::Select => op.position(Role::IfFalse).map(|position| &op.operands[position]),
-        OpKind::If => op
-            .entry(1)
-            .and_then(|block| module[block].terminator())
-            .and_then(|end| module[end].operands.get(op.results.iter().position(|&result| result == value)?)),
+        OpKind::Select => Some(op.if_false()),
+        OpKind::If => {
+            let slot = flow::slots(module, id).into_iter().find(|slot| slot.values.contains(&value));
+            slot.and_then(|slot| slot.incoming(module).last())
+        }
         _ => None,
     };
-    when_false == Some(&otherwise) && op.condition() == condition
+    when_false == Some(otherwise) && op.condition() == condition
 }

@@ -84,11 +84,10 @@ fn set_counts(module: &mut Module, counts: Vec<(OpId, usize)>) {
 
 /// The instructions that a warp issues for an async copy; 0 for any other op.
 fn instructions(module: &Module, op: OpId, axes: &Axes) -> usize {
-    let addresses = match module[op].kind {
-        OpKind::AsyncCopy { .. } => module.ty(module[op].operands[0]),
-        OpKind::BufferLoadToLocal { .. } => module.ty(module[op].operands[1]),
-        _ => return 0,
-    };
+    if !module[op].kind.is_copy() {
+        return 0;
+    }
+    let addresses = module.ty(module[op].element_addresses());
     let count = || {
         let registers = addresses.registers()?;
         let buffer = module.ty(module.lds_written(op)?).as_memdesc()?;

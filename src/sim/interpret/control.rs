@@ -4,7 +4,7 @@ use super::dispatch::{Exec, Flow, Result, unsupported};
 use super::trips::LoopTrips;
 use super::value::{Data, Elements, Number, Slot};
 use super::workgroup::{Cohort, Mode};
-use crate::ir::{BlockId, OpId, OpKind, Value};
+use crate::ir::{BlockId, OpId, OpKind, Role, Value};
 
 /// A block being executed. The frame below it stands at the op that entered it.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl Exec<'_, '_> {
             OpKind::For => self.begin_for()?,
             OpKind::If => {
                 let guess = self.cohort.iteration().is_none_or(|trip| trip % 2 == 0);
-                let taken = self.scalar(op.operands[0])?.map_or(guess, |bits| bits != 0);
+                let taken = self.scalar(op.condition())?.map_or(guess, |bits| bits != 0);
                 match op.entry(usize::from(!taken)) {
                     Some(block) => self.enter(block, None, &[]),
                     None => self.cohort.advance(),
@@ -52,18 +52,18 @@ impl Exec<'_, '_> {
             OpKind::Yield => self.end_block()?,
             OpKind::Condition => {
                 let (owner, trip) = self.enclosing()?;
-                if self.scalar(op.operands[0])? != Some(0) && self.may_take(trip) {
-                    self.jump(self.region(owner, 1)?, Some(trip), &op.operands[1..]);
+                if self.scalar(op.condition())? != Some(0) && self.may_take(trip) {
+                    self.jump(self.region(owner, 1)?, Some(trip), op.variadic());
                 } else {
-                    self.leave(&op.operands[1..]);
+                    self.leave(op.variadic());
                 }
             }
             OpKind::Branch => self.jump(op.successors[0], None, &op.operands),
             OpKind::CondBranch => {
-                let (then, otherwise) = op.operands[1..].split_at(self.module[op.successors[0]].arguments.len());
+                let (then, otherwise) = op.variadic().split_at(self.module[op.successors[0]].arguments.len());
                 // Where a dry run cannot tell, it does not take the early return.
                 let guess = self.module[op.successors[0]].ops().len() > 1;
-                let taken = self.scalar(op.operands[0])?.map_or(guess, |bits| bits != 0);
+                let taken = self.scalar(op.condition())?.map_or(guess, |bits| bits != 0);
                 self.jump(op.successors[usize::from(!taken)], None, if taken { then } else { otherwise });
             }
             _ => self.leave(&op.operands),
@@ -72,7 +72,8 @@ impl Exec<'_, '_> {
     }
 
     fn begin_for(&mut self) -> Result<()> {
-        let (lower, initial) = (self.operand(0), &self.op.operands[3..]);
+        let lower = self.op.operand(Role::Lower);
+        let initial = self.op.variadic();
         if self.is_in_range(self.id, self.counter(self.id, lower)?)? {
             self.enter(self.region(self.id, 0)?, Some(0), &[&[lower], initial].concat());
         } else {
@@ -84,8 +85,9 @@ impl Exec<'_, '_> {
 
     /// Counts the trips of an `scf.for` from its bounds, and goes on past it. Its results stay unknown.
     pub fn count_trips(&mut self) -> Result<Flow> {
-        let bound = |position| self.counter(self.id, self.operand(position));
-        let (Some(lower), Some(upper), Some(step)) = (bound(0)?, bound(1)?, bound(2)?) else {
+        let bound = |role| self.counter(self.id, self.op.operand(role));
+        let (Some(lower), Some(upper), Some(step)) = (bound(Role::Lower)?, bound(Role::Upper)?, bound(Role::Step)?)
+        else {
             return unsupported("its bounds are not known");
         };
         if lower >= upper {
@@ -122,7 +124,7 @@ impl Exec<'_, '_> {
 
     fn next_trip(&mut self, owner: OpId, trip: u32) -> Result<()> {
         let (body, counter) = (self.region(owner, 0)?, self.module.arguments(owner)[0]);
-        let step = self.counter(owner, self.module[owner].operands[2])?;
+        let step = self.counter(owner, self.module[owner].operand(Role::Step))?;
         if let Some(step @ ..=0) = step {
             return endless(step);
         }
@@ -139,15 +141,16 @@ impl Exec<'_, '_> {
     }
 
     /// A bound, the step or the counter of a loop.
-    fn counter(&self, of: OpId, value: Value) -> Result<Option<i128>> {
-        let unsigned = self.module[of].attrs.has("unsignedCmp");
+    fn counter(&self, the_loop: OpId, value: Value) -> Result<Option<i128>> {
+        let unsigned = self.module[the_loop].attrs.has("unsignedCmp");
         Ok(self
             .scalar(value)?
             .map(|bits| if unsigned { bits.into() } else { Number::of(self.ty(value)).signed(bits).into() }))
     }
 
-    fn is_in_range(&self, of: OpId, counter: Option<i128>) -> Result<bool> {
-        Ok(counter.zip(self.counter(of, self.module[of].operands[1])?).is_none_or(|(counter, upper)| counter < upper))
+    fn is_in_range(&self, the_loop: OpId, counter: Option<i128>) -> Result<bool> {
+        let upper = self.counter(the_loop, self.module[the_loop].operand(Role::Upper))?;
+        Ok(counter.zip(upper).is_none_or(|(counter, upper)| counter < upper))
     }
 
     /// A dry run cuts loops short, and those around other loops shorter still.

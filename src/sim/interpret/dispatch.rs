@@ -71,25 +71,19 @@ impl Exec<'_, '_> {
     }
 
     /// Everything that an op does but move the cohort or meet other warps.
+    #[rustfmt::skip]
     pub fn perform(&mut self) -> Result<()> {
         use OpKind::*;
         match self.op.kind {
-            Assume
-            | SetPrio { .. }
-            | SchedBarrier { .. }
-            | SchedGroupBarrier { .. }
-            | SchedHint
-            | Print { .. }
+            Assume | SetPrio { .. } | SchedBarrier { .. } | SchedGroupBarrier { .. } | SchedHint | Print { .. }
             | LocalDealloc => Ok(()),
-            Fence { .. }
-            | SWaitcnt { .. }
-            | CounterWait { .. }
-            | AsyncCommit
-            | AsyncWait { .. }
+            Fence { .. } | SWaitcnt { .. } | CounterWait { .. } | AsyncCommit | AsyncWait { .. }
             | InstructionWait { .. } => self.wait(),
-            ref kind if kind.is_view() || *kind == LocalAlloc => self.make_view(),
+            LocalAlloc | MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => {
+                self.make_view()
+            }
             LocalLoad | LocalLoadPackedTransposed => self.local_load(),
-            LocalStore => self.local_store(self.operand(0), self.operand(1)),
+            LocalStore => self.local_store(self.op.value(), self.op.buffer()),
             AsyncCopy { .. } | BufferLoadToLocal { .. } => self.async_copy(),
             InitBarrier { .. } | InvalBarrier | BarrierExpect { .. } | WaitBarrier | ArriveBarrier { .. } => {
                 self.mbarrier()
@@ -97,8 +91,12 @@ impl Exec<'_, '_> {
             TmaLoad { .. } | TmaStore | TmaStoreWait { .. } | FenceAsyncShared { .. } => self.tma(),
             WarpGroupDot { .. } | WarpGroupDotWait { .. } => self.warp_group_dot(),
             GlobalScratchAlloc { .. } => self.global_scratch(),
-            Select if !self.ty(self.operand(0)).is_tensor() => self.select_whole(),
-            _ if self.op.kind.name().starts_with("tti.") && !matches!(self.op.kind, Unknown { .. }) => self.sanitize(),
+            Select if !self.ty(self.op.condition()).is_tensor() => self.select_whole(),
+            BufferPointers { .. } | SetWriteState { .. } | CommitWriteWithBarrier { .. } | SetReadBarrier { .. }
+            | ClearWriteBarrier { .. } | ClearReadBarrier { .. } | CheckWriteState { .. } | CheckReadBarriers { .. }
+            | CheckBarrierWritesCleared { .. } | StageAccessForCommit { .. } | CommitAccesses { .. }
+            | ClearOutstandingCommits { .. } | CheckOutstandingCommits { .. }
+            | AssertInThread { .. } => self.sanitize(),
             _ if self.is_dry() && !self.is_computed_dry() => {
                 self.op.results.iter().for_each(|&result| self.cohort.values[result].data = Data::Unknown);
                 Ok(())
@@ -112,7 +110,18 @@ impl Exec<'_, '_> {
             Reduce { axis } => self.reduce(axis),
             Scan { axis, reverse } => self.scan(axis, reverse),
             Assert { ref message } => self.assert(message, false),
-            _ => self.compute(),
+            Constant(_) | DenseConstant(_) | Poison | ProgramId { .. } | NumPrograms { .. } | ThreadId | AddPtr
+            | Binary(_) | Unary(_) | Cast(_) | CmpI { .. } | CmpF { .. } | Select | Fma | FpToFp { .. }
+            | ClampF { .. } | ExternElementwise { .. } => self.compute(),
+            MakeRange { .. } | Splat | Unsplat | ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | Join
+            | Split | Cat | Gather { .. } | Histogram | ConvertLayout | InThreadTranspose => self.rearrange(),
+            Unknown { .. } | InlineAsm { .. } | Func { .. } | Call { .. } => {
+                unsupported("the interpreter does not know what this op does")
+            }
+            // `execute` takes these, as they move the cohort or make it wait.
+            For | If | While | ExecuteRegion { .. } | Branch | CondBranch | Yield | Condition | Return | ReduceReturn
+            | ScanReturn | Barrier { .. } | SBarrier
+            | CondBarrier => unsupported("it cannot run as a part of another op"),
         }
     }
 
@@ -120,9 +129,6 @@ impl Exec<'_, '_> {
         use OpKind::*;
         let number = || Number::of(self.result_type());
         let elements = match self.op.kind {
-            Unknown { .. } | InlineAsm { .. } | Func { .. } | Call { .. } => {
-                return unsupported("the interpreter does not know what this op does");
-            }
             Poison if self.result_type().element().is_none() => return self.give(Data::Unknown),
             Poison => Elements::uniform(0),
             Constant(literal) => Elements::uniform(number().literal(literal)),
@@ -133,8 +139,7 @@ impl Exec<'_, '_> {
                 Mode::Dry { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
-            _ if self.op.kind.is_elementwise() => elementwise::apply(self.module, self.op, &self.all_operands()?)?,
-            _ => return self.rearrange(),
+            _ => elementwise::apply(self.module, self.op, &self.all_operands()?)?,
         };
         self.give(elements)
     }
@@ -148,7 +153,7 @@ impl Exec<'_, '_> {
             values.iter().map(|&value| self.ty(value)).filter(|ty| ty.is_tensor()).map(Type::size).max()
         };
         let elements = size(&self.op.results).max(size(&self.op.operands)).unwrap_or(0) as u64;
-        let depth = || self.ty(self.operand(0)).shape().last().map_or(1, |&depth| depth as u64);
+        let depth = || self.ty(self.op.lhs()).shape().last().map_or(1, |&depth| depth as u64);
         4 + if self.op.kind.is_dot() { elements * depth() / 512 } else { elements / 64 }
     }
 
@@ -172,12 +177,10 @@ impl Exec<'_, '_> {
 
     /// Whether its predicate, if it has one, holds. A dry run takes an unknown one to hold.
     fn is_enabled(&self) -> Result<bool> {
-        let predicate = match self.op.kind {
-            OpKind::BarrierExpect { .. } => Some(self.operand(1)),
-            OpKind::TmaLoad { .. } => Some(self.operand(3)),
-            _ => self.op.optional(Role::Pred),
-        };
-        predicate.map_or(Ok(true), |predicate| Ok(self.scalar(predicate)? != Some(0)))
+        match self.op.find(Role::Pred) {
+            Some(predicate) => Ok(self.scalar(predicate)? != Some(0)),
+            None => Ok(true),
+        }
     }
 
     fn select_whole(&mut self) -> Result<()> {
@@ -186,15 +189,15 @@ impl Exec<'_, '_> {
         {
             return self.compute();
         }
-        let chosen = if self.scalar(self.operand(0))? == Some(0) { 2 } else { 1 };
-        self.give(self.data(self.operand(chosen)).clone())
+        let chosen = if self.scalar(self.op.condition())? == Some(0) { Role::IfFalse } else { Role::IfTrue };
+        self.give(self.data(self.op.operand(chosen)).clone())
     }
 
     pub fn assert(&mut self, message: &str, any: bool) -> Result<()> {
-        let Data::Numbers(condition) = self.data(self.operand(0)).clone() else {
+        let Data::Numbers(condition) = self.data(self.op.condition()).clone() else {
             return Ok(());
         };
-        let held = self.held(self.operand(0))?;
+        let held = self.held(self.op.condition())?;
         let mut truths = held.iter().map(|element| condition.at(element) != 0);
         if !(if any { truths.any(|truth| truth) } else { truths.all(|truth| truth) }) {
             self.fail(message, None);

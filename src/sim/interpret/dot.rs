@@ -76,12 +76,12 @@ impl Exec<'_, '_> {
     pub fn dot(&mut self) -> Result<()> {
         let (a, b) = match self.op.kind {
             OpKind::DotScaled { a_format, b_format, a_along_k, b_along_k, .. } => (
-                self.scaled(self.operand(0), a_format, a_along_k, self.op.optional(Role::AScale), true)?,
-                self.scaled(self.operand(1), b_format, !b_along_k, self.op.optional(Role::BScale), false)?,
+                self.scaled(self.op.lhs(), a_format, a_along_k, self.op.optional(Role::AScale), true)?,
+                self.scaled(self.op.rhs(), b_format, !b_along_k, self.op.optional(Role::BScale), false)?,
             ),
-            _ => (self.values(self.operand(0))?, self.values(self.operand(1))?),
+            _ => (self.values(self.op.lhs())?, self.values(self.op.rhs())?),
         };
-        let sums = self.values(self.operand(2))?;
+        let sums = self.values(self.op.accumulator())?;
         self.multiply(&a, &b, sums)
     }
 
@@ -94,11 +94,11 @@ impl Exec<'_, '_> {
         if self.is_dry() {
             return self.give(Data::Unknown);
         }
-        let mut sums = self.values(self.operand(2))?;
+        let mut sums = self.values(self.op.accumulator())?;
         if self.optional(Role::UseAcc)?.is_some_and(|used| used.at(0) == 0) {
             sums.values.fill(0.);
         }
-        let (a, b) = (self.values(self.operand(0))?, self.values(self.operand(1))?);
+        let (a, b) = (self.values(self.op.lhs())?, self.values(self.op.rhs())?);
         self.multiply(&a, &b, sums)
     }
 
@@ -128,7 +128,7 @@ impl Exec<'_, '_> {
     }
 
     pub fn upcast(&mut self) -> Result<()> {
-        let source = self.operand(0);
+        let source = self.op.source();
         let (bytes, shape) = (self.elements(source)?, self.ty(source).shape());
         let mut values = match self.op.kind {
             OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } if axis < shape.len() => {
@@ -137,12 +137,12 @@ impl Exec<'_, '_> {
             OpKind::UpcastMxfp { format, .. } => {
                 let is_a =
                     !matches!(self.ty(source).encoding(), Some(crate::layout::Encoding::DotOperand { index: 1, .. }));
-                self.scaled(source, format, is_a, Some(self.operand(1)), is_a)?
+                self.scaled(source, format, is_a, self.op.find(Role::Scale), is_a)?
             }
             _ => self.values(source)?,
         };
         if let OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8 = self.op.kind {
-            let factors = self.exponents(self.operand(1))?;
+            let factors = self.exponents(self.op.operand(Role::Scale))?;
             values.values.iter_mut().zip(factors.values).for_each(|(value, factor)| *value *= factor);
         }
         self.give_values(&values)

@@ -34,7 +34,7 @@ pub fn apply(module: &Module, op: &Op, operands: &[Elements]) -> Result<Elements
         }
         (OpKind::AddPtr, [pointers, offsets]) => {
             let size = module.ty(op.result()).pointee().map_or(1, |pointee| pointee.bytes());
-            add_offsets(pointers, offsets, Number::of(module.ty(op.operands[1])), size)
+            add_offsets(pointers, offsets, Number::of(module.ty(op.offsets())), size)
         }
         (OpKind::ExternElementwise { symbol }, _) => {
             let numbers: Vec<Number> = op.operands.iter().map(|&value| Number::of(module.ty(value))).collect();

@@ -52,7 +52,7 @@ impl Exec<'_, '_> {
                 if is_coherent { GlobalEffect::CoherentLoad } else { GlobalEffect::Load }
             }
             Store { access } | BufferStore { access } if access.cache == CacheModifier::Wt => {
-                let is_scalar = self.ty(self.operand(self.address_operand())).size() == 1;
+                let is_scalar = self.ty(self.op.element_addresses()).size() == 1;
                 if is_scalar { GlobalEffect::FlagStore } else { GlobalEffect::CoherentStore }
             }
             Store { .. } | BufferStore { .. } => GlobalEffect::Store,

@@ -72,7 +72,7 @@ impl Exec<'_, '_> {
             return Ok(matches!(self.op.kind, Histogram | Reshape { allow_reorder: true, .. }).then_some((1, 0..0)));
         };
         let bytes = offset.map_or(Ok(0..0), |offset| lds_range(offset as u64, size, self.group.lds.size()));
-        Ok(Some((rounds, bytes.map_err(|cause| self.out_of_bounds(self.operand(0), 0, cause))?)))
+        Ok(Some((rounds, bytes.map_err(|cause| self.out_of_bounds(self.op.source(), 0, cause))?)))
     }
 
     fn touch_scratch(&mut self, bytes: Range<usize>, is_store: bool) -> Result<Ticket> {
@@ -109,7 +109,7 @@ impl Exec<'_, '_> {
             };
             all.iter().map(|to| all.iter().filter(|&from| meet(from, to)).collect()).collect()
         };
-        Ok(match (&self.op.kind, layout_of(self.ty(self.operand(0)))?, layout_of(self.result_type())?) {
+        Ok(match (&self.op.kind, layout_of(self.ty(self.op.source()))?, layout_of(self.result_type())?) {
             (OpKind::ConvertLayout, Some(source), Some(target)) => meeting(&source, &target, 0),
             (&OpKind::Reduce { axis } | &OpKind::Scan { axis, .. }, Some(source), _) => {
                 meeting(&source, &source, source.shape.mask(axis))

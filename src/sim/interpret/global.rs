@@ -81,13 +81,8 @@ impl<'a> Exec<'_, 'a> {
         self.give(Elements::uniform(address))
     }
 
-    /// The operand that holds the pointers or the offsets. The values follow it.
-    pub fn address_operand(&self) -> usize {
-        self.op.kind.is_buffer_op().into()
-    }
-
     fn pointers(&self, size: usize) -> Result<Elements> {
-        let (base, like) = (self.tensor(self.operand(0))?, self.operand(self.address_operand()));
+        let (base, like) = (self.tensor(self.op.address())?, self.op.element_addresses());
         Ok(if self.op.kind.is_buffer_op() {
             add_offsets(&base, &self.elements(like)?, Number::of(self.ty(like)), size)
         } else {
@@ -102,7 +97,7 @@ impl<'a> Exec<'_, 'a> {
         size: usize,
         access: impl Fn(usize, u64) -> std::result::Result<u64, AccessError>,
     ) -> Result<Elements> {
-        let like = self.operand(self.address_operand());
+        let like = self.op.element_addresses();
         let pointers = self.pointers(size)?;
         let mask = self.optional(Role::Mask)?.unwrap_or(Elements::uniform(1));
         let mut results = self.optional(Role::Other)?.unwrap_or(Elements::uniform(0)).expanded(self.ty(like).size());
@@ -115,7 +110,7 @@ impl<'a> Exec<'_, 'a> {
         let results = Elements::from(results);
         if self.probe.is_none() {
             let is_store = matches!(self.op.kind, OpKind::Store { .. } | OpKind::BufferStore { .. });
-            let values = if is_store { self.stored(1)?.0 } else { results.clone() };
+            let values = if is_store { self.stored(Role::Value)?.0 } else { results.clone() };
             let access = TensorAccess { like, element_bytes: size, pointers: &pointers, mask: &mask, values: &values };
             self.report_access(&access)?;
         }
@@ -133,13 +128,13 @@ impl<'a> Exec<'_, 'a> {
         self.give(Data::Numbers(elements))
     }
 
-    fn stored(&self, position: usize) -> Result<(Elements, Number)> {
-        let value: Value = self.operand(self.address_operand() + position);
+    fn stored(&self, role: Role) -> Result<(Elements, Number)> {
+        let value: Value = self.op.operand(role);
         Ok((self.tensor(value)?, Number::of(self.ty(value))))
     }
 
     pub fn store(&mut self) -> Result<()> {
-        let (memory, (values, number)) = (self.memory()?, self.stored(1)?);
+        let (memory, (values, number)) = (self.memory()?, self.stored(Role::Value)?);
         let size = number.bytes();
         self.for_each_address(true, size, |element, address| {
             memory.store(address, size, values.at(element)).map(|()| 0)
@@ -148,7 +143,7 @@ impl<'a> Exec<'_, 'a> {
     }
 
     pub fn atomic(&mut self) -> Result<()> {
-        let (memory, (values, number)) = (self.memory()?, self.stored(1)?);
+        let (memory, (values, number)) = (self.memory()?, self.stored(Role::Value)?);
         let size = number.bytes();
         let old = match self.op.kind {
             OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. } => {
@@ -157,9 +152,9 @@ impl<'a> Exec<'_, 'a> {
                 })?
             }
             _ => {
-                let (new, _) = self.stored(2)?;
+                let (expected, _) = self.stored(Role::Expected)?;
                 let swap = |element: usize, old: u64| {
-                    if old == values.at(element) { new.at(element) } else { old }
+                    if old == expected.at(element) { values.at(element) } else { old }
                 };
                 self.for_each_address(true, size, |element, address| {
                     memory.update(address, size, |old| swap(element, old))

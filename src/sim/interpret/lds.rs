@@ -88,9 +88,12 @@ impl Exec<'_, '_> {
         if self.op.kind == OpKind::LocalAlloc {
             let base = self.group.lds.offset(self.id).unwrap_or(0);
             self.give(Data::Buffer(View { allocation: self.id, slot: 0, base, origin: Default::default() }))?;
-            return self.op.operands.first().map_or(Ok(()), |&source| self.local_store(source, self.op.result()));
+            if let Some(value) = self.op.find(Role::Value) {
+                self.local_store(value, self.op.result())?;
+            }
+            return Ok(());
         }
-        let mut view = self.view(self.operand(0))?;
+        let mut view = self.view(self.op.buffer())?;
         match &self.op.kind {
             OpKind::MemDescIndex => self.index(&mut view)?,
             OpKind::MemDescSubslice { offsets } => {
@@ -112,8 +115,9 @@ impl Exec<'_, '_> {
     }
 
     fn index(&self, view: &mut View) -> Result<()> {
-        let index = Number::of(self.ty(self.operand(1))).signed(self.known_scalar(self.operand(1))?);
-        let (Some(&slots), Some(slot)) = (self.ty(self.operand(0)).shape().first(), self.result_type().as_memdesc())
+        let index =
+            Number::of(self.ty(self.op.operand(Role::Index))).signed(self.known_scalar(self.op.operand(Role::Index))?);
+        let (Some(&slots), Some(slot)) = (self.ty(self.op.buffer()).shape().first(), self.result_type().as_memdesc())
         else {
             return unsupported("it needs a buffer of slots");
         };
@@ -134,7 +138,7 @@ impl Exec<'_, '_> {
     }
 
     pub fn local_load(&mut self) -> Result<()> {
-        let (buffer, result) = (self.operand(0), self.op.result());
+        let (buffer, result) = (self.op.buffer(), self.op.result());
         self.cohort.values[result].pending = Some(self.track(buffer, result, Queue::Lds, Effect::Read)?);
         if self.is_dry() {
             return self.give(Data::Unknown);
@@ -188,11 +192,8 @@ impl Exec<'_, '_> {
     }
 
     pub fn async_copy(&mut self) -> Result<()> {
-        let (like, buffer) = if let OpKind::AsyncCopy { .. } = self.op.kind {
-            (self.operand(0), self.operand(1))
-        } else {
-            (self.operand(1), self.operand(2))
-        };
+        let like = self.op.element_addresses();
+        let buffer = self.op.buffer();
         if !self.is_dry() {
             let mut elements = self.fetch(Number::of(self.ty(buffer)))?;
             if let Some(mask) = self.optional(Role::Mask)?

@@ -6,10 +6,6 @@ use super::value::{Data, Elements, Slot, View};
 use crate::ir::{Role, Type, Value};
 
 impl<'a> Exec<'_, 'a> {
-    pub fn operand(&self, index: usize) -> Value {
-        self.op.operands[index]
-    }
-
     pub fn ty(&self, value: Value) -> &'a Type {
         self.module.ty(value)
     }

@@ -32,7 +32,7 @@ impl Axis {
 impl Exec<'_, '_> {
     /// Combines neighbours in a tree, which keeps their order.
     pub fn reduce(&mut self, axis: usize) -> Result<()> {
-        let mut axis = Axis::of(self.ty(self.operand(0)).shape(), axis);
+        let mut axis = Axis::of(self.ty(self.op.source()).shape(), axis);
         if !axis.length.is_power_of_two() {
             return unsupported("the length of the axis is no power of two");
         }
@@ -45,7 +45,7 @@ impl Exec<'_, '_> {
     }
 
     pub fn scan(&mut self, axis: usize, reverse: bool) -> Result<()> {
-        let (ty, tensors) = (self.ty(self.operand(0)), self.all_operands()?);
+        let (ty, tensors) = (self.ty(self.op.source()), self.all_operands()?);
         let axis = Axis::of(ty.shape(), axis);
         let mut results = vec![vec![0; ty.size()]; tensors.len()];
         let mut running = Vec::new();

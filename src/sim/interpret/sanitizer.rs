@@ -4,7 +4,7 @@ use itertools::iproduct;
 
 use super::dispatch::{Exec, Result, unsupported};
 use super::value::Elements;
-use crate::ir::{OpKind, Type};
+use crate::ir::{OpKind, Role, Type};
 use crate::passes::sanitizer::{Assertion, STAGED, WRITTEN, WRITTEN_UNPIPELINED};
 
 /// The entries of a table, column after column.
@@ -56,42 +56,42 @@ impl Exec<'_, '_> {
             AssertInThread { message, any } => return self.assert(message, *any),
             SetWriteState { state, pipelined } => {
                 let (buffers, value) =
-                    (self.matching(0, 1)?, if *pipelined { WRITTEN } else { WRITTEN | WRITTEN_UNPIPELINED });
-                self.table(2, state)?.set(|state| state.in_rows(&buffers), value)
+                    (self.buffer_rows()?, if *pipelined { WRITTEN } else { WRITTEN | WRITTEN_UNPIPELINED });
+                self.table(Role::WriteState, state)?.set(|state| state.in_rows(&buffers), value)
             }
             CommitWriteWithBarrier { barriers, state } => {
-                let (mbarriers, state) = (self.matching(0, 1)?, self.table(3, state)?);
+                let (mbarriers, state) = (self.mbarrier_columns()?, self.table(Role::WriteState, state)?);
                 let written = state.marked(|state| state.in_columns(&[0]), WRITTEN);
-                self.table(2, barriers)?.set(|table| table.cells(&written, &mbarriers), 1)
+                self.table(Role::WriteBarriers, barriers)?.set(|table| table.cells(&written, &mbarriers), 1)
             }
             SetReadBarrier { barriers } => {
-                let (buffers, mbarriers) = (self.matching(0, 2)?, self.matching(1, 3)?);
-                self.table(4, barriers)?.set(|table| table.cells(&buffers, &mbarriers), 1)
+                let (buffers, mbarriers) = (self.buffer_rows()?, self.mbarrier_columns()?);
+                self.table(Role::ReadBarriers, barriers)?.set(|table| table.cells(&buffers, &mbarriers), 1)
             }
             ClearWriteBarrier { barriers, state } => {
-                let (mbarriers, table) = (self.matching(0, 1)?, self.table(2, barriers)?);
+                let (mbarriers, table) = (self.mbarrier_columns()?, self.table(Role::WriteBarriers, barriers)?);
                 let tracked: Vec<usize> = table
                     .marked(|table| table.in_columns(&mbarriers), 1)
                     .iter()
                     .map(|cell| cell % table.rows)
                     .collect();
-                self.keep(self.table(3, state)?.set(|state| state.in_rows(&tracked), 0));
+                self.keep(self.table(Role::WriteState, state)?.set(|state| state.in_rows(&tracked), 0));
                 table.set(|table| table.in_columns(&mbarriers), 0)
             }
             ClearReadBarrier { barriers } => {
-                let mbarriers = self.matching(0, 1)?;
-                self.table(2, barriers)?.set(|table| table.in_columns(&mbarriers), 0)
+                let mbarriers = self.mbarrier_columns()?;
+                self.table(Role::ReadBarriers, barriers)?.set(|table| table.in_columns(&mbarriers), 0)
             }
             StageAccessForCommit { commits } => {
-                let buffers = self.matching(0, 1)?;
-                self.table(2, commits)?.set(|table| table.in_rows(&buffers), STAGED)
+                let buffers = self.buffer_rows()?;
+                self.table(Role::Commits, commits)?.set(|table| table.in_rows(&buffers), STAGED)
             }
-            CommitAccesses { commits } => {
-                self.table(0, commits)?.change(|age| if age == 0 { 0 } else { age.max(0).saturating_add(1) })
-            }
-            ClearOutstandingCommits { commits, pending } => {
-                self.table(0, commits)?.change(|age| if age > 0 && age as usize > *pending { 0 } else { age })
-            }
+            CommitAccesses { commits } => self
+                .table(Role::Commits, commits)?
+                .change(|age| if age == 0 { 0 } else { age.max(0).saturating_add(1) }),
+            ClearOutstandingCommits { commits, pending } => self
+                .table(Role::Commits, commits)?
+                .change(|age| if age > 0 && age as usize > *pending { 0 } else { age }),
             _ => return self.check(),
         };
         self.keep(changed);
@@ -100,37 +100,46 @@ impl Exec<'_, '_> {
 
     fn check(&mut self) -> Result<()> {
         use OpKind::*;
-        let matching = self.matching(0, 1)?;
+        let matching =
+            if self.op.find(Role::Buffer).is_some() { self.buffer_rows()? } else { self.mbarrier_columns()? };
         let rows = |table: &Table| table.in_rows(&matching);
         let marked = match &self.op.kind {
             CheckWriteState { state, pipelined, .. } => {
-                self.table(3, state)?.marked(rows, if *pipelined { !WRITTEN } else { !0 })
+                self.table(Role::WriteState, state)?.marked(rows, if *pipelined { !WRITTEN } else { !0 })
             }
-            CheckReadBarriers { barriers: ty } | CheckOutstandingCommits { commits: ty, .. } => {
-                self.table(2, ty)?.marked(rows, !0)
-            }
+            CheckReadBarriers { barriers } => self.table(Role::ReadBarriers, barriers)?.marked(rows, !0),
+            CheckOutstandingCommits { commits, .. } => self.table(Role::Commits, commits)?.marked(rows, !0),
             CheckBarrierWritesCleared { barriers } => {
-                self.table(2, barriers)?.marked(|table| table.in_columns(&matching), 1)
+                self.table(Role::WriteBarriers, barriers)?.marked(|table| table.in_columns(&matching), 1)
             }
             _ => Vec::new(),
         };
         if let Some(assertion) = Assertion::of(&self.op.kind).filter(|_| !marked.is_empty()) {
-            self.fail(&assertion.to_string(), self.view(self.operand(0)).ok());
+            self.fail(&assertion.to_string(), self.view(self.op.source()).ok());
         }
         Ok(())
     }
 
+    fn buffer_rows(&self) -> Result<Vec<usize>> {
+        self.matching(Role::Buffer, Role::BufferTable)
+    }
+
+    fn mbarrier_columns(&self) -> Result<Vec<usize>> {
+        self.matching(Role::Mbarrier, Role::MbarrierTable)
+    }
+
     /// The places in the operand `pointers` that hold the address of the operand `buffer`.
-    fn matching(&self, buffer: usize, pointers: usize) -> Result<Vec<usize>> {
-        let (base, pointers) = (self.view(self.operand(buffer))?.base as u64, self.elements(self.operand(pointers))?);
+    fn matching(&self, buffer: Role, pointers: Role) -> Result<Vec<usize>> {
+        let (base, pointers) =
+            (self.view(self.op.operand(buffer))?.base as u64, self.elements(self.op.operand(pointers))?);
         Ok((0..pointers.entries().len()).filter(|&index| pointers.at(index) == base).collect())
     }
 
     /// The table that an operand points to. It starts as zeros.
-    fn table(&self, operand: usize, ty: &Type) -> Result<Table> {
+    fn table(&self, operand: Role, ty: &Type) -> Result<Table> {
         const MAX_ENTRIES: usize = 1 << 16;
         let (address, Some(&rows @ 1..), ..=MAX_ENTRIES) =
-            (self.known_scalar(self.operand(operand))?, ty.shape().first(), ty.size())
+            (self.known_scalar(self.op.operand(operand))?, ty.shape().first(), ty.size())
         else {
             return unsupported("its table is empty or too large");
         };

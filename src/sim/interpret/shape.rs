@@ -29,9 +29,10 @@ impl Exec<'_, '_> {
         if let MakeRange { start, end } = self.op.kind {
             return self.give((start..end).map(|index| u64::from(index as u32)).collect::<Elements>());
         }
-        let (source, count) = (self.tensor(self.operand(0))?, self.result_type().size());
-        let shapes =
-            || Ok::<_, Fault>((Shape::new(self.ty(self.operand(0)).shape())?, Shape::new(self.result_type().shape())?));
+        let (source, count) = (self.tensor(self.op.source())?, self.result_type().size());
+        let shapes = || {
+            Ok::<_, Fault>((Shape::new(self.ty(self.op.source()).shape())?, Shape::new(self.result_type().shape())?))
+        };
         let elements = match &self.op.kind {
             Splat | Unsplat | ExpandDims { .. } | Reshape { .. } | ConvertLayout | InThreadTranspose => source,
             Broadcast => {
@@ -45,7 +46,7 @@ impl Exec<'_, '_> {
                 moved.into()
             }
             Join => {
-                let pair = [source, self.elements(self.operand(1))?];
+                let pair = [source, self.elements(self.op.rhs())?];
                 (0..count).map(|element| pair[element % 2].at(element / 2)).collect()
             }
             Split => {
@@ -53,7 +54,7 @@ impl Exec<'_, '_> {
                     source.gather((0..count).map(|element| 2 * element + 1)).into();
                 source.gather((0..count).map(|element| 2 * element))
             }
-            Cat => [source.expanded(count / 2), self.elements(self.operand(1))?.expanded(count / 2)].concat().into(),
+            Cat => [source.expanded(count / 2), self.elements(self.op.rhs())?.expanded(count / 2)].concat().into(),
             &Gather { axis } => self.gather(&source, shapes()?, axis)?,
             Histogram => self.histogram(&source, count)?,
             _ => return unsupported("the interpreter does not know what this op does"),
@@ -62,7 +63,8 @@ impl Exec<'_, '_> {
     }
 
     fn gather(&self, source: &Elements, (from, to): (Shape, Shape), axis: usize) -> Result<Elements> {
-        let (indices, number) = (self.elements(self.operand(1))?, Number::of(self.ty(self.operand(1))));
+        let (indices, number) =
+            (self.elements(self.op.operand(Role::Index))?, Number::of(self.ty(self.op.operand(Role::Index))));
         let pick = |element: usize| {
             let (mut coordinates, index) = (to.coordinates(element), number.signed(indices.at(element)));
             if !(0..from.sizes()[axis] as i64).contains(&index) {
@@ -80,7 +82,7 @@ impl Exec<'_, '_> {
     fn histogram(&self, source: &Elements, bins: usize) -> Result<Elements> {
         let mask = self.optional(Role::Mask)?.unwrap_or(Elements::uniform(1));
         let mut counts = vec![0; bins];
-        for element in 0..self.ty(self.operand(0)).size() {
+        for element in 0..self.ty(self.op.source()).size() {
             if let Some(count) = counts.get_mut(source.at(element) as usize) {
                 *count += mask.at(element);
             }

@@ -4,7 +4,7 @@ use super::dispatch::{Exec, Flow, Result};
 use super::shape::moves_elements;
 use super::value::Data;
 use crate::analysis::clusters::TWO_STEP;
-use crate::ir::{CastOp, Fenced, MemoryOrder, OpKind};
+use crate::ir::{CastOp, MemoryOrder, OpKind};
 use crate::sim::event::{Fence, Queue, Ticket};
 
 impl Exec<'_, '_> {
@@ -36,10 +36,10 @@ impl Exec<'_, '_> {
 
     pub fn barrier(&mut self) -> Result<Flow> {
         match self.op.kind {
-            OpKind::CondBarrier if self.known_scalar(self.operand(0))? == 0 => {
+            OpKind::CondBarrier if self.known_scalar(self.op.condition())? == 0 => {
                 return Ok(Flow::Next);
             }
-            OpKind::Barrier { fenced: Fenced::Local | Fenced::All } => self.drain(Queue::Lds, 0),
+            OpKind::Barrier { fenced } if fenced.covers_lds() => self.drain(Queue::Lds, 0),
             _ => {}
         }
         Ok(Flow::Barrier)

@@ -2,7 +2,7 @@
 
 use super::dispatch::{Exec, Result, unsupported};
 use super::value::{Data, Elements, Number};
-use crate::ir::{OpKind, Value};
+use crate::ir::{OpKind, Role, Value};
 use crate::layout::Shape;
 
 /// A phase ends when all its arrivals and all its expected bytes are in.
@@ -26,7 +26,7 @@ impl Mbarrier {
 
 impl Exec<'_, '_> {
     pub fn mbarrier(&mut self) -> Result<()> {
-        let view = self.view(self.operand(0))?;
+        let view = self.view(self.op.mbarrier())?;
         match self.op.kind {
             OpKind::InitBarrier { count } => {
                 self.group.mbarriers.insert(
@@ -35,12 +35,12 @@ impl Exec<'_, '_> {
                 );
             }
             OpKind::InvalBarrier => _ = self.group.mbarriers.remove(&view.base),
-            OpKind::BarrierExpect { bytes } => self.signal(self.operand(0), 1, bytes as i64)?,
-            OpKind::ArriveBarrier { count } => self.signal(self.operand(0), count, 0)?,
+            OpKind::BarrierExpect { bytes } => self.signal(self.op.mbarrier(), 1, bytes as i64)?,
+            OpKind::ArriveBarrier { count } => self.signal(self.op.mbarrier(), count, 0)?,
             _ => {
-                let phase = self.known_scalar(self.operand(1))? as u32 & 1;
+                let phase = self.known_scalar(self.op.operand(Role::Phase))? as u32 & 1;
                 self.visit(Some(phase));
-                if self.mbarrier_at(self.operand(0))?.phase == phase {
+                if self.mbarrier_at(self.op.mbarrier())?.phase == phase {
                     self.fail(
                         &format!("The wait never ends: nothing completes phase {phase} of the barrier"),
                         Some(view),
@@ -66,40 +66,40 @@ impl Exec<'_, '_> {
 
     pub fn tma(&mut self) -> Result<()> {
         if let OpKind::TmaLoad { .. } = self.op.kind {
-            let buffer = self.operand(1);
+            let buffer = self.op.buffer();
             if !self.is_dry() {
-                let block = self.read_block(4, buffer)?;
+                let block = self.read_block(buffer)?;
                 self.write_buffer(buffer, buffer, &block)?;
             }
             return self.signal(
-                self.operand(2),
+                self.op.mbarrier(),
                 0,
                 -((self.ty(buffer).size() * Number::of(self.ty(buffer)).bytes()) as i64),
             );
         }
         self.visit(None);
         if self.op.kind == OpKind::TmaStore && !self.is_dry() {
-            let block = self.read_buffer(self.operand(1))?;
-            self.write_block(&block)?;
+            let block = self.read_buffer(self.op.buffer())?;
+            self.write_block(&block, self.op.buffer())?;
         }
         Ok(())
     }
 
     pub fn descriptor_access(&mut self) -> Result<()> {
         if self.op.kind == OpKind::DescriptorStore {
-            return self.write_block(&self.elements(self.operand(1))?);
+            return self.write_block(&self.elements(self.op.value())?, self.op.value());
         }
-        let block = self.read_block(1, self.op.result())?;
+        let block = self.read_block(self.op.result())?;
         self.give(block)
     }
 
-    /// The address of each element of the block at the coordinates from operand `first` on; `None` outside the tensor.
-    fn block_addresses(&self, first: usize, like: Value) -> Result<Vec<Option<u64>>> {
-        let (Data::Descriptor(descriptor), block) = (self.data(self.operand(0)), self.ty(self.operand(0))) else {
+    /// The address of each element of the block at the op's coordinates; `None` outside the tensor.
+    fn block_addresses(&self, like: Value) -> Result<Vec<Option<u64>>> {
+        let (Data::Descriptor(descriptor), block) = (self.data(self.op.address()), self.ty(self.op.address())) else {
             return unsupported("the descriptor does not come from the launch");
         };
         let coordinate = |&value: &Value| Ok(Number::of(self.ty(value)).signed(self.known_scalar(value)?));
-        let corner: Vec<i64> = self.op.required()[first..].iter().map(coordinate).collect::<Result<_>>()?;
+        let corner: Vec<i64> = self.op.variadic().iter().map(coordinate).collect::<Result<_>>()?;
         if corner.len() != descriptor.shape.len() || block.size() != self.ty(like).size() {
             return unsupported("the coordinates or the block do not fit the descriptor");
         }
@@ -114,20 +114,20 @@ impl Exec<'_, '_> {
         Ok((0..block.size()).map(address).collect())
     }
 
-    fn read_block(&self, first: usize, like: Value) -> Result<Elements> {
+    fn read_block(&self, like: Value) -> Result<Elements> {
         let (memory, size) = (self.memory()?, Number::of(self.ty(like)).bytes());
         let load = |(element, address): (usize, Option<u64>)| {
             address
                 .map_or(Ok(0), |address| memory.load(address, size))
                 .map_err(|cause| self.out_of_bounds(like, element, cause))
         };
-        self.block_addresses(first, like)?.into_iter().enumerate().map(load).collect()
+        self.block_addresses(like)?.into_iter().enumerate().map(load).collect()
     }
 
-    fn write_block(&self, block: &Elements) -> Result<()> {
-        let (memory, like) = (self.memory()?, self.operand(1));
+    fn write_block(&self, block: &Elements, like: Value) -> Result<()> {
+        let memory = self.memory()?;
         let size = Number::of(self.ty(like)).bytes();
-        for (element, address) in self.block_addresses(2, like)?.into_iter().enumerate() {
+        for (element, address) in self.block_addresses(like)?.into_iter().enumerate() {
             address
                 .map_or(Ok(()), |address| memory.store(address, size, block.at(element)))
                 .map_err(|cause| self.out_of_bounds(like, element, cause))?;

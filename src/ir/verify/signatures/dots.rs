@@ -5,9 +5,6 @@ use crate::ir::ScaledFormat;
 
 impl Signature<'_> {
     pub(super) fn dots(&self) -> Verdict {
-        if !self.op.kind.is_dot() {
-            return Ok(());
-        }
         let (a, b, result) = (self.operand(0), self.operand(1), self.result());
         same("its accumulator", self.operand(2), result).and(tensor("its result", result))?;
         let rank = result.rank();

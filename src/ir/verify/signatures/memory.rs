@@ -21,7 +21,7 @@ impl Signature<'_> {
             GlobalScratchAlloc { .. } => {
                 return is("its result", self.result(), "a pointer", is_pointer(self.result()));
             }
-            _ => return Ok(()),
+            _ => return self.has_no_rule(),
         };
         let values = pointed(self.operand(0), elements)?;
         if self.op.kind.is_buffer_op() {
@@ -84,7 +84,7 @@ impl Signature<'_> {
             MemDescTrans { order } => views(&permuted(self.operand(0), order)?),
             MemDescReshape => self.keeps_size().and(views(self.result().shape())),
             AsyncCommit | AsyncWait { .. } | InstructionWait { .. } => self.operands_are(&Type::Token),
-            _ => Ok(()),
+            _ => self.has_no_rule(),
         }
     }
 }

@@ -17,14 +17,41 @@ struct Signature<'a> {
     op: &'a Op,
 }
 
+#[rustfmt::skip]
 pub fn types(module: &Module, id: OpId) -> Verdict {
+    use OpKind::*;
     let signature = Signature { module, op: &module[id] };
     signature.optional(Role::Pred, &Type::I1)?;
-    signature.arithmetic()?;
-    signature.shapes()?;
-    signature.global_memory()?;
-    signature.local_memory()?;
-    signature.dots()
+    match signature.op.kind {
+        Constant(_) | DenseConstant(_) | Binary(_) | Unary(_) | Cast(_) | CmpI { .. } | CmpF { .. } | Select | Fma
+        | FpToFp { .. } | ClampF { .. } | ExternElementwise { .. } | InlineAsm { .. } | AddPtr | Assume | CondBarrier
+        | Assert { .. } | AssertInThread { .. } | ProgramId { .. } | NumPrograms { .. }
+        | ThreadId => signature.arithmetic(),
+        MakeRange { .. } | Splat | Unsplat | ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | Join
+        | Split | Cat | Gather { .. } | Histogram | ConvertLayout | InThreadTranspose | Fp4ToFp { .. }
+        | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 | UpcastMxfp { .. } | Reduce { .. }
+        | Scan { .. } => signature.shapes(),
+        Load { .. } | Store { .. } | AtomicRmw { .. } | AtomicCas { .. } | AsyncCopy { .. } | BufferLoad { .. }
+        | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. } | DescriptorLoad { .. }
+        | DescriptorStore | TmaLoad { .. } | TmaStore | GlobalScratchAlloc { .. } => signature.global_memory(),
+        LocalAlloc | LocalDealloc | LocalLoad | LocalLoadPackedTransposed | LocalStore | MemDescIndex
+        | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape | InitBarrier { .. } | InvalBarrier
+        | ArriveBarrier { .. } | BarrierExpect { .. } | WaitBarrier | AsyncCommit | AsyncWait { .. }
+        | InstructionWait { .. } => signature.local_memory(),
+        Dot { .. } | DotScaled { .. } | WarpGroupDot { .. } => signature.dots(),
+        // `control::flow` checks these.
+        Func { .. } | Call { .. } | For | If | While | ExecuteRegion { .. } | Branch | CondBranch | Yield | Condition
+        | Return | ReduceReturn | ScanReturn => Ok(()),
+        // These have no operands, or take any.
+        Barrier { .. } | SBarrier | Fence { .. } | SWaitcnt { .. } | CounterWait { .. } | SetPrio { .. }
+        | SchedBarrier { .. } | SchedGroupBarrier { .. } | SchedHint | TmaStoreWait { .. } | FenceAsyncShared { .. }
+        | WarpGroupDotWait { .. } | Poison | Print { .. } | Unknown { .. } => Ok(()),
+        // The interpreter checks the sanitizer's tables as it uses them.
+        BufferPointers { .. } | SetWriteState { .. } | CommitWriteWithBarrier { .. } | SetReadBarrier { .. }
+        | ClearWriteBarrier { .. } | ClearReadBarrier { .. } | CheckWriteState { .. } | CheckReadBarriers { .. }
+        | CheckBarrierWritesCleared { .. } | StageAccessForCommit { .. } | CommitAccesses { .. }
+        | ClearOutstandingCommits { .. } | CheckOutstandingCommits { .. } => Ok(()),
+    }
 }
 
 fn is(what: &str, ty: &Type, wanted: &str, holds: bool) -> Verdict {
@@ -102,6 +129,11 @@ impl Signature<'_> {
         self.op.operands.iter().try_for_each(|&value| same("each operand", self.module.ty(value), wanted))
     }
 
+    /// For a kind that `types` hands to a group of rules which has none for it.
+    fn has_no_rule(&self) -> Verdict {
+        Err("has no rule in the verifier".into())
+    }
+
     fn keeps_size(&self) -> Verdict {
         ensure(self.result().size() == self.operand(0).size(), || "cannot change the number of elements".into())
     }
@@ -141,10 +173,11 @@ impl Signature<'_> {
                 let mut values = self.op.operands.iter().chain(&self.op.results);
                 values.try_for_each(|&value| self.alike("each value", self.module.ty(value)))
             }
+            ExternElementwise { .. } | InlineAsm { .. } => Ok(()),
             Assume | CondBarrier => self.operands_are(&Type::I1),
             Assert { .. } | AssertInThread { .. } => self.operands_are(&self.operand(0).with_element(Scalar::I1)),
             ProgramId { .. } | NumPrograms { .. } | ThreadId => same("its result", self.result(), &Type::I32),
-            _ => Ok(()),
+            _ => self.has_no_rule(),
         }
     }
 

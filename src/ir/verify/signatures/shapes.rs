@@ -85,7 +85,7 @@ impl Signature<'_> {
                 let mut pairs = self.op.operands.iter().zip(&self.op.results);
                 pairs.try_for_each(|(&from, &to)| self.combines(self.module.ty(from), self.module.ty(to), *axis))
             }
-            _ => Ok(()),
+            _ => self.has_no_rule(),
         }
     }
 
