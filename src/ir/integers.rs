@@ -66,6 +66,8 @@ pub fn cast(op: CastOp, value: i64, from_bits: usize, to_bits: usize) -> Option<
         CastOp::ExtSI => Some(signed(value, from_bits)),
         CastOp::ExtUI => Some(unsigned(value, from_bits) as i64),
         CastOp::TruncI => Some(wrapped(value, to_bits)),
+        CastOp::IndexCast => Some(wrapped(signed(value, from_bits), to_bits)),
+        CastOp::IndexCastUI => Some(wrapped(unsigned(value, from_bits) as i64, to_bits)),
         _ => None,
     }
 }

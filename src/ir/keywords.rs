@@ -121,6 +121,8 @@ pub enum BinaryOp {
     MulHiUI,
     #[strum(serialize = "tt.precise_divf")]
     PreciseDivF,
+    #[strum(serialize = "tt.approx_divf")]
+    ApproxDivF,
 }
 
 /// Element-wise ops with one operand of the result's type.
@@ -167,6 +169,11 @@ pub enum CastOp {
     ExtUI,
     #[strum(serialize = "arith.trunci")]
     TruncI,
+    /// To or from `index`. It widens or narrows as need be, and so does the next.
+    #[strum(serialize = "arith.index_cast")]
+    IndexCast,
+    #[strum(serialize = "arith.index_castui")]
+    IndexCastUI,
     #[strum(serialize = "arith.extf")]
     ExtF,
     #[strum(serialize = "arith.truncf")]
@@ -198,6 +205,9 @@ impl Fenced {
 impl BinaryOp {
     pub fn is_float(self) -> bool {
         use BinaryOp::*;
-        matches!(self, AddF | SubF | MulF | DivF | RemF | MinNumF | MaxNumF | MinimumF | MaximumF | PreciseDivF)
+        matches!(
+            self,
+            AddF | SubF | MulF | DivF | RemF | MinNumF | MaxNumF | MinimumF | MaximumF | PreciseDivF | ApproxDivF
+        )
     }
 }

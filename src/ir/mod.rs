@@ -41,6 +41,7 @@ pub use op::{Access, OpKind, Regions, Trait};
 pub use operand::Role;
 pub use parse::{parse, parse_encoding, parse_part};
 pub use print::{listing, print};
+pub use spelling::UNSIGNED_LOOP;
 pub use types::{Element, MemDesc, Tensor, Type};
 pub use verify::verify;
 pub use version::Version;

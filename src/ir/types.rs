@@ -16,6 +16,8 @@ pub enum Element {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Scalar(Scalar),
+    /// MLIR's `index`, in which hand-written IR counts its loops. It behaves as an `i64`.
+    Index,
     Pointer(Scalar),
     Tensor(Arc<Tensor>),
     MemDesc(Arc<MemDesc>),
@@ -126,6 +128,15 @@ impl Type {
         }
     }
 
+    /// Whether it is one integer.
+    pub fn is_integer(&self) -> bool {
+        match self {
+            Type::Scalar(scalar) => scalar.is_integer(),
+            Type::Index => true,
+            _ => false,
+        }
+    }
+
     pub fn is_tensor(&self) -> bool {
         matches!(self, Type::Tensor(_))
     }
@@ -170,6 +181,7 @@ impl Type {
     pub fn element(&self) -> Option<Element> {
         match self {
             Type::Scalar(scalar) => Some(Element::Scalar(*scalar)),
+            Type::Index => Some(Element::Scalar(Scalar::I64)),
             Type::Pointer(pointee) => Some(Element::Pointer(*pointee)),
             Type::Tensor(tensor) | Type::TensorDesc(tensor) => Some(tensor.element),
             Type::MemDesc(buffer) => Some(buffer.element),

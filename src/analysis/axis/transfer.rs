@@ -6,7 +6,7 @@ use crate::ir::{Attrs, BinaryOp, CastOp, Element, IntPredicate, Literal, Module,
 /// The facts of `ty`, the result of `op`.
 pub(super) fn of_result(module: &Module, op: &Op, ty: &Type, operands: &[Facts]) -> Facts {
     use OpKind::*;
-    let operand_ty = |index: usize| module.ty(op.operands[index]);
+    let source_ty = || module.ty(op.source());
     match (&op.kind, operands) {
         (Constant(Literal::Int(value)), _) => Facts::uniform(ty, *value),
         (Constant(_), _) => Facts::new(ty, |_, size| Axis::flat(1, size)),
@@ -23,7 +23,7 @@ pub(super) fn of_result(module: &Module, op: &Op, ty: &Type, operands: &[Facts])
             facts
         }
         (Broadcast, [source]) => {
-            let before = sizes(operand_ty(0));
+            let before = sizes(source_ty());
             let axis = |dim, size| match before.get(dim) {
                 Some(1) => Axis::flat(source.axis(dim).divisibility, size),
                 _ => source.axis(dim),
@@ -33,13 +33,13 @@ pub(super) fn of_result(module: &Module, op: &Op, ty: &Type, operands: &[Facts])
         (Trans { order }, [source]) => {
             Facts { axes: order.iter().map(|&dim| source.axis(dim)).collect(), ..source.clone() }
         }
-        (Reshape { allow_reorder: false, .. }, [source]) => reshaped(source, operand_ty(0), ty),
+        (Reshape { allow_reorder: false, .. }, [source]) => reshaped(source, source_ty(), ty),
         (ConvertLayout | InThreadTranspose, [source]) => source.clone(),
-        (&Cast(cast), [source]) => converted(cast, source, operand_ty(0), ty),
+        (&Cast(cast), [source]) => converted(cast, source, source_ty(), ty),
         (AddPtr, [pointer, offset]) => sum(ty, pointer, offset),
         (&Binary(op), [left, right]) if !op.is_float() => binary(op, ty, left, right),
-        (&CmpI { predicate }, [left, right]) => comparison(predicate, ty, bits(operand_ty(0)), left, right),
-        (Select, [condition, then, otherwise]) if operand_ty(0).is_tensor() => selection(condition, then, otherwise),
+        (&CmpI { predicate }, [left, right]) => comparison(predicate, ty, bits(source_ty()), left, right),
+        (Select, [condition, then, otherwise]) if source_ty().is_tensor() => selection(condition, then, otherwise),
         (Select, [condition, then, otherwise]) => selection(&splat(ty, condition), then, otherwise),
         (Load { access }, _) if !access.volatile => pointwise(ty, operands),
         (CmpF { .. } | Binary(_) | Unary(_), _) => pointwise(ty, operands),
@@ -131,7 +131,7 @@ fn converted(cast: CastOp, source: &Facts, from: &Type, to: &Type) -> Facts {
     if is_float(from) || is_float(to) {
         return facts;
     }
-    let wraps = bits(from).min(bits(to)) < 32 || cast == CastOp::ExtUI && source.dips;
+    let wraps = bits(from).min(bits(to)) < 32 || matches!(cast, CastOp::ExtUI | CastOp::IndexCastUI) && source.dips;
     for (dim, axis) in facts.axes.iter_mut().enumerate() {
         let limit = if source.unit != facts.unit {
             1

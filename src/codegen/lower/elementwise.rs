@@ -148,7 +148,7 @@ impl Lowering<'_> {
                 self.in_pairs(&[operands[0].clone(), negated.into()], ty, plain(Binary::FAdd))
             }
             MulF => self.in_pairs(operands, ty, plain(Binary::FMul)),
-            DivF | PreciseDivF => self.each(operands, plain(Binary::FDiv)),
+            DivF | PreciseDivF | ApproxDivF => self.each(operands, plain(Binary::FDiv)),
             RemF => self.each(operands, plain(Binary::FRem)),
             AddI => self.each(operands, plain(Binary::Add)),
             SubI => self.each(operands, plain(Binary::Sub)),
@@ -201,8 +201,10 @@ impl Lowering<'_> {
                 let wide = self.convert_floats(values, from, Scalar::F32, Rounding::NearestEven);
                 return self.cast(op, &wide.into(), Scalar::F32, to, ty);
             }
-            CastOp::ExtSI => Cast::SExt,
-            CastOp::ExtUI => Cast::ZExt,
+            CastOp::IndexCast | CastOp::IndexCastUI if to.bits() < from.bits() => Cast::Trunc,
+            CastOp::IndexCast | CastOp::IndexCastUI if to == from => Cast::Bits,
+            CastOp::ExtSI | CastOp::IndexCast => Cast::SExt,
+            CastOp::ExtUI | CastOp::IndexCastUI => Cast::ZExt,
             CastOp::TruncI => Cast::Trunc,
             CastOp::SiToFp => Cast::SiToFp,
             CastOp::UiToFp => Cast::UiToFp,

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::control::Bundling;
 use super::{Lowering, Values};
 use crate::codegen::ssa::{Binary, BlockId, Cast, Edge, Exit, Op, Ty, Val};
-use crate::ir::{ForLoop, OpId, Result, Type};
+use crate::ir::{ForLoop, OpId, Result, Type, UNSIGNED_LOOP};
 
 /// What a loop does to a carried value, from the most hopeful guess to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,7 +83,7 @@ impl Lowering<'_> {
     }
 
     fn counts_signed(&self) -> bool {
-        !self.current().attrs.has("unsignedCmp")
+        !self.current().attrs.has(UNSIGNED_LOOP)
     }
 
     /// Whether the current block runs on every trip of an innermost loop, or under a mask there.

@@ -11,14 +11,14 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{BinaryOp, CastOp, Def, Module, OpId, OpKind, Type, Value};
+use crate::ir::{BinaryOp, CastOp, Def, Module, OpId, OpKind, Type, UNSIGNED_LOOP, Value};
 
 /// A proof gives up after replacing so many values, over all its cases.
 const MAX_REPLACEMENTS: u32 = 256;
 
 /// The most trips that an `scf.for` can make in one entry. `None` if no limit is found.
 pub fn trip_limit(module: &Module, the_loop: OpId) -> Option<u64> {
-    let bounds = module.for_loop(the_loop).filter(|_| !module[the_loop].attrs.has("unsignedCmp"))?;
+    let bounds = module.for_loop(the_loop).filter(|_| !module[the_loop].attrs.has(UNSIGNED_LOOP))?;
     let step = module.constant_int(bounds.step).filter(|&step| step > 0)?;
     let order = module.walk().into_iter().zip(1..).collect();
     let mut proof = Proof { module, order, replacements_left: MAX_REPLACEMENTS };

@@ -42,7 +42,7 @@ impl<'a> Parser<'a> {
         self.check_types(start, &values[1..], &results)?;
         let start = self.mark();
         // A loop that counts in `index` does not say so.
-        let counter_type = if self.eat(":") { self.ty()? } else { Type::I64 };
+        let counter_type = if self.eat(":") { self.ty()? } else { Type::Index };
         self.check_types(start, &[lower], &[counter_type])?;
         self.module[op].operands = [&[lower, upper, step], &values[1..]].concat();
         self.yielding_region(op, arguments)?;

@@ -1,12 +1,9 @@
 //! What every op has, and the generic form that any op may take.
 
-use std::cmp::Ordering;
-
 use super::Parser;
 use super::regions::Name;
 use crate::ir::template::Template;
-use crate::ir::{Attr, Attrs, BlockId, CastOp, OpId, OpKind, Place, Result, Span, Type, Value, spelling};
-use crate::target::Scalar;
+use crate::ir::{Attr, Attrs, BlockId, OpId, OpKind, Place, Result, Span, Type, Value, spelling};
 
 /// Passes take time that grows faster than the number of ops; real kernels have a few thousand at most.
 const MAX_OPS: usize = 50_000;
@@ -64,8 +61,6 @@ impl<'a> Parser<'a> {
                 self.set_kind(op, name, attrs)?;
                 Ok(results.into_iter().collect())
             }
-            "arith.index_cast" => self.index_cast(op, CastOp::ExtSI),
-            "arith.index_castui" => self.index_cast(op, CastOp::ExtUI),
             "tt.func" => self.function(op),
             "scf.for" => self.for_loop(op),
             "scf.if" => self.if_else(op),
@@ -82,26 +77,6 @@ impl<'a> Parser<'a> {
                 )),
             },
         }
-    }
-
-    /// `index` is read as `i64`, so a cast to or from it is one between integers.
-    fn index_cast(&mut self, op: OpId, widening: CastOp) -> Result<Vec<Type>> {
-        let source = self.operand()?;
-        self.module[op].operands = vec![source];
-        self.module[op].attrs = self.optional_dictionary()?;
-        self.expect(":")?;
-        let start = self.mark();
-        let from = self.ty()?;
-        self.check_types(start, &[source], std::slice::from_ref(&from))?;
-        self.expect("to")?;
-        let to = self.ty()?;
-        self.module[op].kind =
-            OpKind::Cast(match from.scalar().map(Scalar::bits).cmp(&to.scalar().map(Scalar::bits)) {
-                Ordering::Less => widening,
-                Ordering::Equal => CastOp::ArithBitcast,
-                Ordering::Greater => CastOp::TruncI,
-            });
-        Ok(vec![to])
     }
 
     /// `(operands)[successors] <{properties}> (regions) {attributes} : (types) -> types`

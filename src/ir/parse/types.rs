@@ -26,8 +26,7 @@ impl Parser<'_> {
         }
         match &self.text[start..self.at] {
             "tensor" => Ok(self.tensor()?.into()),
-            // Only hand-written IR has this type. It is as wide as a pointer.
-            "index" => Ok(Type::I64),
+            "index" => Ok(Type::Index),
             "!tt.ptr" => self.pointer(),
             "!ttg.memdesc" => self.memdesc(),
             "!ttg.async.token" => Ok(Type::Token),

@@ -51,6 +51,7 @@ fn wish(module: &Module, value: Value) -> String {
         (Some(OpKind::Constant(Literal::Int(number))), Type::Scalar(scalar), _) => {
             format!("c{number}_{scalar}")
         }
+        (Some(OpKind::Constant(Literal::Int(number))), Type::Index, _) => format!("c{number}"),
         (_, _, Some(name)) => name.to_owned(),
         (Some(OpKind::Constant(_)), ..) => "cst".to_owned(),
         _ => match (module.value_name(value).filter(is_valid), module.def(value)) {

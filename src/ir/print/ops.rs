@@ -132,7 +132,10 @@ impl Printer<'_> {
         if !op.results.is_empty() {
             opening += &format!(" iter_args({})", self.assignments(&arguments[1..], &op.operands[3..]));
         }
-        opening += &format!("{}  : {}", self.result_arrow(op), self.types(&arguments[..1]));
+        opening += &self.result_arrow(op);
+        if *self.module.ty(op.lower()) != Type::Index {
+            opening += &format!("  : {}", self.types(&[op.lower()]));
+        }
         self.region(id, 0, opening, false)
     }
 

@@ -69,6 +69,7 @@ impl Speller {
             }
             Type::TensorDesc(block) => format!("!tt.tensordesc<tensor<{}>>", self.tensor(block)),
             Type::MemDesc(buffer) => format!("!ttg.memdesc<{}>", self.memdesc(buffer)),
+            Type::Index => "index".into(),
             Type::Token => "!ttg.async.token".into(),
             Type::Opaque(text) => text.to_string(),
         }

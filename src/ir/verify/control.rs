@@ -55,9 +55,7 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
     let blocks: Vec<BlockId> = op.blocks().collect();
     match &op.kind {
         OpKind::For => {
-            ensure(matches!(operands[0], Type::Scalar(scalar) if scalar.is_integer()), || {
-                "needs integer bounds".into()
-            })?;
+            ensure(operands[0].is_integer(), || "needs integer bounds".into())?;
             agree("its bounds", &op.operands[..3], &vec![operands[0].clone(); 3])?;
             agree("its initial values", &op.operands[3..], &results)?;
             agree("its body's arguments", taken(blocks[0]), &[&operands[..1], &results].concat())?;

@@ -4,7 +4,7 @@ use super::dispatch::{Exec, Flow, Result, unsupported};
 use super::trips::LoopTrips;
 use super::value::{Data, Elements, Number, Slot};
 use super::workgroup::{Cohort, Mode};
-use crate::ir::{BlockId, OpId, OpKind, Role, Value};
+use crate::ir::{BlockId, OpId, OpKind, Role, UNSIGNED_LOOP, Value};
 
 /// A block being executed. The frame below it stands at the op that entered it.
 #[derive(Clone)]
@@ -142,7 +142,7 @@ impl Exec<'_, '_> {
 
     /// A bound, the step or the counter of a loop.
     fn counter(&self, the_loop: OpId, value: Value) -> Result<Option<i128>> {
-        let unsigned = self.module[the_loop].attrs.has("unsignedCmp");
+        let unsigned = self.module[the_loop].attrs.has(UNSIGNED_LOOP);
         Ok(self
             .scalar(value)?
             .map(|bits| if unsigned { bits.into() } else { Number::of(self.ty(value)).signed(bits).into() }))

@@ -3,12 +3,14 @@
 use super::dispatch::{Result, unsupported};
 use super::library;
 use super::value::{Elements, Number};
-use crate::ir::{self, BinaryOp, CastOp, FloatPredicate, IntPredicate, Module, Op, OpKind, PropagateNan, UnaryOp};
+use crate::ir::{
+    self, BinaryOp, CastOp, FloatPredicate, IntPredicate, Module, Op, OpKind, PropagateNan, Role, UnaryOp,
+};
 use crate::sim::number::{Format, Rounding};
 
 pub fn apply(module: &Module, op: &Op, operands: &[Elements]) -> Result<Elements> {
     let to = Number::of(module.ty(op.result()));
-    let from = op.operands.first().map_or(to, |&value| Number::of(module.ty(value)));
+    let from = op.find(Role::Source).map_or(to, |value| Number::of(module.ty(value)));
     Ok(match (&op.kind, operands) {
         (&OpKind::Binary(kind), [a, b]) if kind.is_float() => floats(to, a, b, float_function(kind)),
         (&OpKind::Binary(kind), [a, b]) => integers(kind, to, a, b),
@@ -127,8 +129,8 @@ fn cast(kind: CastOp, from: Number, to: Number, a: &Elements) -> Elements {
     use CastOp::*;
     let mask = to.mask();
     match kind {
-        ExtSI => a.map(|a| from.signed(a) as u64 & mask),
-        TruncI | PtrToInt => a.map(|a| a & mask),
+        ExtSI | IndexCast => a.map(|a| from.signed(a) as u64 & mask),
+        TruncI | IndexCastUI | PtrToInt => a.map(|a| a & mask),
         ExtUI | ArithBitcast | Bitcast | IntToPtr => a.clone(),
         ExtF | TruncF | SiToFp => a.map(|a| to.encode(from.decode(a))),
         UiToFp => a.map(|a| to.encode(a as f64)),

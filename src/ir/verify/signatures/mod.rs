@@ -63,7 +63,7 @@ fn sizes(shape: &[usize]) -> String {
 }
 
 fn numbers(what: &str, ty: &Type, are_floats: bool) -> Verdict {
-    let holds = matches!(ty, Type::Scalar(_) | Type::Tensor(_))
+    let holds = matches!(ty, Type::Scalar(_) | Type::Index | Type::Tensor(_))
         && ty.scalar().is_some_and(|scalar| scalar.is_float() == are_floats);
     is(what, ty, if are_floats { "floating-point" } else { "integer" }, holds)
 }
@@ -190,6 +190,10 @@ impl Signature<'_> {
     fn cast(&self, op: Option<CastOp>) -> Verdict {
         use CastOp::*;
         let (from, to) = (self.operand(0), self.result());
+        if matches!(op, Some(IndexCast | IndexCastUI)) {
+            let fits = from.is_integer() && to.is_integer() && (*from == Type::Index) != (*to == Type::Index);
+            return ensure(fits, || format!("cannot turn {from} into {to}"));
+        }
         self.alike("its operand", from)?;
         let bits = |ty: &Type| ty.element().map(|element| element.bits());
         let floats = [from, to].map(|ty| ty.scalar().map(Scalar::is_float));
@@ -204,6 +208,7 @@ impl Signature<'_> {
             Some(Bitcast | ArithBitcast) => bits(from) == bits(to),
             Some(IntToPtr) => floats == [int, None],
             Some(PtrToInt) => floats == [None, int],
+            Some(IndexCast | IndexCastUI) => false,
             None => floats == [float, float],
         };
         ensure(fits, || format!("cannot turn {from} into {to}"))
