@@ -5,3 +5,4 @@ pub mod clusters;
 pub mod dependencies;
 pub mod lds;
 pub mod registers;
+pub mod sources;

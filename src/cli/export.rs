@@ -143,7 +143,9 @@ fn second_kernel(args: &Args) -> Result<Option<KernelArgs>> {
         anyhow!("--versus-options: {}", text.lines().next().unwrap_or_default().trim_start_matches("error: "))
     })?;
     let is_built = args.versus.as_ref().is_some_and(|path| path.extension().is_some_and(|ending| ending == "hsaco"));
-    let settings = if is_built { changed.settings } else { changed.settings.or(&args.kernel.settings) };
+    // A plan is timed against what it replaces, so the second variant has only one that it is given.
+    let inherited = Settings { plan: None, ..args.kernel.settings.clone() };
+    let settings = if is_built { changed.settings } else { changed.settings.or(&inherited) };
     Ok(Some(match &args.versus {
         Some(path) => KernelArgs { path: Some(path.clone()), gemm: None, pick: Vec::new(), dump: None, settings },
         None => KernelArgs { settings, ..args.kernel.clone() },

@@ -12,6 +12,7 @@ mod learn;
 mod manual;
 mod opt;
 mod output;
+mod plan;
 mod run;
 mod sweep;
 
@@ -64,6 +65,10 @@ enum Command {
     Layout(layout::Args),
     /// Compare many configurations, or search a loop's schedules
     Sweep(sweep::Args),
+    /// Print the plan of a kernel's schedule
+    Plan(plan::PlanArgs),
+    /// Put a plan into a kernel's TTGIR, unless it would race
+    Apply(plan::ApplyArgs),
     /// Take a kernel to a GPU: write a launcher, or patch Triton's cache
     Export(export::Args),
     /// Take the guided course
@@ -106,6 +111,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Check(args)) => check::run(args),
         Some(Command::Layout(args)) => layout::run(args),
         Some(Command::Sweep(args)) => sweep::run(args),
+        Some(Command::Plan(args)) => plan::print_plan(args),
+        Some(Command::Apply(args)) => plan::apply(args),
         Some(Command::Export(args)) => export::run(args),
         Some(Command::Learn(args)) => learn::run(args),
         Some(Command::Completions(args)) => manual::completions(args),

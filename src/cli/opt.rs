@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::output;
 use crate::input::{self, Kernel, Metadata, Settings};
 use crate::ir::{self, Module};
-use crate::passes::{Context, Options, Pass, Trace, simplify};
+use crate::passes::{Context, Options, Pass, simplify};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -154,9 +154,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn transform(mut module: Module, args: &Args, recorded: &Settings) -> Result<String> {
     let in_module = Kernel::settings_in(&module).unwrap_or_default();
     let mut options = args.settings.or(recorded).or(&in_module).options();
-    if let Some(last) = args.through {
+    // A plan is applied at the pingpong step, so the pipeline runs at least that far.
+    let through = if args.settings.plan.is_some() { args.through.max(Some(Pass::Pingpong)) } else { args.through };
+    let mut is_final = through >= Some(Pass::CACHED);
+    if let Some(last) = through {
         let kernel = Kernel::new(module, Some(args.file.clone()), &args.settings, recorded)?;
-        let trace = Trace::run_through(kernel.module, kernel.done, last, &kernel.options);
+        is_final |= kernel.done >= Pass::CACHED;
+        let trace = kernel.trace_through(last);
         output::warnings(trace.decisions().map(|(_, decision)| decision));
         module = Module::clone(trace.finished()?);
     } else if let (Some(asked), Some(actual)) = (args.settings.num_warps, in_module.num_warps)
@@ -174,11 +178,7 @@ fn transform(mut module: Module, args: &Args, recorded: &Settings) -> Result<Str
         ir::verify(&module).map_err(|error| error.prefixed(format!("after `{name}`")))?;
     }
     let spelling = input::spelling(&module, options.rules);
-    Ok(if args.through >= Some(Pass::CACHED) {
-        crate::export::ttgir_text(&module, spelling)?
-    } else {
-        ir::print(&module, spelling)
-    })
+    Ok(if is_final { crate::export::ttgir_text(&module, spelling)? } else { ir::print(&module, spelling) })
 }
 
 fn apply(module: &mut Module, action: Action, options: &Options) -> ir::Result<()> {

@@ -61,7 +61,7 @@ fn execute(request: Request, run: impl FnOnce(&Launch, &Monitor) -> Result<Outco
 
 fn run_ir(kernel: &Kernel, launch: &Launch, monitor: &Monitor) -> Result<Outcome> {
     let module = match kernel.done {
-        done if done >= Pass::CACHED || kernel.options.sanitize || kernel.is_gluon() => {
+        done if done >= Pass::CACHED || kernel.options.sanitize || kernel.is_gluon() || kernel.plan.is_some() => {
             kernel.trace().finished()?.clone()
         }
         _ => check::runnable(&kernel.module, &kernel.options),

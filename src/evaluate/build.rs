@@ -111,6 +111,9 @@ impl Build {
     }
 
     pub fn of_kernel(kernel: &Kernel, workload: &Arc<Workload>) -> Arc<Build> {
+        if kernel.plan.is_some() {
+            return Build::of_trace(Arc::new(kernel.trace()), kernel.done, workload);
+        }
         Build::of_module(kernel.module.clone(), kernel.done, &kernel.options, workload)
     }
 

@@ -10,6 +10,7 @@ use crate::export::write::{NamedFile, with_checksums, write_all};
 use crate::input::Binary;
 use crate::input::codegen_fields;
 use crate::ir::{self, Module, Version};
+use crate::passes::plan::Plan;
 use crate::passes::{self, Options, Pass, Trace};
 use crate::text::file_stem;
 
@@ -34,9 +35,22 @@ pub fn write_entry(folder: &Path, trace: &Trace, spelling: Version, artifact: &A
     write_all(folder, &with_checksums(files, &stem, metadata))
 }
 
-/// Writes a kernel's schedule as `STEM.ttgir`, beside the `STEM.json` that opens it under the same options.
-pub fn write_schedule(folder: &Path, stem: &str, trace: &Trace, spelling: Version) -> Result<Vec<PathBuf>> {
-    write_all(folder, &schedule_files(stem, trace, spelling)?)
+/// Writes a kernel's schedule as `STEM.plan.json` and as `IR_STEM.ttgir`, which `IR_STEM.json` opens under the same
+/// options.
+pub fn write_schedule(
+    folder: &Path,
+    [stem, ir_stem]: [&str; 2],
+    plan: &Plan,
+    trace: &Trace,
+    spelling: Version,
+) -> Result<Vec<PathBuf>> {
+    let mut files = schedule_files(ir_stem, trace, spelling)?;
+    files.push(plan_file(stem, plan));
+    write_all(folder, &files)
+}
+
+pub(super) fn plan_file(stem: &str, plan: &Plan) -> NamedFile {
+    (format!("{stem}.{}", Plan::ENDING), plan.to_json().into_bytes())
 }
 
 pub(super) fn schedule_files(stem: &str, trace: &Trace, spelling: Version) -> Result<Vec<NamedFile>> {

@@ -24,6 +24,7 @@ use crate::evaluate::check::Report;
 use crate::evaluate::{Build, Trial, Workload, launches};
 use crate::input::{Kernel, Setting};
 use crate::ir::{Module, Version};
+use crate::passes::plan::Plan;
 use crate::sim::launch::{Buffer, Launch};
 
 /// A kernel's machine code, with what `check` said of it.
@@ -36,6 +37,8 @@ pub struct Variant {
     /// The IR that says what the arguments mean.
     pub module: Arc<Module>,
     pub report: Arc<Report>,
+    /// The plan of its schedule. An HSACO that was read from a file has none.
+    pub plan: Option<Plan>,
 }
 
 /// A launch, and the buffers that it must leave.
@@ -86,6 +89,7 @@ impl Variant {
             metadata: cache::launch_metadata(&trace.options, spelling, &artifact),
             artifact,
             module: trace.steps[0].module.clone(),
+            plan: Some(trace.plan()),
             report: build.report().clone(),
         })
     }
@@ -99,6 +103,7 @@ impl Variant {
             metadata: json!({"name": name, "num_warps": num_warps, "warp_size": arch.warp_size(), "shared": lds_bytes, "launch_cooperative_grid": build.is_cooperative()}),
             report: build.report().clone(),
             module: module.clone(),
+            plan: None,
             artifact,
         })
     }
@@ -139,6 +144,9 @@ pub fn describe(kernel: &Kernel, other: Option<&Kernel>) -> String {
         if let Some(value) = setting.value(kernel).filter(|_| differs || always.contains(&setting)) {
             words += &format!(", {setting} {value}");
         }
+    }
+    if kernel.plan.is_some() {
+        words += ", as planned";
     }
     if let Some(path) = kernel.path.as_ref().filter(|_| other.is_some_and(|other| other.path != kernel.path)) {
         words += &format!(", from {}", path.display());

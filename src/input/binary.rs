@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::settings::{Settings, parse_arch, refuse_changes, validate};
 use super::{Metadata, kept_copy, read_bytes};
@@ -43,6 +43,11 @@ impl Binary {
     /// The code with all that a launch needs. It has no LLVM IR.
     pub fn artifact(&self) -> Result<Artifact> {
         let object = CodeObject::read(&self.bytes).with_context(|| format!("cannot read {}", self.path.display()))?;
+        ensure!(
+            self.flags.plan.is_none(),
+            "{} is machine code, so it cannot take --plan: pass the kernel's .ttir or .ttgir instead",
+            self.path.display()
+        );
         let arch = parse_arch(&object.processor).map_err(anyhow::Error::msg)?;
         let lds_bytes = self.metadata.shared.with_context(|| {
             let json = self.path.with_extension("json");

@@ -11,6 +11,7 @@ use super::settings::{self, Settings};
 use super::{TritonFiles, stage};
 use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
+use crate::passes::plan::Plan;
 use crate::passes::{self, Language, Options, Pass, Trace};
 
 #[derive(Clone, Debug)]
@@ -23,6 +24,8 @@ pub struct Kernel {
     /// The last pass that the module has been through.
     pub done: Pass,
     pub options: Options,
+    /// What orders its loops in place of Triton's schedule.
+    pub plan: Option<Arc<Plan>>,
     /// The version in whose spelling its IR is written.
     pub spelling: Version,
     /// The description that the module was made from.
@@ -62,7 +65,8 @@ impl Kernel {
         passes::waits::from_triton(&mut module, spelling, done >= Pass::CACHED);
         let name = module.function_name(module.kernel()?).to_owned();
         let triton = path.as_deref().and_then(|path| TritonFiles::beside(path, recorded.or(&in_module).options()));
-        let kernel = Kernel { name, path, module: module.into(), done, options, spelling, gemm: None, triton };
+        let plan = flags.plan.clone();
+        let kernel = Kernel { name, path, module: module.into(), done, options, plan, spelling, gemm: None, triton };
         kernel.with_options(wanted.options())
     }
 
@@ -107,17 +111,22 @@ impl Kernel {
 
     /// Whether Triton's files are a build of the kernel under its present options.
     pub fn is_as_triton_built_it(&self) -> bool {
-        self.triton.as_ref().is_some_and(|files| files.options == self.options)
+        self.plan.is_none() && self.triton.as_ref().is_some_and(|files| files.options == self.options)
     }
 
-    /// Runs the passes that remain.
+    /// Runs the passes that remain. A plan that does not fit is a failure of the pingpong pass.
     pub fn trace(&self) -> Trace {
-        Trace::run(self.module.clone(), self.done, &self.options)
+        self.trace_through(Pass::LAST)
     }
 
     /// The same, stopping after `last`.
     pub fn trace_through(&self, last: Pass) -> Trace {
-        Trace::run_through(self.module.clone(), self.done, last, &self.options)
+        match &self.plan {
+            Some(plan) if last >= Pass::Pingpong => {
+                Trace::planned(self.module.clone(), self.done, last, &self.options, plan)
+            }
+            _ => Trace::run_through(self.module.clone(), self.done, last, &self.options),
+        }
     }
 }
 

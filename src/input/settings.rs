@@ -1,5 +1,8 @@
 //! Options as far as one source gives them: the flags, a kernel's metadata, or its module.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
@@ -9,6 +12,7 @@ use strum::IntoEnumIterator;
 pub(super) use super::option_table::refuse_changes;
 use super::option_table::{MOST_STAGES, MOST_WAVES_PER_EU};
 use crate::ir::Version;
+use crate::passes::plan::Plan;
 use crate::passes::{CodegenOptions, Language, Options, Pass, Pingpong};
 use crate::target::Arch;
 
@@ -41,6 +45,10 @@ pub struct Settings {
     #[arg(long, value_name = "SCHEDULE")]
     #[serde(deserialize_with = "read_pingpong")]
     pub pingpong: Option<Pingpong>,
+    /// Order the loops as this plan file says, in place of Triton's schedule
+    #[arg(long, value_name = "FILE", value_parser = read_plan)]
+    #[serde(skip)]
+    pub plan: Option<Arc<Plan>>,
     /// Transpose operands in registers on their way to LDS (--in-thread-transpose=false turns it off)
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub in_thread_transpose: Option<bool>,
@@ -75,6 +83,11 @@ pub(super) fn parse_rules(text: &str) -> Result<Version, String> {
         .ok_or_else(|| format!("`{text}` is not one of the Triton versions {}", Version::iter().join(", ")))
 }
 
+fn read_plan(path: &str) -> Result<Arc<Plan>, String> {
+    let plan = super::read_text(Path::new(path)).and_then(|source| Plan::from_json(&source.text));
+    plan.map(Arc::new).map_err(|error| crate::text::printable(&format!("{error:#}")))
+}
+
 fn read_pingpong<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Pingpong>, D::Error> {
     Option::<String>::deserialize(reader)?.map(|text| text.parse().map_err(de::Error::custom)).transpose()
 }
@@ -98,6 +111,7 @@ impl Settings {
             waves_per_eu: self.waves_per_eu.or(other.waves_per_eu),
             async_copy: self.async_copy.or(other.async_copy),
             pingpong: self.pingpong.or(other.pingpong),
+            plan: self.plan.clone().or_else(|| other.plan.clone()),
             in_thread_transpose: self.in_thread_transpose.or(other.in_thread_transpose),
             rules: self.rules.or(other.rules),
             sanitize: self.sanitize || other.sanitize,

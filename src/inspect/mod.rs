@@ -3,4 +3,3 @@
 pub mod buffers;
 pub mod dots;
 pub mod layouts;
-pub mod sources;

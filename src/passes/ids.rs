@@ -26,6 +26,7 @@ pub enum SubStep {
     FormClusters,
     AddBarriers,
     OffsetGroups,
+    Plan,
     HandEdits,
     Mend,
     Search,
@@ -37,6 +38,8 @@ pub enum SubStep {
 pub enum DecisionId {
     /// Whether a loop gets a schedule.
     Schedule,
+    /// A loop is in the order that a plan gives.
+    Plan,
     Slices,
     Clusters,
     Barriers,
@@ -129,6 +132,7 @@ impl SubStep {
             SubStep::FormClusters => "form the clusters",
             SubStep::AddBarriers => "add priorities and barriers",
             SubStep::OffsetGroups => "offset the warp groups",
+            SubStep::Plan => "plan",
             SubStep::HandEdits => "hand edits",
             SubStep::Mend => "mend",
             SubStep::Search => "search",

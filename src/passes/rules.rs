@@ -90,6 +90,14 @@ impl Rules {
     }
 }
 
+/// The cases of [`pingpongs_on`], in words.
+pub const PINGPONG_GPUS: &str = "gfx942, and on gfx950 with async copies";
+
+/// Whether Triton runs its pingpong pass without being told to.
+pub fn pingpongs_on(arch: Arch, async_copy: bool) -> bool {
+    arch == Arch::Gfx942 || arch == Arch::Gfx950 && async_copy
+}
+
 /// The switches of the software pipeliner that depend on the GPU.
 pub struct PipelineRules {
     /// Loads of under 32 bits a thread run ahead too.

@@ -12,6 +12,7 @@ use super::{BuildJobs, Session, StepRef};
 use crate::evaluate::{Build, Builder};
 use crate::export::{self, Outgoing, Problem, Races, Variant, write_all, write_entry, write_schedule};
 use crate::input::Kernel;
+use crate::passes::plan::Plan;
 use crate::text::file_stem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
@@ -37,7 +38,7 @@ impl Shown {
         let is_a_step = jobs.builder() == Builder::Wavepong && !Arc::ptr_eq(&jobs.build, &variant.build().build);
         let remark = match &variant.recipe.edits {
             _ if is_a_step => format!(", as it stands after step \"{}\"", place.entry().title),
-            Some(edits) => format!(", edited ({})", edits.notes.join("; ")),
+            Some(edits) => format!(", edited ({})", edits.plan.notes.join("; ")),
             None => String::new(),
         };
         // The export goes on when the user changes the variant, which cancels that variant's work.
@@ -87,34 +88,37 @@ impl Session {
         write_all(folder, &[(self.file_name(ending), text.into_bytes())]).map(|paths| wrote(&paths))
     }
 
-    /// Writes the schedule as a final `.ttgir`, beside the options that open it as it is here.
+    /// Writes the schedule as a plan, and as a final `.ttgir` beside the options that open it as it is here.
     ///
     /// An autotuner's variants all have one name, so it replaces no schedule but one that it has written itself.
     pub fn save(&mut self, folder: &Path) -> Result<String> {
+        let edited = self.current.recipe.edits.as_ref().map(|edits| edits.plan.clone());
+        let plan = edited.clone().unwrap_or_else(|| Arc::new(self.current.trace.plan()));
+        let name = file_stem(&self.kernel().name);
         let mut number = 1;
-        let stem = loop {
-            let stem = self.file_name(&if number == 1 { "schedule".into() } else { format!("schedule-{number}") });
-            let [ttgir, json] = ["ttgir", "json"].map(|ending| folder.join(format!("{stem}.{ending}")));
-            // The user may have edited the file since it was saved. It is theirs then, and the next name is taken.
-            if self.saved_in.as_ref() == Some(&ttgir) {
-                match write_schedule(folder, &stem, &self.current.trace, self.kernel().spelling) {
-                    Ok(paths) => return Ok(self.record_save(&paths)),
-                    Err(_) => self.saved_in = None,
-                }
-            }
-            if !ttgir.exists() && !json.exists() {
-                break stem;
-            }
+        loop {
+            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
             number += 1;
-        };
-        let paths = write_schedule(folder, &stem, &self.current.trace, self.kernel().spelling)?;
-        Ok(self.record_save(&paths))
-    }
-
-    fn record_save(&mut self, paths: &[PathBuf]) -> String {
-        self.saved_in = paths.first().cloned();
-        self.saved = self.current.recipe.edits.as_ref().map(|edits| edits.module.clone());
-        wrote(paths)
+            let stem = format!("{name}{suffix}");
+            let ir_stem = format!("{name}.schedule{suffix}");
+            let plan_path = folder.join(format!("{stem}.{}", Plan::ENDING));
+            let ttgir = folder.join(format!("{ir_stem}.ttgir"));
+            let is_ours = self.saved_in.as_ref() == Some(&ttgir);
+            if !is_ours && (plan_path.exists() || ttgir.exists() || ttgir.with_extension("json").exists()) {
+                continue;
+            }
+            match write_schedule(folder, [&stem, &ir_stem], &plan, &self.current.trace, self.kernel().spelling) {
+                Ok(_) => {
+                    let words = format!("Wrote {}, and {ir_stem}.ttgir with its .json", plan_path.display());
+                    self.saved_in = Some(ttgir);
+                    self.saved = edited;
+                    return Ok(words);
+                }
+                // The user may have edited a file since it was saved. It is theirs then, and the next name is taken.
+                Err(_) if is_ours => self.saved_in = None,
+                Err(error) => return Err(error),
+            }
+        }
     }
 
     /// Our build of the present variant, mended.

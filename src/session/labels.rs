@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::analysis::clusters::Activity;
+use crate::analysis::sources::Sources;
 use crate::inspect::dots;
-use crate::inspect::sources::Sources;
 use crate::ir::{Fenced, Module, OpId, OpKind, Role, Value};
 
 const LONGEST_NAME: usize = 7;

@@ -44,7 +44,7 @@ impl Figure {
     fn work_out(self, variant: &Variant, build: &BuildJobs) -> Reading {
         match self {
             Figure::Tile => dots::tile(&variant.recipe.kernel.module).map_or(Reading::Missing, Reading::Text),
-            Figure::Schedule if variant.recipe.edits.as_ref().is_some_and(|edits| edits.is_by_hand) => {
+            Figure::Schedule if variant.recipe.edits.as_ref().is_some_and(|edits| edits.is_by_hand()) => {
                 Reading::Text("by hand".into())
             }
             Figure::Schedule => Reading::Text(schedule_name(variant.loops(), &variant.trace).unwrap_or("none".into())),

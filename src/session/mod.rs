@@ -2,6 +2,7 @@
 
 mod build;
 mod catalog;
+mod edits;
 mod export;
 mod figures;
 mod follow;
@@ -26,6 +27,7 @@ use anyhow::Result;
 
 pub use build::{BuildJobs, CheckStatus, Compiled};
 pub use catalog::Catalog;
+pub use edits::Edits;
 pub use export::{Export, Shown};
 pub use figures::{Figure, Reading};
 pub use follow::follow;
@@ -38,7 +40,7 @@ pub use step_ref::StepRef;
 pub use sweeping::{Sweeping, configurations};
 pub use tab::Tab;
 pub use update::Updated;
-pub use variant::{Content, Edits, Prepared, Recipe, StepEntry, Variant};
+pub use variant::{Content, Prepared, Recipe, StepEntry, Variant};
 
 use self::update::Update;
 use self::watch::Watch;
@@ -46,6 +48,7 @@ use crate::evaluate::Workload;
 use crate::input::{Input, Kernel};
 use crate::inspect::dots;
 use crate::ir::{Module, OpId};
+use crate::passes::plan::Plan;
 use crate::passes::{Outcome, Pass};
 
 /// Reads the input afresh.
@@ -66,7 +69,7 @@ pub struct Session {
     anchor: Option<(OpId, Arc<Module>)>,
     selected: Option<OpId>,
     /// The edits as they were last saved, and the file.
-    saved: Option<Arc<Module>>,
+    saved: Option<Arc<Plan>>,
     saved_in: Option<PathBuf>,
     watch: Option<(Watch, Opener)>,
     /// Why the file as it now stands cannot be read.
@@ -77,15 +80,17 @@ pub struct Session {
 
 impl Session {
     /// Runs the passes on an input under the command line's request. Also returns what looks like a mistake in
-    /// the launch.
+    /// the launch, and why a plan does not fit.
     pub fn prepare(input: Input, workers: &Workers) -> Result<(Prepared, Vec<String>)> {
-        let (recipe, warnings) = requested(input, workers)?;
-        Ok((Prepared::new(recipe), warnings))
+        let (recipe, mut warnings) = requested(input, workers)?;
+        let prepared = Prepared::new(recipe);
+        warnings.extend(prepared.recipe.why_set_aside());
+        Ok((prepared, warnings))
     }
 
     /// Opens on the schedule, with the cursor on the main loop's first dot.
     pub fn new(prepared: Prepared, workers: &Workers) -> Session {
-        let opened = prepared.recipe.clone();
+        let opened = prepared.recipe.without_edits();
         let current = Variant::new(prepared, workers);
         let mut session = Session {
             workers: workers.clone(),
@@ -178,11 +183,7 @@ impl Session {
     }
 
     fn is_unsaved(&self, recipe: &Recipe) -> bool {
-        let Some(edits) = &recipe.edits else {
-            return false;
-        };
-        let is_saved = self.saved.as_ref().is_some_and(|saved| Arc::ptr_eq(saved, &edits.module));
-        edits.is_by_hand && !is_saved
+        recipe.edits_in_hand().is_some_and(|edits| edits.is_by_hand() && self.saved.as_ref() != Some(&edits.plan))
     }
 
     pub fn is_changed(&self) -> bool {

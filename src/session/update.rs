@@ -7,21 +7,25 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::edits::at_same_places;
 use super::{
-    Change, Edits, Figure, Opener, Prepared, Recipe, Session, Variant, Workers, changed, differences, requested,
+    Change, Edits, Figure, Opener, Prepared, Recipe, Session, Setting, Variant, Workers, changed, differences,
+    requested,
 };
 use crate::ir::{Module, OpId};
-use crate::passes::Pass;
 use crate::passes::edit::{self, Edit};
+use crate::passes::plan::Plan;
+use crate::passes::{Pass, SubStep};
 
 pub(super) enum Update {
     /// A change that can be undone.
     Take(Prepared),
-    Mend {
-        mended: Prepared,
-        first_change: Option<OpId>,
+    /// The same for an edit or a mend, which may put the cursor on an op.
+    Edit {
+        edited: Prepared,
+        cursor: Option<OpId>,
     },
     /// Back to the entry of the history with this index.
     Undo {
@@ -48,7 +52,11 @@ pub(super) enum Update {
 /// What the user must be told of a finished update.
 pub enum Updated {
     Quietly,
-    Reloaded { had_unsaved_edits: bool },
+    Reloaded {
+        set_aside: Option<String>,
+    },
+    /// The edits do not fit the new settings, for this reason.
+    SetAside(String),
 }
 
 impl Session {
@@ -63,11 +71,16 @@ impl Session {
             return Ok(Updated::Quietly);
         };
         match update? {
-            Update::Take(prepared) => self.show_undoably(prepared),
-            Update::Mend { mended, first_change } => {
-                self.show_undoably(mended);
+            Update::Take(prepared) => {
+                self.show_undoably(prepared);
+                if let Some(reason) = self.current.recipe.why_set_aside() {
+                    return Ok(Updated::SetAside(reason));
+                }
+            }
+            Update::Edit { edited, cursor } => {
+                self.show_undoably(edited);
                 self.go_to(self.current.schedule_index());
-                if let Some(op) = first_change {
+                if let Some(op) = cursor {
                     self.select(op);
                 }
             }
@@ -91,11 +104,10 @@ impl Session {
                 self.show(current);
             }
             Update::Reload { opened, current } => {
-                let had_unsaved_edits = self.has_unsaved_edits();
                 self.broken_save = None;
                 self.opened = *opened;
                 self.show_undoably(current);
-                return Ok(Updated::Reloaded { had_unsaved_edits });
+                return Ok(Updated::Reloaded { set_aside: self.current.recipe.why_set_aside() });
             }
             Update::SameFile => self.broken_save = None,
             Update::UnreadableFile(error) => self.broken_save = Some(error),
@@ -133,7 +145,10 @@ impl Session {
 
     pub fn change(&mut self, changes: &[Change]) -> Result<()> {
         let recipe = self.opened.with_kernel(changed(self.kernel(), changes)?);
-        self.take(Recipe { log: self.opened.log.clone(), ..recipe });
+        // Asking for one of Triton's schedules is asking to see it, and a plan would hide it.
+        let picks_schedule = changes.iter().any(|(setting, _)| *setting == Setting::Pingpong);
+        let edits = if picks_schedule { None } else { self.current.recipe.lasting_edits() };
+        self.take(Recipe { log: self.opened.log.clone(), edits, ..recipe });
         Ok(())
     }
 
@@ -141,19 +156,23 @@ impl Session {
     pub fn edit(&mut self, edit: Edit) -> Result<()> {
         self.go_to(self.current.schedule_index());
         let loop_op = self.loop_in_focus().context("there is no loop to edit")?;
-        let mut edits = self.edits_so_far(self.here().step().module.clone());
+        let mut edits = self.edits_so_far();
         let recipe = self.current.recipe.clone();
+        let trace = self.current.trace.clone();
+        let cursor = self.selected;
         self.start_update(move || {
-            let edited = edit::apply(&edits.module, loop_op, edit, &recipe.kernel.options);
+            let module = trace.module_after(Pass::Pingpong);
+            let edited = edit::apply(trace.before_pingpong(), module, loop_op, edit, &recipe.kernel.options);
             let edited = edited.map_err(anyhow::Error::msg).context("Refused")?;
-            let mut note = edit.describe(&edits.module, loop_op);
-            if matches!(edit, Edit::Slices(_)) && !edits.notes.is_empty() {
+            let plan = Arc::make_mut(&mut edits.plan);
+            let mut note = edit.describe(module, loop_op);
+            if matches!(edit, Edit::Slices(_)) && !plan.notes.is_empty() {
                 note += ", in place of the edits before";
             }
-            edits.module = Arc::new(edited);
-            edits.notes.push(note);
-            edits.is_by_hand = true;
-            Ok(Update::Take(Prepared::new(Recipe { edits: Some(edits), ..recipe })))
+            plan.notes.push(note);
+            plan.set_loop(edited.plan);
+            edits.part = SubStep::HandEdits;
+            with_edits(recipe, edits, &edited.module, cursor)
         });
         Ok(())
     }
@@ -161,27 +180,28 @@ impl Session {
     /// Applies the mend that was found for our build, and puts the cursor on its first change.
     pub fn mend(&mut self) -> Result<()> {
         let mend = self.current.mend().context("no mend has been found, so far")?.clone();
-        let mut edits = self.edits_so_far(mend.build.trace()?.module_after(Pass::Pingpong).clone());
-        edits.notes.extend(mend.changes.iter().cloned());
-        edits.mended.extend(&mend.ops);
-        let recipe = Recipe { edits: Some(edits), ..self.current.recipe.clone() };
-        let first_change = mend.ops.first().copied();
-        self.start_update(move || Ok(Update::Mend { mended: Prepared::new(recipe), first_change }));
+        let mut edits = self.edits_so_far();
+        let recipe = self.current.recipe.clone();
+        self.start_update(move || {
+            let trace = mend.build.trace()?;
+            let mut plan = trace.plan();
+            plan.notes = [&edits.plan.notes[..], &mend.changes].concat();
+            edits.plan = Arc::new(plan);
+            edits.mended.extend(&mend.ops);
+            with_edits(recipe, edits, trace.module_after(Pass::Pingpong), mend.ops.first().copied())
+        });
         Ok(())
     }
 
-    /// The present edits, or none yet, with `module` as their result.
-    fn edits_so_far(&self, module: Arc<Module>) -> Edits {
-        match &self.current.recipe.edits {
-            Some(edits) => Edits { module, ..edits.clone() },
-            None => Edits {
-                unedited: self.current.trace.clone(),
-                is_by_hand: false,
-                mended: Vec::new(),
-                module,
-                notes: Vec::new(),
-                cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
-            },
+    /// The present edits, or else ones that change nothing yet.
+    fn edits_so_far(&self) -> Edits {
+        if let Some(edits) = &self.current.recipe.edits {
+            return edits.clone();
+        }
+        Edits {
+            unedited: Some(self.current.trace.clone()),
+            cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
+            ..Edits::new(Arc::new(Plan::new(&self.kernel().name)), SubStep::Mend)
         }
     }
 
@@ -258,7 +278,7 @@ impl Session {
         });
     }
 
-    /// Reloads if the file has changed. The user's changes of settings carry over.
+    /// Reloads if the file has changed. The user's edits and changes of settings carry over.
     pub fn reload_if_changed(&mut self) {
         let Some((watch, opener)) = &self.watch else {
             return;
@@ -270,11 +290,26 @@ impl Session {
         let workers = self.workers.clone();
         let old = self.opened.clone();
         let changes = differences(self.opened(), self.kernel());
-        self.start_update(move || match reload(&opener, &workers, &old, changes) {
+        let edits = self.current.recipe.lasting_edits();
+        self.start_update(move || match reload(&opener, &workers, &old, changes, edits) {
             Ok(update) => Ok(update),
             Err(error) => Ok(Update::UnreadableFile(format!("{error:#}"))),
         });
     }
+}
+
+/// Applies new edits, which have been tried out on `sketch`. `cursor` and the edits' mended ops are ops of that.
+fn with_edits(recipe: Recipe, edits: Edits, sketch: &Module, cursor: Option<OpId>) -> Result<Update> {
+    let mut edited = Prepared::new(Recipe { edits: Some(edits), set_aside: None, ..recipe });
+    if let Some(set_aside) = &edited.recipe.set_aside {
+        bail!("Refused: {}", set_aside.reason);
+    }
+    let module = edited.trace.module_after(Pass::Pingpong);
+    if let Some(edits) = &mut edited.recipe.edits {
+        edits.mended = at_same_places(&edits.mended, sketch, module);
+    }
+    let cursor = at_same_places(cursor.as_slice(), sketch, module).pop();
+    Ok(Update::Edit { edited, cursor })
 }
 
 fn timing_loop(recipe: &Recipe, number: usize) -> Recipe {
@@ -283,15 +318,21 @@ fn timing_loop(recipe: &Recipe, number: usize) -> Recipe {
     recipe
 }
 
-fn reload(opener: &Opener, workers: &Workers, old: &Recipe, mut changes: Vec<Change>) -> Result<Update> {
-    let (opened, _) = requested(opener()?, workers)?;
+fn reload(
+    opener: &Opener,
+    workers: &Workers,
+    old: &Recipe,
+    mut changes: Vec<Change>,
+    edits: Option<Edits>,
+) -> Result<Update> {
+    let opened = requested(opener()?, workers)?.0.without_edits();
     let old = &old.kernel;
     let new = &opened.kernel;
     if old.module.source.text == new.module.source.text && old.options == new.options && old.gemm == new.gemm {
         return Ok(Update::SameFile);
     }
     changes.retain(|(setting, _)| setting.is_open(new));
-    let recipe = Recipe { log: opened.log.clone(), ..opened.with_kernel(changed(new, &changes)?) };
+    let recipe = Recipe { log: opened.log.clone(), edits, ..opened.with_kernel(changed(new, &changes)?) };
     Ok(Update::Reload { opened: Box::new(opened), current: Prepared::new(recipe) })
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::build::BuildJobs;
+use super::edits::{Edits, SetAside};
 use super::jobs::{Job, Workers};
 use super::nearest::{Nearest, nearest};
 use super::page::Page;
@@ -15,7 +16,6 @@ use crate::evaluate::loops::Loops;
 use crate::evaluate::mend::Mend;
 use crate::evaluate::{Build, Evaluation, Request, Workload};
 use crate::input::{Input, Kernel, Log};
-use crate::ir::{Module, OpId};
 use crate::passes::{Decision, Outcome, Pass, Step, StepId, SubStep, Trace};
 
 /// All that a variant is made from. It is cheap to keep, which is how undo works.
@@ -25,28 +25,14 @@ pub struct Recipe {
     /// Triton's own passes, which are then shown in place of ours.
     pub log: Option<Arc<Log>>,
     pub edits: Option<Edits>,
+    pub set_aside: Option<SetAside>,
     pub request: Request,
-}
-
-#[derive(Clone)]
-pub struct Edits {
-    /// The passes as they ran before the first edit.
-    pub unedited: Arc<Trace>,
-    /// False while a mend is the only change.
-    pub is_by_hand: bool,
-    /// The ops that a mend changed or added.
-    pub mended: Vec<OpId>,
-    /// What stands in for the result of pingpong.
-    pub module: Arc<Module>,
-    pub notes: Vec<String>,
-    /// The predicted cycles before the first edit, if the prediction had finished by then.
-    pub cycles_before: Option<f64>,
 }
 
 /// A recipe whose passes have run. Making one is the slow part of a variant, and can be done on any thread.
 pub struct Prepared {
     pub recipe: Recipe,
-    trace: Arc<Trace>,
+    pub(super) trace: Arc<Trace>,
     workload: Arc<Workload>,
 }
 
@@ -127,13 +113,25 @@ impl Recipe {
         Recipe { request, ..kernel.into() }
     }
 
-    fn trace(&self) -> Trace {
-        let Some(edits) = &self.edits else {
-            return self.kernel.trace();
-        };
-        let decisions = edits.notes.iter().rev().map(|note| Decision::about(None).applied(note)).collect();
-        let part = if edits.is_by_hand { SubStep::HandEdits } else { SubStep::Mend };
-        edits.unedited.with_schedule(part, edits.module.clone(), decisions)
+    pub(super) fn without_edits(&self) -> Recipe {
+        Recipe { edits: None, set_aside: None, ..self.clone() }
+    }
+
+    /// The edits, whether or not they fit at present.
+    pub(super) fn edits_in_hand(&self) -> Option<&Edits> {
+        self.edits.as_ref().or(self.set_aside.as_ref().map(|set_aside| &set_aside.edits))
+    }
+
+    /// The edits to take along to other options or a new file. A mend alone stays behind: it suits one schedule of
+    /// Triton's, and is offered again if it is needed.
+    pub(super) fn lasting_edits(&self) -> Option<Edits> {
+        let edits = self.edits_in_hand().filter(|edits| edits.part != SubStep::Mend)?;
+        Some(Edits::new(edits.plan.clone(), edits.part))
+    }
+
+    /// A sentence for the user, if the edits do not fit.
+    pub fn why_set_aside(&self) -> Option<String> {
+        Some(format!("The schedule is Triton's, since {}.", self.set_aside.as_ref()?.reason))
     }
 
     /// A change of settings or of the file may have taken away the loop that was asked for.
@@ -146,8 +144,23 @@ impl Recipe {
 }
 
 impl Prepared {
-    pub fn new(recipe: Recipe) -> Prepared {
-        Prepared { trace: Arc::new(recipe.trace()), workload: recipe.workload(), recipe }
+    /// Edits that do not fit are set aside, and the loop stays as Triton has it.
+    pub fn new(mut recipe: Recipe) -> Prepared {
+        let workload = recipe.workload();
+        let Some(mut edits) = recipe.edits.take() else {
+            return Prepared { trace: Arc::new(recipe.kernel.trace()), workload, recipe };
+        };
+        let unedited = edits.unedited.get_or_insert_with(|| Arc::new(recipe.kernel.trace())).clone();
+        match unedited.with_plan(recipe.kernel.done, &edits.plan, edits.part) {
+            Ok(trace) => {
+                recipe.edits = Some(edits);
+                Prepared { trace: Arc::new(trace), workload, recipe }
+            }
+            Err(error) => {
+                recipe.set_aside = Some(SetAside { edits, reason: error.message });
+                Prepared { trace: unedited, workload, recipe }
+            }
+        }
     }
 
     /// The makings of a second variant, whose work goes on when the first is dropped.
@@ -157,8 +170,10 @@ impl Prepared {
 }
 
 impl From<Kernel> for Recipe {
-    fn from(kernel: Kernel) -> Recipe {
-        Recipe { kernel, log: None, edits: None, request: Request::default() }
+    /// A plan that the kernel came with becomes its edits, so that Triton's own schedule is shown before it.
+    fn from(mut kernel: Kernel) -> Recipe {
+        let edits = kernel.plan.take().map(|plan| Edits::new(plan, SubStep::Plan));
+        Recipe { kernel, log: None, edits, set_aside: None, request: Request::default() }
     }
 }
 
@@ -187,9 +202,9 @@ impl StepEntry {
         }
     }
 
-    /// Whether it holds hand edits or a mend.
+    /// Whether it holds a plan, hand edits or a mend.
     pub fn is_edits(&self) -> bool {
-        matches!(self.id, EntryId::Step(StepId { part: Some(SubStep::HandEdits | SubStep::Mend), .. }))
+        matches!(self.id, EntryId::Step(StepId { part: Some(SubStep::Plan | SubStep::HandEdits | SubStep::Mend), .. }))
     }
 
     pub fn pass(&self) -> Option<Pass> {

@@ -81,7 +81,7 @@ pub fn run(
 
 fn record(candidate: &Candidate) -> Record<'_> {
     Record {
-        recipe: &candidate.recipe,
+        recipe: &candidate.plan.notes,
         outline: &candidate.outline,
         predicted_cycles_per_iteration: (candidate.cycles * candidate.workgroups as f64).round() as u64,
         workgroups_per_cu: candidate.workgroups,
@@ -115,7 +115,7 @@ fn describe(found: &Search) -> String {
         let figures = format!("matrix unit {matrix_use:.0}% busy, {vgprs} VGPRs, {spills} spills{race}");
         format!(
             "{title}: {cycles:.0} predicted CU cycles per iteration, {figures}\n    {outline}\n    {}\n",
-            candidate.recipe.join("\n    ")
+            candidate.plan.notes.join("\n    ")
         )
     };
     let best = match &found.best {
@@ -134,7 +134,7 @@ fn describe(found: &Search) -> String {
     )
 }
 
-/// Writes a launcher that times both on a GPU, and the best schedule as IR.
+/// Writes a launcher that times both on a GPU, and the best schedule as IR and as a plan.
 fn export_pair(args: &Args, kernel: &Kernel, pair: [&Candidate; 2], folder: &Path) -> Result<()> {
     let races = Races::allowed_if(args.allow_races);
     let problem = Problem::solve(&pair[1].build.workload)?;
@@ -148,7 +148,7 @@ fn export_pair(args: &Args, kernel: &Kernel, pair: [&Candidate; 2], folder: &Pat
         }
         variants.push((variant, problem.clone()));
     }
-    export::write_pair(folder, &variants, pair[1].build.trace()?, kernel.spelling)?;
+    export::write_pair(folder, &variants, pair[1].build.trace()?, &pair[1].plan, kernel.spelling)?;
     say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
     Ok(())
 }

@@ -1,10 +1,11 @@
 //! The changes that a mend can make to a schedule, and which of them a race suggests.
 
-use super::{Race, scratch};
-use crate::analysis::clusters::{Activity, Boundary, Cluster, describe, of_loop};
-use crate::evaluate::loops::place;
-use crate::ir::{Attr, Fenced, MemoryOrder, Module, OpId, OpKind, Type};
-use crate::passes::{Pass, pingpong};
+use super::Race;
+use crate::analysis::clusters::{Activity, Boundary, Cluster, describe, of_loop, offset_of};
+use crate::evaluate::loops::{loop_around, place};
+use crate::ir::{Fenced, MemoryOrder, Module, OpId, OpKind};
+use crate::passes::Pass;
+use crate::passes::plan::{SyncOp, offset, scratch};
 use crate::text::counted;
 
 /// Its ops are those of the unmended schedule.
@@ -59,7 +60,8 @@ pub fn suggestions(schedule: &Module, race: &Race, done: Pass) -> Vec<Change> {
         changes.push(Change::Barrier { before: next, fenced: Fenced::Local });
     }
     for op in [first, second] {
-        if done < Pass::AllocateLds && scratch::can_separate(schedule, op) {
+        let is_offset = loop_around(schedule, op).is_some_and(|the_loop| offset_of(schedule, the_loop).is_some());
+        if is_offset && done < Pass::AllocateLds && scratch::can_separate(schedule, op) {
             changes.push(Change::OwnScratch(op));
         }
     }
@@ -95,26 +97,24 @@ impl Change {
         }
         match *self {
             Change::Fence(barrier) => {
-                module[barrier].kind = pingpong::FENCED_BARRIER;
+                module[barrier].kind = SyncOp::FENCED_BARRIER.kind();
                 Some(barrier)
             }
             Change::FenceBefore(barrier) => {
-                let fence = module.before(barrier).effect(OpKind::Fence { order: MemoryOrder::Release }, &[]);
-                module[fence].attrs.set("syncscope", Attr::string("workgroup"));
-                Some(fence)
+                let fence = SyncOp::Fence { order: MemoryOrder::Release, lds_only: false };
+                Some(fence.build(&mut module.before(barrier)))
             }
             Change::Wait { before, pending } => {
                 // A wait gets a barrier after it unless a fenced one follows. One more would shift the warp groups.
                 if is_bare_barrier(module, before) {
-                    module[before].kind = pingpong::FENCED_BARRIER;
+                    module[before].kind = SyncOp::FENCED_BARRIER.kind();
                 }
-                // It has no tokens, so counting the waits again leaves it as it is.
-                Some(module.before(before).op(OpKind::AsyncWait { pending }, &[], [Type::Token]))
+                Some(SyncOp::AwaitCopies(pending).build(&mut module.before(before)))
             }
-            Change::Barrier { before, fenced } => Some(module.before(before).effect(OpKind::Barrier { fenced }, &[])),
+            Change::Barrier { before, fenced } => Some(SyncOp::Barrier(fenced).build(&mut module.before(before))),
             Change::OwnScratch(op) => scratch::separate(module, op),
             Change::NoOffset(the_loop) => {
-                pingpong::remove_offset(module, the_loop);
+                offset::remove(module, the_loop);
                 Some(the_loop)
             }
         }

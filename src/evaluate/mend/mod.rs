@@ -7,7 +7,6 @@
 
 mod change;
 mod judge;
-mod scratch;
 
 use std::sync::Arc;
 

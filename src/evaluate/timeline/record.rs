@@ -4,10 +4,10 @@
 //! realistic strides. A loop that makes too few trips there gets a made-up launch. One whose bounds are loaded gets
 //! that first, since zeros may send a workgroup a long way round before it gives up.
 
+use crate::analysis::sources::Sources;
 use crate::codegen::object::Loop;
 use crate::evaluate::loops::MachineLoop;
 use crate::evaluate::{Code, Missing, Part, Workload};
-use crate::inspect::sources::Sources;
 use crate::ir::{Module, OpId};
 use crate::sim::timing::{Recording, Stimulus, TRIPS_NEEDED};
 

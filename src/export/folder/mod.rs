@@ -8,13 +8,14 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::cache::schedule_files;
+use super::cache::{plan_file, schedule_files};
 use super::gemm::Tiling;
 use super::{Problem, Variant};
 use crate::export::write::{NamedFile, write_all};
 use crate::input::launch::encode_npy;
 use crate::ir::{Literal, Type, Version};
 use crate::passes::Trace;
+use crate::passes::plan::Plan;
 use crate::sim::interpret::Number;
 use crate::sim::launch::{Argument, ArgumentValue};
 use crate::text::printable;
@@ -77,10 +78,17 @@ pub fn write_folder(folder: &Path, variants: &[(Variant, Problem)]) -> Result<()
     Ok(())
 }
 
-/// The same, with the best schedule of a search as `best.ttgir`.
-pub fn write_pair(folder: &Path, variants: &[(Variant, Problem)], best: &Trace, spelling: Version) -> Result<()> {
+/// The same, with the best schedule of a search as `best.ttgir` and `best.plan.json`.
+pub fn write_pair(
+    folder: &Path,
+    variants: &[(Variant, Problem)],
+    best: &Trace,
+    plan: &Plan,
+    spelling: Version,
+) -> Result<()> {
     let mut files = launcher_files(variants)?;
     files.extend(schedule_files("best", best, spelling)?);
+    files.push(plan_file("best", plan));
     write_all(folder, &files)?;
     Ok(())
 }
@@ -90,6 +98,9 @@ fn launcher_files(variants: &[(Variant, Problem)]) -> Result<Vec<NamedFile>> {
     let mut manifest = Manifest { variants: Vec::new() };
     for (label, (variant, problem)) in ('a'..).zip(variants) {
         manifest.variants.push(add_variant(label, variant, problem, &mut files)?);
+        if let Some(plan) = &variant.plan {
+            files.0.push(plan_file(&label.to_string(), plan));
+        }
     }
     if let Some((first, _)) = variants.first() {
         files.add("README.md".into(), readme::text(&first.artifact));

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Buffers, Change, Guard, Period, Ring, Row, State};
-use crate::inspect::sources::Sources;
+use crate::analysis::sources::Sources;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Pass, waits};
 use crate::sim::interpret::{self, View, Visit};

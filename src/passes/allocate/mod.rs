@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::pingpong::{has_two_groups, remove_offset};
+use super::plan::offset::{self, has_two_groups};
 use super::{Context, Decision};
 use crate::analysis::clusters::{describe, offset_of};
 use crate::analysis::lds::{self, Buffer, Plan};
@@ -47,7 +47,7 @@ fn warn_of_shared_bytes(module: &Module, cx: &mut Context, of: OpId) -> Result<(
         return Ok(());
     }
     let mut in_step = module.clone();
-    remove_offset(&mut in_step, of);
+    offset::remove(&mut in_step, of);
     let plan = Plan::of(&in_step)?;
     let buffers = plan.buffers.iter().filter(|buffer| inside.contains(&buffer.op));
     if let Some([one, other]) = buffers.array_combinations().find(|[one, other]| one.shares_bytes_with(other)) {

@@ -1,4 +1,4 @@
-//! Hand scheduling. An edit is plain data, and applying one gives a new module, so undo is keeping the old one.
+//! Hand scheduling. An edit is a small change to the schedule on show, and its result is the loop's new plan.
 //!
 //! An edit that would change what one warp computes is refused. Whether warps then race is for the checker to say.
 
@@ -6,10 +6,10 @@ mod movement;
 #[cfg(test)]
 mod tests;
 
-use super::{Options, pingpong, waits};
-use crate::analysis::clusters::{self, Activity, Boundary, LoopClusters, describe};
-
-use crate::ir::{self, Module, OpId, OpKind, Place};
+use super::plan::{self, Caution, HIGHEST_PRIORITY, LoopPlan, Plan, SyncOp, offset};
+use super::{Options, pingpong};
+use crate::analysis::clusters::{self, Activity, Boundary, Cluster, LoopClusters, describe};
+use crate::ir::{Module, OpId, OpKind, Place};
 
 /// Ops are those of the loop's own body, and clusters are indices into [`LoopClusters::clusters`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,104 +49,130 @@ pub enum Edit {
 /// Why an edit cannot be made, in the user's words.
 pub type Refusal = String;
 
-/// `s_setprio` takes two bits.
-pub const HIGHEST_PRIORITY: usize = 3;
+pub struct Edited {
+    pub plan: LoopPlan,
+    /// The schedule as the plan gives it, in which the ops that were there before the edit have kept their ids.
+    pub module: Module,
+}
 
-/// Edits a loop in a module that has been through pingpong, but has no LDS offsets or inserted barriers yet.
-pub fn apply(module: &Module, loop_op: OpId, edit: Edit, options: &Options) -> Result<Module, Refusal> {
-    let found = module
-        .is_live(loop_op)
-        .then(|| clusters::of_loop(module, loop_op))
-        .flatten()
-        .ok_or("there is no loop to edit")?;
-    let own = |op: OpId| found.cluster_of(op).map(|_| op).ok_or("only an op directly in the loop's body can be edited");
-    let cluster = |index: usize| found.clusters.get(index).ok_or("the loop has no such cluster");
+/// Edits a loop of `module`, which is what the pingpong step made of `input`.
+pub fn apply(input: &Module, module: &Module, loop_op: OpId, edit: Edit, options: &Options) -> Result<Edited, Refusal> {
+    if !plan::plannable_loops(module).contains(&loop_op) {
+        return Err(Plan::NOT_PLANNABLE.into());
+    }
+    let found = clusters::of_loop(module, loop_op).ok_or("there is no loop to edit")?;
     let mut edited = module.clone();
     match edit {
-        Edit::Move { op, cluster: index } => movement::into_cluster(&mut edited, loop_op, own(op)?, cluster(index)?)?,
-        Edit::Shift { op, up } => movement::shift(&mut edited, loop_op, own(op)?, up)?,
-        Edit::Slices(slices) => edited = pingpong::reslice(module, loop_op, options, slices)?,
+        Edit::Slices(slices) => {
+            let plan = pingpong::plan_with_slices(input, loop_op, options, slices)?;
+            let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|it| it.to_string())?;
+            return Ok(Edited { plan, module });
+        }
+        Edit::Move { op, cluster } => {
+            movement::into_cluster(&mut edited, loop_op, in_body(&found, op)?, cluster_at(&found, cluster)?)?;
+        }
+        Edit::Shift { op, up } => movement::shift(&mut edited, loop_op, in_body(&found, op)?, up)?,
         Edit::AddBarrier { after, fenced } => {
-            let mut builder = edited.builder(Place::After(own(after)?), loop_op);
-            builder.effect(barrier(fenced), &[]);
-            builder.effect(pingpong::PIN, &[]);
+            let mut builder = edited.builder(Place::After(in_body(&found, after)?), loop_op);
+            barrier(fenced).build(&mut builder);
+            SyncOp::PIN.build(&mut builder);
         }
-        Edit::Remove(op) if Activity::of(module, own(op)?).is_scaffolding() => edited.erase(op),
         Edit::Remove(op) => {
-            return Err(format!("{} is part of the computation, and cannot be removed", describe(module, op)));
+            if !plan::is_schedules_op(module, in_body(&found, op)?, input) {
+                return Err(format!("{} is part of the computation, and cannot be removed", describe(module, op)));
+            }
+            edited.erase(op);
         }
-        Edit::Fence { cluster: index, fenced } => set_fence(&mut edited, cluster(index)?, fenced)?,
-        Edit::Priority { cluster: index, priority } => set_priority(&mut edited, loop_op, cluster(index)?, priority)?,
+        Edit::Fence { cluster, fenced } => set_fence(&mut edited, input, cluster_at(&found, cluster)?, fenced)?,
+        Edit::Priority { cluster, priority } => {
+            set_priority(&mut edited, loop_op, cluster_at(&found, cluster)?, priority)?;
+        }
         Edit::Offset(wanted) => set_offset(&mut edited, &found, wanted)?,
     }
-    waits::count_groups(&mut edited);
-    ir::verify(&edited).map_err(|error| error.to_string())?;
-    Ok(edited)
+    let plan = LoopPlan::read(input, &edited, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
+    Ok(Edited { plan, module: edited })
 }
 
-fn barrier(fenced: bool) -> OpKind {
-    if fenced { pingpong::FENCED_BARRIER } else { OpKind::SBarrier }
-}
-
-fn set_fence(module: &mut Module, cluster: &clusters::Cluster, wanted: bool) -> Result<(), Refusal> {
-    match cluster.end {
-        Boundary::Barrier { fenced, .. } if fenced == wanted => {
-            Err(format!("that barrier already has {} fence", if fenced { "a" } else { "no" }))
-        }
-        Boundary::Barrier { op, .. } => {
-            module[op].kind = barrier(wanted);
-            let is_fence = |op: &&OpId| matches!(module[**op].kind, OpKind::Fence { .. } | OpKind::CounterWait { .. });
-            let fences: Vec<OpId> = cluster.ops.iter().filter(is_fence).copied().collect();
-            fences.into_iter().for_each(|fence| module.erase(fence));
-            Ok(())
-        }
-        Boundary::AfterWait(_) => Err("the barrier after a wait is inserted later, and is always fenced".into()),
-        Boundary::Open => Err(format!("no barrier ends {}", cluster.name())),
+fn in_body(found: &LoopClusters, op: OpId) -> Result<OpId, Refusal> {
+    match found.cluster_of(op) {
+        Some(_) => Ok(op),
+        None => Err("only an op directly in the loop's body can be edited".into()),
     }
 }
 
-fn set_priority(
-    module: &mut Module,
-    loop_op: OpId,
-    cluster: &clusters::Cluster,
-    priority: usize,
-) -> Result<(), Refusal> {
-    if priority > HIGHEST_PRIORITY {
-        return Err(format!("priorities go from 0 to {HIGHEST_PRIORITY}"));
-    }
-    let doing = |wanted: fn(Activity) -> bool| {
-        cluster.ops.iter().copied().filter(|&op| wanted(Activity::of(module, op))).collect::<Vec<_>>()
+fn cluster_at(found: &LoopClusters, index: usize) -> Result<&Cluster, Refusal> {
+    found.clusters.get(index).ok_or("the loop has no such cluster".into())
+}
+
+fn barrier(fenced: bool) -> SyncOp {
+    if fenced { SyncOp::FENCED_BARRIER } else { SyncOp::BareBarrier }
+}
+
+fn set_fence(module: &mut Module, input: &Module, cluster: &Cluster, wanted: bool) -> Result<(), Refusal> {
+    let (end, fenced) = match cluster.end {
+        Boundary::Barrier { op, fenced } => (op, fenced),
+        Boundary::AfterWait(_) => return Err("the barrier after a wait is inserted later, and is always fenced".into()),
+        Boundary::Open => return Err(format!("no barrier ends {}", cluster.name())),
     };
-    let (work, old) = (doing(Activity::is_work), doing(|activity| activity == Activity::Priority));
-    let (&first, &last) = work.first().zip(work.last()).ok_or("that cluster has no dot or memory op")?;
-    old.into_iter().for_each(|op| module.erase(op));
-    // Even 0 needs setting where an earlier cluster leaves its own priority standing.
-    let inherited =
-        clusters::of_loop(module, loop_op).and_then(|now| Some(now.clusters[now.cluster_of(first)?].priority));
-    if priority > 0 || inherited != Some(0) {
-        module.builder(Place::Before(first), loop_op).effect(OpKind::SetPrio { priority }, &[]);
+    if fenced == wanted {
+        return Err(format!("that barrier already has {} fence", if fenced { "a" } else { "no" }));
     }
-    if priority > 0 {
-        module.builder(Place::After(last), loop_op).effect(OpKind::SetPrio { priority: 0 }, &[]);
+    if !plan::is_schedules_op(module, end, input) {
+        return Err("that barrier is in the kernel's source, so it keeps its fence".into());
+    }
+    module[end].kind = barrier(wanted).kind();
+    // A separate fence or wait for LDS did what the barrier's own fence now does, or what is no longer wanted.
+    for &op in &cluster.ops {
+        if matches!(module[op].kind, OpKind::Fence { .. } | OpKind::CounterWait { .. })
+            && plan::is_schedules_op(module, op, input)
+        {
+            module.erase(op);
+        }
     }
     Ok(())
 }
 
+fn set_priority(module: &mut Module, loop_op: OpId, cluster: &Cluster, priority: usize) -> Result<(), Refusal> {
+    if priority > HIGHEST_PRIORITY {
+        return Err(format!("priorities go from 0 to {HIGHEST_PRIORITY}"));
+    }
+    let mut work = cluster.ops.clone();
+    work.retain(|&op| Activity::of(module, op).is_work());
+    let (Some(&first), Some(&last)) = (work.first(), work.last()) else {
+        return Err("that cluster has no dot or memory op".into());
+    };
+    for &op in &cluster.ops {
+        if Activity::of(module, op) == Activity::Priority {
+            module.erase(op);
+        }
+    }
+    // Even 0 needs setting where an earlier cluster leaves its own priority standing.
+    if priority > 0 || priority_at(module, loop_op, first) != Some(0) {
+        SyncOp::Priority(priority).build(&mut module.builder(Place::Before(first), loop_op));
+    }
+    if priority > 0 {
+        SyncOp::LOW.build(&mut module.builder(Place::After(last), loop_op));
+    }
+    Ok(())
+}
+
+/// The priority of the cluster that holds an op.
+fn priority_at(module: &Module, loop_op: OpId, op: OpId) -> Option<usize> {
+    let found = clusters::of_loop(module, loop_op)?;
+    Some(found.clusters[found.cluster_of(op)?].priority)
+}
+
 fn set_offset(module: &mut Module, found: &LoopClusters, wanted: bool) -> Result<(), Refusal> {
-    match (found.offset.is_some(), wanted) {
-        (true, false) => pingpong::remove_offset(module, found.op),
-        (false, true) if pingpong::has_two_groups(module) => {
-            pingpong::offset_groups(module, found.op);
-        }
-        (false, true) => {
-            return Err(format!(
-                "the second warp group starts at thread {}, and this kernel has no more",
-                clusters::GROUP_THREADS
-            ));
-        }
-        (offset, _) => {
-            return Err(format!("the warp groups are {} offset", if offset { "already" } else { "not" }));
-        }
+    if wanted == found.offset.is_some() {
+        return Err(format!("the warp groups are {} offset", if wanted { "already" } else { "not" }));
+    }
+    if !wanted {
+        offset::remove(module, found.op);
+    } else if offset::has_two_groups(module) {
+        offset::add(module, found.op);
+    } else {
+        let start = clusters::GROUP_THREADS;
+        return Err(format!("the second warp group starts at thread {start}, and this kernel has no more"));
     }
     Ok(())
 }

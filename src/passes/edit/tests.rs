@@ -3,13 +3,14 @@
 use super::*;
 use crate::analysis::dependencies::Graph;
 use crate::analysis::registers;
-use crate::ir::{Source, Version};
+use crate::ir::{self, Source, Version};
 use crate::passes::{Pass, Trace};
 use crate::target::Arch;
 
 struct Loop {
     module: Module,
-    of: OpId,
+    input: Module,
+    op: OpId,
     options: Options,
 }
 
@@ -19,23 +20,25 @@ impl Loop {
         let options = Options { num_warps: 8, ..Options::new(Arch::Gfx942, Version::V3_5) };
         let trace = Trace::run_through(ir::parse(source).unwrap(), Pass::Reorder, Pass::Pingpong, &options);
         let module = Module::clone(trace.finished().unwrap());
-        let mut loops = module.for_loops().into_iter().map(|of| of.op);
-        let of = loops.find(|&of| clusters::offset_of(&module, of).is_some()).unwrap();
-        Loop { of, module, options }
+        let mut loops = module.for_loops().into_iter().map(|found| found.op);
+        let op = loops.find(|&op| clusters::offset_of(&module, op).is_some()).unwrap();
+        Loop { op, input: Module::clone(trace.before_pingpong()), module, options }
     }
 
     fn nth(&self, activity: Activity, index: usize) -> OpId {
-        let ops = self.module.walk_inside(self.of);
+        let ops = self.module.walk_inside(self.op);
         ops.into_iter().filter(|&op| Activity::of(&self.module, op) == activity).nth(index).unwrap()
     }
 
-    /// Applies the edit, and gives the new outline or the refusal.
+    /// Applies the edit's plan, and gives the new outline or the refusal.
     fn edit(&mut self, edit: Edit) -> String {
-        match apply(&self.module, self.of, edit, &self.options) {
-            Ok(edited) => self.module = edited,
+        let edited = match apply(&self.input, &self.module, self.op, edit, &self.options) {
+            Ok(edited) => edited,
             Err(refusal) => return refusal,
-        }
-        clusters::outline(&self.module, self.of)
+        };
+        self.module = plan::apply(&self.input, &self.input, self.op, &edited.plan, Caution::Full).unwrap();
+        assert_eq!(ir::print(&self.module, Version::V3_5), ir::print(&edited.module, Version::V3_5));
+        clusters::outline(&self.module, self.op)
     }
 }
 
@@ -98,8 +101,9 @@ fn barriers_fences_and_priorities_come_and_go() {
 #[test]
 fn the_graph_and_the_registers_follow_the_loop() {
     let it = Loop::pingponged();
-    let of = it.module.for_loop(it.of).unwrap();
-    let (graph, store, dot) = (Graph::of(&it.module, &of), it.nth(Activity::LdsStore, 0), it.nth(Activity::Dot, 0));
+    let for_loop = it.module.for_loop(it.op).unwrap();
+    let (graph, store, dot) =
+        (Graph::of(&it.module, &for_loop), it.nth(Activity::LdsStore, 0), it.nth(Activity::Dot, 0));
     let stages = graph.stages(&it.module);
     assert_eq!(
         [it.nth(Activity::GlobalLoad, 0), store, it.nth(Activity::LdsLoad, 0), dot].map(|op| stages[&op]),
@@ -107,6 +111,6 @@ fn the_graph_and_the_registers_follow_the_loop() {
     );
     assert_eq!(graph.limits(dot).below.map(|dependency| dependency.to), Some(it.nth(Activity::Dot, 1)));
     // A warp holds 64×64 of the sums, and half of K for 64 rows of A and 64 columns of B, over 64 lanes.
-    let after_dot = registers::along(&it.module, &of).into_iter().find(|pressure| pressure.op == dot).unwrap();
+    let after_dot = registers::along(&it.module, &for_loop).into_iter().find(|pressure| pressure.op == dot).unwrap();
     assert_eq!((after_dot.accumulators, after_dot.operands), (64, 32));
 }

@@ -2,20 +2,20 @@
 //!
 //! The third buffer does what slicing does elsewhere: it lets a copy run while both groups still read.
 
-use itertools::Itertools;
-
-use super::ScheduleSpec;
-use super::cursor::{Cursor, PIN};
+use super::cursor::Cursor;
 use super::facts::{LoopFacts, check_need};
 use super::tile::{ASYNC_SMALL_SIDE, Tile};
-use crate::ir::{OpId, OpKind, Place, Type};
+use super::{Cut, ScheduleSpec};
+use crate::ir::OpKind;
+use crate::passes::plan::SyncOp;
 use crate::passes::rules::Rules;
 use crate::passes::{Criterion, Decision};
 
-const ONE_MFMA: OpKind = OpKind::SchedGroupBarrier { mask: 8, size: 1, group: 0 };
-const THREE_SCALAR: OpKind = OpKind::SchedGroupBarrier { mask: 4, size: 3, group: 0 };
+const ONE_MFMA: SyncOp = SyncOp::Group { mask: 8, size: 1, group: 0 };
+const THREE_SCALAR: SyncOp = SyncOp::Group { mask: 4, size: 3, group: 0 };
 
-pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
+pub const SPEC: ScheduleSpec =
+    ScheduleSpec { check, cut: Cut::OneWait, arrange, offsets_groups: true, race: |_, _| None };
 
 fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
     facts.check_warps(8, decision);
@@ -40,36 +40,21 @@ fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
 fn arrange(cursor: &mut Cursor, facts: &LoopFacts, _: Rules) -> Option<()> {
     let copies = facts.copies.get(..2)?;
     let commits = facts.commits.get(..2)?;
-    cursor.last = copies[1];
-    let wait = merge_waits(cursor, &facts.waits)?;
+    let wait = *cursor.body.iter().find(|&&op| matches!(cursor.module[op].kind, OpKind::AsyncWait { .. }))?;
+    cursor.keep_through(copies[1]);
     for &load in facts.lds_loads.get(..2)? {
         cursor.append_if_free(load);
     }
-    cursor.add([PIN]);
+    cursor.add(&[SyncOp::PIN]);
     cursor.append(copies[0]);
     cursor.append(commits[0]);
     // The last point at which the follower's copies can finish before the leader reads them.
-    cursor.add([PIN]);
+    cursor.add(&[SyncOp::PIN]);
     cursor.append(wait);
-    cursor.add([PIN, ONE_MFMA, THREE_SCALAR, ONE_MFMA, THREE_SCALAR, ONE_MFMA]);
+    cursor.add(&[SyncOp::PIN, ONE_MFMA, THREE_SCALAR, ONE_MFMA, THREE_SCALAR, ONE_MFMA]);
     cursor.append(copies[1]);
     cursor.append(commits[1]);
     cursor.append(facts.dots[0]);
-    cursor.add([PIN, OpKind::SBarrier, PIN]);
+    cursor.add(&[SyncOp::PIN, SyncOp::BareBarrier, SyncOp::PIN]);
     Some(())
-}
-
-/// One wait for all the tokens, since each wait brings a barrier with it.
-fn merge_waits(cursor: &mut Cursor, waits: &[OpId]) -> Option<OpId> {
-    let &[first, _, ..] = waits else {
-        return waits.first().copied();
-    };
-    let module = &mut *cursor.module;
-    let tokens = waits.iter().flat_map(|&wait| module[wait].operands.clone()).collect_vec();
-    let merged =
-        module.builder(Place::After(cursor.last), first).op(OpKind::AsyncWait { pending: 0 }, &tokens, [Type::Token]);
-    for &wait in waits {
-        module.replace_op(wait, &[module[merged].result()]);
-    }
-    Some(merged)
 }

@@ -3,17 +3,18 @@
 //! The pipeliner has already ordered the body as dot, memory, dot, memory, so nothing moves. Memory clusters
 //! get the high priority here: the softmax would otherwise starve their address arithmetic.
 
-use super::ScheduleSpec;
-use super::cursor::{Cursor, FENCED_BARRIER, HIGH, LOW, PIN};
+use super::cursor::Cursor;
 use super::facts::LoopFacts;
-use crate::ir::{Attr, MemoryOrder, OpId, OpKind};
+use super::{Cut, ScheduleSpec};
+use crate::ir::{MemoryOrder, OpId, OpKind};
+use crate::passes::plan::SyncOp;
 use crate::passes::rules::{ClusterEnd, Rules};
 use crate::passes::{Criterion, Decision};
 
-/// Limits a fence to LDS, so that it does not wait for global loads.
-const LDS_ONLY: &str = r#"#llvm.mmra_tag<"amdgpu-synchronize-as":"local">"#;
+const RELEASE: SyncOp = SyncOp::Fence { order: MemoryOrder::Release, lds_only: true };
+const ACQUIRE: SyncOp = SyncOp::Fence { order: MemoryOrder::Acquire, lds_only: true };
 
-pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: 1, arrange, offsets_groups: true, race };
+pub const SPEC: ScheduleSpec = ScheduleSpec { check, cut: Cut::Nothing, arrange, offsets_groups: true, race };
 
 fn check(facts: &LoopFacts, _: Rules, decision: &mut Decision) {
     facts.check_dots(2, false, decision);
@@ -62,54 +63,59 @@ fn is_wait(cursor: &Cursor, op: OpId) -> bool {
 }
 
 fn without_fences(cursor: &mut Cursor, dots: [OpId; 2], starts: [OpId; 2]) {
-    for start in starts {
-        cursor.add_before(start, [HIGH]);
-        if is_wait(cursor, start) {
-            cursor.last = start;
-        } else {
-            cursor.add([FENCED_BARRIER]);
+    for (index, (dot, start)) in dots.into_iter().zip(starts).enumerate() {
+        cursor.keep_before(dot);
+        if index > 0 {
+            cursor.add(&[SyncOp::PIN, SyncOp::BareBarrier]);
         }
-        cursor.add([PIN]);
+        cursor.add(&[SyncOp::LOW]);
+
+        cursor.keep_before(start);
+        cursor.add(&[SyncOp::HIGH]);
+        if is_wait(cursor, start) {
+            cursor.keep_through(start);
+        } else {
+            cursor.add(&[SyncOp::FENCED_BARRIER]);
+        }
+        cursor.add(&[SyncOp::PIN]);
     }
-    cursor.add_before(dots[0], [LOW]);
-    cursor.add_before(dots[1], [PIN, OpKind::SBarrier, LOW]);
-    cursor.add_before(cursor.for_loop.terminator, [PIN, OpKind::SBarrier]);
+    cursor.keep_rest();
+    cursor.add(&[SyncOp::PIN, SyncOp::BareBarrier]);
 }
 
 /// Every scalar instruction falls in a memory cluster, the loop's branch too: its last barrier opens the body.
 fn with_fences(cursor: &mut Cursor, dots: [OpId; 2], starts: [OpId; 2], end: ClusterEnd) {
-    cursor.add_before(dots[0], [OpKind::SBarrier, PIN]);
-    for start in starts {
-        cursor.add_before(start, [PIN]);
-        if is_wait(cursor, start) {
-            cursor.last = start;
-            cursor.add([HIGH, PIN]);
-        } else {
-            cursor.add([FENCED_BARRIER, HIGH]);
-        }
-    }
-    finish_memory(cursor, dots[1], end);
-    cursor.add([OpKind::SBarrier]);
+    cursor.keep_before(dots[0]);
+    cursor.add(&[SyncOp::BareBarrier, SyncOp::PIN]);
+    start_memory(cursor, starts[0]);
+
+    cursor.keep_before(dots[1]);
+    finish_memory(cursor, end);
+    cursor.add(&[SyncOp::BareBarrier]);
     if end == ClusterEnd::Fence {
-        fence(cursor, MemoryOrder::Acquire);
+        cursor.add(&[ACQUIRE]);
     }
-    cursor.add([PIN]);
-    finish_memory(cursor, cursor.for_loop.terminator, end);
+    cursor.add(&[SyncOp::PIN]);
+    start_memory(cursor, starts[1]);
+
+    cursor.keep_rest();
+    finish_memory(cursor, end);
 }
 
-fn finish_memory(cursor: &mut Cursor, next: OpId, end: ClusterEnd) {
-    cursor.add_before(next, [PIN, LOW]);
-    match end {
-        ClusterEnd::Fence => fence(cursor, MemoryOrder::Release),
-        _ => cursor.add([OpKind::CounterWait { lds: Some(0), loads: None, stores: None }]),
+fn start_memory(cursor: &mut Cursor, start: OpId) {
+    cursor.keep_before(start);
+    cursor.add(&[SyncOp::PIN]);
+    if is_wait(cursor, start) {
+        cursor.keep_through(start);
+        cursor.add(&[SyncOp::HIGH, SyncOp::PIN]);
+    } else {
+        cursor.add(&[SyncOp::FENCED_BARRIER, SyncOp::HIGH]);
     }
 }
 
-fn fence(cursor: &mut Cursor, order: MemoryOrder) {
-    cursor.add([OpKind::Fence { order }]);
-    let attrs = &mut cursor.module[cursor.last].attrs;
-    attrs.set("syncscope", Attr::string("workgroup"));
-    attrs.set("llvm.mmra", Attr::Opaque(LDS_ONLY.into()));
+fn finish_memory(cursor: &mut Cursor, end: ClusterEnd) {
+    let wait_for_lds = if end == ClusterEnd::Fence { RELEASE } else { SyncOp::AwaitLds(0) };
+    cursor.add(&[SyncOp::PIN, SyncOp::LOW, wait_for_lds]);
 }
 
 fn race(facts: &LoopFacts, rules: Rules) -> Option<&'static str> {

@@ -1,78 +1,87 @@
-//! Lays out a loop's body from a point onwards, one op after another.
+//! Writes down a loop's new order from the top, one op after another. The module is not changed.
 
 use rustc_hash::FxHashSet;
 
-use super::slice::Slice;
-use crate::ir::{Fenced, ForLoop, Module, OpId, OpKind, Place};
-
-/// LLVM moves no instruction across it.
-pub const PIN: OpKind = OpKind::SchedBarrier { mask: 0 };
-pub const FENCED_BARRIER: OpKind = OpKind::Barrier { fenced: Fenced::Local };
-pub const HIGH: OpKind = OpKind::SetPrio { priority: 1 };
-pub const LOW: OpKind = OpKind::SetPrio { priority: 0 };
+use crate::ir::{ForLoop, Module, OpId};
+use crate::passes::plan::{Entry, SyncOp};
 
 pub struct Cursor<'m> {
-    pub module: &'m mut Module,
-    pub for_loop: &'m ForLoop,
-    /// Empty while the dot is whole.
-    pub slices: Vec<Slice>,
-    /// The op that the next one follows.
-    pub last: OpId,
+    pub module: &'m Module,
+    /// The body in its old order, without the terminator.
+    pub body: &'m [OpId],
+    entries: Vec<Entry>,
+    /// The ops of the body that the order does not have yet.
+    waiting: FxHashSet<OpId>,
 }
 
 impl<'m> Cursor<'m> {
-    /// Set `last` before appending.
-    pub fn new(module: &'m mut Module, for_loop: &'m ForLoop, slices: Vec<Slice>) -> Cursor<'m> {
-        Cursor { module, for_loop, slices, last: for_loop.terminator }
+    pub fn new(module: &'m Module, for_loop: &ForLoop) -> Cursor<'m> {
+        let (_, body) = module[for_loop.body].ops().split_last().expect("a body ends with its terminator");
+        Cursor { module, body, entries: Vec::new(), waiting: body.iter().copied().collect() }
     }
 
-    /// Makes ops here.
-    pub fn add(&mut self, kinds: impl IntoIterator<Item = OpKind>) {
-        for kind in kinds {
-            self.last = self.module.builder(Place::After(self.last), self.for_loop.op).effect(kind, &[]);
+    /// Goes on in the old order, up to this op.
+    pub fn keep_before(&mut self, op: OpId) {
+        self.keep(self.module.position(op));
+    }
+
+    /// Goes on in the old order, up to and including this op.
+    pub fn keep_through(&mut self, op: OpId) {
+        self.keep(self.module.position(op) + 1);
+    }
+
+    pub fn keep_rest(&mut self) {
+        self.keep(self.body.len());
+    }
+
+    fn keep(&mut self, count: usize) {
+        for &op in &self.body[..count] {
+            if self.waiting.remove(&op) {
+                self.entries.push(Entry::Op(op));
+            }
         }
     }
 
-    /// Makes ops before another, and goes on after them.
-    pub fn add_before(&mut self, op: OpId, kinds: impl IntoIterator<Item = OpKind>) {
-        for kind in kinds {
-            self.last = self.module.builder(Place::Before(op), self.for_loop.op).effect(kind, &[]);
-        }
+    pub fn add(&mut self, sync_ops: &[SyncOp]) {
+        self.entries.extend(sync_ops.iter().copied().map(Entry::Sync));
     }
 
-    /// Moves an op here, after all that it needs from further down.
+    /// Puts an op here, after all that it needs from further down. An op from further up moves down.
     pub fn append(&mut self, op: OpId) {
-        for op in self.with_later_producers(op) {
-            self.module.move_op(op, Place::After(self.last));
-            self.last = op;
+        self.entries.retain(|&entry| entry != Entry::Op(op));
+        self.waiting.remove(&op);
+        // Depth first, so that each producer comes straight before its first user. Values that regions capture count.
+        let module = self.module;
+        let mut path = vec![(op, module.inputs(op).into_iter())];
+        while let Some((user, inputs)) = path.last_mut() {
+            let Some(input) = inputs.next() else {
+                self.entries.push(Entry::Op(*user));
+                path.pop();
+                continue;
+            };
+            if let Some(producer) = module.defining_op(input)
+                && self.waiting.remove(&producer)
+            {
+                path.push((producer, module.inputs(producer).into_iter()));
+            }
         }
     }
 
     /// The same, but an op that is already used above this point stays where it is.
     pub fn append_if_free(&mut self, op: OpId) {
-        let above = &self.module[self.for_loop.body].ops()[..self.module.position(self.last)];
-        let uses_it =
-            |&user: &OpId| self.module.inputs(user).iter().any(|input| self.module[op].results.contains(input));
-        if !above.iter().any(uses_it) {
-            self.append(op);
-        }
-    }
-
-    /// Depth first, so that each producer comes straight before its first user. Values that regions capture count.
-    fn with_later_producers(&self, op: OpId) -> Vec<OpId> {
-        let module = &*self.module;
-        let mut later: FxHashSet<OpId> =
-            module[self.for_loop.body].ops()[module.position(self.last) + 1..].iter().copied().collect();
-        let (mut order, mut path) = (Vec::new(), vec![(op, module.inputs(op).into_iter())]);
-        while let Some((op, inputs)) = path.last_mut() {
-            match inputs.filter_map(|input| module.defining_op(input)).find(|producer| later.remove(producer)) {
-                Some(producer) => path.push((producer, module.inputs(producer).into_iter())),
-                None => {
-                    order.push(*op);
-                    path.pop();
-                }
+        for &entry in &self.entries {
+            if let Entry::Op(user) = entry
+                && self.module.inputs(user).iter().any(|input| self.module[op].results.contains(input))
+            {
+                return;
             }
         }
-        order
+        self.append(op);
+    }
+
+    /// The whole order. What has not been placed follows in its old order.
+    pub fn finish(mut self) -> Vec<Entry> {
+        self.keep_rest();
+        self.entries
     }
 }

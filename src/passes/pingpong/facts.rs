@@ -6,7 +6,8 @@ use super::tile::Tile;
 use crate::analysis::clusters::{Activity, GROUP_THREADS, describe};
 use crate::analysis::lds::crosses_warp_groups;
 use crate::ir::{ForLoop, Module, OpId, OpKind};
-use crate::layout::{Encoding, Mfma};
+use crate::layout::Mfma;
+use crate::passes::plan::slice;
 use crate::passes::{Criterion, Decision, Options};
 use crate::text::counted;
 
@@ -90,13 +91,7 @@ impl<'m> LoopFacts<'m> {
 
     /// The first dot's matrix layout, and how many elements along K a lane holds together.
     pub fn mfma(&self) -> Option<(&Mfma, usize)> {
-        match self.module.ty(self.module[self.dots[0]].lhs()).encoding()? {
-            Encoding::DotOperand { parent, k_width, .. } => match &**parent {
-                Encoding::Mfma(mfma) => Some((mfma, *k_width)),
-                _ => None,
-            },
-            _ => None,
-        }
+        slice::mfma(self.module, self.dots[0])
     }
 
     pub fn check_warps(&self, wanted: usize, decision: &mut Decision) {

@@ -1,15 +1,20 @@
 //! Four memory and four dot clusters, for a tile so large that its whole operands would not fit in registers.
 
-use super::cursor::Cursor;
 use super::facts::LoopFacts;
-use super::{ScheduleSpec, sliced};
+use super::{Cut, ScheduleSpec, sliced};
 use crate::layout::Mfma;
 use crate::passes::rules::Rules;
 use crate::passes::{Criterion, Decision};
 
 const SLICES: usize = 4;
 
-pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: SLICES, arrange, offsets_groups: true, race: |_, _| None };
+pub const SPEC: ScheduleSpec = ScheduleSpec {
+    check,
+    cut: Cut::Slices(SLICES),
+    arrange: sliced::just_in_time,
+    offsets_groups: true,
+    race: |_, _| None,
+};
 
 fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
     facts.tile().check_for_four_clusters(decision);
@@ -27,8 +32,4 @@ fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
         None => {}
     }
     sliced::check(facts, rules, SLICES, decision);
-}
-
-fn arrange(cursor: &mut Cursor, facts: &LoopFacts, _: Rules) -> Option<()> {
-    sliced::arrange(cursor, facts, &sliced::just_in_time(SLICES))
 }

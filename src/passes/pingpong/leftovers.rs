@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::facts::LoopFacts;
 use super::gemm::Feeders;
-use super::{loops_to_schedule, schedule_loop, slice, spec_of};
+use super::{Cut, loops_to_schedule, schedule_loop, spec_of};
 use crate::ir::{self, Module, OpId, OpKind, Place, Result};
+use crate::passes::plan::slice;
 use crate::passes::rules::Rules;
 use crate::passes::{Context, Outcome, waits};
 
@@ -26,9 +27,11 @@ pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
 /// The module with unused slices of A, if Triton would cut them before it finds that B cannot be cut.
 fn half_sliced(whole: &Module, loop_op: OpId, cx: &Context) -> Option<Module> {
     let verdict = cx.decisions().find(|decision| decision.subject == Some(loop_op) && decision.schedule.is_some())?;
-    let slices = spec_of(verdict.schedule?).slices;
+    let Cut::Slices(slices) = spec_of(verdict.schedule?).cut else {
+        return None;
+    };
     // With a second failed condition, Triton would not have begun to slice.
-    if verdict.outcome != Outcome::Declined || verdict.failed().count() != 1 || slices < 2 {
+    if verdict.outcome != Outcome::Declined || verdict.failed().count() != 1 {
         return None;
     }
     let facts = LoopFacts::collect(whole, loop_op, cx.options)?;

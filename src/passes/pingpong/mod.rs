@@ -5,12 +5,13 @@
 //! 1. collects the loop's dots and memory ops ([`LoopFacts`]);
 //! 2. picks the one schedule that Triton would consider, or the one that the user forced;
 //! 3. tests that schedule's conditions;
-//! 4. slices the dot and arranges the body on a copy of the module;
-//! 5. takes the copy only if no dependency is broken, and then offsets the two warp groups.
+//! 4. has the schedule write its plan for the loop;
+//! 5. applies that plan, unless it would break a dependency.
 //!
 //! A loop that is declined is left exactly as it was.
 
 mod asynchronous;
+mod build;
 mod chained_dot;
 mod cursor;
 mod facts;
@@ -20,45 +21,54 @@ mod leftovers;
 mod offset;
 mod one_cluster;
 mod report;
-mod reslice;
-mod slice;
 mod sliced;
 mod tile;
 mod two_cluster;
 mod two_step;
 mod versions;
 
+pub use build::{SLICE_COUNTS, plan_with_slices};
 use cursor::Cursor;
-pub use cursor::{FENCED_BARRIER, PIN};
 use facts::LoopFacts;
 pub use leftovers::run_alone;
-pub use offset::{has_two_groups, offset_groups, remove_offset};
-pub use reslice::{SLICE_COUNTS, reslice};
 
-use super::rules::Rules;
+use super::plan::{self, Caution, Misfit};
+use super::rules::{self, Rules};
 use super::{Context, Criterion, Decision, DecisionId, Options, Outcome, Pingpong, Schedule, SubStep, Trace};
 use crate::analysis::clusters::Activity;
-use crate::analysis::dependencies::Graph;
-use crate::ir::{Module, OpId, OpKind, Result};
-use crate::target::Arch;
+use crate::ir::{Module, OpId, Result};
 use crate::text::counted;
 
 /// What defines a schedule.
 struct ScheduleSpec {
     check: fn(&LoopFacts, Rules, &mut Decision),
-    /// How many slices the dot is cut into first; 1 leaves it whole.
-    slices: usize,
-    /// Called only if every correctness condition of `check` held. `None` if the loop lacks an op to place.
-    arrange: fn(&mut Cursor, &LoopFacts, Rules) -> Option<()>,
+    cut: Cut,
+    arrange: Arrange,
     offsets_groups: bool,
     /// The race that the schedule has under these rules, if it has one.
     race: fn(&LoopFacts, Rules) -> Option<&'static str>,
 }
 
-/// The two stages of a schedule that was built.
+/// What a schedule does to the loop's ops before it puts them in order.
+#[derive(Clone, Copy)]
+enum Cut {
+    Nothing,
+    /// Cuts the dot along K.
+    Slices(usize),
+    /// Merges the waits.
+    OneWait,
+    /// Has the lowering cut the dot's matrix instructions in two.
+    TwoStep,
+}
+
+/// Writes down the new order, once every correctness condition has held. `None` if the loop lacks an op to place.
+type Arrange = fn(&mut Cursor, &LoopFacts, Rules) -> Option<()>;
+
+/// A schedule that was built.
 struct Built {
-    sliced: Module,
-    arranged: Module,
+    /// After the cut, in the old order.
+    cut: Module,
+    scheduled: Module,
 }
 
 fn spec_of(schedule: Schedule) -> ScheduleSpec {
@@ -88,15 +98,24 @@ pub fn verdict(trace: &Trace) -> Option<&Decision> {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
-    for loop_op in loops_to_schedule(module, cx) {
-        schedule_loop(module, cx, loop_op);
-    }
+    run_except(module, cx, &[]);
     Ok(())
+}
+
+/// The pass on every loop but those that a plan has ordered.
+pub(super) fn run_except(module: &mut Module, cx: &mut Context, planned: &[OpId]) {
+    for loop_op in loops_to_schedule(module, cx) {
+        if !planned.contains(&loop_op) {
+            schedule_loop(module, cx, loop_op);
+        }
+    }
 }
 
 /// If there are none, it records why.
 fn loops_to_schedule(module: &Module, cx: &mut Context) -> Vec<OpId> {
-    let loops = innermost_loops_with_dots(module);
+    // An outer loop is left out: it only repeats the inner one with its prologue and epilogue.
+    let mut loops = plan::plannable_loops(module);
+    loops.retain(|&op| plan::has_dot(module, op));
     let is_enabled = cx.options.pingpong != Pingpong::Off;
     if is_enabled && !loops.is_empty() {
         return loops;
@@ -106,24 +125,6 @@ fn loops_to_schedule(module: &Module, cx: &mut Context) -> Vec<OpId> {
     decision.check(Criterion::LoopWithDot, !loops.is_empty(), format!("{} with a dot", counted(loops.len(), "loop")));
     cx.decide(decision.declined("no pingpong"));
     Vec::new()
-}
-
-/// An outer loop is left out: it only repeats the inner one with its prologue and epilogue.
-fn innermost_loops_with_dots(module: &Module) -> Vec<OpId> {
-    let mut loops = Vec::new();
-    for op in module.walk() {
-        if !is_loop_with_dot(module, op) {
-            continue;
-        }
-        if !module.walk_inside(op).into_iter().any(|inner| is_loop_with_dot(module, inner)) {
-            loops.push(op);
-        }
-    }
-    loops
-}
-
-fn is_loop_with_dot(module: &Module, op: OpId) -> bool {
-    module[op].kind == OpKind::For && module.walk_inside(op).into_iter().any(|inner| module[inner].kind.is_dot())
 }
 
 fn schedule_loop(module: &mut Module, cx: &mut Context, loop_op: OpId) {
@@ -149,7 +150,7 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, loop_op: OpId) {
     }
     let mut built = None;
     if decision.all_held() || is_forced {
-        built = build(&facts, spec.slices, |cursor| (spec.arrange)(cursor, &facts, rules), &mut decision);
+        built = build(&facts, &spec, rules, &mut decision);
     }
     if !is_forced {
         versions::compare(&mut decision, options.rules, |rules| test_conditions(schedule, &facts, rules, options));
@@ -162,11 +163,10 @@ fn schedule_loop(module: &mut Module, cx: &mut Context, loop_op: OpId) {
     let race = versions::race_warning(loop_op, options.rules, |rules| (spec.race)(&facts, rules));
     cx.decide(decision.applied(schedule.title()));
     cx.checkpoint(SubStep::Match, module);
-    record_stages(&built, loop_op, spec.slices, cx);
-    *module = built.arranged;
+    record_stages(&built, loop_op, &spec, cx);
+    *module = built.scheduled;
     if spec.offsets_groups {
-        let hold = offset_groups(module, loop_op);
-        cx.decide(report::offset(module, hold));
+        cx.decide(report::offset(module, loop_op));
         if let Some(warning) = race {
             cx.decide(warning);
         }
@@ -196,15 +196,25 @@ fn decline(decision: Decision, schedule: Schedule, facts: &LoopFacts, cx: &mut C
 }
 
 /// The schedule is built in one go, but shown as the steps that a person would take.
-fn record_stages(built: &Built, loop_op: OpId, slices: usize, cx: &mut Context) {
-    if slices > 1 {
-        cx.decide(report::slices(&built.sliced, loop_op, slices));
-        cx.checkpoint(SubStep::SliceDot, &built.sliced);
+fn record_stages(built: &Built, loop_op: OpId, spec: &ScheduleSpec, cx: &mut Context) {
+    if let Cut::Slices(slices) = spec.cut {
+        cx.decide(report::slices(&built.cut, loop_op, slices));
+        cx.checkpoint(SubStep::SliceDot, &built.cut);
     }
-    cx.decide(report::clusters(&built.arranged, loop_op));
-    cx.checkpoint(SubStep::FormClusters, &without_new_sync_ops(built, loop_op));
-    cx.decide(report::sync_ops(&built.arranged, loop_op));
-    cx.checkpoint(SubStep::AddBarriers, &built.arranged);
+    let mut arranged = built.scheduled.clone();
+    if spec.offsets_groups {
+        plan::offset::remove(&mut arranged, loop_op);
+    }
+    let mut only_reordered = arranged.clone();
+    for op in arranged.walk_inside(loop_op) {
+        if !built.cut.is_live(op) && Activity::of(&arranged, op).is_scaffolding() {
+            only_reordered.erase(op);
+        }
+    }
+    cx.decide(report::clusters(&arranged, loop_op));
+    cx.checkpoint(SubStep::FormClusters, &only_reordered);
+    cx.decide(report::sync_ops(&arranged, loop_op));
+    cx.checkpoint(SubStep::AddBarriers, &arranged);
 }
 
 /// The only schedule that Triton would consider for a loop of this kind.
@@ -235,11 +245,11 @@ fn test_conditions(schedule: Schedule, facts: &LoopFacts, rules: Rules, options:
     }
     if !options.codegen.pingpong_on_any_gpu {
         let arch = options.arch;
-        let held = arch == Arch::Gfx942 || arch == Arch::Gfx950 && options.async_copy;
+        let held = rules::pingpongs_on(arch, options.async_copy);
         let text = if held {
             arch.to_string()
         } else {
-            format!("the GPU is {arch}; Triton pingpongs on gfx942, and on gfx950 with async copies")
+            format!("the GPU is {arch}; Triton pingpongs on {}", rules::PINGPONG_GPUS)
         };
         decision.check(Criterion::Gpu { arch }, held, text);
     }
@@ -247,57 +257,29 @@ fn test_conditions(schedule: Schedule, facts: &LoopFacts, rules: Rules, options:
 }
 
 /// Builds a schedule on copies of the module. If it cannot be built, `decision` says why.
-fn build(
-    facts: &LoopFacts,
-    slices: usize,
-    arrange: impl FnOnce(&mut Cursor) -> Option<()>,
-    decision: &mut Decision,
-) -> Option<Built> {
+fn build(facts: &LoopFacts, spec: &ScheduleSpec, rules: Rules, decision: &mut Decision) -> Option<Built> {
     debug_assert!(decision.can_be_forced(), "a schedule relies on its correctness conditions");
-    let mut sliced = facts.module.clone();
-    let slices = slice::cut(&mut sliced, facts.dots[0], slices);
-    let mut arranged = sliced.clone();
-    if arrange(&mut Cursor::new(&mut arranged, &facts.for_loop, slices)).is_none() {
+    let cut = build::cut(facts, spec.cut);
+    let Some(planned) = build::plan(facts, &cut, spec.arrange, rules, spec.offsets_groups) else {
         decision.check(Criterion::OpsPresent, false, "the loop lacks an op that the schedule places");
         return None;
-    }
-    let built = Built { sliced, arranged };
-    if let Some(why) = broken_dependency(&built, facts.for_loop.op) {
-        decision.fail_check_unlike_triton(
-            Criterion::Dependencies,
-            format!("the new order would break a dependency: {why}"),
-            format!("the order breaks a dependency ({why})"),
-        );
-        return None;
-    }
-    decision.check(Criterion::Dependencies, true, "no dependency is broken");
-    Some(built)
-}
-
-/// Explains the first dependency that the new order is certain to break.
-fn broken_dependency(built: &Built, loop_op: OpId) -> Option<String> {
-    // Ops that the schedule made are only in the second module's graph.
-    for module in [&built.sliced, &built.arranged] {
-        let Some(for_loop) = module.for_loop(loop_op) else {
-            continue;
-        };
-        let graph = Graph::of(module, &for_loop);
-        for broken in graph.broken_in(&built.arranged) {
-            if broken.is_certain() {
-                return Some(broken.explain(&built.arranged));
-            }
+    };
+    match plan::apply(facts.module, facts.module, facts.for_loop.op, &planned, Caution::AsTriton) {
+        Ok(scheduled) => {
+            decision.check(Criterion::Dependencies, true, "no dependency is broken");
+            Some(Built { cut, scheduled })
+        }
+        Err(Misfit::Order { reason, .. }) => {
+            decision.fail_check_unlike_triton(
+                Criterion::Dependencies,
+                format!("the new order would break a dependency: {reason}"),
+                format!("the order breaks a dependency ({reason})"),
+            );
+            None
+        }
+        Err(misfit) => {
+            decision.check(Criterion::OpsPresent, false, misfit.to_string());
+            None
         }
     }
-    None
-}
-
-/// The new order alone, without the barriers, priorities and hints that the schedule added.
-fn without_new_sync_ops(built: &Built, loop_op: OpId) -> Module {
-    let mut module = built.arranged.clone();
-    for op in built.arranged.walk_inside(loop_op) {
-        if !built.sliced.is_live(op) && Activity::of(&built.arranged, op).is_scaffolding() {
-            module.erase(op);
-        }
-    }
-    module
 }

@@ -3,18 +3,19 @@
 //! The two warps of a SIMD belong to different workgroups, so no barrier can pair them. Priorities alone
 //! let each finish a cluster before the other cuts in.
 
-use super::ScheduleSpec;
-use super::cursor::{Cursor, HIGH, LOW, PIN};
+use super::cursor::Cursor;
 use super::facts::LoopFacts;
 use super::gemm::{self, Feeders};
-use crate::ir::OpKind;
+use super::{Cut, ScheduleSpec};
 use crate::passes::Decision;
+use crate::passes::plan::SyncOp;
 use crate::passes::rules::Rules;
 
 /// Arithmetic may cross it, and memory instructions may not.
-const PIN_MEMORY: OpKind = OpKind::SchedBarrier { mask: 1 };
+const PIN_MEMORY: SyncOp = SyncOp::Pin { mask: 1 };
 
-pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: 1, arrange, offsets_groups: false, race: |_, _| None };
+pub const SPEC: ScheduleSpec =
+    ScheduleSpec { check, cut: Cut::Nothing, arrange, offsets_groups: false, race: |_, _| None };
 
 fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
     facts.tile().check_for_one_cluster(decision);
@@ -26,25 +27,21 @@ fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
 fn arrange(cursor: &mut Cursor, facts: &LoopFacts, _: Rules) -> Option<()> {
     let feeders = Feeders::of(facts);
     let dot = facts.dots[0];
-    let ([first_global, second_global], [first_lds, second_lds]) = (&feeders.global_loads[..], &feeders.lds_loads[..])
-    else {
-        return None;
-    };
-    cursor.add_before(dot, [PIN_MEMORY]);
-    let before_dot = cursor.last;
+    let [first_global, second_global] = feeders.global_loads.try_into().ok()?;
+    let [first_lds, second_lds] = feeders.lds_loads.try_into().ok()?;
 
     // LDS and global loads take turns, so that neither queue fills.
-    cursor.last = *first_lds;
-    cursor.add([HIGH]);
-    cursor.append_if_free(*first_global);
-    cursor.add([PIN]);
-    cursor.append_if_free(*second_lds);
-    cursor.add([LOW]);
-    cursor.append_if_free(*second_global);
+    cursor.keep_through(first_lds);
+    cursor.add(&[SyncOp::HIGH]);
+    cursor.append_if_free(first_global);
+    cursor.add(&[SyncOp::PIN]);
+    cursor.append_if_free(second_lds);
+    cursor.add(&[SyncOp::LOW]);
+    cursor.append_if_free(second_global);
 
-    cursor.last = before_dot;
-    cursor.add([HIGH]);
+    cursor.keep_before(dot);
+    cursor.add(&[PIN_MEMORY, SyncOp::HIGH]);
     cursor.append(dot);
-    cursor.add([LOW]);
+    cursor.add(&[SyncOp::LOW]);
     Some(())
 }

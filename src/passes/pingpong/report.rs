@@ -1,18 +1,18 @@
 //! What each step of a schedule tells the user, read from the module that it made.
 
-use super::cursor::{FENCED_BARRIER, HIGH, PIN};
-use super::offset::has_two_groups;
 use crate::analysis::clusters::{self, Activity, GROUP_THREADS};
-use crate::ir::{Module, OpId, OpKind};
+use crate::ir::{Module, OpId};
+use crate::passes::plan::SyncOp;
+use crate::passes::plan::offset::has_two_groups;
 use crate::passes::{Decision, DecisionId};
 use crate::text::counted;
 
 /// One op of each kind that a schedule adds, its name and its purpose.
-const SYNC_OPS: [(OpKind, &str, &str); 4] = [
-    (FENCED_BARRIER, "fenced barrier", "lets a warp pass once all have finished their LDS accesses"),
-    (OpKind::SBarrier, "bare barrier", "only makes the warps meet: LDS accesses may still be in flight"),
-    (HIGH, "priority change", "decides which warp of a SIMD issues first when both are ready"),
-    (PIN, "scheduling barrier", "keeps LLVM from moving instructions across it, and costs nothing"),
+const SYNC_OPS: [(SyncOp, &str, &str); 4] = [
+    (SyncOp::FENCED_BARRIER, "fenced barrier", "lets a warp pass once all have finished their LDS accesses"),
+    (SyncOp::BareBarrier, "bare barrier", "only makes the warps meet: LDS accesses may still be in flight"),
+    (SyncOp::HIGH, "priority change", "decides which warp of a SIMD issues first when both are ready"),
+    (SyncOp::PIN, "scheduling barrier", "keeps LLVM from moving instructions across it, and costs nothing"),
 ];
 
 pub fn slices(module: &Module, loop_op: OpId, slices: usize) -> Decision {
@@ -42,7 +42,8 @@ pub fn sync_ops(module: &Module, loop_op: OpId) -> Decision {
         Decision::new(DecisionId::Barriers, ops.iter().copied().find(|&op| Activity::of(module, op).is_scaffolding()));
     decision.note(clusters::outline(module, loop_op));
     let mut counts = Vec::new();
-    for (kind, noun, meaning) in SYNC_OPS {
+    for (sync, noun, meaning) in SYNC_OPS {
+        let kind = sync.kind();
         let found = ops.iter().filter(|&&op| module[op].kind.name() == kind.name()).count();
         if found > 0 {
             counts.push(counted(found, noun));
@@ -52,7 +53,8 @@ pub fn sync_ops(module: &Module, loop_op: OpId) -> Decision {
     decision.applied(counts.join(", "))
 }
 
-pub fn offset(module: &Module, hold: OpId) -> Decision {
+pub fn offset(module: &Module, loop_op: OpId) -> Decision {
+    let hold = clusters::offset_of(module, loop_op).map(|offset| offset.hold);
     let mut decision = Decision::new(DecisionId::Offset, hold);
     let warps = module.num_warps().unwrap_or(0);
     let group = GROUP_THREADS / module.warp_size().unwrap_or(64).max(1);

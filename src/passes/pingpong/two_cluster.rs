@@ -1,17 +1,18 @@
 //! Two memory and two dot clusters, for a medium tile at eight warps.
 
-use super::ScheduleSpec;
 use super::cursor::Cursor;
 use super::facts::LoopFacts;
 use super::gemm::Feeders;
-use super::sliced::{self, Item};
+use super::sliced::{self, FENCED_END, SlicedGemm};
+use super::{Cut, ScheduleSpec};
 use crate::analysis::lds::{Overlap, Slots};
 use crate::passes::Decision;
+use crate::passes::plan::SyncOp;
 use crate::passes::rules::Rules;
 
 const SLICES: usize = 2;
 
-pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: SLICES, arrange, offsets_groups: true, race };
+pub const SPEC: ScheduleSpec = ScheduleSpec { check, cut: Cut::Slices(SLICES), arrange, offsets_groups: true, race };
 
 fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
     facts.tile().check_for_two_clusters(decision);
@@ -20,15 +21,34 @@ fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
     sliced::check(facts, rules, SLICES, decision);
 }
 
-fn items(fenced: bool) -> Vec<Item> {
-    use Item::*;
-    let loads = [LdsLoads(0), Pin, GlobalLoad(0), Pin, LdsLoads(1), Pin, GlobalLoad(1), Barrier { fenced }];
-    let stores = [LdsStore(0), LdsStore(1), Item::FENCED];
-    [&loads[..], &Item::dot_cluster(0), &stores, &Item::dot_cluster(1)].concat()
-}
-
 fn arrange(cursor: &mut Cursor, facts: &LoopFacts, rules: Rules) -> Option<()> {
-    sliced::arrange(cursor, facts, &items(rules.fences_two_clusters))
+    let gemm = SlicedGemm::find(cursor, facts)?;
+    // After the second global load, both addresses are ready.
+    cursor.keep_through(gemm.global_loads[1]);
+    gemm.read(cursor, 0);
+    cursor.add(&[SyncOp::PIN]);
+    cursor.append(gemm.global_loads[0]);
+    cursor.add(&[SyncOp::PIN]);
+    gemm.read(cursor, 1);
+    cursor.add(&[SyncOp::PIN]);
+    cursor.append(gemm.global_loads[1]);
+    if rules.fences_two_clusters {
+        cursor.add(&FENCED_END);
+    } else {
+        cursor.add(&[SyncOp::BareBarrier, SyncOp::PIN]);
+    }
+
+    gemm.dot_at_high_priority(cursor, 0);
+    cursor.add(&FENCED_END);
+
+    gemm.refill(cursor);
+    cursor.add(&FENCED_END);
+
+    gemm.dot_at_high_priority(cursor, 1);
+    // The last barrier goes to the very end of the body, after a persistent GEMM's epilogue.
+    cursor.keep_rest();
+    cursor.add(&FENCED_END);
+    Some(())
 }
 
 fn race(facts: &LoopFacts, rules: Rules) -> Option<&'static str> {

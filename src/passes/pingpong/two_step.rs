@@ -3,16 +3,16 @@
 //! The second step is the lowering's: it cuts the marked dot's matrix instructions in two with another
 //! barrier, so that the LDS reads share a cluster with the first half only.
 
-use super::ScheduleSpec;
-use super::cursor::{Cursor, PIN};
+use super::cursor::Cursor;
 use super::facts::{LoopFacts, check_need};
 use super::tile::{TWO_STEP_SIDE, Tile};
-use crate::analysis::clusters::TWO_STEP;
-use crate::ir::{Attr, OpKind};
+use super::{Cut, ScheduleSpec};
+use crate::passes::plan::SyncOp;
 use crate::passes::rules::Rules;
 use crate::passes::{Criterion, Decision};
 
-pub const SPEC: ScheduleSpec = ScheduleSpec { check, slices: 1, arrange, offsets_groups: true, race: |_, _| None };
+pub const SPEC: ScheduleSpec =
+    ScheduleSpec { check, cut: Cut::TwoStep, arrange, offsets_groups: true, race: |_, _| None };
 
 fn check(facts: &LoopFacts, _: Rules, decision: &mut Decision) {
     facts.check_warps(8, decision);
@@ -29,11 +29,10 @@ fn check(facts: &LoopFacts, _: Rules, decision: &mut Decision) {
 }
 
 fn arrange(cursor: &mut Cursor, facts: &LoopFacts, _: Rules) -> Option<()> {
-    cursor.last = *facts.waits.first()?;
+    cursor.keep_through(*facts.waits.first()?);
     for &op in facts.commits.iter().chain(&facts.global_loads) {
         cursor.append_if_free(op);
     }
-    cursor.add([PIN, OpKind::SBarrier, PIN]);
-    cursor.module[facts.dots[0]].attrs.set(TWO_STEP, Attr::Unit);
+    cursor.add(&[SyncOp::PIN, SyncOp::BareBarrier, SyncOp::PIN]);
     Some(())
 }

@@ -22,7 +22,7 @@ fn words(what: Export) -> (&'static str, &'static str) {
     match what {
         Export::Binary => ("HSACO", "with its .ttgir, .llir, .amdgcn and .json"),
         Export::Launcher => ("Launcher", "a folder that checks and times it on a GPU"),
-        Export::Schedule => ("Schedule", "the .ttgir, with its .json"),
+        Export::Schedule => ("Schedule", "its plan, and the .ttgir with its .json"),
         Export::Picture => ("Picture", "this view as SVG"),
         Export::Trace => ("Trace", "the predicted timeline, for Perfetto"),
     }

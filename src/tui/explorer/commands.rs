@@ -190,11 +190,8 @@ impl Explorer {
     }
 
     pub(super) fn change(&mut self, changes: &[Change]) {
-        let had_edits = self.session.here().variant.recipe.edits.is_some();
-        match self.session.change(changes) {
-            Ok(()) if had_edits => self.say("Your edits were made for the old settings. Undo brings both back."),
-            result => self.report(result),
-        }
+        let result = self.session.change(changes);
+        self.report(result);
     }
 
     fn take_suggestion(&mut self, forces: bool) {

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 
 use super::Explorer;
 use crate::analysis::clusters::{Boundary, of_loop};
-use crate::passes::edit::{Edit, HIGHEST_PRIORITY};
+use crate::passes::edit::Edit;
+use crate::passes::plan::HIGHEST_PRIORITY;
 use crate::session::Tab;
 use crate::tui::keys::{Action, Command};
 
@@ -34,7 +35,7 @@ impl Explorer {
             Command::unhinted(&[Delete], "remove this barrier or priority"),
             Command::unhinted(&[Offset], "offset the warp groups, or not"),
             Command::new(&[Undo], "undo"),
-            Command::new(&[Save], "save").meaning("save as a .ttgir"),
+            Command::new(&[Save], "save").meaning("save the plan and the .ttgir"),
             Command::unhinted(&[Cancel, Edit], "stop editing"),
         ]
     }

@@ -157,10 +157,11 @@ impl Explorer {
     pub fn refresh(&mut self) {
         match self.session.finish_update() {
             Ok(Updated::Quietly) => {}
-            Ok(Updated::Reloaded { had_unsaved_edits: false }) => self.say("The file changed and was reloaded."),
-            Ok(Updated::Reloaded { had_unsaved_edits: true }) => {
-                self.say("The file changed and was reloaded. Undo brings your edits back.");
+            Ok(Updated::Reloaded { set_aside: None }) => self.say("The file changed and was reloaded."),
+            Ok(Updated::Reloaded { set_aside: Some(why) }) => {
+                self.say(format!("The file changed and was reloaded. {why}"))
             }
+            Ok(Updated::SetAside(why)) => self.say(why),
             Err(error) => self.report(Err(error)),
         }
         let turned = self.finish_page_turn();

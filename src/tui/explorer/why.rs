@@ -91,10 +91,7 @@ impl Explorer {
         let (left, right) = (&beside.step_ref.variant.recipe, &self.session.here().variant.recipe);
         [(right, left), (left, right)].map(|(other, this)| {
             let settings = in_words(&differences(&other.kernel, &this.kernel));
-            let edits = this.edits.as_ref().map(|edits| match edits.is_by_hand {
-                true => format!("hand edits: {}", edits.notes.len()),
-                false => "mended".into(),
-            });
+            let edits = this.edits.as_ref().map(|edits| edits.summary());
             let name = edits.into_iter().chain((!settings.is_empty()).then_some(settings)).join(", ");
             if name.is_empty() { "unchanged".into() } else { name }
         })

@@ -1,94 +1,83 @@
-//! The schedules that the search starts from, and those one move away from any schedule.
+//! The plans that the search starts from, and those one move away from any plan.
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
 use strum::IntoEnumIterator;
 
 use crate::analysis::clusters::{self, Activity, Boundary, ClusterKind, LoopClusters};
 use crate::input::Kernel;
-use crate::ir::{Module, OpId, OpKind};
+use crate::ir::{Module, OpId};
 use crate::passes::edit::{self, Edit};
-use crate::passes::{Decision, Options, Outcome, Pass, Pingpong, Schedule, Trace, pingpong};
+use crate::passes::plan::{self, LoopPlan};
+use crate::passes::{Options, Outcome, Pass, Pingpong, Schedule, Trace, pingpong};
 
-/// A schedule that has not been compiled yet.
+/// A schedule of the loop that has not been compiled yet.
 #[derive(Clone)]
 pub struct Draft {
-    pub recipe: Vec<String>,
-    /// After pingpong, and before LDS is allocated.
-    pub module: Arc<Module>,
+    /// The schedule that it starts from, then each edit.
+    pub notes: Vec<String>,
+    pub plan: LoopPlan,
+    /// The plan, applied. The next move is made on it.
+    module: Arc<Module>,
 }
 
-/// What tells two schedules apart: the loop's ops in order, and whether its warp groups are offset.
-pub type Signature = (Vec<(OpKind, Option<OpId>)>, bool);
-
-pub fn as_triton(kernel: &Kernel, trace: &Trace, verdict: Option<&Decision>) -> Result<Draft> {
-    ensure!(kernel.done <= Pass::CACHED, "the kernel's LDS is already allocated: pass its .ttir or .ttgir instead");
-    let name = verdict.map_or("as in the input", |verdict| &verdict.summary);
-    Ok(Draft { recipe: vec![name.to_owned()], module: trace.module_after(Pass::Pingpong).clone() })
+/// The loop whose schedules are searched.
+pub struct Space<'a> {
+    pub kernel: &'a Kernel,
+    /// The module before the pingpong pass.
+    pub input: &'a Arc<Module>,
+    pub loop_op: OpId,
 }
 
-/// No pingpong, each named schedule that can be forced, and each number of slices that fits.
-pub fn starts(kernel: &Kernel, trace: &Trace, triton: &Draft, loop_op: OpId) -> Vec<Draft> {
-    let options = &kernel.options;
-    let mut starts = Vec::new();
-    if kernel.done < Pass::Pingpong {
-        for choice in Schedule::iter().map(Pingpong::Forced).chain([Pingpong::Off]) {
-            starts.extend(with_pingpong(trace, choice, options));
+impl Space<'_> {
+    /// The schedule that the loop has in a module. `None` if no plan can order this loop.
+    pub fn draft(&self, module: Arc<Module>, notes: Vec<String>) -> Option<Draft> {
+        Some(Draft { notes, plan: LoopPlan::read(self.input, &module, self.loop_op)?, module })
+    }
+
+    /// No pingpong, each named schedule that can be forced, and each number of slices that fits.
+    pub fn starts(&self, given: &Draft) -> Vec<Draft> {
+        let mut starts = Vec::new();
+        if self.kernel.done < Pass::Pingpong {
+            for choice in Schedule::iter().map(Pingpong::Forced).chain([Pingpong::Off]) {
+                starts.extend(self.with_pingpong(choice));
+            }
         }
-    }
 
-    // A schedule with a bare barrier may race as it stands, and be the best once that is fenced.
-    let mut fenced = Vec::new();
-    for draft in starts.iter().chain([triton]) {
-        fenced.extend(draft.with_every_barrier_fenced(loop_op, options));
-    }
-
-    // The last so far is the loop without pingpong, unless the input was already scheduled.
-    let unscheduled = starts.last().unwrap_or(triton).module.clone();
-    for slices in pingpong::SLICE_COUNTS {
-        let edit = Edit::Slices(slices);
-        if let Ok(module) = edit::apply(&unscheduled, loop_op, edit, options) {
-            starts.push(Draft { recipe: vec![edit.describe(&module, loop_op)], module: module.into() });
+        // A schedule with a bare barrier may race as it stands, and be the best once that is fenced.
+        let mut fenced = Vec::new();
+        for draft in starts.iter().chain([given]) {
+            fenced.extend(self.with_every_barrier_fenced(draft));
         }
-    }
-    starts.extend(fenced);
-    starts
-}
 
-/// Runs the pingpong pass again under another setting. `None` if it declines the schedule.
-fn with_pingpong(trace: &Trace, choice: Pingpong, options: &Options) -> Option<Draft> {
-    let options = Options { pingpong: choice, ..options.clone() };
-    let before = trace.module_after(Pass::Reorder).clone();
-    let trace = Trace::run_through(before, Pass::Reorder, Pass::Pingpong, &options);
-    let verdict = pingpong::verdict(&trace)?;
-    if choice != Pingpong::Off && verdict.outcome != Outcome::Applied {
-        return None;
-    }
-    Some(Draft { recipe: vec![verdict.summary.clone()], module: trace.finished().ok()?.clone() })
-}
-
-impl Draft {
-    pub fn signature(&self, loop_op: OpId) -> Signature {
-        let module = &*self.module;
-        let mut ops = Vec::new();
-        for op in module.walk_inside(loop_op) {
-            // Two barriers of one kind are interchangeable. Any other op is known by the input op that it came from.
-            let origin = if Activity::of(module, op).is_scaffolding() { None } else { module.lineage(op).last() };
-            ops.push((module[op].kind.clone(), origin));
+        let blank = Draft { notes: Vec::new(), ..given.clone() };
+        for slices in pingpong::SLICE_COUNTS {
+            starts.extend(self.edited(&blank, &[Edit::Slices(slices)]));
         }
-        (ops, clusters::offset_of(module, loop_op).is_some())
+        starts.extend(fenced);
+        starts
+    }
+
+    /// Runs the pingpong pass again under another setting. `None` if it declines the schedule.
+    fn with_pingpong(&self, choice: Pingpong) -> Option<Draft> {
+        let options = Options { pingpong: choice, ..self.kernel.options.clone() };
+        let trace = Trace::run_through(self.input.clone(), Pass::Reorder, Pass::Pingpong, &options);
+        let verdict = pingpong::verdict(&trace)?;
+        if choice != Pingpong::Off && verdict.outcome != Outcome::Applied {
+            return None;
+        }
+        self.draft(trace.finished().ok()?.clone(), vec![verdict.summary.clone()])
     }
 
     /// The schedules one move away, and how many further moves a dependency forbids.
-    pub fn neighbours(&self, loop_op: OpId, options: &Options) -> (Vec<Draft>, usize) {
-        let Some(found) = clusters::of_loop(&self.module, loop_op) else {
+    pub fn neighbours(&self, draft: &Draft) -> (Vec<Draft>, usize) {
+        let Some(found) = clusters::of_loop(&draft.module, self.loop_op) else {
             return (Vec::new(), 0);
         };
         let mut drafts = Vec::new();
         let mut illegal = 0;
-        for edits in moves(&self.module, &found) {
-            match self.edited(loop_op, &edits, options) {
+        for edits in moves(&draft.module, &found) {
+            match self.edited(draft, &edits) {
                 Some(draft) => drafts.push(draft),
                 None => illegal += 1,
             }
@@ -96,23 +85,25 @@ impl Draft {
         (drafts, illegal)
     }
 
-    fn with_every_barrier_fenced(&self, loop_op: OpId, options: &Options) -> Option<Draft> {
-        let found = clusters::of_loop(&self.module, loop_op)?;
+    fn with_every_barrier_fenced(&self, draft: &Draft) -> Option<Draft> {
+        let found = clusters::of_loop(&draft.module, self.loop_op)?;
         let mut edits = Vec::new();
         for (index, cluster) in found.clusters.iter().enumerate() {
             if let Boundary::Barrier { fenced: false, .. } = cluster.end {
                 edits.push(Edit::Fence { cluster: index, fenced: true });
             }
         }
-        self.edited(loop_op, &edits, options)
+        self.edited(draft, &edits)
     }
 
     /// `None` if an edit is refused.
-    fn edited(&self, loop_op: OpId, edits: &[Edit], options: &Options) -> Option<Draft> {
-        let mut draft = self.clone();
+    fn edited(&self, draft: &Draft, edits: &[Edit]) -> Option<Draft> {
+        let mut draft = draft.clone();
         for &edit in edits {
-            draft.recipe.push(edit.describe(&draft.module, loop_op));
-            draft.module = edit::apply(&draft.module, loop_op, edit, options).ok()?.into();
+            draft.notes.push(edit.describe(&draft.module, self.loop_op));
+            let edited = edit::apply(self.input, &draft.module, self.loop_op, edit, &self.kernel.options).ok()?;
+            draft.plan = edited.plan;
+            draft.module = Arc::new(edited.module);
         }
         Some(draft)
     }
@@ -140,7 +131,7 @@ fn moves(module: &Module, found: &LoopClusters) -> Vec<Vec<Edit>> {
             moves.push(vec![Edit::Fence { cluster: index, fenced: !fenced }]);
         }
     }
-    if pingpong::has_two_groups(module) {
+    if plan::offset::has_two_groups(module) {
         moves.push(vec![Edit::Offset(found.offset.is_none())]);
     }
     moves

@@ -1,15 +1,15 @@
 //! Searches the schedules of a kernel's main loop for the fewest predicted cycles.
 //!
 //! It starts from every named schedule and every number of slices that fit, and climbs from the best of
-//! them by hand-scheduling edits. So each result is a short list of edits that a user could make too.
+//! them by hand-scheduling edits. So each result is a plan, with a short list of the edits that led to it.
 
 mod drafts;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use anyhow::{Context, Result};
-use drafts::Draft;
+use anyhow::{Context, Result, ensure};
+use drafts::{Draft, Space};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::clusters;
@@ -17,7 +17,8 @@ use crate::evaluate::check::Verdict;
 use crate::evaluate::{Build, Part, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir::OpId;
-use crate::passes::{SubStep, Trace};
+use crate::passes::plan::{LoopPlan, Plan};
+use crate::passes::{Pass, SubStep, Trace};
 use crate::sim::launch::Monitor;
 
 /// How many schedules are compiled unless the user says otherwise.
@@ -28,8 +29,8 @@ const LEAST_GAIN: f64 = 0.002;
 /// A schedule that compiled. Its cycles are a prediction.
 #[derive(Clone)]
 pub struct Candidate {
-    /// The schedule that it starts from, then each edit.
-    pub recipe: Vec<String>,
+    /// Its notes are the schedule that it starts from, then each edit.
+    pub plan: Plan,
     /// The loop on one line, as [`clusters::outline`] writes it.
     pub outline: String,
     pub build: Arc<Build>,
@@ -75,14 +76,15 @@ enum Screening {
 }
 
 struct Searcher<'a> {
-    kernel: &'a Kernel,
+    space: Space<'a>,
     trace: &'a Trace,
+    /// The plan that the kernel came with, whose other loops and patches stay as they are.
+    given: Plan,
     workload: &'a Arc<Workload>,
-    loop_op: OpId,
     budget: usize,
     interrupted: &'a Monitor,
     progress: &'a (dyn Fn(usize) + Sync),
-    seen: FxHashSet<drafts::Signature>,
+    seen: FxHashSet<LoopPlan>,
     /// Every race-free schedule so far.
     found: Vec<(Draft, Candidate)>,
     tally: Tally,
@@ -98,31 +100,38 @@ pub fn schedules(
     interrupted: &Monitor,
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<Search> {
+    ensure!(kernel.done <= Pass::CACHED, "the kernel's LDS is already allocated: pass its .ttir or .ttgir instead");
     let unchanged = Build::of_kernel(kernel, workload);
     let trace = unchanged.trace()?;
     trace.finished()?;
+    let scheduled = trace.module_after(Pass::Pingpong);
+    let loop_op = workload.loops.chosen_in(scheduled).context("the kernel has no loop to schedule")?;
+    let space = Space { kernel, input: trace.before_pingpong(), loop_op };
     let verdict = workload.loops.schedule(workload.loops.chosen(), trace);
-    let scheduled = drafts::as_triton(kernel, trace, verdict)?;
-    let loop_op = workload.loops.chosen_in(&scheduled.module).context("the kernel has no loop to schedule")?;
-    let mut triton = predict(&scheduled, unchanged.clone(), loop_op)?;
+    let name = verdict.map_or("as in the input", |verdict| &verdict.summary);
+    let start = space.draft(scheduled.clone(), vec![name.to_owned()]).context(Plan::NOT_PLANNABLE)?;
+    let given = kernel.plan.as_deref().cloned().unwrap_or_else(|| Plan::new(&kernel.name));
+
+    let mut triton = predict(plan_with(&given, &start), unchanged.clone(), loop_op)?;
     triton.has_race = !unchanged.races().context("the schedule cannot be checked for races")?.is_empty();
+    let starts = space.starts(&start);
     let mut searcher = Searcher {
-        kernel,
+        space,
         trace,
+        given,
         workload,
-        loop_op,
         budget,
         interrupted,
         progress,
-        seen: FxHashSet::from_iter([scheduled.signature(loop_op)]),
+        seen: FxHashSet::from_iter([start.plan.clone()]),
         found: Vec::new(),
         tally: Tally::default(),
         is_cut_short: false,
     };
     if !triton.has_race {
-        searcher.found.push((scheduled.clone(), triton.clone()));
+        searcher.found.push((start, triton.clone()));
     }
-    searcher.climb(drafts::starts(kernel, trace, &scheduled, loop_op));
+    searcher.climb(starts);
     let best = searcher.best_that_checks();
     Ok(Search { triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
 }
@@ -141,7 +150,7 @@ impl Searcher<'_> {
     /// Moves to the fastest new neighbour for as long as that gains enough.
     fn descend(&mut self, mut draft: Draft, mut cycles: f64) {
         while !self.is_cut_short {
-            let (neighbours, illegal) = draft.neighbours(self.loop_op, &self.kernel.options);
+            let (neighbours, illegal) = self.space.neighbours(&draft);
             self.tally.illegal += illegal;
             let known = self.found.len();
             self.try_all(neighbours);
@@ -159,7 +168,7 @@ impl Searcher<'_> {
 
     /// Adds the drafts that are new and race-free to `found`. Only those that are compiled count against the budget.
     fn try_all(&mut self, mut drafts: Vec<Draft>) {
-        drafts.retain(|draft| self.seen.insert(draft.signature(self.loop_op)));
+        drafts.retain(|draft| self.seen.insert(draft.plan.clone()));
         let screened = parallel::map(&drafts, |draft| self.screen(draft));
         let mut clean = Vec::new();
         for (draft, screening) in drafts.into_iter().zip(screened) {
@@ -178,7 +187,7 @@ impl Searcher<'_> {
             if self.interrupted.is_cancelled() {
                 return None;
             }
-            let candidate = predict(draft, build.clone(), self.loop_op);
+            let candidate = predict(plan_with(&self.given, draft), build.clone(), self.space.loop_op);
             (self.progress)(done.fetch_add(1, Relaxed) + 1);
             Some(candidate)
         });
@@ -198,8 +207,11 @@ impl Searcher<'_> {
         if self.interrupted.is_cancelled() {
             return Screening::Interrupted;
         }
-        let trace = self.trace.with_schedule(SubStep::Search, draft.module.clone(), Vec::new());
-        let build = Build::of_trace(Arc::new(trace), self.kernel.done, self.workload);
+        let done = self.space.kernel.done;
+        let Ok(trace) = self.trace.with_plan(done, &plan_with(&self.given, draft), SubStep::Search) else {
+            return Screening::Failed;
+        };
+        let build = Build::of_trace(Arc::new(trace), done, self.workload);
         match build.races() {
             Ok(races) if races.is_empty() => Screening::Clean(build),
             Ok(_) => Screening::Racy,
@@ -224,14 +236,21 @@ impl Searcher<'_> {
 
 /// The cycles with a small penalty for each edit, so that the simpler of two equal schedules wins.
 fn weighted_cycles(candidate: &Candidate) -> f64 {
-    candidate.cycles * (1.0 + LEAST_GAIN * candidate.recipe.len() as f64)
+    candidate.cycles * (1.0 + LEAST_GAIN * candidate.plan.notes.len() as f64)
 }
 
-fn predict(draft: &Draft, build: Arc<Build>, loop_op: OpId) -> Part<Candidate> {
+fn plan_with(given: &Plan, draft: &Draft) -> Plan {
+    let mut plan = given.clone();
+    plan.set_loop(draft.plan.clone());
+    plan.notes = draft.notes.clone();
+    plan
+}
+
+fn predict(plan: Plan, build: Arc<Build>, loop_op: OpId) -> Part<Candidate> {
     let artifact = &build.code()?.artifact;
     let timeline = build.timeline()?;
     Ok(Candidate {
-        recipe: draft.recipe.clone(),
+        plan,
         outline: clusters::outline(build.trace()?.last_module(), loop_op),
         cycles: timeline.unit_cycles_per_iteration(),
         workgroups: timeline.prediction.workgroups,

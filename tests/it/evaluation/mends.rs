@@ -33,6 +33,11 @@ fn assert_mended(kernel: &[&str], change: &str) {
     assert_eq!(wavepong!["check", racy.path(), "--json"].json()["verdict"], "found");
     let offsets = [&mended, &racy].map(|folder| schedule_in(folder.path()).matches("cond_barrier").count());
     assert_eq!(offsets[0], offsets[1]);
+
+    // The mend's plan holds all of it.
+    let plan = mended.path().join("mended.plan.json");
+    support::run(&[&["plan", "--mend", "-o", plan.to_str().unwrap()], kernel].concat()).ok();
+    support::run(&[&["apply", "--plan", plan.to_str().unwrap()], kernel].concat()).ok();
 }
 
 #[test]

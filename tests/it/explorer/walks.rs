@@ -44,7 +44,7 @@ fn a_launcher_and_a_trace_are_exported_too() {
 }
 
 #[test]
-fn edits_that_a_reload_set_aside_are_not_lost_by_quitting() {
+fn edits_outlive_a_reload_and_those_that_it_sets_aside_are_not_lost_by_quitting() {
     let folder = tempdir().unwrap();
     for name in ["gemm.ttir", "gemm.json"] {
         fs::copy(sample("two-cluster").join(name), folder.path().join(name)).unwrap();
@@ -52,9 +52,14 @@ fn edits_that_a_reload_set_aside_are_not_lost_by_quitting() {
     let mut terminal = Terminal::start(&["gemm.ttir", "--quick-check"], folder.path(), (160, 50));
     terminal.sees("two clusters").press("e+").sees("hand edits");
     let file = folder.path().join("gemm.ttir");
-    fs::write(&file, fs::read_to_string(&file).unwrap().replace("@gemm", "@renamed")).unwrap();
-    terminal.sees("Undo brings your edits back").press("q").sees("Unsaved edits").press("s").ends_cleanly();
-    assert!(folder.path().join("wavepong-out/gemm.schedule.ttgir").is_file());
+    let original = fs::read_to_string(&file).unwrap();
+    fs::write(&file, original.replace("@gemm", "@renamed")).unwrap();
+    terminal.sees("renamed").sees("was reloaded").sees("hand edits").sees("dot 3");
+
+    fs::copy(sample("attention").join("attention.ttir"), &file).unwrap();
+    terminal.sees("there is no `dot`").press("q").sees("Unsaved edits").press("s").ends_cleanly();
+    let saved = fs::read_to_string(folder.path().join("wavepong-out/renamed.plan.json")).unwrap();
+    assert!(saved.contains(r#""slices": {"dot": {"k": 4}}"#), "{saved}");
 }
 
 #[test]
@@ -90,7 +95,7 @@ fn my_own_schedule() {
     let earlier = folder.path().join("wavepong-out/gemm.schedule.ttgir");
     fs::create_dir(folder.path().join("wavepong-out")).unwrap();
     fs::write(&earlier, "another kernel's").unwrap();
-    terminal.press("p").press("s").sees("Wrote wavepong-out/gemm.schedule-2.ttgir").press("u");
+    terminal.press("p").press("s").sees("Wrote wavepong-out/gemm-2.plan.json").press("u");
     terminal.press("q").sees("Unsaved edits").press("s").ends_cleanly();
     assert_eq!(fs::read_to_string(earlier).unwrap(), "another kernel's");
     assert!(!folder.path().join("wavepong-out/gemm.schedule-3.ttgir").exists());

@@ -19,9 +19,8 @@ const LOOPS: [(&str, &[&str]); 7] = [
 #[test]
 fn a_forced_schedule_keeps_the_numbers_or_leaves_the_loop_alone() {
     for (sample, possible) in LOOPS {
-        let plain = after_pingpong(sample, "off");
         for schedule in SCHEDULES {
-            let is_changed = after_pingpong(sample, schedule) != plain;
+            let is_changed = after("pingpong", sample, schedule) != after("reorder", sample, schedule);
             assert_eq!(is_changed, possible.contains(&schedule), "{schedule} on {sample}");
             if is_changed {
                 assert_right_numbers(sample, schedule);
@@ -30,8 +29,8 @@ fn a_forced_schedule_keeps_the_numbers_or_leaves_the_loop_alone() {
     }
 }
 
-fn after_pingpong(sample: &str, schedule: &str) -> Vec<String> {
-    normal_form(&wavepong!["opt", sample, "--through", "pingpong", "--pingpong", schedule].ok())
+fn after(pass: &str, sample: &str, schedule: &str) -> Vec<String> {
+    normal_form(&wavepong!["opt", sample, "--through", pass, "--pingpong", schedule].ok())
 }
 
 /// Races are let through: some schedules have one in Triton, and we reproduce it.

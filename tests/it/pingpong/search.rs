@@ -24,7 +24,7 @@ fn a_racy_schedule_is_never_the_best() {
 
 #[test]
 fn the_search_beats_a_loop_that_triton_declines() {
-    let found = wavepong!["sweep", "sample:declined-tile", "--schedules", "--budget", "4", "--json"].json();
+    let found = wavepong!["sweep", "sample:declined-tile", "--schedules", "--budget", "20", "--json"].json();
     let cycles = |name: &str| {
         let schedule = &found[name];
         schedule["predicted_cycles_per_iteration"].as_f64().unwrap() / schedule["workgroups_per_cu"].as_f64().unwrap()

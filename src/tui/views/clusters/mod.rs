@@ -15,7 +15,7 @@ use self::play::Player;
 use super::{NO_LOOP, Query, Request, View, ViewContext};
 use crate::analysis::clusters::{GROUP_THREADS, LoopClusters};
 use crate::ir::OpId;
-use crate::passes::pingpong::has_two_groups;
+use crate::passes::plan::offset::has_two_groups;
 use crate::session::Labels;
 use crate::text::counted;
 use crate::tui::keys::{Action, Command};

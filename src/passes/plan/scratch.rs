@@ -4,18 +4,20 @@
 //! groups do so at different times, one while the other reads. The mend allocates a slot for each group before the
 //! loop, and each group stores to and loads from its own.
 
-use crate::analysis::clusters::{GROUP_THREADS, offset_of};
+use super::offset::has_two_groups;
+use crate::analysis::clusters::GROUP_THREADS;
 use crate::analysis::lds::crosses_warp_groups;
-use crate::evaluate::loops::loop_around;
 use crate::ir::{BinaryOp, MemDesc, Module, OpId, OpKind, Place, Role, Type, Value};
 use crate::layout::{Encoding, Swizzle};
 
-/// Whether the op passes a tensor through LDS in an offset loop, and no group needs what another holds.
+/// Whether the op passes a tensor through LDS in a loop, and no warp group needs what another holds.
 pub fn can_separate(module: &Module, op: OpId) -> bool {
-    let is_offset = loop_around(module, op).is_some_and(|the_loop| offset_of(module, the_loop).is_some());
-    let (true, Some(warp_size)) = (is_offset, module.warp_size()) else {
+    let Some(warp_size) = module.warp_size() else {
         return false;
     };
+    if loop_around(module, op).is_none() || !has_two_groups(module) {
+        return false;
+    }
     let stays_in_its_group = |reader: OpId| !crosses_warp_groups(module, reader, GROUP_THREADS / warp_size);
     match module[op].kind {
         OpKind::ConvertLayout => stays_in_its_group(op),
@@ -66,4 +68,8 @@ fn own_slot(module: &mut Module, op: OpId, slot_type: MemDesc) -> Option<Value> 
     let group_size = builder.int(GROUP_THREADS as i64, Type::I32);
     let group = builder.binary(BinaryOp::DivSI, thread, group_size);
     Some(builder.value(OpKind::MemDescIndex, &[ring, group], slot_type.into()))
+}
+
+fn loop_around(module: &Module, op: OpId) -> Option<OpId> {
+    module.ancestors(op).find(|&ancestor| module[ancestor].kind.is_loop())
 }

@@ -1,0 +1,142 @@
+//! Plans: from a schedule to a file and back, at other sizes, and in a finished TTGIR.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+use crate::support::{Ran, data, project, run, sample};
+use crate::wavepong;
+
+fn four_clusters() -> PathBuf {
+    data("formats/four-cluster.plan.json")
+}
+
+fn ttir_of(name: &str) -> PathBuf {
+    let mut files = fs::read_dir(sample(name)).unwrap().map(|entry| entry.unwrap().path());
+    files.find(|path| path.extension().is_some_and(|ending| ending == "ttir")).unwrap()
+}
+
+/// The four-cluster plan after a change, in a file.
+fn changed_plan(change: impl FnOnce(&mut Value)) -> (TempDir, PathBuf) {
+    let mut plan: Value = serde_json::from_str(&fs::read_to_string(four_clusters()).unwrap()).unwrap();
+    change(&mut plan);
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("changed.plan.json");
+    fs::write(&path, plan.to_string()).unwrap();
+    (folder, path)
+}
+
+fn plan_of_gemm(plan: &Path, flags: &str) -> Ran {
+    let mut arguments = vec!["plan", "--plan", plan.to_str().unwrap(), "--gemm"];
+    arguments.extend(flags.split(' '));
+    run(&arguments)
+}
+
+#[test]
+fn each_of_tritons_schedules_goes_to_a_file_and_back_op_for_op() {
+    let folder = tempdir().unwrap();
+    for (name, rules, title) in [
+        ("one-cluster", "3.9", "one cluster"),
+        ("two-cluster", "3.5", "two clusters"),
+        ("persistent", "3.9", "two clusters"),
+        ("four-cluster", "3.9", "four clusters"),
+        ("chained-dot", "3.5", "chained dots"),
+        ("chained-dot", "3.6", "chained dots"),
+        ("chained-dot-async", "3.9", "chained dots"),
+        ("async-three-stages", "3.9", "async copies"),
+        ("async-two-step", "3.5", "two steps"),
+    ] {
+        let kernel = ttir_of(name);
+        let plan = folder.path().join(format!("{name}-{rules}.plan.json"));
+        wavepong!["plan", kernel, "--rules", rules, "-o", plan].ok();
+        assert!(fs::read_to_string(&plan).unwrap().contains(&format!("\"{title}\"")), "{name} gets no {title}");
+
+        let tritons = wavepong!["opt", kernel, "--rules", rules, "--through", "barriers"].ok();
+        let planned = wavepong!["opt", kernel, "--rules", rules, "--through", "barriers", "--plan", plan];
+        assert!(planned.ok() == tritons, "{name} under {rules} differs");
+    }
+}
+
+#[test]
+fn the_manual_shows_the_file_that_is_written_and_read() {
+    let saved = fs::read_to_string(four_clusters()).unwrap();
+    assert!(fs::read_to_string(project("book/src/plans.md")).unwrap().contains(&format!("```json\n{saved}```")));
+    assert_eq!(wavepong!["plan", "sample:four-cluster"].ok(), saved);
+
+    let folder = tempdir().unwrap();
+    let from_windows = folder.path().join("windows.plan.json");
+    fs::write(&from_windows, format!("\u{feff}{}", saved.replace('\n', "\r\n"))).unwrap();
+    assert_eq!(wavepong!["plan", "sample:four-cluster", "--pingpong", "off", "--plan", from_windows].ok(), saved);
+}
+
+#[test]
+fn a_plan_fits_another_tile_and_computes_the_same() {
+    let flags = ["--gemm", "64x64x64,masked", "--num-warps", "8", "--matrix-instr-nonkdim", "16", "--plan"];
+    let plan = four_clusters();
+    let command = |name: &str| run(&[&[name, "--json"], &flags[..], &[plan.to_str().unwrap()]].concat());
+    assert!(command("explain").ok().contains("G R×2 | D↑1 | G R×2 | D↑1 | R×4 | D↑1 | W×2 | D↑1 |"));
+    assert_eq!(command("check").json()["verdict"], "none");
+}
+
+#[test]
+fn a_plan_that_does_not_fit_is_refused_by_its_member() {
+    let refusal = |flags| plan_of_gemm(&four_clusters(), flags).refused();
+    assert!(refusal("128x128x32").contains("`dot` cannot be cut: K = 32 in 4 slices"));
+    assert!(refusal("128x128x128,tb --arch gfx950 --async-copy").contains("there is no `load a`, only "));
+    assert!(refusal("128x128x64 --num-stages 1").contains("`write a` must come before `read a[k0]`"));
+
+    let (_folder, short) = changed_plan(|plan| plan["loops"][0]["clusters"][6]["members"] = json!(["write a"]));
+    assert!(plan_of_gemm(&short, "128x128x64").refused().contains("no place for `write b`"));
+    let (_folder, second) = changed_plan(|plan| plan["loops"][0]["loop"] = json!(2));
+    assert!(plan_of_gemm(&second, "128x128x64").refused().contains("it has 1 loop"));
+}
+
+#[test]
+fn a_malformed_plan_is_refused_with_its_cause() {
+    for (pointer, value, cause) in [
+        ("/plan_version", json!(2), "reads version 1"),
+        ("/loops/0/loop", json!(0), "counted from 1"),
+        ("/loops/0/offset", json!(2), "must be 0 or 1"),
+        ("/loops/0/slices/dot/k", json!(0), "power of two"),
+        ("/loops/0/clusters", json!([]), "no cluster"),
+        ("/loops/0/clusters/1/priority", json!(4), "from 0 to 3"),
+        ("/loops/0/clusters/1/barrier", json!("soft"), "`soft`"),
+        ("/loops/0/clusters/1/members/0", json!("lode a"), "`lode` is no role"),
+        ("/loops/0/clusters/1/members/0", json!("write a"), "`write a` is listed twice"),
+        ("/loops/0/clusters/1/members/0", json!("dot[x]"), "such as `[k0]`"),
+    ] {
+        let (_folder, path) = changed_plan(|plan| *plan.pointer_mut(pointer).unwrap() = value);
+        let message = plan_of_gemm(&path, "128x128x64").refused();
+        assert!(message.contains(cause), "{pointer}: {message}");
+    }
+}
+
+#[test]
+fn apply_replaces_the_schedule_of_a_finished_ttgir_and_writes_none_that_races() {
+    let folder = tempdir().unwrap();
+    let racy = folder.path().join("racy.ttgir");
+    wavepong!["opt", ttir_of("two-cluster"), "--through", "waits", "-o", racy].ok();
+    let refused = wavepong!["apply", racy];
+    assert_eq!((refused.status, &*refused.stdout), (1, ""), "{}", refused.stderr);
+    assert!(refused.stderr.contains("write-after-read"));
+
+    let mended = wavepong!["apply", racy, "--mend"].ok();
+    assert!(!mended.contains("rocdl.s.barrier") && mended.contains("cond_barrier"));
+
+    let planned = folder.path().join("planned.ttgir");
+    wavepong!["apply", racy, "--plan", four_clusters(), "-o", planned].ok();
+    let clusters = &wavepong!["plan", planned].json()["loops"][0]["clusters"];
+    assert_eq!(clusters.as_array().unwrap().len(), 8);
+    assert_eq!(clusters[7], json!({"priority": 1, "members": ["dot[k3]"], "barrier": "fenced"}));
+}
+
+#[test]
+fn a_schedule_saved_before_there_were_plans_gives_one() {
+    let plan = wavepong!["plan", data("saved/gemm.schedule.ttgir")].json();
+    let planned = &plan["loops"][0];
+    assert_eq!((&planned["offset"], &planned["slices"]), (&json!(1), &json!({"dot": {"k": 2}})));
+    let barriers = planned["clusters"].as_array().unwrap().iter().map(|cluster| &cluster["barrier"]);
+    assert_eq!(barriers.collect::<Vec<_>>(), [&json!("fenced"); 4]);
+}
