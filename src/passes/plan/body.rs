@@ -74,7 +74,7 @@ pub fn is_schedules_op(module: &Module, op: OpId, input: &Module) -> bool {
     added_by_schedule(module, op, input).is_some()
 }
 
-/// A schedule's barriers have the line and column of their loop, and come with ops that no author can write.
+/// A schedule's barriers have the line and column of their loop or of its dot, and come with ops that no author can write.
 fn is_authors_barrier(input: &Module, barrier: OpId) -> bool {
     let Some(loop_op) = input.parent(barrier) else {
         return true;
@@ -82,7 +82,9 @@ fn is_authors_barrier(input: &Module, barrier: OpId) -> bool {
     let body = input[input.block_of(barrier)].ops();
     let is_scheduled = offset_of(input, loop_op).is_some()
         || body.iter().any(|&op| matches!(input[op].kind, OpKind::SetPrio { .. } | OpKind::SchedBarrier { .. }));
-    !is_scheduled || input[barrier].location.position() != input[loop_op].location.position()
+    let has_its_place = |op: OpId| input[op].location.position() == input[barrier].location.position();
+    let is_schedules = has_its_place(loop_op) || body.iter().any(|&op| input[op].kind.is_dot() && has_its_place(op));
+    !(is_scheduled && is_schedules)
 }
 
 impl Body {

@@ -114,10 +114,9 @@ fn a_malformed_plan_is_refused_with_its_cause() {
 }
 
 #[test]
-fn apply_replaces_the_schedule_of_a_finished_ttgir_and_writes_none_that_races() {
+fn apply_replaces_the_schedule_of_tritons_finished_ttgir_and_writes_none_that_races() {
     let folder = tempdir().unwrap();
-    let racy = folder.path().join("racy.ttgir");
-    wavepong!["opt", ttir_of("two-cluster"), "--through", "waits", "-o", racy].ok();
+    let racy = data("pingpong/two-cluster-3.5.ttgir");
     let refused = wavepong!["apply", racy];
     assert_eq!((refused.status, &*refused.stdout), (1, ""), "{}", refused.stderr);
     assert!(refused.stderr.contains("write-after-read"));
