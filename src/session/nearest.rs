@@ -78,7 +78,10 @@ pub fn nearest(kernel: &Kernel, monitor: &Monitor) -> Nearest {
         passing = search.first_passing(pairs_of(&singles), 1);
     }
 
-    let candidates = forcing_order(kernel).map(|schedule| vec![(Setting::Pingpong, schedule.to_string())]).collect();
+    let mut candidates = Vec::new();
+    for schedule in forcing_order(kernel) {
+        candidates.push(vec![(Setting::Pingpong, schedule.to_string())]);
+    }
     let forced = search.first_passing(candidates, 1).pop();
     Nearest { passing, forced, retiled: retiled(kernel, monitor) }
 }
@@ -180,10 +183,15 @@ fn run_trial(kernel: &Kernel, changes: &[Change]) -> Trial {
     Trial::Scheduled(schedule)
 }
 
-/// Two warps of a SIMD come from one workgroup at 8 warps, which is what the offset schedules are for.
-fn forcing_order(kernel: &Kernel) -> impl Iterator<Item = Schedule> {
+/// The schedule that was declined comes first. At 8 warps the two warps of a SIMD come from one workgroup, which is
+/// what the offset schedules are for.
+fn forcing_order(kernel: &Kernel) -> Vec<Schedule> {
+    let trace = kernel.trace_through(Pass::Pingpong);
+    let declined = pingpong::verdict(&trace).and_then(|verdict| verdict.schedule);
     let has_two_groups = kernel.options.num_warps >= 8;
-    Schedule::iter().sorted_by_key(move |&schedule| has_two_groups && schedule == Schedule::OneCluster)
+    let mut schedules = Schedule::iter().collect_vec();
+    schedules.sort_by_key(|&schedule| (Some(schedule) != declined, has_two_groups && schedule == Schedule::OneCluster));
+    schedules
 }
 
 /// Every other value of each setting with its distance from the present one, nearest first.
