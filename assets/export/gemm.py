@@ -62,6 +62,8 @@ class Gemm:
     def __init__(self, launch, tiling, work):
         self.launch, self.tiling, self.size = launch, tiling, sizes_of(launch, tiling)
         self.work = work
+        if launch.storages:
+            raise CannotResize("its arguments are views, or hold addresses")
         inputs = [arg for arg in launch.args if arg.array is not None and arg.expected is None]
         outputs = [arg for arg in launch.args if arg.expected is not None]
         if not self.size or len(inputs) < 2 or len(outputs) != 1:

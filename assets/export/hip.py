@@ -99,8 +99,11 @@ class Device:
 
     def upload(self, array):
         pointer = self.create("hipMalloc", max(array.nbytes, 1))
-        self.call("hipMemcpy", pointer, array.ctypes.data, array.nbytes, HOST_TO_DEVICE)
+        self.copy(pointer, array)
         return pointer
+
+    def copy(self, pointer, array):
+        self.call("hipMemcpy", pointer, array.ctypes.data, array.nbytes, HOST_TO_DEVICE)
 
     def download(self, pointer, array):
         self.call("hipDeviceSynchronize")

@@ -31,23 +31,31 @@ class WrongAnswer(Exception):
 
 @dataclass
 class Argument:
-    """A buffer (`array`, and `expected` if the kernel writes it) or a scalar (`bits`)."""
+    """A buffer (`array`, and `expected` if the kernel writes it), a scalar (`bits`) or a `view` into a storage."""
     name: str
     element: str
     bits: int = 0
     array: object = None
     expected: object = None
+    view: object = None
+    address: int = 0
+    holds_addresses: bool = False
 
 
 @dataclass
 class Launch:
     grid: list
     args: list
+    storages: list
+
+    def buffers(self):
+        return [arg for arg in self.args + self.storages if arg.array is not None]
 
 
 def read_argument(entry):
     array, expected = (np.load(HERE / entry[key]) if key in entry else None for key in ("file", "expected"))
-    return Argument(entry["name"], entry["type"], entry.get("bits", 0), array, expected)
+    return Argument(entry["name"], entry["type"], entry.get("bits", 0), array, expected, entry.get("view"),
+                    entry.get("address", 0), entry.get("holds_addresses", False))
 
 
 class Variant:
@@ -61,15 +69,20 @@ class Variant:
         self.cooperative = metadata.get("launch_cooperative_grid", False)
         self.function = device.load((HERE / entry["hsaco"]).read_bytes(), metadata["name"])
         self.buffers = {}
-        self.bind(Launch(entry["grid"], [read_argument(arg) for arg in entry["args"]]))
+        self.answer, self.captured = entry["answer"], entry["captured"]
+        self.bind(Launch(entry["grid"], *([read_argument(arg) for arg in entry[key]] for key in ("args", "storages"))))
 
     def bind(self, launch):
         for pointer in self.buffers.values():
             self.device.free(pointer)
         self.launch = launch
-        self.buffers = {arg.name: self.device.upload(arg.array) for arg in launch.args if arg.array is not None}
-        self.values = [self.buffers[arg.name] if arg.name in self.buffers else values.scalar(arg.bits, arg.element)
-                       for arg in launch.args]
+        self.buffers = {arg.name: self.device.upload(arg.array) for arg in launch.buffers()}
+        # For each storage, where the exported addresses have it, where the GPU has it, and its bytes.
+        self.moves = [(arg.address, self.buffers[arg.name].value, arg.array.nbytes) for arg in launch.storages]
+        for arg in launch.storages:
+            if arg.holds_addresses:
+                self.device.copy(self.buffers[arg.name], values.relocated(arg.array, self.moves))
+        self.values = [self.value(arg) for arg in launch.args]
         # Triton's launch ABI ends with two scratch pointers, which these kernels do not use.
         self.values += [ctypes.c_void_p(), ctypes.c_void_p()]
 
@@ -78,23 +91,41 @@ class Variant:
             self.device.launch(self.function, self.launch.grid, self.threads, self.lds_bytes, self.values,
                                self.cooperative)
 
+    def value(self, arg):
+        if arg.view:
+            storage, offset = arg.view
+            return ctypes.c_void_p(self.buffers[storage].value + offset)
+        return self.buffers[arg.name] if arg.name in self.buffers else values.scalar(arg.bits, arg.element)
+
     def read(self, name):
-        arg = next(arg for arg in self.launch.args if arg.name == name)
-        return self.device.download(self.buffers[name], np.empty_like(arg.array))
+        arg = next(arg for arg in self.launch.buffers() if arg.name == name)
+        array = self.device.download(self.buffers[name], np.empty_like(arg.array))
+        if arg.holds_addresses:
+            return values.relocated(array, [(to, start, length) for start, to, length in self.moves])
+        return array
 
     def check(self, tolerance):
         self.run()
         total = 0
-        for arg in self.launch.args:
-            if arg.array is not None:
-                wanted = values.numbers(arg.array if arg.expected is None else arg.expected, arg.element)
-                got = values.numbers(self.read(arg.name), arg.element)
-                wrong = values.count_wrong(got, wanted, arg.element, tolerance, values.numbers(arg.array, arg.element))
-                if wrong:
-                    raise WrongAnswer(f"{self.label}: {wrong} of {wanted.size} values of {arg.name} are wrong "
-                                      f"[{self.name}]")
-                total += 0 if arg.expected is None else wanted.size
-        print(f"{self.label}: all {total} values are right [{self.name}]")
+        for arg in self.launch.buffers():
+            if self.answer == "unknown" or self.answer == "sample" and arg.expected is None:
+                continue
+            arrays = [arg.array, arg.array if arg.expected is None else arg.expected, self.read(arg.name)]
+            if self.answer == "sample":
+                written = values.differing(arg.array, arg.expected, arg.element)
+                arrays = [values.elements(array, arg.element)[written] for array in arrays]
+            before, wanted, got = (values.numbers(array, arg.element) for array in arrays)
+            wrong = values.count_wrong(got, wanted, arg.element, tolerance, before)
+            if wrong:
+                raise WrongAnswer(f"{self.label}: {wrong} of {wanted.size} values of {arg.name} are wrong "
+                                  f"[{self.name}]")
+            total += 0 if arg.expected is None else wanted.size
+        if self.answer == "whole":
+            print(f"{self.label}: all {total} values are right [{self.name}]")
+        elif total:
+            print(f"{self.label}: the {total} values that a sample of the workgroups writes are right [{self.name}]")
+        else:
+            print(f"{self.label}: not checked, since a sample of the workgroups gives no final values [{self.name}]")
 
     def check_product(self, gemm, size, tolerance, count):
         self.run()
@@ -113,6 +144,9 @@ class Variant:
 
 def resize(variants, options):
     """Binds every variant to a GEMM of the size to time, if it can, and returns the operations of each."""
+    if variants[0].captured and not options.size:
+        print("timing the captured launch, on a grid of {} x {} x {}".format(*variants[0].launch.grid))
+        return [operations(variant) for variant in variants]
     size = dict(zip("MNK", options.size or DEFAULT_SIZE))
     try:
         gemms = [Gemm(variant.launch, variant.tiling, variant.work) for variant in variants]
@@ -132,10 +166,10 @@ def resize(variants, options):
 
 
 def operations(variant):
-    """The operations of a GEMM's dots. The padding of edge tiles does not count, where they make up one product."""
+    """The operations of the dots. The padding of edge tiles does not count, where they make up one product."""
     size = sizes_of(variant.launch, variant.tiling)
     if not size:
-        return None
+        return executed(variant.launch, variant.work) if variant.captured else None
     count, product = executed(variant.launch, variant.work), 2 * size["M"] * size["N"] * size["K"]
     if count is None:
         print(f"{variant.label}: no rate, since the kernel's work cannot be told from its arguments")
@@ -176,7 +210,7 @@ def positive(text):
 def parse_options(labels):
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--size", type=positive, nargs=3, metavar=("M", "N", "K"), help="the GEMM to time (4096 4096 4096)")
+    add("--size", type=positive, nargs=3, metavar=("M", "N", "K"), help="the GEMM to time (as captured, or 4096 each)")
     add("--programs", type=positive, help="workgroups of a persistent GEMM (as exported)")
     add("--only", choices=labels, help="run one variant")
     add("--check-only", action="store_true", help="check the answer and time nothing")

@@ -39,6 +39,25 @@ def numbers(array, element):
     return flat.astype(np.float64) if flat.dtype.kind == "f" else flat
 
 
+def differing(one, other, element):
+    """Which elements of two buffers have different bits."""
+    bits = f"u{elements(one, element).itemsize}"
+    return elements(one, element).view(bits) != elements(other, element).view(bits)
+
+
+def relocated(array, moves):
+    """A copy in which the 64-bit words that point into a (start, new start, bytes) of `moves` have moved with it."""
+    moved = array.copy()
+    raw = moved.reshape(-1).view(np.uint8)
+    words = raw[:raw.size // 8 * 8].view(np.uint64)
+    before = words.copy()
+    # Where one storage ends at the start of the next, the later one wins.
+    for start, to, length in sorted(moves):
+        inside = (before >= np.uint64(start)) & (before <= np.uint64(start + length))
+        words[inside] = before[inside] - np.uint64(start) + np.uint64(to)
+    return moved
+
+
 def scalar(bits, element):
     """A scalar argument, from its bits, at the width of its type."""
     size = elements(np.zeros(8, np.uint8), element).itemsize

@@ -10,6 +10,7 @@ use super::execution::RunArgs;
 use super::kernel::KernelArgs;
 use super::output;
 use crate::export::write_whole;
+use crate::input::ScriptOutput;
 use crate::session::Workers;
 use crate::tui::script::{self, Keys, Size};
 use crate::tui::{App, Screen, Theme, svg, terminal};
@@ -46,12 +47,16 @@ pub struct ScreenArgs {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let kernel = args.kernel;
+    let mut kernel = args.kernel;
     let run = args.run;
     args.screen.show(|workers| {
         let workers = Workers { requester: Arc::new(move |kernel| run.request_quietly(kernel)), ..workers };
         let first = match kernel.is_given() {
-            true => Screen::open(kernel.open()?, Arc::new(move || kernel.open()), &workers)?,
+            true => {
+                let input = kernel.open()?;
+                kernel.script.output = ScriptOutput::Hidden;
+                Screen::open(input, Arc::new(move || kernel.open()), &workers)?
+            }
             false => Screen::gallery(&kernel.settings, &workers),
         };
         Ok(App::new(first, workers))

@@ -147,7 +147,10 @@ fn second_kernel(args: &Args) -> Result<Option<KernelArgs>> {
     let inherited = Settings { plan: None, ..args.kernel.settings.clone() };
     let settings = if is_built { changed.settings } else { changed.settings.or(&inherited) };
     Ok(Some(match &args.versus {
-        Some(path) => KernelArgs { path: Some(path.clone()), gemm: None, pick: Vec::new(), dump: None, settings },
+        Some(path) => {
+            let script = args.kernel.script.for_another(path);
+            KernelArgs { path: Some(path.clone()), gemm: None, pick: Vec::new(), dump: None, settings, script }
+        }
         None => KernelArgs { settings, ..args.kernel.clone() },
     }))
 }

@@ -1,12 +1,14 @@
 //! The arguments that name a kernel, which most commands share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
+use super::capture::ScriptArgs;
 use crate::input::gemm::Description;
-use crate::input::{self, Entry, Input, Kernel, Log, Settings};
+use crate::input::{self, Entry, Input, Kernel, Log, Script, Settings};
 use crate::inspect::dots;
 use crate::text::counted;
 
@@ -15,7 +17,7 @@ const LISTED: usize = 20;
 
 #[derive(Clone, clap::Args)]
 pub struct KernelArgs {
-    /// A .ttir, .ttgir or .mlir file, a Triton cache folder, a pass dump log, a GEMM description, or sample:NAME
+    /// A Python script, a .ttir, .ttgir or .mlir file, a Triton cache folder, a pass dump log, a GEMM description, or sample:NAME
     #[arg(value_name = "KERNEL")]
     pub path: Option<PathBuf>,
     /// A GEMM of this tile instead of a file, such as 256x256x64 or 256x128x64,bf16,tb,masked
@@ -29,17 +31,33 @@ pub struct KernelArgs {
     pub dump: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     pub settings: Settings,
+    #[command(flatten)]
+    pub script: ScriptArgs,
 }
 
 impl KernelArgs {
     pub fn is_given(&self) -> bool {
-        self.path.is_some() || self.gemm.is_some()
+        self.path.is_some() || self.gemm.is_some() || !self.script.arguments.is_empty()
+    }
+
+    /// KERNEL, and the arguments for it as a script. After `--`, KERNEL may start with a dash.
+    fn path_and_arguments(&self) -> (Option<PathBuf>, &[OsString]) {
+        match self.script.arguments.split_first() {
+            Some((first, rest)) if self.path.is_none() && self.gemm.is_none() => (Some(first.into()), rest),
+            _ => (self.path.clone(), &self.script.arguments),
+        }
     }
 
     /// Whatever the arguments name, after `--pick` and `--dump`.
     pub fn open(&self) -> Result<Input> {
-        let mut input = match (&self.path, &self.gemm) {
-            (Some(path), _) => input::open(path, &self.settings)?,
+        let (path, arguments) = self.path_and_arguments();
+        let mut input = match (path, &self.gemm) {
+            (Some(path), _) if Script::is_at(&path) => {
+                let script = Script { arguments: arguments.to_vec(), ..self.script.script(path, self.settings.arch) };
+                script.open(&self.settings, self.script.output)?
+            }
+            _ if !arguments.is_empty() => bail!("only a Python script takes arguments after `--`"),
+            (Some(path), _) => input::open(&path, &self.settings)?,
             (None, Some(description)) => Input::Kernel(Kernel::from_gemm(description.clone(), &self.settings)?),
             (None, None) => bail!("name a kernel: a file, a cache folder, sample:four-cluster, or --gemm 256x256x64"),
         };

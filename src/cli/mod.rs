@@ -1,5 +1,7 @@
 //! The command line.
 
+mod bridge;
+mod capture;
 mod check;
 mod compile;
 mod execution;
@@ -29,6 +31,7 @@ const REFUSED: u8 = 2;
 const EXAMPLES: &str = "\
 Examples:
   wavepong                                    a gallery of the built-in samples
+  wavepong matmul.py                          run a script without a GPU, and explore its kernels
   wavepong ~/.triton/cache                    pick one of your own kernels
   wavepong --gemm 256x256x64 --num-warps 8    explore a GEMM of that tile
   wavepong explain sample:declined-tile       why this loop gets no pingpong
@@ -51,6 +54,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a Python script without a GPU, and keep each launch with its arguments
+    Capture(capture::Args),
     /// Print every decision of every pass
     Explain(explain::Args),
     /// Run single passes on IR, like triton-opt
@@ -79,11 +84,15 @@ enum Command {
     Man(manual::ManArgs),
     #[command(name = "__llvm", hide = true)]
     LlvmWorker,
+    #[command(name = "__python", hide = true)]
+    PythonBridge,
 }
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
-    dispatch(parse(opt::with_two_dashes(std::env::args_os()).collect())).unwrap_or_else(|error| {
+    let result = dispatch(parse(opt::with_two_dashes(std::env::args_os()).collect()));
+    crate::input::python::remove_scratch();
+    result.unwrap_or_else(|error| {
         output::report(&error);
         REFUSED.into()
     })
@@ -104,6 +113,7 @@ fn parse(arguments: Vec<OsString>) -> Cli {
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         None => explore::run(cli.explore),
+        Some(Command::Capture(args)) => capture::run(args),
         Some(Command::Explain(args)) => explain::run(args),
         Some(Command::Opt(args)) => opt::run(args),
         Some(Command::Compile(args)) => compile::run(args),
@@ -118,5 +128,6 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Completions(args)) => manual::completions(args),
         Some(Command::Man(args)) => manual::man(args),
         Some(Command::LlvmWorker) => crate::codegen::worker_main().map(|()| ExitCode::SUCCESS),
+        Some(Command::PythonBridge) => bridge::run(),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 
@@ -55,8 +56,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn execute(request: Request, run: impl FnOnce(&Launch, &Monitor) -> Result<Outcome>) -> Result<Outcome> {
     let monitor = request.monitor();
-    let launch = request.launch.context("give the grid and the arguments with --launch")?;
-    with_progress(&monitor, || run(&launch, &monitor))
+    let mut launch = request.launch.context("give the grid and the arguments with --launch")?;
+    if launch.is_sample {
+        Arc::make_mut(&mut launch).workgroups = None;
+    }
+    let mut outcome = with_progress(&monitor, || run(&launch, &monitor))?;
+    launch.restore_addresses(&mut outcome.buffers);
+    Ok(outcome)
 }
 
 fn run_ir(kernel: &Kernel, launch: &Launch, monitor: &Monitor) -> Result<Outcome> {

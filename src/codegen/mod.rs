@@ -14,7 +14,7 @@ mod tuning;
 
 use build::build;
 use object::{CodeObject, Instruction};
-pub use toolchain::{Toolchain, worker_main};
+pub use toolchain::{Toolchain, spawn_tied, worker_main};
 use tuning::Tuning;
 
 use crate::analysis::lds;

@@ -11,6 +11,7 @@ pub mod loops;
 pub mod mend;
 pub mod parallel;
 mod part;
+pub mod size;
 pub mod timeline;
 mod workload;
 

@@ -3,6 +3,8 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use std::sync::Arc;
+
 use crate::inspect::dots;
 use crate::ir::{Module, OpKind};
 use crate::sim::launch::{ArgumentValue, Launch};
@@ -53,11 +55,7 @@ pub fn reshaped(module: &Module, made_up: &Launch) -> Option<Launch> {
     let values = [2 * m, n, usize::try_from(k).ok()?].map(|size| size.next_multiple_of(16));
     let side = values.into_iter().max()?;
 
-    let mut launch = Launch {
-        grid: [(values[0] / m) as u32, (values[1] / n) as u32, 1],
-        workgroups: None,
-        arguments: made_up.arguments.clone(),
-    };
+    let mut launch = Launch::new([(values[0] / m) as u32, (values[1] / n) as u32, 1], made_up.arguments.clone());
     let parameters = module.arguments(module.kernel().ok()?);
     for (index, (argument, &parameter)) in launch.arguments.iter_mut().zip(parameters).enumerate() {
         match &mut argument.value {
@@ -70,7 +68,8 @@ pub fn reshaped(module: &Module, made_up: &Launch) -> Option<Launch> {
                 let elements = if is_vector { values[0].max(values[1]) } else { side * side };
                 // An odd period keeps the rows from repeating each other.
                 let period = (buffer.bytes.len() / bytes).checked_sub(1)?.saturating_sub(1) | 1;
-                buffer.bytes = buffer.bytes[..period * bytes].iter().copied().cycle().take(elements * bytes).collect();
+                let repeated = buffer.bytes[..period * bytes].iter().copied().cycle();
+                buffer.bytes = Arc::new(repeated.take(elements * bytes).collect());
                 buffer.shape = vec![elements as u64];
             }
             _ => {}

@@ -1,6 +1,7 @@
 //! Everything that writes a user's folder: a cache entry, a launcher, or a patch to Triton's cache.
 
 mod cache;
+mod capture;
 mod entry;
 mod folder;
 mod gemm;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use cache::{ttgir_text, write_entry, write_schedule};
+pub use capture::CaptureWriter;
 pub use entry::CacheEntry;
 pub use folder::{write_folder, write_pair};
 use itertools::Itertools;

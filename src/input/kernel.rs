@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use super::files::extension;
 use super::gemm::Description;
 use super::settings::{self, Settings};
-use super::{TritonFiles, stage};
+use super::{ScriptRun, TritonFiles, stage};
 use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
 use crate::passes::plan::Plan;
@@ -32,6 +32,8 @@ pub struct Kernel {
     pub gemm: Option<Description>,
     /// What Triton made of it, if that lies beside it.
     pub triton: Option<TritonFiles>,
+    /// The run of a script that launched it.
+    pub script: Option<Arc<ScriptRun>>,
 }
 
 impl Kernel {
@@ -66,7 +68,18 @@ impl Kernel {
         let name = module.function_name(module.kernel()?).to_owned();
         let triton = path.as_deref().and_then(|path| TritonFiles::beside(path, recorded.or(&in_module).options()));
         let plan = flags.plan.clone();
-        let kernel = Kernel { name, path, module: module.into(), done, options, plan, spelling, gemm: None, triton };
+        let kernel = Kernel {
+            name,
+            path,
+            module: module.into(),
+            done,
+            options,
+            plan,
+            spelling,
+            gemm: None,
+            triton,
+            script: None,
+        };
         kernel.with_options(wanted.options())
     }
 

@@ -1,4 +1,4 @@
-//! Reading what users hold: IR files, cache folders, dump logs, GEMM descriptions and launch files.
+//! Reading what users hold: IR files, cache folders, dump logs, GEMM descriptions, scripts and launch files.
 
 mod binary;
 mod files;
@@ -10,7 +10,9 @@ mod metadata;
 mod modules;
 mod open;
 mod option_table;
+pub mod python;
 pub mod samples;
+mod script;
 mod settings;
 mod stage;
 mod triton;
@@ -23,5 +25,6 @@ pub use metadata::{Metadata, codegen_fields};
 pub use modules::{SEPARATOR, module_ranges, parse_module};
 pub use open::{Entry, Input, open, refuse_other_stages};
 pub use option_table::Setting;
-pub use settings::{Settings, validate};
+pub use script::{Script, ScriptOutput, ScriptRun};
+pub use settings::{Settings, parse_arch, validate};
 pub use triton::TritonFiles;

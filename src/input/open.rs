@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::files::{extension, listing};
 use super::gemm::Description;
 use super::modules::first_function;
-use super::{Binary, Kernel, Log, Metadata, Settings, files, log, modules, samples};
+use super::{Binary, Kernel, Log, Metadata, ScriptRun, Settings, files, log, modules, samples};
 use crate::ir::{self, Module, Source};
 
 /// A kernel's files, from the one that leaves the most passes to show.
@@ -34,6 +34,7 @@ pub struct Entry {
     path: PathBuf,
     flags: Settings,
     content: Content,
+    script: Option<Arc<ScriptRun>>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,10 +62,32 @@ impl Input {
             Input::Choice(entries) => entries.iter().map(|entry| &entry.name).join(", "),
         }
     }
+
+    /// The same input, which keeps alive the run of a script that its files come from.
+    pub(super) fn launched_by(self, run: &Arc<ScriptRun>) -> Result<Input> {
+        let script = Some(run.clone());
+        match self {
+            Input::Kernel(kernel) => Ok(Input::Kernel(Kernel { script, ..kernel })),
+            Input::Choice(mut entries) => {
+                entries.iter_mut().for_each(|entry| entry.script.clone_from(&script));
+                Ok(Input::Choice(entries))
+            }
+            Input::Log(_) | Input::Binary(_) => {
+                bail!("Triton has kept no IR of {}. Unset TRITON_STORE_BINARY_ONLY, and empty its cache", self.name())
+            }
+        }
+    }
 }
 
 impl Entry {
     pub fn open(&self) -> Result<Input> {
+        match &self.script {
+            Some(run) => self.read()?.launched_by(run),
+            None => self.read(),
+        }
+    }
+
+    fn read(&self) -> Result<Input> {
         let (path, flags) = (&self.path, &self.flags);
         match &self.content {
             Content::File => file(path, flags),
@@ -75,7 +98,7 @@ impl Entry {
     }
 
     fn new(name: &str, place: String, path: &Path, flags: &Settings, content: Content) -> Entry {
-        Entry { name: name.to_owned(), place, path: path.to_owned(), flags: flags.clone(), content }
+        Entry { name: name.to_owned(), place, path: path.to_owned(), flags: flags.clone(), content, script: None }
     }
 }
 
@@ -155,9 +178,10 @@ fn parts(source: &Arc<Source>, path: &Path, flags: &Settings) -> Vec<Entry> {
 pub fn refuse_other_stages(path: &Path) -> Result<()> {
     let name = path.display();
     match &*extension(path) {
-        "py" | "ipynb" => bail!(
-            "{name} is Python source. Run it once with TRITON_CACHE_DIR set, then pass that folder or a .ttir file in it"
-        ),
+        "py" => bail!("{name} is Python source. `wavepong capture {name} -o DIR` writes the IR of its kernels"),
+        "ipynb" => {
+            bail!("{name} is a notebook. `jupyter nbconvert --to script` makes a script of it, which can be opened")
+        }
         "ptx" | "cubin" | "sass" => {
             bail!("{name} is NVIDIA code. Pass the kernel's .ttir or .ttgir, which lies beside it in Triton's cache")
         }

@@ -73,7 +73,7 @@ pub struct Settings {
     pub language: Option<Language>,
 }
 
-pub(super) fn parse_arch(text: &str) -> Result<Arch, String> {
+pub fn parse_arch(text: &str) -> Result<Arch, String> {
     let name = text.split(':').next().unwrap_or(text);
     name.parse().map_err(|_| format!("`{text}` is not a known GPU; they are {}", Arch::iter().join(", ")))
 }

@@ -118,7 +118,8 @@ impl Session {
 
     /// Reloads through `opener` whenever the kernel's file changes.
     pub fn watch(&mut self, opener: Opener) -> Result<()> {
-        if let Some(path) = &self.opened.kernel.path {
+        let kernel = &self.opened.kernel;
+        if let Some(path) = kernel.script.as_ref().map(|run| &run.script.path).or(kernel.path.as_ref()) {
             self.watch = Some((Watch::new(path, self.workers.wake.clone())?, opener));
         }
         Ok(())

@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::launch::{Buffer, Launch};
 
-/// Argument `i` starts at `(i + 1) << SPACING`, so far from the next that no stray offset lands in it.
+/// Position `i` starts at `(i + 1) << SPACING`, so far from the next that no stray offset lands in it.
 const SPACING: u32 = 40;
+
+const PAGE_BYTES: usize = 1 << 16;
 
 /// An access outside every buffer or outside the allocated LDS. The caller adds the warp, the lane and the op.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,41 +33,38 @@ pub fn lds_range(offset: u64, size: usize, length: usize) -> Result<Range<usize>
     }
 }
 
+/// A page is copied when it is first written, so a few workgroups of a large launch cost only what they touch.
 struct Region {
     name: String,
-    length: usize,
-    words: Box<[AtomicU64]>,
+    initial: Arc<Vec<u8>>,
+    written_pages: Box<[OnceLock<Box<[AtomicU64]>>]>,
 }
 
 /// Little-endian. Plain accesses need no alignment.
 pub struct Memory {
-    /// One for each argument; a scalar's is `None`.
+    /// One for each position of the launch; a scalar's is `None`.
     regions: Vec<Option<Region>>,
 }
 
 impl Memory {
-    /// A copy of the launch's buffers.
+    /// The launch's buffers. The launch itself is never changed.
     pub fn new(launch: &Launch) -> Self {
-        let mut memory = Self { regions: Vec::new() };
-        for argument in &launch.arguments {
-            match argument.value.buffer() {
-                Some(buffer) => _ = memory.map(&argument.name, &buffer.bytes),
-                None => memory.regions.push(None),
-            }
+        let mut regions = Vec::new();
+        for (name, buffer) in launch.positions() {
+            regions.push(buffer.map(|buffer| Region::new(name, buffer.bytes.clone())));
         }
-        memory
+        Self { regions }
     }
 
     /// Adds memory that is no argument (the kernel's arguments, its constants, scratch) and returns its address.
     pub fn map(&mut self, name: &str, bytes: &[u8]) -> u64 {
-        let words = bytes.chunks(8).map(|chunk| AtomicU64::new(from_bytes(chunk))).collect();
-        self.regions.push(Some(Region { name: name.to_owned(), length: bytes.len(), words }));
+        self.regions.push(Some(Region::new(name, Arc::new(bytes.to_vec()))));
         Self::address(self.regions.len() - 1)
     }
 
-    /// Where the buffer of the argument at this position starts.
-    pub fn address(argument: usize) -> u64 {
-        (argument as u64 + 1) << SPACING
+    /// Where the buffer at this position starts.
+    pub fn address(position: usize) -> u64 {
+        (position as u64 + 1) << SPACING
     }
 
     /// The name of the buffer at a position, which must have one.
@@ -74,25 +74,26 @@ impl Memory {
 
     /// The bytes of the buffer at a position, which must have one.
     pub fn length(&self, position: usize) -> usize {
-        self.region(position).length
+        self.region(position).initial.len()
     }
 
     fn region(&self, position: usize) -> &Region {
         self.regions[position].as_ref().expect("only buffers are accessed")
     }
 
-    /// Puts back the contents that the buffers of `launch` had when this memory was made from it.
-    pub fn reset(&self, launch: &Launch) {
-        for (argument, region) in launch.arguments.iter().zip(&self.regions) {
-            if let (Some(buffer), Some(region)) = (argument.value.buffer(), region) {
-                for (word, bytes) in region.words.iter().zip(buffer.bytes.chunks(8)) {
+    /// Puts back the contents that the memory started with.
+    pub fn reset(&self) {
+        for region in self.regions.iter().flatten() {
+            for (page, initial) in region.written_pages.iter().zip(region.initial.chunks(PAGE_BYTES)) {
+                let Some(words) = page.get() else { continue };
+                for (word, bytes) in words.iter().zip(initial.chunks(8)) {
                     word.store(from_bytes(bytes), Ordering::Release);
                 }
             }
         }
     }
 
-    /// The position of the argument that `address` is nearest to, and the offset from its start.
+    /// The position of the buffer that `address` is nearest to, and the offset from its start.
     #[inline]
     pub fn nearest(address: u64) -> (usize, i64) {
         let slot = address.wrapping_add(1 << (SPACING - 1)) >> SPACING;
@@ -105,12 +106,12 @@ impl Memory {
         let Some(Some(region)) = self.regions.get(index) else {
             return Err(AccessError::Unmapped(address));
         };
-        if offset < 0 || offset as usize + size > region.length {
+        if offset < 0 || offset as usize + size > region.initial.len() {
             return Err(AccessError::OutsideBuffer {
                 buffer: region.name.clone(),
                 offset,
                 size,
-                length: region.length,
+                length: region.initial.len(),
             });
         }
         Ok((region, offset as usize))
@@ -158,22 +159,50 @@ impl Memory {
 
     /// The present contents of the buffers of `launch`, the launch that this memory was made from.
     pub fn buffers(&self, launch: &Launch) -> Vec<(String, Buffer)> {
-        let contents = |(argument, region): (&super::launch::Argument, &Option<Region>)| {
-            let mut buffer = argument.value.buffer()?.clone();
-            region.as_ref()?.read(0, &mut buffer.bytes);
-            Some((argument.name.clone(), buffer))
-        };
-        launch.arguments.iter().zip(&self.regions).filter_map(contents).collect()
+        let mut buffers = Vec::new();
+        for ((name, buffer), region) in launch.positions().zip(&self.regions) {
+            if let (Some(buffer), Some(region)) = (buffer, region) {
+                buffers.push((name.to_owned(), Buffer { bytes: region.contents(), ..buffer.clone() }));
+            }
+        }
+        buffers
     }
 }
 
 impl Region {
+    fn new(name: &str, initial: Arc<Vec<u8>>) -> Region {
+        let written_pages = initial.chunks(PAGE_BYTES).map(|_| OnceLock::new()).collect();
+        Region { name: name.to_owned(), initial, written_pages }
+    }
+
+    fn contents(&self) -> Arc<Vec<u8>> {
+        let mut bytes = self.initial.clone();
+        for (number, page) in self.written_pages.iter().enumerate() {
+            if page.get().is_some() {
+                let start = number * PAGE_BYTES;
+                let end = bytes.len().min(start + PAGE_BYTES);
+                self.read(start, &mut Arc::make_mut(&mut bytes)[start..end]);
+            }
+        }
+        bytes
+    }
+
+    /// The eight bytes from `offset`, which is a multiple of eight.
+    #[inline]
+    fn word(&self, offset: usize) -> u64 {
+        if let Some(words) = self.written_pages[offset / PAGE_BYTES].get() {
+            return words[offset % PAGE_BYTES / 8].load(Ordering::Acquire);
+        }
+        let rest = &self.initial[offset..];
+        rest.first_chunk().map_or_else(|| from_bytes(rest), |bytes| u64::from_le_bytes(*bytes))
+    }
+
     #[inline]
     fn load(&self, offset: usize, size: usize) -> u64 {
-        let (word, shift) = (offset / 8, offset % 8 * 8);
-        let mut value = self.words[word].load(Ordering::Acquire) >> shift;
+        let (start, shift) = (offset / 8 * 8, offset % 8 * 8);
+        let mut value = self.word(start) >> shift;
         if shift + size * 8 > 64 {
-            value |= self.words[word + 1].load(Ordering::Acquire) << (64 - shift);
+            value |= self.word(start + 8) << (64 - shift);
         }
         value & mask(size)
     }
@@ -196,7 +225,16 @@ impl Region {
     fn update(&self, offset: usize, size: usize, change: impl Fn(u64) -> u64) -> u64 {
         let (shift, mask) = (offset % 8 * 8, mask(size));
         let replace = |word: u64| word & !(mask << shift) | (change(word >> shift & mask) & mask) << shift;
-        self.words[offset / 8].update(Ordering::AcqRel, Ordering::Acquire, replace) >> shift & mask
+        let word = &self.writable_page(offset / PAGE_BYTES)[offset % PAGE_BYTES / 8];
+        word.update(Ordering::AcqRel, Ordering::Acquire, replace) >> shift & mask
+    }
+
+    #[inline]
+    fn writable_page(&self, number: usize) -> &[AtomicU64] {
+        self.written_pages[number].get_or_init(|| {
+            let words = self.initial[number * PAGE_BYTES..].chunks(8).take(PAGE_BYTES / 8);
+            words.map(|bytes| AtomicU64::new(from_bytes(bytes))).collect()
+        })
     }
 }
 
@@ -228,6 +266,19 @@ mod tests {
         assert_eq!(memory.load(base + 4, 8), Ok(0x0706_0504_0302_0100));
         assert_eq!(memory.update(base + 12, 2, |old| old + 1), Ok(0x0908));
         assert_eq!(memory.load(base + 12, 4), Ok(0x0909));
+    }
+
+    #[test]
+    fn a_write_across_two_pages_keeps_the_rest_and_can_be_undone() {
+        let initial: Vec<u8> = (0..2 * PAGE_BYTES + 3).map(|index| index as u8).collect();
+        let mut memory = Memory { regions: Vec::new() };
+        let base = memory.map("a", &initial);
+        memory.write(base + 2 * PAGE_BYTES as u64 - 2, &[7; 4]).unwrap();
+        let mut wanted = initial.clone();
+        wanted[2 * PAGE_BYTES - 2..][..4].fill(7);
+        assert!(*memory.region(0).contents() == wanted);
+        memory.reset();
+        assert!(*memory.region(0).contents() == initial);
     }
 
     #[test]

@@ -5,6 +5,7 @@
 //! is answered for it.
 
 mod arch;
+mod card;
 mod counters;
 mod gpus;
 mod instruction_set;
@@ -16,6 +17,7 @@ mod scalar;
 pub mod wait_states;
 
 pub use arch::{Arch, Family};
+pub use card::Card;
 pub use counters::{Counter, Counters, Traffic, Wait};
 pub use instruction_set::{Agprs, Atomics, Barrier, CachePolicy, Generation, InstructionSet, WorkgroupIds};
 pub use lds::{BANK_BYTES, Direction, LaneGroups};

@@ -12,6 +12,8 @@ pub struct Document {
     findings: Vec<FindingJson>,
     made_up_launch: Option<String>,
     made_up_launches: Vec<String>,
+    /// The workgroups that stood in for a large grid.
+    sample: Option<Vec<[u32; 3]>>,
     checked: Vec<String>,
     not_checked: Vec<String>,
     builds: Vec<BuildJson>,
@@ -64,6 +66,7 @@ impl Document {
             verdict: evaluation.verdict().to_string(),
             made_up_launch: launches.first().cloned(),
             made_up_launches: launches,
+            sample: evaluation.workload.request.launch.as_ref().and_then(|launch| Some(launch.sample()?.to_vec())),
             triton_would: evaluation.where_triton_is_less_safe(),
             ..Document::default()
         };

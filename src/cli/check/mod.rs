@@ -98,6 +98,11 @@ fn text(evaluation: &Evaluation) -> String {
     for safer in evaluation.where_triton_is_less_safe() {
         let _ = writeln!(text, "in Triton's build, which is not at hand: {safer}");
     }
+    if let Some(launch) = &evaluation.workload.request.launch
+        && let Some(sample) = launch.sample()
+    {
+        let _ = writeln!(text, "sample: {} of the launch's {} workgroups were run", sample.len(), launch.grid_size());
+    }
     let launches = evaluation.made_up_launches();
     if let Some(fullest) = launches.first() {
         let _ = writeln!(text, "made-up launch: {fullest}");

@@ -63,7 +63,7 @@ impl Drop for Process {
 ///
 /// Linux sends the signal when the thread that started the child ends, and a job's thread may end long before the child
 /// should. So every child is started by one thread that lasts as long as the process.
-fn spawn_tied(mut command: Command) -> io::Result<Child> {
+pub fn spawn_tied(mut command: Command) -> io::Result<Child> {
     type Order = (Command, Sender<io::Result<Child>>);
     static SPAWNER: LazyLock<Sender<Order>> = LazyLock::new(|| {
         let (sender, orders) = mpsc::channel::<Order>();

@@ -4,6 +4,8 @@
 //! the size of the values near it. That size is a median of distinct values, never a maximum: a fill such as -1e9
 //! then counts once, however often it stands, and hides no error beside it.
 
+use itertools::Itertools;
+
 use crate::ir::{CastOp, Module, OpKind, Precision};
 use crate::sim::interpret::Number;
 use crate::sim::launch::{Buffer, Launch};
@@ -52,10 +54,9 @@ impl Comparison {
         let buffers =
             parameters.iter().zip(&launch.arguments).filter(|(_, argument)| argument.value.buffer().is_some());
         let element = |parameter| module.ty(parameter).pointee().map_or(Number::of(module.ty(parameter)), Number::from);
-        Self {
-            numbers: buffers.map(|(&parameter, _)| element(parameter)).collect(),
-            slack: rounding.fold(SUMMATION_ERROR, f64::max).min(1. / 64.),
-        }
+        let mut numbers: Vec<Number> = buffers.map(|(&parameter, _)| element(parameter)).collect();
+        numbers.extend(launch.storages.iter().map(|storage| Number::from(storage.element)));
+        Self { numbers, slack: rounding.fold(SUMMATION_ERROR, f64::max).min(1. / 64.) }
     }
 
     /// The first buffer that differs, and a sentence about how.
@@ -70,41 +71,56 @@ impl Comparison {
         if expected.bytes == got.bytes {
             return None;
         }
-        let [expected, got] =
-            [expected, got].map(|buffer| buffer.bytes.chunks_exact(number.bytes()).map(from_bytes).collect::<Vec<_>>());
-        let mut wrong = Vec::new();
-        match number {
-            Number::Float(format) => self.find_wrong_floats(format, &expected, &got, &mut wrong),
-            _ => wrong.extend((0..expected.len()).filter(|&index| expected[index] != got[index])),
-        }
-        let (first, count) = (*wrong.first()?, wrong.len());
-        Some(format!(
-            "{count} of the {} elements of `{name}` differ from the input IR's; element {first} is {}, not {}",
-            expected.len(),
-            number.decode(got[first]),
-            number.decode(expected[first])
-        ))
-    }
-
-    fn find_wrong_floats(&self, format: Format, expected: &[u64], got: &[u64], wrong: &mut Vec<usize>) {
+        let (expected, got) = (&expected.bytes[..], &got.bytes[..]);
+        let size = number.bytes();
         let mut size_of_all = None;
-        for start in (0..expected.len()).step_by(NEIGHBOURHOOD) {
-            let near = start..expected.len().min(start + NEIGHBOURHOOD);
+        let mut first = None;
+        let mut count = 0;
+        // Few neighbourhoods of a large buffer differ, so only those are taken apart.
+        for start in (0..expected.len()).step_by(NEIGHBOURHOOD * size) {
+            let near = start..expected.len().min(start + NEIGHBOURHOOD * size);
             if expected[near.clone()] == got[near.clone()] {
                 continue;
             }
-            let size = typical_size(format, &expected[near.clone()])
-                .unwrap_or_else(|| *size_of_all.get_or_insert_with(|| typical_size(format, expected).unwrap_or(1.0)));
-            for index in near {
-                let (wanted, value) = (format.decode(expected[index]), format.decode(got[index]));
-                let allowed = format.epsilon() * wanted.abs() + self.slack * wanted.abs().max(size);
-                let is_close = wanted.is_finite() && (wanted - value).abs() <= allowed;
-                if !(is_close || wanted == value || wanted.is_nan() && value.is_nan()) {
-                    wrong.push(index);
+            let wanted = elements(&expected[near.clone()], size).collect_vec();
+            let typical = match number {
+                Number::Float(format) => typical_size(format, &wanted)
+                    .unwrap_or_else(|| *size_of_all.get_or_insert_with(|| typical_size_of_all(format, expected, size))),
+                _ => 0.0,
+            };
+            for (index, (&wanted, value)) in wanted.iter().zip(elements(&got[near], size)).enumerate() {
+                if !self.is_close(number, wanted, value, typical) {
+                    first.get_or_insert((start / size + index, wanted, value));
+                    count += 1;
                 }
             }
         }
+        let (index, wanted, value) = first?;
+        Some(format!(
+            "{count} of the {} elements of `{name}` differ from the input IR's; element {index} is {}, not {}",
+            expected.len() / size,
+            number.decode(value),
+            number.decode(wanted)
+        ))
     }
+
+    fn is_close(&self, number: Number, wanted: u64, value: u64, typical: f64) -> bool {
+        let Number::Float(format) = number else {
+            return wanted == value;
+        };
+        let (wanted, value) = (format.decode(wanted), format.decode(value));
+        let allowed = format.epsilon() * wanted.abs() + self.slack * wanted.abs().max(typical);
+        wanted.is_finite() && (wanted - value).abs() <= allowed || wanted == value || wanted.is_nan() && value.is_nan()
+    }
+}
+
+fn elements(bytes: &[u8], size: usize) -> impl Iterator<Item = u64> {
+    bytes.chunks_exact(size).map(from_bytes)
+}
+
+fn typical_size_of_all(format: Format, bytes: &[u8], size: usize) -> f64 {
+    let not_zero = elements(bytes, size).filter(|&bits| bits != 0).collect_vec();
+    typical_size(format, &not_zero).unwrap_or(1.0)
 }
 
 /// How large the terms behind these results are likely to be; `None` if too few differ to tell.

@@ -6,9 +6,9 @@ use itertools::{Itertools, iproduct};
 
 use super::kernel::Kernel;
 use super::variables::{AXES, Pattern, Purpose, VariableId};
+use crate::input::launch::numpy_type;
 use crate::ir::Type;
 use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
-use crate::target::Scalar;
 
 /// A power of two, so that scaling by it is exact, and small enough to keep a softmax from saturating.
 const FLOAT_ARGUMENT: f64 = 0.25;
@@ -146,7 +146,7 @@ impl Guess {
                     }
                     *strides = (0..shape.len()).map(|dim| shape[dim + 1..].iter().product()).collect();
                 }
-                ArgumentValue::Float(_) | ArgumentValue::Buffer(_) => {}
+                ArgumentValue::Float(_) | ArgumentValue::Buffer(_) | ArgumentValue::Address { .. } => {}
             }
         }
     }
@@ -172,9 +172,9 @@ impl Guess {
                 ArgumentValue::Descriptor { buffer, shape, .. } => {
                     (buffer, shape.iter().product::<u64>() as usize * element_bytes)
                 }
-                ArgumentValue::Integer(_) | ArgumentValue::Float(_) => continue,
+                ArgumentValue::Integer(_) | ArgumentValue::Float(_) | ArgumentValue::Address { .. } => continue,
             };
-            buffer.bytes = kernel.contents[id].bytes(self.table(kernel, id), length);
+            buffer.bytes = kernel.contents[id].bytes(self.table(kernel, id), length).into();
             buffer.shape = vec![(length / element_bytes) as u64];
         }
         launch
@@ -185,8 +185,12 @@ impl Guess {
 pub fn blank_launch(kernel: &Kernel) -> Launch {
     let mut arguments = Vec::new();
     for (id, name) in names(kernel).into_iter().enumerate() {
-        let buffer =
-            Buffer { dtype: dtype(kernel.element(id)), shape: vec![0], column_major: false, bytes: Vec::new() };
+        let buffer = Buffer {
+            dtype: numpy_type(kernel.element(id)),
+            shape: vec![0],
+            column_major: false,
+            bytes: Default::default(),
+        };
         let value = match kernel.module.ty(kernel.dataflow.parameters[id]) {
             Type::Scalar(scalar) if scalar.is_float() => ArgumentValue::Float(FLOAT_ARGUMENT),
             Type::Scalar(_) => ArgumentValue::Integer(0),
@@ -210,15 +214,4 @@ fn names(kernel: &Kernel) -> Vec<String> {
         return own.into_iter().map(str::to_owned).collect();
     }
     (0..parameters.len()).map(|index| format!("arg{index}")).collect()
-}
-
-/// NumPy has no bf16 or fp8, whose bits go in unsigned integers.
-fn dtype(scalar: Scalar) -> String {
-    let kind = match scalar {
-        Scalar::I1 => 'b',
-        Scalar::F16 | Scalar::F32 | Scalar::F64 => 'f',
-        _ if scalar.is_integer() => 'i',
-        _ => 'u',
-    };
-    format!("{}{kind}{}", if scalar.bytes() == 1 { '|' } else { '<' }, scalar.bytes())
 }

@@ -235,7 +235,7 @@ impl<'a> Watcher<'a> {
             Source::Guess(guess) => {
                 Some(self.kernel.contents.get(argument)?.byte(guess.table(self.kernel, argument), offset))
             }
-            Source::Launch(launch) => launch.arguments.get(argument)?.value.buffer()?.bytes.get(offset).copied(),
+            Source::Launch(launch) => launch.buffer_at(argument)?.bytes.get(offset).copied(),
         }
     }
 }

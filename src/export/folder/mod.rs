@@ -13,11 +13,12 @@ use super::gemm::Tiling;
 use super::{Problem, Variant};
 use crate::export::write::{NamedFile, write_all};
 use crate::input::launch::encode_npy;
-use crate::ir::{Literal, Type, Version};
+use crate::ir::{Literal, Module, Type, Version};
 use crate::passes::Trace;
 use crate::passes::plan::Plan;
 use crate::sim::interpret::Number;
-use crate::sim::launch::{Argument, ArgumentValue};
+use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
+use crate::sim::memory::Memory;
 use crate::text::printable;
 
 const LAUNCHER: [(&str, &str); 4] = [
@@ -46,6 +47,21 @@ struct VariantJson<'a> {
     tiling: Option<Tiling>,
     grid: [u32; 3],
     args: Vec<ArgumentJson<'a>>,
+    storages: Vec<ArgumentJson<'a>>,
+    /// Whether it is timed at its own size unless the user names another.
+    captured: bool,
+    answer: Answer,
+}
+
+/// How much of what the launch writes the expected buffers tell.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Answer {
+    Whole,
+    /// The elements that they change, which a sample of the workgroups wrote.
+    Sample,
+    /// Nothing, since other workgroups add to what the sample wrote.
+    Unknown,
 }
 
 #[derive(Default, Serialize)]
@@ -60,6 +76,14 @@ struct ArgumentJson<'a> {
     file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expected: Option<String>,
+    /// The storage that an argument points into, and how many bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    view: Option<(&'a str, u64)>,
+    /// Where a storage lies for those that hold addresses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    address: Option<u64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    holds_addresses: bool,
 }
 
 #[derive(Default)]
@@ -118,8 +142,20 @@ fn add_variant<'a>(
     problem: &'a Problem,
     files: &mut Files,
 ) -> Result<VariantJson<'a>> {
-    ensure!(problem.launch.workgroups.is_none(), "a GPU runs the whole grid, so the launch must not name `workgroups`");
+    let launch = &problem.launch;
+    ensure!(
+        launch.workgroups.is_none() || launch.is_sample,
+        "a GPU runs the whole grid, so the launch must not name `workgroups`"
+    );
     let module = &variant.module;
+    let mut storages = Vec::new();
+    for (index, storage) in launch.storages.iter().enumerate() {
+        storages.push(ArgumentJson {
+            address: Some(Memory::address(launch.storage_position(index))),
+            holds_addresses: storage.holds_addresses,
+            ..add_buffer(label, &storage.name, storage.element.to_string(), &storage.buffer, problem, files)
+        });
+    }
     let arguments = module.arguments(module.kernel()?).iter().zip(&problem.launch.arguments);
     let args =
         arguments.map(|(&parameter, argument)| add_argument(label, module.ty(parameter), argument, problem, files));
@@ -133,30 +169,60 @@ fn add_variant<'a>(
         metadata: files.add(format!("{label}.json"), format!("{:#}\n", variant.metadata)),
         work: files.add(format!("{label}.work.py"), work::python(module)),
         tiling: Tiling::of(module),
-        grid: problem.launch.grid,
+        grid: launch.grid,
+        storages,
+        captured: launch.is_captured,
+        answer: answer(module, launch),
     })
+}
+
+fn answer(module: &Module, launch: &Launch) -> Answer {
+    if !launch.is_sample {
+        return Answer::Whole;
+    }
+    for op in module.walk() {
+        let effects = module.effects(op);
+        if module[op].blocks().next().is_none() && effects.reads_global && effects.writes_global {
+            return Answer::Unknown;
+        }
+    }
+    Answer::Sample
+}
+
+fn add_buffer<'a>(
+    label: char,
+    name: &'a str,
+    ty: String,
+    buffer: &Buffer,
+    problem: &Problem,
+    files: &mut Files,
+) -> ArgumentJson<'a> {
+    let written = problem.answer.iter().find(|(other, after)| other == name && after != buffer);
+    ArgumentJson {
+        name,
+        ty,
+        file: Some(files.add(format!("{label}.input.{name}.npy"), encode_npy(buffer))),
+        expected: written.map(|(_, after)| files.add(format!("{label}.expected.{name}.npy"), encode_npy(after))),
+        ..ArgumentJson::default()
+    }
 }
 
 fn add_argument<'a>(
     label: char,
     ty: &Type,
     argument: &'a Argument,
-    problem: &Problem,
+    problem: &'a Problem,
     files: &mut Files,
 ) -> Result<ArgumentJson<'a>> {
     let name = &*argument.name;
     let scalar = |ty: String, bits| ArgumentJson { name, ty, bits: Some(bits), ..ArgumentJson::default() };
     Ok(match (ty, &argument.value) {
         (Type::Pointer(pointee), ArgumentValue::Buffer(buffer)) => {
-            let written = problem.answer.iter().find(|(other, after)| other == name && after != buffer);
-            ArgumentJson {
-                name,
-                ty: pointee.to_string(),
-                bits: None,
-                file: Some(files.add(format!("{label}.input.{name}.npy"), encode_npy(buffer))),
-                expected: written
-                    .map(|(_, after)| files.add(format!("{label}.expected.{name}.npy"), encode_npy(after))),
-            }
+            add_buffer(label, name, pointee.to_string(), buffer, problem, files)
+        }
+        (_, &ArgumentValue::Address { storage, offset }) => {
+            let view = Some((&*problem.launch.storages[storage].name, offset));
+            ArgumentJson { name, ty: "i64".into(), view, ..ArgumentJson::default() }
         }
         (Type::Pointer(_), ArgumentValue::Integer(0)) => scalar("i64".into(), 0),
         (Type::Scalar(of), &ArgumentValue::Integer(value)) => {

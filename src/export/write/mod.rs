@@ -64,6 +64,14 @@ pub fn move_file(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }
 
+/// Makes `path` another name of a file with the same contents. Where there are no hard links, it stays a copy.
+pub fn link_to_twin(path: &Path, twin: &Path) {
+    let link = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |link| fs::hard_link(twin, link));
+    if let Ok(link) = link {
+        let _ = link.persist(path);
+    }
+}
+
 fn write_guarded(folder: &Path, files: &[NamedFile], way_on: &str) -> Result<Vec<PathBuf>> {
     let _lock = lock(folder);
     let checksums = Checksums::of_folder(folder);

@@ -13,6 +13,17 @@ pub struct Dtype {
     pub bytes: usize,
 }
 
+/// How a `.npy` header names an array of the kernel's type. A float that NumPy lacks is given as its bits.
+pub fn numpy_type(scalar: Scalar) -> String {
+    let kind = match scalar {
+        Scalar::I1 => 'b',
+        Scalar::F16 | Scalar::F32 | Scalar::F64 => 'f',
+        _ if scalar.is_integer() => 'i',
+        _ => 'u',
+    };
+    format!("{}{kind}{}", if scalar.bytes() == 1 { '|' } else { '<' }, scalar.bytes())
+}
+
 impl Dtype {
     /// Refuses an array whose bytes the kernel would read as other numbers than it holds.
     pub fn check_holds(self, element: Scalar, file: &str) -> Result<()> {
@@ -24,6 +35,20 @@ impl Dtype {
             8 * self.bytes.clamp(1, 8)
         );
         Ok(())
+    }
+
+    /// The kernel's type that such an array holds if nothing else is said. What NumPy lacks is taken as bits.
+    pub fn scalar(self) -> Scalar {
+        match (self.kind, self.bytes) {
+            ('f', 1) => Scalar::F8E5M2,
+            ('f', 2) => Scalar::F16,
+            ('f', 4) | ('c', 8) => Scalar::F32,
+            ('f', 8) | ('c', 16) => Scalar::F64,
+            (_, 2) => Scalar::I16,
+            (_, 4) => Scalar::I32,
+            (_, 8) => Scalar::I64,
+            _ => Scalar::I8,
+        }
     }
 
     fn holds(self, element: Scalar) -> bool {

@@ -3,15 +3,19 @@
 mod dtype;
 mod npy;
 mod signature;
+mod storages;
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use dtype::Dtype;
+pub use dtype::numpy_type;
 use itertools::Itertools;
 pub use npy::encode_npy;
 use npy::{Order, decode_npy};
-use serde::Deserialize;
-use signature::Signature;
+use serde::{Deserialize, Serialize};
+pub use signature::Signature;
+use storages::{StorageEntry, Storages};
 
 use super::{Binary, files};
 use crate::ir::{self, Module};
@@ -19,7 +23,7 @@ use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
 use crate::target::Scalar;
 
 const MAX_LAUNCH_BYTES: u64 = 1 << 20;
-const MAX_BUFFER_BYTES: u64 = 1 << 31;
+const MAX_BUFFER_BYTES: u64 = 16 << 30;
 
 /// A launch that the user wrote, held against its kernel.
 pub struct UserLaunch {
@@ -34,7 +38,21 @@ struct LaunchFile {
     grid: Vec<u32>,
     /// The ids of the only workgroups to run.
     workgroups: Option<Vec<Vec<u32>>>,
+    /// The ids of the workgroups that stand for a large grid in a check.
+    sample: Option<Vec<Vec<u32>>>,
     args: Vec<ArgumentEntry>,
+    #[serde(default)]
+    storages: Vec<StorageEntry>,
+    captured: Option<Captured>,
+}
+
+/// What `capture` notes of a launch.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Captured {
+    /// The inputs that an earlier launch would have written, had its result been computed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uncomputed: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -46,6 +64,9 @@ struct ArgumentEntry {
     order: Option<Order>,
     value: Option<serde_json::Value>,
     descriptor: Option<DescriptorEntry>,
+    storage: Option<String>,
+    /// Into the storage, in bytes.
+    offset: Option<u64>,
 }
 
 /// Both default to those of the array.
@@ -118,13 +139,28 @@ fn launch(file: LaunchFile, path: &Path, signature: Option<&Signature>) -> Resul
     ensure!((1..=3).contains(&file.grid.len()), "`grid` needs one to three numbers");
     ensure!(!file.grid.contains(&0), "`grid` has a zero, so nothing would run");
     let grid = std::array::from_fn(|axis| file.grid.get(axis).copied().unwrap_or(1));
-    let workgroups = file.workgroups.map(|ids| workgroups(&ids, grid)).transpose()?;
+    let mut launch = Launch::new(grid, Vec::new());
+    launch.is_sample = file.sample.is_some();
+    launch.is_captured = file.captured.is_some();
+    launch.workgroups = match (file.workgroups, file.sample) {
+        (None, None) => None,
+        (Some(ids), None) => Some(workgroups("workgroups", &ids, grid)?),
+        (None, Some(ids)) => Some(workgroups("sample", &ids, grid)?),
+        (Some(_), Some(_)) => bail!("give `workgroups` or `sample`, not both"),
+    };
 
     let names = file.args.iter().map(|entry| &*entry.name).collect_vec();
     if let Some(name) = names.iter().duplicates().next() {
         bail!("two arguments are named {name:?}");
     }
+    let storage_names = file.storages.iter().map(|entry| &*entry.name);
+    if let Some(name) = names.iter().copied().chain(storage_names).duplicates().next() {
+        bail!("the storage {name:?} shares its name with an argument or another storage");
+    }
     let mut warnings = Vec::new();
+    for name in file.captured.iter().flat_map(|captured| &captured.uncomputed) {
+        warnings.push(format!("`{name}` lacks the result of an earlier launch, which the script never read"));
+    }
     if let Some(signature) = signature {
         signature.check_count(&names)?;
         signature.check_order(&names)?;
@@ -132,54 +168,70 @@ fn launch(file: LaunchFile, path: &Path, signature: Option<&Signature>) -> Resul
     }
 
     let folder = path.parent().unwrap_or(path);
-    let mut arguments = Vec::new();
+    let mut storages = Storages::read(file.storages, folder)?;
     for (position, entry) in file.args.into_iter().enumerate() {
         let name = entry.name.clone();
         let parameter = signature.map(|signature| &signature.parameters[position]);
         let element = parameter.and_then(|parameter| parameter.element);
-        let mut value = value(entry, folder, element).with_context(|| format!("argument {name:?}"))?;
+        let mut value = value(entry, folder, element, &mut storages).with_context(|| format!("argument {name:?}"))?;
         if let ArgumentValue::Integer(integer) = value
             && parameter.is_some_and(|parameter| parameter.is_float)
         {
             value = ArgumentValue::Float(integer as f64);
         }
-        arguments.push(Argument { name, value });
+        launch.arguments.push(Argument { name, value });
     }
-    Ok(UserLaunch { launch: Launch { grid, workgroups, arguments }, warnings })
+    storages.add_to(&mut launch);
+    Ok(UserLaunch { launch, warnings })
 }
 
-fn workgroups(listed: &[Vec<u32>], grid: [u32; 3]) -> Result<Vec<[u32; 3]>> {
-    ensure!(!listed.is_empty(), "`workgroups` is empty, so nothing would run. Leave it out to run the whole grid");
+fn workgroups(field: &str, listed: &[Vec<u32>], grid: [u32; 3]) -> Result<Vec<[u32; 3]>> {
+    ensure!(!listed.is_empty(), "`{field}` is empty, so nothing would run. Leave it out to run the whole grid");
     let mut ids = Vec::new();
     for numbers in listed {
-        ensure!((1..=3).contains(&numbers.len()), "`workgroups` has {numbers:?}, but an id is one to three numbers");
+        ensure!((1..=3).contains(&numbers.len()), "`{field}` has {numbers:?}, but an id is one to three numbers");
         let id: [u32; 3] = std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or(0));
-        ensure!(
-            (0..3).all(|axis| id[axis] < grid[axis]),
-            "`workgroups` has {id:?}, which is outside the grid {grid:?}"
-        );
+        ensure!((0..3).all(|axis| id[axis] < grid[axis]), "`{field}` has {id:?}, which is outside the grid {grid:?}");
         ids.push(id);
     }
     if let Some(id) = ids.iter().duplicates().next() {
-        bail!("`workgroups` has {id:?} twice");
+        bail!("`{field}` has {id:?} twice");
     }
     Ok(ids)
 }
 
-/// `element` is the type of what the kernel's argument points to, where that is known.
-fn value(entry: ArgumentEntry, folder: &Path, element: Option<Scalar>) -> Result<ArgumentValue> {
-    // Results are written as NAME.npy, which must stay inside the output folder.
-    let is_plain = entry.name.chars().all(|letter| letter.is_alphanumeric() || "_.-".contains(letter));
-    ensure!(!entry.name.is_empty() && is_plain, "a name may hold only letters, digits, `_`, `.` and `-`");
+/// Results are written as NAME.npy, which must stay inside the output folder.
+fn check_name(name: &str) -> Result<()> {
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_.-".contains(letter));
+    ensure!(!name.is_empty() && is_plain, "a name may hold only letters, digits, `_`, `.` and `-`");
+    Ok(())
+}
 
-    let file = match (entry.file, entry.value) {
-        (Some(file), None) => file,
-        (None, Some(value)) if entry.descriptor.is_none() && entry.order.is_none() => return scalar(&value),
-        _ => bail!("give either `value`, or `file` with an optional `descriptor` and `order`"),
+fn read_array(path: &Path) -> Result<(Buffer, Dtype)> {
+    read(path, MAX_BUFFER_BYTES).and_then(decode_npy).with_context(|| format!("cannot read {path:?}"))
+}
+
+/// `element` is the type of what the kernel's argument points to, where that is known.
+fn value(
+    entry: ArgumentEntry,
+    folder: &Path,
+    element: Option<Scalar>,
+    storages: &mut Storages,
+) -> Result<ArgumentValue> {
+    check_name(&entry.name)?;
+    let describes_array = entry.descriptor.is_some() || entry.order.is_some();
+    let file = match (entry.file, entry.value, entry.storage, entry.offset) {
+        (Some(file), None, None, None) => file,
+        (None, Some(value), None, None) if !describes_array => return scalar(&value),
+        (None, None, Some(name), offset) if !describes_array => {
+            return storages.view(&name, offset.unwrap_or(0), element);
+        }
+        _ => bail!(
+            "give either `value`, or `file` with an optional `descriptor` and `order`, or `storage` with an optional \
+             `offset`"
+        ),
     };
-    let path = folder.join(&file);
-    let (mut buffer, dtype) =
-        read(&path, MAX_BUFFER_BYTES).and_then(decode_npy).with_context(|| format!("cannot read {path:?}"))?;
+    let (mut buffer, dtype) = read_array(&folder.join(&file))?;
     if let Some(element) = element {
         dtype.check_holds(element, &file)?;
     }
@@ -213,7 +265,7 @@ fn order_is_ambiguous(buffer: &Buffer, descriptor: Option<&DescriptorEntry>) -> 
     }
 }
 
-fn scalar(value: &serde_json::Value) -> Result<ArgumentValue> {
+pub fn scalar(value: &serde_json::Value) -> Result<ArgumentValue> {
     if let Some(integer) = value.as_i64().or(value.as_u64().map(u64::cast_signed)).or(value.as_bool().map(i64::from)) {
         return Ok(ArgumentValue::Integer(integer));
     }

@@ -43,7 +43,10 @@ pub fn decode_npy(mut file: Vec<u8>) -> Result<(Buffer, Dtype)> {
     );
     let kind = if is_e5m2 { 'f' } else { dtype.chars().nth(1).unwrap_or_default() };
     let column_major = header.order() == npyz::Order::Fortran;
-    Ok((Buffer { dtype, shape: header.shape().to_vec(), column_major, bytes: file }, Dtype { kind, bytes: element }))
+    Ok((
+        Buffer { dtype, shape: header.shape().to_vec(), column_major, bytes: file.into() },
+        Dtype { kind, bytes: element },
+    ))
 }
 
 /// ml_dtypes saves float8_e5m2 as `<f1`, which not even NumPy loads. Such an array is read, and written, as bytes.
@@ -87,7 +90,7 @@ pub fn rearrange(buffer: &mut Buffer, order: Order) {
         }
         bytes.extend_from_slice(&buffer.bytes[old as usize * size..][..size]);
     }
-    buffer.bytes = bytes;
+    buffer.bytes = bytes.into();
     buffer.column_major = order == Order::Columns;
 }
 
@@ -116,5 +119,5 @@ pub fn encode_npy(buffer: &Buffer) -> Vec<u8> {
     // With the ten bytes before it and a newline, the header fills a multiple of 64 bytes.
     let width = (header.len() + 11).next_multiple_of(64) - 11;
     let header = format!("{header:width$}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &buffer.bytes].concat()
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &buffer.bytes[..]].concat()
 }

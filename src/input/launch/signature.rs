@@ -45,6 +45,14 @@ impl Signature {
         Ok(Signature { source: module.source.name.clone(), parameters })
     }
 
+    /// The kernel's own names for its arguments, if it has kept them all and they can name files.
+    pub fn names(&self) -> Option<Vec<String>> {
+        let names: Vec<String> =
+            self.parameters.iter().map(|parameter| parameter.name.clone()).collect::<Option<_>>()?;
+        let are_usable = names.iter().all_unique() && names.iter().all(|name| super::check_name(name).is_ok());
+        are_usable.then_some(names)
+    }
+
     pub fn check_count(&self, names: &[&str]) -> Result<()> {
         if names.len() == self.parameters.len() {
             return Ok(());

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::value::{Data, Descriptor, Elements, Number};
 use crate::ir::{Literal, Module, Result, Type, Value};
 use crate::sim::launch::{ArgumentValue, Launch};
-use crate::sim::memory::Memory;
+use crate::target::Scalar;
 
 pub fn bind(module: &Module, launch: &Launch) -> Result<Vec<Data>> {
     let kernel = module.kernel()?;
@@ -19,7 +19,7 @@ pub fn bind(module: &Module, launch: &Launch) -> Result<Vec<Data>> {
             .error(kernel, format!("the kernel takes {wanted} arguments ({names}), and the launch gives {given}")));
     }
     let bound = parameters.iter().zip(&launch.arguments).enumerate().map(|(index, (&parameter, argument))| {
-        bind_one(module, parameter, &argument.value, Memory::address(index)).map_err(|cause| {
+        bind_one(module, parameter, &argument.value, launch.address_of(index)).map_err(|cause| {
             module.error(kernel, format!("argument {} of the launch, `{}`, {cause}", index + 1, argument.name))
         })
     });
@@ -31,6 +31,7 @@ fn bind_one(module: &Module, parameter: Value, value: &ArgumentValue, address: u
     let number = Number::of(ty);
     let bits = match (ty, value) {
         (Type::Pointer(_), ArgumentValue::Buffer(_)) => address,
+        (Type::Pointer(_) | Type::Scalar(Scalar::I64), ArgumentValue::Address { .. }) => address,
         (Type::Pointer(_), ArgumentValue::Integer(0)) => 0,
         (Type::Pointer(_), _) => return Err("is a pointer: give it a `file`".into()),
         (Type::Scalar(scalar), &ArgumentValue::Float(value)) if scalar.is_float() => number.encode(value),

@@ -64,7 +64,7 @@ pub fn run_grid<W: Resumable>(
 ) -> Result<GridRun<W::Output>, W::Error> {
     let count = match &launch.workgroups {
         Some(ids) => ids.len() as u64,
-        None => grid_size(launch),
+        None => launch.grid_size(),
     };
     if count > MAX_WORKGROUPS {
         return Err(Stop::GridLimit.into());
@@ -96,20 +96,15 @@ pub fn run_grid<W: Resumable>(
         }
         monitor.add_workgroups(run.outputs.len() as u64);
         races = races.start_over();
-        memory.reset(launch);
+        memory.reset();
     }
-}
-
-fn grid_size(launch: &Launch) -> u64 {
-    launch.grid.iter().fold(1, |size: u64, &extent| size.saturating_mul(extent.into()))
 }
 
 fn workgroup_id(launch: &Launch, index: u64) -> [u32; 3] {
-    if let Some(ids) = &launch.workgroups {
-        return ids[index as usize];
+    match &launch.workgroups {
+        Some(ids) => ids[index as usize],
+        None => launch.workgroup_at(index),
     }
-    let [x, y, _] = launch.grid.map(u64::from);
-    [index % x, index / x % y, index / (x * y)].map(|id| id as u32)
 }
 
 enum State<W: Resumable> {
@@ -265,7 +260,7 @@ impl<W: Resumable, F: Fn([u32; 3]) -> Result<W, W::Error> + Sync> Scheduler<'_, 
             workgroup: first.id,
             buffer: self.memory.name(buffer).to_owned(),
             offset,
-            is_grid_running: self.started == grid_size(self.launch),
+            is_grid_running: self.started == self.launch.grid_size(),
         })
     }
 

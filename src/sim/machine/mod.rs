@@ -6,6 +6,7 @@
 mod alu;
 mod arguments;
 mod control;
+mod count;
 mod coverage;
 mod dispatch;
 mod exchange;
@@ -19,6 +20,7 @@ mod value;
 mod warp;
 mod workgroup;
 
+pub use count::{Counts, count};
 pub use program::Program;
 pub use syntax::register_name;
 pub use trace::{record_large, record_launch};

@@ -15,7 +15,7 @@ pub const EXTENT: u64 = 8192;
 const MAX_STEPS: u64 = 2_000_000;
 
 /// A workgroup that has only waited for so many turns is waiting for another, which a recording does not run.
-const MAX_IDLE_TURNS: usize = 80;
+pub(super) const MAX_IDLE_TURNS: usize = 80;
 
 /// One instruction that a warp ran.
 pub struct Step {

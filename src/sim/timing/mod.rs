@@ -9,7 +9,9 @@
 //! | `unit.rs` | Steps the compute unit: which warp issues, and what keeps the others waiting |
 //! | `queues.rs` | LDS and the path to global memory, which say when an access completes |
 //! | `replay.rs` | Counts the cycles of some trips, and names what limits them |
+//! | `duration.rs` | Predicts a whole launch from its loops, the grid and the card |
 
+mod duration;
 mod parameters;
 mod queues;
 mod replay;
@@ -20,6 +22,7 @@ mod work;
 
 use std::ops::Range;
 
+pub use duration::milliseconds;
 pub use report::{Activity, Limit, Prediction, Span, Stall, Unit};
 
 use super::launch::{Launch, Monitor};
@@ -122,6 +125,16 @@ pub fn has_timings(arch: Arch) -> bool {
 
 /// The recording must hold at least one trip.
 pub fn predict(program: &Program, arch: Arch, recording: &Recording) -> Result<Prediction, TimingError> {
+    predict_with_at_most(usize::MAX, program, arch, recording)
+}
+
+/// A small grid leaves a compute unit with fewer workgroups than fit.
+fn predict_with_at_most(
+    residents: usize,
+    program: &Program,
+    arch: Arch,
+    recording: &Recording,
+) -> Result<Prediction, TimingError> {
     let parameters = Parameters::of(arch).ok_or_else(|| TimingError::NoTimings(arch.to_string()))?;
     let recorded = recording.trips();
     assert!(recorded > 0, "there is no trip to repeat");
@@ -135,6 +148,6 @@ pub fn predict(program: &Program, arch: Arch, recording: &Recording) -> Result<P
         scripts.push(Script { steps, repeat: warp.trips[repeated.start].start, trips: repeated.len() });
     }
     let vgprs = program.object.metadata.vgprs as usize;
-    let workgroups = arch.resources().workgroups(program.warps, vgprs, program.lds_bytes()).max(1);
+    let workgroups = arch.resources().workgroups(program.warps, vgprs, program.lds_bytes()).clamp(1, residents);
     replay(&scripts, workgroups, &parameters)
 }

@@ -1,7 +1,8 @@
 /* A stand-in for libamdhip64.so that hands each launch to `wavepong run`.
  *
  * WAVEPONG names the program, and STAND_IN_FOLDER a folder for its files. STAND_IN_ARGUMENTS has a letter for each
- * argument of the kernel: p for a pointer, i for an i32, f for an f32. The GPU takes 1 ms for a launch of the first
+ * argument of the kernel: p for a pointer, i for an i32, f for an f32, and v for a pointer into any buffer, where
+ * buffers may hold each other's addresses. The GPU takes 1 ms for a launch of the first
  * kernel that was loaded, 2 ms for the second, and 1 ms for a fill. The host takes STAND_IN_HOST_MS to queue a launch.
  * Each launch's grid is added to the file `grids`. Only the first STAND_IN_EMULATED launches are run, if that is set.
  *
@@ -65,6 +66,24 @@ static void load_buffer(int index, void *pointer) {
   fseek(file, -(long)size_of(pointer), SEEK_END);
   if (fread(pointer, 1, size_of(pointer), file) != size_of(pointer)) abort();
   fclose(file);
+}
+
+/* Each small buffer is a storage of a launch with views, under a number that no argument has. */
+enum { FIRST_STORAGE = 100, LARGEST_STORAGE = 1 << 20 };
+
+static void print_view(FILE *file, char *pointer) {
+  for (int i = 0; i < buffer_count; i++)
+    if ((uintptr_t)pointer - (uintptr_t)buffers[i].start < buffers[i].size)
+      fprintf(file, "\"storage\": \"%d\", \"offset\": %td}", FIRST_STORAGE + i, pointer - (char *)buffers[i].start);
+}
+
+static void print_storages(FILE *file) {
+  fprintf(file, "], \"storages\": [");
+  for (int i = 0; i < buffer_count && buffers[i].size <= LARGEST_STORAGE; i++) {
+    save_buffer(FIRST_STORAGE + i, buffers[i].start);
+    fprintf(file, "%s{\"name\": \"%d\", \"file\": \"%d.npy\", \"address\": %zu, \"holds_addresses\": true}", i ? ", " : "",
+            FIRST_STORAGE + i, FIRST_STORAGE + i, (size_t)buffers[i].start);
+  }
 }
 
 hipError_t hipInit(unsigned flags) { return flags ? hipErrorInvalidValue : hipSuccess; }
@@ -134,9 +153,11 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y,
   for (int i = 0; i < count; i++) {
     fprintf(file, "%s{\"name\": \"%d\", ", i ? ", " : "", i);
     if (kinds[i] == 'p') save_buffer(i, *(void **)values[i]), fprintf(file, "\"file\": \"%d.npy\"}", i);
+    if (kinds[i] == 'v') print_view(file, *(void **)values[i]);
     if (kinds[i] == 'i') fprintf(file, "\"value\": %d}", *(int32_t *)values[i]);
     if (kinds[i] == 'f') fprintf(file, "\"value\": %.9e}", *(float *)values[i]);
   }
+  if (strchr(kinds, 'v')) print_storages(file);
   fprintf(file, "]}");
   fclose(file);
 
@@ -144,6 +165,8 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y,
     return hipErrorLaunchFailure;
   for (int i = 0; i < count; i++)
     if (kinds[i] == 'p') load_buffer(i, *(void **)values[i]);
+  for (int i = 0; strchr(kinds, 'v') && i < buffer_count && buffers[i].size <= LARGEST_STORAGE; i++)
+    load_buffer(FIRST_STORAGE + i, buffers[i].start);
   return hipSuccess;
 }
 

@@ -7,6 +7,7 @@ use std::process::Command;
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::reading::storages::Gather;
 use crate::support::{self, PROGRAM, Ran, data, read_npy, write_npy};
 use crate::wavepong;
 
@@ -76,6 +77,21 @@ fn two_variants_are_checked_and_timed_at_the_size_asked_for() {
     assert!(lines.iter().all(|line| printed.contains(line)), "{printed}");
     assert!(exported.launch("pppiii", "--size 32 40 64").refused().contains("N must be a multiple of the tile's 32"));
     assert!(exported.launch("pppiii", "--device 3").refused().contains("hipSetDevice: invalid argument"));
+}
+
+#[test]
+fn a_captured_launch_with_addresses_is_checked_on_its_sample_and_timed_whole() {
+    let mut gather = Gather::new();
+    gather.launch["sample"] = json!([[0], [2]]);
+    gather.launch["captured"] = json!({});
+    let [kernel, launch] = [Gather::kernel(), gather.launch_file()].map(|path| path.display().to_string());
+    let exported = Exported::new(&[&kernel, "--launch", &launch]);
+    let printed = exported.launch("vv", ONE_ROUND).ok();
+    assert!(printed.contains("the 2 values that a sample of the workgroups writes are right"), "{printed}");
+    assert!(printed.contains("timing the captured launch, on a grid of 3 x 1 x 1"), "{printed}");
+
+    write_npy(&exported.folder.join("a.expected.pool.npy"), &[8], [10, 11, 12, 13, 13, 0, 99, 0]);
+    assert_eq!(exported.launch("vv", ONE_ROUND).status, 1);
 }
 
 #[test]

@@ -144,7 +144,7 @@ fn a_truncated_file_leaves_the_output_as_it_was() {
 #[test]
 fn other_stages_are_told_what_to_pass() {
     let folder = Folder::new();
-    assert!(wavepong!["explain", folder.write("k.py", "import triton")].refused().contains("TRITON_CACHE_DIR"));
+    assert!(wavepong!["opt", folder.write("k.py", "import triton")].refused().contains("wavepong capture"));
     assert!(wavepong!["explain", folder.write("k.ptx", ".version 8.0")].refused().contains(".ttir or .ttgir"));
 }
 

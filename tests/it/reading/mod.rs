@@ -6,6 +6,8 @@ mod formats;
 mod launches;
 mod logs;
 mod round_trip;
+mod scripts;
+pub mod storages;
 
 use std::fs;
 use std::path::PathBuf;

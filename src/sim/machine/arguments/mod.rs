@@ -6,7 +6,6 @@ use super::{Program, RunError};
 use crate::codegen::object::Argument as Slot;
 use crate::ir::{self, Module};
 use crate::sim::launch::{Argument, ArgumentValue, Launch};
-use crate::sim::memory::Memory;
 use crate::sim::number::Format;
 use crate::target::Scalar;
 
@@ -85,7 +84,7 @@ pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> 
             |cause: &str| RunError::Launch(format!("argument {} ({:?}) {cause}", position + 1, argument.name));
         let slot = slots.get(values.len()).ok_or_else(|| mismatch("is one more than the kernel takes"))?;
         let ty = program.number_types().get(values.len()).copied().flatten();
-        values.push(value(argument, position, slot, ty).map_err(mismatch)?);
+        values.push(value(argument, launch.address_of(position), slot, ty).map_err(mismatch)?);
         if let ArgumentValue::Descriptor { shape, strides, .. } = &argument.value {
             values.extend(shape.iter().chain(strides));
             let flags = slots.iter().skip(values.len()).take_while(|slot| slot.size == 1).count();
@@ -106,10 +105,11 @@ pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u64>, RunError> 
     }
 }
 
-fn value(argument: &Argument, position: usize, slot: &Slot, ty: Option<NumberType>) -> Result<u64, &'static str> {
+fn value(argument: &Argument, address: u64, slot: &Slot, ty: Option<NumberType>) -> Result<u64, &'static str> {
     match (&argument.value, slot.is_pointer()) {
-        (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, true) => Ok(Memory::address(position)),
-        (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, false) => {
+        (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, true) => Ok(address),
+        (ArgumentValue::Address { .. }, _) if slot.size == 8 => Ok(address),
+        (ArgumentValue::Address { .. }, _) | (ArgumentValue::Buffer(_) | ArgumentValue::Descriptor { .. }, false) => {
             Err("is a buffer, but the kernel takes a number there")
         }
         (ArgumentValue::Integer(0), true) => Ok(0),
