@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use crate::analysis::clusters::buffer_variable;
 use crate::analysis::lds::{Aliases, Flow};
 use crate::ir::flow::reachable;
 use crate::ir::{Module, OpId, OpKind, Value};
@@ -66,8 +67,11 @@ impl<'a> Sources<'a> {
         self.module.value_name(argument)
     }
 
-    /// A phrase such as "the 256×64 buffer of `a`", for a `local_alloc`.
+    /// A phrase such as "the 256×64 buffer of `a`", for a `local_alloc`. Gluon's buffers have names of their own.
     pub fn buffer_name(&self, allocation: OpId) -> String {
+        if let Some(variable) = buffer_variable(self.module, allocation) {
+            return format!("`{variable}`");
+        }
         let shape = self.module.ty(self.module[allocation].result()).shape();
         let tile = if shape.len() > 2 { &shape[1..] } else { shape }.iter().join("×");
         match self.filled_from(allocation) {

@@ -12,6 +12,7 @@ use super::output;
 use crate::input::{self, Kernel, Metadata, Settings};
 use crate::ir::{self, Module};
 use crate::passes::{Context, Options, Pass, simplify};
+use crate::target::Arch;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -202,7 +203,7 @@ fn with_pass_options(options: &Options, text: &str) -> Result<Options> {
         let number = || value.parse().map_err(|_| anyhow!("`{name}` needs a number, not `{value}`"));
         match name {
             "arch-generation-name" | "gfx-arch" | "arch" => {
-                options.arch = value.parse().map_err(|_| anyhow!("`{value}` is not a known GPU"))?
+                options.arch = value.parse().map_err(|_| anyhow!(Arch::refusal(value)))?
             }
             "matrix-instruction-size" => options.matrix_instr_nonkdim = number()?,
             "kPack" => options.kpack = number()?,

@@ -79,6 +79,9 @@ pub fn tell_of(outgoing: &Outgoing) {
 /// What `compile` would do about a build's races, as a sentence. `None` if it would do nothing.
 pub fn mend_on_offer(build: &Build) -> Option<String> {
     match build.mend() {
+        Ok(Some(mend)) if mend.is_in_source => {
+            Some(format!("to mend this in the source, as `compile` and `export` do: {}", mend.changes.join("; ")))
+        }
         Ok(mend) => Some(format!("`compile` and `export` mend this: {}", mend?.changes.join("; "))),
         Err(reason) => Some(format!("`compile` and `export` refuse this kernel: {}", reason.brief())),
     }

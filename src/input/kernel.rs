@@ -9,10 +9,12 @@ use super::files::extension;
 use super::gemm::Description;
 use super::settings::{self, Settings};
 use super::{ScriptRun, TritonFiles, stage};
+use crate::analysis::clusters::TOTAL_WARPS;
 use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
 use crate::passes::plan::Plan;
 use crate::passes::{self, Language, Options, Pass, Trace};
+use crate::target::Arch;
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -90,7 +92,7 @@ impl Kernel {
 
     /// What a module itself says of its options.
     pub fn settings_in(module: &Module) -> Result<Settings> {
-        let unknown = |target| anyhow!("{} is for `{target}`, which is not a known GPU", module.source.name);
+        let unknown = |target| anyhow!("{}: {}", module.source.name, Arch::refusal(target));
         let arch =
             module.attrs.str("ttg.target").map(|target| module.arch().ok_or_else(|| unknown(target))).transpose()?;
         Ok(Settings {
@@ -164,7 +166,7 @@ fn state_the_gpu(module: &mut Module, options: &Options) {
         ("ttg.threads-per-warp", Attr::i32(options.arch.warp_size() as i64)),
     ];
     facts.into_iter().for_each(|(name, value)| module.attrs.set(name, value));
-    if options.language == Language::Gluon && !module.attrs.has(stage::TOTAL_WARPS) {
-        module.attrs.set(stage::TOTAL_WARPS, Attr::i32(options.num_warps as i64));
+    if options.language == Language::Gluon && !module.attrs.has(TOTAL_WARPS) {
+        module.attrs.set(TOTAL_WARPS, Attr::i32(options.num_warps as i64));
     }
 }

@@ -34,7 +34,7 @@ pub fn parse_module(source: &Arc<Source>, range: Range<usize>) -> Result<Module>
         && let Some((gpu, _)) = rest.split_once('"')
         && let Err(cause) = parse_arch(gpu)
     {
-        bail!("{} is for a GPU that is not supported: {cause}", source.name);
+        bail!("{}: {cause}", source.name);
     }
     Ok(parsed?)
 }

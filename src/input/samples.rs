@@ -22,7 +22,7 @@ pub struct Sample {
     pub summary: &'static str,
 }
 
-const SAMPLES: [(&str, &str); 16] = [
+const SAMPLES: [(&str, &str); 18] = [
     ("four-cluster", "256×256×64 GEMM, 8 warps: the dot in four slices"),
     ("two-cluster", "256×128×64 GEMM, 8 warps: two slices, and Triton 3.5's race"),
     ("one-cluster", "128×128×64 GEMM, 4 warps: priorities alone"),
@@ -39,6 +39,8 @@ const SAMPLES: [(&str, &str); 16] = [
     ("async-two-step", "scaled fp4 GEMM: the two-step schedule"),
     ("fp8", "256×256×128 fp8 GEMM"),
     ("rdna3", "WMMA, with 32 lanes to a warp"),
+    ("gluon-stages", "Gluon GEMM: four stages written by hand, over one buffer"),
+    ("gluon-late-wait", "Gluon GEMM with async copies: its wait stands a stage too late"),
 ];
 
 pub fn all() -> Vec<Sample> {
@@ -64,15 +66,15 @@ impl Sample {
         Kernel::new(ir::parse(source)?, None, flags, &recorded)
     }
 
-    /// Its TTIR, and the options that go with it.
+    /// Its TTIR or GLIR, and the options that go with it.
     pub fn read(&self) -> Result<(Arc<Source>, Settings)> {
-        Ok((self.file("ttir")?, Metadata::parse(&*self.file("json")?)?.settings))
+        Ok((self.file(&["ttir", "glir"])?, Metadata::parse(&*self.file(&["json"])?)?.settings))
     }
 
-    fn file(&self, extension: &str) -> Result<Arc<Source>> {
+    fn file(&self, extensions: &[&str]) -> Result<Arc<Source>> {
         let mut in_folder = FOLDER.get_dir(self.name).into_iter().flat_map(Dir::files);
-        let file = in_folder.find(|file| file.path().extension().is_some_and(|it| it == extension));
-        let file = file.with_context(|| format!("the sample {} has no .{extension}", self.name))?;
+        let file = in_folder.find(|file| extensions.contains(&&*files::extension(file.path())));
+        let file = file.with_context(|| format!("the sample {} has no .{}", self.name, extensions[0]))?;
         Ok(files::source(Path::new(&format!("{PREFIX}{}", self.name)), file.contents()))
     }
 }

@@ -75,7 +75,7 @@ pub struct Settings {
 
 pub fn parse_arch(text: &str) -> Result<Arch, String> {
     let name = text.split(':').next().unwrap_or(text);
-    name.parse().map_err(|_| format!("`{text}` is not a known GPU; they are {}", Arch::iter().join(", ")))
+    name.parse().map_err(|_| Arch::refusal(text))
 }
 
 pub(super) fn parse_rules(text: &str) -> Result<Version, String> {

@@ -1,18 +1,14 @@
 //! How far through the pipeline a module has come, judged from what it holds.
 
-use crate::analysis::clusters::{MARKER, is_marker_heeded};
+use crate::analysis::clusters::{MARKER, is_gluon, is_marker_heeded};
 use crate::ir::{Module, Op, OpKind, Result, Type};
 use crate::layout::Encoding;
 use crate::passes::{Language, Pass, warp_pipeline};
 
-/// On AMD GPUs, only Gluon's pipeline gives a module this attribute.
-pub const TOTAL_WARPS: &str = "ttg.total-num-warps";
-
 /// Both front ends write a `.source`, but only Gluon's has a count of warps.
 pub fn language(module: &Module, extension: &str) -> Language {
     let is_from_front_end = extension == "glir" || extension == "source" && module.num_warps().is_some();
-    let is_compiled = module.attrs.has(TOTAL_WARPS) && module.arch().is_some_and(|arch| arch.is_amd());
-    if is_from_front_end || is_compiled || warp_pipeline::has_stages(module) {
+    if is_from_front_end || is_gluon(module) || warp_pipeline::has_stages(module) {
         Language::Gluon
     } else {
         Language::Triton

@@ -213,6 +213,12 @@ impl Trace {
         self.resume_from(Step { pass: Pass::Pingpong, part: Some(part), module, decisions })
     }
 
+    /// The trace of a Gluon kernel with other stages, which `module` has as markers. The error is Triton's for them.
+    pub fn with_stages(&self, part: SubStep, mut module: Module, decisions: Vec<Decision>) -> Result<Trace> {
+        warp_pipeline::cut(&mut module, &mut Context::new(&self.options))?;
+        Ok(self.resume_from(Step { pass: Pass::WarpPipeline, part: Some(part), module: Arc::new(module), decisions }))
+    }
+
     /// Runs the passes after `done` on the last step, through `last` or until one fails.
     fn run_passes(&mut self, done: Pass, last: Pass) {
         for &pass in FrontEnd::for_options(&self.options).passes_after(done) {

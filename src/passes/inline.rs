@@ -1,6 +1,8 @@
 //! Puts the functions that a kernel calls into it, so that the passes see one function.
 
-use crate::ir::{BlockId, Module, OpId, OpKind, Result, ValueMap};
+use std::sync::Arc;
+
+use crate::ir::{BlockId, Location, Module, OpId, OpKind, Result, ValueMap};
 
 /// Recursion, or calls that multiply, would otherwise never end.
 const MAX_INLINED_OPS: usize = 50_000;
@@ -49,7 +51,16 @@ fn inline(module: &mut Module, call: OpId) -> Result<usize> {
     let ops = module[body].ops().to_vec();
     let (&exit, ops) = ops.split_last().expect("a verified block has a terminator");
     let mut builder = module.before(call);
-    ops.iter().for_each(|&op| _ = builder.copy(op, &mut map));
+    let copies: Vec<OpId> = ops.iter().map(|&op| builder.copy(op, &mut map)).collect();
+    let caller = Arc::new(module[call].location.clone());
+    for copy in copies {
+        for op in [copy].into_iter().chain(module.walk_inside(copy)) {
+            if *caller != Location::Unknown {
+                let callee = Arc::new(module[op].location.clone());
+                module[op].location = Location::CallSite { callee, caller: caller.clone() };
+            }
+        }
+    }
     let results: Vec<_> = module[exit].operands.iter().map(|value| map[value]).collect();
     module.replace_op(call, &results);
     Ok(module.walk_inside(function).len())

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::analysis::clusters::Activity;
+use crate::analysis::clusters::{Activity, STAGE};
 use crate::analysis::sources::Sources;
 use crate::inspect::dots;
 use crate::ir::{Fenced, Module, OpId, OpKind, Role, Value};
@@ -44,6 +44,7 @@ impl<'a> Labels<'a> {
         let text = match (&route, &module[op].kind) {
             (Some(Route { from, to }), _) => format!("{from} → {to}"),
             _ if activity == Activity::Dot => "dot".into(),
+            _ if module[op].attrs.has(STAGE) => "the stage".into(),
             (_, OpKind::For | OpKind::While) => "inner loop".into(),
             (_, OpKind::InThreadTranspose) => format!("transpose {}", self.data_name(op)),
             (_, OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None }) => "s_barrier".into(),

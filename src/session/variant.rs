@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use super::build::BuildJobs;
 use super::edits::{Edits, SetAside};
@@ -17,6 +18,7 @@ use crate::evaluate::mend::Mend;
 use crate::evaluate::{Build, Evaluation, Request, Workload};
 use crate::input::{Input, Kernel, Log};
 use crate::passes::{Decision, Outcome, Pass, Step, StepId, SubStep, Trace};
+use crate::text::counted;
 
 /// All that a variant is made from. It is cheap to keep, which is how undo works.
 #[derive(Clone)]
@@ -186,6 +188,11 @@ pub fn schedule_name(loops: &Loops, trace: &Trace) -> Option<String> {
     }
     let module = trace.module_after(Pass::Pingpong);
     let clusters = of_loop(module, loops.chosen_in(module)?)?;
+    let stages =
+        clusters.clusters.iter().filter(|cluster| cluster.stage.is_some()).unique_by(|stage| stage.name()).count();
+    if stages > 0 {
+        return Some(counted(stages, "stage"));
+    }
     if clusters.is_pingponged() { Some("as given".into()) } else { None }
 }
 

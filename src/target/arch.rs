@@ -1,7 +1,8 @@
 //! The GPUs that a module can name, and where each is described.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, EnumString};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
 use super::gpus::{cdna1, cdna2, cdna3, cdna4, nvidia, rdna3, rdna4};
 use super::lds::LdsLanes;
@@ -67,6 +68,18 @@ impl Arch {
             Arch::Sm80 => &nvidia::SM80,
             Arch::Sm90 => &nvidia::SM90,
         }
+    }
+
+    /// Why a name that is no case of `Arch` is refused.
+    pub fn refusal(name: &str) -> String {
+        let known = Arch::iter().join(", ");
+        if name.contains("gfx125") {
+            return format!(
+                "`{name}` is not supported yet: wavepong has no model of its matrix instructions, TDM copies and wait \
+                 counters. The GPUs that it knows are {known}"
+            );
+        }
+        format!("`{name}` is not a known GPU; they are {known}")
     }
 
     /// Reads a module's `ttg.target`, such as `hip:gfx942` or `cuda:90`.

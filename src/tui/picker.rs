@@ -15,6 +15,7 @@ use super::hints;
 use super::keys::{Action, Command};
 use super::theme::{Role, Theme};
 use super::widgets::{Cursor, fit, notice, panel, title};
+use crate::passes::Language;
 use crate::session::lessons::{Course, Lesson, PreparedPage};
 use crate::session::{Catalog, Pending, Workers};
 
@@ -81,7 +82,7 @@ fn kernel_item(catalog: &Catalog, index: usize) -> Item {
                 options.arch.to_string(),
                 summary.tile.clone(),
                 options.num_warps.to_string(),
-                options.num_stages.to_string(),
+                if options.language == Language::Gluon { "Gluon".into() } else { options.num_stages.to_string() },
             ];
             item.cells.extend(plain.map(|text| (Role::Text, text)));
             item.cells.push(match &summary.schedule {

@@ -1,6 +1,7 @@
 //! What an op means to a schedule, and how to name it to the user.
 
-use crate::ir::{Module, OpId, Trait};
+use super::{STAGE, stage_name};
+use crate::ir::{Module, OpId, OpKind, Trait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -66,6 +67,9 @@ impl Activity {
 /// A phrase for messages, such as "the 256×32 LDS load".
 pub fn describe(module: &Module, id: OpId) -> String {
     let op = &module[id];
+    if op.attrs.has(STAGE) {
+        return format!("stage `{}`", stage_name(module, id).unwrap_or_default());
+    }
     let noun = match Activity::of(module, id) {
         Activity::Dot => "dot",
         Activity::GlobalLoad => "global load",
@@ -73,6 +77,7 @@ pub fn describe(module: &Module, id: OpId) -> String {
         Activity::LdsLoad => "LDS load",
         Activity::LdsStore => "LDS store",
         Activity::Wait => "wait",
+        _ if matches!(op.kind, OpKind::Reduce { .. }) => "reduction",
         _ => op.kind.name(),
     };
     let shape =

@@ -3,6 +3,7 @@
 mod activity;
 mod outline;
 mod parts;
+mod source;
 mod stages;
 
 use std::sync::Arc;
@@ -10,7 +11,10 @@ use std::sync::Arc;
 pub use activity::{Activity, describe};
 pub use outline::outline;
 use parts::Part;
-pub use stages::{MARKER, PRIORITY, STAGE, STAGE_END, is_marker_heeded, stage_of, stage_priority};
+pub use source::{TOTAL_WARPS, buffer_variable, is_gluon, source_place, source_position};
+pub use stages::{
+    MARKER, PRIORITY, STAGE, STAGE_END, is_marker_heeded, stage_end, stage_name, stage_of, stage_priority,
+};
 
 use crate::ir::{Module, OpId, OpKind};
 
@@ -34,6 +38,8 @@ pub struct Cluster {
     pub number: usize,
     /// The label of the Gluon stage that it is, or is a part of.
     pub stage: Option<Arc<str>>,
+    /// That label, with a number if other stages have it too.
+    stage_name: Option<String>,
     pub ops: Vec<OpId>,
     /// The priority at its first dot; without a dot, the highest that a memory op has.
     pub priority: usize,
@@ -81,10 +87,10 @@ impl LoopClusters {
 }
 
 impl Cluster {
-    /// Its stage's label, or else such as "mem 0" or "dot 1".
+    /// Its stage's name, or else such as "mem 0" or "dot 1".
     pub fn name(&self) -> String {
-        if let Some(label) = &self.stage {
-            return label.to_string();
+        if let Some(name) = &self.stage_name {
+            return name.clone();
         }
         let kind = match self.kind {
             ClusterKind::Memory => "mem",
@@ -107,10 +113,13 @@ pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
     for Part { ops, end } in parts {
         let kind = kind_of(module, &ops);
         let number = clusters.iter().filter(|cluster| cluster.kind == kind).count();
-        let declared = ops.iter().find_map(|&op| stage_priority(module, op));
+        let end_of_stage = ops.iter().find_map(|&op| stage_end(module, op));
+        // A stage's marker or region has its priority. Once those are gone, the boundary before it sets that.
+        let declared = end_of_stage.map(|end| stage_priority(module, end).unwrap_or(current));
         let priority = declared.unwrap_or(priority_of(module, &ops, &mut current));
-        let stage = ops.iter().find_map(|&op| stage_of(module, op)).map(Arc::from);
-        clusters.push(Cluster { kind, number, stage, ops, priority, end });
+        let stage = end_of_stage.and_then(|op| stage_of(module, op)).map(Arc::from);
+        let stage_name = end_of_stage.and_then(|op| stage_name(module, op));
+        clusters.push(Cluster { kind, number, stage, stage_name, ops, priority, end });
     }
     Some(LoopClusters { op, clusters, offset })
 }

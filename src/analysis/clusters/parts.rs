@@ -60,6 +60,10 @@ pub fn cut(module: &Module, body: &[OpId], at_priorities: bool) -> Vec<Part> {
 }
 
 fn belongs_to_the_boundary_before(module: &Module, op: OpId) -> bool {
+    // It may be all that is left of an empty stage.
+    if module[op].attrs.has(STAGE_END) {
+        return false;
+    }
     matches!(module[op].kind, OpKind::SchedBarrier { .. } | OpKind::Fence { order: MemoryOrder::Acquire })
 }
 

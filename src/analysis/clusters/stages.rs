@@ -17,21 +17,24 @@ pub const PRIORITY: &str = "triton.warp_pipeline.priority";
 /// On the op that ends an inlined stage: its label.
 pub const STAGE_END: &str = "wavepong.stage";
 
-/// The label of the stage that an op stands in.
-pub fn stage_of(module: &Module, op: OpId) -> Option<&str> {
+/// The op that stands for the stage that an op is in: the stage's marker, its region, or the op that ends it.
+pub fn stage_end(module: &Module, op: OpId) -> Option<OpId> {
     for inner in module.ancestors(op) {
-        if let Some(label) = module[inner].attrs.str(STAGE) {
-            return Some(label);
-        }
         // No stage holds a loop.
         if module[inner].kind.is_loop() || !module.is_live(inner) {
             return None;
         }
+        if module[inner].attrs.has(STAGE) {
+            return Some(inner);
+        }
         for &later in &module[module.block_of(inner)].ops()[module.position(inner)..] {
-            if let Some(label) = stage_ended_by(module, later) {
-                return Some(label);
+            if module[later].kind.is_loop() || module[later].attrs.has(STAGE) {
+                break;
             }
-            if module[later].kind.is_loop() || module[later].kind == OpKind::CondBarrier {
+            if label(module, later).is_some() {
+                return Some(later);
+            }
+            if module[later].kind == OpKind::CondBarrier {
                 break;
             }
         }
@@ -39,10 +42,29 @@ pub fn stage_of(module: &Module, op: OpId) -> Option<&str> {
     None
 }
 
-fn stage_ended_by(module: &Module, op: OpId) -> Option<&str> {
-    match module[op].attrs.str(MARKER) {
+/// The label of the stage that an op stands in.
+pub fn stage_of(module: &Module, op: OpId) -> Option<&str> {
+    label(module, stage_end(module, op)?)
+}
+
+/// The same, but where several stages of a pipeline have one label, they are `mem#1`, `mem#2` and so on.
+pub fn stage_name(module: &Module, op: OpId) -> Option<String> {
+    let end = stage_end(module, op)?;
+    let own = label(module, end)?;
+    let mut alike = module[module.block_of(end)].ops().to_vec();
+    alike.retain(|&other| label(module, other) == Some(own));
+    if alike.len() == 1 {
+        return Some(own.to_owned());
+    }
+    Some(format!("{own}#{}", alike.iter().position(|&other| other == end)? + 1))
+}
+
+/// The label of the stage that an op stands for.
+fn label(module: &Module, op: OpId) -> Option<&str> {
+    let attrs = &module[op].attrs;
+    match attrs.str(MARKER) {
         Some(label) if is_marker_heeded(module, op) => Some(label),
-        _ => module[op].attrs.str(STAGE_END),
+        _ => attrs.str(STAGE).or(attrs.str(STAGE_END)),
     }
 }
 

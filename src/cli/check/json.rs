@@ -56,6 +56,8 @@ struct AccessJson {
 struct PlaceJson {
     op: String,
     line: Option<usize>,
+    stage: Option<String>,
+    source: Option<String>,
     address: Option<u64>,
 }
 
@@ -120,6 +122,12 @@ impl AccessJson {
 
 impl PlaceJson {
     fn of(place: &Place) -> PlaceJson {
-        PlaceJson { op: place.text.clone(), line: place.line, address: place.address }
+        PlaceJson {
+            op: place.text.clone(),
+            line: place.line,
+            stage: place.stage.clone(),
+            source: place.source.clone(),
+            address: place.address,
+        }
     }
 }

@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use crate::evaluate::loops::Loops;
 use crate::ir::{Module, OpId};
-use crate::passes::{self, ConditionKind, Outcome};
+use crate::passes::{self, ConditionKind, Language, Outcome};
 
 #[derive(Serialize)]
 pub struct Options {
+    language: Language,
     arch: String,
     num_warps: usize,
     num_stages: usize,
@@ -68,6 +69,7 @@ pub struct OpLocation {
 impl Options {
     pub fn of(options: &passes::Options) -> Options {
         Options {
+            language: options.language,
             arch: options.arch.to_string(),
             num_warps: options.num_warps,
             num_stages: options.num_stages,
@@ -139,7 +141,10 @@ impl OpLocation {
 impl Display for Options {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Options { arch, num_warps, num_stages, rules, .. } = self;
-        write!(f, "{arch}  num_warps {num_warps}  num_stages {num_stages}  rules {rules}")
+        match self.language {
+            Language::Triton => write!(f, "{arch}  num_warps {num_warps}  num_stages {num_stages}  rules {rules}"),
+            Language::Gluon => write!(f, "{arch}  num_warps {num_warps}  Gluon  rules {rules}"),
+        }
     }
 }
 

@@ -29,7 +29,7 @@ pub enum Kind {
 }
 
 /// An op, or an instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Place {
     /// For an instruction of ours, the op that it was lowered from.
     pub op: Option<OpId>,
@@ -38,6 +38,10 @@ pub struct Place {
     pub address: Option<u64>,
     /// The line in the input of the op, or of the one that it came from.
     pub line: Option<usize>,
+    /// In a Gluon kernel, the stage that it stands in.
+    pub stage: Option<String>,
+    /// In a Gluon kernel, its Python file and line.
+    pub source: Option<String>,
     /// Such as "the 256×32 LDS load (line 41)".
     pub phrase: String,
 }
@@ -100,6 +104,15 @@ impl Finding {
     pub fn has_same_ops(&self, other: &Finding) -> bool {
         let ops = |finding: &Finding| finding.accesses.iter().map(|access| access.place.op).collect::<BTreeSet<_>>();
         !self.accesses.is_empty() && ops(self) == ops(other)
+    }
+
+    /// Whether both are about the same lines of a Gluon kernel, which unrolling and helpers make many ops of.
+    pub fn has_same_source(&self, other: &Finding) -> bool {
+        let lines = |finding: &Finding| -> Option<Vec<String>> {
+            finding.accesses.iter().map(|access| access.place.source.clone()).collect()
+        };
+        let is_alike = self.kind == other.kind && self.buffer == other.buffer;
+        is_alike && lines(self).is_some_and(|own| !own.is_empty() && Some(own) == lines(other))
     }
 
     /// The ops to mark: those of the accesses, then the barrier.

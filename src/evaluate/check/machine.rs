@@ -2,19 +2,22 @@
 
 use super::reporter::Reporter;
 use super::{Finding, Kind, MACHINE_CODE, Origin, Report, is_a_deadlock};
+use crate::analysis::clusters::is_gluon;
 use crate::codegen::object::wait_states;
-use crate::evaluate::Code;
+use crate::evaluate::{Build, Code};
 use crate::passes::sanitizer::Assertion;
 use crate::sim::launch::Outcome;
 use crate::sim::machine::{Cause, RunError};
 
-fn with_reporter<T>(code: &Code, work: impl FnOnce(&Reporter) -> T) -> T {
-    let op_of = |instruction: &_| code.op_of(instruction).map(|(op, _)| op);
-    work(&Reporter { module: code.module.as_deref(), machine: Some((&code.program, &op_of)) })
-}
-
-pub fn races(code: &Code, outcome: &Outcome) -> Vec<Finding> {
-    with_reporter(code, |reporter| reporter.findings(&outcome.hazards))
+pub fn races(build: &Build, code: &Code, outcome: &Outcome) -> Vec<Finding> {
+    let mut reporter = Reporter::of_code(code);
+    if !outcome.hazards.is_empty()
+        && build.workload.source.as_deref().is_some_and(is_gluon)
+        && let Ok(timed) = build.timed_loop()
+    {
+        reporter.stages = &timed.stages;
+    }
+    reporter.findings(&outcome.hazards)
 }
 
 /// The finding, if the kernel is to blame for a run that ended early.
@@ -49,8 +52,7 @@ pub fn check_wait_states(code: &Code, report: &mut Report) {
             message += &format!(" The same holds in {}.", crate::text::counted(others, "other place"));
         }
         let addresses = [gap.first, gap.second].map(|at| object.instructions[at].address);
-        let mut finding =
-            with_reporter(code, |reporter| reporter.finding_between(Kind::WaitStates, message, addresses));
+        let mut finding = Reporter::of_code(code).finding_between(Kind::WaitStates, message, addresses);
         finding.step = Some(Origin { index: None, title: MACHINE_CODE.into() });
         report.findings.push(finding);
     }

@@ -10,6 +10,7 @@ mod machine;
 mod numbers;
 mod report;
 mod reporter;
+mod stages;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -173,7 +174,7 @@ impl<'a> Checker<'a> {
             }
         };
         self.coverage.add_ir(&run.trips);
-        self.report.cover(if trace.options.arch.is_amd() { "races in the IR" } else { "the sanitizer's assertions" });
+        self.report.cover(if trace.options.arch.is_amd() { RACES_IN_IR } else { "the sanitizer's assertions" });
         let mut findings = Reporter::of_ir(&watched).all_findings(&run.outcome.hazards, &run.failures);
         findings.retain(|finding| !self.is_known(finding));
         self.add_from_ir(trace, findings);
@@ -222,7 +223,12 @@ impl<'a> Checker<'a> {
         };
         self.coverage.add_machine_code(&outcome.loop_trips);
         self.report.cover("races and waits in the machine code");
-        for finding in machine::races(code, &outcome) {
+        let is_right_in_ir = self.report.checked.iter().any(|subject| subject == RACES_IN_IR)
+            && self.report.findings.iter().all(|known| known.step.as_ref() == Some(&origin));
+        for mut finding in machine::races(self.build, code, &outcome) {
+            if let Some(module) = self.watched.as_ref().filter(|_| is_right_in_ir && code.module.is_none()) {
+                finding.message.extend(stages::lost_in_llvm(module, &finding));
+            }
             self.add(finding, origin.clone());
         }
         match self.difference(trial, expected, &outcome) {
@@ -263,7 +269,11 @@ impl<'a> Checker<'a> {
             Builder::Triton => findings.iter_mut().for_each(|finding| finding.step = Some(self.origin(trace, 0))),
             Builder::Wavepong => steps::trace_back(trace, &mut findings),
         }
-        self.report.findings.extend(findings);
+        for finding in findings {
+            if !self.report.findings.iter().any(|known| known.has_same_source(&finding)) {
+                self.report.findings.push(finding);
+            }
+        }
     }
 
     fn add(&mut self, finding: Finding, origin: Origin) {
@@ -276,7 +286,7 @@ impl<'a> Checker<'a> {
     fn is_known(&self, finding: &Finding) -> bool {
         self.report.findings.iter().any(|known| match finding.accesses.is_empty() {
             true => known.kind == finding.kind,
-            false => sides(known) == sides(finding),
+            false => sides(known) == sides(finding) || known.has_same_source(finding),
         })
     }
 
@@ -305,6 +315,7 @@ impl<'a> Checker<'a> {
 }
 
 const GIVE_A_LAUNCH: &str = "give a launch with --launch";
+const RACES_IN_IR: &str = "races in the IR";
 const MACHINE_CODE: &str = "machine code";
 const TRITONS_IR: &str = "Triton's .ttgir";
 

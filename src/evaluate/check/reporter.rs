@@ -1,71 +1,93 @@
 //! Puts hazards and failed assertions into words, naming ops, instructions and buffers.
 
 use cranelift_entity::EntityRef;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::finding::{Access, Finding, Kind, Place};
-use crate::analysis::clusters::describe;
+use super::stages;
+use crate::analysis::clusters::{describe, is_gluon, source_place, source_position, stage_name};
 use crate::analysis::lds::{Aliases, Plan};
 use crate::analysis::sources::Sources;
 use crate::codegen::object::Instruction;
+use crate::evaluate::Code;
+use crate::evaluate::loops::MachineStage;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::sanitizer::Assertion;
 use crate::sim::event::Site;
 use crate::sim::hazard::{Conflict, Gap, GlobalRace, Hazard, HazardKind, Missing, WarpSite};
 use crate::sim::interpret::{Failure, op_at};
-use crate::sim::machine::{Program, register_name};
-
-/// Finds the op that an instruction was lowered from.
-pub type OpOf<'a> = &'a dyn Fn(&Instruction) -> Option<OpId>;
+use crate::sim::machine::register_name;
 
 /// Words the findings of one body of code: IR, an HSACO, or an HSACO with the IR that it was made from.
 pub struct Reporter<'a> {
     pub module: Option<&'a Module>,
-    pub machine: Option<(&'a Program, OpOf<'a>)>,
+    pub code: Option<&'a Code>,
+    /// The stages of the main loop, for machine code whose instructions name no ops.
+    pub stages: &'a [MachineStage],
 }
 
 impl<'a> Reporter<'a> {
     pub fn of_ir(module: &'a Module) -> Self {
-        Self { module: Some(module), machine: None }
+        Self { module: Some(module), code: None, stages: &[] }
+    }
+
+    pub fn of_code(code: &'a Code) -> Self {
+        Self { module: code.module.as_deref(), code: Some(code), stages: &[] }
     }
 
     fn instruction_at(&self, site: Site) -> Option<&Instruction> {
-        let (program, _) = self.machine?;
-        program.instruction_at(site.place)
+        self.code?.program.instruction_at(site.place)
     }
 
     /// In IR a site is an op. In machine code it is an address, whose instruction may name the op that it came from.
     fn op_at(&self, site: Site) -> Option<OpId> {
-        match self.machine {
-            Some((_, op_of)) => op_of(self.instruction_at(site)?),
+        match self.code {
+            Some(code) => code.op_of(self.instruction_at(site)?).map(|(op, _)| op),
             None => Some(op_at(site)),
         }
     }
 
     fn place(&self, site: Site) -> Place {
-        let mut place =
-            Place { op: self.op_at(site), text: String::new(), address: None, line: None, phrase: String::new() };
+        let mut place = Place { op: self.op_at(site), ..Place::default() };
         if let (Some(module), Some(op)) = (self.module, place.op)
             && module.is_live(op)
         {
             place.text = module[op].kind.name().to_owned();
             place.phrase = describe(module, op) + &slice_of(module, op);
-            if let Some(span) = module[op].span {
-                let (line, _) = module.source.line_and_column(span.start);
-                place.line = Some(line);
-                place.phrase += &format!(" (line {line})");
+            place.line = module[op].span.map(|span| module.source.line_and_column(span.start).0);
+            let mut line = place.line.map(|line| format!("line {line}"));
+            if is_gluon(module) {
+                place.stage = stage_name(module, op);
+                if source_position(module, op).is_some() {
+                    place.source = source_place(module, op);
+                    line = place.source.clone();
+                }
+            }
+            let stage = place.stage.as_ref().map(|name| format!("stage `{name}`"));
+            let whereabouts = stage.into_iter().chain(line).join(", ");
+            if !whereabouts.is_empty() {
+                place.phrase += &format!(" ({whereabouts})");
             }
         }
         if let Some(instruction) = self.instruction_at(site) {
             let mut phrase = format!("{} at {:#x}", instruction.mnemonic(), site.place);
             if !place.phrase.is_empty() {
                 phrase += &format!(" for {}", place.phrase);
+            } else if let Some(stage) = self.machine_stage_at(site) {
+                phrase += &format!(" (stage `{}`)", stage.name);
+                place.stage = Some(stage.name.clone());
             }
             place.phrase = phrase;
             place.text = instruction.text.clone();
             place.address = Some(site.place);
         }
         place
+    }
+
+    fn machine_stage_at(&self, site: Site) -> Option<&MachineStage> {
+        let index = self.code?.artifact.object.index_at(site.place)?;
+        self.stages.iter().find(|stage| stage.contains(index))
     }
 
     fn access(&self, by: WarpSite) -> Access {
@@ -179,6 +201,7 @@ impl<'a> Reporter<'a> {
             Gap::NoBarrier(_) => (None, "No barrier comes between the two".to_owned()),
             Gap::NoWait => (None, "No wait comes between the two".to_owned()),
         };
+        let reason = self.module.and_then(|module| stages::reason(module, first, second, gap)).unwrap_or(reason);
         let buffer = self.buffer_at(offset, accesses).unwrap_or_else(|| format!("LDS byte {offset}"));
         let message = format!(
             "warp {other} {does} {buffer} in {second}, while warp {one} may still be {doing} it in {first}. {reason}."

@@ -3,7 +3,7 @@
 //! Our own instructions name their ops. Triton's do not, but its compiler keeps the innermost loops in order. Where
 //! neither tells, as in an HSACO alone, the candidates are run and the one with the most matrix work is taken.
 
-use super::{DotLoop, index_of, loop_around};
+use super::{DotLoop, MachineStage, index_of, loop_around, stages};
 use crate::codegen::object::{CodeObject, Loop};
 use crate::evaluate::launches::trip_limit;
 use crate::evaluate::timeline;
@@ -21,6 +21,8 @@ pub struct MachineLoop {
     pub unrolled: usize,
     /// The useful floating-point operations of one trip of a workgroup; 0 where they are not known.
     pub flop_per_trip: u64,
+    /// Those of a Gluon loop.
+    pub stages: Vec<MachineStage>,
 }
 
 impl MachineLoop {
@@ -51,7 +53,7 @@ fn all_loops(code: &Code) -> Vec<MachineLoop> {
         let mut matrix = cycle.body.clone();
         matrix.retain(|&index| object.instructions[index].is_matrix() && !inner.iter().any(|it| it.contains(index)));
         let flop_per_trip = flop_per_warp(code, &matrix) * code.artifact.num_warps as u64;
-        loops.push(MachineLoop { cycle: cycle.clone(), matrix, unrolled: 1, flop_per_trip });
+        loops.push(MachineLoop { cycle: cycle.clone(), matrix, unrolled: 1, flop_per_trip, stages: Vec::new() });
     }
     let order = object.flow_order();
     loops.sort_by_key(|found| order[found.cycle.header]);
@@ -59,6 +61,12 @@ fn all_loops(code: &Code) -> Vec<MachineLoop> {
 }
 
 pub fn in_machine_code(build: &Build, code: &Code) -> Part<MachineLoop> {
+    let mut found = chosen_loop(build, code)?;
+    found.stages = stages::find(build, code, &found.cycle, found.unrolled);
+    Ok(found)
+}
+
+fn chosen_loop(build: &Build, code: &Code) -> Part<MachineLoop> {
     let workload = &build.workload;
     let candidates = matrix_loops(code);
     let Some(chosen) = workload.loops.chosen() else {

@@ -4,6 +4,7 @@
 //! step, and [`in_machine_code`] in an HSACO.
 
 mod machine;
+mod stages;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -11,11 +12,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 pub use machine::{MachineLoop, in_machine_code, matrix_loops};
+pub use stages::MachineStage;
 
 use super::launches::trip_limit;
 use crate::inspect::dots;
 use crate::ir::{Module, OpId, OpKind};
-use crate::passes::{Decision, Outcome, Pass, Trace};
+use crate::passes::{Decision, DecisionId, Outcome, Pass, Trace};
 use crate::sim::interpret::Trips;
 use crate::text::counted;
 
@@ -135,14 +137,16 @@ impl Loops {
         }
     }
 
-    /// The pingpong pass's decision on a loop, or on all of them where it made only one.
+    /// The decision that gave a loop its stages or its pingpong, or the one on all loops where that pass made only one.
     pub fn schedule<'t>(&self, listed: Option<&DotLoop>, trace: &'t Trace) -> Option<&'t Decision> {
         let module = trace.module_after(Pass::Pingpong);
         let located = listed.and_then(|listed| self.locate(listed, module));
         let mut verdicts = Vec::new();
         for (pass, decision) in trace.decisions() {
             let is_on_a_loop = decision.subject.is_none_or(|op| module.get(op).is_some_and(|op| op.kind.is_loop()));
-            if pass == Pass::Pingpong && decision.outcome != Outcome::Warning && is_on_a_loop {
+            let is_a_schedule =
+                pass == Pass::Pingpong || pass == Pass::ConvertWarpPipeline && decision.id == Some(DecisionId::Offset);
+            if is_a_schedule && decision.outcome != Outcome::Warning && is_on_a_loop {
                 verdicts.push(decision);
             }
         }

@@ -7,6 +7,7 @@
 
 mod change;
 mod judge;
+mod source;
 
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ pub struct Mend {
     pub races: usize,
     /// What was changed, a phrase each.
     pub changes: Vec<String>,
+    /// Whether the author can make these changes in the kernel's Python.
+    pub is_in_source: bool,
     /// The ops of the mended schedule that were changed or added.
     pub ops: Vec<OpId>,
     pub build: Arc<Build>,
@@ -93,6 +96,9 @@ pub(super) fn find(build: &Build) -> Part<Option<Mend>> {
     if findings.is_empty() {
         return Ok(None);
     }
+    if let Some(mend) = source::find(build, trace, &judge, &findings) {
+        return Ok(Some(mend));
+    }
     let schedule = trace.module_after(Pass::Pingpong);
     let mut search = Search { build, trace, schedule, judge, attempts: 0 };
     let races = search.races(trace.last_module(), findings);
@@ -108,6 +114,7 @@ pub(super) fn find(build: &Build) -> Part<Option<Mend>> {
     Ok(Some(Mend {
         races: unmended.races.len(),
         changes: mended.changes.iter().map(|change| change.describe(schedule)).collect(),
+        is_in_source: false,
         ops: mended.ops,
         build: Build::of_trace(mended.trace, build.done(), &build.workload),
     }))

@@ -4,6 +4,8 @@ mod replay;
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
 use crate::ir::OpId;
 
 /// The rings of a kernel over its prologue, a few trips of its loop and its epilogue, as warp 0 sees them.
@@ -11,6 +13,14 @@ use crate::ir::OpId;
 pub struct Buffers {
     pub rings: Vec<Ring>,
     pub rows: Vec<Row>,
+    /// For the ops in the stages of Gluon's loops.
+    stages: FxHashMap<OpId, Stage>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub name: String,
+    pub priority: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -19,7 +29,7 @@ pub struct Ring {
     pub op: OpId,
     /// Such as "the 256×64 buffer of `a`".
     pub name: String,
-    /// The argument that it is filled from.
+    /// Its variable in a Gluon kernel, or else the argument that it is filled from.
     pub source: Option<String>,
     pub slots: usize,
 }
@@ -66,6 +76,13 @@ pub struct Change {
     pub guard: Option<Guard>,
     /// The op that brought it about.
     pub op: Option<OpId>,
+}
+
+impl Buffers {
+    /// The stage that fills or reads a slot.
+    pub fn stage_of(&self, change: &Change) -> Option<&Stage> {
+        if matches!(change.state, State::Filling | State::Reading) { self.stages.get(&change.op?) } else { None }
+    }
 }
 
 impl fmt::Display for Period {

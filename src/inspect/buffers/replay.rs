@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Buffers, Change, Guard, Period, Ring, Row, State};
+use super::{Buffers, Change, Guard, Period, Ring, Row, Stage, State};
+use crate::analysis::clusters::{buffer_variable, of_loop};
 use crate::analysis::sources::Sources;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Pass, waits};
@@ -22,7 +23,7 @@ impl Buffers {
         let visits = interpret::dry_run(module, trips, false)?.visits;
         let mut replay = Replay {
             module,
-            buffers: Buffers { rings: rings(module, &visits), rows: Vec::new() },
+            buffers: Buffers { rings: rings(module, &visits), rows: Vec::new(), stages: stages(module) },
             slots: FxHashMap::default(),
             commits: 0,
             dots: 0,
@@ -30,6 +31,19 @@ impl Buffers {
         visits.iter().for_each(|visit| replay.visit(visit));
         Ok(replay.buffers)
     }
+}
+
+fn stages(module: &Module) -> FxHashMap<OpId, Stage> {
+    let mut stages = FxHashMap::default();
+    for found in module.for_loops().iter().filter_map(|for_loop| of_loop(module, for_loop.op)) {
+        for cluster in found.clusters.iter().filter(|cluster| cluster.stage.is_some()) {
+            let stage = Stage { name: cluster.name(), priority: cluster.priority };
+            for &op in &cluster.ops {
+                stages.extend([op].into_iter().chain(module.walk_inside(op)).map(|op| (op, stage.clone())));
+            }
+        }
+    }
+    stages
 }
 
 /// The allocations that data are written to.
@@ -44,7 +58,8 @@ fn rings(module: &Module, visits: &[Visit]) -> Vec<Ring> {
         let whole = module[op].result();
         let is_indexed = uses[whole].iter().any(|used| module[used.op].kind == OpKind::MemDescIndex);
         let slots = module.ty(whole).shape().first().filter(|_| is_indexed).map_or(1, |&slots| slots.min(MAX_SLOTS));
-        Ring { op, name: sources.buffer_name(op), source: sources.filled_from(op).map(str::to_owned), slots }
+        let source = buffer_variable(module, op).or_else(|| sources.filled_from(op));
+        Ring { op, name: sources.buffer_name(op), source: source.map(str::to_owned), slots }
     };
     module.walk().into_iter().filter(|&op| module[op].kind == OpKind::LocalAlloc).filter(is_written).map(ring).collect()
 }

@@ -227,8 +227,8 @@ impl Conversion {
         }
         for (index, stage) in self.pipeline.stages.iter().enumerate() {
             if warps > GROUP_WARPS && (index > 0 || self.pipeline.for_loop.is_some()) {
-                let lagging = &self.pipeline.stage_before(index).label;
-                decision.note(format!("`{}` runs beside `{lagging}`", stage.label));
+                let lagging = &self.pipeline.stage_before(index).name;
+                decision.note(format!("`{}` runs beside `{lagging}`", stage.name));
             }
         }
         let subject = decision.subject;
@@ -244,7 +244,7 @@ impl Conversion {
     fn explain_boundary(&self, module: &Module, index: usize, barrier: OpId) -> Decision {
         let fence = &self.fences[index];
         let stage = &self.pipeline.stages[index];
-        let between = format!("between `{}` and `{}`", self.pipeline.stage_before(index).label, stage.label);
+        let between = format!("between `{}` and `{}`", self.pipeline.stage_before(index).name, stage.name);
         let mut decision = Decision::new(DecisionId::Boundary, barrier);
         if let Some(dependency) = &fence.cause {
             decision.require(true, format!("{dependency}, with no other fence in time"));
@@ -262,7 +262,7 @@ impl Conversion {
         }
         match &fence.served_elsewhere {
             Some((dependency, serving)) => {
-                let fenced = &self.pipeline.stages[*serving].label;
+                let fenced = &self.pipeline.stages[*serving].name;
                 decision.require(true, format!("{dependency}, but the fence before `{fenced}` serves that"))
             }
             None => decision.require(true, "no LDS dependency crosses it, unless one that is left to waits for copies"),

@@ -121,8 +121,8 @@ impl<'m> Analysis<'m> {
     fn dependency(&self, earlier: (&Stage, &[Access]), later: (&Stage, &[Access])) -> Option<Dependency> {
         let (one, other) = itertools::iproduct!(earlier.1, later.1).find(|(one, other)| self.conflict(one, other))?;
         Some(Dependency {
-            earlier: earlier.0.label.clone(),
-            later: later.0.label.clone(),
+            earlier: earlier.0.name.clone(),
+            later: later.0.name.clone(),
             verbs: [one, other].map(|access| if access.writes { "writes" } else { "reads" }),
             buffers: [one, other].map(|access| buffer_name(self.module, access.allocation)),
             is_in_next_iteration: false,

@@ -3,18 +3,20 @@
 //! [`cut`] turns the front end's markers into one region for each stage, which is what a cached `.ttgir` holds.
 //! [`convert`] turns the regions into barriers and priorities.
 
+mod change;
 mod convert;
 mod cut;
 mod fences;
 
 use std::sync::Arc;
 
+pub use change::{Neighbour, StageChange};
 pub use convert::{convert, convert_alone};
 pub use cut::cut;
 use itertools::Itertools;
 
-use crate::analysis::clusters::{MARKER, STAGE, stage_priority};
-use crate::ir::{BlockId, Module, OpId, OpKind, Place, Result};
+use crate::analysis::clusters::{MARKER, PRIORITY, STAGE, stage_name, stage_priority};
+use crate::ir::{Attr, BlockId, Module, OpId, OpKind, Place, Result};
 
 /// On a loop whose body is stages.
 const PIPELINED: &str = "triton.warp_pipeline.pipelined_for";
@@ -37,6 +39,8 @@ struct WarpPipeline {
 struct Stage {
     region: OpId,
     label: Arc<str>,
+    /// The label, with a number if other stages have it too.
+    name: Arc<str>,
     priority: Option<usize>,
     /// The author's wait or barrier at the boundary before this stage.
     own_barrier: Option<OpId>,
@@ -49,6 +53,34 @@ pub fn has_stages(module: &Module) -> bool {
 
 pub fn is_stage(module: &Module, op: OpId) -> bool {
     matches!(module[op].kind, OpKind::ExecuteRegion { .. }) && module[op].attrs.str(STAGE).is_some()
+}
+
+/// Ends a stage at a place, as leaving a `with warp_pipeline_stage` block does.
+pub fn marker(module: &mut Module, place: Place, label: &str, priority: Option<usize>) -> OpId {
+    let origin = match place {
+        Place::Before(op) | Place::After(op) => Some(op),
+        Place::Start(block) | Place::End(block) => module[block].owner(),
+    };
+    let marker = module.builder(place, origin).effect(SCHEDULING_WALL, &[]);
+    module[marker].attrs.set(MARKER, Attr::string(label));
+    if let Some(priority) = priority {
+        module[marker].attrs.set(PRIORITY, Attr::i32(priority as i64));
+    }
+    marker
+}
+
+/// Undoes [`cut`]: each region gives way to its ops and a marker. Moving an op between stages is then a plain move.
+pub fn unstage(module: &mut Module) {
+    for op in module.walk() {
+        module[op].attrs.remove(PIPELINED);
+        if module[op].attrs.has(EMPTY) {
+            module.erase(op);
+        } else if is_stage(module, op) {
+            let stage = Stage::new(module, op, None);
+            marker(module, Place::After(op), &stage.label, stage.priority);
+            inline(module, op);
+        }
+    }
 }
 
 /// Waits and barriers stand between stages, never in one.
@@ -79,7 +111,8 @@ fn inline(module: &mut Module, region: OpId) {
 impl Stage {
     fn new(module: &Module, region: OpId, own_barrier: Option<OpId>) -> Stage {
         let label = module[region].attrs.str(STAGE).unwrap_or_default().into();
-        Stage { region, label, priority: stage_priority(module, region), own_barrier }
+        let name = stage_name(module, region).unwrap_or_default().into();
+        Stage { region, label, name, priority: stage_priority(module, region), own_barrier }
     }
 }
 

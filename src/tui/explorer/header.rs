@@ -42,9 +42,13 @@ fn kernel(session: &Session, theme: Theme) -> Vec<Item> {
         (0, theme.span(Role::Strong, format!("{}{unsaved}", fit(&kernel.name, LONGEST_NAME).trim_end()))),
         setting(2, Setting::Arch, options.arch.to_string()),
         setting(3, Setting::NumWarps, counted(options.num_warps, "warp")),
-        setting(6, Setting::NumStages, counted(options.num_stages, "stage")),
-        setting(4, Setting::Rules, format!("rules {}", options.rules)),
     ];
+    if kernel.is_gluon() {
+        items.push((6, theme.span(Role::Text, "Gluon")));
+    } else {
+        items.push(setting(6, Setting::NumStages, counted(options.num_stages, "stage")));
+    }
+    items.push(setting(4, Setting::Rules, format!("rules {}", options.rules)));
     if let Reading::Text(tile) = Figure::Tile.read(variant, session.here().variant.build()) {
         items.insert(2, (1, theme.span(Role::Text, tile)));
     }

@@ -15,6 +15,7 @@ use super::{Query, Request, View, ViewContext};
 use crate::analysis::clusters::Activity;
 use crate::codegen::object::Instruction;
 use crate::evaluate::Code;
+use crate::evaluate::loops::MachineStage;
 use crate::ir::{Module, OpId};
 use crate::session::{Compiled, Figure, Labels};
 use crate::tui::keys::{Action, Command};
@@ -86,40 +87,72 @@ fn instruction_rows(code: &Code, cx: &ViewContext) -> Vec<Row> {
 
 /// Names a stretch between barriers after the cluster that most of its work came from.
 fn cluster_heading(rows: &[Row], cx: &ViewContext) -> Row {
-    let count = |role| rows.iter().filter(|row| row.role == role).count();
-    let (matrix, memory) = (count(Role::Matrix), count(Role::Memory));
-    let (role, kind) = if matrix > 0 { (Role::Matrix, "dot") } else { (Role::Memory, "mem") };
+    let role = main_role(rows);
     let name = cx.clusters().and_then(|clusters| {
         let homes = rows.iter().filter(|row| row.role == role).filter_map(|row| clusters.cluster_of(row.op?));
         let (_, home) = homes.sorted().dedup_with_count().max()?;
         Some(clusters.clusters[home].name())
     });
+    counted_heading(name.as_deref().unwrap_or(if role == Role::Matrix { "dot" } else { "mem" }), rows)
+}
+
+fn main_role(rows: &[Row]) -> Role {
+    if rows.iter().any(|row| row.role == Role::Matrix) { Role::Matrix } else { Role::Memory }
+}
+
+fn counted_heading(name: &str, rows: &[Row]) -> Row {
+    let count = |role| rows.iter().filter(|row| row.role == role).count();
+    let (matrix, memory) = (count(Role::Matrix), count(Role::Memory));
     let other = rows.len() - matrix - memory;
-    let name = name.unwrap_or(kind.into());
+    let role = main_role(rows);
     heading(role, format!("{} {name}: {matrix} matrix, {memory} memory, {other} other", role.glyph()))
+}
+
+/// The rows of a loop, cut at the barriers that have work on both sides.
+fn by_cluster(mut inside: Vec<Row>, cx: &ViewContext) -> Vec<Row> {
+    let ends = |row: &Row| row.text == "s_barrier" || row.text.starts_with("s_barrier_wait");
+    let works = |rows: &[Row]| rows.iter().any(|row| matches!(row.role, Role::Matrix | Role::Memory));
+    let mut rows = Vec::new();
+    while !inside.is_empty() {
+        let end =
+            (1..inside.len()).find(|&end| ends(&inside[end - 1]) && works(&inside[..end]) && works(&inside[end..]));
+        let end = end.unwrap_or(inside.len());
+        rows.push(cluster_heading(&inside[..end], cx));
+        rows.extend(inside.drain(..end));
+    }
+    rows
+}
+
+/// The rows of a Gluon loop, of which the first is instruction `first`, cut where the stage changes.
+fn by_stage(inside: Vec<Row>, first: usize, stages: &[MachineStage]) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let by_index = (first..).zip(inside);
+    for (stage, run) in &by_index.chunk_by(|(index, _)| stages.iter().position(|stage| stage.contains(*index))) {
+        let mut run = run.map(|(_, row)| row).collect_vec();
+        let name = match stage.map(|index| &stages[index]) {
+            Some(stage) => format!("{}, priority {}", stage.name, stage.priority),
+            None => "outside the loop".into(),
+        };
+        rows.push(counted_heading(&name, &run));
+        rows.append(&mut run);
+    }
+    rows
 }
 
 impl Listing {
     fn of(code: &Arc<Compiled>, cx: &ViewContext) -> Listing {
         let body = code.timed_loop.as_ref().map_or(&[][..], |timed| &timed.cycle.body);
+        let stages = code.timed_loop.as_ref().map_or(&[][..], |timed| &timed.stages);
         let mut rest = instruction_rows(&code.code, cx);
         let mut rows = Vec::new();
         let mut loop_start = 0;
         if let Some((&first, &last)) = body.iter().minmax().into_option() {
             let after = rest.split_off(last + 1);
-            let mut inside = rest.split_off(first);
+            let inside = rest.split_off(first);
             rows.push(heading(Role::Dim, "before the loop".into()));
             rows.append(&mut rest);
             loop_start = rows.len();
-            while !inside.is_empty() {
-                let ends = |row: &Row| row.text == "s_barrier" || row.text.starts_with("s_barrier_wait");
-                let works = |rows: &[Row]| rows.iter().any(|row| matches!(row.role, Role::Matrix | Role::Memory));
-                let end = (1..inside.len())
-                    .find(|&end| ends(&inside[end - 1]) && works(&inside[..end]) && works(&inside[end..]));
-                let end = end.unwrap_or(inside.len());
-                rows.push(cluster_heading(&inside[..end], cx));
-                rows.extend(inside.drain(..end));
-            }
+            rows.extend(if stages.is_empty() { by_cluster(inside, cx) } else { by_stage(inside, first, stages) });
             rows.push(heading(Role::Dim, "after the loop".into()));
             rest = after;
         }

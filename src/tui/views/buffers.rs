@@ -57,11 +57,16 @@ enum Wording {
     Glyphs,
 }
 
-fn cell(changes: &[Change], wording: Wording, theme: Theme) -> Line<'static> {
+fn cell(buffers: &Buffers, changes: &[Change], wording: Wording, theme: Theme) -> Line<'static> {
     let state = |(index, change): (usize, &Change)| {
         let (glyph, role) = look(change.state);
         let is_named = wording == Wording::Words || wording == Wording::Brief && index + 1 == changes.len();
-        theme.span(role, if is_named { format!("{glyph} {} ", change.state) } else { format!("{glyph} ") })
+        let text = match buffers.stage_of(change) {
+            Some(stage) if wording != Wording::Glyphs => format!("{glyph} {} ", stage.name),
+            _ if is_named => format!("{glyph} {} ", change.state),
+            _ => format!("{glyph} "),
+        };
+        theme.span(role, text)
     };
     let guard = changes.iter().rev().find_map(|change| match (change.guard?, wording) {
         (Guard::Barrier, _) => None,
@@ -118,7 +123,7 @@ impl View for BuffersView {
                 .rows
                 .iter()
                 .flat_map(|row| row.slots.iter().flatten())
-                .map(|changes| cell(changes, wording, theme).width());
+                .map(|changes| cell(buffers, changes, wording, theme).width());
             1 + cells.chain(columns.iter().map(|column| heading(column).width())).max().unwrap_or(0)
         };
         let fits = |&wording: &Wording| width_of(wording) * columns.len() <= room;
@@ -136,7 +141,7 @@ impl View for BuffersView {
                 fit(&row.period.to_string(), PERIOD_WIDTH),
             ));
             for (column, &(ring, slot)) in columns.iter().enumerate().skip(first) {
-                let mut cell = cell(&row.slots[ring][slot], wording, theme);
+                let mut cell = cell(buffers, &row.slots[ring][slot], wording, theme);
                 cell.push_span(" ".repeat(width - cell.width()));
                 let is_selected = (index, column) == (self.cursor.row, self.column);
                 let style = if is_selected { theme.selection() } else { Style::new() };
@@ -178,7 +183,17 @@ impl View for BuffersView {
         };
         let (ring, slot) = columns(buffers)[self.column];
         let words = |change: &Change| {
-            change.guard.map_or(change.state.to_string(), |guard| format!("{} (guarded by {guard})", change.state))
+            let mut text = change.state.to_string();
+            if let Some(stage) = buffers.stage_of(change) {
+                text += &format!(" in stage `{}`", stage.name);
+                if stage.priority > 0 {
+                    text += &format!(" at priority {}", stage.priority);
+                }
+            }
+            if let Some(guard) = change.guard {
+                text += &format!(" (guarded by {guard})");
+            }
+            text
         };
         let ring = &buffers.rings[ring];
         let name = format!("Slot {slot} of {} in {}, {}", ring.slots, ring.name, buffers.rows[self.cursor.row].period);

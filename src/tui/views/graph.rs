@@ -8,9 +8,10 @@ use ratatui::layout::{Position, Rect};
 use ratatui::macros::vertical;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
+use unicode_width::UnicodeWidthStr;
 
 use super::{NO_LOOP, Query, Request, View, ViewContext, role_of};
-use crate::analysis::clusters::{Activity, of_loop};
+use crate::analysis::clusters::{Activity, Cluster, of_loop};
 use crate::analysis::dependencies::{Dependency, Graph};
 use crate::analysis::registers::{self, Pressure};
 use crate::ir::{Module, OpId};
@@ -20,6 +21,8 @@ use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
 
 const CLUSTER_WIDTH: usize = 8;
+/// Gluon's stages have longer names.
+const WIDEST_CLUSTER: usize = 20;
 const OP_WIDTH: usize = 25;
 const STAGE_WIDTH: usize = 6;
 /// Two columns of arcs: within the iteration, and across iterations.
@@ -45,6 +48,9 @@ struct Model {
     of: OpId,
     graph: Graph,
     rows: Vec<Row>,
+    /// Whether the clusters are Gluon's stages.
+    is_staged: bool,
+    cluster_width: usize,
 }
 
 struct Row {
@@ -59,6 +65,14 @@ fn bar(shade: &'static str, theme: Theme) -> &'static str {
     if theme == Theme::Plain { shade } else { "■" }
 }
 
+/// Such as "dot 1", or for a stage with a priority, "read↑1".
+fn title(cluster: &Cluster) -> String {
+    if cluster.stage.is_some() && cluster.priority > 0 {
+        return format!("{}↑{}", cluster.name(), cluster.priority);
+    }
+    cluster.name()
+}
+
 impl Model {
     fn new(module: &Arc<Module>, of: OpId) -> Option<Model> {
         let (parts, clusters, labels) = (module.for_loop(of)?, of_loop(module, of)?, Labels::of(module));
@@ -66,13 +80,16 @@ impl Model {
         let stages = graph.stages(module);
         let row = |live: Pressure| Row {
             label: labels.label(live.op),
-            cluster: clusters.cluster_of(live.op).map_or(String::new(), |index| clusters.clusters[index].name()),
+            cluster: clusters.cluster_of(live.op).map_or(String::new(), |index| title(&clusters.clusters[index])),
             stage: stages.get(&live.op).copied(),
             live,
         };
         let all = registers::along(module, &parts).into_iter().map(row);
-        let rows = all.filter(|row| !matches!(row.label.activity, Activity::Hint | Activity::Priority)).collect();
-        Some(Model { module: module.clone(), of, graph, rows })
+        let rows = all.filter(|row| !matches!(row.label.activity, Activity::Hint | Activity::Priority)).collect_vec();
+        let is_staged = clusters.clusters.iter().any(|cluster| cluster.stage.is_some());
+        let longest = rows.iter().map(|row| row.cluster.width() + 1).max().unwrap_or(0);
+        let cluster_width = longest.clamp(CLUSTER_WIDTH, WIDEST_CLUSTER);
+        Some(Model { module: module.clone(), of, graph, rows, is_staged, cluster_width })
     }
 
     fn row_of(&self, op: OpId) -> Option<usize> {
@@ -128,7 +145,7 @@ impl Model {
         let starts_cluster = index == 0 || self.rows[index - 1].cluster != row.cluster;
         let role = if cx.is_marked(row.label.op) { Role::Bad } else { role_of(row.label.activity) };
         let mut line = Line::from_iter([
-            theme.span(Role::Strong, fit(if starts_cluster { &row.cluster } else { "" }, CLUSTER_WIDTH)),
+            theme.span(Role::Strong, fit(if starts_cluster { &row.cluster } else { "" }, self.cluster_width)),
             theme.span(Role::Warning, format!("{} ", self.arc(index, cursor, true))),
             theme.span(Role::Accent, format!("{}  ", self.arc(index, cursor, false))),
             theme.span(role, fit(&format!("{} {} {}", role.glyph(), row.label.text, row.label.detail), OP_WIDTH)),
@@ -172,8 +189,11 @@ impl View for GraphView {
             return notice(NO_LOOP, theme, area, buffer);
         };
         let [head, body, foot] = vertical![==1, *=1, ==1].areas(area);
-        let before_bar = CLUSTER_WIDTH + ARCS_WIDTH + OP_WIDTH + STAGE_WIDTH;
-        let headings = format!("{}stage live VGPRs, estimated", fit("cluster dependencies", before_bar - STAGE_WIDTH));
+        let before_bar = model.cluster_width + ARCS_WIDTH + OP_WIDTH + STAGE_WIDTH;
+        // To the author of a Gluon kernel a stage is a cluster, and not how many iterations an op runs behind.
+        let (cluster, stage) = if model.is_staged { ("stage", "lag") } else { ("cluster", "stage") };
+        let left = fit(cluster, model.cluster_width) + "dependencies";
+        let headings = fit(&left, before_bar - STAGE_WIDTH) + &fit(stage, STAGE_WIDTH) + "live VGPRs, estimated";
         theme.span(Role::Dim, headings).render(head, buffer);
         let bar_width = usize::from(area.width).saturating_sub(before_bar + 5).min(WIDEST_BAR);
         let cursor = self.cursor.row.min(model.rows.len().saturating_sub(1));

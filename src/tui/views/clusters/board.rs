@@ -13,6 +13,8 @@ use crate::tui::views::{ViewContext, role_of};
 use crate::tui::widgets::fit;
 
 const NAME_WIDTH: usize = 9;
+/// Gluon's stages have longer names.
+const WIDEST_NAME: usize = 18;
 const TEXT_WIDTH: usize = 15;
 /// Columns that are wider than this only put the two groups further apart.
 const WIDEST_COLUMN: usize = 56;
@@ -115,6 +117,13 @@ impl Painter<'_> {
         (self.width / self.groups()).min(2 * WIDEST_COLUMN / self.groups())
     }
 
+    fn name_width(&self) -> usize {
+        let stages = self.clusters.clusters.iter().filter(|cluster| cluster.stage.is_some());
+        let longest = stages.map(|cluster| cluster.name().width()).max().unwrap_or(0);
+        // A space, the glyph and another space come first.
+        (longest + 3).min(self.column_width() / 3).clamp(NAME_WIDTH, WIDEST_NAME)
+    }
+
     pub fn board(&self) -> Board {
         let count = self.clusters.clusters.len();
         let mut board = Board { rows: Vec::new(), starts: Vec::new() };
@@ -159,8 +168,8 @@ impl Painter<'_> {
         let text = if row == 0 { format!("{} {name}", role.glyph()) } else { String::new() };
         let theme = self.cx.theme;
         let style = if self.is_lit(slot) { theme.fill(role) } else { theme.style(Role::Border) };
-        let padding = if text.width() < NAME_WIDTH { " " } else { "" };
-        plain(fit(&format!("{padding}{text}"), NAME_WIDTH), style)
+        let padding = if text.width() < self.name_width() { " " } else { "" };
+        plain(fit(&format!("{padding}{text}"), self.name_width()), style)
     }
 
     fn is_shown(&self, label: &Label) -> bool {
@@ -212,7 +221,7 @@ impl Painter<'_> {
     }
 
     fn room(&self) -> usize {
-        self.column_width().saturating_sub(NAME_WIDTH + 1)
+        self.column_width().saturating_sub(self.name_width() + 1)
     }
 
     fn append(&self, rows: &mut Vec<Pieces>, piece: Piece) {
