@@ -45,11 +45,14 @@ impl RunArgs {
     }
 
     pub fn request_for_binary(&self, binary: &Binary) -> Result<Request> {
-        let file = self.launch_file(Some(&binary.path));
-        let (request, warnings) =
-            self.with_launch(file.map(|file| launch::read_for_binary(&file, binary)).transpose()?);
+        let (request, warnings) = self.request_for_binary_quietly(binary)?;
         warnings.iter().for_each(output::warn);
         Ok(request)
+    }
+
+    pub fn request_for_binary_quietly(&self, binary: &Binary) -> Result<(Request, Vec<String>)> {
+        let file = self.launch_file(Some(&binary.path));
+        Ok(self.with_launch(file.map(|file| launch::read_for_binary(&file, binary)).transpose()?))
     }
 
     /// The evaluation of one kernel or HSACO. Of a log, `dump` chooses the module.

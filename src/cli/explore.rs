@@ -50,7 +50,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut kernel = args.kernel;
     let run = args.run;
     args.screen.show(|workers| {
-        let workers = Workers { requester: Arc::new(move |kernel| run.request_quietly(kernel)), ..workers };
+        let run_binary = run.clone();
+        let workers = Workers {
+            requester: Arc::new(move |kernel| run.request_quietly(kernel)),
+            binary_requester: Arc::new(move |binary| run_binary.request_for_binary_quietly(binary)),
+            ..workers
+        };
         let first = match kernel.is_given() {
             true => {
                 let input = kernel.open()?;

@@ -99,7 +99,7 @@ impl KernelArgs {
             }
             Input::Binary(binary) => {
                 bail!(
-                    "{} is machine code, which only `run`, `check` and `explain` take. Pass the kernel's .ttir or .ttgir",
+                    "{} is machine code, which only the explorer, `run`, `check` and `explain` take. Pass the kernel's .ttir or .ttgir",
                     binary.path.display()
                 )
             }
@@ -120,6 +120,9 @@ fn list(entries: &[Entry]) -> String {
             Ok(Input::Kernel(Kernel { module, options, .. })) => {
                 let tile = dots::tile(&module).map_or(String::new(), |tile| tile + ", ");
                 format!("  {tile}{}, {}", counted(options.num_warps, "warp"), counted(options.num_stages, "stage"))
+            }
+            Ok(Input::Binary(binary)) => {
+                binary.num_warps().map_or(String::new(), |it| format!("  {}", counted(it, "warp")))
             }
             _ => String::new(),
         };

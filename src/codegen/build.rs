@@ -30,7 +30,7 @@ pub(super) fn build(tools: Toolchain, kernel: &llvm::Kernel, tuning: Tuning) -> 
     let relocatable = worker.reply()?;
     let linked = link(&mut worker, linker, &relocatable)?;
     let Linked { hsaco, object } = with_wait_states(&mut worker, arch, bitcode.as_slice(), linked)?;
-    Ok(Artifact { name: kernel.name.clone(), arch, num_warps, llvm_ir, hsaco, object, lds_bytes })
+    Ok(Artifact { name: kernel.name.clone(), arch, num_warps, llvm_ir, hsaco, object, lds_bytes, is_lds_known: true })
 }
 
 fn link(worker: &mut Llvm, linker: Linker, relocatable: &[u8]) -> Result<Linked> {

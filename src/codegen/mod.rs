@@ -34,6 +34,8 @@ pub struct Artifact {
     pub object: CodeObject,
     /// What a launch must ask for. As with Triton, the HSACO does not say it.
     pub lds_bytes: usize,
+    /// False for a file that came without that figure. `lds_bytes` is then all that the GPU has left.
+    pub is_lds_known: bool,
 }
 
 impl Artifact {
@@ -51,9 +53,17 @@ impl Artifact {
         self.object.metadata.vgpr_spills as usize
     }
 
+    /// The LDS of one workgroup: what the code declares, and what a launch adds.
+    pub fn total_lds_bytes(&self) -> Option<usize> {
+        if !self.is_lds_known {
+            return None;
+        }
+        Some(self.lds_bytes.saturating_add(self.object.descriptor.static_lds_bytes as usize))
+    }
+
     /// How many warps a SIMD holds, by registers and LDS.
     pub fn warps_per_simd(&self) -> usize {
-        tuning::warps_per_simd(self.arch, self.num_warps, self.vgprs(), self.lds_bytes)
+        tuning::warps_per_simd(self.arch, self.num_warps, self.vgprs(), self.total_lds_bytes().unwrap_or(0))
     }
 }
 

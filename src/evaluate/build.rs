@@ -23,6 +23,9 @@ pub enum Builder {
     Triton,
     /// What wavepong makes of the same source
     Wavepong,
+    /// A code object that comes without a word on its compiler
+    #[value(skip)]
+    Other,
 }
 
 pub struct Build {
@@ -68,6 +71,7 @@ impl Builder {
         match self {
             Builder::Triton => "Triton's build",
             Builder::Wavepong => "wavepong's build",
+            Builder::Other => "the code object",
         }
     }
 }
@@ -145,7 +149,13 @@ impl Build {
     }
 
     pub fn of_binary(binary: &Binary, workload: &Arc<Workload>) -> Arc<Build> {
-        let builder = if binary.is_ours() { Builder::Wavepong } else { Builder::Triton };
+        let builder = if binary.is_ours() {
+            Builder::Wavepong
+        } else if binary.has_metadata() {
+            Builder::Triton
+        } else {
+            Builder::Other
+        };
         Build::new(builder, Origin::Binary(Box::new(binary.clone())), workload)
     }
 
@@ -245,7 +255,7 @@ impl Build {
 
     pub fn timeline(&self) -> Part<&Arc<Timeline>> {
         borrowed(self.timeline.get_or_init(|| {
-            let timeline = Timeline::predict(self.code()?, self.timed_loop()?, &self.workload)?;
+            let timeline = Timeline::predict(self.code()?, self.builder, self.timed_loop()?, &self.workload)?;
             Ok(Arc::new(timeline))
         }))
     }

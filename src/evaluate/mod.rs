@@ -6,6 +6,7 @@
 
 mod build;
 pub mod check;
+pub mod clusters;
 pub mod launches;
 pub mod loops;
 pub mod mend;
@@ -31,6 +32,8 @@ pub struct Evaluation {
     pub triton: Option<Arc<Build>>,
     /// `None` for an HSACO of Triton's that comes without its IR.
     pub ours: Option<Arc<Build>>,
+    /// A code object that is not known to be of either.
+    pub other: Option<Arc<Build>>,
     pub workload: Arc<Workload>,
 }
 
@@ -42,21 +45,22 @@ impl Evaluation {
             Some(files) if kernel.is_as_triton_built_it() => Some(Build::of_triton(kernel, files, &workload)),
             _ => None,
         };
-        Ok(Evaluation { triton, ours: Some(Build::of_kernel(kernel, &workload)), workload })
+        Ok(Evaluation { triton, ours: Some(Build::of_kernel(kernel, &workload)), other: None, workload })
     }
 
     pub fn of_binary(binary: &Binary, request: Request) -> Evaluation {
         let workload = Workload::of_binary(binary, request);
         let build = Build::of_binary(binary, &workload);
         match build.builder {
-            Builder::Triton => Evaluation { triton: Some(build), ours: None, workload },
-            Builder::Wavepong => Evaluation { triton: None, ours: Some(build), workload },
+            Builder::Triton => Evaluation { triton: Some(build), ours: None, other: None, workload },
+            Builder::Wavepong => Evaluation { triton: None, ours: Some(build), other: None, workload },
+            Builder::Other => Evaluation { triton: None, ours: None, other: Some(build), workload },
         }
     }
 
     /// Triton's comes first.
     pub fn builds(&self) -> Vec<&Arc<Build>> {
-        self.triton.iter().chain(&self.ours).collect()
+        self.triton.iter().chain(&self.ours).chain(&self.other).collect()
     }
 
     /// The launches that the checks made up, the fullest first.

@@ -1,23 +1,24 @@
-//! An HSACO and the metadata beside it.
+//! One kernel of a code object, with what the metadata beside it and the flags add.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::settings::{Settings, parse_arch, refuse_changes, validate};
+use super::settings::{Settings, parse_arch, refuse_changes};
 use super::{Metadata, kept_copy, read_bytes};
 use crate::codegen::Artifact;
-use crate::codegen::object::CodeObject;
+use crate::codegen::object::{self, CodeObject, Instruction, ListedKernel};
 use crate::ir::Source;
-use crate::passes::Options;
+use crate::target::Arch;
 
 #[derive(Clone, Debug)]
 pub struct Binary {
     pub path: PathBuf,
-    pub bytes: Vec<u8>,
+    bytes: Arc<Vec<u8>>,
+    pub kernel: ListedKernel,
     pub metadata: Metadata,
-    pub(super) flags: Settings,
+    flags: Settings,
 }
 
 impl Binary {
@@ -26,7 +27,47 @@ impl Binary {
 
     /// An HSACO's file, with no flags to hold it against.
     pub fn read(path: &Path, metadata: Metadata) -> Result<Binary> {
-        Ok(Binary { path: path.to_owned(), bytes: read_bytes(path)?, metadata, flags: Settings::default() })
+        Ok(Binary::all_in(path, read_bytes(path)?, &metadata, &Settings::default())?.swap_remove(0))
+    }
+
+    /// Each kernel of a file; there is at least one. Of a bundle for several GPUs, `--arch` keeps those of one.
+    pub(super) fn all_in(path: &Path, bytes: Vec<u8>, metadata: &Metadata, flags: &Settings) -> Result<Vec<Binary>> {
+        let mut kernels = object::list_kernels(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
+        if let Some(wanted) = flags.arch.map(|arch| arch.to_string())
+            && kernels.iter().any(|kernel| kernel.processor == wanted)
+        {
+            kernels.retain(|kernel| kernel.processor == wanted);
+        }
+        let bytes = Arc::new(bytes);
+        let binary = |kernel| Binary {
+            path: path.to_owned(),
+            bytes: bytes.clone(),
+            kernel,
+            metadata: metadata.clone(),
+            flags: flags.clone(),
+        };
+        Ok(kernels.into_iter().map(binary).collect())
+    }
+
+    pub fn name(&self) -> String {
+        self.kernel.metadata.readable_name()
+    }
+
+    /// Whether a `NAME.json` lies beside it, as Triton writes one.
+    pub fn has_metadata(&self) -> bool {
+        !self.metadata.fields.is_empty()
+    }
+
+    /// The warps of a workgroup, if anything tells them.
+    pub fn num_warps(&self) -> Option<usize> {
+        let own = &self.kernel.metadata;
+        let at_most = (own.max_threads / own.wavefront_size) as usize;
+        // Triton builds a kernel for just its limit of threads. HIP lets a launch stay below the limit.
+        match own.required_shape() {
+            _ if self.has_metadata() => self.metadata.settings.num_warps.or(Some(at_most)),
+            Some(_) => own.warps(),
+            None => self.flags.num_warps.or(own.warps()),
+        }
     }
 
     /// Whether wavepong built it, by `compile` or into a patched cache entry.
@@ -42,26 +83,48 @@ impl Binary {
 
     /// The code with all that a launch needs. It has no LLVM IR.
     pub fn artifact(&self) -> Result<Artifact> {
-        let object = CodeObject::read(&self.bytes).with_context(|| format!("cannot read {}", self.path.display()))?;
         ensure!(
             self.flags.plan.is_none(),
             "{} is machine code, so it cannot take --plan: pass the kernel's .ttir or .ttgir instead",
             self.path.display()
         );
+        let path = self.path.display();
+        let object = CodeObject::read(&self.bytes, &self.kernel).with_context(|| format!("cannot read {path}"))?;
         let arch = parse_arch(&object.processor).map_err(anyhow::Error::msg)?;
-        let lds_bytes = self.metadata.shared.with_context(|| {
-            let json = self.path.with_extension("json");
-            format!("an HSACO does not say how much LDS it needs: give `shared`, in bytes, in {}", json.display())
-        })?;
-        let num_warps =
-            self.metadata.settings.num_warps.unwrap_or(object.metadata.max_threads as usize / arch.warp_size());
+        let num_warps = (self.num_warps())
+            .with_context(|| format!("{path} does not say how many warps a workgroup has: give --num-warps"))?;
+        let most_warps = object.metadata.max_threads.div_ceil(object.metadata.wavefront_size) as usize;
+        let most_warps = most_warps.min(arch.resources().workgroup_threads / arch.warp_size());
+        ensure!(
+            (1..=most_warps).contains(&num_warps),
+            "num_warps is {num_warps}, but {path} was built for at most {most_warps} warps"
+        );
         let known = Settings { arch: Some(arch), num_warps: Some(num_warps), ..self.metadata.settings.or(&self.flags) };
-        let made = known.options();
-        validate(&Options { num_warps, ..Options::new(arch, made.rules) })?;
         // Other rules would move the defaults of options that no flag names.
         let wanted = Settings { rules: known.rules, ..self.flags.or(&known) }.options();
-        refuse_changes(&self.path.display().to_string(), None, &made, &wanted)?;
-        let name = object.metadata.name.clone();
-        Ok(Artifact { name, arch, num_warps, llvm_ir: String::new(), hsaco: self.bytes.clone(), object, lds_bytes })
+        refuse_changes(&path.to_string(), None, &known.options(), &wanted)?;
+        let lds_bytes = self.flags.lds.or(self.metadata.shared).or_else(|| lds_that_the_code_tells(&object));
+        Ok(Artifact {
+            name: object.metadata.name.clone(),
+            arch,
+            num_warps,
+            llvm_ir: String::new(),
+            hsaco: self.bytes.to_vec(),
+            lds_bytes: lds_bytes.unwrap_or_else(|| lds_left(&object, arch)),
+            is_lds_known: lds_bytes.is_some(),
+            object,
+        })
     }
+}
+
+/// A launch adds no LDS to a kernel that uses none, or that declares its own and does not ask how much it was given.
+fn lds_that_the_code_tells(object: &CodeObject) -> Option<usize> {
+    let asks = object.metadata.arguments.iter().any(|slot| slot.hidden_name() == Some("dynamic_lds_size"));
+    let declares = object.descriptor.static_lds_bytes > 0;
+    let uses = object.instructions.iter().any(Instruction::uses_lds);
+    if !uses || declares && !asks { Some(0) } else { None }
+}
+
+fn lds_left(object: &CodeObject, arch: Arch) -> usize {
+    arch.resources().lds_bytes.saturating_sub(object.descriptor.static_lds_bytes as usize)
 }

@@ -11,10 +11,11 @@ use super::files::{extension, listing};
 use super::gemm::Description;
 use super::modules::first_function;
 use super::{Binary, Kernel, Log, Metadata, ScriptRun, Settings, files, log, modules, samples};
+use crate::codegen::object::is_machine_code;
 use crate::ir::{self, Module, Source};
 
 /// A kernel's files, from the one that leaves the most passes to show.
-const STAGES: [&str; 6] = ["ttir", "glir", "source", "ttgir", "mlir", "hsaco"];
+const STAGES: [&str; 7] = ["ttir", "glir", "source", "ttgir", "mlir", "hsaco", "co"];
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -43,6 +44,7 @@ enum Content {
     Text(Arc<Source>, Range<usize>),
     Function(Arc<Module>, ir::OpId),
     Log(Box<Log>),
+    Binary(Box<Binary>),
 }
 
 pub fn open(path: &Path, flags: &Settings) -> Result<Input> {
@@ -58,7 +60,7 @@ impl Input {
         match self {
             Input::Kernel(kernel) => kernel.name.clone(),
             Input::Log(log) => log.name().to_owned(),
-            Input::Binary(binary) => binary.path.file_stem().unwrap_or_default().display().to_string(),
+            Input::Binary(binary) => binary.name(),
             Input::Choice(entries) => entries.iter().map(|entry| &entry.name).join(", "),
         }
     }
@@ -94,6 +96,7 @@ impl Entry {
             Content::Text(source, range) => module(modules::parse_module(source, range.clone())?, path, flags),
             Content::Function(whole, function) => module(modules::with_kernel(whole, *function), path, flags),
             Content::Log(log) => Ok(Input::Log(log.clone().with_recorded_options())),
+            Content::Binary(binary) => Ok(Input::Binary(*binary.clone())),
         }
     }
 
@@ -119,7 +122,7 @@ fn folder(path: &Path, flags: &Settings) -> Result<Input> {
     }
     ensure!(
         !found.is_empty(),
-        "{} holds no .ttir, .glir, .ttgir, .mlir or .hsaco file, nor does any folder in it",
+        "{} holds no .ttir, .glir, .ttgir, .mlir, .hsaco or .co file, nor does any folder in it",
         path.display()
     );
     let entry = |file: PathBuf| {
@@ -147,9 +150,8 @@ fn kernel_files(files: &[PathBuf]) -> Vec<PathBuf> {
 fn file(path: &Path, flags: &Settings) -> Result<Input> {
     refuse_other_stages(path)?;
     let bytes = files::read_bytes(path)?;
-    if extension(path) == "hsaco" || bytes.starts_with(b"\x7fELF") {
-        let (metadata, flags) = (Metadata::beside(path)?, flags.clone());
-        return Ok(Input::Binary(Binary { path: path.to_owned(), bytes, metadata, flags }));
+    if matches!(&*extension(path), "hsaco" | "co") || is_machine_code(&bytes) {
+        return machine_code(path, bytes, flags);
     }
     let source = files::source(path, &bytes);
     drop(bytes);
@@ -157,6 +159,15 @@ fn file(path: &Path, flags: &Settings) -> Result<Input> {
         return json(&source, path, flags);
     }
     one_of(if log::is_log(&source.text) { compilations(&source, path, flags) } else { parts(&source, path, flags) })
+}
+
+fn machine_code(path: &Path, bytes: Vec<u8>, flags: &Settings) -> Result<Input> {
+    let mut entries = Vec::new();
+    for binary in Binary::all_in(path, bytes, &Metadata::beside(path)?, flags)? {
+        let place = format!("{} for {}", binary.kernel.metadata.name, binary.kernel.processor);
+        entries.push(Entry::new(&binary.name(), place, path, flags, Content::Binary(Box::new(binary))));
+    }
+    one_of(entries)
 }
 
 fn compilations(source: &Arc<Source>, path: &Path, flags: &Settings) -> Vec<Entry> {

@@ -63,6 +63,10 @@ pub struct Settings {
     #[arg(long, value_name = "PASS", value_parser = Settings::parse_stage)]
     #[serde(skip)]
     pub stage: Option<Pass>,
+    /// For a code object, the LDS that a launch adds to what the code declares [default: `shared` in NAME.json]
+    #[arg(long, value_name = "BYTES")]
+    #[serde(skip)]
+    pub lds: Option<usize>,
     /// Only a kernel's metadata gives these
     #[arg(skip)]
     #[serde(skip)]
@@ -116,6 +120,7 @@ impl Settings {
             rules: self.rules.or(other.rules),
             sanitize: self.sanitize || other.sanitize,
             stage: self.stage.or(other.stage),
+            lds: self.lds.or(other.lds),
             codegen: self.codegen.clone().or_else(|| other.codegen.clone()),
             language: self.language.or(other.language),
         }

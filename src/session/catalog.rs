@@ -28,10 +28,9 @@ pub struct Entry {
     pub reopener: Opener,
 }
 
-pub struct Summary {
-    pub tile: String,
-    pub options: Options,
-    pub schedule: Option<String>,
+pub enum Summary {
+    Ir { tile: String, options: Options, schedule: Option<String> },
+    MachineCode { gpu: String, warps: Option<usize> },
 }
 
 impl Catalog {
@@ -96,10 +95,13 @@ fn summarise(opener: &Opener) -> Result<Summary> {
     {
         input = first.open()?;
     }
+    if let Input::Binary(binary) = &input {
+        return Ok(Summary::MachineCode { gpu: binary.kernel.processor.clone(), warps: binary.num_warps() });
+    }
     let kernel = Recipe::of(input)?.kernel;
     let trace = kernel.trace_through(Pass::Pingpong);
     let workload = Workload::of_kernel(&kernel, Request::default())?;
-    Ok(Summary {
+    Ok(Summary::Ir {
         tile: tile(&kernel.module).unwrap_or("no dot".into()),
         schedule: schedule_name(&workload.loops, &trace),
         options: kernel.options,

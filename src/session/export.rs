@@ -53,7 +53,7 @@ impl Shown {
                 let description = format!("Triton's build of {}, as its cache holds it", self.kernel.name);
                 Variant::of_file(&self.build, &self.kernel.module, description)?
             }
-            Builder::Wavepong => {
+            Builder::Wavepong | Builder::Other => {
                 let outgoing = Outgoing::of(&self.build, Races::Mended)?;
                 remarks.extend(outgoing.mend.clone());
                 let description = export::describe(&self.kernel, other.map(|other| &other.kernel)) + &self.remark;

@@ -8,7 +8,7 @@ use std::thread;
 
 use crate::evaluate::Request;
 use crate::evaluate::parallel::STACK_BYTES;
-use crate::input::Kernel;
+use crate::input::{Binary, Kernel};
 use crate::sim::launch::Monitor;
 
 /// Tells whoever shows the exploration that it has changed.
@@ -17,7 +17,7 @@ pub type Wake = Arc<dyn Fn() + Send + Sync>;
 type Task = Box<dyn FnOnce() + Send>;
 
 /// Says how a kernel is to be run and timed, and what looks like a mistake in its launch.
-pub type Requester = Arc<dyn Fn(&Kernel) -> anyhow::Result<(Request, Vec<String>)> + Send + Sync>;
+pub type Requester<T> = Arc<dyn Fn(&T) -> anyhow::Result<(Request, Vec<String>)> + Send + Sync>;
 
 /// Where a job's result, or the reason why there is none, will be.
 type Promise<T> = Arc<OnceLock<Result<Arc<T>, String>>>;
@@ -44,7 +44,8 @@ pub struct Workers {
     pub cataloguer: Worker,
     /// Whether the checker runs the kernel, beyond following its synchronisation.
     pub runs_kernels: bool,
-    pub requester: Requester,
+    pub requester: Requester<Kernel>,
+    pub binary_requester: Requester<Binary>,
     pub wake: Wake,
     /// No job starts while this is locked, so that the frame that asks for work need not share the cores with it.
     pub gate: Arc<Mutex<()>>,
@@ -77,6 +78,7 @@ impl Workers {
             cataloguer: Worker::new(&wake, &gate),
             runs_kernels: true,
             requester: Arc::new(|_| Ok(Default::default())),
+            binary_requester: Arc::new(|_| Ok(Default::default())),
             wake,
             gate,
         }

@@ -268,7 +268,7 @@ impl Variant {
         Variant {
             build: BuildJobs::new(ours.clone(), workers),
             tritons_build: theirs.clone().map(|theirs| BuildJobs::new(theirs, workers)),
-            evaluation: Evaluation { triton: theirs.filter(|_| is_unchanged), ours: Some(ours), workload },
+            evaluation: Evaluation { triton: theirs.filter(|_| is_unchanged), ours: Some(ours), other: None, workload },
             workers: workers.clone(),
             nearest: OnceCell::new(),
             recipe,

@@ -7,6 +7,7 @@
 mod arch;
 mod card;
 mod counters;
+mod elf;
 mod gpus;
 mod instruction_set;
 mod lds;
@@ -19,6 +20,7 @@ pub mod wait_states;
 pub use arch::{Arch, Family};
 pub use card::Card;
 pub use counters::{Counter, Counters, Traffic, Wait};
+pub use elf::processor_in_elf_flags;
 pub use instruction_set::{Agprs, Atomics, Barrier, CachePolicy, Generation, InstructionSet, WorkgroupIds};
 pub use lds::{BANK_BYTES, Direction, LaneGroups};
 pub use matrix::{Format, Fp8Encoding, MatrixForm, MatrixInstruction, MatrixUnit};

@@ -7,12 +7,13 @@ use crossterm::event::{Event, KeyEventKind};
 use ratatui::buffer::Buffer;
 
 use super::explorer::Explorer;
+use super::machine::MachineExplorer;
 use super::picker::Picker;
 use super::theme::Theme;
 use super::widgets::{disarm, notice};
 use crate::input::{Entry, Input, Settings};
 use crate::session::lessons::PreparedPage;
-use crate::session::{Catalog, Opener, Prepared, Session, Workers};
+use crate::session::{Catalog, MachineSession, Opener, Prepared, PreparedBinary, Session, Workers};
 
 const SMALLEST: (u16, u16) = (40, 12);
 
@@ -27,12 +28,14 @@ pub struct App {
 pub enum Screen {
     Picker(Box<Picker>),
     Explorer(Box<Explorer>),
+    Machine(Box<MachineExplorer>),
 }
 
 /// All the slow work of opening a screen, which can be done on any thread.
 pub enum PreparedScreen {
     List { entries: Vec<Entry>, reopener: Opener },
     Kernel { prepared: Box<Prepared>, warnings: Vec<String>, reopener: Opener },
+    Binary(Box<PreparedBinary>),
     Lesson(Box<PreparedPage>),
 }
 
@@ -48,6 +51,9 @@ impl PreparedScreen {
     pub fn new(input: Input, reopener: Opener, workers: &Workers) -> Result<PreparedScreen> {
         if let Input::Choice(entries) = input {
             return Ok(PreparedScreen::List { entries, reopener });
+        }
+        if let Input::Binary(binary) = input {
+            return Ok(PreparedScreen::Binary(Box::new(PreparedBinary::new(binary, workers)?)));
         }
         let (prepared, warnings) = Session::prepare(input, workers)?;
         Ok(PreparedScreen::Kernel { prepared: Box::new(prepared), warnings, reopener })
@@ -69,6 +75,10 @@ impl PreparedScreen {
                     explorer.say(format!("Changes to the file will not be noticed: {error:#}"));
                 }
                 Ok(explorer.into())
+            }
+            PreparedScreen::Binary(prepared) => {
+                let warnings = prepared.warnings.clone();
+                Ok(Screen::Machine(Box::new(MachineExplorer::new(MachineSession::new(*prepared, workers), warnings))))
             }
             PreparedScreen::Lesson(page) => Ok(Explorer::on_page(*page, workers)?.into()),
         }
@@ -121,7 +131,7 @@ impl App {
         match self.screens.last() {
             Some(Screen::Picker(picker)) => picker.is_waiting(),
             Some(Screen::Explorer(explorer)) => explorer.is_waiting(),
-            None => false,
+            Some(Screen::Machine(_)) | None => false,
         }
     }
 
@@ -145,7 +155,7 @@ impl App {
                     self.push(opened);
                 }
             }
-            None => {}
+            Some(Screen::Machine(_)) | None => {}
         }
         self.deliver_held();
     }
@@ -174,6 +184,11 @@ impl App {
             }
             (Some(Screen::Explorer(explorer)), Event::Key(key)) => explorer.press(key),
             (Some(Screen::Explorer(explorer)), Event::Mouse(mouse)) => explorer.point(mouse),
+            (Some(Screen::Machine(machine)), Event::Key(key)) => machine.press(key),
+            (Some(Screen::Machine(machine)), Event::Mouse(mouse)) => {
+                machine.point(mouse);
+                None
+            }
             _ => None,
         };
         match exit {
@@ -194,6 +209,7 @@ impl App {
             }
             Some(Screen::Picker(picker)) => picker.draw(theme, area, buffer),
             Some(Screen::Explorer(explorer)) => explorer.draw(theme, area, buffer),
+            Some(Screen::Machine(machine)) => machine.draw(theme, area, buffer),
             None => {}
         }
         disarm(buffer);

@@ -5,6 +5,7 @@ mod dialogs;
 mod explorer;
 mod hints;
 mod keys;
+mod machine;
 mod picker;
 pub mod script;
 pub mod svg;

@@ -17,7 +17,7 @@ use super::theme::{Role, Theme};
 use super::widgets::{Cursor, fit, notice, panel, title};
 use crate::passes::Language;
 use crate::session::lessons::{Course, Lesson, PreparedPage};
-use crate::session::{Catalog, Pending, Workers};
+use crate::session::{Catalog, Pending, Summary, Workers};
 
 const WIDEST_CELL: usize = 36;
 
@@ -76,16 +76,19 @@ fn kernel_item(catalog: &Catalog, index: usize) -> Item {
             item.cells.push((Role::Bad, "✗".into()));
             item.about = error.clone();
         }
-        Some(Ok(summary)) => {
-            let options = &summary.options;
+        Some(Ok(Summary::MachineCode { gpu, warps })) => {
+            let warps = warps.map_or("?".into(), |warps| warps.to_string());
+            item.cells.extend([(Role::Text, gpu.clone()), (Role::Dim, "machine code".into()), (Role::Text, warps)]);
+        }
+        Some(Ok(Summary::Ir { tile, options, schedule })) => {
             let plain = [
                 options.arch.to_string(),
-                summary.tile.clone(),
+                tile.clone(),
                 options.num_warps.to_string(),
                 if options.language == Language::Gluon { "Gluon".into() } else { options.num_stages.to_string() },
             ];
             item.cells.extend(plain.map(|text| (Role::Text, text)));
-            item.cells.push(match &summary.schedule {
+            item.cells.push(match schedule {
                 Some(schedule) => (Role::Good, format!("✓ {schedule}")),
                 None => (Role::Dim, "– none".into()),
             });
@@ -234,7 +237,13 @@ impl Picker {
         if items.is_empty() {
             return notice("Nothing matches. Esc clears the search.", theme, body, buffer);
         }
-        let widest = if columns.len() > 2 { WIDEST_CELL.min(usize::from(area.width) / 4) } else { area.width.into() };
+        // Machine code fills fewer columns, and its long names differ only at their ends.
+        let columns = &columns[..items.iter().map(|item| item.cells.len()).max().unwrap_or(0).min(columns.len())];
+        let widest = match columns.len() {
+            ..=2 => area.width.into(),
+            3..=4 => usize::from(area.width).saturating_sub(WIDEST_CELL).max(usize::from(area.width) / 4),
+            _ => WIDEST_CELL.min(usize::from(area.width) / 4),
+        };
         let width = |(column, heading): (usize, &&str)| {
             let cells = items.iter().filter_map(|item| item.cells.get(column)).map(|(_, text)| text.width());
             cells.fold(heading.len(), usize::max).min(widest)

@@ -69,7 +69,7 @@ fn evaluate(args: &Args, input: Input) -> Result<Evaluation> {
             evaluation.ours.as_ref().context("wavepong cannot build an HSACO without its IR")?;
             evaluation.triton = None;
         }
-        None => {}
+        Some(Builder::Other) | None => {}
     }
     Ok(evaluation)
 }

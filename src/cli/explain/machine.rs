@@ -25,6 +25,8 @@ pub struct Figures {
     #[serde(skip)]
     summary: Option<String>,
     #[serde(skip)]
+    caveat: Option<String>,
+    #[serde(skip)]
     pub cycles_per_mflop: Option<f64>,
 }
 
@@ -75,13 +77,14 @@ impl Figures {
             not_predicted: None,
             builder: build.builder,
             summary: None,
+            caveat: None,
             cycles_per_mflop: None,
         };
         let artifact = match build.code() {
             Ok(code) => &code.artifact,
             Err(reason) => return Figures { not_compiled: Some(reason.to_string()), ..figures },
         };
-        figures.lds_bytes = Some(artifact.lds_bytes);
+        figures.lds_bytes = artifact.total_lds_bytes();
         figures.registers = Some(Registers {
             vgprs: artifact.vgprs(),
             sgprs: artifact.object.metadata.sgprs as usize,
@@ -97,11 +100,19 @@ impl Figures {
             Ok(timeline) => {
                 figures.predicted = Some(timeline.predicted());
                 figures.summary = Some(timeline.summary());
+                figures.caveat = timeline.caveat();
                 figures.cycles_per_mflop = timeline.cycles_per_mflop();
             }
             Err(reason) => figures.not_predicted = Some(reason.to_string()),
         }
         figures
+    }
+
+    fn heading(&self) -> String {
+        match self.builder {
+            Builder::Other => "machine code".into(),
+            builder => format!("machine code of {}", builder.phrase()),
+        }
     }
 }
 
@@ -136,9 +147,10 @@ impl Hazards {
 
 impl Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "\nmachine code of {}", self.builder.phrase())?;
-        if let (Some(Registers { vgprs, spills, warps_per_simd, .. }), Some(lds)) = (&self.registers, self.lds_bytes) {
-            writeln!(f, "  VGPRs {vgprs}, spills {spills}, LDS {lds} bytes, warps per SIMD {warps_per_simd}")?;
+        writeln!(f, "\n{}", self.heading())?;
+        if let Some(Registers { vgprs, spills, warps_per_simd, .. }) = &self.registers {
+            let lds = self.lds_bytes.map_or("unknown".into(), |bytes| format!("{bytes} bytes"));
+            writeln!(f, "  VGPRs {vgprs}, spills {spills}, LDS {lds}, warps per SIMD {warps_per_simd}")?;
         }
         if let Some(cause) = &self.not_compiled {
             writeln!(f, "  not compiled: {cause}")?;
@@ -148,6 +160,9 @@ impl Display for Figures {
         }
         if let Some(summary) = &self.summary {
             writeln!(f, "  {summary}")?;
+        }
+        if let Some(caveat) = &self.caveat {
+            writeln!(f, "  {caveat}")?;
         }
         if let Some(cause) = &self.not_predicted {
             writeln!(f, "  no prediction: {cause}")?;

@@ -1,5 +1,6 @@
 //! `wavepong explain`: every decision of every pass, as text or as JSON.
 
+mod clusters;
 mod loops;
 mod machine;
 mod passes;
@@ -18,6 +19,7 @@ use crate::evaluate::{Evaluation, parallel};
 use crate::export::write_whole;
 use crate::input::Log;
 use crate::ir;
+use clusters::RecoveredLoop;
 use loops::Loop;
 use machine::{Figures, Hazards};
 use passes::{Options, Step};
@@ -58,6 +60,8 @@ struct Explanation {
     #[serde(flatten)]
     figures: Figures,
     triton: Option<Figures>,
+    /// Only for machine code that is given alone.
+    recovered_loop: Option<RecoveredLoop>,
     #[serde(skip)]
     has_two_builds: bool,
 }
@@ -97,6 +101,7 @@ fn explain(evaluation: &Evaluation) -> Result<Explanation> {
         hazards: Hazards::of(subject),
         figures: own_figures.clone(),
         triton: evaluation.triton.as_ref().map(|_| figures[0].clone()),
+        recovered_loop: None,
         has_two_builds: builds.len() == 2,
     };
     match &evaluation.workload.source {
@@ -108,7 +113,10 @@ fn explain(evaluation: &Evaluation) -> Result<Explanation> {
                 trace.steps[1..].iter().map(|step| Step::of(step, &evaluation.workload.loops)).collect();
             explanation.error = trace.finished().err();
         }
-        None => explanation.kernel = subject.code()?.artifact.name.clone(),
+        None => {
+            explanation.kernel = subject.code()?.artifact.object.metadata.readable_name();
+            explanation.recovered_loop = RecoveredLoop::of(subject);
+        }
     }
     Ok(explanation)
 }
@@ -134,6 +142,9 @@ impl Display for Explanation {
         self.figures.fmt(f)?;
         if let (Some(theirs), Some(ours)) = (triton.and_then(|it| it.cycles_per_mflop), self.figures.cycles_per_mflop) {
             writeln!(f, "  predicted to take {:.2} of the time of Triton's for the same matrix work", ours / theirs)?;
+        }
+        if let Some(recovered) = &self.recovered_loop {
+            recovered.fmt(f)?;
         }
         self.hazards.fmt(f)
     }

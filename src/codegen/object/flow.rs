@@ -1,10 +1,10 @@
 //! The control flow of the disassembled code.
 
-use petgraph::algo::kosaraju_scc;
+use petgraph::algo::{has_path_connecting, kosaraju_scc};
 use petgraph::graphmap::DiGraphMap;
-use petgraph::visit::DfsPostOrder;
+use petgraph::visit::{Dfs, DfsPostOrder, Reversed};
 
-use super::CodeObject;
+use super::{CodeObject, Instruction};
 
 type Graph = DiGraphMap<usize, ()>;
 
@@ -67,6 +67,67 @@ impl CodeObject {
             order[index] = place;
         }
         order
+    }
+
+    /// The loops that other warps of a workgroup may run while some run `chosen`.
+    ///
+    /// Hand-written kernels often give each half of their warps a copy of the main loop, and specialised warps have a
+    /// loop that only loads. Neither loop leads to the other, and they meet at the same number of barriers.
+    pub fn loops_beside(&self, chosen: &Loop) -> Vec<Loop> {
+        let count = |the_loop: &Loop, is_counted: fn(&Instruction) -> bool| {
+            the_loop.body.iter().filter(|&&index| is_counted(&self.instructions[index])).count()
+        };
+        let barriers = count(chosen, Instruction::is_barrier);
+        let matrix = count(chosen, Instruction::is_matrix);
+        let forward = self.forward_flow();
+        let mut others = self.loops();
+        others.retain(|other| {
+            let other_matrix = count(other, Instruction::is_matrix);
+            let is_copy = matrix > 0 && other_matrix == matrix;
+            let only_loads = barriers > 0 && other_matrix == 0;
+            (is_copy || only_loads)
+                && count(other, Instruction::is_barrier) == barriers
+                && !has_path_connecting(&forward, chosen.header, other.header, None)
+                && !has_path_connecting(&forward, other.header, chosen.header, None)
+        });
+        others
+    }
+
+    /// For each branch of which only one way leads into one of the loops or stays in it, whether that is the jump.
+    pub fn route_into(&self, loops: &[Loop]) -> Vec<Option<bool>> {
+        let forward = self.forward_flow();
+        let mut leads_there = vec![false; self.instructions.len()];
+        for the_loop in loops {
+            let mut search = Dfs::new(Reversed(&forward), the_loop.header);
+            while let Some(index) = search.next(Reversed(&forward)) {
+                leads_there[index] = true;
+            }
+        }
+        let is_on_route = |from: usize, to: usize| match loops.iter().find(|the_loop| the_loop.contains(from)) {
+            Some(the_loop) => the_loop.contains(to),
+            None => forward.contains_edge(from, to) && leads_there[to],
+        };
+        let mut route = vec![None; self.instructions.len()];
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            if let Some(target) = instruction.branch_target().and_then(|address| self.index_at(address))
+                && is_on_route(index, target) != is_on_route(index, index + 1)
+            {
+                route[index] = Some(is_on_route(index, target));
+            }
+        }
+        route
+    }
+
+    /// The control flow without its back edges.
+    fn forward_flow(&self) -> Graph {
+        let order = self.flow_order();
+        let mut graph = Graph::new();
+        for (from, to, ()) in self.control_flow().all_edges() {
+            if order[from] < order[to] {
+                graph.add_edge(from, to, ());
+            }
+        }
+        graph
     }
 
     /// An edge from each instruction to those that can run next. A call is taken to return.

@@ -1,11 +1,13 @@
 //! The MessagePack note that lists a kernel's arguments and what it uses.
 
-use object::{Object, ObjectSection};
+use object::{LittleEndian, Object, ObjectSection};
 use serde::Deserialize;
 
 use super::{Elf, ObjectError, damaged};
+use crate::target::processor_in_elf_flags;
 
 const NT_AMDGPU_METADATA: u32 = 32;
+const MOST_THREADS: u32 = 1024;
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Metadata {
@@ -19,6 +21,9 @@ pub struct Metadata {
     pub argument_bytes: u32,
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_threads: u32,
+    /// The workgroup's threads along X, Y and Z, if the kernel runs with no others.
+    #[serde(rename = ".reqd_workgroup_size", default)]
+    pub required_threads: Option<[u32; 3]>,
     #[serde(rename = ".wavefront_size")]
     pub wavefront_size: u32,
     /// Vector registers per lane, accumulation registers included.
@@ -32,6 +37,9 @@ pub struct Metadata {
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Argument {
+    /// Hand-written kernels have names. Compilers mostly leave them out.
+    #[serde(rename = ".name", default)]
+    pub name: Option<String>,
     #[serde(rename = ".offset")]
     pub offset: u32,
     #[serde(rename = ".size")]
@@ -49,11 +57,45 @@ impl Metadata {
     pub fn explicit_arguments(&self) -> impl Iterator<Item = &Argument> {
         self.arguments.iter().filter(|argument| argument.hidden_name().is_none())
     }
+
+    /// The kernel's name as its source has it, without C++'s mangling and parameters.
+    pub fn readable_name(&self) -> String {
+        let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+        // The demangler would take a plain name such as `f` for a type.
+        if self.name.starts_with("_Z")
+            && let Ok(symbol) = cpp_demangle::Symbol::new(&self.name)
+            && let Ok(name) = symbol.demangle_with_options(&options)
+        {
+            return name;
+        }
+        self.name.clone()
+    }
+
+    /// The shape of a workgroup, if it has more than one dimension or is otherwise prescribed.
+    pub fn required_shape(&self) -> Option<[u32; 3]> {
+        self.required_threads.filter(|shape| shape.iter().all(|threads| (1..=MOST_THREADS).contains(threads)))
+    }
+
+    /// The warps of a workgroup. `None` if the metadata only repeats the limit of every kernel, as HIP's does for a
+    /// kernel without `__launch_bounds__`.
+    pub fn warps(&self) -> Option<usize> {
+        let threads = match self.required_shape() {
+            Some(shape) => shape.iter().product(),
+            None if self.max_threads >= MOST_THREADS => return None,
+            None => self.max_threads,
+        };
+        Some(threads.div_ceil(self.wavefront_size) as usize)
+    }
 }
 
 impl Argument {
     pub fn is_pointer(&self) -> bool {
         self.kind == "global_buffer"
+    }
+
+    /// Whether it is a struct that is passed by value. The metadata says nothing of its fields.
+    pub fn is_struct(&self) -> bool {
+        self.size > 8
     }
 
     /// What it holds, such as `block_count_x`, if the runtime fills it in.
@@ -66,26 +108,28 @@ impl Argument {
 struct Document {
     #[serde(rename = "amdhsa.kernels")]
     kernels: Vec<Metadata>,
-    #[serde(rename = "amdhsa.target")]
-    target: String,
+    /// Version 1.0, which hand-written kernels often state, has none.
+    #[serde(rename = "amdhsa.target", default)]
+    target: Option<String>,
 }
 
-/// Returns the processor's name and the kernel's metadata.
-pub(super) fn read(elf: &Elf) -> Result<(String, Metadata), ObjectError> {
+/// Returns the processor's name and the metadata of each kernel.
+pub(super) fn read(elf: &Elf) -> Result<(String, Vec<Metadata>), ObjectError> {
     let note = (elf.section_by_name(".note"))
         .and_then(|section| find_note(section.data().ok()?))
         .ok_or_else(|| damaged("its AMDGPU metadata is missing"))?;
     let document: Document =
         rmp_serde::from_slice(note).map_err(|error| damaged(format!("its metadata is damaged: {error}")))?;
-    // A target reads `amdgcn-amd-amdhsa--PROCESSOR:xnack-`.
-    let without_features = document.target.split(':').next().unwrap_or_default();
-    let processor = without_features.rsplit('-').next().unwrap_or_default().to_owned();
-    let [kernel] = <[Metadata; 1]>::try_from(document.kernels)
-        .map_err(|kernels| damaged(format!("it holds {} kernels, not one", kernels.len())))?;
-    if !matches!(kernel.wavefront_size, 32 | 64) {
+    let processor = match &document.target {
+        // A target reads `amdgcn-amd-amdhsa--PROCESSOR:xnack-`.
+        Some(target) => target.split(':').next().and_then(|triple| triple.rsplit('-').next()),
+        None => processor_in_elf_flags(elf.elf_header().e_flags.get(LittleEndian).0),
+    };
+    let processor = processor.ok_or_else(|| damaged("it is for a GPU that wavepong does not know"))?;
+    if let Some(kernel) = document.kernels.iter().find(|kernel| !matches!(kernel.wavefront_size, 32 | 64)) {
         return Err(damaged(format!("its warps have {} lanes", kernel.wavefront_size)));
     }
-    Ok((processor, kernel))
+    Ok((processor.to_owned(), document.kernels))
 }
 
 fn find_note(mut notes: &[u8]) -> Option<&[u8]> {

@@ -1,5 +1,6 @@
 //! A linked HSACO read back: its kernel's descriptor, metadata and disassembled instructions.
 
+mod bundle;
 mod code;
 mod descriptor;
 mod flow;
@@ -9,10 +10,12 @@ pub mod wait_states;
 
 use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
+use std::ops::Range;
 
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
+pub use bundle::is_machine_code;
 pub use descriptor::{Descriptor, UserRegister};
 pub use flow::Loop;
 pub use metadata::{Argument, Metadata};
@@ -22,7 +25,7 @@ use super::toolchain::Llvm;
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 const EM_AMDGPU: [u8; 2] = 224u16.to_le_bytes();
-const MACHINE_FIELD: std::ops::Range<usize> = 18..20;
+const MACHINE_FIELD: Range<usize> = 18..20;
 /// A linker makes fewer than ten. The limit bounds the memory that a damaged file takes.
 const MAX_SEGMENTS: usize = 32;
 
@@ -35,7 +38,17 @@ fn damaged(cause: impl Display) -> ObjectError {
     ObjectError(format!("not a usable HSACO: {cause}"))
 }
 
-/// The one kernel of an HSACO.
+/// A kernel of a file, before its code is read.
+#[derive(Debug, Clone)]
+pub struct ListedKernel {
+    /// The GPU that it was built for, as LLVM names it.
+    pub processor: String,
+    pub metadata: Metadata,
+    /// Where its code object lies in the file, which may be a bundle of several.
+    place: Range<usize>,
+}
+
+/// One kernel of an HSACO.
 #[derive(Debug, Clone)]
 pub struct CodeObject {
     /// The GPU that it was built for, as LLVM names it.
@@ -65,7 +78,29 @@ impl Instruction {
     }
 
     pub fn is_matrix(&self) -> bool {
-        ["v_mfma", "v_wmma", "v_dot"].iter().any(|prefix| self.text.starts_with(prefix))
+        ["v_mfma", "v_smfmac", "v_wmma", "v_dot"].iter().any(|prefix| self.text.starts_with(prefix))
+    }
+
+    pub fn is_barrier(&self) -> bool {
+        matches!(self.mnemonic(), "s_barrier" | "s_barrier_wait")
+    }
+
+    /// Whether it reads or writes LDS. A load straight to LDS does, and a permutation through its crossbar does not.
+    pub fn uses_lds(&self) -> bool {
+        match self.mnemonic().strip_prefix("ds_") {
+            Some(operation) => !operation.contains("permute") && !operation.starts_with("swizzle"),
+            None => self.is_vector_memory() && self.text.split([' ', '_']).any(|word| word == "lds"),
+        }
+    }
+
+    /// Whether it goes to global memory or scratch, for each lane.
+    pub fn is_vector_memory(&self) -> bool {
+        ["global_", "buffer_", "flat_", "scratch_"].iter().any(|prefix| self.text.starts_with(prefix))
+    }
+
+    /// The priority that it gives its warp.
+    pub fn priority(&self) -> Option<u8> {
+        self.text.strip_prefix("s_setprio ")?.parse().ok()
     }
 
     /// The address that a direct branch goes to.
@@ -79,26 +114,54 @@ impl Instruction {
     }
 }
 
+/// The kernels of a code object, or of a bundle of code objects. There is at least one.
+pub fn list_kernels(file: &[u8]) -> Result<Vec<ListedKernel>, ObjectError> {
+    let mut kernels = Vec::new();
+    for place in bundle::code_objects(file)? {
+        let (processor, listed) = metadata::read(&parse_elf(&file[place.clone()])?)?;
+        for metadata in listed {
+            kernels.push(ListedKernel { processor: processor.clone(), metadata, place: place.clone() });
+        }
+    }
+    if kernels.is_empty() {
+        return Err(damaged("it holds no kernel"));
+    }
+    Ok(kernels)
+}
+
+fn parse_elf(bytes: &[u8]) -> Result<Elf<'_>, ObjectError> {
+    let elf = Elf::parse(bytes).map_err(damaged)?;
+    if bytes.get(MACHINE_FIELD) != Some(&EM_AMDGPU) {
+        return Err(damaged("it is not built for an AMD GPU"));
+    }
+    if elf.kind() != object::ObjectKind::Dynamic {
+        return Err(damaged("it is not linked"));
+    }
+    if elf.segments().count() > MAX_SEGMENTS {
+        return Err(damaged(format!("it has more than {MAX_SEGMENTS} segments")));
+    }
+    Ok(elf)
+}
+
 impl CodeObject {
-    pub fn read(bytes: &[u8]) -> Result<Self, ObjectError> {
+    /// Reads one of the kernels that [`list_kernels`] found in the same file.
+    pub fn read(file: &[u8], kernel: &ListedKernel) -> Result<Self, ObjectError> {
         let mut llvm = Llvm::start().map_err(|error| ObjectError(error.message))?;
-        Self::read_with(&mut llvm, bytes)
+        Self::read_kernel(&mut llvm, file, kernel)
     }
 
-    pub(super) fn read_with(llvm: &mut Llvm, bytes: &[u8]) -> Result<Self, ObjectError> {
-        let elf = Elf::parse(bytes).map_err(damaged)?;
-        if bytes.get(MACHINE_FIELD) != Some(&EM_AMDGPU) {
-            return Err(damaged("it is not built for an AMD GPU"));
-        }
-        if elf.kind() != object::ObjectKind::Dynamic {
-            return Err(damaged("it is not linked"));
-        }
-        if elf.segments().count() > MAX_SEGMENTS {
-            return Err(damaged(format!("it has more than {MAX_SEGMENTS} segments")));
-        }
-        let (processor, metadata) = metadata::read(&elf)?;
+    /// Reads an HSACO of our own, which holds one kernel.
+    pub(super) fn read_with(llvm: &mut Llvm, file: &[u8]) -> Result<Self, ObjectError> {
+        Self::read_kernel(llvm, file, &list_kernels(file)?[0])
+    }
+
+    fn read_kernel(llvm: &mut Llvm, file: &[u8], kernel: &ListedKernel) -> Result<Self, ObjectError> {
+        let ListedKernel { processor, metadata, place } = kernel.clone();
+        let elf = parse_elf(&file[place])?;
         let (descriptor, entry_address) = read_descriptor(&elf, &metadata.symbol)?;
-        let mut instructions = code::read(llvm, &elf, &processor, metadata.wavefront_size)?;
+        let mut other_entries = kernel_entries(&elf);
+        other_entries.retain(|&entry| entry != entry_address);
+        let mut instructions = code::read(llvm, &elf, &processor, metadata.wavefront_size, &other_entries)?;
         lines::annotate(&elf, &mut instructions)?;
         let entry = instructions
             .binary_search_by_key(&entry_address, |instruction| instruction.address)
@@ -141,12 +204,18 @@ fn read_descriptor(elf: &Elf, name: &str) -> Result<(Descriptor, u64), ObjectErr
         .dynamic_symbols()
         .find(|symbol| symbol.name() == Ok(name))
         .ok_or_else(|| damaged(format!("the kernel descriptor {name:?} is missing")))?;
-    let bytes = elf
-        .sections()
-        .find_map(|section| section.data_range(symbol.address(), 64).ok().flatten())
-        .and_then(|bytes| <&[u8; 64]>::try_from(bytes).ok())
-        .ok_or_else(|| damaged("the kernel descriptor lies outside the file"))?;
-    let descriptor = Descriptor::parse(bytes);
-    let entry = symbol.address().wrapping_add_signed(descriptor.entry_offset);
-    Ok((descriptor, entry))
+    descriptor_at(elf, symbol.address()).ok_or_else(|| damaged("the kernel descriptor lies outside the file"))
+}
+
+fn descriptor_at(elf: &Elf, address: u64) -> Option<(Descriptor, u64)> {
+    let bytes = elf.sections().find_map(|section| section.data_range(address, 64).ok().flatten())?;
+    let descriptor = Descriptor::parse(bytes.try_into().ok()?);
+    let entry = address.wrapping_add_signed(descriptor.entry_offset);
+    Some((descriptor, entry))
+}
+
+/// Where the code of each kernel starts.
+fn kernel_entries(elf: &Elf) -> Vec<u64> {
+    let descriptors = elf.dynamic_symbols().filter(|symbol| symbol.name().is_ok_and(|name| name.ends_with(".kd")));
+    descriptors.filter_map(|symbol| Some(descriptor_at(elf, symbol.address())?.1)).collect()
 }

@@ -223,6 +223,9 @@ impl<'a> Checker<'a> {
         };
         self.coverage.add_machine_code(&outcome.loop_trips);
         self.report.cover("races and waits in the machine code");
+        if !code.artifact.is_lds_known {
+            self.report.leave_out("the bounds of LDS, since the file does not say its size: give it with --lds");
+        }
         let is_right_in_ir = self.report.checked.iter().any(|subject| subject == RACES_IN_IR)
             && self.report.findings.iter().all(|known| known.step.as_ref() == Some(&origin));
         for mut finding in machine::races(self.build, code, &outcome) {
@@ -260,14 +263,14 @@ impl<'a> Checker<'a> {
     fn origin(&self, trace: &Trace, index: usize) -> Origin {
         match self.build.builder {
             Builder::Triton => Origin { index: None, title: TRITONS_IR.into() },
-            Builder::Wavepong => steps::origin(trace, index),
+            Builder::Wavepong | Builder::Other => steps::origin(trace, index),
         }
     }
 
     fn add_from_ir(&mut self, trace: &Trace, mut findings: Vec<Finding>) {
         match self.build.builder {
             Builder::Triton => findings.iter_mut().for_each(|finding| finding.step = Some(self.origin(trace, 0))),
-            Builder::Wavepong => steps::trace_back(trace, &mut findings),
+            Builder::Wavepong | Builder::Other => steps::trace_back(trace, &mut findings),
         }
         for finding in findings {
             if !self.report.findings.iter().any(|known| known.has_same_source(&finding)) {

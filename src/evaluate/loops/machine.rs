@@ -3,6 +3,8 @@
 //! Our own instructions name their ops. Triton's do not, but its compiler keeps the innermost loops in order. Where
 //! neither tells, as in an HSACO alone, the candidates are run and the one with the most matrix work is taken.
 
+use std::cmp::Reverse;
+
 use super::{DotLoop, MachineStage, index_of, loop_around, stages};
 use crate::codegen::object::{CodeObject, Loop};
 use crate::evaluate::launches::trip_limit;
@@ -153,8 +155,9 @@ fn busiest(build: &Build, code: &Code, candidates: &[MachineLoop]) -> MachineLoo
         return only.clone();
     }
     let work = |found: &MachineLoop| {
-        let trips = timeline::first_trips(code, &found.cycle, &build.workload);
-        (trips * found.matrix.len(), found.matrix.len())
+        let trips = timeline::first_trips(code, build.builder, &found.cycle, &build.workload);
+        // Of two loops with the same matrix work, the longer one is there for the masked edge.
+        (trips * found.matrix.len(), found.matrix.len(), Reverse(found.cycle.body.len()))
     };
     innermost.into_iter().max_by_key(|found| work(found)).expect("one of any loops is innermost").clone()
 }

@@ -74,7 +74,7 @@ impl Timeline {
                 .map(|&(limit, share)| Loss { cause: limit.key(), share: round(share) })
                 .collect(),
             lds_instructions: lds_instructions.collect(),
-            caveat: prediction.caveat.clone(),
+            caveat: self.caveat(),
         }
     }
 }

@@ -2,19 +2,22 @@
 
 mod chrome;
 mod json;
+mod lanes;
 mod record;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 pub use json::Predicted;
+pub use lanes::Lanes;
 pub use record::first_trips;
 
-use super::loops::MachineLoop;
-use super::{Code, Missing, Part, Workload};
-use crate::codegen::object::{CodeObject, Instruction};
+use super::loops::{self, MachineLoop};
+use super::{Builder, Code, Missing, Part, Workload};
+use crate::codegen::object::{CodeObject, Instruction, Loop};
 use crate::inspect::layouts::AccessFigures;
-use crate::sim::timing::{self, Activity, Span, Stall, TimingError};
+use crate::sim::timing::{self, TimingError};
 pub use crate::sim::timing::{Limit, Prediction};
 
 pub struct Timeline {
@@ -23,17 +26,40 @@ pub struct Timeline {
     /// How many iterations of the source's loop one trip of the machine code makes.
     pub unrolled: usize,
     flop_per_trip: u64,
+    /// The loop that was timed. Where warps have copies of it, this is one that a warp did run.
+    pub the_loop: Loop,
+    /// For each warp, the header of the loop that it ran.
+    pub headers: Vec<usize>,
+    is_steered: bool,
 }
 
 impl Timeline {
-    pub(super) fn predict(code: &Arc<Code>, timed: &MachineLoop, workload: &Workload) -> Part<Timeline> {
+    pub(super) fn predict(
+        code: &Arc<Code>,
+        builder: Builder,
+        timed: &MachineLoop,
+        workload: &Workload,
+    ) -> Part<Timeline> {
         let arch = code.artifact.arch;
         if !timing::has_timings(arch) {
             return Err(Missing::skipped(TimingError::NoTimings(arch.to_string())));
         }
-        let recording = record::steady_trips(code, timed, workload)?;
+        let recording = record::steady_trips(code, builder, timed, workload)?;
         let prediction = timing::predict(&code.program, arch, &recording).map_err(Missing::skipped)?;
-        Ok(Timeline { code: code.clone(), prediction, unrolled: timed.unrolled, flop_per_trip: timed.flop_per_trip })
+        let mut the_loop = timed.cycle.clone();
+        if !recording.headers().contains(&the_loop.header) {
+            let mut copies = loops::matrix_loops(code).into_iter().map(|found| found.cycle);
+            the_loop = copies.find(|copy| recording.headers().contains(&copy.header)).unwrap_or(the_loop);
+        }
+        Ok(Timeline {
+            code: code.clone(),
+            prediction,
+            unrolled: timed.unrolled,
+            flop_per_trip: timed.flop_per_trip,
+            the_loop,
+            headers: recording.headers().collect(),
+            is_steered: recording.is_steered,
+        })
     }
 
     pub fn object(&self) -> &CodeObject {
@@ -58,8 +84,8 @@ impl Timeline {
         Some(self.prediction.cycles_per_workgroup_iteration() * 1e6 / self.flop_per_trip as f64)
     }
 
-    pub fn instruction(&self, span: &Span) -> &Instruction {
-        &self.object().instructions[span.instruction]
+    pub fn lanes(&self) -> Lanes<'_> {
+        Lanes { tracks: &self.prediction.tracks, object: self.object(), lds_accesses: &self.prediction.lds_accesses }
     }
 
     /// The main figures in one line.
@@ -78,46 +104,17 @@ impl Timeline {
         }
     }
 
-    /// What the reader should know of how far the model was checked on this GPU.
-    pub fn caveat(&self) -> Option<&str> {
-        self.prediction.caveat.as_deref()
-    }
-
-    /// Names a warp by its index in the prediction.
-    pub fn warp_name(&self, index: usize) -> String {
-        let track = &self.prediction.warps[index];
-        match self.prediction.workgroups {
-            1 => format!("warp {}", track.warp),
-            _ => format!("warp {} of workgroup {}", track.warp, track.workgroup),
+    /// What the reader should know of how far the model was checked on this GPU, and of what it had to assume.
+    pub fn caveat(&self) -> Option<String> {
+        let mut sentences = Vec::from_iter(self.prediction.caveat.as_deref());
+        if self.is_steered {
+            sentences
+                .push("The arguments are made up, and the code was steered into its loop; --launch gives real ones.");
         }
-    }
-
-    /// What happens during a span, as a phrase.
-    pub fn describe(&self, span: &Span) -> String {
-        let text = |index: usize| &self.object().instructions[index].text;
-        match span.activity {
-            Activity::Issue(_) => format!("issues{}", self.conflicts(span.instruction)),
-            Activity::Multiply { warp } => format!("multiplies for {}", self.warp_name(warp)),
-            Activity::Stall(Stall::MatrixUnit { warp }) => {
-                format!("waits for the matrix unit, which works for {}", self.warp_name(warp))
-            }
-            Activity::Stall(Stall::Port { warp }) => {
-                format!("waits to issue behind {}", self.warp_name(warp))
-            }
-            Activity::Stall(Stall::LdsQueue) => {
-                format!("waits for room in the LDS queue{}", self.conflicts(span.instruction))
-            }
-            Activity::Stall(Stall::MemoryQueue) => "waits for room in the vector memory queue".to_owned(),
-            Activity::Stall(Stall::Lds { instruction }) => {
-                format!("waits for `{}`{}", text(instruction), self.conflicts(instruction))
-            }
-            Activity::Stall(Stall::Memory { instruction }) => {
-                format!("waits for global memory: `{}`", text(instruction))
-            }
-            Activity::Stall(Stall::Barrier { warp }) => {
-                format!("waits at the barrier for {}", self.warp_name(warp))
-            }
+        if !self.code.artifact.is_lds_known {
+            sentences.push("The LDS size is taken from the addresses that the loop uses; --lds gives the real one.");
         }
+        if sentences.is_empty() { None } else { Some(sentences.join(" ")) }
     }
 
     /// What some of the loop's instructions ask of LDS, summed up by mnemonic.
@@ -140,15 +137,5 @@ impl Timeline {
             sum.conflict_free_bank_cycles += access.banks.ideal_cycles;
         }
         sums.into_values().collect()
-    }
-
-    fn conflicts(&self, instruction: usize) -> String {
-        let access = self.prediction.lds_accesses.iter().find(|access| access.instruction == instruction);
-        match access.map(|access| access.banks).filter(|banks| banks.degree > 1) {
-            Some(banks) => {
-                format!(" ({}-way bank conflict: {} cycles, not {})", banks.degree, banks.cycles, banks.ideal_cycles)
-            }
-            None => String::new(),
-        }
     }
 }

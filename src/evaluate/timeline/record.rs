@@ -3,11 +3,14 @@
 //! The user's launch comes first. Next comes a large problem whose buffers hold zeros, which needs no IR and gives
 //! realistic strides. A loop that makes too few trips there gets a made-up launch. One whose bounds are loaded gets
 //! that first, since zeros may send a workgroup a long way round before it gives up.
+//!
+//! Without IR no launch can be made up, so the last resort is to steer the code into its loop. Code from an unknown
+//! compiler goes straight to that, since its numbers need not be sizes.
 
 use crate::analysis::sources::Sources;
 use crate::codegen::object::Loop;
 use crate::evaluate::loops::MachineLoop;
-use crate::evaluate::{Code, Missing, Part, Workload};
+use crate::evaluate::{Builder, Code, Missing, Part, Workload};
 use crate::ir::{Module, OpId};
 use crate::sim::timing::{Recording, Stimulus, TRIPS_NEEDED};
 
@@ -22,21 +25,29 @@ enum Input {
     Given,
     Large,
     MadeUp,
+    Steered,
 }
 
 /// A recording of the loop's steady state, or else of as many trips as any launch gives it.
-pub fn steady_trips(code: &Code, timed: &MachineLoop, workload: &Workload) -> Part<Recording> {
-    let mut recorder = Recorder { code, timed: &timed.cycle, workload, longest: None, error: None };
+pub fn steady_trips(code: &Code, builder: Builder, timed: &MachineLoop, workload: &Workload) -> Part<Recording> {
+    let mut loops = vec![timed.cycle.clone()];
+    if workload.source.is_none() {
+        loops.extend(code.artifact.object.loops_beside(&timed.cycle));
+    }
+    let mut recorder = Recorder { code, loops: &loops, workload, longest: None, error: None };
     let the_loop = workload.source.as_ref().and_then(|source| workload.loops.chosen_in(source));
-    let order = match workload.source.as_deref().zip(the_loop) {
-        Some((source, the_loop)) if has_loaded_bounds(source, the_loop) => [Input::Given, Input::MadeUp, Input::Large],
-        _ => [Input::Given, Input::Large, Input::MadeUp],
+    let order: &[Input] = match workload.source.as_deref().zip(the_loop) {
+        Some((source, the_loop)) if has_loaded_bounds(source, the_loop) => &[Input::Given, Input::MadeUp, Input::Large],
+        _ if workload.source.is_some() => &[Input::Given, Input::Large, Input::MadeUp],
+        _ if builder == Builder::Other => &[Input::Given, Input::Steered],
+        _ => &[Input::Given, Input::Large, Input::Steered],
     };
     for input in order {
         let steady = match input {
             Input::Given => given(workload).into_iter().find_map(|stimulus| recorder.attempt(stimulus)),
             Input::Large => large().into_iter().find_map(|stimulus| recorder.attempt(stimulus)),
             Input::MadeUp => the_loop.and_then(|the_loop| recorder.attempt_made_up(the_loop, timed.unrolled)),
+            Input::Steered => recorder.attempt(Stimulus::Steered),
         };
         if let Some(steady) = steady {
             return Ok(steady);
@@ -47,10 +58,17 @@ pub fn steady_trips(code: &Code, timed: &MachineLoop, workload: &Workload) -> Pa
 }
 
 /// How many trips a loop makes, up to a dozen, in a workgroup that makes many.
-pub fn first_trips(code: &Code, timed: &Loop, workload: &Workload) -> usize {
+pub fn first_trips(code: &Code, builder: Builder, timed: &Loop, workload: &Workload) -> usize {
+    let mut stimuli = given(workload);
+    let mut loops = vec![timed.clone()];
+    if builder == Builder::Other {
+        loops.extend(code.artifact.object.loops_beside(timed));
+    } else {
+        stimuli.extend(large());
+    }
     let mut most = 0;
-    for stimulus in given(workload).into_iter().chain(large()) {
-        if let Ok(recording) = Recording::new(&code.program, timed, stimulus, COUNTED_TRIPS, &workload.monitor) {
+    for stimulus in stimuli {
+        if let Ok(recording) = Recording::new(&code.program, &loops, stimulus, COUNTED_TRIPS, &workload.monitor) {
             most = most.max(recording.trips());
         }
     }
@@ -67,11 +85,11 @@ fn given(workload: &Workload) -> Vec<Stimulus<'_>> {
         Some(chosen) => chosen.first().into_iter().chain(chosen.last()).copied().collect(),
         None => vec![[0; 3], launch.grid.map(|count| count.saturating_sub(1))],
     };
-    ends.into_iter().map(|workgroup| Stimulus { launch: Some(launch), workgroup }).collect()
+    ends.into_iter().map(|workgroup| Stimulus::Launch { launch, workgroup }).collect()
 }
 
 fn large<'a>() -> [Stimulus<'a>; 2] {
-    LARGE_PROBLEM.map(|workgroup| Stimulus { launch: None, workgroup })
+    LARGE_PROBLEM.map(|workgroup| Stimulus::Large { workgroup })
 }
 
 /// Whether the bounds of the loop, or of one around it, depend on what a pointer argument points to.
@@ -85,7 +103,7 @@ fn has_loaded_bounds(module: &Module, the_loop: OpId) -> bool {
 
 struct Recorder<'a> {
     code: &'a Code,
-    timed: &'a Loop,
+    loops: &'a [Loop],
     workload: &'a Workload,
     /// The best recording so far that is not steady.
     longest: Option<Recording>,
@@ -97,7 +115,7 @@ impl Recorder<'_> {
         match self.workload.deep(the_loop, (TRIPS_NEEDED * unrolled + PEELED_TRIPS) as u32) {
             Ok(trial) => {
                 let workgroup = trial.trips.get(the_loop).map_or([0; 3], |trips| trips.workgroup);
-                self.attempt(Stimulus { launch: Some(&trial.launch), workgroup })
+                self.attempt(Stimulus::Launch { launch: &trial.launch, workgroup })
             }
             Err(reason) => {
                 self.error = Some(reason.to_string());
@@ -107,7 +125,7 @@ impl Recorder<'_> {
     }
 
     fn attempt(&mut self, stimulus: Stimulus) -> Option<Recording> {
-        match Recording::new(&self.code.program, self.timed, stimulus, TRIPS_NEEDED, &self.workload.monitor) {
+        match Recording::new(&self.code.program, self.loops, stimulus, TRIPS_NEEDED, &self.workload.monitor) {
             Ok(recording) if recording.is_steady() => return Some(recording),
             Ok(recording) if recording.trips() > self.longest.as_ref().map_or(0, Recording::trips) => {
                 self.longest = Some(recording);

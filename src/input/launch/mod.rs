@@ -19,7 +19,7 @@ use storages::{StorageEntry, Storages};
 
 use super::{Binary, files};
 use crate::ir::{self, Module};
-use crate::sim::launch::{Argument, ArgumentValue, Buffer, Launch};
+use crate::sim::launch::{Argument, ArgumentValue, Buffer, Field, Launch};
 use crate::target::Scalar;
 
 const MAX_LAUNCH_BYTES: u64 = 1 << 20;
@@ -59,6 +59,9 @@ pub struct Captured {
 #[serde(deny_unknown_fields)]
 struct ArgumentEntry {
     name: String,
+    /// Its offset among the arguments of a code object, and its size there.
+    at: Option<u32>,
+    bytes: Option<u32>,
     file: Option<String>,
     /// The order in which the kernel is to find the array's elements.
     order: Option<Order>,
@@ -167,6 +170,9 @@ fn launch(file: LaunchFile, path: &Path, signature: Option<&Signature>) -> Resul
         warnings.extend(signature.other_names(&names));
     }
 
+    let fields = fields(&file.args)?;
+    ensure!(fields.is_empty() || signature.is_none(), "`at` is for a code object that comes without IR");
+
     let folder = path.parent().unwrap_or(path);
     let mut storages = Storages::read(file.storages, folder)?;
     for (position, entry) in file.args.into_iter().enumerate() {
@@ -181,8 +187,23 @@ fn launch(file: LaunchFile, path: &Path, signature: Option<&Signature>) -> Resul
         }
         launch.arguments.push(Argument { name, value });
     }
+    launch.fields = fields;
     storages.add_to(&mut launch);
     Ok(UserLaunch { launch, warnings })
+}
+
+fn fields(arguments: &[ArgumentEntry]) -> Result<Vec<Field>> {
+    if arguments.iter().all(|entry| entry.at.is_none() && entry.bytes.is_none()) {
+        return Ok(Vec::new());
+    }
+    let mut fields = Vec::new();
+    for ArgumentEntry { name, at, bytes, .. } in arguments {
+        let at =
+            at.with_context(|| format!("argument {name:?} lacks `at`, which must be given for all or for none"))?;
+        ensure!(matches!(bytes, None | Some(1 | 2 | 4 | 8)), "argument {name:?}: `bytes` must be 1, 2, 4 or 8");
+        fields.push(Field { at, bytes: *bytes });
+    }
+    Ok(fields)
 }
 
 fn workgroups(field: &str, listed: &[Vec<u32>], grid: [u32; 3]) -> Result<Vec<[u32; 3]>> {

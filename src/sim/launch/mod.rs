@@ -20,6 +20,8 @@ use crate::target::Scalar;
 pub struct Launch {
     pub grid: [u32; 3],
     pub arguments: Vec<Argument>,
+    /// Where each argument lies, if the launch says so. Otherwise it is empty.
+    pub fields: Vec<Field>,
     pub storages: Vec<Storage>,
     /// The workgroups of the grid to run, or `None` for all of them.
     pub workgroups: Option<Vec<[u32; 3]>>,
@@ -32,7 +34,15 @@ pub struct Launch {
 impl Launch {
     /// A launch of the whole grid.
     pub fn new(grid: [u32; 3], arguments: Vec<Argument>) -> Self {
-        Self { grid, arguments, storages: Vec::new(), workgroups: None, is_sample: false, is_captured: false }
+        Self {
+            grid,
+            arguments,
+            fields: Vec::new(),
+            storages: Vec::new(),
+            workgroups: None,
+            is_sample: false,
+            is_captured: false,
+        }
     }
 
     /// The workgroups that stand in for the grid, if any do.
@@ -89,6 +99,14 @@ pub struct Storage {
     pub holds_addresses: bool,
     /// Where it lay in the user's program, if the kernel may find it by that.
     pub address: Option<u64>,
+}
+
+/// A place among the bytes that a code object takes as its arguments, such as a field of a struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub at: u32,
+    /// 1, 2, 4 or 8.
+    pub bytes: Option<u32>,
 }
 
 /// One argument, under the name that the launch gives it.

@@ -2,7 +2,7 @@
 
 use super::memory::Address;
 use super::value::Mode;
-use super::warp::{MAX_LANES, MODE, TTMP, Warp};
+use super::warp::{MODE, TTMP, Warp};
 use super::{Program, RunError, arguments};
 use crate::codegen::object::{CodeObject, UserRegister};
 use crate::sim::memory::Memory;
@@ -26,12 +26,12 @@ pub struct Dispatch<'a> {
 
 impl<'a> Dispatch<'a> {
     /// Maps the arguments, the dispatch packet and the kernel's image into `memory`.
-    pub fn new(program: &'a Program, grid: [u32; 3], values: &[u64], memory: &mut Memory) -> Result<Self, RunError> {
+    pub fn new(program: &'a Program, grid: [u32; 3], values: &[u8], memory: &mut Memory) -> Result<Self, RunError> {
         let (object, descriptor) = (&program.object, &program.object.descriptor);
         check_limits(program).map_err(RunError::Launch)?;
         let segment = arguments::segment(program, values, grid)?;
         let arguments = memory.map("the kernel's arguments", &segment);
-        let packet = memory.map("the dispatch packet", &packet(program.warps * program.isa.lanes, grid));
+        let packet = memory.map("the dispatch packet", &packet(program.workgroup_shape(), grid));
         let pair = |value: u64| vec![value as u32, (value >> 32) as u32];
         let user_registers: Vec<u32> = (descriptor.user_registers.iter())
             .flat_map(|register| match register {
@@ -74,10 +74,20 @@ impl<'a> Dispatch<'a> {
         self.set_system_registers(&mut warp, workgroup);
         warp.scalars[MODE] = Mode::initial(descriptor, program.isa.generation).0;
 
-        // Triton's workgroups have one dimension. After gfx908 the other two ids share the first register.
-        warp.vectors[0] = std::array::from_fn(|lane| (index * lanes + lane) as u32);
-        if !program.isa.set.packed_thread_ids {
-            warp.vectors[1..descriptor.thread_ids].fill([0; MAX_LANES]);
+        let [width, height, _] = program.workgroup_shape();
+        let ids = |lane: usize| {
+            let thread = (index * lanes + lane) as u32;
+            [thread % width, thread / width % height, thread / width / height]
+        };
+        if program.isa.set.packed_thread_ids {
+            warp.vectors[0] = std::array::from_fn(|lane| {
+                let [x, y, z] = ids(lane);
+                x | y << 10 | z << 20
+            });
+        } else {
+            for axis in 0..descriptor.thread_ids.min(3) {
+                warp.vectors[axis] = std::array::from_fn(|lane| ids(lane)[axis]);
+            }
         }
         warp
     }
@@ -155,9 +165,9 @@ fn check_limits(program: &Program) -> Result<(), String> {
 }
 
 /// The sizes in an HSA dispatch packet, which counts the grid in threads.
-fn packet(threads: usize, grid: [u32; 3]) -> Vec<u8> {
-    let threads = threads as u32;
-    let words = [3 << 16, 1 << 16 | threads, 1, grid[0].wrapping_mul(threads), grid[1], grid[2]];
+fn packet([width, height, depth]: [u32; 3], grid: [u32; 3]) -> Vec<u8> {
+    let [x, y, z] = [grid[0].wrapping_mul(width), grid[1].wrapping_mul(height), grid[2].wrapping_mul(depth)];
+    let words = [3 << 16, height << 16 | width, depth, x, y, z];
     let mut bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
     bytes.resize(64, 0);
     bytes

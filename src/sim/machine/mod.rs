@@ -14,6 +14,7 @@ mod matrix;
 mod memory;
 mod ordering;
 mod program;
+mod steering;
 mod syntax;
 mod trace;
 mod value;
@@ -22,8 +23,9 @@ mod workgroup;
 
 pub use count::{Counts, count};
 pub use program::Program;
+pub use steering::Steering;
 pub use syntax::register_name;
-pub use trace::{record_large, record_launch};
+pub use trace::{Until, record_large, record_launch};
 pub(super) use {
     control::Control,
     matrix::Matrix,

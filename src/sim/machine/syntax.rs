@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::memory::LDS_APERTURE;
 use super::warp::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, NULL, SCALARS, TTMP, VCC};
 pub use crate::target::Generation;
 use crate::target::{Arch, InstructionSet};
@@ -161,6 +162,7 @@ fn named_register(name: &str) -> Option<(Place, usize)> {
         "flat_scratch" => (Place::Scalar(FLAT_SCRATCH + skip), words),
         "m0" => (Place::Scalar(M0), 1),
         "src_scc" => (Place::Scc, 1),
+        "src_shared_base" => (Place::Literal(LDS_APERTURE.start), 2),
         "null" | "off" => (Place::Absent, 1),
         _ => return None,
     })

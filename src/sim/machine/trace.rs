@@ -2,14 +2,12 @@
 
 use super::dispatch::Dispatch;
 use super::ordering::Caches;
+use super::steering::Steering;
 use super::workgroup::{Fidelity, Workgroup};
 use super::{Cause, Program, RunError, arguments};
 use crate::sim::event::{Detail, Event, Observer};
 use crate::sim::launch::{Launch, Monitor, Status, Stop};
 use crate::sim::memory::Memory;
-
-/// Every size and stride of a recorded run.
-pub const EXTENT: u64 = 8192;
 
 /// The most instructions that a recording runs by default, over all warps.
 const MAX_STEPS: u64 = 2_000_000;
@@ -24,25 +22,31 @@ pub struct Step {
     pub addresses: Vec<Vec<(usize, u64)>>,
 }
 
-struct Recorder {
-    header: usize,
-    trips: usize,
-    /// For each warp, how many times it has reached the header.
+/// Where a recording ends: once a warp has started so many trips of these loops.
+#[derive(Clone, Copy)]
+pub struct Until<'a> {
+    pub headers: &'a [usize],
+    pub trips: usize,
+}
+
+struct Recorder<'a> {
+    until: Until<'a>,
+    /// For each warp, how many times it has reached a header.
     reached: Vec<usize>,
     steps: Vec<Vec<Step>>,
 }
 
-impl Recorder {
-    fn new(warps: usize, header: usize, trips: usize) -> Self {
-        Self { header, trips, reached: vec![0; warps], steps: (0..warps).map(|_| Vec::new()).collect() }
+impl<'a> Recorder<'a> {
+    fn new(warps: usize, until: Until<'a>) -> Self {
+        Self { until, reached: vec![0; warps], steps: (0..warps).map(|_| Vec::new()).collect() }
     }
 }
 
-impl Observer for Recorder {
+impl Observer for Recorder<'_> {
     fn observe(&mut self, event: &Event) {
         match *event {
             Event::Instruction { warp, index, .. } => {
-                self.reached[warp] += usize::from(index == self.header);
+                self.reached[warp] += usize::from(self.until.headers.contains(&index));
                 if !self.has_seen_enough(warp) {
                     self.steps[warp].push(Step { instruction: index, addresses: Vec::new() });
                 }
@@ -61,32 +65,30 @@ impl Observer for Recorder {
     }
 
     fn has_seen_enough(&self, warp: usize) -> bool {
-        self.reached[warp] > self.trips
+        self.reached[warp] > self.until.trips
     }
 }
 
-/// Each warp's steps through one workgroup, until it has passed the instruction `header` `trips` times.
+/// Each warp's steps through one workgroup.
 ///
-/// No launch is needed: every integer argument is [`EXTENT`], and every buffer is endless and holds zeros.
+/// No launch is needed: every number is large, and every buffer is endless and holds zeros.
 pub fn record_large(
     program: &Program,
     workgroup: [u32; 3],
-    header: usize,
-    trips: usize,
+    steering: Option<Steering>,
+    until: Until,
     monitor: &Monitor,
 ) -> Result<Vec<Vec<Step>>, RunError> {
     /// The buffers lie past the regions that the dispatch maps.
     const MAPPED: usize = 8;
     let grid = workgroup.map(|id| id + 1);
     let mut memory = Memory::new(&Launch::new(grid, Vec::new()));
-    let slots = program.object.metadata.explicit_arguments().enumerate();
-    let values: Vec<_> = slots
-        .map(|(position, slot)| if slot.is_pointer() { Memory::address(MAPPED + position) } else { EXTENT })
-        .collect();
+    let values = arguments::large_values(program, MAPPED)?;
     let dispatch = Dispatch::new(program, grid, &values, &mut memory)?;
-    let recorder = Recorder::new(program.warps, header, trips);
+    let recorder = Recorder::new(program.warps, until);
     let mut run = Workgroup::new(&dispatch, Caches::new(program), workgroup, &memory, recorder);
     run.fidelity = Fidelity::NoBuffers(Memory::address(0)..Memory::address(MAPPED - 1));
+    run.steering = steering;
     run_alone(&mut run, monitor)?;
     Ok(run.events.observer.steps)
 }
@@ -99,13 +101,12 @@ pub fn record_launch(
     program: &Program,
     launch: &Launch,
     workgroup: [u32; 3],
-    header: usize,
-    trips: usize,
+    until: Until,
     monitor: &Monitor,
 ) -> Result<Vec<Vec<Step>>, RunError> {
     let mut memory = Memory::new(launch);
     let dispatch = Dispatch::new(program, launch.grid, &arguments::values(program, launch)?, &mut memory)?;
-    let recorder = Recorder::new(program.warps, header, trips);
+    let recorder = Recorder::new(program.warps, until);
     let mut run = Workgroup::new(&dispatch, Caches::new(program), workgroup, &memory, recorder);
     run.fidelity = Fidelity::NoMatrices;
     match run_alone(&mut run, monitor) {

@@ -10,12 +10,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::alu::Alu;
-use super::control::Control;
+use super::control::{Condition, Control};
 use super::dispatch::Dispatch;
 use super::matrix::MatrixUnit;
 use super::memory::{Locations, Memories, MemoryInstruction, lane_addresses};
 use super::ordering::{Caches, Fences, Reach};
 use super::program::{Decoded, Operation};
+use super::steering::Steering;
 use super::value::Mode;
 use super::warp::{M0, MODE, Warp};
 use super::{Cause, Fault, RunError};
@@ -68,6 +69,7 @@ pub struct Workgroup<'a, O> {
     alu: Alu,
     matrix_unit: MatrixUnit,
     pub fidelity: Fidelity,
+    pub steering: Option<Steering>,
     pub events: Emitter<O>,
 }
 
@@ -98,6 +100,7 @@ impl<'a, O: Observer> Workgroup<'a, O> {
             alu: Alu::default(),
             matrix_unit: MatrixUnit::default(),
             fidelity: Fidelity::Exact,
+            steering: None,
             events: Emitter::new(program.warps, observer),
         }
     }
@@ -200,9 +203,16 @@ impl<'a, O: Observer> Workgroup<'a, O> {
             }
             Operation::Memory(instruction) => return self.access(instruction, decoded, site, runner, meter),
             Operation::Control(control) => return self.steer(control, site, runner),
+            Operation::Lacking(_) if self.steering.is_some() && self.is_arithmetic(runner.previous) => {}
             Operation::Lacking(what) => return Err(Cause::Lacking(what.clone())),
         }
         Ok(Flow::Continue)
+    }
+
+    fn is_arithmetic(&self, index: usize) -> bool {
+        let instruction = &self.dispatch.program.object.instructions[index];
+        let is_alu = instruction.text.starts_with("v_") || instruction.text.starts_with("s_");
+        is_alu && !instruction.is_matrix() && instruction.branch_target().is_none()
     }
 
     /// Counts an instruction that completes later.
@@ -234,14 +244,20 @@ impl<'a, O: Observer> Workgroup<'a, O> {
     ) -> Result<Flow, Cause> {
         let warp = runner.warp.index;
         if self.events.wants(Detail::Lanes) {
-            let accesses: Vec<_> = self.locations[..instruction.accesses.len()].iter().map(lane_addresses).collect();
+            // The range of a steered recording's buffers is as made up as its arguments.
+            let checks_range = self.steering.is_none();
+            let locations = self.locations[..instruction.accesses.len()].iter();
+            let accesses: Vec<_> = locations.map(|lanes| lane_addresses(lanes, checks_range)).collect();
             self.events.emit(Event::Lanes { warp, accesses: &accesses });
         }
         if let Fidelity::NoBuffers(real) = &self.fidelity {
             let is_real = self.reach.is_some_and(|reach| real.contains(&reach.address));
             self.memories.global = if is_real { Some(self.memory) } else { None };
         }
-        instruction.execute(&mut runner.warp, &self.locations, &mut self.memories)?;
+        let executed = instruction.execute(&mut runner.warp, &self.locations, &mut self.memories);
+        if self.steering.is_none() {
+            executed?;
+        }
 
         let ticket = self.issue(warp, instruction.queue, decoded, site);
         // A flat instruction also counts as one on LDS. Only from gfx11 on does it keep its place among those.
@@ -327,8 +343,17 @@ impl<'a, O: Observer> Workgroup<'a, O> {
                 }
                 return Ok(Flow::Barrier);
             }
-            Control::Branch(condition, target) if condition.holds(warp) => warp.next = target.ok_or(Cause::Strayed)?,
-            Control::Branch(..) => {}
+            Control::Branch(condition, target) => {
+                let mut jumps = condition.holds(warp);
+                if let Some(steering) = &mut self.steering
+                    && condition != Condition::Always
+                {
+                    jumps = steering.jumps(runner.previous, jumps);
+                }
+                if jumps {
+                    warp.next = target.ok_or(Cause::Strayed)?;
+                }
+            }
             Control::Call { link, target } => {
                 let image = self.dispatch.image;
                 if let Some(target) = target {

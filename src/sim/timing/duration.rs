@@ -41,9 +41,9 @@ pub fn milliseconds(
     let mut workgroup_cycles = 0.0;
     for timed in busiest_loops(program, counted) {
         let Some(most) = counted.iter().max_by_key(|counts| counts.executed[timed.header]) else { continue };
-        let stimulus = Stimulus { launch: Some(launch), workgroup: most.workgroup };
+        let stimulus = Stimulus::Launch { launch, workgroup: most.workgroup };
         // A loop that the model cannot time is left to the count of its instructions.
-        if let Ok(recording) = Recording::new(program, timed, stimulus, TRIPS_NEEDED, monitor)
+        if let Ok(recording) = Recording::new(program, std::slice::from_ref(timed), stimulus, TRIPS_NEEDED, monitor)
             && recording.trips() > 0
             && let Ok(prediction) = predict_with_at_most(residents as usize, program, arch, &recording)
         {

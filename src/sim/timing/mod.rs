@@ -5,6 +5,7 @@
 //!
 //! | File | Job |
 //! |---|---|
+//! | `recording.rs` | Has the emulator run the first trips |
 //! | `work.rs` | Turns each recorded instruction into what it asks of the hardware |
 //! | `unit.rs` | Steps the compute unit: which warp issues, and what keeps the others waiting |
 //! | `queues.rs` | LDS and the path to global memory, which say when an access completes |
@@ -14,30 +15,23 @@
 mod duration;
 mod parameters;
 mod queues;
+mod recording;
 mod replay;
 mod report;
 mod unit;
 mod warp;
 mod work;
 
-use std::ops::Range;
-
 pub use duration::milliseconds;
-pub use report::{Activity, Limit, Prediction, Span, Stall, Unit};
+pub use recording::{Recording, Stimulus, TRIPS_NEEDED};
+pub use report::{Activity, LdsAccess, Limit, Prediction, Profile, Span, Stall, Tracks, Unit};
 
-use super::launch::{Launch, Monitor};
-use super::machine::{Program, RunError, Step, record_large, record_launch};
-use crate::codegen::object::Loop;
+use super::machine::Program;
 use crate::target::Arch;
 use parameters::Parameters;
 use replay::{MAX_CYCLES, replay};
 use warp::Script;
 use work::Work;
-
-/// The first trip may differ from the others, so it is not among those that repeat.
-const REPEATED_TRIPS: usize = 2;
-/// The trips that a steady recording needs: the first, those that repeat, and the start of one more.
-pub const TRIPS_NEEDED: usize = REPEATED_TRIPS + 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TimingError {
@@ -45,77 +39,6 @@ pub enum TimingError {
     NoTimings(String),
     #[error("the loop did not settle within {MAX_CYCLES} cycles")]
     TooLong,
-}
-
-/// What a loop is recorded on.
-#[derive(Clone, Copy)]
-pub struct Stimulus<'a> {
-    /// Without one, every size is large and every buffer holds zeros.
-    pub launch: Option<&'a Launch>,
-    pub workgroup: [u32; 3],
-}
-
-/// The instructions that each warp of a workgroup ran, up to and through the first trips of a loop.
-pub struct Recording {
-    warps: Vec<RecordedWarp>,
-}
-
-struct RecordedWarp {
-    steps: Vec<Step>,
-    /// The steps of each trip, for as long as the warp stayed in the loop.
-    trips: Vec<Range<usize>>,
-}
-
-impl Recording {
-    /// Records until the loop has started `trips` trips, or the kernel ends.
-    pub fn new(
-        program: &Program,
-        timed: &Loop,
-        stimulus: Stimulus,
-        trips: usize,
-        monitor: &Monitor,
-    ) -> Result<Recording, RunError> {
-        let warps = match stimulus.launch {
-            Some(launch) => record_launch(program, launch, stimulus.workgroup, timed.header, trips, monitor)?,
-            None => record_large(program, stimulus.workgroup, timed.header, trips, monitor)?,
-        };
-        Ok(Recording { warps: warps.into_iter().map(|steps| RecordedWarp::new(steps, timed)).collect() })
-    }
-
-    /// The trips that every warp made without leaving the loop.
-    pub fn trips(&self) -> usize {
-        self.warps.iter().map(|warp| warp.trips.len()).min().unwrap_or(0)
-    }
-
-    /// Whether it holds enough trips after the first. If not, a prediction repeats the last one alone.
-    pub fn is_steady(&self) -> bool {
-        self.trips() > REPEATED_TRIPS
-    }
-}
-
-impl RecordedWarp {
-    fn new(steps: Vec<Step>, timed: &Loop) -> RecordedWarp {
-        let mut trips: Vec<Range<usize>> = Vec::new();
-        let mut trip_start = None;
-        for (index, step) in steps.iter().enumerate() {
-            if step.instruction == timed.header {
-                if let Some(start) = trip_start {
-                    trips.push(start..index);
-                }
-                trip_start = Some(index);
-            } else if let Some(start) = trip_start
-                && !timed.contains(step.instruction)
-            {
-                // A loop that tests at its top passes the header once more, to leave at once. That is no trip.
-                let usual_length = trips.last().map_or(0, Range::len);
-                if 2 * (index - start - 1) >= usual_length {
-                    trips.push(start..index);
-                }
-                break;
-            }
-        }
-        RecordedWarp { steps, trips }
-    }
 }
 
 /// Whether the model knows this GPU.
@@ -136,18 +59,18 @@ fn predict_with_at_most(
     recording: &Recording,
 ) -> Result<Prediction, TimingError> {
     let parameters = Parameters::of(arch).ok_or_else(|| TimingError::NoTimings(arch.to_string()))?;
-    let recorded = recording.trips();
-    assert!(recorded > 0, "there is no trip to repeat");
-    let repeated = if recording.is_steady() { 1..1 + REPEATED_TRIPS } else { recorded - 1..recorded };
+    let repeated = recording.repeated_trips();
     let mut scripts = Vec::new();
     for warp in &recording.warps {
         let mut steps = Vec::new();
         for step in &warp.steps[..warp.trips[repeated.end - 1].end] {
-            steps.push((step.instruction, Work::of(step, program, arch.family(), &parameters)?));
+            let work = Work::of(step, program, recording.is_steered, arch.family(), &parameters)?;
+            steps.push((step.instruction, work));
         }
         scripts.push(Script { steps, repeat: warp.trips[repeated.start].start, trips: repeated.len() });
     }
     let vgprs = program.object.metadata.vgprs as usize;
-    let workgroups = arch.resources().workgroups(program.warps, vgprs, program.lds_bytes()).clamp(1, residents);
+    let lds_bytes = if program.is_lds_known { program.lds_bytes() } else { recording.lds_reach(program) };
+    let workgroups = arch.resources().workgroups(program.warps, vgprs, lds_bytes).clamp(1, residents);
     replay(&scripts, workgroups, &parameters)
 }

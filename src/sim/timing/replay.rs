@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::TimingError;
 use super::parameters::{Parameters, SIMDS};
-use super::report::{LdsAccess, Limit, Prediction, Span, WarpTrack};
+use super::report::{LdsAccess, Limit, Prediction, Profile, Span, Time, Tracks, WarpTrack};
 use super::unit::ComputeUnit;
 use super::warp::{IdleCycles, Script};
 use super::work::Work;
@@ -74,7 +74,7 @@ struct Measurement {
 
 /// Runs until the first warp starts its next trip.
 fn run_trip(unit: &mut ComputeUnit) -> Result<u32, TimingError> {
-    let (header, _) = unit.warps[0].script.repeated()[0];
+    let header = unit.warps[0].script.header();
     let started = unit.warps[0].executed;
     while unit.warps[0].executed == started || unit.warps[0].next().0 != header {
         if unit.now == MAX_CYCLES {
@@ -96,6 +96,9 @@ fn measure(unit: &mut ComputeUnit, trips: usize) -> Result<Measurement, TimingEr
         run_trip(unit)?;
     }
     unit.take_idle();
+    for warp in &mut unit.warps {
+        warp.times.fill(Time::default());
+    }
     let mut marks = vec![unit.now];
     let before = executed(unit);
     for trip in 0..trips {
@@ -144,11 +147,27 @@ pub fn replay(scripts: &[Script], workgroups: usize, parameters: &Parameters) ->
         bottleneck,
         losses,
         lds_accesses: lds_accesses(scripts),
-        iterations: measured.marks[..=SHOWN_TRIPS].iter().map(|cycle| cycle - window.start).collect(),
-        warps,
-        matrix_units: unit.simds.iter().map(|simd| clip(&simd.matrix_spans, &window)).collect(),
+        tracks: Tracks {
+            iterations: measured.marks[..=SHOWN_TRIPS].iter().map(|cycle| cycle - window.start).collect(),
+            warps,
+            matrix_units: unit.simds.iter().map(|simd| clip(&simd.matrix_spans, &window)).collect(),
+        },
+        profile: profile(&unit, cycles / measured.cycles),
+        barriers_before_loop: scripts.iter().map(Script::barriers_before_loop).collect(),
         caveat: parameters.caveat.clone(),
     })
+}
+
+/// `share` is the part of the measured time that one trip takes.
+fn profile(unit: &ComputeUnit, share: f64) -> Profile {
+    let mut profile = Profile::default();
+    for warp in &unit.warps {
+        let in_same_loop = unit.warps.iter().filter(|other| other.script.header() == warp.script.header()).count();
+        for (&(instruction, _), &time) in warp.script.repeated().iter().zip(&warp.times[warp.script.repeat..]) {
+            profile.add(instruction, time, share / in_same_loop as f64);
+        }
+    }
+    profile
 }
 
 /// The share of the matrix units' time that each limit leaves idle, the largest first.

@@ -1,5 +1,7 @@
 //! What the model predicts, as plain data.
 
+use std::collections::BTreeMap;
+
 use crate::layout::Service;
 
 /// The part of the hardware that an instruction goes to.
@@ -15,7 +17,7 @@ pub enum Unit {
     Sync,
 }
 
-/// What keeps a warp from issuing. Warps are indices into [`Prediction::warps`].
+/// What keeps a warp from issuing. Warps are indices into [`Tracks::warps`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stall {
     MatrixUnit {
@@ -65,6 +67,51 @@ pub struct WarpTrack {
     pub warp: usize,
     pub simd: usize,
     pub spans: Vec<Span>,
+}
+
+/// What the warps and the matrix units of a compute unit do over a few trips.
+#[derive(Clone, Debug)]
+pub struct Tracks {
+    /// The cycles at which the first warp starts each trip, and ends the last.
+    pub iterations: Vec<u32>,
+    pub warps: Vec<WarpTrack>,
+    /// The matrix unit of each SIMD.
+    pub matrix_units: Vec<Vec<Span>>,
+}
+
+impl Tracks {
+    pub fn has_several_workgroups(&self) -> bool {
+        self.warps.iter().any(|track| track.workgroup > 0)
+    }
+}
+
+/// The time that a warp spends at some instructions in a trip, on average.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Time {
+    pub cycles: f64,
+    /// The part of them in which it cannot issue.
+    pub stalled: f64,
+}
+
+/// The time of each instruction of a loop. Those of one loop add up to its trip.
+#[derive(Clone, Debug, Default)]
+pub struct Profile(pub BTreeMap<usize, Time>);
+
+impl Profile {
+    pub fn add(&mut self, instruction: usize, time: Time, weight: f64) {
+        let total = self.0.entry(instruction).or_default();
+        total.cycles += weight * time.cycles;
+        total.stalled += weight * time.stalled;
+    }
+
+    pub fn sum(&self, instructions: impl IntoIterator<Item = usize>) -> Time {
+        let mut sum = Time::default();
+        for time in instructions.into_iter().filter_map(|instruction| self.0.get(&instruction)) {
+            sum.cycles += time.cycles;
+            sum.stalled += time.stalled;
+        }
+        sum
+    }
 }
 
 /// What holds a loop back.
@@ -124,11 +171,10 @@ pub struct Prediction {
     /// The shares of time for which each limit leaves the matrix units idle, largest first.
     pub losses: Vec<(Limit, f64)>,
     pub lds_accesses: Vec<LdsAccess>,
-    /// The cycles at which the first warp starts the trips that the tracks cover, and ends the last.
-    pub iterations: Vec<u32>,
-    pub warps: Vec<WarpTrack>,
-    /// The matrix unit of each SIMD.
-    pub matrix_units: Vec<Vec<Span>>,
+    pub tracks: Tracks,
+    pub profile: Profile,
+    /// For each warp of a workgroup, the barriers that it passes on its way to the loop.
+    pub barriers_before_loop: Vec<usize>,
     /// What the reader should know of how far the model was checked on this GPU.
     pub caveat: Option<String>,
 }

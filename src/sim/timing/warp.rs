@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::parameters::{ISSUE, SIMDS};
-use super::report::{Activity, Limit, Span, Unit};
+use super::report::{Activity, Limit, Span, Time, Unit};
 use super::work::Work;
 
 /// A warp's recorded instructions: the way to the loop, and then trips that repeat without end.
@@ -17,6 +17,16 @@ pub struct Script {
 impl Script {
     pub fn repeated(&self) -> &[(usize, Work)] {
         &self.steps[self.repeat..]
+    }
+
+    /// The instruction at which its loop starts.
+    pub fn header(&self) -> usize {
+        self.steps[self.repeat].0
+    }
+
+    pub fn barriers_before_loop(&self) -> usize {
+        let before = self.steps.iter().take_while(|&&(instruction, _)| instruction != self.header());
+        before.filter(|(_, work)| matches!(work, Work::Barrier)).count()
     }
 }
 
@@ -70,6 +80,8 @@ pub struct Warp<'a> {
     /// What it did while a matrix unit was idle, since its last barrier.
     pub idle: IdleCycles,
     pub spans: Vec<Span>,
+    /// What it has spent on each step of its script.
+    pub times: Vec<Time>,
 }
 
 impl<'a> Warp<'a> {
@@ -88,6 +100,7 @@ impl<'a> Warp<'a> {
             activity: Activity::Issue(Unit::Scalar),
             idle: IdleCycles::default(),
             spans: Vec::new(),
+            times: vec![Time::default(); script.steps.len()],
         }
     }
 
@@ -109,6 +122,11 @@ impl<'a> Warp<'a> {
     pub fn spend(&mut self, activity: Activity, now: u32, cycles: u32, recording: bool) {
         self.activity = activity;
         self.free = now + cycles.next_multiple_of(ISSUE);
+        let time = &mut self.times[self.position];
+        time.cycles += f64::from(self.free - now);
+        if let Activity::Stall(_) = activity {
+            time.stalled += f64::from(self.free - now);
+        }
         if !recording {
             return;
         }

@@ -85,7 +85,13 @@ impl Work {
         }
     }
 
-    pub fn of(step: &Step, program: &Program, family: Family, parameters: &Parameters) -> Result<Self, TimingError> {
+    pub fn of(
+        step: &Step,
+        program: &Program,
+        is_steered: bool,
+        family: Family,
+        parameters: &Parameters,
+    ) -> Result<Self, TimingError> {
         let mnemonic = program.object.instructions[step.instruction].mnemonic();
         Ok(match &program.code[step.instruction].operation {
             Operation::Vector(_) => vector(mnemonic, parameters),
@@ -95,9 +101,10 @@ impl Work {
             Operation::Memory(instruction) => match instruction.queue {
                 Queue::Scalar => Self::ScalarLoad,
                 Queue::Lds => lds(mnemonic, instruction, step, family, parameters),
-                Queue::Vector | Queue::Store => memory(instruction, step, parameters),
+                Queue::Vector | Queue::Store => memory(instruction, step, is_steered, parameters),
             },
             Operation::Control(control) => steering(control),
+            Operation::Lacking(_) if mnemonic.starts_with("v_") => vector(mnemonic, parameters),
             Operation::Scalar(_) | Operation::Lacking(_) => Self::Scalar { cycles: ISSUE },
         })
     }
@@ -189,11 +196,14 @@ fn lds(mnemonic: &str, instruction: &MemoryInstruction, step: &Step, family: Fam
     Work::Lds(LdsWork { banks, port: port as u32, slots: slots as u32, writes, bytes_per_lane: bytes, is_measured })
 }
 
-fn memory(instruction: &MemoryInstruction, step: &Step, parameters: &Parameters) -> Work {
+fn memory(instruction: &MemoryInstruction, step: &Step, is_steered: bool, parameters: &Parameters) -> Work {
     let access = &instruction.accesses[0];
     let addresses = step.addresses.iter().flatten().map(|&(_, address)| address);
-    let lines = addresses.clone().map(|address| address / parameters.memory.line_bytes).unique().count() as u32;
-    let bytes = addresses.unique().count() * access.bytes;
+    // Lanes of a steered recording may share an address only because a stride or an index is made up.
+    let distinct = if is_steered { addresses.clone().count() } else { addresses.clone().unique().count() };
+    let bytes = distinct * access.bytes;
+    let lines = addresses.map(|address| address / parameters.memory.line_bytes).unique().count() as u64;
+    let lines = lines.max(bytes as u64 / parameters.memory.line_bytes) as u32;
     // L1 takes the addresses of 16 lanes in a cycle, or of four if they move more than a word each.
     let address_cycles = if access.bytes <= 4 { 4 } else { 16 };
     let fills_lds = matches!(access.transfer, Transfer::ToLds { .. });

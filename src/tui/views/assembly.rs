@@ -51,7 +51,7 @@ struct Row {
     op: Option<OpId>,
 }
 
-fn role_of(instruction: &Instruction) -> Role {
+pub fn role_of_instruction(instruction: &Instruction) -> Role {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| instruction.mnemonic().starts_with(prefix));
     if instruction.is_matrix() {
         Role::Matrix
@@ -80,7 +80,7 @@ fn instruction_rows(code: &Code, cx: &ViewContext) -> Vec<Row> {
     };
     let row = |instruction: &Instruction| {
         let (op, note) = origins.entry(instruction.line).or_insert_with(|| origin(instruction)).clone();
-        Row { is_heading: false, role: role_of(instruction), text: instruction.text.clone(), note, op }
+        Row { is_heading: false, role: role_of_instruction(instruction), text: instruction.text.clone(), note, op }
     };
     code.artifact.object.instructions.iter().map(row).collect()
 }

@@ -26,6 +26,9 @@ use crate::ir::{Module, OpId};
 use crate::passes::{Options, Step};
 use crate::session::{BuildJobs, Labels, Recipe, StepRef, Tab, follow};
 
+pub use assembly::role_of_instruction;
+pub use timeline::TimelinePane;
+
 const NO_LOOP: &str = "This step has no loop.";
 
 /// What a view draws from. Compare modules with `Arc::ptr_eq` to tell when a cache is stale.

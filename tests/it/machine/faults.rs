@@ -19,7 +19,9 @@ fn assert_refused(body: &str, phrases: &[&str]) {
 #[test]
 fn an_instruction_or_a_modifier_that_it_lacks_is_named() {
     assert_refused("v_cubeid_f32 v1, v0, v0, v0", &["lacks `v_cubeid_f32`", "warp 0"]);
-    assert_refused("buffer_load_dword v1, v0, s[4:7], 0 idxen", &["the modifier `idxen`"]);
+    assert_refused("v_mov_b32 v2, 0\nv_mov_b32 v3, 0x10000\nflat_load_dword v1, v[2:3]", &["flat addresses into LDS"]);
+    let indexed = Kernel::new("gfx1100", "buffer_load_b32 v1, v0, s[4:7], 0 idxen", 64).run().refused();
+    assert!(indexed.contains("the modifier `idxen`"), "{indexed}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod arguments;
 pub mod assembly;
 mod faults;
+pub mod foreign;
 mod gemm;
 mod instructions;
 mod removals;

@@ -23,7 +23,8 @@ fn registers_start_as_the_same_garbage_on_every_run() {
 #[test]
 fn a_register_past_the_descriptors_count_is_refused() {
     let cases = [
-        ("gfx942", "v_mov_b32 v64, 0", "uses v64"),
+        ("gfx942", "v_mov_b32 v128, 0", "uses v128"),
+        ("gfx942", "v_accvgpr_write_b32 a0, v64", "uses v64"),
         ("gfx942", "v_accvgpr_write_b32 a64, 0", "uses a64"),
         ("gfx942", "s_mov_b32 s60, 0", "uses s60"),
         ("gfx908", "v_accvgpr_read_b32 v1, a128", "uses a128"),

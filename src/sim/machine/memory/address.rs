@@ -35,6 +35,14 @@ pub enum Address {
         scalar: Input,
         offset: u32,
     },
+    /// A buffer of records, each as long as the descriptor's stride. `vector` is an offset within the record.
+    Record {
+        resource: usize,
+        index: Input,
+        vector: Input,
+        scalar: Input,
+        offset: u32,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +56,9 @@ pub enum Location {
     },
     Scratch(u64),
 }
+
+/// The window of flat addresses into LDS. Code may compute with it, but the emulator follows no access through it.
+pub const LDS_APERTURE: std::ops::Range<u64> = 1 << 48..(1 << 48) + (1 << 32);
 
 /// In the second word of a buffer descriptor.
 const SWIZZLE_ENABLE: u32 = 1 << 31;
@@ -93,6 +104,21 @@ impl Address {
                     Location::Global { address: base + own, bytes: bytes.min(room & whole_units) }
                 });
             }
+            Self::Record { resource, index, vector, scalar, offset } => {
+                let base = (warp.pair(resource) & 0xffff_ffff_ffff) + u64::from(warp.word(scalar, 0));
+                let stride = u64::from(stride(&warp.scalars[resource..]));
+                let records = u64::from(warp.scalars[resource + 2]);
+                append(locations, active, |lane| {
+                    let index = u64::from(warp.word(index, lane));
+                    let own = u64::from(warp.word(vector, lane).wrapping_add(offset));
+                    // Only the index is checked (CDNA4 manual, 9.1.5.1). Without a stride, the records are bytes.
+                    let is_in_range = if stride == 0 { own < records } else { index < records };
+                    Location::Global {
+                        address: base + index * stride + own,
+                        bytes: if is_in_range { bytes } else { 0 },
+                    }
+                });
+            }
         }
     }
 }
@@ -108,9 +134,13 @@ fn append(locations: &mut Vec<(usize, Location)>, active: u64, locate: impl Fn(u
     }
 }
 
+fn stride(descriptor: &[u32]) -> u32 {
+    descriptor[1] >> 16 & 0x3fff
+}
+
 /// How far a lane's own offset may reach in a buffer without indices.
 fn limit(descriptor: &[u32], generation: Generation, scalar_offset: u64) -> u64 {
-    let (stride, records, flags) = (descriptor[1] >> 16 & 0x3fff, descriptor[2], descriptor[3]);
+    let (stride, records, flags) = (stride(descriptor), descriptor[2], descriptor[3]);
     let is_gfx9 = generation == Generation::Gfx9;
     let format = if is_gfx9 { flags >> 15 & 0xf } else { flags >> 12 & 0x3f };
     // From gfx11 on, the field OOB_SELECT picks the rule.

@@ -2,7 +2,7 @@
 
 use super::{Access, Address, Atomic, MAX_BYTES, MemoryInstruction, Part, Transfer};
 use crate::sim::event::Queue;
-use crate::sim::machine::syntax::{Operand, Place, Statement};
+use crate::sim::machine::syntax::{Generation, Operand, Place, Statement};
 use crate::sim::machine::warp::Input;
 use crate::target::Traffic;
 
@@ -225,10 +225,19 @@ fn buffer(statement: &Statement, operation: &str) -> Option<Access> {
         return None;
     };
     let offset = offset(statement, "offset");
-    let vector = if statement.has("offen") { (*vector).into() } else { NOTHING };
     let resource = resource.scalar()?;
+    let scalar = (*scalar).into();
     let generation = statement.isa.generation;
-    let address = Address::Buffer { resource, generation, vector, scalar: (*scalar).into(), offset: offset as u32 };
+    // Later generations choose the range check of an indexed buffer in its descriptor, which the emulator lacks.
+    let address = if generation == Generation::Gfx9 && statement.has("idxen") {
+        // With both, the offset is in the register after the index.
+        let index = vector.vector()?;
+        let vector = if statement.has("offen") { Input::Vector(index + 1) } else { NOTHING };
+        Address::Record { resource, index: Input::Vector(index), vector, scalar, offset: offset as u32 }
+    } else {
+        let vector = if statement.has("offen") { (*vector).into() } else { NOTHING };
+        Address::Buffer { resource, generation, vector, scalar, offset: offset as u32 }
+    };
     match (operation.split_once('_')?, data) {
         (("load", size), _) if statement.has("lds") => {
             Some(Access { address, bytes: Width::parse(size)?.bytes, transfer: Transfer::ToLds { offset } })

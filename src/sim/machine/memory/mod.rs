@@ -13,7 +13,7 @@ use super::value::{Mode, Type, low_bits};
 use super::warp::{EXEC, Input, M0, MAX_LANES, MODE, Warp, lanes_of};
 use crate::sim::event::{Effect, GlobalBytes, Queue};
 use crate::sim::memory::{AccessError, Memory, from_bytes, lds_range};
-pub use address::{Address, Location};
+pub use address::{Address, LDS_APERTURE, Location};
 use atomic::{Atomic, Unit};
 
 /// The most that one lane moves at once.
@@ -108,10 +108,10 @@ pub struct Memories<'a> {
 pub type Locations = Vec<(usize, Location)>;
 
 /// The lanes of an access with their addresses, as the timing model wants them.
-pub fn lane_addresses(locations: &Locations) -> Vec<(usize, u64)> {
+pub fn lane_addresses(locations: &Locations, checks_range: bool) -> Vec<(usize, u64)> {
     let address = |&(lane, location): &(usize, Location)| match location {
         Location::Lds(offset) => Some((lane, offset.into())),
-        Location::Global { bytes: 0, .. } => None,
+        Location::Global { bytes: 0, .. } if checks_range => None,
         Location::Global { address, .. } => Some((lane, address)),
         // The hardware interleaves the lanes' scratch word by word.
         Location::Scratch(offset) => Some((lane, offset * 64 + 4 * lane as u64)),
@@ -145,6 +145,12 @@ impl MemoryInstruction {
         memories.effect = Effect::Read;
         memories.global_bytes.clear();
         memories.found = 0;
+        if self.is_flat
+            && let Some((_, Location::Global { address, .. })) = locations[0].first()
+            && LDS_APERTURE.contains(address)
+        {
+            return Err(Cause::Lacking("flat addresses into LDS".into()));
+        }
         for (access, locations) in self.accesses.iter().zip(locations) {
             access.move_lanes(warp, locations, memories)?;
             if let Transfer::Transpose { register, bits } = access.transfer {

@@ -49,6 +49,7 @@ pub struct Program {
     /// What a launch gives each workgroup. The HSACO does not hold these.
     pub(in crate::sim) warps: usize,
     pub(in crate::sim) dynamic_lds_bytes: usize,
+    pub(in crate::sim) is_lds_known: bool,
     pub(super) arch: Arch,
     pub(super) isa: Isa,
     pub(in crate::sim) loops: Vec<Loop>,
@@ -64,7 +65,7 @@ impl Program {
     pub fn new(artifact: &Artifact) -> Self {
         let object = artifact.object.clone();
         let isa = Isa::new(artifact.arch, object.metadata.wavefront_size as usize);
-        let registers = RegisterCounts::new(&object.descriptor, isa);
+        let registers = RegisterCounts::new(&object, isa);
         let mut decoder = Decoder { object: &object, isa, registers, missing_register: None };
         let mut code: Vec<_> = object.instructions.iter().map(|instruction| decoder.decode(instruction)).collect();
         let missing_register = decoder.missing_register;
@@ -78,6 +79,7 @@ impl Program {
             object,
             warps: artifact.num_warps,
             dynamic_lds_bytes: artifact.lds_bytes,
+            is_lds_known: artifact.is_lds_known,
             arch: artifact.arch,
             isa,
             loops,
@@ -103,6 +105,14 @@ impl Program {
     /// The LDS of one workgroup, with what the code itself declares.
     pub fn lds_bytes(&self) -> usize {
         self.dynamic_lds_bytes.saturating_add(self.object.descriptor.static_lds_bytes as usize)
+    }
+
+    /// Its threads along X, Y and Z. A workgroup has one dimension unless the kernel prescribes more.
+    pub(super) fn workgroup_shape(&self) -> [u32; 3] {
+        match self.object.metadata.required_shape() {
+            Some(shape @ [_, height, depth]) if height * depth > 1 => shape,
+            _ => [(self.warps * self.isa.lanes) as u32, 1, 1],
+        }
     }
 
     /// The instruction at the place of a hazard's site.

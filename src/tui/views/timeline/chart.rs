@@ -8,7 +8,7 @@ use ratatui::widgets::Widget;
 
 use super::cursor::{Cursor, Lane, overlapping};
 use super::look::Look;
-use crate::evaluate::timeline::{Limit, Timeline};
+use crate::evaluate::timeline::{Lanes, Limit, Timeline};
 use crate::sim::timing::{Activity, Span};
 use crate::tui::theme::{Role, Theme};
 use crate::tui::widgets::fit;
@@ -32,6 +32,7 @@ enum Row {
 
 pub struct Chart<'a> {
     pub timeline: &'a Timeline,
+    pub lanes: Lanes<'a>,
     pub cursor: &'a Cursor,
     pub theme: Theme,
 }
@@ -58,14 +59,14 @@ impl Chart<'_> {
 
     /// With room to spare, a warp's stalls get a row of their own, and lanes a gap.
     fn rows(&self, height: usize) -> Vec<Option<(Lane, Row)>> {
-        let (prediction, lanes) = (&self.timeline.prediction, self.cursor.lanes(&self.timeline.prediction));
+        let (tracks, lanes) = (self.lanes.tracks, self.cursor.lanes(self.lanes.tracks));
         let split = |&lane: &Lane| match lane {
             Lane::Matrix { .. } => vec![Some((lane, Row::All))],
             Lane::Warp(_) => vec![Some((lane, Row::Work)), Some((lane, Row::Stalls))],
         };
         let spaced = lanes.iter().flat_map(|lane| split(lane).into_iter().chain([None])).collect_vec();
         let compact = || {
-            let at = lanes.iter().position(|&lane| lane == self.cursor.lane(prediction)).unwrap_or(0);
+            let at = lanes.iter().position(|&lane| lane == self.cursor.lane(tracks)).unwrap_or(0);
             lanes
                 .iter()
                 .skip((at + 1).saturating_sub(height))
@@ -132,9 +133,8 @@ impl Chart<'_> {
     }
 
     fn draw_ruler(&self, row: Rect, buffer: &mut Buffer) {
-        let (theme, prediction) = (self.theme, &self.timeline.prediction);
-        let (scale, cells) =
-            (self.cursor.cycles_per_cell(prediction), usize::from(row.width.saturating_sub(LABEL_WIDTH)));
+        let (theme, tracks) = (self.theme, self.lanes.tracks);
+        let (scale, cells) = (self.cursor.cycles_per_cell(tracks), usize::from(row.width.saturating_sub(LABEL_WIDTH)));
         let mut put = |cycle: f64, text: &str, role| {
             let cell = (cycle - self.cursor.left) / scale + 1e-6;
             if cell >= 0.0 && cell as usize + text.chars().count() <= cells {
@@ -148,7 +148,7 @@ impl Chart<'_> {
             .into_iter()
             .find(|&step| step >= TICK_SPACING * scale)
             .unwrap_or(10.0 * decade);
-        let starts = prediction.iterations.iter().map(|&start| f64::from(start));
+        let starts = tracks.iterations.iter().map(|&start| f64::from(start));
         for tick in (0..cells).map(|tick| ((self.cursor.left / step).ceil() + tick as f64) * step) {
             // The mark of a trip's start would cover one of its digits.
             let label = format!("┬{tick:.0}");
@@ -162,18 +162,18 @@ impl Chart<'_> {
     }
 
     fn label(&self, lane: Lane, kind: Row) -> String {
-        let prediction = &self.timeline.prediction;
+        let tracks = self.lanes.tracks;
         match lane {
             _ if kind == Row::Stalls => "  waits".to_owned(),
             Lane::Matrix { simd } => format!("matrix {simd}"),
-            Lane::Warp(index) if prediction.workgroups == 1 => format!("warp {index}"),
-            Lane::Warp(index) => format!("warp {}.{}", prediction.warps[index].workgroup, prediction.warps[index].warp),
+            Lane::Warp(index) if !tracks.has_several_workgroups() => format!("warp {index}"),
+            Lane::Warp(index) => format!("warp {}.{}", tracks.warps[index].workgroup, tracks.warps[index].warp),
         }
     }
 
     fn draw_lane(&self, lane: Lane, kind: Row, row: Rect, buffer: &mut Buffer) {
-        let (theme, prediction) = (self.theme, &self.timeline.prediction);
-        let (scale, is_current) = (self.cursor.cycles_per_cell(prediction), lane == self.cursor.lane(prediction));
+        let (theme, tracks) = (self.theme, self.lanes.tracks);
+        let (scale, is_current) = (self.cursor.cycles_per_cell(tracks), lane == self.cursor.lane(tracks));
         let role = if kind == Row::Stalls {
             Role::Dim
         } else if is_current {
@@ -184,7 +184,7 @@ impl Chart<'_> {
         buffer.set_stringn(row.x, row.y, self.label(lane, kind), row.width.min(LABEL_WIDTH).into(), theme.style(role));
         let cell = |cell: u16| {
             let start = self.cursor.left + f64::from(cell) * scale;
-            dominant(lane.spans(prediction), start..start + scale, lane, kind)
+            dominant(lane.spans(tracks), start..start + scale, lane, kind)
         };
         let cells = (0..row.width.saturating_sub(LABEL_WIDTH)).map(cell).collect_vec();
         let mut x = row.x + LABEL_WIDTH;
@@ -197,7 +197,7 @@ impl Chart<'_> {
             }
             x += run.len() as u16;
         }
-        let column = self.cursor.cell(prediction);
+        let column = self.cursor.cell(tracks);
         if is_current && column < cells.len() {
             let style =
                 if theme == Theme::Plain { theme.style(Role::Strong).not_reversed() } else { theme.fill(Role::Accent) };
@@ -211,7 +211,7 @@ impl Chart<'_> {
         match span.activity {
             _ if look.is_stall() => glyph.repeat(cells),
             Activity::Issue(_) | Activity::Multiply { .. } if scale < NAMED_BELOW && cells >= 6 => {
-                format!("{glyph}{:cells$}", self.timeline.instruction(span).mnemonic())
+                format!("{glyph}{:cells$}", self.lanes.instruction(span).mnemonic())
             }
             _ if self.theme == Theme::Plain => glyph.repeat(cells),
             _ if cells > look.name().len() + 1 => format!("{glyph} {:cells$}", look.name()),

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use crate::evaluate::timeline::Prediction;
-use crate::sim::timing::{Activity, Span};
+use crate::sim::timing::{Activity, Span, Tracks};
 use crate::tui::keys::Action;
 
 /// At the closest zoom an instruction of four cycles has room for its name.
@@ -16,10 +15,10 @@ pub enum Lane {
 }
 
 impl Lane {
-    pub fn spans(self, prediction: &Prediction) -> &[Span] {
+    pub fn spans(self, tracks: &Tracks) -> &[Span] {
         match self {
-            Lane::Matrix { simd } => &prediction.matrix_units[simd],
-            Lane::Warp(index) => &prediction.warps[index].spans,
+            Lane::Matrix { simd } => &tracks.matrix_units[simd],
+            Lane::Warp(index) => &tracks.warps[index].spans,
         }
     }
 }
@@ -49,55 +48,54 @@ impl Default for Cursor {
     }
 }
 
-fn length(prediction: &Prediction) -> f64 {
-    prediction.iterations.last().map_or(1.0, |&end| f64::from(end.max(1)))
+fn length(tracks: &Tracks) -> f64 {
+    tracks.iterations.last().map_or(1.0, |&end| f64::from(end.max(1)))
 }
 
 impl Cursor {
-    pub fn lanes(&self, prediction: &Prediction) -> Vec<Lane> {
-        let simds = self.simd.map_or(0..prediction.matrix_units.len(), |simd| simd..simd + 1);
-        let warps = |simd| {
-            (0..prediction.warps.len()).filter(move |&index| prediction.warps[index].simd == simd).map(Lane::Warp)
-        };
+    pub fn lanes(&self, tracks: &Tracks) -> Vec<Lane> {
+        let simds = self.simd.map_or(0..tracks.matrix_units.len(), |simd| simd..simd + 1);
+        let warps =
+            |simd| (0..tracks.warps.len()).filter(move |&index| tracks.warps[index].simd == simd).map(Lane::Warp);
         simds.flat_map(|simd| std::iter::once(Lane::Matrix { simd }).chain(warps(simd))).collect()
     }
 
-    pub fn lane(&self, prediction: &Prediction) -> Lane {
-        let lanes = self.lanes(prediction);
+    pub fn lane(&self, tracks: &Tracks) -> Lane {
+        let lanes = self.lanes(tracks);
         lanes[self.lane.min(lanes.len() - 1)]
     }
 
-    pub fn span<'a>(&self, prediction: &'a Prediction) -> Option<&'a Span> {
-        overlapping(self.lane(prediction).spans(prediction), self.cycle..self.cycle + FINEST).first()
+    pub fn span<'a>(&self, tracks: &'a Tracks) -> Option<&'a Span> {
+        overlapping(self.lane(tracks).spans(tracks), self.cycle..self.cycle + FINEST).first()
     }
 
-    pub fn cycles_per_cell(&self, prediction: &Prediction) -> f64 {
-        (length(prediction) / self.cells as f64 / 2f64.powi(self.zoom)).max(FINEST)
+    pub fn cycles_per_cell(&self, tracks: &Tracks) -> f64 {
+        (length(tracks) / self.cells as f64 / 2f64.powi(self.zoom)).max(FINEST)
     }
 
-    pub fn cell(&self, prediction: &Prediction) -> usize {
-        ((self.cycle - self.left) / self.cycles_per_cell(prediction) + 1e-6) as usize
+    pub fn cell(&self, tracks: &Tracks) -> usize {
+        ((self.cycle - self.left) / self.cycles_per_cell(tracks) + 1e-6) as usize
     }
 
     /// Scrolls so that the cursor is among this many cells.
-    pub fn fit(&mut self, prediction: &Prediction, cells: usize) {
+    pub fn fit(&mut self, tracks: &Tracks, cells: usize) {
         self.cells = cells.max(1);
-        self.cycle = self.cycle.clamp(0.0, length(prediction) - FINEST);
-        let shown = self.cycles_per_cell(prediction) * self.cells as f64;
+        self.cycle = self.cycle.clamp(0.0, length(tracks) - FINEST);
+        let shown = self.cycles_per_cell(tracks) * self.cells as f64;
         if !(self.left..self.left + shown).contains(&self.cycle) {
             self.left = self.cycle - shown / 2.0;
         }
-        self.left = self.left.min(length(prediction) - shown).max(0.0);
+        self.left = self.left.min(length(tracks) - shown).max(0.0);
     }
 
-    pub fn go_to(&mut self, prediction: &Prediction, lane: Lane, cell: usize) {
-        self.lane = self.lanes(prediction).iter().position(|&shown| shown == lane).unwrap_or(0);
-        self.cycle = self.left + cell as f64 * self.cycles_per_cell(prediction);
+    pub fn go_to(&mut self, tracks: &Tracks, lane: Lane, cell: usize) {
+        self.lane = self.lanes(tracks).iter().position(|&shown| shown == lane).unwrap_or(0);
+        self.cycle = self.left + cell as f64 * self.cycles_per_cell(tracks);
     }
 
-    pub fn act(&mut self, action: Action, prediction: &Prediction) {
-        let (cell, spans) = (self.cycles_per_cell(prediction), self.lane(prediction).spans(prediction));
-        let (here, last_lane) = (self.cycle, self.lanes(prediction).len() - 1);
+    pub fn act(&mut self, action: Action, tracks: &Tracks) {
+        let (cell, spans) = (self.cycles_per_cell(tracks), self.lane(tracks).spans(tracks));
+        let (here, last_lane) = (self.cycle, self.lanes(tracks).len() - 1);
         let start = |span: &Span| f64::from(span.start);
         match action {
             Action::Left => self.cycle -= cell.max(1.0),
@@ -105,33 +103,32 @@ impl Cursor {
             Action::PageUp => self.cycle -= cell * self.cells as f64,
             Action::PageDown => self.cycle += cell * self.cells as f64,
             Action::First => self.cycle = 0.0,
-            Action::Last => self.cycle = length(prediction),
+            Action::Last => self.cycle = length(tracks),
             Action::Up => self.lane = self.lane.min(last_lane).saturating_sub(1),
             Action::Down => self.lane = (self.lane + 1).min(last_lane),
             Action::Previous => self.cycle = spans.iter().map(start).rfind(|&start| start < here).unwrap_or(here),
             Action::Next => self.cycle = spans.iter().map(start).find(|&start| start > here).unwrap_or(here),
-            Action::Accept => self.cycle = self.next_longest_stall(prediction).map_or(here, start),
-            Action::More if cell > FINEST => self.change_zoom(prediction, 1),
-            Action::Less if self.zoom > 0 => self.change_zoom(prediction, -1),
+            Action::Accept => self.cycle = self.next_longest_stall(tracks).map_or(here, start),
+            Action::More if cell > FINEST => self.change_zoom(tracks, 1),
+            Action::Less if self.zoom > 0 => self.change_zoom(tracks, -1),
             Action::Mode => {
-                self.simd =
-                    self.simd.map_or(Some(0), |simd| (simd + 1 < prediction.matrix_units.len()).then_some(simd + 1))
+                self.simd = self.simd.map_or(Some(0), |simd| (simd + 1 < tracks.matrix_units.len()).then_some(simd + 1))
             }
             _ => {}
         }
-        self.fit(prediction, self.cells);
+        self.fit(tracks, self.cells);
     }
 
     /// Keeps the cursor in its column.
-    fn change_zoom(&mut self, prediction: &Prediction, change: i32) {
-        let column = (self.cycle - self.left) / self.cycles_per_cell(prediction);
+    fn change_zoom(&mut self, tracks: &Tracks, change: i32) {
+        let column = (self.cycle - self.left) / self.cycles_per_cell(tracks);
         self.zoom += change;
-        self.left = self.cycle - column * self.cycles_per_cell(prediction);
+        self.left = self.cycle - column * self.cycles_per_cell(tracks);
     }
 
     /// The lane's stalls are visited from the longest to the shortest.
-    fn next_longest_stall<'a>(&self, prediction: &'a Prediction) -> Option<&'a Span> {
-        let spans = self.lane(prediction).spans(prediction).iter();
+    fn next_longest_stall<'a>(&self, tracks: &'a Tracks) -> Option<&'a Span> {
+        let spans = self.lane(tracks).spans(tracks).iter();
         let mut stalls: Vec<_> = spans.filter(|span| matches!(span.activity, Activity::Stall(_))).collect();
         stalls.sort_by_key(|span| std::cmp::Reverse(span.end - span.start));
         let current = stalls.iter().position(|span| f64::from(span.start) == self.cycle);

@@ -17,13 +17,11 @@ const WIDEST_TEXT: usize = 68;
 
 impl Chart<'_> {
     pub fn draw_listing(&self, area: Rect, buffer: &mut Buffer) {
-        let (theme, timeline) = (self.theme, self.timeline);
-        let lane = self.cursor.lane(&timeline.prediction);
+        let (theme, lanes) = (self.theme, self.lanes);
+        let lane = self.cursor.lane(lanes.tracks);
         // An instruction's stalls come just before its issue.
-        let instructions: Vec<_> = lane
-            .spans(&timeline.prediction)
-            .split_inclusive(|span| !matches!(span.activity, Activity::Stall(_)))
-            .collect();
+        let instructions: Vec<_> =
+            lane.spans(lanes.tracks).split_inclusive(|span| !matches!(span.activity, Activity::Stall(_))).collect();
         let current =
             instructions.partition_point(|spans| spans.iter().all(|span| f64::from(span.end) <= self.cursor.cycle));
         let height = usize::from(area.height).saturating_sub(1);
@@ -42,13 +40,13 @@ impl Chart<'_> {
             let mut line = Line::from(vec![
                 theme.span(Role::Dim, format!("{:7}  ", last.start)),
                 theme.span(look.role(), format!("{} ", look.glyph())),
-                theme.span(Role::Text, fit(&timeline.instruction(last).text, text_width)),
+                theme.span(Role::Text, fit(&lanes.instruction(last).text, text_width)),
             ]);
             let stalls = spans.iter().filter(|span| matches!(span.activity, Activity::Stall(_)));
             if let Some(longest) = stalls.clone().max_by_key(|span| span.end - span.start) {
                 let cycles: u32 = stalls.map(|span| span.end - span.start).sum();
                 line.push_span(theme.span(Look::of(longest.activity, lane).role(), format!("{cycles:6}  ")));
-                line.push_span(theme.span(Role::Dim, fit(&timeline.describe(longest), room - text_width)));
+                line.push_span(theme.span(Role::Dim, fit(&lanes.describe(longest), room - text_width)));
             }
             line.render(row, buffer);
             if index == current {

@@ -4,6 +4,7 @@ mod chart;
 mod cursor;
 mod listing;
 mod look;
+mod pane;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -13,36 +14,24 @@ use super::{Request, View, ViewContext};
 use crate::evaluate::timeline::Timeline;
 use crate::ir::OpId;
 use crate::tui::keys::{Action, Command};
-use crate::tui::theme::Role;
 use crate::tui::widgets::notice;
-use chart::{Chart, LABEL_WIDTH};
-use cursor::{Cursor, Lane};
-use look::Look;
+pub use pane::TimelinePane;
 
 #[derive(Default)]
 pub struct TimelineView {
-    cursor: Cursor,
+    pane: TimelinePane,
     /// The shared selection as this view last knew it, to follow a change made elsewhere.
     followed: Option<OpId>,
-    /// Where the lanes were last drawn: the column of their first cell, and the lane of each row.
-    left: u16,
-    rows: Vec<(u16, Lane)>,
 }
 
 impl TimelineView {
     fn op_under_cursor(&self, timeline: &Timeline, cx: &ViewContext) -> Option<OpId> {
-        cx.op_of(timeline.instruction(self.cursor.span(&timeline.prediction)?))
+        cx.op_of(&timeline.object().instructions[self.pane.span(timeline)?.instruction])
     }
 
     fn follow_selection(&mut self, timeline: &Timeline, cx: &ViewContext) {
-        if std::mem::replace(&mut self.followed, cx.selected) == cx.selected || cx.selected.is_none() {
-            return;
-        }
-        let mut spans = self.cursor.lane(&timeline.prediction).spans(&timeline.prediction).iter();
-        if self.op_under_cursor(timeline, cx) != cx.selected
-            && let Some(span) = spans.find(|span| cx.op_of(timeline.instruction(span)) == cx.selected)
-        {
-            self.cursor.cycle = span.start.into();
+        if std::mem::replace(&mut self.followed, cx.selected) != cx.selected && cx.selected.is_some() {
+            self.pane.go_to_first(timeline, |index| cx.op_of(&timeline.object().instructions[index]) == cx.selected);
         }
     }
 
@@ -60,76 +49,29 @@ impl View for TimelineView {
             Err(reason) => return notice(reason, cx.theme, area, buffer),
         };
         self.follow_selection(timeline, cx);
-        self.cursor.fit(&timeline.prediction, area.width.saturating_sub(LABEL_WIDTH).into());
-        let chart = Chart { timeline, cursor: &self.cursor, theme: cx.theme };
-        let (rows, below) = chart.draw(area, buffer);
-        chart.draw_listing(below, buffer);
-        (self.left, self.rows) = (area.x + LABEL_WIDTH, rows);
+        self.pane.draw(timeline, cx.theme, area, buffer);
     }
 
     fn commands(&self, cx: &ViewContext) -> Vec<Command> {
-        if cx.timeline().is_err() {
-            return Vec::new();
-        }
-        vec![
-            Command::new(&[Action::More, Action::Less], "zoom"),
-            Command::new(&[Action::Previous, Action::Next], "instruction"),
-            Command::new(&[Action::Accept], "next longest stall"),
-            Command::unhinted(&[Action::Left, Action::Right], "cycle"),
-            Command::unhinted(&[Action::Up, Action::Down], "lane"),
-            Command::unhinted(&[Action::PageUp, Action::PageDown], "page"),
-            Command::unhinted(&[Action::First, Action::Last], "start, end"),
-            Command::unhinted(&[Action::Mode], "next SIMD, or all"),
-        ]
+        cx.timeline().map_or(Vec::new(), |_| self.pane.commands())
     }
 
     fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {
         let timeline = cx.timeline().ok()?;
-        self.cursor.act(action, &timeline.prediction);
+        self.pane.act(action, timeline);
         self.select(timeline, cx)
     }
 
     fn click(&mut self, at: Position, cx: &ViewContext) -> Option<Request> {
         let timeline = cx.timeline().ok()?;
-        let &(_, lane) = self.rows.iter().find(|&&(y, _)| y == at.y)?;
-        self.cursor.go_to(&timeline.prediction, lane, at.x.saturating_sub(self.left).into());
-        self.select(timeline, cx)
+        if self.pane.click(at, timeline) { self.select(timeline, cx) } else { None }
     }
 
     fn details(&self, cx: &ViewContext) -> Vec<Line<'static>> {
-        let (theme, Ok(timeline)) = (cx.theme, cx.timeline()) else {
+        let Ok(timeline) = cx.timeline() else {
             return Vec::new();
         };
-        let lane = self.cursor.lane(&timeline.prediction);
-        let who = match lane {
-            Lane::Matrix { simd } => format!("SIMD {simd}'s matrix unit"),
-            Lane::Warp(index) => timeline.warp_name(index),
-        };
-        let mut lines = match self.cursor.span(&timeline.prediction) {
-            None => vec![Line::from(format!("At cycle {:.0}, {who} is idle.", self.cursor.cycle))],
-            Some(span) => {
-                let look = Look::of(span.activity, lane);
-                let source = self.op_under_cursor(timeline, cx).and_then(|op| cx.python_line(op));
-                vec![
-                    Line::from(vec![
-                        theme.span(look.role(), format!("{} ", look.glyph())),
-                        theme.span(Role::Strong, timeline.instruction(span).text.clone()),
-                        theme.span(Role::Dim, format!("  {}", source.unwrap_or_default())),
-                    ]),
-                    Line::from(format!(
-                        "From cycle {}, for {} cycles, {who} {}.",
-                        span.start,
-                        span.end - span.start,
-                        timeline.describe(span)
-                    )),
-                ]
-            }
-        };
-        lines.extend(
-            timeline
-                .caveat()
-                .map(|caveat| theme.span(Role::Warning, format!("{} {caveat}", Role::Warning.glyph())).into()),
-        );
-        lines
+        let source = self.op_under_cursor(timeline, cx).and_then(|op| cx.python_line(op));
+        self.pane.details(timeline, &source.unwrap_or_default(), cx.theme)
     }
 }
