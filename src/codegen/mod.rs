@@ -84,7 +84,7 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let build = |tools, tuning| build(tools, &kernel, tuning).map_err(|error| module.error(function, error.message));
     let first = build(tools, tuning)?;
     // The second try is for loops around matrix instructions. On a long kernel without any, it can take minutes.
-    if first.spills() == 0 || kernel.accumulators == 0 {
+    if first.spills() == 0 || kernel.accumulators.registers == 0 {
         return Ok(first);
     }
     let second = build(Toolchain::start()?, tuning.against_spills())?;

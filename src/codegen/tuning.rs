@@ -1,5 +1,6 @@
 //! What LLVM's code generator is told: how many registers it may use, and which of its passes to run.
 
+use super::llvm::Accumulators;
 use crate::target::{Agprs, Arch};
 
 /// The vector registers that ordinary instructions can name. A lone warp on a SIMD has as many again for MFMA.
@@ -26,7 +27,7 @@ pub struct Tuning {
     pub lds_bytes: usize,
     /// The warps that must fit a SIMD, and the most that can by LDS.
     warps_per_simd: (usize, usize),
-    accumulators: usize,
+    accumulators: Accumulators,
     avoids_spills: bool,
 }
 
@@ -36,7 +37,13 @@ pub fn warps_per_simd(arch: Arch, num_warps: usize, vgprs: usize, lds_bytes: usi
 }
 
 impl Tuning {
-    pub fn new(arch: Arch, num_warps: usize, lds_bytes: usize, waves_per_eu: usize, accumulators: usize) -> Tuning {
+    pub fn new(
+        arch: Arch,
+        num_warps: usize,
+        lds_bytes: usize,
+        waves_per_eu: usize,
+        accumulators: Accumulators,
+    ) -> Tuning {
         let resources = arch.resources();
         let least = waves_per_eu.min(resources.warps_per_simd).max(num_warps.div_ceil(resources.simds));
         let most = warps_per_simd(arch, num_warps, 1, lds_bytes).max(least);
@@ -58,7 +65,7 @@ impl Tuning {
         ];
         // Where warps share a SIMD, accumulation registers would only come out of the plain ones.
         let has_own_file = self.arch.instruction_set().is_some_and(|isa| isa.agprs == Agprs::OwnFile);
-        if least > 1 && !has_own_file {
+        if least > 1 && !has_own_file && !self.accumulators.some_in_agprs {
             attributes.push(("amdgpu-agpr-alloc", "0".to_owned()));
         }
         attributes
@@ -67,7 +74,9 @@ impl Tuning {
     pub fn options(&self) -> Vec<String> {
         let mut options = OPTIONS.map(str::to_owned).to_vec();
         // Arithmetic on an accumulator needs no copies if it is in plain registers.
-        options.push(format!("-amdgpu-mfma-vgpr-form={}", self.accumulators < PLAIN_REGISTERS));
+        let Accumulators { registers, some_in_agprs, some_in_vgprs } = self.accumulators;
+        let in_vgprs = some_in_vgprs || !some_in_agprs && registers < PLAIN_REGISTERS;
+        options.push(format!("-amdgpu-mfma-vgpr-form={in_vgprs}"));
         if self.avoids_spills {
             options.push("-amdgpu-use-amdgpu-trackers".to_owned());
             // Otherwise the scheduler fills the waits for a matrix instruction with LDS reads, until registers run out.

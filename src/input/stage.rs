@@ -3,12 +3,12 @@
 use crate::analysis::clusters::{MARKER, is_gluon, is_marker_heeded};
 use crate::ir::{Module, Op, OpKind, Result, Type};
 use crate::layout::Encoding;
-use crate::passes::{Language, Pass, warp_pipeline};
+use crate::passes::{Language, Pass, infer_layouts, warp_pipeline};
 
 /// Both front ends write a `.source`, but only Gluon's has a count of warps.
 pub fn language(module: &Module, extension: &str) -> Language {
     let is_from_front_end = extension == "glir" || extension == "source" && module.num_warps().is_some();
-    if is_from_front_end || is_gluon(module) || warp_pipeline::has_stages(module) {
+    if is_from_front_end || is_gluon(module) || warp_pipeline::has_stages(module) || infer_layouts::is_needed(module) {
         Language::Gluon
     } else {
         Language::Triton
@@ -18,7 +18,9 @@ pub fn language(module: &Module, extension: &str) -> Language {
 /// The last pass that a Gluon kernel has been through. Its cached `.ttgir` still has the stages.
 pub fn last_gluon_pass(module: &Module, is_cached: bool) -> Pass {
     let ops = module.walk();
-    if module.attrs.has("ttg.shared") {
+    if infer_layouts::is_needed(module) {
+        Pass::BY_HAND
+    } else if module.attrs.has("ttg.shared") {
         Pass::AllocateLds
     } else if ops.iter().any(|&op| warp_pipeline::is_stage(module, op)) {
         Pass::WarpPipeline
@@ -50,7 +52,7 @@ pub fn last_pass(module: &Module, is_cached: bool) -> Pass {
 
 /// The passes after the first count on a layout for every tensor, which a module that was edited may lack.
 pub fn check_layouts(module: &Module) -> Result<()> {
-    let is_bare = |ty: &&Type| ty.is_tensor() && ty.encoding().is_none();
+    let is_bare = |ty: &&Type| ty.is_tensor() && ty.encoding().is_none() && ty.inferred().is_none();
     module.walk().into_iter().try_for_each(|op| match module.defined_types(op).find(is_bare) {
         Some(ty) => {
             Err(module.error(op, format!("{ty} has no layout, which every tensor needs once layouts are assigned")))

@@ -1,7 +1,7 @@
 //! What an op does besides giving its results, as its row in the table of ops says.
 
 use super::op::Class;
-use super::{Access, MemoryOrder, Module, OpId, OpKind, Regions, Role, Trait, Value};
+use super::{Access, AtomicOp, MemoryOrder, Module, OpId, OpKind, Regions, Role, Scope, Trait, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effects {
@@ -86,12 +86,37 @@ impl OpKind {
         matches!(self.atomic_order(), Some(MemoryOrder::Acquire | MemoryOrder::AcqRel))
     }
 
-    fn atomic_order(&self) -> Option<MemoryOrder> {
+    pub fn is_atomic(&self) -> bool {
+        self.has(Trait::Atomic)
+    }
+
+    /// What an atomic does to each element; `None` for a compare-and-swap, and for any other op.
+    pub fn atomic_op(&self) -> Option<AtomicOp> {
+        self.field().copied()
+    }
+
+    /// `None` for any op but an atomic on global memory.
+    pub fn atomic_scope(&self) -> Option<Scope> {
+        self.field().copied()
+    }
+
+    /// `None` for any op but an atomic on global memory.
+    pub fn atomic_order(&self) -> Option<MemoryOrder> {
         // A fence has an order too.
-        if !self.accesses_global() {
+        if !self.is_atomic() {
             return None;
         }
         self.field().copied()
+    }
+
+    /// The cache hints of an op that has them.
+    pub fn access(&self) -> Option<Access> {
+        self.field().copied()
+    }
+
+    /// Whether it reaches global memory through pointers, or a base with offsets, and not through a descriptor.
+    pub fn accesses_pointers(&self) -> bool {
+        self.accesses_global() && !self.has(Trait::UsesDescriptor)
     }
 
     /// Whether it only steers the ops in its regions, and hands values into and out of them.
@@ -156,7 +181,7 @@ impl Module {
         let op = &self[op];
         let by_class = matches!(op.kind.class(), Class::Pinned | Class::Token | Class::Terminator);
         let is_volatile_read =
-            op.kind.has(Trait::ReadsGlobal) && op.kind.field::<Access>().is_some_and(|access| access.volatile);
+            op.kind.has(Trait::ReadsGlobal) && op.kind.access().is_some_and(|access| access.volatile);
         let is_impure = op.kind.has(Trait::MayBeImpure) && op.attrs.int("pure") == Some(0);
         let is_async_dot = matches!(op.kind, OpKind::WarpGroupDot { is_async: true, .. });
         by_class || is_volatile_read || is_impure || is_async_dot

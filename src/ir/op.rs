@@ -69,6 +69,10 @@ pub enum Trait {
     ReadsLds,
     /// Writes its buffer operand, or the buffer that it allocates if it has a value to fill that with.
     WritesLds,
+    /// Its address is a tensor descriptor, and its other operands are coordinates.
+    UsesDescriptor,
+    /// It reads and writes each element in one indivisible step, and gives the old values.
+    Atomic,
     /// Each execution gives memory of its own.
     Allocates,
     /// It must stay if its attribute `pure` is false.
@@ -302,10 +306,10 @@ ops! {
         "tt.load" " $0?(, $mask)?(, $other)@access& : %0"
     Store(Address, Value): Write [WritesGlobal] { access: Access = "access" | Access::default() }
         "tt.store" " $0, $1?(, $mask)@access& : %0"
-    AtomicRmw(Address, Value): Value [ReadsGlobal, WritesGlobal]
+    AtomicRmw(Address, Value): Value [ReadsGlobal, WritesGlobal, Atomic]
         { op: AtomicOp = "atomic_rmw_op", order: MemoryOrder = "sem", scope: Scope = "scope" }
         "tt.atomic_rmw" " @atomic_rmw_op, @sem, @scope, $0, $1?(, $mask)& : %fn"
-    AtomicCas(Address, Expected, Value): Value [ReadsGlobal, WritesGlobal]
+    AtomicCas(Address, Expected, Value): Value [ReadsGlobal, WritesGlobal, Atomic]
         { order: MemoryOrder = "sem", scope: Scope = "scope" }
         "tt.atomic_cas" " @sem, @scope, $0, $1, $2& : %fn"
     Dot(Lhs, Rhs, Accumulator): Dot { precision: Precision = "inputPrecision" | Precision::Ieee }
@@ -321,13 +325,15 @@ ops! {
     ReduceReturn(): Terminator "tt.reduce.return" " $0..& : %0.."
     Scan(): Value regions Combiner { axis: usize = "axis", reverse: bool = "reverse" } "tt.scan" ""
     ScanReturn(): Terminator "tt.scan.return" " $0..& : %0.."
+    /// One region, which takes `pack` elements of each operand in turn, and gives as many of each result.
+    MapElementwise(): Value regions Combiner { pack: usize = "pack" } "tt.map_elementwise" ""
+    MapReturn(): Terminator "tt.map_elementwise.return" "&?( $0.. : %0..)"
     Assert(Condition): Pinned { message: Arc<str> = "message" } "tt.assert" " $0, @message& : %0"
     Print(): Pinned { prefix: Arc<str> = "prefix" } "tt.print" " @prefix&?( : $0.. : %0..)"
-    /// The other operands are coordinates.
-    DescriptorLoad(Address): Value [ReadsGlobal] { access: Access = "access" | Access::default() }
+    DescriptorLoad(Address): Value [ReadsGlobal, UsesDescriptor] { access: Access = "access" | Access::default() }
         "tt.descriptor_load" " $0[$1..]@access& : %0 -> %r"
-    /// The other operands are coordinates.
-    DescriptorStore(Address, Value): Write [WritesGlobal] "tt.descriptor_store" " $0[$2..], $1& : %0, %1"
+    DescriptorStore(Address, Value): Write [WritesGlobal, UsesDescriptor]
+        "tt.descriptor_store" " $0[$2..], $1& : %0, %1"
 
     ConvertLayout(Source): Value "ttg.convert_layout" " $0& : %0 -> %r"
     Fp4ToFp(Source): Value { axis: usize = "axis" } "ttg.fp4_to_fp" " $0& : %0 -> %r"
@@ -341,6 +347,16 @@ ops! {
         "ttg.memdesc_subslice" " $0[@offsets..]& : %0 -> %r"
     MemDescTrans(Buffer): View { order: Vec<usize> = "order" } "ttg.memdesc_trans" " $0& : %0 -> %r"
     MemDescReshape(Buffer): View "ttg.memdesc_reshape" " $0& : %0 -> %r"
+    /// The same bytes with another shape, element type or layout.
+    MemDescReinterpret(Buffer): View "ttg.memdesc_reinterpret" " $0& : %0 -> %r"
+    /// Each element comes from its own place in the buffer, but for its coordinate along `axis`, which is its index.
+    LocalGather(Buffer, Index): Value [ReadsLds] { axis: usize = "axis" }
+        "ttg.local_gather" " $0[$1]?( token $token)& : %0, %1 -> %r"
+    LocalScatter(Buffer, Value, Index): Write [WritesLds] { axis: usize = "axis" }
+        "ttg.local_scatter" " $0[$2], $1?( token $token)& : %0, %2, %1"
+    LocalAtomicScatter(Buffer, Value, Index): Value [ReadsLds, WritesLds, Atomic]
+        { op: AtomicOp = "atomic_rmw_op", axis: usize = "axis" }
+        "ttg.local_atomic_scatter_rmw" " @atomic_rmw_op, $0[$2], $1?(, $mask)& : %fn"
     /// Gives a token.
     AsyncCopy(Address, Buffer): Value [ReadsGlobal, WritesLds, JoinsCommitGroup]
         { access: Access = "access" | Access::default() }
@@ -353,6 +369,9 @@ ops! {
         "ttg.global_scratch_alloc" "& : %r"
     /// Every warp finishes its accesses to the fenced memory, then all meet.
     Barrier(): Pinned [Synchronises] { fenced: Fenced = "addrSpace" } "ttg.barrier" " @addrSpace&"
+    WarpId(): Value "ttg.warp_id" "&"
+    /// Its operand has an automatic layout, which must turn out to be the result's.
+    SetAutoLayout(Source): Value "gluon.set_auto_layout" " $0& : %0 -> %r"
 
     /// A bare barrier: the warps meet, and nothing is fenced.
     SBarrier(): Pinned [Synchronises] "rocdl.s.barrier" "&"
@@ -379,12 +398,22 @@ ops! {
     SchedHint(): Pinned [SteersScheduler] "amdgpu.instruction_sched_hint" "&"
     ThreadId(): Value "rocdl.workitem.id.x" "& : %r"
     InThreadTranspose(Source): Value "amdgpu.in_thread_transpose" " $0& : %0 -> %r"
+    /// The part of a tensor that starts at `offsets`. No element changes threads.
+    ExtractSlice(Source): Value { offsets: Vec<usize> = "static_offsets" }
+        "amdgpu.extract_slice" " $0 [@static_offsets..]& : %0 to %r"
+    /// Its operands tile the result in row-major order. No element changes threads.
+    Concat(): Value "amdgpu.concat" " $0..& : %0.. -> %r"
     UpcastMxfp(Source, Scale): Value { format: ScaledFormat = "fp_type", fast_math: bool = "fastMath" }
         "amdgpu.upcast_mxfp" " $0, $1 fp_type = @fp_type& : %0, %1 -> %r"
-    /// There is one scale for each element of the result.
+    /// Each scale serves one element of the result, or a run of them along `axis`.
     ScaledUpcastFp4(Source, Scale): Value { axis: usize = "axis" }
         "amdgpu.scaled_upcast_fp4" " $0 scale $1& : %0, %1 -> %r"
     ScaledUpcastFp8(Source, Scale): Value "amdgpu.scaled_upcast_fp8" " $0 scale $1& : %0, %1 -> %r"
+    /// Divides each run of elements along `axis` by its scale, and packs the results in pairs along `axis`.
+    ScaledDowncastFp4(Source, Scale): Value { axis: usize = "axis" }
+        "amdgpu.scaled_downcast_fp4" " $0 scale $1& : %0, %1 -> %r"
+    ScaledDowncastFp8(Source, Scale): Value { axis: usize = "axis" }
+        "amdgpu.scaled_downcast_fp8" " $0 scale $1& : %0, %1 -> %r"
     /// Reads fp4 pairs that are packed along M or N, and gives them packed along K.
     LocalLoadPackedTransposed(Buffer): Value [ReadsLds]
         "amdgpu.local_load_packed_tranposed" " $0?( token $token)& : %0 -> %r"
@@ -392,14 +421,18 @@ ops! {
         "amdgpu.buffer_load" " $0[$1]?(, $mask)?(, $other)@access?( stride = $stride)& : %buffer%r"
     BufferStore(Address, Offsets, Value): Write [WritesGlobal] { access: Access = "access" | Access::default() }
         "amdgpu.buffer_store" " $2, $0[$1]?(, $mask)@access?( stride = $stride)& : %buffer%2"
-    BufferAtomicRmw(Address, Offsets, Value): Value [ReadsGlobal, WritesGlobal]
+    BufferAtomicRmw(Address, Offsets, Value): Value [ReadsGlobal, WritesGlobal, Atomic]
         { op: AtomicOp = "atomic_rmw_op", order: MemoryOrder = "sem", scope: Scope = "scope" }
         "amdgpu.buffer_atomic_rmw"
         " @atomic_rmw_op, @sem, @scope, $2, $0[$1]?(, $mask)?( stride = $stride)& : %buffer%r"
+    BufferAtomicCas(Address, Offsets, Expected, Value): Value [ReadsGlobal, WritesGlobal, Atomic]
+        { order: MemoryOrder = "sem", scope: Scope = "scope" }
+        "amdgpu.buffer_atomic_cas" " @sem, @scope, $2, $3, $0[$1]?( stride = $stride)& : %buffer%r"
     /// Gives a token.
     BufferLoadToLocal(Address, Offsets, Buffer): Value [ReadsGlobal, WritesLds, JoinsCommitGroup]
         { access: Access = "access" | Access::default() } "amdgpu.buffer_load_to_local"
-        " $0[$1]?( mask = $mask)?( other = $other)?( stride = $stride)@access into $2& : ~0[%1]?( %other) -> ~2"
+        " $0[$1]?( mask = $mask)?( other = $other)?( stride = $stride)@access@policy into $2& : \
+        ~0[%1]?( %other) -> ~2"
 
     InitBarrier(Mbarrier): Pinned [WritesMbarrier] { count: usize = "count" } "ttng.init_barrier" " $0, @count& : %0"
     InvalBarrier(Mbarrier): Pinned [WritesMbarrier] "ttng.inval_barrier" " $0& : %0"
@@ -410,12 +443,10 @@ ops! {
         "ttng.wait_barrier" " $0, $1?(, $pred)?( deps $2..)& : %0?(, %2..)"
     ArriveBarrier(Mbarrier): Pinned [WritesMbarrier] { count: usize = "count" }
         "ttng.arrive_barrier" " $0, @count?(, $pred)& : %0"
-    /// The other operands are coordinates.
-    TmaLoad(Address, Buffer, Mbarrier, Pred): Write [ReadsGlobal, WritesLds]
+    TmaLoad(Address, Buffer, Mbarrier, Pred): Write [ReadsGlobal, WritesLds, UsesDescriptor]
         { access: Access = "access" | Access::default() }
         "ttng.async_tma_copy_global_to_local" " $0[$4..] $1, $2, $3@access& : %0, %2 -> %1"
-    /// The other operands are coordinates.
-    TmaStore(Address, Buffer): Write [ReadsLds, WritesGlobal]
+    TmaStore(Address, Buffer): Write [ReadsLds, WritesGlobal, UsesDescriptor]
         "ttng.async_tma_copy_local_to_global" " $0[$2..] $1& : %0, %1"
     TmaStoreWait(): Pinned [Waits] { pending: usize = "pendings" } "ttng.async_tma_store_wait" "&"
     FenceAsyncShared(): Pinned { cluster: bool = "bCluster" } "ttng.fence_async_shared" "&"

@@ -108,11 +108,11 @@ impl Fit {
         if hints.has("cache") || hints.has("evict") {
             self.saw(Change::CachePolicy, false);
         }
-        if let Some(Attr::Opaque(policy)) = attrs.get("cachePolicy").cloned()
+        if let Some(Attr::Opaque(policy)) = attrs.get(CACHE_POLICY).cloned()
             && let Some(fields) = policy.strip_prefix("#tt.cache_policy<")
         {
             self.saw(Change::CachePolicy, true);
-            attrs.remove("cachePolicy");
+            attrs.remove(CACHE_POLICY);
             for (name, word) in fields.trim_end_matches('>').split(',').filter_map(|field| field.split_once('=')) {
                 let name = if name.trim() == "cache_modifier" { "cache" } else { "evict" };
                 hints.set(name, Attr::Keyword(word.trim().into(), 0));
@@ -140,6 +140,9 @@ const MASK_WORDS: [&str; 12] = [
 
 /// The hints that an op's own syntax holds before [`Change::CachePolicy`]: each one's word there, and its attribute.
 pub const CACHE_HINTS: [(&str, &str); 2] = [("cacheModifier", "cache"), ("evictionPolicy", "evict")];
+
+/// The attribute that holds both hints after [`Change::CachePolicy`].
+pub const CACHE_POLICY: &str = "cachePolicy";
 
 const TRANSPOSED_LOAD: &str = "amdg.local_load_packed_transposed";
 
@@ -228,7 +231,7 @@ pub fn write_op<'a>(kind: &'a OpKind, attrs: &Attrs, version: Version) -> (&'a s
         if Change::CachePolicy.is_in(version) && (hints.remove("cache").is_some() | hints.remove("evict").is_some()) {
             let policy =
                 format!("#tt.cache_policy<cache_modifier = {}, eviction_policy = {}>", access.cache, access.eviction);
-            hints.set("cachePolicy", Attr::Opaque(policy.into()));
+            hints.set(CACHE_POLICY, Attr::Opaque(policy.into()));
         }
         all.extend(hints);
     }

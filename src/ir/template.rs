@@ -8,6 +8,7 @@
 //! | `%select`, `%buffer` | the types of `arith.select`; a buffer op's base type, where the version writes it |
 //! | `@name`, `@name..`, `@!name`, `@@name` | an attribute's bare value, a list, a flag, a symbol |
 //! | `@access` | the cache hints, where the version writes them in the op's syntax |
+//! | `@policy` | the cache policy that has replaced them, which most ops leave among their attributes |
 //! | `&` | the remaining attributes |
 //! | `?(...)` | a part that is there only if its first piece other than text is; `\)` is a literal `)` in it |
 
@@ -41,6 +42,7 @@ pub enum Piece {
     Flag(&'static str),
     Symbol(&'static str),
     Access,
+    Policy,
     Attributes,
     Optional(Vec<Piece>),
 }
@@ -143,6 +145,7 @@ impl Template {
             ("@@", _) => Piece::Symbol(name),
             ("@!", _) => Piece::Flag(name),
             (_, "access") => Piece::Access,
+            (_, "policy") => Piece::Policy,
             _ if is_list => Piece::List(name),
             _ => Piece::Value(name),
         })

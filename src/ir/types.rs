@@ -34,6 +34,19 @@ pub struct Tensor {
     pub element: Element,
     /// `None` until layouts are assigned.
     pub encoding: Option<Encoding>,
+    /// Set only while there is no encoding.
+    pub inferred: Option<Inferred>,
+}
+
+/// How the author of a Gluon kernel has asked for a tensor's layout to be found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr)]
+pub enum Inferred {
+    /// From the tensors that it meets.
+    #[strum(serialize = "#gluon.auto_encoding")]
+    Auto,
+    /// From the addresses of the access to global memory that it is part of.
+    #[strum(serialize = "#gluon.coalesced_encoding")]
+    Coalesced,
 }
 
 /// A view of a buffer in LDS.
@@ -56,6 +69,18 @@ impl MemDesc {
     /// A whole buffer, rather than a part of one.
     pub fn new(shape: &[usize], element: impl Into<Element>, encoding: Encoding, mutable: bool) -> MemDesc {
         MemDesc { shape: shape.to_vec(), element: element.into(), encoding, mutable, alloc_shape: shape.to_vec() }
+    }
+
+    /// Its size in LDS. Padding runs through all slots of a ring, but none follows the last element.
+    pub fn padded_bytes(&self) -> usize {
+        let elements: usize = self.shape.iter().product();
+        let mut total = elements;
+        if let Encoding::PaddedShared(padded) = &self.encoding {
+            for &(interval, padding) in &padded.paddings {
+                total += elements.saturating_sub(1).checked_div(interval).unwrap_or(0) * padding;
+            }
+        }
+        total * self.element.bytes()
     }
 }
 
@@ -111,7 +136,7 @@ impl Type {
     pub const I64: Type = Type::Scalar(Scalar::I64);
 
     pub fn tensor(shape: &[usize], element: impl Into<Element>, encoding: Option<Encoding>) -> Type {
-        Tensor { shape: shape.to_vec(), element: element.into(), encoding }.into()
+        Tensor { shape: shape.to_vec(), element: element.into(), encoding, inferred: None }.into()
     }
 
     pub fn as_tensor(&self) -> Option<&Tensor> {
@@ -177,6 +202,11 @@ impl Type {
         }
     }
 
+    /// For a tensor whose layout is yet to be inferred, how.
+    pub fn inferred(&self) -> Option<Inferred> {
+        self.as_tensor()?.inferred
+    }
+
     /// The type itself for a scalar or a pointer, else what it holds.
     pub fn element(&self) -> Option<Element> {
         match self {
@@ -208,23 +238,25 @@ impl Type {
     /// A tensor of the same shape and layout; for any other type, the element alone.
     pub fn with_element(&self, element: impl Into<Element>) -> Type {
         match self {
-            Type::Tensor(tensor) => Type::tensor(&tensor.shape, element, tensor.encoding.clone()),
+            Type::Tensor(tensor) => Tensor { element: element.into(), ..Tensor::clone(tensor) }.into(),
             _ => element.into().into(),
         }
     }
 
     /// A tensor in another layout. Other types stay as they are.
     pub fn with_encoding(&self, encoding: impl Into<Option<Encoding>>) -> Type {
-        match self {
-            Type::Tensor(tensor) => Type::tensor(&tensor.shape, tensor.element, encoding.into()),
-            _ => self.clone(),
-        }
+        let Type::Tensor(tensor) = self else {
+            return self.clone();
+        };
+        let encoding = encoding.into();
+        let inferred = if encoding.is_some() { None } else { tensor.inferred };
+        Tensor { shape: tensor.shape.clone(), element: tensor.element, encoding, inferred }.into()
     }
 
     /// A tensor of another shape. Other types stay as they are.
     pub fn with_shape(&self, shape: &[usize]) -> Type {
         match self {
-            Type::Tensor(tensor) => Type::tensor(shape, tensor.element, tensor.encoding.clone()),
+            Type::Tensor(tensor) => Tensor { shape: shape.to_vec(), ..Tensor::clone(tensor) }.into(),
             _ => self.clone(),
         }
     }

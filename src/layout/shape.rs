@@ -86,6 +86,15 @@ impl Shape {
         LinearMap::identity(self.bits()).map(|element| other.element(&self.coordinates(element)))
     }
 
+    /// Which of the tiles that cover this shape holds an element, counting them in row-major order.
+    pub fn tile_of(&self, element: usize, tile: &Shape) -> usize {
+        let mut index = 0;
+        for (dim, (&size, &side)) in self.sizes().iter().zip(tile.sizes()).enumerate() {
+            index = index * (size / side) + self.coordinate(element, dim) / side;
+        }
+        index
+    }
+
     /// The dimensions in the order in which the bits of `map` first step along them. Those that
     /// it never steps along follow, the last one first.
     pub fn order_of(&self, map: &LinearMap) -> Vec<usize> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use strum::{Display, EnumIter, EnumString};
 
 use super::{
-    Decision, FrontEnd, Language, Options, StepId, SubStep, allocate, barriers, buffer_ops, coalesce, matmul, pingpong,
-    pipeline, propagate, reorder, sanitizer, simplify, transpose, unroll, waits, warp_pipeline,
+    Decision, FrontEnd, Language, Options, StepId, SubStep, allocate, barriers, buffer_ops, coalesce, infer_layouts,
+    matmul, pingpong, pipeline, propagate, reorder, sanitizer, simplify, transpose, unroll, waits, warp_pipeline,
 };
 use crate::ir::{self, Error, Module, Result};
 
@@ -24,6 +24,7 @@ pub enum Pass {
     Pipeline,
     Transpose,
     Reorder,
+    InferLayouts,
     Simplify,
     Unroll,
     WarpPipeline,
@@ -83,6 +84,7 @@ impl Pass {
             Pass::Pipeline => "pipeline",
             Pass::Transpose => "in-thread transpose",
             Pass::Reorder => "reorder",
+            Pass::InferLayouts => "infer layouts",
             Pass::Simplify => "simplify",
             Pass::Unroll => "unroll",
             Pass::WarpPipeline => "cut into stages",
@@ -122,6 +124,7 @@ impl Pass {
             Pass::Pipeline => pipeline::expand(module, cx),
             Pass::Transpose => transpose::run(module, cx),
             Pass::Reorder => reorder::run(module, cx),
+            Pass::InferLayouts => infer_layouts::run(module, cx),
             Pass::Simplify => simplify::run(module, cx),
             Pass::Unroll => unroll::run(module, cx),
             Pass::WarpPipeline => warp_pipeline::cut(module, cx),
@@ -227,6 +230,9 @@ impl Trace {
             }
             // The sanitizer is a step only on request. Any other pass that is switched off still runs, to say so.
             if pass == Pass::Sanitize && !self.options.sanitize {
+                continue;
+            }
+            if pass == Pass::InferLayouts && !infer_layouts::is_needed(self.last_module()) {
                 continue;
             }
             if let Err(error) = self.apply(pass) {

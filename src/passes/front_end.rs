@@ -47,6 +47,7 @@ const TRITON_NVIDIA: &[Pass] = &[
 ];
 
 const GLUON: &[Pass] = &[
+    Pass::InferLayouts,
     Pass::Simplify,
     Pass::Unroll,
     Pass::WarpPipeline,

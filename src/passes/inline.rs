@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::ir::{BlockId, Location, Module, OpId, OpKind, Result, ValueMap};
+use super::early_returns;
+use crate::ir::{Location, Module, OpId, OpKind, Result, ValueMap};
 
 /// Recursion, or calls that multiply, would otherwise never end.
 const MAX_INLINED_OPS: usize = 50_000;
@@ -25,6 +26,11 @@ pub fn run(module: &mut Module) -> Result<()> {
             }
         }
     }
+    for op in module.walk_inside(kernel) {
+        if matches!(module[op].kind, OpKind::MapElementwise { .. }) && module.is_live(op) {
+            early_returns::remove(module, op)?;
+        }
+    }
     module.functions().into_iter().filter(|&function| function != kernel).for_each(|function| module.erase(function));
     Ok(())
 }
@@ -39,11 +45,8 @@ fn callee(module: &Module, op: OpId) -> Option<OpId> {
 /// Returns how many ops it copied.
 fn inline(module: &mut Module, call: OpId) -> Result<usize> {
     let function = callee(module, call).expect("only calls are inlined");
-    // Triton's front end leaves a block that nothing reaches after each return.
-    let returns = |&block: &BlockId| module[block].terminator().is_some_and(|end| module[end].kind == OpKind::Return);
-    let Some(body) = module[function].entry(0).filter(returns) else {
-        return Err(module.error(call, "a call to a function that returns early is not supported"));
-    };
+    early_returns::remove(module, function)?;
+    let body = module[function].entry(0).expect("a verified function has a body");
     if module.lineage(call).any(|earlier| module.ancestors(earlier).any(|around| around == function)) {
         return Err(module.error(call, "this call is recursive"));
     }

@@ -217,6 +217,7 @@ impl<'a> StepRef<'a> {
             }
             Pass::Transpose => "Transposes in registers before the store to LDS, so that the reads can be wide.",
             Pass::Reorder => "Moves loads early, and LDS accesses next to their uses.",
+            Pass::InferLayouts => "Finds the layout of each tensor that has an automatic or a coalesced one.",
             Pass::Simplify => "Folds constants, merges equal ops and removes unused ones.",
             Pass::Unroll => "Repeats the body of each loop that has a `loop_unroll_factor`.",
             Pass::WarpPipeline => "Makes a region of the ops before each `warp_pipeline_stage` marker.",

@@ -21,6 +21,8 @@ pub struct InstructionSet {
     pub agprs: Agprs,
     /// `None` where no instruction reads 8-bit floats.
     pub fp8: Option<Fp8Encoding>,
+    /// Whether a conversion to or from an 8-bit or 4-bit float can apply a scale.
+    pub scaled_conversions: bool,
     /// Whether one instruction adds or multiplies two f32 a lane.
     pub packed_f32: bool,
     /// Whether the dot of four bytes takes a flag for the sign of each operand: `sudot4` in place of `sdot4`.

@@ -11,7 +11,7 @@ use cranelift_entity::SecondaryMap;
 use facts::Axis;
 pub use facts::Facts;
 
-use crate::ir::{BlockId, Module, OpId, OpKind, Role, Value, flow};
+use crate::ir::{BlockId, Module, OpId, Role, Value, flow};
 use crate::layout::RegisterLayout;
 
 /// The widest access that one lane can make.
@@ -39,19 +39,17 @@ impl Axes {
 
     /// The facts of the addresses of a load, store, atomic or copy, in pointer or buffer form.
     pub fn addresses(&self, module: &Module, op: OpId) -> Option<Facts> {
-        use OpKind::*;
-        match (&module[op].kind, module[op].required()) {
-            (Load { .. } | Store { .. } | AtomicRmw { .. } | AtomicCas { .. } | AsyncCopy { .. }, [pointers, ..]) => {
-                Some(self.facts(module, *pointers))
-            }
-            (kind, &[base, offsets, ..]) if kind.is_buffer_op() => {
-                let ty = module.ty(offsets).with_element(module.ty(base).element()?);
-                let alignment = self.facts(module, base).axis(0).divisibility;
-                let bases = Facts::new(&ty, |_, size| Axis::flat(alignment, size));
-                Some(transfer::sum(&ty, &bases, &self.facts(module, offsets)))
-            }
-            _ => None,
+        let op = &module[op];
+        if !op.kind.accesses_pointers() {
+            return None;
         }
+        let address = self.facts(module, op.address());
+        let Some(offsets) = op.find(Role::Offsets) else {
+            return Some(address);
+        };
+        let ty = module.ty(offsets).with_element(module.ty(op.address()).element()?);
+        let bases = Facts::new(&ty, |_, size| Axis::flat(address.axis(0).divisibility, size));
+        Some(transfer::sum(&ty, &bases, &self.facts(module, offsets)))
     }
 
     /// How many neighbours along `dim` an access may move at once, whatever its layout:
@@ -111,9 +109,9 @@ impl Axes {
     /// Starts from what enters the op, and weakens it until the regions keep it true.
     fn visit_control_flow(&mut self, module: &Module, id: OpId) {
         let op = &module[id];
-        if let (OpKind::For, [lower, _, step, ..], [counter, ..]) = (&op.kind, &op.operands[..], module.arguments(id)) {
-            let facts = self.facts(module, *lower).either(&self.facts(module, *step));
-            self.0[*counter] = Some(Facts { constant: None, ..facts });
+        if let Some(for_loop) = module.for_loop(id) {
+            let facts = self.facts(module, for_loop.lower).either(&self.facts(module, for_loop.step));
+            self.0[for_loop.counter] = Some(Facts { constant: None, ..facts });
         }
         let slots = flow::slots(module, id);
         self.merge(module, &slots);

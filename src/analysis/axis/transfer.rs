@@ -34,7 +34,8 @@ pub(super) fn of_result(module: &Module, op: &Op, ty: &Type, operands: &[Facts])
             Facts { axes: order.iter().map(|&dim| source.axis(dim)).collect(), ..source.clone() }
         }
         (Reshape { allow_reorder: false, .. }, [source]) => reshaped(source, source_ty(), ty),
-        (ConvertLayout | InThreadTranspose, [source]) => source.clone(),
+        (ConvertLayout | InThreadTranspose | SetAutoLayout, [source]) => source.clone(),
+        (ExtractSlice { offsets }, [source]) => sliced(source, offsets, ty),
         (&Cast(cast), [source]) => converted(cast, source, source_ty(), ty),
         (AddPtr, [pointer, offset]) => sum(ty, pointer, offset),
         (&Binary(op), [left, right]) if !op.is_float() => binary(op, ty, left, right),
@@ -114,6 +115,15 @@ fn reshaped(source: &Facts, from: &Type, to: &Type) -> Facts {
         }
     };
     Facts { axes: Facts::new(to, axis).axes, ..source.clone() }
+}
+
+/// A slice keeps the runs that neither its start nor its end cuts.
+fn sliced(source: &Facts, offsets: &[usize], ty: &Type) -> Facts {
+    let facts = Facts::new(ty, |dim, size| {
+        let longest = size.min(power_dividing(offsets[dim] as i64));
+        Axis { constancy: source.axis(dim).constancy.min(longest), ..source.shortened(dim, longest) }
+    });
+    Facts { axes: facts.axes, ..source.clone() }
 }
 
 /// Equal operands give equal results, and no more is known.

@@ -36,10 +36,10 @@ impl Activity {
             } else {
                 Activity::GlobalLoad
             }
-        } else if kind.has(Trait::ReadsLds) {
-            Activity::LdsLoad
         } else if module.lds_written(op).is_some() {
             Activity::LdsStore
+        } else if kind.has(Trait::ReadsLds) {
+            Activity::LdsLoad
         } else if kind.has(Trait::Waits) {
             Activity::Wait
         } else if kind.has(Trait::Synchronises) {

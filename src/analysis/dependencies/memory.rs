@@ -73,8 +73,10 @@ fn relies_on_order(module: &Module, op: OpId, other: OpId) -> bool {
     match module[op].kind {
         OpKind::AsyncCommit => module[op].operands.is_empty() && activity == Activity::Copy,
         OpKind::AsyncWait { .. } => module[op].operands.is_empty() && *kind == OpKind::AsyncCommit,
-        OpKind::LocalLoad => module[op].optional(Role::Token).is_none() && activity == Activity::Wait,
         OpKind::WaitBarrier | OpKind::WarpGroupDotWait { .. } => activity.is_work(),
+        _ if Activity::of(module, op) == Activity::LdsLoad => {
+            module[op].optional(Role::Token).is_none() && activity == Activity::Wait
+        }
         _ => false,
     }
 }

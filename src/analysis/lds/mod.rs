@@ -6,7 +6,7 @@ mod scratch;
 mod slots;
 
 pub use flow::{Aliases, Flow};
-pub use plan::{Buffer, Plan, buffer_bytes};
+pub use plan::{Buffer, Plan};
 pub use scratch::{crosses_warp_groups, scratch};
 pub use slots::{Overlap, Slots, constant_slot};
 

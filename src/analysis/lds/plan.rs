@@ -85,25 +85,12 @@ impl Plan {
     }
 }
 
-/// The size of an allocation. Padding runs through all slots of a ring, but none follows the last element.
-pub fn buffer_bytes(buffer: &MemDesc) -> usize {
-    let elements: usize = buffer.shape.iter().product();
-    let padding: usize = match &buffer.encoding {
-        Encoding::PaddedShared(padded) => {
-            let gaps = |interval: usize| elements.saturating_sub(1).checked_div(interval).unwrap_or(0);
-            padded.paddings.iter().map(|&(interval, padding)| gaps(interval) * padding).sum()
-        }
-        _ => 0,
-    };
-    (elements + padding) * buffer.element.bytes()
-}
-
 fn alignment(buffer: &MemDesc) -> usize {
     match &buffer.encoding {
         // The hardware swizzles eight rows by their address bits.
         Encoding::NvmmaShared(shared) => (8 * shared.swizzle_bytes).max(128),
         Encoding::LinearShared { alignment, .. } => ALIGNMENT.max(*alignment),
-        _ => ALIGNMENT.min(buffer_bytes(buffer).next_power_of_two()),
+        _ => ALIGNMENT.min(buffer.padded_bytes().next_power_of_two()),
     }
 }
 
@@ -117,7 +104,7 @@ fn buffers(module: &Module) -> Result<Vec<Buffer>> {
     for (position, &op) in ops.iter().enumerate() {
         let allocated = (module[op].kind == OpKind::LocalAlloc).then(|| module.ty(module[op].result()).as_memdesc());
         let size = match allocated.flatten() {
-            Some(buffer) => Some((buffer_bytes(buffer), alignment(buffer))),
+            Some(buffer) => Some((buffer.padded_bytes(), alignment(buffer))),
             None => scratch(module, op).map(|scratch| (scratch.bytes, ALIGNMENT)),
         };
         if let Some((bytes, alignment)) = size {

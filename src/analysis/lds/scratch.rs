@@ -35,7 +35,7 @@ pub fn scratch(module: &Module, id: OpId) -> Option<Scratch> {
         }
         OpKind::Gather { .. } => module.ty(op.result()).registers().and(whole(module.ty(op.source()).bytes())),
         OpKind::Cat => module.ty(op.result()).registers().and(whole(module.ty(op.result()).bytes())),
-        OpKind::AtomicRmw { .. } | OpKind::AtomicCas { .. } | OpKind::BufferAtomicRmw { .. } => {
+        _ if op.kind.is_atomic() => {
             // One owner of each element performs it; owners in other warps must be told the result.
             let is_repeated = match module.ty(op.result()).registers() {
                 Some(layout) => layout.free_bits().warp != 0,

@@ -64,6 +64,7 @@ impl<'ctx> Writer<'_, 'ctx> {
                 builder.build_extract_element(parts.into_vector_value(), self.index(*index), "")?
             }
             Op::Call(name) | Op::Collective(name) | Op::Uniform(name) => result(self.call(name, node.ty, args)?),
+            Op::InClass(class) => self.in_class(*class, args[0])?,
             other => unreachable!("{other:?} is expanded or pinned"),
         })
     }
@@ -156,6 +157,14 @@ impl<'ctx> Writer<'_, 'ctx> {
         let code = self.context.create_inline_asm(signature, text.to_owned(), clobbers, true, false, None, false);
         self.builder.build_indirect_call(signature, code, &[], "")?;
         Ok(())
+    }
+
+    /// Empty assembly whose operand and result share registers of one class.
+    fn in_class(&self, class: char, value: BasicValueEnum<'ctx>) -> Result<BasicValueEnum<'ctx>> {
+        let signature = value.get_type().fn_type(&[value.get_type().into()], false);
+        let constraints = format!("={class},0");
+        let code = self.context.create_inline_asm(signature, String::new(), constraints, false, false, None, false);
+        Ok(result(self.builder.build_indirect_call(signature, code, &[value.into()], "")?))
     }
 
     fn trap_if(&self, condition: IntValue<'ctx>) -> Result<()> {

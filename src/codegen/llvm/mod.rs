@@ -52,14 +52,24 @@ pub struct Argument {
     pub type_name: String,
 }
 
+/// What a kernel's dots on the matrix unit need of the register allocator.
+#[derive(Clone, Copy, Default)]
+pub struct Accumulators {
+    /// The registers that the largest result takes.
+    pub registers: usize,
+    /// Whether the kernel asks for one in accumulation registers.
+    pub some_in_agprs: bool,
+    /// Whether it asks for one in plain registers.
+    pub some_in_vgprs: bool,
+}
+
 /// A kernel, ready to be written.
 pub struct Kernel {
     pub name: String,
     pub arguments: Vec<Argument>,
     pub graph: Graph,
     pub placement: Placement,
-    /// The registers that the largest result of a matrix instruction's dot takes.
-    pub accumulators: usize,
+    pub accumulators: Accumulators,
     /// Whether a product and a sum may become one FMA.
     pub fp_fusion: bool,
     /// The function attributes that the kernel's own options ask for. They replace ours.

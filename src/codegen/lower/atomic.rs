@@ -8,7 +8,7 @@ use super::global::{pointer, runs};
 use super::lds::Addressing;
 use super::sync::GLOBAL_ACCESSES;
 use crate::codegen::ssa::{Atomic, Op, Scope, Ty, Val};
-use crate::ir::{self, AtomicOp, OpKind, Result, Role};
+use crate::ir::{self, AtomicOp, Result, Role};
 use crate::layout::LinearMap;
 
 impl Lowering<'_> {
@@ -59,8 +59,8 @@ impl Lowering<'_> {
         self.share_with_other_owners(old)
     }
 
-    fn atomic_kind(&self, element: Ty) -> Result<Atomic> {
-        let (OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. }) = self.current().kind else {
+    pub(super) fn atomic_kind(&self, element: Ty) -> Result<Atomic> {
+        let Some(op) = self.current().kind.atomic_op() else {
             return Ok(Atomic::CompareExchange);
         };
         Ok(match (op, element.is_int()) {
@@ -83,7 +83,7 @@ impl Lowering<'_> {
     }
 
     /// Only an element's first owner did the atomic. The others get the old value from it.
-    fn share_with_other_owners(&mut self, mut old: Vec<Val>) -> Result<Vec<Val>> {
+    pub(super) fn share_with_other_owners(&mut self, mut old: Vec<Val>) -> Result<Vec<Val>> {
         let result = self.current().result();
         let layout = self.layout(result)?;
         let free = layout.free_bits();

@@ -10,6 +10,8 @@ use crate::codegen::ssa::{Binary, Scope, Ty, Val};
 use crate::ir::{OpKind, Result, Role};
 use crate::layout::{LinearMap, RegisterLayout, inverse_order};
 
+const CHANGES_THREADS: &str = "its elements would have to change threads, which takes a layout conversion";
+
 impl Lowering<'_> {
     /// An op whose result has its operand's elements under other coordinates.
     pub(super) fn rearrange(&mut self) -> Result<Vec<Val>> {
@@ -45,6 +47,49 @@ impl Lowering<'_> {
         let both = self.redistribute(&self.operand(Role::Source), &from, &to)?;
         self.set_all(&op.results, both.chunks(both.len() / 2).map(Into::into).collect());
         Ok(())
+    }
+
+    pub(super) fn extract_slice(&mut self, offsets: &[usize]) -> Result<Vec<Val>> {
+        let op = self.current();
+        let whole = self.layout(op.source())?;
+        let part = self.layout(op.result())?;
+        let places = part.shape.onto(&whole.shape);
+        let corner = whole.shape.element(offsets);
+        let threads = whole.thread();
+        if part.thread().then(&places) != threads {
+            return Err(self.error(CHANGES_THREADS));
+        }
+        let values = self.operand(Role::Source);
+        let mut slice = Vec::new();
+        for element in part.register.then(&places).table() {
+            // The bits that moving to the corner changes must not be ones that a thread's index toggles.
+            let moved = element + corner;
+            let is_alike_in_all = ((moved ^ element) | corner) & threads.output_mask() == 0;
+            match whole.register.preimage(moved) {
+                Some(register) if is_alike_in_all => slice.push(values[register]),
+                _ => return Err(self.error(CHANGES_THREADS)),
+            }
+        }
+        Ok(slice)
+    }
+
+    pub(super) fn concat_tiles(&mut self) -> Result<Vec<Val>> {
+        let op = self.current();
+        let tile = self.layout(op.source())?;
+        let whole = self.layout(op.result())?;
+        if tile.thread().then(&tile.shape.onto(&whole.shape)) != whole.thread() {
+            return Err(self.error(CHANGES_THREADS));
+        }
+        let tiles = self.all(&op.operands);
+        let places = whole.shape.onto(&tile.shape);
+        let mut values = Vec::new();
+        for element in whole.register.table() {
+            let Some(register) = tile.register.preimage(places.apply(element)) else {
+                return Err(self.error(CHANGES_THREADS));
+            };
+            values.push(tiles[whole.shape.tile_of(element, &tile.shape)][register]);
+        }
+        Ok(values)
     }
 
     pub(super) fn convert_layout(&mut self) -> Result<Vec<Val>> {

@@ -9,8 +9,7 @@ impl Lowering<'_> {
     pub(super) fn gather(&mut self, axis: usize) -> Result<Vec<Val>> {
         let op = self.current();
         let (from, to) = (self.layout(op.source())?, self.layout(op.result())?);
-        let held = self.layout(op.operand(Role::Index))?;
-        let indices = self.redistribute(&self.operand(Role::Index), &held, &to)?;
+        let indices = self.in_layout(op.index(), &to)?;
         let source = self.in_scratch(op.source(), 0)?;
         self.write_lds(&source, &self.operand(Role::Source));
         self.barrier(Scope::Lds);

@@ -106,12 +106,19 @@ impl<'a> Lowering<'a> {
             OpKind::MemDescIndex => {
                 let slot = self.slot(self.memdesc(op.result())?)?;
                 let stride = slot.padded(slot.shape.elements()) * source.element.bytes();
-                base = self.graph.add_scaled(base, self.scalar(op.operand(Role::Index)), stride as i64);
+                base = self.graph.add_scaled(base, self.scalar(op.index()), stride as i64);
             }
             OpKind::MemDescSubslice { offsets } => {
                 let slot = self.slot(source)?;
                 let first = slot.shape.element(offsets);
                 origin = self.graph.binary_with(Binary::Xor, origin, slot.offsets.apply(first));
+            }
+            OpKind::MemDescReinterpret => {
+                // Offsets mean something else in the result, so its first element moves into the base.
+                if self.graph.constant(origin) != Some(0) {
+                    base = self.address_at(op.buffer(), origin)?;
+                }
+                origin = self.graph.i32(0);
             }
             // The result's encoding describes the same bytes.
             _ => {}
@@ -119,11 +126,23 @@ impl<'a> Lowering<'a> {
         Ok(vec![base, origin])
     }
 
-    fn memdesc(&self, buffer: Value) -> Result<&'a MemDesc> {
+    /// The address of the element at `offset` in a buffer's slot, which only the running kernel knows.
+    pub(super) fn address_at(&mut self, buffer: Value, offset: Val) -> Result<Val> {
+        let ty = self.memdesc(buffer)?;
+        let bytes = ty.element.bytes();
+        let mut address = self.graph.add_scaled(self.get(buffer)[0], offset, bytes as i64);
+        for (interval, padding) in self.slot(ty)?.paddings {
+            let intervals = self.graph.binary_with(Binary::LShr, offset, interval.ilog2() as usize);
+            address = self.graph.add_scaled(address, intervals, (padding * bytes) as i64);
+        }
+        Ok(address)
+    }
+
+    pub(super) fn memdesc(&self, buffer: Value) -> Result<&'a MemDesc> {
         self.module.ty(buffer).as_memdesc().ok_or_else(|| self.error("it needs a buffer in LDS"))
     }
 
-    fn slot(&self, buffer: &MemDesc) -> Result<SharedLayout> {
+    pub(super) fn slot(&self, buffer: &MemDesc) -> Result<SharedLayout> {
         let sizes = &buffer.alloc_shape[buffer.alloc_shape.len().saturating_sub(buffer.shape.len())..];
         buffer.encoding.in_lds(sizes).map_err(|error| self.error(error))
     }
@@ -244,7 +263,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn store_if(&mut self, condition: Val, writes: Vec<(Address, Val)>) {
+    pub(super) fn store_if(&mut self, condition: Val, writes: Vec<(Address, Val)>) {
         self.graph.only_if(condition, |graph| {
             for (address, vector) in writes {
                 let pointer = lds_pointer(graph, address);

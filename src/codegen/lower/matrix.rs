@@ -10,6 +10,9 @@ use crate::ir::{OpKind, Precision, Result, Role, Rounding, ScaledFormat};
 use crate::layout::Encoding;
 use crate::target::{Format, MatrixForm, MatrixInstruction, Scalar};
 
+/// On a dot: `"a"` for an accumulator in accumulation registers, or `"v"` for plain ones.
+const REGISTER_CLASS: &str = "amdg.cd_regclass";
+
 /// The E8M0 code of 1.
 const UNIT_SCALE: u32 = 127;
 
@@ -56,13 +59,14 @@ impl Lowering<'_> {
             return Err(self.error(MISMATCH));
         }
         let format = instruction.accumulator();
-        self.accumulators = self.accumulators.max(layout.registers() * format.bytes() / 4);
+        self.accumulators.registers = self.accumulators.registers.max(layout.registers() * format.bytes() / 4);
         let per_tile = (tile[0] * tile[1]) >> self.lane_bits;
         let mut tiles = self
             .operand_as(op.accumulator(), format)?
             .chunks(per_tile)
             .map(|tile| self.graph.vector(tile))
             .collect_vec();
+        self.put_in_class(&mut tiles)?;
         let corners = layout.register.table().into_iter().step_by(per_tile).collect_vec();
 
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
@@ -76,12 +80,32 @@ impl Lowering<'_> {
             tiles[tile] =
                 self.multiply(instruction, &sides, lines, step, tiles[tile]).ok_or_else(|| self.error(MISMATCH))?;
         }
+        self.put_in_class(&mut tiles)?;
         let sums =
             tiles.into_iter().flat_map(|tile| self.graph.unpack(tile, register_type(format.into()))).collect_vec();
         match self.format(op.result()) {
             wanted if wanted.is_float() => Ok(self.convert_floats(&sums, format, wanted, Rounding::NearestEven)),
             wanted => Ok(sums.into_iter().map(|sum| self.graph.resize(sum, register_type(wanted.into()))).collect()),
         }
+    }
+
+    /// Moves the tiles of an accumulator to the registers that the dot asks for, if it asks.
+    fn put_in_class(&mut self, tiles: &mut [Val]) -> Result<()> {
+        let class = match self.current().attrs.str(REGISTER_CLASS) {
+            None => return Ok(()),
+            Some("a") if self.isa.matrix.form == MatrixForm::Mfma => 'a',
+            Some("v") => 'v',
+            Some(other) => return Err(self.error(format!("this GPU has no register class `{other}`"))),
+        };
+        self.accumulators.some_in_agprs |= class == 'a';
+        self.accumulators.some_in_vgprs |= class == 'v';
+        for tile in tiles {
+            // One dot's result is often the next one's accumulator.
+            if self.graph[*tile].op != Op::InClass(class) {
+                *tile = self.graph.pure(Op::InClass(class), self.graph.ty(*tile), &[*tile]);
+            }
+        }
+        Ok(())
     }
 
     /// Where the layout states no depth, the deepest instruction that the dot fills is taken.

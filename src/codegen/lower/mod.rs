@@ -8,10 +8,12 @@ mod control;
 mod convert;
 mod copy;
 mod dot;
+mod downcast;
 mod elementwise;
 mod float;
 mod gather;
 mod global;
+mod indexed;
 mod lds;
 mod loops;
 mod math;
@@ -30,7 +32,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::attributes;
-use super::llvm::{Argument, Kernel};
+use super::llvm::{Accumulators, Argument, Kernel};
 use super::ssa::{self, Graph, Space, Ty, Unit, Val};
 use crate::analysis::axis::Axes;
 use crate::ir::{BlockId, Element, Error, Module, OpId, OpKind, Result, Role, Type, Use, Value};
@@ -70,7 +72,7 @@ struct Lowering<'a> {
     has_staged_copies: bool,
     /// Whether no dot or loop follows the op in its block, and that is not an innermost loop's.
     is_in_epilogue: bool,
-    accumulators: usize,
+    accumulators: Accumulators,
     /// How many ops have been lowered, counting each time.
     visits: usize,
     graph: Graph,
@@ -118,7 +120,7 @@ pub fn lower(module: &Module, arch: Arch, warps: usize, options: &CodegenOptions
         has_copies: module.walk_inside(function).iter().any(|&op| module[op].kind.is_copy()),
         has_staged_copies: false,
         is_in_epilogue: false,
-        accumulators: 0,
+        accumulators: Accumulators::default(),
         visits: 0,
         graph: Graph::default(),
         values: SecondaryMap::new(),
@@ -237,6 +239,7 @@ impl<'a> Lowering<'a> {
     fn lower_op(&mut self) -> Result<()> {
         use OpKind::*;
         let op = self.current();
+        let thread_bits = self.lane_bits + self.warp_bits;
         let result = match &op.kind {
             For => return self.for_loop(),
             If => return self.conditional(),
@@ -244,12 +247,14 @@ impl<'a> Lowering<'a> {
             ExecuteRegion { .. } => return self.execute_region(),
             Reduce { axis } => return self.reduce(*axis),
             Scan { axis, reverse } => return self.scan(*axis, *reverse),
+            MapElementwise { pack } => return self.map_elementwise(*pack),
             Split => return self.split(),
             ProgramId { axis } => {
                 vec![self.graph.call(format!("llvm.amdgcn.workgroup.id.{axis}"), Ty::I32, &[])]
             }
             NumPrograms { axis } => vec![self.programs(*axis)],
             ThreadId => vec![self.thread()],
+            WarpId => vec![self.of_thread(&LinearMap::identity(thread_bits).map(|bit| bit >> self.lane_bits))],
             MakeRange { start, .. } => self.range(*start)?,
             Constant(_) | DenseConstant(_) | Poison => self.constant()?,
             Splat => vec![self.scalar(op.source()); self.layout(op.result())?.registers()],
@@ -259,21 +264,30 @@ impl<'a> Lowering<'a> {
             Binary(_) | Unary(_) | Cast(_) | CmpI { .. } | CmpF { .. } | Select | Fma | FpToFp { .. } | ClampF { .. }
             | ExternElementwise { .. } => self.elementwise()?,
             ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | InThreadTranspose => self.rearrange()?,
+            ExtractSlice { offsets } => self.extract_slice(offsets)?,
+            Concat => self.concat_tiles()?,
             Join => self.join()?,
             Gather { axis } => self.gather(*axis)?,
             Cat => self.concatenate()?,
             ConvertLayout => self.convert_layout()?,
             Load { access } | BufferLoad { access } => self.load(*access)?,
             Store { access } | BufferStore { access } => self.store(*access).map(|()| Vec::new())?,
-            AtomicRmw { scope, .. } | BufferAtomicRmw { scope, .. } | AtomicCas { scope, .. } => self.atomic(*scope)?,
+            AtomicRmw { scope, .. } | BufferAtomicRmw { scope, .. } | AtomicCas { scope, .. }
+            | BufferAtomicCas { scope, .. } => self.atomic(*scope)?,
             AsyncCopy { access } | BufferLoadToLocal { access } => self.copy(*access).map(|()| Vec::new())?,
             LocalAlloc => self.local_alloc()?,
             LocalLoad => self.layout(op.result()).and_then(|layout| self.local_load(op.buffer(), &layout))?,
             LocalStore => self.local_store(&self.get(op.value()), op.value(), op.buffer()).map(|()| Vec::new())?,
+            LocalGather { axis } => self.local_gather(*axis)?,
+            LocalScatter { axis } => self.local_scatter(*axis).map(|()| Vec::new())?,
+            LocalAtomicScatter { axis, .. } => self.local_atomic(*axis)?,
             LocalLoadPackedTransposed => self.load_packed_transposed()?,
-            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => self.view()?,
+            MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape
+            | MemDescReinterpret => self.view()?,
             Dot { .. } | DotScaled { .. } => self.dot()?,
             Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => self.upcast()?,
+            ScaledDowncastFp4 { axis } | ScaledDowncastFp8 { axis } => self.downcast(*axis)?,
+            SetAutoLayout => return Err(self.error("its layout has not been inferred")),
             BufferPointers { .. } | StageAccessForCommit { .. } | CommitAccesses { .. }
             | ClearOutstandingCommits { .. } | CheckOutstandingCommits { .. } | AssertInThread { .. }
             | Assert { .. } => self.sanitize()?,
@@ -289,9 +303,9 @@ impl<'a> Lowering<'a> {
             | CommitWriteWithBarrier { .. } | SetReadBarrier { .. } | ClearWriteBarrier { .. }
             | ClearReadBarrier { .. } | CheckWriteState { .. } | CheckReadBarriers { .. }
             | CheckBarrierWritesCleared { .. } => return Err(self.error(UNKNOWN_OP)),
-            // A terminator is lowered with its block. Calls have been inlined, and the sanitizer's scratch is in registers.
-            Branch | CondBranch | Yield | Condition | Return | ReduceReturn | ScanReturn | Func { .. } | Call { .. }
-            | GlobalScratchAlloc { .. } | Unknown { .. } => return Err(self.error(UNKNOWN_OP)),
+            // A terminator goes with its block, calls are inlined, and the sanitizer's scratch is in registers.
+            Branch | CondBranch | Yield | Condition | Return | ReduceReturn | ScanReturn | MapReturn | Func { .. }
+            | Call { .. } | GlobalScratchAlloc { .. } | Unknown { .. } => return Err(self.error(UNKNOWN_OP)),
         };
         if let Some(&value) = op.results.first() {
             self.set(value, result);

@@ -1,4 +1,6 @@
 //! `tt.reduce`: within each thread, then across lanes, then across warps through LDS.
+//!
+//! `tt.map_elementwise` is here too, since it runs its region in the same way.
 
 use std::cmp::Reverse;
 
@@ -127,10 +129,33 @@ impl Lowering<'_> {
 
     /// Runs the op's region on two tuples.
     pub(super) fn combine(&mut self, left: &[Val], right: &[Val]) -> Result<Tuple> {
+        self.apply_region(&[left, right].concat())
+    }
+
+    pub(super) fn map_elementwise(&mut self, pack: usize) -> Result<()> {
+        let op = self.current();
+        let registers = self.layout(op.result())?.registers();
+        if registers < pack {
+            return Err(self.error(format!("it takes {pack} elements at a time, and a thread has {registers}")));
+        }
+        let operands = self.all(&op.operands);
+        let mut results = vec![Vec::new(); op.results.len()];
+        for first in (0..registers).step_by(pack) {
+            let arguments = operands.iter().flat_map(|values| &values[first..first + pack]).copied().collect_vec();
+            for (result, part) in results.iter_mut().zip(self.apply_region(&arguments)?.chunks(pack)) {
+                result.extend_from_slice(part);
+            }
+        }
+        self.set_all(&op.results, results.into_iter().map(Values::from).collect());
+        Ok(())
+    }
+
+    /// Lowers the op's region, a function of scalars, for these arguments.
+    fn apply_region(&mut self, arguments: &[Val]) -> Result<Tuple> {
         let [block] = self.current().regions[0][..] else {
             return Err(self.error("its region has several blocks"));
         };
-        self.set_all(&self.module[block].arguments, left.iter().chain(right).map(|&value| [value].into()).collect());
+        self.set_all(&self.module[block].arguments, arguments.iter().map(|&value| [value].into()).collect());
         Ok(self.block(block)?.concat())
     }
 }

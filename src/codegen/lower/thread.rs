@@ -32,6 +32,11 @@ impl Lowering<'_> {
         if map.bases().iter().take(self.lane_bits).all(|&basis| basis == 0) {
             thread = self.graph.first_lane(thread);
         }
+        self.apply_map(map, thread)
+    }
+
+    /// Applies a map to an integer of the running kernel. Bits beyond the map's inputs are ignored.
+    pub(super) fn apply_map(&mut self, map: &LinearMap, value: Val) -> Val {
         // All the bits that move by one distance take one mask and one shift.
         let mut masks: IndexMap<i64, usize> = IndexMap::new();
         for (input, basis) in (0..).zip(map.bases()) {
@@ -41,9 +46,9 @@ impl Lowering<'_> {
         }
         let mut result = self.graph.i32(0);
         for (distance, mask) in masks {
-            let bits = self.graph.binary_with(Binary::And, thread, mask);
-            let moved =
-                self.graph.binary_with(if distance < 0 { Binary::LShr } else { Binary::Shl }, bits, distance.abs());
+            let bits = self.graph.binary_with(Binary::And, value, mask);
+            let shift = if distance < 0 { Binary::LShr } else { Binary::Shl };
+            let moved = self.graph.binary_with(shift, bits, distance.abs());
             result = self.graph.binary(Binary::Xor, result, moved);
         }
         result

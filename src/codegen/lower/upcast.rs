@@ -74,7 +74,7 @@ impl Lowering<'_> {
     }
 
     /// The scale of each register of `layout`, as an f32.
-    fn scales(&mut self, scales: Value, layout: &RegisterLayout) -> Result<Vec<Val>> {
+    pub(super) fn scales(&mut self, scales: Value, layout: &RegisterLayout) -> Result<Vec<Val>> {
         let op = self.current();
         let is_b = matches!(self.module.ty(op.result()).encoding(), Some(Encoding::DotOperand { index: 1, .. }));
         let values = if is_b && matches!(op.kind, OpKind::UpcastMxfp { .. }) {

@@ -222,6 +222,8 @@ pub enum Op {
     Collective(Rc<str>),
     /// An intrinsic that gives all lanes one value.
     Uniform(Rc<str>),
+    /// The argument itself, in registers of the class that this letter names in inline assembly.
+    InClass(char),
     /// A pointer from an address, an optional unsigned 32-bit offset and a constant. It stays beside its access,
     /// where instruction selection can fold the three into an addressing mode.
     Pointer(i64),

@@ -35,7 +35,7 @@ fn completed(module: &Arc<Module>, options: &Options) -> Option<Arc<Module>> {
 
 /// A module of any step, ready to be run for its numbers. Warps that stay together need no barriers; those that part do.
 pub fn runnable(module: &Arc<Module>, options: &Options) -> Arc<Module> {
-    let warps_part = module.walk().into_iter().any(|op| module[op].kind == OpKind::ThreadId);
+    let warps_part = module.walk().into_iter().any(|op| matches!(module[op].kind, OpKind::ThreadId | OpKind::WarpId));
     warps_part.then(|| completed(module, options)).flatten().unwrap_or_else(|| module.clone())
 }
 

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::analysis::lds::{Aliases, Flow};
 use crate::ir::flow::reachable;
-use crate::ir::{BinaryOp, CastOp, Def, Module, OpId, OpKind, Role, Value};
+use crate::ir::{BinaryOp, CastOp, Def, Module, OpId, OpKind, Role, Trait, Value};
 
 /// The parts of an op that reads or writes global memory through pointers.
 #[derive(Clone, Copy, Debug)]
@@ -28,13 +28,16 @@ pub enum Effect {
 
 impl Access {
     pub fn of(module: &Module, id: OpId) -> Option<Access> {
-        use OpKind::*;
         let op = &module[id];
-        let effect = match op.kind {
-            Load { .. } | BufferLoad { .. } | AsyncCopy { .. } | BufferLoadToLocal { .. } => Effect::Read,
-            Store { .. } | BufferStore { .. } => Effect::Write,
-            AtomicRmw { .. } | AtomicCas { .. } | BufferAtomicRmw { .. } => Effect::Atomic,
-            _ => return None,
+        if !op.kind.accesses_pointers() {
+            return None;
+        }
+        let effect = if op.kind.is_atomic() {
+            Effect::Atomic
+        } else if op.kind.has(Trait::WritesGlobal) {
+            Effect::Write
+        } else {
+            Effect::Read
         };
         let pointers = op.address();
         Some(Access {
@@ -121,7 +124,11 @@ impl<'a> Dataflow<'a> {
             for writer in self.lds_writers(value) {
                 // A copy's token stands for what it has read.
                 let op = &module[writer];
-                inputs.push(if op.kind.is_copy() { op.result() } else { op.source() });
+                inputs.push(if op.kind.is_copy() {
+                    op.result()
+                } else {
+                    op.find(Role::Value).unwrap_or_else(|| op.source())
+                });
             }
             return inputs;
         }

@@ -11,7 +11,7 @@ use super::dataflow::Access;
 use super::kernel::Kernel;
 use super::promise::Hints;
 use super::variables::{Purpose, has_inner_loop};
-use crate::ir::{BinaryOp, OpId, OpKind, Type, Value};
+use crate::ir::{BinaryOp, OpId, OpKind, Regions, Type, Value};
 use crate::sim::interpret::Treatment;
 
 /// Something to look at when a run comes to an op.
@@ -115,7 +115,7 @@ fn soundness_check(kernel: &Kernel, id: OpId) -> Option<Check> {
     use BinaryOp::*;
     let module = kernel.module;
     // The region of a reduction or a scan is not stepped through.
-    if module.ancestors(id).any(|outer| matches!(module[outer].kind, OpKind::Reduce { .. } | OpKind::Scan { .. })) {
+    if module.ancestors(id).any(|outer| module[outer].kind.regions() == Some(Regions::Combiner)) {
         return None;
     }
     let op = &module[id];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Parser;
 use crate::ir::op::Class;
-use crate::ir::spelling::{CACHE_HINTS, Change};
+use crate::ir::spelling::{CACHE_HINTS, CACHE_POLICY, Change};
 use crate::ir::template::{Piece, Slot, Template, anchor};
 use crate::ir::{Attr, Attrs, OpId, OpKind, Result, Role, Type, Value};
 use crate::target::Scalar;
@@ -84,6 +84,12 @@ impl Parser<'_> {
                 parts.attrs.set(name, Attr::string(&self.word_or_string("a function's name")?));
             }
             Piece::Access => self.cache_hints(&mut parts.attrs)?,
+            Piece::Policy => {
+                if self.eat(CACHE_POLICY) {
+                    self.expect("=")?;
+                    parts.attrs.set(CACHE_POLICY, self.attr()?);
+                }
+            }
             Piece::Attributes => parts.attrs.extend(self.optional_dictionary()?),
             Piece::Optional(group) => {
                 if self.group_is_present(group, parts) {
@@ -145,6 +151,7 @@ impl Parser<'_> {
                 vec![first().with_element(first().pointee().ok_or_else(|| wrong("pointers"))?)]
             }
             Unsplat => vec![first().element().ok_or_else(|| wrong("a tensor"))?.into()],
+            WarpId => vec![Type::I32],
             Split => [written.clone(), written].concat(),
             AsyncCopy { .. } | BufferLoadToLocal { .. } => vec![Type::Token],
             _ if op.kind.class() == Class::Token => vec![Type::Token],

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Parser;
 use crate::ir::spelling::Change;
-use crate::ir::{Attr, Element, MemDesc, Result, Tensor, Type};
+use crate::ir::{Attr, Element, Inferred, MemDesc, Result, Tensor, Type};
 
 const MAX_ELEMENTS: usize = Tensor::MAX_ELEMENTS;
 const MAX_RANK: usize = 24;
@@ -98,10 +98,19 @@ impl Parser<'_> {
 
     fn tensor(&mut self) -> Result<Tensor> {
         self.expect("<")?;
-        let (shape, element) = (self.shape()?, self.element()?);
-        let encoding = if self.eat(",") { Some(self.encoding()?) } else { None };
+        let mut tensor = Tensor { shape: self.shape()?, element: self.element()?, encoding: None, inferred: None };
+        if self.eat(",") {
+            tensor.inferred = self.inferred_layout();
+            if tensor.inferred.is_none() {
+                tensor.encoding = Some(self.encoding()?);
+            }
+        }
         self.expect(">")?;
-        Ok(Tensor { shape, element, encoding })
+        Ok(tensor)
+    }
+
+    fn inferred_layout(&mut self) -> Option<Inferred> {
+        [Inferred::Auto, Inferred::Coalesced].into_iter().find(|inferred| self.eat(inferred.into()))
     }
 
     fn memdesc(&mut self) -> Result<Type> {

@@ -236,6 +236,10 @@ impl Printer<'_> {
                     Some(format!(" {written} = {}", self.speller.bare_attr(&attrs.remove(name)?)))
                 })
                 .collect(),
+            Piece::Policy => match attrs.remove(spelling::CACHE_POLICY) {
+                Some(policy) => format!(" {} = {}", spelling::CACHE_POLICY, self.speller.attr(&policy)),
+                None => String::new(),
+            },
             Piece::Optional(group) if is_present(op, anchor(group), attrs) => self.pieces(op, group, attrs),
             Piece::Optional(_) | Piece::BufferBase | Piece::Attributes => String::new(),
         }

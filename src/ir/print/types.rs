@@ -95,9 +95,10 @@ impl Speller {
 
     fn tensor(&mut self, tensor: &Tensor) -> String {
         let shaped = self.shaped(&tensor.shape, tensor.element);
-        match &tensor.encoding {
-            Some(encoding) => format!("{shaped}, {}", self.encoding(encoding)),
-            None => shaped,
+        match (&tensor.encoding, tensor.inferred) {
+            (Some(encoding), _) => format!("{shaped}, {}", self.encoding(encoding)),
+            (None, Some(inferred)) => format!("{shaped}, {inferred}"),
+            (None, None) => shaped,
         }
     }
 

@@ -19,6 +19,7 @@ pub fn structure(module: &Module, id: OpId) -> Verdict {
         While => (&[Condition, Yield], 0),
         Reduce { .. } => (&[ReduceReturn], 0),
         Scan { .. } => (&[ScanReturn], 0),
+        MapElementwise { .. } => (&[MapReturn], 0),
         Branch => (&[], 1),
         CondBranch => (&[], 2),
         _ => (&[], 0),
@@ -34,13 +35,17 @@ pub fn structure(module: &Module, id: OpId) -> Verdict {
     let endings = &endings[..endings.len() - usize::from(lacks_else)];
     let regions = op.regions.iter().filter(|blocks| !blocks.is_empty()).count();
     ensure(regions == endings.len(), || format!("needs {} regions, not {regions}", endings.len()))?;
+    let may_branch = is_function || matches!(op.kind, MapElementwise { .. });
     for (blocks, ending) in op.regions.iter().zip(endings) {
-        ensure(is_function || blocks.len() == 1, || "needs one block in each region".into())?;
-        let ends_well =
-            |kind: &OpKind| kind == ending || is_function && matches!(kind, Branch | CondBranch | Unknown { .. });
-        let all_end_well =
-            blocks.iter().all(|&block| module[block].terminator().is_some_and(|last| ends_well(&module[last].kind)));
-        ensure(all_end_well, || format!("has a block that does not end in `{}`", ending.name()))?;
+        ensure(may_branch || blocks.len() == 1, || "needs one block in each region".into())?;
+        for &block in blocks {
+            let ends_well = match module[block].terminator().map(|last| &module[last].kind) {
+                Some(Branch | CondBranch) => may_branch,
+                Some(Unknown { .. }) => is_function,
+                last => last == Some(ending),
+            };
+            ensure(ends_well, || format!("has a block that does not end in `{}`", ending.name()))?;
+        }
     }
     Ok(())
 }
@@ -84,6 +89,16 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
             agree("its region's arguments", taken(blocks[0]), &[&elements[..], &elements].concat())?;
             agree("the values that its region returns", given(blocks[0]), &elements)
         }
+        &OpKind::MapElementwise { pack } => {
+            ensure(pack.is_power_of_two() && pack <= results[0].size(), || format!("cannot take {pack} at a time"))?;
+            agree("its region's arguments", taken(blocks[0]), &packed_elements(&operands, pack))?;
+            for &block in &blocks {
+                if module[block].terminator().is_some_and(|last| module[last].kind == OpKind::MapReturn) {
+                    agree("the values that its region returns", given(block), &packed_elements(&results, pack))?;
+                }
+            }
+            Ok(())
+        }
         OpKind::Branch | OpKind::CondBranch => {
             let condition = (op.kind == OpKind::CondBranch).then_some(Type::I1);
             let passed = op.successors.iter().flat_map(|&block| types_of(module, taken(block)));
@@ -112,6 +127,12 @@ pub fn flow(module: &Module, id: OpId) -> Verdict {
         }
         _ => Ok(()),
     }
+}
+
+/// The element type of each tensor, `pack` times over.
+fn packed_elements(tensors: &[Type], pack: usize) -> Vec<Type> {
+    let elements = tensors.iter().filter_map(Type::element);
+    elements.flat_map(|element| std::iter::repeat_n(element.into(), pack)).collect()
 }
 
 fn agree(what: &str, actual: &[Type], wanted: &[Type]) -> Verdict {

@@ -21,7 +21,7 @@ pub fn check(module: &Module, id: OpId) -> Verdict {
         (LocalAlloc, _) => (0, 1),
         (Constant(_) | DenseConstant(_) | Func { .. }, _) => (0, 0),
         (For, _) => (3, usize::MAX),
-        (Reduce { .. } | Scan { .. } | WarpGroupDotWait { .. }, _) => (1, usize::MAX),
+        (Reduce { .. } | Scan { .. } | MapElementwise { .. } | Concat | WarpGroupDotWait { .. }, _) => (1, usize::MAX),
         (_, Some(template)) => {
             ensure(op.roles.iter().all(|role| template.roles.contains(role)), || {
                 "has an optional operand of another op".into()
@@ -36,6 +36,7 @@ pub fn check(module: &Module, id: OpId) -> Verdict {
     let results = match op.kind {
         For | If | While | ExecuteRegion { .. } | Call { .. } | InlineAsm { .. } => op.results.len(),
         Reduce { .. } | Scan { .. } | WarpGroupDotWait { .. } => given,
+        MapElementwise { .. } => op.results.len().max(1),
         Split => 2,
         _ => usize::from(!matches!(op.kind.class(), Class::Write | Class::Pinned | Class::Terminator)),
     };

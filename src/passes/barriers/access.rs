@@ -87,7 +87,7 @@ impl<'m> Accesses<'m> {
         let follows_wait = read.optional(Role::Token).is_some() || read.attrs.int(SYNCED_BY_WAIT) == Some(1);
         !self.rules.barrier_before_refill
             && self.module[op].kind.is_copy()
-            && read.kind == OpKind::LocalLoad
+            && Activity::of(self.module, earlier.op) == Activity::LdsLoad
             && follows_wait
     }
 
@@ -136,11 +136,12 @@ fn accesses(module: &Module, plan: &Plan, aliases: &Aliases, op: OpId) -> Vec<Pe
         read.extend(&data.operands);
     } else if matches!(data.kind, OpKind::Unknown { .. }) {
         written.extend(&data.operands);
-    } else if data.kind != OpKind::LocalAlloc && plan.buffer(op).is_some() {
-        // The bytes that the plan gives it are scratch.
-        return vec![Pending { age: 0, op, writes: true, owner: op, view: None }];
     }
     let mut accesses = Vec::new();
+    if data.kind != OpKind::LocalAlloc && plan.buffer(op).is_some() {
+        // The bytes that the plan gives it are scratch.
+        accesses.push(Pending { age: 0, op, writes: true, owner: op, view: None });
+    }
     for (views, writes) in [(read, false), (written, true)] {
         for view in views {
             for &owner in aliases.allocations(view).iter() {

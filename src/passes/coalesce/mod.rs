@@ -28,18 +28,9 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     describe_target(module, options);
     spell_new_axes(module);
     assign_defaults(module, options)?;
-    let axes = Axes::of(module);
-    let accesses: Vec<Access> =
-        module.walk().into_iter().filter_map(|op| Access::of(module, &axes, op, options.rules)).collect();
-    let mut widest: FxHashMap<_, usize> = FxHashMap::default();
-    for access in &accesses {
-        let width = widest.entry(access.form()).or_default();
-        *width = access.width().max(*width);
-    }
     let uses = module.uses();
-    for access in &accesses {
-        let (layout, decision) = access.choose_layout(module, &axes, widest[&access.form()], options)?;
-        impose(module, &uses, access.op, |_| layout.clone(), &layout);
+    for (op, layout, decision) in choose_layouts(module, &module.walk(), options)? {
+        impose(module, &uses, op, |_| layout.clone(), &layout);
         cx.decide(decision);
     }
     let uses = module.uses();
@@ -50,6 +41,23 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     propagate::remove_conversions(module)?;
     Ok(())
+}
+
+/// The layout for each of `ops` that accesses memory through a tensor of pointers, with the reasons.
+pub fn choose_layouts(module: &Module, ops: &[OpId], options: &Options) -> Result<Vec<(OpId, Encoding, Decision)>> {
+    let axes = Axes::of(module);
+    let accesses: Vec<Access> = ops.iter().filter_map(|&op| Access::of(module, &axes, op, options.rules)).collect();
+    let mut widest: FxHashMap<_, usize> = FxHashMap::default();
+    for access in &accesses {
+        let width = widest.entry(access.form()).or_default();
+        *width = access.width().max(*width);
+    }
+    let mut chosen = Vec::new();
+    for access in &accesses {
+        let (layout, decision) = access.choose_layout(module, &axes, widest[&access.form()], options)?;
+        chosen.push((access.op, layout, decision));
+    }
+    Ok(chosen)
 }
 
 fn describe_target(module: &mut Module, options: &Options) {

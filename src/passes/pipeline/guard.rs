@@ -26,7 +26,7 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
             let accumulator = module[op].accumulator();
             return wrap(module, op, condition, &[accumulator]);
         }
-        AtomicCas { .. } | DescriptorStore => {
+        AtomicCas { .. } | BufferAtomicCas { .. } | DescriptorStore => {
             let types: Vec<Type> = results.iter().map(|&result| module.ty(result).clone()).collect();
             let zeros: Vec<Value> = types.into_iter().map(|ty| module.before(op).zero(ty)).collect();
             return wrap(module, op, condition, &zeros);

@@ -64,7 +64,7 @@ fn buffer_for(module: &Module, op: OpId) -> Option<MemDesc> {
     if !matches!(operand, Encoding::DotOperand { .. }) || !is_costly(module, op) {
         return None;
     }
-    let Tensor { shape, element, encoding } = module.ty(module[op].source()).as_tensor()?;
+    let Tensor { shape, element, encoding, .. } = module.ty(module[op].source()).as_tensor()?;
     let swizzle =
         swizzle::for_operand(operand, shape, &swizzle::buffer_order(encoding.as_ref()?, shape)?, element.bits());
     Some(MemDesc::new(shape, *element, Encoding::SwizzledShared(swizzle), false))

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use crate::ir::flow::{self, Slot};
 use crate::ir::{Module, OpId, OpKind, Role, Use, Value};
-use crate::layout::{Encoding, inverse_order};
+use crate::layout::Encoding;
 use crate::passes::conversions::unconverted;
 
 /// How much say a node has in its own layouts.
@@ -160,34 +160,24 @@ impl Node {
     /// The frame with these inputs, if the op can work on them where they are.
     pub fn forward(&self, module: &Module, inputs: &Encoding) -> Option<Frame> {
         let from = self.inputs.first().map_or(&[][..], |input| module.ty(input.value).shape());
-        let outputs = match &module[self.op].kind {
-            OpKind::ExpandDims { axis } => inputs.expanded(*axis)?.clone(),
-            OpKind::Reduce { axis } => inputs.slice(*axis),
-            OpKind::Scan { .. } if !matches!(inputs, Encoding::Blocked(_)) => return None,
-            OpKind::Trans { order } => inputs.transposed(from, order).ok()?,
-            OpKind::Reshape { .. } => inputs.reshaped(from, module.ty(self.outputs[0]).shape()).ok()?,
-            OpKind::Join => inputs.joined(from).ok()?,
-            OpKind::Split => inputs.split(from).ok()?,
-            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => inputs.unpacked(from, *axis).ok()?,
-            _ => inputs.clone(),
-        };
+        let to = self.outputs.first().map_or(&[][..], |&output| module.ty(output).shape());
+        let kind = &module[self.op].kind;
+        if matches!(kind, OpKind::Scan { .. }) && !matches!(inputs, Encoding::Blocked(_)) {
+            return None;
+        }
+        let outputs = kind.result_layout(inputs, from, to)?;
         Some(Frame { inputs: inputs.clone(), outputs })
     }
 
     /// The frame with these outputs, if the op can give them.
     pub fn backward(&self, module: &Module, outputs: &Encoding) -> Option<Frame> {
         let to = module.ty(*self.outputs.first()?).shape();
+        let from = self.inputs.first().map_or(&[][..], |input| module.ty(input.value).shape());
         let inputs = match &module[self.op].kind {
-            OpKind::ExpandDims { axis } => outputs.slice(*axis),
-            OpKind::Trans { order } => outputs.transposed(to, &inverse_order(order)).ok()?,
-            OpKind::Reshape { .. } => outputs.reshaped(to, module.ty(self.inputs[0].value).shape()).ok()?,
-            OpKind::Join => outputs.split(to).ok()?,
-            OpKind::Split => outputs.joined(to).ok()?,
-            OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => outputs.packed(to, *axis).ok()?,
             OpKind::Scan { .. } if !matches!(outputs, Encoding::Blocked(_)) => return None,
             // An operand reaches its dot through LDS, where the pipeliner can get at it.
             OpKind::Load { .. } if matches!(outputs, Encoding::DotOperand { .. }) => return None,
-            _ => outputs.clone(),
+            kind => kind.operand_layout(outputs, from, to)?,
         };
         Some(Frame { inputs, outputs: outputs.clone() })
     }

@@ -1,6 +1,6 @@
 //! Local rewrites of one op: constants, identities, and shape ops on uniform values.
 
-use crate::ir::{BinaryOp, CastOp, Element, IntPredicate, Literal, Module, OpId, OpKind, Role, Value, flow, integers};
+use crate::ir::{BinaryOp, Element, IntPredicate, Literal, Module, OpId, OpKind, Role, Value, flow, integers};
 
 /// What an op with one result can be replaced by.
 enum Folded {
@@ -78,7 +78,7 @@ fn folded(module: &Module, op: OpId) -> Option<Folded> {
     match (&module[op].kind, &module[op].operands[..]) {
         (&Binary(op), &[left, right]) if !op.is_float() => binary(module, op, left, right),
         (&CmpI { predicate }, &[left, right]) => comparison(module, predicate, left, right),
-        (Cast(CastOp::Bitcast), &[source]) if module.ty(source) == module.ty(result) => Some(Folded::Value(source)),
+        (Cast(_), &[source]) if module.ty(source) == module.ty(result) => Some(Folded::Value(source)),
         (&Cast(cast), &[source]) => {
             integers::cast(cast, module.constant_int(source)?, bits(module, source), bits(module, result)).map(int)
         }

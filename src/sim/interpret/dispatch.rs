@@ -1,5 +1,7 @@
 //! Executes one op for one cohort: hands it to the file that knows its kind.
 
+use std::iter::repeat_n;
+
 use super::placement::Warps;
 use super::shape::moves_elements;
 use super::slice::Probe;
@@ -79,11 +81,11 @@ impl Exec<'_, '_> {
             | LocalDealloc => Ok(()),
             Fence { .. } | SWaitcnt { .. } | CounterWait { .. } | AsyncCommit | AsyncWait { .. }
             | InstructionWait { .. } => self.wait(),
-            LocalAlloc | MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape => {
-                self.make_view()
-            }
+            LocalAlloc | MemDescIndex | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape
+            | MemDescReinterpret => self.make_view(),
             LocalLoad | LocalLoadPackedTransposed => self.local_load(),
             LocalStore => self.local_store(self.op.value(), self.op.buffer()),
+            LocalGather { axis } | LocalScatter { axis } | LocalAtomicScatter { axis, .. } => self.indexed_access(axis),
             AsyncCopy { .. } | BufferLoadToLocal { .. } => self.async_copy(),
             InitBarrier { .. } | InvalBarrier | BarrierExpect { .. } | WaitBarrier | ArriveBarrier { .. } => {
                 self.mbarrier()
@@ -103,24 +105,27 @@ impl Exec<'_, '_> {
             }
             Load { .. } | BufferLoad { .. } => self.load(),
             Store { .. } | BufferStore { .. } => self.store(),
-            AtomicRmw { .. } | BufferAtomicRmw { .. } | AtomicCas { .. } => self.atomic(),
+            AtomicRmw { .. } | BufferAtomicRmw { .. } | AtomicCas { .. } | BufferAtomicCas { .. } => self.atomic(),
             DescriptorLoad { .. } | DescriptorStore => self.descriptor_access(),
             Dot { .. } | DotScaled { .. } => self.dot(),
             Fp4ToFp { .. } | UpcastMxfp { .. } | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 => self.upcast(),
+            ScaledDowncastFp4 { axis } | ScaledDowncastFp8 { axis } => self.downcast(axis),
+            MapElementwise { pack } => self.map_elementwise(pack),
             Reduce { axis } => self.reduce(axis),
             Scan { axis, reverse } => self.scan(axis, reverse),
             Assert { ref message } => self.assert(message, false),
-            Constant(_) | DenseConstant(_) | Poison | ProgramId { .. } | NumPrograms { .. } | ThreadId | AddPtr
-            | Binary(_) | Unary(_) | Cast(_) | CmpI { .. } | CmpF { .. } | Select | Fma | FpToFp { .. }
+            Constant(_) | DenseConstant(_) | Poison | ProgramId { .. } | NumPrograms { .. } | ThreadId | WarpId
+            | AddPtr | Binary(_) | Unary(_) | Cast(_) | CmpI { .. } | CmpF { .. } | Select | Fma | FpToFp { .. }
             | ClampF { .. } | ExternElementwise { .. } => self.compute(),
             MakeRange { .. } | Splat | Unsplat | ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | Join
-            | Split | Cat | Gather { .. } | Histogram | ConvertLayout | InThreadTranspose => self.rearrange(),
+            | Split | Cat | Gather { .. } | Histogram | ConvertLayout | InThreadTranspose | SetAutoLayout
+            | ExtractSlice { .. } | Concat => self.rearrange(),
             Unknown { .. } | InlineAsm { .. } | Func { .. } | Call { .. } => {
                 unsupported("the interpreter does not know what this op does")
             }
             // `execute` takes these, as they move the cohort or make it wait.
             For | If | While | ExecuteRegion { .. } | Branch | CondBranch | Yield | Condition | Return | ReduceReturn
-            | ScanReturn | Barrier { .. } | SBarrier
+            | ScanReturn | MapReturn | Barrier { .. } | SBarrier
             | CondBarrier => unsupported("it cannot run as a part of another op"),
         }
     }
@@ -139,6 +144,7 @@ impl Exec<'_, '_> {
                 Mode::Dry { .. } => return self.give(Data::Unknown),
             },
             ThreadId => (0..(self.group.num_warps * self.group.warp_size) as u64).collect(),
+            WarpId => (0..self.group.num_warps as u64).flat_map(|warp| repeat_n(warp, self.group.warp_size)).collect(),
             _ => elementwise::apply(self.module, self.op, &self.all_operands()?)?,
         };
         self.give(elements)

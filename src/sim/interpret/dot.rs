@@ -1,4 +1,4 @@
-//! Matrix products, plain and scaled, and the upcasts of microscaled operands.
+//! Matrix products, plain and scaled, and the conversions of microscaled operands.
 
 use super::dispatch::{Exec, Result, unsupported};
 use super::value::{Data, Elements, Number};
@@ -21,6 +21,21 @@ impl Values {
     fn unpack_fp4(bytes: &Elements, shape: &[usize], axis: usize) -> Self {
         let (shape, codes) = unpack_nibbles(bytes, shape, axis);
         Self { shape, values: codes.into_iter().map(|code| Format::E2m1.decode(code)).collect() }
+    }
+
+    /// A value for each element of a larger shape. Along each dimension, a value serves an equal run of elements.
+    fn stretched_to(&self, shape: &[usize]) -> Vec<f64> {
+        let mut stretched = Vec::new();
+        for element in 0..shape.iter().product() {
+            let mut stride: usize = shape.iter().product();
+            let mut index = 0;
+            for (&large, &small) in shape.iter().zip(&self.shape) {
+                stride /= large;
+                index = index * small + element / stride % large * small / large;
+            }
+            stretched.push(self.values[index]);
+        }
+        stretched
     }
 
     /// Multiplies each run along K by its factor. `factors` has a row for each row of A, or for each column of B.
@@ -53,6 +68,16 @@ pub fn unpack_nibbles(bytes: &Elements, shape: &[usize], axis: usize) -> (Vec<us
         |element: usize| bytes.at(element / (2 * inner) * inner + element % inner) >> (element / inner % 2 * 4) & 0xf;
     let codes = (0..shape.iter().product()).map(nibble).collect();
     (shape, codes)
+}
+
+/// Joins each two neighbours along `axis` into a byte, the first as its low half.
+pub fn pack_nibbles(codes: &[u64], shape: &[usize], axis: usize) -> Elements {
+    let inner: usize = shape[axis + 1..].iter().product();
+    let bytes = (0..codes.len() / 2).map(|byte| {
+        let low = byte / inner * 2 * inner + byte % inner;
+        codes[low] | codes[low + inner] << 4
+    });
+    bytes.collect()
 }
 
 /// Adds the product of `a` and `b` to the given rows of `sums`; all three may hold a batch of matrices.
@@ -142,10 +167,26 @@ impl Exec<'_, '_> {
             _ => self.values(source)?,
         };
         if let OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8 = self.op.kind {
-            let factors = self.exponents(self.op.operand(Role::Scale))?;
-            values.values.iter_mut().zip(factors.values).for_each(|(value, factor)| *value *= factor);
+            let factors = self.exponents(self.op.operand(Role::Scale))?.stretched_to(&values.shape);
+            for (value, factor) in values.values.iter_mut().zip(factors) {
+                *value *= factor;
+            }
         }
         self.give_values(&values)
+    }
+
+    /// Like the instructions that it stands for, and unlike `tt.fp_to_fp`, this does not saturate to fp8.
+    pub fn downcast(&mut self, axis: usize) -> Result<()> {
+        let mut values = self.values(self.op.source())?;
+        let factors = self.factors(self.op.operand(Role::Scale))?.stretched_to(&values.shape);
+        for (value, factor) in values.values.iter_mut().zip(factors) {
+            *value /= factor;
+        }
+        if let OpKind::ScaledDowncastFp8 { .. } = self.op.kind {
+            return self.give_values(&values);
+        }
+        let codes: Vec<u64> = values.values.iter().map(|&value| Format::E2m1.encode(value)).collect();
+        self.give(pack_nibbles(&codes, &values.shape, axis))
     }
 
     fn give_values(&mut self, values: &Values) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::dispatch::{Exec, Result};
 use super::placement::layout_of;
 use super::value::Elements;
-use crate::ir::{CacheModifier, MemoryOrder, OpKind, Scope, Type, Value};
+use crate::ir::{CacheModifier, MemoryOrder, OpKind, Scope, Trait, Type, Value};
 use crate::sim::event::{Detail, Event, Fence, GlobalBytes, GlobalEffect};
 use crate::sim::launch::Poll;
 
@@ -45,20 +45,23 @@ pub struct TensorAccess<'a> {
 impl Exec<'_, '_> {
     /// `None` for an op that reaches global memory through no pointer.
     pub fn global_effect(&self) -> Option<GlobalEffect> {
-        use OpKind::*;
-        Some(match self.op.kind {
-            Load { access } | BufferLoad { access } | AsyncCopy { access } | BufferLoadToLocal { access } => {
-                let is_coherent = access.volatile || access.cache == CacheModifier::Cv;
-                if is_coherent { GlobalEffect::CoherentLoad } else { GlobalEffect::Load }
-            }
-            Store { access } | BufferStore { access } if access.cache == CacheModifier::Wt => {
-                let is_scalar = self.ty(self.op.element_addresses()).size() == 1;
-                if is_scalar { GlobalEffect::FlagStore } else { GlobalEffect::CoherentStore }
-            }
-            Store { .. } | BufferStore { .. } => GlobalEffect::Store,
-            AtomicRmw { .. } | BufferAtomicRmw { .. } => GlobalEffect::Atomic,
-            AtomicCas { .. } => GlobalEffect::CompareSwap,
-            _ => return None,
+        let kind = &self.op.kind;
+        if !kind.accesses_pointers() {
+            return None;
+        }
+        let access = kind.access().unwrap_or_default();
+        Some(if kind.atomic_op().is_some() {
+            GlobalEffect::Atomic
+        } else if kind.is_atomic() {
+            GlobalEffect::CompareSwap
+        } else if kind.has(Trait::ReadsGlobal) {
+            let is_coherent = access.volatile || access.cache == CacheModifier::Cv;
+            if is_coherent { GlobalEffect::CoherentLoad } else { GlobalEffect::Load }
+        } else if access.cache == CacheModifier::Wt {
+            let is_scalar = self.ty(self.op.element_addresses()).size() == 1;
+            if is_scalar { GlobalEffect::FlagStore } else { GlobalEffect::CoherentStore }
+        } else {
+            GlobalEffect::Store
         })
     }
 
@@ -146,14 +149,9 @@ impl Exec<'_, '_> {
 
     /// Emits this half of a fence for each warp, if the op has it and its scope takes in other workgroups.
     pub fn emit_fence(&mut self, fence: Fence) {
-        use OpKind::{AtomicCas, AtomicRmw, BufferAtomicRmw};
-        let order = match self.op.kind {
-            AtomicRmw { order, scope, .. } | BufferAtomicRmw { order, scope, .. } | AtomicCas { order, scope }
-                if scope != Scope::Workgroup =>
-            {
-                order
-            }
-            OpKind::Fence { order } if self.is_wider_than_workgroup() => order,
+        let order = match (&self.op.kind, self.op.kind.atomic_order()) {
+            (kind, Some(order)) if kind.atomic_scope() != Some(Scope::Workgroup) => order,
+            (&OpKind::Fence { order }, _) if self.is_wider_than_workgroup() => order,
             _ => return,
         };
         let has_half = match fence {

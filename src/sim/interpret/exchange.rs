@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::dispatch::{Exec, Flow, Result};
-use super::placement::{Warps, layout_of};
+use super::placement::Warps;
 use super::value::{Data, Elements};
 use crate::analysis::lds;
 use crate::ir::{OpKind, Value};
@@ -22,10 +22,7 @@ impl Exec<'_, '_> {
         };
         let phase = self.cohort.phase;
         // An atomic hands on its result, and the others their operands.
-        let is_atomic = matches!(
-            self.op.kind,
-            OpKind::AtomicRmw { .. } | OpKind::AtomicCas { .. } | OpKind::BufferAtomicRmw { .. }
-        );
+        let is_atomic = self.op.kind.is_atomic();
         let values = if is_atomic { &self.op.results } else { &self.op.operands };
         if phase == 0 {
             if is_atomic {
@@ -42,7 +39,9 @@ impl Exec<'_, '_> {
         if !is_atomic {
             self.perform()?;
         }
-        self.op.results.iter().for_each(|&result| self.cohort.values[result].pending = Some(ticket));
+        for &result in &self.op.results {
+            self.cohort.values[result].pending = Some(ticket);
+        }
         if self.op.kind != OpKind::ConvertLayout {
             self.drain(Queue::Lds, 0);
         }
@@ -109,7 +108,7 @@ impl Exec<'_, '_> {
             };
             all.iter().map(|to| all.iter().filter(|&from| meet(from, to)).collect()).collect()
         };
-        Ok(match (&self.op.kind, layout_of(self.ty(self.op.source()))?, layout_of(self.result_type())?) {
+        Ok(match (&self.op.kind, self.ty(self.op.source()).registers(), self.result_type().registers()) {
             (OpKind::ConvertLayout, Some(source), Some(target)) => meeting(&source, &target, 0),
             (&OpKind::Reduce { axis } | &OpKind::Scan { axis, .. }, Some(source), _) => {
                 meeting(&source, &source, source.shape.mask(axis))

@@ -34,7 +34,8 @@ pub fn map_scratch(module: &Module, grid: [u32; 3], memory: &mut Memory) -> ir::
     Ok(scratch)
 }
 
-fn combine(op: AtomicOp, number: Number, old: u64, new: u64) -> u64 {
+/// What an atomic leaves in memory.
+pub fn combine(op: AtomicOp, number: Number, old: u64, new: u64) -> u64 {
     let is_less = if let Number::Float(_) = number {
         number.decode(old) < number.decode(new)
     } else {
@@ -109,7 +110,7 @@ impl<'a> Exec<'_, 'a> {
         })?;
         let results = Elements::from(results);
         if self.probe.is_none() {
-            let is_store = matches!(self.op.kind, OpKind::Store { .. } | OpKind::BufferStore { .. });
+            let is_store = writes && !self.op.kind.is_atomic();
             let values = if is_store { self.stored(Role::Value)?.0 } else { results.clone() };
             let access = TensorAccess { like, element_bytes: size, pointers: &pointers, mask: &mask, values: &values };
             self.report_access(&access)?;
@@ -145,19 +146,15 @@ impl<'a> Exec<'_, 'a> {
     pub fn atomic(&mut self) -> Result<()> {
         let (memory, (values, number)) = (self.memory()?, self.stored(Role::Value)?);
         let size = number.bytes();
-        let old = match self.op.kind {
-            OpKind::AtomicRmw { op, .. } | OpKind::BufferAtomicRmw { op, .. } => {
-                self.for_each_address(true, size, |element, address| {
-                    memory.update(address, size, |old| combine(op, number, old, values.at(element)))
-                })?
-            }
-            _ => {
+        let old = match self.op.kind.atomic_op() {
+            Some(op) => self.for_each_address(true, size, |element, address| {
+                memory.update(address, size, |old| combine(op, number, old, values.at(element)))
+            })?,
+            None => {
                 let (expected, _) = self.stored(Role::Expected)?;
-                let swap = |element: usize, old: u64| {
-                    if old == expected.at(element) { values.at(element) } else { old }
-                };
                 self.for_each_address(true, size, |element, address| {
-                    memory.update(address, size, |old| swap(element, old))
+                    let swap = |old| if old == expected.at(element) { values.at(element) } else { old };
+                    memory.update(address, size, swap)
                 })?
             }
         };

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::dispatch::{Exec, Fault, Result, unsupported};
-use super::dot::unpack_nibbles;
+use super::dot::{pack_nibbles, unpack_nibbles};
 use super::placement::Held;
 use super::value::{Data, Elements, Number, View};
-use crate::analysis::lds::{self, buffer_bytes};
+use crate::analysis::lds;
 use crate::ir::{self, Module, OpId, OpKind, Role, Value};
 use crate::passes::sanitizer::slot_start;
 use crate::sim::event::{Detail, Effect, Event, Queue, Ticket};
@@ -35,7 +35,7 @@ impl Lds {
                 (&module[op].kind, module[op].results.first().and_then(|&result| module.ty(result).as_memdesc()))
             {
                 offsets.insert(op, size);
-                size = size.saturating_add(buffer_bytes(buffer));
+                size = size.saturating_add(buffer.padded_bytes());
             }
         }
         if size > MAX_BYTES {
@@ -65,21 +65,25 @@ impl Lds {
         self.bytes[bytes].fill(GARBAGE);
     }
 
+    #[inline]
+    pub fn load(&self, address: usize, number: Number) -> u64 {
+        self.bytes[address..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word)) & number.mask()
+    }
+
+    #[inline]
+    pub fn store(&mut self, address: usize, number: Number, bits: u64) {
+        let kept = !(u64::MAX >> (64 - 8 * number.bytes()));
+        if let Some(word) = self.bytes[address..].first_chunk_mut() {
+            *word = (u64::from_le_bytes(*word) & kept | bits).to_le_bytes();
+        }
+    }
+
     fn read(&self, addresses: &[usize], number: Number) -> Elements {
-        let (word, mask) = (
-            |address: usize| self.bytes[address..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes)),
-            number.mask(),
-        );
-        addresses.iter().map(|&address| word(address) & mask).collect()
+        addresses.iter().map(|&address| self.load(address, number)).collect()
     }
 
     fn write(&mut self, addresses: &[usize], number: Number, elements: &Elements, held: &Held) {
-        let kept = !(u64::MAX >> (64 - 8 * number.bytes()));
-        held.iter().for_each(|element| {
-            if let Some(word) = self.bytes[addresses[element]..].first_chunk_mut() {
-                *word = (u64::from_le_bytes(*word) & kept | elements.at(element)).to_le_bytes();
-            }
-        });
+        held.iter().for_each(|element| self.store(addresses[element], number, elements.at(element)));
     }
 }
 
@@ -103,6 +107,12 @@ impl Exec<'_, '_> {
                     .map(|(dim, offset)| offset + view.origin.get(dim).unwrap_or(&0))
                     .collect();
             }
+            OpKind::MemDescReinterpret => {
+                if view.origin.iter().any(|&coordinate| coordinate != 0) {
+                    view.base = self.first_address(self.op.buffer())?;
+                }
+                view.origin.clear();
+            }
             OpKind::MemDescTrans { order } if !view.origin.is_empty() => {
                 view.origin = order.iter().map(|&dim| view.origin[dim]).collect()
             }
@@ -115,8 +125,7 @@ impl Exec<'_, '_> {
     }
 
     fn index(&self, view: &mut View) -> Result<()> {
-        let index =
-            Number::of(self.ty(self.op.operand(Role::Index))).signed(self.known_scalar(self.op.operand(Role::Index))?);
+        let index = Number::of(self.ty(self.op.index())).signed(self.known_scalar(self.op.index())?);
         let (Some(&slots), Some(slot)) = (self.ty(self.op.buffer()).shape().first(), self.result_type().as_memdesc())
         else {
             return unsupported("it needs a buffer of slots");
@@ -163,9 +172,7 @@ impl Exec<'_, '_> {
             return unsupported("its shapes are not those of a repacking");
         };
         let (shape, codes) = unpack_nibbles(&self.read_buffer(buffer)?, from, unpacked);
-        let inner: usize = shape[packed + 1..].iter().product();
-        let low = |byte: usize| byte / inner * 2 * inner + byte % inner;
-        Ok((0..codes.len() / 2).map(|byte| codes[low(byte)] | codes[low(byte) + inner] << 4).collect())
+        Ok(pack_nibbles(&codes, &shape, packed))
     }
 
     /// All of a buffer, as a unit other than the warps reads it.

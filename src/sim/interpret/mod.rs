@@ -12,6 +12,7 @@ mod elementwise;
 mod events;
 mod exchange;
 mod global;
+mod indexed;
 mod lds;
 mod library;
 mod operands;

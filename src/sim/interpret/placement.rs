@@ -119,31 +119,36 @@ impl Exec<'_, '_> {
 
     /// The elements that the cohort's warps hold. In its other elements, a cohort has nothing that it may rely on.
     pub fn held(&mut self, tensor: Value) -> Result<Held> {
-        self.held_by(tensor, false)
+        self.held_by(self.cohort.warps, tensor, false)
     }
 
     /// The elements that the cohort writes to memory: those of which no earlier warp holds a copy.
     pub fn owned(&mut self, tensor: Value) -> Result<Held> {
-        self.held_by(tensor, true)
+        self.held_by(self.cohort.warps, tensor, true)
     }
 
-    fn held_by(&mut self, tensor: Value, first_only: bool) -> Result<Held> {
+    /// The elements that these warps hold. With `first_only`, those that an earlier warp holds too are left out.
+    pub fn held_by(&mut self, warps: Warps, tensor: Value, first_only: bool) -> Result<Held> {
         let ty = self.ty(tensor);
-        if self.is_whole_workgroup() {
+        if warps == Warps::all(self.group.num_warps) {
             return Ok(Held::All(ty.size()));
         }
         let Some(layout) = layout_of(ty)? else {
-            return Ok(Held::All(if first_only && !self.cohort.warps.contains(0) { 0 } else { ty.size() }));
+            // Without a layout, every warp holds everything.
+            return Ok(Held::All(if first_only && !warps.contains(0) { 0 } else { ty.size() }));
         };
-        let copies = if first_only { layout.free_bits().warp } else { 0 };
-        let warps: Warps = self.cohort.warps.iter().filter(|warp| warp & copies == 0).collect();
+        let copy_bits = if first_only { layout.free_bits().warp } else { 0 };
+        let warps: Warps = warps.iter().filter(|warp| warp & copy_bits == 0).collect();
         let held = self.group.placements.held.entry((ty.clone(), warps)).or_insert_with(|| {
-            let mut marked = vec![false; ty.size()];
+            let mut is_held = vec![false; ty.size()];
             let within_warp = layout.register.concat(&layout.lane).without_zeros().table();
-            for start in warps.iter().map(|warp| layout.warp.apply(warp)) {
-                within_warp.iter().for_each(|element| marked[element ^ start] = true);
+            for warp in warps.iter() {
+                let start = layout.warp.apply(warp);
+                for element in &within_warp {
+                    is_held[element ^ start] = true;
+                }
             }
-            Held::Some((0..ty.size()).filter(|&element| marked[element]).collect())
+            Held::Some((0..ty.size()).filter(|&element| is_held[element]).collect())
         });
         Ok(held.clone())
     }
@@ -192,6 +197,26 @@ impl Exec<'_, '_> {
         }
         self.group.placements.tables.insert(key, table.clone());
         Ok(table)
+    }
+
+    /// The address of a view's first element.
+    pub fn first_address(&self, buffer: Value) -> Result<usize> {
+        Ok(self.addresses(buffer, &self.view(buffer)?)?.at_offset(0))
+    }
+
+    /// The bytes that each warp can reach when `indices` gives the coordinates along `axis`.
+    pub fn footprints_along(&self, buffer: Value, indices: Value, axis: usize) -> Result<Vec<Footprint>> {
+        let addresses = self.addresses(buffer, &self.view(buffer)?)?;
+        let shape = Shape::new(self.ty(buffer).shape())?;
+        let everywhere = LinearMap::identity(shape.bits());
+        let Some(layout) = layout_of(self.ty(indices))? else {
+            return Ok(vec![addresses.footprint(&everywhere, 0); self.group.num_warps]);
+        };
+        let places = layout.shape.onto(&shape);
+        let along_axis = everywhere.map(|bit| bit & shape.mask(axis));
+        let within_warp = layout.register.concat(&layout.lane).then(&places).concat(&along_axis);
+        let starts = layout.warp.then(&places);
+        Ok((0..self.group.num_warps).map(|warp| addresses.footprint(&within_warp, starts.apply(warp))).collect())
     }
 
     /// The bytes that each warp touches when this op moves `tensor` to or from `buffer`.

@@ -1,9 +1,11 @@
-//! Reductions and scans. Their region is element-wise, so it runs on whole slices of the tensor at once.
+//! Reductions, scans and maps. Their region is element-wise, so it runs on whole slices of the tensor at once.
 
 use super::dispatch::{Exec, Result, unsupported};
 use super::elementwise;
+use super::placement::layout_of;
 use super::value::Elements;
 use crate::ir::{BlockId, OpKind};
+use crate::layout::LinearMap;
 
 /// A tensor seen as `outer` x `length` x `inner`, with the axis in the middle.
 #[derive(Clone, Copy)]
@@ -62,12 +64,38 @@ impl Exec<'_, '_> {
         self.give_all(results.into_iter().map(Elements::from).collect())
     }
 
+    /// The region takes `pack` elements at a time, which are those in consecutive registers of a thread.
+    pub fn map_elementwise(&mut self, pack: usize) -> Result<()> {
+        let ty = self.result_type();
+        let registers =
+            layout_of(ty)?.map_or(LinearMap::identity(ty.size().ilog2() as usize), |layout| layout.register);
+        // An element's pack is that element XORed with each of `steps`. The least of them stands for the pack.
+        let steps: Vec<usize> = (0..pack).map(|register| registers.apply(register)).collect();
+        let firsts: Vec<usize> =
+            (0..ty.size()).filter(|&element| steps.iter().all(|step| element <= element ^ step)).collect();
+        let mut arguments = Vec::new();
+        for tensor in self.all_operands()? {
+            for step in &steps {
+                arguments.push(tensor.gather(firsts.iter().map(|first| first ^ step)));
+            }
+        }
+        let mut results = Vec::new();
+        for parts in self.evaluate(self.region(self.id, 0)?, arguments)?.chunks(pack) {
+            let mut result = vec![0; ty.size()];
+            for (part, step) in parts.iter().zip(&steps) {
+                for (index, first) in firsts.iter().enumerate() {
+                    result[first ^ step] = part.at(index);
+                }
+            }
+            results.push(result.into());
+        }
+        self.give_all(results)
+    }
+
     fn give_all(&mut self, tensors: Vec<Elements>) -> Result<()> {
-        self.op
-            .results
-            .iter()
-            .zip(tensors)
-            .for_each(|(&result, tensor)| self.cohort.values[result].data = tensor.into());
+        for (&result, tensor) in self.op.results.iter().zip(tensors) {
+            self.cohort.values[result].data = tensor.into();
+        }
         Ok(())
     }
 
@@ -89,12 +117,14 @@ impl Exec<'_, '_> {
             match &op.kind {
                 kind if kind.is_terminator() => return Ok(operands),
                 kind if kind.is_elementwise() => inner.give(elementwise::apply(module, op, &operands)?)?,
-                OpKind::Constant(_) => inner.perform()?,
+                OpKind::Constant(_) | OpKind::Poison => inner.perform()?,
                 OpKind::If if !op.results.is_empty() => {
                     let then = inner.evaluate(inner.region(id, 0)?, Vec::new())?;
                     let otherwise = inner.evaluate(inner.region(id, 1)?, Vec::new())?;
+                    // Both arms have run for every element, and each keeps the results of its own.
+                    let condition = inner.elements(op.condition())?;
                     let select =
-                        |(a, b)| Elements::zip3([&operands[0], a, b], |test, a, b| if test != 0 { a } else { b });
+                        |(a, b)| Elements::zip3([&condition, a, b], |test, a, b| if test != 0 { a } else { b });
                     inner.give_all(then.iter().zip(&otherwise).map(select).collect())?;
                 }
                 kind => {

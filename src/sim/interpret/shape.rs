@@ -1,7 +1,8 @@
 //! The ops that move elements without computing.
 
-use super::dispatch::{Exec, Fault, Result, unsupported};
-use super::value::{Elements, Number};
+use super::dispatch::{Exec, Result, unsupported};
+use super::placement::Held;
+use super::value::Elements;
 use crate::ir::{OpKind, Role};
 use crate::layout::Shape;
 
@@ -20,6 +21,9 @@ pub fn moves_elements(kind: &OpKind) -> bool {
             | Split
             | Cat
             | ConvertLayout
+            | SetAutoLayout
+            | ExtractSlice { .. }
+            | Concat
     )
 }
 
@@ -29,20 +33,18 @@ impl Exec<'_, '_> {
         if let MakeRange { start, end } = self.op.kind {
             return self.give((start..end).map(|index| u64::from(index as u32)).collect::<Elements>());
         }
-        let (source, count) = (self.tensor(self.op.source())?, self.result_type().size());
-        let shapes = || {
-            Ok::<_, Fault>((Shape::new(self.ty(self.op.source()).shape())?, Shape::new(self.result_type().shape())?))
-        };
+        let source = self.tensor(self.op.source())?;
+        let count = self.result_type().size();
         let elements = match &self.op.kind {
-            Splat | Unsplat | ExpandDims { .. } | Reshape { .. } | ConvertLayout | InThreadTranspose => source,
-            Broadcast => {
-                let (from, to) = shapes()?;
-                source.gather(to.onto(&from).table())
-            }
+            Splat | Unsplat | ExpandDims { .. } | Reshape { .. } => source,
+            ConvertLayout | InThreadTranspose | SetAutoLayout => source,
+            Broadcast => source.gather(self.result_shape()?.onto(&self.source_shape()?).table()),
             Trans { order } => {
+                let (_, places) = self.source_shape()?.transposed(order)?;
                 let mut moved = vec![0; count];
-                let places = shapes()?.0.transposed(order)?.1.table();
-                places.into_iter().enumerate().for_each(|(element, place)| moved[place] = source.at(element));
+                for (element, place) in places.table().into_iter().enumerate() {
+                    moved[place] = source.at(element);
+                }
                 moved.into()
             }
             Join => {
@@ -50,33 +52,38 @@ impl Exec<'_, '_> {
                 (0..count).map(|element| pair[element % 2].at(element / 2)).collect()
             }
             Split => {
-                self.cohort.values[self.op.results[1]].data =
-                    source.gather((0..count).map(|element| 2 * element + 1)).into();
+                let odd = source.gather((0..count).map(|element| 2 * element + 1));
+                self.cohort.values[self.op.results[1]].data = odd.into();
                 source.gather((0..count).map(|element| 2 * element))
             }
             Cat => [source.expanded(count / 2), self.elements(self.op.rhs())?.expanded(count / 2)].concat().into(),
-            &Gather { axis } => self.gather(&source, shapes()?, axis)?,
+            ExtractSlice { offsets } => {
+                let whole = self.source_shape()?;
+                let corner = whole.element(offsets);
+                source.gather(self.result_shape()?.onto(&whole).table().into_iter().map(|element| corner + element))
+            }
+            Concat => {
+                let (tile, whole) = (self.source_shape()?, self.result_shape()?);
+                let tiles = self.all_operands()?;
+                let places = whole.onto(&tile).table().into_iter().enumerate();
+                places.map(|(element, place)| tiles[whole.tile_of(element, &tile)].at(place)).collect()
+            }
+            &Gather { axis } => {
+                let picked = self.indexed_elements(self.op.source(), axis, &Held::All(count))?;
+                source.gather(picked.into_iter().map(|(_, place)| place))
+            }
             Histogram => self.histogram(&source, count)?,
             _ => return unsupported("the interpreter does not know what this op does"),
         };
         self.give(elements)
     }
 
-    fn gather(&self, source: &Elements, (from, to): (Shape, Shape), axis: usize) -> Result<Elements> {
-        let (indices, number) =
-            (self.elements(self.op.operand(Role::Index))?, Number::of(self.ty(self.op.operand(Role::Index))));
-        let pick = |element: usize| {
-            let (mut coordinates, index) = (to.coordinates(element), number.signed(indices.at(element)));
-            if !(0..from.sizes()[axis] as i64).contains(&index) {
-                return Err(Fault::OutOfBounds(format!(
-                    "index {index} lies outside a dimension of {}",
-                    from.sizes()[axis]
-                )));
-            }
-            coordinates[axis] = index as usize;
-            Ok(source.at(from.element(&coordinates)))
-        };
-        (0..to.elements()).map(pick).collect()
+    fn source_shape(&self) -> Result<Shape> {
+        Ok(Shape::new(self.ty(self.op.source()).shape())?)
+    }
+
+    fn result_shape(&self) -> Result<Shape> {
+        Ok(Shape::new(self.result_type().shape())?)
     }
 
     fn histogram(&self, source: &Elements, bins: usize) -> Result<Elements> {

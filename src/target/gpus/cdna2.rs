@@ -48,6 +48,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     },
     agprs: Agprs::SharedFile,
     fp8: None,
+    scaled_conversions: false,
     packed_f32: true,
     dot4_takes_signs: false,
     direct_to_lds_bits: &[32, 16, 8],

@@ -50,6 +50,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     },
     agprs: Agprs::SharedFile,
     fp8: Some(Fp8Encoding::Ocp),
+    scaled_conversions: true,
     packed_f32: true,
     dot4_takes_signs: false,
     // It can also load 96 bits, but leaves the lanes 128 apart.

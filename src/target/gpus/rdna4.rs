@@ -49,6 +49,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     },
     agprs: Agprs::None,
     fp8: Some(Fp8Encoding::Ocp),
+    scaled_conversions: false,
     packed_f32: false,
     dot4_takes_signs: true,
     direct_to_lds_bits: &[],

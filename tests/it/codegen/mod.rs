@@ -3,6 +3,7 @@
 mod differential;
 mod failures;
 mod functions;
+mod gluon;
 pub mod launch;
 mod loops;
 mod memory;

@@ -1,52 +1,91 @@
 //! The ops on global memory and on LDS.
 
 use super::*;
+use crate::ir::MemDesc;
 
 impl Signature<'_> {
     pub(super) fn global_memory(&self) -> Verdict {
         use OpKind::*;
-        let (elements, value_operands) = match self.op.kind {
-            Load { .. } | AsyncCopy { .. } => (self.operand(0), 0..0),
-            Store { .. } | AtomicRmw { .. } => (self.operand(0), 1..2),
-            AtomicCas { .. } => (self.operand(0), 1..3),
-            BufferLoad { .. } | BufferLoadToLocal { .. } => (self.operand(1), 0..0),
-            BufferStore { .. } | BufferAtomicRmw { .. } => (self.operand(1), 2..3),
-            DescriptorLoad { .. } => return tensor("its result", self.result()).and(self.descriptor(self.result(), 1)),
-            DescriptorStore => return tensor("its values", self.operand(1)).and(self.descriptor(self.operand(1), 2)),
-            TmaStore => return buffer(self.operand(1)).and(self.descriptor(self.operand(1), 2)),
+        match self.op.kind {
+            GlobalScratchAlloc { .. } => is("its result", self.result(), "a pointer", is_pointer(self.result())),
+            DescriptorLoad { .. } => {
+                tensor("its result", self.result())?;
+                self.descriptor(self.result())
+            }
+            DescriptorStore => {
+                tensor("its values", self.ty(Role::Value))?;
+                self.descriptor(self.ty(Role::Value))
+            }
+            TmaStore => {
+                buffer(self.ty(Role::Buffer))?;
+                self.descriptor(self.ty(Role::Buffer))
+            }
             TmaLoad { .. } => {
-                buffer(self.operand(1)).and(buffer(self.operand(2)))?;
-                return same("its predicate", self.operand(3), &Type::I1).and(self.descriptor(self.operand(1), 4));
+                buffer(self.ty(Role::Buffer))?;
+                buffer(self.ty(Role::Mbarrier))?;
+                same("its predicate", self.ty(Role::Pred), &Type::I1)?;
+                self.descriptor(self.ty(Role::Buffer))
             }
-            GlobalScratchAlloc { .. } => {
-                return is("its result", self.result(), "a pointer", is_pointer(self.result()));
-            }
-            _ => return self.has_no_rule(),
-        };
-        let values = pointed(self.operand(0), elements)?;
-        if self.op.kind.is_buffer_op() {
-            is("its base", self.operand(0), "one pointer", is_pointer(self.operand(0)))?;
-            same("its offsets", elements, &elements.with_element(Scalar::I32)).and(tensor("its offsets", elements))?;
-        }
-        self.optional(Role::Mask, &values.with_element(Scalar::I1))?;
-        self.optional(Role::Other, &values)?;
-        value_operands.into_iter().try_for_each(|index| same("its values", self.operand(index), &values))?;
-        match (&self.op.kind, self.op.required().last()) {
-            (AsyncCopy { .. } | BufferLoadToLocal { .. }, Some(&target)) => {
-                holds(&values, self.module.ty(target)).and(same("its result", self.result(), &Type::Token))
-            }
-            _ if self.op.results.is_empty() => Ok(()),
-            _ => same("its result", self.result(), &values),
+            _ if self.op.kind.accesses_pointers() => self.pointer_access(),
+            _ => self.has_no_rule(),
         }
     }
 
-    fn descriptor(&self, block: &Type, first_coordinate: usize) -> Verdict {
-        let descriptor = self.operand(0);
+    /// A load, store, atomic or copy. The roles of its operands tell what each must be.
+    fn pointer_access(&self) -> Verdict {
+        let address = self.ty(Role::Address);
+        let elements = self.module.ty(self.op.element_addresses());
+        let values = pointed(address, elements)?;
+        if self.op.kind.is_buffer_op() {
+            is("its base", address, "one pointer", is_pointer(address))?;
+            same("its offsets", elements, &elements.with_element(Scalar::I32))?;
+            tensor("its offsets", elements)?;
+        }
+        self.optional(Role::Mask, &values.with_element(Scalar::I1))?;
+        self.optional(Role::Other, &values)?;
+        for role in [Role::Expected, Role::Value] {
+            if let Some(written) = self.op.find(role) {
+                same("its values", self.module.ty(written), &values)?;
+            }
+        }
+        if let Some(target) = self.op.find(Role::Buffer) {
+            holds(&values, self.module.ty(target))?;
+            return same("its result", self.result(), &Type::Token);
+        }
+        if self.op.results.is_empty() { Ok(()) } else { same("its result", self.result(), &values) }
+    }
+
+    fn descriptor(&self, block: &Type) -> Verdict {
+        let descriptor = self.ty(Role::Address);
         is("its descriptor", descriptor, "a !tt.tensordesc", matches!(descriptor, Type::TensorDesc(_)))?;
         is("its block", block, &format!("as large as that of {descriptor}"), block.bytes() == descriptor.bytes())?;
-        let coordinates = first_coordinate..self.op.operands.len();
+        let coordinates = self.op.variadic();
         ensure(coordinates.len() == descriptor.rank(), || format!("needs {} coordinates", descriptor.rank()))?;
-        coordinates.into_iter().try_for_each(|index| same("each coordinate", self.operand(index), &Type::I32))
+        for &coordinate in coordinates {
+            same("each coordinate", self.module.ty(coordinate), &Type::I32)?;
+        }
+        Ok(())
+    }
+
+    /// A gather from LDS, or a scatter to it.
+    fn indexed_access(&self, axis: usize) -> Verdict {
+        let lds = self.ty(Role::Buffer);
+        let indices = self.ty(Role::Index);
+        buffer(lds)?;
+        tensor("its indices", indices)?;
+        numbers("its indices", indices, false)?;
+        has_axis(lds, axis)?;
+        let fits = indices.rank() == lds.rank()
+            && (0..lds.rank()).all(|dim| dim == axis || indices.shape()[dim] <= lds.shape()[dim]);
+        is("its indices", indices, &format!("within {} off axis {axis}", sizes(lds.shape())), fits)?;
+        self.optional(Role::Mask, &indices.with_element(Scalar::I1))?;
+        for value in self.op.find(Role::Value).into_iter().chain(self.op.results.iter().copied()) {
+            let values = self.module.ty(value);
+            tensor("its values", values)?;
+            shaped("its values", values, indices.shape(), lds)?;
+            laid_out("its values", values, indices.encoding())?;
+        }
+        Ok(())
     }
 
     pub(super) fn local_memory(&self) -> Verdict {
@@ -73,16 +112,23 @@ impl Signature<'_> {
                 }
             }
             MemDescSubslice { offsets } => {
-                let (whole, part) = (self.operand(0).shape(), self.result().shape());
-                let fits = offsets.len() == whole.len()
-                    && part.len() == whole.len()
-                    && (0..whole.len()).all(|dim| offsets[dim] + part[dim] <= whole[dim]);
-                ensure(fits, || format!("cannot find {} at {offsets:?} of {}", sizes(part), sizes(whole)))?;
-                views(part)?;
+                lies_within(self.result().shape(), offsets, self.ty(Role::Buffer).shape())?;
+                views(self.result().shape())?;
                 ensure(self.result().encoding() == self.operand(0).encoding(), || "cannot change the layout".into())
             }
             MemDescTrans { order } => views(&permuted(self.operand(0), order)?),
             MemDescReshape => self.keeps_size().and(views(self.result().shape())),
+            MemDescReinterpret => {
+                let source = self.ty(Role::Buffer);
+                buffer(source)?;
+                buffer(self.result())?;
+                // Padding may hold elements of the result.
+                let room = source.as_memdesc().map_or(0, MemDesc::padded_bytes);
+                is("its result", self.result(), &format!("no larger than {source}"), self.result().bytes() <= room)
+            }
+            LocalGather { axis } | LocalScatter { axis } | LocalAtomicScatter { axis, .. } => {
+                self.indexed_access(*axis)
+            }
             AsyncCommit | AsyncWait { .. } | InstructionWait { .. } => self.operands_are(&Type::Token),
             _ => self.has_no_rule(),
         }

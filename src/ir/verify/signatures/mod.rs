@@ -25,23 +25,26 @@ pub fn types(module: &Module, id: OpId) -> Verdict {
     match signature.op.kind {
         Constant(_) | DenseConstant(_) | Binary(_) | Unary(_) | Cast(_) | CmpI { .. } | CmpF { .. } | Select | Fma
         | FpToFp { .. } | ClampF { .. } | ExternElementwise { .. } | InlineAsm { .. } | AddPtr | Assume | CondBarrier
-        | Assert { .. } | AssertInThread { .. } | ProgramId { .. } | NumPrograms { .. }
-        | ThreadId => signature.arithmetic(),
+        | Assert { .. } | AssertInThread { .. } | ProgramId { .. } | NumPrograms { .. } | ThreadId
+        | WarpId => signature.arithmetic(),
         MakeRange { .. } | Splat | Unsplat | ExpandDims { .. } | Broadcast | Reshape { .. } | Trans { .. } | Join
         | Split | Cat | Gather { .. } | Histogram | ConvertLayout | InThreadTranspose | Fp4ToFp { .. }
-        | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 | UpcastMxfp { .. } | Reduce { .. }
-        | Scan { .. } => signature.shapes(),
+        | ScaledUpcastFp4 { .. } | ScaledUpcastFp8 | UpcastMxfp { .. } | Reduce { .. } | Scan { .. } | SetAutoLayout
+        | ExtractSlice { .. } | Concat | ScaledDowncastFp4 { .. } | ScaledDowncastFp8 { .. }
+        | MapElementwise { .. } => signature.shapes(),
         Load { .. } | Store { .. } | AtomicRmw { .. } | AtomicCas { .. } | AsyncCopy { .. } | BufferLoad { .. }
-        | BufferStore { .. } | BufferAtomicRmw { .. } | BufferLoadToLocal { .. } | DescriptorLoad { .. }
-        | DescriptorStore | TmaLoad { .. } | TmaStore | GlobalScratchAlloc { .. } => signature.global_memory(),
+        | BufferStore { .. } | BufferAtomicRmw { .. } | BufferAtomicCas { .. } | BufferLoadToLocal { .. }
+        | DescriptorLoad { .. } | DescriptorStore | TmaLoad { .. } | TmaStore
+        | GlobalScratchAlloc { .. } => signature.global_memory(),
         LocalAlloc | LocalDealloc | LocalLoad | LocalLoadPackedTransposed | LocalStore | MemDescIndex
-        | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape | InitBarrier { .. } | InvalBarrier
-        | ArriveBarrier { .. } | BarrierExpect { .. } | WaitBarrier | AsyncCommit | AsyncWait { .. }
+        | MemDescSubslice { .. } | MemDescTrans { .. } | MemDescReshape | MemDescReinterpret | LocalGather { .. }
+        | LocalScatter { .. } | LocalAtomicScatter { .. } | InitBarrier { .. } | InvalBarrier | ArriveBarrier { .. }
+        | BarrierExpect { .. } | WaitBarrier | AsyncCommit | AsyncWait { .. }
         | InstructionWait { .. } => signature.local_memory(),
         Dot { .. } | DotScaled { .. } | WarpGroupDot { .. } => signature.dots(),
         // `control::flow` checks these.
         Func { .. } | Call { .. } | For | If | While | ExecuteRegion { .. } | Branch | CondBranch | Yield | Condition
-        | Return | ReduceReturn | ScanReturn => Ok(()),
+        | Return | ReduceReturn | ScanReturn | MapReturn => Ok(()),
         // These have no operands, or take any.
         Barrier { .. } | SBarrier | Fence { .. } | SWaitcnt { .. } | CounterWait { .. } | SetPrio { .. }
         | SchedBarrier { .. } | SchedGroupBarrier { .. } | SchedHint | TmaStoreWait { .. } | FenceAsyncShared { .. }
@@ -99,6 +102,14 @@ fn has_axis(ty: &Type, axis: usize) -> Verdict {
     ensure(axis < ty.rank(), || format!("names axis {axis}, which {ty} lacks"))
 }
 
+/// A part of this shape, which starts at `offsets`, ends within the whole.
+fn lies_within(part: &[usize], offsets: &[usize], whole: &[usize]) -> Verdict {
+    let fits = offsets.len() == whole.len()
+        && part.len() == whole.len()
+        && (0..whole.len()).all(|dim| offsets[dim] + part[dim] <= whole[dim]);
+    ensure(fits, || format!("cannot find {} at {offsets:?} of {}", sizes(part), sizes(whole)))
+}
+
 fn permuted(ty: &Type, order: &[usize]) -> Result<Vec<usize>, String> {
     ensure(order.iter().copied().sorted().eq(0..ty.rank()), || {
         format!("needs an order of the axes of {ty}, not {order:?}")
@@ -115,6 +126,10 @@ fn pointed(pointers: &Type, like: &Type) -> Result<Type, String> {
 impl Signature<'_> {
     fn operand(&self, index: usize) -> &Type {
         self.module.ty(self.op.operands[index])
+    }
+
+    fn ty(&self, role: Role) -> &Type {
+        self.module.ty(self.op.operand(role))
     }
 
     fn result(&self) -> &Type {
@@ -176,7 +191,7 @@ impl Signature<'_> {
             ExternElementwise { .. } | InlineAsm { .. } => Ok(()),
             Assume | CondBarrier => self.operands_are(&Type::I1),
             Assert { .. } | AssertInThread { .. } => self.operands_are(&self.operand(0).with_element(Scalar::I1)),
-            ProgramId { .. } | NumPrograms { .. } | ThreadId => same("its result", self.result(), &Type::I32),
+            ProgramId { .. } | NumPrograms { .. } | ThreadId | WarpId => same("its result", self.result(), &Type::I32),
             _ => self.has_no_rule(),
         }
     }

@@ -64,18 +64,45 @@ impl Signature<'_> {
                 self.optional(Role::Mask, &self.operand(0).with_element(Scalar::I1))
             }
             ConvertLayout | InThreadTranspose => becomes(shape()),
+            SetAutoLayout => {
+                let source = self.ty(Role::Source);
+                is("its operand", source, "in an automatic layout", source.inferred().is_some())?;
+                becomes(shape())
+            }
+            ExtractSlice { offsets } => {
+                lies_within(self.result().shape(), offsets, shape())?;
+                becomes(self.result().shape())
+            }
+            Concat => {
+                self.operands_are(self.operand(0))?;
+                let whole = self.result();
+                let is_tiled = whole.rank() == shape().len()
+                    && whole.shape().iter().zip(shape()).all(|(whole, part)| whole % part == 0)
+                    && whole.size() == self.operand(0).size() * self.op.operands.len();
+                is("its result", whole, "tiled by its operands", is_tiled)?;
+                becomes(whole.shape())
+            }
+            ScaledDowncastFp4 { axis } | ScaledDowncastFp8 { axis } => self.downcast(*axis),
+            MapElementwise { .. } => {
+                for &value in self.op.operands.iter().chain(&self.op.results) {
+                    tensor("each value", self.module.ty(value))?;
+                    self.alike("each value", self.module.ty(value))?;
+                }
+                Ok(())
+            }
             Fp4ToFp { axis } | ScaledUpcastFp4 { axis } => {
                 let (packed, result) = (self.operand(0), self.result());
                 same("its operand", packed, &packed.with_element(Scalar::I8)).and(has_axis(packed, *axis))?;
                 let mut unpacked = shape().to_vec();
                 unpacked[*axis] *= 2;
                 shaped("its result", result, &unpacked, result).and(numbers("its result", result, true))?;
-                self.scales_each_element()
+                self.scales(self.result(), *axis)
             }
             ScaledUpcastFp8 => {
                 numbers("its result", self.result(), true).and(tensor("its operand", self.operand(0)))?;
                 shaped("its operand", self.operand(0), self.result().shape(), self.operand(0))?;
-                self.scales_each_element()
+                shaped("its scales", self.ty(Role::Scale), self.result().shape(), self.ty(Role::Scale))?;
+                tensor("its scales", self.ty(Role::Scale))
             }
             UpcastMxfp { .. } => {
                 let types = [self.operand(0), self.operand(1), self.result()];
@@ -89,10 +116,37 @@ impl Signature<'_> {
         }
     }
 
-    /// An upcast's second operand, if it has one, has a scale for each element of the result.
-    fn scales_each_element(&self) -> Verdict {
-        let mut scales = self.op.operands[1..].iter().map(|&scales| self.module.ty(scales));
-        scales.try_for_each(|ty| tensor("its scales", ty).and(shaped("its scales", ty, self.result().shape(), ty)))
+    /// The op's scales, if it has any: one for each run of the elements of `scaled` along `axis`.
+    fn scales(&self, scaled: &Type, axis: usize) -> Verdict {
+        let Some(scales) = self.op.find(Role::Scale) else {
+            return Ok(());
+        };
+        let scales = self.module.ty(scales);
+        tensor("its scales", scales)?;
+        has_axis(scales, axis)?;
+        let mut wanted = scaled.shape().to_vec();
+        wanted[axis] = wanted[axis].min(scales.shape()[axis]);
+        shaped("its scales", scales, &wanted, scales)
+    }
+
+    fn downcast(&self, axis: usize) -> Verdict {
+        let source = self.ty(Role::Source);
+        let result = self.result();
+        tensor("its operand", source)?;
+        numbers("its operand", source, true)?;
+        has_axis(source, axis)?;
+        self.scales(source, axis)?;
+        same("its scales", self.ty(Role::Scale), &self.ty(Role::Scale).with_element(Scalar::I8))?;
+        let mut shape = source.shape().to_vec();
+        if matches!(self.op.kind, OpKind::ScaledDowncastFp4 { .. }) {
+            shape[axis] /= 2;
+            same("its result", result, &result.with_element(Scalar::I8))?;
+        } else {
+            let is_fp8 = matches!(result.scalar(), Some(Scalar::F8E4M3Fn | Scalar::F8E5M2));
+            is("its result", result, "in e4m3 or e5m2", is_fp8)?;
+        }
+        tensor("its result", result)?;
+        shaped("its result", result, &shape, result)
     }
 
     /// One operand of a reduction or a scan, and its result.
