@@ -56,6 +56,8 @@ pub enum DecisionId {
     Boundary,
     /// Whether the warp groups stay offset from one pipeline to the next.
     Join,
+    /// A join removes the author's barrier, and something after it touches LDS.
+    RemovedBarrier,
     /// A stage stands where Triton does not look for one.
     IgnoredMarker,
     /// A kernel has stages, but too few warps for a second group.

@@ -90,6 +90,49 @@ impl Rules {
     }
 }
 
+/// The switches of Gluon's passes. Warp pipelines came with Triton 3.7.
+#[derive(Clone, Copy, Debug)]
+pub struct GluonRules {
+    /// `loop_unroll_factor` has an effect.
+    pub unrolls: bool,
+    /// Stages outside loops make a pipeline, and a loop is joined to the pipeline after it.
+    pub has_flat_pipelines: bool,
+    /// A dependency between neighbouring stages fences their boundary. Before, it counted only a whole iteration later.
+    pub fences_neighbours: bool,
+    /// An access under an `scf.if` counts among those of its stage.
+    pub sees_nested_accesses: bool,
+    /// The first stage's priority is set before a loop that ends with a wait, too.
+    pub sets_priority_before_closing_wait: bool,
+    /// `gl.barrier()` may stand between two stages.
+    pub allows_own_barriers: bool,
+    /// A loop that begins with a wait sets its priority at the end of the body, and gets one more boundary after it.
+    pub closes_open_loops: bool,
+    /// A `sched.barrier` follows each access of a stage.
+    pub pins_accesses: bool,
+    /// Two slices of a buffer are told apart only within an iteration, and only if they are cut from the same value.
+    pub needs_same_source_of_slices: bool,
+    /// Two copies never conflict, and a relaxed load conflicts with a later copy. Before, it was the other way round.
+    pub orders_copies_after_loads: bool,
+}
+
+impl GluonRules {
+    pub fn of(version: Version) -> GluonRules {
+        use Version::*;
+        GluonRules {
+            unrolls: version >= V3_8,
+            has_flat_pipelines: version >= V3_8,
+            fences_neighbours: version >= V3_8,
+            sees_nested_accesses: version >= V3_8,
+            sets_priority_before_closing_wait: version >= V3_8,
+            allows_own_barriers: version >= V3_9,
+            closes_open_loops: version >= V3_9,
+            pins_accesses: version >= V3_9,
+            needs_same_source_of_slices: version >= V3_9,
+            orders_copies_after_loads: version >= V3_9,
+        }
+    }
+}
+
 /// The cases of [`pingpongs_on`], in words.
 pub const PINGPONG_GPUS: &str = "gfx942, and on gfx950 with async copies";
 

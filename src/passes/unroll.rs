@@ -2,6 +2,7 @@
 //!
 //! With a factor of 2, a loop of 7 trips becomes one of 3 trips that holds the body twice, and a second loop for the rest.
 
+use super::rules::GluonRules;
 use super::{Context, Decision, simplify};
 use crate::ir::{Attr, BinaryOp, ForLoop, Module, OpId, Result, Role, Value, ValueMap};
 
@@ -9,6 +10,10 @@ const FACTOR: &str = "tt.loop_unroll_factor";
 const MOST_UNROLLED_OPS: usize = 50_000;
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
+    if !GluonRules::of(cx.options.rules).unrolls {
+        cx.decide(Decision::about(None).declined(format!("Triton {} unrolls no Gluon loop", cx.options.rules)));
+        return Ok(());
+    }
     let mut has_changed = false;
     for op in module.walk().into_iter().rev() {
         let Some(for_loop) = module.for_loop(op) else { continue };

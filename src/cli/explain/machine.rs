@@ -20,6 +20,8 @@ pub struct Figures {
     not_compiled: Option<String>,
     predicted: Option<Predicted>,
     not_predicted: Option<String>,
+    /// Those of a Gluon loop.
+    stages: Vec<Stage>,
     #[serde(skip)]
     builder: Builder,
     #[serde(skip)]
@@ -65,6 +67,14 @@ struct MainLoop {
     unrolled: usize,
 }
 
+#[derive(Clone, Serialize)]
+struct Stage {
+    name: String,
+    priority: usize,
+    predicted_cycles: u64,
+    predicted_cycles_at_barrier: u64,
+}
+
 impl Figures {
     pub fn of(build: &Build) -> Figures {
         let mut figures = Figures {
@@ -75,6 +85,7 @@ impl Figures {
             not_compiled: None,
             predicted: None,
             not_predicted: None,
+            stages: Vec::new(),
             builder: build.builder,
             summary: None,
             caveat: None,
@@ -102,6 +113,15 @@ impl Figures {
                 figures.summary = Some(timeline.summary());
                 figures.caveat = timeline.caveat();
                 figures.cycles_per_mflop = timeline.cycles_per_mflop();
+                for stage in build.timed_loop().into_iter().flat_map(|timed| &timed.stages) {
+                    let time = stage.time(timeline);
+                    figures.stages.push(Stage {
+                        name: stage.name.clone(),
+                        priority: stage.priority,
+                        predicted_cycles: time.cycles.round() as u64,
+                        predicted_cycles_at_barrier: time.at_barrier.round() as u64,
+                    });
+                }
             }
             Err(reason) => figures.not_predicted = Some(reason.to_string()),
         }
@@ -160,6 +180,9 @@ impl Display for Figures {
         }
         if let Some(summary) = &self.summary {
             writeln!(f, "  {summary}")?;
+        }
+        for Stage { name, priority, predicted_cycles: cycles, predicted_cycles_at_barrier: idle } in &self.stages {
+            writeln!(f, "    stage `{name}`, priority {priority}: {cycles} cycles, then {idle} at the barrier")?;
         }
         if let Some(caveat) = &self.caveat {
             writeln!(f, "  {caveat}")?;

@@ -128,7 +128,7 @@ fn intended_arch(encoding: &Encoding) -> Option<Arch> {
         Encoding::Slice { parent, .. } | Encoding::DotOperand { parent, .. } => intended_arch(parent),
         Encoding::Mfma(mfma) => all.find(|arch| arch.family().mfma_version() == Some(mfma.version)),
         Encoding::Wmma(wmma) => all.find(|arch| arch.family().wmma_version() == Some(wmma.version)),
-        Encoding::NvidiaMma(_) | Encoding::NvmmaShared(_) => Some(Arch::Sm90),
+        Encoding::NvidiaMma(_) | Encoding::NvmmaShared(_) => all.rfind(|arch| !arch.is_amd()),
         _ => None,
     }
 }

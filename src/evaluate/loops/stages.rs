@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use crate::analysis::clusters::{Boundary, Cluster, ClusterKind, of_loop};
 use crate::codegen::object::{CodeObject, Instruction, Loop};
+use crate::evaluate::timeline::Timeline;
 use crate::evaluate::{Build, Code};
 
 #[derive(Clone, Debug)]
@@ -18,7 +19,28 @@ pub struct MachineStage {
     pub instructions: Vec<usize>,
 }
 
+/// The predicted cycles of one warp in a stage, for one iteration. Those of all stages add up to the iteration's.
+#[derive(Clone, Copy, Debug)]
+pub struct StageTime {
+    /// From the barrier before the stage until the warp reaches the next.
+    pub cycles: f64,
+    /// How long it then waits for the other warps.
+    pub at_barrier: f64,
+}
+
 impl MachineStage {
+    pub fn time(&self, timeline: &Timeline) -> StageTime {
+        let profile = &timeline.prediction.profile;
+        let instructions = self.instructions.iter().copied();
+        let barriers = instructions.clone().filter(|&index| is_barrier(&timeline.object().instructions[index]));
+        let at_barrier = profile.sum(barriers).stalled;
+        let iterations = timeline.unrolled as f64;
+        StageTime {
+            cycles: (profile.sum(instructions).cycles - at_barrier) / iterations,
+            at_barrier: at_barrier / iterations,
+        }
+    }
+
     pub fn contains(&self, instruction: usize) -> bool {
         self.instructions.binary_search(&instruction).is_ok()
     }
@@ -33,7 +55,7 @@ pub fn find(build: &Build, code: &Code, cycle: &Loop, unrolled: usize) -> Vec<Ma
     let order = object.flow_order();
     let body = cycle.body.iter().copied().sorted_by_key(|&index| order[index]).collect_vec();
 
-    let mut pieces = cut(object, &body, |it| matches!(it.mnemonic(), "s_barrier" | "s_barrier_wait"));
+    let mut pieces = cut(object, &body, is_barrier);
     let mut stages = clusters.iter().collect_vec();
     if pieces.len() != stages.len() * unrolled || stages.iter().any(|stage| stage.end == Boundary::Open) {
         stages.dedup_by_key(|cluster| cluster.name());
@@ -56,6 +78,10 @@ pub fn find(build: &Build, code: &Code, cycle: &Loop, unrolled: usize) -> Vec<Ma
         stage.instructions.sort_unstable();
     }
     found
+}
+
+fn is_barrier(instruction: &Instruction) -> bool {
+    matches!(instruction.mnemonic(), "s_barrier" | "s_barrier_wait")
 }
 
 fn staged_clusters(build: &Build) -> Option<Vec<Cluster>> {

@@ -8,10 +8,14 @@
 //!
 //! A boundary is a barrier between two `sched.barrier`s. The pass has no conditions, and checks no hazard.
 
+use itertools::Itertools;
+
 use super::fences::{Analysis, Fence};
+use super::join::Join;
 use super::{PIPELINED, SCHEDULING_WALL, Stage, WarpPipeline, inline, ops_of_stage};
-use crate::analysis::clusters::{MARKER, STAGE_END, is_marker_heeded};
+use crate::analysis::clusters::{MARKER, STAGE_END};
 use crate::ir::{Attr, BinaryOp, Fenced, IntPredicate, Module, OpId, OpKind, Place, Result, Type};
+use crate::passes::rules::GluonRules;
 use crate::passes::{Context, Decision, DecisionId, simplify};
 
 /// One warp for each SIMD of a compute unit.
@@ -21,11 +25,14 @@ const FENCED_BARRIER: OpKind = OpKind::Barrier { fenced: Fenced::Local };
 const KEEPS_ACCESSES_IN_ORDER: OpKind = OpKind::SchedBarrier { mask: 1 };
 
 /// A pipeline, with all that is decided about it before the module changes.
-struct Conversion {
-    pipeline: WarpPipeline,
-    fences: Vec<Fence>,
-    /// Whether the warp groups come from the loop before it still a stage apart.
-    is_joined: bool,
+pub(super) struct Conversion {
+    pub pipeline: WarpPipeline,
+    pub fences: Vec<Fence>,
+    pub rules: GluonRules,
+    /// With one, the warp groups come from the loop before it still a stage apart.
+    join_before: Option<Join>,
+    /// Whether it is left to the next pipeline to bring the warp groups together again.
+    stays_offset: bool,
 }
 
 pub fn convert(module: &mut Module, cx: &mut Context) -> Result<()> {
@@ -34,22 +41,29 @@ pub fn convert(module: &mut Module, cx: &mut Context) -> Result<()> {
     if pipelines.is_empty() {
         return Ok(());
     }
-    let analysis = Analysis::new(module)?;
-    let mut conversions: Vec<Conversion> = Vec::new();
-    let mut joins = Vec::new();
-    for pipeline in pipelines {
-        let mut conversion = Conversion { fences: analysis.fences(&pipeline), pipeline, is_joined: false };
-        let join = conversions.last().and_then(|before| decide_join(module, &analysis, before, &conversion));
-        conversion.is_joined = join.as_ref().is_some_and(Decision::all_held);
-        joins.push(join);
-        conversions.push(conversion);
+    let rules = GluonRules::of(cx.options.rules);
+    if !rules.allows_own_barriers {
+        refuse_own_barriers(module, &pipelines, cx)?;
     }
-    for (index, (conversion, join)) in conversions.iter().zip(joins).enumerate() {
-        let stays_offset = conversions.get(index + 1).is_some_and(|next| next.is_joined);
-        if let Some(join) = join {
-            cx.decide(join);
+    let analysis = Analysis::new(module, rules)?;
+    let mut conversions: Vec<Conversion> = Vec::new();
+    for pipeline in pipelines {
+        let fences = analysis.fences(&pipeline);
+        conversions.push(Conversion { pipeline, fences, rules, join_before: None, stays_offset: false });
+    }
+    let mut decisions: Vec<Vec<Decision>> = vec![Vec::new(); conversions.len()];
+    let top_level = conversions.iter().positions(|it| it.pipeline.is_at_top_level(module)).collect_vec();
+    for (first, next) in top_level.into_iter().tuple_windows() {
+        let Some(join) = Join::between(module, &conversions[first], &conversions[next]) else { continue };
+        decisions[next] = join.decide(module, &analysis, &conversions[first], &conversions[next]);
+        if decisions[next][0].all_held() {
+            conversions[first].stays_offset = true;
+            conversions[next].join_before = Some(join);
         }
-        conversion.apply(module, cx, stays_offset);
+    }
+    for (conversion, decisions) in conversions.iter().zip(decisions) {
+        decisions.into_iter().for_each(|decision| cx.decide(decision));
+        conversion.apply(module, cx);
     }
     Ok(())
 }
@@ -64,64 +78,42 @@ pub fn convert_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
     Ok(())
 }
 
+fn refuse_own_barriers(module: &Module, pipelines: &[WarpPipeline], cx: &Context) -> Result<()> {
+    let in_loops = pipelines.iter().filter(|pipeline| pipeline.for_loop.is_some());
+    for op in in_loops.flat_map(|pipeline| &pipeline.stages).filter_map(|stage| stage.own_barrier) {
+        if matches!(module[op].kind, OpKind::Barrier { .. }) {
+            let message = format!(
+                "unexpected op inside pipelined_for body: Triton {} allows only waits between stages",
+                cx.options.rules
+            );
+            return Err(module.error(op, message));
+        }
+    }
+    Ok(())
+}
+
+/// Any marker that is left is one that the first pass did not look at.
 fn warn_of_ignored_markers(module: &Module, cx: &mut Context) {
     for op in module.walk() {
         let (Some(label), Some(parent)) = (module[op].attrs.str(MARKER), module.parent(op)) else { continue };
-        if !is_marker_heeded(module, op) {
-            let construct = if module[parent].kind == OpKind::While { "a `while` loop" } else { "an `if`" };
-            cx.decide(Decision::new(DecisionId::IgnoredMarker, op).warning(format!(
-                "Triton ignores the stage `{label}`, which stands in {construct}: it gets no barrier and no priority. \
-                 A stage must stand directly in a `for` loop or in the kernel"
-            )));
-        }
+        let place = match module[parent].kind {
+            OpKind::While => "in a `while` loop",
+            OpKind::If => "in an `if`",
+            _ => "outside any loop",
+        };
+        cx.decide(Decision::new(DecisionId::IgnoredMarker, op).warning(format!(
+            "Triton {} ignores the stage `{label}`, which stands {place}: it gets no barrier and no priority. \
+             Put it directly in a `for` loop",
+            cx.options.rules
+        )));
     }
-}
-
-/// `None` unless the first is a loop at the function's top level, and nothing stands between the two.
-fn decide_join(module: &Module, analysis: &Analysis, first: &Conversion, next: &Conversion) -> Option<Decision> {
-    let for_loop = first.pipeline.for_loop?;
-    let is_top_level = matches!(module[module.parent(for_loop)?].kind, OpKind::Func { .. });
-    let follower = module[module.block_of(for_loop)].ops()[module.position(for_loop) + 1];
-    if !is_top_level || follower != next.pipeline.first_op() {
-        return None;
-    }
-    let mut decision = Decision::new(DecisionId::Join, for_loop);
-    decision.require(true, "another pipeline follows the loop at once");
-    decision.require(!first.pipeline.opens_with_barrier, "the loop does not begin with a wait or a barrier");
-    let mut fenced = first.fenced_barriers(module);
-    fenced.push(fenced[0]);
-    fenced.extend(&next.fenced_barriers(module)[1..]);
-    match analysis.unfenced_between(&first.pipeline, &next.pipeline, &fenced) {
-        Some(dependency) => decision.require(false, format!("no fence lies in between where {dependency}")),
-        None => decision.require(true, "each LDS dependency from one to the other crosses a fence"),
-    };
-    if !decision.all_held() {
-        return Some(decision.declined("the warp groups meet between two pipelines"));
-    }
-    if let Some(dependency) = analysis.between(first.pipeline.stage_before(0), &next.pipeline.stages[0]) {
-        decision.note(format!("{dependency}, at the same time: a fence does not order the two warp groups"));
-    }
-    Some(decision.applied("joined to the next pipeline: the warp groups stay a stage apart"))
 }
 
 impl Conversion {
-    /// For each boundary, whether its op is a fenced barrier. A wait gets its own only later.
-    fn fenced_barriers(&self, module: &Module) -> Vec<bool> {
-        let mut fenced = Vec::new();
-        for (stage, fence) in self.pipeline.stages.iter().zip(&self.fences) {
-            fenced.push(match stage.own_barrier {
-                Some(op) => matches!(module[op].kind, OpKind::Barrier { fenced } if fenced != Fenced::None),
-                None => fence.cause.is_some(),
-            });
-        }
-        fenced
-    }
-
-    /// With `stays_offset`, the next pipeline brings the warp groups together again.
-    fn apply(&self, module: &mut Module, cx: &mut Context, stays_offset: bool) {
+    fn apply(&self, module: &mut Module, cx: &mut Context) {
         let pipeline = &self.pipeline;
         let warp_size = cx.options.arch.warp_size();
-        let last_op = self.offset_groups(module, warp_size, stays_offset);
+        let last_op = self.offset_groups(module, warp_size);
         self.report_offset(module, cx);
         let count = pipeline.stages.len();
         for index in 1..count {
@@ -138,7 +130,7 @@ impl Conversion {
         }
         for stage in &pipeline.stages {
             for op in ops_of_stage(module, stage.region).to_vec() {
-                if accesses_memory(module, op) {
+                if self.rules.pins_accesses && accesses_memory(module, op) {
                     module.after(op).effect(KEEPS_ACCESSES_IN_ORDER, &[]);
                 }
             }
@@ -147,14 +139,19 @@ impl Conversion {
     }
 
     /// Adds what stands before and after the pipeline. Returns the last of those ops.
-    fn offset_groups(&self, module: &mut Module, warp_size: usize, stays_offset: bool) -> OpId {
+    fn offset_groups(&self, module: &mut Module, warp_size: usize) -> OpId {
+        let is_joined = self.join_before.is_some();
+        let stays_offset = self.stays_offset;
+        if let Some(Join::AtBarrier(barrier)) = self.join_before {
+            module.erase(barrier);
+        }
         let priority = self.pipeline.priority_of(0);
         let mut builder = module.before(self.pipeline.first_op());
-        if !self.is_joined {
+        if self.join_before != Some(Join::Direct) {
             builder.effect(FENCED_BARRIER, &[]);
         }
         let mut is_first_group = None;
-        if !self.is_joined || !stays_offset {
+        if !is_joined || !stays_offset {
             let thread = builder.value(OpKind::ThreadId, &[], Type::I32);
             let zero = builder.int(0, Type::I32);
             let group_threads = builder.int((GROUP_WARPS * warp_size) as i64, Type::I32);
@@ -162,12 +159,14 @@ impl Conversion {
             if !stays_offset {
                 is_first_group = Some(builder.compare(IntPredicate::Eq, group, zero));
             }
-            if !self.is_joined {
+            if !is_joined {
                 let is_later_group = builder.compare(IntPredicate::Ne, group, zero);
                 builder.effect(OpKind::CondBarrier, &[is_later_group]);
             }
         }
-        if let Some(priority) = priority {
+        if let Some(priority) = priority
+            && self.sets_first_priority()
+        {
             builder.effect(OpKind::SetPrio { priority }, &[]);
         }
 
@@ -180,6 +179,14 @@ impl Conversion {
             last_op = builder.effect(OpKind::CondBarrier, &[is_first_group]);
         }
         last_op
+    }
+
+    /// Whether the first stage's priority is set before the pipeline.
+    fn sets_first_priority(&self) -> bool {
+        if self.pipeline.opens_with_barrier {
+            return self.rules.closes_open_loops;
+        }
+        self.pipeline.stages[0].own_barrier.is_none() || self.rules.sets_priority_before_closing_wait
     }
 
     /// The boundary before stage `index`, at `place` unless the author's own op stands there. Returns its barrier.
@@ -202,13 +209,16 @@ impl Conversion {
         let (true, Some(own)) = (self.pipeline.opens_with_barrier, self.pipeline.stages[0].own_barrier) else {
             return self.add_boundary(module, 0, Place::Before(terminator));
         };
-        surround_with_walls(module, own);
+        let wall = surround_with_walls(module, own);
         if let Some(priority) = self.pipeline.priority_of(0) {
-            module.before(terminator).effect(OpKind::SetPrio { priority }, &[]);
+            let place = if self.rules.closes_open_loops { terminator } else { wall };
+            module.before(place).effect(OpKind::SetPrio { priority }, &[]);
         }
         mark_end(module, terminator, self.pipeline.stage_before(0));
-        let after_loop = module.after(for_loop).effect(self.barrier_kind(0), &[]);
-        surround_with_walls(module, after_loop);
+        if self.rules.closes_open_loops {
+            let after_loop = module.after(for_loop).effect(self.barrier_kind(0), &[]);
+            surround_with_walls(module, after_loop);
+        }
         own
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{EMPTY, PIPELINED, SCHEDULING_WALL, ops_of_stage, stands_between_stages, top_level_blocks};
 use crate::analysis::clusters::{Activity, MARKER, PRIORITY, STAGE, describe, stage_priority};
 use crate::ir::{Attr, Module, OpId, OpKind, Place, Result, Type, Value};
+use crate::passes::rules::GluonRules;
 use crate::passes::{Context, Decision, DecisionId};
 use crate::text::counted;
 
@@ -31,7 +32,7 @@ pub fn cut(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     for block in top_level_blocks(module) {
         let ops = module[block].ops().to_vec();
-        if ops.iter().any(|&op| is_marker(module, op)) {
+        if GluonRules::of(cx.options.rules).has_flat_pipelines && ops.iter().any(|&op| is_marker(module, op)) {
             cx.decide(cut_flat(module, &ops)?);
             has_pipeline = true;
         }
@@ -162,7 +163,8 @@ fn describe_piece(module: &Module, piece: &Piece) -> String {
     format!("{text}: {members}")
 }
 
-/// The region yields each value that is used outside it, in the order of their definitions.
+/// The region yields each value that is used outside it, in the order of their definitions. Triton takes a use in an
+/// `scf.if` of the stage for one outside, so such a value is yielded too, to nobody.
 fn make_region(module: &mut Module, mut piece: Piece) -> OpId {
     if let (Some(marker), true) = (piece.marker, piece.ops.is_empty()) {
         let filler = module.before(marker).effect(SCHEDULING_WALL, &[]);
@@ -170,10 +172,10 @@ fn make_region(module: &mut Module, mut piece: Piece) -> OpId {
         piece.ops.push(filler);
     }
     let mut members: FxHashSet<OpId> = piece.ops.iter().copied().collect();
-    members.extend(piece.ops.iter().flat_map(|&op| module.walk_inside(op)));
     let uses = module.uses();
     let mut yielded: Vec<Value> = piece.ops.iter().flat_map(|&op| module[op].results.clone()).collect();
     yielded.retain(|&value| uses[value].iter().any(|usage| !members.contains(&usage.op)));
+    members.extend(piece.ops.iter().flat_map(|&op| module.walk_inside(op)));
 
     let types = yielded.iter().map(|&value| module.ty(value).clone()).collect();
     let origin = piece.marker.unwrap_or(piece.ops[0]);

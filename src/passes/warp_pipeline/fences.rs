@@ -13,7 +13,8 @@ use std::sync::Arc;
 
 use super::{Stage, WarpPipeline};
 use crate::analysis::lds::{Aliases, Plan};
-use crate::ir::{Module, OpId, OpKind, Result, Role, Value};
+use crate::ir::{Module, Op, OpId, OpKind, Result, Role, Value};
+use crate::passes::rules::GluonRules;
 
 /// Gluon's `load_shared_relaxed` leaves the order of copy and read to the author's waits.
 const SYNCED_BY_WAIT: &str = "ttg.amdg.syncedViaAsyncWait";
@@ -50,11 +51,12 @@ pub struct Analysis<'m> {
     module: &'m Module,
     plan: Plan,
     aliases: Aliases,
+    rules: GluonRules,
 }
 
 impl<'m> Analysis<'m> {
-    pub fn new(module: &'m Module) -> Result<Analysis<'m>> {
-        Ok(Analysis { module, plan: Plan::of(module)?, aliases: Aliases::of(module) })
+    pub fn new(module: &'m Module, rules: GluonRules) -> Result<Analysis<'m>> {
+        Ok(Analysis { module, plan: Plan::of(module)?, aliases: Aliases::of(module), rules })
     }
 
     /// One for each boundary; boundary `i` is the one before stage `i`.
@@ -62,7 +64,8 @@ impl<'m> Analysis<'m> {
         let count = pipeline.stages.len();
         let accesses: Vec<Vec<Access>> = pipeline.stages.iter().map(|stage| self.accesses(stage)).collect();
         let mut fences = vec![Fence::default(); count];
-        for distance in 1..=count {
+        let nearest = if self.rules.fences_neighbours { 1 } else { 2 };
+        for distance in nearest..nearest + count {
             for earlier in 0..count {
                 // Positions from `count` on are in the next iteration.
                 let later = earlier + distance;
@@ -70,8 +73,7 @@ impl<'m> Analysis<'m> {
                     break;
                 }
                 let stages = [earlier, later % count].map(|index| (&pipeline.stages[index], &accesses[index][..]));
-                let Some(mut dependency) = self.dependency(stages[0], stages[1]) else { continue };
-                dependency.is_in_next_iteration = later >= count;
+                let Some(dependency) = self.dependency(stages[0], stages[1], later >= count) else { continue };
                 let chosen = chosen_boundary(earlier, later);
                 let existing = (earlier + 1..=chosen).find(|boundary| fences[boundary % count].cause.is_some());
                 let serving = existing.unwrap_or(chosen) % count;
@@ -100,12 +102,15 @@ impl<'m> Analysis<'m> {
     }
 
     pub fn between(&self, earlier: &Stage, later: &Stage) -> Option<Dependency> {
-        self.dependency((earlier, &self.accesses(earlier)), (later, &self.accesses(later)))
+        self.dependency((earlier, &self.accesses(earlier)), (later, &self.accesses(later)), false)
     }
 
     fn accesses(&self, stage: &Stage) -> Vec<Access> {
         let mut accesses = Vec::new();
         for op in self.module.walk_inside(stage.region) {
+            if !self.rules.sees_nested_accesses && self.module.parent(op) != Some(stage.region) {
+                continue;
+            }
             let read = self.module.lds_read(op).into_iter().map(|view| (view, false));
             let written = self.module.lds_written(op).map(|view| (view, true));
             for (view, writes) in read.chain(written) {
@@ -118,30 +123,46 @@ impl<'m> Analysis<'m> {
         accesses
     }
 
-    fn dependency(&self, earlier: (&Stage, &[Access]), later: (&Stage, &[Access])) -> Option<Dependency> {
-        let (one, other) = itertools::iproduct!(earlier.1, later.1).find(|(one, other)| self.conflict(one, other))?;
+    fn dependency(
+        &self,
+        earlier: (&Stage, &[Access]),
+        later: (&Stage, &[Access]),
+        is_in_next_iteration: bool,
+    ) -> Option<Dependency> {
+        let parts_slices = !is_in_next_iteration || !self.rules.needs_same_source_of_slices;
+        let (one, other) =
+            itertools::iproduct!(earlier.1, later.1).find(|(one, other)| self.conflict(one, other, parts_slices))?;
         Some(Dependency {
             earlier: earlier.0.name.clone(),
             later: later.0.name.clone(),
             verbs: [one, other].map(|access| if access.writes { "writes" } else { "reads" }),
             buffers: [one, other].map(|access| buffer_name(self.module, access.allocation)),
-            is_in_next_iteration: false,
+            is_in_next_iteration,
         })
     }
 
-    /// Triton tells apart two slices of a buffer, but not two of its slots.
-    fn conflict(&self, earlier: &Access, later: &Access) -> bool {
+    /// With `parts_slices` Triton tells apart two slices of a buffer, but never two of its slots.
+    fn conflict(&self, earlier: &Access, later: &Access, parts_slices: bool) -> bool {
         let share_bytes = earlier.bytes.start < later.bytes.end && later.bytes.start < earlier.bytes.end;
         (earlier.writes || later.writes)
             && share_bytes
             && !self.is_left_to_waits(earlier.op, later.op)
-            && !(earlier.allocation == later.allocation && self.are_disjoint_slices(earlier.view, later.view))
+            && !(parts_slices
+                && earlier.allocation == later.allocation
+                && self.are_disjoint_slices(earlier.view, later.view))
     }
 
     fn is_left_to_waits(&self, earlier: OpId, later: OpId) -> bool {
-        let later = &self.module[later];
-        let is_relaxed = later.attrs.int(SYNCED_BY_WAIT) == Some(1) || later.optional(Role::Token).is_some();
-        self.module[earlier].kind.is_copy() && (later.kind.is_copy() || is_relaxed)
+        let (earlier, later) = (&self.module[earlier], &self.module[later]);
+        let is_relaxed = |op: &Op| op.attrs.int(SYNCED_BY_WAIT) == Some(1) || op.optional(Role::Token).is_some();
+        if earlier.kind.is_copy() && is_relaxed(later) {
+            return true;
+        }
+        if self.rules.orders_copies_after_loads {
+            earlier.kind.is_copy() && later.kind.is_copy()
+        } else {
+            is_relaxed(earlier) && later.kind.is_copy()
+        }
     }
 
     fn are_disjoint_slices(&self, one: Value, other: Value) -> bool {
@@ -151,8 +172,12 @@ impl<'m> Analysis<'m> {
         else {
             return false;
         };
+        let source_of = |slice: Value| module.defining_op(slice).map(|op| module[op].buffer());
+        if self.rules.needs_same_source_of_slices && source_of(one) != source_of(other) {
+            return false;
+        }
         let is_of_whole_buffer = |slice: Value| {
-            let source = module.defining_op(slice).and_then(|op| module.ty(module[op].buffer()).as_memdesc());
+            let source = source_of(slice).and_then(|source| module.ty(source).as_memdesc());
             source.is_some_and(|source| source.alloc_shape.ends_with(&source.shape))
         };
         if !is_of_whole_buffer(one)

@@ -7,6 +7,7 @@ mod change;
 mod convert;
 mod cut;
 mod fences;
+mod join;
 
 use std::sync::Arc;
 
@@ -181,6 +182,10 @@ impl WarpPipeline {
     /// The first op of the pipeline in the block that holds it.
     fn first_op(&self) -> OpId {
         self.for_loop.unwrap_or(self.stages[0].region)
+    }
+
+    fn is_at_top_level(&self, module: &Module) -> bool {
+        module.parent(self.first_op()).is_some_and(|parent| matches!(module[parent].kind, OpKind::Func { .. }))
     }
 
     fn last_op(&self) -> OpId {

@@ -200,6 +200,9 @@ impl Painter<'_> {
         if cluster.priority > 0 {
             self.append(&mut rows, plain(format!(" prio {}", cluster.priority), theme.style(Role::Sync)));
         }
+        if let Some(cycles) = self.predicted_cycles(cluster) {
+            self.append(&mut rows, plain(format!(" {cycles:.0} cycles predicted"), theme.style(Role::Dim)));
+        }
         let arithmetic = hidden.iter().filter(|label| self.is_arithmetic(label.op)).count();
         if arithmetic > 0 {
             self.append(&mut rows, plain(format!(" +{arithmetic} vector ops"), theme.style(Role::Dim)));
@@ -208,6 +211,20 @@ impl Painter<'_> {
             rows.iter_mut().flatten().for_each(|piece| piece.span.style = theme.style(Role::Border));
         }
         rows
+    }
+
+    /// For a stage of the timed loop, up to the barrier that ends it. Earlier steps have other machine code.
+    fn predicted_cycles(&self, cluster: &Cluster) -> Option<f64> {
+        let here = self.cx.step_ref;
+        if cluster.stage.is_none()
+            || here.index < here.variant.schedule_index()
+            || here.main_loop() != Some(self.clusters.op)
+        {
+            return None;
+        }
+        let timed = self.cx.build().code().value()?.timed_loop.as_ref()?;
+        let stage = timed.stages.iter().find(|stage| stage.name == cluster.name())?;
+        Some(stage.time(self.cx.timeline().ok()?).cycles)
     }
 
     /// Whether it computes on a tensor of floats, as a softmax does.

@@ -1,0 +1,62 @@
+#blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 64], warpsPerCTA = [8, 1], order = [1, 0]}>
+#shared = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [1, 0]}>
+#smem = #ttg.shared_memory
+module attributes {"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 8 : i32, ttg.target = "hip:gfx950", "ttg.threads-per-warp" = 64 : i32, "ttg.total-num-warps" = 8 : i32} {
+  tt.func public @k(%arg0: !tt.ptr<i32> {tt.divisibility = 16 : i32, tt.pointer_range = 32 : i32}, %arg1: !tt.ptr<i32> {tt.divisibility = 16 : i32, tt.pointer_range = 32 : i32}, %arg2: i32) attributes {noinline = false} {
+    %c256_i32 = arith.constant 256 : i32
+    %cst = arith.constant dense<7> : tensor<8x64xi32, #blocked>
+    %c1_i32 = arith.constant 1 : i32
+    %c0_i32 = arith.constant 0 : i32
+    %cst_0 = arith.constant dense<64> : tensor<8x1xi32, #blocked>
+    %0 = tt.make_range {end = 8 : i32, start = 0 : i32} : tensor<8xi32, #ttg.slice<{dim = 1, parent = #blocked}>>
+    %1 = tt.expand_dims %0 {axis = 1 : i32} : tensor<8xi32, #ttg.slice<{dim = 1, parent = #blocked}>> -> tensor<8x1xi32, #blocked>
+    %2 = arith.muli %1, %cst_0 : tensor<8x1xi32, #blocked>
+    %3 = tt.make_range {end = 64 : i32, start = 0 : i32} : tensor<64xi32, #ttg.slice<{dim = 0, parent = #blocked}>>
+    %4 = tt.expand_dims %3 {axis = 0 : i32} : tensor<64xi32, #ttg.slice<{dim = 0, parent = #blocked}>> -> tensor<1x64xi32, #blocked>
+    %5 = tt.broadcast %2 : tensor<8x1xi32, #blocked> -> tensor<8x64xi32, #blocked>
+    %6 = tt.broadcast %4 : tensor<1x64xi32, #blocked> -> tensor<8x64xi32, #blocked>
+    %7 = arith.addi %5, %6 : tensor<8x64xi32, #blocked>
+    %8 = ttg.local_alloc : () -> !ttg.memdesc<8x64xi32, #shared, #smem, mutable>
+    %9 = tt.splat %arg0 : !tt.ptr<i32> -> tensor<8x64x!tt.ptr<i32>, #blocked>
+    %10 = tt.addptr %9, %7 : tensor<8x64x!tt.ptr<i32>, #blocked>, tensor<8x64xi32, #blocked>
+    %11 = tt.load %10 : tensor<8x64x!tt.ptr<i32>, #blocked>
+    ttg.barrier local
+    %12 = rocdl.workitem.id.x : i32
+    %13 = arith.divsi %12, %c256_i32 : i32
+    %14 = arith.cmpi ne, %13, %c0_i32 : i32
+    amdg.cond_barrier %14
+    %15 = scf.for %arg3 = %c0_i32 to %arg2 step %c1_i32 iter_args(%arg4 = %11) -> (tensor<8x64xi32, #blocked>)  : i32 {
+      %24 = arith.muli %arg4, %cst : tensor<8x64xi32, #blocked>
+      rocdl.sched.barrier none
+      rocdl.s.barrier
+      rocdl.sched.barrier none
+      %25 = arith.muli %24, %cst : tensor<8x64xi32, #blocked>
+      rocdl.sched.barrier none
+      rocdl.s.barrier
+      rocdl.sched.barrier none
+      scf.yield %25 : tensor<8x64xi32, #blocked>
+    }
+    %16 = ttg.local_load %8 : !ttg.memdesc<8x64xi32, #shared, #smem, mutable> -> tensor<8x64xi32, #blocked>
+    %17 = arith.xori %15, %16 : tensor<8x64xi32, #blocked>
+    ttg.barrier local
+    %18 = rocdl.workitem.id.x : i32
+    %19 = arith.divsi %18, %c256_i32 : i32
+    %20 = arith.cmpi eq, %19, %c0_i32 : i32
+    %21 = scf.for %arg3 = %c0_i32 to %arg2 step %c1_i32 iter_args(%arg4 = %17) -> (tensor<8x64xi32, #blocked>)  : i32 {
+      %24 = arith.muli %arg4, %cst : tensor<8x64xi32, #blocked>
+      rocdl.sched.barrier none
+      rocdl.s.barrier
+      rocdl.sched.barrier none
+      %25 = arith.muli %24, %cst : tensor<8x64xi32, #blocked>
+      rocdl.sched.barrier none
+      rocdl.s.barrier
+      rocdl.sched.barrier none
+      scf.yield %25 : tensor<8x64xi32, #blocked>
+    }
+    amdg.cond_barrier %20
+    %22 = tt.splat %arg1 : !tt.ptr<i32> -> tensor<8x64x!tt.ptr<i32>, #blocked>
+    %23 = tt.addptr %22, %7 : tensor<8x64x!tt.ptr<i32>, #blocked>, tensor<8x64xi32, #blocked>
+    tt.store %23, %21 : tensor<8x64x!tt.ptr<i32>, #blocked>
+    tt.return
+  }
+}
