@@ -2,13 +2,17 @@
 export PATH := $(PATH):$(HOME)/.cargo/bin
 CARGO := scripts/with-llvm cargo
 
-.PHONY: run test lint book bench install setup
+.PHONY: run test test-python lint book bench install setup
 
 run: setup
 	$(CARGO) run --release --locked -- sample:four-cluster
 
 test: setup
 	$(CARGO) test --locked
+
+test-python: setup
+	$(CARGO) build --locked
+	scripts/test-python
 
 lint: setup
 	cargo fmt --check

@@ -14,6 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   wavepong capture matmul.py -o captured
   wavepong capture bench.py --arch gfx950 --python .venv/bin/python -o captured -- --size 8192
+  wavepong capture matmul.py --plan best.plan.json -o planned
   wavepong check captured --all
 
 Exit status: 0 the script ran to its end, 2 it did not. What was captured stays.";
@@ -29,6 +30,12 @@ pub struct Args {
     /// The GPU to emulate [default: gfx942; on a machine with a GPU, launches run there and are only recorded]
     #[arg(long, value_parser = parse_arch)]
     arch: Option<Arch>,
+    /// Have Triton compile each kernel with this plan. Where it does not fit or would race, Triton's schedule is used
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Have Triton compile each kernel with its races mended
+    #[arg(long)]
+    mend: bool,
     /// The most steps that one workgroup may take [default: 25000000]
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
@@ -59,13 +66,18 @@ impl ScriptArgs {
 
     pub fn script(&self, path: PathBuf, arch: Option<Arch>) -> Script {
         let python = Python::new(self.python.as_deref());
-        Script { path, python, arguments: self.arguments.clone(), arch, max_steps: None }
+        Script { path, python, arguments: self.arguments.clone(), arch, max_steps: None, plan: None, mend: false }
     }
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let folder = &args.output;
-    let script = Script { max_steps: args.max_steps, ..args.script_args.script(args.script, args.arch) };
+    let script = Script {
+        max_steps: args.max_steps,
+        plan: args.plan,
+        mend: args.mend,
+        ..args.script_args.script(args.script, args.arch)
+    };
     script.path.metadata().with_context(|| format!("cannot read {}", script.path.display()))?;
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     script.capture(folder)?;

@@ -10,7 +10,7 @@ use clap::{ArgGroup, Parser};
 use super::execution::{RunArgs, with_progress};
 use super::kernel::KernelArgs;
 use super::output;
-use crate::evaluate::{Build, Workload};
+use crate::evaluate::{Build, Builder, Evaluation, Workload};
 use crate::export::{self, CacheEntry, Outgoing, Problem, Races, Variant};
 use crate::input::{Input, Kernel, Log, Settings};
 
@@ -18,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   wavepong export gemm.ttir --launch launch.json -o to-gpu
   wavepong export sample:four-cluster --versus-options='--pingpong off' -o to-gpu
+  wavepong export captured --pick 1 --build triton -o to-gpu
   wavepong export gemm.ttir --versus gemm.hsaco -o to-gpu
   wavepong export tuned.ttgir --into ~/.triton/cache/KEY
   wavepong export --restore ~/.triton/cache/KEY";
@@ -34,6 +35,9 @@ pub struct Args {
     /// Bring back the original of an entry that --into patched
     #[arg(long, value_name = "CACHE_ENTRY", group = "destination", conflicts_with_all = ["path", "gemm", "launch"])]
     restore: Option<PathBuf>,
+    /// Whose build the launcher runs [default: wavepong]
+    #[arg(long, value_enum, conflicts_with_all = ["into", "restore"])]
+    build: Option<Builder>,
     /// A second variant to time against the first: another kernel, or an HSACO of the same one
     #[arg(long, value_name = "KERNEL", conflicts_with_all = ["into", "restore"])]
     versus: Option<PathBuf>,
@@ -101,19 +105,32 @@ fn build(args: &Args, kernel: &Kernel, other: Option<&Kernel>) -> Result<(Varian
     Ok((variant, workload))
 }
 
+/// Triton's build of a kernel, checked. Machine code cannot be mended.
+fn tritons_build(args: &Args, kernel: &Kernel) -> Result<(Variant, Arc<Workload>)> {
+    let Evaluation { triton, workload, .. } = Evaluation::of_kernel(kernel, args.run.request(kernel)?)?;
+    let build = triton.context("there is no HSACO that Triton built with these options beside it")?;
+    let description = format!("Triton's build of {}", kernel.name);
+    let variant = with_progress(&workload.monitor, || Variant::of_file(&build, &kernel.module, description))?;
+    variant.admit(Races::allowed_if(args.allow_races))?.iter().for_each(output::warn);
+    Ok((variant, workload))
+}
+
 fn variants(args: &Args) -> Result<Vec<(Variant, Problem)>> {
-    let solved = |kernel: &Kernel, other: Option<&Kernel>| {
-        let (variant, workload) = build(args, kernel, other)?;
+    let solved = |builder: Option<Builder>, kernel: &Kernel, other: Option<&Kernel>| {
+        let (variant, workload) = match builder {
+            Some(Builder::Triton) => tritons_build(args, kernel)?,
+            _ => build(args, kernel, other)?,
+        };
         anyhow::Ok((variant, Problem::solve(&workload)?, workload))
     };
     let first = args.kernel.kernel()?;
     match second_kernel(args)?.map(|second| second.open()).transpose()? {
         None => {
-            let (variant, problem, _) = solved(&first, None)?;
+            let (variant, problem, _) = solved(args.build, &first, None)?;
             Ok(vec![(variant, problem)])
         }
         Some(Input::Binary(binary)) => {
-            let (ours, problem, workload) = solved(&first, None)?;
+            let (ours, problem, workload) = solved(args.build, &first, None)?;
             let build = Build::of_binary(&binary, &workload);
             let path = binary.path.display();
             let fit = ours.check_replaces(&build.code()?.artifact);
@@ -125,8 +142,8 @@ fn variants(args: &Args) -> Result<Vec<(Variant, Problem)>> {
         }
         Some(input) => {
             let second = KernelArgs::only_kernel(input, Log::last_ttgir)?;
-            let (one, one_problem, _) = solved(&first, Some(&second))?;
-            let (other, other_problem, _) = solved(&second, Some(&first)).context("the second variant")?;
+            let (one, one_problem, _) = solved(args.build, &first, Some(&second))?;
+            let (other, other_problem, _) = solved(None, &second, Some(&first)).context("the second variant")?;
             Ok(vec![(one, one_problem), (other, other_problem)])
         }
     }

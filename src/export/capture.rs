@@ -10,13 +10,16 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::write::{NamedFile, link_to_twin, write_all};
 use crate::input::launch::{Captured, encode_npy};
-use crate::input::{listing, read_bytes};
+use crate::input::{Metadata, listing, read_bytes};
 use crate::sim::launch::{ArgumentValue, Buffer, Launch};
 use crate::sim::memory::Memory;
 use crate::text::file_stem;
 
 /// Smaller arrays are never shared, so that they can be edited one launch at a time.
 const SHARED_BYTES: usize = 1 << 20;
+
+/// The Python package sets it in the metadata of a kernel whose schedule it has changed.
+const RESCHEDULED_FIELD: &str = "wavepong_rescheduled";
 
 /// Writes the launches of one run of a script.
 #[derive(Default)]
@@ -35,9 +38,14 @@ impl CaptureWriter {
         launch: Option<(&Launch, Captured)>,
     ) -> Result<PathBuf> {
         let stem = kernel.file_stem().unwrap_or_default().to_string_lossy();
+        // The IR from before a plan or a mend would open with Triton's own schedule, which is not the one that ran.
+        let is_rescheduled = Metadata::beside(kernel)?.fields.contains_key(RESCHEDULED_FIELD);
         let mut files = Vec::new();
         for path in listing(kernel.parent().unwrap_or(kernel))? {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if is_rescheduled && [".source", ".ttir", ".glir"].iter().any(|ending| name.ends_with(ending)) {
+                continue;
+            }
             // The group file is left behind: it would send Triton to the cache that this is a copy of.
             if name.starts_with(&format!("{stem}.")) && path.is_file() && !name.ends_with(".launch.json") {
                 files.push((name.into_owned(), read_bytes(&path)?));

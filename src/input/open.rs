@@ -35,7 +35,8 @@ pub struct Entry {
     path: PathBuf,
     flags: Settings,
     content: Content,
-    script: Option<Arc<ScriptRun>>,
+    /// The run of a script that launched it.
+    pub script: Option<Arc<ScriptRun>>,
 }
 
 #[derive(Clone, Debug)]

@@ -5,6 +5,9 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
@@ -15,6 +18,8 @@ use super::{Input, Settings, listing};
 use crate::codegen::spawn_tied;
 use crate::target::Arch;
 
+const POLL_EVERY: Duration = Duration::from_millis(20);
+
 #[derive(Clone, Debug)]
 pub struct Script {
     pub path: PathBuf,
@@ -23,6 +28,10 @@ pub struct Script {
     /// The GPU to emulate. Without one, a real GPU is used if there is any.
     pub arch: Option<Arch>,
     pub max_steps: Option<u64>,
+    /// A plan to apply inside Triton's compile.
+    pub plan: Option<PathBuf>,
+    /// Whether races are mended there.
+    pub mend: bool,
 }
 
 /// One run of a script. Its launches lie in a temporary folder for as long as a kernel refers to it.
@@ -97,6 +106,12 @@ impl Script {
         if let Some(steps) = self.max_steps {
             command.args(["--max-steps", &steps.to_string()]);
         }
+        if let Some(plan) = &self.plan {
+            command.arg("--plan").arg(std::path::absolute(plan)?);
+        }
+        if self.mend {
+            command.arg("--mend");
+        }
         if sums_up {
             command.arg("--summary");
         }
@@ -104,9 +119,20 @@ impl Script {
         Ok(command)
     }
 
+    /// A later run ends this one: the user has saved the script again, perhaps because it never ends.
     fn run(&self, command: Command) -> Result<ExitStatus> {
+        static RUNS: AtomicUsize = AtomicUsize::new(0);
+        let number = RUNS.fetch_add(1, Relaxed) + 1;
         let mut child = spawn_tied(command).map_err(|error| self.python.cannot_start(error))?;
-        child.wait().with_context(|| format!("lost {}", self.python.program.display()))
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            if RUNS.load(Relaxed) != number {
+                child.kill()?;
+            }
+            thread::sleep(POLL_EVERY);
+        }
     }
 
     fn failure(&self, status: ExitStatus) -> String {

@@ -1,5 +1,6 @@
 //! A list of kernels to choose from, with each one's tile, options and verdict filled in as they are worked out.
 
+use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
@@ -7,6 +8,7 @@ use anyhow::{Context, Result};
 use super::Opener;
 use super::jobs::{Job, Workers};
 use super::variant::{Recipe, schedule_name};
+use super::watch::Watch;
 use crate::evaluate::{Request, Workload, parallel};
 use crate::input::{self, Input, Settings, samples};
 use crate::inspect::dots::tile;
@@ -17,6 +19,8 @@ pub struct Catalog {
     pub entries: Vec<Entry>,
     summaries: Arc<[OnceLock<Result<Summary, String>>]>,
     _job: Job<()>,
+    /// For a script's launches, its watch and what runs it.
+    script: Option<(Watch, Opener)>,
 }
 
 pub struct Entry {
@@ -35,13 +39,32 @@ pub enum Summary {
 
 impl Catalog {
     pub fn new(entries: Vec<input::Entry>, lister: &Opener, workers: &Workers) -> Catalog {
-        let entry = |entry: input::Entry| Entry {
-            name: entry.name.clone(),
-            about: entry.place.clone(),
-            reopener: reopener(lister.clone(), &entry),
-            opener: Arc::new(move || entry.open()),
+        // If the script cannot be watched, the explorer says so once a launch is opened.
+        let watch = entries.first().and_then(|entry| {
+            let path = entry.script.as_ref()?.script.path.canonicalize().ok()?;
+            Watch::new([path].into(), lister.clone(), workers.wake.clone()).ok()
+        });
+        let listed = Catalog::start("Kernels", listed(entries, lister), workers);
+        Catalog { script: watch.map(|watch| (watch, lister.clone())), ..listed }
+    }
+
+    /// Lists a script's launches anew once it has been saved and run. Says how that went, if it has just happened.
+    pub fn reload_if_changed(&mut self, workers: &Workers) -> Option<Result<()>> {
+        let (watch, lister) = self.script.as_mut()?;
+        let entries = match watch.take_input()? {
+            Ok(Input::Choice(entries)) => listed(entries, lister),
+            Ok(only) => {
+                let (name, reopener) = (only.name(), lister.clone());
+                vec![Entry { name, about: String::new(), opener: Arc::new(move || Ok(only.clone())), reopener }]
+            }
+            Err(error) => return Some(Err(error)),
         };
-        Catalog::start("Kernels", entries.into_iter().map(entry).collect(), workers)
+        *self = Catalog { script: self.script.take(), ..Catalog::start(self.title, entries, workers) };
+        Some(Ok(()))
+    }
+
+    pub fn is_running_script(&self) -> bool {
+        self.script.as_ref().is_some_and(|(watch, _)| watch.is_reading())
     }
 
     pub fn of_samples(flags: &Settings, workers: &Workers) -> Catalog {
@@ -66,7 +89,7 @@ impl Catalog {
             });
             Ok(())
         });
-        Catalog { title, entries, summaries, _job: job }
+        Catalog { title, entries, summaries, _job: job, script: None }
     }
 
     /// `None` until it has been worked out.
@@ -75,17 +98,31 @@ impl Catalog {
     }
 }
 
+fn listed(entries: Vec<input::Entry>, lister: &Opener) -> Vec<Entry> {
+    let entry = |entry: input::Entry| Entry {
+        name: entry.name.clone(),
+        about: entry.place.clone(),
+        reopener: reopener(lister.clone(), &entry),
+        opener: Arc::new(move || entry.open()),
+    };
+    entries.into_iter().map(entry).collect()
+}
+
 /// Lists the whole input again, and opens the entry that is most like this one.
 fn reopener(lister: Opener, entry: &input::Entry) -> Opener {
     let (name, place) = (entry.name.clone(), entry.place.clone());
     Arc::new(move || match lister()? {
-        Input::Choice(entries) => {
-            let same_name = entries.iter().filter(|entry| entry.name == name);
-            let closest = same_name.min_by_key(|entry| entry.place != place);
-            closest.with_context(|| format!("the input no longer holds {name}"))?.open()
-        }
+        Input::Choice(entries) => most_like(&entries, &name, &place)?.open(),
         only => Ok(only),
     })
+}
+
+/// A launch's place starts with its number, which outlasts an edit of its script.
+pub(super) fn most_like<'a>(entries: &'a [input::Entry], name: &str, place: &str) -> Result<&'a input::Entry> {
+    let shared_start = |other: &str| other.chars().zip(place.chars()).take_while(|(one, two)| one == two).count();
+    let same_name = entries.iter().filter(|entry| entry.name == name);
+    let closest = same_name.min_by_key(|entry| (entry.place != place, Reverse(shared_start(&entry.place))));
+    closest.with_context(|| format!("the input no longer holds {name}"))
 }
 
 fn summarise(opener: &Opener) -> Result<Summary> {

@@ -73,7 +73,7 @@ pub struct Session {
     /// The edits as they were last saved, and the file.
     saved: Option<Arc<Plan>>,
     saved_in: Option<PathBuf>,
-    watch: Option<(Watch, Opener)>,
+    watch: Option<Watch>,
     /// Why the file as it now stands cannot be read.
     broken_save: Option<String>,
     /// The change whose passes are running.
@@ -120,10 +120,7 @@ impl Session {
 
     /// Reloads through `opener` whenever the kernel's file changes.
     pub fn watch(&mut self, opener: Opener) -> Result<()> {
-        let kernel = &self.opened.kernel;
-        if let Some(path) = kernel.script.as_ref().map(|run| &run.script.path).or(kernel.path.as_ref()) {
-            self.watch = Some((Watch::new(path, self.workers.wake.clone())?, opener));
-        }
+        self.watch = Watch::of_kernel(&self.opened.kernel, opener, self.workers.wake.clone())?;
         Ok(())
     }
 
@@ -211,6 +208,11 @@ impl Session {
 
     pub fn stop_comparing(&mut self) {
         self.baseline = None;
+    }
+
+    /// Whether the kernel's script has been saved, and is being run again.
+    pub fn is_running_script(&self) -> bool {
+        self.opened.kernel.script.is_some() && self.watch.as_ref().is_some_and(Watch::is_reading)
     }
 
     pub fn broken_save(&self) -> Option<&str> {

@@ -9,11 +9,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::catalog::most_like;
 use super::edits::at_same_places;
+use super::watch::Watch;
 use super::{
-    Change, Edits, Figure, Opener, Prepared, Recipe, Session, Setting, Variant, Workers, changed, differences,
-    requested,
+    Change, Edits, Figure, Prepared, Recipe, Session, Setting, Variant, Workers, changed, differences, requested,
 };
+use crate::input::Input;
 use crate::ir::{Module, OpId};
 use crate::passes::edit::{self, Edit};
 use crate::passes::plan::Plan;
@@ -280,18 +282,14 @@ impl Session {
 
     /// Reloads if the file has changed. The user's edits and changes of settings carry over.
     pub fn reload_if_changed(&mut self) {
-        let Some((watch, opener)) = &self.watch else {
+        let Some(input) = self.watch.as_mut().and_then(Watch::take_input) else {
             return;
         };
-        if !watch.take_change() {
-            return;
-        }
-        let opener = opener.clone();
         let workers = self.workers.clone();
         let old = self.opened.clone();
         let changes = differences(self.opened(), self.kernel());
         let edits = self.current.recipe.lasting_edits();
-        self.start_update(move || match reload(&opener, &workers, &old, changes, edits) {
+        self.start_update(move || match reload(input, &workers, &old, changes, edits) {
             Ok(update) => Ok(update),
             Err(error) => Ok(Update::UnreadableFile(format!("{error:#}"))),
         });
@@ -319,16 +317,24 @@ fn timing_loop(recipe: &Recipe, number: usize) -> Recipe {
 }
 
 fn reload(
-    opener: &Opener,
+    input: Result<Input>,
     workers: &Workers,
     old: &Recipe,
     mut changes: Vec<Change>,
     edits: Option<Edits>,
 ) -> Result<Update> {
-    let opened = requested(opener()?, workers)?.0.without_edits();
+    let mut input = input?;
+    // A script may have gained launches.
+    if let Input::Choice(entries) = &input {
+        input = most_like(entries, &old.kernel.name, "")?.open()?;
+    }
+    let opened = requested(input, workers)?.0.without_edits();
+    let is_same_launch = old.request.launch == opened.request.launch;
     let old = &old.kernel;
     let new = &opened.kernel;
-    if old.module.source.text == new.module.source.text && old.options == new.options && old.gemm == new.gemm {
+    let is_same_kernel =
+        old.module.source.text == new.module.source.text && old.options == new.options && old.gemm == new.gemm;
+    if is_same_kernel && is_same_launch {
         return Ok(Update::SameFile);
     }
     changes.retain(|(setting, _)| setting.is_open(new));

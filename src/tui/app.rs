@@ -151,6 +151,7 @@ impl App {
         match self.screens.last_mut() {
             Some(Screen::Explorer(explorer)) => explorer.refresh(),
             Some(Screen::Picker(picker)) => {
+                picker.refresh(&self.workers);
                 if let Some(opened) = picker.take_opened(&self.workers) {
                     self.push(opened);
                 }

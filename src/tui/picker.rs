@@ -182,6 +182,20 @@ impl Picker {
         }
     }
 
+    /// Takes in a new run of the script whose launches are listed.
+    pub fn refresh(&mut self, workers: &Workers) {
+        if let Source::Kernels(catalog) = &mut self.source
+            && let Some(result) = catalog.reload_if_changed(workers)
+        {
+            self.refusal = result.err().map(|error| format!("{error:#}. This is the last good version."));
+            self.cursor.row = self.cursor.row.min(self.matching().len().saturating_sub(1));
+        }
+    }
+
+    fn is_running_script(&self) -> bool {
+        matches!(&self.source, Source::Kernels(catalog) if catalog.is_running_script())
+    }
+
     pub fn is_waiting(&self) -> bool {
         self.opening.is_waiting()
     }
@@ -205,6 +219,7 @@ impl Picker {
         let items = self.matching();
         self.draw_table(&items, theme, middle, buffer);
         let about = match (&self.refusal, items.get(self.cursor.row)) {
+            _ if self.is_running_script() => theme.span(Role::Accent, "The script was saved, and is running again…"),
             (Some(refusal), _) => theme.span(Role::Bad, format!("✗ {refusal}")),
             (None, _) if self.is_waiting() => theme.span(Role::Accent, "Opening…"),
             (None, item) => item.map_or("", |item| &item.about).into(),

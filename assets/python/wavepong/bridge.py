@@ -30,10 +30,10 @@ class Bridge:
             try:
                 answer = self._exchange(line, payload, destination)
             except (BrokenPipeError, EOFError):
-                raise Error(f"{binary()} has stopped, with status {self.stop()}") from None
+                raise Error(f"{binary()} has stopped, with status {self.close()}") from None
             except BaseException:
                 # After Ctrl-C or a test's timeout, half an answer would be taken for the next one.
-                self.stop()
+                self.close()
                 raise
         if "error" in answer:
             raise Error(answer["error"])
@@ -59,7 +59,7 @@ class Bridge:
                     raise EOFError
         return answer
 
-    def stop(self) -> int | None:
+    def close(self) -> int | None:
         """Returns the program's status. The next request starts it again."""
         process, self._process, self.loaded = self._process, None, None
         if process is None:
@@ -70,5 +70,5 @@ class Bridge:
 
 
 bridge = Bridge()
-atexit.register(bridge.stop)
+atexit.register(bridge.close)
 os.register_at_fork(after_in_child=bridge.forget)

@@ -17,6 +17,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--output", required=True)
     parser.add_argument("--arch")
     parser.add_argument("--max-steps", type=int)
+    parser.add_argument("--plan")
+    parser.add_argument("--mend", action="store_true")
     parser.add_argument("--summary", action="store_true")
     end = argv.index("--")
     options, script = parser.parse_args(argv[:end]), argv[end + 1:]
@@ -29,7 +31,10 @@ def main(argv: list[str]) -> int:
         from .emulation import Emulation
         from .keeper import Keeper
         from .launches import handle_launches
+        from .plans import give_to_every_kernel
 
+        if options.plan or options.mend:
+            give_to_every_kernel(options.plan, options.mend)
         keeper = Keeper(options.output)
         # Counting the GPUs does not start them, so the script can still choose among them.
         if options.arch is None and torch.cuda.device_count() > 0:

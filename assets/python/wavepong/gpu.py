@@ -4,7 +4,7 @@ from __future__ import annotations
 import contextlib
 import os
 from types import SimpleNamespace
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 import torch
 import triton
@@ -38,7 +38,7 @@ def constant(value: object) -> Callable[..., object]:
     return lambda *args, **kwargs: value
 
 
-class Driver(DriverBase):  # type: ignore[misc]
+class Driver(DriverBase):
     """It loads nothing and launches nothing, since each launch is caught before it gets here."""
 
     def __init__(self, card: SimpleNamespace, clock: Clock) -> None:
@@ -158,6 +158,16 @@ def generator_class() -> type:
     return StandIn("Generator", (), {})
 
 
+def replace(module: object, stand_ins: Mapping[str, Callable[..., object]]) -> None:
+    """Each name gets a function of its own, since Dynamo refuses to load if two of PyTorch's names are one thing."""
+
+    def copy(function: Callable[..., object]) -> Callable[..., object]:
+        return lambda *args, **kwargs: function(*args, **kwargs)
+
+    for name, stand_in in stand_ins.items():
+        setattr(module, name, stand_in if isinstance(stand_in, type) else copy(stand_in))
+
+
 def install(card: SimpleNamespace, clock: Clock) -> None:
     triton.runtime.driver.set_active(Driver(card, clock))
     # `reset_active` goes back to this.
@@ -175,20 +185,18 @@ def install(card: SimpleNamespace, clock: Clock) -> None:
         "default_stream": Stream(), "mem_get_info": (card.memory_bytes, card.memory_bytes), "memory_allocated": 0,
         "max_memory_allocated": 0, "memory_reserved": 0, "max_memory_reserved": 0,
     }
-    stand_ins: dict[str, object] = {name: constant(answer) for name, answer in answers.items()}
+    stand_ins: dict[str, Callable[..., object]] = {name: constant(answer) for name, answer in answers.items()}
     for name in ("init", "synchronize", "set_device", "set_stream", "empty_cache", "reset_peak_memory_stats"):
         stand_ins[name] = do_nothing
     stand_ins.update(
-        device=Context, device_of=Context, stream=Context, Stream=Stream, ExternalStream=Stream,
+        device=Context, device_of=lambda tensor: Context(), stream=lambda stream: Context(), Stream=Stream,
+        ExternalStream=lambda *args, **kwargs: Stream(),
         Event=event_class(clock), CUDAGraph=Graph, manual_seed=torch.default_generator.manual_seed,
         manual_seed_all=torch.default_generator.manual_seed, get_rng_state=lambda *device: torch.get_rng_state(),
         set_rng_state=lambda state, *device: torch.set_rng_state(state))
-    for name, stand_in in stand_ins.items():
-        setattr(torch.cuda, name, stand_in)
-    for name in ("synchronize", "set_device_index", "empty_cache"):
-        setattr(torch.accelerator, name, do_nothing)
-    for name in ("range_push", "range_pop", "mark"):
-        setattr(torch.cuda.nvtx, name, do_nothing)
+    replace(torch.cuda, stand_ins)
+    replace(torch.accelerator, dict.fromkeys(("synchronize", "set_device_index", "empty_cache"), do_nothing))
+    replace(torch.cuda.nvtx, dict.fromkeys(("range_push", "range_pop", "mark"), do_nothing))
     torch.Generator = generator_class()
     torch.version.hip, torch.version.cuda = torch.version.hip or HIP_VERSION, None
     # Inductor's kernels do not go through Triton's launcher, so `torch.compile` leaves functions as they are.

@@ -9,11 +9,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Callable, Sequence
 
 import torch
+from torch import UntypedStorage as Storage
 from triton.compiler.compiler import CompiledKernel
 
 from .bridge import bridge
 from .program import Error
-from .storages import AddressBook, Storage, bytes_of
+from .storages import AddressBook, bytes_of
 
 # The IR's names for Triton's and PyTorch's types of float. Any other type is an integer of its size.
 FLOATS = {

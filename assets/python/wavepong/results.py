@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import weakref
 
+from torch import UntypedStorage as Storage
+
 from .launches import Call
 from .program import say
-from .storages import Storage, bytes_of
+from .storages import bytes_of
 
 # About a second or two of one core.
 CHEAP_STEPS = 5_000_000

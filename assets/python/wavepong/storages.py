@@ -8,8 +8,7 @@ import gc
 from typing import Any, Iterator
 
 import torch
-
-Storage = torch.UntypedStorage
+from torch import UntypedStorage as Storage
 
 
 def storage_of(tensor: torch.Tensor) -> Storage | None:

@@ -4,16 +4,19 @@ from __future__ import annotations
 import functools
 import sys
 import threading
+import warnings
 import weakref
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import torch
 import torch.utils._device as default_device
+from torch import UntypedStorage as Storage
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
+from .backward import hand_to_leaves, lone_function
 from .bridge import bridge
 from .results import results
-from .storages import Storage, storage_of, storages_in, tensors_in
+from .storages import storage_of, storages_in, tensors_in
 
 GPU = torch.device("cuda", 0)
 Function = Callable[..., Any]
@@ -28,8 +31,8 @@ DESCRIBES = frozenset("""
     nelement numel requires_grad_ result_type retain_grad size storage_offset stride""".split())
 # These take a shape or a type from their first tensor, and none of its data.
 IMITATES = frozenset("""
-    empty_like full_like new_empty new_empty_strided new_full new_ones new_zeros ones_like rand_like randint_like
-    randn_like zeros_like""".split())
+    backward empty_like full_like new_empty new_empty_strided new_full new_ones new_zeros ones_like rand_like
+    randint_like randn_like zeros_like""".split())
 # These give views of their first tensor if they can, and else read it.
 VIEWS = frozenset("""
     __getitem__ as_strided bfloat16 broadcast_to chunk contiguous detach expand flatten float half movedim narrow
@@ -44,12 +47,17 @@ def is_gpu(device: object) -> bool:
     return isinstance(device, int) or str(device).startswith("cuda")
 
 
+class BackwardPass(NamedTuple):
+    is_on_gpu: bool
+    # PyTorch's own backward functions read their tensors in C++, where no mode sees it.
+    is_all_python: bool
+
+
 class GpuTensors(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self._on_gpu: weakref.WeakSet[Storage] = weakref.WeakSet()
-        # For each backward pass that is running, whether it started on the GPU.
-        self._backward_passes: list[bool] = []
+        self._backward_passes: list[BackwardPass] = []
 
     def install(self) -> None:
         """Enters the mode for good, in this thread and wherever PyTorch would leave it behind."""
@@ -57,12 +65,12 @@ class GpuTensors(TorchFunctionMode):
         self._follow_threads()
         self._follow_backward()
         self._follow_custom_ops()
-        take_over_default_device()
+        self._take_over_default_device()
         torch.serialization.register_package(0, lambda storage: None, self._load)
 
     def sees_every_read(self) -> bool:
-        """PyTorch's own backward functions read their tensors in C++."""
-        return self._is_active() and torch._C._is_torch_function_mode_enabled() and not self._backward_passes
+        is_on = self._is_active() and torch._C._is_torch_function_mode_enabled()
+        return is_on and all(running.is_all_python for running in self._backward_passes)
 
     def _is_active(self) -> bool:
         return self in _get_current_function_mode_stack()
@@ -72,7 +80,8 @@ class GpuTensors(TorchFunctionMode):
             return False
         storage = storage_of(value)
         # The gradients that C++ has made were never seen here.
-        return any(self._backward_passes) or (storage is not None and storage in self._on_gpu)
+        is_in_backward = any(running.is_on_gpu for running in self._backward_passes)
+        return is_in_backward or (storage is not None and storage in self._on_gpu)
 
     def __torch_function__(self, func: Function, types: object, args: Sequence[Any] = (),
                            kwargs: dict[str, Any] | None = None) -> Any:
@@ -167,14 +176,27 @@ class GpuTensors(TorchFunctionMode):
     def _follow_backward(self) -> None:
         engine = self._within(torch.autograd._engine_run_backward)
 
-        def run_backward(roots: object, *args: object, **kwargs: object) -> object:
-            with bridge.lock:
-                results.settle_all()
-            self._backward_passes.append(any(map(self._holds, tensors_in(roots))))
+        def run_backward(roots: Sequence[Any], gradients: object, keeps_graph: bool, makes_graph: bool,
+                         inputs: Sequence[object], **options: bool) -> object:
+            fills_leaves = options.get("accumulate_grad") and not makes_graph and not inputs
+            node = lone_function(roots) if fills_leaves else None
+            if node is None:
+                with bridge.lock:
+                    results.settle_all()
+            else:
+                node.apply = functools.partial(apply_lazily, node)
+            self._backward_passes.append(BackwardPass(any(map(self._holds, tensors_in(roots))), node is not None))
             try:
-                return engine(roots, *args, **kwargs)
+                return engine(roots, gradients, keeps_graph, makes_graph, inputs, **options)
             finally:
                 self._backward_passes.pop()
+                if node is not None:
+                    del node.apply
+
+        def apply_lazily(node: Any, *gradients: object) -> object:
+            returned = type(node).apply(node, *gradients)
+            with bridge.lock, torch._C.DisableTorchFunction():
+                return hand_to_leaves(node, returned)
 
         torch.autograd._engine_run_backward = run_backward
 
@@ -185,17 +207,18 @@ class GpuTensors(TorchFunctionMode):
 
         def impl(library: Any, op: object, function: Function, dispatch_key: str = "", **options: object) -> None:
             key = dispatch_key or library.dispatch_key
-            if library.ns in ("aten", "prims") or function is torch.library.fallthrough_kernel:
-                return register(library, op, function, dispatch_key, **options)  # type: ignore[no-any-return]
-            if key == "CPU" and (library.ns, op) in for_gpu:
-                return None
-            if key == "CUDA":
-                for_gpu.add((library.ns, op))
-                key, options = "CPU", {**options, "allow_override": True}
-            if key in ("CPU", "CompositeExplicitAutograd", "CompositeImplicitAutograd", ""):
-                function = self._within(function)
-            register(library, op, function, key, **options)
-            return None
+            is_pytorchs = library.ns in ("aten", "prims")
+            if not is_pytorchs and function is not torch.library.fallthrough_kernel:
+                if key == "CPU" and (library.ns, op) in for_gpu:
+                    return
+                if key == "CUDA":
+                    for_gpu.add((library.ns, op))
+                    key, options = "CPU", {**options, "allow_override": True}
+                if key in ("CPU", "CompositeExplicitAutograd", "CompositeImplicitAutograd", ""):
+                    function = self._within(function)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+                register(library, op, function, key, **options)
 
         torch.library.Library.impl = impl
 
@@ -205,13 +228,14 @@ class GpuTensors(TorchFunctionMode):
         self._on_gpu.add(storage)
         return storage
 
+    def _take_over_default_device(self) -> None:
+        """A default device is a mode too. Below ours, where `set_default_device` puts it, it would ask for a real GPU."""
+        forward = default_device.DeviceContext.__torch_function__
 
-def take_over_default_device() -> None:
-    """`torch.set_default_device` is a mode below ours, which would ask for the real GPU."""
-    forward = default_device.DeviceContext.__torch_function__
+        def unless_below(context: Any, func: Function, types: object, args: Sequence[object] = (),
+                         kwargs: dict[str, object] | None = None) -> object:
+            if is_gpu(context.device) and not self._is_active():
+                return func(*args, **(kwargs or {}))
+            return forward(context, func, types, args, kwargs)
 
-    def unless_gpu(context: Any, func: Function, types: object, args: Sequence[object] = (),
-                   kwargs: dict[str, object] | None = None) -> object:
-        return func(*args, **(kwargs or {})) if is_gpu(context.device) else forward(context, func, types, args, kwargs)
-
-    default_device.DeviceContext.__torch_function__ = unless_gpu
+        default_device.DeviceContext.__torch_function__ = unless_below

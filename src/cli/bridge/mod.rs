@@ -24,7 +24,8 @@ use serde_json::{Value, json};
 
 use crate::export::CaptureWriter;
 use crate::input::launch::Captured;
-use crate::input::parse_arch;
+use crate::input::{parse_arch, read_text};
+use crate::passes::plan::Plan;
 use crate::text::printable;
 
 #[derive(Deserialize)]
@@ -33,6 +34,10 @@ enum Request {
     /// What a program may ask about a GPU.
     Device {
         arch: String,
+    },
+    /// Refuses a file that is no plan.
+    Plan {
+        path: PathBuf,
     },
     /// What Python must know of a compiled kernel. Here and below, `kernel` is its `NAME.json` in Triton's cache.
     Kernel {
@@ -105,6 +110,10 @@ impl Server {
     fn answer(&mut self, request: Request, input: &mut impl BufRead) -> Result<Value> {
         match request {
             Request::Device { arch } => device(&arch),
+            Request::Plan { path } => {
+                Plan::from_json(&read_text(&path)?.text).with_context(|| format!("cannot use {}", path.display()))?;
+                Ok(json!({}))
+            }
             Request::Kernel { kernel } => Ok(self.entry(kernel)?.describe()),
             Request::Launch { kernel, max_steps, launch } => {
                 self.launch = None;

@@ -74,8 +74,11 @@ impl Explorer {
 
     /// The answer to the last key, and a broken save for as long as it lasts.
     pub(super) fn message_lines(&self, width: usize) -> Vec<Line<'static>> {
-        let broken =
-            self.session.broken_save().map(|error| (Role::Bad, format!("{error}. This is the last good version.")));
+        let broken = if self.session.is_running_script() {
+            Some((Role::Accent, "The script was saved, and is running again…".into()))
+        } else {
+            self.session.broken_save().map(|error| (Role::Bad, format!("{error}. This is the last good version.")))
+        };
         let line = |(role, words): (Role, String)| {
             let glyph = if role == Role::Accent { "»" } else { role.glyph() };
             wrap(&self.look.theme.span(role, format!("{glyph} {}", words.replace('\n', " "))).into(), width, 2)
