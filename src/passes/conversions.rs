@@ -1,6 +1,6 @@
 //! Finding layout conversions, looking through them, and putting them around an op.
 
-use crate::ir::{Module, OpId, OpKind, Use, Uses, Value};
+use crate::ir::{Module, OpId, OpKind, Use, Value};
 use crate::layout::Encoding;
 
 pub fn all(module: &Module) -> Vec<OpId> {
@@ -16,10 +16,7 @@ pub fn unconverted(module: &Module, mut value: Value) -> Value {
 }
 
 /// Makes an op take its tensors, by operand index, and give its results in these layouts.
-///
-/// One table of `uses` serves many calls, each on another op. The only uses that it then lacks are those by
-/// conversions which these calls made, and a conversion takes its source in any layout.
-pub fn impose(module: &mut Module, uses: &Uses, op: OpId, operands: impl Fn(usize) -> Encoding, results: &Encoding) {
+pub fn impose(module: &mut Module, op: OpId, operands: impl Fn(usize) -> Encoding, results: &Encoding) {
     for (index, operand) in module[op].operands.clone().into_iter().enumerate() {
         if module.ty(operand).is_tensor() {
             let converted = module.before(op).convert_layout(operand, operands(index));
@@ -32,10 +29,7 @@ pub fn impose(module: &mut Module, uses: &Uses, op: OpId, operands: impl Fn(usiz
         };
         module.set_type(result, module.ty(result).with_encoding(results.clone()));
         let restored = module.after(op).convert_layout(result, before);
-        for &found in &uses[result] {
-            if module.used(found) == result {
-                module.set_used(found, restored);
-            }
-        }
+        let conversion = module.defining_op(restored);
+        module.replace_uses_where(result, restored, |_, user| Some(user) != conversion);
     }
 }

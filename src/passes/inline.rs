@@ -31,7 +31,11 @@ pub fn run(module: &mut Module) -> Result<()> {
             early_returns::remove(module, op)?;
         }
     }
-    module.functions().into_iter().filter(|&function| function != kernel).for_each(|function| module.erase(function));
+    for function in module.functions() {
+        if function != kernel {
+            module.erase(function);
+        }
+    }
     Ok(())
 }
 

@@ -149,6 +149,14 @@ pub struct PipelineRules {
     pub padding: Option<Padding>,
     /// The scales of a decomposed dot wait in LDS, although no dot reads them.
     pub buffers_upcast_scales: bool,
+    /// A tile that a dot takes keeps its ring although it is also converted for something else.
+    pub rings_serve_any_conversion: bool,
+    /// A tile that is transposed or reshaped on its way to a WMMA gets a ring, as one for an MFMA always does.
+    pub rings_serve_linear_wmma: bool,
+    /// A tile that loads as widely in its dot's layout as in any is loaded in that layout.
+    pub bypasses_lds: bool,
+    /// Loops are pipelined one by one, and nothing is then known of the alignment of what one hands to the next.
+    pub forgets_pipelined_results: bool,
     /// A descriptor load becomes a copy by the tensor memory accelerator.
     pub has_tma: bool,
 }
@@ -179,6 +187,10 @@ impl PipelineRules {
                 V3_8 | V3_9 => Some(Padding::NoWorseThanSwizzle),
             },
             buffers_upcast_scales: is_gfx950,
+            rings_serve_any_conversion: arch.is_amd() && version >= V3_6,
+            rings_serve_linear_wmma: version >= V3_8,
+            bypasses_lds: version >= V3_6,
+            forgets_pipelined_results: arch.is_amd() && version == V3_5,
             has_tma: arch == Arch::Sm90,
         }
     }

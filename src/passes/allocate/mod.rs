@@ -11,7 +11,8 @@ use crate::ir::{Attr, Module, OpId, OpKind, Result};
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let plan = Plan::of(module)?;
     let arch = cx.options.arch;
-    let (needed, available) = (plan.bytes(), arch.resources().lds_bytes);
+    let needed = plan.bytes();
+    let available = arch.resources().lds_bytes;
     if let Some(last) = plan.buffers.iter().find(|buffer| buffer.range().end > available) {
         let live = plan.buffers.iter().filter(|other| other.is_live_with(last));
         let parts = live.map(|buffer| format!("{} for {}", buffer.bytes, purpose(module, buffer))).join(", ");
@@ -33,25 +34,27 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     module.attrs.set(lds::TOTAL, Attr::i32(needed as i64));
     cx.decide(decision.applied(format!("{needed} bytes of LDS")));
-    for of in module.for_loops() {
-        warn_of_shared_bytes(module, cx, of.op)?;
+    for for_loop in module.for_loops() {
+        warn_of_shared_bytes(module, cx, for_loop.op)?;
     }
     Ok(())
 }
 
 /// Triton plans LDS as if all warps were at one op. Planning the loop without its offset shows what it would share.
-fn warn_of_shared_bytes(module: &Module, cx: &mut Context, of: OpId) -> Result<()> {
-    let inside = module.walk_inside(of);
+fn warn_of_shared_bytes(module: &Module, cx: &mut Context, loop_op: OpId) -> Result<()> {
+    let inside = module.walk_inside(loop_op);
     let own_buffers = inside.iter().filter(|&&op| lds::offset(module, op).is_some()).count();
-    if own_buffers < 2 || offset_of(module, of).is_none() || !has_two_groups(module) {
+    if own_buffers < 2 || offset_of(module, loop_op).is_none() || !has_two_groups(module) {
         return Ok(());
     }
     let mut in_step = module.clone();
-    offset::remove(&mut in_step, of);
+    offset::remove(&mut in_step, loop_op);
     let plan = Plan::of(&in_step)?;
     let buffers = plan.buffers.iter().filter(|buffer| inside.contains(&buffer.op));
     if let Some([one, other]) = buffers.array_combinations().find(|[one, other]| one.shares_bytes_with(other)) {
-        let (version, first, second) = (cx.options.rules, purpose(module, one), purpose(module, other));
+        let version = cx.options.rules;
+        let first = purpose(module, one);
+        let second = purpose(module, other);
         cx.decide(Decision::about(other.op).safer_than_triton(
             format!(
                 "Triton {version} puts {second} in bytes that {first} has earlier in the loop, \

@@ -1,6 +1,12 @@
 //! Advancing a buffer op's one base in a loop, rather than each of its offsets.
 //!
-//! The offsets then stay those of the first trip. The hardware takes them as unsigned, so this is only
+//! ```text
+//! for ...:                            for ...:
+//!     load base[offsets]                  load base[offsets]
+//!     offsets += splat(step)              base += step
+//! ```
+//!
+//! One scalar addition replaces one for each element. The offsets then stay those of the first trip. The hardware takes them as unsigned, so this is only
 //! right if every element that a later trip accesses was accessed, and hence in range, on the first.
 
 use crate::ir::{BinaryOp, Builder, ForLoop, IntPredicate, Module, OpId, OpKind, Place, Role, Type, Value};
@@ -24,34 +30,60 @@ enum Step {
     Scalar(Value),
 }
 
+/// Offsets that a loop carries, and moves on by the same amount for every element.
+struct Induction {
+    for_loop: ForLoop,
+    slot: usize,
+    /// What the access adds to the carried offsets.
+    ahead: Vec<Step>,
+    /// What each trip adds to them.
+    per_trip: Vec<Step>,
+}
+
 /// Moves the stepping of a buffer op's offsets to its base if it can, and says why not otherwise.
-pub fn advance_base(module: &mut Module, op: OpId, decision: &mut Decision) -> Option<()> {
-    let of = module.for_loop(module.parent(op)?)?;
-    let (base, offsets) = (module[op].address(), module[op].offsets());
-    let (slot, ahead) = steps_from_carried(module, &of, offsets).filter(|_| !module.is_defined_inside(base, of.op))?;
-    let (_, per_trip) = steps_from_carried(module, &of, of.yielded[slot]).filter(|(own, _)| *own == slot)?;
-    let mask = module[op].optional(Role::Mask).map_or(Some(Trend::Steady), |mask| trend(module, &of, mask, DEPTH));
-    if !matches!(mask, Some(Trend::Steady | Trend::Falling)) {
+pub fn advance_base(module: &mut Module, op: OpId, decision: &mut Decision) {
+    let Some(Induction { for_loop, slot, ahead, per_trip }) = find_induction(module, op) else {
+        return;
+    };
+    if let Some(mask) = module[op].optional(Role::Mask)
+        && !matches!(trend(module, &for_loop, mask, DEPTH), Some(Trend::Steady | Trend::Falling))
+    {
         decision.note("its offsets advance rather than its base, since its mask may admit elements late");
+        return;
+    }
+
+    let mut build = module.builder(Place::Before(for_loop.op), op);
+    let mut offsets = for_loop.initial[slot];
+    for step in ahead {
+        let step = step.scalar(&mut build);
+        let step = build.splat(step, &build.ty(offsets));
+        offsets = build.binary(BinaryOp::AddI, offsets, step);
+    }
+
+    let (base, _) = module.add_carried(&for_loop, module[op].address());
+    let mut build = module.builder(Place::After(op), op);
+    let mut next_base = base;
+    for step in per_trip {
+        let step = step.scalar(&mut build);
+        next_base = build.value(OpKind::AddPtr, &[next_base, step], build.ty(next_base));
+    }
+    module.set_yielded(&for_loop, for_loop.yielded.len(), next_base);
+    module[op].set(Role::Address, base);
+    module[op].set(Role::Offsets, offsets);
+    decision.note("its base advances with the loop, and its offsets stay as they are");
+}
+
+fn find_induction(module: &Module, op: OpId) -> Option<Induction> {
+    let for_loop = module.for_loop(module.parent(op)?)?;
+    if module.is_defined_inside(module[op].address(), for_loop.op) {
         return None;
     }
-    let mut build = module.builder(Place::Before(of.op), op);
-    let first = ahead.into_iter().fold(of.initial[slot], |sum, step| {
-        let step = step.scalar(&mut build);
-        let step = build.splat(step, &build.ty(sum));
-        build.binary(BinaryOp::AddI, sum, step)
-    });
-    let (carried, _) = module.add_carried(&of, base);
-    let mut build = module.builder(Place::After(op), op);
-    let next = per_trip.into_iter().fold(carried, |pointer, step| {
-        let step = step.scalar(&mut build);
-        build.value(OpKind::AddPtr, &[pointer, step], build.ty(pointer))
-    });
-    module.set_yielded(&of, of.yielded.len(), next);
-    module[op].set(Role::Address, carried);
-    module[op].set(Role::Offsets, first);
-    decision.note("its base advances with the loop, and its offsets stay as they are");
-    Some(())
+    let (slot, ahead) = steps_from_carried(module, &for_loop, module[op].offsets())?;
+    let (source_slot, per_trip) = steps_from_carried(module, &for_loop, for_loop.yielded[slot])?;
+    if source_slot != slot {
+        return None;
+    }
+    Some(Induction { for_loop, slot, ahead, per_trip })
 }
 
 impl Step {
@@ -63,27 +95,27 @@ impl Step {
     }
 
     /// A tensor whose elements are all equal and the same on every trip.
-    fn of(module: &Module, of: &ForLoop, value: Value) -> Option<Step> {
+    fn of(module: &Module, for_loop: &ForLoop, value: Value) -> Option<Step> {
         let op = &module[module.defining_op(value)?];
         match op.kind {
-            OpKind::Splat if !module.is_defined_inside(op.source(), of.op) => Some(Step::Scalar(op.source())),
+            OpKind::Splat if !module.is_defined_inside(op.source(), for_loop.op) => Some(Step::Scalar(op.source())),
             _ => module.constant_int(value).map(Step::Constant),
         }
     }
 }
 
 /// The slot and the steps that `value` adds to what that slot carries.
-fn steps_from_carried(module: &Module, of: &ForLoop, mut value: Value) -> Option<(usize, Vec<Step>)> {
+fn steps_from_carried(module: &Module, for_loop: &ForLoop, mut value: Value) -> Option<(usize, Vec<Step>)> {
     let mut steps = Vec::new();
     loop {
-        if let Some(slot) = of.slot_of(value) {
+        if let Some(slot) = for_loop.slot_of(value) {
             return Some((slot, steps));
         }
         let op = &module[module.defining_op(value)?];
         if op.kind != OpKind::Binary(BinaryOp::AddI) {
             return None;
         }
-        steps.push(Step::of(module, of, op.rhs())?);
+        steps.push(Step::of(module, for_loop, op.rhs())?);
         value = op.lhs();
     }
 }
@@ -97,30 +129,43 @@ impl Trend {
         }
     }
 
+    /// The trend of a sum, or of the AND or OR of two masks.
     fn with(self, other: Trend) -> Option<Trend> {
         match (self, other) {
             (Trend::Steady, trend) | (trend, Trend::Steady) => Some(trend),
-            _ => (self == other).then_some(self),
+            _ if self == other => Some(self),
+            _ => None,
         }
     }
 }
 
-fn trend(module: &Module, of: &ForLoop, value: Value, depth: usize) -> Option<Trend> {
+/// `None` if it is not known. For example, `rows < K - 64 * k` falls: its left side is steady and its right side falls.
+fn trend(module: &Module, for_loop: &ForLoop, value: Value, depth: usize) -> Option<Trend> {
     use {BinaryOp::*, IntPredicate::*, OpKind::*};
-    if value == of.counter {
+    if value == for_loop.counter {
         return Some(Trend::Rising);
-    } else if !module.is_defined_inside(value, of.op) {
+    }
+    if !module.is_defined_inside(value, for_loop.op) {
         return Some(Trend::Steady);
     }
     let op = &module[module.defining_op(value)?];
-    let operand = |role: Role| trend(module, of, op.operand(role), depth.checked_sub(1)?);
+    let depth = depth.checked_sub(1)?;
+    if matches!(op.kind, Splat | Broadcast | ExpandDims { .. } | ConvertLayout) {
+        return trend(module, for_loop, op.source(), depth);
+    }
+    if !matches!(op.kind, Binary(_) | CmpI { .. }) {
+        return None;
+    }
+    let left = trend(module, for_loop, op.lhs(), depth)?;
+    if op.kind == Binary(MulI) && module.constant_int(op.rhs())? >= 0 {
+        return Some(left);
+    }
+    let right = trend(module, for_loop, op.rhs(), depth)?;
     match op.kind {
-        Splat | Broadcast | ExpandDims { .. } | ConvertLayout => operand(Role::Source),
-        Binary(AddI) => operand(Role::Lhs)?.with(operand(Role::Rhs)?),
-        Binary(AndI | OrI) if module.ty(value).scalar()?.bits() == 1 => operand(Role::Lhs)?.with(operand(Role::Rhs)?),
-        Binary(MulI) if module.constant_int(op.rhs())? >= 0 => operand(Role::Lhs),
-        Binary(SubI) | CmpI { predicate: Sgt | Sge } => operand(Role::Lhs)?.with(operand(Role::Rhs)?.reversed()),
-        CmpI { predicate: Slt | Sle } => operand(Role::Lhs)?.reversed().with(operand(Role::Rhs)?),
+        Binary(AddI) => left.with(right),
+        Binary(AndI | OrI) if module.ty(value).scalar()?.bits() == 1 => left.with(right),
+        Binary(SubI) | CmpI { predicate: Sgt | Sge } => left.with(right.reversed()),
+        CmpI { predicate: Slt | Sle } => left.reversed().with(right),
         _ => None,
     }
 }

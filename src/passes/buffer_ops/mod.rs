@@ -4,10 +4,11 @@
 mod advance;
 mod split;
 
+use self::split::{Origins, Split};
 use super::rules::Rules;
 use super::{Context, Decision, simplify};
 use crate::analysis::axis::Axes;
-use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, flow};
+use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, Value};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let rules = cx.options.rules;
@@ -47,20 +48,17 @@ fn convert(module: &mut Module, copies: MaskedCopies, cx: &mut Context) -> Resul
         advance::advance_base(module, *op, decision);
     }
     simplify::tidy(module);
-    decisions.into_iter().for_each(|(_, decision)| cx.decide(decision));
+    for (_, decision) in decisions {
+        cx.decide(decision);
+    }
     warn_of_dropped_other(module, cx);
     Ok(())
 }
 
 fn warn_of_dropped_other(module: &Module, cx: &mut Context) {
     let version = cx.options.rules;
-    let has_other = |&op: &OpId| {
-        let is_zero = |other| module.constant(other).is_some_and(Literal::is_zero);
-        matches!(module[op].kind, OpKind::BufferLoadToLocal { .. })
-            && module[op].optional(Role::Other).is_some_and(|other| !is_zero(other))
-    };
     if Rules::of(version).drops_other_of_copies
-        && let Some(copy) = module.walk().into_iter().find(has_other)
+        && let Some(copy) = module.walk().into_iter().find(|&op| is_copy_with_other(module, op))
     {
         cx.decide(Decision::about(copy).safer_than_triton(
             format!("Triton {version} never writes a buffer copy's `other`, so masked elements hold stale values"),
@@ -69,6 +67,18 @@ fn warn_of_dropped_other(module: &Module, cx: &mut Context) {
     }
 }
 
+/// Whether it is a buffer copy that fills masked elements with something else than zero.
+fn is_copy_with_other(module: &Module, op: OpId) -> bool {
+    matches!(module[op].kind, OpKind::BufferLoadToLocal { .. })
+        && module[op].optional(Role::Other).is_some()
+        && !other_is_zero(module, op)
+}
+
+fn other_is_zero(module: &Module, op: OpId) -> bool {
+    module[op].optional(Role::Other).and_then(|other| module.constant(other)).is_some_and(Literal::is_zero)
+}
+
+/// The buffer op that does what this access to a tensor of pointers does, if there is one.
 fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
     module.ty(module[op].find(Role::Address)?).as_tensor()?;
     match module[op].kind {
@@ -80,32 +90,37 @@ fn buffer_form(module: &Module, op: OpId) -> Option<OpKind> {
 }
 
 fn convert_accesses(module: &mut Module, copies: MaskedCopies) -> Vec<(OpId, Decision)> {
-    let (axes, slots) = (Axes::of(module), flow::all_slots(module));
-    let accesses = module.walk().into_iter().filter_map(|op| Some((op, buffer_form(module, op)?)));
-    let accesses: Vec<_> = accesses.map(|(op, kind)| (op, kind, examine(module, op, &slots))).collect();
+    let axes = Axes::of(module);
+    let origins = Origins::of(module);
     let splits = split::split_pointers(module);
     let mut decisions = Vec::new();
-    for (op, kind, mut decision) in accesses {
-        let (pointers, name) = (module[op].address(), module[op].kind.name().to_owned());
-        let keeps_lds = module[op].kind.is_copy()
+    for op in module.walk() {
+        let Some(kind) = buffer_form(module, op) else {
+            continue;
+        };
+        let name = module[op].kind.name().to_owned();
+        let pointers = module[op].address();
+        let mut decision = Decision::about(op);
+        check_starts(module, &origins.starts(pointers), &mut decision);
+        let keeps_lds = copies == MaskedCopies::KeepMeaning
+            && kind.is_copy()
             && module[op].optional(Role::Mask).is_some()
             && module[op].optional(Role::Other).is_none();
-        if keeps_lds && copies == MaskedCopies::KeepMeaning {
+        if keeps_lds {
             decision.require(false, "where its mask is off it keeps what LDS held, and a buffer op would write zeros");
-            decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
-            continue;
         }
-        let Some(split) = splits.get(&pointers) else {
+        let (Some(&split), false) = (splits.get(&pointers), keeps_lds) else {
             decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
             continue;
         };
         let width = module.ty(pointers).registers().map_or(1, |layout| axes.vector_width(module, op, &layout));
         // A lane that is out of range reads zero anyway. Triton's own pass leaves a copy its `other`.
-        let other = module[op].optional(Role::Other).and_then(|other| module.constant(other));
-        if !(copies == MaskedCopies::AsTriton && kind.is_copy()) && other.is_some_and(Literal::is_zero) {
+        let keeps_other = copies == MaskedCopies::AsTriton && kind.is_copy();
+        if other_is_zero(module, op) && !keeps_other {
             module[op].set_optional(Role::Other, None);
         }
-        module[op].operands.splice(..1, [split.base, split.offsets]);
+        let Split { base, offsets } = split;
+        module[op].operands.splice(..1, [base, offsets]);
         module[op].attrs.set("contiguity", Attr::i32(width as i64));
         module[op].kind = kind;
         decisions.push((op, decision.applied(format!("{name} becomes a buffer op, {width} at a time"))));
@@ -113,22 +128,16 @@ fn convert_accesses(module: &mut Module, copies: MaskedCopies) -> Vec<(OpId, Dec
     decisions
 }
 
-/// Names each value that an access's pointers start from, and whether its range is known.
-fn examine(module: &Module, op: OpId, slots: &[flow::Slot]) -> Decision {
-    let mut decision = Decision::about(op);
-    let sources = |value| match module.defining_op(value).and_then(|op| split::derived_from(module, op)) {
-        Some(sources) => Some(sources),
-        None => Some(slots.iter().find(|slot| slot.values.contains(&value))?.incoming(module).collect()),
-    };
-    let pointers = flow::reachable([module[op].address()], |value| sources(value).unwrap_or_default());
-    for start in pointers.into_iter().filter(|&value| sources(value).is_none()) {
-        let (name, small) = (module.value_name(start).unwrap_or("an argument"), split::is_small(module, start));
+/// Names each value that an access's pointers start from, and says whether its range is known.
+fn check_starts(module: &Module, starts: &[Value], decision: &mut Decision) {
+    for &start in starts {
+        let name = module.value_name(start).unwrap_or("an argument");
+        let is_small = split::is_small(module, start);
         let text = match module.kind_of(start) {
             Some(kind) => format!("its pointers come from {}, not from one argument plus offsets", kind.name()),
-            None if small => format!("{name} spans less than 2 GiB (tt.pointer_range = 32)"),
+            None if is_small => format!("{name} spans less than 2 GiB (tt.pointer_range = 32)"),
             None => format!("{name} has no tt.pointer_range = 32, so it may span 2 GiB or more"),
         };
-        decision.require(small, text);
+        decision.require(is_small, text);
     }
-    decision
 }

@@ -2,6 +2,9 @@
 //!
 //! The offset counts from the start, so it is never negative for an element that is really accessed,
 //! and it stays right even where a partial sum wraps around.
+//!
+//! Each op on pointers gets a twin on offsets. `addptr(splat(addptr(a, 8)), range)` has the base `a` and the offsets
+//! `splat(0 + 8) + range`. A loop that carries pointers also carries their base and their offsets.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -82,11 +85,15 @@ pub fn split_pointers(module: &mut Module) -> FxHashMap<Value, Split> {
             let bases = module[entry].arguments.iter().filter(|argument| wanted.contains(argument));
             splits.extend(bases.map(|&base| (base, Split { base, offsets })));
         }
-        for slot in pointer_slots(module, op).into_iter().filter(|slot| wanted.contains(&slot.values[0])) {
-            let (bases, offsets) = (slot.duplicate(module), slot.duplicate(module));
+        for slot in pointer_slots(module, op) {
+            if !wanted.contains(&slot.values[0]) {
+                continue;
+            }
+            let bases = slot.duplicate(module);
+            let offsets = slot.duplicate(module);
             for (index, &pointer) in slot.values.iter().enumerate() {
-                let (ty, split) =
-                    (module.ty(pointer).clone(), Split { base: bases.values[index], offsets: offsets.values[index] });
+                let ty = module.ty(pointer).clone();
+                let split = Split { base: bases.values[index], offsets: offsets.values[index] };
                 module.set_type(split.base, scalar_of(&ty));
                 module.set_type(split.offsets, ty.with_element(Scalar::I32));
                 splits.insert(pointer, split);
@@ -98,6 +105,7 @@ pub fn split_pointers(module: &mut Module) -> FxHashMap<Value, Split> {
             splits.insert(module[op].result(), split);
         }
     }
+    // The new slots are still fed by the pointers, since what a loop yields was not yet split when they were made.
     for (bases, offsets) in open_slots {
         for (&base, &offset) in bases.sources.iter().zip(&offsets.sources) {
             let split = splits[&module.used(base)];
@@ -110,26 +118,68 @@ pub fn split_pointers(module: &mut Module) -> FxHashMap<Value, Split> {
 
 fn split_result(module: &mut Module, op: OpId, splits: &FxHashMap<Value, Split>) -> Split {
     let original = module[op].clone();
-    let kind = original.kind.clone();
-    let ty = module.ty(module[op].result()).with_element(Scalar::I32);
+    let pointers = module.ty(original.result()).clone();
+    let ty = pointers.with_element(Scalar::I32);
     let mut build = module.before(op);
-    if kind == OpKind::Poison {
-        let base = build.value(OpKind::Poison, &[], scalar_of(&build.ty(build.module[op].result())));
-        return Split { base, offsets: build.value(OpKind::Poison, &[], ty) };
-    } else if kind == OpKind::Select {
-        let (condition, then, otherwise) =
-            (original.condition(), splits[&original.if_true()], splits[&original.if_false()]);
-        let base = build.select(condition, then.base, otherwise.base);
-        return Split { base, offsets: build.select(condition, then.offsets, otherwise.offsets) };
+    match &original.kind {
+        OpKind::Poison => {
+            let base = build.value(OpKind::Poison, &[], scalar_of(&pointers));
+            Split { base, offsets: build.value(OpKind::Poison, &[], ty) }
+        }
+        OpKind::Select => {
+            let then = splits[&original.if_true()];
+            let otherwise = splits[&original.if_false()];
+            let base = build.select(original.condition(), then.base, otherwise.base);
+            Split { base, offsets: build.select(original.condition(), then.offsets, otherwise.offsets) }
+        }
+        OpKind::AddPtr => {
+            let Split { base, offsets } = splits[&original.source()];
+            let step = match build.ty(original.offsets()).scalar() {
+                Some(Scalar::I32) => original.offsets(),
+                Some(Scalar::I64) => build.value(OpKind::Cast(CastOp::TruncI), &[original.offsets()], ty),
+                _ => build.value(OpKind::Cast(CastOp::ExtSI), &[original.offsets()], ty),
+            };
+            Split { base, offsets: build.binary(BinaryOp::AddI, offsets, step) }
+        }
+        shape_op => {
+            let Split { base, offsets } = splits[&original.source()];
+            Split { base, offsets: build.value(shape_op.clone(), &[offsets], ty) }
+        }
     }
-    let Split { base, offsets } = splits[&original.source()];
-    if kind != OpKind::AddPtr {
-        return Split { base, offsets: build.value(kind, &[offsets], ty) };
+}
+
+/// Where each pointer comes from, for telling the user why an access can or cannot be split.
+pub struct Origins {
+    /// A pointer that starts from nothing else has no entry.
+    sources: FxHashMap<Value, Vec<Value>>,
+}
+
+impl Origins {
+    pub fn of(module: &Module) -> Origins {
+        let mut sources: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+        for op in module.walk() {
+            for slot in flow::slots(module, op) {
+                for &value in &slot.values {
+                    sources.insert(value, slot.incoming(module).collect());
+                }
+            }
+            let Some(mut direct) = derived_from(module, op) else {
+                continue;
+            };
+            // Skipping to the head of a chain keeps the searches short in an unrolled kernel.
+            if let [source] = direct[..]
+                && let Some(earlier) = sources.get(&source)
+            {
+                direct = earlier.clone();
+            }
+            sources.insert(module[op].result(), direct);
+        }
+        Origins { sources }
     }
-    let step = match build.ty(original.offsets()).scalar() {
-        Some(Scalar::I32) => original.offsets(),
-        Some(Scalar::I64) => build.value(OpKind::Cast(CastOp::TruncI), &[original.offsets()], ty),
-        _ => build.value(OpKind::Cast(CastOp::ExtSI), &[original.offsets()], ty),
-    };
-    Split { base, offsets: build.binary(BinaryOp::AddI, offsets, step) }
+
+    /// The arguments, loaded pointers and the like that `pointer` may start from.
+    pub fn starts(&self, pointer: Value) -> Vec<Value> {
+        let all = flow::reachable([pointer], |value| self.sources.get(&value).cloned().unwrap_or_default());
+        all.into_iter().filter(|value| !self.sources.contains_key(value)).collect()
+    }
 }

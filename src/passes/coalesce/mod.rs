@@ -10,13 +10,15 @@ use super::conversions::impose;
 use super::rules::Rules;
 use super::{Context, Decision, Options, propagate, simplify};
 use crate::analysis::axis::{Axes, Facts, WIDEST_ACCESS_BITS};
-use crate::ir::{Attr, Module, OpId, OpKind, Result, Role, Type, Uses, Value, Version};
+use crate::ir::{Attr, Module, OpId, OpKind, Result, Role, Type, Value, Version};
 use crate::layout::{Blocked, Encoding};
 
 /// A load, store or atomic on a tensor of pointers.
 struct Access {
     op: OpId,
     pointers: Type,
+    /// Whether its pointers are a block's argument, as when a loop carries them, and not the result of an op.
+    is_carried: bool,
     facts: Facts,
     /// The dimensions, from the most contiguous to the least.
     order: Vec<usize>,
@@ -28,15 +30,13 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     describe_target(module, options);
     spell_new_axes(module);
     assign_defaults(module, options)?;
-    let uses = module.uses();
     for (op, layout, decision) in choose_layouts(module, &module.walk(), options)? {
-        impose(module, &uses, op, |_| layout.clone(), &layout);
+        impose(module, op, |_| layout.clone(), &layout);
         cx.decide(decision);
     }
-    let uses = module.uses();
     for op in module.walk() {
         if matches!(module[op].kind, OpKind::Dot { .. }) {
-            lay_out_dot(module, &uses, op, options)?;
+            lay_out_dot(module, op, options)?;
         }
     }
     propagate::remove_conversions(module)?;
@@ -46,15 +46,15 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 /// The layout for each of `ops` that accesses memory through a tensor of pointers, with the reasons.
 pub fn choose_layouts(module: &Module, ops: &[OpId], options: &Options) -> Result<Vec<(OpId, Encoding, Decision)>> {
     let axes = Axes::of(module);
-    let accesses: Vec<Access> = ops.iter().filter_map(|&op| Access::of(module, &axes, op, options.rules)).collect();
-    let mut widest: FxHashMap<_, usize> = FxHashMap::default();
+    let accesses: Vec<Access> = ops.iter().filter_map(|&op| Access::read(module, &axes, op, options.rules)).collect();
+    let mut widest_by_form: FxHashMap<_, usize> = FxHashMap::default();
     for access in &accesses {
-        let width = widest.entry(access.form()).or_default();
-        *width = access.width().max(*width);
+        let widest = widest_by_form.entry(access.form()).or_default();
+        *widest = access.width().max(*widest);
     }
     let mut chosen = Vec::new();
     for access in &accesses {
-        let (layout, decision) = access.choose_layout(module, &axes, widest[&access.form()], options)?;
+        let (layout, decision) = access.choose_layout(module, &axes, widest_by_form[&access.form()], options)?;
         chosen.push((access.op, layout, decision));
     }
     Ok(chosen)
@@ -70,12 +70,13 @@ fn describe_target(module: &mut Module, options: &Options) {
 /// A reshape that only adds a dimension of size 1 becomes an `expand_dims`, whose operand can be a plain slice.
 fn spell_new_axes(module: &mut Module) {
     for op in module.walk() {
-        if matches!(module[op].kind, OpKind::Reshape { .. }) {
-            let [from, to] = [module[op].source(), module[op].result()].map(|value| module.ty(value).shape());
-            let adds = |&axis: &usize| to == [&from[..axis], &[1], &from[axis..]].concat();
-            if let Some(axis) = (0..=from.len()).find(adds) {
-                module[op].kind = OpKind::ExpandDims { axis };
-            }
+        if !matches!(module[op].kind, OpKind::Reshape { .. }) {
+            continue;
+        }
+        let from = module.ty(module[op].source()).shape();
+        let to = module.ty(module[op].result()).shape();
+        if let Some(axis) = (0..=from.len()).find(|&axis| to == [&from[..axis], &[1], &from[axis..]].concat()) {
+            module[op].kind = OpKind::ExpandDims { axis };
         }
     }
 }
@@ -83,25 +84,28 @@ fn spell_new_axes(module: &mut Module) {
 /// Gives every tensor one element per thread. Ops that change a shape are put right by propagation.
 fn assign_defaults(module: &mut Module, options: &Options) -> Result<()> {
     for op in module.walk() {
-        let with_default = |module: &Module, ty: &Type| match ty.as_tensor() {
-            Some(tensor) if tensor.encoding.is_none() => {
-                let layout = Blocked::default_for(&tensor.shape, options.num_warps, options.arch.warp_size());
-                checked(module, op, layout, &tensor.shape).map(|layout| ty.with_encoding(layout))
-            }
-            _ => Ok(ty.clone()),
-        };
-        let arguments = module[op].blocks().flat_map(|block| module[block].arguments.clone());
-        for value in arguments.chain(module[op].results.clone()).collect::<Vec<Value>>() {
-            module.set_type(value, with_default(module, module.ty(value))?);
+        let mut values: Vec<Value> = module[op].blocks().flat_map(|block| module[block].arguments.clone()).collect();
+        values.extend(&module[op].results);
+        for value in values {
+            module.set_type(value, with_default_layout(module, op, module.ty(value), options)?);
         }
-        if let OpKind::Func { result_types, .. } = &module[op].kind {
-            let laid_out = result_types.iter().map(|ty| with_default(module, ty)).try_collect()?;
-            if let OpKind::Func { result_types, .. } = &mut module[op].kind {
-                *result_types = laid_out;
+        let mut kind = module[op].kind.clone();
+        if let OpKind::Func { result_types, .. } = &mut kind {
+            for ty in result_types {
+                *ty = with_default_layout(module, op, ty, options)?;
             }
+            module[op].kind = kind;
         }
     }
     Ok(())
+}
+
+fn with_default_layout(module: &Module, op: OpId, ty: &Type, options: &Options) -> Result<Type> {
+    if !ty.is_tensor() || ty.encoding().is_some() {
+        return Ok(ty.clone());
+    }
+    let layout = Blocked::default_for(ty.shape(), options.num_warps, options.arch.warp_size());
+    Ok(ty.with_encoding(checked(module, op, layout, ty.shape())?))
 }
 
 fn checked(module: &Module, op: OpId, layout: Blocked, shape: &[usize]) -> Result<Encoding> {
@@ -114,7 +118,7 @@ fn checked(module: &Module, op: OpId, layout: Blocked, shape: &[usize]) -> Resul
 
 /// The layout for a dot done with plain multiply-adds, which stays unless a matrix instruction is found for it:
 /// a square of results per thread, so that each operand element is used several times.
-fn lay_out_dot(module: &mut Module, uses: &Uses, op: OpId, options: &Options) -> Result<()> {
+fn lay_out_dot(module: &mut Module, op: OpId, options: &Options) -> Result<()> {
     let shape = module.ty(module[op].result()).shape().to_vec();
     let side = match shape.iter().product::<usize>() / threads(options) {
         16.. => 4,
@@ -122,10 +126,13 @@ fn lay_out_dot(module: &mut Module, uses: &Uses, op: OpId, options: &Options) ->
         _ => 1,
     };
     let rank = shape.len();
-    let per_thread = (0..rank).map(|dim| if dim + 2 >= rank { side.min(shape[dim]) } else { 1 }).collect();
+    let mut per_thread = vec![1; rank];
+    for dim in rank.saturating_sub(2)..rank {
+        per_thread[dim] = side.min(shape[dim]);
+    }
     let layout = covering(module, op, &shape, per_thread, (0..rank).rev().collect(), options)?;
-    let operand = |index| if index < 2 { layout.dot_operand(index, 0) } else { layout.clone() };
-    impose(module, uses, op, operand, &layout);
+    let operands = [layout.dot_operand(0, 0), layout.dot_operand(1, 0), layout.clone()];
+    impose(module, op, |index| operands[index].clone(), &layout);
     Ok(())
 }
 
@@ -146,7 +153,7 @@ fn covering(
 }
 
 impl Access {
-    fn of(module: &Module, axes: &Axes, op: OpId, rules: Version) -> Option<Access> {
+    fn read(module: &Module, axes: &Axes, op: OpId, rules: Version) -> Option<Access> {
         let facts = axes.addresses(module, op)?;
         let pointers = module.ty(module[op].source()).clone();
         let mut order: Vec<usize> = (0..pointers.as_tensor()?.shape.len()).collect();
@@ -154,7 +161,11 @@ impl Access {
             order.reverse();
         }
         order.sort_by_key(|&dim| Reverse(facts.axis(dim).contiguity));
-        (!order.is_empty()).then_some(Access { op, pointers, facts, order })
+        if order.is_empty() {
+            return None;
+        }
+        let is_carried = module.defining_op(module[op].source()).is_none();
+        Some(Access { op, pointers, is_carried, facts, order })
     }
 
     /// Its shape and its order. Accesses of one form can share a layout.
@@ -178,14 +189,17 @@ impl Access {
         widest_alike: usize,
         options: &Options,
     ) -> Result<(Encoding, Decision)> {
-        let (shape, dim, own) = (self.pointers.shape(), self.order[0], self.width());
+        let shape = self.pointers.shape();
+        let dim = self.order[0];
+        let own = self.width();
+        // A load may hold more than it can move at once, to share a layout with its like. A store may not, since its
+        // warps would write with gaps. Triton looks for the like only from pointers that an op computes.
         let is_load = matches!(module[self.op].kind, OpKind::Load { .. });
-        // A load may hold more than it can move at once, to share a layout with its like. A store may
-        // not, since its warps would write with gaps.
-        let widest = if is_load { widest_alike } else { own };
+        let widest = if is_load && !self.is_carried { widest_alike } else { own };
         let share = (self.pointers.size() / threads(options)).max(1);
         let width = widest.min(share);
-        let per_thread = (0..shape.len()).map(|other| if other == dim { width } else { 1 }).collect();
+        let mut per_thread = vec![1; shape.len()];
+        per_thread[dim] = width;
         let layout = covering(module, self.op, shape, per_thread, self.order.clone(), options)?;
 
         let mut decision = Decision::about(self.op);
@@ -203,9 +217,12 @@ impl Access {
 
     /// Records each thing that a full-width access needs.
     fn explain(&self, module: &Module, axes: &Axes, options: &Options, decision: &mut Decision) {
-        let (dim, bytes) = (self.order[0], WIDEST_ACCESS_BITS as u64 / 8);
-        let (axis, full) = (self.facts.axis(dim), bytes / self.element_bytes() as u64);
-        let (size, threads) = (self.pointers.size(), threads(options));
+        let dim = self.order[0];
+        let axis = self.facts.axis(dim);
+        let bytes = WIDEST_ACCESS_BITS as u64 / 8;
+        let full = bytes / self.element_bytes() as u64;
+        let size = self.pointers.size();
+        let threads = threads(options);
         let contiguity = axis.contiguity;
         decision
             .prefer(contiguity >= full, format!("addresses come in runs of {contiguity}; {bytes} bytes take {full}"));

@@ -56,9 +56,11 @@ struct Scaler<'a> {
 impl Scaler<'_> {
     /// Operand `index` in the wide type, with its scale applied.
     fn operand(&mut self, dot: &Dot, index: usize) -> Built {
-        let (scaled, value, k_dim) = (self.scaled, dot.operands[index], dot.k_dim(index));
+        let scaled = self.scaled;
+        let value = dot.operands[index];
+        let k_dim = dot.k_dim(index);
         let packed_dim = if scaled.along_k[index] { k_dim } else { dot.k_dim(1 - index) };
-        let axis = scaled.is_fp4(index).then_some(packed_dim);
+        let axis = if scaled.is_fp4(index) { Some(packed_dim) } else { None };
         let has_scale = scaled.scales[index].is_some();
         let fuses = has_scale && self.rules.fuses_scaling && !scaled.is_16_bit(index) && scaled.along_k[index];
         let value = if fuses && self.rules.scales_whole_words { self.in_whole_words(value, k_dim) } else { value };
@@ -84,6 +86,7 @@ impl Scaler<'_> {
         if scaled.fast_math {
             return Ok(product);
         }
+        // A scale of 255 is NaN.
         let all_ones = self.builder.int(-1, self.builder.ty(scale));
         let is_nan = self.builder.compare(IntPredicate::Eq, scale, all_ones);
         let is_nan = self.stretch(is_nan, k_dim, &wide)?;
@@ -137,15 +140,17 @@ impl Scaler<'_> {
     }
 
     /// Repeats each element along `dim` for its group, giving the shape and layout of `like`.
+    /// For B, scales of `[K/32, N]` are broadcast to `[K/32, N, 32]`, transposed to `[K/32, 32, N]`, and reshaped to `[K, N]`.
     fn stretch(&mut self, value: Value, dim: usize, like: &Type) -> Built {
         let ty = self.builder.ty(value);
         let axis = ty.rank();
-        let with_last = |size| [ty.shape(), &[size]].concat();
-        let layout = Encoding::Blocked(Blocked::default_for(&with_last(1), self.warps, self.warp_size));
+        let column_shape = [ty.shape(), &[1]].concat();
+        let group_shape = [ty.shape(), &[SCALE_GROUP]].concat();
+        let layout = Encoding::Blocked(Blocked::default_for(&column_shape, self.warps, self.warp_size));
         let sliced = self.builder.convert_layout(value, layout.slice(axis));
-        let column = ty.with_encoding(layout).with_shape(&with_last(1));
+        let column = ty.with_encoding(layout).with_shape(&column_shape);
         let expanded = self.builder.value(OpKind::ExpandDims { axis }, &[sliced], column.clone());
-        let repeated = self.builder.value(OpKind::Broadcast, &[expanded], column.with_shape(&with_last(SCALE_GROUP)));
+        let repeated = self.builder.value(OpKind::Broadcast, &[expanded], column.with_shape(&group_shape));
         let mut order: Vec<_> = (0..axis).collect();
         order.insert(dim + 1, axis);
         let grouped = self.transpose(repeated, order)?;

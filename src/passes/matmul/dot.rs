@@ -1,6 +1,5 @@
 //! What selection needs to know of a dot, and the edits that all its rewrites share.
 
-use super::warps::Chain;
 use crate::ir::{Builder, CastOp, Module, OpId, OpKind, Result, Role, Rounding, Value};
 use crate::layout::Encoding;
 use crate::target::Scalar;
@@ -18,31 +17,33 @@ pub(super) struct Dot {
     pub n: usize,
     /// The last size of A, in which a pair of fp4 values counts once.
     pub k: usize,
-    pub chain: Chain,
 }
 
 impl Dot {
     pub fn read(module: &Module, op: OpId) -> Result<Dot> {
-        let read = || {
-            let operands = [module[op].lhs(), module[op].rhs(), module[op].accumulator()];
-            let [a, b, c] = operands.map(|operand| module.ty(operand));
-            let (&[m, n] | &[_, m, n]) = c.shape() else {
-                return None;
-            };
-            let has_layouts = a.encoding().and(b.encoding()).is_some();
-            (has_layouts && [a.rank(), b.rank()] == [c.rank(); 2]).then_some(Dot {
-                op,
-                operands,
-                types: [a.scalar()?, b.scalar()?, c.scalar()?],
-                encoding: c.encoding()?.clone(),
-                rank: c.rank(),
-                m,
-                n,
-                k: *a.shape().last()?,
-                chain: Chain::of(module, op),
-            })
+        Dot::try_read(module, op)
+            .ok_or_else(|| module.error(op, "selection needs a dot of rank 2 or 3 whose tensors have layouts"))
+    }
+
+    fn try_read(module: &Module, op: OpId) -> Option<Dot> {
+        let operands = [module[op].lhs(), module[op].rhs(), module[op].accumulator()];
+        let [a, b, c] = operands.map(|operand| module.ty(operand));
+        let (&[m, n] | &[_, m, n]) = c.shape() else {
+            return None;
         };
-        read().ok_or_else(|| module.error(op, "selection needs a dot of rank 2 or 3 whose tensors have layouts"))
+        if [a, b].iter().any(|factor| factor.encoding().is_none() || factor.rank() != c.rank()) {
+            return None;
+        }
+        Some(Dot {
+            op,
+            operands,
+            types: [a.scalar()?, b.scalar()?, c.scalar()?],
+            encoding: c.encoding()?.clone(),
+            rank: c.rank(),
+            m,
+            n,
+            k: *a.shape().last()?,
+        })
     }
 
     pub fn accumulator(&self) -> Value {
@@ -75,18 +76,16 @@ impl Dot {
         restore: impl FnOnce(&mut Builder, Value) -> Value,
     ) {
         let result = module[self.op].result();
-        let users = module.users(result);
         for (role, operand) in [Role::Lhs, Role::Rhs, Role::Accumulator].into_iter().zip(operands) {
             module[self.op].set(role, operand);
         }
         module.set_type(result, module.ty(module[self.op].accumulator()).clone());
         let restored = restore(&mut module.after(self.op), result);
-        for user in users {
-            for operand in &mut module[user].operands {
-                if *operand == result {
-                    *operand = restored;
-                }
-            }
+        if let Some(last) = module.defining_op(restored) {
+            // The ops that restore the result go on taking it as it is.
+            let block = &module[module.block_of(self.op)];
+            let restoring = block.ops()[module.position(self.op)..=module.position(last)].to_vec();
+            module.replace_uses_where(result, restored, |_, user| !restoring.contains(&user));
         }
     }
 
@@ -129,7 +128,8 @@ pub(super) fn cast(builder: &mut Builder, value: Value, to: Scalar) -> Value {
     let kind = match (from, to) {
         (Scalar::F16, Scalar::F32) => OpKind::Cast(CastOp::ExtF),
         (Scalar::F32, Scalar::F16) => OpKind::Cast(CastOp::TruncF),
-        _ if from.is_float() => OpKind::FpToFp { rounding: narrows.then_some(Rounding::NearestEven) },
+        _ if from.is_float() && narrows => OpKind::FpToFp { rounding: Some(Rounding::NearestEven) },
+        _ if from.is_float() => OpKind::FpToFp { rounding: None },
         _ => OpKind::Cast(if narrows { CastOp::TruncI } else { CastOp::ExtSI }),
     };
     builder.value(kind, &[value], ty.with_element(to))

@@ -13,11 +13,7 @@ impl Selector<'_> {
             return format!("no matrix instruction: {mnemonic}");
         }
         let [a, b, c] = dot.types;
-        let candidates = if dot.types.iter().all(|ty| ty.is_integer()) { [I32, I64, I64] } else { [F16, F32, F64] };
-        let holds_all = |&common: &Scalar| {
-            dot.types.iter().all(|&ty| widens(ty, common) || ty.is_integer() && ty.bits() < common.bits())
-        };
-        let common = candidates.into_iter().find(holds_all).unwrap_or(F64);
+        let common = common_type(dot.types);
         if [a, b, c] != [common; 3] {
             self.decision.note(format!("{a} × {b} + {c} is computed in {common}, which holds all three"));
             if common.is_integer() {
@@ -43,7 +39,7 @@ impl Selector<'_> {
             _ => return None,
         };
         let text = format!("{mnemonic} takes {products} of K = {} at a time", dot.k);
-        self.decision.require(dot.k.is_multiple_of(products), text).then_some(mnemonic)
+        if self.decision.require(dot.k.is_multiple_of(products), text) { Some(mnemonic) } else { None }
     }
 
     /// Only 8-bit floats can be mixed in one matrix instruction.
@@ -69,6 +65,17 @@ impl Selector<'_> {
     }
 }
 
+/// The narrowest type with a multiply-add that holds all three.
+fn common_type(types: [Scalar; 3]) -> Scalar {
+    let candidates: &[Scalar] = if types.iter().all(|ty| ty.is_integer()) { &[I32, I64] } else { &[F16, F32, F64] };
+    for &common in candidates {
+        if types.iter().all(|&ty| widens(ty, common) || ty.is_integer() && ty.bits() < common.bits()) {
+            return common;
+        }
+    }
+    F64
+}
+
 /// Converts between any two number types. A zero stays a constant.
 fn cast_number(builder: &mut Builder, value: Value, to: Scalar, always_rounds: bool) -> Value {
     let ty = builder.ty(value);
@@ -78,9 +85,9 @@ fn cast_number(builder: &mut Builder, value: Value, to: Scalar, always_rounds: b
     if builder.module.constant(value).is_some_and(Literal::is_zero) {
         return builder.zero(ty.with_element(to));
     }
-    let rounds = always_rounds || to.bits() < from.bits();
+    let rounding = if always_rounds || to.bits() < from.bits() { Some(Rounding::NearestEven) } else { None };
     let kind = match (from.is_float(), to.is_float()) {
-        (true, true) => OpKind::FpToFp { rounding: rounds.then_some(Rounding::NearestEven) },
+        (true, true) => OpKind::FpToFp { rounding },
         (true, false) => OpKind::Cast(CastOp::FpToSi),
         (false, true) => OpKind::Cast(CastOp::SiToFp),
         (false, false) => return cast(builder, value, to),

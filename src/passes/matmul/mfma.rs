@@ -39,10 +39,8 @@ impl Selector<'_> {
         let (types, formats) = self.operand_formats(dot)?;
         let pick = self.choose_instruction(tile, dot.k, formats)?;
         let sums_in = pick.instruction.accumulator();
-        if !self
-            .decision
-            .require(widens(c, sums_in), format!("the instruction sums in {sums_in}, and the accumulator is {c}"))
-        {
+        let text = format!("the instruction sums in {sums_in}, and the accumulator is {c}");
+        if !self.decision.require(widens(c, sums_in), text) {
             return None;
         }
         let layout = self.mfma_layout(dot, pick, sums_in, scales);
@@ -53,7 +51,7 @@ impl Selector<'_> {
 
     /// The M and N that one instruction computes.
     pub(super) fn choose_tile(&mut self, dot: &Dot, is_f64: bool) -> Option<[usize; 2]> {
-        let (m, n) = (dot.m, dot.n);
+        let Dot { m, n, .. } = *dot;
         if let Some(size) = self.forced_size {
             self.decision.note(format!("matrix_instr_nonkdim asks for {size}×{size}"));
             return Some([size; 2]);
@@ -83,15 +81,15 @@ impl Selector<'_> {
             self.decision.note("input precision tf32 selects the xf32 instructions");
             return Some(([a, b], [Format::Xf32; 2]));
         }
-        if ocp_format(a).and(ocp_format(b)).is_some() && !self.rules.takes_ocp_fp8 {
+        if ocp_format(a).is_some() && ocp_format(b).is_some() && !self.rules.takes_ocp_fp8 {
             self.decision.note(format!("{} has no MFMA for {a} × {b}, so both become f16", self.arch));
             return Some(([Scalar::F16; 2], [Format::F16; 2]));
         }
-        let formats = self.family.format_of(a).zip(self.family.format_of(b));
-        if formats.is_none() {
+        let (Some(a_format), Some(b_format)) = (self.family.format_of(a), self.family.format_of(b)) else {
             self.decision.require(false, format!("{} has no MFMA for {a} × {b}", self.arch));
-        }
-        Some(([a, b], formats?.into()))
+            return None;
+        };
+        Some(([a, b], [a_format, b_format]))
     }
 
     /// The deepest instruction for the tile, if `k` is deep enough for it.
@@ -102,8 +100,11 @@ impl Selector<'_> {
             return None;
         };
         self.decision.require(true, format!("{arch} has {} for {a} × {b}", instruction.mnemonic));
-        self.fits_k(k, instruction.tile_k(), self.forced_size.is_some() && !self.rules.checks_forced_k)
-            .then_some(Pick { instruction, m, n })
+        let unchecked = self.forced_size.is_some() && !self.rules.checks_forced_k;
+        if !self.fits_k(k, instruction.tile_k(), unchecked) {
+            return None;
+        }
+        Some(Pick { instruction, m, n })
     }
 
     /// `unchecked` says that Triton would go on regardless, and count some products twice.
@@ -130,7 +131,7 @@ impl Selector<'_> {
             tiles_per_warp: dot.per_dim([1, 1]),
             m: pick.m,
             n: pick.n,
-            k: names_k.then_some(pick.instruction.tile_k()),
+            k: if names_k { Some(pick.instruction.tile_k()) } else { None },
             transposed: pick.m != 4,
             element: if names_k && element == Scalar::I32 { Scalar::F32 } else { element },
         }
@@ -161,26 +162,30 @@ impl Selector<'_> {
     /// has two neighbouring tiles.
     fn pair_tiles_for_next_dot(&mut self, dot: &Dot, layout: &mut Mfma) {
         let sizes = [dot.m, dot.n];
-        let suits = |&index: &usize| {
-            dot.chain.feeds[index]
-                && sizes[index] >= 32 * layout.warps[index]
-                && sizes[1 - index] == 16
-                && layout.warps[1 - index] == 1
-        };
-        if let Some(index) = (0..2).find(suits).filter(|_| layout.tiles_per_warp != [2, 2]) {
+        if layout.tiles_per_warp == [2, 2] {
+            return;
+        }
+        // `index` is the operand that the result becomes, and also its dimension that is not the next dot's K.
+        for index in 0..2 {
+            let has_two_tiles = sizes[index] >= 32 * layout.warps[index];
+            let k_is_one_tile = sizes[1 - index] == 16 && layout.warps[1 - index] == 1;
+            if !(self.chain.feeds[index] && has_two_tiles && k_is_one_tile) {
+                continue;
+            }
             layout.transposed = index == 0;
             layout.tiles_per_warp = vec![2 - index, 1 + index];
             self.decision.note(format!(
                 "{} tiles per warp: the next dot then needs no LDS for this operand",
                 times(&layout.tiles_per_warp)
             ));
+            return;
         }
     }
 
     /// How many neighbours along K a lane holds, and so reads from LDS at once.
     fn choose_k_width(&mut self, dot: &Dot, pick: Pick) -> usize {
         let base = self.family.operand_elements(pick.instruction);
-        let (wanted, reason) = match (dot.chain.is_tail, pick.instruction.a.bits()) {
+        let (wanted, reason) = match (self.chain.is_tail, pick.instruction.a.bits()) {
             (true, 16) => (4, "A comes from a dot, whose lanes hold runs of 4".to_owned()),
             (true, _) => (base, "A comes from a dot, so kpack does not apply".to_owned()),
             (false, _) => (base.saturating_mul(self.kpack), format!("{base} per instruction × kpack {}", self.kpack)),

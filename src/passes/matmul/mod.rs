@@ -1,7 +1,15 @@
 //! Matrix instruction selection: gives each dot the layouts of an MFMA or WMMA instruction, or
 //! the types that plain FMAs need.
 //!
-//! A dot is rewritten in place, so it keeps its identity.
+//! A dot is rewritten in place, so it keeps its identity. For example, a 128×128×64 dot of f16 with 4 warps and MFMA:
+//!
+//! 1. `mfma` takes the largest tile that fits, 32×32, and the deepest instruction for that tile and type.
+//! 2. `warps` spreads the warps over the 4×4 tiles, here 2×2.
+//! 3. `mfma` gives each lane as many neighbours along K as one instruction takes, times kpack.
+//! 4. `dot` converts the operands to those layouts, and the result back. Propagation then removes what it can.
+//!
+//! `wmma` does the same for WMMA, and `fma` takes the dots for which there is no instruction. A scaled dot goes to
+//! `scaled`, and from there to `decompose` if no instruction applies its scales.
 
 mod decompose;
 mod dot;
@@ -13,6 +21,7 @@ mod warps;
 mod wmma;
 
 use self::dot::Dot;
+use self::warps::Chain;
 use super::rules::MatrixRules;
 use super::{Context, Decision};
 use crate::ir::{Module, OpId, OpKind, Result, Version};
@@ -27,6 +36,7 @@ struct Selector<'a> {
     version: Version,
     rules: MatrixRules,
     warps: usize,
+    chain: Chain,
     /// The instruction's M and N, where the user asked for them.
     forced_size: Option<usize>,
     kpack: usize,
@@ -52,11 +62,12 @@ pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
 
 fn select_all(module: &mut Module, cx: &mut Context, kpack: usize, keeps_least_scale: bool) -> Result<()> {
     remove_unused(module);
+    let chains = warps::find_chains(module);
     for op in module.walk() {
         if !matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { .. }) {
             continue;
         }
-        let mut selector = Selector::new(module, op, cx, kpack.max(1), keeps_least_scale);
+        let mut selector = Selector::new(module, op, chains[op], cx, kpack.max(1), keeps_least_scale);
         let decision = selector.select(op)?;
         let departures = selector.departures;
         cx.decide(decision);
@@ -69,7 +80,14 @@ fn select_all(module: &mut Module, cx: &mut Context, kpack: usize, keeps_least_s
 }
 
 impl<'a> Selector<'a> {
-    fn new(module: &'a mut Module, op: OpId, cx: &Context, kpack: usize, keeps_least_scale: bool) -> Self {
+    fn new(
+        module: &'a mut Module,
+        op: OpId,
+        chain: Chain,
+        cx: &Context,
+        kpack: usize,
+        keeps_least_scale: bool,
+    ) -> Self {
         let options = cx.options;
         let mut decision = Decision::about(op);
         if kpack < options.kpack {
@@ -82,6 +100,7 @@ impl<'a> Selector<'a> {
             rules: MatrixRules::of(options.rules, options.arch.family()),
             warps: module.num_warps().unwrap_or(options.num_warps),
             forced_size: Some(options.matrix_instr_nonkdim).filter(|&size| size != 0),
+            chain,
             kpack,
             keeps_least_scale,
             decision,
@@ -113,9 +132,13 @@ impl<'a> Selector<'a> {
             Some(_) => self.select_mfma(dot, scales),
             None => self.select_wmma(dot),
         };
-        summary.map_or_else(|| Choice::None(self.fall_back(dot)), Choice::Matrix)
+        match summary {
+            Some(summary) => Choice::Matrix(summary),
+            None => Choice::None(self.fall_back(dot)),
+        }
     }
 
+    /// Warns that we leave Triton's rules here.
     fn depart(&mut self, fault: &str, remedy: &str) {
         let triton_would = format!("Triton {} {fault}", self.version);
         self.departures.push(Decision::about(self.decision.subject).safer_than_triton(triton_would, remedy));

@@ -1,4 +1,4 @@
-//! Scaled dots: on gfx950's own instruction, or with one operand upcast in its MFMA layout.
+//! Scaled dots: on an instruction that applies the scales, or with one operand upcast in its MFMA layout.
 
 use super::dot::widen_float;
 use super::mfma::{SCALED_K_WIDTH, summary};
@@ -73,9 +73,9 @@ impl Selector<'_> {
     }
 
     fn select_native(&mut self, dot: &Dot, scaled: &Scaled) -> Result<Option<String>> {
-        let ([a, b], arch) = (scaled.formats, self.arch);
+        let [a, b] = scaled.formats;
         if !self.rules.has_scaled_mfma {
-            self.decision.require(false, format!("scaled MFMA needs gfx950, and this is {arch}"));
+            self.decision.require(false, format!("{} has no scaled MFMA", self.arch));
             return Ok(None);
         }
         let decision = &mut self.decision;
@@ -94,8 +94,10 @@ impl Selector<'_> {
         if holds.contains(&false) {
             return Ok(None);
         }
-        let tile = self.choose_tile(dot, false);
-        let Some(pick) = tile.and_then(|tile| self.choose_instruction(tile, scaled.k(dot), [Format::F8f6f4; 2])) else {
+        let Some(tile) = self.choose_tile(dot, false) else {
+            return Ok(None);
+        };
+        let Some(pick) = self.choose_instruction(tile, scaled.k(dot), [Format::F8f6f4; 2]) else {
             return Ok(None);
         };
         let warps = self.arrange_warps(dot, [pick.m, pick.n]);
@@ -122,28 +124,18 @@ impl Selector<'_> {
                 repack_along_k(builder, dot.operands[index], index, operand)
             }
         });
+        // The instruction takes both scales or neither.
         let mut scales = [None; 2];
-        for index in (0..2).filter(|_| scaled.scales != [None; 2]) {
-            let sizes = match scaled.scales[index] {
-                Some(scale) => builder.ty(scale).shape().to_vec(),
-                None => vec![[dot.m, dot.n][index], scaled.k(dot) / SCALE_GROUP],
-            };
-            let encoding = layout
-                .scales(index, &sizes)
-                .map_err(|error| builder.module.error(dot.op, error.to_string()))?
-                .encoding();
-            scales[index] = Some(match scaled.scales[index] {
-                Some(scale) => builder.convert_layout(scale, encoding),
-                None => builder.int(UNIT_SCALE, Type::tensor(&sizes, Scalar::I8, Some(encoding))),
-            });
+        if scaled.scales != [None; 2] {
+            for (index, scale) in scales.iter_mut().enumerate() {
+                *scale = Some(native_scale(builder, dot, scaled, layout, index)?);
+            }
         }
         dot.rewire(self.module, [a, b, c]);
-        let ([a_format, b_format], fast_math) = (scaled.formats, scaled.fast_math);
-        dot.become_kind(
-            self.module,
-            OpKind::DotScaled { a_format, b_format, fast_math, a_along_k: true, b_along_k: true },
-            scales,
-        );
+        let [a_format, b_format] = scaled.formats;
+        let fast_math = scaled.fast_math;
+        let kind = OpKind::DotScaled { a_format, b_format, fast_math, a_along_k: true, b_along_k: true };
+        dot.become_kind(self.module, kind, scales);
         Ok(())
     }
 
@@ -188,13 +180,14 @@ impl Selector<'_> {
     }
 
     fn lay_out_upcast(&mut self, dot: &Dot, scaled: &Scaled, layout: &Mfma, k_width: usize) {
-        let (encoding, wide) = (Encoding::Mfma(layout.clone()), scaled.wide_type());
+        let encoding = Encoding::Mfma(layout.clone());
+        let wide = scaled.wide_type();
         let builder = &mut self.module.before(dot.op);
         let c = builder.convert_layout(dot.accumulator(), encoding.clone());
         let mut operands = [0, 1].map(|index| {
             let per_byte = if scaled.is_fp4(index) { 2 } else { 1 };
             let operand = builder.convert_layout(dot.operands[index], encoding.dot_operand(index, k_width / per_byte));
-            // gfx950 widens 8-bit floats as it scales them.
+            // A GPU that takes 8-bit floats as they are widens them as it scales them.
             if scaled.is_fp4(index) || scaled.is_16_bit(index) || self.rules.takes_ocp_fp8 {
                 operand
             } else {
@@ -220,6 +213,19 @@ impl Selector<'_> {
         dot.rewire(self.module, [operands[0], operands[1], c]);
         dot.become_kind(self.module, OpKind::Dot { precision: Precision::Ieee }, [None; 2]);
     }
+}
+
+/// The scales of operand `index` in the instruction's layout. An operand without any gets ones.
+fn native_scale(builder: &mut Builder, dot: &Dot, scaled: &Scaled, layout: &Mfma, index: usize) -> Result<Value> {
+    let sizes = match scaled.scales[index] {
+        Some(scale) => builder.ty(scale).shape().to_vec(),
+        None => vec![[dot.m, dot.n][index], scaled.k(dot) / SCALE_GROUP],
+    };
+    let registers = layout.scales(index, &sizes).map_err(|error| builder.module.error(dot.op, error.to_string()))?;
+    Ok(match scaled.scales[index] {
+        Some(scale) => builder.convert_layout(scale, registers.encoding()),
+        None => builder.int(UNIT_SCALE, Type::tensor(&sizes, Scalar::I8, Some(registers.encoding()))),
+    })
 }
 
 /// Stores fp4 pairs that are packed along dimension `packed`, and reads them back packed along K.

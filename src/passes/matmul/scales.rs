@@ -37,35 +37,57 @@ fn source(module: &Module, value: Value) -> Option<&Op> {
 
 /// Whether the scale comes from the one reshape, permutation and reshape that Triton 3.5 knows.
 fn is_preshuffled(module: &Module, scale: Value) -> bool {
-    let reshape = |value| source(module, value).filter(|op| matches!(op.kind, OpKind::Reshape { .. }));
-    let permutation = OpKind::Trans { order: vec![0, 5, 3, 1, 4, 2, 6] };
-    let permuted = reshape(scale).and_then(|op| source(module, op.source())).filter(|op| op.kind == permutation);
-    let (Some(split), &[rows, groups]) = (permuted.and_then(|op| reshape(op.source())), module.ty(scale).shape())
-    else {
+    let &[rows, groups] = module.ty(scale).shape() else {
+        return false;
+    };
+    let Some(merge) = reshape(module, scale) else {
+        return false;
+    };
+    let Some(permute) = source(module, merge.source()) else {
+        return false;
+    };
+    if permute.kind != (OpKind::Trans { order: vec![0, 5, 3, 1, 4, 2, 6] }) {
+        return false;
+    }
+    let Some(split) = reshape(module, permute.source()) else {
         return false;
     };
     module.ty(split.result()).shape() == [rows / SCALE_GROUP, groups / 8, 4, 16, 2, 2, 1]
 }
 
+/// The reshape that makes `value`, if one does.
+fn reshape(module: &Module, value: Value) -> Option<&Op> {
+    source(module, value).filter(|op| matches!(op.kind, OpKind::Reshape { .. }))
+}
+
 /// The tiles per warp, at most 2×2, at which the two scales together have the longest runs.
 fn widest_reads(module: &Module, dot: &Dot, layout: &Mfma, scales: Scales) -> [usize; 2] {
     let room = [dot.m, dot.n].map(|size| size.div_ceil(layout.m));
-    let score = |tiles: &[usize; 2]| -> usize {
-        let layout = Mfma { tiles_per_warp: tiles.to_vec(), ..layout.clone() };
-        let run = |index: usize| {
-            let scale = scales[index]?;
-            run_at_load(module, scale, layout.scales(index, module.ty(scale).shape()).ok()?)
-        };
-        (0..2).map(|index| run(index).unwrap_or(1)).sum()
-    };
+    // Of equal candidates the last wins, which has the fewest tiles.
     let candidates = [[2, 2], [2, 1], [1, 2], [1, 1]].into_iter();
     let fitting = candidates.filter(|tiles| tiles[0] <= room[0] && tiles[1] <= room[1]);
-    let [down, across] = fitting.max_by_key(score).unwrap_or([1, 1]);
+    let [down, across] = fitting.max_by_key(|&tiles| total_run(module, layout, tiles, scales)).unwrap_or([1, 1]);
     match scales {
         [Some(_), None] => [down, down.min(room[1])],
         [None, Some(_)] => [across.min(room[0]), across],
         _ => [down, across],
     }
+}
+
+/// The sum of the two scales' runs with so many tiles per warp. A scale that is missing or unknown counts 1.
+fn total_run(module: &Module, layout: &Mfma, tiles: [usize; 2], scales: Scales) -> usize {
+    let layout = Mfma { tiles_per_warp: tiles.to_vec(), ..layout.clone() };
+    let mut total = 0;
+    for (index, scale) in scales.into_iter().enumerate() {
+        if let Some(scale) = scale
+            && let Ok(registers) = layout.scales(index, module.ty(scale).shape())
+        {
+            total += run_at_load(module, scale, registers).unwrap_or(1);
+        } else {
+            total += 1;
+        }
+    }
+    total
 }
 
 /// How many of a lane's scales are neighbours in the tensor that was loaded, if `value` is to have

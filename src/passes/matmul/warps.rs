@@ -1,12 +1,12 @@
 //! How warps share a dot's result, and the chains of dots that change it.
 
-use rustc_hash::FxHashSet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Dot, Selector};
-use crate::ir::{Module, OpId, Value};
+use crate::ir::{Module, OpId, Role, Value};
 
 /// How a dot is tied to the other dots of its region, as in attention.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Chain {
     /// Whether its result reaches operand A, and operand B, of a later dot.
     pub feeds: [bool; 2],
@@ -14,46 +14,63 @@ pub(super) struct Chain {
     pub is_tail: bool,
 }
 
-impl Chain {
-    pub fn of(module: &Module, dot: OpId) -> Chain {
-        let region = region_of(module, dot);
-        let reads =
-            |op: OpId, values: &FxHashSet<Value>| module[op].operands.iter().any(|operand| values.contains(operand));
-        let (mut from_any_dot, mut from_this_dot) = (FxHashSet::default(), FxHashSet::default());
-        let mut feeds = [false; 2];
-        for &op in &region {
-            let is_dot = module[op].kind.is_dot();
-            if is_dot || reads(op, &from_any_dot) {
-                from_any_dot.extend(&module[op].results);
-            }
-            if op == dot || reads(op, &from_this_dot) {
-                from_this_dot.extend(&module[op].results);
-            }
-            for (fed, operand) in feeds.iter_mut().zip(&module[op].operands) {
-                *fed |= is_dot && from_this_dot.contains(operand);
+/// Each dot's chain. As in Triton, a chain neither enters nor leaves a region.
+pub(super) fn find_chains(module: &Module) -> SecondaryMap<OpId, Chain> {
+    let mut chains = SecondaryMap::new();
+    for owner in module.walk() {
+        for region in &module[owner].regions {
+            let ops: Vec<OpId> = region.iter().flat_map(|&block| module[block].ops()).copied().collect();
+            if ops.iter().any(|&op| module[op].kind.is_dot()) {
+                find_tails(module, &ops, &mut chains);
+                find_heads(module, &ops, &mut chains);
             }
         }
-        Chain { feeds, is_tail: from_any_dot.contains(&module[dot].lhs()) }
+    }
+    chains
+}
+
+/// Walks forward, and marks all that is computed from a dot.
+fn find_tails(module: &Module, ops: &[OpId], chains: &mut SecondaryMap<OpId, Chain>) {
+    let mut from_dot: EntitySet<Value> = EntitySet::new();
+    for &op in ops {
+        let is_dot = module[op].kind.is_dot();
+        if is_dot {
+            chains[op].is_tail = from_dot.contains(module[op].lhs());
+        }
+        if is_dot || module[op].operands.iter().any(|&operand| from_dot.contains(operand)) {
+            from_dot.extend(module[op].results.iter().copied());
+        }
     }
 }
 
-/// The ops of the region that holds `op`, without those nested in them.
-fn region_of(module: &Module, op: OpId) -> Vec<OpId> {
-    let block = module.block_of(op);
-    let regions = module.parent(op).map_or(&[][..], |parent| &module[parent].regions);
-    let blocks = regions.iter().find(|blocks| blocks.contains(&block)).into_iter().flatten();
-    blocks.flat_map(|&block| module[block].ops()).copied().collect()
+/// Walks backward, and marks all that a dot's A is computed from. Then the same for B.
+fn find_heads(module: &Module, ops: &[OpId], chains: &mut SecondaryMap<OpId, Chain>) {
+    for (index, role) in Role::FACTORS.into_iter().enumerate() {
+        let mut feeds_factor: EntitySet<Value> = EntitySet::new();
+        for &op in ops.iter().rev() {
+            let feeds = module[op].results.iter().any(|&result| feeds_factor.contains(result));
+            if feeds {
+                feeds_factor.extend(module[op].operands.iter().copied());
+            }
+            if module[op].kind.is_dot() {
+                chains[op].feeds[index] = feeds;
+                feeds_factor.insert(module[op].operand(role));
+            }
+        }
+    }
 }
 
 impl Selector<'_> {
     /// The warps along each dimension of the result, for an instruction of `m`×`n`.
     pub(super) fn arrange_warps(&mut self, dot: &Dot, [m, n]: [usize; 2]) -> Vec<usize> {
-        let (warps, rows, columns) = (self.warps, dot.m / m, dot.n / n);
+        let warps = self.warps;
+        let rows = dot.m / m;
+        let columns = dot.n / n;
         let (grid, reason) = if dot.rank == 3 {
             (vec![warps, 1, 1], "a batched dot gives each warp whole products".to_owned())
-        } else if dot.chain.feeds[0] {
+        } else if self.chain.feeds[0] {
             (vec![warps, 1], "the result is the next dot's A, so each row stays in one warp".to_owned())
-        } else if dot.chain.is_tail {
+        } else if self.chain.is_tail {
             let down = warps.min(rows.max(1));
             (
                 vec![down, warps / down],
@@ -71,9 +88,11 @@ impl Selector<'_> {
     }
 }
 
-/// Doubles the warps down the rows while each keeps at least twice as many rows as columns.
+/// Doubles the warps down the rows while each keeps at least twice as many rows as columns, and else across.
+/// So 8 warps on 8×4 instruction tiles go 2×1, 2×2 and 4×2, which leaves each 2×2 tiles.
 fn balance(warps: usize, rows: usize, columns: usize) -> [usize; 2] {
-    let [mut down, mut across] = [1, 1];
+    let mut down = 1;
+    let mut across = 1;
     while down * across < warps {
         if rows / 2 / down >= columns / across && down < rows {
             down *= 2;

@@ -1,4 +1,4 @@
-//! Laying a dot out for RDNA's WMMA instructions.
+//! Laying a dot out for a WMMA instruction.
 
 use super::dot::widens;
 use super::warps::times;
@@ -27,7 +27,10 @@ impl Selector<'_> {
         } else {
             self.fits_k(dot.k, TILE, found.is_some() && self.forced_size == Some(TILE))
         };
-        let (instruction, types) = found.filter(|_| fits && deep_enough)?;
+        if !fits || !deep_enough {
+            return None;
+        }
+        let (instruction, types) = found?;
         let version = self.family.wmma_version()?;
         if types[0] != types[1] && !self.rules.mixes_wmma_fp8 {
             self.depart(
@@ -45,25 +48,32 @@ impl Selector<'_> {
 
     /// The instruction that needs the fewest conversions, none of which may lose a value.
     fn cheapest_wmma(&self, dot: &Dot) -> Option<(&'static MatrixInstruction, [Scalar; 3])> {
-        let typed = self.family.matrix_instructions().filter_map(|instruction| {
-            let [a, b] = [instruction.a, instruction.b].map(|format| self.family.scalar_of(format));
-            Some((instruction, [a?, b?, instruction.accumulator()]))
-        });
-        let pairs = |types: &[Scalar; 3]| dot.types.into_iter().zip(*types);
-        typed
-            .filter(|(_, types)| pairs(types).all(|(from, to)| widens(from, to)))
-            .min_by_key(|(_, types)| pairs(types).filter(|(from, to)| from != to).count())
+        let mut fitting = Vec::new();
+        for instruction in self.family.matrix_instructions() {
+            let (Some(a), Some(b)) = (self.family.scalar_of(instruction.a), self.family.scalar_of(instruction.b))
+            else {
+                continue;
+            };
+            let types = [a, b, instruction.accumulator()];
+            if dot.types.into_iter().zip(types).all(|(from, to)| widens(from, to)) {
+                fitting.push((instruction, types));
+            }
+        }
+        fitting.into_iter().min_by_key(|(_, types)| dot.types.iter().zip(types).filter(|(from, to)| from != to).count())
     }
 
     fn fits_wmma_tile(&mut self, dot: &Dot) -> bool {
-        let (m, n) = (dot.m, dot.n);
         if self.rules.takes_small_wmma {
             return true;
         }
-        let is_allowed = self.forced_size.filter(|_| !self.rules.pads_wmma).is_none_or(|size| {
-            self.decision
-                .require(size == TILE, format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16"))
-        });
+        let mut is_allowed = true;
+        if let Some(size) = self.forced_size
+            && !self.rules.pads_wmma
+        {
+            let text = format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16");
+            is_allowed = self.decision.require(size == TILE, text);
+        }
+        let Dot { m, n, .. } = *dot;
         self.decision.require(m.min(n) >= TILE, format!("M×N = {m}×{n}; WMMA needs 16×16 or more")) && is_allowed
     }
 }

@@ -24,12 +24,16 @@ impl Body {
         let mut ops = module[for_loop.body].ops().to_vec();
         ops.pop();
         let mut links: FxHashMap<_, _> = ops.iter().map(|&op| (op, Links::default())).collect();
-        let producer = |value| module.defining_op(value).filter(|&op| module.block_of(op) == for_loop.body);
         for &op in &ops {
-            for value in module.inputs(op).into_iter().unique() {
-                if let Some(slot) = for_loop.slot_of(value) {
-                    links.entry(op).or_default().carried_producers.extend(producer(for_loop.yielded[slot]));
-                } else if let Some(producer) = producer(value) {
+            for input in module.inputs(op).into_iter().unique() {
+                let slot = for_loop.slot_of(input);
+                let value = slot.map_or(input, |slot| for_loop.yielded[slot]);
+                let Some(producer) = module.defining_op(value).filter(|producer| links.contains_key(producer)) else {
+                    continue;
+                };
+                if slot.is_some() {
+                    links.entry(op).or_default().carried_producers.push(producer);
+                } else {
                     links.entry(op).or_default().producers.push(producer);
                     links.entry(producer).or_default().users.push(op);
                 }

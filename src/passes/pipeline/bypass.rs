@@ -34,7 +34,7 @@ pub fn bypass_lds(module: &mut Module, uses: &Uses, load: OpId) -> Option<Decisi
     }
 
     let layout = wanted.encoding()?.clone();
-    conversions::impose(module, uses, load, |_| layout.clone(), &layout);
+    conversions::impose(module, load, |_| layout.clone(), &layout);
     let mut decision = Decision::about(load);
     decision.prefer(true, "only reshapes and transposes stand between it and its dot");
     decision.prefer(true, format!("in the dot's layout a lane has runs of {new_run}, and it had runs of {old_run}"));

@@ -1,6 +1,7 @@
 //! Making an op harmless in an iteration that the loop does not have.
 
-use crate::ir::{BinaryOp, Builder, Module, OpId, OpKind, Place, Role, Type, Value};
+use crate::ir::{BinaryOp, Builder, Module, OpId, OpKind, Place, Role, Value};
+use crate::passes::flatten::placeholder;
 
 /// Makes `op` do nothing unless `condition` holds, and returns the values that now stand for its results.
 /// They are unspecified when it does not hold, but for a dot's, which is then its accumulator.
@@ -26,10 +27,10 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
             let accumulator = module[op].accumulator();
             return wrap(module, op, condition, &[accumulator]);
         }
-        AtomicCas { .. } | BufferAtomicCas { .. } | DescriptorStore => {
-            let types: Vec<Type> = results.iter().map(|&result| module.ty(result).clone()).collect();
-            let zeros: Vec<Value> = types.into_iter().map(|ty| module.before(op).zero(ty)).collect();
-            return wrap(module, op, condition, &zeros);
+        AtomicCas { .. } | BufferAtomicCas { .. } | DescriptorStore | For | While => {
+            let mut builder = module.before(op);
+            let unspecified: Vec<Value> = results.iter().map(|&result| placeholder(&mut builder, result)).collect();
+            return wrap(module, op, condition, &unspecified);
         }
         If if needs_guard(module, op) => guard_branches(module, op, condition),
         _ => {}
@@ -48,30 +49,45 @@ pub fn zero_filling(builder: &mut Builder, pointers: Value) -> Option<Value> {
 }
 
 fn needs_guard(module: &Module, op: OpId) -> bool {
+    if module[op].kind.is_terminator() {
+        return false;
+    }
+    // A loop on unspecified values may never end.
+    if module[op].kind.is_loop() || module.walk_inside(op).into_iter().any(|inner| module[inner].kind.is_loop()) {
+        return true;
+    }
     let effects = module.effects(op);
-    !module[op].kind.is_terminator() && (effects.reads_global || effects.writes_global || effects.pinned)
+    effects.reads_global || effects.writes_global || effects.pinned
 }
 
 /// A false condition leads into the `else` branch, so its ops need guards of their own.
 fn guard_branches(module: &mut Module, branch: OpId, condition: Value) {
     narrow_operand(module, branch, Role::Condition, condition);
-    let otherwise = module[branch].entry(1).map_or(Vec::new(), |block| module[block].ops().to_vec());
-    for op in otherwise {
-        if needs_guard(module, op) {
-            let results = module[op].results.clone();
-            for (old, new) in results.into_iter().zip(guard(module, op, condition)) {
-                let wrapper = module.defining_op(new);
-                module.replace_uses_where(old, new, |module, user| module.parent(user) != wrapper);
-            }
+    let Some(otherwise) = module[branch].entry(1) else {
+        return;
+    };
+    for op in module[otherwise].ops().to_vec() {
+        if !needs_guard(module, op) {
+            continue;
+        }
+        let results = module[op].results.clone();
+        for (old, new) in results.into_iter().zip(guard(module, op, condition)) {
+            // If the op is now inside a branch, that branch goes on yielding the op's own result.
+            let wrapper = module.defining_op(new);
+            module.replace_uses_where(old, new, |module, user| module.parent(user) != wrapper);
         }
     }
 }
 
 fn narrow_mask(module: &mut Module, op: OpId, condition: Value) {
-    let (like, mask) = (module.ty(module[op].element_addresses()).clone(), module[op].optional(Role::Mask));
+    let like = module.ty(module[op].element_addresses()).clone();
+    let mask = module[op].optional(Role::Mask);
     let mut builder = module.before(op);
     let all = builder.splat(condition, &like);
-    let mask = mask.map_or(all, |mask| builder.binary(BinaryOp::AndI, all, mask));
+    let mask = match mask {
+        Some(mask) => builder.binary(BinaryOp::AndI, all, mask),
+        None => all,
+    };
     module[op].set_optional(Role::Mask, Some(mask));
 }
 
@@ -84,6 +100,7 @@ fn narrow_operand(module: &mut Module, op: OpId, role: Role, condition: Value) {
     module[op].set(role, narrowed);
 }
 
+/// Puts the op inside a branch, which gives `otherwise` when it is not taken.
 fn wrap(module: &mut Module, op: OpId, condition: Value, otherwise: &[Value]) -> Vec<Value> {
     let results = module[op].results.clone();
     let types = results.iter().map(|&result| module.ty(result).clone()).collect();

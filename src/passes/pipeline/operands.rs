@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::routes::describe_layout;
 
-use crate::ir::{MemDesc, Module, OpId, OpKind, Place, Tensor, Uses};
+use crate::ir::{MemDesc, Module, OpId, OpKind, Place, Tensor, Type, Uses};
 use crate::layout::{Conversion, Encoding};
 use crate::passes::{Context, Decision, swizzle};
 
@@ -19,7 +19,11 @@ pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
         let mut decision = Decision::about(op);
         decision.prefer(true, "its elements change warps, or more than one register bit becomes a lane bit");
         decision.note(describe_layout(&buffer.encoding));
-        let (source, shape) = (module[op].source(), buffer.shape.iter().join("×"));
+        let source = module[op].source();
+        if let Some(dim) = other_order_in_triton(module.ty(source)) {
+            decision.note(format!("Triton lays this buffer out along dimension {dim}, and so stores narrower runs"));
+        }
+        let shape = buffer.shape.iter().join("×");
         let buffer = module.builder(Place::Before(readers[0]), op).value(OpKind::LocalAlloc, &[source], buffer.into());
         for reader in readers {
             module[reader].kind = OpKind::LocalLoad;
@@ -42,19 +46,29 @@ fn readers(module: &Module, uses: &Uses, conversion: OpId) -> Vec<OpId> {
     readers
 }
 
+/// The fastest dimension of Triton's buffer for such a tensor, if ours has another.
+fn other_order_in_triton(ty: &Type) -> Option<usize> {
+    let ours = swizzle::buffer_order(ty.encoding()?, ty.shape())?;
+    let tritons = swizzle::tritons_buffer_order(ty.encoding()?, ty.shape())?;
+    if ours == tritons { None } else { Some(tritons[0]) }
+}
+
 /// Whether an op is a conversion that crosses warps, or that would take more than one round of shuffles.
 fn is_costly(module: &Module, op: OpId) -> bool {
-    let layout = |value| module.ty(value).registers();
     if module[op].kind != OpKind::ConvertLayout {
         return false;
     }
-    let (Some(from), Some(to)) = (layout(module[op].source()), layout(module[op].result())) else {
+    let from = module.ty(module[op].source()).registers();
+    let to = module.ty(module[op].result()).registers();
+    let (Some(from), Some(to)) = (from, to) else {
         return false;
     };
-    let leaves_thread = |&&basis: &&usize| basis != 0 && to.lane.bases().contains(&basis);
     match from.conversion_to(&to) {
         Conversion::WithinThreads => false,
-        Conversion::WithinWarps => from.register.bases().iter().filter(leaves_thread).count() > 1,
+        Conversion::WithinWarps => {
+            let registers = from.register.without_zeros();
+            registers.bases().iter().filter(|basis| to.lane.bases().contains(basis)).count() > 1
+        }
         Conversion::AcrossWarps => true,
     }
 }
@@ -65,7 +79,7 @@ fn buffer_for(module: &Module, op: OpId) -> Option<MemDesc> {
         return None;
     }
     let Tensor { shape, element, encoding, .. } = module.ty(module[op].source()).as_tensor()?;
-    let swizzle =
-        swizzle::for_operand(operand, shape, &swizzle::buffer_order(encoding.as_ref()?, shape)?, element.bits());
+    let order = swizzle::buffer_order(encoding.as_ref()?, shape)?;
+    let swizzle = swizzle::for_operand(operand, shape, &order, element.bits());
     Some(MemDesc::new(shape, *element, Encoding::SwizzledShared(swizzle), false))
 }

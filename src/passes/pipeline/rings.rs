@@ -34,6 +34,8 @@ struct Lowering<'a> {
     table: &'a mut Timetable,
     /// The index that all rings of one depth share.
     counters: FxHashMap<usize, Value>,
+    /// Whether the body will be expanded. If not, it must stay valid in its present order.
+    is_feasible: bool,
     /// The wait that all copies awaited in one slot share.
     waits: FxHashMap<Slot, OpId>,
 }
@@ -45,13 +47,17 @@ struct Counter {
 }
 
 pub fn lower(module: &mut Module, body: &Body, table: &mut Timetable, tiles: &[Tile]) {
-    let mut lowering = Lowering { module, body, table, counters: FxHashMap::default(), waits: FxHashMap::default() };
+    let is_feasible = table.is_feasible(body);
+    let mut lowering =
+        Lowering { module, body, table, is_feasible, counters: FxHashMap::default(), waits: FxHashMap::default() };
     let rings: Vec<Value> = tiles.iter().map(|tile| lowering.tile_ring(tile)).collect();
     let mut batches: IndexMap<_, Vec<_>> = IndexMap::new();
     for (tile, ring) in tiles.iter().zip(rings) {
         match &tile.route {
             Route::Staged => lowering.staged(tile, ring),
-            Route::Direct { width, relaid, wait } => lowering.direct(tile, ring, *width, relaid.as_ref(), *wait),
+            Route::Direct { width, pointer_layout, wait } => {
+                lowering.direct(tile, ring, *width, pointer_layout.as_ref(), *wait);
+            }
             Route::Tma => batches.entry((tile.write, tile.read, tile.depth)).or_default().push((tile, ring)),
         }
     }
@@ -75,6 +81,14 @@ fn view(builder: &mut Builder, ring: Value, index: Value) -> Value {
     let ty = builder.ty(ring);
     let ty = buffer_type(&ty, &ty.shape()[1..], ty.encoding().expect("a ring is a buffer"));
     builder.value(OpKind::MemDescIndex, &[ring, index], ty)
+}
+
+/// The value as it is, if no layout is given.
+fn in_layout(builder: &mut Builder, value: Value, layout: Option<&Encoding>) -> Value {
+    match layout {
+        Some(layout) => builder.convert_layout(value, layout.clone()),
+        None => value,
+    }
 }
 
 impl Lowering<'_> {
@@ -176,16 +190,19 @@ impl Lowering<'_> {
     }
 
     /// Replaces the load with an async copy, its commit, a wait and the reads.
-    fn direct(&mut self, tile: &Tile, ring: Value, width: usize, relaid: Option<&Encoding>, wait: Slot) {
+    fn direct(&mut self, tile: &Tile, ring: Value, width: usize, layout: Option<&Encoding>, wait: Slot) {
         let index = self.shared_index(tile.depth);
         let mut place = Place::After(tile.load);
         let load = self.module[tile.load].clone();
         let OpKind::Load { access } = load.kind else { unreachable!("only a tt.load becomes an async copy") };
         let (buffer, group) = self.emit(tile, &mut place, tile.write, |builder| {
-            let mut relay = |value| relaid.map_or(value, |layout| builder.convert_layout(value, layout.clone()));
-            let pointers = relay(load.address());
-            let [mask, other] = [Role::Mask, Role::Other].map(|role| load.optional(role).map(&mut relay));
-            let other = if mask.is_some() && other.is_none() { zero_filling(builder, pointers) } else { other };
+            let pointers = in_layout(builder, load.address(), layout);
+            let mask = load.optional(Role::Mask).map(|mask| in_layout(builder, mask, layout));
+            let other = match load.optional(Role::Other) {
+                Some(other) => Some(in_layout(builder, other, layout)),
+                None if mask.is_some() => zero_filling(builder, pointers),
+                None => None,
+            };
             let buffer = view(builder, ring, index);
             let copy = builder.op(OpKind::AsyncCopy { access }, &[pointers, buffer], [Type::Token]);
             let copy = &mut builder.module[copy];
@@ -196,9 +213,9 @@ impl Lowering<'_> {
             (buffer, builder.value(OpKind::AsyncCommit, &[token], Type::Token))
         });
         let op = match self.waits.get(&wait) {
-            Some(&shared) => shared,
+            Some(&shared) if self.is_feasible => shared,
             // How many groups may stay pending is counted once the loop has its final order.
-            None => self.emit(tile, &mut place, wait, |builder| {
+            _ => self.emit(tile, &mut place, wait, |builder| {
                 builder.op(OpKind::AsyncWait { pending: 0 }, &[], [Type::Token])
             }),
         };
@@ -213,7 +230,8 @@ impl Lowering<'_> {
     fn tma(&mut self, batch: &[(&Tile, Value)]) {
         let (first, _) = batch[0];
         let barriers = self.barrier_ring(first);
-        let (filling, reading) = (self.counter(first.depth), self.counter(first.depth));
+        let filling = self.counter(first.depth);
+        let reading = self.counter(first.depth);
         let phase = self.phase(&reading);
         let always = self.module.before(self.body.for_loop.op).int(1, Type::I1);
         let bytes = batch.iter().map(|(tile, _)| self.module.ty(self.module[tile.load].result()).bytes()).sum();
@@ -252,22 +270,23 @@ impl Lowering<'_> {
         }
         self.adopt_views(buffer, token);
         let loaded = self.module[tile.load].result();
-        let is_conversion = |&user: &OpId| self.module[user].kind == OpKind::ConvertLayout;
-        let conversions: Vec<OpId> = self.module.users(loaded).into_iter().filter(is_conversion).collect();
-        for op in conversions.into_iter().chain([tile.load]) {
-            let old = self.module[op].result();
-            if !self.module.users(old).is_empty() {
-                let new = self.emit(tile, place, tile.read, |builder| {
-                    let read = builder.op(OpKind::LocalLoad, &[buffer], [builder.ty(old)]);
-                    builder.module[read].set_optional(Role::Token, token);
-                    builder.module[read].result()
-                });
-                self.module.replace_uses(old, new);
-            }
-            if op != tile.load {
-                self.module.erase(op);
+        for user in self.module.users(loaded) {
+            if self.module[user].kind == OpKind::ConvertLayout {
+                self.replace_with_read(self.module[user].result(), tile, place, buffer, token);
+                self.module.erase(user);
             }
         }
+        self.replace_with_read(loaded, tile, place, buffer, token);
+    }
+
+    fn replace_with_read(&mut self, old: Value, tile: &Tile, place: &mut Place, buffer: Value, token: Option<Value>) {
+        if self.module.users(old).is_empty() {
+            return;
+        }
+        let read =
+            self.emit(tile, place, tile.read, |builder| builder.op(OpKind::LocalLoad, &[buffer], [builder.ty(old)]));
+        self.module[read].set_optional(Role::Token, token);
+        self.module.replace_uses(old, self.module[read].result());
     }
 
     /// Makes the views of a ring's buffer mutable like it, and their reads depend on its wait.

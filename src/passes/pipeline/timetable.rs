@@ -1,9 +1,11 @@
 //! When each op of a loop runs: its stage, and its place within a trip of the pipelined loop.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::aliasing::Reach;
+use super::aliasing::Footprint;
 use super::body::{Body, is_load};
 use super::latency::MAX_STAGES;
 use crate::ir::{Attr, Module, OpId, Result};
@@ -45,17 +47,16 @@ impl Timetable {
 
     /// The timetable that a loop's attributes hold, if it has been scheduled.
     pub fn read(module: &Module, body: &Body) -> Result<Option<Timetable>> {
-        let number = |op: OpId, name: &str, most: usize| match module[op].attrs.int(name).map(usize::try_from) {
-            Some(Ok(number)) if number <= most => Ok(number),
-            _ => Err(module.error(op, format!("in a scheduled loop, `{name}` must be an integer from 0 to {most}"))),
-        };
         if !module[body.for_loop.op].attrs.has(LAST_STAGE) {
             return Ok(None);
         }
-        let mut table = Timetable::new(number(body.for_loop.op, LAST_STAGE, MAX_STAGES - 1)?);
-        for &op in body.ops.iter().filter(|&&op| module[op].attrs.has(STAGE)) {
-            let slot = Slot::new(number(op, STAGE, table.last_stage)?, number(op, CLUSTER, u16::MAX.into())?);
-            table.place(op, slot);
+        let mut table = Timetable::new(read_number(module, body.for_loop.op, LAST_STAGE, MAX_STAGES - 1)?);
+        for &op in &body.ops {
+            if module[op].attrs.has(STAGE) {
+                let stage = read_number(module, op, STAGE, table.last_stage)?;
+                let cluster = read_number(module, op, CLUSTER, u16::MAX.into())?;
+                table.place(op, Slot::new(stage, cluster));
+            }
         }
         table.complete(module, body, table.last_cluster());
         Ok(Some(table))
@@ -99,24 +100,40 @@ impl Timetable {
     }
 
     /// Places every other op: as late as its users allow, else in the last stage, no earlier than `cluster`.
+    ///
+    /// For example, let `x = load p` be in stage 0, where the loop carries `p`, and yields `p + step` for it. The load
+    /// of iteration `i + 1` runs in trip `i + 1`, and needs the sum of iteration `i`. So the sum can wait until that
+    /// trip: it gets stage 1, and the cluster before the load's.
     pub fn complete(&mut self, module: &Module, body: &Body, cluster: usize) {
-        let placed = body.ops.iter().filter_map(|&op| Some((op, self.slot(op)?)));
-        let mut pending: Vec<(OpId, Slot)> = placed.sorted_by_key(|&(_, slot)| std::cmp::Reverse(slot)).collect();
+        // The ops whose producers have yet to be pulled in front of them, the earliest on top.
+        let mut pending: Vec<(OpId, Slot)> = body.ops.iter().filter_map(|&op| Some((op, self.slot(op)?))).collect();
+        pending.sort_by_key(|&(_, slot)| Reverse(slot));
+        // The latest slots of the ops that the next iteration needs. They wait until `pending` is empty.
         let mut carried = Vec::new();
-        while let Some((op, slot)) = pending.pop().or_else(|| self.next_carried(&mut carried)) {
-            for &producer in body.producers(op) {
-                if self.pull(producer, slot) {
-                    pending.push((producer, slot));
+        loop {
+            if let Some((op, slot)) = pending.pop() {
+                for &producer in body.producers(op) {
+                    if self.pull(module, producer, slot) {
+                        pending.push((producer, slot));
+                    }
                 }
-            }
-            for &producer in body.carried_producers(op) {
-                // A load stays in the stage of its user, so that it has an iteration in which to arrive.
-                carried.push((producer, if is_load(module, producer) { slot } else { slot.lead_in() }));
+                for &producer in body.carried_producers(op) {
+                    // A load stays in the stage of its user, so that it has an iteration in which to arrive.
+                    carried.push((producer, if is_load(module, producer) { slot } else { slot.lead_in() }));
+                }
+            } else if let Some((op, slot)) = carried.pop() {
+                if slot.stage <= self.last_stage && self.pull(module, op, slot) {
+                    pending.push((op, slot));
+                }
+            } else {
+                break;
             }
         }
         for &op in &body.ops {
-            let after = body.producers(op).iter().filter_map(|&producer| self.slot(producer));
-            let slot = after.fold(Slot::new(self.last_stage, cluster), Slot::max);
+            let mut slot = Slot::new(self.last_stage, cluster);
+            for &producer in body.producers(op) {
+                slot = slot.max(self[producer]);
+            }
             self.place_if_free(op, slot);
         }
     }
@@ -129,49 +146,98 @@ impl Timetable {
         }
     }
 
-    fn next_carried(&mut self, wanted: &mut Vec<(OpId, Slot)>) -> Option<(OpId, Slot)> {
-        std::iter::from_fn(|| wanted.pop()).find(|&(op, slot)| slot.stage <= self.last_stage && self.pull(op, slot))
+    /// Puts an op no later than `slot`, and says whether that moved it. As in Triton, a dot stays where the schedule put
+    /// it, and [`Self::check`] then declines a loop whose next loads have to wait for that dot.
+    fn pull(&mut self, module: &Module, op: OpId, slot: Slot) -> bool {
+        if let Some(known) = self.slot(op)
+            && (known <= slot || module[op].kind.is_dot())
+        {
+            return false;
+        }
+        self.place(op, slot);
+        true
     }
 
-    /// Puts an op no later than `slot`, and says whether that moved it.
-    fn pull(&mut self, op: OpId, slot: Slot) -> bool {
-        let moves = self.slot(op).is_none_or(|known| known > slot);
-        if moves {
-            self.place(op, slot);
-        }
-        moves
+    /// Whether every value is ready before its use.
+    pub fn is_feasible(&self, body: &Body) -> bool {
+        self.clock(body).late_producer(body).is_none()
+    }
+
+    fn clock(&self, body: &Body) -> Clock<'_> {
+        Clock { table: self, ranks: self.in_order(body).into_iter().zip(0..).collect() }
     }
 
     /// The conditions under which the pipelined loop computes what the plain one does.
     pub fn check(&self, module: &Module, body: &Body, decision: &mut Decision) {
-        let rank: FxHashMap<OpId, usize> = self.in_order(body).into_iter().zip(0..).collect();
-        let time = |op: OpId, iteration: usize| (self[op].stage + iteration, rank[&op]);
-        let names = |(first, second): (OpId, OpId)| (module[first].kind.name(), module[second].kind.name());
-
-        let too_late = body.ops.iter().find_map(|&op| {
-            let same = body.producers(op).iter().find(|&&producer| time(producer, 0) > time(op, 0));
-            let carried = body.carried_producers(op).iter().find(|&&producer| time(producer, 0) > time(op, 1));
-            Some((*same.or(carried)?, op))
-        });
-        match too_late.map(names) {
+        let clock = self.clock(body);
+        match clock.late_producer(body) {
             None => decision.require(true, "every value is ready before its use"),
             Some((producer, user)) => {
+                let producer = module[producer].kind.name();
+                let user = module[user].kind.name();
                 decision.require(false, format!("{user} would run before the {producer} that it needs"))
             }
         };
-
-        let reaches = body.ops.iter().map(|&op| (op, Reach::of(module, op)));
-        let reaches: Vec<_> = reaches.filter(|(_, reach)| !reach.is_empty()).collect();
-        let swapped = reaches.iter().array_combinations().find_map(|[(first, ours), (second, theirs)]| {
-            let keeps_order = time(*first, 0) < time(*second, 0) && time(*second, 0) < time(*first, 1);
-            (!keeps_order && ours.conflicts_with(theirs)).then_some((*first, *second))
-        });
-        match swapped.map(names) {
+        match clock.swapped_accesses(module, body) {
             None => decision.require(true, "no access to global memory passes a write to the same buffer"),
             Some((first, second)) => {
+                let first = module[first].kind.name();
+                let second = module[second].kind.name();
                 decision.require(false, format!("{first} and {second} touch one buffer and would change order"))
             }
         };
+    }
+}
+
+/// Tells when the pipelined loop runs each iteration of an op.
+struct Clock<'a> {
+    table: &'a Timetable,
+    /// Each op's position within a trip.
+    ranks: FxHashMap<OpId, usize>,
+}
+
+impl Clock<'_> {
+    /// The trip, and the position within it.
+    fn time(&self, op: OpId, iteration: usize) -> (usize, usize) {
+        (iteration + self.table[op].stage, self.ranks[&op])
+    }
+
+    /// An op that would run after one that needs its result, and that user.
+    fn late_producer(&self, body: &Body) -> Option<(OpId, OpId)> {
+        for &user in &body.ops {
+            for &producer in body.producers(user) {
+                if self.time(producer, 0) > self.time(user, 0) {
+                    return Some((producer, user));
+                }
+            }
+            for &producer in body.carried_producers(user) {
+                if self.time(producer, 0) > self.time(user, 1) {
+                    return Some((producer, user));
+                }
+            }
+        }
+        None
+    }
+
+    /// Two accesses to global memory that must take turns as they do in the plain loop, and would not.
+    fn swapped_accesses(&self, module: &Module, body: &Body) -> Option<(OpId, OpId)> {
+        let mut accesses: Vec<_> = body.ops.iter().map(|&op| (op, Footprint::of(module, op))).collect();
+        accesses.retain(|(_, footprint)| !footprint.is_empty());
+        for [(first, ours), (second, theirs)] in accesses.iter().array_combinations() {
+            let between = self.time(*second, 0);
+            let keeps_order = self.time(*first, 0) < between && between < self.time(*first, 1);
+            if !keeps_order && ours.conflicts_with(theirs) {
+                return Some((*first, *second));
+            }
+        }
+        None
+    }
+}
+
+fn read_number(module: &Module, op: OpId, name: &str, most: usize) -> Result<usize> {
+    match module[op].attrs.int(name).map(usize::try_from) {
+        Some(Ok(number)) if number <= most => Ok(number),
+        _ => Err(module.error(op, format!("in a scheduled loop, `{name}` must be an integer from 0 to {most}"))),
     }
 }
 

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::ir::flow::{self, Slot};
-use crate::ir::{Module, OpId, OpKind, Role, Use, Value};
+use crate::ir::{Module, OpId, OpKind, Role, Use, Uses, Value};
 use crate::layout::Encoding;
 use crate::passes::conversions::unconverted;
 
@@ -66,10 +66,30 @@ pub fn is_small_access(module: &Module, op: OpId) -> bool {
     module.ty(module[op].address()).size() < threads
 }
 
-fn freedom(module: &Module, op: OpId) -> Freedom {
+/// Whether a tensor becomes a dot's A or B through a transpose, and perhaps conversions and element-wise ops.
+fn is_transposed_for_dot(module: &Module, uses: &Uses, mut value: Value) -> bool {
+    let mut is_transposed = false;
+    while let [at] = uses[value][..] {
+        let user = &module[at.op];
+        match user.kind {
+            OpKind::Trans { .. } => is_transposed = true,
+            OpKind::ConvertLayout => {}
+            OpKind::Dot { .. } => return is_transposed && !user.has_role_at(at.operand, Role::Accumulator),
+            _ if user.kind.is_elementwise() && user.results.len() == 1 => {}
+            _ => return false,
+        }
+        value = user.result();
+    }
+    false
+}
+
+fn freedom(module: &Module, uses: &Uses, op: OpId) -> Freedom {
     use OpKind::*;
     match &module[op].kind {
-        Load { access } if !access.volatile && is_small_access(module, op) => Freedom::Repeatable,
+        Load { access } if access.volatile || !is_small_access(module, op) => Freedom::Fixed,
+        // An operand reaches its dot through LDS, where the pipeliner can get at it. `backward` sees to the plain ones.
+        Load { .. } if is_transposed_for_dot(module, uses, module[op].result()) => Freedom::Fixed,
+        Load { .. } => Freedom::Repeatable,
         LocalStore | LocalAlloc | Unsplat | Assert { .. } => Freedom::Sink,
         Reduce { .. } => Freedom::Single,
         Scan { .. } => Freedom::Repeatable,
@@ -102,12 +122,14 @@ impl Graph {
     pub fn of(module: &Module) -> Graph {
         let feeding = flow::feeding(&flow::all_slots(module));
         let mut graph = Graph { nodes: Vec::new(), producer: SecondaryMap::new(), consumers: SecondaryMap::new() };
+        let uses = module.uses();
         for op in module.walk() {
             let slots = flow::slots(module, op);
             if slots.is_empty() && module[op].kind != OpKind::ConvertLayout {
-                let uses = (0..module[op].operands.len()).map(|operand| Use { op, operand });
-                let uses: Vec<Use> = uses.filter(|at| !feeding.contains(at)).collect();
-                graph.add(Node::new(module, op, freedom(module, op), &uses, &module[op].results));
+                let mut operands: Vec<Use> =
+                    (0..module[op].operands.len()).map(|operand| Use { op, operand }).collect();
+                operands.retain(|at| !feeding.contains(at));
+                graph.add(Node::new(module, op, freedom(module, &uses, op), &operands, &module[op].results));
             }
             for slot in slots {
                 let node = Node::new(module, op, Freedom::Repeatable, &slot.sources, &slot.values);
@@ -134,11 +156,13 @@ impl Graph {
 
 impl Node {
     fn new(module: &Module, op: OpId, freedom: Freedom, uses: &[Use], outputs: &[Value]) -> Node {
-        let input = |&at: &Use| {
+        let mut inputs = Vec::new();
+        for &at in uses {
             let operand = module.used(at);
-            Some(Input { at, value: unconverted(module, operand), layout: layout_of(module, operand)?.clone() })
-        };
-        let inputs = uses.iter().filter_map(input).collect();
+            if let Some(layout) = layout_of(module, operand) {
+                inputs.push(Input { at, value: unconverted(module, operand), layout: layout.clone() });
+            }
+        }
         let outputs = outputs.iter().copied().filter(|&value| layout_of(module, value).is_some()).collect();
         Node { op, slot: None, freedom, inputs, outputs }
     }
@@ -184,7 +208,11 @@ impl Node {
 
     /// The frame to fall back on: the one that it has now.
     pub fn present_frame(&self, module: &Module) -> Option<Frame> {
-        let from_inputs = self.inputs.first().and_then(|input| self.forward(module, &input.layout));
-        from_inputs.or_else(|| self.backward(module, layout_of(module, *self.outputs.first()?)?))
+        if let Some(input) = self.inputs.first()
+            && let Some(frame) = self.forward(module, &input.layout)
+        {
+            return Some(frame);
+        }
+        self.backward(module, layout_of(module, *self.outputs.first()?)?)
     }
 }

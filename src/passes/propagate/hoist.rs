@@ -1,9 +1,12 @@
 //! Moving a conversion up past element-wise work, by unpinning that work.
+//!
+//! In `y = extf(x)`, a layout that reaches `x` pins `extf`, so a user that wants another layout gets a conversion of `y`.
+//! Unpinned, `extf` runs in whatever layout its user wants, and the conversion lands on `x`.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::graph::{Freedom, Node, is_matrix, layout_of, moves_no_data};
+use super::graph::{Freedom, Input, Node, is_matrix, layout_of, moves_no_data};
 use super::plan::Planner;
 use crate::ir::{Module, OpKind, Role, Value};
 use crate::layout::Encoding;
@@ -18,11 +21,15 @@ struct Chain {
 
 /// Whether a node is a matrix instruction, or unpacks an operand of one.
 fn feeds_matrix_unit(module: &Module, node: &Node) -> bool {
-    node.freedom == Freedom::Fixed
-        && node.outputs.first().and_then(|&output| layout_of(module, output)).is_some_and(|layout| match layout {
-            Encoding::DotOperand { parent, .. } => is_matrix(parent),
-            _ => is_matrix(layout) && module[node.op].kind.is_dot(),
-        })
+    let Some(&output) = node.outputs.first() else {
+        return false;
+    };
+    match layout_of(module, output) {
+        _ if node.freedom != Freedom::Fixed => false,
+        Some(Encoding::DotOperand { parent, .. }) => is_matrix(parent),
+        Some(layout) => is_matrix(layout) && module[node.op].kind.is_dot(),
+        None => false,
+    }
 }
 
 impl Planner<'_> {
@@ -54,55 +61,73 @@ impl Planner<'_> {
 
     /// Converts a matrix operand as soon as it is loaded, so that the pipeliner can make LDS do the converting.
     pub fn hoist_to_loads(&mut self) -> Vec<Decision> {
-        let (module, graph) = (self.module, self.graph);
         let mut decisions = Vec::new();
-        for node in graph.nodes.iter().filter(|node| feeds_matrix_unit(module, node)) {
-            let is_accumulator =
-                |operand| module[node.op].kind.is_dot() && module[node.op].has_role_at(operand, Role::Accumulator);
-            for input in node.inputs.iter().filter(|input| !is_accumulator(input.at.operand)) {
-                let chain = self.chain_to(input.value, |_| true);
-                let sources = chain.leaves.iter().map(|&leaf| module.kind_of(leaf));
-                let sources = sources.filter(|kind| !matches!(kind, Some(OpKind::Constant(_))));
-                let (loads, others): (Vec<_>, Vec<_>) =
-                    sources.partition(|kind| matches!(kind, Some(OpKind::Load { .. })));
-                if chain.nodes.is_empty() || loads.is_empty() {
-                    continue;
+        for node in &self.graph.nodes {
+            if !feeds_matrix_unit(self.module, node) {
+                continue;
+            }
+            for input in &node.inputs {
+                if !self.module[node.op].has_role_at(input.at.operand, Role::Accumulator) {
+                    decisions.extend(self.hoist_operand(input));
                 }
-                let others =
-                    others.iter().map(|kind| kind.map_or("a block argument", OpKind::name)).unique().join(", ");
-                let (operand, ops) = (input.at.operand, chain.nodes.len());
-                let mut decision = Decision::about(node.op);
-                let text = match others.as_str() {
-                    "" => format!("its {ops} ops start from {} loads and from constants alone", loads.len()),
-                    _ => format!("its {ops} ops must start from loads and constants alone, but also use {others}"),
-                };
-                decisions.push(if decision.prefer(others.is_empty(), text) {
-                    self.unpin(&chain);
-                    decision.applied(format!("operand {operand} is converted as loaded, before the work on it"))
-                } else {
-                    decision.declined(format!("operand {operand} is converted after the work on it"))
-                });
             }
         }
         decisions
     }
 
+    /// `None` if there is no work between the operand and a load.
+    fn hoist_operand(&mut self, input: &Input) -> Option<Decision> {
+        let chain = self.chain_to(input.value, |_| true);
+        let mut loads = 0;
+        let mut others = IndexSet::new();
+        for &leaf in &chain.leaves {
+            match self.module.kind_of(leaf) {
+                Some(OpKind::Constant(_)) => {}
+                Some(OpKind::Load { .. }) => loads += 1,
+                Some(kind) => _ = others.insert(kind.name()),
+                None => _ = others.insert("a block argument"),
+            }
+        }
+        if chain.nodes.is_empty() || loads == 0 {
+            return None;
+        }
+        let ops = chain.nodes.len();
+        let operand = input.at.operand;
+        let mut decision = Decision::about(input.at.op);
+        if !others.is_empty() {
+            let others = others.iter().join(", ");
+            decision.prefer(
+                false,
+                format!("its {ops} ops must start from loads and constants alone, but also use {others}"),
+            );
+            return Some(decision.declined(format!("operand {operand} is converted after the work on it")));
+        }
+        decision.prefer(true, format!("its {ops} ops start from {loads} loads and from constants alone"));
+        self.unpin(&chain);
+        Some(decision.applied(format!("operand {operand} is converted as loaded, before the work on it")))
+    }
+
     /// Converts before a value is widened rather than after, where nothing else needs the work in its old layout.
+    /// `conversions` has an entry for each user that wants one.
     pub fn hoist_to_narrower(&mut self, conversions: &[(Value, Encoding)]) {
         let requests = conversions.iter().counts();
-        for conversion in conversions {
-            let (value, layout) = conversion;
+        for conversion @ (value, layout) in conversions {
+            if matches!(layout, Encoding::DotOperand { .. }) {
+                continue;
+            }
             let chain = self.chain_to(*value, |index| self.pinned[index].is_some());
             let pinned_leaves = chain.leaves.iter().filter(|&&leaf| self.home(leaf).is_some());
-            let moved: usize = pinned_leaves.map(|&leaf| self.module.ty(leaf).bytes()).sum();
-            let outputs = chain.nodes.iter().flat_map(|&index| &self.graph.nodes[index].outputs);
-            let users = outputs.flat_map(|&output| &self.graph.consumers[output]);
-            // The chain is private if its only outside users are those that want this conversion.
-            let converted = requests[conversion];
-            let is_private = users.filter(|user| !chain.nodes.contains(*user)).count() == converted;
-            if is_private && moved < self.module.ty(*value).bytes() && !matches!(layout, Encoding::DotOperand { .. }) {
+            let bytes_if_hoisted: usize = pinned_leaves.map(|&leaf| self.module.ty(leaf).bytes()).sum();
+            let serves_only_this = self.outside_users(&chain) == requests[conversion];
+            if serves_only_this && bytes_if_hoisted < self.module.ty(*value).bytes() {
                 self.unpin(&chain);
             }
         }
+    }
+
+    fn outside_users(&self, chain: &Chain) -> usize {
+        let outputs = chain.nodes.iter().flat_map(|&index| &self.graph.nodes[index].outputs);
+        let users = outputs.flat_map(|&output| &self.graph.consumers[output]);
+        users.filter(|user| !chain.nodes.contains(*user)).count()
     }
 }

@@ -35,10 +35,12 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 
     let remaining = conversions::all(module);
     let mut summary = Decision::about(None);
-    remaining.iter().filter_map(|&op| describe_conversion(module, op)).for_each(|text| summary.note(text));
+    summary.notes.extend(remaining.iter().filter_map(|&op| describe_conversion(module, op)));
     summary.note(format!("{hoisted} invariant ops moved out of loops"));
     cx.decide(summary.applied(format!("{} layout conversions remain of {before}", remaining.len())));
-    decisions.into_iter().for_each(|decision| cx.decide(decision));
+    for decision in decisions {
+        cx.decide(decision);
+    }
     Ok(())
 }
 
@@ -59,9 +61,10 @@ pub fn remove_conversions(module: &mut Module) -> Result<Vec<Decision>> {
 }
 
 fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
-    let (source, result) = (module[op].source(), module[op].result());
-    let [from, to] = [source, result].map(|value| module.ty(value).registers());
-    let route = match from?.conversion_to(&to?) {
+    let source = module[op].source();
+    let from = module.ty(source).registers()?;
+    let to = module.ty(module[op].result()).registers()?;
+    let route = match from.conversion_to(&to) {
         Conversion::WithinThreads => "stay in their threads",
         Conversion::WithinWarps => "move between lanes",
         Conversion::AcrossWarps => "pass through LDS",
@@ -74,9 +77,15 @@ fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
 
 /// Says whether a matrix result is stored from the registers that it is in.
 fn describe_store(planner: &Planner, node: &graph::Node) -> Option<Decision> {
-    let is_store = matches!(planner.module[node.op].kind, OpKind::Store { .. });
-    let values = node.inputs.get(1).filter(|values| is_store && planner.home(values.value).is_some_and(is_matrix))?;
-    let bytes = planner.module.ty(values.value).bytes();
+    let op = &planner.module[node.op];
+    if !matches!(op.kind, OpKind::Store { .. }) {
+        return None;
+    }
+    let stored = conversions::unconverted(planner.module, op.value());
+    if !is_matrix(planner.home(stored)?) {
+        return None;
+    }
+    let bytes = planner.module.ty(stored).bytes();
     let mut decision = Decision::about(node.op);
     let direct = planner.direct_store(node).is_some();
     Some(if decision.prefer(direct, "its pointers and mask can be computed in the matrix layout") {

@@ -130,7 +130,8 @@ impl<'a> Planner<'a> {
         let (None, Some(index)) = (self.home(value), self.graph.producer[value]) else {
             return self.home(value) == Some(layout);
         };
-        let (node, frames) = (&self.graph.nodes[index], &mut plan.frames[index]);
+        let node = &self.graph.nodes[index];
+        let frames = &mut plan.frames[index];
         if frames.iter().any(|frame| frame.outputs == *layout) {
             return true;
         }

@@ -14,7 +14,7 @@ struct Rewriter {
     /// The layout that each tensor operand must have.
     wanted: FxHashMap<Use, Encoding>,
     /// The other values that hold what a value holds.
-    twins: SecondaryMap<Value, Vec<Value>>,
+    copies: SecondaryMap<Value, Vec<Value>>,
     /// One conversion for each value and layout. The old ones start out erased, and keep their identity if needed.
     conversions: FxHashMap<(Value, Encoding), OpId>,
 }
@@ -72,16 +72,16 @@ impl Rewriter {
         for (&original, output) in node.outputs.iter().zip(outputs) {
             module.set_type(output, module.ty(output).with_encoding(frame.outputs.clone()));
             if as_copy {
-                self.twins[original].push(output);
+                self.copies[original].push(output);
             }
         }
     }
 
     /// `value` in `layout`, for `user`. Users come in program order.
     fn in_layout(&mut self, module: &mut Module, value: Value, layout: Encoding, user: OpId) -> Value {
-        let mut made = [value].into_iter().chain(self.twins[value].iter().copied());
-        if let Some(twin) = made.find(|&twin| layout_of(module, twin) == Some(&layout)) {
-            return twin;
+        let mut made = [value].into_iter().chain(self.copies[value].iter().copied());
+        if let Some(copy) = made.find(|&copy| layout_of(module, copy) == Some(&layout)) {
+            return copy;
         }
         let key = (value, layout);
         let earlier = self.conversions.get(&key).copied();
@@ -126,6 +126,6 @@ fn follows_ring(module: &Module, value: Value, user: OpId) -> bool {
 
 /// Whether `user` is in a loop that `value` comes from outside of.
 fn runs_repeatedly(module: &Module, value: Value, user: OpId) -> bool {
-    let is_loop = |op: &OpId| module[*op].kind.is_loop();
-    module.ancestors(user).skip(1).find(is_loop).is_some_and(|op| !module.is_defined_inside(value, op))
+    let innermost_loop = module.ancestors(user).skip(1).find(|&op| module[op].kind.is_loop());
+    innermost_loop.is_some_and(|op| !module.is_defined_inside(value, op))
 }

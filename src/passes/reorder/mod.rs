@@ -38,13 +38,17 @@ fn hoist_prologue_loads(module: &mut Module, cx: &mut Context) {
 }
 
 /// Moves a load up to its pointers, with all that it needs. Returns whether it passed anything.
+///
+/// It walks up from the load. An op that the load needs comes along, and what that needs is then needed too. The walk ends
+/// at the pointers, at a needed op that cannot move, or at an op that no load may pass.
 fn hoist(module: &mut Module, load: OpId) -> bool {
-    let (block, before) = (module.block_of(load), module.position(load));
+    let block = module.block_of(load);
+    let old_position = module.position(load);
     let pointers = module[load].find(Role::Address).and_then(|pointers| module.defining_op(pointers));
-    let mut needed: FxHashSet<OpId> =
-        module.inputs(load).into_iter().filter_map(|value| module.defining_op(value)).collect();
-    let (mut moving, mut place) = (vec![load], Place::Start(block));
-    for &op in module[block].ops()[..before].iter().rev() {
+    let mut needed: FxHashSet<OpId> = producers(module, load).collect();
+    let mut moving = vec![load];
+    let mut place = Place::Start(block);
+    for &op in module[block].ops()[..old_position].iter().rev() {
         let effects = module.effects(op);
         let is_fence = effects.writes_global || effects.pinned || module[op].kind.is_loop();
         if is_fence || Some(op) == pointers || needed.contains(&op) && !effects.is_pure() {
@@ -52,28 +56,44 @@ fn hoist(module: &mut Module, load: OpId) -> bool {
             break;
         }
         if needed.contains(&op) {
-            needed.extend(module.inputs(op).into_iter().filter_map(|value| module.defining_op(value)));
+            needed.extend(producers(module, op));
             moving.push(op);
         }
     }
+    // Each goes in front of those already moved, which restores their order.
     for op in moving {
         module.move_op(op, place);
     }
-    module.position(load) < before
+    module.position(load) < old_position
+}
+
+fn producers(module: &Module, op: OpId) -> impl Iterator<Item = OpId> {
+    module.inputs(op).into_iter().filter_map(|value| module.defining_op(value))
 }
 
 /// A conversion's scratch space can reuse a buffer that has been freed, so it waits for that where it can.
 fn sink_conversions(module: &mut Module, cx: &mut Context) {
     for op in conversions::all(module) {
-        let later = &module[module.block_of(op)].ops()[module.position(op) + 1..];
-        let before_use = later.iter().take_while(|&&other| !module.inputs(other).contains(&module[op].result()));
-        if let Some(&freed) = before_use.filter(|&&other| module[other].kind == OpKind::LocalDealloc).last() {
-            module.move_op(op, Place::After(freed));
+        if let Some(dealloc) = last_dealloc_before_use(module, op) {
+            module.move_op(op, Place::After(dealloc));
             let mut decision = Decision::about(op);
             decision.prefer(true, "a buffer is freed before its first use");
             cx.decide(decision.applied("a layout conversion moves down to reuse that LDS"));
         }
     }
+}
+
+fn last_dealloc_before_use(module: &Module, op: OpId) -> Option<OpId> {
+    let mut last = None;
+    for &later in &module[module.block_of(op)].ops()[module.position(op) + 1..] {
+        if module.inputs(later).contains(&module[op].result()) {
+            break;
+        }
+        if module[later].kind == OpKind::LocalDealloc {
+            last = Some(later);
+        }
+    }
+    last
 }
 
 /// In a plain GEMM, puts the second global load just before the dot, whose instructions then hide its issue.
@@ -82,7 +102,8 @@ fn sink_second_load(module: &mut Module, for_loop: &ForLoop, cx: &mut Context) {
     let dots = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })).collect_vec();
     let loads = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Load { .. })).collect_vec();
     let Some(&dot) = dots.first() else { return };
-    let (mut decision, rules) = (Decision::about(for_loop.op), cx.options.rules);
+    let mut decision = Decision::about(for_loop.op);
+    let rules = cx.options.rules;
     decision.prefer(Rules::of(rules).reorders_loops, format!("the rules are {rules}'s; Triton does this up to 3.6"));
     decision.prefer(
         (dots.len(), loads.len()) == (1, 2),
@@ -98,11 +119,7 @@ fn sink_second_load(module: &mut Module, for_loop: &ForLoop, cx: &mut Context) {
     );
     if let [_, load] = loads[..] {
         let passed = ops.get(module.position(load) + 1..=module.position(dot)).unwrap_or_default();
-        let is_free = |&op: &OpId| {
-            let is_fence = module.effects(op).writes_global || Activity::of(module, op) == Activity::Synchronise;
-            !is_fence && !module.inputs(op).contains(&module[load].result())
-        };
-        let can_move = !passed.is_empty() && passed.iter().all(is_free);
+        let can_move = !passed.is_empty() && passed.iter().all(|&op| can_pass(module, load, op));
         decision.require(can_move, "the second load stands before the dot, and is first needed after it");
         if decision.all_held() {
             module.move_op(load, Place::Before(dot));
@@ -110,4 +127,10 @@ fn sink_second_load(module: &mut Module, for_loop: &ForLoop, cx: &mut Context) {
         }
     }
     cx.decide(decision.declined("the loop keeps its order"));
+}
+
+/// Whether a load can move down past `op`.
+fn can_pass(module: &Module, load: OpId, op: OpId) -> bool {
+    let is_fence = module.effects(op).writes_global || Activity::of(module, op) == Activity::Synchronise;
+    !is_fence && !module.inputs(op).contains(&module[load].result())
 }

@@ -31,7 +31,9 @@ pub fn merge_common(module: &mut Module) -> usize {
     }
     if merger.merged > 0 {
         // A block may stand before the one that defines what it uses.
-        module.walk().into_iter().for_each(|op| merger.rewire(module, op));
+        for op in module.walk() {
+            merger.rewire(module, op);
+        }
     }
     merger.merged
 }
@@ -64,23 +66,29 @@ impl Merger {
         }
     }
 
+    /// Returns the keys that it made available.
     fn visit_block(&mut self, module: &mut Module, block: BlockId) -> Vec<Key> {
-        let (mut added, mut effects_seen) = (Vec::new(), 0);
+        let mut added = Vec::new();
+        let mut effects_seen = 0;
         for op in module[block].ops().to_vec() {
             self.rewire(module, op);
             self.visit_regions(module, op);
             let effects = module.effects(op);
             if !effects.is_removable() || effects.allocates {
                 effects_seen += 1;
-            } else if module[op].regions.is_empty() {
-                let key = Key::of(module, op, (!effects.is_pure()).then_some((block, effects_seen)));
-                match self.available.get(&key) {
-                    Some(&earlier) => self.merge(module, op, earlier),
-                    None => {
-                        self.available.insert(key.clone(), op);
-                        added.push(key);
-                    }
-                }
+                continue;
+            }
+            if !module[op].regions.is_empty() {
+                continue;
+            }
+            // Two reads are equal only if nothing with an effect stands between them.
+            let memory = if effects.is_pure() { None } else { Some((block, effects_seen)) };
+            let key = Key::of(module, op, memory);
+            if let Some(&earlier) = self.available.get(&key) {
+                self.merge(module, op, earlier);
+            } else {
+                self.available.insert(key.clone(), op);
+                added.push(key);
             }
         }
         added
@@ -110,15 +118,17 @@ impl Key {
 
 /// Moves each pure op whose inputs a loop does not change to just before the loop. Returns how many moved.
 pub fn hoist_invariants(module: &mut Module) -> usize {
-    let is_loop = |&op: &OpId| module[op].kind.is_loop();
-    let loops: Vec<OpId> = module.walk().into_iter().filter(is_loop).collect();
     let mut moved = 0;
-    for &inner_first in loops.iter().rev() {
-        let body: Vec<OpId> = module[inner_first].blocks().flat_map(|block| module[block].ops().to_vec()).collect();
+    // Inner loops come first, so that an op can leave several.
+    for loop_op in module.walk().into_iter().rev() {
+        if !module[loop_op].kind.is_loop() {
+            continue;
+        }
+        let body: Vec<OpId> = module[loop_op].blocks().flat_map(|block| module[block].ops().to_vec()).collect();
         for op in body {
-            let varies = |value| module.is_defined_inside(value, inner_first);
-            if can_run_early(module, op) && !module.inputs(op).into_iter().any(varies) {
-                module.move_op(op, Place::Before(inner_first));
+            let varies = module.inputs(op).into_iter().any(|input| module.is_defined_inside(input, loop_op));
+            if !varies && can_run_early(module, op) {
+                module.move_op(op, Place::Before(loop_op));
                 moved += 1;
             }
         }

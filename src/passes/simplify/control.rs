@@ -1,5 +1,6 @@
 //! Simplifying loops and branches whose course is known.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::fold::made_by;
@@ -25,7 +26,9 @@ fn inline(module: &mut Module, op: OpId, block: BlockId, arguments: &[Value]) {
     let Some((&end, body)) = ops.split_last() else {
         return;
     };
-    body.iter().for_each(|&inner| module.move_op(inner, Place::Before(op)));
+    for &inner in body {
+        module.move_op(inner, Place::Before(op));
+    }
     module.replace_op(op, &module[end].operands.clone());
 }
 
@@ -65,7 +68,8 @@ fn unroll_short(module: &mut Module, for_loop: &ForLoop, span: Option<i64>) -> b
 fn forward_carried(module: &mut Module, for_loop: &ForLoop) -> bool {
     let mut first_with = FxHashMap::default();
     for slot in 0..for_loop.initial.len() {
-        let (initial, yielded) = (for_loop.initial[slot], for_loop.yielded[slot]);
+        let initial = for_loop.initial[slot];
+        let yielded = for_loop.yielded[slot];
         let first = *first_with.entry((initial, yielded)).or_insert(slot);
         let (carried, result) = if yielded == initial || yielded == for_loop.carried[slot] {
             (initial, initial)
@@ -97,15 +101,20 @@ fn take_known_branch(module: &mut Module, op: OpId) -> bool {
 fn forward_yielded(module: &mut Module, op: OpId) -> bool {
     let mut changed = false;
     for slot in flow::slots(module, op).iter().rev() {
-        let incoming: Vec<Value> = slot.incoming(module).collect();
-        let is_buffer =
-            module.ty(slot.values[0]).element().is_none() || module.ty(slot.values[0]).as_memdesc().is_some();
-        if is_buffer && incoming[0] != incoming[1] || incoming.iter().any(|&value| module.is_defined_inside(value, op))
-        {
+        let Some((then, otherwise)) = slot.incoming(module).collect_tuple() else {
+            continue;
+        };
+        if module.is_defined_inside(then, op) || module.is_defined_inside(otherwise, op) {
+            continue;
+        }
+        // A select takes numbers and pointers, but no buffers or tokens.
+        let ty = module.ty(then);
+        let can_select = ty.element().is_some() && ty.as_memdesc().is_none();
+        if !can_select && then != otherwise {
             continue;
         }
         let condition = module[op].condition();
-        let chosen = module.before(op).select(condition, incoming[0], incoming[1]);
+        let chosen = module.before(op).select(condition, then, otherwise);
         module.replace_uses(slot.values[0], chosen);
         slot.remove(module);
         changed = true;

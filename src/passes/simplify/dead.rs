@@ -1,4 +1,7 @@
 //! Removing the ops and carried values that nothing with an effect depends on.
+//!
+//! It marks what is live and removes the rest, so that a sum which a loop only carries round goes too. For that, a loop's
+//! initial and yielded values count as used only once the loop's argument or result for them is.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -7,10 +10,15 @@ use crate::ir::{Module, OpId, OpKind, Use, Value};
 
 /// Returns whether it removed anything.
 pub fn remove_dead(module: &mut Module) -> bool {
-    let (ops, slots) = (module.walk(), flow::all_slots(module));
-    let (live_ops, live_slots) = mark(module, &ops, &slots);
+    let ops = module.walk();
+    let slots = flow::all_slots(module);
+    let Live { ops: live_ops, slots: live_slots } = mark(module, &ops, &slots);
     let mut changed = false;
-    for (slot, _) in slots.iter().zip(live_slots).rev().filter(|(_, live)| !live) {
+    // Removing a slot shifts the later ones.
+    for (index, slot) in slots.iter().enumerate().rev() {
+        if live_slots[index] {
+            continue;
+        }
         slot.remove(module);
         changed = true;
     }
@@ -33,34 +41,54 @@ fn is_root(module: &Module, op: OpId) -> bool {
     }
 }
 
-fn mark(module: &Module, ops: &[OpId], slots: &[Slot]) -> (EntitySet<OpId>, Vec<bool>) {
+struct Live {
+    ops: EntitySet<OpId>,
+    /// By index among the module's slots.
+    slots: Vec<bool>,
+}
+
+enum Needed {
+    Op(OpId),
+    Value(Value),
+}
+
+fn mark(module: &Module, ops: &[OpId], slots: &[Slot]) -> Live {
     let feeding = flow::feeding(slots);
     let mut slot_of: SecondaryMap<Value, Option<usize>> = SecondaryMap::new();
     for (index, slot) in slots.iter().enumerate() {
-        slot.values.iter().for_each(|&value| slot_of[value] = Some(index));
-    }
-    let (mut live_ops, mut live_slots) = (EntitySet::new(), vec![false; slots.len()]);
-    let mut needed_ops: Vec<OpId> = ops.iter().copied().filter(|&op| is_root(module, op)).collect();
-    let mut needed_values = Vec::new();
-    loop {
-        if let Some(value) = needed_values.pop() {
-            match slot_of[value] {
-                Some(index) if !std::mem::replace(&mut live_slots[index], true) => {
-                    needed_ops.push(slots[index].op);
-                    needed_values.extend(slots[index].incoming(module));
-                }
-                _ => needed_ops.extend(module.defining_op(value)),
-            }
-        } else if let Some(op) = needed_ops.pop() {
-            if live_ops.insert(op) {
-                needed_ops.extend(module.parent(op));
-                needed_ops.extend(module[op].blocks().filter_map(|block| module[block].terminator()));
-                let operands = module[op].operands.iter().enumerate();
-                let own = operands.filter(|&(operand, _)| !feeding.contains(&Use { op, operand }));
-                needed_values.extend(own.map(|(_, &value)| value));
-            }
-        } else {
-            return (live_ops, live_slots);
+        for &value in &slot.values {
+            slot_of[value] = Some(index);
         }
     }
+    let mut live = Live { ops: EntitySet::new(), slots: vec![false; slots.len()] };
+    let mut pending: Vec<Needed> = ops.iter().copied().filter(|&op| is_root(module, op)).map(Needed::Op).collect();
+    while let Some(needed) = pending.pop() {
+        match needed {
+            Needed::Value(value) => {
+                pending.extend(module.defining_op(value).map(Needed::Op));
+                if let Some(index) = slot_of[value]
+                    && !live.slots[index]
+                {
+                    live.slots[index] = true;
+                    pending.push(Needed::Op(slots[index].op));
+                    pending.extend(slots[index].incoming(module).map(Needed::Value));
+                }
+            }
+            Needed::Op(op) => {
+                if !live.ops.insert(op) {
+                    continue;
+                }
+                pending.extend(module.parent(op).map(Needed::Op));
+                for block in module[op].blocks() {
+                    pending.extend(module[block].terminator().map(Needed::Op));
+                }
+                for (operand, &value) in module[op].operands.iter().enumerate() {
+                    if !feeding.contains(&Use { op, operand }) {
+                        pending.push(Needed::Value(value));
+                    }
+                }
+            }
+        }
+    }
+    live
 }

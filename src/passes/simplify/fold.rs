@@ -37,7 +37,8 @@ pub(super) fn fold(module: &mut Module, op: OpId) -> bool {
             (OpKind::Binary(BinaryOp::AddI), vec![value, module.before(op).int(offset, ty)])
         }
     };
-    (module[op].kind, module[op].operands) = (kind, operands);
+    module[op].kind = kind;
+    module[op].operands = operands;
     true
 }
 
@@ -69,7 +70,7 @@ fn bits(module: &Module, value: Value) -> usize {
 /// The operands of the op that defines `value`, if that op is of this kind and carries no hint.
 pub(super) fn made_by<'m>(module: &'m Module, value: Value, kind: &OpKind) -> Option<&'m [Value]> {
     let op = &module[module.defining_op(value)?];
-    (op.kind == *kind && op.attrs.is_empty()).then_some(&op.operands[..])
+    if op.kind == *kind && op.attrs.is_empty() { Some(&op.operands) } else { None }
 }
 
 fn folded(module: &Module, op: OpId) -> Option<Folded> {
@@ -83,22 +84,31 @@ fn folded(module: &Module, op: OpId) -> Option<Folded> {
             integers::cast(cast, module.constant_int(source)?, bits(module, source), bits(module, result)).map(int)
         }
         (Select, &[condition, then, otherwise]) => selection(module, condition, then, otherwise),
-        (AddPtr, &[pointer, offset]) => (module.constant_int(offset)? == 0).then_some(Folded::Value(pointer)),
+        (AddPtr, &[pointer, offset]) if module.constant_int(offset) == Some(0) => Some(Folded::Value(pointer)),
         (Splat, &[scalar]) => module.constant(scalar).map(Folded::Constant),
         (kind @ (Broadcast | ExpandDims { .. } | Reshape { .. } | Trans { .. } | ConvertLayout), &[source]) => {
-            if let Some(literal) = module.constant(source) {
-                Some(Folded::Constant(literal))
-            } else if let Some(scalar) = made_by(module, source, &Splat) {
-                Some(Folded::Op(Splat, scalar.to_vec()))
-            } else if matches!(kind, Broadcast | ConvertLayout) {
-                let chained = || Some(Folded::Op(kind.clone(), made_by(module, source, kind)?.to_vec()));
-                (module.ty(source) == module.ty(result)).then_some(Folded::Value(source)).or_else(chained)
-            } else {
-                None
-            }
+            rearrangement(module, kind, source, result)
         }
         _ => None,
     }
+}
+
+/// An op that only moves or repeats the elements of `source`.
+fn rearrangement(module: &Module, kind: &OpKind, source: Value, result: Value) -> Option<Folded> {
+    if let Some(literal) = module.constant(source) {
+        return Some(Folded::Constant(literal));
+    }
+    if let Some(scalar) = made_by(module, source, &OpKind::Splat) {
+        return Some(Folded::Op(OpKind::Splat, scalar.to_vec()));
+    }
+    if !matches!(kind, OpKind::Broadcast | OpKind::ConvertLayout) {
+        return None;
+    }
+    if module.ty(source) == module.ty(result) {
+        return Some(Folded::Value(source));
+    }
+    // Two in a row are one.
+    Some(Folded::Op(kind.clone(), made_by(module, source, kind)?.to_vec()))
 }
 
 fn binary(module: &Module, op: BinaryOp, left: Value, right: Value) -> Option<Folded> {
@@ -116,24 +126,36 @@ fn binary(module: &Module, op: BinaryOp, left: Value, right: Value) -> Option<Fo
         (OrI, _, Some(mask)) if mask == all_ones => Some(Folded::Value(right)),
         (SubI | XorI, ..) if left == right => Some(int(0)),
         (AndI | OrI | MinSI | MaxSI | MinUI | MaxUI, ..) if left == right => Some(Folded::Value(left)),
-        (AddI | SubI, _, Some(outer)) => [AddI, SubI].into_iter().find_map(|inner_op| {
-            let &[base, inner] = made_by(module, left, &OpKind::Binary(inner_op))? else {
-                return None;
-            };
-            let inner = integers::binary(inner_op, 0, module.constant_int(inner)?, bits)?;
+        (AddI | SubI, _, Some(outer)) => {
+            // (x + a) + b is x + (a + b).
+            let (base, inner) = constant_offset(module, left)?;
             Some(Folded::Offset(base, integers::binary(op, inner, outer, bits)?))
-        }),
-        (AddI | SubI, ..) => match made_by(module, left, &OpKind::Binary(if op == AddI { SubI } else { AddI }))? {
-            &[base, undone] if undone == right => Some(Folded::Value(base)),
-            _ => None,
-        },
+        }
+        (AddI | SubI, ..) => {
+            // (x - y) + y and (x + y) - y are x.
+            let opposite = if op == AddI { SubI } else { AddI };
+            match made_by(module, left, &OpKind::Binary(opposite))? {
+                &[base, undone] if undone == right => Some(Folded::Value(base)),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }
 
+/// `value` as another value plus a constant.
+fn constant_offset(module: &Module, value: Value) -> Option<(Value, i64)> {
+    for op in [BinaryOp::AddI, BinaryOp::SubI] {
+        if let Some(&[base, offset]) = made_by(module, value, &OpKind::Binary(op)) {
+            return Some((base, integers::binary(op, 0, module.constant_int(offset)?, bits(module, value))?));
+        }
+    }
+    None
+}
+
 fn comparison(module: &Module, predicate: IntPredicate, left: Value, right: Value) -> Option<Folded> {
-    let constants = module.constant_int(left).zip(module.constant_int(right));
-    let (a, b) = constants.or((left == right).then_some((0, 0)))?;
+    // A value compares with itself as any number does.
+    let (a, b) = if left == right { (0, 0) } else { (module.constant_int(left)?, module.constant_int(right)?) };
     Some(int(integers::compare(predicate, a, b, bits(module, left)).into()))
 }
 
@@ -141,9 +163,8 @@ fn selection(module: &Module, condition: Value, then: Value, otherwise: Value) -
     match module.constant_int(condition) {
         Some(0) => Some(Folded::Value(otherwise)),
         Some(_) => Some(Folded::Value(then)),
-        None => {
-            (then == otherwise || chooses_the_same(module, then, condition, otherwise)).then_some(Folded::Value(then))
-        }
+        None if then == otherwise || chooses_the_same(module, then, condition, otherwise) => Some(Folded::Value(then)),
+        None => None,
     }
 }
 

@@ -87,12 +87,13 @@ pub fn tidy(module: &mut Module) {
 
 /// Keeps one of each constant, at the top of its function. Returns whether it merged any.
 fn gather_constants(module: &mut Module) -> bool {
-    let mut replacements = FxHashMap::default();
+    let mut merged = false;
     for function in module.functions() {
         let Some(entry) = module[function].entry(0) else {
             continue;
         };
-        let (mut kept, mut place) = (FxHashMap::default(), Place::Start(entry));
+        let mut kept = FxHashMap::default();
+        let mut place = Place::Start(entry);
         for op in module.walk_inside(function) {
             let OpKind::Constant(literal) = module[op].kind else {
                 continue;
@@ -100,21 +101,13 @@ fn gather_constants(module: &mut Module) -> bool {
             let value = module[op].result();
             let first = *kept.entry((literal, module.ty(value).clone())).or_insert(value);
             if first == value {
-                module.move_op(op, std::mem::replace(&mut place, Place::After(op)));
+                module.move_op(op, place);
+                place = Place::After(op);
             } else {
-                replacements.insert(value, first);
-                module.erase(op);
+                module.replace_op(op, &[first]);
+                merged = true;
             }
         }
     }
-    if replacements.is_empty() {
-        return false;
-    }
-    // One walk for all of them: a walk for each would be quadratic in an unrolled kernel.
-    for op in module.walk() {
-        for operand in &mut module[op].operands {
-            *operand = *replacements.get(operand).unwrap_or(operand);
-        }
-    }
-    true
+    merged
 }

@@ -2,6 +2,9 @@
 //!
 //! Each thread loads a few rows and transposes them in its own registers. LDS then holds the operand along
 //! K, so that both the stores and the loads are wide, and a rotating swizzle keeps both off each other's banks.
+//!
+//! For example, let B be 64×128 f16, contiguous along N, and let each thread load 1×8 elements at a time. The pass
+//! has it load a block of 4×8 instead. Seen along K, the block is 8 runs of 4 elements, so each run is one 64-bit store.
 
 mod network;
 
@@ -78,8 +81,12 @@ fn transpose_operands(module: &mut Module, cx: &mut Context) -> Result<bool> {
 }
 
 fn operand(module: &Module, load: OpId) -> Option<Operand> {
-    let loaded = (module[load].kind == OpKind::LocalLoad).then(|| module.ty(module[load].result()))?;
-    let (encoding, bits) = (loaded.encoding()?, loaded.element()?.bits());
+    if module[load].kind != OpKind::LocalLoad {
+        return None;
+    }
+    let loaded = module.ty(module[load].result());
+    let encoding = loaded.encoding()?;
+    let bits = loaded.element()?.bits();
     match encoding {
         Encoding::DotOperand { index, parent, .. } if matches!(**parent, Encoding::Mfma(_) | Encoding::Wmma(_)) => {
             let (name, k_dim) = if *index == 0 { ("A", 1) } else { ("B", 0) };
@@ -106,33 +113,54 @@ fn plan(module: &Module, operand: &Operand, network: &Network, decision: &mut De
         format!("{name} has rank {rank}{}", if rank == 2 { "" } else { ", and only rank 2 can be transposed" }),
     );
     network.check(module, name, decision);
-    let stored =
-        network.stores.iter().map(|&store| blocked(module.ty(module[store].value()))).collect::<Option<Vec<_>>>();
-    match stored {
-        None => decision.require(false, format!("{name} is stored to LDS from a layout that is not blocked")),
-        Some(stored) if stored.is_empty() || !is_matrix => false,
-        Some(stored) if stored.iter().any(|layout| layout.order[0] == k_dim) => {
-            decision.prefer(false, format!("{name} is already contiguous along K in global memory"))
-        }
-        Some(_) => decision
-            .prefer(true, format!("{name} is contiguous along {} in global memory, not along K", ["N", "M"][k_dim])),
-    };
+    check_stores(module, operand, network, is_matrix, decision);
     let types = network.global_loads.iter().map(|&load| module.ty(module[load].result())).unique().collect_vec();
     if types.len() > 1 {
         decision.require(false, format!("its global loads have {} different types", types.len()));
     }
-    let ty = types.first().filter(|_| is_matrix)?;
-    let (old, k) = (blocked(ty)?, ty.shape()[k_dim]);
+    if !is_matrix {
+        return None;
+    }
+
+    let ty = types.first()?;
+    let old = blocked(ty)?;
+    let k = ty.shape()[k_dim];
     let threads = old.threads_per_warp[k_dim] * old.warps[k_dim];
     let room = (k / threads).max(1);
     decision.prefer(
         room >= 2,
         format!("K = {k} over {threads} threads leaves {room} to each, and a transpose needs 2 or more"),
     );
+    if !decision.all_held() {
+        return None;
+    }
     let mut size_per_thread = old.size_per_thread.clone();
     size_per_thread[k_dim] = room.min(STORE_BITS / bits).max(1);
-    let [warps, lanes] = [&old.warps, &old.threads_per_warp].map(|sizes| sizes.iter().product());
-    decision.all_held().then(|| Blocked::covering(ty.shape(), size_per_thread, old.order.clone(), warps, lanes))
+    let warps = old.warps.iter().product();
+    let lanes = old.threads_per_warp.iter().product();
+    Some(Blocked::covering(ty.shape(), size_per_thread, old.order.clone(), warps, lanes))
+}
+
+/// What is stored to the buffer must be in a blocked layout that does not run along K.
+fn check_stores(module: &Module, operand: &Operand, network: &Network, is_matrix: bool, decision: &mut Decision) {
+    let Operand { name, k_dim, .. } = *operand;
+    let mut layouts = Vec::new();
+    for &store in &network.stores {
+        let Some(layout) = blocked(module.ty(module[store].value())) else {
+            decision.require(false, format!("{name} is stored to LDS from a layout that is not blocked"));
+            return;
+        };
+        layouts.push(layout);
+    }
+    if layouts.is_empty() || !is_matrix {
+        return;
+    }
+    if layouts.iter().any(|layout| layout.order[0] == k_dim) {
+        decision.prefer(false, format!("{name} is already contiguous along K in global memory"));
+    } else {
+        let dim = ["N", "M"][k_dim];
+        decision.prefer(true, format!("{name} is contiguous along {dim} in global memory, not along K"));
+    }
 }
 
 fn rewrite(
@@ -157,8 +185,7 @@ fn rewrite(
     ));
     let blocked = Encoding::Blocked(blocked);
     for &load in &network.global_loads {
-        let uses = module.uses();
-        conversions::impose(module, &uses, load, |_| blocked.clone(), &blocked);
+        conversions::impose(module, load, |_| blocked.clone(), &blocked);
     }
     for &store in &network.stores {
         let stored = module[store].value();
@@ -180,8 +207,9 @@ fn rewrite(
 /// The layout in which each thread's block is numbered along its other dimension first.
 fn transposed(blocked: &Blocked, shape: &[usize]) -> std::result::Result<RegisterLayout, LayoutError> {
     let layout = Encoding::Blocked(blocked.clone()).in_registers(shape)?;
-    let bits = |dim: usize| blocked.size_per_thread[dim].ilog2() as usize;
-    let (fast, slow) = (bits(blocked.order[0]), bits(blocked.order[1]));
+    // The lowest register bits count through the block: first along its fast dimension, then along its slow one.
+    let fast = blocked.size_per_thread[blocked.order[0]].ilog2() as usize;
+    let slow = blocked.size_per_thread[blocked.order[1]].ilog2() as usize;
     let mut bases = layout.register.bases().to_vec();
     if let Some(block) = bases.get_mut(..fast + slow) {
         block.rotate_left(fast);

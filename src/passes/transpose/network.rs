@@ -16,7 +16,7 @@ pub struct Network {
     pub stores: IndexSet<OpId>,
     pub global_loads: IndexSet<OpId>,
     /// Ops that use the buffer in a way that the transpose cannot follow.
-    strangers: IndexSet<OpId>,
+    other_users: IndexSet<OpId>,
     /// Whether the buffer or its contents come from a function's caller or a loop's counter.
     is_open: bool,
 }
@@ -49,25 +49,28 @@ impl Network {
         use OpKind::*;
         let op = &module[id];
         match op.kind {
-            LocalStore | LocalAlloc => self.stores.extend(module.lds_written(id).map(|_| id)),
+            LocalStore | LocalAlloc if module.lds_written(id).is_some() => {
+                self.stores.insert(id);
+            }
             MemDescIndex => self.views.extend([op.buffer(), op.result()]),
-            LocalLoad | LocalDealloc | For | If | While | Yield | Condition | Branch | CondBranch => {}
-            _ => self.strangers.extend([id]),
+            LocalAlloc | LocalLoad | LocalDealloc | For | If | While | Yield | Condition | Branch | CondBranch => {}
+            _ => self.other_users.extend([id]),
         }
     }
 
     pub fn check(&self, module: &Module, name: &str, decision: &mut Decision) {
-        if self.strangers.iter().any(|&op| Activity::of(module, op) == Activity::Copy) {
+        if self.other_users.iter().any(|&op| Activity::of(module, op) == Activity::Copy) {
             decision.require(false, format!("{name} is copied straight to LDS, and never passes through registers"));
             return;
         }
-        for stranger in self.strangers.iter().map(|&op| describe(module, op)).unique() {
-            decision.require(false, format!("{stranger} also uses the buffer, and its layout cannot be changed"));
+        for user in self.other_users.iter().map(|&op| describe(module, op)).unique() {
+            decision.require(false, format!("{user} also uses the buffer, and its layout cannot be changed"));
         }
         if self.is_open {
             decision.require(false, "the buffer or its contents come from the function's caller");
         }
-        let (loads, stores) = (self.global_loads.len(), self.stores.len());
+        let loads = self.global_loads.len();
+        let stores = self.stores.len();
         let reach = if loads == 1 { "goes" } else { "go" };
         decision.require(
             loads > 0,

@@ -34,8 +34,8 @@ pub struct Tile {
 pub enum Route {
     /// Loaded into registers, and stored later.
     Staged,
-    /// Copied straight to LDS, `width` elements a lane, in a commit group.
-    Direct { width: usize, relaid: Option<Encoding>, wait: Slot },
+    /// Copied straight to LDS, `width` elements a lane, in a commit group. Its pointers may need a new layout.
+    Direct { width: usize, pointer_layout: Option<Encoding>, wait: Slot },
     /// Copied by the tensor memory accelerator, which signals an mbarrier.
     Tma,
 }
@@ -63,13 +63,17 @@ pub fn plan(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -
         axes: Axes::of(module),
         uses: module.uses(),
     };
+    let is_feasible = table.is_feasible(body);
     let mut tiles = Vec::new();
     for load in body.loads(module) {
-        let read = body.users(load).iter().map(|&user| table[user]).min();
-        let Some(read) = read.filter(|read| read.stage > table[load].stage) else {
+        let Some(read) = body.users(load).iter().map(|&user| table[user]).min() else {
             continue;
         };
-        let (mut decision, name) = (Decision::about(load), describe_load(module, load));
+        if read.stage <= table[load].stage {
+            continue;
+        }
+        let mut decision = Decision::about(load);
+        let name = describe_load(module, load);
         let tile = planner.tile(load, read, &mut decision);
         cx.decide(match &tile {
             Some(tile) => {
@@ -78,7 +82,9 @@ pub fn plan(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -
                     Route::Direct { .. } => "by async copy",
                     Route::Tma => "by TMA copy",
                 };
-                decision.note(format!("filled in stage {}, read in stage {}", tile.write.stage, read.stage));
+                if is_feasible {
+                    decision.note(format!("filled in stage {}, read in stage {}", tile.write.stage, read.stage));
+                }
                 decision.note(describe_layout(&tile.shared));
                 decision.applied(format!("{name} goes {how} into {} in LDS", counted(tile.depth, "buffer")))
             }
@@ -99,8 +105,9 @@ pub fn describe_layout(shared: &Encoding) -> String {
             counted(swizzle.per_phase, "row")
         ),
         Encoding::PaddedShared(padded) => {
-            let rule = |(interval, padding): &(usize, usize)| format!("{padding} elements after every {interval}");
-            format!("padded with {}", padded.paddings.iter().map(rule).join(" and "))
+            let mut rules =
+                padded.paddings.iter().map(|(every, padding)| format!("{padding} elements after every {every}"));
+            format!("padded with {}", rules.join(" and "))
         }
         _ => "the buffer keeps the layout that the kernel gave it".to_owned(),
     }
@@ -115,38 +122,43 @@ impl Planner<'_> {
         } else {
             let swizzled = self.users_layout(load, tensor, decision)?;
             match self.direct_copy(load, tensor, &swizzled, decision) {
-                Some((shared, width)) => {
-                    let relaid = self.contiguous_layout(tensor, &shared, width);
-                    (shared, Route::Direct { width, relaid, wait: handover.wait })
+                Some(copy) => {
+                    let pointer_layout = self.contiguous_layout(tensor, &copy);
+                    (copy.shared, Route::Direct { width: copy.width, pointer_layout, wait: handover.wait })
                 }
                 None if self.options.arch.is_amd() => (swizzled, Route::Staged),
                 None => return None,
             }
         };
         let write = if matches!(route, Route::Staged) { handover.store } else { self.table[load] };
-        let shares_buffer = |&user: &OpId| {
-            self.module[user].kind == OpKind::LocalAlloc
-                && self.module.ty(self.module[user].result()).encoding() == Some(&shared)
-                && self.readers(self.module[user].result()).is_some()
-        };
-        let allocations: Vec<OpId> = self.body.users(load).iter().copied().filter(shares_buffer).collect();
+        let mut allocations = self.body.users(load).to_vec();
+        allocations.retain(|&user| self.ring_can_replace(user, &shared));
         // A register-staged tile beside async ones takes their depth: the async pingpong schedules count on it.
         let spare = usize::from(matches!(route, Route::Staged) && self.options.async_copy);
         let depth = self.depth(write, read, &allocations) + spare;
         Some(Tile { load, shared, route, depth, write, read, allocations })
     }
 
-    /// A buffer is taken from its fill to its last read, and is free for a fill later in the same trip.
+    /// Whether `user` puts the tile into a buffer of the ring's layout, which is only read.
+    fn ring_can_replace(&self, user: OpId, shared: &Encoding) -> bool {
+        let op = &self.module[user];
+        op.kind == OpKind::LocalAlloc
+            && self.module.ty(op.result()).encoding() == Some(shared)
+            && self.readers(op.result()).is_some()
+    }
+
+    /// How many buffers the ring needs for its latest reader.
     fn depth(&self, write: Slot, read: Slot, allocations: &[OpId]) -> usize {
-        let trips = |read: Slot, is_async: bool| {
-            read.stage - write.stage + usize::from(is_async || read.cluster >= write.cluster)
-        };
-        let readers = allocations.iter().filter_map(|&op| self.readers(self.module[op].result())).flatten();
-        let held = readers.filter_map(|reader| {
-            let slot = self.table[self.module.ancestor_in(self.body.for_loop.body, reader)?];
-            Some(trips(slot, self.module[reader].kind.is_dot()))
-        });
-        held.fold(trips(read, false), usize::max)
+        let mut depth = buffers_in_use(write, read, false);
+        for &allocation in allocations {
+            for reader in self.readers(self.module[allocation].result()).unwrap_or_default() {
+                if let Some(op) = self.module.ancestor_in(self.body.for_loop.body, reader) {
+                    // A dot that reads LDS itself goes on reading into the next trip.
+                    depth = depth.max(buffers_in_use(write, self.table[op], self.module[reader].kind.is_dot()));
+                }
+            }
+        }
+        depth
     }
 
     /// The ops that read a buffer, through any views; `None` if anything else is done with it.
@@ -167,9 +179,20 @@ impl Planner<'_> {
     fn descriptor_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
         let block = self.module.ty(self.module[load].address());
         let arch = self.options.arch;
-        decision.require(self.rules.has_tma, format!("the target is {arch}; TMA copies need sm90"));
-        let layout = block.encoding().filter(|_| block.shape() == tensor.shape);
+        decision.require(
+            self.rules.has_tma,
+            format!("{arch} {} a tensor memory accelerator", if self.rules.has_tma { "has" } else { "lacks" }),
+        );
+        let layout = if block.shape() == tensor.shape { block.encoding() } else { None };
         decision.require(layout.is_some(), "the descriptor gives the tile's layout in shared memory");
-        layout.filter(|_| decision.all_held()).cloned()
+        if decision.all_held() { layout.cloned() } else { None }
     }
+}
+
+/// A buffer is in use from its fill to its read. If a trip reads before it fills, the fill can take the buffer just read.
+/// So a tile that is stored at the end of stage 0 and read in stage 1 needs one buffer, and one that is copied at the
+/// start of stage 0 needs two.
+fn buffers_in_use(write: Slot, read: Slot, read_is_async: bool) -> usize {
+    let is_free_in_time = !read_is_async && read.cluster < write.cluster;
+    read.stage - write.stage + usize::from(!is_free_in_time)
 }

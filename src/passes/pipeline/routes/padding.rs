@@ -1,4 +1,4 @@
-//! The padded layout that Triton 3.6 and later give an operand which gfx950 copies straight into LDS.
+//! The padded layout that Triton 3.6 and later give an operand which is copied straight into LDS.
 //!
 //! Such a copy fills 1 KiB with no gap, so padding can only come between those blocks. Each block therefore holds
 //! rows that lie far apart in the tile, and neighbouring rows, which are read together, start in different banks.
@@ -36,7 +36,8 @@ pub fn for_operand(rule: Padding, operand: &Encoding, shape: &[usize], order: &[
     }
     let bytes = bits / 8;
     let side = [mfma.m, mfma.n][*index];
-    let (width, height) = (shape[fastest], shape[slowest]);
+    let width = shape[fastest];
+    let height = shape[slowest];
     let block = BLOCK_BYTES / bytes;
     if !matches!(side, 16 | 32) || width > block {
         return None;

@@ -10,44 +10,60 @@ use crate::passes::pipeline::body::is_load;
 use crate::passes::rules::Rules;
 use crate::passes::{Decision, swizzle};
 
+/// The dot operand that a value ends up as.
+struct Destination {
+    at: Use,
+    is_transposed: bool,
+}
+
 impl Planner<'_> {
     /// The layout in LDS that suits every user.
     pub(super) fn users_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
         if self.rules.buffers_upcast_scales && self.is_upcast_scale(load) {
             let arch = self.options.arch;
-            decision.prefer(
-                true,
-                format!("it scales an operand as that is widened, and on {arch} such scales wait in LDS"),
-            );
+            let text = format!("it scales an operand as that is widened, and on {arch} such scales wait in LDS");
+            decision.prefer(true, text);
             let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
             return Some(Encoding::SwizzledShared(swizzle::none(&order)));
         }
+
         let users = &self.uses[self.module[load].result()];
-        let wanted: Vec<Encoding> = users.iter().filter_map(|user| self.wanted_by(user.op, tensor)).collect();
-        let text = format!("users that take it as a dot's operand: {} of {}", wanted.len(), users.len());
-        if !decision.prefer(wanted.len() == users.len(), text) {
-            return None;
-        }
-        let pattern = |shared: &Encoding| match shared {
-            Encoding::SwizzledShared(swizzle) => Ok((swizzle.per_phase, swizzle.max_phase, swizzle.order.clone())),
-            other => Err(other.clone()),
-        };
-        if users.len() > 1 && !decision.prefer(wanted.iter().map(pattern).all_equal(), "they all want the same swizzle")
-        {
-            return None;
-        }
-        if users.len() > 1 && self.could_be_copied(load, tensor) {
-            for (user, swizzled) in users.iter().zip(&wanted) {
-                if self.padded_for(user.op, tensor, swizzled).is_some() {
-                    decision.prefer(false, "one of them wants a padded buffer, which serves a single user");
-                    return None;
-                }
+        let mut wanted = Vec::new();
+        let mut has_other_user = false;
+        for user in users {
+            if let Some(shared) = self.wanted_by(user.op, tensor, decision) {
+                wanted.push((user.op, shared));
+            } else if self.module[user.op].kind != OpKind::ConvertLayout || !self.rules.rings_serve_any_conversion {
+                has_other_user = true;
             }
         }
-        wanted.into_iter().max_by_key(|shared| match shared {
+        let text = format!("users that take it as a dot's operand: {} of {}", wanted.len(), users.len());
+        if !decision.prefer(!wanted.is_empty() && !has_other_user, text) {
+            return None;
+        }
+        if wanted.len() > 1 && !self.can_share(load, tensor, &wanted, decision) {
+            return None;
+        }
+        wanted.into_iter().map(|(_, shared)| shared).max_by_key(|shared| match shared {
             Encoding::SwizzledShared(swizzle) => swizzle.vec,
             _ => 0,
         })
+    }
+
+    /// Whether one buffer can serve all these users, each with the layout that it wants.
+    fn can_share(&self, load: OpId, tensor: &Tensor, wanted: &[(OpId, Encoding)], decision: &mut Decision) -> bool {
+        let agree = wanted.iter().tuple_windows().all(|((_, one), (_, other))| differ_only_in_vec(one, other));
+        if !decision.prefer(agree, "they all want the same swizzle") {
+            return false;
+        }
+        if self.could_be_copied(load, tensor) {
+            for (user, swizzled) in wanted {
+                if self.padded_for(*user, tensor, swizzled).is_some() {
+                    return decision.prefer(false, "one of them wants a padded buffer, which serves a single user");
+                }
+            }
+        }
+        true
     }
 
     /// Whether async copies are on, and the load is wide enough in global memory for one.
@@ -56,67 +72,108 @@ impl Planner<'_> {
         self.options.async_copy && bits >= NARROWEST_COPY_BITS
     }
 
+    /// Whether the load gives an upcast its scales, and no other load its address.
     fn is_upcast_scale(&self, load: OpId) -> bool {
         let fed = self.body.downstream(load);
-        let upcasts = fed
-            .iter()
-            .map(|&op| &self.module[op])
-            .filter(|op| matches!(op.kind, OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8));
-        let is_direct = !fed.iter().any(|&op| is_load(self.module, op));
-        is_direct
-            && upcasts
-                .filter_map(|op| self.body.producer(self.module, op.operand(Role::Scale)))
-                .any(|scale| fed.contains(&scale))
-    }
-
-    fn wanted_by(&self, user: OpId, tensor: &Tensor) -> Option<Encoding> {
-        if self.module[user].kind == OpKind::LocalAlloc {
-            return self.module.ty(self.module[user].result()).encoding().cloned();
+        if fed.iter().any(|&op| is_load(self.module, op)) {
+            return false;
         }
-        let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
-        let operand = self.operand_read_by(user)?;
-        Some(Encoding::SwizzledShared(swizzle::for_operand(&operand, &tensor.shape, &order, tensor.element.bits())))
+        for &op in &fed {
+            if matches!(self.module[op].kind, OpKind::ScaledUpcastFp4 { .. } | OpKind::ScaledUpcastFp8)
+                && let Some(scale) = self.body.producer(self.module, self.module[op].operand(Role::Scale))
+                && fed.contains(&scale)
+            {
+                return true;
+            }
+        }
+        false
     }
 
-    /// The dot operand that a layout conversion reads, as the loaded tensor's dimensions see it.
-    fn operand_read_by(&self, conversion: OpId) -> Option<Encoding> {
-        let op = &self.module[conversion];
+    /// `None` for a user that does not take the tile to a dot.
+    fn wanted_by(&self, user: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
+        let op = &self.module[user];
+        if op.kind == OpKind::LocalAlloc {
+            return self.module.ty(op.result()).encoding().cloned();
+        }
         if op.kind != OpKind::ConvertLayout {
             return None;
         }
-        let ty = self.module.ty(op.result());
-        let read = match ty.encoding()? {
-            operand @ Encoding::DotOperand { .. } => return Some(operand.clone()),
-            Encoding::Linear { .. } => ty.registers()?,
-            _ => return None,
-        };
-        let (dot, is_transposed) = self.dot_fed_by(op.result())?;
-        // Triton overlooks a transposition on the way, and 3.5 finds a lane's run only along the first dimension.
-        // We do better, except where that would change which tiles enter LDS, or how.
-        let is_alone = self.uses[op.source()].len() == 1;
-        let finds_run =
-            Rules::of(self.options.rules).seeks_run_in_any_dimension || is_alone && !self.options.async_copy;
-        let k_width = read.contiguous_registers(if finds_run { *read.order().first()? } else { 0 });
-        let index = if is_transposed && is_alone && dot.operand < 2 { 1 - dot.operand } else { dot.operand };
-        Some(self.module.ty(self.module[dot.op].result()).encoding()?.dot_operand(index, k_width))
+        match self.module.ty(op.result()).encoding()? {
+            operand @ Encoding::DotOperand { .. } => swizzled_for(operand, tensor),
+            Encoding::Linear { .. } => self.wanted_by_linear(user, tensor, decision),
+            _ => None,
+        }
     }
 
-    /// The dot that is the value's only destination, and whether it arrives there transposed.
-    fn dot_fed_by(&self, mut value: Value) -> Option<(Use, bool)> {
+    /// A conversion has a linear layout if it is a scale, or if a transpose or a reshape stands between it and its dot.
+    /// The buffer is then swizzled as for a dot operand with the same run in each lane.
+    ///
+    /// Triton overlooks a transposition on the way, and 3.5 finds a lane's run only along the first dimension.
+    /// We do better, except where that would change which tiles enter LDS, or how.
+    fn wanted_by_linear(&self, conversion: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
+        let op = &self.module[conversion];
+        let Destination { at, is_transposed } = self.destination(op.result())?;
+        let dot_layout = self.module.ty(self.module[at.op].result()).encoding()?;
+        if matches!(dot_layout, Encoding::Wmma(_)) && !self.rules.rings_serve_linear_wmma {
+            return None;
+        }
+        let read = self.module.ty(op.result()).registers()?;
+        let is_only_user = self.uses[op.source()].len() == 1;
+        let finds_run =
+            Rules::of(self.options.rules).seeks_run_in_any_dimension || is_only_user && !self.options.async_copy;
+        let k_width = read.contiguous_registers(if finds_run { *read.order().first()? } else { 0 });
+        let tritons = swizzled_for(&dot_layout.dot_operand(at.operand, k_width), tensor)?;
+        let is_factor = at.operand < Role::FACTORS.len();
+        if !is_transposed || !is_only_user || !is_factor {
+            return Some(tritons);
+        }
+        let ours = swizzled_for(&dot_layout.dot_operand(1 - at.operand, k_width), tensor)?;
+        if is_swizzled(&ours) && !is_swizzled(&tritons) {
+            decision.note(format!(
+                "Triton {} overlooks the transpose and leaves this buffer unswizzled, so its reads meet in the same \
+                 banks. Pointers that load the tile transposed avoid that",
+                self.options.rules
+            ));
+        }
+        Some(ours)
+    }
+
+    /// `None` unless the value goes to one dot and nowhere else.
+    fn destination(&self, mut value: Value) -> Option<Destination> {
         let mut is_transposed = false;
         loop {
-            let [found] = self.uses[value][..] else {
+            let [at] = self.uses[value][..] else {
                 return None;
             };
-            let user = &self.module[found.op];
+            let user = &self.module[at.op];
             if user.kind.is_dot() {
-                return Some((found, is_transposed));
+                return Some(Destination { at, is_transposed });
             }
             let [result] = user.results[..] else {
                 return None;
             };
-            is_transposed ^= matches!(&user.kind, OpKind::Trans { order } if order[..] == [1, 0]);
+            if matches!(&user.kind, OpKind::Trans { order } if order[..] == [1, 0]) {
+                is_transposed = !is_transposed;
+            }
             value = result;
         }
+    }
+}
+
+fn swizzled_for(operand: &Encoding, tensor: &Tensor) -> Option<Encoding> {
+    let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
+    Some(Encoding::SwizzledShared(swizzle::for_operand(operand, &tensor.shape, &order, tensor.element.bits())))
+}
+
+fn is_swizzled(shared: &Encoding) -> bool {
+    matches!(shared, Encoding::SwizzledShared(swizzle) if swizzle.max_phase > 1)
+}
+
+fn differ_only_in_vec(one: &Encoding, other: &Encoding) -> bool {
+    match (one, other) {
+        (Encoding::SwizzledShared(one), Encoding::SwizzledShared(other)) => {
+            one.per_phase == other.per_phase && one.max_phase == other.max_phase && one.order == other.order
+        }
+        _ => one == other,
     }
 }

@@ -1,12 +1,20 @@
 //! The schedule for two chained dots, as in attention.
 //!
 //! The dots are one stage apart. A trip is dot, memory, dot, memory, and the arithmetic between the dots is split
-//! in two, so that each half runs beside the dot that it does not depend on.
+//! in two, so that each half runs beside the dot that it does not depend on. For `o += softmax(q·k)·v`, trip `t` runs:
+//!
+//! ```text
+//! clusters   ops                                                 of iteration
+//! 1, 3       q·k; the softmax's second half                      t - 2; t - 3
+//! 5 to 11    store k; read v; load k                             t - 1; t - 3; t
+//! 13, 15     p·v; the softmax's first half                       t - 3; t - 2
+//! 17 to 23   store v; read k; load v                             t - 2; t - 1; t - 1
+//! ```
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Body, Handover, Slot, Timetable, recheck};
+use super::{Body, Handover, Slot, Timetable};
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Context, Decision};
 use crate::text::counted;
@@ -43,6 +51,7 @@ fn dots(module: &Module, body: &Body) -> Vec<OpId> {
     body.ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })).collect()
 }
 
+/// Whether a timetable is one of this schedule's.
 pub fn made(module: &Module, body: &Body, table: &Timetable) -> bool {
     dots(module, body).into_iter().map(|dot| table[dot]).eq([FIRST.dot, SECOND.dot])
 }
@@ -52,7 +61,9 @@ pub fn handover(load: Slot) -> Handover {
     Handover { store: half.store, wait: half.wait }
 }
 
-/// `None`, with the reasons if the loop has several dots, when the schedule does not fit.
+/// `None`, with the reasons if the loop has several dots, when the schedule is not meant for it.
+///
+/// Triton looks no further, so two dots that only share an accumulator get it too. It is then invalid.
 pub fn timetable(
     module: &Module,
     body: &Body,
@@ -75,16 +86,12 @@ pub fn timetable(
         latencies.values().all(|&latency| latency == LAST_STAGE),
         format!("the latencies are {}; it takes 3 for each, from 4 stages", latencies.values().sorted().join(", ")),
     );
-    let table = decision.all_held().then(|| place(module, body, latencies, [first, second], &after_first));
-    let table = table.filter(|table| {
-        recheck(&mut decision, |decision| table.check(module, body, decision));
-        decision.require(made(module, body, table), "no load has to wait for a dot") && decision.all_held()
-    });
-    cx.decide(match table {
-        Some(_) => decision.applied("the dots run one stage apart"),
-        None => decision.declined("no chained-dot schedule"),
-    });
-    table
+    if !decision.all_held() {
+        cx.decide(decision.declined("no chained-dot schedule"));
+        return None;
+    }
+    cx.decide(decision.applied("the dots run one stage apart"));
+    Some(place(module, body, latencies, [first, second], &after_first))
 }
 
 fn place(
@@ -97,9 +104,16 @@ fn place(
     let mut table = Timetable::new(LAST_STAGE);
     table.place(first, FIRST.dot);
     table.place(second, SECOND.dot);
-    for load in body.loads(module).into_iter().filter(|load| latencies.contains_key(load)) {
+    for load in body.loads(module) {
+        if !latencies.contains_key(&load) {
+            continue;
+        }
         let fed = body.downstream(load);
-        let Some((_, half)) = [(first, FIRST), (second, SECOND)].into_iter().find(|(dot, _)| fed.contains(dot)) else {
+        let half = if fed.contains(&first) {
+            FIRST
+        } else if fed.contains(&second) {
+            SECOND
+        } else {
             continue;
         };
         table.place(load, half.load);
@@ -109,12 +123,16 @@ fn place(
             }
         }
     }
-    for &operand in body.producers(second).iter().filter(|operand| after_first.contains(operand)) {
+    for &operand in body.producers(second) {
         split_at_shared_values(body, operand, after_first, &mut table);
     }
-    let yielded = body.for_loop.yielded.iter().filter_map(|&value| body.producer(module, value));
-    for op in yielded.filter(|op| after_first.contains(op)) {
-        table.place_if_free(op, BESIDE_FIRST_DOT);
+    // What the first dot leads to besides the second, such as a running sum, goes with the later half.
+    for &yielded in &body.for_loop.yielded {
+        if let Some(op) = body.producer(module, yielded)
+            && after_first.contains(&op)
+        {
+            table.place_if_free(op, BESIDE_FIRST_DOT);
+        }
     }
     table.complete(module, body, SECOND.load.cluster);
     table

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::aliasing::describe_load;
 use super::body::Body;
-use super::latency::{LATENCY, MAX_STAGES, check_loop, latencies, recheck};
+use super::gets_idle_rings;
+use super::latency::{LATENCY, MAX_STAGES, check_loop, latencies};
 use super::timetable::{Slot, Timetable};
 use crate::ir::{Module, OpId, Result};
 use crate::passes::{Context, Decision, Options};
@@ -72,25 +73,43 @@ pub fn schedule_loops(module: &mut Module, cx: &mut Context) -> Result<()> {
             cx.decide(decision.declined("the loop has nothing to schedule"));
             continue;
         }
-        recheck(&mut decision, |decision| check_loop(module, &body, decision));
-        let (schedule, table) = if cx.options.arch.is_amd() {
-            match chained::timetable(module, &body, &latencies, cx) {
-                Some(table) => (Schedule::Chained, table),
-                None => (Schedule::Plain, plain::timetable(module, &body, &stages)),
-            }
-        } else {
-            (Schedule::ProducerLast, producer_last::timetable(module, &body, &stages))
-        };
+        // The first step has shown these, but this one may be run alone. Only what fails is worth telling again.
+        let mut again = Decision::about(None);
+        check_loop(module, &body, &mut again);
+        decision.conditions.extend(again.failed().cloned());
+        let (schedule, table) = choose(module, &body, &latencies, &stages, cx);
         table.check(module, &body, &mut decision);
         if decision.all_held() {
             table.write(module, &body);
             note_stages(module, &body, &table, &mut decision);
             cx.decide(decision.applied(format!("the {schedule} schedule, in {} stages", table.last_stage + 1)));
+        } else if again.all_held() && gets_idle_rings(&body, &table, cx.options) {
+            table.write(module, &body);
+            if schedule == Schedule::Chained {
+                decision.note("Triton tries no other schedule. Any other number of stages gives the plain one");
+            }
+            cx.decide(decision.declined(format!("the {schedule} schedule cannot be carried out")));
         } else {
             cx.decide(decision.declined("the loop is left as it was"));
         }
     }
     Ok(())
+}
+
+fn choose(
+    module: &Module,
+    body: &Body,
+    latencies: &FxHashMap<OpId, usize>,
+    stages: &Stages,
+    cx: &mut Context,
+) -> (Schedule, Timetable) {
+    if !cx.options.arch.is_amd() {
+        return (Schedule::ProducerLast, producer_last::timetable(module, body, stages));
+    }
+    match chained::timetable(module, body, latencies, cx) {
+        Some(table) => (Schedule::Chained, table),
+        None => (Schedule::Plain, plain::timetable(module, body, stages)),
+    }
 }
 
 fn note_stages(module: &Module, body: &Body, table: &Timetable, decision: &mut Decision) {
@@ -105,10 +124,12 @@ fn note_stages(module: &Module, body: &Body, table: &Timetable, decision: &mut D
 /// The latest stage of each op that has a latency or depends on one.
 struct Stages {
     last: usize,
-    by_op: Vec<(OpId, usize)>,
+    by_op: FxHashMap<OpId, usize>,
 }
 
 impl Stages {
+    /// For example, let an index have a latency of 1, and the tile that is loaded with it a latency of 2. The index then
+    /// leads the end of the iteration by 3, the tile by 2 and its dot by 0, so their stages are 0, 1 and 3.
     fn from_latencies(body: &Body, latencies: &FxHashMap<OpId, usize>) -> Stages {
         // The longest sum of latencies from each op to the end of its iteration.
         let mut lead: FxHashMap<OpId, usize> = FxHashMap::default();
@@ -117,12 +138,12 @@ impl Stages {
             lead.insert(op, after + latencies.get(&op).unwrap_or(&0));
         }
         let last = lead.values().copied().max().unwrap_or(0);
-        let mut stages: FxHashMap<OpId, usize> = FxHashMap::default();
+        let mut by_op = FxHashMap::default();
         for &op in &body.ops {
-            if latencies.contains_key(&op) || body.producers(op).iter().any(|producer| stages.contains_key(producer)) {
-                stages.insert(op, last - lead[&op]);
+            if latencies.contains_key(&op) || body.producers(op).iter().any(|producer| by_op.contains_key(producer)) {
+                by_op.insert(op, last - lead[&op]);
             }
         }
-        Stages { last, by_op: body.ops.iter().filter_map(|&op| Some((op, *stages.get(&op)?))).collect() }
+        Stages { last, by_op }
     }
 }

@@ -8,7 +8,7 @@ const MAIN: usize = 3;
 
 pub fn timetable(module: &Module, body: &Body, stages: &Stages) -> Timetable {
     let mut table = Timetable::new(stages.last);
-    for &(op, stage) in &stages.by_op {
+    for (&op, &stage) in &stages.by_op {
         table.place(op, Slot::new(stage, MAIN));
     }
     table.complete(module, body, MAIN);

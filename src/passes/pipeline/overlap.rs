@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::aliasing::Reach;
+use super::aliasing::Footprint;
 use super::body::Body;
 use super::rings::buffer_type;
 use crate::ir::{Module, OpId, OpKind, Place, Value};
@@ -10,12 +10,14 @@ use crate::passes::{Context, Decision};
 use crate::text::counted;
 
 /// Keeps one dot in flight. The rings that feed it were given a spare buffer for that.
-pub fn overlap_dot(module: &mut Module, body: &Body, cx: &mut Context) {
-    let is_dot = |&op: &OpId| matches!(module[op].kind, OpKind::WarpGroupDot { .. });
-    let dots: Vec<OpId> = module.walk_inside(body.for_loop.op).into_iter().filter(is_dot).collect();
+pub fn dot(module: &mut Module, body: &Body, cx: &mut Context) {
+    let mut dots = module.walk_inside(body.for_loop.op);
+    dots.retain(|&op| matches!(module[op].kind, OpKind::WarpGroupDot { .. }));
     let Some(&dot) = dots.first() else { return };
     let result = module[dot].result();
-    let (lhs, rhs, accumulator) = (module[dot].lhs(), module[dot].rhs(), module[dot].accumulator());
+    let lhs = module[dot].lhs();
+    let rhs = module[dot].rhs();
+    let accumulator = module[dot].accumulator();
     let slot = body.for_loop.slot_of(accumulator).filter(|&slot| body.for_loop.yielded[slot] == result);
     let users = module.users(result).into_iter().filter(|&user| user != body.for_loop.terminator).collect_vec();
 
@@ -67,20 +69,21 @@ fn wait_for_dots(module: &mut Module, place: Place, dot: OpId, pending: usize, v
 }
 
 /// Gives each descriptor store a buffer, so that the loop waits for a store only before the next one.
-pub fn overlap_stores(module: &mut Module, body: &Body, cx: &mut Context) {
-    let stores =
-        module.walk_inside(body.for_loop.op).into_iter().filter(|&op| module[op].kind == OpKind::DescriptorStore);
-    for store in stores.collect_vec() {
+pub fn stores(module: &mut Module, body: &Body, cx: &mut Context) {
+    for store in module.walk_inside(body.for_loop.op) {
+        if module[store].kind != OpKind::DescriptorStore {
+            continue;
+        }
         let descriptor = module[store].address();
         let coordinates = module[store].variadic().to_vec();
         let block = module.ty(descriptor).clone();
         let mut values = module[store].value();
         let mut decision = Decision::about(store);
-        let layout = block.encoding().filter(|_| block.shape() == module.ty(values).shape());
+        let layout = if block.shape() == module.ty(values).shape() { block.encoding() } else { None };
         decision.require(layout.is_some(), "the descriptor gives the tile's layout in shared memory");
-        let is_read = Reach::of(module, body.for_loop.op).reads_what_it_writes();
+        let is_read = Footprint::of(module, body.for_loop.op).reads_what_it_writes();
         decision.require(!is_read, "the loop reads no buffer that it writes");
-        let Some(layout) = layout.filter(|_| !is_read) else {
+        let (Some(layout), false) = (layout, is_read) else {
             cx.decide(decision.declined("the store is waited for at once"));
             continue;
         };
