@@ -68,8 +68,7 @@ impl RunArgs {
     }
 
     fn launch_file(&self, kernel: Option<&Path>) -> Option<PathBuf> {
-        let beside = || Some(kernel?.with_extension("launch.json")).filter(|path| path.is_file());
-        self.launch.clone().or_else(beside)
+        self.launch.clone().or_else(|| launch::beside(kernel?))
     }
 
     fn with_launch(&self, given: Option<UserLaunch>) -> (Request, Vec<String>) {

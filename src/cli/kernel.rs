@@ -126,7 +126,7 @@ fn list(entries: &[Entry]) -> String {
             }
             _ => String::new(),
         };
-        format!("{number:4}  {}  {}{about}", entry.name, entry.place)
+        format!("{number:4}  {}  {}{about}", entry.name, entry.about())
     };
     let lines = (1..).zip(entries).take(LISTED).map(line);
     lines.chain((entries.len() > LISTED).then(|| format!("      and {} more", entries.len() - LISTED))).join("\n")

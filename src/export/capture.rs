@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -26,6 +26,7 @@ const RESCHEDULED_FIELD: &str = "wavepong_rescheduled";
 pub struct CaptureWriter {
     /// The large files that it has written, by their hash. An autotuner gives every configuration the same inputs.
     large_files: FxHashMap<u128, PathBuf>,
+    folders: FxHashSet<PathBuf>,
 }
 
 impl CaptureWriter {
@@ -56,8 +57,11 @@ impl CaptureWriter {
             files.push((format!("{stem}.launch.json"), text.into_bytes()));
         }
         let folder = folder_for(root, &format!("{}-{}", file_stem(&stem), file_stem(key)))?;
+        // A trial is written again when the autotuner chooses it, and only its launch file then differs.
+        if !self.folders.insert(folder.clone()) {
+            files.retain(|(name, _)| name.ends_with(".launch.json"));
+        }
         let paths = write_all(&folder, &files)?;
-        self.large_files.retain(|_, path| !paths.contains(path));
         for ((_, bytes), path) in files.iter().zip(paths).filter(|((_, bytes), _)| bytes.len() >= SHARED_BYTES) {
             let twin = self.large_files.entry(xxh3_128(bytes)).or_insert(path.clone());
             if *twin != path {

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::files::{extension, listing};
 use super::gemm::Description;
 use super::modules::first_function;
-use super::{Binary, Kernel, Log, Metadata, ScriptRun, Settings, files, log, modules, samples};
+use super::{Binary, Kernel, Log, Metadata, ScriptRun, Settings, files, launch, log, modules, samples};
 use crate::codegen::object::is_machine_code;
 use crate::ir::{self, Module, Source};
 
@@ -87,6 +87,14 @@ impl Entry {
         match &self.script {
             Some(run) => self.read()?.launched_by(run),
             None => self.read(),
+        }
+    }
+
+    /// Its place, and its launch if it has one.
+    pub fn about(&self) -> String {
+        match launch::beside(&self.path).and_then(|file| launch::summary(&file).ok()) {
+            Some(launch) => format!("{}  {launch}", self.place),
+            None => self.place.clone(),
         }
     }
 

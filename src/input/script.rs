@@ -46,7 +46,7 @@ pub struct ScriptRun {
 pub enum ScriptOutput {
     #[default]
     StandardError,
-    /// The explorer has the terminal. If the script fails, the error holds its last line.
+    /// The explorer has the terminal. If the script fails, the error holds the cause.
     Hidden,
 }
 
@@ -78,13 +78,11 @@ impl Script {
             log.rewind()?;
             log.read_to_end(&mut printed)?;
             let failure = self.failure(status);
-            match String::from_utf8_lossy(&printed).lines().rfind(|line| !line.trim().is_empty()) {
-                Some(last) => bail!("{failure}: {}", last.trim()),
-                None if has_launches => {
-                    bail!("{failure}. `wavepong capture` keeps the launches that it made until then")
-                }
-                None => bail!(failure),
+            if let Some(cause) = self.cause(&String::from_utf8_lossy(&printed)) {
+                bail!("{failure}: {cause}");
             }
+            ensure!(has_launches, failure);
+            bail!("{failure}. `wavepong capture` keeps the launches that it made until then");
         }
         ensure!(has_launches, "{} launched no Triton kernel", self.path.display());
         let input = super::open(folder.path(), flags)?;
@@ -136,6 +134,20 @@ impl Script {
     }
 
     fn failure(&self, status: ExitStatus) -> String {
-        format!("{} did not run to its end ({status})", self.path.display())
+        let path = self.path.display();
+        match status.code() {
+            Some(_) => format!("{path} did not run to its end"),
+            None => format!("{path} did not run to its end ({status})"),
+        }
+    }
+
+    /// The last line of a traceback, after the last line of the script that it names.
+    fn cause(&self, printed: &str) -> Option<String> {
+        let last = printed.lines().rfind(|line| !line.trim().is_empty())?.trim();
+        let place = format!("{}\", line ", self.path.file_name()?.display());
+        Some(match printed.rsplit_once(&place).and_then(|(_, rest)| rest.split([',', '\n']).next()) {
+            Some(line) => format!("line {line}: {last}"),
+            None => last.to_owned(),
+        })
     }
 }

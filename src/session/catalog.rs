@@ -101,7 +101,7 @@ impl Catalog {
 fn listed(entries: Vec<input::Entry>, lister: &Opener) -> Vec<Entry> {
     let entry = |entry: input::Entry| Entry {
         name: entry.name.clone(),
-        about: entry.place.clone(),
+        about: entry.about(),
         reopener: reopener(lister.clone(), &entry),
         opener: Arc::new(move || entry.open()),
     };

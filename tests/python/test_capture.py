@@ -62,6 +62,16 @@ def test_check_takes_a_script_and_keeps_its_output_apart(script, program):
     assert "hello" in ran.stderr
 
 
+def test_the_list_of_launches_tells_their_sizes_and_the_autotuners_choice(script, program):
+    name = script("""
+        tiles = [triton.Config({"BM": 16, "BN": 16, "BK": depth}, num_warps=1) for depth in (16, 64)]
+        multiply(triton.autotune(tiles, key=[])(new_gemm()), 32, 16, 512)
+    """)
+    tried, chosen = program("explain", name, status=2).stderr.splitlines()[-2:]
+    assert "not the autotuner's choice, grid 2, M = 32" in tried and "16×16×16" in tried
+    assert "gemm.ttir  grid 2, M = 32, N = 16, K = 512" in chosen
+
+
 def test_recording_keeps_the_inputs_and_leaves_the_launch_to_the_driver(tmp_path):
     x = torch.arange(64.0, device="cuda")
     keeper, passed_on = Keeper(str(tmp_path)), []

@@ -21,6 +21,7 @@ class Kept:
     folder: str
     grid: list[int]
     is_only_tried: bool
+    uncomputed: list[str]
 
 
 class Keeper:
@@ -30,11 +31,12 @@ class Keeper:
         self._without_arguments: set[str] = set()
 
     def keep(self, call: CaughtCall, is_trial: bool = False) -> None:
-        if call.key not in self._kept:
+        kept = self._kept.get(call.key)
+        if kept is None or (kept.is_only_tried and not is_trial):
+            uncomputed = call.uncomputed if kept is None else kept.uncomputed
             answer = call.ask("keep", kernel=call.launch.kernel, folder=self._folder, key=call.key[:KEY_DIGITS],
-                              captured={"uncomputed": call.uncomputed})
-            self._kept[call.key] = Kept(answer["folder"], call.launch.grid, is_trial)
-        self._kept[call.key].is_only_tried &= is_trial
+                              captured={"uncomputed": uncomputed, "trial": is_trial})
+            self._kept[call.key] = Kept(answer["folder"], call.launch.grid, is_trial, uncomputed)
 
     def record(self, compiled: CompiledKernel, grid: Sequence[int], values: Sequence[object]) -> bool:
         """Keeps a launch that a real GPU is about to run."""
@@ -55,7 +57,7 @@ class Keeper:
 
     def _keep_kernel(self, compiled: CompiledKernel, grid: Sequence[int]) -> None:
         answer = bridge.ask("keep", kernel=metadata_file(compiled), folder=self._folder, key=compiled.hash[:KEY_DIGITS])
-        self._kept[compiled.hash] = Kept(answer["folder"], list(grid), False)
+        self._kept[compiled.hash] = Kept(answer["folder"], list(grid), False, [])
         self._without_arguments.add(compiled.hash)
 
     def summary(self) -> str:

@@ -5,7 +5,7 @@ mod npy;
 mod signature;
 mod storages;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use dtype::Dtype;
@@ -53,6 +53,9 @@ pub struct Captured {
     /// The inputs that an earlier launch would have written, had its result been computed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uncomputed: Vec<String>,
+    /// Whether the autotuner only tried it, and chose another configuration.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trial: bool,
 }
 
 #[derive(Deserialize)]
@@ -96,6 +99,25 @@ pub fn read_for_binary(path: &Path, binary: &Binary) -> Result<UserLaunch> {
             .with_context(|| format!("{} for the kernel in {}", cannot_use(path), signature.source)),
         None => launch(file, path, None).with_context(|| cannot_use(path)),
     }
+}
+
+/// Where a kernel's own launch file lies.
+pub fn beside(kernel: &Path) -> Option<PathBuf> {
+    Some(kernel.with_extension("launch.json")).filter(|path| path.is_file())
+}
+
+/// What tells a launch from others of its kernel, without reading its arrays: `grid 8×4, M = 512, N = 256`.
+pub fn summary(path: &Path) -> Result<String> {
+    const MOST_VALUES: usize = 4;
+    let file = parse(path)?;
+    let axes = file.grid.iter().rposition(|&size| size != 1).map_or(1, |last| last + 1);
+    let mut parts = vec![format!("grid {}", file.grid.iter().take(axes).join("×"))];
+    let values = file.args.iter().filter_map(|entry| Some(format!("{} = {}", entry.name, entry.value.as_ref()?)));
+    parts.extend(values.take(MOST_VALUES));
+    if file.captured.is_some_and(|captured| captured.trial) {
+        parts.insert(0, "not the autotuner's choice".into());
+    }
+    Ok(parts.join(", "))
 }
 
 fn cannot_use(path: &Path) -> String {
