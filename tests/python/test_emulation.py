@@ -140,6 +140,13 @@ def test_the_autotuner_chooses_by_prediction_and_computes_only_its_choice(comput
     assert not list(tmp_path.glob("*/*.autotune.json"))
 
 
+def test_a_compiled_kernel_knows_its_registers_and_can_be_launched_itself():
+    x = torch.zeros(64, device="cuda")
+    compiled = add.warmup(x, x, 2.0, 64, grid=(1, ))
+    compiled[(1, 1, 1)](x, x, 2.0, 64)
+    assert f".vgpr_count:     {compiled.n_regs}\n" in compiled.asm["amdgcn"] and x.sum() == 128
+
+
 def test_a_kernel_that_needs_too_much_lds_does_not_launch():
     with pytest.raises(triton.OutOfResources):
         multiply(new_gemm(), 16, 16, 2048, BM=16, BN=16, BK=2048)

@@ -11,11 +11,11 @@ import triton
 from triton.backends.amd.driver import ty_to_cpp
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
-from triton.runtime.cache import get_cache_manager
+from triton.compiler.compiler import CompiledKernel
 
 from .bridge import bridge
 from .clock import Clock
-from .launches import kernel_facts
+from .launches import kernel_facts, metadata_file
 from .program import Error
 from .tensors import GPU
 
@@ -43,7 +43,6 @@ class Driver(DriverBase):
 
     def __init__(self, card: SimpleNamespace, clock: Clock) -> None:
         self.card, self.clock, self.utils = card, clock, self
-        self._loading = ""
 
     @classmethod
     def is_active(cls) -> bool:
@@ -82,17 +81,27 @@ class Driver(DriverBase):
             "cooperativeLaunch": 1,
         }
 
-    def launcher_cls(self, source: Any, metadata: Any) -> Callable[..., None]:
-        # Triton loads the binary next, and does not say there whose it is. It cuts file names at 150 characters.
-        self._loading = get_cache_manager(metadata.hash).get_file(f"{source.name[:150]}.json")
+    def launcher_cls(self, source: object, metadata: object) -> Callable[..., None]:
         return do_nothing
 
     def load_binary(self, *args: object) -> tuple[object, object, int, int, int]:
-        facts = kernel_facts(self._loading)
-        return 1, 1, facts["registers"], facts["spills"], MOST_THREADS
+        """The module, the function, the registers, the spills and the most threads. See `count_registers`."""
+        return 1, 1, 0, 0, MOST_THREADS
 
     get_current_device = get_current_stream = staticmethod(constant(0))
     set_current_device = unload_module = clear_cache = get_empty_cache_for_benchmark = staticmethod(do_nothing)
+
+
+def count_registers() -> None:
+    """Programs size their grids by a kernel's registers. Triton does not tell the driver whose binary it loads."""
+    load = CompiledKernel._init_handles
+
+    def load_and_count(compiled: CompiledKernel) -> None:
+        load(compiled)
+        facts = kernel_facts(metadata_file(compiled))
+        compiled.n_regs, compiled.n_spills = facts["registers"], facts["spills"]
+
+    CompiledKernel._init_handles = load_and_count
 
 
 class Context(contextlib.ContextDecorator):
@@ -172,6 +181,7 @@ def install(card: SimpleNamespace, clock: Clock) -> None:
     triton.runtime.driver.set_active(Driver(card, clock))
     # `reset_active` goes back to this.
     triton.runtime.driver._default = triton.runtime.driver.active
+    count_registers()
     major, minor = int(card.arch[3:-2]), int(card.arch[-2], 16)
     properties = SimpleNamespace(
         name=card.name, gcnArchName=card.arch, major=major, minor=minor, total_memory=card.memory_bytes,
