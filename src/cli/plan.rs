@@ -81,13 +81,13 @@ pub fn print_plan(PlanArgs { shared: args }: PlanArgs) -> Result<ExitCode> {
         Some(given) => given.notes.clone(),
         None => pingpong::verdict(trace).iter().map(|verdict| verdict.summary.clone()).collect(),
     };
-    let mut plan = trace.plan();
+    let mut plan = trace.plan()?;
     if args.mend
         && let Some(mend) = build.mend()?
     {
         output::say(mend.summary());
         notes.extend(mend.changes.iter().cloned());
-        plan = mend.build.trace()?.plan();
+        plan = mend.build.trace()?.plan()?;
     }
     plan.notes = notes;
     write(args.output.as_deref(), plan.to_json())
@@ -122,7 +122,7 @@ pub fn apply(ApplyArgs { shared: args }: ApplyArgs) -> Result<ExitCode> {
         }
     }
     // From the middle of Triton's pipeline, the module goes back there. Any other input is finished.
-    let text = if (Pass::Pipeline..Pass::CACHED).contains(&kernel.done) {
+    let text = if !kernel.is_gluon() && (Pass::Pipeline..Pass::CACHED).contains(&kernel.done) {
         ir::print(trace.module_after(Pass::Pingpong), kernel.spelling)
     } else {
         export::ttgir_text(trace.cached_module(), kernel.spelling)?

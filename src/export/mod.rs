@@ -39,7 +39,7 @@ pub struct Variant {
     /// The IR that says what the arguments mean.
     pub module: Arc<Module>,
     pub report: Arc<Report>,
-    /// The plan of its schedule. An HSACO that was read from a file has none.
+    /// The plan of its schedule. An HSACO that was read from a file has none, nor has a schedule that no plan can hold.
     pub plan: Option<Plan>,
 }
 
@@ -91,7 +91,7 @@ impl Variant {
             metadata: cache::launch_metadata(&trace.options, spelling, &artifact),
             artifact,
             module: trace.steps[0].module.clone(),
-            plan: Some(trace.plan()),
+            plan: trace.plan().ok(),
             report: build.report().clone(),
         })
     }

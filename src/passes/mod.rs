@@ -36,3 +36,4 @@ pub use driver::{Context, Pass, Step, Trace};
 pub use front_end::{FrontEnd, Language};
 pub use ids::{Criterion, DecisionId, StepId, SubStep};
 pub use options::{CodegenOptions, Options, Pingpong, Schedule, UnsupportedField};
+pub use replan::Planning;

@@ -9,7 +9,7 @@ use crate::passes::{SubStep, Trace};
 #[derive(Clone)]
 pub struct Edits {
     pub plan: Arc<Plan>,
-    /// The step that shows them: the plan as it was opened, a mend, or hand edits.
+    /// The step that shows them: the plan as it was opened, a mend, a search's result, or hand edits.
     pub part: SubStep,
     /// The ops that a mend changed or added.
     pub mended: Vec<OpId>,
@@ -31,8 +31,9 @@ impl Edits {
         Edits { plan, part, mended: Vec::new(), cycles_before: None, unedited: None }
     }
 
-    pub fn is_by_hand(&self) -> bool {
-        self.part == SubStep::HandEdits
+    /// Whether losing them would cost the user time.
+    pub fn took_effort(&self) -> bool {
+        matches!(self.part, SubStep::HandEdits | SubStep::Search)
     }
 
     /// In a few words, such as "hand edits: 3".
@@ -40,6 +41,7 @@ impl Edits {
         match self.part {
             SubStep::HandEdits => format!("hand edits: {}", self.plan.notes.len()),
             SubStep::Mend => "mended".into(),
+            SubStep::Search => "searched".into(),
             _ => "planned".into(),
         }
     }

@@ -79,6 +79,13 @@ fn wrote(paths: &[PathBuf]) -> String {
     format!("Wrote {}{others}", paths.first().map_or(Path::new(""), PathBuf::as_path).display())
 }
 
+/// What applies a plan file in the user's own program.
+fn lines_of_python(plan: &Path) -> Result<String> {
+    // A JSON string is a Python string too.
+    let path = serde_json::to_string(&std::path::absolute(plan)?)?;
+    Ok(format!(" In your program:\nimport wavepong\n@wavepong.plan({path})  # above the kernel's decorator"))
+}
+
 impl Session {
     fn file_name(&self, ending: &str) -> String {
         format!("{}.{ending}", file_stem(&self.kernel().name))
@@ -93,7 +100,10 @@ impl Session {
     /// An autotuner's variants all have one name, so it replaces no schedule but one that it has written itself.
     pub fn save(&mut self, folder: &Path) -> Result<String> {
         let edited = self.current.recipe.edits.as_ref().map(|edits| edits.plan.clone());
-        let plan = edited.clone().unwrap_or_else(|| Arc::new(self.current.trace.plan()));
+        let plan = match &edited {
+            Some(plan) => plan.clone(),
+            None => Arc::new(self.current.trace.plan()?),
+        };
         let name = file_stem(&self.kernel().name);
         let mut number = 1;
         loop {
@@ -109,7 +119,11 @@ impl Session {
             }
             match write_schedule(folder, [&stem, &ir_stem], &plan, &self.current.trace, self.kernel().spelling) {
                 Ok(_) => {
-                    let words = format!("Wrote {}, and {ir_stem}.ttgir with its .json", plan_path.display());
+                    let mut words = format!("Wrote {}, and {ir_stem}.ttgir with its .json.", plan_path.display());
+                    if self.current.mend().is_some() {
+                        words += " It has a race, so Triton will not be given it: mend it and save again.";
+                    }
+                    words += &lines_of_python(&plan_path)?;
                     self.saved_in = Some(ttgir);
                     self.saved = edited;
                     return Ok(words);

@@ -12,6 +12,7 @@ use crate::evaluate::timeline::Timeline;
 use crate::inspect::dots;
 use crate::inspect::layouts::loop_accesses;
 use crate::passes::Pass;
+use crate::passes::SubStep;
 use crate::target::Direction;
 
 impl Reading {
@@ -44,10 +45,12 @@ impl Figure {
     fn work_out(self, variant: &Variant, build: &BuildJobs) -> Reading {
         match self {
             Figure::Tile => dots::tile(&variant.recipe.kernel.module).map_or(Reading::Missing, Reading::Text),
-            Figure::Schedule if variant.recipe.edits.as_ref().is_some_and(|edits| edits.is_by_hand()) => {
-                Reading::Text("by hand".into())
-            }
-            Figure::Schedule => Reading::Text(schedule_name(variant.loops(), &variant.trace).unwrap_or("none".into())),
+            Figure::Schedule => match variant.recipe.edits.as_ref().map(|edits| edits.part) {
+                Some(SubStep::HandEdits) => Reading::Text("by hand".into()),
+                Some(SubStep::Plan) => Reading::Text("planned".into()),
+                Some(SubStep::Search) => Reading::Text("searched".into()),
+                _ => Reading::Text(schedule_name(variant.loops(), &variant.trace).unwrap_or("none".into())),
+            },
             Figure::DotClusters => {
                 count_clusters(variant, |cluster| matches!(cluster.kind, ClusterKind::Dot | ClusterKind::Mixed))
             }

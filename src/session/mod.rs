@@ -13,6 +13,7 @@ mod machine;
 mod measure;
 mod nearest;
 mod page;
+mod searching;
 mod settings;
 mod step_ref;
 mod sweeping;
@@ -37,6 +38,7 @@ pub use labels::{Label, Labels};
 pub use machine::{MachineSession, PreparedBinary};
 pub use nearest::Suggestion;
 pub use page::{Mark, Page, Row};
+pub use searching::Searching;
 pub use settings::{Change, Setting, changed, differences, in_words};
 pub use step_ref::StepRef;
 pub use sweeping::{Sweeping, configurations};
@@ -183,7 +185,7 @@ impl Session {
     }
 
     fn is_unsaved(&self, recipe: &Recipe) -> bool {
-        recipe.edits_in_hand().is_some_and(|edits| edits.is_by_hand() && self.saved.as_ref() != Some(&edits.plan))
+        recipe.edits_in_hand().is_some_and(|edits| edits.took_effort() && self.saved.as_ref() != Some(&edits.plan))
     }
 
     pub fn is_changed(&self) -> bool {

@@ -13,7 +13,8 @@ use super::catalog::most_like;
 use super::edits::at_same_places;
 use super::watch::Watch;
 use super::{
-    Change, Edits, Figure, Prepared, Recipe, Session, Setting, Variant, Workers, changed, differences, requested,
+    Change, Edits, Figure, Prepared, Recipe, Searching, Session, Setting, Variant, Workers, changed, differences,
+    requested,
 };
 use crate::input::Input;
 use crate::ir::{Module, OpId};
@@ -163,15 +164,16 @@ impl Session {
         let trace = self.current.trace.clone();
         let cursor = self.selected;
         self.start_update(move || {
-            let module = trace.module_after(Pass::Pingpong);
-            let edited = edit::apply(trace.before_pingpong(), module, loop_op, edit, &recipe.kernel.options);
-            let edited = edited.map_err(anyhow::Error::msg).context("Refused")?;
+            let planning = trace.planning();
+            let edited =
+                edit::apply(&planning, trace.module_after(Pass::Pingpong), loop_op, edit, &recipe.kernel.options);
+            let mut edited = edited.map_err(anyhow::Error::msg).context("Refused")?;
             let plan = Arc::make_mut(&mut edits.plan);
-            let mut note = edit.describe(module, loop_op);
-            if matches!(edit, Edit::Slices(_)) && !plan.notes.is_empty() {
-                note += ", in place of the edits before";
+            if edited.is_afresh && !plan.notes.is_empty() {
+                edited.note += ", in place of the edits before";
             }
-            plan.notes.push(note);
+            plan.notes.push(edited.note);
+            plan.staged = planning.is_staged;
             plan.set_loop(edited.plan);
             edits.part = SubStep::HandEdits;
             with_edits(recipe, edits, &edited.module, cursor)
@@ -186,13 +188,26 @@ impl Session {
         let recipe = self.current.recipe.clone();
         self.start_update(move || {
             let trace = mend.build.trace()?;
-            let mut plan = trace.plan();
+            let mut plan = trace.plan().context("Refused")?;
             plan.notes = [&edits.plan.notes[..], &mend.changes].concat();
             edits.plan = Arc::new(plan);
             edits.mended.extend(&mend.ops);
-            with_edits(recipe, edits, trace.module_after(Pass::Pingpong), mend.ops.first().copied())
+            with_edits(recipe, edits, &trace.planning().result, mend.ops.first().copied())
         });
         Ok(())
+    }
+
+    /// Starts a search for a faster schedule, or adopts the one that it has found.
+    pub fn search_or_adopt(&mut self) {
+        self.go_to(self.current.schedule_index());
+        let Some(winner) = self.current.search_winner() else {
+            self.current.searching.get_or_init(|| Searching::start(&self.current));
+            return;
+        };
+        let plan = Arc::new(winner.plan.clone());
+        let edits = Edits { plan, part: SubStep::Search, mended: Vec::new(), ..self.edits_so_far() };
+        let recipe = Recipe { edits: Some(edits), set_aside: None, ..self.current.recipe.clone() };
+        self.start_update(move || Ok(Update::Edit { edited: Prepared::new(recipe), cursor: None }));
     }
 
     /// The present edits, or else ones that change nothing yet.
@@ -302,11 +317,13 @@ fn with_edits(recipe: Recipe, edits: Edits, sketch: &Module, cursor: Option<OpId
     if let Some(set_aside) = &edited.recipe.set_aside {
         bail!("Refused: {}", set_aside.reason);
     }
-    let module = edited.trace.module_after(Pass::Pingpong);
+    let module = &edited.trace.planning().result;
     if let Some(edits) = &mut edited.recipe.edits {
         edits.mended = at_same_places(&edits.mended, sketch, module);
     }
-    let cursor = at_same_places(cursor.as_slice(), sketch, module).pop();
+    // Among Gluon's stages, the markers are gone from what is shown.
+    let shown = edited.trace.module_after(Pass::Pingpong);
+    let cursor = at_same_places(cursor.as_slice(), sketch, module).pop().filter(|&op| shown.is_live(op));
     Ok(Update::Edit { edited, cursor })
 }
 

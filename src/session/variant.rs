@@ -12,6 +12,7 @@ use super::edits::{Edits, SetAside};
 use super::jobs::{Job, Workers};
 use super::nearest::{Nearest, nearest};
 use super::page::Page;
+use super::searching::Searching;
 use crate::analysis::clusters::of_loop;
 use crate::evaluate::loops::Loops;
 use crate::evaluate::mend::Mend;
@@ -48,6 +49,7 @@ pub struct Variant {
     pub(super) build: BuildJobs,
     tritons_build: Option<BuildJobs>,
     nearest: OnceCell<Job<Nearest>>,
+    pub(super) searching: OnceCell<Searching>,
 }
 
 /// One entry in the list of steps.
@@ -209,9 +211,15 @@ impl StepEntry {
         }
     }
 
-    /// Whether it holds a plan, hand edits or a mend.
+    /// Whether it holds a plan, hand edits, a mend or a search's result.
     pub fn is_edits(&self) -> bool {
-        matches!(self.id, EntryId::Step(StepId { part: Some(SubStep::Plan | SubStep::HandEdits | SubStep::Mend), .. }))
+        matches!(
+            self.id,
+            EntryId::Step(StepId {
+                part: Some(SubStep::Plan | SubStep::HandEdits | SubStep::Mend | SubStep::Search),
+                ..
+            })
+        )
     }
 
     pub fn pass(&self) -> Option<Pass> {
@@ -271,6 +279,7 @@ impl Variant {
             evaluation: Evaluation { triton: theirs.filter(|_| is_unchanged), ours: Some(ours), other: None, workload },
             workers: workers.clone(),
             nearest: OnceCell::new(),
+            searching: OnceCell::new(),
             recipe,
             trace,
             entries,

@@ -34,6 +34,9 @@ struct Document<'a> {
     build: String,
     triton: Record<'a>,
     best: Option<Record<'a>>,
+    /// Whether the best is another schedule than Triton's.
+    wins: bool,
+    why_it_wins: Option<String>,
     no_best_because: Option<&'a String>,
     complete: bool,
     predicted: usize,
@@ -50,9 +53,16 @@ struct Record<'a> {
     predicted_cycles_per_iteration: u64,
     workgroups_per_cu: usize,
     predicted_matrix_use: f64,
+    lower_bound: LowerBound,
     vgprs: usize,
     spills: usize,
     has_race: bool,
+}
+
+#[derive(Serialize)]
+struct LowerBound {
+    cycles_per_iteration: u64,
+    unit: &'static str,
 }
 
 pub fn run(
@@ -73,6 +83,7 @@ pub fn run(
         emit(describe(&found))?;
     }
     match (folder, &found.best) {
+        (Some(folder), Ok(best)) if found.winner().is_none() => export_alone(kernel, best, folder),
         (Some(folder), Ok(best)) => export_pair(args, kernel, [&found.triton, best], folder),
         (Some(_), Err(reason)) => bail!("there is no pair to export: {reason}"),
         (None, _) => Ok(()),
@@ -86,6 +97,10 @@ fn record(candidate: &Candidate) -> Record<'_> {
         predicted_cycles_per_iteration: (candidate.cycles * candidate.workgroups as f64).round() as u64,
         workgroups_per_cu: candidate.workgroups,
         predicted_matrix_use: candidate.matrix_use,
+        lower_bound: LowerBound {
+            cycles_per_iteration: (candidate.bound.cycles * candidate.workgroups as f64).round() as u64,
+            unit: candidate.bound.unit.key(),
+        },
         vgprs: candidate.vgprs,
         spills: candidate.spills,
         has_race: candidate.has_race,
@@ -97,6 +112,8 @@ fn document(found: &Search) -> Document<'_> {
         build: Builder::Wavepong.to_string(),
         triton: record(&found.triton),
         best: found.best.as_ref().ok().map(record),
+        wins: found.winner().is_some(),
+        why_it_wins: found.winner().map(|winner| winner.why_it_beats(&found.triton)),
         no_best_because: found.best.as_ref().err(),
         complete: !found.is_cut_short,
         predicted: found.tally.predicted,
@@ -118,14 +135,30 @@ fn describe(found: &Search) -> String {
             candidate.plan.notes.join("\n    ")
         )
     };
-    let best = match &found.best {
-        Ok(best) => {
-            let ratio = best.cycles / found.triton.cycles;
-            paragraph("best", best)
-                + &format!("\nThe best checks clean, and is predicted to take {ratio:.3} of the cycles of Triton's.\n")
+    let mut best = match (&found.best, found.winner()) {
+        (Ok(_), Some(winner)) => {
+            let ratio = winner.cycles / found.triton.cycles;
+            let reason = winner.why_it_beats(&found.triton);
+            paragraph("best", winner)
+                + &format!(
+                    "\nThe best checks clean, and is predicted to take {ratio:.3} of the cycles of Triton's: {reason}.\n"
+                )
         }
-        Err(reason) => format!("best: none, since {reason}\n"),
+        (Ok(_), None) => {
+            let percent = 100.0 * search::LEAST_WIN;
+            format!(
+                "\nNothing wins: no schedule that was tried is both clean and {percent:.0}% faster than Triton's.\n"
+            )
+        }
+        (Err(reason), _) => format!("best: none, since {reason}\n"),
     };
+    if let Ok(kept) = &found.best {
+        let (percent, bound) = (100.0 * kept.gap(), kept.bound);
+        best += &format!(
+            "It is {percent:.0}% above the bound for any order of its instructions: {:.0} cycles, set by {}.\n",
+            bound.cycles, bound.unit
+        );
+    }
     let search::Tally { illegal, racy, failed, predicted, wrong } = found.tally;
     let rest = if found.is_cut_short { " The search ended with more left to try." } else { "" };
     format!(
@@ -148,7 +181,17 @@ fn export_pair(args: &Args, kernel: &Kernel, pair: [&Candidate; 2], folder: &Pat
         }
         variants.push((variant, problem.clone()));
     }
+    // Mending Triton's schedule may have made the same of it.
+    if variants[0].0.artifact.hsaco == variants[1].0.artifact.hsaco {
+        return export_alone(kernel, pair[1], folder);
+    }
     export::write_pair(folder, &variants, pair[1].build.trace()?, &pair[1].plan, kernel.spelling)?;
     say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
+    Ok(())
+}
+
+fn export_alone(kernel: &Kernel, best: &Candidate, folder: &Path) -> Result<()> {
+    export::write_schedule(folder, ["best", "best"], &best.plan, best.build.trace()?, kernel.spelling)?;
+    say(format_args!("both kernels would be the same, so {} gets the schedule and no launcher", folder.display()));
     Ok(())
 }

@@ -3,11 +3,15 @@
 //! An edit that would change what one warp computes is refused. Whether warps then race is for the checker to say.
 
 mod movement;
+mod stages;
 #[cfg(test)]
 mod tests;
 
-use super::plan::{self, Caution, HIGHEST_PRIORITY, LoopPlan, Plan, SyncOp, offset};
-use super::{Options, pingpong};
+use std::collections::BTreeMap;
+
+use super::plan::slice::MOST_SLICES;
+use super::plan::{self, Axis, Body, Caution, HIGHEST_PRIORITY, LoopPlan, Plan, Slices, SyncOp, offset};
+use super::{Options, Planning, pingpong};
 use crate::analysis::clusters::{self, Activity, Boundary, Cluster, LoopClusters, describe};
 use crate::ir::{Module, OpId, OpKind, Place};
 
@@ -24,8 +28,19 @@ pub enum Edit {
         op: OpId,
         up: bool,
     },
-    /// Cuts the dot into so many slices, and lays the loop out afresh around them.
-    Slices(usize),
+    /// Doubles or halves the slices of a dot along an axis. `dot` may be any of its slices.
+    ///
+    /// A GEMM loop that is cut along K alone is laid out afresh. Elsewhere each slice stands where its op stood.
+    Slices {
+        dot: OpId,
+        axis: Axis,
+        more: bool,
+    },
+    /// Lets a wait between Gluon's stages leave so many groups of copies in flight.
+    Pending {
+        wait: OpId,
+        groups: usize,
+    },
     AddBarrier {
         after: OpId,
         fenced: bool,
@@ -53,44 +68,121 @@ pub struct Edited {
     pub plan: LoopPlan,
     /// The schedule as the plan gives it, in which the ops that were there before the edit have kept their ids.
     pub module: Module,
+    /// What was done. For Gluon's stages, that is the change to make in the source.
+    pub note: String,
+    /// Whether the loop was laid out afresh, so that nothing remains of earlier edits.
+    pub is_afresh: bool,
 }
 
-/// Edits a loop of `module`, which is what the pingpong step made of `input`.
-pub fn apply(input: &Module, module: &Module, loop_op: OpId, edit: Edit, options: &Options) -> Result<Edited, Refusal> {
+/// Edits a loop of the planning's result. The edit's ops and clusters are those of `shown`: that result, or what
+/// Triton's passes make of its stages.
+pub fn apply(
+    planning: &Planning,
+    shown: &Module,
+    loop_op: OpId,
+    edit: Edit,
+    options: &Options,
+) -> Result<Edited, Refusal> {
+    let (input, module) = (&*planning.input, &*planning.result);
     if !plan::plannable_loops(module).contains(&loop_op) {
         return Err(Plan::NOT_PLANNABLE.into());
     }
-    let found = clusters::of_loop(module, loop_op).ok_or("there is no loop to edit")?;
+    let found = clusters::of_loop(shown, loop_op).ok_or("there is no loop to edit")?;
     let mut edited = module.clone();
-    match edit {
-        Edit::Slices(slices) => {
-            let plan = pingpong::plan_with_slices(input, loop_op, options, slices)?;
-            let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|it| it.to_string())?;
-            return Ok(Edited { plan, module });
-        }
+    // Converting stages changes nothing in a loop that has none.
+    let has_stages = planning.is_staged && found.clusters.iter().any(|cluster| cluster.stage.is_some());
+    let name = |op: OpId| name_in_plan(planning, loop_op, op).unwrap_or_else(|| describe(module, op));
+    let note = match edit {
+        _ if has_stages => stages::change(&mut edited, shown, &found, edit)?,
+        Edit::Slices { dot, axis, more } => return reslice(planning, loop_op, dot, axis, more, options),
+        Edit::Pending { .. } => return Err("only a wait between Gluon's stages has a count of its own".into()),
         Edit::Move { op, cluster } => {
-            movement::into_cluster(&mut edited, loop_op, in_body(&found, op)?, cluster_at(&found, cluster)?)?;
+            let cluster = cluster_at(&found, cluster)?;
+            movement::into_cluster(&mut edited, loop_op, in_body(&found, op)?, cluster)?;
+            format!("move {} to {}", name(op), cluster.name())
         }
-        Edit::Shift { op, up } => movement::shift(&mut edited, loop_op, in_body(&found, op)?, up)?,
+        Edit::Shift { op, up } => {
+            movement::shift(&mut edited, loop_op, in_body(&found, op)?, up)?;
+            format!("move {} {}", name(op), if up { "up" } else { "down" })
+        }
         Edit::AddBarrier { after, fenced } => {
             let mut builder = edited.builder(Place::After(in_body(&found, after)?), loop_op);
             barrier(fenced).build(&mut builder);
             SyncOp::PIN.build(&mut builder);
+            format!("add a {} barrier after {}", if fenced { "fenced" } else { "bare" }, name(after))
         }
         Edit::Remove(op) => {
             if !plan::is_schedules_op(module, in_body(&found, op)?, input) {
                 return Err(format!("{} is part of the computation, and cannot be removed", describe(module, op)));
             }
             edited.erase(op);
+            format!("remove {}", describe(module, op))
         }
-        Edit::Fence { cluster, fenced } => set_fence(&mut edited, input, cluster_at(&found, cluster)?, fenced)?,
+        Edit::Fence { cluster, fenced } => {
+            let cluster = cluster_at(&found, cluster)?;
+            set_fence(&mut edited, input, cluster, fenced)?;
+            format!("{} the fence after {}", if fenced { "add" } else { "remove" }, cluster.name())
+        }
         Edit::Priority { cluster, priority } => {
-            set_priority(&mut edited, loop_op, cluster_at(&found, cluster)?, priority)?;
+            let cluster = cluster_at(&found, cluster)?;
+            set_priority(&mut edited, loop_op, cluster, priority)?;
+            format!("run {} at priority {priority}", cluster.name())
         }
-        Edit::Offset(wanted) => set_offset(&mut edited, &found, wanted)?,
-    }
+        Edit::Offset(wanted) => {
+            set_offset(&mut edited, &found, wanted)?;
+            if wanted { "offset the warp groups" } else { "run the warp groups together" }.into()
+        }
+    };
     let plan = LoopPlan::read(input, &edited, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
-    Ok(Edited { plan, module: edited })
+    Ok(Edited { plan, module: edited, note, is_afresh: false })
+}
+
+/// Unlike an op's shape, this tells the slices of a dot or a read apart.
+fn name_in_plan(planning: &Planning, loop_op: OpId, op: OpId) -> Option<String> {
+    let body = Body::new(&planning.result, &planning.result.for_loop(loop_op)?, &planning.input);
+    body.contains(op).then(|| format!("`{}`", body[op].name))
+}
+
+fn reslice(
+    planning: &Planning,
+    loop_op: OpId,
+    dot: OpId,
+    axis: Axis,
+    more: bool,
+    options: &Options,
+) -> Result<Edited, Refusal> {
+    let (input, module) = (&*planning.input, &*planning.result);
+    let for_loop = module.for_loop(loop_op).ok_or("there is no loop to edit")?;
+    let body = Body::new(module, &for_loop, input);
+    if !body.contains(dot) {
+        return Err("only a dot directly in the loop's body can be sliced".into());
+    }
+    let name = body[dot].name.whole();
+    let mut wanted: BTreeMap<_, _> = body.dots.iter().map(|(name, _, slices)| (name.clone(), *slices)).collect();
+    let present = *wanted.get(&name).ok_or("only a dot can be sliced")?;
+    let slices = present.with(axis, if more { present.along(axis) * 2 } else { present.along(axis) / 2 });
+    if !(1..=MOST_SLICES).contains(&slices.count()) {
+        return Err(if more {
+            format!("a dot can have at most {MOST_SLICES} slices")
+        } else {
+            format!("`{name}` is not cut along {axis}")
+        });
+    }
+    let subject = if wanted.len() == 1 { "the dot".to_owned() } else { format!("`{name}`") };
+    let note = slices.instruction(&subject);
+
+    if axis == Axis::K
+        && slices == Slices::along_k(slices.k)
+        && let Ok(plan) = pingpong::plan_with_slices(input, loop_op, options, slices.k)
+    {
+        let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|it| it.to_string())?;
+        return Ok(Edited { plan, module, note, is_afresh: true });
+    }
+    wanted.insert(name, slices);
+    let mut edited = module.clone();
+    plan::cut_dots(&mut edited, &for_loop, &wanted, input, Caution::Full).map_err(|it| it.to_string())?;
+    let plan = LoopPlan::read(input, &edited, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
+    Ok(Edited { plan, module: edited, note, is_afresh: false })
 }
 
 fn in_body(found: &LoopClusters, op: OpId) -> Result<OpId, Refusal> {
@@ -175,28 +267,4 @@ fn set_offset(module: &mut Module, found: &LoopClusters, wanted: bool) -> Result
         return Err(format!("the second warp group starts at thread {start}, and this kernel has no more"));
     }
     Ok(())
-}
-
-impl Edit {
-    /// What the edit does, in terms of the module that it is applied to.
-    pub fn describe(self, module: &Module, loop_op: OpId) -> String {
-        let clusters = clusters::of_loop(module, loop_op).map_or(Vec::new(), |found| found.clusters);
-        let name = |index: usize| clusters.get(index).map_or(String::new(), |cluster| cluster.name());
-        match self {
-            Edit::Move { op, cluster } => format!("move {} to {}", describe(module, op), name(cluster)),
-            Edit::Shift { op, up } => format!("move {} {}", describe(module, op), if up { "up" } else { "down" }),
-            Edit::Slices(1) => "leave the dot whole".to_owned(),
-            Edit::Slices(slices) => format!("cut the dot into {slices} slices"),
-            Edit::AddBarrier { after, fenced } => {
-                format!("add a {} barrier after {}", if fenced { "fenced" } else { "bare" }, describe(module, after))
-            }
-            Edit::Remove(op) => format!("remove {}", describe(module, op)),
-            Edit::Fence { cluster, fenced } => {
-                format!("{} the fence after {}", if fenced { "add" } else { "remove" }, name(cluster))
-            }
-            Edit::Priority { cluster, priority } => format!("run {} at priority {priority}", name(cluster)),
-            Edit::Offset(true) => "offset the warp groups".to_owned(),
-            Edit::Offset(false) => "run the warp groups together".to_owned(),
-        }
-    }
 }

@@ -1,5 +1,7 @@
 //! Edits to a two-cluster loop, judged by its outline.
 
+use std::sync::Arc;
+
 use super::*;
 use crate::analysis::dependencies::Graph;
 use crate::analysis::registers;
@@ -9,7 +11,7 @@ use crate::target::Arch;
 
 struct Loop {
     module: Module,
-    input: Module,
+    input: Arc<Module>,
     op: OpId,
     options: Options,
 }
@@ -22,7 +24,7 @@ impl Loop {
         let module = Module::clone(trace.finished().unwrap());
         let mut loops = module.for_loops().into_iter().map(|found| found.op);
         let op = loops.find(|&op| clusters::offset_of(&module, op).is_some()).unwrap();
-        Loop { op, input: Module::clone(trace.before_pingpong()), module, options }
+        Loop { op, input: trace.planning().input, module, options }
     }
 
     fn nth(&self, activity: Activity, index: usize) -> OpId {
@@ -30,9 +32,14 @@ impl Loop {
         ops.into_iter().filter(|&op| Activity::of(&self.module, op) == activity).nth(index).unwrap()
     }
 
+    fn reslice(&mut self, axis: Axis, more: bool) -> String {
+        self.edit(Edit::Slices { dot: self.nth(Activity::Dot, 0), axis, more })
+    }
+
     /// Applies the edit's plan, and gives the new outline or the refusal.
     fn edit(&mut self, edit: Edit) -> String {
-        let edited = match apply(&self.input, &self.module, self.op, edit, &self.options) {
+        let planning = Planning { input: self.input.clone(), result: self.module.clone().into(), is_staged: false };
+        let edited = match apply(&planning, &self.module, self.op, edit, &self.options) {
             Ok(edited) => edited,
             Err(refusal) => return refusal,
         };
@@ -73,10 +80,16 @@ fn an_illegal_move_is_refused_with_its_dependency() {
 #[test]
 fn slices_can_be_changed_again_and_again() {
     let mut it = Loop::pingponged();
-    assert_eq!(it.edit(Edit::Slices(4)), "G R×2 | D↑1 | G R×2 | D↑1 | R×4 | D↑1 | W×2 | D↑1 |");
-    assert_eq!(it.edit(Edit::Slices(8)), "K = 64 in 8 slices leaves 8 each, and a slice needs 16 or more");
-    assert_eq!(it.edit(Edit::Slices(1)), "G×2 R×2 | D↑1 | W×2 | |");
-    assert_eq!(it.edit(Edit::Slices(2)), "G×2 R×4 | D↑1 | W×2 | D↑1 |");
+    assert_eq!(it.reslice(Axis::K, true), "G R×2 | D↑1 | G R×2 | D↑1 | R×4 | D↑1 | W×2 | D↑1 |");
+    assert_eq!(
+        it.reslice(Axis::K, true),
+        "`dot` cannot be cut: K = 64 in 8 slices leaves 8 each, and a slice needs 16 or more"
+    );
+    assert_eq!(it.reslice(Axis::K, false), "G×2 R×4 | D↑1 | W×2 | D↑1 |");
+    assert_eq!(it.reslice(Axis::M, true), "G×2 R×6 | D×2↑1 | W×2 | D×2↑1 |");
+    assert_eq!(it.reslice(Axis::M, false), "G×2 R×4 | D↑1 | W×2 | D↑1 |");
+    assert_eq!(it.reslice(Axis::K, false), "G×2 R×2 | D↑1 | W×2 | |");
+    assert_eq!(it.reslice(Axis::K, false), "`dot` is not cut along K");
     let gates = it.module.walk().into_iter().filter(|&op| it.module[op].kind == OpKind::CondBarrier);
     assert_eq!(gates.count(), 2);
 }

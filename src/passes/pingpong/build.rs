@@ -7,7 +7,7 @@ use super::facts::LoopFacts;
 use super::{Arrange, Cut, offset, sliced};
 use crate::analysis::clusters::{TWO_STEP, offset_of};
 use crate::ir::{Attr, Module, OpId};
-use crate::passes::plan::{self, LoopPlan, slice};
+use crate::passes::plan::{self, LoopPlan, Slices, slice};
 use crate::passes::rules::Rules;
 use crate::passes::{ConditionKind, Decision, Options};
 
@@ -18,7 +18,7 @@ pub(super) fn cut(facts: &LoopFacts, cut: Cut) -> Module {
     let mut module = facts.module.clone();
     match cut {
         Cut::Nothing | Cut::Slices(1) => {}
-        Cut::Slices(slices) => slice::cut(&mut module, facts.dots[0], slices),
+        Cut::Slices(slices) => slice::cut(&mut module, facts.dots[0], Slices::along_k(slices)),
         Cut::OneWait => plan::merge_waits(&mut module, &facts.for_loop),
         Cut::TwoStep => module[facts.dots[0]].attrs.set(TWO_STEP, Attr::Unit),
     }

@@ -43,7 +43,7 @@ fn half_sliced(whole: &Module, loop_op: OpId, cx: &Context) -> Option<Module> {
     let first_global_load = *Feeders::of(&facts).global_loads.first()?;
     let mut module = whole.clone();
     for index in (0..slices).rev() {
-        let part = slice::part_of_load(&mut module, load_a, 1, index, slices);
+        let part = slice::part_of_read(&mut module, load_a, [1, slices], [0, index]);
         let view = module.defining_op(module[part].buffer())?;
         module.move_op(part, Place::After(first_global_load));
         module.move_op(view, Place::After(first_global_load));

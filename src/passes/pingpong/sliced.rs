@@ -42,7 +42,7 @@ impl SlicedGemm {
         };
         if let Some(sliced) = slice::sliced_dots(cursor.module, cursor.body).pop() {
             let (a, b) = (&sliced.a, &sliced.b);
-            gemm.reads = (0..sliced.dots.len()).map(|k| vec![a.views[k], a.loads[k], b.views[k], b.loads[k]]).collect();
+            gemm.reads = (0..sliced.dots.len()).map(|k| vec![a.views[k], a.reads[k], b.views[k], b.reads[k]]).collect();
             gemm.dots = sliced.dots;
         }
         Some(gemm)

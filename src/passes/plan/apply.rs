@@ -1,16 +1,19 @@
 //! Puts a plan into a loop.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use itertools::Itertools;
 
 use super::body::{Body, is_schedules_op};
+use super::clusters::{self, Item};
 use super::member::MemberRole;
 use super::order::Order;
-use super::{Entry, LoopPlan, Member, Name, clusters, offset, slice};
-use crate::analysis::clusters::{TWO_STEP, describe, offset_of};
+use super::{LoopPlan, Member, Name, Slices, SyncOp, offset, slice};
+use crate::analysis::clusters::{STAGE_END, TWO_STEP, describe, offset_of};
 use crate::analysis::dependencies::Graph;
 use crate::ir::{Attr, ForLoop, Module, OpId, OpKind, Place, Type};
+use crate::passes::warp_pipeline;
 
 /// Why a plan does not fit a loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,12 +48,12 @@ impl fmt::Display for Misfit {
     }
 }
 
-/// Which dependencies a new order may break.
+/// What a plan may get away with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Caution {
-    /// Accesses keep their order wherever they may touch the same memory.
+    /// Accesses keep their order wherever they may touch the same memory, and slices are ones that Triton can lower.
     Full,
-    /// Only where they are known to, as in Triton's own schedules.
+    /// Accesses keep it only where they are known to, as in Triton's own schedules.
     AsTriton,
 }
 
@@ -66,26 +69,20 @@ pub fn apply(
 ) -> Result<Module, Misfit> {
     let mut module = module.clone();
     let for_loop = module.for_loop(loop_op).ok_or(Misfit::Other("it is no `scf.for`".into()))?;
-    let members = clusters::flatten(&plan.clusters);
+    let items = clusters::flatten(&plan.clusters);
 
-    remove_sync_ops(&mut module, &for_loop, input);
-    cut_dots(&mut module, &for_loop, plan, input)?;
-    let plain_wait = Name { role: MemberRole::Wait, source: None, ordinal: None, slice: None };
-    if members.contains(&Member::Op(plain_wait)) {
+    let removed = remove_sync_ops(&mut module, &for_loop, input);
+    cut_dots(&mut module, &for_loop, &plan.slices, input, caution)?;
+    let plain_wait = Name { role: MemberRole::Wait, source: None, ordinal: None, slice: Default::default() };
+    if items.contains(&Item::Member(Member::Op(plain_wait))) {
         merge_waits(&mut module, &for_loop);
     }
     let body = Body::new(&module, &for_loop, input);
     mark_two_step_dots(&mut module, &body, &plan.two_step)?;
 
-    let entries = entries(&body, &members)?;
     let graph = Graph::of(&module, &module.for_loop(loop_op).expect("it was a loop above"));
-    let mut builder = module.builder(Place::Before(for_loop.terminator), loop_op);
-    for entry in entries {
-        match entry {
-            Entry::Op(op) => builder.append(op),
-            Entry::Sync(sync) => _ = sync.build(&mut builder),
-        }
-    }
+    let added = arrange(&mut module, &for_loop, &body, &items)?;
+    inherit(&mut module, &added, &removed);
     for broken in graph.broken_in(&module) {
         if broken.is_certain() || caution == Caution::Full {
             let first = body[broken.from].name.clone();
@@ -110,44 +107,65 @@ pub fn unscheduled(input: &Module, loop_op: OpId) -> Module {
     module
 }
 
-fn remove_sync_ops(module: &mut Module, for_loop: &ForLoop, input: &Module) {
-    for op in module[for_loop.body].ops().to_vec() {
-        if is_schedules_op(module, op, input) {
-            module.erase(op);
+/// Returns them, in order.
+fn remove_sync_ops(module: &mut Module, for_loop: &ForLoop, input: &Module) -> Vec<OpId> {
+    let mut ops = module[for_loop.body].ops().to_vec();
+    ops.retain(|&op| is_schedules_op(module, op, input));
+    for &op in &ops {
+        module.erase(op);
+    }
+    ops
+}
+
+/// Hands on what a Gluon kernel's author gave its sync ops: each wait's line, and the labels of converted stages.
+fn inherit(module: &mut Module, added: &[OpId], removed: &[OpId]) {
+    for name in [SyncOp::AwaitCopies(0), SyncOp::PIN].map(|sync| sync.kind().name().to_owned()) {
+        let [added, removed] =
+            [added, removed].map(|ops| ops.iter().copied().filter(|&op| module[op].kind.name() == name).collect_vec());
+        for (new, old) in added.into_iter().zip(removed) {
+            if let Some(label) = module[old].attrs.get(STAGE_END).cloned() {
+                module[new].attrs.set(STAGE_END, label);
+            } else if matches!(module[old].kind, OpKind::AsyncWait { .. }) {
+                module[new].location = module[old].location.clone();
+            }
         }
     }
 }
 
-/// Gives each dot the plan's number of slices. One that has that many already is left alone.
-fn cut_dots(module: &mut Module, for_loop: &ForLoop, plan: &LoopPlan, input: &Module) -> Result<(), Misfit> {
-    if plan.slices.is_empty() && slice::sliced_dots(module, module[for_loop.body].ops()).is_empty() {
+/// Cuts the dots that `wanted` names, and makes the others whole. One that is as it should be is left alone.
+pub fn cut_dots(
+    module: &mut Module,
+    for_loop: &ForLoop,
+    wanted: &BTreeMap<Name, Slices>,
+    input: &Module,
+    caution: Caution,
+) -> Result<(), Misfit> {
+    if wanted.is_empty() && slice::sliced_dots(module, module[for_loop.body].ops()).is_empty() {
         return Ok(());
     }
     let body = Body::new(module, for_loop, input);
-    let mut dots = Vec::new();
-    for &op in &body.ops {
-        let name = &body[op].name;
-        if name.role == MemberRole::Dot && name.slice.unwrap_or(0) == 0 {
-            dots.push((op, name.whole()));
-        }
+    let present = body.dots.iter().map(|(name, ..)| name.clone()).collect_vec();
+    if let Some(name) = wanted.keys().find(|name| !present.contains(name)) {
+        return Err(Misfit::Missing { name: name.clone(), present });
     }
-    for name in plan.slices.keys() {
-        if !dots.iter().any(|(_, present)| present == name) {
-            return Err(Misfit::Missing { name: name.clone(), present: dots.into_iter().map(|dot| dot.1).collect() });
+    for (name, first, present) in &body.dots {
+        let slices = wanted.get(name).copied().unwrap_or_default();
+        if slices == *present {
+            continue;
         }
-    }
-    for (first, name) in dots {
-        let wanted = plan.slices.get(&name).map_or(1, |slices| slices.k);
-        let whole = match slice::sliced_dots(module, &body.ops).into_iter().find(|dot| dot.dots[0] == first) {
-            Some(sliced) if sliced.dots.len() == wanted => continue,
+        let whole = match slice::sliced_dots(module, &body.ops).into_iter().find(|dot| dot.dots[0] == *first) {
             Some(sliced) => slice::join(module, sliced),
-            None => first,
+            None => *first,
         };
-        if wanted > 1 {
-            slice::can_cut(module, whole, wanted)
-                .map_err(|why| Misfit::Other(format!("`{name}` cannot be cut: {why}")))?;
-            slice::cut(module, whole, wanted);
+        if slices == Slices::WHOLE {
+            continue;
         }
+        let refusal = |why| Misfit::Other(format!("`{name}` cannot be cut: {why}"));
+        slice::can_cut(module, whole, slices).map_err(refusal)?;
+        if caution == Caution::Full {
+            slice::splits_no_swizzle(module, whole, slices).map_err(refusal)?;
+        }
+        slice::cut(module, whole, slices);
     }
     Ok(())
 }
@@ -183,29 +201,40 @@ fn mark_two_step_dots(module: &mut Module, body: &Body, names: &[Name]) -> Resul
     Ok(())
 }
 
-/// The body's new order.
-fn entries(body: &Body, members: &[Member]) -> Result<Vec<Entry>, Misfit> {
+/// Puts the body's ops in the order of the items, and returns the sync ops that it adds among them.
+fn arrange(module: &mut Module, for_loop: &ForLoop, body: &Body, items: &[Item]) -> Result<Vec<OpId>, Misfit> {
+    let end = Place::Before(for_loop.terminator);
     let mut order = Order::new(body);
-    for member in members {
-        match member {
-            Member::Sync(sync) => order.entries.push(Entry::Sync(*sync)),
-            Member::Math => order.place(&order.ready_arithmetic(None)),
-            Member::MathBefore(name) => order.place(&order.ready_arithmetic(Some(find(body, name)?))),
-            // Arithmetic comes and goes with a kernel's specialisation, and leaving it to its users is always right.
-            Member::Op(name) if matches!(name.role, MemberRole::Other(_)) && body.find(name).is_none() => {}
-            Member::Op(name) => {
-                let op = find(body, name)?;
-                if !order.has(op) {
-                    order.place(&order.with_producers(op));
-                }
+    let mut added = Vec::new();
+    for item in items {
+        let ops = match item {
+            Item::StageEnd { label, priority } => {
+                warp_pipeline::marker(module, end, label, *priority);
+                continue;
             }
+            Item::Member(Member::Sync(sync)) => {
+                added.push(sync.build(&mut module.builder(end, for_loop.op)));
+                continue;
+            }
+            Item::Member(Member::Math) => order.ready_arithmetic(None),
+            Item::Member(Member::MathBefore(name)) => order.ready_arithmetic(Some(find(body, name)?)),
+            Item::Member(Member::Op(name)) => match body.find(name) {
+                Some(op) if order.has(op) => continue,
+                // Arithmetic comes and goes with a kernel's specialisation, and leaving it to its users is always right.
+                None if matches!(name.role, MemberRole::Other(_)) => continue,
+                _ => order.with_producers(find(body, name)?),
+            },
+        };
+        order.place(&ops);
+        for op in ops {
+            module.move_op(op, end);
         }
     }
-    if let Some(op) = body.required().into_iter().find(|&op| !order.has(op)) {
-        return Err(Misfit::Unplaced(body[op].name.clone()));
+    // Arithmetic is left over only if it needs such an op, or one that follows the last stage.
+    match body.required().into_iter().chain(body.ops.iter().copied()).find(|&op| !order.has(op)) {
+        Some(op) => Err(Misfit::Unplaced(body[op].name.clone())),
+        None => Ok(added),
     }
-    debug_assert!(body.ops.iter().all(|&op| order.has(op)), "the last `math` places all that is left");
-    Ok(order.entries)
 }
 
 fn find(body: &Body, name: &Name) -> Result<OpId, Misfit> {

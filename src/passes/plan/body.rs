@@ -5,14 +5,16 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::member::{MemberRole, is_source_letter};
-use super::{Name, SyncOp, slice};
-use crate::analysis::clusters::{Activity, offset_of};
+use super::{Name, Slices, SyncOp, slice};
+use crate::analysis::clusters::{Activity, MARKER, STAGE_END, offset_of};
 use crate::analysis::sources::Sources;
 use crate::ir::{Fenced, ForLoop, Module, OpId, OpKind, Role};
 
 pub struct Body {
     /// In the order of the unscheduled loop, without the terminator and without the ops that a schedule adds.
     pub ops: Vec<OpId>,
+    /// Each dot by its name and its first slice, with how it is cut.
+    pub dots: Vec<(Name, OpId, Slices)>,
     facts: FxHashMap<OpId, OpFacts>,
 }
 
@@ -22,7 +24,7 @@ pub struct OpFacts {
     pub producers: Vec<OpId>,
     /// A plan need not list arithmetic. It must list every other op.
     pub is_arithmetic: bool,
-    /// The view that one slice's LDS read goes through, which stays with that read.
+    /// It takes a part of a buffer or a tensor for a slice, and stays with its first user.
     pub is_slice_view: bool,
 }
 
@@ -52,6 +54,11 @@ pub fn has_dot(module: &Module, op: OpId) -> bool {
     module.walk_inside(op).into_iter().any(|inner| module[inner].kind.is_dot())
 }
 
+/// Whether Gluon's markers stand in a loop's body.
+pub(super) fn has_stages(module: &Module, loop_op: OpId) -> bool {
+    module.for_loop(loop_op).is_some_and(|it| module[it.body].ops().iter().any(|&op| module[op].attrs.has(MARKER)))
+}
+
 /// The sync op that `op` is, if a schedule put it into the loop and the kernel's author did not.
 ///
 /// `input` is the module before the pingpong pass. It may hold a schedule already, as a finished `.ttgir` does.
@@ -61,7 +68,11 @@ pub(super) fn added_by_schedule(module: &Module, op: OpId, input: &Module) -> Op
         return Some(sync);
     }
     match input[op].kind {
-        OpKind::AsyncWait { .. } => None,
+        // Among stages, the place and the count of a wait are the schedule as much as the stages are.
+        OpKind::AsyncWait { .. } => {
+            let is_between_stages = input.parent(op).is_some_and(|parent| has_stages(input, parent));
+            if is_between_stages && input.users(input[op].result()).is_empty() { Some(sync) } else { None }
+        }
         OpKind::Barrier { fenced: Fenced::Local | Fenced::All } if is_authors_barrier(input, op) => None,
         // Before Triton 3.7 a barrier does not say what it fences, and reads as one that fences all.
         OpKind::Barrier { fenced: Fenced::All } if sync != SyncOp::BareBarrier => Some(SyncOp::FENCED_BARRIER),
@@ -75,11 +86,15 @@ pub fn is_schedules_op(module: &Module, op: OpId, input: &Module) -> bool {
 }
 
 /// A schedule's barriers have the line and column of their loop or of its dot, and come with ops that no author can write.
+/// Those between Gluon's stages follow the op that ends a stage.
 fn is_authors_barrier(input: &Module, barrier: OpId) -> bool {
     let Some(loop_op) = input.parent(barrier) else {
         return true;
     };
     let body = input[input.block_of(barrier)].ops();
+    if body[..input.position(barrier)].last().is_some_and(|&before| input[before].attrs.has(STAGE_END)) {
+        return false;
+    }
     let is_scheduled = offset_of(input, loop_op).is_some()
         || body.iter().any(|&op| matches!(input[op].kind, OpKind::SetPrio { .. } | OpKind::SchedBarrier { .. }));
     let has_its_place = |op: OpId| input[op].location.position() == input[barrier].location.position();
@@ -106,7 +121,15 @@ impl Body {
             let is_slice_view = sliced_dots.iter().any(|dot| dot.has_view(op));
             facts.insert(op, OpFacts { name, producers, is_arithmetic: is_arithmetic(module, op), is_slice_view });
         }
-        Body { ops, facts }
+        let mut dots = Vec::new();
+        for &op in ops.iter().filter(|&&op| module[op].kind.is_dot()) {
+            match sliced_dots.iter().find(|sliced| sliced.dots.contains(&op)) {
+                None => dots.push((facts[&op].name.clone(), op, Slices::WHOLE)),
+                Some(sliced) if sliced.dots[0] == op => dots.push((facts[&op].name.whole(), op, sliced.slices)),
+                Some(_) => {}
+            }
+        }
+        Body { ops, dots, facts }
     }
 
     pub fn find(&self, name: &Name) -> Option<OpId> {
@@ -152,16 +175,14 @@ impl std::ops::Index<OpId> for Body {
 pub(super) fn names(module: &Module, ops: &[OpId], sliced_dots: &[slice::SlicedDot]) -> FxHashMap<OpId, Name> {
     let mut first_slice = FxHashMap::default();
     for dot in sliced_dots {
-        for slices in [&dot.dots, &dot.a.loads, &dot.b.loads] {
-            for (index, &op) in slices.iter().enumerate() {
-                first_slice.insert(op, (slices[0], index));
-            }
+        for (op, first, slice) in dot.members() {
+            first_slice.insert(op, (first, slice));
         }
     }
 
     let mut by_role: IndexMap<MemberRole, Vec<OpId>> = IndexMap::new();
     for &op in ops {
-        if first_slice.get(&op).is_none_or(|&(_, index)| index == 0) {
+        if first_slice.get(&op).is_none_or(|&(first, _)| first == op) {
             by_role.entry(role(module, op)).or_default().push(op);
         }
     }
@@ -171,7 +192,10 @@ pub(super) fn names(module: &Module, ops: &[OpId], sliced_dots: &[slice::SlicedD
         let is_the_only_one = ops.len() == 1 && matches!(role, MemberRole::Dot | MemberRole::Wait);
         for op in ops {
             let source = if is_the_only_one { None } else { source(module, op, &role, &sources) };
-            by_name.entry(Name { role: role.clone(), source, ordinal: None, slice: None }).or_default().push(op);
+            by_name
+                .entry(Name { role: role.clone(), source, ordinal: None, slice: Default::default() })
+                .or_default()
+                .push(op);
         }
     }
 
@@ -183,8 +207,8 @@ pub(super) fn names(module: &Module, ops: &[OpId], sliced_dots: &[slice::SlicedD
             names.insert(op, Name { ordinal, ..name.clone() });
         }
     }
-    for (op, (first, index)) in first_slice {
-        let name = Name { slice: Some(index), ..names[&first].clone() };
+    for (op, (first, slice)) in first_slice {
+        let name = Name { slice, ..names[&first].clone() };
         names.insert(op, name);
     }
     names
@@ -225,7 +249,7 @@ fn source(module: &Module, op: OpId, role: &MemberRole, sources: &Sources) -> Op
 }
 
 /// Whether the op's place among the others matters only through the values that it uses and gives.
-fn is_arithmetic(module: &Module, op: OpId) -> bool {
+pub fn is_arithmetic(module: &Module, op: OpId) -> bool {
     let mut ops = module.walk_inside(op);
     ops.push(op);
     ops.into_iter().all(|op| {

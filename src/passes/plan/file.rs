@@ -4,7 +4,8 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{HIGHEST_PRIORITY, LoopPlan, Member, Plan};
+use super::slice::MOST_SLICES;
+use super::{HIGHEST_PRIORITY, LARGEST_COUNT, LoopPlan, Member, Patch, Plan};
 
 pub const VERSION: u64 = 1;
 const VERSION_FIELD: &str = "plan_version";
@@ -30,9 +31,12 @@ impl Plan {
             bail!("loop {number} is listed twice");
         }
         for planned in &plan.loops {
-            validate(planned).map_err(|error| error.context(format!("in loop {}", planned.number)))?;
+            validate(planned, plan.staged).map_err(|error| error.context(format!("in loop {}", planned.number)))?;
         }
         ensure!(plan.patches.len() <= MOST_PATCHES, "it has more than {MOST_PATCHES} patches, which is the limit");
+        if plan.patches.iter().any(|patch| matches!(patch, Patch::Await { groups, .. } if *groups > LARGEST_COUNT)) {
+            bail!("a wait can leave at most {LARGEST_COUNT} groups in flight");
+        }
         Ok(plan)
     }
 
@@ -45,12 +49,18 @@ impl Plan {
     }
 }
 
-fn validate(plan: &LoopPlan) -> Result<()> {
+fn validate(plan: &LoopPlan, is_staged: bool) -> Result<()> {
     ensure!(plan.number > 0, "loops are counted from 1");
     ensure!(plan.offset <= 1, "the offset is {}, but it must be 0 or 1", plan.offset);
     ensure!(!plan.clusters.is_empty(), "there is no cluster");
+    if plan.clusters.iter().any(|cluster| cluster.stage.is_some()) {
+        ensure!(is_staged, "a cluster has a stage, but the plan lacks \"staged\": true");
+        ensure!(plan.offset == 0, "Triton offsets the warp groups of a loop with stages, so the plan must not");
+    }
     for (dot, slices) in &plan.slices {
-        ensure!(slices.k.is_power_of_two(), "`{dot}` has {} slices, but that must be a power of two", slices.k);
+        let count = slices.count();
+        ensure!(count.is_power_of_two(), "`{dot}` has {count} slices, but that must be a power of two");
+        ensure!(count <= MOST_SLICES, "`{dot}` has {count} slices, and the limit is {MOST_SLICES}");
     }
     let mut count = plan.clusters.len();
     let mut names = Vec::new();

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, VariantArray};
 
 use super::SyncOp;
+use super::slice::{Axis, Slice};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -20,7 +22,7 @@ pub enum Member {
     Sync(SyncOp),
 }
 
-/// An op's name in a plan: `ROLE SOURCE#ORDINAL[kSLICE]`, of which only the role is always there.
+/// An op's name in a plan: `ROLE SOURCE#ORDINAL[SLICE]`, of which only the role is always there.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Name {
@@ -29,8 +31,7 @@ pub struct Name {
     pub source: Option<String>,
     /// From 1, where several ops have this role and source.
     pub ordinal: Option<usize>,
-    /// From 0, along K.
-    pub slice: Option<usize>,
+    pub slice: Slice,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
@@ -63,7 +64,7 @@ pub enum MemberRole {
 impl Name {
     /// The name of the op that this one is a slice of.
     pub fn whole(&self) -> Name {
-        Name { slice: None, ..self.clone() }
+        Name { slice: Slice::default(), ..self.clone() }
     }
 }
 
@@ -81,8 +82,12 @@ impl fmt::Display for Name {
         if let Some(ordinal) = self.ordinal {
             write!(f, "#{ordinal}")?;
         }
-        if let Some(slice) = self.slice {
-            write!(f, "[k{slice}]")?;
+        let mut indices = Vec::new();
+        for (axis, index) in Axis::VARIANTS.iter().zip(self.slice) {
+            indices.extend(index.map(|index| format!("{axis}{index}").to_lowercase()));
+        }
+        if !indices.is_empty() {
+            write!(f, "[{}]", indices.iter().join(","))?;
         }
         Ok(())
     }
@@ -93,10 +98,9 @@ impl FromStr for Name {
 
     fn from_str(text: &str) -> Result<Name, String> {
         let mut rest = text.trim();
-        let mut slice = None;
+        let mut slice = Slice::default();
         if let Some((before, brackets)) = rest.split_once('[') {
-            let index = brackets.strip_prefix('k').and_then(|index| index.strip_suffix(']'));
-            slice = Some(index.and_then(|index| index.parse().ok()).ok_or("expected a slice such as `[k0]`")?);
+            slice = parse_slice(brackets).ok_or("expected a slice such as `[k0]` or `[m1,k0]`")?;
             rest = before;
         }
         let mut ordinal = None;
@@ -117,6 +121,19 @@ impl FromStr for Name {
             Err(error) => Err(error.to_string()),
         }
     }
+}
+
+/// The text is what follows the opening bracket.
+fn parse_slice(text: &str) -> Option<Slice> {
+    let mut slice = Slice::default();
+    for index in text.strip_suffix(']')?.split(',') {
+        let (letter, number) = index.trim().split_at_checked(1)?;
+        let axis = Axis::VARIANTS.iter().position(|axis| axis.to_string().eq_ignore_ascii_case(letter))?;
+        if slice[axis].replace(number.parse().ok()?).is_some() {
+            return None;
+        }
+    }
+    Some(slice)
 }
 
 impl fmt::Display for Member {

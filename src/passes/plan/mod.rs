@@ -4,7 +4,7 @@
 //! and barriers, and the offset between the warp groups. It names ops by role and source, as in `read a[k0]`, so it
 //! holds nothing of one module and fits the same kernel at another size or under other options.
 //!
-//! Triton's schedules, hand edits, mends and the search all produce plans, and [`apply`] alone puts one into a module.
+//! Triton's schedules, Gluon's stages, hand edits, mends and the search all produce plans, and [`apply`] alone puts one into a module.
 //! The invariant that ties the two directions together: applying the plan that [`Plan::read`] reads from a scheduled
 //! module to the unscheduled one gives the scheduled module again, op for op.
 
@@ -25,12 +25,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use apply::{Caution, Misfit, apply, merge_waits, unscheduled};
-pub use body::{has_dot, is_schedules_op, plannable_loops};
+pub use apply::{Caution, Misfit, apply, cut_dots, merge_waits, unscheduled};
+pub use body::{Body, has_dot, is_arithmetic, is_schedules_op, plannable_loops};
 pub use member::{Member, Name};
 pub use order::Entry;
 pub use patch::{Patch, apply_patches};
-pub use sync::{HIGHEST_PRIORITY, SyncOp};
+pub use slice::{Axis, Slices};
+pub use sync::{HIGHEST_PRIORITY, LARGEST_COUNT, SyncOp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,6 +40,9 @@ pub struct Plan {
     /// The kernel that it was made for. It may be applied to any kernel that has its members.
     #[serde(default)]
     pub kernel: String,
+    /// Whether it gives Gluon's stages, from which Triton makes the barriers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub staged: bool,
     /// How it came about, a step each. Nothing depends on them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -66,17 +70,13 @@ pub struct LoopPlan {
     pub clusters: Vec<Cluster>,
 }
 
-/// How many parts a dot is cut into along each axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Slices {
-    pub k: usize,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cluster {
-    /// The members run at this priority, which drops to 0 after them.
+    /// The label of the Gluon stage that it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
+    /// The stage's priority. Without a stage, the members run at this priority, which drops to 0 after them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<usize>,
     pub members: Vec<Member>,
@@ -104,7 +104,14 @@ impl Plan {
     /// A plan that changes nothing.
     pub fn new(kernel: &str) -> Plan {
         let kernel = kernel.to_owned();
-        Plan { plan_version: file::VERSION, kernel, notes: Vec::new(), loops: Vec::new(), patches: Vec::new() }
+        Plan {
+            plan_version: file::VERSION,
+            kernel,
+            staged: false,
+            notes: Vec::new(),
+            loops: Vec::new(),
+            patches: Vec::new(),
+        }
     }
 
     /// Adds the plan of one loop, in place of any that it had.

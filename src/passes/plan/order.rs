@@ -22,16 +22,15 @@ pub enum Entry {
     Sync(SyncOp),
 }
 
-/// The start of a body's new order.
+/// The ops that a body's new order has so far.
 pub struct Order<'a> {
     body: &'a Body,
-    pub entries: Vec<Entry>,
     placed: FxHashSet<OpId>,
 }
 
 impl<'a> Order<'a> {
     pub fn new(body: &'a Body) -> Order<'a> {
-        Order { body, entries: Vec::new(), placed: FxHashSet::default() }
+        Order { body, placed: FxHashSet::default() }
     }
 
     pub fn has(&self, op: OpId) -> bool {
@@ -42,7 +41,6 @@ impl<'a> Order<'a> {
         for &op in ops {
             let is_new = self.placed.insert(op);
             debug_assert!(is_new, "an op has one place");
-            self.entries.push(Entry::Op(op));
         }
     }
 

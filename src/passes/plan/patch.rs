@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Member, Misfit, Name, SyncOp, body, offset, plannable_loops, scratch};
+use crate::analysis::clusters::MARKER;
 use crate::ir::{Module, OpId, OpKind};
 
 /// Its names are among all the ops of the kernel, before any loop is put in order.
@@ -14,6 +15,8 @@ pub enum Patch {
     Add { op: Member, before: Name },
     /// Gives a bare barrier a fence.
     Fence { at: Name },
+    /// Sets how many groups of copies a wait leaves in flight.
+    Await { at: Name, groups: usize },
     /// Gives each warp group its own LDS for the tensor that an op passes through it.
     OwnScratch { at: Name },
 }
@@ -23,16 +26,20 @@ pub fn read(input: &Module, scheduled: &Module) -> Vec<Patch> {
     let loops = plannable_loops(input);
     let mut added = Vec::new();
     let mut fenced = Vec::new();
+    let mut recounted = Vec::new();
     for op in scheduled.walk() {
         let Some(sync) = SyncOp::from_op(scheduled, op) else {
             continue;
         };
-        if scheduled.parent(op).is_some_and(|parent| loops.contains(&parent)) {
+        if scheduled.parent(op).is_some_and(|parent| loops.contains(&parent)) || scheduled[op].attrs.has(MARKER) {
             continue;
         }
         if input.is_live(op) {
-            if sync == SyncOp::FENCED_BARRIER && input[op].kind != scheduled[op].kind {
-                fenced.push(op);
+            match sync {
+                _ if input[op].kind == scheduled[op].kind => {}
+                SyncOp::FENCED_BARRIER => fenced.push(op),
+                SyncOp::AwaitCopies(groups) => recounted.push((op, groups)),
+                _ => {}
             }
         } else if !loops.iter().any(|&loop_op| offset::opening_barrier(scheduled, loop_op) == Some(op)) {
             let later = &scheduled[scheduled.block_of(op)].ops()[scheduled.position(op)..];
@@ -43,7 +50,7 @@ pub fn read(input: &Module, scheduled: &Module) -> Vec<Patch> {
     let mut separated = input.walk();
     separated
         .retain(|&op| matches!(input[op].kind, OpKind::ConvertLayout | OpKind::LocalAlloc) && !scheduled.is_live(op));
-    if added.is_empty() && fenced.is_empty() && separated.is_empty() {
+    if added.is_empty() && fenced.is_empty() && recounted.is_empty() && separated.is_empty() {
         return Vec::new();
     }
 
@@ -54,6 +61,9 @@ pub fn read(input: &Module, scheduled: &Module) -> Vec<Patch> {
     }
     for op in fenced {
         patches.push(Patch::Fence { at: names[&op].clone() });
+    }
+    for (op, groups) in recounted {
+        patches.push(Patch::Await { at: names[&op].clone(), groups });
     }
     for op in separated {
         patches.push(Patch::OwnScratch { at: names[&op].clone() });
@@ -69,7 +79,10 @@ pub fn apply_patches(input: &Module, patches: &[Patch]) -> Result<Module, Misfit
     }
     let names = kernel_names(input);
     for patch in patches {
-        let (Patch::Add { before: name, .. } | Patch::Fence { at: name } | Patch::OwnScratch { at: name }) = patch;
+        let (Patch::Add { before: name, .. }
+        | Patch::Fence { at: name }
+        | Patch::Await { at: name, .. }
+        | Patch::OwnScratch { at: name }) = patch;
         let Some((&op, _)) = names.iter().find(|&(&op, present)| present == name && module.is_live(op)) else {
             return Err(Misfit::Missing { name: name.clone(), present: Vec::new() });
         };
@@ -84,6 +97,10 @@ pub fn apply_patches(input: &Module, patches: &[Patch]) -> Result<Module, Misfit
                 module[op].kind = SyncOp::FENCED_BARRIER.kind();
             }
             Patch::Fence { .. } => return Err(Misfit::Other(format!("`{name}` is no barrier"))),
+            Patch::Await { groups, .. } if matches!(SyncOp::from_op(&module, op), Some(SyncOp::AwaitCopies(_))) => {
+                module[op].kind = SyncOp::AwaitCopies(*groups).kind();
+            }
+            Patch::Await { .. } => return Err(Misfit::Other(format!("`{name}` is no wait that goes by a count"))),
             Patch::OwnScratch { .. } => {
                 if !scratch::can_separate(&module, op) || scratch::separate(&mut module, op).is_none() {
                     return Err(Misfit::Other(format!("the warp groups cannot have their own LDS for `{name}`")));

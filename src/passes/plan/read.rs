@@ -2,22 +2,22 @@
 
 use itertools::Itertools;
 
-use super::body::{Body, added_by_schedule, has_dot};
-use super::member::MemberRole;
+use super::body::{Body, added_by_schedule, has_dot, has_stages};
+use super::clusters::Item;
 use super::order::Order;
 use super::{Entry, LoopPlan, Member, Plan, Slices, clusters, patch, plannable_loops};
-use crate::analysis::clusters::{TWO_STEP, offset_of};
+use crate::analysis::clusters::{MARKER, TWO_STEP, offset_of, stage_priority};
 use crate::ir::{ForLoop, Module, OpId};
 
 impl Plan {
     /// The plan that leads from `input`, the module before the pingpong pass, to `scheduled`.
     ///
-    /// It lists every loop with dots, and any other that has changed.
+    /// It lists every loop with dots or stages, and any other that has changed.
     pub fn read(input: &Module, scheduled: &Module) -> Plan {
         let mut plan = Plan::new(input.kernel().map_or("", |kernel| input.function_name(kernel)));
         for loop_op in plannable_loops(input) {
             let has_changed = scheduled.for_loop(loop_op).is_some_and(|it| !is_unchanged(input, scheduled, &it));
-            if has_dot(input, loop_op) || has_changed {
+            if has_dot(input, loop_op) || has_stages(input, loop_op) || has_changed {
                 plan.loops.extend(LoopPlan::read(input, scheduled, loop_op));
             }
         }
@@ -59,23 +59,24 @@ impl LoopPlan {
             offset: usize::from(is_offset),
             clusters: Vec::new(),
         };
-        for &op in &body.ops {
-            let name = &body[op].name;
-            if let (MemberRole::Dot, Some(index)) = (&name.role, name.slice) {
-                let slices = plan.slices.entry(name.whole()).or_insert(Slices { k: 0 });
-                slices.k = slices.k.max(index + 1);
+        for (name, dot, slices) in &body.dots {
+            if *slices != Slices::WHOLE {
+                plan.slices.insert(name.clone(), *slices);
             }
-            if module[op].attrs.has(TWO_STEP) {
+            if module[*dot].attrs.has(TWO_STEP) {
                 plan.two_step.push(name.clone());
             }
         }
 
-        let mut reader = Reader { order: Order::new(&body), body: &body, members: Vec::new() };
+        let mut reader = Reader { order: Order::new(&body), body: &body, items: Vec::new() };
         let mut arithmetic = Vec::new();
         for (index, &entry) in entries.iter().enumerate() {
-            let sync = match entry {
-                Entry::Sync(sync) => sync,
-                Entry::Op(op) if !body.contains(op) => added_by_schedule(module, op, input)?,
+            let item = match entry {
+                Entry::Sync(sync) => sync.into(),
+                Entry::Op(op) if !body.contains(op) => match module[op].attrs.str(MARKER) {
+                    Some(label) => Item::StageEnd { label: label.into(), priority: stage_priority(module, op) },
+                    None => added_by_schedule(module, op, input)?.into(),
+                },
                 Entry::Op(op) if body[op].is_arithmetic => {
                     arithmetic.push(op);
                     continue;
@@ -88,10 +89,10 @@ impl LoopPlan {
             };
             let upcoming = next_required(&body, &entries[index..]);
             reader.add_arithmetic(&std::mem::take(&mut arithmetic), None, upcoming);
-            reader.members.push(Member::Sync(sync));
+            reader.items.push(item);
         }
         reader.add_arithmetic(&arithmetic, None, None);
-        plan.clusters = clusters::group(reader.members);
+        plan.clusters = clusters::group(reader.items);
         Some(plan)
     }
 }
@@ -107,13 +108,13 @@ fn next_required(body: &Body, entries: &[Entry]) -> Option<OpId> {
 struct Reader<'a> {
     body: &'a Body,
     order: Order<'a>,
-    members: Vec<Member>,
+    items: Vec<Item>,
 }
 
 impl Reader<'_> {
     fn add_op(&mut self, op: OpId) {
         self.order.place(&self.order.with_producers(op));
-        self.members.push(Member::Op(self.body[op].name.clone()));
+        self.items.push(Item::Member(Member::Op(self.body[op].name.clone())));
     }
 
     /// Adds the members that place a run of arithmetic, and names single ops only where nothing else does.
@@ -134,7 +135,8 @@ impl Reader<'_> {
             }
             if let Some((limit, ops)) = self.longest_ready_start(&run, upcoming) {
                 self.order.place(&ops);
-                self.members.push(limit.map_or(Member::Math, |op| Member::MathBefore(self.body[op].name.clone())));
+                let member = limit.map_or(Member::Math, |op| Member::MathBefore(self.body[op].name.clone()));
+                self.items.push(Item::Member(member));
                 continue;
             }
             // The op whose producers make up the longest start of the run.

@@ -9,7 +9,7 @@ pub const HIGHEST_PRIORITY: usize = 3;
 /// A scheduling hint's mask has a bit for each of 12 classes of instruction.
 const LARGEST_MASK: usize = 0xFFF;
 /// The widest of the hardware's wait counters has 6 bits.
-const LARGEST_COUNT: usize = 63;
+pub const LARGEST_COUNT: usize = 63;
 /// The attribute and the value that limit a fence to LDS, so that it does not wait for global loads.
 const FENCED_SPACE: &str = "llvm.mmra";
 const LDS_ONLY: &str = r#"#llvm.mmra_tag<"amdgpu-synchronize-as":"local">"#;

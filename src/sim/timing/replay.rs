@@ -30,6 +30,7 @@ const CONFLICTED: f64 = 0.3;
 struct Demand {
     instructions: f64,
     matrix_cycles: f64,
+    vector_cycles: f64,
     bank_cycles: f64,
     conflict_cycles: f64,
     memory_cycles: f64,
@@ -50,7 +51,11 @@ impl Demand {
     fn add(&mut self, work: Work, weight: f64, parameters: &Parameters) {
         self.instructions += weight;
         match work {
-            Work::Matrix { cycles, .. } => self.matrix_cycles += weight * f64::from(cycles),
+            Work::Matrix { cycles, blocks_vector } => {
+                self.matrix_cycles += weight * f64::from(cycles);
+                self.vector_cycles += weight * f64::from(blocks_vector);
+            }
+            Work::Vector { cycles, .. } => self.vector_cycles += weight * f64::from(cycles),
             Work::Lds(work) => {
                 self.bank_cycles += weight * work.banks.cycles as f64;
                 self.conflict_cycles += weight * (work.banks.cycles - work.banks.ideal_cycles) as f64;
@@ -142,6 +147,7 @@ pub fn replay(scripts: &[Script], workgroups: usize, parameters: &Parameters) ->
         cycles_per_iteration: cycles,
         workgroups,
         matrix_use: demand.matrix_cycles / SIMDS as f64 / cycles,
+        vector_use: (demand.vector_cycles / SIMDS as f64 / cycles).min(1.0),
         lds_use: (demand.bank_cycles / cycles).min(1.0),
         memory_use: (demand.memory_cycles / cycles).min(1.0),
         bottleneck,

@@ -167,6 +167,8 @@ pub struct Prediction {
     pub matrix_use: f64,
     pub lds_use: f64,
     pub memory_use: f64,
+    /// The same for the vector ALUs, which a matrix instruction shuts out as it starts.
+    pub vector_use: f64,
     pub bottleneck: Limit,
     /// The shares of time for which each limit leaves the matrix units idle, largest first.
     pub losses: Vec<(Limit, f64)>,

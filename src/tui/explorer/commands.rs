@@ -111,6 +111,14 @@ impl Explorer {
             ),
             (true, Command::unhinted(&[Pin], "compare what follows with this")),
             (here.loop_around(None).is_some(), Command::new(&[Edit], "edit").meaning("schedule the loop by hand")),
+            (
+                here.loop_around(None).is_some(),
+                if here.variant.search_winner().is_some() {
+                    Command::new(&[Tune], "adopt").meaning("adopt the schedule that the search found")
+                } else {
+                    Command::unhinted(&[Tune], "search for a faster schedule")
+                },
+            ),
             (true, Command::new(&[Export], "export").meaning("write the HSACO, a picture, a trace")),
             (session.can_undo(), Command::new(&[Undo], "undo")),
             (true, Command::unhinted(&[Redo], "redo")),
@@ -160,6 +168,7 @@ impl Explorer {
                 let result = self.session.mend();
                 self.report(result);
             }
+            Action::Tune => self.session.search_or_adopt(),
             Action::Compare => self.toggle_comparison(),
             Action::Pin => {
                 self.session.compare_with(self.session.here().variant.recipe.clone());

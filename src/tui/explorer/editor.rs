@@ -1,11 +1,13 @@
 //! Hand scheduling: turns a key and the op under the cursor into an edit.
 
 use anyhow::{Context, Result, bail};
+use strum::VariantArray;
 
 use super::Explorer;
 use crate::analysis::clusters::{Boundary, of_loop};
+use crate::ir::{Module, OpId, OpKind};
 use crate::passes::edit::Edit;
-use crate::passes::plan::HIGHEST_PRIORITY;
+use crate::passes::plan::{Axis, HIGHEST_PRIORITY};
 use crate::session::Tab;
 use crate::tui::keys::{Action, Command};
 
@@ -28,7 +30,8 @@ impl Explorer {
         vec![
             Command::new(&[MoveLater, MoveEarlier], "move").meaning("move the op a cluster down or up"),
             Command::unhinted(&[ShiftUp, ShiftDown], "move past one op"),
-            Command::new(&[More, Less], "slices").meaning("double or halve the dot's slices"),
+            Command::new(&[More, Less], "slices").meaning("double or halve the dot's slices; on a wait, its count"),
+            Command::unhinted(&[SliceAxis], "slice along K, M or N"),
             Command::new(&[By], "barrier").meaning("add a barrier, or remove this one"),
             Command::new(&[Fence], "fence").meaning("fence the cluster's barrier, or not"),
             Command::new(&[Priority], "prio").meaning("step the cluster's priority, 0 to 3"),
@@ -50,6 +53,12 @@ impl Explorer {
                 self.save();
                 return;
             }
+            Action::SliceAxis => {
+                self.slice_axis = Axis::VARIANTS[(self.slice_axis as usize + 1) % Axis::VARIANTS.len()];
+                let [more, less] = [Action::More, Action::Less].map(Action::key_name);
+                self.say(format!("{more} and {less} now slice along {}.", self.slice_axis));
+                return;
+            }
             Action::Undo => self.session.undo(),
             _ => self.edit_for(action).and_then(|edit| self.session.edit(edit)),
         };
@@ -63,10 +72,8 @@ impl Explorer {
             .loop_in_focus()
             .and_then(|loop_op| of_loop(module, loop_op))
             .context("there is no loop to edit")?;
-        let slices = module.walk_inside(clusters.op).into_iter().filter(|&op| module[op].kind.is_dot()).count();
         match action {
-            Action::More => return Ok(Edit::Slices(slices * 2)),
-            Action::Less => return Ok(Edit::Slices(slices / 2)),
+            Action::More | Action::Less => return self.more_or_less(module, clusters.op, action == Action::More),
             Action::Offset => return Ok(Edit::Offset(clusters.offset.is_none())),
             _ => {}
         }
@@ -92,5 +99,19 @@ impl Explorer {
             Action::Priority => Edit::Priority { cluster, priority: (home.priority + 1) % (HIGHEST_PRIORITY + 1) },
             _ => Edit::Remove(op),
         })
+    }
+
+    /// Changes the count of a Gluon wait under the cursor, or else the slices of the dot there or of the loop's first.
+    fn more_or_less(&self, module: &Module, loop_op: OpId, more: bool) -> Result<Edit> {
+        let selected = self.session.selected();
+        if let Some(wait) = selected
+            && let OpKind::AsyncWait { pending } = module[wait].kind
+            && self.session.kernel().is_gluon()
+        {
+            let groups = if more { pending + 1 } else { pending.checked_sub(1).context("it waits for all already")? };
+            return Ok(Edit::Pending { wait, groups });
+        }
+        let dot = selected.into_iter().chain(module.walk_inside(loop_op)).find(|&op| module[op].kind.is_dot());
+        Ok(Edit::Slices { dot: dot.context("the loop has no dot")?, axis: self.slice_axis, more })
     }
 }

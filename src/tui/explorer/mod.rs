@@ -21,6 +21,7 @@ use super::views::{Query, Request, ViewContext, Views};
 use super::widgets::Cursor;
 use crate::evaluate::Builder;
 use crate::passes::Pass;
+use crate::passes::plan::Axis;
 use crate::session::lessons::{PreparedPage, Run};
 use crate::session::{Content, Job, Pending, Progress, Session, Tab, Updated, follow};
 
@@ -40,6 +41,8 @@ pub struct Explorer {
     /// It stands at the top of the Why panel until the next key.
     message: Option<(Role, String)>,
     last_search: String,
+    /// Along which the editor cuts a dot.
+    slice_axis: Axis,
     folder: String,
     export: Option<Job<String>>,
     lesson: Option<Run>,
@@ -101,6 +104,7 @@ impl Explorer {
             dialog: None,
             message: None,
             last_search: String::new(),
+            slice_axis: Axis::default(),
             folder: DEFAULT_FOLDER.into(),
             export: None,
             lesson: None,

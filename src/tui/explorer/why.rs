@@ -6,7 +6,9 @@ use ratatui::text::Line;
 use super::Explorer;
 use crate::evaluate::Builder;
 use crate::passes::{Condition, ConditionKind, Decision, Outcome};
-use crate::session::{CheckStatus, Figure, Job, Reading, StepRef, Suggestion, differences, in_words};
+use crate::session::{
+    CheckStatus, Figure, Job, Progress, Reading, Searching, StepRef, Suggestion, differences, in_words,
+};
 use crate::tui::keys::Action;
 use crate::tui::theme::{Role, Theme};
 use crate::tui::views::ViewContext;
@@ -79,11 +81,20 @@ impl Explorer {
         } else {
             self.session.broken_save().map(|error| (Role::Bad, format!("{error}. This is the last good version.")))
         };
-        let line = |(role, words): (Role, String)| {
+        let mut lines = Vec::new();
+        for (role, words) in self.message.clone().into_iter().chain(broken) {
             let glyph = if role == Role::Accent { "»" } else { role.glyph() };
-            wrap(&self.look.theme.span(role, format!("{glyph} {}", words.replace('\n', " "))).into(), width, 2)
-        };
-        self.message.clone().into_iter().chain(broken).flat_map(line).collect()
+            // Good news may end in code, which keeps its lines.
+            let words = if role == Role::Good { words } else { words.replace('\n', " ") };
+            for (index, line) in words.lines().enumerate() {
+                let span = match index {
+                    0 => self.look.theme.span(role, format!("{glyph} {line}")),
+                    _ => self.look.theme.span(Role::Text, format!("  {line}")),
+                };
+                lines.extend(wrap(&span.into(), width, 2));
+            }
+        }
+        lines
     }
 
     /// What sets the left and the right half of a comparison apart.
@@ -123,10 +134,20 @@ impl Text {
         if let Some(failure) = here.variant.failure() {
             self.add(&self.marked("✗", Role::Bad, Role::Bad, &failure));
         }
-        if let Some(edits) = here.variant.recipe.edits.as_ref().filter(|_| here.entry().is_edits()) {
+        if let Some(edits) =
+            here.variant.recipe.edits.as_ref().filter(|_| here.entry().is_edits() || here.is_schedule())
+        {
             let before = edits.cycles_before.map(|cycles| Reading::Number(cycles, ""));
             let now = Figure::Cycles.read(here.variant, here.variant.build());
             self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
+            // Changed stages have their own step, but the user watches the one after it.
+            if edits.plan.staged && !here.entry().is_edits() {
+                let words = format!("in the source: {}", edits.plan.notes.join("; "));
+                self.add(&self.marked("»", Role::Accent, Role::Text, &words));
+            }
+        }
+        if here.is_schedule() {
+            self.search(here);
         }
         let decisions = here.decisions().into_iter().map(|decision| Text::labelled(decision, here)).collect_vec();
         // What went wrong must be in sight even when the panel has only a few rows.
@@ -142,6 +163,35 @@ impl Text {
             self.coverage(here);
         }
         self.add(&self.theme.span(Role::Dim, here.purpose()).into());
+    }
+
+    /// How far the search for a faster schedule has come.
+    fn search(&mut self, here: StepRef) {
+        let Some(searching) = here.variant.searching() else {
+            return;
+        };
+        let line = match searching.progress() {
+            Progress::Running => {
+                let words = format!("searching: {} of at most {} schedules", searching.compiled(), Searching::BUDGET);
+                self.marked("…", Role::Dim, Role::Dim, &words)
+            }
+            Progress::Failed(reason) => self.marked("✗", Role::Bad, Role::Text, &format!("no search: {reason}")),
+            Progress::Done(found) => match (found.winner(), &found.best) {
+                (Some(winner), _) => {
+                    let percent = 100.0 * (winner.cycles / found.triton.cycles - 1.0);
+                    let reason = winner.why_it_beats(&found.triton);
+                    let words = format!("adopt the best schedule, {percent:+.1}% cycles predicted: {reason}");
+                    self.marked(&format!("[{}]", Action::Tune.key_name()), Role::Accent, Role::Text, &words)
+                }
+                (None, Ok(kept)) => {
+                    let (percent, unit) = (100.0 * kept.gap(), kept.bound.unit);
+                    let words = format!("no schedule wins; this one is {percent:.0}% above the bound set by {unit}");
+                    self.marked("·", Role::Dim, Role::Text, &words)
+                }
+                (None, Err(reason)) => self.marked("✗", Role::Bad, Role::Text, reason),
+            },
+        };
+        self.add(&line);
     }
 
     /// What the check's verdict rests on.

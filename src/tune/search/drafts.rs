@@ -2,14 +2,25 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use strum::IntoEnumIterator;
 
+use super::tasks::{self, Demand, Kind};
+use super::{construct, estimate};
 use crate::analysis::clusters::{self, Activity, Boundary, ClusterKind, LoopClusters};
+use crate::evaluate::parallel;
 use crate::input::Kernel;
 use crate::ir::{Module, OpId};
 use crate::passes::edit::{self, Edit};
-use crate::passes::plan::{self, LoopPlan};
-use crate::passes::{Options, Outcome, Pass, Pingpong, Schedule, Trace, pingpong};
+use crate::passes::plan::{self, Caution, LoopPlan, Slices};
+use crate::passes::{Options, Outcome, Pass, Pingpong, Planning, Schedule, Trace, pingpong};
+
+/// The kind of cluster that gets the high priority, and that in words.
+const PRIORITIES: [(Option<ClusterKind>, &str); 3] = [
+    (None, "run every cluster at priority 0"),
+    (Some(ClusterKind::Dot), "run only the dots at priority 1"),
+    (Some(ClusterKind::Memory), "run only the memory clusters at priority 1"),
+];
 
 /// A schedule of the loop that has not been compiled yet.
 #[derive(Clone)]
@@ -19,70 +30,183 @@ pub struct Draft {
     pub plan: LoopPlan,
     /// The plan, applied. The next move is made on it.
     module: Arc<Module>,
+    is_edited: bool,
 }
 
 /// The loop whose schedules are searched.
 pub struct Space<'a> {
     pub kernel: &'a Kernel,
-    /// The module before the pingpong pass.
-    pub input: &'a Arc<Module>,
+    pub planning: Planning,
     pub loop_op: OpId,
+    pub demand: Demand,
+}
+
+impl Draft {
+    /// The schedule that a loop has in the planning's result. `None` if no plan can order this loop.
+    pub fn as_given(planning: &Planning, loop_op: OpId, notes: Vec<String>) -> Option<Draft> {
+        let plan = LoopPlan::read(&planning.input, &planning.result, loop_op)?;
+        Some(Draft { notes, plan, module: planning.result.clone(), is_edited: false })
+    }
 }
 
 impl Space<'_> {
-    /// The schedule that the loop has in a module. `None` if no plan can order this loop.
-    pub fn draft(&self, module: Arc<Module>, notes: Vec<String>) -> Option<Draft> {
-        Some(Draft { notes, plan: LoopPlan::read(self.input, &module, self.loop_op)?, module })
-    }
-
-    /// No pingpong, each named schedule that can be forced, and each number of slices that fits.
-    pub fn starts(&self, given: &Draft) -> Vec<Draft> {
-        let mut starts = Vec::new();
+    /// Each of Triton's schedules that can be forced.
+    pub fn named_starts(&self, given: &Draft) -> Vec<Draft> {
+        let mut named = Vec::new();
         if self.kernel.done < Pass::Pingpong {
             for choice in Schedule::iter().map(Pingpong::Forced).chain([Pingpong::Off]) {
-                starts.extend(self.with_pingpong(choice));
+                named.extend(self.with_pingpong(choice));
             }
         }
-
         // A schedule with a bare barrier may race as it stands, and be the best once that is fenced.
-        let mut fenced = Vec::new();
-        for draft in starts.iter().chain([given]) {
-            fenced.extend(self.with_every_barrier_fenced(draft));
+        let mut starts = named.clone();
+        for draft in named.iter().chain([given]) {
+            starts.extend(self.with_every_barrier_fenced(draft));
         }
-
-        let blank = Draft { notes: Vec::new(), ..given.clone() };
-        for slices in pingpong::SLICE_COUNTS {
-            starts.extend(self.edited(&blank, &[Edit::Slices(slices)]));
-        }
-        starts.extend(fenced);
         starts
+    }
+
+    /// The loop laid out around whole dots. Its order is pinned, so its registers tell those of the other layouts.
+    pub fn probes(&self, given: &Draft) -> Vec<Draft> {
+        let shapes = construct::shapes(&self.planning.input).into_iter().filter(|shape| shape.slices == Slices::WHOLE);
+        shapes.filter_map(|shape| self.constructed(given, shape)).collect()
+    }
+
+    pub fn calibrate(&mut self, probe: &Draft, registers: usize) {
+        let for_loop = probe.module.for_loop(self.loop_op).expect("a plan keeps its loop");
+        self.demand.calibrate(&probe.module, &for_loop, registers);
+    }
+
+    /// The layouts of our own, the most promising first.
+    pub fn own_starts(&self, given: &Draft) -> Vec<Draft> {
+        let input = &self.planning.input;
+        let constructed = parallel::map(&construct::shapes(input), |&shape| self.constructed(given, shape));
+        let mut own: Vec<Draft> = constructed.into_iter().flatten().collect();
+        for slices in pingpong::SLICE_COUNTS {
+            if let Ok(plan) = pingpong::plan_with_slices(input, self.loop_op, &self.kernel.options, slices) {
+                own.extend(self.of_plan(plan, Slices::along_k(slices).instruction("the dot")));
+            }
+        }
+        // The estimate errs differently for the two kinds, so neither may crowd the other out.
+        let (offset, together): (Vec<_>, Vec<_>) = own.into_iter().partition(|draft| draft.plan.offset > 0);
+        self.most_promising_first(offset).into_iter().interleave(self.most_promising_first(together)).collect()
+    }
+
+    fn constructed(&self, given: &Draft, shape: construct::Shape) -> Option<Draft> {
+        let (plan, note) = construct::construct(&self.planning.input, self.loop_op, &given.plan, shape, &self.demand)?;
+        self.of_plan(plan, note)
+    }
+
+    fn of_plan(&self, plan: LoopPlan, note: String) -> Option<Draft> {
+        let input = &self.planning.input;
+        let module = plan::apply(input, input, self.loop_op, &plan, Caution::Full).ok()?;
+        Some(Draft { notes: vec![note], plan, module: Arc::new(module), is_edited: false })
     }
 
     /// Runs the pingpong pass again under another setting. `None` if it declines the schedule.
     fn with_pingpong(&self, choice: Pingpong) -> Option<Draft> {
         let options = Options { pingpong: choice, ..self.kernel.options.clone() };
-        let trace = Trace::run_through(self.input.clone(), Pass::Reorder, Pass::Pingpong, &options);
+        let trace = Trace::run_through(self.planning.input.clone(), Pass::Reorder, Pass::Pingpong, &options);
         let verdict = pingpong::verdict(&trace)?;
-        if choice != Pingpong::Off && verdict.outcome != Outcome::Applied {
+        if choice != Pingpong::Off && verdict.outcome != Outcome::Applied || trace.failure.is_some() {
             return None;
         }
-        self.draft(trace.finished().ok()?.clone(), vec![verdict.summary.clone()])
+        Draft::as_given(&trace.planning(), self.loop_op, vec![verdict.summary.clone()])
+    }
+
+    fn most_promising_first(&self, drafts: Vec<Draft>) -> Vec<Draft> {
+        let estimates = parallel::map(&drafts, |draft| {
+            let for_loop = draft.module.for_loop(self.loop_op).expect("a plan keeps its loop");
+            estimate::of_loop(&draft.module, &for_loop, &self.demand)
+        });
+        let mut ranked: Vec<(f64, Draft)> = estimates.into_iter().zip(drafts).collect();
+        ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+        ranked.into_iter().map(|(_, draft)| draft).collect()
     }
 
     /// The schedules one move away, and how many further moves a dependency forbids.
+    ///
+    /// They come in the order of their estimates. That knows nothing of priorities, so for a start those are tried
+    /// first, and otherwise last.
     pub fn neighbours(&self, draft: &Draft) -> (Vec<Draft>, usize) {
         let Some(found) = clusters::of_loop(&draft.module, self.loop_op) else {
             return (Vec::new(), 0);
         };
-        let mut drafts = Vec::new();
-        let mut illegal = 0;
-        for edits in moves(&draft.module, &found) {
-            match self.edited(draft, &edits) {
-                Some(draft) => drafts.push(draft),
-                None => illegal += 1,
+        let moves = self.moves(&draft.module, &found);
+        let moved: Vec<Draft> =
+            parallel::map(&moves, |&edit| self.edited(draft, &[edit])).into_iter().flatten().collect();
+        let illegal = moves.len() - moved.len();
+        let mut drafts = self.most_promising_first(moved);
+
+        if PRIORITIES.iter().any(|&(_, note)| draft.notes.last().is_some_and(|last| last == note)) {
+            return (drafts, illegal);
+        }
+        let prioritised =
+            PRIORITIES.iter().filter_map(|&(favoured, note)| self.prioritised(draft, &found, favoured, note));
+        let place = if draft.is_edited { drafts.len() } else { 0 };
+        drafts.splice(place..place, prioritised);
+        (drafts, illegal)
+    }
+
+    /// The schedule with the clusters of one kind at priority 1, and all others at 0.
+    fn prioritised(
+        &self,
+        draft: &Draft,
+        found: &LoopClusters,
+        favoured: Option<ClusterKind>,
+        note: &str,
+    ) -> Option<Draft> {
+        let mut edits = Vec::new();
+        // Last first: removing a priority change can merge two clusters, which renumbers the later ones.
+        for (index, cluster) in found.clusters.iter().enumerate().rev() {
+            let kind = if cluster.kind == ClusterKind::Mixed { ClusterKind::Dot } else { cluster.kind };
+            let priority = usize::from(Some(kind) == favoured);
+            if priority != cluster.priority && kind != ClusterKind::Other {
+                edits.push(Edit::Priority { cluster: index, priority });
             }
         }
-        (drafts, illegal)
+        let mut prioritised = self.edited(draft, &edits)?;
+        // The author of stages is told each change to make.
+        if !self.planning.is_staged {
+            prioritised.notes = [&draft.notes[..], &[note.to_owned()]].concat();
+        }
+        Some(prioritised)
+    }
+
+    fn moves(&self, module: &Module, found: &LoopClusters) -> Vec<Edit> {
+        let for_loop = module.for_loop(self.loop_op).expect("a plan keeps its loop");
+        let is_staged = self.planning.is_staged;
+        let mut moves = Vec::new();
+        for task in tasks::of_loop(module, &for_loop, &self.demand) {
+            let Some(own) = found.cluster_of(task.op) else { continue };
+            for (target, other) in found.clusters.iter().enumerate() {
+                let is_worth_trying = match own.abs_diff(target) {
+                    _ if matches!(task.kind, Kind::Dot | Kind::Commit | Kind::Other) => false,
+                    0 => false,
+                    1 => true,
+                    _ if is_staged || other.kind != ClusterKind::Memory => false,
+                    2 => true,
+                    // A global load is issued at once and finishes later, so it may suit any memory cluster.
+                    _ => Activity::of(module, task.op) == Activity::GlobalLoad,
+                };
+                if is_worth_trying {
+                    moves.push(Edit::Move { op: task.op, cluster: target });
+                }
+            }
+        }
+        for (index, cluster) in found.clusters.iter().enumerate() {
+            // A fence costs nothing where no LDS access is in flight.
+            let uses_lds = matches!(cluster.kind, ClusterKind::Memory | ClusterKind::Mixed);
+            if let Boundary::Barrier { fenced, .. } = cluster.end
+                && uses_lds
+            {
+                moves.push(Edit::Fence { cluster: index, fenced: !fenced });
+            }
+        }
+        if !is_staged && plan::offset::has_two_groups(module) {
+            moves.push(Edit::Offset(found.offset.is_none()));
+        }
+        moves
     }
 
     fn with_every_barrier_fenced(&self, draft: &Draft) -> Option<Draft> {
@@ -100,63 +224,13 @@ impl Space<'_> {
     fn edited(&self, draft: &Draft, edits: &[Edit]) -> Option<Draft> {
         let mut draft = draft.clone();
         for &edit in edits {
-            draft.notes.push(edit.describe(&draft.module, self.loop_op));
-            let edited = edit::apply(self.input, &draft.module, self.loop_op, edit, &self.kernel.options).ok()?;
+            let planning = Planning { result: draft.module.clone(), ..self.planning.clone() };
+            let edited = edit::apply(&planning, &draft.module, self.loop_op, edit, &self.kernel.options).ok()?;
+            draft.notes.push(edited.note);
+            draft.is_edited = true;
             draft.plan = edited.plan;
             draft.module = Arc::new(edited.module);
         }
         Some(draft)
-    }
-}
-
-/// The moves of the search. Most are one edit; giving one kind of cluster the high priority takes one per cluster.
-fn moves(module: &Module, found: &LoopClusters) -> Vec<Vec<Edit>> {
-    let mut moves = Vec::new();
-    for favoured in [Some(ClusterKind::Dot), Some(ClusterKind::Memory), None] {
-        moves.push(prioritise(found, favoured));
-    }
-    for (index, cluster) in found.clusters.iter().enumerate() {
-        for &op in &cluster.ops {
-            let activity = Activity::of(module, op);
-            if !activity.is_work() || activity == Activity::Dot {
-                continue;
-            }
-            for (target, other) in found.clusters.iter().enumerate() {
-                if is_worth_moving(activity, index.abs_diff(target), other.kind) {
-                    moves.push(vec![Edit::Move { op, cluster: target }]);
-                }
-            }
-        }
-        if let Boundary::Barrier { fenced, .. } = cluster.end {
-            moves.push(vec![Edit::Fence { cluster: index, fenced: !fenced }]);
-        }
-    }
-    if plan::offset::has_two_groups(module) {
-        moves.push(vec![Edit::Offset(found.offset.is_none())]);
-    }
-    moves
-}
-
-/// The edits that give the clusters of one kind priority 1, and all others 0.
-fn prioritise(found: &LoopClusters, favoured: Option<ClusterKind>) -> Vec<Edit> {
-    let mut edits = Vec::new();
-    // Last first: removing a priority change can merge two clusters, which renumbers the later ones.
-    for (index, cluster) in found.clusters.iter().enumerate().rev() {
-        let priority = usize::from(Some(cluster.kind) == favoured);
-        if priority != cluster.priority {
-            edits.push(Edit::Priority { cluster: index, priority });
-        }
-    }
-    edits
-}
-
-/// Whether to try a memory op in a cluster that is `distance` clusters from its own.
-fn is_worth_moving(activity: Activity, distance: usize, target: ClusterKind) -> bool {
-    match distance {
-        0 => false,
-        1 => true,
-        2 => target == ClusterKind::Memory,
-        // A global load is issued at once and finishes later, so it may suit any memory cluster.
-        _ => target == ClusterKind::Memory && activity == Activity::GlobalLoad,
     }
 }

@@ -1,20 +1,35 @@
 //! Searches the schedules of a kernel's main loop for the fewest predicted cycles.
 //!
-//! It starts from every named schedule and every number of slices that fit, and climbs from the best of
-//! them by hand-scheduling edits. So each result is a plan, with a short list of the edits that led to it.
+//! It compiles Triton's schedules, and layouts that it builds from the loop's dependencies. Then it keeps trying
+//! hand-scheduling edits on the fastest so far, those first that a cheap estimate favours. So each result is a plan,
+//! with a short list of the steps that led to it.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `tasks.rs` | The ops of a loop that take time, with their costs and dependencies |
+//! | `estimate.rs` | A rough time for an order of those |
+//! | `construct.rs` | Clusters that are balanced by that estimate |
+//! | `drafts.rs` | The starts, and the edits of a schedule that are worth trying |
+//! | `candidate.rs` | A compiled schedule's figures |
 
+mod candidate;
+mod construct;
 mod drafts;
+mod estimate;
+mod tasks;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
+pub use candidate::Candidate;
 use drafts::{Draft, Space};
 use rustc_hash::FxHashSet;
+use tasks::Demand;
 
-use crate::analysis::clusters;
 use crate::evaluate::check::Verdict;
-use crate::evaluate::{Build, Part, Workload, parallel};
+use crate::evaluate::{Build, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir::OpId;
 use crate::passes::plan::{LoopPlan, Plan};
@@ -23,26 +38,17 @@ use crate::sim::launch::Monitor;
 
 /// How many schedules are compiled unless the user says otherwise.
 pub const DEFAULT_BUDGET: usize = 200;
+/// A schedule must save this share of Triton's cycles to win. The model cannot tell closer ones apart.
+pub const LEAST_WIN: f64 = 0.02;
 /// A smaller share of the cycles is no reason to prefer a schedule with more edits.
 const LEAST_GAIN: f64 = 0.002;
-
-/// A schedule that compiled. Its cycles are a prediction.
-#[derive(Clone)]
-pub struct Candidate {
-    /// Its notes are the schedule that it starts from, then each edit.
-    pub plan: Plan,
-    /// The loop on one line, as [`clusters::outline`] writes it.
-    pub outline: String,
-    pub build: Arc<Build>,
-    /// The compute unit's, for each iteration of any of its `workgroups`.
-    pub cycles: f64,
-    pub workgroups: usize,
-    pub matrix_use: f64,
-    pub vgprs: usize,
-    pub spills: usize,
-    /// Only Triton's own can have this: any other is dropped.
-    pub has_race: bool,
-}
+/// No single edit is likely to save more than this share, so schedules further behind the best are not edited.
+const MOST_BEHIND: f64 = 0.15;
+/// The budget is spent in about this many rounds, whatever the number of cores, so that every machine finds the same.
+const ROUNDS: usize = 12;
+const SMALLEST_ROUND: usize = 4;
+/// The share of the budget that goes to layouts of our own.
+const STARTS_SHARE: f64 = 0.3;
 
 /// How many schedules met each fate.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,10 +73,27 @@ pub struct Search {
     pub is_cut_short: bool,
 }
 
+impl Search {
+    /// The best, unless that is Triton's own schedule.
+    pub fn winner(&self) -> Option<&Candidate> {
+        self.best.as_ref().ok().filter(|best| best.plan != self.triton.plan)
+    }
+}
+
+/// A schedule that is free of races.
+struct Found {
+    draft: Draft,
+    candidate: Candidate,
+    /// The schedules one edit away that are yet to be tried. They are listed when it first leads.
+    neighbours: Option<VecDeque<Draft>>,
+}
+
 /// What the race check makes of a draft, before it is compiled.
 enum Screening {
     Clean(Arc<Build>),
     Racy,
+    /// The plan does not fit.
+    Refused,
     Failed,
     Interrupted,
 }
@@ -85,8 +108,7 @@ struct Searcher<'a> {
     interrupted: &'a Monitor,
     progress: &'a (dyn Fn(usize) + Sync),
     seen: FxHashSet<LoopPlan>,
-    /// Every race-free schedule so far.
-    found: Vec<(Draft, Candidate)>,
+    found: Vec<Found>,
     tally: Tally,
     is_cut_short: bool,
 }
@@ -104,17 +126,29 @@ pub fn schedules(
     let unchanged = Build::of_kernel(kernel, workload);
     let trace = unchanged.trace()?;
     trace.finished()?;
-    let scheduled = trace.module_after(Pass::Pingpong);
-    let loop_op = workload.loops.chosen_in(scheduled).context("the kernel has no loop to schedule")?;
-    let space = Space { kernel, input: trace.before_pingpong(), loop_op };
+    let planning = trace.planning();
+    let loop_op = workload.loops.chosen_in(&planning.result).context("the kernel has no loop to schedule")?;
+    let mut given = kernel.plan.as_deref().cloned().unwrap_or_else(|| Plan::new(&kernel.name));
+    given.staged = planning.is_staged;
     let verdict = workload.loops.schedule(workload.loops.chosen(), trace);
-    let name = verdict.map_or("as in the input", |verdict| &verdict.summary);
-    let start = space.draft(scheduled.clone(), vec![name.to_owned()]).context(Plan::NOT_PLANNABLE)?;
-    let given = kernel.plan.as_deref().cloned().unwrap_or_else(|| Plan::new(&kernel.name));
+    let notes = match verdict {
+        _ if !given.notes.is_empty() => given.notes.clone(),
+        Some(verdict) => vec![verdict.summary.clone()],
+        None => vec!["as in the input".to_owned()],
+    };
+    let start = Draft::as_given(&planning, loop_op, notes).context(Plan::NOT_PLANNABLE)?;
 
-    let mut triton = predict(plan_with(&given, &start), unchanged.clone(), loop_op)?;
+    let mut triton = Candidate::predict(plan_with(&given, &start), &unchanged, loop_op)?;
     triton.has_race = !unchanged.races().context("the schedule cannot be checked for races")?.is_empty();
-    let starts = space.starts(&start);
+    let built = trace.last_module();
+    let for_loop = built.for_loop(loop_op).context(Plan::NOT_PLANNABLE)?;
+    let demand =
+        Demand::of(built, &for_loop, unchanged.timeline()?).context("the module does not say what it runs on")?;
+    let space = Space { kernel, planning, loop_op, demand };
+    let mut mended = None;
+    if triton.has_race && space.planning.is_staged {
+        mended = mended_stages(&unchanged, &mut given, loop_op)?;
+    }
     let mut searcher = Searcher {
         space,
         trace,
@@ -129,65 +163,81 @@ pub fn schedules(
         is_cut_short: false,
     };
     if !triton.has_race {
-        searcher.found.push((start, triton.clone()));
+        searcher.found.push(Found { draft: start.clone(), candidate: triton.clone(), neighbours: None });
     }
-    searcher.climb(starts);
-    let best = searcher.best_that_checks();
+    // Gluon's stages have no other start than the author's, so that the result is a few changes to the source.
+    if searcher.space.planning.is_staged {
+        searcher.try_next(&mut mended.into_iter().collect(), 1);
+    } else {
+        searcher.try_starts(&start);
+    }
+    searcher.improve();
+    let best = searcher.best_that_checks(&triton);
     Ok(Search { triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
 }
 
+/// Stages that race are searched from their mend. What that changes outside the loop goes into `given`.
+fn mended_stages(build: &Build, given: &mut Plan, loop_op: OpId) -> Result<Option<Draft>> {
+    let Some(mend) = build.mend().ok().flatten().filter(|mend| mend.is_in_source) else {
+        return Ok(None);
+    };
+    let trace = mend.build.trace()?;
+    let notes = [&given.notes[..], &mend.changes].concat();
+    *given = trace.plan()?;
+    Ok(Draft::as_given(&trace.planning(), loop_op, notes))
+}
+
 impl Searcher<'_> {
-    /// Follows each start downhill in turn, the most promising first.
-    fn climb(&mut self, starts: Vec<Draft>) {
-        self.try_all(starts);
-        let mut starts = self.found.clone();
-        starts.sort_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
-        for (draft, candidate) in starts {
-            self.descend(draft, candidate.cycles);
+    fn try_starts(&mut self, given: &Draft) {
+        let known = self.found.len();
+        self.try_next(&mut self.space.probes(given).into(), 1);
+        if let Some(Found { draft, candidate, .. }) = self.found.get(known) {
+            self.space.calibrate(draft, candidate.vgprs + candidate.spills);
+        }
+        self.try_next(&mut self.space.named_starts(given).into(), usize::MAX);
+        if !self.is_cut_short {
+            let count = (self.budget as f64 * STARTS_SHARE) as usize;
+            self.try_next(&mut self.space.own_starts(given).into(), count.max(SMALLEST_ROUND));
         }
     }
 
-    /// Moves to the fastest new neighbour for as long as that gains enough.
-    fn descend(&mut self, mut draft: Draft, mut cycles: f64) {
+    /// Tries a few neighbours of the fastest schedule that has any left, again and again.
+    fn improve(&mut self) {
+        let round = (self.budget / ROUNDS).max(SMALLEST_ROUND);
         while !self.is_cut_short {
-            let (neighbours, illegal) = self.space.neighbours(&draft);
-            self.tally.illegal += illegal;
-            let known = self.found.len();
-            self.try_all(neighbours);
-            let fastest = self.found[known..].iter().min_by(|(_, one), (_, other)| one.cycles.total_cmp(&other.cycles));
-            let Some((next, candidate)) = fastest else {
+            self.found
+                .sort_by(|one, other| weighted_cycles(&one.candidate).total_cmp(&weighted_cycles(&other.candidate)));
+            let Some(best) = self.found.first().map(|found| &found.candidate) else {
                 return;
             };
-            if candidate.cycles >= cycles * (1.0 - LEAST_GAIN) {
+            let slowest = best.cycles * (1.0 + MOST_BEHIND);
+            let is_open = |found: &Found| found.neighbours.as_ref().is_none_or(|left| !left.is_empty());
+            let leader = self.found.iter().position(|found| is_open(found) && found.candidate.cycles <= slowest);
+            let Some(leader) = leader.filter(|_| best.gap() >= LEAST_WIN) else {
                 return;
-            }
-            draft = next.clone();
-            cycles = candidate.cycles;
+            };
+            let mut neighbours = self.found[leader].neighbours.take().unwrap_or_else(|| {
+                let (neighbours, illegal) = self.space.neighbours(&self.found[leader].draft);
+                self.tally.illegal += illegal;
+                neighbours.into()
+            });
+            self.try_next(&mut neighbours, round);
+            self.found[leader].neighbours = Some(neighbours);
         }
     }
 
-    /// Adds the drafts that are new and race-free to `found`. Only those that are compiled count against the budget.
-    fn try_all(&mut self, mut drafts: Vec<Draft>) {
-        drafts.retain(|draft| self.seen.insert(draft.plan.clone()));
-        let screened = parallel::map(&drafts, |draft| self.screen(draft));
-        let mut clean = Vec::new();
-        for (draft, screening) in drafts.into_iter().zip(screened) {
-            match screening {
-                Screening::Clean(build) => clean.push((draft, build)),
-                Screening::Racy => self.tally.racy += 1,
-                Screening::Failed => self.tally.failed += 1,
-                Screening::Interrupted => self.is_cut_short = true,
-            }
-        }
+    /// Compiles the first `count` drafts of the queue that are new and free of races, and adds them to `found`.
+    fn try_next(&mut self, queue: &mut VecDeque<Draft>, count: usize) {
         let spent = self.tally.predicted + self.tally.failed;
-        self.is_cut_short |= spent + clean.len() > self.budget;
-        clean.truncate(self.budget.saturating_sub(spent));
+        let count = count.min(self.budget.saturating_sub(spent));
+        self.is_cut_short |= count == 0;
+        let clean = self.next_clean(queue, count);
         let done = AtomicUsize::new(spent);
         let candidates = parallel::map(&clean, |(draft, build)| {
             if self.interrupted.is_cancelled() {
                 return None;
             }
-            let candidate = predict(plan_with(&self.given, draft), build.clone(), self.space.loop_op);
+            let candidate = Candidate::predict(plan_with(&self.given, draft), build, self.space.loop_op);
             (self.progress)(done.fetch_add(1, Relaxed) + 1);
             Some(candidate)
         });
@@ -195,12 +245,31 @@ impl Searcher<'_> {
             match candidate {
                 Some(Ok(candidate)) => {
                     self.tally.predicted += 1;
-                    self.found.push((draft, candidate));
+                    self.found.push(Found { draft, candidate, neighbours: None });
                 }
                 Some(Err(_)) if !self.interrupted.is_cancelled() => self.tally.failed += 1,
                 _ => self.is_cut_short = true,
             }
         }
+    }
+
+    fn next_clean(&mut self, queue: &mut VecDeque<Draft>, count: usize) -> Vec<(Draft, Arc<Build>)> {
+        let mut clean = Vec::new();
+        while clean.len() < count && !queue.is_empty() && !self.is_cut_short {
+            let mut drafts: Vec<Draft> = queue.drain(..queue.len().min(count - clean.len())).collect();
+            drafts.retain(|draft| self.seen.insert(draft.plan.clone()));
+            let screened = parallel::map(&drafts, |draft| self.screen(draft));
+            for (draft, screening) in drafts.into_iter().zip(screened) {
+                match screening {
+                    Screening::Clean(build) => clean.push((draft, build)),
+                    Screening::Racy => self.tally.racy += 1,
+                    Screening::Refused => self.tally.illegal += 1,
+                    Screening::Failed => self.tally.failed += 1,
+                    Screening::Interrupted => self.is_cut_short = true,
+                }
+            }
+        }
+        clean
     }
 
     fn screen(&self, draft: &Draft) -> Screening {
@@ -209,7 +278,7 @@ impl Searcher<'_> {
         }
         let done = self.space.kernel.done;
         let Ok(trace) = self.trace.with_plan(done, &plan_with(&self.given, draft), SubStep::Search) else {
-            return Screening::Failed;
+            return Screening::Refused;
         };
         let build = Build::of_trace(Arc::new(trace), done, self.workload);
         match build.races() {
@@ -220,9 +289,16 @@ impl Searcher<'_> {
     }
 
     /// Runs the fastest schedules against the input kernel until one passes.
-    fn best_that_checks(&mut self) -> Result<Candidate, String> {
-        self.found.sort_by(|(_, one), (_, other)| weighted_cycles(one).total_cmp(&weighted_cycles(other)));
-        for (_, candidate) in &self.found {
+    fn best_that_checks(&mut self, triton: &Candidate) -> Result<Candidate, String> {
+        let rank = |candidate: &Candidate| {
+            if candidate.plan == triton.plan {
+                candidate.cycles * (1.0 - LEAST_WIN)
+            } else {
+                weighted_cycles(candidate)
+            }
+        };
+        self.found.sort_by(|one, other| rank(&one.candidate).total_cmp(&rank(&other.candidate)));
+        for Found { candidate, .. } in &self.found {
             let report = candidate.build.report();
             match report.verdict() {
                 Verdict::None => return Ok(candidate.clone()),
@@ -244,21 +320,4 @@ fn plan_with(given: &Plan, draft: &Draft) -> Plan {
     plan.set_loop(draft.plan.clone());
     plan.notes = draft.notes.clone();
     plan
-}
-
-fn predict(plan: Plan, build: Arc<Build>, loop_op: OpId) -> Part<Candidate> {
-    let artifact = &build.code()?.artifact;
-    let timeline = build.timeline()?;
-    Ok(Candidate {
-        plan,
-        outline: clusters::outline(build.trace()?.last_module(), loop_op),
-        cycles: timeline.unit_cycles_per_iteration(),
-        workgroups: timeline.prediction.workgroups,
-        matrix_use: timeline.prediction.matrix_use,
-        vgprs: artifact.vgprs(),
-        spills: artifact.spills(),
-        has_race: false,
-        // The search keeps hundreds of candidates, and needs the code of few again.
-        build: Build::of_trace(build.trace()?.clone(), build.done(), &build.workload),
-    })
 }

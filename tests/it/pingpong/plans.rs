@@ -139,3 +139,43 @@ fn a_schedule_saved_before_there_were_plans_gives_one() {
     let barriers = planned["clusters"].as_array().unwrap().iter().map(|cluster| &cluster["barrier"]);
     assert_eq!(barriers.collect::<Vec<_>>(), [&json!("fenced"); 4]);
 }
+
+#[test]
+fn slices_along_each_axis_keep_the_numbers_and_are_found_again() {
+    let folder = tempdir().unwrap();
+    let cuts = json!({"dot k": {"n": 2, "k": 2}, "dot v": {"k": 2}});
+    let attention = "load k; load v; read k[n0,k0]; read k[n1,k0]; read k[n0,k1]; read k[n1,k1]; dot k[n0,k0]; \
+        dot k[n1,k0]; dot k[n0,k1]; dot k[n1,k1]; read v[k0]; read v[k1]; dot v[k0]; dot v[k1]; write k; write v";
+    let copies = "wait; read a[m0]; read b[n0]; copy a; commit a; dot[m0,n0]; read b[n1]; dot[m0,n1]; read a[m1]; \
+        dot[m1,n1]; copy b; commit b; dot[m1,n0]";
+    let gemm = "--gemm 64x64x64,tb --arch gfx950 --async-copy --matrix-instr-nonkdim 16";
+    for (index, (kernel, slices, members)) in
+        [("sample:attention", cuts, attention), (gemm, json!({"dot": {"m": 2, "n": 2}}), copies)]
+            .into_iter()
+            .enumerate()
+    {
+        let plan = folder.path().join(format!("{index}.plan.json"));
+        let clusters = json!([{"members": members.split("; ").collect::<Vec<_>>()}]);
+        let planned = json!({"loop": 1, "slices": slices, "offset": 0, "clusters": clusters});
+        fs::write(&plan, json!({"plan_version": 1, "loops": [planned]}).to_string()).unwrap();
+        let command = |words: &[&str]| {
+            run(&[words, &kernel.split(' ').collect::<Vec<_>>(), &["--plan", plan.to_str().unwrap()]].concat())
+        };
+        let report = command(&["check", "--json"]).json();
+        assert_eq!(report["verdict"], "none", "{report:#}");
+
+        let sliced = folder.path().join(format!("{index}.ttgir"));
+        command(&["apply", "-o", sliced.to_str().unwrap()]).ok();
+        assert_eq!(wavepong!["plan", sliced].json()["loops"][0]["slices"], slices);
+    }
+}
+
+#[test]
+fn slices_that_would_move_elements_between_threads_are_refused() {
+    let (_folder, plan) = changed_plan(|plan| plan["loops"][0]["slices"]["dot"] = json!({"m": 8}));
+    assert!(
+        plan_of_gemm(&plan, "128x128x64")
+            .refused()
+            .contains("M = 128 in 8 slices leaves 16 each, and the warps span 64")
+    );
+}

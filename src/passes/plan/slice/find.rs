@@ -1,0 +1,194 @@
+//! Recognises a dot that stands in slices, whether we cut it or Triton did.
+
+use itertools::Itertools;
+
+use super::{Axis, Slice, Slices, TENSORS, extent};
+use crate::ir::{Module, OpId, OpKind, Role, Value};
+
+pub struct SlicedDot {
+    pub slices: Slices,
+    /// By K, then by M, then by N.
+    pub dots: Vec<OpId>,
+    pub a: SlicedTensor,
+    pub b: SlicedTensor,
+    /// The accumulator before the first slice.
+    pub sum: SlicedTensor,
+    /// What puts the parts of the result together, if it is cut along M or N.
+    pub concat: Option<OpId>,
+}
+
+/// Both lists are in the order in which the dots first need the parts, and are empty for a tensor that is not cut.
+pub struct SlicedTensor {
+    /// A buffer if the parts are read from LDS, and else the tensor.
+    pub whole: Value,
+    /// The views of the buffer, or the ops that take the parts of the tensor.
+    pub views: Vec<OpId>,
+    pub reads: Vec<OpId>,
+    slices: Vec<Slice>,
+}
+
+/// One operand of one slice.
+struct Part<'m> {
+    whole: Value,
+    offsets: &'m [usize],
+    view: OpId,
+    read: Option<OpId>,
+}
+
+impl SlicedDot {
+    pub fn has_view(&self, op: OpId) -> bool {
+        [&self.a, &self.b, &self.sum].iter().any(|tensor| tensor.views.contains(&op))
+    }
+
+    /// Each of its dots and LDS loads, with the first op that was cut from the same one, and which part it is.
+    pub fn members(&self) -> Vec<(OpId, OpId, Slice)> {
+        let mut members = Vec::new();
+        for (&dot, index) in self.dots.iter().zip(self.slices.indices()) {
+            members.push((dot, self.dots[0], slice_at(index, self.slices, &[Axis::M, Axis::N, Axis::K])));
+        }
+        for tensor in [&self.a, &self.b] {
+            for (&read, &slice) in tensor.reads.iter().zip(&tensor.slices) {
+                members.push((read, tensor.reads[0], slice));
+            }
+        }
+        members
+    }
+}
+
+fn slice_at(index: [usize; 3], slices: Slices, axes: &[Axis]) -> Slice {
+    let mut slice = Slice::default();
+    for &axis in axes {
+        if slices.along(axis) > 1 {
+            slice[axis as usize] = Some(index[axis as usize]);
+        }
+    }
+    slice
+}
+
+/// The dots among `ops` that stand in slices: chains in which each dot adds to the one before it, and whose operands
+/// together cover whole tensors or buffers.
+pub fn sliced_dots(module: &Module, ops: &[OpId]) -> Vec<SlicedDot> {
+    let mut found = Vec::new();
+    for &op in ops {
+        if !module.is_live(op) {
+            continue;
+        }
+        if module[op].kind == OpKind::Concat {
+            found.extend(ending_in_concat(module, op));
+        } else if k_offset(module, op) == Some(0) {
+            let chain = chain_from(module, op);
+            if chain.len() > 1 {
+                found.extend(recognise(module, Slices::along_k(chain.len()), chain, None));
+            }
+        }
+    }
+    found
+}
+
+fn ending_in_concat(module: &Module, concat: OpId) -> Option<SlicedDot> {
+    let mut chains = Vec::new();
+    for &last in &module[concat].operands {
+        let mut chain = Vec::new();
+        let mut sum = last;
+        while let Some(dot) = module.defining_op(sum).filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })) {
+            if module.users(sum).len() != 1 || module.block_of(dot) != module.block_of(concat) {
+                return None;
+            }
+            chain.insert(0, dot);
+            sum = module[dot].accumulator();
+        }
+        chains.push(chain);
+    }
+    let k = chains.iter().map(Vec::len).all_equal_value().ok().filter(|&k| k > 0)?;
+    let ([rows, columns], [part_rows, part_columns]) =
+        (module.ty(module[concat].result()).shape(), module.ty(module[concat].operands[0]).shape())
+    else {
+        return None;
+    };
+    let slices = Slices { m: rows / part_rows, n: columns / part_columns, k };
+    let dots = slices.indices().into_iter().map(|[m, n, k]| chains[m * slices.n + n][k]).collect();
+    recognise(module, slices, dots, Some(concat))
+}
+
+fn chain_from(module: &Module, first: OpId) -> Vec<OpId> {
+    let mut chain = vec![first];
+    let mut sum = module[first].result();
+    while let [next] = module.users(sum)[..]
+        && k_offset(module, next).is_some_and(|offset| offset > 0)
+        && module[next].accumulator() == sum
+        && module.block_of(next) == module.block_of(first)
+    {
+        chain.push(next);
+        sum = module[next].result();
+    }
+    chain
+}
+
+/// Where along K a dot's A starts, if that is a part of something.
+fn k_offset(module: &Module, dot: OpId) -> Option<usize> {
+    if !matches!(module[dot].kind, OpKind::Dot { .. }) {
+        return None;
+    }
+    part_of(module, module[dot].lhs())?.offsets.get(1).copied()
+}
+
+fn part_of(module: &Module, operand: Value) -> Option<Part<'_>> {
+    let op = module.defining_op(operand)?;
+    if let OpKind::ExtractSlice { offsets } = &module[op].kind {
+        return Some(Part { whole: module[op].source(), offsets, view: op, read: None });
+    }
+    if module[op].kind != OpKind::LocalLoad {
+        return None;
+    }
+    let view = module.defining_op(module[op].buffer())?;
+    match &module[view].kind {
+        OpKind::MemDescSubslice { offsets } => {
+            Some(Part { whole: module[view].buffer(), offsets, view, read: Some(op) })
+        }
+        _ => None,
+    }
+}
+
+fn recognise(module: &Module, slices: Slices, dots: Vec<OpId>, concat: Option<OpId>) -> Option<SlicedDot> {
+    let [a, b, sum] = TENSORS.map(|(role, axes)| sliced_tensor(module, &dots, slices, role, axes));
+    Some(SlicedDot { slices, dots, a: a?, b: b?, sum: sum?, concat })
+}
+
+/// `None` unless the dots' operands of this role tile one tensor or buffer, and serve nothing else.
+fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axes: [Axis; 2]) -> Option<SlicedTensor> {
+    let counts = axes.map(|axis| slices.along(axis));
+    // The later slices along K add to the result of the one before.
+    let users = if role == Role::Accumulator { &dots[..slices.m * slices.n] } else { dots };
+    let mut operands = Vec::new();
+    for (&dot, index) in users.iter().zip(slices.indices()) {
+        operands.push((module[dot].operand(role), slice_at(index, slices, &axes)));
+    }
+    let operands = operands.into_iter().unique().collect_vec();
+    if operands.len() != counts[0] * counts[1] {
+        return None;
+    }
+    let mut tensor = SlicedTensor { whole: operands[0].0, views: Vec::new(), reads: Vec::new(), slices: Vec::new() };
+    if counts == [1, 1] {
+        return Some(tensor);
+    }
+
+    tensor.whole = part_of(module, tensor.whole)?.whole;
+    let whole_shape = module.ty(tensor.whole).shape();
+    for (operand, slice) in operands {
+        let part = part_of(module, operand).filter(|part| part.whole == tensor.whole && whole_shape.len() == 2)?;
+        let (shape, offsets) = extent(whole_shape, counts, axes.map(|axis| slice[axis as usize].unwrap_or(0)));
+        let is_in_place = module.ty(operand).shape() == shape && part.offsets == offsets;
+        let serves_the_dots = module.users(operand).iter().all(|user| dots.contains(user))
+            && (part.read.is_none() || module.users(module[part.view].result()).len() == 1);
+        if !is_in_place || !serves_the_dots || module.block_of(part.view) != module.block_of(dots[0]) {
+            return None;
+        }
+        tensor.views.push(part.view);
+        tensor.reads.extend(part.read);
+        tensor.slices.push(slice);
+    }
+    if !tensor.reads.iter().map(|&read| module[read].optional(Role::Token)).all_equal() {
+        return None;
+    }
+    Some(tensor)
+}

@@ -1,0 +1,99 @@
+//! A schedule that compiled, with what is predicted of it.
+
+use std::sync::Arc;
+
+use crate::analysis::clusters;
+use crate::evaluate::timeline::Limit;
+use crate::evaluate::{Build, Part};
+use crate::ir::OpId;
+use crate::passes::plan::Plan;
+
+#[derive(Clone)]
+pub struct Candidate {
+    /// Its notes are the schedule that it starts from, then each edit.
+    pub plan: Plan,
+    /// The loop on one line, as [`clusters::outline`] writes it.
+    pub outline: String,
+    pub build: Arc<Build>,
+    /// The compute unit's, for each iteration of any of its `workgroups`.
+    pub cycles: f64,
+    pub workgroups: usize,
+    pub matrix_use: f64,
+    pub bound: Bound,
+    /// The shares of time for which each limit leaves the matrix units idle.
+    losses: Vec<(Limit, f64)>,
+    pub vgprs: usize,
+    pub spills: usize,
+    /// Only Triton's own can have this: any other is dropped.
+    pub has_race: bool,
+}
+
+/// The cycles that the busiest unit needs for a loop's instructions. No order of those takes fewer.
+#[derive(Clone, Copy)]
+pub struct Bound {
+    pub cycles: f64,
+    pub unit: Limit,
+}
+
+impl Candidate {
+    pub(super) fn predict(plan: Plan, build: &Build, loop_op: OpId) -> Part<Candidate> {
+        let artifact = &build.code()?.artifact;
+        let timeline = build.timeline()?;
+        let prediction = &timeline.prediction;
+        let cycles = timeline.unit_cycles_per_iteration();
+        let mut bound = Bound { cycles: cycles * prediction.matrix_use, unit: Limit::MatrixUnit };
+        for (unit, share) in [
+            (Limit::Lds, prediction.lds_use),
+            (Limit::MemoryBandwidth, prediction.memory_use),
+            (Limit::VectorUnit, prediction.vector_use),
+        ] {
+            if cycles * share > bound.cycles {
+                bound = Bound { cycles: cycles * share, unit };
+            }
+        }
+        Ok(Candidate {
+            plan,
+            outline: clusters::outline(build.trace()?.last_module(), loop_op),
+            cycles,
+            workgroups: prediction.workgroups,
+            matrix_use: prediction.matrix_use,
+            bound,
+            losses: prediction.losses.clone(),
+            vgprs: artifact.vgprs(),
+            spills: artifact.spills(),
+            has_race: false,
+            // The search keeps hundreds of candidates, and needs the code of few again.
+            build: Build::of_trace(build.trace()?.clone(), build.done(), &build.workload),
+        })
+    }
+
+    /// How far above its bound it is, as a share of that.
+    pub fn gap(&self) -> f64 {
+        self.cycles / self.bound.cycles - 1.0
+    }
+
+    /// What it does better than another schedule, as a clause.
+    pub fn why_it_beats(&self, other: &Candidate) -> String {
+        let mut reasons = Vec::new();
+        if other.has_race {
+            reasons.push("it has no race".to_owned());
+        }
+        if self.spills < other.spills {
+            reasons.push(format!("it spills {} registers, not {}", self.spills, other.spills));
+        }
+        if self.workgroups > other.workgroups {
+            reasons.push(format!("{} workgroups share a compute unit, not {}", self.workgroups, other.workgroups));
+        }
+        let saving = |limit: Limit| other.lost_to(limit) - self.lost_to(limit);
+        let most_saved = Limit::ALL.into_iter().max_by(|&one, &another| saving(one).total_cmp(&saving(another)));
+        if let Some(limit) = most_saved.filter(|&limit| saving(limit) >= 1.0) {
+            let (now, before) = (self.lost_to(limit), other.lost_to(limit));
+            reasons.push(format!("the matrix unit loses {now:.0} cycles to {limit}, not {before:.0}"));
+        }
+        if reasons.is_empty() { "it passes the full check".into() } else { reasons.join("; ") }
+    }
+
+    fn lost_to(&self, limit: Limit) -> f64 {
+        self.losses.iter().filter(|(cause, _)| *cause == limit).map(|(_, share)| share * self.cycles).sum()
+    }
+}
