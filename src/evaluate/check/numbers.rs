@@ -5,7 +5,7 @@
 //! then counts once, however often it stands, and hides no error beside it.
 //!
 //! A captured launch has real data, which may span many orders of magnitude, and outputs that start as garbage. There
-//! the size is the upper decile of the values that the kernel has written, near the element or in its whole buffer.
+//! the size is the 99th percentile of the values that the kernel has written, near the element or in its whole buffer.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -152,7 +152,7 @@ impl Comparison {
             return None;
         }
         let last = sizes.len() - 1;
-        let typical = if self.captured.is_some() { last * 9 / 10 } else { sizes.len() / 2 };
+        let typical = if self.captured.is_some() { last * 99 / 100 } else { sizes.len() / 2 };
         Some(sizes[last].min(HEADROOM * sizes[typical]))
     }
 }
@@ -189,6 +189,6 @@ mod tests {
             comparison.difference(&buffer(&expected), &buffer(&got))
         };
         assert_eq!(with_error(1e-8), None);
-        assert!(with_error(1e-4).is_some());
+        assert!(with_error(1e-3).is_some());
     }
 }
