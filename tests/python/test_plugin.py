@@ -1,4 +1,5 @@
 """The pytest plugin, on a library's tests."""
+import re
 import subprocess
 import sys
 
@@ -36,6 +37,10 @@ def test_each_test_whose_launch_races_fails(script, tmp_path):
     assert "FAILED test_library.py::test_races[1]" in printed and "FAILED test_library.py::test_races[2]" in printed
     assert "distinct launches: 3, with faults: 1, not checked: 0" in printed
     assert len(list(tmp_path.glob("faults/*/shift.launch.json"))) == 1
+
+    kind = re.search(r"shift: ([a-z-]+):", printed)[1]
+    printed = run_pytest(tmp_path, "--wavepong", f"--wavepong-allow={kind}", "-k", "test_races")
+    assert "2 passed" in printed and f"allowed: shift: {kind}:" in printed, printed
 
 
 def test_without_its_flag_the_plugin_imports_nothing(tmp_path):

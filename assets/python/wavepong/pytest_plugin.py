@@ -19,6 +19,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--wavepong-arch", metavar="GPU", help="the GPU to emulate (default: gfx942)")
     add("--wavepong-output", metavar="DIR", help="keep each launch that has a fault in a folder of DIR")
     add("--wavepong-max-steps", metavar="N", type=int, help="the most steps that one workgroup may take")
+    add("--wavepong-allow", metavar="KIND", action="append", default=[],
+        help="list the faults of this kind, such as wait-states, and fail no test for them")
     add("--wavepong-strict", action="store_true", help="also fail the tests whose launches could not be checked")
 
 
@@ -48,6 +50,7 @@ class Checker:
         from .keeper import Keeper
 
         self._is_strict = options.wavepong_strict
+        self._allowed = tuple(f"{kind}:" for kind in options.wavepong_allow)
         self._keeper = Keeper(os.path.abspath(options.wavepong_output)) if options.wavepong_output else None
         # For each distinct launch, its faults and what could not be checked.
         self._reports: dict[str, dict[str, list[str]]] = {}
@@ -55,13 +58,15 @@ class Checker:
         self._unreported: dict[str, dict[str, list[str]]] = {}
         # The verdict on each launch, from the tests' reports, which may come from other processes.
         self._verdicts: dict[str, str] = {}
-        self._not_checked: dict[str, None] = {}
+        self._remarks: dict[str, None] = {}
         Emulation(options.wavepong_arch, options.wavepong_max_steps, self._check, needs_every_input=True).start()
 
     def _check(self, call: CaughtCall, is_trial: bool) -> None:
         """The autotuner's trials count too, since a real GPU may choose any of them."""
         if call.key not in self._reports:
             report = call.ask("check")
+            report["allowed"] = [line for line in report["findings"] if line.startswith(self._allowed)]
+            report["findings"] = [line for line in report["findings"] if line not in report["allowed"]]
             name = call.launch.name + (" (a configuration that the autotuner tried)" if is_trial else "")
             self._reports[call.key] = {kind: [f"{name}: {line}" for line in lines] for kind, lines in report.items()}
             if report["findings"] and self._keeper is not None:
@@ -98,13 +103,15 @@ class Checker:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         for key, launch in getattr(report, "wavepong", {}).items():
-            self._verdicts[key] = "found" if launch["findings"] else "not checked" if launch["not_checked"] else "none"
-            self._not_checked.update(dict.fromkeys(launch["not_checked"]))
+            has_faults = launch["findings"] or launch["allowed"]
+            self._verdicts[key] = "found" if has_faults else "not checked" if launch["not_checked"] else "none"
+            for kind in ("allowed", "not_checked"):
+                self._remarks.update(dict.fromkeys(f"{kind.replace('_', ' ')}: {line}" for line in launch[kind]))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         verdicts = list(self._verdicts.values())
         terminalreporter.section("wavepong")
-        for reason in self._not_checked:
-            terminalreporter.line(f"not checked: {reason}")
+        for remark in self._remarks:
+            terminalreporter.line(remark)
         terminalreporter.line(f"distinct launches: {len(verdicts)}, with faults: {verdicts.count('found')}, "
                               f"not checked: {verdicts.count('not checked')}")
