@@ -16,35 +16,49 @@ const MOST_CHECKED_WORKGROUPS: u64 = 256;
 const TYPICAL_STEPS: u64 = 50_000;
 
 pub struct LaunchSize {
+    /// Workgroups from all over the grid.
     counted: Vec<Counts>,
+    /// The first has work even where most leave at once, as when a persistent kernel gets a small problem.
+    first: Counts,
     workgroups: u64,
 }
 
 impl LaunchSize {
     pub fn of(code: &Code, launch: &Launch, monitor: &Monitor) -> Result<LaunchSize, RunError> {
-        let ids = spread(launch, COUNTED_WORKGROUPS);
-        let counted: Vec<_> =
-            ids.into_par_iter().map(|id| machine::count(&code.program, launch, id, monitor)).collect();
-        Ok(LaunchSize { counted: counted.into_iter().try_collect()?, workgroups: launch.grid_size() })
+        let mut ids = spread(launch, COUNTED_WORKGROUPS);
+        ids.push([0; 3]);
+        let mut counted: Vec<Counts> = ids
+            .into_par_iter()
+            .map(|id| machine::count(&code.program, launch, id, monitor))
+            .collect::<Result<_, _>>()?;
+        let first = counted.pop().expect("it was just added");
+        Ok(LaunchSize { counted, first, workgroups: launch.grid_size() })
+    }
+
+    fn busiest(&self) -> &Counts {
+        self.counted.iter().chain([&self.first]).max_by_key(|counts| counts.steps()).unwrap_or(&self.first)
     }
 
     /// About how many steps the whole grid takes.
     pub fn steps(&self) -> u64 {
         let counted: u64 = self.counted.iter().map(Counts::steps).sum();
-        (counted / self.counted.len() as u64).saturating_mul(self.workgroups)
+        (counted / self.counted.len() as u64).saturating_mul(self.workgroups).max(self.first.steps())
     }
 
     /// The predicted time of the whole launch.
     pub fn milliseconds(&self, code: &Code, launch: &Launch, monitor: &Monitor) -> f64 {
         let arch = code.artifact.arch;
         let card = arch.card().expect("only AMD GPUs have machine code");
-        timing::milliseconds(&code.program, arch, card, launch, &self.counted, monitor)
+        // With a compute unit for each workgroup, the launch lasts as long as the slowest.
+        let is_one_round = self.workgroups <= card.compute_units;
+        let typical = if is_one_round { std::slice::from_ref(self.busiest()) } else { &self.counted };
+        timing::milliseconds(&code.program, arch, card, launch, typical, monitor)
     }
 }
 
 /// The workgroups that a check runs; `None` if it can run all.
 pub fn sample(launch: &Launch, size: Option<&LaunchSize>) -> Option<Vec<[u32; 3]>> {
-    let busiest = size.and_then(|size| size.counted.iter().max_by_key(|counts| counts.steps()));
+    let busiest = size.map(LaunchSize::busiest);
     let affordable = CHECKED_STEPS / busiest.map_or(TYPICAL_STEPS, Counts::steps).max(1);
     let count = affordable.clamp(3, MOST_CHECKED_WORKGROUPS);
     let all = launch.grid_size();

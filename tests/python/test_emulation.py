@@ -128,6 +128,19 @@ def test_times_are_predictions_that_grow_with_the_work():
     assert start.elapsed_time(end) == pytest.approx(short)
 
 
+@triton.jit
+def count_up(lengths, x):
+    for _ in range(tl.load(lengths + tl.program_id(0))):
+        tl.atomic_add(x + tl.program_id(0), 1.0)
+
+
+def test_a_time_follows_the_loaded_sizes_of_the_busiest_workgroup():
+    x = torch.zeros(64, device="cuda")
+    tables = [torch.tensor([length] + [0] * 63, device="cuda", dtype=torch.int32) for length in (20, 200)]
+    short, long = (triton.testing.do_bench(lambda lengths=lengths: count_up[(64, )](lengths, x)) for lengths in tables)
+    assert long > 4 * short
+
+
 def test_the_autotuner_chooses_by_prediction_and_computes_only_its_choice(computed, tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     tiles = [{"BM": 64, "BN": 64, "BK": 16}, {"BM": 16, "BN": 16, "BK": 64}]

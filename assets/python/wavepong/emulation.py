@@ -9,13 +9,11 @@ from triton.compiler.compiler import CompiledKernel
 from . import gpu
 from .bridge import bridge
 from .clock import Clock
-from .launches import CaughtCall, handle_launches
+from .launches import INDEX_TYPES, CaughtCall, handle_launches
 from .results import CHEAP_STEPS, results
 from .tensors import GpuTensors
 
 DEFAULT_ARCH = "gfx942"
-# Such results steer the launches that read them: which tiles run, and where they look.
-INDEX_TYPES = ("i32", "i64")
 
 
 class Emulation:
@@ -49,6 +47,7 @@ class Emulation:
             is_redundant = may_defer and results.would_change_nothing(call)
             if not is_redundant:
                 self._settle_inputs(call, everything=not may_defer and not self._clock.is_in_trial)
+            call.add_tables_to_key()
             self._watch(call, self._clock.is_in_trial)
             self._clock.count(call)
             if not is_redundant and not self._clock.is_in_trial:

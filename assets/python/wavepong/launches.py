@@ -24,6 +24,9 @@ FLOATS = {
     "torch.float8_e4m3fn": "f8E4M3FN", "torch.float8_e5m2": "f8E5M2",
     "torch.float8_e4m3fnuz": "f8E4M3FNUZ", "torch.float8_e5m2fnuz": "f8E5M2FNUZ",
 }
+# Such buffers steer the launches that read them: which tiles run, and where they look.
+INDEX_TYPES = ("i32", "i64")
+MOST_TABLE_BYTES = 1 << 20
 # Between the grid and the kernel's arguments, a launcher takes the stream, the function, two of metadata and two hooks.
 TRITONS_OWN_ARGUMENTS = 6
 
@@ -99,7 +102,7 @@ class CaughtCall(Call):
             self._add(str(name), kind, value)
         # The inputs that lack the result of an earlier launch.
         self.uncomputed: list[str] = []
-        # Two launches are the same if they differ in their data alone.
+        # Two launches are the same if they differ in the contents of their storages alone.
         sizes = [buffer.bytes for buffer in self.launch.storages]
         self.key = hashlib.sha256(repr((compiled.hash, self.launch.grid, self.launch.args, sizes)).encode()).hexdigest()
 
@@ -179,6 +182,19 @@ class CaughtCall(Call):
         for buffer in buffers[named:]:
             buffer.is_read |= all(reads)
             buffer.is_written |= all(writes)
+
+    def add_tables_to_key(self) -> None:
+        """Sizes that a kernel loads, as in a grouped GEMM, tell launches apart just as its scalars do."""
+        digest = hashlib.sha256(self.key.encode())
+        has_addresses = any(buffer.holds_addresses for buffer in self.launch.storages)
+        for buffer, storage in zip(self.launch.storages, self.storages):
+            digest.update(f"{buffer.bytes},".encode())
+            # Where addresses are loaded, every buffer seems to be written.
+            is_input = buffer.is_read and (has_addresses or not buffer.is_written)
+            is_table = buffer.element in INDEX_TYPES and not buffer.holds_addresses and buffer.bytes <= MOST_TABLE_BYTES
+            if is_input and is_table:
+                digest.update(bytes_of(storage))
+        self.key = digest.hexdigest()
 
     def _follow_addresses(self, before_reading: Callable[[Storage], None]) -> None:
         book = AddressBook()
