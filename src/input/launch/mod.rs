@@ -189,7 +189,10 @@ fn launch(file: LaunchFile, path: &Path, signature: Option<&Signature>) -> Resul
     if let Some(signature) = signature {
         signature.check_count(&names)?;
         signature.check_order(&names)?;
-        warnings.extend(signature.other_names(&names));
+        // The IR may give one name to all the parts of a descriptor, and `capture` then numbers them.
+        if !launch.is_captured {
+            warnings.extend(signature.other_names(&names));
+        }
     }
 
     let fields = fields(&file.args)?;
