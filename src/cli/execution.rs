@@ -12,8 +12,11 @@ use super::kernel::KernelArgs;
 use super::output::{self, show_progress};
 use crate::evaluate::{Evaluation, Request};
 use crate::input::launch::{self, UserLaunch};
-use crate::input::{Binary, Input, Kernel, Log};
+use crate::input::thread_trace::ThreadTrace;
+use crate::input::{Binary, Input, Kernel, Log, read_text};
 use crate::sim::launch::Monitor;
+use crate::sim::timing::Parameters;
+use crate::text::printable;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
@@ -29,6 +32,25 @@ pub struct RunArgs {
     /// The most steps that one workgroup may take; a step is about one instruction of one warp [default: 25000000]
     #[arg(long, value_name = "N")]
     pub max_steps: Option<u64>,
+    /// Parameters for the timing model, as `wavepong fit` writes them
+    #[arg(long, value_name = "FILE", value_parser = read_timings)]
+    pub timings: Option<Arc<Parameters>>,
+    /// Set by the commands that take [`MeasuredArgs`]
+    #[arg(skip)]
+    pub measured: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running and timing")]
+pub struct MeasuredArgs {
+    /// Lay a thread trace of the kernel, as `rocprofv3 --att` writes it, over the prediction
+    #[arg(long, value_name = "DIR")]
+    pub measured: Option<PathBuf>,
+}
+
+fn read_timings(path: &str) -> Result<Arc<Parameters>, String> {
+    let parameters = read_text(Path::new(path)).and_then(|source| Parameters::parse(&source.text));
+    parameters.map(Arc::new).map_err(|error| printable(&format!("{error:#}")))
 }
 
 impl RunArgs {
@@ -41,7 +63,8 @@ impl RunArgs {
     /// The request, with what looks like a mistake in its launch.
     pub fn request_quietly(&self, kernel: &Kernel) -> Result<(Request, Vec<String>)> {
         let file = self.launch_file(kernel.path.as_deref());
-        Ok(self.with_launch(file.map(|file| launch::read_for(&file, &kernel.module)).transpose()?))
+        let given = file.map(|file| launch::read_for(&file, &kernel.module)).transpose()?;
+        Ok(self.with_launch(given, self.thread_trace(&kernel.name)?))
     }
 
     pub fn request_for_binary(&self, binary: &Binary) -> Result<Request> {
@@ -52,7 +75,12 @@ impl RunArgs {
 
     pub fn request_for_binary_quietly(&self, binary: &Binary) -> Result<(Request, Vec<String>)> {
         let file = self.launch_file(Some(&binary.path));
-        Ok(self.with_launch(file.map(|file| launch::read_for_binary(&file, binary)).transpose()?))
+        let given = file.map(|file| launch::read_for_binary(&file, binary)).transpose()?;
+        Ok(self.with_launch(given, self.thread_trace(&binary.kernel.metadata.name)?.or(binary.trace.clone())))
+    }
+
+    fn thread_trace(&self, symbol: &str) -> Result<Option<Arc<ThreadTrace>>> {
+        self.measured.as_ref().map(|path| ThreadTrace::find(path, symbol).map(Arc::new)).transpose()
     }
 
     /// The evaluation of one kernel or HSACO. Of a log, `dump` chooses the module.
@@ -71,8 +99,14 @@ impl RunArgs {
         self.launch.clone().or_else(|| launch::beside(kernel?))
     }
 
-    fn with_launch(&self, given: Option<UserLaunch>) -> (Request, Vec<String>) {
-        let mut request = Request { launch: None, loop_number: self.loop_number, max_steps: self.max_steps };
+    fn with_launch(&self, given: Option<UserLaunch>, measured: Option<Arc<ThreadTrace>>) -> (Request, Vec<String>) {
+        let mut request = Request {
+            launch: None,
+            loop_number: self.loop_number,
+            max_steps: self.max_steps,
+            measured,
+            timings: self.timings.clone(),
+        };
         let Some(UserLaunch { launch, warnings }) = given else {
             return (request, Vec::new());
         };

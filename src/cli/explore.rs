@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::execution::RunArgs;
+use super::execution::{MeasuredArgs, RunArgs};
 use super::kernel::KernelArgs;
 use super::output;
 use crate::export::write_whole;
@@ -21,6 +21,8 @@ pub struct Args {
     kernel: KernelArgs,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    trace: MeasuredArgs,
     #[command(flatten)]
     screen: ScreenArgs,
 }
@@ -48,7 +50,7 @@ pub struct ScreenArgs {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut kernel = args.kernel;
-    let run = args.run;
+    let run = RunArgs { measured: args.trace.measured, ..args.run };
     args.screen.show(|workers| {
         let run_binary = run.clone();
         let workers = Workers {

@@ -8,6 +8,7 @@ mod execution;
 mod explain;
 mod explore;
 mod export;
+mod fit;
 mod kernel;
 mod layout;
 mod learn;
@@ -76,6 +77,8 @@ enum Command {
     Apply(plan::ApplyArgs),
     /// Take a kernel to a GPU: write a launcher, or patch Triton's cache
     Export(export::Args),
+    /// Fit the timing model to your own thread traces
+    Fit(fit::Args),
     /// Take the guided course
     Learn(learn::Args),
     /// Print the completions for a shell
@@ -124,6 +127,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Plan(args)) => plan::print_plan(args),
         Some(Command::Apply(args)) => plan::apply(args),
         Some(Command::Export(args)) => export::run(args),
+        Some(Command::Fit(args)) => fit::run(args),
         Some(Command::Learn(args)) => learn::run(args),
         Some(Command::Completions(args)) => manual::completions(args),
         Some(Command::Man(args)) => manual::man(args),

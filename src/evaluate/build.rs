@@ -4,12 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use super::check::{self, Finding, Report};
 use super::loops::{self, MachineLoop};
+use super::measured::Measured;
 use super::mend::{self, Mend};
 use super::part::{Missing, Part, borrowed};
 use super::timeline::Timeline;
 use super::workload::Workload;
 use crate::codegen::object::Instruction;
 use crate::codegen::{self, Artifact, Toolchain};
+use crate::input::thread_trace::MatchedTrace;
 use crate::input::{Binary, Kernel, TritonFiles};
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Pass, Trace};
@@ -37,6 +39,8 @@ pub struct Build {
     code: OnceLock<Part<Arc<Code>>>,
     timed_loop: OnceLock<Part<MachineLoop>>,
     timeline: OnceLock<Part<Arc<Timeline>>>,
+    thread_trace: OnceLock<Part<MatchedTrace>>,
+    measured: OnceLock<Part<Arc<Measured>>>,
     report: OnceLock<Arc<Report>>,
     mend: OnceLock<Part<Option<Arc<Mend>>>>,
 }
@@ -109,6 +113,8 @@ impl Build {
             code: OnceLock::new(),
             timed_loop: OnceLock::new(),
             timeline: OnceLock::new(),
+            thread_trace: OnceLock::new(),
+            measured: OnceLock::new(),
             report: OnceLock::new(),
             mend: OnceLock::new(),
         })
@@ -254,9 +260,21 @@ impl Build {
     }
 
     pub fn timeline(&self) -> Part<&Arc<Timeline>> {
-        borrowed(self.timeline.get_or_init(|| {
-            let timeline = Timeline::predict(self.code()?, self.builder, self.timed_loop()?, &self.workload)?;
-            Ok(Arc::new(timeline))
+        borrowed(self.timeline.get_or_init(|| Ok(Arc::new(Timeline::predict(self)?))))
+    }
+
+    /// The request's thread trace, if it is one of this build.
+    pub fn thread_trace(&self) -> Part<&MatchedTrace> {
+        borrowed(self.thread_trace.get_or_init(|| {
+            let trace = self.workload.request.measured.as_ref().ok_or(Missing::skipped("no thread trace was given"))?;
+            trace.matched_with(&self.code()?.artifact.object).map_err(Missing::skipped)
+        }))
+    }
+
+    /// What that trace says of the chosen loop.
+    pub fn measured(&self) -> Part<&Arc<Measured>> {
+        borrowed(self.measured.get_or_init(|| {
+            Ok(Arc::new(Measured::new(self.thread_trace()?, self.code()?, &self.timed_loop()?.cycle)?))
         }))
     }
 

@@ -9,6 +9,7 @@ pub mod check;
 pub mod clusters;
 pub mod launches;
 pub mod loops;
+pub mod measured;
 pub mod mend;
 pub mod parallel;
 mod part;

@@ -9,10 +9,12 @@ use super::check::runnable;
 use super::launches::{self, MadeUp};
 use super::loops::Loops;
 use super::part::{Missing, Part, borrowed};
+use crate::input::thread_trace::ThreadTrace;
 use crate::input::{Binary, Kernel};
 use crate::ir::{self, Module, OpId, Source};
 use crate::sim::interpret::{self, Run, Trips};
 use crate::sim::launch::{Launch, Monitor};
+use crate::sim::timing::Parameters;
 
 /// What the user says about how a kernel is to be run and timed.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,10 @@ pub struct Request {
     pub loop_number: Option<NonZeroUsize>,
     /// The most steps that one workgroup may take.
     pub max_steps: Option<u64>,
+    /// A thread trace, to lay over the build that it is a trace of.
+    pub measured: Option<Arc<ThreadTrace>>,
+    /// The user's parameters for the timing model.
+    pub timings: Option<Arc<Parameters>>,
 }
 
 pub struct Workload {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::settings::{Settings, parse_arch, refuse_changes};
+use super::thread_trace::ThreadTrace;
 use super::{Metadata, kept_copy, read_bytes};
 use crate::codegen::Artifact;
 use crate::codegen::object::{self, CodeObject, Instruction, ListedKernel};
@@ -17,6 +18,10 @@ pub struct Binary {
     pub path: PathBuf,
     bytes: Arc<Vec<u8>>,
     pub kernel: ListedKernel,
+    /// The thread trace that it was opened from.
+    pub trace: Option<Arc<ThreadTrace>>,
+    /// In place of `bytes`, for a trace that comes without its code object.
+    listing: Option<Arc<CodeObject>>,
     pub metadata: Metadata,
     flags: Settings,
 }
@@ -43,14 +48,46 @@ impl Binary {
             path: path.to_owned(),
             bytes: bytes.clone(),
             kernel,
+            trace: None,
+            listing: None,
             metadata: metadata.clone(),
             flags: flags.clone(),
         };
         Ok(kernels.into_iter().map(binary).collect())
     }
 
+    /// The kernel of a thread trace: from the code object that rocprofv3 saved, or else from the trace's own text.
+    pub(super) fn of_trace(trace: Arc<ThreadTrace>, flags: &Settings) -> Result<Binary> {
+        let path = trace.folder.clone();
+        if let Some(file) = trace.code_object_file() {
+            let saved = Binary::all_in(&file, read_bytes(&file)?, &Metadata::default(), flags)?;
+            if let Some(binary) = saved.into_iter().find(|binary| binary.kernel.metadata.name == trace.symbol) {
+                return Ok(Binary { path, trace: Some(trace), ..binary });
+            }
+        }
+        let (Some(arch), Some(warps @ 1..)) = (flags.arch, flags.num_warps) else {
+            bail!("the trace in {} comes without its code object: give --arch and --num-warps", path.display());
+        };
+        ensure!(arch.is_amd(), "a thread trace comes from an AMD GPU, and {arch} is none");
+        if let Some(first) = trace.workgroups(warps).first() {
+            let together = first.iter().filter(|wave| wave.begin < first[0].end).count();
+            ensure!(together == warps, "--num-warps is {warps}, but the trace has only {together} waves at a time");
+        }
+        let (instructions, first_run) = trace.listing();
+        let object = CodeObject::of_listing(&trace.symbol, arch, instructions, first_run);
+        Ok(Binary {
+            path,
+            bytes: Arc::default(),
+            kernel: object.listed(),
+            trace: Some(trace),
+            listing: Some(Arc::new(object)),
+            metadata: Metadata::default(),
+            flags: flags.clone(),
+        })
+    }
+
     pub fn name(&self) -> String {
-        self.kernel.metadata.readable_name()
+        object::readable_name(&self.kernel.metadata.name)
     }
 
     /// Whether a `NAME.json` lies beside it, as Triton writes one.
@@ -89,7 +126,10 @@ impl Binary {
             self.path.display()
         );
         let path = self.path.display();
-        let object = CodeObject::read(&self.bytes, &self.kernel).with_context(|| format!("cannot read {path}"))?;
+        let object = match &self.listing {
+            Some(listing) => CodeObject::clone(listing),
+            None => CodeObject::read(&self.bytes, &self.kernel).with_context(|| format!("cannot read {path}"))?,
+        };
         let arch = parse_arch(&object.processor).map_err(anyhow::Error::msg)?;
         let num_warps = (self.num_warps())
             .with_context(|| format!("{path} does not say how many warps a workgroup has: give --num-warps"))?;

@@ -15,6 +15,7 @@ pub mod samples;
 mod script;
 mod settings;
 mod stage;
+pub mod thread_trace;
 mod triton;
 
 pub use binary::Binary;

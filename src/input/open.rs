@@ -10,8 +10,9 @@ use itertools::Itertools;
 use super::files::{extension, listing};
 use super::gemm::Description;
 use super::modules::first_function;
+use super::thread_trace::{ThreadTrace, dispatch_folders};
 use super::{Binary, Kernel, Log, Metadata, ScriptRun, Settings, files, launch, log, modules, samples};
-use crate::codegen::object::is_machine_code;
+use crate::codegen::object::{is_machine_code, readable_name};
 use crate::ir::{self, Module, Source};
 
 /// A kernel's files, from the one that leaves the most passes to show.
@@ -46,6 +47,8 @@ enum Content {
     Function(Arc<Module>, ir::OpId),
     Log(Box<Log>),
     Binary(Box<Binary>),
+    /// A dispatch that was traced, or why its trace cannot be read.
+    Trace(Result<Arc<ThreadTrace>, String>),
 }
 
 pub fn open(path: &Path, flags: &Settings) -> Result<Input> {
@@ -106,6 +109,9 @@ impl Entry {
             Content::Function(whole, function) => module(modules::with_kernel(whole, *function), path, flags),
             Content::Log(log) => Ok(Input::Log(log.clone().with_recorded_options())),
             Content::Binary(binary) => Ok(Input::Binary(*binary.clone())),
+            Content::Trace(trace) => {
+                Ok(Input::Binary(Binary::of_trace(trace.clone().map_err(anyhow::Error::msg)?, flags)?))
+            }
         }
     }
 
@@ -122,6 +128,10 @@ fn one_of(entries: Vec<Entry>) -> Result<Input> {
 }
 
 fn folder(path: &Path, flags: &Settings) -> Result<Input> {
+    let dispatches = dispatch_folders(path);
+    if !dispatches.is_empty() {
+        return one_of(dispatches.iter().map(|folder| traced_dispatch(folder, flags)).collect());
+    }
     let inside = listing(path)?;
     let mut found = kernel_files(&inside);
     if found.is_empty() {
@@ -139,6 +149,13 @@ fn folder(path: &Path, flags: &Settings) -> Result<Input> {
         Entry::new(&file.file_stem().unwrap_or_default().to_string_lossy(), place, &file, flags, Content::File)
     };
     one_of(found.into_iter().map(entry).collect())
+}
+
+fn traced_dispatch(folder: &Path, flags: &Settings) -> Entry {
+    let place = folder.file_name().unwrap_or_default().display().to_string();
+    let trace = ThreadTrace::read(folder).map(Arc::new).map_err(|error| format!("{error:#}"));
+    let name = trace.as_ref().map_or(place.clone(), |trace| readable_name(&trace.symbol));
+    Entry::new(&name, place, folder, flags, Content::Trace(trace))
 }
 
 /// The earliest stage of each kernel among these files.

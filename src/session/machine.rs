@@ -35,6 +35,9 @@ impl PreparedBinary {
         let (request, warnings) = (workers.binary_requester)(&binary)?;
         let build = Build::of_binary(&binary, &Workload::of_binary(&binary, request));
         let code = build.code()?.clone();
+        if build.workload.request.measured.is_some() {
+            build.thread_trace()?;
+        }
         if build.workload.request.loop_number.is_some() {
             build.timed_loop()?;
         }

@@ -41,7 +41,8 @@ impl Sweeping {
         let job = variant.workers.sweeper.start(move |_| {
             let (kernel, rows, stop) = shared;
             let keep = |row| rows.lock().unwrap_or_else(PoisonError::into_inner).push(row);
-            sweep::sweep(&kernel, &workload, &configurations, Depth::MachineCode, &stop, keep);
+            let sizes = sweep::sizes(&[], &kernel, &workload)?;
+            sweep::sweep(&kernel, &workload, &configurations, &sizes, Depth::MachineCode, &stop, keep);
             Ok(())
         });
         Ok(Sweeping { recipe: variant.recipe.clone(), planned, rows, stop, job })

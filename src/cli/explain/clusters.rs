@@ -28,6 +28,8 @@ struct Cluster {
     ends_at_barrier: bool,
     instructions: Counts,
     predicted_cycles: Option<u64>,
+    measured_cycles: Option<u64>,
+    measured_stall_cycles: Option<u64>,
 }
 
 impl RecoveredLoop {
@@ -39,6 +41,7 @@ impl RecoveredLoop {
         let mut clusters = Vec::new();
         for cluster in clusters::recover(object, the_loop) {
             let predicted = timeline.map(|it| it.prediction.profile.sum(cluster.instructions.iter().copied()));
+            let measured = build.measured().ok().map(|it| it.profile.sum(cluster.instructions.iter().copied()));
             clusters.push(Cluster {
                 kind: cluster.kind(),
                 address: address(cluster.instructions[0]),
@@ -46,6 +49,8 @@ impl RecoveredLoop {
                 ends_at_barrier: cluster.ends_at_barrier,
                 instructions: cluster.counts,
                 predicted_cycles: predicted.map(|time| time.cycles.round() as u64),
+                measured_cycles: measured.map(|time| time.cycles.round() as u64),
+                measured_stall_cycles: measured.map(|time| time.stalled.round() as u64),
             });
         }
         let mut conflicts = timeline.map_or(Vec::new(), |timeline| timeline.lds_figures(|_| true));
@@ -79,6 +84,9 @@ impl Display for RecoveredLoop {
             }
             if let Some(cycles) = cluster.predicted_cycles {
                 write!(f, "; {cycles} cycles predicted")?;
+            }
+            if let Some(cycles) = cluster.measured_cycles {
+                write!(f, "; {cycles} measured")?;
             }
             writeln!(f)?;
         }

@@ -102,6 +102,7 @@ impl Figures {
             spills: artifact.spills(),
             warps_per_simd: artifact.warps_per_simd(),
         });
+        figures.registers.take_if(|_| artifact.object.is_listing());
         figures.main_loop = build.timed_loop().ok().map(|timed| MainLoop {
             matrix_instructions: timed.matrix.len(),
             other_instructions: timed.other_instructions(),

@@ -3,6 +3,7 @@
 mod clusters;
 mod loops;
 mod machine;
+mod measured;
 mod passes;
 
 use std::fmt::{self, Display};
@@ -12,9 +13,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde::{Serialize, Serializer};
 
-use super::execution::RunArgs;
+use super::execution::{MeasuredArgs, RunArgs};
 use super::kernel::KernelArgs;
 use super::output;
+use crate::codegen::object::readable_name;
 use crate::evaluate::{Evaluation, parallel};
 use crate::export::write_whole;
 use crate::input::Log;
@@ -22,6 +24,7 @@ use crate::ir;
 use clusters::RecoveredLoop;
 use loops::Loop;
 use machine::{Figures, Hazards};
+use measured::Measurement;
 use passes::{Options, Step};
 
 const EXAMPLES: &str = "\
@@ -40,6 +43,8 @@ pub struct Args {
     trace: Option<PathBuf>,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    thread_trace: MeasuredArgs,
     #[command(flatten)]
     kernel: KernelArgs,
 }
@@ -60,8 +65,9 @@ struct Explanation {
     #[serde(flatten)]
     figures: Figures,
     triton: Option<Figures>,
-    /// Only for machine code that is given alone.
+    /// Only for machine code that is given alone, or that has a thread trace.
     recovered_loop: Option<RecoveredLoop>,
+    measured: Option<Measurement>,
     #[serde(skip)]
     has_two_builds: bool,
 }
@@ -71,7 +77,8 @@ fn as_text<S: Serializer>(error: &Option<ir::Error>, serializer: S) -> Result<S:
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let evaluation = args.run.evaluate(args.kernel.open()?, Log::last_ttir)?;
+    let run = RunArgs { measured: args.thread_trace.measured, ..args.run };
+    let evaluation = run.evaluate(args.kernel.open()?, Log::last_ttir)?;
     let explanation = explain(&evaluation)?;
     if args.json {
         output::emit_json(&explanation)?;
@@ -102,6 +109,7 @@ fn explain(evaluation: &Evaluation) -> Result<Explanation> {
         figures: own_figures.clone(),
         triton: evaluation.triton.as_ref().map(|_| figures[0].clone()),
         recovered_loop: None,
+        measured: None,
         has_two_builds: builds.len() == 2,
     };
     match &evaluation.workload.source {
@@ -114,9 +122,14 @@ fn explain(evaluation: &Evaluation) -> Result<Explanation> {
             explanation.error = trace.finished().err();
         }
         None => {
-            explanation.kernel = subject.code()?.artifact.object.metadata.readable_name();
+            explanation.kernel = readable_name(&subject.code()?.artifact.name);
             explanation.recovered_loop = RecoveredLoop::of(subject);
         }
+    }
+    if evaluation.workload.request.measured.is_some() {
+        let traced = builds.iter().find(|build| build.thread_trace().is_ok()).unwrap_or(&builds[0]);
+        explanation.measured = Some(Measurement::of(traced)?);
+        explanation.recovered_loop = RecoveredLoop::of(traced);
     }
     Ok(explanation)
 }
@@ -142,6 +155,9 @@ impl Display for Explanation {
         self.figures.fmt(f)?;
         if let (Some(theirs), Some(ours)) = (triton.and_then(|it| it.cycles_per_mflop), self.figures.cycles_per_mflop) {
             writeln!(f, "  predicted to take {:.2} of the time of Triton's for the same matrix work", ours / theirs)?;
+        }
+        if let Some(measured) = &self.measured {
+            measured.fmt(f)?;
         }
         if let Some(recovered) = &self.recovered_loop {
             recovered.fmt(f)?;

@@ -70,6 +70,9 @@ struct Lists {
     /// Tiles, for a GEMM description
     #[arg(long, value_name = "MxNxK,..", value_delimiter = ',', value_parser = gemm::parse_tile)]
     tiles: Vec<[usize; 3]>,
+    /// Sizes of the GEMM, for each of which the whole launch is predicted [default for a description: 16384x16384x16384]
+    #[arg(long, value_name = "MxNxK,..", value_delimiter = ',', value_parser = gemm::parse_tile, conflicts_with_all = ["verdicts", "schedules"])]
+    sizes: Vec<[usize; 3]>,
     /// Numbers of warps
     #[arg(long, value_name = "N,..", value_delimiter = ',', conflicts_with = "num_warps")]
     warps: Vec<usize>,
@@ -143,20 +146,29 @@ fn sweep_configurations(args: &Args, kernel: &Kernel, workload: &Arc<Workload>, 
         kernel.module.source.name
     );
     let configurations = args.space(kernel).configurations(kernel)?;
+    let sizes = if args.verdicts { Vec::new() } else { sweep::sizes(&args.lists.sizes, kernel, workload)? };
     let file = args.output.as_deref().map(|path| Format::of_file(path).map(|format| (path, format))).transpose()?;
     let save = |report: &Report| file.map_or(Ok(()), |(path, format)| write_whole(path, report.render(format)?));
-    let mut report =
-        Report { kernel, loops: &workload.loops, rows: Vec::new(), planned: configurations.len(), best: args.best };
+    let mut report = Report {
+        kernel,
+        loops: &workload.loops,
+        sizes: &sizes,
+        rows: Vec::new(),
+        planned: configurations.len(),
+        best: args.best,
+    };
     save(&report)?;
 
     let depth = if args.verdicts { Depth::Verdicts } else { Depth::MachineCode };
     let (sender, finished) = mpsc::channel::<Row>();
     std::thread::scope(|scope| {
-        scope.spawn(|| sweep::sweep(kernel, workload, &configurations, depth, stop, move |row| drop(sender.send(row))));
+        scope.spawn(|| {
+            sweep::sweep(kernel, workload, &configurations, &sizes, depth, stop, move |row| drop(sender.send(row)))
+        });
         let mut saved = Instant::now();
         for row in finished {
             report.add(row);
-            show_progress(&format!("{} of {} configurations", report.rows.len(), report.planned));
+            show_progress(&format!("{} of {} configurations", report.finished(), report.planned));
             if saved.elapsed() > SAVE_EVERY {
                 // The last save reports whatever goes wrong here.
                 let _ = save(&report);
@@ -166,8 +178,8 @@ fn sweep_configurations(args: &Args, kernel: &Kernel, workload: &Arc<Workload>, 
     });
     show_progress("");
     emit(report.render(args.printed_format())?)?;
-    if report.rows.len() < report.planned {
-        say(format_args!("interrupted after {} of {} configurations", report.rows.len(), report.planned));
+    if report.finished() < report.planned {
+        say(format_args!("interrupted after {} of {} configurations", report.finished(), report.planned));
     }
     save(&report)
 }

@@ -11,7 +11,8 @@ use crate::evaluate::Builder;
 use crate::evaluate::loops::Loops;
 use crate::input::Kernel;
 use crate::passes::Schedule;
-use crate::tune::sweep::{self, Column, Row};
+use crate::text::counted;
+use crate::tune::sweep::{self, Column, Row, Size};
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -23,7 +24,8 @@ pub enum Format {
 pub struct Report<'a> {
     pub kernel: &'a Kernel,
     pub loops: &'a Loops,
-    /// In the order of the configurations.
+    pub sizes: &'a [Size],
+    /// For each size, in the order of the configurations.
     pub rows: Vec<Row>,
     pub planned: usize,
     /// How many of the best rows to name.
@@ -42,8 +44,9 @@ struct Document<'a> {
     configurations: usize,
     complete: bool,
     rows: Vec<JsonRow>,
-    /// `triton.Config` lines, best first.
+    /// `triton.Config` lines, best first. With several sizes, they are those of the first.
     best: Vec<String>,
+    best_by_size: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -78,6 +81,13 @@ struct Record {
     not_predicted: Option<String>,
     not_compiled: Option<String>,
     not_checked: Option<String>,
+    size: Option<String>,
+    /// The whole launch.
+    predicted_cycles: Option<u64>,
+    /// The ends of the range of every predicted figure, as multiples of it.
+    predicted_range_low: Option<f64>,
+    predicted_range_high: Option<f64>,
+    ties_with_best: bool,
 }
 
 impl Format {
@@ -91,8 +101,8 @@ impl Format {
 }
 
 impl JsonRow {
-    fn new(row: &Row) -> JsonRow {
-        let mut json = JsonRow { record: Record::of(row), schedule_id: None, declined_ids: Vec::new() };
+    fn new(row: &Row, ties_with_best: bool) -> JsonRow {
+        let mut json = JsonRow { record: Record::of(row, ties_with_best), schedule_id: None, declined_ids: Vec::new() };
         let Some(result) = &row.pingpong else {
             return json;
         };
@@ -105,7 +115,7 @@ impl JsonRow {
 }
 
 impl Record {
-    fn of(row: &Row) -> Record {
+    fn of(row: &Row, ties_with_best: bool) -> Record {
         let (options, prediction) = (&row.configuration.options, row.prediction.as_ref());
         let declined = row.pingpong.as_ref().filter(|verdict| verdict.schedule.is_none());
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
@@ -130,6 +140,11 @@ impl Record {
             not_predicted: row.unpredicted.clone(),
             not_compiled: row.failure.clone(),
             not_checked: row.unchecked.clone(),
+            size: row.size.map(|size| size.iter().join("x")),
+            predicted_cycles: prediction.and_then(|prediction| Some(prediction.launch_cycles?.round() as u64)),
+            predicted_range_low: prediction.map(|prediction| rounded(prediction.range[0])),
+            predicted_range_high: prediction.map(|prediction| rounded(prediction.range[1])),
+            ties_with_best,
         }
     }
 
@@ -157,14 +172,58 @@ impl Report<'_> {
             Format::Json => Ok(serde_json::to_string_pretty(&self.document())? + "\n"),
             Format::Csv => {
                 let mut writer = csv::Writer::from_writer(Vec::new());
-                self.rows.iter().try_for_each(|row| writer.serialize(Record::of(row).for_spreadsheet()))?;
+                for (row, ties) in self.rows.iter().zip(self.ties()) {
+                    writer.serialize(Record::of(row, ties).for_spreadsheet())?;
+                }
                 Ok(String::from_utf8(writer.into_inner()?)?)
             }
         }
     }
 
-    fn best_configs(&self) -> Vec<String> {
-        sweep::best(&self.rows).into_iter().take(self.best).map(|row| row.configuration.triton_config()).collect()
+    /// How many configurations have all their rows.
+    pub fn finished(&self) -> usize {
+        self.rows.iter().filter(|row| row.size == self.sizes.last().copied()).count()
+    }
+
+    /// The size of each group of rows that are ranked together.
+    fn groups(&self) -> Vec<Option<Size>> {
+        if self.sizes.is_empty() { vec![None] } else { self.sizes.iter().copied().map(Some).collect() }
+    }
+
+    /// For each row, whether it is the best of its size or ties with that.
+    fn ties(&self) -> Vec<bool> {
+        let winners =
+            self.groups().into_iter().filter_map(|size| sweep::best(&self.rows, size).first().copied()).collect_vec();
+        self.rows.iter().map(|row| winners.iter().any(|best| best.size == row.size && row.ties_with(best))).collect()
+    }
+
+    fn best_configs(&self, size: Option<Size>) -> Vec<String> {
+        sweep::best(&self.rows, size).into_iter().take(self.best).map(|row| row.configuration.triton_config()).collect()
+    }
+
+    /// The best rows of one size, and how many of them the model cannot tell apart.
+    fn shortlist(&self, size: Option<Size>) -> Vec<String> {
+        let ranked = sweep::best(&self.rows, size);
+        let Some(best) = ranked.first().filter(|_| self.best > 0) else {
+            return Vec::new();
+        };
+        let subject = size.map_or("per MFLOP".into(), |size| format!("for a launch of {}", size.iter().join("x")));
+        let mut lines = vec![
+            String::new(),
+            format!("The fewest predicted cycles {subject}, among the rows in which no race showed:"),
+        ];
+        for (rank, row) in ranked.iter().take(self.best).enumerate() {
+            let tie = if rank > 0 && row.ties_with(best) { "  # ties with the first" } else { "" };
+            lines.push(format!("    {}{tie}", row.configuration.triton_config()));
+        }
+        let unlisted = ranked.iter().skip(self.best).filter(|row| row.ties_with(best)).count();
+        if unlisted > 0 {
+            lines.push(format!(
+                "    # and {} that the model cannot tell from the first",
+                counted(unlisted, "other row")
+            ));
+        }
+        lines
     }
 
     fn document(&self) -> Document<'_> {
@@ -175,9 +234,14 @@ impl Report<'_> {
             build: Builder::Wavepong.to_string(),
             loop_number: self.loops.chosen().map(|chosen| chosen.number),
             configurations: self.planned,
-            complete: self.rows.len() == self.planned,
-            rows: self.rows.iter().map(JsonRow::new).collect(),
-            best: self.best_configs(),
+            complete: self.finished() == self.planned,
+            rows: self.rows.iter().zip(self.ties()).map(|(row, ties)| JsonRow::new(row, ties)).collect(),
+            best: self.best_configs(self.sizes.first().copied()),
+            best_by_size: self
+                .sizes
+                .iter()
+                .map(|&size| (size.iter().join("x"), self.best_configs(Some(size)).into()))
+                .collect(),
         }
     }
 
@@ -215,12 +279,7 @@ impl Report<'_> {
             padded.join("  ").trim_end().to_owned()
         }));
 
-        let best = self.best_configs();
-        if !best.is_empty() {
-            lines
-                .extend([String::new(), "The fewest predicted cycles, among the rows in which no race showed:".into()]);
-            lines.extend(best.into_iter().map(|config| format!("    {config}")));
-        }
+        lines.extend(self.groups().into_iter().flat_map(|size| self.shortlist(size)));
         lines.join("\n") + "\n"
     }
 }

@@ -58,19 +58,6 @@ impl Metadata {
         self.arguments.iter().filter(|argument| argument.hidden_name().is_none())
     }
 
-    /// The kernel's name as its source has it, without C++'s mangling and parameters.
-    pub fn readable_name(&self) -> String {
-        let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-        // The demangler would take a plain name such as `f` for a type.
-        if self.name.starts_with("_Z")
-            && let Ok(symbol) = cpp_demangle::Symbol::new(&self.name)
-            && let Ok(name) = symbol.demangle_with_options(&options)
-        {
-            return name;
-        }
-        self.name.clone()
-    }
-
     /// The shape of a workgroup, if it has more than one dimension or is otherwise prescribed.
     pub fn required_shape(&self) -> Option<[u32; 3]> {
         self.required_threads.filter(|shape| shape.iter().all(|threads| (1..=MOST_THREADS).contains(threads)))
@@ -89,6 +76,10 @@ impl Metadata {
 }
 
 impl Argument {
+    pub(super) fn by_value(size: u32) -> Argument {
+        Argument { name: None, offset: 0, size, kind: "by_value".into(), type_name: None }
+    }
+
     pub fn is_pointer(&self) -> bool {
         self.kind == "global_buffer"
     }
@@ -142,4 +133,17 @@ fn find_note(mut notes: &[u8]) -> Option<&[u8]> {
         }
         notes = body.get((size as usize).next_multiple_of(4)..)?;
     }
+}
+
+/// A kernel's name as its source has it, without C++'s mangling and parameters.
+pub fn readable_name(symbol: &str) -> String {
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    // The demangler would take a plain name such as `f` for a type.
+    if symbol.starts_with("_Z")
+        && let Ok(symbol) = cpp_demangle::Symbol::new(symbol)
+        && let Ok(name) = symbol.demangle_with_options(&options)
+    {
+        return name;
+    }
+    symbol.to_owned()
 }

@@ -5,6 +5,7 @@ mod code;
 mod descriptor;
 mod flow;
 mod lines;
+mod listing;
 mod metadata;
 pub mod wait_states;
 
@@ -18,7 +19,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol};
 pub use bundle::is_machine_code;
 pub use descriptor::{Descriptor, UserRegister};
 pub use flow::Loop;
-pub use metadata::{Argument, Metadata};
+pub use metadata::{Argument, Metadata, readable_name};
 
 use super::toolchain::Llvm;
 

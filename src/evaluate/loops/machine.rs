@@ -10,8 +10,11 @@ use crate::codegen::object::{CodeObject, Loop};
 use crate::evaluate::launches::trip_limit;
 use crate::evaluate::timeline;
 use crate::evaluate::{Build, Code, Missing, Part};
+use crate::input::thread_trace::MatchedTrace;
 use crate::inspect::dots;
 use crate::ir::{Module, OpId};
+
+const MOST_SLICES: u64 = 8;
 
 /// A loop of the machine code that stands for one of the source.
 #[derive(Clone, Debug)]
@@ -74,6 +77,7 @@ fn chosen_loop(build: &Build, code: &Code) -> Part<MachineLoop> {
     let Some(chosen) = workload.loops.chosen() else {
         return match workload.request.loop_number {
             Some(number) => Ok(candidates[index_of(number, candidates.len())?].clone()),
+            None if let Ok(trace) = build.thread_trace() => most_traced(trace, code, candidates),
             None if candidates.is_empty() => longest_innermost(all_loops(code)),
             None => Ok(busiest(build, code, &candidates)),
         };
@@ -146,6 +150,30 @@ fn innermost(loops: &[MachineLoop]) -> Vec<&MachineLoop> {
 fn longest_innermost(loops: Vec<MachineLoop>) -> Part<MachineLoop> {
     let longest = innermost(&loops).into_iter().max_by_key(|found| found.cycle.body.len());
     longest.cloned().ok_or(Missing::skipped("the kernel has no loop to time"))
+}
+
+/// The innermost loop in which a trace ran the most matrix instructions, or else the most instructions.
+fn most_traced(trace: &MatchedTrace, code: &Code, candidates: Vec<MachineLoop>) -> Part<MachineLoop> {
+    let loops = if candidates.is_empty() { all_loops(code) } else { candidates };
+    let runs = |found: &MachineLoop| {
+        let trips = trace.hits(found.cycle.header);
+        [found.matrix.len(), found.cycle.body.len()].map(|instructions| trips.saturating_mul(instructions as u64))
+    };
+    let most = innermost(&loops).into_iter().max_by_key(|found| runs(found));
+    let mut most = most.cloned().ok_or(Missing::skipped("the kernel has no loop to time"))?;
+    // A short loop over the slices of a tile leaves the loads to the loop around it, whose time belongs to its trips.
+    let trips = trace.hits(most.cycle.header);
+    for outer in all_loops(code) {
+        let is_short = trips <= trace.hits(outer.cycle.header).saturating_mul(MOST_SLICES);
+        if most.is_inside(&outer)
+            && outer.matrix.is_empty()
+            && is_short
+            && outer.cycle.body.len() > most.cycle.body.len()
+        {
+            most.cycle.body = outer.cycle.body;
+        }
+    }
+    Ok(most)
 }
 
 /// The innermost loop that executes the most matrix instructions in its first trips. `candidates` is not empty.

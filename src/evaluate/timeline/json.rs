@@ -7,9 +7,12 @@ use super::{Limit, Timeline};
 #[derive(Clone, Debug, Serialize)]
 pub struct Predicted {
     cycles_per_iteration: u64,
+    range: [u64; 2],
+    problem: String,
     cycles_per_mflop: Option<f64>,
     workgroups_per_cu: usize,
     matrix_use: f64,
+    vector_use: f64,
     lds_use: f64,
     memory_use: f64,
     bottleneck: &'static str,
@@ -62,9 +65,12 @@ impl Timeline {
         });
         Predicted {
             cycles_per_iteration: prediction.cycles_per_iteration.round() as u64,
+            range: prediction.range.map(|cycles| cycles.round() as u64),
+            problem: self.basis.to_string(),
             cycles_per_mflop: self.cycles_per_mflop().map(round),
             workgroups_per_cu: prediction.workgroups,
             matrix_use: round(prediction.matrix_use),
+            vector_use: round(prediction.vector_use),
             lds_use: round(prediction.lds_use),
             memory_use: round(prediction.memory_use),
             bottleneck: prediction.bottleneck.key(),

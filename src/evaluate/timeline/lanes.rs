@@ -1,11 +1,14 @@
 //! Tracks with the code that they are about, so that each span can be put in words.
 
 use crate::codegen::object::{CodeObject, Instruction};
-use crate::sim::timing::{Activity, LdsAccess, Span, Stall, Tracks};
+use crate::evaluate::measured::Measured;
+use crate::sim::timing::{Activity, LdsAccess, Span, Stall, Tracks, Unit};
 
 #[derive(Clone, Copy)]
 pub struct Lanes<'a> {
     pub tracks: &'a Tracks,
+    /// `None` if the tracks are predicted.
+    pub measured: Option<&'a Measured>,
     pub(super) object: &'a CodeObject,
     pub(super) lds_accesses: &'a [LdsAccess],
 }
@@ -46,6 +49,12 @@ impl<'a> Lanes<'a> {
             Activity::Stall(Stall::Memory { instruction }) => {
                 format!("waits for global memory: `{}`", text(instruction))
             }
+            Activity::Stall(Stall::Measured(unit)) => match unit {
+                Unit::Lds => format!("waits for LDS{}", self.conflicts(span.instruction)),
+                Unit::Memory => "waits for global memory".to_owned(),
+                Unit::Sync if self.instruction(span).is_barrier() => "waits at the barrier".to_owned(),
+                Unit::Scalar | Unit::Vector | Unit::Matrix | Unit::Sync => "waits to issue".to_owned(),
+            },
             Activity::Stall(Stall::Barrier { warp }) => {
                 format!("waits at the barrier for {}", self.warp_name(warp))
             }

@@ -13,12 +13,13 @@ pub use json::Predicted;
 pub use lanes::Lanes;
 pub use record::first_trips;
 
-use super::loops::{self, MachineLoop};
-use super::{Builder, Code, Missing, Part, Workload};
+use super::loops;
+use super::measured::{Measured, resident_workgroups};
+use super::{Build, Code, Missing, Part};
 use crate::codegen::object::{CodeObject, Instruction, Loop};
 use crate::inspect::layouts::AccessFigures;
-use crate::sim::timing::{self, TimingError};
 pub use crate::sim::timing::{Limit, Prediction};
+use crate::sim::timing::{LoopWork, Operands, Parameters, Problem, TimingError};
 
 pub struct Timeline {
     code: Arc<Code>,
@@ -31,21 +32,61 @@ pub struct Timeline {
     /// For each warp, the header of the loop that it ran.
     pub headers: Vec<usize>,
     is_steered: bool,
+    /// What it was predicted from, with which it can be predicted again for another size.
+    pub work: LoopWork,
+    pub problem: Problem,
+    pub basis: Basis,
+    pub parameters: Arc<Parameters>,
+    /// What the request's thread trace says of the loop, or why it says nothing. `None` without a trace.
+    pub measured: Option<Part<Arc<Measured>>>,
+}
+
+/// Where the size of the problem comes from. Its `Display` is the name in JSON.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Basis {
+    Trace,
+    Launch,
+    Large,
+}
+
+/// A trace tells the size of its launch by how many waves ran, and how many trips they made.
+fn problem(build: &Build, code: &Code, the_loop: &Loop, parameters: &Parameters) -> (Problem, Basis) {
+    if let Ok(matched) = build.thread_trace()
+        && let waves @ [_, ..] = &matched.trace.waves[..]
+    {
+        let warps = code.artifact.num_warps;
+        let all_waves = matched.rows().map(|(_, row)| row.hits).find(|&hits| hits > 0).unwrap_or(1);
+        let traced_units = waves.iter().map(|wave| wave.engine).dedup().count() as u64;
+        let workgroups = all_waves.saturating_mul(parameters.compute_units()) / traced_units / warps as u64;
+        let problem = Problem {
+            workgroups: Some(workgroups),
+            residents: Some(resident_workgroups(waves, warps)),
+            operands: Operands::OfTrips(matched.hits(the_loop.header) / all_waves),
+            tiling: None,
+        };
+        return (problem, Basis::Trace);
+    }
+    match &build.workload.request.launch {
+        Some(launch) => (Problem::of_launch(launch), Basis::Launch),
+        None => (Problem::default(), Basis::Large),
+    }
 }
 
 impl Timeline {
-    pub(super) fn predict(
-        code: &Arc<Code>,
-        builder: Builder,
-        timed: &MachineLoop,
-        workload: &Workload,
-    ) -> Part<Timeline> {
+    pub(super) fn predict(build: &Build) -> Part<Timeline> {
+        let code = build.code()?;
+        let timed = build.timed_loop()?;
         let arch = code.artifact.arch;
-        if !timing::has_timings(arch) {
-            return Err(Missing::skipped(TimingError::NoTimings(arch.to_string())));
-        }
-        let recording = record::steady_trips(code, builder, timed, workload)?;
-        let prediction = timing::predict(&code.program, arch, &recording).map_err(Missing::skipped)?;
+        let parameters = match &build.workload.request.timings {
+            Some(given) if given.gpu == arch => given.clone(),
+            Some(given) => return Err(Missing::skipped(format!("--timings is for {}, not {arch}", given.gpu))),
+            None => Arc::new(Parameters::of(arch).ok_or(Missing::skipped(TimingError::NoTimings(arch.to_string())))?),
+        };
+        let recording = record::steady_trips(build)?;
+        let (problem, basis) = problem(build, code, &timed.cycle, &parameters);
+        let work = recording.work(&code.program, &parameters).map_err(Missing::skipped)?;
+        let prediction = work.predict(&problem, &parameters).map_err(Missing::skipped)?;
         let mut the_loop = timed.cycle.clone();
         if !recording.headers().contains(&the_loop.header) {
             let mut copies = loops::matrix_loops(code).into_iter().map(|found| found.cycle);
@@ -58,7 +99,12 @@ impl Timeline {
             flop_per_trip: timed.flop_per_trip,
             the_loop,
             headers: recording.headers().collect(),
-            is_steered: recording.is_steered,
+            is_steered: recording.is_steered && basis != Basis::Trace,
+            work,
+            problem,
+            basis,
+            parameters,
+            measured: build.workload.request.measured.as_ref().map(|_| build.measured().cloned()),
         })
     }
 
@@ -85,13 +131,36 @@ impl Timeline {
     }
 
     pub fn lanes(&self) -> Lanes<'_> {
-        Lanes { tracks: &self.prediction.tracks, object: self.object(), lds_accesses: &self.prediction.lds_accesses }
+        Lanes {
+            tracks: &self.prediction.tracks,
+            object: self.object(),
+            lds_accesses: &self.prediction.lds_accesses,
+            measured: None,
+        }
+    }
+
+    pub fn measurement(&self) -> Option<&Measured> {
+        self.measured.as_ref()?.as_deref().ok()
+    }
+
+    pub fn measured_lanes(&self) -> Option<Lanes<'_>> {
+        let measured = self.measurement()?;
+        Some(Lanes { tracks: measured.tracks.as_ref()?, measured: Some(measured), ..self.lanes() })
     }
 
     /// The main figures in one line.
     pub fn summary(&self) -> String {
         let (cycles, percent) = (self.cycles_per_iteration(), 100.0 * self.prediction.matrix_use);
-        format!("predicted {cycles:.0} cycles per iteration, matrix use {percent:.0}%, bound by {}", self.bounds())
+        let [least, most] = self.prediction.range.map(|cycles| cycles / self.unrolled as f64);
+        let bounds = self.bounds();
+        format!(
+            "predicted {cycles:.0} cycles per iteration ({least:.0}-{most:.0}), matrix use {percent:.0}%, bound by {bounds}"
+        )
+    }
+
+    /// The ends of the prediction's range, as multiples of it.
+    pub fn relative_range(&self) -> [f64; 2] {
+        self.prediction.range.map(|cycles| cycles / self.prediction.cycles_per_iteration)
     }
 
     /// The bottleneck, and the next limit too if that costs at least half as much.
@@ -111,7 +180,7 @@ impl Timeline {
             sentences
                 .push("The arguments are made up, and the code was steered into its loop; --launch gives real ones.");
         }
-        if !self.code.artifact.is_lds_known {
+        if !self.code.artifact.is_lds_known && self.measurement().is_none_or(|measured| measured.tracks.is_none()) {
             sentences.push("The LDS size is taken from the addresses that the loop uses; --lds gives the real one.");
         }
         if sentences.is_empty() { None } else { Some(sentences.join(" ")) }

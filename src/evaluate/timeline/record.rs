@@ -4,13 +4,13 @@
 //! realistic strides. A loop that makes too few trips there gets a made-up launch. One whose bounds are loaded gets
 //! that first, since zeros may send a workgroup a long way round before it gives up.
 //!
-//! Without IR no launch can be made up, so the last resort is to steer the code into its loop. Code from an unknown
+//! Without IR no launch can be made up, so the branches follow a thread trace, or as a last resort are steered into the loop. Code from an unknown
 //! compiler goes straight to that, since its numbers need not be sizes.
 
 use crate::analysis::sources::Sources;
 use crate::codegen::object::Loop;
-use crate::evaluate::loops::MachineLoop;
-use crate::evaluate::{Builder, Code, Missing, Part, Workload};
+use crate::evaluate::measured::traced_jumps;
+use crate::evaluate::{Build, Builder, Code, Missing, Part, Workload};
 use crate::ir::{Module, OpId};
 use crate::sim::timing::{Recording, Stimulus, TRIPS_NEEDED};
 
@@ -21,15 +21,22 @@ const PEELED_TRIPS: usize = 6;
 /// Enough to tell a main loop from a short one beside it.
 const COUNTED_TRIPS: usize = 12;
 
+/// Enough to see a pattern of four trips twice.
+const TRACED_TRIPS: usize = 9;
+
 enum Input {
     Given,
     Large,
     MadeUp,
+    Traced,
     Steered,
 }
 
 /// A recording of the loop's steady state, or else of as many trips as any launch gives it.
-pub fn steady_trips(code: &Code, builder: Builder, timed: &MachineLoop, workload: &Workload) -> Part<Recording> {
+pub fn steady_trips(build: &Build) -> Part<Recording> {
+    let code = build.code()?;
+    let timed = build.timed_loop()?;
+    let workload = &*build.workload;
     let mut loops = vec![timed.cycle.clone()];
     if workload.source.is_none() {
         loops.extend(code.artifact.object.loops_beside(&timed.cycle));
@@ -39,14 +46,19 @@ pub fn steady_trips(code: &Code, builder: Builder, timed: &MachineLoop, workload
     let order: &[Input] = match workload.source.as_deref().zip(the_loop) {
         Some((source, the_loop)) if has_loaded_bounds(source, the_loop) => &[Input::Given, Input::MadeUp, Input::Large],
         _ if workload.source.is_some() => &[Input::Given, Input::Large, Input::MadeUp],
-        _ if builder == Builder::Other => &[Input::Given, Input::Steered],
-        _ => &[Input::Given, Input::Large, Input::Steered],
+        _ if build.builder == Builder::Other => &[Input::Given, Input::Traced, Input::Steered],
+        _ => &[Input::Given, Input::Traced, Input::Large, Input::Steered],
     };
     for input in order {
         let steady = match input {
             Input::Given => given(workload).into_iter().find_map(|stimulus| recorder.attempt(stimulus)),
             Input::Large => large().into_iter().find_map(|stimulus| recorder.attempt(stimulus)),
             Input::MadeUp => the_loop.and_then(|the_loop| recorder.attempt_made_up(the_loop, timed.unrolled)),
+            Input::Traced => match build.thread_trace() {
+                Ok(trace) => traced_jumps(trace, &code.artifact.object, code.artifact.num_warps)?
+                    .and_then(|jumps| recorder.attempt(Stimulus::Traced(&jumps))),
+                Err(_) => None,
+            },
             Input::Steered => recorder.attempt(Stimulus::Steered),
         };
         if let Some(steady) = steady {
@@ -125,7 +137,8 @@ impl Recorder<'_> {
     }
 
     fn attempt(&mut self, stimulus: Stimulus) -> Option<Recording> {
-        match Recording::new(&self.code.program, self.loops, stimulus, TRIPS_NEEDED, &self.workload.monitor) {
+        let trips = if let Stimulus::Traced(_) = stimulus { TRACED_TRIPS } else { TRIPS_NEEDED };
+        match Recording::new(&self.code.program, self.loops, stimulus, trips, &self.workload.monitor) {
             Ok(recording) if recording.is_steady() => return Some(recording),
             Ok(recording) if recording.trips() > self.longest.as_ref().map_or(0, Recording::trips) => {
                 self.longest = Some(recording);

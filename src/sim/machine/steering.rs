@@ -7,13 +7,16 @@
 pub enum Steering {
     /// For each instruction, whether it must jump to get into a loop or to stay there. `None` leaves it to the code.
     Route(Vec<Option<bool>>),
+    /// For each warp, whether each conditional branch that it met on a GPU jumped.
+    Traced(Vec<std::vec::IntoIter<bool>>),
 }
 
 impl Steering {
     /// Whether a conditional branch jumps. `holds` is what its condition says.
-    pub(super) fn jumps(&mut self, branch: usize, holds: bool) -> bool {
+    pub(super) fn jumps(&mut self, warp: usize, branch: usize, holds: bool) -> bool {
         match self {
             Steering::Route(route) => route[branch].unwrap_or(holds),
+            Steering::Traced(jumps) => jumps[warp].next().unwrap_or(holds),
         }
     }
 }

@@ -348,7 +348,7 @@ impl<'a, O: Observer> Workgroup<'a, O> {
                 if let Some(steering) = &mut self.steering
                     && condition != Condition::Always
                 {
-                    jumps = steering.jumps(runner.previous, jumps);
+                    jumps = steering.jumps(warp.index, runner.previous, jumps);
                 }
                 if jumps {
                     warp.next = target.ok_or(Cause::Strayed)?;

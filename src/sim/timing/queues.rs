@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::parameters::{LdsParameters, MemoryParameters, SIMDS};
+use super::caches::Surroundings;
+use super::parameters::{L1Parameters, LdsParameters, MemoryParameters, Parameters, SIMDS};
 use super::work::{LdsWork, MemoryWork};
 
 struct Request<W> {
@@ -65,49 +66,93 @@ struct InFlight {
     bytes: u32,
 }
 
+/// How far the latency of each trip lies from the mean, in standard deviations. Real trips differ at random. These
+/// repeat, so that a few trips give the mean, and a prediction moves only when the code does.
+pub const DEVIATIONS: [f64; 4] = [0.4, -0.4, 1.35, -1.35];
+
 /// The vector memory path: a queue, then L1, then the caches behind it. Loads return in order.
 pub struct VectorMemory {
-    parameters: MemoryParameters,
+    l1: L1Parameters,
+    l2_cycles_per_byte: f64,
+    memory: MemoryParameters,
+    surroundings: Surroundings,
     queue: VecDeque<Request<MemoryWork>>,
     l1_free: u32,
+    /// When L2, and what lies behind it, will have sent all that was asked for.
+    l2_free: f64,
+    memory_free: f64,
     in_flight: VecDeque<InFlight>,
     bytes_in_flight: u32,
+    /// What the latency of a miss is multiplied by in this trip.
+    delay: f64,
+    trip: Trip,
+}
+
+/// The traffic since the first warp began its trip.
+#[derive(Default)]
+struct Trip {
+    number: usize,
+    start: u32,
+    memory_cycles: f64,
 }
 
 impl VectorMemory {
-    pub fn new(parameters: MemoryParameters) -> Self {
-        Self { parameters, queue: VecDeque::new(), l1_free: 0, in_flight: VecDeque::new(), bytes_in_flight: 0 }
+    pub fn new(parameters: &Parameters, surroundings: Surroundings) -> Self {
+        Self {
+            l1: parameters.l1,
+            l2_cycles_per_byte: parameters.l2.bytes_per_cycle.recip(),
+            memory: parameters.memory,
+            surroundings,
+            queue: VecDeque::new(),
+            l1_free: 0,
+            l2_free: 0.0,
+            memory_free: 0.0,
+            in_flight: VecDeque::new(),
+            bytes_in_flight: 0,
+            delay: 1.0,
+            trip: Trip::default(),
+        }
     }
 
     pub fn has_room(&self) -> bool {
-        self.queue.len() < self.parameters.queue
+        self.queue.len() < self.l1.queue
     }
 
     pub fn push(&mut self, warp: usize, now: u32, work: MemoryWork) {
         self.queue.push_back(Request { warp, issued: now, work });
     }
 
+    /// Every compute unit runs the same loop, so what this one used of its share in the last trip is the GPU's load.
+    pub fn start_trip(&mut self, now: u32) {
+        let load = (self.trip.memory_cycles / f64::from(now - self.trip.start)).min(1.0);
+        let deviation = DEVIATIONS[self.trip.number % DEVIATIONS.len()];
+        self.delay = (1.0 + self.memory.latency_growth * load) * (1.0 + self.memory.spread * deviation);
+        self.trip = Trip { number: self.trip.number + 1, start: now, memory_cycles: 0.0 };
+    }
+
     /// Starts the oldest request, if L1 is free and has room for its bytes.
     ///
-    /// It returns after its latency, but no sooner than its bytes can follow those of the access before. So one load
-    /// alone sees the latency, and a stream of them sees the bandwidth.
+    /// Its bytes follow those of the access before, both out of L2 and out of the memory behind, and then take their
+    /// latency. So one load alone sees the latency, and a stream of them sees the bandwidth.
     pub fn serve(&mut self, now: u32, lds: &mut Lds) -> Option<Served> {
+        let bytes = self.queue.front()?.work.bytes;
         while let Some(returned) = self.in_flight.pop_front_if(|access| access.done <= now) {
             self.bytes_in_flight -= returned.bytes;
         }
-        let bytes = self.queue.front()?.work.bytes;
-        if self.l1_free > now || self.bytes_in_flight + bytes > self.parameters.bytes_in_flight {
+        if self.l1_free > now || self.bytes_in_flight + bytes > self.l1.bytes_in_flight.max(bytes) {
             return None;
         }
         let Request { warp, work, .. } = self.queue.pop_front()?;
+        let path = self.surroundings.path(work.reuse);
+        let memory_cycles = f64::from(bytes) * path.cycles_per_byte;
         self.l1_free = now + work.l1_cycles;
-        let previous_done = self.in_flight.back().map_or(0, |access| access.done);
-        let done = if work.misses {
-            let transfer = bytes.div_ceil(self.parameters.bytes_per_cycle);
-            (self.l1_free + self.parameters.miss_latency).max(previous_done + transfer)
-        } else {
-            (self.l1_free + self.parameters.l2_latency).max(previous_done)
-        };
+        self.l2_free = self.l2_free.max(now.into()) + f64::from(bytes) * self.l2_cycles_per_byte;
+        self.memory_free = self.memory_free.max(f64::from(now) - self.memory.burst_cycles) + memory_cycles;
+        self.trip.memory_cycles += memory_cycles;
+
+        let sent = self.l2_free.max(self.memory_free).max(self.l1_free.into());
+        let latency = if path.misses { path.latency * self.delay } else { path.latency };
+        let done = ((sent + latency) as u32).max(self.in_flight.back().map_or(0, |access| access.done));
         self.in_flight.push_back(InFlight { done, bytes });
         self.bytes_in_flight += bytes;
         lds.banks_free = lds.banks_free.max(now) + work.lds_cycles;

@@ -26,6 +26,8 @@ pub enum Stimulus<'a> {
     },
     /// The same, and the branches are steered into the loop.
     Steered,
+    /// The same, and each warp's conditional branches jump where they did on a GPU.
+    Traced(&'a [Vec<bool>]),
 }
 
 /// The instructions that each warp of a workgroup ran, up to and through the first trips of a loop.
@@ -59,6 +61,10 @@ impl Recording {
                 let steering = Steering::Route(program.object.route_into(loops));
                 record_large(program, [0; 3], Some(steering), until, monitor)?
             }
+            Stimulus::Traced(jumps) => {
+                let steering = Steering::Traced(jumps.iter().cloned().map(Vec::into_iter).collect());
+                record_large(program, [0; 3], Some(steering), until, monitor)?
+            }
         };
         Ok(Recording {
             warps: warps.into_iter().map(|steps| RecordedWarp::new(steps, loops)).collect(),
@@ -80,7 +86,13 @@ impl Recording {
     pub(super) fn repeated_trips(&self) -> Range<usize> {
         let recorded = self.trips();
         assert!(recorded > 0, "there is no trip to repeat");
-        if self.is_steady() { 1..1 + REPEATED_TRIPS } else { recorded - 1..recorded }
+        if !self.is_steady() {
+            return recorded - 1..recorded;
+        }
+        // A loop may load only on every fourth trip, say. A long recording shows that.
+        let period =
+            (REPEATED_TRIPS..recorded).find(|&period| self.warps.iter().all(|warp| warp.repeats(period, recorded)));
+        1..1 + period.unwrap_or(recorded - 1)
     }
 
     /// For each warp, the header of the loop that it ran.
@@ -106,6 +118,12 @@ impl RecordedWarp {
         let entered = steps.iter().find_map(|step| loops.iter().find(|it| it.header == step.instruction));
         let trips = entered.map_or(Vec::new(), |entered| trips_of(entered, steps.iter().map(|step| step.instruction)));
         RecordedWarp { steps, trips }
+    }
+
+    /// Whether each of its first trips, bar the very first, has the instructions of the one `period` later.
+    fn repeats(&self, period: usize, trips: usize) -> bool {
+        let instructions = |trip: usize| self.steps[self.trips[trip].clone()].iter().map(|step| step.instruction);
+        (1..trips - period).all(|trip| instructions(trip).eq(instructions(trip + period)))
     }
 }
 

@@ -40,6 +40,8 @@ pub enum Stall {
     Barrier {
         warp: usize,
     },
+    /// A trace tells only the kind of instruction that stalls, or that a wait counts.
+    Measured(Unit),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,13 +164,14 @@ pub struct LdsAccess {
 pub struct Prediction {
     /// How long one workgroup takes for one trip, while all of `workgroups` share the compute unit.
     pub cycles_per_iteration: f64,
+    /// The least and the most that it is likely to take.
+    pub range: [f64; 2],
     pub workgroups: usize,
-    /// The shares of time for which the matrix units, the LDS banks and the path to memory are busy.
+    /// The shares of time for which the matrix units, the vector ALUs, the LDS banks and the path to memory are busy.
     pub matrix_use: f64,
+    pub vector_use: f64,
     pub lds_use: f64,
     pub memory_use: f64,
-    /// The same for the vector ALUs, which a matrix instruction shuts out as it starts.
-    pub vector_use: f64,
     pub bottleneck: Limit,
     /// The shares of time for which each limit leaves the matrix units idle, largest first.
     pub losses: Vec<(Limit, f64)>,

@@ -14,7 +14,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::parameters::{ISSUE, Parameters, SIMDS};
+use super::caches::Surroundings;
+use super::parameters::{ISSUE, Parameters, SIMDS, ScalarParameters};
 use super::queues::{Lds, VectorMemory};
 use super::report::{Activity, Limit, Span, Stall, Unit};
 use super::warp::{IdleCycles, Script, Warp};
@@ -69,7 +70,8 @@ pub struct ComputeUnit<'a> {
     warps_per_group: usize,
     pub simds: [Simd; SIMDS],
     lds: Lds,
-    memory: VectorMemory,
+    pub memory: VectorMemory,
+    scalar: ScalarParameters,
     scalar_load_latency: u32,
     /// Whether spans are kept.
     pub recording: bool,
@@ -78,12 +80,14 @@ pub struct ComputeUnit<'a> {
 }
 
 impl<'a> ComputeUnit<'a> {
-    /// Each workgroup has a warp for each script. Warps go to the SIMDs in rotation.
-    pub fn new(scripts: &'a [Script], workgroups: usize, parameters: &Parameters) -> Self {
+    /// Each workgroup has a warp for each script. Warps go to the SIMDs in rotation, and each workgroup starts
+    /// `stagger` cycles after the one before.
+    pub fn new(scripts: &'a [Script], surroundings: Surroundings, stagger: u32, parameters: &Parameters) -> Self {
         let mut warps = Vec::new();
         let mut simds: [Simd; SIMDS] = Default::default();
-        for index in 0..workgroups * scripts.len() {
-            let warp = Warp::new(&scripts[index % scripts.len()], index);
+        for index in 0..surroundings.residents * scripts.len() {
+            let mut warp = Warp::new(&scripts[index % scripts.len()], index);
+            warp.free = stagger * (index / scripts.len()) as u32;
             simds[warp.simd()].order.push(index);
             warps.push(warp);
         }
@@ -93,8 +97,9 @@ impl<'a> ComputeUnit<'a> {
             warps_per_group: scripts.len(),
             simds,
             lds: Lds::new(parameters.lds),
-            memory: VectorMemory::new(parameters.memory),
-            scalar_load_latency: parameters.memory.l2_latency,
+            memory: VectorMemory::new(parameters, surroundings),
+            scalar: parameters.scalar,
+            scalar_load_latency: parameters.l2.latency,
             recording: false,
             idle: IdleCycles::default(),
         }
@@ -140,7 +145,7 @@ impl<'a> ComputeUnit<'a> {
         let simd = &self.simds[warp.simd()];
         match work {
             Work::Scalar { .. } | Work::ScalarLoad => simd.port_stall(Port::Scalar, now),
-            Work::Branch => simd.port_stall(Port::Branch, now),
+            Work::Branch { .. } => simd.port_stall(Port::Branch, now),
             Work::Priority(_) => None,
             Work::Matrix { .. } | Work::Vector { waits_for_matrix: true, .. } => match simd.matrix.holder(now) {
                 Some(warp) => Some(Stall::MatrixUnit { warp }),
@@ -193,9 +198,9 @@ impl<'a> ComputeUnit<'a> {
                 simd.take_port(Port::Scalar, index, now + ISSUE);
                 cycles.max(ISSUE)
             }
-            Work::Branch => {
+            Work::Branch { jumps } => {
                 simd.take_port(Port::Branch, index, now + ISSUE);
-                ISSUE
+                if jumps { self.scalar.taken_branch_cycles } else { ISSUE }
             }
             Work::Vector { cycles, .. } => {
                 simd.take_port(Port::Vector, index, now + cycles);
@@ -208,7 +213,7 @@ impl<'a> ComputeUnit<'a> {
                 simd.take_port(Port::Scalar, index, now + ISSUE);
                 ISSUE
             }
-            Work::Matrix { cycles, blocks_vector } => {
+            Work::Matrix { cycles, blocks_vector, .. } => {
                 debug_assert!(simd.matrix.holder(now).is_none(), "a matrix unit runs one instruction at a time");
                 simd.take_port(Port::Vector, index, now + blocks_vector);
                 simd.matrix = Claim { until: now + cycles, warp: index };
@@ -236,9 +241,10 @@ impl<'a> ComputeUnit<'a> {
                 warp.priority = priority;
                 ISSUE
             }
-            Work::Wait { .. } | Work::Barrier => {
+            Work::Wait { .. } => ISSUE,
+            Work::Barrier => {
                 warp.at_barrier = false;
-                ISSUE
+                self.scalar.barrier_cycles
             }
         }
     }

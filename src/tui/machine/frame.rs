@@ -1,5 +1,6 @@
 //! Lays out the screen of a code object.
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::macros::vertical;
@@ -79,12 +80,17 @@ impl MachineExplorer {
         let mut figures =
             vec![(Role::Text, artifact.arch.to_string()), (Role::Text, counted(artifact.num_warps, "warp"))];
         if let Some(timeline) = timeline_of(&self.session) {
+            if let Some(measured) = timeline.measurement() {
+                figures.push((Role::Text, format!("{:.0} cycles measured", measured.cycles_per_iteration)));
+            }
             figures.push((Role::Dim, format!("{:.0} cycles predicted", timeline.cycles_per_iteration())));
         }
         if artifact.spills() > 0 {
             figures.push((Role::Warning, counted(artifact.spills(), "spill")));
         }
-        figures.push((Role::Dim, format!("{} VGPR", artifact.vgprs())));
+        if !artifact.object.is_listing() {
+            figures.push((Role::Dim, format!("{} VGPR", artifact.vgprs())));
+        }
         figures.extend(artifact.total_lds_bytes().map(|bytes| (Role::Dim, format!("{bytes} bytes LDS"))));
         let name = format!(" {}", fit(&self.session.name(), room / 2).trim_end());
         let mut left = Line::from(theme.span(Role::Strong, name));
@@ -177,6 +183,13 @@ impl MachineExplorer {
                 lines.extend(self.timeline.details(timeline, &source, theme));
             }
             Progress::Done(timeline) => {
+                match &timeline.measured {
+                    Some(Ok(measured)) => {
+                        lines.push([measured.summary(1)].into_iter().chain(measured.alternation()).join("; ").into());
+                    }
+                    Some(Err(reason)) => lines.push(theme.span(Role::Warning, format!("! {reason}")).into()),
+                    None => {}
+                }
                 lines.push(timeline.summary().into());
                 lines.extend(timeline.caveat().map(|caveat| theme.span(Role::Warning, format!("! {caveat}")).into()));
             }

@@ -74,7 +74,7 @@ impl MachineExplorer {
 
     fn view_commands(&self) -> Vec<Command> {
         if self.tab == Tab::Timeline {
-            return timeline_of(&self.session).map_or(Vec::new(), |_| self.timeline.commands());
+            return timeline_of(&self.session).map_or(Vec::new(), |timeline| self.timeline.commands(timeline));
         }
         let mut commands = match self.tab {
             Tab::Asm => vec![

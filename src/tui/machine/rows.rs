@@ -65,7 +65,8 @@ impl<'a> Subject<'a> {
         let chosen = session.timed().code().value().and_then(|compiled| compiled.timed_loop.as_ref());
         let the_loop = timeline.map(|timeline| &timeline.the_loop).or(chosen.map(|chosen| &chosen.cycle));
         let clusters = the_loop.map_or(Vec::new(), |the_loop| clusters::recover(object, the_loop));
-        let profiles = Vec::from_iter(timeline.map(|timeline| ("predicted", &timeline.prediction.profile)));
+        let mut profiles = Vec::from_iter(timeline.map(|timeline| ("predicted", &timeline.prediction.profile)));
+        profiles.extend(timeline.and_then(Timeline::measurement).map(|measured| ("measured", &measured.profile)));
         Subject { object, the_loop, timeline, clusters, profiles, theme, width }
     }
 
@@ -125,6 +126,20 @@ impl<'a> Subject<'a> {
             if cluster.ends_at_barrier {
                 rows.push(Row::plain(theme.span(Role::Sync, format!("    {} barrier", Role::Sync.glyph()))));
             }
+        }
+        rows.extend(self.differences());
+        rows
+    }
+
+    fn differences(&self) -> Vec<Row> {
+        let Some((timeline, measured)) = self.timeline.and_then(|it| Some((it, it.measurement()?))) else {
+            return Vec::new();
+        };
+        let heading = " measured predicted  the instructions at which they differ most";
+        let mut rows = vec![Row::plain(""), Row::plain(self.theme.span(Role::Dim, heading))];
+        for (index, measured, predicted) in measured.differences(&timeline.prediction.profile) {
+            let Instruction { address, text, .. } = &self.object.instructions[index];
+            rows.push(Row::of(format!("{measured:9.0}{predicted:10.0}  {address:#x}  {text}"), vec![index]));
         }
         rows
     }

@@ -18,6 +18,7 @@ use crate::evaluate::Code;
 use crate::evaluate::loops::MachineStage;
 use crate::ir::{Module, OpId};
 use crate::session::{Compiled, Figure, Labels};
+use crate::sim::timing::Time;
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::Role;
 use crate::tui::widgets::{Cursor, MOVES, fit, notice};
@@ -40,6 +41,7 @@ struct Listing {
     rows: Vec<Row>,
     loop_start: usize,
     note_width: usize,
+    has_measurement: bool,
 }
 
 struct Row {
@@ -49,6 +51,7 @@ struct Row {
     /// The op and the Python line that it came from.
     note: String,
     op: Option<OpId>,
+    measured: Option<Time>,
 }
 
 pub fn role_of_instruction(instruction: &Instruction) -> Role {
@@ -65,7 +68,7 @@ pub fn role_of_instruction(instruction: &Instruction) -> Role {
 }
 
 fn heading(role: Role, text: String) -> Row {
-    Row { is_heading: true, role, text, note: String::new(), op: None }
+    Row { is_heading: true, role, text, note: String::new(), op: None, measured: None }
 }
 
 /// A row for each instruction.
@@ -78,11 +81,16 @@ fn instruction_rows(code: &Code, cx: &ViewContext) -> Vec<Row> {
         }
         None => (None, code.python_line(instruction).map_or(String::new(), |line| format!("Python line {line}"))),
     };
-    let row = |instruction: &Instruction| {
-        let (op, note) = origins.entry(instruction.line).or_insert_with(|| origin(instruction)).clone();
-        Row { is_heading: false, role: role_of_instruction(instruction), text: instruction.text.clone(), note, op }
+    let row = |(index, instruction): (usize, &Instruction)| {
+        let (op, mut note) = origins.entry(instruction.line).or_insert_with(|| origin(instruction)).clone();
+        let measured = cx.measured().and_then(|measured| measured.profile.0.get(&index).copied());
+        if let Some(Time { cycles, stalled }) = measured {
+            note = format!("{cycles:5.0} cycles {stalled:5.0} stalled  {note}");
+        }
+        let text = instruction.text.clone();
+        Row { is_heading: false, role: role_of_instruction(instruction), text, note, op, measured }
     };
-    code.artifact.object.instructions.iter().map(row).collect()
+    code.artifact.object.instructions.iter().enumerate().map(row).collect()
 }
 
 /// Names a stretch between barriers after the cluster that most of its work came from.
@@ -105,7 +113,11 @@ fn counted_heading(name: &str, rows: &[Row]) -> Row {
     let (matrix, memory) = (count(Role::Matrix), count(Role::Memory));
     let other = rows.len() - matrix - memory;
     let role = main_role(rows);
-    heading(role, format!("{} {name}: {matrix} matrix, {memory} memory, {other} other", role.glyph()))
+    let mut text = format!("{} {name}: {matrix} matrix, {memory} memory, {other} other", role.glyph());
+    if let Some(cycles) = rows.iter().filter_map(|row| Some(row.measured?.cycles)).sum1::<f64>() {
+        text += &format!("; measured {cycles:.0} cycles");
+    }
+    heading(role, text)
 }
 
 /// The rows of a loop, cut at the barriers that have work on both sides.
@@ -158,7 +170,14 @@ impl Listing {
         }
         rows.append(&mut rest);
         let note_width = rows.iter().map(|row| row.note.chars().count()).max().unwrap_or(0);
-        Listing { note_width, code: code.clone(), module: cx.step.module.clone(), rows, loop_start }
+        Listing {
+            has_measurement: cx.measured().is_some(),
+            note_width,
+            code: code.clone(),
+            module: cx.step.module.clone(),
+            rows,
+            loop_start,
+        }
     }
 
     fn line(&self, index: usize, width: usize, cx: &ViewContext) -> Line<'static> {
@@ -186,8 +205,11 @@ impl Listing {
 
 impl AssemblyView {
     fn sync(&mut self, code: &Arc<Compiled>, cx: &ViewContext) {
-        let is_fresh =
-            |listing: &Listing| Arc::ptr_eq(&listing.code, code) && Arc::ptr_eq(&listing.module, &cx.step.module);
+        let is_fresh = |listing: &Listing| {
+            Arc::ptr_eq(&listing.code, code)
+                && Arc::ptr_eq(&listing.module, &cx.step.module)
+                && listing.has_measurement == cx.measured().is_some()
+        };
         if self.listing.as_ref().is_some_and(is_fresh) && self.synced == cx.selected {
             return;
         }

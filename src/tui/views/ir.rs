@@ -92,6 +92,23 @@ fn sign_of(mark: Mark) -> (&'static str, Role) {
     }
 }
 
+/// What a thread trace says of an op. Triton's instructions name no op, so its Python line stands for it.
+fn measured_time(op: OpId, cx: &ViewContext) -> Option<String> {
+    let profile = &cx.measured()?.profile;
+    let code = &cx.build().code().value()?.code;
+    let line = cx.step.module[op].location.position().map(|position| position.line);
+    let is_its = |&index: &usize| {
+        let instruction = &code.artifact.object.instructions[index];
+        cx.op_of(instruction) == Some(op) || line.is_some() && code.python_line(instruction) == line
+    };
+    let time = profile.sum(profile.0.keys().copied().filter(is_its));
+    if time.cycles == 0.0 {
+        return None;
+    }
+    let subject = if code.module.is_some() { "the op" } else { "the line" };
+    Some(format!("{subject} measured {:.0} cycles, {:.0} stalled  ", time.cycles, time.stalled))
+}
+
 /// Colours the op's name by what it keeps busy, and dims the types.
 fn highlight(text: &str, op: OpId, cx: &ViewContext) -> Vec<Span<'static>> {
     let (code, types) = text.split_at(text.find(" : ").unwrap_or(text.len()));
@@ -128,6 +145,7 @@ impl View for IrView {
         let whole = Line::from_iter([
             cx.theme.span(Role::Accent, "» "),
             cx.theme.span(Role::Moved, place),
+            cx.theme.span(Role::Strong, row.op.and_then(|op| measured_time(op, cx)).unwrap_or_default()),
             cx.theme.span(Role::Dim, row.text.as_str()),
         ]);
         for (line, place) in wrap(&whole, foot.width.into(), 2).iter().zip(foot.rows()) {

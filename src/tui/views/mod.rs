@@ -21,6 +21,7 @@ use super::keys::{Action, Command};
 use super::theme::{Role, Theme};
 use crate::analysis::clusters::{self as analysis, Activity, LoopClusters};
 use crate::codegen::object::Instruction;
+use crate::evaluate::measured::Measured;
 use crate::evaluate::timeline::Timeline;
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Step};
@@ -151,6 +152,12 @@ impl<'a> ViewContext<'a> {
     /// The prediction for the machine code on show, or why there is none yet.
     fn timeline(&self) -> Result<&'a Arc<Timeline>, &'a str> {
         self.build().timeline().or_waiting("Compiling, then predicting…").map(|timeline| &**timeline)
+    }
+
+    /// What a thread trace says of the machine code on show, once it has been read.
+    fn measured(&self) -> Option<&'a Measured> {
+        self.build().build.workload.request.measured.as_ref()?;
+        self.timeline().ok()?.measurement()
     }
 
     /// The op of this step that an instruction on show came from.

@@ -173,7 +173,14 @@ impl View for SweepView {
         match (action, &self.sweeping) {
             (Action::Play, Some(sweeping)) if sweeping.is_running() => sweeping.stop(),
             (Action::Play, _) => match Sweeping::start(cx.step_ref.variant, self.with_tiles) {
-                Ok(started) => self.sweeping = Some(started),
+                Ok(started) => {
+                    self.sweeping = Some(started);
+                    let recipe = &cx.step_ref.variant.recipe;
+                    let has_size = recipe.kernel.gemm.is_some() && recipe.request.launch.is_none();
+                    if matches!(self.order, Column::Cost | Column::Launch) {
+                        self.order = if has_size { Column::Launch } else { Column::Cost };
+                    }
+                }
                 Err(error) => return Some(refusal(error)),
             },
             (Action::Mode, _) => (self.with_tiles, self.sweeping) = (!self.with_tiles, None),

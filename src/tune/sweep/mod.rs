@@ -1,5 +1,6 @@
 //! Sweeps: one kernel in many configurations, each measured into a row of a table.
 
+mod sizes;
 mod space;
 mod table;
 
@@ -7,11 +8,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use sizes::{Size, sizes};
 pub use space::{Configuration, Space};
 pub use table::Column;
 
 use crate::analysis::lds;
-use crate::evaluate::{Build, Missing, Request, Workload, parallel};
+use crate::evaluate::timeline::Timeline;
+use crate::evaluate::{Build, Part, Request, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir;
 use crate::passes::{Condition, Pass, Schedule};
@@ -29,8 +32,9 @@ pub enum Depth {
 /// What became of one configuration. It holds whatever was learnt before a failure.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// Its place among the configurations.
+    /// Its place among the rows, which go through the configurations for each size in turn.
     pub index: usize,
+    pub size: Option<Size>,
     pub configuration: Configuration,
     pub pingpong: Option<PingpongResult>,
     /// How many races show in its synchronisation. Zero is no proof that there are none.
@@ -72,15 +76,21 @@ pub struct Prediction {
     /// Cycles of one compute unit for a million of the loop's floating-point operations: lower is faster,
     /// and it compares across tiles. `None` for a loop without a dot.
     pub cycles_per_mflop: Option<f64>,
+    /// The whole launch at the row's size, in cycles of the peak clock.
+    pub launch_cycles: Option<f64>,
+    /// The ends of the range of each figure, as multiples of it.
+    pub range: [f64; 2],
     pub bottleneck: &'static str,
 }
 
-/// Measures the configurations on all cores, and hands over each row as it is finished.
+/// Measures the configurations on all cores, and hands over each row as it is finished. A configuration is compiled
+/// once, and gives a row for each size.
 /// Once `stop` is cancelled, no further row comes.
 pub fn sweep(
     kernel: &Kernel,
     workload: &Arc<Workload>,
     configurations: &[Configuration],
+    sizes: &[Size],
     depth: Depth,
     stop: &Monitor,
     finished: impl Fn(Row) + Sync,
@@ -90,18 +100,33 @@ pub fn sweep(
         if stop.is_cancelled() {
             return;
         }
-        let row = Row::measure(kernel, workload, index, configuration, depth);
-        if !stop.is_cancelled() {
+        let (row, timed) = Row::measure(kernel, workload, index, configuration, depth);
+        if sizes.is_empty() && !stop.is_cancelled() {
+            return finished(row);
+        }
+        for (position, &size) in sizes.iter().enumerate() {
+            let row = row.at_size(position * configurations.len() + index, size, timed.as_ref());
+            if stop.is_cancelled() {
+                return;
+            }
             finished(row);
         }
     });
 }
 
-/// The rows that are predicted to be fastest, best first. One that fails or races is never among them.
-pub fn best(rows: &[Row]) -> Vec<&Row> {
-    let mut sound: Vec<&Row> = rows.iter().filter(|row| row.races == Some(0) && row.cost().is_some()).collect();
-    sound.sort_by(|a, b| Column::Cost.compare(a, b).then(a.index.cmp(&b.index)));
+/// The rows of one size that are predicted to be fastest, best first. One that fails or races is never among them.
+pub fn best(rows: &[Row], size: Option<Size>) -> Vec<&Row> {
+    let mut sound: Vec<&Row> =
+        rows.iter().filter(|row| row.size == size && row.races == Some(0) && row.time().is_some()).collect();
+    sound.sort_by(|a, b| Column::Launch.compare(a, b).then(Column::Cost.compare(a, b)).then(a.index.cmp(&b.index)));
     sound
+}
+
+/// What a configuration leaves for the predictions of its sizes.
+struct Timed {
+    kernel: Kernel,
+    workload: Arc<Workload>,
+    timeline: Arc<Timeline>,
 }
 
 impl Row {
@@ -111,9 +136,10 @@ impl Row {
         index: usize,
         configuration: &Configuration,
         depth: Depth,
-    ) -> Row {
+    ) -> (Row, Option<Timed>) {
         let mut row = Row {
             index,
+            size: None,
             configuration: configuration.clone(),
             pingpong: None,
             races: None,
@@ -124,19 +150,32 @@ impl Row {
             failure: None,
             unpredicted: None,
         };
+        let mut timed = None;
         match configuration.kernel(kernel).and_then(|configured| workload_of(configured, kernel, workload)) {
-            Ok((kernel, workload)) => {
-                row.failure = row.fill(&kernel, &workload, depth).err().map(|it| it.brief().into())
-            }
+            Ok((kernel, workload)) => match row.fill(&kernel, &workload, depth) {
+                Ok(timeline) => timed = timeline.map(|timeline| Timed { kernel, workload, timeline }),
+                Err(reason) => row.failure = Some(reason.brief().into()),
+            },
             Err(error) => {
                 let located = error.downcast_ref::<ir::Error>();
                 row.failure = Some(located.map_or_else(|| format!("{error:#}"), |error| error.message.clone()));
             }
         }
+        (row, timed)
+    }
+
+    fn at_size(&self, index: usize, size: Size, timed: Option<&Timed>) -> Row {
+        let mut row = Row { index, size: Some(size), ..self.clone() };
+        if let (Some(prediction), Some(Timed { kernel, workload, timeline })) = (&mut row.prediction, timed) {
+            match sizes::launch_cycles(size, kernel, workload, timeline) {
+                Ok(cycles) => prediction.launch_cycles = Some(cycles),
+                Err(reason) => row.unpredicted = Some(reason),
+            }
+        }
         row
     }
 
-    fn fill(&mut self, kernel: &Kernel, workload: &Arc<Workload>, depth: Depth) -> Result<(), Missing> {
+    fn fill(&mut self, kernel: &Kernel, workload: &Arc<Workload>, depth: Depth) -> Part<Option<Arc<Timeline>>> {
         let last = if depth == Depth::Verdicts { Pass::Pingpong } else { Pass::LAST };
         let trace = Arc::new(kernel.trace_through(last));
         self.pingpong = workload.loops.schedule(workload.loops.chosen(), &trace).map(|decision| PingpongResult {
@@ -145,7 +184,7 @@ impl Row {
         });
         let module = trace.finished()?;
         if depth == Depth::Verdicts {
-            return Ok(());
+            return Ok(None);
         }
         self.lds_bytes = lds::total(module);
         let build = Build::of_trace(trace.clone(), kernel.done, workload);
@@ -164,16 +203,36 @@ impl Row {
                 self.prediction = Some(Prediction {
                     cycles_per_iteration: timeline.cycles_per_iteration(),
                     cycles_per_mflop: timeline.cycles_per_mflop(),
+                    launch_cycles: None,
+                    range: timeline.relative_range(),
                     bottleneck: timeline.prediction.bottleneck.key(),
                 });
             }
             Err(reason) => self.unpredicted = Some(reason.brief().into()),
         }
-        Ok(())
+        Ok(build.timeline().ok().cloned())
     }
 
     pub fn cost(&self) -> Option<f64> {
         self.prediction.as_ref()?.cycles_per_mflop
+    }
+
+    /// What it is ranked by among the rows of its size.
+    pub fn time(&self) -> Option<f64> {
+        if self.size.is_some() { self.prediction.as_ref()?.launch_cycles } else { self.cost() }
+    }
+
+    pub fn time_range(&self) -> Option<[f64; 2]> {
+        let time = self.time()?;
+        Some(self.prediction.as_ref()?.range.map(|end| end * time))
+    }
+
+    /// Whether the model cannot tell them apart: each lies within the other's range.
+    pub fn ties_with(&self, other: &Row) -> bool {
+        let covers = |one: &Row, other: &Row| {
+            one.time_range().zip(other.time()).is_some_and(|([least, most], time)| (least..=most).contains(&time))
+        };
+        covers(self, other) && covers(other, self)
     }
 }
 

@@ -11,6 +11,7 @@ use super::Row;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter)]
 #[strum(serialize_all = "lowercase")]
 pub enum Column {
+    Size,
     Tile,
     Warps,
     Stages,
@@ -32,6 +33,9 @@ pub enum Column {
     Occupancy,
     #[strum(to_string = "cycles/MFLOP")]
     Cost,
+    /// The whole launch, in thousands of cycles.
+    #[strum(to_string = "kcycles")]
+    Launch,
     /// Why the row failed, or has no schedule or no prediction.
     Remark,
 }
@@ -57,6 +61,8 @@ impl Column {
     pub fn text(self, row: &Row) -> String {
         let options = &row.configuration.options;
         let text = match self {
+            Column::Size => row.size.map(|size| size.iter().join("x")),
+            Column::Launch => self.number(row).map(|cycles| format!("{:.1}", cycles / 1e3)),
             Column::Tile => row.configuration.tile.map(|tile| tile.iter().join("x")),
             Column::MatrixSize if options.matrix_instr_nonkdim == 0 => Some("auto".into()),
             Column::Transpose => Some(if options.in_thread_transpose { "on" } else { "off" }.into()),
@@ -80,6 +86,8 @@ impl Column {
         let options = &row.configuration.options;
         let count = match self {
             Column::Tile => row.configuration.tile?.into_iter().fold(1, usize::saturating_mul),
+            Column::Size => row.size?.into_iter().fold(1, usize::saturating_mul),
+            Column::Launch => return row.prediction.as_ref()?.launch_cycles,
             Column::Warps => options.num_warps,
             Column::Stages => options.num_stages,
             Column::MatrixSize => options.matrix_instr_nonkdim,

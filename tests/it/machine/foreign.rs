@@ -11,7 +11,7 @@ use crate::wavepong;
 
 /// Each half of the warps has its own copy of a two-cluster loop, and the second half runs a barrier behind. Every
 /// lane's read is 128 bytes from the next, so all fall on one bank. Only `splits` = 1 enters the loops.
-pub const PINGPONG: &str = "
+const PINGPONG: &str = "
 s_load_dwordx2 s[4:5], s[0:1], 0
 s_load_dword s6, s[0:1], 16
 s_load_dword s7, s[0:1], 32

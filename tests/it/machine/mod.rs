@@ -3,11 +3,12 @@
 mod arguments;
 pub mod assembly;
 mod faults;
-pub mod foreign;
+mod foreign;
 mod gemm;
 mod instructions;
 mod removals;
 mod start;
+mod thread_traces;
 mod timing;
 
 use crate::codegen::launch::Number;

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::{data, run};
@@ -102,4 +102,24 @@ fn the_view_names_what_the_longest_stall_waits_for() {
     assert!(details.contains(" waits "), "{details}");
     let close = screen("3 up enter + + + + + + + + . . .");
     assert!(close.lines().any(|line| line.contains("matrix 0") && line.contains("▲v_mfma")), "{close}");
+}
+
+#[test]
+fn a_small_grid_has_a_compute_unit_for_each_workgroup_and_quick_memory() {
+    let folder = TempDir::new().unwrap();
+    let launch = folder.path().join("launch.json");
+    crate::support::write_npy(&folder.path().join("x.npy"), &[64, 512], vec![0_u16; 64 * 512]);
+    let buffers = ["a", "b", "c"].map(|name| json!({"name": name, "file": "x.npy"}));
+    let sizes = [("M", 64), ("N", 64), ("K", 512)].map(|(name, value)| json!({"name": name, "value": value}));
+    fs::write(&launch, json!({"grid": [1], "args": ([buffers, sizes].concat())}).to_string()).unwrap();
+    let large = explain(&["--gemm", "64x64x32,bf16"]);
+    let small = explain(&["--gemm", "64x64x32,bf16", "--launch", launch.to_str().unwrap()]);
+    assert!(large["predicted"]["workgroups_per_cu"].as_u64().unwrap() > 1);
+    assert_eq!(
+        (&small["predicted"]["workgroups_per_cu"], &small["predicted"]["problem"]),
+        (&json!(1), &json!("launch"))
+    );
+    assert!(cycles(&small) < 0.6 * cycles(&large), "{} {}", cycles(&small), cycles(&large));
+    let [least, most] = [0, 1].map(|end| large["predicted"]["range"][end].as_f64().unwrap());
+    assert!(least < 0.95 * cycles(&large) && 1.05 * cycles(&large) < most, "{large:#}");
 }

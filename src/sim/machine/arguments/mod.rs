@@ -82,6 +82,9 @@ fn fits(scalar: Scalar, slot: &Slot) -> bool {
 
 /// The argument segment with the launch's values, which go by offset, by name or by position.
 pub fn values(program: &Program, launch: &Launch) -> Result<Vec<u8>, RunError> {
+    if program.object.is_listing() {
+        return Err(RunError::Launch("a trace without its code object does not say what arguments it takes".into()));
+    }
     let mut bytes = empty_segment(program);
     if let Some(places) = placed::places(program, launch)? {
         placed::write_values(&mut bytes, launch, &places)?;

@@ -8,6 +8,7 @@ use ratatui::widgets::Widget;
 
 use super::cursor::{Cursor, Lane, overlapping};
 use super::look::Look;
+use crate::evaluate::measured::Measured;
 use crate::evaluate::timeline::{Lanes, Limit, Timeline};
 use crate::sim::timing::{Activity, Span};
 use crate::tui::theme::{Role, Theme};
@@ -42,7 +43,11 @@ impl Chart<'_> {
     pub fn draw(&self, area: Rect, buffer: &mut Buffer) -> (Vec<(u16, Lane)>, Rect) {
         let mut free = area.rows();
         let mut lanes = Vec::new();
-        for (line, row) in [self.headline(area.width), self.shares(area.width)].into_iter().zip(&mut free) {
+        let heading = match self.lanes.measured {
+            Some(measured) => self.measured_heading(measured),
+            None => [self.headline(area.width), self.shares(area.width)],
+        };
+        for (line, row) in heading.into_iter().zip(&mut free) {
             line.render(row, buffer);
         }
         free.next().into_iter().for_each(|row| self.draw_ruler(row, buffer));
@@ -80,12 +85,21 @@ impl Chart<'_> {
             .unwrap_or_else(compact)
     }
 
+    fn measured_heading(&self, measured: &Measured) -> [Line<'static>; 2] {
+        let predicted = format!("predicted {:.0}", self.timeline.prediction.cycles_per_iteration);
+        [
+            self.theme.span(Role::Strong, measured.summary(1)).into(),
+            self.theme.span(Role::Dim, [predicted].into_iter().chain(measured.alternation()).join("; ")).into(),
+        ]
+    }
+
     fn headline(&self, width: u16) -> Line<'static> {
         let (theme, prediction) = (self.theme, &self.timeline.prediction);
         let verdict = if prediction.bottleneck == Limit::MatrixUnit { Role::Good } else { Role::Warning };
         let mut line = Line::from(vec![
             theme.span(Role::Dim, "predicted "),
             theme.span(Role::Strong, format!("{:.0}", prediction.cycles_per_iteration)),
+            theme.span(Role::Dim, format!(" ({:.0}-{:.0})", prediction.range[0], prediction.range[1])),
             theme.span(
                 Role::Text,
                 if width < ROOM_FOR_WORDS { " cycles, bound by " } else { " cycles per iteration   bound by " },

@@ -35,7 +35,7 @@ pub struct Cursor {
     lane: usize,
     /// The SIMD on show, or all of them.
     simd: Option<usize>,
-    /// How often the whole timeline has been halved.
+    /// How often the width of two trips has been halved. Below zero, it shows more of a longer timeline.
     zoom: i32,
     /// The cycle at the left edge, and the cells from there to the right one.
     pub left: f64,
@@ -70,7 +70,8 @@ impl Cursor {
     }
 
     pub fn cycles_per_cell(&self, tracks: &Tracks) -> f64 {
-        (length(tracks) / self.cells as f64 / 2f64.powi(self.zoom)).max(FINEST)
+        let two_trips = 2.0 * length(tracks) / (tracks.iterations.len().max(2) - 1) as f64;
+        (two_trips / self.cells as f64 / 2f64.powi(self.zoom)).max(FINEST)
     }
 
     pub fn cell(&self, tracks: &Tracks) -> usize {
@@ -110,7 +111,7 @@ impl Cursor {
             Action::Next => self.cycle = spans.iter().map(start).find(|&start| start > here).unwrap_or(here),
             Action::Accept => self.cycle = self.next_longest_stall(tracks).map_or(here, start),
             Action::More if cell > FINEST => self.change_zoom(tracks, 1),
-            Action::Less if self.zoom > 0 => self.change_zoom(tracks, -1),
+            Action::Less if cell * (self.cells as f64) < length(tracks) - 1.0 => self.change_zoom(tracks, -1),
             Action::Mode => {
                 self.simd = self.simd.map_or(Some(0), |simd| (simd + 1 < tracks.matrix_units.len()).then_some(simd + 1))
             }

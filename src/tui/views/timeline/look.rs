@@ -44,10 +44,12 @@ impl Look {
             Activity::Issue(Unit::Vector) => Look::Vector,
             Activity::Issue(Unit::Scalar) => Look::Scalar,
             Activity::Issue(Unit::Sync) => Look::Sync,
-            Activity::Stall(Stall::Lds { .. } | Stall::LdsQueue) => Look::AwaitsLds,
-            Activity::Stall(Stall::Memory { .. } | Stall::MemoryQueue) => Look::AwaitsGlobal,
-            Activity::Stall(Stall::Barrier { .. }) => Look::AwaitsBarrier,
-            Activity::Stall(Stall::MatrixUnit { .. } | Stall::Port { .. }) => Look::AwaitsUnit,
+            Activity::Stall(Stall::Lds { .. } | Stall::LdsQueue | Stall::Measured(Unit::Lds)) => Look::AwaitsLds,
+            Activity::Stall(Stall::Memory { .. } | Stall::MemoryQueue | Stall::Measured(Unit::Memory)) => {
+                Look::AwaitsGlobal
+            }
+            Activity::Stall(Stall::Barrier { .. } | Stall::Measured(Unit::Sync)) => Look::AwaitsBarrier,
+            Activity::Stall(Stall::MatrixUnit { .. } | Stall::Port { .. } | Stall::Measured(_)) => Look::AwaitsUnit,
         }
     }
 

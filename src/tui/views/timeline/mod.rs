@@ -53,7 +53,7 @@ impl View for TimelineView {
     }
 
     fn commands(&self, cx: &ViewContext) -> Vec<Command> {
-        cx.timeline().map_or(Vec::new(), |_| self.pane.commands())
+        cx.timeline().map_or(Vec::new(), |timeline| self.pane.commands(timeline))
     }
 
     fn act(&mut self, action: Action, cx: &ViewContext) -> Option<Request> {

@@ -15,6 +15,8 @@ use crate::tui::theme::{Role, Theme};
 #[derive(Default)]
 pub struct TimelinePane {
     cursor: Cursor,
+    /// Where there is a measurement, it is shown first.
+    prefers_prediction: bool,
     /// Where the lanes were last drawn: the column of their first cell, and the lane of each row.
     left: u16,
     rows: Vec<(u16, Lane)>,
@@ -22,7 +24,7 @@ pub struct TimelinePane {
 
 impl TimelinePane {
     fn lanes<'a>(&self, timeline: &'a Timeline) -> Lanes<'a> {
-        timeline.lanes()
+        timeline.measured_lanes().filter(|_| !self.prefers_prediction).unwrap_or(timeline.lanes())
     }
 
     pub fn span<'a>(&self, timeline: &'a Timeline) -> Option<&'a Span> {
@@ -49,8 +51,10 @@ impl TimelinePane {
         self.rows = rows;
     }
 
-    pub fn commands(&self) -> Vec<Command> {
-        vec![
+    pub fn commands(&self, timeline: &Timeline) -> Vec<Command> {
+        let other = if self.prefers_prediction { "measured" } else { "predicted" };
+        let mut commands = Vec::from_iter(timeline.measured_lanes().map(|_| Command::new(&[Action::By], other)));
+        commands.extend([
             Command::new(&[Action::More, Action::Less], "zoom"),
             Command::new(&[Action::Previous, Action::Next], "instruction"),
             Command::new(&[Action::Accept], "next longest stall"),
@@ -59,10 +63,14 @@ impl TimelinePane {
             Command::unhinted(&[Action::PageUp, Action::PageDown], "page"),
             Command::unhinted(&[Action::First, Action::Last], "start, end"),
             Command::unhinted(&[Action::Mode], "next SIMD, or all"),
-        ]
+        ]);
+        commands
     }
 
     pub fn act(&mut self, action: Action, timeline: &Timeline) {
+        if action == Action::By {
+            self.prefers_prediction = !self.prefers_prediction;
+        }
         self.cursor.act(action, self.lanes(timeline).tracks);
     }
 
@@ -98,6 +106,9 @@ impl TimelinePane {
                 ]
             }
         };
+        if let Some(Err(reason)) = &timeline.measured {
+            lines.push(theme.span(Role::Warning, format!("{} Not measured: {reason}", Role::Warning.glyph())).into());
+        }
         if let Some(caveat) = timeline.caveat() {
             lines.push(theme.span(Role::Warning, format!("{} {caveat}", Role::Warning.glyph())).into());
         }
