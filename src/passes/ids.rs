@@ -44,7 +44,7 @@ pub enum DecisionId {
     Clusters,
     Barriers,
     Offset,
-    /// Triton would apply a schedule that we decline.
+    /// Triton would apply a schedule that we decline, or would spoil one that we apply.
     UnsafeInTriton,
     /// The schedule lacks a fence under the chosen rules.
     MissingFence,

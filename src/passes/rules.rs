@@ -103,6 +103,8 @@ pub struct GluonRules {
     pub sees_nested_accesses: bool,
     /// The first stage's priority is set before a loop that ends with a wait, too.
     pub sets_priority_before_closing_wait: bool,
+    /// Triton too converts a loop with a wait between its stages. We do under all rules.
+    pub converts_loops_with_waits: bool,
     /// `gl.barrier()` may stand between two stages.
     pub allows_own_barriers: bool,
     /// A loop that begins with a wait sets its priority at the end of the body, and gets one more boundary after it.
@@ -124,6 +126,7 @@ impl GluonRules {
             fences_neighbours: version >= V3_8,
             sees_nested_accesses: version >= V3_8,
             sets_priority_before_closing_wait: version >= V3_8,
+            converts_loops_with_waits: version >= V3_8,
             allows_own_barriers: version >= V3_9,
             closes_open_loops: version >= V3_9,
             pins_accesses: version >= V3_9,

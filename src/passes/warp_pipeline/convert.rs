@@ -115,6 +115,7 @@ impl Conversion {
         let warp_size = cx.options.arch.warp_size();
         let last_op = self.offset_groups(module, warp_size);
         self.report_offset(module, cx);
+        self.warn_of_waits(cx);
         let count = pipeline.stages.len();
         for index in 1..count {
             let barrier = self.add_boundary(module, index, Place::Before(pipeline.stages[index].region));
@@ -248,6 +249,20 @@ impl Conversion {
                 "with num_warps {warps} no warp runs a stage behind, so the stages only add barriers: \
                  the second group starts at warp {GROUP_WARPS}"
             )));
+        }
+    }
+
+    /// Triton 3.7 counts the waits first, and then does not know the op that it has made of them.
+    fn warn_of_waits(&self, cx: &mut Context) {
+        let wait = self.pipeline.stages.iter().find_map(|stage| stage.own_barrier);
+        if wait.is_some() && !self.rules.converts_loops_with_waits {
+            let triton_would = format!(
+                "Triton {} gives up on a loop with a wait between its stages, after it has held one warp group back: \
+                 the groups never meet again, and the numbers can be wrong",
+                cx.options.rules
+            );
+            let decision = Decision::new(DecisionId::UnsafeInTriton, wait);
+            cx.decide(decision.safer_than_triton(triton_would, "wavepong converts it"));
         }
     }
 

@@ -13,8 +13,8 @@ use ratatui::widgets::Widget;
 use self::board::{Board, Density, Painter};
 use self::play::Player;
 use super::{NO_LOOP, Query, Request, View, ViewContext};
-use crate::analysis::clusters::{GROUP_THREADS, LoopClusters};
-use crate::ir::OpId;
+use crate::analysis::clusters::{GROUP_THREADS, LoopClusters, MARKER, STAGE};
+use crate::ir::{Module, OpId};
 use crate::passes::plan::offset::has_two_groups;
 use crate::session::Labels;
 use crate::text::counted;
@@ -77,6 +77,9 @@ impl ClustersView {
             Some(player) => format!("playing: {} passed", counted(player.moment.0, "barrier")),
             None if drawing.density == Density::Tight => "═ barrier   ╌ s_barrier, no fence   time runs down".into(),
             None if drawing.clusters.offset.is_some() => "time runs down; cond_barrier offsets the groups".into(),
+            None if is_unconverted(module, &drawing.clusters) => {
+                "the stages as written; a later step adds the barriers and the offset".into()
+            }
             None if drawing.clusters.is_pingponged() && has_two_groups(module) => {
                 "no offset: both groups are in the same cluster at once".into()
             }
@@ -86,6 +89,12 @@ impl ClustersView {
         };
         theme.span(Role::Dim, fit(&words, self.body.width.into())).into()
     }
+}
+
+/// Whether they are Gluon's stages, still as markers or regions.
+fn is_unconverted(module: &Module, clusters: &LoopClusters) -> bool {
+    module.walk_inside(clusters.op).into_iter().any(|op| module[op].attrs.has(MARKER) || module[op].attrs.has(STAGE))
+        && clusters.clusters.iter().any(|cluster| cluster.stage.is_some())
 }
 
 fn group_names(clusters: &LoopClusters, cx: &ViewContext) -> Vec<String> {

@@ -2,6 +2,7 @@
 // The input and the expected output are Triton 3.7.1's.
 // RUN: wavepong opt %s --rules 3.7 --convert-warp-pipeline=gfx-arch=gfx950
 // SAME-OPS: convert-3.7.out.mlir
+// STDERR: Triton 3.7 gives up on a loop with a wait
 
 #blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 64], warpsPerCTA = [8, 1], order = [1, 0]}>
 #shared = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [1, 0]}>
