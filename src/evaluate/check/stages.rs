@@ -39,6 +39,12 @@ pub fn reason(module: &Module, first: &Access, second: &Access, gap: Gap) -> Opt
         Gap::NoBarrier(_) if is_across_a_join(module, ops) => {
             Some(format!("{behind}, even here: Triton joins the two pipelines without letting the warp groups meet"))
         }
+        Gap::NoBarrier(_) if first.place.stage == second.place.stage && first.iteration == second.iteration => {
+            Some(format!(
+                "Warp {} runs a barrier behind, so the one that Triton puts between the two does not part them",
+                warps[0]
+            ))
+        }
         Gap::NoBarrier(_) => Some(format!("{behind}, so the two run at the same time, and no fence parts them")),
         Gap::Unfenced(_) | Gap::NoWait => None,
     }

@@ -86,6 +86,10 @@ fn is_barrier(instruction: &Instruction) -> bool {
 
 fn staged_clusters(build: &Build) -> Option<Vec<Cluster>> {
     let module = build.trace().ok()?.finished().ok()?;
+    // Where no loop has a dot, the IR's first loop need not be the one that is timed.
+    if build.workload.loops.chosen().is_none() && module.for_loops().len() > 1 {
+        return None;
+    }
     let clusters = of_loop(module, build.workload.loops.chosen_in(module)?)?.clusters;
     if clusters.iter().all(|cluster| cluster.stage.is_some()) { Some(clusters) } else { None }
 }

@@ -206,6 +206,9 @@ fn partings(kernel: &Module, first: OpId, second: OpId) -> Vec<StageChange> {
         changes.push(StageChange::MoveStatement { op: second, to: Neighbour::Next, with_rest });
         changes.push(StageChange::MoveStatement { op: first, to: Neighbour::Previous, with_rest });
     }
+    if stage_end(kernel, first).is_some() && stage_end(kernel, first) == stage_end(kernel, second) {
+        changes.push(StageChange::SplitStageBefore(second));
+    }
     for op in [first, second] {
         changes.extend(stage_end(kernel, op).map(StageChange::EmptyStageAfter));
     }

@@ -4,7 +4,9 @@
 //! would compute. Whether the warps then race is for the hazard tracker to say.
 
 use super::{marker, stands_between_stages};
-use crate::analysis::clusters::{MARKER, describe, source_place, source_position, stage_end, stage_name};
+use crate::analysis::clusters::{
+    MARKER, describe, source_place, source_position, stage_end, stage_name, stage_of, stage_priority,
+};
 use crate::analysis::lds::Aliases;
 use crate::ir::{Fenced, Location, Module, OpId, OpKind, Place, Type, Value};
 
@@ -25,7 +27,9 @@ pub enum StageChange {
     WaitBefore { op: OpId, pending: usize },
     /// A stage with nothing in it, after the one that this marker ends.
     EmptyStageAfter(OpId),
-    /// Keeps a loop from being joined to the pipeline after it.
+    /// Ends a stage before this op, and puts an empty one between its two parts.
+    SplitStageBefore(OpId),
+    /// Puts one more barrier between a loop and the pipeline that is joined to it.
     BarrierAfterLoop(OpId),
 }
 
@@ -45,6 +49,7 @@ impl StageChange {
             | StageChange::WaitAfterStage { marker: op, .. }
             | StageChange::WaitBefore { op, .. }
             | StageChange::EmptyStageAfter(op)
+            | StageChange::SplitStageBefore(op)
             | StageChange::BarrierAfterLoop(op) => op,
         }
     }
@@ -77,6 +82,14 @@ impl StageChange {
                 return Some(module.before(op).op(OpKind::AsyncWait { pending }, &[], [Type::Token]));
             }
             StageChange::EmptyStageAfter(_) => return Some(marker(module, Place::After(op), EMPTY_STAGE_LABEL, None)),
+            StageChange::SplitStageBefore(_) => {
+                let end = stage_end(module, op)?;
+                let place = Place::Before(module.ancestor_in(module.block_of(end), op)?);
+                let label = stage_of(module, end)?.to_owned();
+                let priority = stage_priority(module, end);
+                marker(module, place, &label, priority);
+                marker(module, place, EMPTY_STAGE_LABEL, None);
+            }
             StageChange::BarrierAfterLoop(_) => {
                 return Some(module.after(op).effect(OpKind::Barrier { fenced: Fenced::Local }, &[]));
             }
@@ -114,6 +127,10 @@ impl StageChange {
             StageChange::WaitAfterStage { pending, .. } => format!("add `wait_group({pending})` after {named}"),
             StageChange::WaitBefore { pending, .. } => format!("add `wait_group({pending})` before {named}"),
             StageChange::EmptyStageAfter(_) => format!("add an empty stage after {named}"),
+            StageChange::SplitStageBefore(op) => {
+                let stage = stage_name(module, op).unwrap_or_default();
+                format!("split stage `{stage}` before {named}, with an empty stage between the two parts")
+            }
             StageChange::BarrierAfterLoop(_) => format!("add `gl.barrier()` after {named}"),
         }
     }
