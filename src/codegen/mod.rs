@@ -12,15 +12,21 @@ mod ssa;
 mod toolchain;
 mod tuning;
 
+use std::cmp::min_by_key;
+
 use build::build;
+use lower::DotOrder;
 use object::{CodeObject, Instruction};
 pub use toolchain::{Toolchain, spawn_tied, worker_main};
 use tuning::Tuning;
 
 use crate::analysis::lds;
-use crate::ir::{Module, OpId, Result};
+use crate::ir::{Error, Module, OpId, Result};
 use crate::passes::Options;
 use crate::target::Arch;
+
+/// So few spills may come from how the registers were dealt out, and not from a lack of them.
+const FEW_SPILLS: usize = 32;
 
 /// A compiled kernel.
 #[derive(Clone, Debug)]
@@ -72,7 +78,7 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let function = module.kernel()?;
     let arch = module.arch().unwrap_or(options.arch);
     let num_warps = module.num_warps().unwrap_or(options.num_warps);
-    let kernel = lower::lower(module, arch, num_warps, &options.codegen)?;
+    let kernel = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepth)?;
     let lds_bytes = lds::total(module).unwrap_or(0);
     let available = arch.resources().lds_bytes;
     if lds_bytes > available {
@@ -81,12 +87,18 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
         );
     }
     let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
-    let build = |tools, tuning| build(tools, &kernel, tuning).map_err(|error| module.error(function, error.message));
-    let first = build(tools, tuning)?;
-    // The second try is for loops around matrix instructions. On a long kernel without any, it can take minutes.
-    if first.spills() == 0 || kernel.accumulators.registers == 0 {
-        return Ok(first);
+    let located = |error: Error| module.error(function, error.message);
+    let mut best = build(tools, &kernel, tuning).map_err(located)?;
+    // Further tries are for loops around matrix instructions. On a long kernel without any, they can take minutes.
+    if best.spills() == 0 || kernel.accumulators.registers == 0 {
+        return Ok(best);
     }
-    let second = build(Toolchain::start()?, tuning.against_spills())?;
-    Ok(if second.spills() < first.spills() { second } else { first })
+    let second = build(Toolchain::start()?, &kernel, tuning.against_spills()).map_err(located)?;
+    best = min_by_key(best, second, Artifact::spills);
+    if (1..=FEW_SPILLS).contains(&best.spills()) {
+        let reordered = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByTile)?;
+        let third = build(Toolchain::start()?, &reordered, tuning).map_err(located)?;
+        best = min_by_key(best, third, Artifact::spills);
+    }
+    Ok(best)
 }

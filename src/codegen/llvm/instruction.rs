@@ -21,6 +21,9 @@ impl<'ctx> Writer<'_, 'ctx> {
             self.phis[inst] = Some(phi);
             return Ok(Some(phi.as_basic_value()));
         }
+        if node.op == Op::Thread && self.section > 0 {
+            return self.fresh_thread_index().map(Some);
+        }
         if node.pinned { self.effect(node, &args) } else { self.pure(node, &args).map(Some) }
     }
 
@@ -165,6 +168,15 @@ impl<'ctx> Writer<'_, 'ctx> {
         let constraints = format!("={class},0");
         let code = self.context.create_inline_asm(signature, String::new(), constraints, false, false, None, false);
         Ok(result(self.builder.build_indirect_call(signature, code, &[value.into()], "")?))
+    }
+
+    /// The thread's index behind assembly with an effect, so that LLVM merges nothing that is computed from it with
+    /// what an earlier section has computed.
+    fn fresh_thread_index(&self) -> Result<BasicValueEnum<'ctx>> {
+        let index = result(self.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[])?);
+        let signature = index.get_type().fn_type(&[index.get_type().into()], false);
+        let code = self.context.create_inline_asm(signature, String::new(), "=v,0".into(), true, false, None, false);
+        Ok(result(self.builder.build_indirect_call(signature, code, &[index.into()], "")?))
     }
 
     fn trap_if(&self, condition: IntValue<'ctx>) -> Result<()> {

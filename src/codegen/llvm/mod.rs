@@ -86,6 +86,8 @@ struct Writer<'a, 'ctx> {
     blocks: SecondaryMap<BlockId, Option<BasicBlock<'ctx>>>,
     values: SecondaryMap<Inst, Option<BasicValueEnum<'ctx>>>,
     phis: SecondaryMap<Inst, Option<PhiValue<'ctx>>>,
+    /// That of the block which is being written.
+    section: u32,
     /// All checks share one trap, as LLVM 22 fails on a second one for gfx11.
     trap: OnceCell<BasicBlock<'ctx>>,
 }
@@ -111,6 +113,7 @@ pub fn write<'ctx>(context: &'ctx Context, kernel: &Kernel, attributes: &[(&str,
             blocks: SecondaryMap::new(),
             values: SecondaryMap::new(),
             phis: SecondaryMap::new(),
+            section: 0,
             trap: OnceCell::new(),
         };
         writer.body()?;
@@ -219,6 +222,7 @@ impl<'ctx> Writer<'_, 'ctx> {
         let mut ends = Vec::new();
         for &block in &graph.order {
             self.builder.position_at_end(self.block(block));
+            self.section = graph.blocks[block].section;
             for &inst in &placement.blocks[block].instructions {
                 self.values[inst] = self.instruction(inst)?;
             }

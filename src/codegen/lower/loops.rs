@@ -76,10 +76,17 @@ impl Lowering<'_> {
         self.graph.close(preheader, Exit::Jump(Edge { to: frame.header, args: frame.first }));
         self.graph
             .close(self.graph.current, Exit::Branch(repeats, [Edge { to: frame.header, args: frame.next }, leave]));
+        if self.is_matrix_loop() {
+            self.graph.section += 1;
+        }
         self.graph.enter(after);
         let results = self.receive_slots(after, &slots, of.results.len());
         self.set_all(&of.results, results);
         Ok(())
+    }
+
+    fn is_matrix_loop(&self) -> bool {
+        self.is_innermost_loop() && self.module.walk_inside(self.op).iter().any(|&op| self.module[op].kind.is_dot())
     }
 
     fn counts_signed(&self) -> bool {

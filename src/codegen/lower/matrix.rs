@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::dot::{Line, MISMATCH, Operand, line_of};
-use super::{Lowering, register_type};
+use super::{DotOrder, Lowering, register_type};
 use crate::analysis::clusters::TWO_STEP;
 use crate::codegen::ssa::{Op, Ty, Val};
 use crate::ir::{OpKind, Precision, Result, Role, Rounding, ScaledFormat};
@@ -72,7 +72,11 @@ impl Lowering<'_> {
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
         self.expect_room_for(steps * tiles.len() * instruction.blocks)?;
         let halfway = op.attrs.has(TWO_STEP).then_some(steps * tiles.len() / 2);
-        for (issued, (step, tile)) in (0..steps).cartesian_product(0..corners.len()).enumerate() {
+        for issued in 0..steps * tiles.len() {
+            let (step, tile) = match self.dot_order {
+                DotOrder::ByDepth => (issued / tiles.len(), issued % tiles.len()),
+                DotOrder::ByTile => (issued % steps, issued / steps),
+            };
             if Some(issued) == halfway {
                 self.cluster_boundary();
             }

@@ -53,6 +53,15 @@ const SMALLER: &str = "use a smaller tile or more warps";
 
 const UNKNOWN_OP: &str = "the code generator does not know this op";
 
+/// The order of a dot's matrix instructions.
+#[derive(Clone, Copy)]
+pub enum DotOrder {
+    /// One step along K for every tile, then the next. No instruction waits for the one before it.
+    ByDepth,
+    /// All the steps of one tile, then the next tile. Partial sums die at once, which eases register allocation.
+    ByTile,
+}
+
 type Values = Rc<[Val]>;
 
 struct Lowering<'a> {
@@ -61,6 +70,7 @@ struct Lowering<'a> {
     isa: &'static InstructionSet,
     flushes_denormals: bool,
     hints_attention: bool,
+    dot_order: DotOrder,
     /// The bits of a thread's index that give its lane, and the ones above that give its warp.
     lane_bits: usize,
     warp_bits: usize,
@@ -92,7 +102,13 @@ pub fn op_at(line: u32) -> Option<OpId> {
     Some(OpId::new(line.checked_sub(1)? as usize))
 }
 
-pub fn lower(module: &Module, arch: Arch, warps: usize, options: &CodegenOptions) -> Result<Kernel> {
+pub fn lower(
+    module: &Module,
+    arch: Arch,
+    warps: usize,
+    options: &CodegenOptions,
+    dot_order: DotOrder,
+) -> Result<Kernel> {
     let (family, warp_size) = (arch.family(), arch.warp_size());
     let module = &*crate::passes::sanitizer::carry_tables(module);
     let function = module.kernel()?;
@@ -113,6 +129,7 @@ pub fn lower(module: &Module, arch: Arch, warps: usize, options: &CodegenOptions
         isa,
         flushes_denormals: attributes::flush_denormals(&attributes),
         hints_attention: options.schedule_hints.iter().any(|hint| hint == CodegenOptions::ATTENTION_HINT),
+        dot_order,
         lane_bits: warp_size.ilog2() as usize,
         warp_bits: warps.ilog2() as usize,
         axes: Axes::of(module),

@@ -17,6 +17,8 @@ pub struct Block {
     /// If the block runs on every trip of an innermost loop, or under a mask there, the block that runs once before
     /// the first trip.
     pub preheader: Option<BlockId>,
+    /// How many loops around matrix instructions have ended before the block. No index outlives its section.
+    pub section: u32,
     /// The line that the debug table gives for the exit.
     pub line: u32,
 }
@@ -105,6 +107,7 @@ impl Graph {
     }
 
     pub fn enter(&mut self, block: BlockId) {
+        self.blocks[block].section = self.section;
         self.order.push(block);
         self.current = block;
     }

@@ -47,6 +47,8 @@ pub struct Node {
     pub pinned: bool,
     /// Whether the lanes of a warp may disagree on the value.
     pub divergent: bool,
+    /// Whether it is integer arithmetic on nothing but the thread's index and uniform values.
+    pub is_index: bool,
     /// How many loops surround the deepest value that this one depends on.
     pub depth: u32,
     pub bounds: Bounds,
@@ -63,6 +65,8 @@ pub struct Graph {
     pub current: BlockId,
     /// The line given to new nodes.
     pub line: u32,
+    /// The section given to new blocks.
+    pub section: u32,
 }
 
 impl Index<Val> for Graph {
@@ -84,6 +88,7 @@ impl Default for Graph {
             order: vec![entry],
             current: entry,
             line: 0,
+            section: 0,
         }
     }
 }
@@ -108,10 +113,15 @@ impl Graph {
             Op::Uniform(_) => false,
             _ => args.iter().any(|&arg| self[arg].divergent),
         };
+        let is_index = divergent
+            && ty.is_int()
+            && !matches!(key.0, Op::Collective(_))
+            && args.iter().all(|&arg| self[arg].is_index || !self[arg].divergent);
         let depth = args.iter().map(|&arg| self[arg].depth).max().unwrap_or(0);
         let bounds = self.infer_bounds(&key.0, ty, args);
         let (op, args) = (key.0.clone(), key.2.clone());
-        let value = self.nodes.push(Node { op, ty, args, pinned: false, divergent, depth, bounds, line: self.line });
+        let value =
+            self.nodes.push(Node { op, ty, args, pinned: false, divergent, is_index, depth, bounds, line: self.line });
         self.known.insert(key, value);
         value
     }
@@ -131,7 +141,7 @@ impl Graph {
     fn pinned(&mut self, block: BlockId, op: Op, ty: Ty, args: &[Val], divergent: bool) -> Val {
         let depth = self.blocks[block].depth;
         let (args, bounds) = (Args::from_slice(args), Bounds::unknown(ty));
-        self.nodes.push(Node { op, ty, args, pinned: true, divergent, depth, bounds, line: self.line })
+        self.nodes.push(Node { op, ty, args, pinned: true, divergent, is_index: false, depth, bounds, line: self.line })
     }
 
     /// Has a pure value computed at this point rather than at its first use, if anything uses it.

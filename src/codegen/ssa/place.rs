@@ -110,7 +110,14 @@ impl Placement {
             std::iter::successors(Some(user), |&block| graph.blocks[block].dominator).any(|block| block == home)
         };
         let is_everywhere = graph[node].pinned || graph.constant(node).is_some();
-        self.computed[node].iter().find(|&&(home, _)| is_everywhere || dominates(home)).map(|&(_, inst)| inst)
+        for &(home, inst) in &self.computed[node] {
+            // An index is cheaper to compute again than to keep through a matrix loop, which needs every register.
+            let is_stale = graph[node].is_index && graph.blocks[home].section != graph.blocks[user].section;
+            if is_everywhere || dominates(home) && !is_stale {
+                return Some(inst);
+            }
+        }
+        None
     }
 }
 
