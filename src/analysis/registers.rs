@@ -2,7 +2,7 @@
 //!
 //! It counts what the tensors need. LLVM adds temporaries and LDS addresses, so the real count is higher.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::axis::Axes;
 use crate::ir::{ForLoop, Module, OpId, OpKind, Value};
@@ -30,43 +30,92 @@ impl Pressure {
 }
 
 /// One entry for each op of the body but its `yield`, in order.
-pub fn along(module: &Module, of: &ForLoop) -> Vec<Pressure> {
+///
+/// It walks the body backwards. What the loop yields is live at the end, and what it takes from outside is live
+/// throughout. Passing an op, its results stop being live and its inputs start.
+pub fn along(module: &Module, for_loop: &ForLoop) -> Vec<Pressure> {
     let axes = Axes::of(module);
-    let body = module[of.body].ops();
-    let outside = |value: &Value| !module.is_defined_inside(*value, of.op);
-    let invariant = body.iter().flat_map(|&op| module.inputs(op)).filter(outside);
-    let mut live: FxHashSet<Value> = invariant.chain(of.yielded.iter().copied()).collect();
+    let body = module[for_loop.body].ops();
+    let mut live = Live { module, axes: &axes, values: FxHashMap::default(), counts: [0; 4] };
+    for value in body.iter().flat_map(|&op| module.inputs(op)) {
+        if !module.is_defined_inside(value, for_loop.op) {
+            live.insert(value);
+        }
+    }
+    for &value in &for_loop.yielded {
+        live.insert(value);
+    }
     let mut pressures = Vec::new();
     for &op in body.iter().rev().skip(1) {
-        let mut pressure = Pressure { op, accumulators: 0, operands: 0, staged: 0, addresses: 0 };
-        live.iter().for_each(|&value| add(module, &axes, value, &mut pressure));
-        pressures.push(pressure);
-        live.retain(|value| !module[op].results.contains(value));
-        live.extend(module.inputs(op));
+        let [accumulators, operands, staged, addresses] = live.counts;
+        pressures.push(Pressure { op, accumulators, operands, staged, addresses });
+        for &result in &module[op].results {
+            live.remove(result);
+        }
+        for input in module.inputs(op) {
+            live.insert(input);
+        }
     }
     pressures.reverse();
     pressures
 }
 
-fn add(module: &Module, axes: &Axes, value: Value, pressure: &mut Pressure) {
+/// The fields of [`Pressure`], in order.
+#[derive(Clone, Copy)]
+enum Purpose {
+    Accumulator,
+    Operand,
+    Staged,
+    Address,
+}
+
+struct Live<'a> {
+    module: &'a Module,
+    axes: &'a Axes,
+    /// The live values that take vector registers, each with their number.
+    values: FxHashMap<Value, (Purpose, usize)>,
+    /// By purpose.
+    counts: [usize; 4],
+}
+
+impl Live<'_> {
+    fn insert(&mut self, value: Value) {
+        if !self.values.contains_key(&value)
+            && let Some((purpose, count)) = registers_of(self.module, self.axes, value)
+        {
+            self.values.insert(value, (purpose, count));
+            self.counts[purpose as usize] += count;
+        }
+    }
+
+    fn remove(&mut self, value: Value) {
+        if let Some((purpose, count)) = self.values.remove(&value) {
+            self.counts[purpose as usize] -= count;
+        }
+    }
+}
+
+/// `None` for what is the same in every lane, since that stays in scalar registers.
+fn registers_of(module: &Module, axes: &Axes, value: Value) -> Option<(Purpose, usize)> {
+    if matches!(module.kind_of(value), Some(OpKind::Constant(_) | OpKind::Splat)) {
+        return None;
+    }
     let ty = module.ty(value);
-    // What is the same in every lane stays in scalar registers.
-    let is_uniform = matches!(module.kind_of(value), Some(OpKind::Constant(_) | OpKind::Splat));
-    let (Some(layout), Some(element), false) = (ty.registers(), ty.element(), is_uniform) else {
-        return;
-    };
+    let layout = ty.registers()?;
     let facts = axes.facts(module, value);
     // A run of equal or consecutive integers needs only its first.
-    let run = |dim: usize| {
-        (facts.axis(dim).contiguity.max(facts.axis(dim).constancy) as usize).min(layout.contiguous_registers(dim))
-    };
-    let run = (0..ty.rank()).map(run).max().unwrap_or(1).max(1);
-    let registers = (layout.register.without_zeros().size().div_ceil(run) * element.bits()).div_ceil(REGISTER_BITS);
+    let mut run = 1;
+    for dim in 0..ty.rank() {
+        let in_tensor = facts.axis(dim).contiguity.max(facts.axis(dim).constancy) as usize;
+        run = run.max(in_tensor.min(layout.contiguous_registers(dim)));
+    }
+    let elements = layout.register.without_zeros().size().div_ceil(run);
     let is_address = ty.pointee().is_some() || run > 1 && !ty.scalar().is_some_and(|scalar| scalar.is_float());
-    *match ty.encoding() {
-        _ if is_address => &mut pressure.addresses,
-        Some(Encoding::Mfma(_) | Encoding::Wmma(_) | Encoding::NvidiaMma(_)) => &mut pressure.accumulators,
-        Some(Encoding::DotOperand { .. }) => &mut pressure.operands,
-        _ => &mut pressure.staged,
-    } += registers;
+    let purpose = match ty.encoding() {
+        _ if is_address => Purpose::Address,
+        Some(Encoding::Mfma(_) | Encoding::Wmma(_) | Encoding::NvidiaMma(_)) => Purpose::Accumulator,
+        Some(Encoding::DotOperand { .. }) => Purpose::Operand,
+        _ => Purpose::Staged,
+    };
+    Some((purpose, (elements * ty.element()?.bits()).div_ceil(REGISTER_BITS)))
 }

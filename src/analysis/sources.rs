@@ -44,7 +44,8 @@ impl<'a> Sources<'a> {
     /// The name of the pointer or descriptor that a value points into or was loaded from. A dot's result has none.
     pub fn matrix(&self, value: Value) -> Option<&'a str> {
         let module = self.module;
-        let (mut seen, mut open) = (IndexSet::new(), vec![value]);
+        let mut seen = IndexSet::new();
+        let mut open = vec![value];
         while let Some(value) = open.pop() {
             if module.argument_attrs(value).is_some() && module.ty(value).scalar().is_none() {
                 return module.value_name(value);

@@ -27,7 +27,7 @@ const WITHOUT_EFFECT: [&str; 3] = ["alwaysinline", "noinline", "nounwind"];
 
 /// The attributes that the options ask for, where a later one replaces an earlier one of its name. The error names the
 /// field of `NAME.json` that cannot be honoured.
-pub fn requested(options: &CodegenOptions, is_rdna: bool) -> Result<Vec<Attribute>, String> {
+pub fn requested(options: &CodegenOptions, has_cu_mode: bool) -> Result<Vec<Attribute>, String> {
     if let Some(field) = options.unsupported.first() {
         return Err(refusal(field.name, &field.value.to_string(), field.reason));
     }
@@ -35,7 +35,7 @@ pub fn requested(options: &CodegenOptions, is_rdna: bool) -> Result<Vec<Attribut
     if options.flush_denormals {
         attributes.push((F32_DENORMALS, "preserve-sign".to_owned()));
     }
-    if options.cu_mode && is_rdna {
+    if options.cu_mode && has_cu_mode {
         attributes.push(("target-features", "+cumode".to_owned()));
     }
     for hint in &options.schedule_hints {

@@ -31,11 +31,8 @@ impl Tiling {
     /// `None` for a kernel with atomics too: as in split-K, several workgroups may then share a tile.
     pub fn of(module: &Module) -> Option<Tiling> {
         let kinds = module.walk().into_iter().map(|op| &module[op].kind).collect_vec();
-        let is_atomic = |kind: &&OpKind| {
-            matches!(kind, OpKind::AtomicRmw { .. } | OpKind::AtomicCas { .. } | OpKind::BufferAtomicRmw { .. })
-        };
         Some(Tiling {
-            tile: tile(module).filter(|_| !kinds.iter().any(is_atomic))?,
+            tile: tile(module).filter(|_| !kinds.iter().any(|kind| kind.is_atomic()))?,
             axes: kinds.iter().filter(|kind| matches!(kind, OpKind::ProgramId { .. })).unique().count(),
             persistent: kinds.iter().any(|kind| matches!(kind, OpKind::NumPrograms { .. })),
         })

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Def, Module, OpId, OpKind, Use, Value};
+use super::{Def, Module, OpId, Regions, Use, Value};
 
 /// One position in a control-flow op: the operands that feed it and the values that it defines.
 /// They all have one type.
@@ -18,32 +18,48 @@ pub struct Slot {
 /// The slots of an op, in order. Only structured control flow has any.
 pub fn slots(module: &Module, id: OpId) -> Vec<Slot> {
     let op = &module[id];
-    let region = |index| {
-        let block = &module[op.entry(index)?];
-        Some((&block.arguments, block.terminator()?))
-    };
-    let at = |op, operand| Use { op, operand };
-    let slot = |sources, values| Slot { op: id, sources, values };
-    let results = op.results.iter().copied().enumerate();
-    match (&op.kind, region(0), region(1)) {
-        (OpKind::For, Some((arguments, end)), _) => results
-            .map(|(i, result)| slot(smallvec![at(id, 3 + i), at(end, i)], smallvec![arguments[1 + i], result]))
-            .collect(),
-        (OpKind::If, Some((_, then)), Some((_, otherwise))) => {
-            results.map(|(i, result)| slot(smallvec![at(then, i), at(otherwise, i)], smallvec![result])).collect()
+    let mut slots = Vec::new();
+    let first = arguments_and_end(module, id, 0);
+    let second = arguments_and_end(module, id, 1);
+    match (op.kind.regions(), first, second) {
+        (Some(Regions::CountedLoop), Some((arguments, end)), _) => {
+            let bounds = op.kind.operand_roles().len();
+            for (index, &result) in op.results.iter().enumerate() {
+                let sources = smallvec![Use { op: id, operand: bounds + index }, Use { op: end, operand: index }];
+                // The counter is the first argument.
+                slots.push(Slot { op: id, sources, values: smallvec![arguments[1 + index], result] });
+            }
         }
-        (OpKind::ExecuteRegion { .. }, Some((_, end)), _) => {
-            results.map(|(i, result)| slot(smallvec![at(end, i)], smallvec![result])).collect()
+        (Some(Regions::Alternatives), Some((_, then)), Some((_, otherwise))) => {
+            for (operand, &result) in op.results.iter().enumerate() {
+                let sources = smallvec![Use { op: then, operand }, Use { op: otherwise, operand }];
+                slots.push(Slot { op: id, sources, values: smallvec![result] });
+            }
         }
-        (OpKind::While, Some((tested, condition)), Some((arguments, end))) => {
-            let entering = tested.iter().enumerate();
-            let entering = entering.map(|(i, &value)| slot(smallvec![at(id, i), at(end, i)], smallvec![value]));
-            let leaving =
-                results.map(|(i, result)| slot(smallvec![at(condition, 1 + i)], smallvec![arguments[i], result]));
-            entering.chain(leaving).collect()
+        (Some(Regions::Once), Some((_, end)), _) => {
+            for (operand, &result) in op.results.iter().enumerate() {
+                slots.push(Slot { op: id, sources: smallvec![Use { op: end, operand }], values: smallvec![result] });
+            }
         }
-        _ => Vec::new(),
+        (Some(Regions::TestAndBody), Some((tested, condition)), Some((arguments, end))) => {
+            for (operand, &value) in tested.iter().enumerate() {
+                let sources = smallvec![Use { op: id, operand }, Use { op: end, operand }];
+                slots.push(Slot { op: id, sources, values: smallvec![value] });
+            }
+            for (index, &result) in op.results.iter().enumerate() {
+                // The first operand of `scf.condition` is the condition.
+                let sources = smallvec![Use { op: condition, operand: 1 + index }];
+                slots.push(Slot { op: id, sources, values: smallvec![arguments[index], result] });
+            }
+        }
+        _ => {}
     }
+    slots
+}
+
+fn arguments_and_end(module: &Module, op: OpId, region: usize) -> Option<(&[Value], OpId)> {
+    let block = &module[module[op].entry(region)?];
+    Some((&block.arguments, block.terminator()?))
 }
 
 /// Every slot of the module, in program order.
@@ -61,7 +77,8 @@ pub fn reachable<I: IntoIterator<Item = Value>>(
     from: impl IntoIterator<Item = Value>,
     mut next: impl FnMut(Value) -> I,
 ) -> IndexSet<Value> {
-    let (mut seen, mut done) = (IndexSet::from_iter(from), 0);
+    let mut seen = IndexSet::from_iter(from);
+    let mut done = 0;
     while let Some(&value) = seen.get_index(done) {
         seen.extend(next(value));
         done += 1;

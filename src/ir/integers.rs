@@ -17,8 +17,10 @@ fn wrapped(value: i64, bits: usize) -> i64 {
 /// `None` for a float op, and where the result is undefined.
 pub fn binary(op: BinaryOp, left: i64, right: i64, bits: usize) -> Option<i64> {
     use BinaryOp::*;
-    let (a, b) = (signed(left, bits), signed(right, bits));
-    let (x, y) = (unsigned(left, bits), unsigned(right, bits));
+    let a = signed(left, bits);
+    let b = signed(right, bits);
+    let x = unsigned(left, bits);
+    let y = unsigned(right, bits);
     let shift = (y < bits as u64).then_some(y);
     let result = match op {
         AddI => a.wrapping_add(b),

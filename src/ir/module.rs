@@ -98,16 +98,17 @@ impl Op {
         Some(self.operands[self.required().len() + index])
     }
 
+    /// Adds, replaces or removes an optional operand.
     pub fn set_optional(&mut self, role: Role, value: Option<Value>) {
-        let first = self.required().len();
-        let index = self.roles.binary_search(&role).inspect(|&index| {
+        let index = self.roles.partition_point(|&present| present < role);
+        let position = self.required().len() + index;
+        if self.roles.get(index) == Some(&role) {
             self.roles.remove(index);
-            self.operands.remove(first + index);
-        });
+            self.operands.remove(position);
+        }
         if let Some(value) = value {
-            let (Ok(index) | Err(index)) = index;
             self.roles.insert(index, role);
-            self.operands.insert(first + index, value);
+            self.operands.insert(position, value);
         }
     }
 

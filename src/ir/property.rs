@@ -126,7 +126,8 @@ impl Property for Access {
     }
 
     fn to_attr(&self) -> Attr {
-        let (mut hints, plain) = (Attrs::default(), Access::default());
+        let mut hints = Attrs::default();
+        let plain = Access::default();
         if self.cache != plain.cache {
             hints.set("cache", self.cache.to_attr());
         }

@@ -205,7 +205,8 @@ pub fn read_old_op(name: &str, attrs: &mut Attrs) -> Option<OpKind> {
 
 /// The name of the template that writes an op in a version, and every attribute that goes with it.
 pub fn write_op<'a>(kind: &'a OpKind, attrs: &Attrs, version: Version) -> (&'a str, Attrs) {
-    let (mut name, mut all) = (kind.name(), attrs.clone());
+    let mut name = kind.name();
+    let mut all = attrs.clone();
     all.extend(kind.fields());
     let was_local_barrier = all.remove(LOCAL_BARRIER).is_some();
     // A pass may have changed what the barrier fences.

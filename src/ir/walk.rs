@@ -61,14 +61,18 @@ impl Module {
     /// The ops within an op's regions, in program order.
     pub fn walk_inside(&self, op: OpId) -> Vec<OpId> {
         let mut found = Vec::new();
-        self[op].blocks().for_each(|block| self.collect(block, &mut found));
+        for block in self[op].blocks() {
+            self.collect(block, &mut found);
+        }
         found
     }
 
     fn collect(&self, block: BlockId, found: &mut Vec<OpId>) {
         for &op in &self[block].ops {
             found.push(op);
-            self[op].blocks().for_each(|inner| self.collect(inner, found));
+            for inner in self[op].blocks() {
+                self.collect(inner, found);
+            }
         }
     }
 
@@ -99,9 +103,24 @@ impl Module {
         self[at.op].operands[at.operand] = value;
     }
 
-    /// The ops that use a value, in program order. It walks the module: for many values, take [`Module::uses`].
+    /// The ops that use a value, in program order.
     pub fn users(&self, value: Value) -> Vec<OpId> {
-        self.walk().into_iter().filter(|&op| self[op].operands.contains(&value)).collect()
+        let mut users = self.user_index.users(&self.ops, value);
+        users.retain(|&user| self.is_live(user));
+        users.sort_by_cached_key(|&user| self.program_point(user));
+        users
+    }
+
+    /// The way to a live op from the module's own block: at each level, which of its owner's blocks, and the rank there.
+    fn program_point(&self, op: OpId) -> Vec<(Option<usize>, u64)> {
+        let mut path = Vec::new();
+        for ancestor in self.ancestors(op) {
+            let block = self[ancestor].block;
+            let index = self.parent(ancestor).and_then(|owner| self[owner].blocks().position(|own| Some(own) == block));
+            path.push((index, self[ancestor].rank));
+        }
+        path.reverse();
+        path
     }
 
     /// The block in which a value is defined.

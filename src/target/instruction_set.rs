@@ -9,6 +9,8 @@ pub struct InstructionSet {
     pub counters: Counters,
     /// Whether two vector loads into one register write it in the order that they were issued.
     pub loads_land_in_order: bool,
+    /// Whether a workgroup may span two compute units, each with a first-level cache of its own.
+    pub pairs_compute_units: bool,
     pub barrier: Barrier,
     pub workgroup_ids: WorkgroupIds,
     /// Whether a thread's three ids arrive in one register, and not in one each.

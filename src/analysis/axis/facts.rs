@@ -109,7 +109,8 @@ impl Facts {
         }
         let axis = |dim| {
             let limit = self.axis(dim).contiguity.min(other.axis(dim).contiguity);
-            let (ours, theirs) = (self.shortened(dim, limit), other.shortened(dim, limit));
+            let ours = self.shortened(dim, limit);
+            let theirs = other.shortened(dim, limit);
             Axis {
                 contiguity: limit,
                 divisibility: ours.divisibility.min(theirs.divisibility),

@@ -97,7 +97,9 @@ impl Axes {
 
     fn visit_op(&mut self, module: &Module, id: OpId) {
         let op = &module[id];
-        op.blocks().for_each(|block| self.visit_block(module, block));
+        for block in op.blocks() {
+            self.visit_block(module, block);
+        }
         let operands: Vec<Facts> = op.operands.iter().map(|&operand| self.facts(module, operand)).collect();
         for &result in &op.results {
             let mut facts = transfer::of_result(module, op, module.ty(result), &operands);
@@ -137,7 +139,9 @@ impl Axes {
             let known = slot.incoming(module).chain([slot.values[0]]).filter_map(|value| self.0[value].clone());
             let merged = known.reduce(|all, one| all.either(&one));
             changed |= merged != self.0[slot.values[0]];
-            slot.values.iter().for_each(|&value| self.0[value] = merged.clone());
+            for &value in &slot.values {
+                self.0[value] = merged.clone();
+            }
         }
         changed
     }

@@ -99,7 +99,8 @@ fn splat(ty: &Type, scalar: &Facts) -> Facts {
 
 /// A dimension keeps the runs of the one whose neighbours were as far apart, in row-major order.
 fn reshaped(source: &Facts, from: &Type, to: &Type) -> Facts {
-    let (before, after) = (sizes(from), sizes(to));
+    let before = sizes(from);
+    let after = sizes(to);
     let stride = |sizes: &[u64], dim: usize| sizes[dim + 1..].iter().product::<u64>();
     let axis = |dim, size: u64| {
         let step = stride(&after, dim);
@@ -160,7 +161,8 @@ fn converted(cast: CastOp, source: &Facts, from: &Type, to: &Type) -> Facts {
 pub(super) fn sum(ty: &Type, left: &Facts, right: &Facts) -> Facts {
     let unit = left.unit;
     let facts = Facts::new(ty, |dim, _| {
-        let (l, r) = (left.axis(dim), right.axis(dim));
+        let l = left.axis(dim);
+        let r = right.axis(dim);
         let contiguity = l.contiguity.min(r.constancy).max(l.constancy.min(r.contiguity));
         let divisibility =
             left.divisibility_of_runs(dim, contiguity).min(right.divisibility_of_runs(dim, contiguity) * unit);
@@ -187,9 +189,11 @@ fn binary(op: BinaryOp, ty: &Type, left: &Facts, right: &Facts) -> Facts {
 
 fn binary_axis(op: BinaryOp, dim: usize, left: &Facts, right: &Facts) -> Axis {
     use BinaryOp::*;
-    let (l, r) = (left.axis(dim), right.axis(dim));
+    let l = left.axis(dim);
+    let r = right.axis(dim);
     let constancy = l.constancy.min(r.constancy);
-    let (divides_left, divides_right) = (left.divisibility_of_runs(dim, 1), right.divisibility_of_runs(dim, 1));
+    let divides_left = left.divisibility_of_runs(dim, 1);
+    let divides_right = right.divisibility_of_runs(dim, 1);
     let shifted = right.constant.filter(|shift| (0..32).contains(shift)).map(|shift| 1 << shift);
     // No multiple of the divisor falls inside a run of this length.
     let unbroken = match op {

@@ -55,11 +55,11 @@ impl Activity {
 
     /// Whether it keeps the matrix unit or a memory busy, or waits for one.
     pub fn is_work(self) -> bool {
-        !self.is_scaffolding() && self != Activity::Other
+        !self.is_schedule_control() && self != Activity::Other
     }
 
-    /// Whether a schedule adds such ops around the loop's own.
-    pub fn is_scaffolding(self) -> bool {
+    /// Whether it is a barrier, a priority or a hint: one of the ops that a schedule adds around the loop's own.
+    pub fn is_schedule_control(self) -> bool {
         matches!(self, Activity::Synchronise | Activity::Priority | Activity::Hint)
     }
 }

@@ -109,11 +109,12 @@ pub fn of_loop(module: &Module, op: OpId) -> Option<LoopClusters> {
     let parts = stages::cut(module, body).unwrap_or_else(|| parts::cut(module, body, offset.is_none()));
     // Each iteration starts at the priority that the one before it set last.
     let mut current = body.iter().rev().find_map(|&op| priority_set_by(module, op)).unwrap_or(0);
+    let has_stages = stages::has_any(module, op);
     let mut clusters: Vec<Cluster> = Vec::new();
     for Part { ops, end } in parts {
         let kind = kind_of(module, &ops);
         let number = clusters.iter().filter(|cluster| cluster.kind == kind).count();
-        let end_of_stage = ops.iter().find_map(|&op| stage_end(module, op));
+        let end_of_stage = if has_stages { ops.iter().find_map(|&op| stage_end(module, op)) } else { None };
         // A stage's marker or region has its priority. Once those are gone, the boundary before it sets that.
         let declared = end_of_stage.map(|end| stage_priority(module, end).unwrap_or(current));
         let priority = declared.unwrap_or(priority_of(module, &ops, &mut current));
@@ -138,21 +139,24 @@ pub fn offset_of(module: &Module, for_op: OpId) -> Option<Offset> {
 
 /// Whether the op waits for copies, and no barrier or further wait follows before anything touches memory.
 pub fn needs_barrier_after(module: &Module, op: OpId) -> bool {
-    let is_wait = |op: OpId| {
-        matches!(
-            module[op].kind,
-            OpKind::AsyncWait { .. } | OpKind::InstructionWait { .. } | OpKind::TmaStoreWait { .. }
-        )
-    };
-    if !is_wait(op) {
+    if !is_copy_wait(&module[op].kind) {
         return false;
     }
-    let mut rest = module[module.block_of(op)].ops()[module.position(op) + 1..].iter();
-    let may_use_lds = |op: OpId| !module[op].regions.is_empty() || module[op].kind == OpKind::ConvertLayout;
-    let next = rest.find(|&&next| may_use_lds(next) || !module.effects(next).is_pure());
-    !next.is_some_and(|&next| {
-        is_wait(next) || matches!(module[next].kind, OpKind::Barrier { fenced } if fenced.covers_lds())
-    })
+    for &next in &module[module.block_of(op)].ops()[module.position(op) + 1..] {
+        let kind = &module[next].kind;
+        if is_copy_wait(kind) || matches!(kind, OpKind::Barrier { fenced } if fenced.covers_lds()) {
+            return false;
+        }
+        // A region or a layout conversion may use LDS, though it has no effect that shows.
+        if !module[next].regions.is_empty() || *kind == OpKind::ConvertLayout || !module.effects(next).is_pure() {
+            return true;
+        }
+    }
+    true
+}
+
+fn is_copy_wait(kind: &OpKind) -> bool {
+    matches!(kind, OpKind::AsyncWait { .. } | OpKind::InstructionWait { .. } | OpKind::TmaStoreWait { .. })
 }
 
 fn kind_of(module: &Module, ops: &[OpId]) -> ClusterKind {
@@ -175,7 +179,8 @@ fn priority_set_by(module: &Module, op: OpId) -> Option<usize> {
 
 /// Follows `current` through a cluster, and gives the priority that stands for it.
 fn priority_of(module: &Module, ops: &[OpId], current: &mut usize) -> usize {
-    let (mut at_dot, mut highest) = (None, 0);
+    let mut at_dot = None;
+    let mut highest = 0;
     for &op in ops {
         *current = priority_set_by(module, op).unwrap_or(*current);
         match Activity::of(module, op) {

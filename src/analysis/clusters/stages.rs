@@ -42,6 +42,11 @@ pub fn stage_end(module: &Module, op: OpId) -> Option<OpId> {
     None
 }
 
+/// Whether a loop has stages, in any of their forms.
+pub(super) fn has_any(module: &Module, for_op: OpId) -> bool {
+    module.walk_inside(for_op).into_iter().any(|op| label(module, op).is_some())
+}
+
 /// The label of the stage that an op stands in.
 pub fn stage_of(module: &Module, op: OpId) -> Option<&str> {
     label(module, stage_end(module, op)?)

@@ -1,8 +1,8 @@
 //! The dependencies of a loop that no value shows.
 
-use itertools::{Itertools, iproduct};
+use itertools::iproduct;
 
-use super::{Dependency, Hazard, Reason};
+use super::{Conflict, Dependency, Reason};
 use crate::analysis::clusters::Activity;
 use crate::analysis::lds::{Aliases, Overlap, Slots};
 use crate::ir::{Effects, ForLoop, Module, OpId, OpKind, Role, Value};
@@ -18,35 +18,68 @@ struct Footprint {
     lds: Vec<(Value, bool)>,
 }
 
-pub fn dependencies(module: &Module, of: &ForLoop, ops: &[OpId]) -> Vec<Dependency> {
-    let (aliases, slots) = (Aliases::of(module), Slots::of(module, of));
-    let matters = |op: &&OpId| !module.effects(**op).is_pure() && !Activity::of(module, **op).is_scaffolding();
-    let footprints = ops.iter().filter(matters).map(|&op| footprint(module, op)).collect_vec();
+/// Compares every op that touches memory with every other, in both orders. An op that stands later in the body can
+/// come first only from an earlier iteration.
+pub fn dependencies(module: &Module, for_loop: &ForLoop, ops: &[OpId]) -> Vec<Dependency> {
+    let aliases = Aliases::of(module);
+    let slots = Slots::of(module, for_loop);
+    let mut footprints = Vec::new();
+    for &op in ops {
+        if !module.effects(op).is_pure() && !Activity::of(module, op).is_schedule_control() {
+            footprints.push(footprint(module, op));
+        }
+    }
     let mut found = Vec::new();
-    for ((i, first), (j, second)) in iproduct!(footprints.iter().enumerate(), footprints.iter().enumerate()) {
-        let nearest = usize::from(i >= j);
-        let mut add = |reason, distance| found.push(Dependency { from: first.op, to: second.op, reason, distance });
-        for (&(one, wrote), &(other, writes)) in iproduct!(&first.lds, &second.lds).filter(|_| i != j) {
-            let overlap = |distance| match distance {
-                0 if one == other => Overlap::Certain,
-                _ => slots.overlap(one, other, distance),
-            };
-            if let Some(hazard) = hazard(wrote, writes).filter(|_| aliases.share_an_allocation(one, other))
-                && let Some(distance) = (nearest..=FURTHEST).find(|&distance| overlap(distance) != Overlap::Never)
-            {
-                add(Reason::Lds { hazard, certain: overlap(distance) == Overlap::Certain }, distance);
+    for (i, first) in footprints.iter().enumerate() {
+        for (j, second) in footprints.iter().enumerate().filter(|&(j, _)| j != i) {
+            let mut reasons = through_lds(&aliases, &slots, first, second, if i < j { 0 } else { 1 });
+            if i < j {
+                reasons.extend(through_global(first.effects, second.effects).map(|reason| (reason, 0)));
+                if relies_on_order(module, first.op, second.op) || relies_on_order(module, second.op, first.op) {
+                    reasons.push((Reason::Wait, 0));
+                }
             }
-        }
-        let is_global = |effects: Effects| effects.reads_global || effects.writes_global;
-        let in_global = hazard(first.effects.writes_global, second.effects.writes_global);
-        if let Some(hazard) = in_global.filter(|_| i < j && is_global(first.effects) && is_global(second.effects)) {
-            add(Reason::Global(hazard), 0);
-        }
-        if i < j && (relies_on_order(module, first.op, second.op) || relies_on_order(module, second.op, first.op)) {
-            add(Reason::Wait, 0);
+            for (reason, distance) in reasons {
+                found.push(Dependency { from: first.op, to: second.op, reason, distance });
+            }
         }
     }
     found
+}
+
+/// For each two views that conflict, the fewest iterations, from `nearest` on, after which they may be one slot.
+fn through_lds(
+    aliases: &Aliases,
+    slots: &Slots,
+    first: &Footprint,
+    second: &Footprint,
+    nearest: usize,
+) -> Vec<(Reason, usize)> {
+    let mut reasons = Vec::new();
+    for (&(earlier, wrote), &(later, writes)) in iproduct!(&first.lds, &second.lds) {
+        let Some(conflict) = Conflict::between(wrote, writes) else {
+            continue;
+        };
+        if !aliases.share_an_allocation(earlier, later) {
+            continue;
+        }
+        for distance in nearest..=FURTHEST {
+            let is_same_view = distance == 0 && earlier == later;
+            let overlap = if is_same_view { Overlap::Certain } else { slots.overlap(earlier, later, distance) };
+            if overlap != Overlap::Never {
+                reasons.push((Reason::Lds { conflict, certain: overlap == Overlap::Certain }, distance));
+                break;
+            }
+        }
+    }
+    reasons
+}
+
+fn through_global(first: Effects, second: Effects) -> Option<Reason> {
+    if [first, second].iter().any(|effects| !effects.reads_global && !effects.writes_global) {
+        return None;
+    }
+    Conflict::between(first.writes_global, second.writes_global).map(Reason::Global)
 }
 
 fn footprint(module: &Module, op: OpId) -> Footprint {
@@ -58,18 +91,10 @@ fn footprint(module: &Module, op: OpId) -> Footprint {
     Footprint { op, effects: module.effects(op), lds }
 }
 
-fn hazard(first_writes: bool, second_writes: bool) -> Option<Hazard> {
-    match (first_writes, second_writes) {
-        (true, false) => Some(Hazard::ReadAfterWrite),
-        (false, true) => Some(Hazard::WriteAfterRead),
-        (true, true) => Some(Hazard::WriteAfterWrite),
-        (false, false) => None,
-    }
-}
-
 /// Whether `op` has no token, and so means something else on the other side of `other`.
 fn relies_on_order(module: &Module, op: OpId, other: OpId) -> bool {
-    let (kind, activity) = (&module[other].kind, Activity::of(module, other));
+    let kind = &module[other].kind;
+    let activity = Activity::of(module, other);
     match module[op].kind {
         OpKind::AsyncCommit => module[op].operands.is_empty() && activity == Activity::Copy,
         OpKind::AsyncWait { .. } => module[op].operands.is_empty() && *kind == OpKind::AsyncCommit,

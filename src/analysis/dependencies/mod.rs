@@ -25,20 +25,33 @@ pub enum Reason {
     Value(Value),
     /// Not `certain` when the slots could not be worked out.
     Lds {
-        hazard: Hazard,
+        conflict: Conflict,
         certain: bool,
     },
     /// Pointers are not compared, so any two accesses may meet.
-    Global(Hazard),
+    Global(Conflict),
     /// Copies, commits and waits that no token ties together keep their order.
     Wait,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Hazard {
+/// Which of two accesses to the same memory write, the earlier one being named last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Conflict {
     ReadAfterWrite,
     WriteAfterRead,
     WriteAfterWrite,
+}
+
+impl Conflict {
+    /// `None` for two reads.
+    pub fn between(first_writes: bool, second_writes: bool) -> Option<Conflict> {
+        match (first_writes, second_writes) {
+            (true, false) => Some(Conflict::ReadAfterWrite),
+            (false, true) => Some(Conflict::WriteAfterRead),
+            (true, true) => Some(Conflict::WriteAfterWrite),
+            (false, false) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +59,9 @@ pub struct Graph {
     /// The body's own ops in order, without its `yield`. An op with regions stands for all that it holds.
     pub ops: Vec<OpId>,
     pub dependencies: Vec<Dependency>,
+    /// For each op, the indices of the dependencies that it is an end of.
+    by_op: FxHashMap<OpId, Vec<usize>>,
+    positions: FxHashMap<OpId, usize>,
 }
 
 /// The nearest dependencies that keep an op from moving further within its iteration.
@@ -56,39 +72,48 @@ pub struct Limits {
 }
 
 impl Graph {
-    pub fn of(module: &Module, of: &ForLoop) -> Graph {
-        let ops = module[of.body].ops().iter().copied().filter(|&op| op != of.terminator).collect_vec();
+    pub fn of(module: &Module, for_loop: &ForLoop) -> Graph {
+        let ops = module[for_loop.body].ops().iter().copied().filter(|&op| op != for_loop.terminator).collect_vec();
         let mut dependencies = Vec::new();
         for &to in &ops {
-            for (value, from, distance) in module.inputs(to).into_iter().filter_map(|value| producer(module, of, value))
-            {
-                dependencies.push(Dependency { from, to, reason: Reason::Value(value), distance });
+            for input in module.inputs(to) {
+                if let Some((value, from, distance)) = producer(module, for_loop, input) {
+                    dependencies.push(Dependency { from, to, reason: Reason::Value(value), distance });
+                }
             }
         }
-        dependencies.extend(memory::dependencies(module, of, &ops));
-        Graph { ops, dependencies: dependencies.into_iter().unique().collect() }
+        dependencies.extend(memory::dependencies(module, for_loop, &ops));
+        let dependencies = dependencies.into_iter().unique().collect_vec();
+        let mut by_op: FxHashMap<OpId, Vec<usize>> = FxHashMap::default();
+        for (index, dependency) in dependencies.iter().enumerate() {
+            for end in [dependency.from, dependency.to].into_iter().dedup() {
+                by_op.entry(end).or_default().push(index);
+            }
+        }
+        let positions = ops.iter().copied().zip(0..).collect();
+        Graph { ops, dependencies, by_op, positions }
+    }
+
+    fn touching(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
+        self.by_op.get(&op).into_iter().flatten().map(|&index| &self.dependencies[index])
     }
 
     /// What the op waits for.
     pub fn leading_to(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
-        self.dependencies.iter().filter(move |dependency| dependency.to == op)
+        self.touching(op).filter(move |dependency| dependency.to == op)
     }
 
     /// What waits for the op.
     pub fn out_of(&self, op: OpId) -> impl Iterator<Item = &Dependency> {
-        self.dependencies.iter().filter(move |dependency| dependency.from == op)
+        self.touching(op).filter(move |dependency| dependency.from == op)
     }
 
     pub fn limits(&self, op: OpId) -> Limits {
-        let position = |op: OpId| self.ops.iter().position(|&other| other == op);
-        let same_iteration = |dependency: &&Dependency| dependency.distance == 0;
+        let before = self.leading_to(op).filter(|dependency| dependency.distance == 0);
+        let after = self.out_of(op).filter(|dependency| dependency.distance == 0);
         Limits {
-            above: self
-                .leading_to(op)
-                .filter(same_iteration)
-                .max_by_key(|dependency| position(dependency.from))
-                .copied(),
-            below: self.out_of(op).filter(same_iteration).min_by_key(|dependency| position(dependency.to)).copied(),
+            above: before.max_by_key(|dependency| self.positions[&dependency.from]).copied(),
+            below: after.min_by_key(|dependency| self.positions[&dependency.to]).copied(),
         }
     }
 
@@ -105,6 +130,9 @@ impl Graph {
 
     /// Each op's pipeline stage, read from how many iterations pass before its work reaches the last dot.
     /// Ops whose work never does, such as barriers, have none.
+    ///
+    /// An op's *lead* is the shortest such distance. If the dot reads a slot that was stored one iteration earlier, from
+    /// a load of that same iteration, the store and the load have a lead of 1. They are stage 0, and the dot is stage 1.
     pub fn stages(&self, module: &Module) -> FxHashMap<OpId, usize> {
         let last_dot = self.ops.iter().rfind(|&&op| module[op].kind.is_dot());
         let mut work: BTreeSet<(usize, OpId)> = last_dot.map(|&dot| (0, dot)).into_iter().collect();
@@ -124,7 +152,7 @@ impl Graph {
 impl Dependency {
     /// Whether `to` uses what `from` made, rather than only having to keep out of its way.
     fn carries_data(&self) -> bool {
-        matches!(self.reason, Reason::Value(_) | Reason::Lds { hazard: Hazard::ReadAfterWrite, .. })
+        matches!(self.reason, Reason::Value(_) | Reason::Lds { conflict: Conflict::ReadAfterWrite, .. })
     }
 
     /// Whether breaking it is known to change the result.
@@ -134,17 +162,18 @@ impl Dependency {
 
     /// Such as "the 256×64 LDS store overwrites the slot that the 256×32 LDS load reads".
     pub fn explain(&self, module: &Module) -> String {
-        let (from, to) = (describe(module, self.from), describe(module, self.to));
-        let through = |hazard: Hazard, place: &str| match hazard {
-            Hazard::ReadAfterWrite => format!("{to} reads {place} that {from} writes"),
-            Hazard::WriteAfterRead => format!("{to} overwrites {place} that {from} reads"),
-            Hazard::WriteAfterWrite => format!("{to} overwrites {place} that {from} writes"),
+        let from = describe(module, self.from);
+        let to = describe(module, self.to);
+        let through = |conflict: Conflict, place: &str| match conflict {
+            Conflict::ReadAfterWrite => format!("{to} reads {place} that {from} writes"),
+            Conflict::WriteAfterRead => format!("{to} overwrites {place} that {from} reads"),
+            Conflict::WriteAfterWrite => format!("{to} overwrites {place} that {from} writes"),
         };
         let text = match self.reason {
             Reason::Value(_) => format!("{to} uses the result of {from}"),
-            Reason::Lds { hazard, certain: true } => through(hazard, "the slot"),
-            Reason::Lds { hazard, certain: false } => through(hazard, "what may be the slot"),
-            Reason::Global(hazard) => through(hazard, "what may be the memory"),
+            Reason::Lds { conflict, certain: true } => through(conflict, "the slot"),
+            Reason::Lds { conflict, certain: false } => through(conflict, "what may be the slot"),
+            Reason::Global(conflict) => through(conflict, "what may be the memory"),
             Reason::Wait => format!("{to} must follow {from}, since only their order says which copies are waited for"),
         };
         match self.distance {
@@ -156,17 +185,14 @@ impl Dependency {
 }
 
 /// The result of the body that a value is, its op, and how many iterations ago that ran.
-fn producer(module: &Module, of: &ForLoop, mut value: Value) -> Option<(Value, OpId, usize)> {
-    for distance in 0..=of.carried.len() {
-        match of.slot_of(value) {
-            Some(slot) => value = of.yielded[slot],
-            None => {
-                return module
-                    .defining_op(value)
-                    .filter(|&op| module.block_of(op) == of.body)
-                    .map(|op| (value, op, distance));
-            }
-        }
+fn producer(module: &Module, for_loop: &ForLoop, mut value: Value) -> Option<(Value, OpId, usize)> {
+    // Carried values that only pass each other on would go round for ever.
+    for distance in 0..=for_loop.carried.len() {
+        let Some(slot) = for_loop.slot_of(value) else {
+            let op = module.defining_op(value)?;
+            return if module.block_of(op) == for_loop.body { Some((value, op, distance)) } else { None };
+        };
+        value = for_loop.yielded[slot];
     }
     None
 }

@@ -59,7 +59,8 @@ pub struct Aliases(SecondaryMap<Value, Vec<OpId>>);
 
 impl Aliases {
     pub fn of(module: &Module) -> Aliases {
-        let (flow, uses) = (Flow::of(module), module.uses());
+        let flow = Flow::of(module);
+        let uses = module.uses();
         let mut roots: SecondaryMap<Value, Vec<OpId>> = SecondaryMap::new();
         for alloc in module.walk().into_iter().filter(|&op| module[op].kind == OpKind::LocalAlloc) {
             let mut views = vec![module[alloc].result()];

@@ -30,6 +30,8 @@ pub struct Buffer {
 pub struct Plan {
     /// In program order.
     pub buffers: Vec<Buffer>,
+    /// Each op's place in `buffers`.
+    indices: FxHashMap<OpId, usize>,
 }
 
 impl Buffer {
@@ -52,19 +54,24 @@ impl Buffer {
 
 impl Plan {
     /// Places the largest buffer first, each at the lowest offset that is free while it lives.
+    ///
+    /// Say A has 32 KiB and lives throughout, B has 16 KiB in the first half, and C has 8 KiB in the second. A goes to
+    /// 0 and B to 32 KiB. C meets only A, so it goes to 32 KiB too.
     pub fn of(module: &Module) -> Result<Plan> {
         let mut buffers = buffers(module)?;
-        let mut placed: Vec<Buffer> = Vec::new();
-        for buffer in buffers.iter_mut().sorted_by_key(|buffer| Reverse(buffer.bytes)) {
-            let rivals = placed.iter().filter(|other| other.is_live_with(buffer));
-            for rival in rivals.sorted_by_key(|rival| rival.offset) {
-                if buffer.shares_bytes_with(rival) {
-                    buffer.offset = rival.range().end.next_multiple_of(buffer.alignment);
+        let interferences = interferences(&buffers);
+        let mut is_placed = vec![false; buffers.len()];
+        for index in (0..buffers.len()).sorted_by_key(|&index| Reverse(buffers[index].bytes)) {
+            let placed = interferences[index].iter().copied().filter(|&other| is_placed[other]);
+            for other in placed.sorted_by_key(|&other| buffers[other].offset) {
+                if buffers[index].shares_bytes_with(&buffers[other]) {
+                    buffers[index].offset = buffers[other].range().end.next_multiple_of(buffers[index].alignment);
                 }
             }
-            placed.push(buffer.clone());
+            is_placed[index] = true;
         }
-        Ok(Plan { buffers })
+        let indices = buffers.iter().map(|buffer| buffer.op).zip(0..).collect();
+        Ok(Plan { buffers, indices })
     }
 
     /// The offsets that the module's ops already carry. An op without one keeps that of [`Plan::of`].
@@ -81,8 +88,23 @@ impl Plan {
     }
 
     pub fn buffer(&self, op: OpId) -> Option<&Buffer> {
-        self.buffers.iter().find(|buffer| buffer.op == op)
+        Some(&self.buffers[*self.indices.get(&op)?])
     }
+}
+
+/// For each buffer, the indices of those that are live with it.
+fn interferences(buffers: &[Buffer]) -> Vec<Vec<usize>> {
+    let mut found = vec![Vec::new(); buffers.len()];
+    let mut live: Vec<usize> = Vec::new();
+    for index in (0..buffers.len()).sorted_by_key(|&index| buffers[index].live.start()) {
+        live.retain(|&other| buffers[other].is_live_with(&buffers[index]));
+        for &other in &live {
+            found[index].push(other);
+            found[other].push(index);
+        }
+        live.push(index);
+    }
+    found
 }
 
 fn alignment(buffer: &MemDesc) -> usize {
@@ -102,10 +124,10 @@ fn buffers(module: &Module) -> Result<Vec<Buffer>> {
     }
     let mut buffers = IndexMap::new();
     for (position, &op) in ops.iter().enumerate() {
-        let allocated = (module[op].kind == OpKind::LocalAlloc).then(|| module.ty(module[op].result()).as_memdesc());
-        let size = match allocated.flatten() {
-            Some(buffer) => Some((buffer.padded_bytes(), alignment(buffer))),
-            None => scratch(module, op).map(|scratch| (scratch.bytes, ALIGNMENT)),
+        let size = if module[op].kind == OpKind::LocalAlloc {
+            module.ty(module[op].result()).as_memdesc().map(|buffer| (buffer.padded_bytes(), alignment(buffer)))
+        } else {
+            scratch(module, op).map(|scratch| (scratch.bytes, ALIGNMENT))
         };
         if let Some((bytes, alignment)) = size {
             buffers.insert(op, Buffer { op, offset: 0, bytes, alignment, live: position..=position });
@@ -113,9 +135,11 @@ fn buffers(module: &Module) -> Result<Vec<Buffer>> {
     }
     let aliases = Aliases::of(module);
     for (position, &op) in ops.iter().enumerate() {
-        let arguments = module[op].blocks().flat_map(|block| &module[block].arguments);
-        let carried = arguments.filter(|_| !matches!(module[op].kind, OpKind::Func { .. }));
-        for &alloc in module[op].operands.iter().chain(carried).flat_map(|&view| aliases.allocations(view)) {
+        let mut views = module[op].operands.clone();
+        if !matches!(module[op].kind, OpKind::Func { .. }) {
+            views.extend(module[op].blocks().flat_map(|block| &module[block].arguments));
+        }
+        for &alloc in views.into_iter().flat_map(|view| aliases.allocations(view)) {
             buffers.entry(alloc).and_modify(|buffer| buffer.keep_until(position));
         }
     }
@@ -128,8 +152,11 @@ fn buffers(module: &Module) -> Result<Vec<Buffer>> {
 fn keep_through_loops(module: &Module, ops: &[OpId], buffers: &mut [Buffer]) {
     for cycle in cycles(module, ops) {
         // What a loop needs from before it, it needs again in the next iteration.
-        let enters = |buffer: &&mut Buffer| buffer.live.start() <= cycle.start() && cycle.contains(buffer.live.end());
-        buffers.iter_mut().filter(enters).for_each(|buffer| buffer.keep_until(*cycle.end()));
+        for buffer in buffers.iter_mut() {
+            if buffer.live.start() <= cycle.start() && cycle.contains(buffer.live.end()) {
+                buffer.keep_until(*cycle.end());
+            }
+        }
     }
     // Offset warp groups are at different places in their loop, so no two of its buffers can take turns.
     for (start, &op) in ops.iter().enumerate() {
@@ -150,8 +177,11 @@ fn cycles(module: &Module, ops: &[OpId]) -> Vec<RangeInclusive<usize>> {
         if module[op].kind.is_loop() {
             cycles.push(position..=position + module.walk_inside(op).len());
         }
-        let targets = module[op].successors.iter().filter_map(|&block| module[block].ops().first());
-        cycles.extend(targets.map(|first| positions[first]..=position).filter(|cycle| !cycle.is_empty()));
+        for first in module[op].successors.iter().filter_map(|&block| module[block].ops().first()) {
+            if positions[first] <= position {
+                cycles.push(positions[first]..=position);
+            }
+        }
     }
     cycles
 }

@@ -16,35 +16,48 @@ pub struct Scratch {
     pub rounds: Vec<usize>,
 }
 
-/// `None` for an op that keeps all its values within their warps.
+/// `None` for an op that keeps all its values within their warps, and until layouts are assigned.
 pub fn scratch(module: &Module, id: OpId) -> Option<Scratch> {
     let op = &module[id];
-    let bytes_of = |value: Value| module.ty(value).element().map_or(0, Element::bytes);
-    let whole = |bytes: usize| Some(Scratch { bytes, rounds: Vec::new() });
-    match op.kind {
+    let bytes = match op.kind {
         OpKind::ConvertLayout => {
-            let [source, target] = [op.source(), op.result()].map(|value| module.ty(value).registers());
-            conversion(&source?, &target?, bytes_of(op.result()))
+            let source = module.ty(op.source()).registers()?;
+            let target = module.ty(op.result()).registers()?;
+            return conversion(&source, &target, element_bytes(module, op.result()));
         }
+        // Each warp along the axis leaves one total for each row, of every operand.
         OpKind::Reduce { axis } | OpKind::Scan { axis, .. } => {
             let source = module.ty(op.source()).registers()?;
-            let warps = 1 << warp_bits_along(&source, axis).count();
+            let warps = 1 << warp_bits_along(&source, axis);
+            if warps == 1 {
+                return None;
+            }
             let rows = source.shape.elements() / source.shape.sizes()[axis];
-            let bytes: usize = op.operands.iter().map(|&value| bytes_of(value)).sum();
-            whole(rows * warps * bytes).filter(|_| warps > 1)
+            rows * warps * op.operands.iter().map(|&value| element_bytes(module, value)).sum::<usize>()
         }
-        OpKind::Gather { .. } => module.ty(op.result()).registers().and(whole(module.ty(op.source()).bytes())),
-        OpKind::Cat => module.ty(op.result()).registers().and(whole(module.ty(op.result()).bytes())),
-        _ if op.kind.is_atomic() => {
-            // One owner of each element performs it; owners in other warps must be told the result.
-            let is_repeated = match module.ty(op.result()).registers() {
-                Some(layout) => layout.free_bits().warp != 0,
-                None => !module.ty(op.result()).is_tensor() && module.num_warps().is_some_and(|warps| warps > 1),
-            };
-            let is_needed = is_repeated && !module.users(op.result()).is_empty();
-            whole(module.ty(op.result()).bytes()).filter(|_| is_needed)
+        OpKind::Gather { .. } | OpKind::Cat if module.ty(op.result()).registers().is_none() => return None,
+        OpKind::Gather { .. } => module.ty(op.source()).bytes(),
+        OpKind::Cat => module.ty(op.result()).bytes(),
+        // One owner of each element performs an atomic, and owners in other warps must be told the result.
+        _ if op.kind.is_atomic() && is_in_several_warps(module, op.result()) => {
+            if module.users(op.result()).is_empty() {
+                return None;
+            }
+            module.ty(op.result()).bytes()
         }
-        _ => None,
+        _ => return None,
+    };
+    Some(Scratch { bytes, rounds: Vec::new() })
+}
+
+fn element_bytes(module: &Module, value: Value) -> usize {
+    module.ty(value).element().map_or(0, Element::bytes)
+}
+
+fn is_in_several_warps(module: &Module, value: Value) -> bool {
+    match module.ty(value).registers() {
+        Some(layout) => layout.free_bits().warp != 0,
+        None => !module.ty(value).is_tensor() && module.num_warps().is_some_and(|warps| warps > 1),
     }
 }
 
@@ -53,27 +66,30 @@ pub fn crosses_warp_groups(module: &Module, id: OpId, group: usize) -> bool {
     if module.num_warps().is_none_or(|warps| warps <= group) {
         return false;
     }
-    let (op, group_bits) = (&module[id], group.max(1).ilog2() as usize);
-    // Seen as one wide warp per group, such an op crosses warps.
-    let widened = |layout: RegisterLayout| {
-        let (inner, outer) = layout.warp.bases().split_at(group_bits.min(layout.warp.bases().len()));
-        let map = |bases: &[usize]| bases.iter().copied().collect::<LinearMap>();
-        RegisterLayout { lane: layout.lane.concat(&map(inner)), warp: map(outer), ..layout.clone() }
-    };
-    let layout = |value: Value| module.ty(value).registers();
-    let converts_across = |source: Option<RegisterLayout>| {
-        let layouts = source.map(widened).zip(layout(op.result()).map(widened));
-        layouts.is_some_and(|(source, target)| source.conversion_to(&target) == Conversion::AcrossWarps)
-    };
-    match op.kind {
-        OpKind::LocalLoad => converts_across(filled_from(module, op.buffer(), module.block_of(id))),
-        _ if scratch(module, id).is_none() => false,
-        OpKind::ConvertLayout => converts_across(layout(op.source())),
+    let op = &module[id];
+    let source = match op.kind {
+        OpKind::LocalLoad => filled_from(module, op.buffer(), module.block_of(id)),
+        _ if scratch(module, id).is_none() => return false,
+        OpKind::ConvertLayout => module.ty(op.source()).registers(),
         OpKind::Reduce { axis } | OpKind::Scan { axis, .. } => {
-            layout(op.source()).is_some_and(|source| warp_bits_along(&widened(source), axis).count() > 0)
+            let source = module.ty(op.source()).registers();
+            return source.is_some_and(|source| warp_bits_along(&groups_as_warps(source, group), axis) > 0);
         }
-        _ => true,
-    }
+        _ => return true,
+    };
+    let (Some(source), Some(target)) = (source, module.ty(op.result()).registers()) else {
+        return false;
+    };
+    groups_as_warps(source, group).conversion_to(&groups_as_warps(target, group)) == Conversion::AcrossWarps
+}
+
+/// The layout in which each `group` warps count as one wide warp. What crosses warps there crosses groups.
+fn groups_as_warps(layout: RegisterLayout, group: usize) -> RegisterLayout {
+    let group_bits = group.max(1).ilog2() as usize;
+    let (within, between) = layout.warp.bases().split_at(group_bits.min(layout.warp.bits()));
+    let lane = layout.lane.concat(&within.iter().copied().collect());
+    let warp: LinearMap = between.iter().copied().collect();
+    RegisterLayout { lane, warp, ..layout }
 }
 
 /// Where the elements of a view were held, if its buffer was made from a tensor in `block`.
@@ -87,27 +103,31 @@ fn filled_from(module: &Module, view: Value, block: BlockId) -> Option<RegisterL
     }
 }
 
-fn warp_bits_along(layout: &RegisterLayout, axis: usize) -> impl Iterator<Item = &usize> {
-    layout.warp.bases().iter().filter(move |&&basis| basis & layout.shape.mask(axis) != 0)
+/// How many bits of a warp's index move along the axis.
+fn warp_bits_along(layout: &RegisterLayout, axis: usize) -> usize {
+    layout.warp.bases().iter().filter(|&&basis| basis & layout.shape.mask(axis) != 0).count()
 }
 
-/// Registers that both layouts have can take turns in the same bytes. The lowest stay together, to move as a vector,
-/// unless that takes too much room.
+/// Elements that differ only in a register bit of both layouts can take turns in the same bytes. The lowest such bits
+/// stay together, to move as a vector, unless that takes too much room.
+///
+/// A 128x128 tensor of f16 has 32 KiB. If both layouts share five register bits, three make a vector of 16 bytes and
+/// the other two make four rounds of 8 KiB.
 fn conversion(source: &RegisterLayout, target: &RegisterLayout, element_bytes: usize) -> Option<Scratch> {
     if source.conversion_to(target) != Conversion::AcrossWarps {
         return None;
     }
-    let only_as_a_register = |layout: &RegisterLayout, bit: usize| {
-        layout.register.bases().contains(&bit)
-            && layout.map().bases().iter().filter(|&&basis| basis & bit != 0).count() == 1
-    };
-    let is_shared = |&basis: &usize| {
-        basis.is_power_of_two() && only_as_a_register(source, basis) && only_as_a_register(target, basis)
-    };
-    let shared: Vec<usize> = source.register.bases().iter().copied().filter(is_shared).collect();
+    let mut shared = source.register.bases().to_vec();
+    shared.retain(|&bit| bit.is_power_of_two() && is_only_a_register(source, bit) && is_only_a_register(target, bit));
     let whole = source.shape.elements() * element_bytes;
     let vector_bits = (VECTOR_BYTES / element_bytes.max(1)).ilog2() as usize;
-    let rounds_to_fit = whole.div_ceil(ROOMY_BYTES).max(1).ilog2() as usize;
-    let rounds = shared[vector_bits.min(shared.len().saturating_sub(rounds_to_fit))..].to_vec();
+    let least_round_bits = whole.div_ceil(ROOMY_BYTES).max(1).ilog2() as usize;
+    let rounds = shared.split_off(vector_bits.min(shared.len().saturating_sub(least_round_bits)));
     Some(Scratch { bytes: whole >> rounds.len(), rounds })
+}
+
+/// Whether one bit of a register's number sets this bit of an element's index, and nothing else does.
+fn is_only_a_register(layout: &RegisterLayout, bit: usize) -> bool {
+    layout.register.bases().contains(&bit)
+        && layout.map().bases().iter().filter(|&&basis| basis & bit != 0).count() == 1
 }

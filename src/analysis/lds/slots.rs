@@ -31,39 +31,39 @@ impl Slots {
     ///
     /// An index that starts at 0 and steps as `(i + 1) % 3` has the states 0, 1, 2 and then 0 again. Those three
     /// iterations stand for all. The loop's counter is never known, so nor is a slot that depends on it.
-    pub fn of(module: &Module, the_loop: &ForLoop) -> Slots {
-        let wanted = index_arithmetic(module, the_loop);
+    pub fn of(module: &Module, for_loop: &ForLoop) -> Slots {
+        let wanted = index_arithmetic(module, for_loop);
         let mut outside = Known::default();
-        for op in module.walk().into_iter().take_while(|&op| op != the_loop.op) {
+        for op in module.walk().into_iter().take_while(|&op| op != for_loop.op) {
             evaluate(module, op, &wanted, &mut outside);
         }
-        let passed = |known: &Known, values: &[Value]| -> Vec<Option<i64>> {
-            let pairs = the_loop.carried.iter().zip(values);
-            pairs.map(|(carried, value)| known.get(value).copied().filter(|_| wanted.contains(carried))).collect()
-        };
-        let body = module.walk_inside(the_loop.op);
-        let (mut states, mut iterations) = (vec![passed(&outside, &the_loop.initial)], Vec::new());
-        while let Some(state) = states.last().filter(|_| iterations.len() < MOST_ITERATIONS) {
+        let body = module.walk_inside(for_loop.op);
+        // The carried indices at the start of each iteration.
+        let mut states: Vec<Known> = Vec::new();
+        let mut iterations = Vec::new();
+        let mut state = carried(for_loop, &for_loop.initial, &wanted, &outside);
+        while iterations.len() < MOST_ITERATIONS {
             let mut known = outside.clone();
-            known.extend(the_loop.carried.iter().zip(state).filter_map(|(&carried, &value)| Some((carried, value?))));
-            body.iter().for_each(|&op| evaluate(module, op, &wanted, &mut known));
-            let next = passed(&known, &the_loop.yielded);
+            known.extend(&state);
+            for &op in &body {
+                evaluate(module, op, &wanted, &mut known);
+            }
+            states.push(state);
+            state = carried(for_loop, &for_loop.yielded, &wanted, &known);
             iterations.push(known);
-            match states.iter().position(|state| *state == next) {
-                Some(repeats_from) => {
-                    return Slots { iterations, repeats_from };
-                }
-                None => states.push(next),
+            if let Some(repeats_from) = states.iter().position(|earlier| *earlier == state) {
+                return Slots { iterations, repeats_from };
             }
         }
         Slots { iterations: vec![outside], repeats_from: 0 }
     }
 
-    pub fn slot(&self, view: Value, iteration: usize) -> Option<i64> {
-        let period = self.iterations.len() - self.repeats_from;
-        let index =
-            iteration.checked_sub(self.repeats_from).map_or(iteration, |past| self.repeats_from + past % period);
-        self.iterations[index].get(&view).copied()
+    pub fn slot(&self, view: Value, mut iteration: usize) -> Option<i64> {
+        if iteration >= self.iterations.len() {
+            let period = self.iterations.len() - self.repeats_from;
+            iteration = self.repeats_from + (iteration - self.repeats_from) % period;
+        }
+        self.iterations[iteration].get(&view).copied()
     }
 
     /// Whether two views of one allocation meet, when the second is taken `distance` iterations after the first.
@@ -80,6 +80,19 @@ impl Slots {
     }
 }
 
+/// What is known of the wanted ones among a loop's carried values, when `passed` is handed to them.
+fn carried(for_loop: &ForLoop, passed: &[Value], wanted: &IndexSet<Value>, known: &Known) -> Known {
+    let mut state = Known::default();
+    for (argument, value) in for_loop.carried.iter().zip(passed) {
+        if wanted.contains(argument)
+            && let Some(&number) = known.get(value)
+        {
+            state.insert(*argument, number);
+        }
+    }
+    state
+}
+
 /// The slot of a view that is taken straight from an allocation at a constant index.
 pub fn constant_slot(module: &Module, view: Value) -> Option<i64> {
     let op = &module[module.defining_op(view)?];
@@ -90,12 +103,12 @@ pub fn constant_slot(module: &Module, view: Value) -> Option<i64> {
 }
 
 /// The loop's buffer views, and the scalars that they are computed from.
-fn index_arithmetic(module: &Module, the_loop: &ForLoop) -> IndexSet<Value> {
-    let operands = module.walk_inside(the_loop.op).into_iter().flat_map(|op| module[op].operands.clone());
+fn index_arithmetic(module: &Module, for_loop: &ForLoop) -> IndexSet<Value> {
+    let operands = module.walk_inside(for_loop.op).into_iter().flat_map(|op| module[op].operands.clone());
     let views = operands.filter(|&value| module.ty(value).as_memdesc().is_some());
     reachable(views, |value| {
-        let sources = match (the_loop.slot_of(value), module.defining_op(value)) {
-            (Some(slot), _) => vec![the_loop.initial[slot], the_loop.yielded[slot]],
+        let sources = match (for_loop.slot_of(value), module.defining_op(value)) {
+            (Some(slot), _) => vec![for_loop.initial[slot], for_loop.yielded[slot]],
             (None, Some(op)) if is_stage(module, op) => yielded_for(module, op, value).into_iter().collect(),
             (None, Some(op)) => module[op].operands.clone(),
             (None, None) => Vec::new(),

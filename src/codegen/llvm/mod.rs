@@ -169,7 +169,8 @@ fn line_table<'ctx>(
     name: &str,
 ) -> (DebugInfoBuilder<'ctx>, DIScope<'ctx>) {
     module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, context.i32_type().const_int(3, false));
-    let (language, kind) = (DWARFSourceLanguage::C, DWARFEmissionKind::LineTablesOnly);
+    let language = DWARFSourceLanguage::C;
+    let kind = DWARFEmissionKind::LineTablesOnly;
     let (debug, unit) = module.create_debug_info_builder(
         true, language, "ops", "", "wavepong", true, "", 0, "", kind, 0, false, false, "", "",
     );

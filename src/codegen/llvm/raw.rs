@@ -60,7 +60,8 @@ pub fn advance<'ctx>(
     pointer: PointerValue<'ctx>,
     bytes: BasicValueEnum<'ctx>,
 ) -> PointerValue<'ctx> {
-    let (byte, mut index) = (context.i8_type().as_type_ref(), bytes.as_value_ref());
+    let byte = context.i8_type().as_type_ref();
+    let mut index = bytes.as_value_ref();
     // SAFETY: the builder is positioned, and one integer index into bytes is always valid.
     unsafe {
         PointerValue::new(core::LLVMBuildGEP2(
@@ -121,7 +122,8 @@ pub fn atomic<'ctx>(
         Atomic::Exchange => Some(LLVMAtomicRMWBinOpXchg),
         Atomic::CompareExchange => None,
     };
-    let (builder, scope) = (builder.as_mut_ptr(), scope_id(context, scope));
+    let builder = builder.as_mut_ptr();
+    let scope = scope_id(context, scope);
     let args: Vec<LLVMValueRef> = args.iter().map(AsValueRef::as_value_ref).collect();
     let on_failure = LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic;
     // SAFETY: the builder is positioned, the first argument is a pointer, and the others have one type.

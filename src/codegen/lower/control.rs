@@ -111,15 +111,20 @@ impl Lowering<'_> {
             return Ok(());
         }
         let before = self.graph.current;
-        let (arm, join) = (self.graph.arm(before), self.graph.join(before));
+        let arm = self.graph.arm(before);
+        let join = self.graph.join(before);
         // An `else` that only yields gets no block. Of two arms LLVM makes two branches in a row, with the values of
         // both in registers between them.
         let has_else = op.entry(1).is_some_and(|block| self.module[block].ops().len() > 1);
         let other_arm = has_else.then(|| self.graph.arm(before));
         self.graph.enter(arm);
-        let (then, then_end) = (self.region(0)?, self.graph.current);
-        other_arm.into_iter().for_each(|arm| self.graph.enter(arm));
-        let (otherwise, other_end) = (self.otherwise(before)?, self.graph.current);
+        let then = self.region(0)?;
+        let then_end = self.graph.current;
+        if let Some(arm) = other_arm {
+            self.graph.enter(arm);
+        }
+        let otherwise = self.otherwise(before)?;
+        let other_end = self.graph.current;
 
         self.graph.enter(join);
         let [then_edge, mut other_edge] = self.merge(condition, &then, &otherwise)?;
@@ -166,17 +171,16 @@ impl Lowering<'_> {
     /// fixed distance apart, as when a loop picks one of two base pointers.
     fn choose_for_free(&mut self, condition: Val, then: &[Val], otherwise: &[Val]) -> Option<Vec<Val>> {
         let graph = &mut self.graph;
-        let pairs = || then.iter().copied().zip(otherwise.iter().copied());
-        let is_free = |(then, otherwise): (Val, Val)| {
-            then == otherwise
-                || matches!(graph.ty(then), Ty::I32 | Ty::I64) && graph[then].divergent && {
-                    let distance = graph.sub(then, otherwise);
-                    graph.is_invariant(distance) && !graph[distance].divergent
-                }
-        };
-        pairs()
-            .all(is_free)
-            .then(|| pairs().map(|(then, otherwise)| graph.select(condition, then, otherwise)).collect())
+        for (&then, &otherwise) in then.iter().zip(otherwise).filter(|(then, otherwise)| then != otherwise) {
+            if !matches!(graph.ty(then), Ty::I32 | Ty::I64) || !graph[then].divergent {
+                return None;
+            }
+            let distance = graph.sub(then, otherwise);
+            if !graph.is_invariant(distance) || graph[distance].divergent {
+                return None;
+            }
+        }
+        Some(then.iter().zip(otherwise).map(|(&then, &otherwise)| graph.select(condition, then, otherwise)).collect())
     }
 
     /// After a pipelined loop, a guarded dot's result goes to a `select` on the same condition alone. If the `scf.if`
@@ -187,13 +191,22 @@ impl Lowering<'_> {
         let [Use { op: user, .. }] = self.uses[result][..] else {
             return None;
         };
-        let (OpKind::Select, &[condition, then, otherwise]) = (&module[user].kind, &module[user].operands[..]) else {
-            return None;
-        };
+        let select = &module[user];
         let block = module.block_of(conditional);
-        let mut later = module[block].ops().iter().skip_while(|&&op| op != conditional);
-        let is_ready = module.block_of(user) == block && later.all(|&op| module.defining_op(otherwise) != Some(op));
-        (condition == module[conditional].condition() && then == result && is_ready).then_some(otherwise)
+        if select.kind != OpKind::Select || module.block_of(user) != block {
+            return None;
+        }
+        if select.condition() != module[conditional].condition() || select.if_true() != result {
+            return None;
+        }
+        // The other value must exist by the time of the `scf.if`.
+        if let Some(maker) = module.defining_op(select.if_false())
+            && module.block_of(maker) == block
+            && module.position(maker) >= module.position(conditional)
+        {
+            return None;
+        }
+        Some(select.if_false())
     }
 
     pub(super) fn is_innermost_loop(&self) -> bool {
@@ -215,7 +228,8 @@ impl Lowering<'_> {
         let mut passed = self.region(0)?;
         let condition = passed.remove(0)[0];
         let tested = self.graph.current;
-        let (again, after) = (self.graph.arm(tested), self.graph.join(before));
+        let again = self.graph.arm(tested);
+        let after = self.graph.join(before);
         let leave = self.edge(after, &op.results, &passed)?;
         self.graph.close(tested, Exit::Branch(condition, [Edge::bare(again), leave]));
 
@@ -258,19 +272,21 @@ impl Lowering<'_> {
     }
 
     fn branch(&mut self, starts: &FxHashMap<ir::BlockId, BlockId>, operands: &[Values]) -> Result<()> {
-        let (module, end) = (self.module, self.graph.current);
+        let module = self.module;
+        let end = self.graph.current;
         let exit = match self.current().successors[..] {
             [to] => Exit::Jump(self.edge(starts[&to], &module[to].arguments, operands)?),
             [then, otherwise] => {
                 // Each edge has a block of its own, as both may lead to one place with different values.
                 let arms = [self.graph.arm(end), self.graph.arm(end)];
-                let (first, second) = operands[1..].split_at(module[then].arguments.len());
+                let passed = self.all(self.current().variadic());
+                let (first, second) = passed.split_at(module[then].arguments.len());
                 for (arm, to, values) in [(arms[0], then, first), (arms[1], otherwise, second)] {
                     self.graph.enter(arm);
                     let edge = self.edge(starts[&to], &module[to].arguments, values)?;
                     self.graph.close(arm, Exit::Jump(edge));
                 }
-                Exit::Branch(operands[0][0], arms.map(Edge::bare))
+                Exit::Branch(self.scalar(self.current().condition()), arms.map(Edge::bare))
             }
             _ => Exit::Return,
         };

@@ -16,7 +16,9 @@ impl Lowering<'_> {
     /// An op whose result has its operand's elements under other coordinates.
     pub(super) fn rearrange(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (values, from, to) = (self.operand(Role::Source), self.layout(op.source())?, self.layout(op.result())?);
+        let values = self.operand(Role::Source);
+        let from = self.layout(op.source())?;
+        let to = self.layout(op.result())?;
         let wanted = match &op.kind {
             OpKind::Broadcast => to.moved(from.shape.clone(), &to.shape.onto(&from.shape)),
             OpKind::Trans { order } => to.transposed(&inverse_order(order)).map_err(|error| self.error(error))?,
@@ -33,7 +35,8 @@ impl Lowering<'_> {
 
     pub(super) fn join(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (half, to) = (self.layout(op.source())?, self.layout(op.result())?);
+        let half = self.layout(op.source())?;
+        let to = self.layout(op.result())?;
         let mut from = half.moved(to.shape.clone(), &LinearMap::identity(half.shape.bits()).map(|element| element * 2));
         from.register.push(1);
         self.redistribute(&self.all(&op.operands).concat(), &from, &to)
@@ -41,7 +44,8 @@ impl Lowering<'_> {
 
     pub(super) fn split(&mut self) -> Result<()> {
         let op = self.current();
-        let (from, half) = (self.layout(op.source())?, self.layout(op.result())?);
+        let from = self.layout(op.source())?;
+        let half = self.layout(op.result())?;
         let mut to = half.moved(from.shape.clone(), &LinearMap::identity(half.shape.bits()).map(|element| element * 2));
         to.register.push(1);
         let both = self.redistribute(&self.operand(Role::Source), &from, &to)?;
@@ -94,7 +98,9 @@ impl Lowering<'_> {
 
     pub(super) fn convert_layout(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (values, from, to) = (self.operand(Role::Source), self.layout(op.source())?, self.layout(op.result())?);
+        let values = self.operand(Role::Source);
+        let from = self.layout(op.source())?;
+        let to = self.layout(op.result())?;
         match scratch(self.module, self.op) {
             Some(scratch) => self.through_lds(&values, &from, &to, &scratch.rounds),
             None => self.redistribute(&values, &from, &to),
@@ -111,39 +117,58 @@ impl Lowering<'_> {
         if let Some(renaming) = from.renaming_to(to) {
             return Ok(renaming.table().into_iter().map(|register| values[register]).collect());
         }
+        // An element that `to` has in several registers is fetched once.
         let distinct = independent(to.register.bases().iter().copied());
-        if let Some(repeats) = to.register.through(&distinct).filter(|_| distinct != to.register) {
+        if distinct != to.register
+            && let Some(repeats) = to.register.through(&distinct)
+        {
             let moved = self.redistribute(values, from, &RegisterLayout { register: distinct, ..to.clone() })?;
             return Ok(repeats.table().into_iter().map(|register| moved[register]).collect());
         }
-        // A source is a register and a difference of lanes, as one input of `in_warp`.
+        self.shuffle_between(values, from, to)
+    }
+
+    /// Fetches each register of `to` from the lane that has its element.
+    ///
+    /// Where an element comes from is a *source*: a register, and above its bits, what to XOR this lane's index with.
+    /// Layouts are linear, so a source is the XOR of one part for the register that is wanted and one for the thread.
+    ///
+    /// A shuffle reads the same register in every lane. If the thread's part changes the register, every register that
+    /// it can lead to is shuffled, and selects keep the right one. To transpose 2x2 elements between two lanes, each
+    /// register thus takes two shuffles and one select.
+    fn shuffle_between(&mut self, values: &[Val], from: &RegisterLayout, to: &RegisterLayout) -> Result<Vec<Val>> {
         let in_warp = from.register.concat(&from.lane);
-        let drift: LinearMap =
+        // What a thread has in register 0 of `to`, XORed with what it has in register 0 of `from`.
+        let differences: LinearMap =
             from.thread().bases().iter().zip(to.thread().bases()).map(|(from, to)| from ^ to).collect();
-        let (Some(by_register), Some(by_thread)) = (to.register.through(&in_warp), drift.through(&in_warp)) else {
+        let (Some(by_register), Some(by_thread)) = (to.register.through(&in_warp), differences.through(&in_warp))
+        else {
             return Err(self.error("its elements would have to change warps, which takes a layout conversion"));
         };
-        let (bits, registers) = (from.register.bits(), from.registers());
-        let lanes = by_thread.map(|source| source >> bits);
+        let register_bits = from.register.bits();
+        let registers = from.registers();
+        let lanes = by_thread.map(|source| source >> register_bits);
         let first_lane = self.lane_at(&lanes);
         let (choices, conditions) = self.choices(&by_thread.map(|source| source % registers));
 
+        // Small elements that come from one lane travel in one word.
         let element = self.graph.ty(values[0]);
-        let staying = by_register.bases().iter().take_while(|&&source| source < registers).count();
-        let per_word = if element == Ty::I1 { 1 } else { (32 / element.bits()).clamp(1, 1 << staying) };
+        let bits_in_one_lane = by_register.bases().iter().take_while(|&&source| source < registers).count();
+        let per_word = if element == Ty::I1 { 1 } else { (32 / element.bits()).clamp(1, 1 << bits_in_one_lane) };
         let mut results = Vec::new();
         for sources in by_register.table().chunks(per_word) {
-            let lane = self.graph.binary_with(Binary::Xor, first_lane, sources[0] >> bits);
-            let is_own = lanes.output_mask() == 0 && sources[0] < registers;
-            let fetch = |choice: usize| {
+            let lane = self.graph.binary_with(Binary::Xor, first_lane, sources[0] >> register_bits);
+            let is_own_lane = lanes.output_mask() == 0 && sources[0] < registers;
+            let mut words = Vec::new();
+            for choice in choices.table() {
                 let parts = sources.iter().map(|source| values[(source % registers) ^ choice]).collect_vec();
                 let word = self.graph.pack_raw(&parts);
-                if is_own { word } else { self.shuffle(word, lane) }
-            };
-            let mut words = choices.table().into_iter().map(fetch).collect_vec();
+                words.push(if is_own_lane { word } else { self.shuffle(word, lane) });
+            }
             for &condition in &conditions {
                 words = words.chunks(2).map(|pair| self.graph.select(condition, pair[1], pair[0])).collect();
             }
+            debug_assert_eq!(words.len(), 1, "each condition halves the choices");
             results.extend(self.graph.unpack(words[0], element));
         }
         Ok(results)
@@ -153,11 +178,11 @@ impl Lowering<'_> {
     fn choices(&mut self, map: &LinearMap) -> (LinearMap, Vec<Val>) {
         let basis = independent(map.bases().iter().copied());
         let parts = map.through(&basis).unwrap_or_default();
-        let conditions = (0..basis.bits()).map(|bit| {
+        let mut conditions = Vec::new();
+        for bit in 0..basis.bits() {
             let takes_part = self.of_thread(&parts.map(|part| part >> bit & 1));
-            self.graph.compare_with(IntPredicate::NE, takes_part, 0)
-        });
-        let conditions = conditions.collect();
+            conditions.push(self.graph.compare_with(IntPredicate::NE, takes_part, 0));
+        }
         (basis, conditions)
     }
 
@@ -172,15 +197,13 @@ impl Lowering<'_> {
         let element = self.graph.ty(values[0]);
         let (stored, stored_rounds) = split_registers(from, rounds);
         let (loaded, loaded_rounds) = split_registers(to, rounds);
-        let [writer, reader] = [(from, &stored), (to, &loaded)]
-            .map(|(layout, kept)| RegisterLayout { register: kept.then(&layout.register), ..layout.clone() });
-        let (placed, swizzle) = arrange(&writer, &reader, memory_type(element).bytes());
-        let offsets = |map: &LinearMap| map.through(&placed).map(|offsets| offsets.then(&swizzle));
+        let writer = RegisterLayout { register: stored.then(&from.register), ..from.clone() };
+        let reader = RegisterLayout { register: loaded.then(&to.register), ..to.clone() };
+        let arrangement = Arrangement::new(&writer, &reader, memory_type(element).bytes());
         let base = self.scratch_address()?;
-        let addressing = |layout: &RegisterLayout| {
-            Some(Addressing::plain(base, element, offsets(&layout.register)?, offsets(&layout.thread())?))
-        };
-        let (Some(writes), Some(reads)) = (addressing(&writer), addressing(&reader)) else {
+        let writes = arrangement.addressing(base, element, &writer);
+        let reads = arrangement.addressing(base, element, &reader);
+        let (Some(writes), Some(reads)) = (writes, reads) else {
             return Err(self.error("its layouts do not divide into the rounds that LDS was allocated for"));
         };
         let mut results = vec![values[0]; to.registers()];
@@ -219,23 +242,47 @@ fn split_registers(layout: &RegisterLayout, rounds: &[usize]) -> (LinearMap, Lin
     (others.collect(), rounds.iter().filter_map(|&element| layout.register.preimage(element)).collect())
 }
 
-/// Lays elements out for one writer and one reader: the element at each bit of an offset, and a swizzle of offsets.
-///
-/// Registers that both hold come first, for wide accesses. The writer's lanes come next and so fill the banks, and
-/// the swizzle spreads the reader's lanes over the banks that they would leave idle.
-fn arrange(writer: &RegisterLayout, reader: &RegisterLayout, element_bytes: usize) -> (LinearMap, LinearMap) {
-    let shared = reader.register.bases().iter().copied().filter(|basis| writer.register.bases().contains(basis));
-    let vector = independent(shared).bases().iter().copied().take((16 / element_bytes).ilog2() as usize).collect_vec();
-    let placed = independent(vector.iter().chain(writer.lane.bases()).chain(writer.map().bases()).copied());
+/// Where the elements of one round lie in scratch.
+struct Arrangement {
+    /// The element at each bit of an offset, before the swizzle.
+    elements: LinearMap,
+    swizzle: LinearMap,
+}
 
-    let bank_bits =
-        (vector.len()..placed.bits().min((128 / element_bytes).ilog2() as usize)).map(|bit| 1 << bit).collect_vec();
-    let lanes = reader.lane.through(&placed).unwrap_or_default();
-    let together = &lanes.bases()[..bank_bits.len().min(lanes.bases().len())];
-    let idle = bank_bits.iter().filter(|bit| !together.contains(bit));
-    let clashing = together.iter().filter(|&offset| bank_bits.last().is_some_and(|highest| offset > highest));
-    let moves = clashing.zip(idle).collect_vec();
-    let swizzle = LinearMap::identity(placed.bits())
-        .map(|bit| moves.iter().find(|moved| *moved.0 == bit).map_or(bit, |moved| bit | moved.1));
-    (placed, swizzle)
+impl Arrangement {
+    /// Lays the elements out for one writer and one reader.
+    ///
+    /// The lowest bits of an offset are registers that both hold, for wide accesses. The writer's lanes come next, and
+    /// so fill the banks. Then take a reader whose first lane bit lands on offset bit 8: its lanes 0 and 1 would meet in
+    /// one bank. The swizzle XORs that bit into a bank bit which the reader's lanes leave unused.
+    fn new(writer: &RegisterLayout, reader: &RegisterLayout, element_bytes: usize) -> Arrangement {
+        const VECTOR_BYTES: usize = 16;
+        const BANK_ROW_BYTES: usize = 128;
+        let shared = reader.register.bases().iter().copied().filter(|basis| writer.register.bases().contains(basis));
+        let mut vector = independent(shared).bases().to_vec();
+        vector.truncate((VECTOR_BYTES / element_bytes).ilog2() as usize);
+        let elements = independent(vector.iter().chain(writer.lane.bases()).chain(writer.map().bases()).copied());
+
+        let row_bits = elements.bits().min((BANK_ROW_BYTES / element_bytes).ilog2() as usize);
+        let bank_bits = (vector.len()..row_bits).map(|bit| 1 << bit).collect_vec();
+        // The offsets of the reader's lanes that LDS serves in one cycle.
+        let mut together = reader.lane.through(&elements).unwrap_or_default().bases().to_vec();
+        together.truncate(bank_bits.len());
+        let unused = bank_bits.iter().filter(|bit| !together.contains(bit));
+        let clashing = together.iter().filter(|&offset| bank_bits.last().is_some_and(|highest| offset > highest));
+        let mut swizzle = LinearMap::identity(elements.bits()).bases().to_vec();
+        for (&offset, &bank_bit) in clashing.zip(unused) {
+            if offset.is_power_of_two() && swizzle[offset.ilog2() as usize] == offset {
+                swizzle[offset.ilog2() as usize] |= bank_bit;
+            }
+        }
+        Arrangement { elements, swizzle: swizzle.into_iter().collect() }
+    }
+
+    /// `None` if the layout has an element that is not in the round.
+    fn addressing(&self, base: Val, element: Ty, layout: &RegisterLayout) -> Option<Addressing> {
+        let register = layout.register.through(&self.elements)?.then(&self.swizzle);
+        let thread = layout.thread().through(&self.elements)?.then(&self.swizzle);
+        Some(Addressing::plain(base, element, register, thread))
+    }
 }

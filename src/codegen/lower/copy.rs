@@ -2,6 +2,9 @@
 //!
 //! One instruction fills a contiguous run of LDS, lane after lane. A swizzle is therefore undone on the other side:
 //! each lane fetches the elements that belong in its place.
+//!
+//! Say a swizzle swaps the vectors of lanes 8 and 9. The hardware still writes lane 8's data at position 8, so lane 8
+//! takes the global address of lane 9, and lane 9 that of lane 8.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -48,28 +51,38 @@ struct Plan {
 }
 
 impl Plan {
+    /// `None` unless each vector of `width` elements is whole in LDS, and a warp's vectors fill one run without gaps.
     fn new(places: &Addressing, width: usize, lane_bits: usize) -> Option<Plan> {
-        let (vector_bits, run) = (width.ilog2() as usize, (width << lane_bits) - 1);
+        let vector_bits = width.ilog2() as usize;
+        // The bits of an offset that lie within a run.
+        let run = (width << lane_bits) - 1;
         let (vector, others) = places.register.bases().split_at_checked(vector_bits)?;
         let (lanes, warps) = places.thread.bases().split_at(lane_bits);
-        let is_aligned =
-            others.iter().chain(places.thread.bases()).chain([&places.origin]).all(|offset| offset % width == 0);
-        let is_whole = places.keeps_runs_of(width) && places.paddings.iter().all(|&(interval, _)| interval > run);
-        if vector != LinearMap::identity(vector_bits).bases()
-            || !is_aligned
-            || !is_whole
-            || places.moving_origin.is_some()
-        {
+        if vector != LinearMap::identity(vector_bits).bases() || places.moving_origin.is_some() {
             return None;
         }
-        let in_order = LinearMap::identity(lane_bits).map(|lane| lane * width);
-        let by_offset = LinearMap::identity(lane_bits).through(&lanes.iter().map(|offset| offset / width).collect())?;
-        let stray: LinearMap = in_order.bases().iter().chain(warps).map(|offset| (offset & run) / width).collect();
-        let own = |bit: usize| if bit < lane_bits { 1 << bit } else { 0 };
-        let by_thread = (0..).zip(stray.then(&by_offset).bases()).map(|(bit, lane)| lane ^ own(bit)).collect();
+        if others.iter().chain(places.thread.bases()).chain([&places.origin]).any(|offset| offset % width != 0) {
+            return None;
+        }
+        let pads_a_run = places.paddings.iter().any(|&(interval, _)| interval <= run);
+        if pads_a_run || !places.keeps_runs_of(width) || lanes.iter().any(|&offset| offset > run) {
+            return None;
+        }
+
+        // The layout takes a lane to a position in the run. Its inverse says whose vector belongs at a position.
+        let positions: LinearMap = lanes.iter().map(|offset| offset / width).collect();
+        let by_offset = LinearMap::identity(lane_bits).through(&positions)?;
+        // A lane writes the position of its own number, and a warp's index may swizzle that further.
+        let mut by_thread = LinearMap::default();
+        for lane in (0..lane_bits).map(|bit| 1 << bit) {
+            by_thread.push(by_offset.apply(lane) ^ lane);
+        }
+        for offset in warps {
+            by_thread.push(by_offset.apply((offset & run) / width));
+        }
         let mut runs = places.clone();
         runs.thread = places.thread.map(|offset| offset & !run);
-        lanes.iter().all(|&offset| offset <= run).then_some(Plan { width, runs, by_thread, by_offset })
+        Some(Plan { width, runs, by_thread, by_offset })
     }
 }
 
@@ -113,7 +126,8 @@ impl Lowering<'_> {
     fn copy_directly(&mut self, plan: &Plan, fill: Fill, access: Access) -> Result<()> {
         let mut vectors = self.vectors(plan.width)?;
         let starts = self.unswizzle(plan, &mut vectors);
-        let (size, policy) = (self.graph.i32(plan.width * plan.runs.bytes()), self.cache_policy(access));
+        let size = self.graph.i32(plan.width * plan.runs.bytes());
+        let policy = self.cache_policy(access);
         let targets =
             starts.into_iter().map(|start| Target { address: self.lds_address(&plan.runs, start), size, policy });
         let targets = targets.collect_vec();
@@ -144,7 +158,8 @@ impl Lowering<'_> {
             });
             if fill == Fill::Zeros {
                 let is_off = self.graph.binary_with(Binary::Xor, mask, -1);
-                let (nowhere, offset) = (self.empty_descriptor(), self.graph.i32(0));
+                let nowhere = self.empty_descriptor();
+                let offset = self.graph.i32(0);
                 self.graph.only_if(is_off, |graph| {
                     for index in run {
                         copy_from_buffer(graph, nowhere, offset, targets[index]);
@@ -169,11 +184,12 @@ impl Lowering<'_> {
                 continue;
             }
             let lane = self.graph.binary_with(Binary::Xor, first, toggled);
-            let offsets = vectors.buffer.as_mut().map(|window| &mut window.offsets[index]);
-            let moved =
-                [&mut vectors.addresses[index], &mut vectors.masks[index]].into_iter().chain(offsets).collect_vec();
-            let theirs = self.recompute_in_lane(&moved.iter().map(|value| **value).collect_vec(), lane);
-            moved.into_iter().zip(theirs).for_each(|(own, theirs)| *own = theirs);
+            let mut own = vec![&mut vectors.addresses[index], &mut vectors.masks[index]];
+            own.extend(vectors.buffer.as_mut().map(|window| &mut window.offsets[index]));
+            let theirs = self.recompute_in_lane(&own.iter().map(|value| **value).collect_vec(), lane);
+            for (own, theirs) in own.into_iter().zip(theirs) {
+                *own = theirs;
+            }
         }
         starts
     }
@@ -216,6 +232,9 @@ fn copy_from_address(graph: &mut Graph, address: Val, target: Target) {
 
 /// The fewest copy instructions that any path issues after the newest group that a wait must cover. Copies retire
 /// in order, so that many may stay in flight. `None` if no path has such a group, or all issue `most` and more.
+///
+/// It searches backwards from the wait, the path with the fewest copies first. For `4 copies; commit; 2 copies; commit;
+/// wait 1`, it passes one commit and two copies, and stops at the next commit with a count of 2.
 fn younger_copies(
     graph: &Graph,
     predecessors: &SecondaryMap<BlockId, Vec<BlockId>>,
@@ -230,9 +249,9 @@ fn younger_copies(
             continue;
         }
         let Some(previous) = position.checked_sub(1) else {
-            paths.extend(
-                predecessors[block].iter().map(|&from| Reverse((count, (from, graph.blocks[from].body.len()), groups))),
-            );
+            for &from in &predecessors[block] {
+                paths.push(Reverse((count, (from, graph.blocks[from].body.len()), groups)));
+            }
             continue;
         };
         let (count, groups) = match graph[graph.blocks[block].body[previous]].op {

@@ -138,7 +138,9 @@ impl Lowering<'_> {
 
     fn multiply_add(&mut self, a: &[Val], b: &[Val], sum: Val) -> Val {
         let graph = &mut self.graph;
-        let (ty, yes, no) = (graph.ty(sum), graph.bool(true), graph.bool(false));
+        let ty = graph.ty(sum);
+        let yes = graph.bool(true);
+        let no = graph.bool(false);
         match a.len() {
             2 => {
                 let [a, b] = [a, b].map(|pair| graph.pack(pair, Ty::F16.times(2)));

@@ -33,15 +33,14 @@ impl Lowering<'_> {
     /// A tensor whose elements are listed. Each register chooses among those that some thread has in it.
     fn table(&mut self, literals: &[Literal], format: Scalar) -> Result<Vec<Val>> {
         let result = self.current().result();
-        let (layout, ty) = (self.layout(result)?, self.element_type(result)?);
+        let layout = self.layout(result)?;
+        let ty = self.element_type(result)?;
         let mut registers = Vec::new();
         for (held, first) in self.elements(&layout).into_iter().zip(layout.register.table()) {
             let mut value = self.literal(literals[first], format, ty);
             for element in layout.thread().without_zeros().table().into_iter().map(|thread| thread ^ first) {
-                let (is_held, own) = (
-                    self.graph.compare_with(IntPredicate::EQ, held, element),
-                    self.literal(literals[element], format, ty),
-                );
+                let is_held = self.graph.compare_with(IntPredicate::EQ, held, element);
+                let own = self.literal(literals[element], format, ty);
                 value = self.graph.select(is_held, own, value);
             }
             registers.push(value);
@@ -56,7 +55,8 @@ impl Lowering<'_> {
         let Some(first) = op.find(Role::Source) else {
             return Err(self.error("it has no operands"));
         };
-        let (from, to) = (self.format(first), self.format(op.result()));
+        let from = self.format(first);
+        let to = self.format(op.result());
         let results = match &op.kind {
             OpKind::Select if self.overridden_else(op.operand(Role::IfTrue)).is_some() => {
                 return Ok(self.operand(Role::IfTrue).to_vec());
@@ -103,7 +103,9 @@ impl Lowering<'_> {
     /// computed as they are stored, so that only a few elements of each are in registers at once.
     pub(super) fn keep_in_place(&mut self, elements: &[Val]) {
         if !self.is_in_epilogue || elements.len() < LARGE_TENSOR {
-            elements.iter().for_each(|&element| self.graph.anchor_element(element));
+            for &element in elements.iter() {
+                self.graph.anchor_element(element);
+            }
         }
     }
 
@@ -218,9 +220,10 @@ impl Lowering<'_> {
 
 fn ceiling_quotient(graph: &mut Graph, a: Val, b: Val) -> Val {
     let quotient = graph.binary(Binary::SDiv, a, b);
-    let (remainder, signs) = (graph.binary(Binary::SRem, a, b), graph.binary(Binary::Xor, a, b));
-    let (inexact, positive) =
-        (graph.compare_with(IntPredicate::NE, remainder, 0), graph.compare_with(IntPredicate::SGE, signs, 0));
+    let remainder = graph.binary(Binary::SRem, a, b);
+    let signs = graph.binary(Binary::Xor, a, b);
+    let inexact = graph.compare_with(IntPredicate::NE, remainder, 0);
+    let positive = graph.compare_with(IntPredicate::SGE, signs, 0);
     let rounds_up = graph.binary(Binary::And, inexact, positive);
     let increment = graph.cast(Cast::ZExt, rounds_up, graph.ty(a));
     graph.binary(Binary::Add, quotient, increment)

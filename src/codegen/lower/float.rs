@@ -57,13 +57,15 @@ impl Float8 {
         }
         let (mask, nan_code) = if self.unsigned_zero { (0xff, 0x80) } else { (0x7f, 0x7f) };
         let tested = graph.binary_with(Binary::And, code, mask);
-        let (is_nan, nan) = (graph.compare_with(IntPredicate::EQ, tested, nan_code), graph.f32(f32::NAN));
+        let is_nan = graph.compare_with(IntPredicate::EQ, tested, nan_code);
+        let nan = graph.f32(f32::NAN);
         graph.select(is_nan, nan, value)
     }
 
     fn encode(self, graph: &mut Graph, value: Val, rounding: Rounding) -> Val {
         let dropped = 23 - self.mantissa_bits;
-        let (size, largest) = (graph.math("fabs", &[value]), graph.f32(self.largest));
+        let size = graph.math("fabs", &[value]);
+        let largest = graph.f32(self.largest);
         let size = graph.math("minnum", &[size, largest]);
         let mut bits = graph.bitcast(size, Ty::I32);
         let mut steps = times(graph, size, 2f32.powi(self.bias - 1 + self.mantissa_bits));
@@ -80,13 +82,14 @@ impl Float8 {
         let subnormal = graph.cast(Cast::FpToUi, steps, Ty::I32);
         let code = graph.select(is_normal, normal, subnormal);
         let signed = self.with_sign(graph, code, value);
-        let (is_nan, nan) = (is_nan(graph, value), graph.i32(if self.unsigned_zero { 0x80 } else { 0x7f }));
+        let is_nan = is_nan(graph, value);
+        let nan = graph.i32(if self.unsigned_zero { 0x80 } else { 0x7f });
         let code = graph.select(is_nan, nan, signed);
         graph.cast(Cast::Trunc, code, Ty::I8)
     }
 
-    fn with_sign(self, graph: &mut Graph, code: Val, of: Val) -> Val {
-        let bits = graph.bitcast(of, Ty::I32);
+    fn with_sign(self, graph: &mut Graph, code: Val, value: Val) -> Val {
+        let bits = graph.bitcast(value, Ty::I32);
         let top = graph.binary_with(Binary::LShr, bits, 24);
         let sign = graph.binary_with(Binary::And, top, 0x80);
         let signed = graph.binary(Binary::Or, code, sign);
@@ -98,8 +101,10 @@ impl Float8 {
     }
 
     fn saturate(self, graph: &mut Graph, value: Val) -> Val {
-        let (least, largest) = (graph.f32(-self.largest), graph.f32(self.largest));
-        let (clamped, is_nan) = (graph.math("amdgcn.fmed3", &[value, least, largest]), is_nan(graph, value));
+        let least = graph.f32(-self.largest);
+        let largest = graph.f32(self.largest);
+        let clamped = graph.math("amdgcn.fmed3", &[value, least, largest]);
+        let is_nan = is_nan(graph, value);
         graph.select(is_nan, value, clamped)
     }
 }
@@ -161,7 +166,8 @@ impl Lowering<'_> {
     /// 8-bit integers as f16s. A byte under the high byte of 1024 is 1024 more than itself, so one permute and one
     /// packed addition convert two.
     pub(super) fn bytes_to_halves(&mut self, bytes: &[Val], signed: bool) -> Vec<Val> {
-        let (bias, high) = (if signed { 0x80u8 } else { 0 }, self.graph.int(Ty::I8, 0x64));
+        let bias = if signed { 0x80u8 } else { 0 };
+        let high = self.graph.int(Ty::I8, 0x64);
         let excess = half::f16::from_f32(-1024.0 - f32::from(bias)).to_bits();
         let excess = self.graph.int(Ty::F16.times(2), excess.into());
         self.in_fours(bytes, |graph, four| {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::window::Window;
 use super::{Lowering, memory_type};
 use crate::codegen::ssa::{self, Binary, Graph, Op, Space, Ty, Unit, Val};
-use crate::ir::{Access, CacheModifier, OpKind, Result, Role, Value};
+use crate::ir::{Access, CacheModifier, Result, Role, Trait, Value};
 
 /// The vectors that one op moves in this thread.
 pub(super) struct Vectors {
@@ -41,7 +41,8 @@ impl Lowering<'_> {
 
     /// The op's vectors of `width` elements, but for those that repeat another of this thread.
     pub(super) fn vectors(&mut self, width: usize) -> Result<Vectors> {
-        let (typed, layout) = (self.current().address(), self.layout(self.indexed())?);
+        let typed = self.current().address();
+        let layout = self.layout(self.indexed())?;
         let repeats = layout.free_bits().register;
         let registers = (0..layout.registers()).step_by(width).filter(|register| register & repeats == 0).collect_vec();
         let pick = |values: &[Val]| registers.iter().map(|&register| values[register % values.len()]).collect_vec();
@@ -50,7 +51,8 @@ impl Lowering<'_> {
         if !self.current().kind.is_buffer_op() {
             return Ok(Vectors { registers, addresses: indices, masks, buffer: None });
         }
-        let (base, size) = (self.scalar(typed), self.pointee()?.bytes());
+        let base = self.scalar(typed);
+        let size = self.pointee()?.bytes();
         let addresses = self.add_pointers(&[base], typed, &indices)?;
         let offsets = indices.iter().map(|&index| self.graph.scale(index, size)).collect();
         Ok(Vectors { registers, addresses, masks, buffer: Some(Window { base, offsets }) })
@@ -99,7 +101,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, access: Access) -> Result<Vec<Val>> {
-        let (width, element) = (self.width()?, self.pointee()?);
+        let width = self.width()?;
+        let element = self.pointee()?;
         let ty = Ty::raw(element.bits() * width);
         let mut vectors = self.vectors(width)?;
         let others = match self.optional(Role::Other) {
@@ -134,7 +137,8 @@ impl Lowering<'_> {
                 })
                 .collect(),
             Route::Buffer { descriptor, offsets } => {
-                let (scalar_offset, policy) = (self.graph.i32(0), self.cache_policy(access));
+                let scalar_offset = self.graph.i32(0);
+                let policy = self.cache_policy(access);
                 let reads = offsets.iter().zip(vectors.masks.iter().zip(others)).map(|(&offset, (&mask, &other))| {
                     let read = Op::Read(format!("llvm.amdgcn.raw.buffer.load.{ty}").into());
                     let value = self.graph.effect(read, ty, &[descriptor, offset, scalar_offset, policy]);
@@ -160,14 +164,18 @@ impl Lowering<'_> {
 
     /// Also masks off the threads that only repeat another's elements.
     pub(super) fn vectors_to_write(&mut self, width: usize) -> Result<Vectors> {
-        let (mut vectors, layout) = (self.vectors(width)?, self.layout(self.indexed())?);
+        let mut vectors = self.vectors(width)?;
+        let layout = self.layout(self.indexed())?;
         let is_first = self.is_first_owner(&layout);
-        vectors.masks.iter_mut().for_each(|mask| *mask = self.graph.binary(Binary::And, *mask, is_first));
+        for mask in &mut vectors.masks {
+            *mask = self.graph.binary(Binary::And, *mask, is_first);
+        }
         Ok(vectors)
     }
 
     pub(super) fn store(&mut self, access: Access) -> Result<()> {
-        let (width, values) = (self.width()?, self.operand(Role::Value));
+        let width = self.width()?;
+        let values = self.operand(Role::Value);
         let mut vectors = self.vectors_to_write(width)?;
         let data = self.packed(&vectors, &values, width);
         let ty = self.graph.ty(data[0]);
@@ -188,7 +196,8 @@ impl Lowering<'_> {
                 });
             }),
             Route::Buffer { descriptor, offsets } => {
-                let (scalar_offset, policy) = (self.graph.i32(0), self.cache_policy(access));
+                let scalar_offset = self.graph.i32(0);
+                let policy = self.cache_policy(access);
                 for (offset, value) in offsets.into_iter().zip(data) {
                     self.graph.command(
                         &format!("llvm.amdgcn.raw.buffer.store.{ty}"),
@@ -232,7 +241,7 @@ impl Lowering<'_> {
     }
 
     fn is_store(&self) -> bool {
-        matches!(self.current().kind, OpKind::Store { .. } | OpKind::BufferStore { .. })
+        !self.current().kind.has(Trait::ReadsGlobal)
     }
 
     pub(super) fn pack_for_memory(&mut self, elements: &[Val]) -> Val {

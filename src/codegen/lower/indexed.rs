@@ -13,14 +13,15 @@ impl Lowering<'_> {
         let result = self.current().result();
         let layout = self.layout(result)?;
         let element = self.element_type(result)?;
+        let addresses = self.indexed_addresses(axis, &layout)?;
+        Ok(addresses.into_iter().map(|address| self.read_element(address, element)).collect())
+    }
+
+    pub(super) fn read_element(&mut self, address: Val, element: Ty) -> Val {
         let bytes = memory_type(element).bytes();
-        let mut values = Vec::new();
-        for address in self.indexed_addresses(axis, &layout)? {
-            let pointer = lds_pointer(&mut self.graph, (address, 0));
-            let bits = self.graph.effect(Op::Load(Access::aligned(bytes)), Ty::raw(8 * bytes), &[pointer]);
-            values.push(self.unpack_from_memory(bits, element)[0]);
-        }
-        Ok(values)
+        let pointer = lds_pointer(&mut self.graph, (address, 0));
+        let bits = self.graph.effect(Op::Load(Access::aligned(bytes)), Ty::raw(8 * bytes), &[pointer]);
+        self.unpack_from_memory(bits, element)[0]
     }
 
     pub(super) fn local_scatter(&mut self, axis: usize) -> Result<()> {

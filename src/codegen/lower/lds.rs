@@ -2,6 +2,10 @@
 //!
 //! A buffer is two values: the address of its slot in bytes, and the offset of its first element in that slot.
 //! As offsets are linear in an element's index, a slice only toggles bits of the second.
+//!
+//! The offset of what a register holds is the XOR of a part from the thread's index and a constant for the register.
+//! Where those two set different bits, XOR is addition, and the constant goes into the instruction's offset field. So a
+//! thread needs one address register for each value that the constant takes in the bits which threads set too.
 
 use inkwell::IntPredicate;
 use itertools::Itertools;
@@ -11,7 +15,7 @@ use super::{Lowering, memory_type};
 use crate::codegen::ssa::{Access, Binary, Graph, Op, Space, Ty, Unit, Val};
 use crate::ir::{MemDesc, OpKind, Result, Role, Value};
 use crate::layout::{LdsAccess, LinearMap, RegisterLayout, SharedLayout, Transfer};
-use crate::target::{Direction, Family};
+use crate::target::{Direction, Family, MatrixForm};
 
 /// The bits of an LDS address that fit an instruction's offset field.
 const OFFSET_FIELD: i64 = 0xffff;
@@ -36,6 +40,11 @@ pub(super) struct Addressing {
 
 fn padded(offset: usize, paddings: &[(usize, usize)]) -> usize {
     offset + paddings.iter().map(|&(interval, padding)| offset / interval * padding).sum::<usize>()
+}
+
+/// How many registers the addresses take if an instruction can hold the bits `field` of their constants.
+fn address_registers(addresses: &[Address], field: i64) -> usize {
+    addresses.iter().map(|&(register, constant)| (register, constant & !field)).unique().count()
 }
 
 pub(super) fn lds_pointer(graph: &mut Graph, (register, constant): Address) -> Val {
@@ -100,8 +109,10 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn view(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (source, view) = (self.memdesc(op.buffer())?, self.operand(Role::Buffer));
-        let (mut base, mut origin) = (view[0], view[1]);
+        let source = self.memdesc(op.buffer())?;
+        let view = self.operand(Role::Buffer);
+        let mut base = view[0];
+        let mut origin = view[1];
         match &op.kind {
             OpKind::MemDescIndex => {
                 let slot = self.slot(self.memdesc(op.result())?)?;
@@ -149,23 +160,23 @@ impl<'a> Lowering<'a> {
 
     /// Where the registers of `layout` lie in a buffer of its shape.
     pub(super) fn addressing(&mut self, buffer: Value, layout: &RegisterLayout) -> Result<Addressing> {
-        let (slot, view) = (self.slot(self.memdesc(buffer)?)?, self.get(buffer));
+        let slot = self.slot(self.memdesc(buffer)?)?;
+        let view = self.get(buffer);
         let elements = layout.shape.onto(&slot.shape);
         let offsets = elements.then(&slot.offsets);
+        // The offsets at which a slice of this shape can start.
         let outside =
             LinearMap::identity(slot.shape.bits()).map(|bit| bit & !elements.output_mask()).then(&slot.offsets);
-        let origin = self.graph.constant(view[1]);
-        Ok(Addressing {
-            origin: origin.unwrap_or(0) as usize,
-            moving_origin: (origin.is_none() && outside.output_mask() != 0).then(|| (view[1], outside.output_mask())),
-            paddings: slot.paddings,
-            ..Addressing::plain(
-                view[0],
-                self.element_type(buffer)?,
-                layout.register.then(&offsets),
-                layout.thread().then(&offsets),
-            )
-        })
+        let element = self.element_type(buffer)?;
+        let mut addressing =
+            Addressing::plain(view[0], element, layout.register.then(&offsets), layout.thread().then(&offsets));
+        addressing.paddings = slot.paddings;
+        match self.graph.constant(view[1]) {
+            Some(origin) => addressing.origin = origin as usize,
+            None if outside.output_mask() != 0 => addressing.moving_origin = Some((view[1], outside.output_mask())),
+            None => {}
+        }
+        Ok(addressing)
     }
 
     pub(super) fn local_load(&mut self, buffer: Value, layout: &RegisterLayout) -> Result<Vec<Val>> {
@@ -183,13 +194,8 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn read_lds(&mut self, addressing: &Addressing) -> Vec<Val> {
         let plan = addressing.plan(self.family, Direction::Read);
-        let is_cdna = self.family.mfma_version().is_some();
-        if is_cdna
-            && plan.bytes() == 2
-            && plan.vector == 1
-            && addressing.thread.bases().first() == Some(&1)
-            && addressing.has_whole_words()
-        {
+        let lanes_share_words = addressing.thread.bases().first() == Some(&1) && addressing.has_whole_words();
+        if self.isa.matrix.form == MatrixForm::Mfma && plan.bytes() == 2 && plan.vector == 1 && lanes_share_words {
             return self.read_halves(addressing);
         }
         let sources = Addressing { thread: plan.addresses.lane.clone(), ..addressing.clone() };
@@ -220,12 +226,13 @@ impl<'a> Lowering<'a> {
             ..Addressing::plain(addressing.base, Ty::I32, halve(&addressing.register), halve(&addressing.thread))
         });
         let half = self.of_thread(&addressing.thread.map(|offset| offset % 2));
-        let choose = |(word, offset): (Val, usize)| {
+        let mut values = Vec::new();
+        for (word, offset) in words.into_iter().zip(addressing.register.table()) {
             let halves = self.graph.unpack(word, addressing.element);
             let is_low = self.graph.compare_with(IntPredicate::EQ, half, (offset ^ addressing.origin) % 2);
-            self.graph.select(is_low, halves[0], halves[1])
-        };
-        words.into_iter().zip(addressing.register.table()).map(choose).collect()
+            values.push(self.graph.select(is_low, halves[0], halves[1]));
+        }
+        values
     }
 
     pub(super) fn write_lds(&mut self, addressing: &Addressing, values: &[Val]) {
@@ -283,22 +290,25 @@ impl<'a> Lowering<'a> {
         bytes: usize,
     ) -> Vec<Address> {
         const SPARE_REGISTERS: usize = 8;
-        let addresses = offsets.map(|offset| self.lds_address(addressing, offset)).collect_vec();
-        let registers =
-            |field: i64| addresses.iter().map(|&(register, constant)| (register, constant & !field)).unique().count();
-        let fields = [255 * 64 * bytes as i64, 255 * bytes as i64];
-        let most = (registers(OFFSET_FIELD) + SPARE_REGISTERS).min(addresses.len() / 2);
-        let fitting = fields.into_iter().filter(|&field| matches!(bytes, 4 | 8) && registers(field) <= most);
-        let field = fitting.min_by_key(|&field| registers(field)).unwrap_or(OFFSET_FIELD);
+        let mut addresses = offsets.map(|offset| self.lds_address(addressing, offset)).collect_vec();
+        let mut field = OFFSET_FIELD;
+        if matches!(bytes, 4 | 8) {
+            let paired_fields = [255 * 64 * bytes as i64, 255 * bytes as i64];
+            let best = paired_fields.into_iter().min_by_key(|&field| address_registers(&addresses, field));
+            let most = (address_registers(&addresses, OFFSET_FIELD) + SPARE_REGISTERS).min(addresses.len() / 2);
+            field = best.filter(|&best| address_registers(&addresses, best) <= most).unwrap_or(OFFSET_FIELD);
+        }
+        for (register, constant) in &mut addresses {
+            *register = self.graph.offset(*register, *constant & !field);
+            *constant &= field;
+        }
         addresses
-            .into_iter()
-            .map(|(register, constant)| (self.graph.offset(register, constant & !field), constant & field))
-            .collect()
     }
 
     /// This thread's address for what thread 0 has at `offset`.
     pub(super) fn lds_address(&mut self, addressing: &Addressing, offset: usize) -> Address {
-        let (bytes, varying) = (addressing.bytes(), addressing.varying());
+        let bytes = addressing.bytes();
+        let varying = addressing.varying();
         // Working in bytes leaves one toggle for each distinct address.
         let mut own = self.of_thread(&addressing.thread.map(|basis| basis * bytes));
         if let Some((origin, _)) = addressing.moving_origin {

@@ -2,6 +2,14 @@
 //!
 //! The body is lowered on the most hopeful guess about each carried value, and again if what it yields proves a
 //! guess wrong. A tensor of pointers that all advance together thus costs one scalar.
+//!
+//! Take a loop that carries the pointers `p` and yields `p + 64`. The first guess is that `p` is its initial value plus
+//! one scalar `shift`. The body then yields the initial value plus `shift + 128` bytes in every element, which bears
+//! the guess out. Had each row advanced by its own amount, the body would be lowered again with `p` in registers.
+//!
+//! The blocks are: a test that may skip the loop, a preheader, the body with a second test at its end, and the exit.
+
+use std::ops::Range;
 
 use indexmap::IndexMap;
 use inkwell::IntPredicate;
@@ -12,6 +20,9 @@ use super::control::Bundling;
 use super::{Lowering, Values};
 use crate::codegen::ssa::{Binary, BlockId, Cast, Edge, Exit, Op, Ty, Val};
 use crate::ir::{ForLoop, OpId, Result, Type, UNSIGNED_LOOP};
+
+/// Strides this small cannot take an address round 2^64 in 2^32 trips.
+const SMALL_STEPS: Range<i64> = 1..1 << 24;
 
 /// What a loop does to a carried value, from the most hopeful guess to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,39 +60,48 @@ struct Frame {
 
 impl Lowering<'_> {
     pub(super) fn for_loop(&mut self) -> Result<()> {
-        let of = self.module.for_loop(self.op).ok_or_else(|| self.error("it has no body"))?;
-        let (lower, upper) = (self.scalar(of.lower), self.scalar(of.upper));
-        let below = if self.counts_signed() { IntPredicate::SLT } else { IntPredicate::ULT };
+        let for_loop = self.module.for_loop(self.op).ok_or_else(|| self.error("it has no body"))?;
         let before = self.graph.current;
-        let outer = std::mem::take(&mut self.loops.recurring);
-        let mut slots = self.slots(&of)?;
+        let outer_addresses = std::mem::take(&mut self.loops.recurring);
+        let mut slots = self.slots(&for_loop)?;
+        // Each failure weakens a guess, and the weakest always holds.
         let (preheader, mut frame) = loop {
             let preheader = self.graph.arm(before);
             self.graph.enter(preheader);
-            match self.try_body(&of, &mut slots)? {
-                Some(frame) => break (preheader, frame),
-                None => self.graph.rewind(before),
+            if let Some(frame) = self.try_body(&for_loop, &mut slots)? {
+                break (preheader, frame);
             }
+            self.graph.rewind(before);
             self.loops.recurring.clear();
         };
+        debug_assert_eq!(frame.first.len(), frame.next.len(), "both edges pass every parameter of the header");
+
+        // The exit takes the slots, without the counter and the addresses that are added next.
         let after = self.graph.join(before);
-        let [skip, leave] = [&frame.first, &frame.next].map(|args| Edge { to: after, args: args[1..].to_vec() });
-        for placeholder in std::mem::replace(&mut self.loops.recurring, outer).into_values() {
+        let skip = Edge { to: after, args: frame.first[1..].to_vec() };
+        let leave = Edge { to: after, args: frame.next[1..].to_vec() };
+        for placeholder in std::mem::replace(&mut self.loops.recurring, outer_addresses).into_values() {
             self.step_instead(placeholder, &mut frame);
         }
-        let enters = self.graph.compare(below, lower, upper);
-        let repeats =
-            self.test_by_address(&of, &frame).unwrap_or_else(|| self.graph.compare(below, frame.next[0], upper));
+
+        let upper = self.scalar(for_loop.upper);
+        let below = if self.counts_signed() { IntPredicate::SLT } else { IntPredicate::ULT };
+        let enters = self.graph.compare(below, self.scalar(for_loop.lower), upper);
+        let repeats = match self.test_by_address(&for_loop, &frame) {
+            Some(repeats) => repeats,
+            None => self.graph.compare(below, frame.next[0], upper),
+        };
+        let back = Edge { to: frame.header, args: frame.next };
         self.graph.close(before, Exit::Branch(enters, [Edge::bare(preheader), skip]));
         self.graph.close(preheader, Exit::Jump(Edge { to: frame.header, args: frame.first }));
-        self.graph
-            .close(self.graph.current, Exit::Branch(repeats, [Edge { to: frame.header, args: frame.next }, leave]));
+        self.graph.close(self.graph.current, Exit::Branch(repeats, [back, leave]));
+
         if self.is_matrix_loop() {
             self.graph.section += 1;
         }
         self.graph.enter(after);
-        let results = self.receive_slots(after, &slots, of.results.len());
-        self.set_all(&of.results, results);
+        let results = self.receive_slots(after, &slots, for_loop.results.len());
+        self.set_all(&for_loop.results, results);
         Ok(())
     }
 
@@ -106,10 +126,11 @@ impl Lowering<'_> {
         *self.loops.recurring.entry(address).or_insert_with(|| self.graph.placeholder(address))
     }
 
-    fn slots(&mut self, of: &ForLoop) -> Result<Vec<Slot>> {
+    fn slots(&mut self, for_loop: &ForLoop) -> Result<Vec<Slot>> {
         let mut slots = Vec::new();
-        for (position, &value) in of.initial.iter().enumerate() {
-            let (ty, mut bundling) = (self.module.ty(value), self.bundling(value)?);
+        for (position, &value) in for_loop.initial.iter().enumerate() {
+            let ty = self.module.ty(value);
+            let mut bundling = self.bundling(value)?;
             if let Type::MemDesc(_) = ty {
                 bundling = Bundling::single(Ty::I32);
             }
@@ -119,7 +140,7 @@ impl Lowering<'_> {
                 _ => Carry::Free,
             };
             for initial in self.get(value).chunks(bundling.elements.max(1)) {
-                let carry = self.loops.guesses.get(&(of.op, slots.len())).copied().unwrap_or(hope);
+                let carry = self.loops.guesses.get(&(for_loop.op, slots.len())).copied().unwrap_or(hope);
                 slots.push(Slot { position, bundling, initial: initial.to_vec(), carry });
             }
         }
@@ -127,53 +148,48 @@ impl Lowering<'_> {
     }
 
     /// Lowers the body after the current block. If a guess was wrong, it weakens that and returns nothing.
-    fn try_body(&mut self, of: &ForLoop, slots: &mut [Slot]) -> Result<Option<Frame>> {
-        let lower = self.scalar(of.lower);
+    fn try_body(&mut self, for_loop: &ForLoop, slots: &mut [Slot]) -> Result<Option<Frame>> {
+        let lower = self.scalar(for_loop.lower);
         let header = self.graph.header(self.graph.current, self.is_innermost_loop());
         self.graph.enter(header);
         let counter = self.graph.param(header, self.graph.ty(lower), false);
-        let zeros = self.graph[lower].bounds.zeros.min(self.graph[self.scalar(of.step)].bounds.zeros);
+        let zeros = self.graph[lower].bounds.zeros.min(self.graph[self.scalar(for_loop.step)].bounds.zeros);
         self.graph.promise_zeros(counter, zeros);
-        self.set(of.counter, [counter]);
-        let carried = self.receive_slots(header, slots, of.carried.len());
-        self.set_all(&of.carried, carried);
+        self.set(for_loop.counter, [counter]);
+        let carried = self.receive_slots(header, slots, for_loop.carried.len());
+        self.set_all(&for_loop.carried, carried);
         self.hint_attention();
-        let yielded = self.block(of.body)?.concat();
+        let yielded = self.block(for_loop.body)?.concat();
 
-        let next = self.graph.binary(Binary::Add, counter, self.scalar(of.step));
-        let mut frame = Some(Frame { header, is_signed: self.counts_signed(), first: vec![lower], next: vec![next] });
-        let mut yielded = &yielded[..];
+        let next = self.graph.binary(Binary::Add, counter, self.scalar(for_loop.step));
+        let mut frame = Frame { header, is_signed: self.counts_signed(), first: vec![lower], next: vec![next] };
+        let mut all_held = true;
+        let mut start = 0;
         for (index, slot) in slots.iter_mut().enumerate() {
-            let own = yielded.split_off(..slot.initial.len()).unwrap_or_default();
-            match (self.pass(slot, &slot.initial).zip(self.pass(slot, own)), &mut frame) {
-                (Some((first, next)), Some(frame)) => {
-                    frame.first.extend(first);
-                    frame.next.extend(next);
-                }
-                (Some(_), None) => {}
-                (None, _) => {
-                    slot.carry = if slot.carry == Carry::Unchanged { Carry::Shifted } else { Carry::Free };
-                    self.loops.guesses.insert((of.op, index), slot.carry);
-                    frame = None;
-                }
+            let own = &yielded[start..start + slot.initial.len()];
+            start += own.len();
+            if let (Some(first), Some(next)) = (self.pass(slot, &slot.initial), self.pass(slot, own)) {
+                frame.first.extend(first);
+                frame.next.extend(next);
+            } else {
+                slot.carry = if slot.carry == Carry::Unchanged { Carry::Shifted } else { Carry::Free };
+                self.loops.guesses.insert((for_loop.op, index), slot.carry);
+                all_held = false;
             }
         }
-        Ok(frame)
+        Ok(if all_held { Some(frame) } else { None })
     }
 
     /// The block arguments that pass `values` through a slot, if its guess allows for them.
     fn pass(&mut self, slot: &Slot, values: &[Val]) -> Option<Vec<Val>> {
         match slot.carry {
-            Carry::Unchanged => (values == slot.initial).then(Vec::new),
+            Carry::Unchanged if values == slot.initial => Some(Vec::new()),
+            Carry::Unchanged => None,
             Carry::Shifted => {
                 let fixed = self.unshifted(slot);
-                let shift = values
-                    .iter()
-                    .zip(fixed)
-                    .map(|(&value, fixed)| self.graph.sub(value, fixed))
-                    .all_equal_value()
-                    .ok()?;
-                (!self.graph[shift].divergent).then(|| vec![shift])
+                let mut shifts = values.iter().zip(fixed).map(|(&value, fixed)| self.graph.sub(value, fixed));
+                let shift = shifts.all_equal_value().ok()?;
+                if self.graph[shift].divergent { None } else { Some(vec![shift]) }
             }
             Carry::Free => Some(self.bundle(slot.bundling, values)),
         }
@@ -215,27 +231,41 @@ impl Lowering<'_> {
     }
 
     /// Whether the loop goes on, told by an address that advances anyway, so that the counter can go.
-    fn test_by_address(&mut self, of: &ForLoop, frame: &Frame) -> Option<Val> {
-        let is_small = |step: &i64| (1..1 << 24).contains(step);
-        let step = self.graph.constant(self.scalar(of.step)).filter(is_small)?;
-        let span = self.graph.binary(Binary::Sub, self.scalar(of.upper), self.scalar(of.lower));
-        let graph = &mut self.graph;
-        let params = graph.blocks[frame.header].params.clone();
-        // Where each lane carries its pointers, the scalar that they started from is no longer stepped.
-        if params.iter().any(|&param| graph.ty(param) == Ty::I64 && graph[param].divergent) {
+    ///
+    /// The loop makes `(upper - lower - 1) / step + 1` trips, so it ends when the address is that many strides on.
+    fn test_by_address(&mut self, for_loop: &ForLoop, frame: &Frame) -> Option<Val> {
+        let step = self.graph.constant(self.scalar(for_loop.step)).filter(|step| SMALL_STEPS.contains(step))?;
+        let span = self.graph.binary(Binary::Sub, self.scalar(for_loop.upper), self.scalar(for_loop.lower));
+        if self.graph.ty(span) != Ty::I32 {
             return None;
         }
-        let (index, stride) = params.into_iter().enumerate().rev().find_map(|(index, param)| {
-            let is_address = graph.ty(param) == Ty::I64 && graph.ty(span) == Ty::I32;
-            let stride = is_address.then(|| graph.sub(frame.next[index], param))?;
-            Some((index, graph.constant(stride).filter(is_small)?))
-        })?;
+        let (index, stride) = self.stepped_address(frame)?;
+        let graph = &mut self.graph;
         let last = graph.offset(span, -1);
         let repeats = graph.binary_with(Binary::UDiv, last, step);
         let trips = graph.resize(repeats, Ty::I64);
         let trips = graph.offset(trips, 1);
         let end = graph.add_scaled(frame.first[index], trips, stride);
         Some(graph.compare(IntPredicate::NE, frame.next[index], end))
+    }
+
+    /// The last of the header's parameters that is a scalar address with a constant stride, and that stride.
+    fn stepped_address(&mut self, frame: &Frame) -> Option<(usize, i64)> {
+        let graph = &mut self.graph;
+        let params = graph.blocks[frame.header].params.clone();
+        // Where each lane carries its pointers, the scalar that they started from is no longer stepped.
+        if params.iter().any(|&param| graph.ty(param) == Ty::I64 && graph[param].divergent) {
+            return None;
+        }
+        for (index, param) in params.into_iter().enumerate().rev() {
+            if graph.ty(param) == Ty::I64 {
+                let stride = graph.sub(frame.next[index], param);
+                if let Some(stride) = graph.constant(stride).filter(|stride| SMALL_STEPS.contains(stride)) {
+                    return Some((index, stride));
+                }
+            }
+        }
+        None
     }
 
     /// A value on the first trip, and what each trip adds to it.
@@ -250,7 +280,7 @@ impl Lowering<'_> {
             _ if nesting > MAX_NESTING => None,
             Op::Param(block, index) if block == frame.header => {
                 let step = self.graph.sub(frame.next[index], value);
-                self.graph.is_invariant(step).then_some((frame.first[index], step))
+                if self.graph.is_invariant(step) { Some((frame.first[index], step)) } else { None }
             }
             // The counter stays between the loop's bounds. Any other narrow value may wrap, which its extension would not.
             Op::Cast(Cast::SExt) if frame.is_signed && self.graph[args[0]].op == Op::Param(frame.header, 0) => {
@@ -264,13 +294,14 @@ impl Lowering<'_> {
                 Some((self.graph.mul(first, args[fixed]), self.graph.mul(step, args[fixed])))
             }
             Op::Sum(factors, constant) => {
-                let mut total = (self.graph.offset(zero, constant), zero);
+                let mut total_first = self.graph.offset(zero, constant);
+                let mut total_step = zero;
                 for (term, factor) in args.into_iter().zip(factors) {
                     let (first, step) = self.progression(term, frame, nesting + 1)?;
-                    total =
-                        (self.graph.add_scaled(total.0, first, factor), self.graph.add_scaled(total.1, step, factor));
+                    total_first = self.graph.add_scaled(total_first, first, factor);
+                    total_step = self.graph.add_scaled(total_step, step, factor);
                 }
-                Some(total)
+                Some((total_first, total_step))
             }
             _ => None,
         }

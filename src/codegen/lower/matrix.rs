@@ -158,7 +158,8 @@ impl Lowering<'_> {
             let repeats = (instruction.m.ilog2() as usize..self.lane_bits)
                 .map(|bit| 1 << bit)
                 .filter(|&bit| operand.thread_depths.apply(bit) == 0);
-            let (counts, zero) = (self.has_none_of(repeats.sum()), self.graph.int(self.graph.ty(values[0]), 0));
+            let counts = self.has_none_of(repeats.sum());
+            let zero = self.graph.int(self.graph.ty(values[0]), 0);
             operand.map(|value| self.graph.select(counts, value, zero));
         }
         let is_wmma = matches!(self.isa.matrix.form, MatrixForm::Wmma { .. });
@@ -207,8 +208,11 @@ impl Lowering<'_> {
             return self.multiply_by_blocks(instruction, sides, lines, step, tile);
         }
         let [a, b] = [0, 1].map(|index| self.fragment(&sides[index], lines[index], step * sides[index].width));
-        let (a, b, zero) = (a?, b?, self.graph.i32(0));
-        let (ty, name) = (self.graph.ty(tile), instruction.intrinsic);
+        let a = a?;
+        let b = b?;
+        let zero = self.graph.i32(0);
+        let ty = self.graph.ty(tile);
+        let name = instruction.intrinsic;
         Some(match (&sides[0].scaling, &sides[1].scaling, self.isa.matrix.form) {
             (Some(first), Some(second), _) => {
                 let mut args = vec![a, b, tile, self.graph.i32(first.code), self.graph.i32(second.code)];
@@ -219,7 +223,8 @@ impl Lowering<'_> {
                 self.graph.collective(format!("{name}.{}.{}", sides[0].ty, sides[1].ty), ty, &args)
             }
             (_, _, MatrixForm::Wmma { .. }) => {
-                let (signed, clamp) = (self.graph.bool(true), self.graph.bool(false));
+                let signed = self.graph.bool(true);
+                let clamp = self.graph.bool(false);
                 let args: &[Val] = if ty.is_int() { &[signed, a, signed, b, tile, clamp] } else { &[a, b, tile] };
                 self.graph.collective(format!("{name}.{ty}.{}", sides[0].ty), ty, args)
             }
@@ -237,7 +242,8 @@ impl Lowering<'_> {
         mut tile: Val,
     ) -> Option<Val> {
         let a = self.fragment(narrow, lines[0], step * narrow.width)?;
-        let (all_blocks, zero) = (self.graph.i32(instruction.blocks.ilog2() as usize), self.graph.i32(0));
+        let all_blocks = self.graph.i32(instruction.blocks.ilog2() as usize);
+        let zero = self.graph.i32(0);
         let depth = |block: &usize| {
             narrow.operand.depths[step * narrow.width] ^ narrow.operand.thread_depths.apply(block * instruction.m)
         };

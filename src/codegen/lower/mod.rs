@@ -38,7 +38,7 @@ use crate::analysis::axis::Axes;
 use crate::ir::{BlockId, Element, Error, Module, OpId, OpKind, Result, Role, Type, Use, Value};
 use crate::layout::{LinearMap, RegisterLayout, Shape};
 use crate::passes::CodegenOptions;
-use crate::target::{Arch, Family, Generation, InstructionSet, Scalar};
+use crate::target::{Arch, Family, InstructionSet, Scalar};
 
 /// The most steps that lowering may take, where a step makes a node or visits an op.
 const MAX_STEPS: usize = 1 << 21;
@@ -109,7 +109,8 @@ pub fn lower(
     options: &CodegenOptions,
     dot_order: DotOrder,
 ) -> Result<Kernel> {
-    let (family, warp_size) = (arch.family(), arch.warp_size());
+    let family = arch.family();
+    let warp_size = arch.warp_size();
     let module = &*crate::passes::sanitizer::carry_tables(module);
     let function = module.kernel()?;
     let Some(isa) = arch.instruction_set() else {
@@ -121,8 +122,8 @@ pub fn lower(
         let needs = format!("a workgroup needs a power of two of warps and at most {most_threads} threads");
         return Err(module.error(function, format!("{needs}, not {warps} warps of {warp_size}")));
     }
-    let has_cu_mode = isa.generation != Generation::Gfx9;
-    let attributes = attributes::requested(options, has_cu_mode).map_err(|refusal| module.error(function, refusal))?;
+    let attributes =
+        attributes::requested(options, isa.pairs_compute_units).map_err(|refusal| module.error(function, refusal))?;
     let mut lowering = Lowering {
         module,
         family,
@@ -343,7 +344,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn set_all(&mut self, values: &[Value], lowered: Vec<Values>) {
-        values.iter().zip(lowered).for_each(|(&value, lowered)| self.set(value, lowered));
+        for (&value, lowered) in values.iter().zip(lowered) {
+            self.set(value, lowered);
+        }
     }
 
     fn get(&self, value: Value) -> Values {
@@ -401,7 +404,8 @@ impl<'a> Lowering<'a> {
             },
         };
         if (layout.lane.bits(), layout.warp.bits()) != (self.lane_bits, self.warp_bits) {
-            let (warps, lanes) = (layout.warp.size(), layout.lane.size());
+            let warps = layout.warp.size();
+            let lanes = layout.lane.size();
             return Err(
                 self.error(format!("a layout is for {warps} warps of {lanes} lanes, which the kernel does not have"))
             );

@@ -3,8 +3,10 @@
 //! `tt.map_elementwise` is here too, since it runs its region in the same way.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::convert::independent;
 use super::lds::Addressing;
@@ -24,40 +26,47 @@ pub(super) fn without_axis(layout: &RegisterLayout, axis: usize) -> Result<Regis
     Ok(layout.moved(rows.clone(), &layout.shape.onto(&rows)))
 }
 
+/// The input bits of `map` that move along the axis whose bits are `along`, but for those in `repeats`.
+fn bits_along(map: &LinearMap, along: usize, repeats: usize) -> Vec<usize> {
+    (0..map.bits()).filter(|&bit| map.apply(1 << bit) & along != 0 && repeats >> bit & 1 == 0).collect()
+}
+
 impl Lowering<'_> {
+    /// To sum 64x64 elements along their rows, with 4 in each thread, 8 lanes and 2 warps to a row: a thread adds its 4,
+    /// three shuffles give every lane the sum of its warp, and the two warps swap those sums through LDS.
     pub(super) fn reduce(&mut self, axis: usize) -> Result<()> {
         let op = self.current();
-        let (from, to) = (self.layout(op.source())?, self.layout(op.result())?);
-        let (along, free) = (from.shape.mask(axis), from.free_bits());
+        let from = self.layout(op.source())?;
+        let to = self.layout(op.result())?;
+        let along = from.shape.mask(axis);
+        // Owners that only repeat an element must not count it again.
+        let repeats = from.free_bits();
         if from.map().bases().iter().any(|basis| basis & along != 0 && basis & !along != 0) {
             return Err(self.error("its layout mixes the reduced dimension with another"));
         }
-        let steps = |map: &LinearMap, free: usize| {
-            (0..map.bits()).filter(|&bit| map.apply(1 << bit) & along != 0 && free >> bit & 1 == 0).collect_vec()
-        };
 
         let mut held = without_axis(&from, axis).map_err(|error| self.error(error))?;
         let operands = self.all(&op.operands);
-        let distinct = (0..from.registers()).filter(|register| register & free.register == 0);
-        let rows = distinct
-            .map(|register| (held.register.apply(register), operands.iter().map(|values| values[register]).collect()))
-            .into_group_map();
+        let mut rows: FxHashMap<usize, Vec<Tuple>> = FxHashMap::default();
+        for register in (0..from.registers()).filter(|register| register & repeats.register == 0) {
+            let tuple = operands.iter().map(|values| values[register]).collect();
+            rows.entry(held.register.apply(register)).or_default().push(tuple);
+        }
         held.register = independent(held.register.bases().iter().copied());
         let mut totals: Vec<Tuple> = held.register.table().iter().map(|row| self.fold(&rows[row])).try_collect()?;
-        for bit in steps(&from.lane, free.lane) {
+
+        for bit in bits_along(&from.lane, along, repeats.lane) {
             let lane = self.lane_toggled(1 << bit);
             for total in &mut totals {
                 let other = total.iter().map(|&value| self.shuffle(value, lane)).collect_vec();
                 *total = self.combine(total, &other)?;
             }
         }
-        let warps = steps(&from.warp, free.warp);
-        if !warps.is_empty() {
-            totals = self
-                .exchange(&totals, &held, &warps)?
-                .chunks(1 << warps.len())
-                .map(|row| self.fold(row))
-                .try_collect()?;
+
+        let warp_bits = bits_along(&from.warp, along, repeats.warp);
+        if !warp_bits.is_empty() {
+            let of_all_warps = self.exchange(&totals, &held, &warp_bits)?;
+            totals = of_all_warps.chunks(1 << warp_bits.len()).map(|row| self.fold(row)).try_collect()?;
         }
         for (index, &result) in op.results.iter().enumerate() {
             let values = self.redistribute(&totals.iter().map(|total| total[index]).collect_vec(), &held, &to)?;
@@ -67,51 +76,53 @@ impl Lowering<'_> {
     }
 
     /// For each of this thread's totals in turn, those of all the warps that differ in `bits`.
+    ///
+    /// Each operand has a table in scratch, with the totals of one row side by side. A warp writes its own column, and
+    /// reads whole rows.
     pub(super) fn exchange(&mut self, totals: &[Tuple], held: &RegisterLayout, bits: &[usize]) -> Result<Vec<Tuple>> {
-        let count = bits.len();
-        let spaced = |map: &LinearMap| map.map(|element| element << count);
-        let position = |bit: usize| bits.iter().position(|&own| own == bit).map_or(0, |position| 1 << position);
-        let warps: LinearMap =
-            (0..).zip(held.warp.bases()).map(|(bit, element)| element << count | position(bit)).collect();
+        let column_bits = bits.len();
+        let row_starts = LinearMap::identity(held.shape.bits()).map(|row| row << column_bits);
+        let rows_of_registers = held.register.then(&row_starts);
+        let mut own_cells = held.lane.then(&row_starts);
+        for (bit, &row) in held.warp.bases().iter().enumerate() {
+            let column = bits.iter().position(|&own| own == bit).map_or(0, |position| 1 << position);
+            own_cells.push(row_starts.apply(row) | column);
+        }
+        let whole_rows = LinearMap::identity(column_bits).concat(&rows_of_registers);
+
         let mut base = self.scratch_address()?;
-        let mut reads = Vec::new();
+        let mut tables = BTreeMap::new();
         // The widest come first, so that all stay aligned.
         let widths = totals[0].iter().map(|&value| self.graph.ty(value).bytes()).collect_vec();
-        for index in (0..widths.len()).sorted_by_key(|&index| Reverse(widths[index])) {
-            let values = totals.iter().map(|total| total[index]).collect_vec();
+        for operand in (0..widths.len()).sorted_by_key(|&operand| Reverse(widths[operand])) {
+            let values = totals.iter().map(|total| total[operand]).collect_vec();
             let element = self.graph.ty(values[0]);
-            self.write_lds(
-                &Addressing::plain(base, element, spaced(&held.register), spaced(&held.lane).concat(&warps)),
-                &values,
-            );
-            reads.push((
-                index,
-                Addressing::plain(
-                    base,
-                    element,
-                    LinearMap::identity(count).concat(&spaced(&held.register)),
-                    spaced(&held.thread()),
-                ),
-            ));
-            base = self.graph.offset(base, (held.shape.elements() * memory_type(element).bytes()) << count);
+            self.write_lds(&Addressing::plain(base, element, rows_of_registers.clone(), own_cells.clone()), &values);
+            tables
+                .insert(operand, Addressing::plain(base, element, whole_rows.clone(), held.thread().then(&row_starts)));
+            base = self.graph.offset(base, (held.shape.elements() * memory_type(element).bytes()) << column_bits);
         }
         self.barrier(Scope::Lds);
-        let columns =
-            reads.iter().sorted_by_key(|read| read.0).map(|(_, addressing)| self.read_lds(addressing)).collect_vec();
-        Ok((0..columns[0].len()).map(|register| columns.iter().map(|column| column[register]).collect()).collect())
+        let read = tables.values().map(|table| self.read_lds(table)).collect_vec();
+        Ok((0..read[0].len()).map(|register| read.iter().map(|values| values[register]).collect()).collect())
     }
 
     /// Combines a row in order. A plain sum runs as two interleaved ones, which packed additions do at once.
     fn fold(&mut self, row: &[Tuple]) -> Result<Tuple> {
         if self.is_plain_sum() && row.len() >= 4 {
             let ty = self.graph.ty(row[0][0]);
-            let pairs = row.chunks(2).map(|pair| Values::from(pair.concat()));
-            let sums = pairs.reduce(|sums, pair| {
-                self.in_pairs(&[sums, pair], ty, |graph, args| graph.binary(Binary::FAdd, args[0], args[1])).into()
-            });
-            return self.fold(&sums.unwrap_or_default().iter().map(|&sum| vec![sum]).collect_vec());
+            let mut sums = row[..2].concat();
+            for pair in row[2..].chunks(2) {
+                let terms = [Values::from(sums), Values::from(pair.concat())];
+                sums = self.in_pairs(&terms, ty, |graph, args| graph.binary(Binary::FAdd, args[0], args[1]));
+            }
+            return self.combine(&sums[..1], &sums[1..]);
         }
-        row[1..].iter().try_fold(row[0].clone(), |total, next| self.combine(&total, next))
+        let mut total = row[0].clone();
+        for next in &row[1..] {
+            total = self.combine(&total, next)?;
+        }
+        Ok(total)
     }
 
     fn is_plain_sum(&self) -> bool {

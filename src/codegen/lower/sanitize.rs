@@ -25,12 +25,11 @@ impl Lowering<'_> {
                 entries.into_iter().map(|(is_it, age)| self.graph.select(is_it, staged, age)).collect()
             }
             OpKind::CommitAccesses { .. } => self.change_ages(|graph, age| {
-                let (is_staged, is_free, is_oldest) = (
-                    graph.compare(IntPredicate::EQ, age, staged),
-                    graph.compare(IntPredicate::EQ, age, zero),
-                    graph.compare(IntPredicate::EQ, age, oldest),
-                );
-                let (stays, older) = (graph.binary(Binary::Or, is_free, is_oldest), graph.add(age, one));
+                let is_staged = graph.compare(IntPredicate::EQ, age, staged);
+                let is_free = graph.compare(IntPredicate::EQ, age, zero);
+                let is_oldest = graph.compare(IntPredicate::EQ, age, oldest);
+                let stays = graph.binary(Binary::Or, is_free, is_oldest);
+                let older = graph.add(age, one);
                 let aged = graph.select(stays, age, older);
                 graph.select(is_staged, one, aged)
             }),
@@ -85,7 +84,8 @@ impl Lowering<'_> {
 
     fn trap_with(&mut self, fails: Option<Val>, code: u32) -> Vec<Val> {
         if let Some(fails) = fails {
-            let (fails, code) = (self.in_any_lane(fails), self.graph.i32(code as usize));
+            let fails = self.in_any_lane(fails);
+            let code = self.graph.i32(code as usize);
             self.graph.only_if(fails, |graph| {
                 graph.command("llvm.amdgcn.s.ttracedata", &[code]);
                 graph.command("llvm.trap", &[]);

@@ -1,5 +1,14 @@
 //! `tt.scan`, by doubling: each step joins neighbouring blocks along the axis, whichever registers, lanes or warps
 //! hold them.
+//!
+//! Every element knows the scan of its block up to itself, and the total of its block. Joining two blocks adds the first
+//! one's total to the prefixes of the second. A sum over `1 2 3 4` goes:
+//!
+//! | Block size | Prefixes | Totals |
+//! |---|---|---|
+//! | 1 | `1 2 3 4` | `1 2 3 4` |
+//! | 2 | `1 3 3 7` | `3 3 7 7` |
+//! | 4 | `1 3 6 10` | `10 10 10 10` |
 
 use inkwell::IntPredicate;
 use itertools::Itertools;
@@ -21,20 +30,19 @@ impl Lowering<'_> {
     pub(super) fn scan(&mut self, axis: usize, reverse: bool) -> Result<()> {
         let op = self.current();
         let layout = self.layout(op.source())?;
-        if !layout.map().without_zeros().bases().iter().all(|basis| basis.is_power_of_two())
-            || !layout.map().without_zeros().bases().iter().all_unique()
-        {
+        let bases = layout.map().without_zeros();
+        if !bases.bases().iter().all(|basis| basis.is_power_of_two()) || !bases.bases().iter().all_unique() {
             return Err(self.error("its layout is swizzled"));
         }
         let operands = self.all(&op.operands);
-        let prefixes = (0..layout.registers())
-            .map(|register| operands.iter().map(|values| values[register]).collect())
-            .collect_vec();
+        let mut prefixes = Vec::new();
+        for register in 0..layout.registers() {
+            prefixes.push(operands.iter().map(|values| values[register]).collect());
+        }
         let mut blocks = Blocks { totals: prefixes.clone(), prefixes, reverse };
-        let steps = (0..layout.shape.bits())
-            .map(|bit| 1 << bit)
-            .filter(|step| step & layout.shape.mask(axis) != 0)
-            .collect_vec();
+        // The bits of an element's index along the axis, lowest first. Neighbouring ones that warps hold go together.
+        let mut steps = LinearMap::identity(layout.shape.bits()).bases().to_vec();
+        steps.retain(|step| step & layout.shape.mask(axis) != 0);
         for run in steps.chunk_by(|&a, &b| layout.warp.preimage(a).is_some() && layout.warp.preimage(b).is_some()) {
             match (layout.register.preimage(run[0]), layout.lane.preimage(run[0])) {
                 (Some(bit), _) => self.join_registers(&mut blocks, bit)?,
@@ -66,7 +74,8 @@ impl Lowering<'_> {
             let other = total.iter().map(|&value| self.shuffle(value, lane)).collect_vec();
             let continued = self.combine(&other, prefix)?;
             *prefix = self.choose(is_first, prefix, &continued);
-            let (first, second) = (self.choose(is_first, total, &other), self.choose(is_first, &other, total));
+            let first = self.choose(is_first, total, &other);
+            let second = self.choose(is_first, &other, total);
             *total = self.combine(&first, &second)?;
         }
         Ok(())
@@ -78,46 +87,51 @@ impl Lowering<'_> {
         if layout.thread().output_mask() & further != 0 {
             return Err(self.error("its layout must put warps after lanes along the axis"));
         }
-        let bits =
+        let warp_bits =
             steps.iter().filter_map(|&step| layout.warp.preimage(step)).map(|warp| warp.ilog2() as usize).collect_vec();
+        // Which of the blocks that are being joined this warp holds.
+        let positions =
+            layout.thread().map(|basis| steps.iter().position(|&step| step == basis).map_or(0, |bit| 1 << bit));
+        let position = self.of_thread(&positions);
+        // The rows of the registers that take one turn.
         let rows = without_axis(layout, axis).map_err(|error| self.error(error))?;
-        let position = self.of_thread(
-            &layout.thread().map(|basis| steps.iter().position(|&step| step == basis).map_or(0, |bit| 1 << bit)),
-        );
-        let mut order = (0..1 << bits.len()).collect_vec();
-        if blocks.reverse {
-            order.reverse();
+        let mut rows_of_turn = RegisterLayout { register: LinearMap::default(), ..rows.clone() };
+        for (&element, &row) in layout.register.bases().iter().zip(rows.register.bases()) {
+            if element & further == 0 {
+                rows_of_turn.register.push(row);
+            }
         }
+
         let elements = layout.register.table();
         for (turn, place) in elements.iter().map(|element| element & further).unique().enumerate() {
             if turn > 0 {
                 self.barrier(Scope::Lds);
             }
             let registers = (0..elements.len()).filter(|&register| elements[register] & further == place).collect_vec();
-            let own = RegisterLayout {
-                register: (0..layout.register.bits())
-                    .map(|bit| 1 << bit)
-                    .filter(|&bit| layout.register.apply(bit) & further == 0)
-                    .map(|bit| rows.register.apply(bit))
-                    .collect(),
-                ..rows.clone()
-            };
-            let theirs = self.exchange(
-                &registers.iter().map(|&register| blocks.totals[register].clone()).collect_vec(),
-                &own,
-                &bits,
-            )?;
-            for (register, totals) in registers.into_iter().zip(theirs.chunks(order.len())) {
-                let (mut before, alone) = (totals[order[0]].clone(), blocks.prefixes[register].clone());
-                for &warp in &order[1..] {
-                    let (is_own, continued) =
-                        (self.graph.compare_with(IntPredicate::EQ, position, warp), self.combine(&before, &alone)?);
-                    blocks.prefixes[register] = self.choose(is_own, &continued, &blocks.prefixes[register]);
-                    before = self.combine(&before, &totals[warp])?;
-                }
-                blocks.totals[register] = before;
+            let own = registers.iter().map(|&register| blocks.totals[register].clone()).collect_vec();
+            let of_all_warps = self.exchange(&own, &rows_of_turn, &warp_bits)?;
+            for (register, totals) in registers.into_iter().zip(of_all_warps.chunks(1 << warp_bits.len())) {
+                self.join_totals(blocks, register, totals, position)?;
             }
         }
+        Ok(())
+    }
+
+    /// Joins the blocks whose totals these are, for a register of the one at `position`.
+    fn join_totals(&mut self, blocks: &mut Blocks, register: usize, totals: &[Tuple], position: Val) -> Result<()> {
+        let mut order = (0..totals.len()).collect_vec();
+        if blocks.reverse {
+            order.reverse();
+        }
+        let within_block = blocks.prefixes[register].clone();
+        let mut before = totals[order[0]].clone();
+        for &block in &order[1..] {
+            let is_own = self.graph.compare_with(IntPredicate::EQ, position, block);
+            let continued = self.combine(&before, &within_block)?;
+            blocks.prefixes[register] = self.choose(is_own, &continued, &blocks.prefixes[register]);
+            before = self.combine(&before, &totals[block])?;
+        }
+        blocks.totals[register] = before;
         Ok(())
     }
 

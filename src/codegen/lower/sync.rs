@@ -6,7 +6,7 @@ use inkwell::AtomicOrdering;
 use super::Lowering;
 use crate::codegen::ssa::{BlockId, Graph, Node, Op, Scope, Ty, Val};
 use crate::ir::{Fenced, MemoryOrder, OpKind, Result};
-use crate::target::{Generation, Wait};
+use crate::target::Wait;
 
 pub(super) const LDS_ACCESSES: Wait = Wait { lds: Some(0), loads: None, stores: None, scalar: None };
 pub(super) const GLOBAL_ACCESSES: Wait = Wait { lds: None, loads: Some(0), stores: Some(0), scalar: None };
@@ -19,9 +19,9 @@ impl Lowering<'_> {
             OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None } => self.graph.command(BARRIER, &[]),
             OpKind::Barrier { fenced: Fenced::Local } => self.barrier(Scope::Lds),
             OpKind::Barrier { fenced: Fenced::Global | Fenced::All } => {
-                // On CDNA a workgroup shares one L1, so its fence waits for no global access. But a release by
-                // another warp must find these in L2. On RDNA the fence does wait, unless LLVM 22 drops that.
-                if self.precedes_release() || self.isa.generation != Generation::Gfx9 {
+                // Where a workgroup shares one L1, its fence waits for no global access. But a release by another
+                // warp must find these in L2. Elsewhere the fence does wait, unless LLVM 22 drops that.
+                if self.precedes_release() || self.isa.pairs_compute_units {
                     self.wait(GLOBAL_ACCESSES);
                 }
                 self.barrier(Scope::Workgroup);
@@ -152,7 +152,8 @@ fn is_release(node: &Node) -> bool {
 
 /// Whether some path into `block` has an LDS access after its last fence.
 fn may_arrive_busy(graph: &Graph, predecessors: &SecondaryMap<BlockId, Vec<BlockId>>, block: BlockId) -> bool {
-    let (mut pending, mut seen) = (predecessors[block].clone(), EntitySet::new());
+    let mut pending = predecessors[block].clone();
+    let mut seen = EntitySet::new();
     while let Some(earlier) = pending.pop() {
         let mut nodes = graph.blocks[earlier].body.iter().map(|&node| &graph[node]);
         match nodes.rfind(|node| is_release(node) || graph.accesses_lds(node)) {

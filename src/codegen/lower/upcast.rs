@@ -24,10 +24,16 @@ fn shrunk(layout: &RegisterLayout, shape: &Shape) -> RegisterLayout {
     layout.moved(shape.clone(), &moves)
 }
 
+/// The dimension along which `long` is twice `short`.
+fn doubled_dim(short: &Shape, long: &Shape) -> Option<usize> {
+    short.sizes().iter().zip(long.sizes()).position(|(short, long)| short * 2 == *long)
+}
+
 impl Lowering<'_> {
     pub(super) fn upcast(&mut self) -> Result<Vec<Val>> {
         let op = self.current();
-        let (source, to) = (op.source(), self.format(op.result()));
+        let source = op.source();
+        let to = self.format(op.result());
         let layout = self.layout(op.result())?;
         let (values, from) = match op.kind {
             OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } => (self.fp4(&layout, axis)?, Scalar::F8E5M2),
@@ -106,9 +112,10 @@ impl Lowering<'_> {
     fn power_of_two(&mut self, exponent: Val) -> Val {
         let graph = &mut self.graph;
         let exponent = graph.cast(Cast::ZExt, exponent, Ty::I32);
-        let (plain, above_least) = (graph.binary_with(Binary::Shl, exponent, 23), graph.offset(exponent, -1));
-        let (is_plain, marked) =
-            (graph.compare_with(IntPredicate::ULT, above_least, 254), graph.binary_with(Binary::Or, plain, 1 << 22));
+        let plain = graph.binary_with(Binary::Shl, exponent, 23);
+        let above_least = graph.offset(exponent, -1);
+        let is_plain = graph.compare_with(IntPredicate::ULT, above_least, 254);
+        let marked = graph.binary_with(Binary::Or, plain, 1 << 22);
         let bits = graph.select(is_plain, plain, marked);
         graph.bitcast(bits, Ty::F32)
     }
@@ -132,12 +139,10 @@ impl Lowering<'_> {
 
     fn nibbles_as_e5m2(&mut self, word: Val, shift: i32) -> Vec<Val> {
         let graph = &mut self.graph;
-        let (lowered, raised) =
-            (graph.binary_with(Binary::LShr, word, shift), graph.binary_with(Binary::Shl, word, 4 - shift));
-        let (indices, signs) = (
-            graph.binary_with(Binary::And, lowered, 0x0707_0707),
-            graph.binary_with(Binary::And, raised, 0x8080_8080u32),
-        );
+        let lowered = graph.binary_with(Binary::LShr, word, shift);
+        let raised = graph.binary_with(Binary::Shl, word, 4 - shift);
+        let indices = graph.binary_with(Binary::And, lowered, 0x0707_0707);
+        let signs = graph.binary_with(Binary::And, raised, 0x8080_8080u32);
         let [high, low] = FP4_AS_E5M2.map(|half| graph.i32(half));
         let sizes = graph.call(PERMUTE, Ty::I32, &[high, low, indices]);
         let bytes = graph.binary(Binary::Or, sizes, signs);
@@ -149,10 +154,7 @@ impl Lowering<'_> {
         let op = self.current();
         let layout = self.layout(op.result())?;
         let stored = self.shape(self.module.ty(op.buffer()).shape())?;
-        let halved = |of: &Shape, other: &Shape| {
-            of.sizes().iter().zip(other.sizes()).position(|(size, other)| size * 2 == *other)
-        };
-        let (Some(packed), Some(k)) = (halved(&stored, &layout.shape), halved(&layout.shape, &stored)) else {
+        let (Some(packed), Some(k)) = (doubled_dim(&stored, &layout.shape), doubled_dim(&layout.shape, &stored)) else {
             return Err(self.error("it must halve one dimension and double another"));
         };
         let moves = LinearMap::identity(layout.shape.bits()).map(|element| {
@@ -169,11 +171,13 @@ impl Lowering<'_> {
         let own = self.of_thread(&layout.thread().map(nibble));
         let graph = &mut self.graph;
         let results = bytes.chunks(2).zip(layout.register.table()).map(|(pair, element)| {
-            let (pair, shift) = (graph.pack_raw(pair), graph.binary_with(Binary::Xor, own, nibble(element)));
+            let pair = graph.pack_raw(pair);
+            let shift = graph.binary_with(Binary::Xor, own, nibble(element));
             let pair = graph.as_word(pair);
             let low = graph.binary(Binary::LShr, pair, shift);
             let high = graph.binary_with(Binary::LShr, low, 4);
-            let (low, high) = (graph.binary_with(Binary::And, low, 0x0f), graph.binary_with(Binary::And, high, 0xf0));
+            let low = graph.binary_with(Binary::And, low, 0x0f);
+            let high = graph.binary_with(Binary::And, high, 0xf0);
             let byte = graph.binary(Binary::Or, low, high);
             graph.unpack(byte, Ty::I8)[0]
         });

@@ -60,7 +60,8 @@ impl Graph {
     }
 
     fn binary_bounds(&self, op: Binary, left: Val, right: Val) -> Option<Bounds> {
-        let (a, b) = (self[left].bounds, self[right].bounds);
+        let a = self[left].bounds;
+        let b = self[right].bounds;
         let constant = self.constant(right).and_then(|bits| u32::try_from(bits).ok());
         let shift = constant.filter(|&by| (by as usize) < self.ty(left).bits());
         Some(match op {
@@ -113,7 +114,8 @@ impl Graph {
 
         // What the lanes share stays apart from what they do not, as only then can it go to a scalar register.
         let mut high = Sum { constant: sum.constant - low_constant(k), ..Sum::default() };
-        let (mut shared, mut own) = (Sum::default(), Sum::default());
+        let mut shared = Sum::default();
+        let mut own = Sum::default();
         for (&term, bounds) in sum.terms.iter().zip(&terms) {
             match (bounds.zeros < k, self[term.0].divergent) {
                 (false, _) => high.terms.push(term),

@@ -126,7 +126,9 @@ impl Graph {
     pub fn predecessors(&self) -> SecondaryMap<BlockId, Vec<BlockId>> {
         let mut predecessors: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
         for &block in &self.order {
-            self.blocks[block].exit.edges().iter().for_each(|edge| predecessors[edge.to].push(block));
+            for edge in self.blocks[block].exit.edges().iter() {
+                predecessors[edge.to].push(block);
+            }
         }
         predecessors
     }
@@ -149,7 +151,8 @@ impl Graph {
             None => {}
         }
         let before = self.current;
-        let (arm, join) = (self.arm(before), self.join(before));
+        let arm = self.arm(before);
+        let join = self.join(before);
         // A mask is seldom off in all lanes, so what does not change under it may leave the loop too.
         self.blocks[arm].preheader = self.blocks[before].preheader;
         self.close(before, Exit::Branch(condition, [Edge::bare(arm), Edge { to: join, args: otherwise.to_vec() }]));

@@ -113,9 +113,11 @@ impl Graph {
                 return self.add(otherwise, step);
             }
         }
-        let ([a, b], is_permute) = ([then, otherwise].map(|arm| &self[arm]), Op::Call(PERMUTE.into()));
+        let [a, b] = [then, otherwise].map(|arm| &self[arm]);
+        let is_permute = Op::Call(PERMUTE.into());
         if a.op == is_permute && b.op == is_permute && a.args[..2] == b.args[..2] {
-            let (high, low) = (a.args[0], a.args[1]);
+            let high = a.args[0];
+            let low = a.args[1];
             let selector = self.select(condition, a.args[2], b.args[2]);
             return self.call(PERMUTE, ty, &[high, low, selector]);
         }
@@ -152,7 +154,8 @@ impl Graph {
 }
 
 fn evaluate(op: Binary, ty: Ty, a: i64, b: i64) -> Option<i64> {
-    let (x, y) = (ty.unsigned(a), ty.unsigned(b));
+    let x = ty.unsigned(a);
+    let y = ty.unsigned(b);
     let shift = usize::try_from(y).ok().filter(|&by| by < ty.element().bits());
     match op {
         Binary::Add => Some(a.wrapping_add(b)),

@@ -119,7 +119,8 @@ impl Graph {
             && args.iter().all(|&arg| self[arg].is_index || !self[arg].divergent);
         let depth = args.iter().map(|&arg| self[arg].depth).max().unwrap_or(0);
         let bounds = self.infer_bounds(&key.0, ty, args);
-        let (op, args) = (key.0.clone(), key.2.clone());
+        let op = key.0.clone();
+        let args = key.2.clone();
         let value =
             self.nodes.push(Node { op, ty, args, pinned: false, divergent, is_index, depth, bounds, line: self.line });
         self.known.insert(key, value);
@@ -140,7 +141,8 @@ impl Graph {
 
     fn pinned(&mut self, block: BlockId, op: Op, ty: Ty, args: &[Val], divergent: bool) -> Val {
         let depth = self.blocks[block].depth;
-        let (args, bounds) = (Args::from_slice(args), Bounds::unknown(ty));
+        let args = Args::from_slice(args);
+        let bounds = Bounds::unknown(ty);
         self.nodes.push(Node { op, ty, args, pinned: true, divergent, is_index: false, depth, bounds, line: self.line })
     }
 

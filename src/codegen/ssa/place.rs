@@ -1,4 +1,9 @@
 //! Gives every live node its place: a list of instructions for each block.
+//!
+//! It goes through the blocks in order, and demands each live effect in turn. A pure argument that no dominating block
+//! has computed yet is computed just before its first user, or in the preheader if the loop does not change it. So the
+//! sum `base + 4 * thread + counter` costs a loop one addition, and an index that only the epilogue needs holds no
+//! register until then.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
@@ -31,6 +36,13 @@ pub struct Placement {
     computed: SecondaryMap<Val, SmallVec<[(BlockId, Inst); 1]>>,
 }
 
+enum Task {
+    /// Find or compute a node for a user in this block.
+    Demand(Val, BlockId),
+    /// Its arguments are ready: append it to this block.
+    Compute(Val, BlockId),
+}
+
 pub fn place(graph: &mut Graph) -> Placement {
     let live = live_nodes(graph);
     let mut placement = Placement::default();
@@ -43,13 +55,12 @@ pub fn place(graph: &mut Graph) -> Placement {
             placement.demand(graph, node, block);
         }
         for edge in exit.edges() {
-            let passed = graph.blocks[edge.to]
-                .params
-                .clone()
-                .into_iter()
-                .zip(&edge.args)
-                .filter(|(param, _)| live.contains(*param));
-            let transfer = passed.map(|(param, &arg)| (param, placement.demand(graph, arg, block))).collect();
+            let mut transfer = Vec::new();
+            for (param, &arg) in graph.blocks[edge.to].params.clone().into_iter().zip(&edge.args) {
+                if live.contains(param) {
+                    transfer.push((param, placement.demand(graph, arg, block)));
+                }
+            }
             placement.blocks[block].transfers.push(transfer);
         }
         if let Exit::Branch(condition, _) = exit {
@@ -67,24 +78,28 @@ impl Placement {
 
     /// Makes `root` available at the end of `block`. It keeps its own stack, as a chain of values can be long.
     fn demand(&mut self, graph: &mut Graph, root: Val, block: BlockId) -> Inst {
-        let mut pending = vec![(root, block, false)];
+        let mut pending = vec![Task::Demand(root, block)];
+        // The instructions of the arguments that are done, in order.
         let mut ready: Vec<Inst> = Vec::new();
-        while let Some((node, user, has_args)) = pending.pop() {
-            if has_args {
-                let args = ready.drain(ready.len() - graph[node].args.len()..).collect();
-                ready.push(self.append(user, node, args));
-                continue;
+        while let Some(task) = pending.pop() {
+            match task {
+                Task::Demand(node, user) => {
+                    let node = graph.expand(node);
+                    if let Some(inst) = self.available(graph, node, user) {
+                        ready.push(inst);
+                        continue;
+                    }
+                    let home = home_of(graph, node, user);
+                    pending.push(Task::Compute(node, home));
+                    pending.extend(graph[node].args.iter().rev().map(|&arg| Task::Demand(arg, home)));
+                }
+                Task::Compute(node, home) => {
+                    let args = ready.drain(ready.len() - graph[node].args.len()..).collect();
+                    ready.push(self.append(home, node, args));
+                }
             }
-            let node = graph.expand(node);
-            if let Some(inst) = self.available(graph, node, user) {
-                ready.push(inst);
-                continue;
-            }
-            let preheader = graph.blocks[user].preheader.filter(|_| graph[node].depth < graph.blocks[user].depth);
-            let home = if graph.constant(node).is_some() { graph.order[0] } else { preheader.unwrap_or(user) };
-            pending.push((node, home, true));
-            pending.extend(graph[node].args.iter().rev().map(|&arg| (arg, home, false)));
         }
+        debug_assert_eq!(ready.len(), 1, "each node has taken its arguments");
         ready[0]
     }
 
@@ -106,19 +121,31 @@ impl Placement {
     }
 
     fn available(&self, graph: &Graph, node: Val, user: BlockId) -> Option<Inst> {
-        let dominates = |home: BlockId| {
-            std::iter::successors(Some(user), |&block| graph.blocks[block].dominator).any(|block| block == home)
-        };
         let is_everywhere = graph[node].pinned || graph.constant(node).is_some();
         for &(home, inst) in &self.computed[node] {
             // An index is cheaper to compute again than to keep through a matrix loop, which needs every register.
             let is_stale = graph[node].is_index && graph.blocks[home].section != graph.blocks[user].section;
-            if is_everywhere || dominates(home) && !is_stale {
+            if is_everywhere || dominates(graph, home, user) && !is_stale {
                 return Some(inst);
             }
         }
         None
     }
+}
+
+/// The block in which to compute a node that `user` needs.
+fn home_of(graph: &Graph, node: Val, user: BlockId) -> BlockId {
+    if graph.constant(node).is_some() {
+        return graph.order[0];
+    }
+    match graph.blocks[user].preheader {
+        Some(preheader) if graph[node].depth < graph.blocks[user].depth => preheader,
+        _ => user,
+    }
+}
+
+fn dominates(graph: &Graph, above: BlockId, below: BlockId) -> bool {
+    std::iter::successors(Some(below), |&block| graph.blocks[block].dominator).any(|block| block == above)
 }
 
 /// The nodes that an observable effect or a branch depends on.

@@ -86,7 +86,8 @@ impl Graph {
     /// Distributes a uniform factor, such as a stride, over the terms of the other.
     pub fn mul(&mut self, a: Val, b: Val) -> Val {
         let ty = self.ty(a);
-        let (left, right) = (self.sum(a), self.sum(b));
+        let left = self.sum(a);
+        let right = self.sum(b);
         let is_small = (left.terms.len() + 1) * (right.terms.len() + 1) <= MAX_TERMS + 2;
         if !is_small || self[a].divergent && self[b].divergent {
             return self.pure(Op::Binary(Binary::Mul), ty, &[a.min(b), a.max(b)]);
@@ -117,6 +118,9 @@ impl Graph {
 
     /// A sum as one machine operation on smaller sums. What varies least is added first, so that it can leave
     /// the loop or run on the scalar unit, and the constant last, so that the elements of a tensor share the rest.
+    ///
+    /// `lane + counter + base + 8` becomes `(lane + counter + base) + 8`. Expanding that in turn gives
+    /// `(base + lane) + counter`, whose first half does not depend on the loop.
     pub(super) fn expand(&mut self, value: Val) -> Val {
         let Op::Sum(factors, constant) = self[value].op.clone() else {
             return value;

@@ -92,9 +92,6 @@ impl Replay<'_> {
         self.begin(visit.iteration);
         let (op, views) = (visit.op, &visit.buffers[..]);
         match (&self.module[op].kind, views) {
-            (LocalStore | LocalAlloc, [view]) => {
-                self.enter(view, op, State::Filling, Some(Guard::Barrier), Until::Soon)
-            }
             (AsyncCopy { .. } | BufferLoadToLocal { .. }, [view]) => {
                 self.enter(view, op, State::Filling, Some(Guard::CommitGroup(self.commits)), Until::Group(self.commits))
             }
@@ -102,10 +99,7 @@ impl Replay<'_> {
                 let guard = visit.phase.map(|phase| Guard::Mbarrier { slot: mbarrier.slot, phase });
                 self.enter(view, op, State::Filling, guard, Until::Mbarrier(mbarrier.base));
             }
-            (LocalLoad | LocalLoadPackedTransposed | WarpGroupDot { is_async: false, .. }, _) => {
-                self.read(views, op, Until::Soon)
-            }
-            (WarpGroupDot { .. }, _) => {
+            (WarpGroupDot { is_async: true, .. }, _) => {
                 self.read(views, op, Until::Dot(self.dots));
                 self.dots += 1;
             }
@@ -118,6 +112,10 @@ impl Replay<'_> {
             }
             (TmaStoreWait { .. }, _) => self.settle(op, |until, _| until == Until::StoreWait),
             (WaitBarrier, [mbarrier, ..]) => self.settle(op, |until, _| until == Until::Mbarrier(mbarrier.base)),
+            (_, [view]) if self.module.lds_written(op).is_some() => {
+                self.enter(view, op, State::Filling, Some(Guard::Barrier), Until::Soon)
+            }
+            _ if !self.module.lds_read(op).is_empty() => self.read(views, op, Until::Soon),
             _ => {}
         }
     }

@@ -41,7 +41,8 @@ impl<'a> Parser<'a> {
 
     /// The text from `start` to here, without aliases.
     pub(super) fn spelled_out(&self, start: usize) -> Result<String> {
-        let (mut text, mut rest) = (String::new(), self.text[start..self.at].trim_end());
+        let mut text = String::new();
+        let mut rest = self.text[start..self.at].trim_end();
         while let Some(sigil) = rest.find(['#', '!']) {
             let name = rest[sigil + 1..].find(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
             let end = name.map_or(rest.len(), |length| sigil + 1 + length);

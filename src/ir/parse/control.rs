@@ -72,7 +72,8 @@ impl<'a> Parser<'a> {
         let assignments = if self.peek("(") { self.list("(", ")", Self::assignment)? } else { Vec::new() };
         let (arguments, initial): (Vec<_>, Vec<_>) = assignments.into_iter().unzip();
         self.expect(":")?;
-        let (start, (inputs, results)) = (self.mark(), self.function_type()?);
+        let start = self.mark();
+        let (inputs, results) = self.function_type()?;
         self.check_types(start, &initial, &inputs)?;
         self.module[op].operands = initial;
         self.region(op, arguments)?;
@@ -106,7 +107,8 @@ impl<'a> Parser<'a> {
             if parser.eat("(") {
                 let values = parser.operands()?;
                 parser.expect(":")?;
-                let (start, types) = (parser.mark(), parser.separated(Self::ty)?);
+                let start = parser.mark();
+                let types = parser.separated(Self::ty)?;
                 parser.check_types(start, &values, &types)?;
                 parser.module[op].operands.extend(values);
                 parser.expect(")")?;

@@ -94,7 +94,8 @@ impl Parser<'_> {
     fn location_alias(&mut self, parts: &mut usize) -> Result<Location> {
         let name = self.name("#")?;
         if let Some(definition) = self.locations.definitions.remove(name) {
-            let (resume, mut size) = (std::mem::replace(&mut self.at, definition), 0);
+            let resume = std::mem::replace(&mut self.at, definition);
+            let mut size = 0;
             let location = self.loc(&mut size)?;
             self.locations.read.insert(name, (location, size));
             self.at = resume;

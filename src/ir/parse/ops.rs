@@ -15,7 +15,8 @@ impl<'a> Parser<'a> {
             return Err(self.error(start, format!("this module has more than {MAX_OPS} ops, which is the limit")));
         }
         let names = self.result_names()?;
-        let (name_start, is_generic) = (self.mark(), self.peek("\""));
+        let name_start = self.mark();
+        let is_generic = self.peek("\"");
         let written = self.word_or_string("an op")?;
         let name = self.fit.op_name(&written);
         // The op stands in its block before its kind is known, so that its regions have an owner.

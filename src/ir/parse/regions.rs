@@ -51,7 +51,9 @@ impl<'a> Parser<'a> {
             self.at = start + 1 + name.len();
             return Err(self.error(start, format!("%{name} is defined twice")));
         }
-        values.iter().for_each(|&value| self.module.set_name(value, name));
+        for &value in values.iter() {
+            self.module.set_name(value, name);
+        }
         self.scope().values.insert(name, values.to_vec());
         Ok(())
     }
@@ -63,8 +65,8 @@ impl<'a> Parser<'a> {
         }
         match values.iter().zip(written).find(|&(&value, ty)| self.module.ty(value) != ty) {
             Some((&value, written)) => {
-                let (name, actual) =
-                    (self.module.values[value].name.as_deref().unwrap_or_default(), self.module.ty(value));
+                let name = self.module.values[value].name.as_deref().unwrap_or_default();
+                let actual = self.module.ty(value);
                 Err(self.error(start, format!("%{name} has the type {actual}, not {written}")))
             }
             None => Ok(()),

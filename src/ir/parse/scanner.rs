@@ -132,7 +132,8 @@ impl<'a> Parser<'a> {
 
     /// Skips `<...>` with all that it holds, if it starts right here.
     pub(super) fn skip_angles(&mut self) -> Result<()> {
-        let (start, mut depth) = (self.at, 0);
+        let start = self.at;
+        let mut depth = 0;
         while depth > 0 || self.at == start && self.text[start..].starts_with('<') {
             self.take_while(|letter| !matches!(letter, '<' | '>' | '"'));
             match self.text[self.at..].chars().next() {

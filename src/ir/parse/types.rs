@@ -115,7 +115,8 @@ impl Parser<'_> {
 
     fn memdesc(&mut self) -> Result<Type> {
         self.expect("<")?;
-        let (shape, element) = (self.shape()?, self.element()?);
+        let shape = self.shape()?;
+        let element = self.element()?;
         self.expect(",")?;
         let encoding = self.encoding()?;
         self.expect(",")?;

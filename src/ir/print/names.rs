@@ -11,7 +11,9 @@ pub struct Names(SecondaryMap<Value, String>);
 impl Names {
     pub fn of(module: &Module) -> Names {
         let mut names = Names(SecondaryMap::new());
-        module[module.body()].ops().iter().for_each(|&function| names.name_within(module, function));
+        for &function in module[module.body()].ops().iter() {
+            names.name_within(module, function);
+        }
         names
     }
 

@@ -37,7 +37,8 @@ impl Printer<'_> {
             OpKind::DenseConstant(literals) => constant(self, Attr::Dense(literals.to_vec(), result_type())),
             OpKind::Func { name, public, argument_attrs, result_types } => {
                 let arguments = self.arguments(self.module.arguments(id), argument_attrs);
-                let (visibility, name) = (if *public { "public" } else { "private" }, word_or_string(name));
+                let visibility = if *public { "public" } else { "private" };
+                let name = word_or_string(name);
                 let tail = self.arrow(result_types.iter()) + &self.speller.keyword_dictionary(&op.attrs);
                 self.region(id, 0, format!("{head} {visibility} @{name}({arguments}){tail}"), false)
             }
@@ -115,7 +116,8 @@ impl Printer<'_> {
     }
 
     fn function_type(&mut self, op: &Op) -> String {
-        let (inputs, results) = (self.types(&op.operands), self.types(&op.results));
+        let inputs = self.types(&op.operands);
+        let results = self.types(&op.results);
         if op.results.len() == 1 { format!("({inputs}) -> {results}") } else { format!("({inputs}) -> ({results})") }
     }
 
@@ -125,7 +127,8 @@ impl Printer<'_> {
     }
 
     fn for_loop(&mut self, id: OpId, head: String) -> String {
-        let (op, arguments) = (&self.module[id], self.module.arguments(id));
+        let op = &self.module[id];
+        let arguments = self.module.arguments(id);
         let [counter, lower, upper, step] =
             [arguments[0], op.operands[0], op.operands[1], op.operands[2]].map(|value| self.names.value(value));
         let mut opening = format!("{head} {counter} = {lower} to {upper} step {step}");

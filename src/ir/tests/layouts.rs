@@ -68,7 +68,8 @@ fn a_conversion_stays_within_whatever_already_holds_its_values() {
             [&from.register, &from.lane, &from.warp].map(|map| bases.by_ref().take(map.bits()).collect());
         let to = RegisterLayout { register, lane, warp, ..from.clone() };
         let has_all = |unit: usize| {
-            let (held, needed) = (from.map().table(), to.map().table());
+            let held = from.map().table();
+            let needed = to.map().table();
             held.chunks(unit)
                 .zip(needed.chunks(unit))
                 .all(|(held, needed)| BTreeSet::from_iter(held).is_superset(&BTreeSet::from_iter(needed)))

@@ -20,7 +20,8 @@ fn mutate(text: &str, rng: &mut fastrand::Rng) -> String {
     };
     let body = &text[..text.rfind("\n}").expect("a module ends with a brace")];
     let mut pieces: Vec<String> = body.split_inclusive(is_end).map(str::to_owned).collect();
-    let (at, other) = (rng.usize(..pieces.len()), pieces[rng.usize(..pieces.len())].clone());
+    let at = rng.usize(..pieces.len());
+    let other = pieces[rng.usize(..pieces.len())].clone();
     let ending = pieces[at].trim_start_matches(|letter| !is_end(letter)).to_owned();
     match rng.u8(..8) {
         0 => return pieces[..at].concat(),
@@ -35,7 +36,8 @@ fn mutate(text: &str, rng: &mut fastrand::Rng) -> String {
 #[test]
 fn damaged_text_is_refused_with_its_place_or_prints_and_reads_again() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let (mut accepted, mut refused) = (0, 0);
+    let mut accepted = 0;
+    let mut refused = 0;
     for text in TEXTS.iter().cycle().take(1200) {
         match parse(Source::new("damaged", mutate(text, &mut rng))) {
             Ok(module) => {

@@ -53,7 +53,8 @@ pub fn structure(module: &Module, id: OpId) -> Verdict {
 /// What goes into a region or a block, and what comes out, has the types that are declared for it.
 pub fn flow(module: &Module, id: OpId) -> Verdict {
     let op = &module[id];
-    let (operands, results) = (types_of(module, &op.operands), types_of(module, &op.results));
+    let operands = types_of(module, &op.operands);
+    let results = types_of(module, &op.results);
     let agree = |what: &str, values: &[Value], wanted: &[Type]| agree(what, &types_of(module, values), wanted);
     let given = |block: BlockId| module[block].terminator().map_or(&[][..], |last| &module[last].operands);
     let taken = |block: BlockId| &module[block].arguments[..];

@@ -13,7 +13,9 @@ pub fn check(module: &Module) -> Result<()> {
 type Visible = SecondaryMap<Value, bool>;
 
 fn block(module: &Module, id: BlockId, visible: &mut Visible) -> Result<()> {
-    module[id].arguments.iter().for_each(|&value| visible[value] = true);
+    for &value in &module[id].arguments {
+        visible[value] = true;
+    }
     for &op in module[id].ops() {
         if let Some(index) = module[op].operands.iter().position(|&value| !visible[value]) {
             let name =
@@ -24,7 +26,9 @@ fn block(module: &Module, id: BlockId, visible: &mut Visible) -> Result<()> {
             );
         }
         module[op].regions.iter().try_for_each(|blocks| region(module, blocks, visible))?;
-        module[op].results.iter().for_each(|&value| visible[value] = true);
+        for &value in &module[op].results {
+            visible[value] = true;
+        }
     }
     show(module, id, visible, false);
     Ok(())
@@ -43,14 +47,20 @@ fn region(module: &Module, blocks: &[BlockId], visible: &mut Visible) -> Result<
         // A block that nothing reaches may use any value before it.
         let earlier = || blocks.iter().copied().take_while(|&other| other != id).collect();
         let above: Vec<BlockId> = dominators.strict_dominators(id).map_or_else(earlier, Iterator::collect);
-        above.iter().for_each(|&other| show(module, other, visible, true));
+        for &other in above.iter() {
+            show(module, other, visible, true);
+        }
         block(module, id, visible)?;
-        above.iter().for_each(|&other| show(module, other, visible, false));
+        for &other in above.iter() {
+            show(module, other, visible, false);
+        }
     }
     Ok(())
 }
 
 fn show(module: &Module, id: BlockId, visible: &mut Visible, shown: bool) {
     let results = module[id].ops().iter().flat_map(|&op| &module[op].results);
-    module[id].arguments.iter().chain(results).for_each(|&value| visible[value] = shown);
+    for &value in module[id].arguments.iter().chain(results) {
+        visible[value] = shown;
+    }
 }

@@ -1,6 +1,6 @@
 //! What each op does to LDS, and whether two accesses need a barrier between them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::clusters::{Activity, offset_of};
 use crate::analysis::lds::{Aliases, Overlap, Plan, Slots, constant_slot};
@@ -39,6 +39,8 @@ pub struct Accesses<'m> {
     made_by: FxHashMap<OpId, Vec<Pending>>,
     /// For each loop that holds a copy.
     slots: FxHashMap<OpId, Slots>,
+    /// Those of these loops in which the warp groups are offset.
+    offset_loops: FxHashSet<OpId>,
 }
 
 impl<'m> Accesses<'m> {
@@ -52,7 +54,8 @@ impl<'m> Accesses<'m> {
                 slots.insert(for_loop.op, Slots::of(module, &for_loop));
             }
         }
-        Ok(Accesses { module, rules, plan, made_by, slots })
+        let offset_loops = slots.keys().copied().filter(|&op| offset_of(module, op).is_some()).collect();
+        Ok(Accesses { module, rules, plan, made_by, slots, offset_loops })
     }
 
     /// Whether all that came before the op is finished after it. Scratch has a barrier between its write and its read.
@@ -71,14 +74,22 @@ impl<'m> Accesses<'m> {
         made.map(move |&access| Pending { writes: access.writes && !finishes_with_a_read, ..access })
     }
 
+    /// Whether the op must not overtake an earlier access.
     pub fn conflict(&self, earlier: &Pending, op: OpId) -> bool {
-        self.made_by[&op].iter().any(|later| {
-            let buffers = self.plan.buffer(earlier.owner).zip(self.plan.buffer(later.owner));
-            (earlier.writes || later.writes)
-                && buffers.is_some_and(|(one, other)| one.shares_bytes_with(other))
-                && !self.are_other_slots(earlier, later)
-                && !(is_copy(self.module, op) && self.copy_may_pass(earlier, later))
-        })
+        self.made_by[&op].iter().any(|later| self.accesses_conflict(earlier, later))
+    }
+
+    fn accesses_conflict(&self, earlier: &Pending, later: &Pending) -> bool {
+        if !earlier.writes && !later.writes {
+            return false;
+        }
+        let (Some(one), Some(other)) = (self.plan.buffer(earlier.owner), self.plan.buffer(later.owner)) else {
+            return false;
+        };
+        if !one.shares_bytes_with(other) || self.are_other_slots(earlier, later) {
+            return false;
+        }
+        !(is_copy(self.module, later.op) && self.copy_may_pass(earlier, later))
     }
 
     /// Whether Triton lets a copy pass this read, which it takes to be ordered by the waits for copies alone.
@@ -96,22 +107,23 @@ impl<'m> Accesses<'m> {
         one.owner == other.owner && slot(one).zip(slot(other)).is_some_and(|(one, other)| one != other)
     }
 
+    /// Whether a copy needs no barrier after an access to the same ring buffer.
     fn copy_may_pass(&self, earlier: &Pending, copy: &Pending) -> bool {
         let module = self.module;
         let (Some(used), Some(filled), true) = (earlier.view, copy.view, earlier.owner == copy.owner) else {
             return false;
         };
         // One barrier more or less changes which clusters run side by side, so here Triton's choice is part of the schedule.
-        if module.ancestors(copy.op).any(|op| module[op].kind == OpKind::For && offset_of(module, op).is_some()) {
+        if module.ancestors(copy.op).any(|op| self.offset_loops.contains(&op)) {
             return !self.rules.barrier_before_refill && module[earlier.op].optional(Role::Token).is_some();
         }
-        let Some(the_loop) = innermost_loop(module, copy.op) else {
+        let Some(innermost) = innermost_loop(module, copy.op) else {
             return false;
         };
-        if innermost_loop(module, earlier.op) != Some(the_loop) || earlier.age >= OLD {
+        if innermost_loop(module, earlier.op) != Some(innermost) || earlier.age >= OLD {
             return false;
         }
-        self.slots.get(&the_loop).is_some_and(|slots| slots.overlap(used, filled, earlier.age) == Overlap::Never)
+        self.slots.get(&innermost).is_some_and(|slots| slots.overlap(used, filled, earlier.age) == Overlap::Never)
     }
 }
 

@@ -15,7 +15,7 @@ pub fn into_cluster(module: &mut Module, loop_op: OpId, op: OpId, cluster: &Clus
         Boundary::Open => None,
     };
     let inside = cluster.ops.iter().copied().take_while(|&op| Some(op) != end);
-    let own: Vec<OpId> = inside.filter(|&op| !Activity::of(module, op).is_scaffolding()).collect();
+    let own: Vec<OpId> = inside.filter(|&op| !Activity::of(module, op).is_schedule_control()).collect();
     let place = match (own.first().zip(own.last()), module.position(op) < module.position(first)) {
         (Some((&first, _)), true) => Place::Before(first),
         (Some((_, &last)), false) => Place::After(last),

@@ -207,7 +207,7 @@ fn record_stages(built: &Built, loop_op: OpId, spec: &ScheduleSpec, cx: &mut Con
     }
     let mut only_reordered = arranged.clone();
     for op in arranged.walk_inside(loop_op) {
-        if !built.cut.is_live(op) && Activity::of(&arranged, op).is_scaffolding() {
+        if !built.cut.is_live(op) && Activity::of(&arranged, op).is_schedule_control() {
             only_reordered.erase(op);
         }
     }

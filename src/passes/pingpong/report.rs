@@ -38,8 +38,10 @@ pub fn clusters(module: &Module, loop_op: OpId) -> Decision {
 
 pub fn sync_ops(module: &Module, loop_op: OpId) -> Decision {
     let ops = module.walk_inside(loop_op);
-    let mut decision =
-        Decision::new(DecisionId::Barriers, ops.iter().copied().find(|&op| Activity::of(module, op).is_scaffolding()));
+    let mut decision = Decision::new(
+        DecisionId::Barriers,
+        ops.iter().copied().find(|&op| Activity::of(module, op).is_schedule_control()),
+    );
     decision.note(clusters::outline(module, loop_op));
     let mut counts = Vec::new();
     for (sync, noun, meaning) in SYNC_OPS {

@@ -2,10 +2,13 @@
 //!
 //! In the result, an op that changes a table takes its contents as an operand and gives the new ones, which Triton's
 //! ops do not. It is fit only to be lowered.
+//!
+//! `commit(table); for { commit(table) }; check(table)` becomes
+//! `a = commit(zeros); c = for (b = a) { yield commit(b) }; check(c)`.
 
 use std::borrow::Cow;
 
-use crate::ir::{BlockId, Literal, Module, OpId, OpKind, Place, Type, Value};
+use crate::ir::{BlockId, Literal, Module, OpId, OpKind, Place, Role, Type, Value};
 
 pub fn carry_tables(module: &Module) -> Cow<'_, Module> {
     if !super::is_instrumented(module) {
@@ -13,8 +16,9 @@ pub fn carry_tables(module: &Module) -> Cow<'_, Module> {
     }
     let mut module = module.clone();
     for op in module.walk() {
-        if let (OpKind::GlobalScratchAlloc { .. }, Some(function)) =
-            (&module[op].kind, module.parent(op).filter(|&parent| matches!(module[parent].kind, OpKind::Func { .. })))
+        if matches!(module[op].kind, OpKind::GlobalScratchAlloc { .. })
+            && let Some(function) = module.parent(op)
+            && matches!(module[function].kind, OpKind::Func { .. })
         {
             carry_table(&mut module, function, op);
         }
@@ -70,15 +74,21 @@ struct Carrier<'a> {
 }
 
 impl Carrier<'_> {
+    /// Every block but the first takes the contents as a further argument, and every branch passes them.
     fn function(&mut self, function: OpId, zeros: Value) {
-        let (blocks, ty): (Vec<BlockId>, _) = (self.module[function].blocks().collect(), self.module.ty(zeros).clone());
+        let ty = self.module.ty(zeros).clone();
+        let blocks: Vec<BlockId> = self.module[function].blocks().collect();
         let mut ends = Vec::new();
         for (index, &block) in blocks.iter().enumerate() {
-            let contents = if index == 0 { zeros } else { self.module.add_argument(block, ty.clone()) };
-            ends.extend(self.module[block].terminator().zip(Some(self.block(block, contents))));
+            let at_start = if index == 0 { zeros } else { self.module.add_argument(block, ty.clone()) };
+            let at_end = self.block(block, at_start);
+            if let Some(terminator) = self.module[block].terminator() {
+                ends.push((terminator, at_end));
+            }
         }
         for (branch, contents) in ends {
             if let [then, _] = self.module[branch].successors[..] {
+                // After the condition and the block's other arguments.
                 let position = self.module[then].arguments.len();
                 self.module[branch].operands.insert(position, contents);
             }
@@ -89,31 +99,34 @@ impl Carrier<'_> {
     }
 
     /// Returns the table's contents at the end of the block.
-    fn block(&mut self, block: BlockId, contents: Value) -> Value {
-        self.module[block].ops().to_vec().into_iter().fold(contents, |contents, op| self.op(op, contents))
+    fn block(&mut self, block: BlockId, mut contents: Value) -> Value {
+        for op in self.module[block].ops().to_vec() {
+            if self.module.inputs(op).contains(&self.table) {
+                contents = self.user(op, contents);
+            }
+        }
+        contents
     }
 
-    fn op(&mut self, op: OpId, contents: Value) -> Value {
-        if !self.module.inputs(op).contains(&self.table) {
+    /// Returns the table's contents after an op that uses it, or that holds one which does.
+    fn user(&mut self, op: OpId, contents: Value) -> Value {
+        let kind = self.module[op].kind.clone();
+        if kind.is_structured_control() {
+            self.regions(op, contents);
+        } else if table_type(&kind).is_some() {
+            self.module[op].set(Role::Commits, contents);
+            if matches!(kind, OpKind::CheckOutstandingCommits { .. }) {
+                return contents;
+            }
+        } else {
             return contents;
         }
-        let ty = self.module.ty(contents).clone();
-        match self.module[op].kind {
-            ref kind if kind.is_structured_control() => self.regions(op, contents),
-            ref kind if table_type(kind).is_some() => {
-                let is_check = matches!(kind, OpKind::CheckOutstandingCommits { .. });
-                self.module.replace_uses_where(self.table, contents, |_, user| user == op);
-                if is_check {
-                    return contents;
-                }
-            }
-            _ => return contents,
-        }
-        self.module.add_result(op, ty)
+        self.module.add_result(op, self.module.ty(contents).clone())
     }
 
     fn regions(&mut self, op: OpId, contents: Value) {
-        let (is_loop, ty) = (self.module[op].kind.is_loop(), self.module.ty(contents).clone());
+        let is_loop = self.module[op].kind.is_loop();
+        let ty = self.module.ty(contents).clone();
         if is_loop {
             self.module[op].operands.push(contents);
         } else if self.module[op].kind == OpKind::If && self.module[op].entry(1).is_none() {

@@ -45,66 +45,85 @@ impl Tables {
     /// `None` for a kernel without buffers.
     pub fn create(module: &mut Module, kernel: OpId) -> Result<Option<Tables>> {
         let [buffers, mbarriers] = tracked(module, kernel)?;
-        let (Some(entry), false) = (module[kernel].entry(0), buffers.is_empty()) else {
+        let Some(entry) = module[kernel].entry(0) else {
             return Ok(None);
         };
-        let has =
-            |wanted: fn(&OpKind) -> bool| module.walk_inside(kernel).into_iter().any(|op| wanted(&module[op].kind));
-        let has_copies = has(OpKind::is_copy);
-        let has_dots = has(|kind| matches!(kind, OpKind::WarpGroupDot { is_async: true, .. }));
-        let mut builder = module.builder(Place::Start(entry), kernel);
-        let (rows, columns) = (buffers.len().next_power_of_two(), mbarriers.len().next_power_of_two());
-        let buffers = pointers(&mut builder, buffers);
-        let state = table(&mut builder, &[rows]);
-        let mbarriers = (!mbarriers.is_empty()).then(|| Mbarriers {
-            pointers: pointers(&mut builder, mbarriers),
-            state,
-            writes: table(&mut builder, &[rows, columns]),
-            reads: table(&mut builder, &[rows, columns]),
-        });
-        let [copies, dots] = [has_copies, has_dots].map(|needed| needed.then(|| table(&mut builder, &[rows])));
-        Ok(Some(Tables { buffers, mbarriers, copies, dots }))
+        if buffers.is_empty() {
+            return Ok(None);
+        }
+        let ops = module.walk_inside(kernel);
+        let has_copies = ops.iter().any(|&op| module[op].kind.is_copy());
+        let has_dots = ops.iter().any(|&op| matches!(module[op].kind, OpKind::WarpGroupDot { is_async: true, .. }));
+        let rows = buffers.len().next_power_of_two();
+        let columns = mbarriers.len().next_power_of_two();
+
+        let builder = &mut module.builder(Place::Start(entry), kernel);
+        let mut tables = Tables { buffers: pointers(builder, buffers), mbarriers: None, copies: None, dots: None };
+        // Triton allocates the write state even for a kernel without mbarriers.
+        let state = table(builder, &[rows]);
+        if !mbarriers.is_empty() {
+            tables.mbarriers = Some(Mbarriers {
+                pointers: pointers(builder, mbarriers),
+                state,
+                writes: table(builder, &[rows, columns]),
+                reads: table(builder, &[rows, columns]),
+            });
+        }
+        if has_copies {
+            tables.copies = Some(table(builder, &[rows]));
+        }
+        if has_dots {
+            tables.dots = Some(table(builder, &[rows]));
+        }
+        Ok(Some(tables))
     }
 }
 
 /// The offsets of the buffers and of the mbarriers, each slot of a ring on its own.
 fn tracked(module: &Module, kernel: OpId) -> Result<[IndexSet<usize>; 2]> {
-    let uses = module.uses();
-    let users = |value: Value| uses[value].iter().map(|used| &module[used.op]);
-    let is_mbarrier = |value: Value| users(value).any(|user| matches!(user.kind, OpKind::InitBarrier { .. }));
-    let mut offsets = [IndexSet::new(), IndexSet::new()];
+    let mut buffers = IndexSet::new();
+    let mut mbarriers = IndexSet::new();
     for op in module.walk_inside(kernel).into_iter().filter(|&op| module[op].kind == OpKind::LocalAlloc) {
-        let start = lds::offset(module, op).ok_or_else(|| {
-            module.error(op, "the module states its LDS size, but this buffer has no `allocation.offset`")
-        })?;
+        let Some(start) = lds::offset(module, op) else {
+            return Err(module.error(op, "the module states its LDS size, but this buffer has no `allocation.offset`"));
+        };
         let whole = module[op].result();
-        let slots: Vec<Value> =
-            users(whole).filter(|user| user.kind == OpKind::MemDescIndex).map(|user| user.result()).collect();
-        let list = &mut offsets[usize::from(is_mbarrier(whole) || slots.iter().any(|&slot| is_mbarrier(slot)))];
-        match (slots.first().and_then(|&slot| module.ty(slot).as_memdesc()), module.ty(whole).shape().first()) {
-            (Some(slot), Some(&count)) => {
-                list.extend((0..count.min(MAX_TRACKED + 1)).map(|index| start.saturating_add(slot_start(slot, index))))
+        let mut slots = Vec::new();
+        for user in module.users(whole) {
+            if module[user].kind == OpKind::MemDescIndex {
+                slots.push(module[user].result());
             }
-            _ => list.extend([start]),
         }
-        if list.len() > MAX_TRACKED {
-            return Err(
-                module.error(op, format!("the sanitizer tracks at most {MAX_TRACKED} buffers and as many mbarriers"))
-            );
+        let holds_mbarriers = is_mbarrier(module, whole) || slots.iter().any(|&slot| is_mbarrier(module, slot));
+        let offsets = if holds_mbarriers { &mut mbarriers } else { &mut buffers };
+        offsets.insert(start);
+        if let Some(slot) = slots.first().and_then(|&slot| module.ty(slot).as_memdesc()) {
+            for index in 1..module.ty(whole).shape()[0].min(MAX_TRACKED + 1) {
+                offsets.insert(start.saturating_add(slot_start(slot, index)));
+            }
+        }
+        if offsets.len() > MAX_TRACKED {
+            let cause = format!("the sanitizer tracks at most {MAX_TRACKED} buffers and as many mbarriers");
+            return Err(module.error(op, cause));
         }
     }
-    Ok(offsets)
+    Ok([buffers, mbarriers])
+}
+
+fn is_mbarrier(module: &Module, view: Value) -> bool {
+    module.users(view).into_iter().any(|user| matches!(module[user].kind, OpKind::InitBarrier { .. }))
 }
 
 /// A layout in which every thread holds all of the tensor.
 fn in_every_thread(module: &Module, shape: &[usize]) -> Encoding {
-    let in_last = |count: Option<usize>| {
-        (0..shape.len()).map(|dim| count.filter(|_| dim + 1 == shape.len()).unwrap_or(1)).collect()
-    };
+    let mut threads_per_warp = vec![1; shape.len()];
+    let mut warps = vec![1; shape.len()];
+    threads_per_warp[shape.len() - 1] = module.warp_size().unwrap_or(1);
+    warps[shape.len() - 1] = module.num_warps().unwrap_or(1);
     Encoding::Blocked(Blocked {
         size_per_thread: shape.to_vec(),
-        threads_per_warp: in_last(module.warp_size()),
-        warps: in_last(module.num_warps()),
+        threads_per_warp,
+        warps,
         order: (0..shape.len()).collect(),
     })
 }
@@ -126,17 +145,15 @@ fn table(builder: &mut Builder, shape: &[usize]) -> Table {
         builder.value(OpKind::GlobalScratchAlloc { bytes: ty.size(), alignment: 1 }, &[], Type::Pointer(Scalar::I8));
     let mut pointers = builder.splat(address, &ty);
     for dim in 0..shape.len() {
-        let other = (shape.len() == 2).then(|| 1 - dim);
-        let line = Type::tensor(
-            &[shape[dim]],
-            Scalar::I32,
-            Some(other.map_or(encoding.clone(), |other| encoding.slice(other))),
-        );
+        let other = if shape.len() == 2 { Some(1 - dim) } else { None };
+        let line_encoding = other.map_or(encoding.clone(), |other| encoding.slice(other));
+        let line = Type::tensor(&[shape[dim]], Scalar::I32, Some(line_encoding));
         let indices = builder.value(OpKind::MakeRange { start: 0, end: shape[dim] as i32 }, &[], line.clone());
         let stride = builder.int(shape[..dim].iter().product::<usize>() as i64, line);
         let mut offsets = builder.binary(BinaryOp::MulI, indices, stride);
         if let Some(axis) = other {
-            let (mut thin, whole) = (shape.to_vec(), ty.with_element(Scalar::I32));
+            let mut thin = shape.to_vec();
+            let whole = ty.with_element(Scalar::I32);
             thin[axis] = 1;
             offsets = builder.value(OpKind::ExpandDims { axis }, &[offsets], whole.with_shape(&thin));
             if thin != shape {

@@ -1,5 +1,6 @@
 //! What the checks report.
 
+pub use crate::analysis::dependencies::Conflict;
 use crate::sim::event::Site;
 
 /// The most hazards kept for one run. Each is a distinct pair of places, so a real kernel has far fewer.
@@ -10,14 +11,6 @@ const MAX_HAZARDS: usize = 1000;
 pub struct WarpSite {
     pub warp: usize,
     pub site: Site,
-}
-
-/// Which of two unordered accesses write, the earlier one being named last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Conflict {
-    ReadAfterWrite,
-    WriteAfterRead,
-    WriteAfterWrite,
 }
 
 /// Why nothing orders two accesses.

@@ -72,7 +72,7 @@ impl Exec<'_, '_> {
     }
 
     fn begin_for(&mut self) -> Result<()> {
-        let lower = self.op.operand(Role::Lower);
+        let lower = self.op.lower();
         let initial = self.op.variadic();
         if self.is_in_range(self.id, self.counter(self.id, lower)?)? {
             self.enter(self.region(self.id, 0)?, Some(0), &[&[lower], initial].concat());
@@ -102,10 +102,10 @@ impl Exec<'_, '_> {
     }
 
     /// Notes `new` trips, which bring this entry of a loop to `most`.
-    fn note_trips(&mut self, the_loop: OpId, most: u32, new: u64) {
+    fn note_trips(&mut self, for_op: OpId, most: u32, new: u64) {
         // Cohorts that have parted make the same trips side by side, so only one of them adds to the total.
         let total = if self.cohort.warps.contains(0) { new } else { 0 };
-        self.group.seen.trips.add(the_loop, LoopTrips { total, most, workgroup: self.group.id });
+        self.group.seen.trips.add(for_op, LoopTrips { total, most, workgroup: self.group.id });
     }
 
     fn end_block(&mut self) -> Result<()> {
@@ -123,7 +123,8 @@ impl Exec<'_, '_> {
     }
 
     fn next_trip(&mut self, owner: OpId, trip: u32) -> Result<()> {
-        let (body, counter) = (self.region(owner, 0)?, self.module.arguments(owner)[0]);
+        let body = self.region(owner, 0)?;
+        let counter = self.module.arguments(owner)[0];
         let step = self.counter(owner, self.module[owner].operand(Role::Step))?;
         if let Some(step @ ..=0) = step {
             return endless(step);
@@ -141,15 +142,15 @@ impl Exec<'_, '_> {
     }
 
     /// A bound, the step or the counter of a loop.
-    fn counter(&self, the_loop: OpId, value: Value) -> Result<Option<i128>> {
-        let unsigned = self.module[the_loop].attrs.has(UNSIGNED_LOOP);
+    fn counter(&self, for_op: OpId, value: Value) -> Result<Option<i128>> {
+        let unsigned = self.module[for_op].attrs.has(UNSIGNED_LOOP);
         Ok(self
             .scalar(value)?
             .map(|bits| if unsigned { bits.into() } else { Number::of(self.ty(value)).signed(bits).into() }))
     }
 
-    fn is_in_range(&self, the_loop: OpId, counter: Option<i128>) -> Result<bool> {
-        let upper = self.counter(the_loop, self.module[the_loop].operand(Role::Upper))?;
+    fn is_in_range(&self, for_op: OpId, counter: Option<i128>) -> Result<bool> {
+        let upper = self.counter(for_op, self.module[for_op].operand(Role::Upper))?;
         Ok(counter.zip(upper).is_none_or(|(counter, upper)| counter < upper))
     }
 

@@ -100,7 +100,7 @@ impl Exec<'_, '_> {
             | ClearOutstandingCommits { .. } | CheckOutstandingCommits { .. }
             | AssertInThread { .. } => self.sanitize(),
             _ if self.is_dry() && !self.is_computed_dry() => {
-                self.op.results.iter().for_each(|&result| self.cohort.values[result].data = Data::Unknown);
+for &result in &self.op.results { self.cohort.values[result].data = Data::Unknown; }
                 Ok(())
             }
             Load { .. } | BufferLoad { .. } => self.load(),
@@ -214,7 +214,8 @@ impl Exec<'_, '_> {
     pub fn fail(&mut self, message: &str, buffer: Option<View>) {
         let failures = &mut self.group.seen.failures;
         if failures.iter().all(|failure| failure.op != self.id) {
-            let (workgroup, iteration) = (self.group.id, self.cohort.iteration());
+            let workgroup = self.group.id;
+            let iteration = self.cohort.iteration();
             failures.push(Failure { workgroup, iteration, op: self.id, message: message.to_owned(), buffer });
         }
     }

@@ -51,7 +51,9 @@ impl Values {
             ));
         }
         for (element, value) in self.values.iter_mut().enumerate() {
-            let (batch, row, column) = (element / (rows * columns), element / columns % rows, element % columns);
+            let batch = element / (rows * columns);
+            let row = element / columns % rows;
+            let column = element % columns;
             let (index, k) = if k_is_last { (row, column) } else { (column, row) };
             *value *= factors.values[(batch * outer + index) * groups + k / (depth / groups)];
         }
@@ -83,16 +85,20 @@ pub fn pack_nibbles(codes: &[u64], shape: &[usize], axis: usize) -> Elements {
 /// Adds the product of `a` and `b` to the given rows of `sums`; all three may hold a batch of matrices.
 fn accumulate(sums: &mut [f64], a: &[f64], b: &[f64], [m, n, k]: [usize; 3], rows: &[usize]) {
     for &row in rows {
-        let (sums, b) = (&mut sums[row * n..][..n], &b[row / m * k * n..][..k * n]);
+        let sums = &mut sums[row * n..][..n];
+        let b = &b[row / m * k * n..][..k * n];
         for (&factor, b) in a[row * k..][..k].iter().zip(b.chunks_exact(n)) {
-            let ((sums, sums_tail), (b, b_tail)) = (sums.as_chunks_mut::<4>(), b.as_chunks::<4>());
+            let (sums, sums_tail) = sums.as_chunks_mut::<4>();
+            let (b, b_tail) = b.as_chunks::<4>();
             for (sums, b) in sums.iter_mut().zip(b) {
                 sums[0] += factor * b[0];
                 sums[1] += factor * b[1];
                 sums[2] += factor * b[2];
                 sums[3] += factor * b[3];
             }
-            sums_tail.iter_mut().zip(b_tail).for_each(|(sum, &b)| *sum += factor * b);
+            for (sum, &b) in sums_tail.iter_mut().zip(b_tail) {
+                *sum += factor * b;
+            }
         }
     }
 }
@@ -123,7 +129,8 @@ impl Exec<'_, '_> {
         if self.optional(Role::UseAcc)?.is_some_and(|used| used.at(0) == 0) {
             sums.values.fill(0.);
         }
-        let (a, b) = (self.values(self.op.lhs())?, self.values(self.op.rhs())?);
+        let a = self.values(self.op.lhs())?;
+        let b = self.values(self.op.rhs())?;
         self.multiply(&a, &b, sums)
     }
 
@@ -154,7 +161,8 @@ impl Exec<'_, '_> {
 
     pub fn upcast(&mut self) -> Result<()> {
         let source = self.op.source();
-        let (bytes, shape) = (self.elements(source)?, self.ty(source).shape());
+        let bytes = self.elements(source)?;
+        let shape = self.ty(source).shape();
         let mut values = match self.op.kind {
             OpKind::Fp4ToFp { axis } | OpKind::ScaledUpcastFp4 { axis } if axis < shape.len() => {
                 Values::unpack_fp4(&bytes, shape, axis)
@@ -208,7 +216,9 @@ impl Exec<'_, '_> {
     fn factors(&mut self, scales: Value) -> Result<Values> {
         let mut factors = self.values(scales)?;
         if self.ty(scales).scalar() == Some(Scalar::I8) {
-            factors.values.iter_mut().for_each(|factor| *factor = e8m0(*factor as i8 as u8).into());
+            for factor in &mut factors.values {
+                *factor = e8m0(*factor as i8 as u8).into();
+            }
         }
         Ok(factors)
     }
@@ -231,7 +241,8 @@ impl Exec<'_, '_> {
         scales: Option<Value>,
         is_a: bool,
     ) -> Result<Values> {
-        let (elements, shape) = (self.elements(operand)?, self.ty(operand).shape());
+        let elements = self.elements(operand)?;
+        let shape = self.ty(operand).shape();
         let plain = |format| Values::decode(&elements, shape, Number::Float(format));
         let mut values = match format {
             _ if shape.len() < 2 => return unsupported("an operand is no matrix"),

@@ -76,7 +76,8 @@ fn float_function(kind: BinaryOp) -> fn(f64, f64) -> f64 {
 /// What LLVM leaves undefined gives 0: masked-off lanes and loops that do not run divide by zero legally enough.
 fn integers(kind: BinaryOp, number: Number, a: &Elements, b: &Elements) -> Elements {
     use BinaryOp::*;
-    let (mask, width) = (number.mask(), u64::from(number.bits()));
+    let mask = number.mask();
+    let width = u64::from(number.bits());
     let signed =
         |function: fn(i64, i64) -> i64| a.zip(b, |a, b| function(number.signed(a), number.signed(b)) as u64 & mask);
     match kind {

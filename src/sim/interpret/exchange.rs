@@ -2,6 +2,10 @@
 //!
 //! The IR does not say where in the scratch an element goes. Each warp is taken to write an equal share of it, and to
 //! read the shares of the warps that hold what it needs.
+//!
+//! An op of two rounds has four phases, with a barrier after each but the last: store, load, store, load. The elements
+//! themselves do not pass through LDS. A cohort posts its own to a mailbox in the first phase, and takes out all that the
+//! mailbox holds in the last. If another cohort is a barrier behind, its elements are then missing, as on a GPU.
 
 use std::ops::Range;
 
@@ -13,6 +17,23 @@ use crate::ir::{OpKind, Value};
 use crate::layout::RegisterLayout;
 use crate::sim::event::{Detail, Effect, Event, Queue, Ticket};
 use crate::sim::memory::lds_range;
+
+/// For each warp of `target`, the warps of `source` with which it has an element in common, if the bits `ignored` of an
+/// element's index do not count.
+fn meeting(source: &RegisterLayout, target: &RegisterLayout, ignored: usize, warps: usize) -> Vec<Warps> {
+    // Two warps meet if registers and lanes can make up the difference between their first elements.
+    let within_warps = source.register.concat(&source.lane).concat(&target.register).concat(&target.lane);
+    let within_warps = within_warps.map(|element| element & !ignored);
+    let mut suppliers = Vec::new();
+    for to in 0..warps {
+        let meets = (0..warps).filter(|&from| {
+            let difference = source.warp.apply(from) ^ target.warp.apply(to);
+            within_warps.preimage(difference & !ignored).is_some()
+        });
+        suppliers.push(meets.collect());
+    }
+    suppliers
+}
 
 impl Exec<'_, '_> {
     /// Executes the next phase of an op that needs other warps; `None` for any other op.
@@ -28,14 +49,18 @@ impl Exec<'_, '_> {
             if is_atomic {
                 self.perform()?;
             }
-            values.iter().try_for_each(|&value| self.post(value))?;
+            for &value in values {
+                self.post(value)?;
+            }
         }
         let ticket = self.touch_scratch(bytes, phase.is_multiple_of(2))?;
         if phase + 1 < 2 * rounds {
             self.drain(Queue::Lds, 0);
             return Ok(Some(Flow::BarrierWithin));
         }
-        values.iter().for_each(|&value| self.collect(value));
+        for &value in values.iter() {
+            self.collect(value);
+        }
         if !is_atomic {
             self.perform()?;
         }
@@ -55,27 +80,26 @@ impl Exec<'_, '_> {
         if self.op.kind == LocalAlloc || (offset.is_none() && self.is_whole_workgroup()) {
             return Ok(None);
         }
-        let scratch = match self.group.placements.scratch.get(&self.id) {
-            Some(&known) => known,
-            None => {
-                let scratch = lds::scratch(self.module, self.id);
-                *self
-                    .group
-                    .placements
-                    .scratch
-                    .entry(self.id)
-                    .or_insert(scratch.map(|scratch| (1 << scratch.rounds.len(), scratch.bytes)))
-            }
-        };
+        let scratch = *self.group.placements.scratch.entry(self.id).or_insert_with(|| {
+            lds::scratch(self.module, self.id).map(|scratch| (1 << scratch.rounds.len(), scratch.bytes))
+        });
         let Some((rounds, size)) = scratch else {
-            return Ok(matches!(self.op.kind, Histogram | Reshape { allow_reorder: true, .. }).then_some((1, 0..0)));
+            // These have no scratch, but may need the elements of any warp.
+            let needs_other_warps = matches!(self.op.kind, Histogram | Reshape { allow_reorder: true, .. });
+            return Ok(if needs_other_warps { Some((1, 0..0)) } else { None });
         };
-        let bytes = offset.map_or(Ok(0..0), |offset| lds_range(offset as u64, size, self.group.lds.size()));
-        Ok(Some((rounds, bytes.map_err(|cause| self.out_of_bounds(self.op.source(), 0, cause))?)))
+        let Some(offset) = offset else {
+            return Ok(Some((rounds, 0..0)));
+        };
+        match lds_range(offset as u64, size, self.group.lds.size()) {
+            Ok(bytes) => Ok(Some((rounds, bytes))),
+            Err(cause) => Err(self.out_of_bounds(self.op.source(), 0, cause)),
+        }
     }
 
     fn touch_scratch(&mut self, bytes: Range<usize>, is_store: bool) -> Result<Ticket> {
-        let (ticket, site) = (self.issue(Queue::Lds), self.cohort.site(self.id));
+        let ticket = self.issue(Queue::Lds);
+        let site = self.cohort.site(self.id);
         if is_store {
             self.group.lds.spoil(bytes.clone());
         }
@@ -83,7 +107,7 @@ impl Exec<'_, '_> {
             let warps = self.group.num_warps;
             let boundary = |warp: usize| bytes.start + bytes.len() * warp / warps;
             let suppliers =
-                if is_store { (0..warps).map(|warp| Warps::from_iter([warp])).collect() } else { self.suppliers()? };
+                if is_store { (0..warps).map(|warp| Warps::from_iter([warp])).collect() } else { self.suppliers() };
             let effect = if is_store { Effect::Write } else { Effect::Read };
             for warp in self.cohort.warps.iter() {
                 let shares = suppliers[warp].iter().map(|supplier| boundary(supplier)..boundary(supplier + 1));
@@ -94,43 +118,32 @@ impl Exec<'_, '_> {
     }
 
     /// For each warp, the warps that hold elements which it needs.
-    fn suppliers(&self) -> Result<Vec<Warps>> {
-        let all = Warps::all(self.group.num_warps);
-        let meeting = |source: &RegisterLayout, target: &RegisterLayout, ignored: usize| {
-            let within_warps = source
-                .register
-                .concat(&source.lane)
-                .concat(&target.register)
-                .concat(&target.lane)
-                .map(|element| element & !ignored);
-            let meet = |from: usize, to: usize| {
-                within_warps.preimage((source.warp.apply(from) ^ target.warp.apply(to)) & !ignored).is_some()
-            };
-            all.iter().map(|to| all.iter().filter(|&from| meet(from, to)).collect()).collect()
-        };
-        Ok(match (&self.op.kind, self.ty(self.op.source()).registers(), self.result_type().registers()) {
-            (OpKind::ConvertLayout, Some(source), Some(target)) => meeting(&source, &target, 0),
+    fn suppliers(&self) -> Vec<Warps> {
+        let warps = self.group.num_warps;
+        match (&self.op.kind, self.ty(self.op.source()).registers(), self.result_type().registers()) {
+            (OpKind::ConvertLayout, Some(source), Some(target)) => meeting(&source, &target, 0, warps),
             (&OpKind::Reduce { axis } | &OpKind::Scan { axis, .. }, Some(source), _) => {
-                meeting(&source, &source, source.shape.mask(axis))
+                meeting(&source, &source, source.shape.mask(axis), warps)
             }
-            _ => vec![all; self.group.num_warps],
-        })
+            _ => vec![Warps::all(warps); warps],
+        }
     }
 
     fn post(&mut self, value: Value) -> Result<()> {
-        let (Data::Numbers(elements), false) = (self.data(value).clone(), self.is_whole_workgroup()) else {
+        if self.is_whole_workgroup() {
+            return Ok(());
+        }
+        let Data::Numbers(elements) = self.data(value).clone() else {
             return Ok(());
         };
-        let (held, size) = (
-            if self.ty(value).is_tensor() && self.op.operands.contains(&value) {
-                self.held(value)?
-            } else {
-                self.owned(value)?
-            },
-            self.ty(value).size(),
-        );
+        // Every warp that holds an operand's element knows it, but only the first knows an atomic's result.
+        let is_operand = self.ty(value).is_tensor() && self.op.operands.contains(&value);
+        let known = if is_operand { self.held(value)? } else { self.owned(value)? };
+        let size = self.ty(value).size();
         let mailbox = self.group.mailboxes.entry((self.id, value)).or_insert_with(|| vec![0; size]);
-        held.iter().for_each(|element| mailbox[element] = elements.at(element));
+        for element in known.iter() {
+            mailbox[element] = elements.at(element);
+        }
         Ok(())
     }
 

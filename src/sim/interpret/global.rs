@@ -17,7 +17,8 @@ const MAX_SCRATCH_BYTES: usize = 1 << 28;
 pub type Scratch = FxHashMap<OpId, u64>;
 
 pub fn map_scratch(module: &Module, grid: [u32; 3], memory: &mut Memory) -> ir::Result<Scratch> {
-    let (mut scratch, mut total) = (Scratch::default(), 0usize);
+    let mut scratch = Scratch::default();
+    let mut total = 0usize;
     for op in module.walk() {
         if let OpKind::GlobalScratchAlloc { bytes, .. } = module[op].kind {
             let size = grid.iter().fold(bytes, |size, &count| size.saturating_mul(count as usize));
@@ -83,7 +84,8 @@ impl<'a> Exec<'_, 'a> {
     }
 
     fn pointers(&self, size: usize) -> Result<Elements> {
-        let (base, like) = (self.tensor(self.op.address())?, self.op.element_addresses());
+        let base = self.tensor(self.op.address())?;
+        let like = self.op.element_addresses();
         Ok(if self.op.kind.is_buffer_op() {
             add_offsets(&base, &self.elements(like)?, Number::of(self.ty(like)), size)
         } else {
@@ -120,7 +122,9 @@ impl<'a> Exec<'_, 'a> {
 
     /// What a load or a copy reads.
     pub fn fetch(&mut self, number: Number) -> Result<Elements> {
-        let (memory, size, mask) = (self.memory()?, number.bytes(), number.mask());
+        let memory = self.memory()?;
+        let size = number.bytes();
+        let mask = number.mask();
         self.for_each_address(false, size, |_, address| Ok(memory.load(address, size)? & mask))
     }
 
@@ -135,7 +139,8 @@ impl<'a> Exec<'_, 'a> {
     }
 
     pub fn store(&mut self) -> Result<()> {
-        let (memory, (values, number)) = (self.memory()?, self.stored(Role::Value)?);
+        let memory = self.memory()?;
+        let (values, number) = self.stored(Role::Value)?;
         let size = number.bytes();
         self.for_each_address(true, size, |element, address| {
             memory.store(address, size, values.at(element)).map(|()| 0)
@@ -144,7 +149,8 @@ impl<'a> Exec<'_, 'a> {
     }
 
     pub fn atomic(&mut self) -> Result<()> {
-        let (memory, (values, number)) = (self.memory()?, self.stored(Role::Value)?);
+        let memory = self.memory()?;
+        let (values, number) = self.stored(Role::Value)?;
         let size = number.bytes();
         let old = match self.op.kind.atomic_op() {
             Some(op) => self.for_each_address(true, size, |element, address| {

@@ -147,7 +147,8 @@ impl Exec<'_, '_> {
     }
 
     pub fn local_load(&mut self) -> Result<()> {
-        let (buffer, result) = (self.op.buffer(), self.op.result());
+        let buffer = self.op.buffer();
+        let result = self.op.result();
         self.cohort.values[result].pending = Some(self.track(buffer, result, Queue::Lds, Effect::Read)?);
         if self.is_dry() {
             return self.give(Data::Unknown);
@@ -162,7 +163,8 @@ impl Exec<'_, '_> {
 
     /// fp4 pairs are packed along the dimension that is twice as long in the result, and come out packed along the other.
     fn read_repacked(&mut self, buffer: Value) -> Result<Elements> {
-        let (from, to) = (self.ty(buffer).shape(), self.result_type().shape());
+        let from = self.ty(buffer).shape();
+        let to = self.result_type().shape();
         let axis = |longer: &[usize], shorter: &[usize]| {
             longer.iter().zip(shorter).position(|(&longer, &shorter)| longer == 2 * shorter)
         };
@@ -234,7 +236,8 @@ impl Exec<'_, '_> {
             self.group.events.upcoming(self.cohort.warps.first(), queue)
         };
         if self.group.events.wants(Detail::Memory) {
-            let (footprints, site) = (self.footprints(buffer, tensor)?, self.cohort.site(self.id));
+            let footprints = self.footprints(buffer, tensor)?;
+            let site = self.cohort.site(self.id);
             for warp in self.cohort.warps.iter() {
                 self.group.events.emit(Event::Lds { warp, site, ticket, effect, bytes: &footprints[warp] });
             }

@@ -81,6 +81,8 @@ impl<'a> Exec<'_, 'a> {
     }
 
     pub fn assign(&mut self, values: &[Value], slots: impl IntoIterator<Item = Slot>) {
-        values.iter().zip(slots).for_each(|(&value, slot)| self.cohort.values[value] = slot);
+        for (&value, slot) in values.iter().zip(slots) {
+            self.cohort.values[value] = slot;
+        }
     }
 }

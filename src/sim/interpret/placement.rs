@@ -72,28 +72,39 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    /// The address of an offset that counts from the view's first element.
     fn at_offset(&self, offset: usize) -> usize {
-        self.base + self.layout.padded(offset ^ self.first) * self.bytes
+        self.in_slot(offset ^ self.first)
+    }
+
+    /// The address of an offset that counts from the start of the slot.
+    fn in_slot(&self, offset: usize) -> usize {
+        self.base + self.layout.padded(offset) * self.bytes
     }
 
     /// The bytes of the elements that `elements` reaches, moved by XOR to the element `start`.
+    ///
+    /// It lists runs of bytes, not elements. If the offsets are those that 1, 2, 4 and 64 span, there are two runs of
+    /// eight, at 0 and at 64.
     fn footprint(&self, elements: &LinearMap, start: usize) -> Footprint {
         let offsets = elements.then(&self.offsets);
-        let unpadded = self.layout.paddings.iter().map(|padding| padding.0).min().unwrap_or(usize::MAX);
+        let unpadded = self.layout.paddings.iter().map(|&(interval, _)| interval).min().unwrap_or(usize::MAX);
         let mut run = 1;
         while run < unpadded && offsets.preimage(run).is_some() {
             run *= 2;
         }
-        let runs = offsets.map(|offset| offset & !(run - 1));
-        let free = runs.free_bits();
-        let runs: LinearMap =
-            runs.bases().iter().enumerate().filter(|(bit, _)| free >> bit & 1 == 0).map(|(_, &basis)| basis).collect();
-        let start = self.offsets.apply(start) ^ self.first;
-        let bytes = |offset: usize| {
-            let address = self.at_offset((offset ^ start) & !(run - 1) ^ self.first);
-            address..address + run * self.bytes
-        };
-        runs.table().into_iter().map(bytes).collect()
+        // Bases that the others span would only list the same runs again.
+        let run_starts = offsets.map(|offset| offset & !(run - 1));
+        let repeats = run_starts.free_bits();
+        let mut distinct = LinearMap::default();
+        for (bit, &basis) in run_starts.bases().iter().enumerate() {
+            if repeats >> bit & 1 == 0 {
+                distinct.push(basis);
+            }
+        }
+        let first_run = (self.offsets.apply(start) ^ self.first) & !(run - 1);
+        let addresses = distinct.table().into_iter().map(|offset| self.in_slot(offset ^ first_run));
+        addresses.map(|address| address..address + run * self.bytes).collect()
     }
 }
 

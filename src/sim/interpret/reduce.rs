@@ -47,7 +47,8 @@ impl Exec<'_, '_> {
     }
 
     pub fn scan(&mut self, axis: usize, reverse: bool) -> Result<()> {
-        let (ty, tensors) = (self.ty(self.op.source()), self.all_operands()?);
+        let ty = self.ty(self.op.source());
+        let tensors = self.all_operands()?;
         let axis = Axis::of(ty.shape(), axis);
         let mut results = vec![vec![0; ty.size()]; tensors.len()];
         let mut running = Vec::new();
@@ -56,9 +57,9 @@ impl Exec<'_, '_> {
             let next = axis.gather(&tensors, position, axis.length);
             running = if step == 0 { next } else { self.combine(running, next)? };
             for (result, running) in results.iter_mut().zip(&running) {
-                axis.slice(position, axis.length)
-                    .enumerate()
-                    .for_each(|(index, element)| result[element] = running.at(index));
+                for (index, element) in axis.slice(position, axis.length).enumerate() {
+                    result[element] = running.at(index);
+                }
             }
         }
         self.give_all(results.into_iter().map(Elements::from).collect())
@@ -105,15 +106,14 @@ impl Exec<'_, '_> {
 
     fn evaluate(&mut self, block: BlockId, arguments: Vec<Elements>) -> Result<Vec<Elements>> {
         let module = self.module;
-        module[block]
-            .arguments
-            .iter()
-            .zip(arguments)
-            .for_each(|(&argument, slice)| self.cohort.values[argument].data = slice.into());
+        for (&argument, slice) in module[block].arguments.iter().zip(arguments) {
+            self.cohort.values[argument].data = slice.into();
+        }
         for &id in module[block].ops() {
             let mut inner =
                 Exec { module, group: self.group, cohort: self.cohort, id, op: &module[id], probe: self.probe };
-            let (op, operands) = (inner.op, inner.all_operands()?);
+            let op = inner.op;
+            let operands = inner.all_operands()?;
             match &op.kind {
                 kind if kind.is_terminator() => return Ok(operands),
                 kind if kind.is_elementwise() => inner.give(elementwise::apply(module, op, &operands)?)?,

@@ -63,7 +63,8 @@ impl Exec<'_, '_> {
                 source.gather(self.result_shape()?.onto(&whole).table().into_iter().map(|element| corner + element))
             }
             Concat => {
-                let (tile, whole) = (self.source_shape()?, self.result_shape()?);
+                let tile = self.source_shape()?;
+                let whole = self.result_shape()?;
                 let tiles = self.all_operands()?;
                 let places = whole.onto(&tile).table().into_iter().enumerate();
                 places.map(|(element, place)| tiles[whole.tile_of(element, &tile)].at(place)).collect()

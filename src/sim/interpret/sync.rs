@@ -11,16 +11,22 @@ impl Exec<'_, '_> {
     /// The warps of a cohort have done the same, so they get the same ticket.
     pub fn issue(&mut self, queue: Queue) -> Ticket {
         let ticket = self.group.events.upcoming(self.cohort.warps.first(), queue);
-        self.cohort.warps.iter().for_each(|warp| _ = self.group.events.issue(warp, queue));
+        for warp in self.cohort.warps.iter() {
+            self.group.events.issue(warp, queue);
+        }
         ticket
     }
 
     pub fn drain(&mut self, queue: Queue, outstanding: usize) {
-        self.cohort.warps.iter().for_each(|warp| self.group.events.wait(warp, queue, outstanding as u64));
+        for warp in self.cohort.warps.iter() {
+            self.group.events.wait(warp, queue, outstanding as u64);
+        }
     }
 
     fn wait_for(&mut self, ticket: Ticket) {
-        self.cohort.warps.iter().for_each(|warp| self.group.events.wait_for(warp, ticket));
+        for warp in self.cohort.warps.iter() {
+            self.group.events.wait_for(warp, ticket);
+        }
     }
 
     /// An op that may only rename registers waits for nothing, and passes the read on to its results.
@@ -31,7 +37,9 @@ impl Exec<'_, '_> {
         if let Some(ticket) = pending.filter(|_| !renames) {
             self.wait_for(ticket);
         }
-        self.op.results.iter().for_each(|&result| self.cohort.values[result].pending = pending.filter(|_| renames));
+        for &result in &self.op.results {
+            self.cohort.values[result].pending = pending.filter(|_| renames);
+        }
     }
 
     pub fn barrier(&mut self) -> Result<Flow> {
@@ -70,7 +78,9 @@ impl Exec<'_, '_> {
             }
             // These count instructions, which the IR does not show: only their tokens and a count of zero tell.
             OpKind::InstructionWait { pending } => {
-                awaited.into_iter().for_each(|ticket| self.wait_for(ticket));
+                if let Some(ticket) = awaited {
+                    self.wait_for(ticket);
+                }
                 (None, (pending == 0).then_some(0))
             }
             OpKind::CounterWait { lds, loads, .. } => {
@@ -88,7 +98,9 @@ impl Exec<'_, '_> {
             self.issue(Queue::Vector);
         }
         for (queue, outstanding) in [(Queue::Lds, lds), (Queue::Vector, copies)] {
-            outstanding.into_iter().for_each(|outstanding| self.drain(queue, outstanding));
+            if let Some(outstanding) = outstanding {
+                self.drain(queue, outstanding);
+            }
         }
         if self.op.results.is_empty() { Ok(()) } else { self.give(Data::Token(awaited)) }
     }

@@ -1,7 +1,7 @@
 //! NVIDIA's tensor descriptors, TMA copies and mbarriers. A copy lands at once; the sanitizer knows that it may not.
 
 use super::dispatch::{Exec, Result, unsupported};
-use super::value::{Data, Elements, Number};
+use super::value::{Data, Descriptor, Elements, Number};
 use crate::ir::{OpKind, Role, Value};
 use crate::layout::Shape;
 
@@ -21,6 +21,18 @@ impl Mbarrier {
         if self.awaited_arrivals == 0 && self.awaited_bytes == 0 {
             (self.awaited_arrivals, self.phase) = (self.arrivals, self.phase ^ 1);
         }
+    }
+}
+
+impl Descriptor {
+    /// `None` for an element outside the tensor.
+    fn address_of(&self, indices: impl Iterator<Item = i64>, element_bytes: u64) -> Option<u64> {
+        let mut address = self.address;
+        for (dim, index) in indices.enumerate() {
+            let index = u64::try_from(index).ok().filter(|&index| index < self.shape[dim])?;
+            address = address.wrapping_add(index.wrapping_mul(self.strides[dim]).wrapping_mul(element_bytes));
+        }
+        Some(address)
     }
 }
 
@@ -103,34 +115,40 @@ impl Exec<'_, '_> {
         if corner.len() != descriptor.shape.len() || block.size() != self.ty(like).size() {
             return unsupported("the coordinates or the block do not fit the descriptor");
         }
-        let (shape, size) = (Shape::new(block.shape())?, Number::of(block).bytes() as u64);
-        let address = |element: usize| {
-            (0..corner.len()).try_fold(descriptor.address, |address, dim| {
-                let index = u64::try_from(corner[dim].saturating_add(shape.coordinate(element, dim) as i64)).ok()?;
-                (index < descriptor.shape[dim])
-                    .then(|| address.wrapping_add(index.wrapping_mul(descriptor.strides[dim]).wrapping_mul(size)))
-            })
-        };
-        Ok((0..block.size()).map(address).collect())
+        let shape = Shape::new(block.shape())?;
+        let size = Number::of(block).bytes() as u64;
+        let mut addresses = Vec::new();
+        for element in 0..block.size() {
+            let indices = corner.iter().zip(shape.coordinates(element));
+            let indices = indices.map(|(first, within)| first.saturating_add(within as i64));
+            addresses.push(descriptor.address_of(indices, size));
+        }
+        Ok(addresses)
     }
 
     fn read_block(&self, like: Value) -> Result<Elements> {
-        let (memory, size) = (self.memory()?, Number::of(self.ty(like)).bytes());
-        let load = |(element, address): (usize, Option<u64>)| {
-            address
-                .map_or(Ok(0), |address| memory.load(address, size))
-                .map_err(|cause| self.out_of_bounds(like, element, cause))
-        };
-        self.block_addresses(like)?.into_iter().enumerate().map(load).collect()
+        let memory = self.memory()?;
+        let size = Number::of(self.ty(like)).bytes();
+        let mut block = Vec::new();
+        for (element, address) in self.block_addresses(like)?.into_iter().enumerate() {
+            block.push(match address {
+                Some(address) => {
+                    memory.load(address, size).map_err(|cause| self.out_of_bounds(like, element, cause))?
+                }
+                None => 0,
+            });
+        }
+        Ok(block.into())
     }
 
     fn write_block(&self, block: &Elements, like: Value) -> Result<()> {
         let memory = self.memory()?;
         let size = Number::of(self.ty(like)).bytes();
         for (element, address) in self.block_addresses(like)?.into_iter().enumerate() {
-            address
-                .map_or(Ok(()), |address| memory.store(address, size, block.at(element)))
-                .map_err(|cause| self.out_of_bounds(like, element, cause))?;
+            if let Some(address) = address {
+                let stored = memory.store(address, size, block.at(element));
+                stored.map_err(|cause| self.out_of_bounds(like, element, cause))?;
+            }
         }
         Ok(())
     }

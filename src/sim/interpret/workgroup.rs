@@ -118,7 +118,8 @@ fn last_uses(module: &Module) -> SecondaryMap<OpId, Vec<Value>> {
 
 impl<'a> Workgroup<'a> {
     pub fn new(module: &'a Module, mode: Mode<'a>, id: [u32; 3], track_hazards: bool) -> ir::Result<Self> {
-        let (num_warps, warp_size) = (module.num_warps().unwrap_or(1), module.warp_size().unwrap_or(1));
+        let num_warps = module.num_warps().unwrap_or(1);
+        let warp_size = module.warp_size().unwrap_or(1);
         if !(1..=MAX_WARPS).contains(&num_warps) || !(1..=MAX_WARP_SIZE).contains(&warp_size) {
             let message =
                 format!("{num_warps} warps of {warp_size} threads: the limits are {MAX_WARPS} and {MAX_WARP_SIZE}");
@@ -172,7 +173,9 @@ impl<'a> Workgroup<'a> {
             }
             match flow {
                 Ok(Flow::Next) => {
-                    self.last_uses[id].iter().for_each(|&dead| cohort.values[dead] = Slot::default());
+                    for &dead in &self.last_uses[id] {
+                        cohort.values[dead] = Slot::default();
+                    }
                     cohort.advance();
                 }
                 Ok(Flow::Jumped) => {}

@@ -32,6 +32,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     generation: Generation::Gfx9,
     counters: gfx9::COUNTERS,
     loads_land_in_order: true,
+    pairs_compute_units: false,
     barrier: Barrier::Single,
     workgroup_ids: WorkgroupIds::AfterUserRegisters,
     packed_thread_ids: true,

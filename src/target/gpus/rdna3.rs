@@ -49,6 +49,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     counters: COUNTERS,
     // RDNA3 5.6.
     loads_land_in_order: true,
+    pairs_compute_units: true,
     barrier: Barrier::Single,
     workgroup_ids: WorkgroupIds::AfterUserRegisters,
     packed_thread_ids: true,

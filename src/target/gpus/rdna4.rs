@@ -33,6 +33,7 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     // RDNA4 5.7.1: only the counter keeps their order.
     loads_land_in_order: false,
     // RDNA4 5.6.
+    pairs_compute_units: true,
     barrier: Barrier::Split,
     workgroup_ids: WorkgroupIds::TrapTemporaries,
     packed_thread_ids: true,

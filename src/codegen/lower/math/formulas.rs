@@ -104,7 +104,9 @@ pub fn log1p(x: Real) -> Real {
 
 /// In f64, as the power multiplies the error of the logarithm.
 pub fn pow<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
-    let (ty, x, y) = (x.ty(), x.to(Ty::F64), y.to(Ty::F64));
+    let ty = x.ty();
+    let x = x.to(Ty::F64);
+    let y = y.to(Ty::F64);
     let size = exp2(y * log2(x.abs())).unless(y.is(OEQ, 0.0), 1.0).unless(x.abs().is(OEQ, 1.0), 1.0);
     let has_fraction = |number: Real| number.apply("trunc").is(UNE, number);
     let of_whole_power = size.unless(has_fraction(y * 0.5), size.with_sign_of(x));

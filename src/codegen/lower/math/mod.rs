@@ -146,7 +146,8 @@ fn to_integer(name: &str) -> Option<fn(&mut Graph, Val, Ty) -> Val> {
 /// Whether the size of `x` compares so with infinity.
 fn compare_size(graph: &mut Graph, x: Val, predicate: FloatPredicate, to: Ty) -> Val {
     let ty = graph.ty(x);
-    let (size, infinity) = (graph.math("fabs", &[x]), graph.f32(f32::INFINITY));
+    let size = graph.math("fabs", &[x]);
+    let infinity = graph.f32(f32::INFINITY);
     let infinity = graph.cast(if ty == Ty::F64 { Cast::FpExt } else { Cast::FpTrunc }, infinity, ty);
     let holds = graph.pure(Op::FCmp(predicate), Ty::I1, &[size, infinity]);
     graph.resize(holds, to)

@@ -5,7 +5,9 @@ use crate::ir::ScaledFormat;
 
 impl Signature<'_> {
     pub(super) fn dots(&self) -> Verdict {
-        let (a, b, result) = (self.operand(0), self.operand(1), self.result());
+        let a = self.operand(0);
+        let b = self.operand(1);
+        let result = self.result();
         same("its accumulator", self.operand(2), result).and(tensor("its result", result))?;
         let rank = result.rank();
         let are_numbers = [a, b, result].iter().all(|ty| ty.scalar().is_some() && ty.rank() == rank);
@@ -27,8 +29,10 @@ impl Signature<'_> {
 
     /// M and K of A, or N and K of B, with pairs of fp4 counted as two.
     fn outer_and_depth(&self, index: usize) -> (usize, usize) {
-        let (shape, rank) = (self.operand(index).shape(), self.result().rank());
-        let (outer, depth) = (shape[rank - 2 + index], shape[rank - 1 - index]);
+        let shape = self.operand(index).shape();
+        let rank = self.result().rank();
+        let outer = shape[rank - 2 + index];
+        let depth = shape[rank - 1 - index];
         let OpKind::DotScaled { a_format, b_format, a_along_k, b_along_k, .. } = self.op.kind else {
             return (outer, depth);
         };
@@ -40,7 +44,8 @@ impl Signature<'_> {
     }
 
     fn plain_operand(&self, index: usize) -> Verdict {
-        let (ty, result) = (self.operand(index), self.result());
+        let ty = self.operand(index);
+        let result = self.result();
         let what = ["A", "B"][index];
         numbers(what, ty, result.scalar().is_some_and(Scalar::is_float)).and(tensor(what, ty))?;
         let k_width = match self.operand(0).encoding() {
@@ -51,7 +56,8 @@ impl Signature<'_> {
     }
 
     fn scaled_operand(&self, index: usize, format: ScaledFormat, role: Role) -> Verdict {
-        let (ty, what) = (self.operand(index), ["A", "B"][index]);
+        let ty = self.operand(index);
+        let what = ["A", "B"][index];
         let bits = if matches!(format, ScaledFormat::Bf16 | ScaledFormat::Fp16) { 16 } else { 8 };
         let holds = ty.is_tensor() && ty.scalar().map(Scalar::bits) == Some(bits);
         is(what, ty, &format!("a tensor of {bits}-bit elements, to hold {format}"), holds)?;

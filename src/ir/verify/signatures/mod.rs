@@ -204,7 +204,8 @@ impl Signature<'_> {
 
     fn cast(&self, op: Option<CastOp>) -> Verdict {
         use CastOp::*;
-        let (from, to) = (self.operand(0), self.result());
+        let from = self.operand(0);
+        let to = self.result();
         if matches!(op, Some(IndexCast | IndexCastUI)) {
             let fits = from.is_integer() && to.is_integer() && (*from == Type::Index) != (*to == Type::Index);
             return ensure(fits, || format!("cannot turn {from} into {to}"));
@@ -212,7 +213,8 @@ impl Signature<'_> {
         self.alike("its operand", from)?;
         let bits = |ty: &Type| ty.element().map(|element| element.bits());
         let floats = [from, to].map(|ty| ty.scalar().map(Scalar::is_float));
-        let (int, float) = (Some(false), Some(true));
+        let int = Some(false);
+        let float = Some(true);
         let fits = match op {
             Some(ExtSI | ExtUI) => floats == [int, int] && bits(from) < bits(to),
             Some(TruncI) => floats == [int, int] && bits(from) > bits(to),

@@ -91,7 +91,8 @@ impl Signature<'_> {
                 Ok(())
             }
             Fp4ToFp { axis } | ScaledUpcastFp4 { axis } => {
-                let (packed, result) = (self.operand(0), self.result());
+                let packed = self.operand(0);
+                let result = self.result();
                 same("its operand", packed, &packed.with_element(Scalar::I8)).and(has_axis(packed, *axis))?;
                 let mut unpacked = shape().to_vec();
                 unpacked[*axis] *= 2;
