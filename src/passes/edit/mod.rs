@@ -3,15 +3,13 @@
 //! An edit that would change what one warp computes is refused. Whether warps then race is for the checker to say.
 
 mod movement;
+mod slices;
 mod stages;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
-use super::plan::slice::MOST_SLICES;
-use super::plan::{self, Axis, Body, Caution, HIGHEST_PRIORITY, LoopPlan, Plan, Slices, SyncOp, offset};
-use super::{Options, Planning, pingpong};
+use super::plan::{self, Axis, Body, HIGHEST_PRIORITY, LoopPlan, Plan, SyncOp, offset};
+use super::{Options, Planning};
 use crate::analysis::clusters::{self, Activity, Boundary, Cluster, LoopClusters, describe};
 use crate::ir::{Module, OpId, OpKind, Place};
 
@@ -30,7 +28,7 @@ pub enum Edit {
     },
     /// Doubles or halves the slices of a dot along an axis. `dot` may be any of its slices.
     ///
-    /// A GEMM loop that is cut along K alone is laid out afresh. Elsewhere each slice stands where its op stood.
+    /// A GEMM loop that is cut along K alone is laid out afresh. Elsewhere the slices stand where those before stood.
     Slices {
         dot: OpId,
         axis: Axis,
@@ -94,7 +92,7 @@ pub fn apply(
     let name = |op: OpId| name_in_plan(planning, loop_op, op).unwrap_or_else(|| describe(module, op));
     let note = match edit {
         _ if has_stages => stages::change(&mut edited, shown, &found, edit)?,
-        Edit::Slices { dot, axis, more } => return reslice(planning, loop_op, dot, axis, more, options),
+        Edit::Slices { dot, axis, more } => return slices::change(planning, loop_op, dot, axis, more, options),
         Edit::Pending { .. } => return Err("only a wait between Gluon's stages has a count of its own".into()),
         Edit::Move { op, cluster } => {
             let cluster = cluster_at(&found, cluster)?;
@@ -141,48 +139,6 @@ pub fn apply(
 fn name_in_plan(planning: &Planning, loop_op: OpId, op: OpId) -> Option<String> {
     let body = Body::new(&planning.result, &planning.result.for_loop(loop_op)?, &planning.input);
     body.contains(op).then(|| format!("`{}`", body[op].name))
-}
-
-fn reslice(
-    planning: &Planning,
-    loop_op: OpId,
-    dot: OpId,
-    axis: Axis,
-    more: bool,
-    options: &Options,
-) -> Result<Edited, Refusal> {
-    let (input, module) = (&*planning.input, &*planning.result);
-    let for_loop = module.for_loop(loop_op).ok_or("there is no loop to edit")?;
-    let body = Body::new(module, &for_loop, input);
-    if !body.contains(dot) {
-        return Err("only a dot directly in the loop's body can be sliced".into());
-    }
-    let name = body[dot].name.whole();
-    let mut wanted: BTreeMap<_, _> = body.dots.iter().map(|(name, _, slices)| (name.clone(), *slices)).collect();
-    let present = *wanted.get(&name).ok_or("only a dot can be sliced")?;
-    let slices = present.with(axis, if more { present.along(axis) * 2 } else { present.along(axis) / 2 });
-    if !(1..=MOST_SLICES).contains(&slices.count()) {
-        return Err(if more {
-            format!("a dot can have at most {MOST_SLICES} slices")
-        } else {
-            format!("`{name}` is not cut along {axis}")
-        });
-    }
-    let subject = if wanted.len() == 1 { "the dot".to_owned() } else { format!("`{name}`") };
-    let note = slices.instruction(&subject);
-
-    if axis == Axis::K
-        && slices == Slices::along_k(slices.k)
-        && let Ok(plan) = pingpong::plan_with_slices(input, loop_op, options, slices.k)
-    {
-        let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|it| it.to_string())?;
-        return Ok(Edited { plan, module, note, is_afresh: true });
-    }
-    wanted.insert(name, slices);
-    let mut edited = module.clone();
-    plan::cut_dots(&mut edited, &for_loop, &wanted, input, Caution::Full).map_err(|it| it.to_string())?;
-    let plan = LoopPlan::read(input, &edited, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
-    Ok(Edited { plan, module: edited, note, is_afresh: false })
 }
 
 fn in_body(found: &LoopClusters, op: OpId) -> Result<OpId, Refusal> {

@@ -6,6 +6,7 @@ use super::*;
 use crate::analysis::dependencies::Graph;
 use crate::analysis::registers;
 use crate::ir::{self, Source, Version};
+use crate::passes::plan::Caution;
 use crate::passes::{Pass, Trace};
 use crate::target::Arch;
 
@@ -44,9 +45,16 @@ impl Loop {
             Err(refusal) => return refusal,
         };
         self.module = plan::apply(&self.input, &self.input, self.op, &edited.plan, Caution::Full).unwrap();
-        assert_eq!(ir::print(&self.module, Version::V3_5), ir::print(&edited.module, Version::V3_5));
+        assert_eq!(data_flow(&self.module), data_flow(&edited.module));
         clusters::outline(&self.module, self.op)
     }
+}
+
+/// Each op in order, with the places of the ops that give it its operands. Ids and names may differ.
+fn data_flow(module: &Module) -> Vec<(OpKind, Vec<Option<usize>>)> {
+    let ops = module.walk();
+    let place_of = |&value| ops.iter().position(|&op| module.defining_op(value) == Some(op));
+    ops.iter().map(|&op| (module[op].kind.clone(), module[op].operands.iter().map(place_of).collect())).collect()
 }
 
 #[test]

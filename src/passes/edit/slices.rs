@@ -1,0 +1,114 @@
+//! Doubles or halves the slices of a dot.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::{Edited, Refusal};
+use crate::ir::OpId;
+use crate::passes::plan::slice::MOST_SLICES;
+use crate::passes::plan::{self, Axis, Body, Caution, LoopPlan, Member, Name, Plan, Slices};
+use crate::passes::{Options, Planning, pingpong};
+
+pub fn change(
+    planning: &Planning,
+    loop_op: OpId,
+    dot: OpId,
+    axis: Axis,
+    more: bool,
+    options: &Options,
+) -> Result<Edited, Refusal> {
+    let (input, module) = (&*planning.input, &*planning.result);
+    let for_loop = module.for_loop(loop_op).ok_or("there is no loop to edit")?;
+    let body = Body::new(module, &for_loop, input);
+    if !body.contains(dot) {
+        return Err("only a dot directly in the loop's body can be sliced".into());
+    }
+    let name = body[dot].name.whole();
+    let mut wanted: BTreeMap<_, _> = body.dots.iter().map(|(name, _, slices)| (name.clone(), *slices)).collect();
+    let present = *wanted.get(&name).ok_or("only a dot can be sliced")?;
+    let slices = present.with(axis, if more { present.along(axis) * 2 } else { present.along(axis) / 2 });
+    if slices.count() == 0 {
+        return Err(format!("`{name}` is not cut along {axis}"));
+    }
+    if slices.count() > MOST_SLICES {
+        return Err(format!("a dot can have at most {MOST_SLICES} slices"));
+    }
+    let note = slices.instruction(&if wanted.len() == 1 { "the dot".to_owned() } else { format!("`{name}`") });
+
+    let mut afresh = None;
+    if axis == Axis::K && slices == Slices::along_k(slices.k) {
+        afresh = pingpong::plan_with_slices(input, loop_op, options, slices.k).ok();
+    }
+    let is_afresh = afresh.is_some();
+    let plan = match afresh {
+        Some(plan) => plan,
+        None => {
+            wanted.insert(name, slices);
+            wanted.retain(|_, slices| *slices != Slices::WHOLE);
+            let mut cut = module.clone();
+            plan::cut_dots(&mut cut, &for_loop, &wanted, input, Caution::Full).map_err(|it| it.to_string())?;
+            let mut plan = LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
+            plan.slices = wanted;
+            let recut = Recut { old: &body, new: &Body::new(&cut, &for_loop, input), axis };
+            for cluster in &mut plan.clusters {
+                cluster.members = cluster.members.iter().flat_map(|member| recut.in_place_of(member)).collect();
+            }
+            plan
+        }
+    };
+    let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|it| it.to_string())?;
+    Ok(Edited { plan, module, note, is_afresh })
+}
+
+/// A body before and after one of its dots got twice or half as many slices along an axis.
+struct Recut<'a> {
+    old: &'a Body,
+    new: &'a Body,
+    axis: Axis,
+}
+
+impl Recut<'_> {
+    /// Both halves of a slice take its place. Of two that become one, that is the first read's, or the second dot's.
+    fn in_place_of(&self, member: &Member) -> Vec<Member> {
+        match member {
+            Member::MathBefore(name) => self.successors(name).into_iter().take(1).map(Member::MathBefore).collect(),
+            Member::Op(name) => {
+                let is_merged = parts(self.new, name).len() < parts(self.old, name).len();
+                let is_dot = self.old.dots.iter().any(|(dot, ..)| *dot == name.whole());
+                if is_merged && self.index(name) % 2 != usize::from(is_dot) {
+                    return Vec::new();
+                }
+                self.successors(name).into_iter().map(Member::Op).collect()
+            }
+            Member::Math | Member::Sync(_) => vec![member.clone()],
+        }
+    }
+
+    /// The ops that now do an op's work.
+    fn successors(&self, name: &Name) -> Vec<Name> {
+        let mut successors = parts(self.new, name);
+        let growth = successors.len().cmp(&parts(self.old, name).len());
+        successors.retain(|new| {
+            let overlaps = match growth {
+                Ordering::Greater => self.index(new) / 2 == self.index(name),
+                Ordering::Equal => self.index(new) == self.index(name),
+                Ordering::Less => self.index(new) == self.index(name) / 2,
+            };
+            let mut on_other_axes = new.slice;
+            on_other_axes[self.axis as usize] = name.slice[self.axis as usize];
+            overlaps && on_other_axes == name.slice
+        });
+        successors
+    }
+
+    fn index(&self, name: &Name) -> usize {
+        name.slice[self.axis as usize].unwrap_or(0)
+    }
+}
+
+/// All the slices of the op that a name belongs to.
+fn parts(body: &Body, name: &Name) -> Vec<Name> {
+    body.ops.iter().map(|&op| body[op].name.clone()).filter(|other| other.whole() == name.whole()).collect_vec()
+}
