@@ -5,7 +5,7 @@ use crate::ir::OpId;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
-    /// Only the pingpong pass's decisions have one.
+    /// `None` for a remark that no pass decided, such as the description of a hand edit.
     pub id: Option<DecisionId>,
     /// The schedule that was applied or declined.
     pub schedule: Option<Schedule>,
@@ -34,8 +34,7 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
-    /// Only the pingpong pass's conditions have one.
-    pub criterion: Option<Criterion>,
+    pub criterion: Criterion,
     /// What was tested, with its actual numbers.
     pub text: String,
     pub held: bool,
@@ -51,7 +50,7 @@ pub enum ConditionKind {
 }
 
 impl Decision {
-    /// An open decision. Test its conditions, then close it with `applied`, `declined` or `warning`.
+    /// A decision without an id: a remark, or a place to collect conditions.
     pub fn about(subject: impl Into<Option<OpId>>) -> Decision {
         Decision {
             id: None,
@@ -66,7 +65,7 @@ impl Decision {
         }
     }
 
-    /// An open decision with a stable id.
+    /// An open decision. Test its conditions, then close it with `applied`, `declined` or `warning`.
     pub fn new(id: DecisionId, subject: impl Into<Option<OpId>>) -> Decision {
         Decision { id: Some(id), ..Decision::about(subject) }
     }
@@ -76,20 +75,9 @@ impl Decision {
         if self.outcome == Outcome::Applied { self.schedule } else { None }
     }
 
-    /// Records a condition with a stable id.
-    pub fn check(&mut self, criterion: Criterion, held: bool, text: impl Into<String>) {
-        self.conditions.push(Condition { criterion: Some(criterion), text: text.into(), held, kind: criterion.kind() });
-    }
-
-    /// Records a correctness condition, and returns whether it held.
-    pub fn require(&mut self, held: bool, text: impl Into<String>) -> bool {
-        self.conditions.push(Condition { criterion: None, text: text.into(), held, kind: ConditionKind::Correctness });
-        held
-    }
-
-    /// Records a heuristic condition, and returns whether it held.
-    pub fn prefer(&mut self, held: bool, text: impl Into<String>) -> bool {
-        self.conditions.push(Condition { criterion: None, text: text.into(), held, kind: ConditionKind::Heuristic });
+    /// Records a condition, and returns whether it held.
+    pub fn check(&mut self, criterion: Criterion, held: bool, text: impl Into<String>) -> bool {
+        self.conditions.push(Condition { criterion, text: text.into(), held, kind: criterion.kind() });
         held
     }
 
@@ -130,12 +118,6 @@ impl Decision {
     }
 
     /// Records that a correctness condition failed which Triton does not test, and what comes of that there.
-    pub(super) fn fail_unlike_triton(&mut self, text: impl Into<String>, harm: impl Into<String>) {
-        self.require(false, text);
-        self.harms_in_triton.push(harm.into());
-    }
-
-    /// The same, for a condition with a stable id.
     pub(super) fn fail_check_unlike_triton(
         &mut self,
         criterion: Criterion,

@@ -18,8 +18,8 @@
 
 use indexmap::IndexSet;
 
-use super::Decision;
 use super::rules::Rules;
+use super::{Criterion, Decision, DecisionId};
 use crate::ir::BinaryOp::{AddI, CeilDivSI, MulI, SubI};
 use crate::ir::IntPredicate::{Eq, Sgt, Sle, Slt};
 use crate::ir::{BlockId, Builder, ForLoop, Module, OpId, OpKind, Place, Value, ValueMap};
@@ -51,15 +51,27 @@ pub fn placeholder(builder: &mut Builder, like: Value) -> Value {
 }
 
 fn flatten(module: &mut Module, outer: &ForLoop, rules: Rules) -> Decision {
-    let mut decision = Decision::about(outer.op);
+    let mut decision = Decision::new(DecisionId::Flatten, outer.op);
     let inner_loops: Vec<ForLoop> = module[outer.body].ops().iter().filter_map(|&op| module.for_loop(op)).collect();
-    decision.require(inner_loops.len() == 1, format!("it holds {} loops, and one can be fused", inner_loops.len()));
+    decision.check(
+        Criterion::OneInnerLoop,
+        inner_loops.len() == 1,
+        format!("it holds {} loops, and one can be fused", inner_loops.len()),
+    );
     for inner in &inner_loops {
         let bounds = [inner.lower, inner.upper, inner.step];
         let varies = bounds.iter().any(|&bound| module.is_defined_inside(bound, outer.op));
-        decision.require(!varies, "the inner loop has the same bounds on every trip of the outer one");
-        decision.require(module.ty(inner.counter) == module.ty(outer.counter), "both counters have one type");
-        decision.require(!module.effects(outer.op).allocates, "it allocates no buffer");
+        decision.check(
+            Criterion::InvariantBounds,
+            !varies,
+            "the inner loop has the same bounds on every trip of the outer one",
+        );
+        decision.check(
+            Criterion::SameCounterType,
+            module.ty(inner.counter) == module.ty(outer.counter),
+            "both counters have one type",
+        );
+        decision.check(Criterion::NoAllocation, !module.effects(outer.op).allocates, "it allocates no buffer");
     }
     if !decision.all_held() {
         return decision.declined("the loops stay nested");

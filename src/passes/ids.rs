@@ -1,4 +1,4 @@
-//! Stable names for steps, decisions and conditions.
+//! Stable names for steps and decisions. Those of conditions are in `criterion`.
 //!
 //! Code, tests, lessons and JSON identify things by these, so the English beside them is free to change.
 //! A variant's name in kebab case is its id. Renaming one breaks users' files.
@@ -7,8 +7,7 @@ use std::fmt;
 
 use strum::IntoStaticStr;
 
-use super::{ConditionKind, Pass};
-use crate::target::Arch;
+use super::Pass;
 
 /// A step of a trace. Its `Display` is the id, such as `reorder` or `pingpong.slice-dot`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +31,7 @@ pub enum SubStep {
     Search,
 }
 
-/// What a decision of the pingpong pass or a warp-pipeline pass is about.
+/// What a decision is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum DecisionId {
@@ -44,7 +43,7 @@ pub enum DecisionId {
     Clusters,
     Barriers,
     Offset,
-    /// Triton would apply a schedule that we decline, or would spoil one that we apply.
+    /// Triton does something that we decline or do more safely. Any pass may say so.
     UnsafeInTriton,
     /// The schedule lacks a fence under the chosen rules.
     MissingFence,
@@ -62,44 +61,50 @@ pub enum DecisionId {
     IgnoredMarker,
     /// A kernel has stages, but too few warps for a second group.
     OneGroup,
-}
+    /// A change that removes a race.
+    Mend,
 
-/// What a condition of the pingpong pass tests. The variant is its id.
-///
-/// The fields are the figures that were tested, so that two runs of the pass can tell whether a change of
-/// settings had any effect on the condition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Criterion {
-    Enabled,
-    Gpu { arch: Arch },
-    Warps { found: usize, wanted: usize },
-    Stages { found: usize, least: usize },
-    TileSize { factors: [usize; 4], least_bits: usize },
-    TileSides { m: usize, n: usize },
-    ElementBits { found: usize },
-    NoKnownSpill,
-    NoOtherAccesses,
-    InvariantMasks,
-    LoopWithDot,
-    Dots { found: usize, wanted: usize },
-    Mfma,
-    OperandLoads { global: usize, lds: usize },
-    LdsStores { found: usize },
-    LdsLoads { found: usize },
-    AsyncCopies { found: usize },
-    CommitGroups { found: usize },
-    Waits { found: usize },
-    NotNested,
-    MemoryAfterEachDot,
-    DotRank,
-    SliceWidth { k: usize, slices: usize, least: usize },
-    OperandFromLds,
-    OperandUsedOnce,
-    NoGroupExchange,
-    NoGroupRelease,
-    OpsPresent,
-    Dependencies,
+    CleanUp,
+    Unroll,
+    InferredLayouts,
+    /// The layout of one load, store or atomic.
+    AccessLayout,
+    /// The matrix instruction of one dot.
+    Instruction,
+    /// The layout conversions that remain.
+    Conversions,
+    HoistConversion,
+    /// Whether a dot's result is stored from the registers that it is in.
+    DirectStore,
+    Flatten,
+
+    /// Whether a loop has loads that run ahead.
+    Latencies,
+    /// How far one load runs ahead.
+    Latency,
+    BypassLds,
+    ChainedDots,
+    /// The stages and places of a loop's ops.
+    LoopSchedule,
+    /// Whether a loop is rewritten to follow its schedule.
+    Expansion,
+    /// Where an early load's tile waits.
+    Ring,
+    /// The buffer of a dot operand that no ring serves.
+    OperandBuffer,
+    AsyncDot,
+    AsyncStore,
+
+    Transpose,
+    PrologueLoads,
+    SinkConversion,
+    SinkLoad,
+    BufferOp,
+    WaitCount,
+    Allocation,
+    Sanitizer,
+    /// A barrier that LDS or an atomic needs.
+    Barrier,
 }
 
 impl StepId {
@@ -145,41 +150,5 @@ impl SubStep {
 impl fmt::Display for SubStep {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.title())
-    }
-}
-
-impl Criterion {
-    pub fn kind(self) -> ConditionKind {
-        match self {
-            Criterion::Enabled
-            | Criterion::Gpu { .. }
-            | Criterion::Warps { .. }
-            | Criterion::Stages { .. }
-            | Criterion::TileSize { .. }
-            | Criterion::TileSides { .. }
-            | Criterion::ElementBits { .. }
-            | Criterion::NoKnownSpill
-            | Criterion::NoOtherAccesses
-            | Criterion::InvariantMasks => ConditionKind::Heuristic,
-            Criterion::LoopWithDot
-            | Criterion::Dots { .. }
-            | Criterion::Mfma
-            | Criterion::OperandLoads { .. }
-            | Criterion::LdsStores { .. }
-            | Criterion::LdsLoads { .. }
-            | Criterion::AsyncCopies { .. }
-            | Criterion::CommitGroups { .. }
-            | Criterion::Waits { .. }
-            | Criterion::NotNested
-            | Criterion::MemoryAfterEachDot
-            | Criterion::DotRank
-            | Criterion::SliceWidth { .. }
-            | Criterion::OperandFromLds
-            | Criterion::OperandUsedOnce
-            | Criterion::NoGroupExchange
-            | Criterion::NoGroupRelease
-            | Criterion::OpsPresent
-            | Criterion::Dependencies => ConditionKind::Correctness,
-        }
     }
 }

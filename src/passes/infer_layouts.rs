@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 
-use super::{Context, Decision, coalesce, simplify};
+use super::{Context, Decision, DecisionId, coalesce, simplify};
 use crate::ir::{Inferred, Module, OpId, OpKind, Result, Role, Value, flow};
 use crate::layout::Encoding;
 
@@ -69,7 +69,9 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         let name = module[op].kind.name();
         return Err(module.error(op, format!("the layout of `{name}` cannot be inferred: use `set_auto_layout`")));
     }
-    cx.decide(Decision::about(None).applied(format!("inferred the layouts of {count} tensors")));
+    cx.decide(
+        Decision::new(DecisionId::InferredLayouts, None).applied(format!("inferred the layouts of {count} tensors")),
+    );
     Ok(())
 }
 

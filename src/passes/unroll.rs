@@ -3,7 +3,7 @@
 //! With a factor of 2, a loop of 7 trips becomes one of 3 trips that holds the body twice, and a second loop for the rest.
 
 use super::rules::GluonRules;
-use super::{Context, Decision, simplify};
+use super::{Context, Criterion, Decision, DecisionId, simplify};
 use crate::ir::{Attr, BinaryOp, ForLoop, Module, OpId, Result, Role, Value, ValueMap};
 
 const FACTOR: &str = "tt.loop_unroll_factor";
@@ -11,7 +11,10 @@ const MOST_UNROLLED_OPS: usize = 50_000;
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     if !GluonRules::of(cx.options.rules).unrolls {
-        cx.decide(Decision::about(None).declined(format!("Triton {} unrolls no Gluon loop", cx.options.rules)));
+        cx.decide(
+            Decision::new(DecisionId::Unroll, None)
+                .declined(format!("Triton {} unrolls no Gluon loop", cx.options.rules)),
+        );
         return Ok(());
     }
     let mut has_changed = false;
@@ -28,8 +31,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         }
         split_off_remainder(module, &for_loop, factor);
         repeat_body(module, op, factor);
-        let mut decision = Decision::about(op);
-        decision.require(true, format!("its `loop_unroll_factor` is {factor}"));
+        let mut decision = Decision::new(DecisionId::Unroll, op);
+        decision.check(Criterion::UnrollFactor, true, format!("its `loop_unroll_factor` is {factor}"));
         decision.note("the trips that are left over follow it");
         cx.decide(decision.applied(format!("unrolled {factor} times")));
         has_changed = true;
@@ -37,8 +40,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     if has_changed {
         simplify::fold_all(module);
     } else {
-        let mut decision = Decision::about(None);
-        decision.prefer(false, "a loop has a `loop_unroll_factor` of 2 or more");
+        let mut decision = Decision::new(DecisionId::Unroll, None);
+        decision.check(Criterion::UnrollFactor, false, "a loop has a `loop_unroll_factor` of 2 or more");
         cx.decide(decision.declined("nothing to unroll"));
     }
     Ok(())

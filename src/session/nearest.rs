@@ -173,7 +173,7 @@ fn run_trial(kernel: &Kernel, changes: &[Change]) -> Trial {
         return Trial::DoesNotCompile;
     };
     let Some(schedule) = verdict.applied_schedule() else {
-        return Trial::Declined(verdict.failed().filter_map(|condition| condition.criterion).collect());
+        return Trial::Declined(verdict.failed().map(|condition| condition.criterion).collect());
     };
     // A schedule is of no use if the kernel then needs more LDS than the GPU has.
     let rest = Trace::run(trace.last_module().clone(), Pass::Pingpong, &kernel.options);

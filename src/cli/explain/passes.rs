@@ -51,7 +51,7 @@ struct Decision {
 
 #[derive(Serialize)]
 struct Condition {
-    id: Option<&'static str>,
+    id: &'static str,
     text: String,
     held: bool,
     kind: &'static str,
@@ -100,7 +100,7 @@ impl Decision {
     fn of(decision: &passes::Decision, module: &Module, loops: &Loops) -> Decision {
         let subject = decision.subject.filter(|&op| module.is_live(op));
         let condition = |condition: &passes::Condition| Condition {
-            id: condition.criterion.map(<&str>::from),
+            id: condition.criterion.into(),
             text: condition.text.clone(),
             held: condition.held,
             kind: match condition.kind {

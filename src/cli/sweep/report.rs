@@ -108,7 +108,7 @@ impl JsonRow {
         };
         match result.schedule {
             Some(schedule) => json.schedule_id = Some(schedule.to_string()),
-            None => json.declined_ids.extend(result.failed.iter().filter_map(|it| it.criterion).map(<&str>::from)),
+            None => json.declined_ids.extend(result.failed.iter().map(|it| <&str>::from(it.criterion))),
         }
         json
     }

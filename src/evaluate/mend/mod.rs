@@ -18,7 +18,7 @@ use super::check::Finding;
 use super::{Build, Missing, Part};
 use crate::analysis::clusters::offset_of;
 use crate::ir::{self, Module, OpId, OpKind};
-use crate::passes::{Decision, Pass, SubStep, Trace};
+use crate::passes::{Decision, DecisionId, Pass, SubStep, Trace};
 use crate::text::counted;
 
 /// The most schedules that one search tries before it gives up.
@@ -206,7 +206,7 @@ impl Search<'_> {
         let mut decisions = Vec::new();
         for change in &changes {
             let changed = change.apply(&mut module)?;
-            decisions.push(Decision::about(changed).applied(change.describe(self.schedule)));
+            decisions.push(Decision::new(DecisionId::Mend, changed).applied(change.describe(self.schedule)));
             ops.push(changed);
         }
         ir::verify(&module).ok()?;

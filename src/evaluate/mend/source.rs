@@ -17,7 +17,7 @@ use crate::evaluate::check::Finding;
 use crate::evaluate::loops::loop_around;
 use crate::ir::{self, Module, OpId, OpKind};
 use crate::passes::warp_pipeline::{self, Neighbour, StageChange};
-use crate::passes::{Decision, Language, Pass, SubStep, Trace};
+use crate::passes::{Decision, DecisionId, Language, Pass, SubStep, Trace};
 
 /// A race is mended at a wait near its reader, or not by a wait at all.
 const NEAREST_WAITS: usize = 3;
@@ -105,7 +105,7 @@ impl Search<'_> {
         let mut decisions = Vec::new();
         for change in &changes {
             ops.extend(change.apply(&mut module)?);
-            decisions.push(Decision::about(None).applied(change.describe(&self.kernel)));
+            decisions.push(Decision::new(DecisionId::Mend, None).applied(change.describe(&self.kernel)));
         }
         ir::verify(&module).ok()?;
         self.attempts += 1;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::plan::offset::{self, has_two_groups};
-use super::{Context, Decision};
+use super::{Context, Criterion, Decision, DecisionId};
 use crate::analysis::clusters::{describe, offset_of};
 use crate::analysis::lds::{self, Buffer, Plan};
 use crate::ir::{Attr, Module, OpId, OpKind, Result};
@@ -21,8 +21,8 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         );
         return Err(module.error(last.op, message));
     }
-    let mut decision = Decision::about(plan.buffers.first().map(|buffer| buffer.op));
-    decision.require(true, format!("{needed} bytes fit in the {available} that {arch} has"));
+    let mut decision = Decision::new(DecisionId::Allocation, plan.buffers.first().map(|buffer| buffer.op));
+    decision.check(Criterion::FitsInLds, true, format!("{needed} bytes fit in the {available} that {arch} has"));
     for buffer in &plan.buffers {
         let mut line = format!("{:?}: {}", buffer.range(), purpose(module, buffer));
         let mut earlier = plan.buffers.iter().take_while(|other| other.op != buffer.op);
@@ -55,7 +55,7 @@ fn warn_of_shared_bytes(module: &Module, cx: &mut Context, loop_op: OpId) -> Res
         let version = cx.options.rules;
         let first = purpose(module, one);
         let second = purpose(module, other);
-        cx.decide(Decision::about(other.op).safer_than_triton(
+        cx.decide(Decision::new(DecisionId::UnsafeInTriton, other.op).safer_than_triton(
             format!(
                 "Triton {version} puts {second} in bytes that {first} has earlier in the loop, \
                  though the offset warp groups can be at both ops at once"

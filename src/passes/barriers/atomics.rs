@@ -6,7 +6,7 @@
 use crate::analysis::clusters::describe;
 use crate::ir::{Fenced, Module, OpId, OpKind};
 use crate::passes::rules::Rules;
-use crate::passes::{Context, Decision};
+use crate::passes::{Context, Criterion, Decision, DecisionId};
 
 const BARRIER: OpKind = OpKind::Barrier { fenced: Fenced::All };
 
@@ -20,15 +20,23 @@ pub fn surround(module: &mut Module, cx: &mut Context) -> usize {
         if module[atomic].kind.releases() && !is_barrier(module, atomic, -1) {
             warn_of_early_release(module, cx, atomic);
             let barrier = module.before(atomic).effect(BARRIER, &[]);
-            let mut decision = Decision::about(barrier);
-            decision.require(true, "a release publishes what every warp did before it, and its fence covers one warp");
+            let mut decision = Decision::new(DecisionId::Barrier, barrier);
+            decision.check(
+                Criterion::ReleaseCoversAllWarps,
+                true,
+                "a release publishes what every warp did before it, and its fence covers one warp",
+            );
             cx.decide(decision.applied(format!("barrier before {}", describe(module, atomic))));
             added += 1;
         }
         if module[atomic].kind.acquires() && !is_barrier(module, atomic, 1) {
             let barrier = module.after(atomic).effect(BARRIER, &[]);
-            let mut decision = Decision::about(barrier);
-            decision.require(true, "every warp may rely on an acquire, though another warp performs it");
+            let mut decision = Decision::new(DecisionId::Barrier, barrier);
+            decision.check(
+                Criterion::AcquireCoversAllWarps,
+                true,
+                "every warp may rely on an acquire, though another warp performs it",
+            );
             cx.decide(decision.applied(format!("barrier after {}", describe(module, atomic))));
             added += 1;
         }
@@ -52,7 +60,7 @@ fn warn_of_early_release(module: &Module, cx: &mut Context, atomic: OpId) {
     }
     let Some(write) = unfinished_write(module, atomic) else { return };
     let (atomic_name, write) = (describe(module, atomic), describe(module, write));
-    cx.decide(Decision::about(atomic).safer_than_triton(
+    cx.decide(Decision::new(DecisionId::UnsafeInTriton, atomic).safer_than_triton(
         format!(
             "Triton {version} puts no barrier before {atomic_name}, so another workgroup can see it \
              before all warps have done {write}"

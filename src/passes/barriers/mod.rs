@@ -16,7 +16,7 @@ use order::{Edge, successors};
 use rustc_hash::FxHashMap;
 
 use super::rules::Rules;
-use super::{Context, Decision};
+use super::{Context, Criterion, Decision, DecisionId};
 use crate::analysis::clusters::{describe, needs_barrier_after};
 use crate::ir::{Fenced, Module, OpId, OpKind, Result};
 
@@ -25,8 +25,12 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let waits: Vec<OpId> = module.walk().into_iter().filter(|&op| needs_barrier_after(module, op)).collect();
     for &wait in &waits {
         let barrier = module.after(wait).effect(fenced.clone(), &[]);
-        let mut decision = Decision::about(barrier);
-        decision.require(true, "a wait covers only the warp's own copies, and other warps use what they copied");
+        let mut decision = Decision::new(DecisionId::Barrier, barrier);
+        decision.check(
+            Criterion::WaitCoversAllWarps,
+            true,
+            "a wait covers only the warp's own copies, and other warps use what they copied",
+        );
         cx.decide(decision.applied("barrier after the wait"));
     }
     let around_atomics = atomics::surround(module, cx);
@@ -35,7 +39,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let overlooked = conflicts.iter().find(|(op, earlier)| accesses.triton_overlooks(earlier, **op));
     if let Some((&copy, earlier)) = overlooked {
         let (version, copy_name, read) = (cx.options.rules, describe(module, copy), describe(module, earlier.op));
-        cx.decide(Decision::about(copy).safer_than_triton(
+        cx.decide(Decision::new(DecisionId::UnsafeInTriton, copy).safer_than_triton(
             format!(
                 "Triton {version} puts no barrier before {copy_name}, which can then refill LDS \
                  that another warp still reads in {read}"
@@ -47,16 +51,18 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
         let barrier = module.before(op).effect(fenced.clone(), &[]);
         let when = if earlier.age > 0 { " of the previous iteration" } else { "" };
         let verb = if earlier.writes { "writing" } else { "reading" };
-        let mut decision = Decision::about(barrier);
-        decision.require(
+        let mut decision = Decision::new(DecisionId::Barrier, barrier);
+        decision.check(
+            Criterion::LdsHazard,
             true,
             format!("another warp may still be {verb} these bytes, in {}{when}", describe(module, earlier.op)),
         );
         cx.decide(decision.applied(format!("barrier before {}", describe(module, op))));
     }
     if waits.is_empty() && conflicts.is_empty() && around_atomics == 0 {
-        let mut decision = Decision::about(None);
-        decision.require(
+        let mut decision = Decision::new(DecisionId::Barrier, None);
+        decision.check(
+            Criterion::LdsHazard,
             true,
             "in program order, a fenced barrier already parts every LDS write from other accesses to its bytes",
         );

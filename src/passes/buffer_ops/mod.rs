@@ -6,7 +6,7 @@ mod split;
 
 use self::split::{Origins, Split};
 use super::rules::Rules;
-use super::{Context, Decision, simplify};
+use super::{Context, Criterion, Decision, DecisionId, simplify};
 use crate::analysis::axis::Axes;
 use crate::ir::{Attr, Literal, Module, OpId, OpKind, Result, Role, Value};
 
@@ -14,12 +14,12 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let rules = cx.options.rules;
     let switch = cx.options.codegen.buffer_ops;
     if !switch.unwrap_or(Rules::of(rules).buffer_ops) {
-        let mut decision = Decision::about(None);
+        let mut decision = Decision::new(DecisionId::BufferOp, None);
         let reason = match switch {
             Some(_) => "the kernel was built with AMDGCN_USE_BUFFER_OPS=0".to_owned(),
             None => format!("Triton {rules} keeps a 64-bit pointer per element; buffer ops come with 3.6"),
         };
-        decision.prefer(false, reason);
+        decision.check(Criterion::BufferOpsEnabled, false, reason);
         cx.decide(decision.declined("no buffer ops"));
         simplify::tidy(module);
         return Ok(());
@@ -60,7 +60,7 @@ fn warn_of_dropped_other(module: &Module, cx: &mut Context) {
     if Rules::of(version).drops_other_of_copies
         && let Some(copy) = module.walk().into_iter().find(|&op| is_copy_with_other(module, op))
     {
-        cx.decide(Decision::about(copy).safer_than_triton(
+        cx.decide(Decision::new(DecisionId::UnsafeInTriton, copy).safer_than_triton(
             format!("Triton {version} never writes a buffer copy's `other`, so masked elements hold stale values"),
             "it is written",
         ));
@@ -100,14 +100,18 @@ fn convert_accesses(module: &mut Module, copies: MaskedCopies) -> Vec<(OpId, Dec
         };
         let name = module[op].kind.name().to_owned();
         let pointers = module[op].address();
-        let mut decision = Decision::about(op);
+        let mut decision = Decision::new(DecisionId::BufferOp, op);
         check_starts(module, &origins.starts(pointers), &mut decision);
         let keeps_lds = copies == MaskedCopies::KeepMeaning
             && kind.is_copy()
             && module[op].optional(Role::Mask).is_some()
             && module[op].optional(Role::Other).is_none();
         if keeps_lds {
-            decision.require(false, "where its mask is off it keeps what LDS held, and a buffer op would write zeros");
+            decision.check(
+                Criterion::MaskedCopyHasOther,
+                false,
+                "where its mask is off it keeps what LDS held, and a buffer op would write zeros",
+            );
         }
         let (Some(&split), false) = (splits.get(&pointers), keeps_lds) else {
             decisions.push((op, decision.declined(format!("{name} keeps its 64-bit pointers"))));
@@ -138,6 +142,6 @@ fn check_starts(module: &Module, starts: &[Value], decision: &mut Decision) {
             None if is_small => format!("{name} spans less than 2 GiB (tt.pointer_range = 32)"),
             None => format!("{name} has no tt.pointer_range = 32, so it may span 2 GiB or more"),
         };
-        decision.require(is_small, text);
+        decision.check(Criterion::SmallAllocation, is_small, text);
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::conversions::impose;
 use super::rules::Rules;
-use super::{Context, Decision, Options, propagate, simplify};
+use super::{Context, Criterion, Decision, DecisionId, Options, propagate, simplify};
 use crate::analysis::axis::{Axes, Facts, WIDEST_ACCESS_BITS};
 use crate::ir::{Attr, Module, OpId, OpKind, Result, Role, Type, Value, Version};
 use crate::layout::{Blocked, Encoding};
@@ -202,7 +202,7 @@ impl Access {
         per_thread[dim] = width;
         let layout = covering(module, self.op, shape, per_thread, self.order.clone(), options)?;
 
-        let mut decision = Decision::about(self.op);
+        let mut decision = Decision::new(DecisionId::AccessLayout, self.op);
         self.explain(module, axes, options, &mut decision);
         if width > own {
             decision.note(format!("a thread holds {width} neighbours, as in another access of this shape"));
@@ -224,15 +224,30 @@ impl Access {
         let size = self.pointers.size();
         let threads = threads(options);
         let contiguity = axis.contiguity;
-        decision
-            .prefer(contiguity >= full, format!("addresses come in runs of {contiguity}; {bytes} bytes take {full}"));
+        decision.check(
+            Criterion::Contiguous,
+            contiguity >= full,
+            format!("addresses come in runs of {contiguity}; {bytes} bytes take {full}"),
+        );
         let alignment = axis.divisibility.min(bytes);
-        decision.prefer(alignment == bytes, format!("each run is aligned to {alignment} bytes of {bytes}"));
+        decision.check(
+            Criterion::Aligned,
+            alignment == bytes,
+            format!("each run is aligned to {alignment} bytes of {bytes}"),
+        );
         let share = size / threads;
-        decision.prefer(share as u64 >= full, format!("{size} elements give each of {threads} threads {share}"));
+        decision.check(
+            Criterion::ElementsPerThread,
+            share as u64 >= full,
+            format!("{size} elements give each of {threads} threads {share}"),
+        );
         if let Some(mask) = module[self.op].optional(Role::Mask) {
             let constancy = axes.facts(module, mask).axis(dim).constancy;
-            decision.prefer(constancy >= full, format!("the mask is equal over runs of {constancy}"));
+            decision.check(
+                Criterion::UniformMask,
+                constancy >= full,
+                format!("the mask is equal over runs of {constancy}"),
+            );
         }
     }
 }

@@ -4,6 +4,7 @@ use super::dot::{cast, widen_float, widens};
 use super::{Dot, Selector};
 use crate::ir::{Builder, CastOp, Literal, OpId, OpKind, Result, Role, Rounding, Value};
 use crate::layout::Encoding;
+use crate::passes::Criterion;
 use crate::target::Scalar::{self, *};
 
 impl Selector<'_> {
@@ -39,7 +40,11 @@ impl Selector<'_> {
             _ => return None,
         };
         let text = format!("{mnemonic} takes {products} of K = {} at a time", dot.k);
-        if self.decision.require(dot.k.is_multiple_of(products), text) { Some(mnemonic) } else { None }
+        if self.decision.check(Criterion::KDivisible, dot.k.is_multiple_of(products), text) {
+            Some(mnemonic)
+        } else {
+            None
+        }
     }
 
     /// Only 8-bit floats can be mixed in one matrix instruction.

@@ -6,6 +6,7 @@ use super::warps::times;
 use super::{Dot, Selector};
 use crate::ir::{OpKind, Precision, ScaledFormat, Version};
 use crate::layout::{Encoding, Mfma};
+use crate::passes::Criterion;
 use crate::target::{Format, MatrixInstruction, Scalar};
 
 /// An instruction, and the `m`×`n` tile of the result that Triton computes with it.
@@ -40,7 +41,7 @@ impl Selector<'_> {
         let pick = self.choose_instruction(tile, dot.k, formats)?;
         let sums_in = pick.instruction.accumulator();
         let text = format!("the instruction sums in {sums_in}, and the accumulator is {c}");
-        if !self.decision.require(widens(c, sums_in), text) {
+        if !self.decision.check(Criterion::AccumulatorType, widens(c, sums_in), text) {
             return None;
         }
         let layout = self.mfma_layout(dot, pick, sums_in, scales);
@@ -63,7 +64,8 @@ impl Selector<'_> {
             4.. if n >= 64 => Some([4, 64]),
             _ => None,
         };
-        self.decision.require(
+        self.decision.check(
+            Criterion::TileFits,
             tile.is_some(),
             match tile {
                 Some(tile) => format!("M×N = {m}×{n}: the largest instruction tile that fits is {}", times(&tile)),
@@ -86,7 +88,11 @@ impl Selector<'_> {
             return Some(([Scalar::F16; 2], [Format::F16; 2]));
         }
         let (Some(a_format), Some(b_format)) = (self.family.format_of(a), self.family.format_of(b)) else {
-            self.decision.require(false, format!("{} has no MFMA for {a} × {b}", self.arch));
+            self.decision.check(
+                Criterion::InstructionExists,
+                false,
+                format!("{} has no MFMA for {a} × {b}", self.arch),
+            );
             return None;
         };
         Some(([a, b], [a_format, b_format]))
@@ -96,10 +102,18 @@ impl Selector<'_> {
     pub(super) fn choose_instruction(&mut self, [m, n]: [usize; 2], k: usize, [a, b]: [Format; 2]) -> Option<Pick> {
         let arch = self.arch;
         let Some(instruction) = self.family.matrix_instruction([m, n, k], a, b) else {
-            self.decision.require(false, format!("{arch} has no {m}×{n} instruction for {a} × {b}"));
+            self.decision.check(
+                Criterion::InstructionExists,
+                false,
+                format!("{arch} has no {m}×{n} instruction for {a} × {b}"),
+            );
             return None;
         };
-        self.decision.require(true, format!("{arch} has {} for {a} × {b}", instruction.mnemonic));
+        self.decision.check(
+            Criterion::InstructionExists,
+            true,
+            format!("{arch} has {} for {a} × {b}", instruction.mnemonic),
+        );
         let unchecked = self.forced_size.is_some() && !self.rules.checks_forced_k;
         if !self.fits_k(k, instruction.tile_k(), unchecked) {
             return None;
@@ -117,7 +131,11 @@ impl Selector<'_> {
                 "that instruction is not used",
             );
         }
-        self.decision.require(fits, format!("K = {k} {verb} a multiple of the instruction's {needed}"))
+        self.decision.check(
+            Criterion::KDivisible,
+            fits,
+            format!("K = {k} {verb} a multiple of the instruction's {needed}"),
+        )
     }
 
     /// The layout with the usual choices: one tile per warp, and transposed, so that a lane holds
@@ -201,7 +219,11 @@ impl Selector<'_> {
         let width = wanted.min(k / lanes).max(1);
         if wanted > base {
             let span = wanted.saturating_mul(lanes);
-            self.decision.require(width == wanted, format!("{lanes} lanes × kWidth {wanted} span {span} of K = {k}"));
+            self.decision.check(
+                Criterion::KWidthFits,
+                width == wanted,
+                format!("{lanes} lanes × kWidth {wanted} span {span} of K = {k}"),
+            );
         }
         if width < wanted && !self.rules.limits_kpack {
             self.depart(

@@ -23,7 +23,7 @@ mod wmma;
 use self::dot::Dot;
 use self::warps::Chain;
 use super::rules::MatrixRules;
-use super::{Context, Decision};
+use super::{Context, Decision, DecisionId};
 use crate::ir::{Module, OpId, OpKind, Result, Version};
 use crate::layout::Encoding;
 use crate::target::{Arch, Family};
@@ -89,7 +89,7 @@ impl<'a> Selector<'a> {
         keeps_least_scale: bool,
     ) -> Self {
         let options = cx.options;
-        let mut decision = Decision::about(op);
+        let mut decision = Decision::new(DecisionId::Instruction, op);
         if kpack < options.kpack {
             decision.note(format!("Triton ignores kpack {} on {}", options.kpack, options.arch));
         }
@@ -119,7 +119,7 @@ impl<'a> Selector<'a> {
             _ => Choice::None("the dot already has a matrix layout".into()),
         };
         self.promote_mixed_operands(op)?;
-        let decision = std::mem::replace(&mut self.decision, Decision::about(op));
+        let decision = std::mem::replace(&mut self.decision, Decision::new(DecisionId::Instruction, op));
         Ok(match outcome {
             Choice::Matrix(summary) => decision.applied(summary),
             Choice::None(summary) => decision.declined(summary),
@@ -141,7 +141,9 @@ impl<'a> Selector<'a> {
     /// Warns that we leave Triton's rules here.
     fn depart(&mut self, fault: &str, remedy: &str) {
         let triton_would = format!("Triton {} {fault}", self.version);
-        self.departures.push(Decision::about(self.decision.subject).safer_than_triton(triton_would, remedy));
+        self.departures.push(
+            Decision::new(DecisionId::UnsafeInTriton, self.decision.subject).safer_than_triton(triton_would, remedy),
+        );
     }
 }
 

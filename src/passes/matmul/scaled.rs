@@ -6,7 +6,7 @@ use super::scales::{SCALE_GROUP, Scales};
 use super::{Choice, Dot, Selector};
 use crate::ir::{Builder, MemDesc, Module, OpKind, Precision, Result, Role, ScaledFormat, Type, Value};
 use crate::layout::{Blocked, Encoding, Mfma};
-use crate::passes::swizzle;
+use crate::passes::{Criterion, swizzle};
 use crate::target::{Format, Scalar};
 
 /// 1.0 as an E8M0 scale.
@@ -56,7 +56,11 @@ impl Selector<'_> {
             &Scaled::read(self.module, dot).ok_or_else(|| self.module.error(dot.op, "this is not a scaled dot"))?;
         let [a, b] = scaled.formats;
         if [a, b].iter().any(|format| matches!(format, ScaledFormat::E2M3 | ScaledFormat::E3M2)) {
-            self.decision.require(false, format!("{a} × {b}: no layout is defined for 6-bit floats"));
+            self.decision.check(
+                Criterion::ScaledFormats,
+                false,
+                format!("{a} × {b}: no layout is defined for 6-bit floats"),
+            );
             return Ok(Choice::None("no matrix instruction".into()));
         }
         if let Some(summary) = self.select_native(dot, scaled)? {
@@ -75,21 +79,31 @@ impl Selector<'_> {
     fn select_native(&mut self, dot: &Dot, scaled: &Scaled) -> Result<Option<String>> {
         let [a, b] = scaled.formats;
         if !self.rules.has_scaled_mfma {
-            self.decision.require(false, format!("{} has no scaled MFMA", self.arch));
+            self.decision.check(Criterion::InstructionExists, false, format!("{} has no scaled MFMA", self.arch));
             return Ok(None);
         }
         let decision = &mut self.decision;
         let holds = [
-            decision.require(
+            decision.check(
+                Criterion::ScaledFormats,
                 !scaled.is_16_bit(0) && !scaled.is_16_bit(1),
                 format!("scaled MFMA takes 8- and 4-bit floats: {a} × {b}"),
             ),
-            decision.require(
+            decision.check(
+                Criterion::AccumulatorType,
                 dot.types[2] == Scalar::F32,
                 format!("scaled MFMA sums in f32, and the accumulator is {}", dot.types[2]),
             ),
-            decision.prefer(dot.rank == 2, format!("Triton uses it at rank 2, and the rank is {}", dot.rank)),
-            decision.prefer(self.warps > 1, format!("Triton uses it with 2 warps or more: {}", self.warps)),
+            decision.check(
+                Criterion::ScaledRank,
+                dot.rank == 2,
+                format!("Triton uses it at rank 2, and the rank is {}", dot.rank),
+            ),
+            decision.check(
+                Criterion::ScaledWarps,
+                self.warps > 1,
+                format!("Triton uses it with 2 warps or more: {}", self.warps),
+            ),
         ];
         if holds.contains(&false) {
             return Ok(None);
@@ -145,10 +159,19 @@ impl Selector<'_> {
         let bare_fp4 = (0..2).filter(|&index| scaled.is_fp4(index) && scaled.scales[index].is_none()).count();
         let decision = &mut self.decision;
         let holds = [
-            decision.require(count < 2, format!("upcasting in the MFMA layout takes at most one scale: {count}")),
-            decision.require(bare_fp4 == 0, format!("it unpacks fp4 only together with a scale: {bare_fp4} without")),
-            decision.require(scaled.along_k == [true; 2], "it needs fp4 packed along K"),
-            decision.require(
+            decision.check(
+                Criterion::OneScale,
+                count < 2,
+                format!("upcasting in the MFMA layout takes at most one scale: {count}"),
+            ),
+            decision.check(
+                Criterion::Fp4HasScale,
+                bare_fp4 == 0,
+                format!("it unpacks fp4 only together with a scale: {bare_fp4} without"),
+            ),
+            decision.check(Criterion::Fp4AlongK, scaled.along_k == [true; 2], "it needs fp4 packed along K"),
+            decision.check(
+                Criterion::UpcastResult,
                 dot.rank == 2 && dot.types[2] == Scalar::F32,
                 format!("it needs f32 sums at rank 2: {} at rank {}", dot.types[2], dot.rank),
             ),
@@ -163,7 +186,11 @@ impl Selector<'_> {
         let wide = scaled.wide_type();
         let tile = self.choose_tile(dot, false)?;
         let pick = self.choose_instruction(tile, dot.k, [self.family.format_of(wide)?; 2])?;
-        if !self.decision.require(pick.m == pick.n, format!("it needs a square tile: {}×{}", pick.m, pick.n)) {
+        if !self.decision.check(
+            Criterion::SquareTile,
+            pick.m == pick.n,
+            format!("it needs a square tile: {}×{}", pick.m, pick.n),
+        ) {
             return None;
         }
         let warps = if scaled.scales[0].is_some() { vec![self.warps, 1] } else { vec![1, self.warps] };

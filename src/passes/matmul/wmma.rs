@@ -4,6 +4,7 @@ use super::dot::widens;
 use super::warps::times;
 use super::{Dot, Selector};
 use crate::layout::{Encoding, Wmma};
+use crate::passes::Criterion;
 use crate::target::{MatrixInstruction, Scalar};
 
 const TILE: usize = 16;
@@ -12,7 +13,8 @@ impl Selector<'_> {
     pub(super) fn select_wmma(&mut self, dot: &Dot) -> Option<String> {
         let found = self.cheapest_wmma(dot);
         let [a, b, c] = dot.types;
-        self.decision.require(
+        self.decision.check(
+            Criterion::InstructionExists,
             found.is_some(),
             match found {
                 Some((instruction, _)) => {
@@ -23,7 +25,7 @@ impl Selector<'_> {
         );
         let fits = self.fits_wmma_tile(dot);
         let deep_enough = if self.rules.pads_wmma {
-            self.decision.prefer(dot.k > 1, format!("K = {}; WMMA needs 2 or more", dot.k))
+            self.decision.check(Criterion::WmmaDepth, dot.k > 1, format!("K = {}; WMMA needs 2 or more", dot.k))
         } else {
             self.fits_k(dot.k, TILE, found.is_some() && self.forced_size == Some(TILE))
         };
@@ -71,9 +73,10 @@ impl Selector<'_> {
             && !self.rules.pads_wmma
         {
             let text = format!("matrix_instr_nonkdim asks for {size}×{size}, and WMMA is 16×16");
-            is_allowed = self.decision.require(size == TILE, text);
+            is_allowed = self.decision.check(Criterion::ForcedSize, size == TILE, text);
         }
         let Dot { m, n, .. } = *dot;
-        self.decision.require(m.min(n) >= TILE, format!("M×N = {m}×{n}; WMMA needs 16×16 or more")) && is_allowed
+        self.decision.check(Criterion::TileFits, m.min(n) >= TILE, format!("M×N = {m}×{n}; WMMA needs 16×16 or more"))
+            && is_allowed
     }
 }

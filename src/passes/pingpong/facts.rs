@@ -125,7 +125,7 @@ impl<'m> LoopFacts<'m> {
         match self.mfma() {
             Some((mfma, _)) => decision.check(Criterion::Mfma, true, format!("{}×{} MFMA", mfma.m, mfma.n)),
             None => decision.check(Criterion::Mfma, false, "the dot uses no MFMA instruction"),
-        }
+        };
     }
 
     /// Checks that the loop is pipelined through copies, which one wait or more completes.

@@ -21,13 +21,12 @@ fn check(facts: &LoopFacts, rules: Rules, decision: &mut Decision) {
     facts.check_warps(8, decision);
     facts.check_stages(2, decision);
     match facts.mfma() {
-        Some((Mfma { m: 16, n: 16, .. }, 8)) => decision.check(
-            Criterion::NoKnownSpill,
-            false,
-            "a 16×16 MFMA with kWidth 8, as kpack 2 gives, is known to spill registers",
-        ),
+        Some((Mfma { m: 16, n: 16, .. }, 8)) => {
+            let text = "a 16×16 MFMA with kWidth 8, as kpack 2 gives, is known to spill registers";
+            decision.check(Criterion::NoKnownSpill, false, text);
+        }
         Some((_, k_width)) => {
-            decision.check(Criterion::NoKnownSpill, true, format!("kWidth {k_width}: no known spill"))
+            decision.check(Criterion::NoKnownSpill, true, format!("kWidth {k_width}: no known spill"));
         }
         None => {}
     }

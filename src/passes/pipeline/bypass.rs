@@ -8,7 +8,7 @@
 use super::aliasing::describe_load;
 use crate::ir::{Module, OpId, OpKind, Uses, Value};
 use crate::layout::Encoding;
-use crate::passes::{Decision, conversions};
+use crate::passes::{Criterion, Decision, DecisionId, conversions};
 
 /// Gives an early load its dot's layout if that costs nothing, and then says so. It leaves conversions to remove.
 pub fn bypass_lds(module: &mut Module, uses: &Uses, load: OpId) -> Option<Decision> {
@@ -35,10 +35,14 @@ pub fn bypass_lds(module: &mut Module, uses: &Uses, load: OpId) -> Option<Decisi
 
     let layout = wanted.encoding()?.clone();
     conversions::impose(module, load, |_| layout.clone(), &layout);
-    let mut decision = Decision::about(load);
-    decision.prefer(true, "only reshapes and transposes stand between it and its dot");
-    decision.prefer(true, format!("in the dot's layout a lane has runs of {new_run}, and it had runs of {old_run}"));
-    decision.prefer(true, "no two warps need the same element");
+    let mut decision = Decision::new(DecisionId::BypassLds, load);
+    decision.check(Criterion::OnlyRearranged, true, "only reshapes and transposes stand between it and its dot");
+    decision.check(
+        Criterion::RunsAsLong,
+        true,
+        format!("in the dot's layout a lane has runs of {new_run}, and it had runs of {old_run}"),
+    );
+    decision.check(Criterion::NoSharedElements, true, "no two warps need the same element");
     Some(decision.applied(format!("{} is loaded in its dot's layout, and skips LDS", describe_load(module, load))))
 }
 

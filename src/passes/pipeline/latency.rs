@@ -10,7 +10,7 @@ use super::vector_width;
 use crate::analysis::axis::Axes;
 use crate::ir::{Attr, Module, OpId, OpKind, Result, Value};
 use crate::passes::rules::PipelineRules;
-use crate::passes::{Context, Decision, Options, propagate};
+use crate::passes::{Context, Criterion, Decision, DecisionId, Options, propagate};
 use crate::text::counted;
 
 pub const LATENCY: &str = "tt.latency";
@@ -72,10 +72,14 @@ pub fn assign_latencies(module: &mut Module, cx: &mut Context) -> Result<()> {
 /// Returns the loads to which it gave a latency.
 fn assign_in_loop(module: &mut Module, body: &Body, widths: &Widths, cx: &mut Context) -> Result<Vec<OpId>> {
     let given = latencies(module, body)?;
-    let mut decision = Decision::about(body.for_loop.op);
+    let mut decision = Decision::new(DecisionId::Latencies, body.for_loop.op);
     let (stages, source) = stage_count(module, body, cx.options)?;
     if given.is_empty() {
-        decision.require(stages > 1, format!("{source} is {stages}; pipelining needs 2 or more"));
+        decision.check(
+            Criterion::SeveralStages,
+            stages > 1,
+            format!("{source} is {stages}; pipelining needs 2 or more"),
+        );
     }
     check_loop(module, body, &mut decision);
     if !decision.all_held() {
@@ -93,7 +97,11 @@ fn assign_in_loop(module: &mut Module, body: &Body, widths: &Widths, cx: &mut Co
 
     let candidates = find_candidates(module, body, widths, stages, cx.options);
     let count = candidates.iter().filter(|candidate| candidate.indirection.is_some()).count();
-    decision.require(count > 0, format!("{count} of {} can run ahead", counted(candidates.len(), "load")));
+    decision.check(
+        Criterion::EarlyLoads,
+        count > 0,
+        format!("{count} of {} can run ahead", counted(candidates.len(), "load")),
+    );
     cx.decide(match count {
         0 => decision.declined("the loop is not pipelined"),
         _ => decision.applied(format!("{} in a loop of {stages} stages", counted(count, "early load"))),
@@ -132,7 +140,9 @@ fn decline_load(load: OpId, name: &str, decision: Decision, cx: &mut Context) {
     cx.decide(decision.declined(format!("{name} gets no latency")));
     if let Some(harm) = harm {
         let triton_would = format!("Triton {} loads {name} an iteration or more ahead, where {harm}", cx.options.rules);
-        cx.decide(Decision::about(load).safer_than_triton(triton_would, "the load stays in place"));
+        cx.decide(
+            Decision::new(DecisionId::UnsafeInTriton, load).safer_than_triton(triton_would, "the load stays in place"),
+        );
     }
 }
 
@@ -152,19 +162,24 @@ fn stage_count(module: &Module, body: &Body, options: &Options) -> Result<(usize
 pub fn check_loop(module: &Module, body: &Body, decision: &mut Decision) {
     let inside = module.walk_inside(body.for_loop.op);
     let loops = inside.iter().filter(|&&op| is_inner_loop(module, body, op)).count();
-    decision.require(loops == 0, format!("it holds {}; only an innermost loop is pipelined", counted(loops, "loop")));
+    decision.check(
+        Criterion::Innermost,
+        loops == 0,
+        format!("it holds {}; only an innermost loop is pipelined", counted(loops, "loop")),
+    );
 
     let fixed = inside.iter().filter(|&&op| must_keep_order(module, op));
     let names = fixed.map(|&op| module[op].kind.name()).unique().join(", ");
     if names.is_empty() {
-        decision.require(true, "no op synchronises, prints or manages LDS itself");
+        decision.check(Criterion::NoOrderedOps, true, "no op synchronises, prints or manages LDS itself");
     } else {
-        decision.require(false, format!("these ops must keep their order: {names}"));
+        decision.check(Criterion::NoOrderedOps, false, format!("these ops must keep their order: {names}"));
     }
 
     let arguments = &module[body.for_loop.body].arguments;
     let passed_on = body.for_loop.yielded.iter().filter(|value| arguments.contains(value)).count();
-    decision.require(
+    decision.check(
+        Criterion::YieldsNewValues,
         passed_on == 0,
         format!("it yields {} as it got them; each must be computed anew", counted(passed_on, "value")),
     );
@@ -212,7 +227,7 @@ fn find_candidates(module: &Module, body: &Body, widths: &Widths, stages: usize,
         let own = indirections.get(&op).copied();
         let mut producers = body.producers(op).to_vec();
         let of_producers = if is_load(module, op) {
-            let mut decision = Decision::about(op);
+            let mut decision = Decision::new(DecisionId::Latency, op);
             check_use(own, any_use, stages, &mut decision);
             check_memory(module, op, &whole_loop, &mut decision);
             if !PipelineRules::of(options.rules, options.arch).takes_narrow_loads {
@@ -244,10 +259,13 @@ fn find_candidates(module: &Module, body: &Body, widths: &Widths, stages: usize,
 
 fn check_use(indirection: Option<usize>, any_use: bool, stages: usize, decision: &mut Decision) {
     match indirection {
-        None => decision.prefer(false, "it feeds no operand of a dot"),
-        Some(0) if any_use => decision.prefer(true, format!("the loop sets {NUM_STAGES}, so any use counts")),
-        Some(0) => decision.prefer(true, "it feeds an operand of a dot"),
-        Some(indirection) => decision.require(
+        None => decision.check(Criterion::FeedsDot, false, "it feeds no operand of a dot"),
+        Some(0) if any_use => {
+            decision.check(Criterion::FeedsDot, true, format!("the loop sets {NUM_STAGES}, so any use counts"))
+        }
+        Some(0) => decision.check(Criterion::FeedsDot, true, "it feeds an operand of a dot"),
+        Some(indirection) => decision.check(
+            Criterion::StagesForIndirection,
             indirection + 2 <= stages,
             format!("it gives another load its address, which takes {} stages; there are {stages}", indirection + 2),
         ),
@@ -256,13 +274,17 @@ fn check_use(indirection: Option<usize>, any_use: bool, stages: usize, decision:
 
 fn check_memory(module: &Module, load: OpId, whole_loop: &Footprint, decision: &mut Decision) {
     if Footprint::of(module, load).shares_written_buffer_with(whole_loop) {
-        decision
-            .fail_unlike_triton("the loop also writes its buffer", "it can miss what the loop writes to that buffer");
+        decision.fail_check_unlike_triton(
+            Criterion::BufferNotWritten,
+            "the loop also writes its buffer",
+            "it can miss what the loop writes to that buffer",
+        );
     } else {
-        decision.require(true, "the loop does not write its buffer");
+        decision.check(Criterion::BufferNotWritten, true, "the loop does not write its buffer");
     }
     if whole_loop.acquires() {
-        decision.fail_unlike_triton(
+        decision.fail_check_unlike_triton(
+            Criterion::NoAcquire,
             "an atomic in the loop acquires, after which another workgroup's writes must show",
             "it passes an acquiring atomic and can miss what another workgroup wrote",
         );
@@ -279,7 +301,8 @@ fn check_width(module: &Module, load: OpId, widths: &Widths, decision: &mut Deci
         width = 1;
     }
     let bits = module.ty(module[load].result()).element().map_or(0, |element| element.bits());
-    decision.prefer(
+    decision.check(
+        Criterion::LoadWidth,
         width * bits >= NARROWEST_LOAD_BITS,
         format!("a thread loads {width}·{bits} = {} bits at once; {NARROWEST_LOAD_BITS} or more pay", width * bits),
     );

@@ -28,7 +28,7 @@ use self::expansion::Drain;
 use self::routes::Route;
 use self::timetable::Timetable;
 use super::rules::Rules;
-use super::{Context, Decision, Options, propagate, simplify, waits};
+use super::{Context, Criterion, Decision, DecisionId, Options, propagate, simplify, waits};
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, Result};
 use crate::text::counted;
@@ -105,10 +105,10 @@ fn pipeline_loop(module: &mut Module, body: &Body, mut table: Timetable, cx: &mu
 }
 
 fn decide(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -> Extent {
-    let mut decision = Decision::about(body.for_loop.op);
+    let mut decision = Decision::new(DecisionId::Expansion, body.for_loop.op);
     let last = table.last_stage;
     let stages = last + 1;
-    decision.require(last > 0, format!("the schedule has {}", counted(stages, "stage")));
+    decision.check(Criterion::SeveralStages, last > 0, format!("the schedule has {}", counted(stages, "stage")));
     // The earlier steps have shown these, but a step may be run alone. Only what fails is worth telling again.
     let mut again = Decision::about(None);
     latency::check_loop(module, body, &mut again);

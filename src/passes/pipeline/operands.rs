@@ -6,7 +6,7 @@ use super::routes::describe_layout;
 
 use crate::ir::{MemDesc, Module, OpId, OpKind, Place, Tensor, Type, Uses};
 use crate::layout::{Conversion, Encoding};
-use crate::passes::{Context, Decision, swizzle};
+use crate::passes::{Context, Criterion, Decision, DecisionId, swizzle};
 
 /// Turns each costly conversion to a dot operand into a store to a swizzled buffer and a read of it.
 pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
@@ -16,8 +16,12 @@ pub fn stage_through_lds(module: &mut Module, cx: &mut Context) {
             continue;
         };
         let readers = readers(module, &uses, op);
-        let mut decision = Decision::about(op);
-        decision.prefer(true, "its elements change warps, or more than one register bit becomes a lane bit");
+        let mut decision = Decision::new(DecisionId::OperandBuffer, op);
+        decision.check(
+            Criterion::CostlyConversion,
+            true,
+            "its elements change warps, or more than one register bit becomes a lane bit",
+        );
         decision.note(describe_layout(&buffer.encoding));
         let source = module[op].source();
         if let Some(dim) = other_order_in_triton(module.ty(source)) {

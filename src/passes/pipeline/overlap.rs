@@ -6,7 +6,7 @@ use super::aliasing::Footprint;
 use super::body::Body;
 use super::rings::buffer_type;
 use crate::ir::{Module, OpId, OpKind, Place, Value};
-use crate::passes::{Context, Decision};
+use crate::passes::{Context, Criterion, Decision, DecisionId};
 use crate::text::counted;
 
 /// Keeps one dot in flight. The rings that feed it were given a spare buffer for that.
@@ -21,20 +21,30 @@ pub fn dot(module: &mut Module, body: &Body, cx: &mut Context) {
     let slot = body.for_loop.slot_of(accumulator).filter(|&slot| body.for_loop.yielded[slot] == result);
     let users = module.users(result).into_iter().filter(|&user| user != body.for_loop.terminator).collect_vec();
 
-    let mut decision = Decision::about(dot);
-    decision.prefer(dots.len() == 1, format!("the loop has {}; it takes 1", counted(dots.len(), "warp-group dot")));
-    decision.require(
+    let mut decision = Decision::new(DecisionId::AsyncDot, dot);
+    decision.check(
+        Criterion::OneWarpGroupDot,
+        dots.len() == 1,
+        format!("the loop has {}; it takes 1", counted(dots.len(), "warp-group dot")),
+    );
+    decision.check(
+        Criterion::OperandsOutliveIteration,
         outlives_iteration(module, body, lhs) && outlives_iteration(module, body, rhs),
         "both operands lie in buffers that outlive the iteration",
     );
-    decision.require(
+    decision.check(
+        Criterion::OnlyAccumulates,
         slot.is_some()
             && module.users(accumulator) == [dot]
             && body.for_loop.yielded.iter().filter(|&&value| value == result).count() == 1,
         "its result is the next iteration's accumulator, which nothing else reads",
     );
     let direct = users.iter().filter(|&&user| module.block_of(user) == body.for_loop.body).count();
-    decision.prefer(direct == 0, format!("{} outside a branch need its result at once", counted(direct, "op")));
+    decision.check(
+        Criterion::NoImmediateUse,
+        direct == 0,
+        format!("{} outside a branch need its result at once", counted(direct, "op")),
+    );
     let (Some(slot), true) = (slot, decision.all_held()) else {
         return cx.decide(decision.declined("each dot is waited for at once"));
     };
@@ -78,11 +88,15 @@ pub fn stores(module: &mut Module, body: &Body, cx: &mut Context) {
         let coordinates = module[store].variadic().to_vec();
         let block = module.ty(descriptor).clone();
         let mut values = module[store].value();
-        let mut decision = Decision::about(store);
+        let mut decision = Decision::new(DecisionId::AsyncStore, store);
         let layout = if block.shape() == module.ty(values).shape() { block.encoding() } else { None };
-        decision.require(layout.is_some(), "the descriptor gives the tile's layout in shared memory");
+        decision.check(
+            Criterion::DescriptorLayout,
+            layout.is_some(),
+            "the descriptor gives the tile's layout in shared memory",
+        );
         let is_read = Footprint::of(module, body.for_loop.op).reads_what_it_writes();
-        decision.require(!is_read, "the loop reads no buffer that it writes");
+        decision.check(Criterion::BufferNotWritten, !is_read, "the loop reads no buffer that it writes");
         let (Some(layout), false) = (layout, is_read) else {
             cx.decide(decision.declined("the store is waited for at once"));
             continue;

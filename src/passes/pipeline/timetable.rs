@@ -9,7 +9,7 @@ use super::aliasing::Footprint;
 use super::body::{Body, is_load};
 use super::latency::MAX_STAGES;
 use crate::ir::{Attr, Module, OpId, Result};
-use crate::passes::Decision;
+use crate::passes::{Criterion, Decision};
 
 const STAGE: &str = "loop.stage";
 const CLUSTER: &str = "loop.cluster";
@@ -171,19 +171,31 @@ impl Timetable {
     pub fn check(&self, module: &Module, body: &Body, decision: &mut Decision) {
         let clock = self.clock(body);
         match clock.late_producer(body) {
-            None => decision.require(true, "every value is ready before its use"),
+            None => decision.check(Criterion::ValuesReady, true, "every value is ready before its use"),
             Some((producer, user)) => {
                 let producer = module[producer].kind.name();
                 let user = module[user].kind.name();
-                decision.require(false, format!("{user} would run before the {producer} that it needs"))
+                decision.check(
+                    Criterion::ValuesReady,
+                    false,
+                    format!("{user} would run before the {producer} that it needs"),
+                )
             }
         };
         match clock.swapped_accesses(module, body) {
-            None => decision.require(true, "no access to global memory passes a write to the same buffer"),
+            None => decision.check(
+                Criterion::AccessOrder,
+                true,
+                "no access to global memory passes a write to the same buffer",
+            ),
             Some((first, second)) => {
                 let first = module[first].kind.name();
                 let second = module[second].kind.name();
-                decision.require(false, format!("{first} and {second} touch one buffer and would change order"))
+                decision.check(
+                    Criterion::AccessOrder,
+                    false,
+                    format!("{first} and {second} touch one buffer and would change order"),
+                )
             }
         };
     }

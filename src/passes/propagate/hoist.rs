@@ -10,7 +10,7 @@ use super::graph::{Freedom, Input, Node, is_matrix, layout_of, moves_no_data};
 use super::plan::Planner;
 use crate::ir::{Module, OpKind, Role, Value};
 use crate::layout::Encoding;
-use crate::passes::Decision;
+use crate::passes::{Criterion, Decision, DecisionId};
 
 /// The work that leads to a value without moving data between threads, and the values that it starts from.
 #[derive(Default)]
@@ -93,16 +93,21 @@ impl Planner<'_> {
         }
         let ops = chain.nodes.len();
         let operand = input.at.operand;
-        let mut decision = Decision::about(input.at.op);
+        let mut decision = Decision::new(DecisionId::HoistConversion, input.at.op);
         if !others.is_empty() {
             let others = others.iter().join(", ");
-            decision.prefer(
+            decision.check(
+                Criterion::FromLoadsAlone,
                 false,
                 format!("its {ops} ops must start from loads and constants alone, but also use {others}"),
             );
             return Some(decision.declined(format!("operand {operand} is converted after the work on it")));
         }
-        decision.prefer(true, format!("its {ops} ops start from {loads} loads and from constants alone"));
+        decision.check(
+            Criterion::FromLoadsAlone,
+            true,
+            format!("its {ops} ops start from {loads} loads and from constants alone"),
+        );
         self.unpin(&chain);
         Some(decision.applied(format!("operand {operand} is converted as loaded, before the work on it")))
     }

@@ -21,7 +21,7 @@ use graph::{Graph, is_matrix};
 use plan::Planner;
 
 use super::rules::Rules;
-use super::{Context, Decision, conversions, flatten, simplify};
+use super::{Context, Criterion, Decision, DecisionId, conversions, flatten, simplify};
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::layout::Conversion;
 
@@ -34,7 +34,7 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     simplify::fold_all(module);
 
     let remaining = conversions::all(module);
-    let mut summary = Decision::about(None);
+    let mut summary = Decision::new(DecisionId::Conversions, None);
     summary.notes.extend(remaining.iter().filter_map(|&op| describe_conversion(module, op)));
     summary.note(format!("{hoisted} invariant ops moved out of loops"));
     cx.decide(summary.applied(format!("{} layout conversions remain of {before}", remaining.len())));
@@ -86,11 +86,17 @@ fn describe_store(planner: &Planner, node: &graph::Node) -> Option<Decision> {
         return None;
     }
     let bytes = planner.module.ty(stored).bytes();
-    let mut decision = Decision::about(node.op);
+    let mut decision = Decision::new(DecisionId::DirectStore, node.op);
     let direct = planner.direct_store(node).is_some();
-    Some(if decision.prefer(direct, "its pointers and mask can be computed in the matrix layout") {
-        decision.applied(format!("store from the matrix layout, which keeps {bytes} bytes out of LDS"))
-    } else {
-        decision.declined(format!("{bytes} bytes are converted before the store"))
-    })
+    Some(
+        if decision.check(
+            Criterion::AddressesFollow,
+            direct,
+            "its pointers and mask can be computed in the matrix layout",
+        ) {
+            decision.applied(format!("store from the matrix layout, which keeps {bytes} bytes out of LDS"))
+        } else {
+            decision.declined(format!("{bytes} bytes are converted before the store"))
+        },
+    )
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::pipeline::PART;
 use super::rules::Rules;
-use super::{Context, Decision, conversions};
+use super::{Context, Criterion, Decision, DecisionId, conversions};
 use crate::analysis::clusters::Activity;
 use crate::ir::{ForLoop, Module, OpId, OpKind, Place, Result, Role};
 
@@ -24,13 +24,17 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
 /// Starts each load of a prologue as soon as its addresses are known.
 fn hoist_prologue_loads(module: &mut Module, cx: &mut Context) {
     let loads = module.walk().into_iter().filter(|&op| module[op].attrs.has(PART)).collect_vec();
-    let mut decision = Decision::about(loads.first().copied());
+    let mut decision = Decision::new(DecisionId::PrologueLoads, loads.first().copied());
     let mut moved = 0;
     for &load in loads.iter().rev() {
         module[load].attrs.remove(PART);
         moved += usize::from(hoist(module, load));
     }
-    decision.require(moved > 0, format!("{moved} of the prologue's {} loads can start earlier", loads.len()));
+    decision.check(
+        Criterion::CanMove,
+        moved > 0,
+        format!("{moved} of the prologue's {} loads can start earlier", loads.len()),
+    );
     cx.decide(match moved {
         0 => decision.declined("no load moves up"),
         _ => decision.applied("the prologue's loads move up to their addresses"),
@@ -76,8 +80,8 @@ fn sink_conversions(module: &mut Module, cx: &mut Context) {
     for op in conversions::all(module) {
         if let Some(dealloc) = last_dealloc_before_use(module, op) {
             module.move_op(op, Place::After(dealloc));
-            let mut decision = Decision::about(op);
-            decision.prefer(true, "a buffer is freed before its first use");
+            let mut decision = Decision::new(DecisionId::SinkConversion, op);
+            decision.check(Criterion::BufferFreedFirst, true, "a buffer is freed before its first use");
             cx.decide(decision.applied("a layout conversion moves down to reuse that LDS"));
         }
     }
@@ -102,10 +106,15 @@ fn sink_second_load(module: &mut Module, for_loop: &ForLoop, cx: &mut Context) {
     let dots = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })).collect_vec();
     let loads = ops.iter().copied().filter(|&op| matches!(module[op].kind, OpKind::Load { .. })).collect_vec();
     let Some(&dot) = dots.first() else { return };
-    let mut decision = Decision::about(for_loop.op);
+    let mut decision = Decision::new(DecisionId::SinkLoad, for_loop.op);
     let rules = cx.options.rules;
-    decision.prefer(Rules::of(rules).reorders_loops, format!("the rules are {rules}'s; Triton does this up to 3.6"));
-    decision.prefer(
+    decision.check(
+        Criterion::VersionReorders,
+        Rules::of(rules).reorders_loops,
+        format!("the rules are {rules}'s; Triton does this up to 3.6"),
+    );
+    decision.check(
+        Criterion::PlainGemm,
         (dots.len(), loads.len()) == (1, 2),
         format!("dots in the loop: {}, global loads: {}; it takes 1 and 2", dots.len(), loads.len()),
     );
@@ -113,14 +122,19 @@ fn sink_second_load(module: &mut Module, for_loop: &ForLoop, cx: &mut Context) {
         (&[m, k], &[_, n]) => [m, n, k],
         _ => [1; 3],
     };
-    decision.prefer(
+    decision.check(
+        Criterion::LargeTile,
         tile.iter().zip(LARGE_TILE).all(|(&size, least)| size >= least),
         format!("the tile is {}; it takes {} or more", tile.iter().join("×"), LARGE_TILE.iter().join("×")),
     );
     if let [_, load] = loads[..] {
         let passed = ops.get(module.position(load) + 1..=module.position(dot)).unwrap_or_default();
         let can_move = !passed.is_empty() && passed.iter().all(|&op| can_pass(module, load, op));
-        decision.require(can_move, "the second load stands before the dot, and is first needed after it");
+        decision.check(
+            Criterion::CanMove,
+            can_move,
+            "the second load stands before the dot, and is first needed after it",
+        );
         if decision.all_held() {
             module.move_op(load, Place::Before(dot));
             return cx.decide(decision.applied("the second global load moves down to the dot"));

@@ -11,7 +11,7 @@ pub use carry::carry_tables;
 pub use tables::slot_start;
 use tables::{Table, Tables};
 
-use super::{Context, Decision, allocate};
+use super::{Context, Criterion, Decision, DecisionId, allocate};
 use crate::analysis::lds;
 use crate::ir::{Builder, Module, OpId, OpKind, Place, Result, Role, Value};
 
@@ -21,7 +21,11 @@ const DOT_OPERAND: &str = "warpgroup_mma operand read";
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     let mut decision = test_not_instrumented(module);
-    decision.require(is_asynchronous(module), "the kernel has mbarriers, commit groups or asynchronous dots to track");
+    decision.check(
+        Criterion::Asynchronous,
+        is_asynchronous(module),
+        "the kernel has mbarriers, commit groups or asynchronous dots to track",
+    );
     instrument_if_all_held(module, decision, cx)
 }
 
@@ -32,8 +36,8 @@ pub fn run_alone(module: &mut Module, cx: &mut Context) -> Result<()> {
 }
 
 fn test_not_instrumented(module: &Module) -> Decision {
-    let mut decision = Decision::about(None);
-    decision.require(!is_instrumented(module), "the kernel has no tracking ops yet");
+    let mut decision = Decision::new(DecisionId::Sanitizer, None);
+    decision.check(Criterion::NotInstrumented, !is_instrumented(module), "the kernel has no tracking ops yet");
     decision
 }
 

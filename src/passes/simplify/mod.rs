@@ -11,7 +11,7 @@ pub use common::{hoist_invariants, merge_common};
 pub use control::unroll_relative;
 pub use dead::remove_dead;
 
-use super::{Context, Decision};
+use super::{Context, Decision, DecisionId};
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpKind, Place, Result, Type};
 
@@ -19,7 +19,9 @@ use crate::ir::{Module, OpKind, Place, Result, Type};
 pub fn canonicalize(module: &mut Module, cx: &mut Context) -> Result<()> {
     let before = module.walk().len();
     fold_all(module);
-    cx.decide(Decision::about(None).applied(format!("folded {before} ops into {}", module.walk().len())));
+    cx.decide(
+        Decision::new(DecisionId::CleanUp, None).applied(format!("folded {before} ops into {}", module.walk().len())),
+    );
     Ok(())
 }
 
@@ -30,7 +32,10 @@ pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     while merge_common(module) > 0 {
         fold_all(module);
     }
-    cx.decide(Decision::about(None).applied(format!("folded and merged {before} ops into {}", module.walk().len())));
+    cx.decide(
+        Decision::new(DecisionId::CleanUp, None)
+            .applied(format!("folded and merged {before} ops into {}", module.walk().len())),
+    );
     Ok(())
 }
 
@@ -47,7 +52,7 @@ pub fn fold_scalars(module: &mut Module) {
 pub fn cse(module: &mut Module, cx: &mut Context) -> Result<()> {
     let merged = merge_common(module);
     remove_dead(module);
-    cx.decide(Decision::about(None).applied(format!("merged {merged} repeated ops")));
+    cx.decide(Decision::new(DecisionId::CleanUp, None).applied(format!("merged {merged} repeated ops")));
     Ok(())
 }
 

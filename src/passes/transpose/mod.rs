@@ -12,7 +12,7 @@ use itertools::Itertools;
 use network::Network;
 use rustc_hash::FxHashSet;
 
-use super::{Context, Decision, conversions, propagate, swizzle};
+use super::{Context, Criterion, Decision, DecisionId, conversions, propagate, swizzle};
 use crate::analysis::lds::Flow;
 use crate::ir::{MemDesc, Module, OpId, OpKind, Result, Role, Type, Value};
 use crate::layout::{Blocked, Encoding, LayoutError, RegisterLayout};
@@ -31,8 +31,12 @@ struct Operand {
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     if !cx.options.in_thread_transpose {
-        let mut decision = Decision::about(None);
-        decision.prefer(false, format!("the transpose is switched off, as it is by default on {}", cx.options.arch));
+        let mut decision = Decision::new(DecisionId::Transpose, None);
+        decision.check(
+            Criterion::TransposeEnabled,
+            false,
+            format!("the transpose is switched off, as it is by default on {}", cx.options.arch),
+        );
         cx.decide(decision.declined("no transpose"));
         return Ok(());
     }
@@ -62,7 +66,7 @@ fn transpose_operands(module: &mut Module, cx: &mut Context) -> Result<bool> {
         }
         let network = Network::around(module, &flow, &uses, buffer);
         judged.extend(network.views.iter().map(|&view| (view, operand.k_dim)));
-        let mut decision = Decision::about(operand.load);
+        let mut decision = Decision::new(DecisionId::Transpose, operand.load);
         match plan(module, &operand, &network, &mut decision) {
             Some(blocked) => {
                 rewrite(module, &operand, &network, blocked, &mut decision)?;
@@ -73,8 +77,8 @@ fn transpose_operands(module: &mut Module, cx: &mut Context) -> Result<bool> {
         }
     }
     if judged.is_empty() {
-        let mut decision = Decision::about(None);
-        decision.require(false, "no operand of a matrix instruction is read from LDS");
+        let mut decision = Decision::new(DecisionId::Transpose, None);
+        decision.check(Criterion::ReadFromLds, false, "no operand of a matrix instruction is read from LDS");
         cx.decide(decision.declined("no transpose"));
     }
     Ok(changed)
@@ -108,7 +112,8 @@ fn plan(module: &Module, operand: &Operand, network: &Network, decision: &mut De
     let Operand { load, name, k_dim, bits, .. } = *operand;
     let ranks = network.global_loads.iter().chain([&load]).map(|&op| module.ty(module[op].result()).rank());
     let rank = ranks.filter(|&rank| rank != 2).max().unwrap_or(2);
-    let is_matrix = decision.require(
+    let is_matrix = decision.check(
+        Criterion::OperandRank,
         rank == 2,
         format!("{name} has rank {rank}{}", if rank == 2 { "" } else { ", and only rank 2 can be transposed" }),
     );
@@ -116,7 +121,11 @@ fn plan(module: &Module, operand: &Operand, network: &Network, decision: &mut De
     check_stores(module, operand, network, is_matrix, decision);
     let types = network.global_loads.iter().map(|&load| module.ty(module[load].result())).unique().collect_vec();
     if types.len() > 1 {
-        decision.require(false, format!("its global loads have {} different types", types.len()));
+        decision.check(
+            Criterion::SameLoadType,
+            false,
+            format!("its global loads have {} different types", types.len()),
+        );
     }
     if !is_matrix {
         return None;
@@ -127,7 +136,8 @@ fn plan(module: &Module, operand: &Operand, network: &Network, decision: &mut De
     let k = ty.shape()[k_dim];
     let threads = old.threads_per_warp[k_dim] * old.warps[k_dim];
     let room = (k / threads).max(1);
-    decision.prefer(
+    decision.check(
+        Criterion::RoomAlongK,
         room >= 2,
         format!("K = {k} over {threads} threads leaves {room} to each, and a transpose needs 2 or more"),
     );
@@ -147,7 +157,11 @@ fn check_stores(module: &Module, operand: &Operand, network: &Network, is_matrix
     let mut layouts = Vec::new();
     for &store in &network.stores {
         let Some(layout) = blocked(module.ty(module[store].value())) else {
-            decision.require(false, format!("{name} is stored to LDS from a layout that is not blocked"));
+            decision.check(
+                Criterion::BlockedStore,
+                false,
+                format!("{name} is stored to LDS from a layout that is not blocked"),
+            );
             return;
         };
         layouts.push(layout);
@@ -156,10 +170,14 @@ fn check_stores(module: &Module, operand: &Operand, network: &Network, is_matrix
         return;
     }
     if layouts.iter().any(|layout| layout.order[0] == k_dim) {
-        decision.prefer(false, format!("{name} is already contiguous along K in global memory"));
+        decision.check(Criterion::NotAlongK, false, format!("{name} is already contiguous along K in global memory"));
     } else {
         let dim = ["N", "M"][k_dim];
-        decision.prefer(true, format!("{name} is contiguous along {dim} in global memory, not along K"));
+        decision.check(
+            Criterion::NotAlongK,
+            true,
+            format!("{name} is contiguous along {dim} in global memory, not along K"),
+        );
     }
 }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::analysis::clusters::{Activity, describe};
 use crate::analysis::lds::Flow;
 use crate::ir::{Module, OpId, OpKind, Uses, Value};
-use crate::passes::Decision;
+use crate::passes::{Criterion, Decision};
 use crate::text::counted;
 
 #[derive(Default)]
@@ -60,19 +60,32 @@ impl Network {
 
     pub fn check(&self, module: &Module, name: &str, decision: &mut Decision) {
         if self.other_users.iter().any(|&op| Activity::of(module, op) == Activity::Copy) {
-            decision.require(false, format!("{name} is copied straight to LDS, and never passes through registers"));
+            decision.check(
+                Criterion::ThroughRegisters,
+                false,
+                format!("{name} is copied straight to LDS, and never passes through registers"),
+            );
             return;
         }
         for user in self.other_users.iter().map(|&op| describe(module, op)).unique() {
-            decision.require(false, format!("{user} also uses the buffer, and its layout cannot be changed"));
+            decision.check(
+                Criterion::NoOtherBufferUsers,
+                false,
+                format!("{user} also uses the buffer, and its layout cannot be changed"),
+            );
         }
         if self.is_open {
-            decision.require(false, "the buffer or its contents come from the function's caller");
+            decision.check(
+                Criterion::NotFromCaller,
+                false,
+                "the buffer or its contents come from the function's caller",
+            );
         }
         let loads = self.global_loads.len();
         let stores = self.stores.len();
         let reach = if loads == 1 { "goes" } else { "go" };
-        decision.require(
+        decision.check(
+            Criterion::FromGlobalLoads,
             loads > 0,
             format!(
                 "{} {reach} straight to the buffer, through {}",

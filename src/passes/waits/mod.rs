@@ -8,20 +8,30 @@ mod distance;
 use itertools::Itertools;
 
 use self::distance::Distances;
-use super::{Context, Decision};
+use super::{Context, Criterion, Decision, DecisionId};
 use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, OpKind, Result, Version};
 
 pub fn run(module: &mut Module, cx: &mut Context) -> Result<()> {
     count_groups(module);
     for (wait, pending) in waits(module) {
-        let (mut decision, tokens) = (Decision::about(wait), module[wait].operands.len());
-        cx.decide(if decision.require(tokens > 0, format!("tokens that name the copies it needs: {tokens}")) {
-            decision.require(true, format!("commits after the newest of them, on the shortest path: {pending}"));
-            decision.applied(format!("commit groups left in flight: {pending}"))
-        } else {
-            decision.declined(format!("the wait keeps its count of {pending}"))
-        });
+        let (mut decision, tokens) = (Decision::new(DecisionId::WaitCount, wait), module[wait].operands.len());
+        cx.decide(
+            if decision.check(
+                Criterion::HasTokens,
+                tokens > 0,
+                format!("tokens that name the copies it needs: {tokens}"),
+            ) {
+                decision.check(
+                    Criterion::LaterCommits,
+                    true,
+                    format!("commits after the newest of them, on the shortest path: {pending}"),
+                );
+                decision.applied(format!("commit groups left in flight: {pending}"))
+            } else {
+                decision.declined(format!("the wait keeps its count of {pending}"))
+            },
+        );
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use super::{PIPELINED, SCHEDULING_WALL, Stage, WarpPipeline, inline, ops_of_stag
 use crate::analysis::clusters::{MARKER, STAGE_END};
 use crate::ir::{Attr, BinaryOp, Fenced, IntPredicate, Module, OpId, OpKind, Place, Result, Type};
 use crate::passes::rules::GluonRules;
-use crate::passes::{Context, Decision, DecisionId, simplify};
+use crate::passes::{Context, Criterion, Decision, DecisionId, simplify};
 
 /// One warp for each SIMD of a compute unit.
 const GROUP_WARPS: usize = 4;
@@ -231,7 +231,8 @@ impl Conversion {
         let warps = module.num_warps().unwrap_or(cx.options.num_warps);
         let mut decision = Decision::new(DecisionId::Offset, self.pipeline.first_op());
         if warps > GROUP_WARPS {
-            decision.require(
+            decision.check(
+                Criterion::TwoGroups,
                 true,
                 format!("warps {GROUP_WARPS} to {} run one stage behind the first {GROUP_WARPS}", warps - 1),
             );
@@ -272,14 +273,18 @@ impl Conversion {
         let between = format!("between `{}` and `{}`", self.pipeline.stage_before(index).name, stage.name);
         let mut decision = Decision::new(DecisionId::Boundary, barrier);
         if let Some(dependency) = &fence.cause {
-            decision.require(true, format!("{dependency}, with no other fence in time"));
+            decision.check(Criterion::LdsDependency, true, format!("{dependency}, with no other fence in time"));
         }
         if stage.own_barrier.is_some() {
             if matches!(module[barrier].kind, OpKind::Barrier { .. }) {
-                decision.require(true, "the kernel has a barrier here, so none is added");
+                decision.check(Criterion::OwnBarrier, true, "the kernel has a barrier here, so none is added");
                 return decision.applied(format!("the kernel's barrier {between}"));
             }
-            decision.require(true, "the kernel waits for copies here, and a fenced barrier will follow the wait");
+            decision.check(
+                Criterion::OwnWait,
+                true,
+                "the kernel waits for copies here, and a fenced barrier will follow the wait",
+            );
             return decision.applied(format!("the kernel's wait {between}"));
         }
         if fence.cause.is_some() {
@@ -288,9 +293,17 @@ impl Conversion {
         match &fence.served_elsewhere {
             Some((dependency, serving)) => {
                 let fenced = &self.pipeline.stages[*serving].name;
-                decision.require(true, format!("{dependency}, but the fence before `{fenced}` serves that"))
+                decision.check(
+                    Criterion::LdsDependency,
+                    true,
+                    format!("{dependency}, but the fence before `{fenced}` serves that"),
+                )
             }
-            None => decision.require(true, "no LDS dependency crosses it, unless one that is left to waits for copies"),
+            None => decision.check(
+                Criterion::LdsDependency,
+                true,
+                "no LDS dependency crosses it, unless one that is left to waits for copies",
+            ),
         };
         decision.applied(format!("bare {between}"))
     }

@@ -9,7 +9,7 @@ use super::{EMPTY, PIPELINED, SCHEDULING_WALL, ops_of_stage, stands_between_stag
 use crate::analysis::clusters::{Activity, MARKER, PRIORITY, STAGE, describe, stage_priority};
 use crate::ir::{Attr, Module, OpId, OpKind, Place, Result, Type, Value};
 use crate::passes::rules::GluonRules;
-use crate::passes::{Context, Decision, DecisionId};
+use crate::passes::{Context, Criterion, Decision, DecisionId};
 use crate::text::counted;
 
 /// Triton's label for the ops after a loop's last marker.
@@ -39,7 +39,11 @@ pub fn cut(module: &mut Module, cx: &mut Context) -> Result<()> {
     }
     if !has_pipeline {
         let mut decision = Decision::new(DecisionId::Stages, None);
-        decision.require(false, "a `warp_pipeline_stage` stands directly in a `for` loop or in the kernel");
+        decision.check(
+            Criterion::HasStages,
+            false,
+            "a `warp_pipeline_stage` stands directly in a `for` loop or in the kernel",
+        );
         cx.decide(decision.declined("no stages"));
     }
     Ok(())

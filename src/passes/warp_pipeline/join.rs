@@ -8,7 +8,7 @@ use super::convert::Conversion;
 use super::fences::Analysis;
 use crate::analysis::clusters::describe;
 use crate::ir::{Module, OpId, OpKind};
-use crate::passes::{Decision, DecisionId};
+use crate::passes::{Criterion, Decision, DecisionId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Join {
@@ -37,18 +37,34 @@ impl Join {
     pub fn decide(self, module: &Module, analysis: &Analysis, first: &Conversion, next: &Conversion) -> Vec<Decision> {
         let mut decision = Decision::new(DecisionId::Join, first.pipeline.for_loop);
         match self {
-            Join::Direct => decision.require(true, "another pipeline follows the loop at once"),
-            Join::AtBarrier(_) => decision.require(true, "a barrier follows the loop, and later another pipeline"),
+            Join::Direct => {
+                decision.check(Criterion::PipelineFollows, true, "another pipeline follows the loop at once")
+            }
+            Join::AtBarrier(_) => decision.check(
+                Criterion::PipelineFollows,
+                true,
+                "a barrier follows the loop, and later another pipeline",
+            ),
         };
         if first.rules.closes_open_loops {
-            decision.require(!first.pipeline.opens_with_barrier, "the loop does not begin with a wait or a barrier");
+            decision.check(
+                Criterion::NoOpeningBarrier,
+                !first.pipeline.opens_with_barrier,
+                "the loop does not begin with a wait or a barrier",
+            );
         }
         let mut fenced = fenced_boundaries(module, first);
         fenced.push(fenced[0]);
         fenced.extend(&fenced_boundaries(module, next)[1..]);
         match analysis.unfenced_between(&first.pipeline, &next.pipeline, &fenced) {
-            Some(dependency) => decision.require(false, format!("no fence lies in between where {dependency}")),
-            None => decision.require(true, "each LDS dependency from one to the other crosses a fence"),
+            Some(dependency) => {
+                decision.check(Criterion::FenceBetween, false, format!("no fence lies in between where {dependency}"))
+            }
+            None => decision.check(
+                Criterion::FenceBetween,
+                true,
+                "each LDS dependency from one to the other crosses a fence",
+            ),
         };
         if !decision.all_held() {
             return vec![decision.declined("the warp groups meet between two pipelines")];

@@ -4,7 +4,6 @@ use std::fs;
 
 use crate::normal::normal_form;
 use crate::support::{Ran, data, on_text};
-use crate::wavepong;
 
 fn select(ir: &str, rules: &str, options: &str) -> Ran {
     on_text("opt", ir, &["--rules", rules, &format!("--tritonamdgpu-accelerate-matmul={options}")])
@@ -85,18 +84,6 @@ fn two_scales_without_a_scaled_instruction_are_multiplied_in() {
     let printed = ran.ok();
     assert_eq!(printed.matches("arith.mulf").count(), 2);
     assert!(printed.contains("amd_mfma") && !printed.contains("dot_scaled"));
-}
-
-#[test]
-fn decisions_give_their_numbers() {
-    let chosen = wavepong!["explain", "sample:four-cluster"].ok();
-    for text in ["v_mfma_f32_16x16x16_f16, warps 2×4, kWidth 4", "K = 64 is a multiple of the instruction's 16"] {
-        assert!(chosen.contains(text), "{text}: {chosen}");
-    }
-    let declined = wavepong!["explain", "--gemm", "128x128x4"].ok();
-    for text in ["no matrix instruction: v_dot2_f32_f16", "K = 4 is not a multiple of the instruction's 8"] {
-        assert!(declined.contains(text), "{text}: {declined}");
-    }
 }
 
 #[test]

@@ -4,13 +4,26 @@ use super::{Kernel, rings};
 
 const BEFORE_YIELD: &str = "    %a_next =";
 
-/// The rings of a changed `gemm.ttir`, after asserting that each of `reasons` is given as a failed condition.
+/// The ids of the conditions that failed in any pass.
+fn failed_conditions(kernel: &Kernel, flags: &str) -> Vec<String> {
+    let explained = kernel.run("explain", &format!("{flags} --json")).json();
+    let mut failed = Vec::new();
+    for step in explained["steps"].as_array().unwrap() {
+        for decision in step["decisions"].as_array().unwrap() {
+            let conditions = decision["conditions"].as_array().unwrap().iter();
+            failed.extend(conditions.filter(|it| it["held"] == false).map(|it| it["id"].as_str().unwrap().to_owned()));
+        }
+    }
+    failed
+}
+
+/// The rings of a changed `gemm.ttir`, after asserting that each of `reasons` is the id of a failed condition.
 #[track_caller]
 fn rings_despite(changes: &[(&str, &str)], flags: &str, reasons: &[&str]) -> Vec<String> {
     let kernel = Kernel::new("gemm.ttir", changes);
-    let explained = kernel.run("explain", flags).ok();
+    let failed = failed_conditions(&kernel, flags);
     for reason in reasons {
-        assert!(explained.contains(&format!("✗ {reason}")), "{explained}");
+        assert!(failed.iter().any(|id| id == reason), "{reason} is not among {failed:?}");
     }
     let ir = kernel.run("opt", &format!("{flags} --through pipeline")).ok();
     rings(&ir).into_iter().map(str::to_owned).collect()
@@ -19,29 +32,28 @@ fn rings_despite(changes: &[(&str, &str)], flags: &str, reasons: &[&str]) -> Vec
 #[test]
 fn every_reason_against_a_loop_is_given() {
     let barrier = format!("    gpu.barrier\n{BEFORE_YIELD}");
-    let reasons = ["num_stages is 1; pipelining needs 2 or more", "these ops must keep their order: ttg.barrier"];
+    let reasons = ["several-stages", "no-ordered-ops"];
     assert!(rings_despite(&[(BEFORE_YIELD, &barrier)], "--num-stages 1", &reasons).is_empty());
 }
 
 #[test]
 fn a_load_from_a_buffer_that_the_loop_writes_stays() {
     let store = format!("    tt.store %a_first, %x : tensor<32x32x!tt.ptr<f16>>\n{BEFORE_YIELD}");
-    assert_eq!(rings_despite(&[(BEFORE_YIELD, &store)], "", &["the loop also writes its buffer"]).len(), 1);
+    assert_eq!(rings_despite(&[(BEFORE_YIELD, &store)], "", &["buffer-not-written"]).len(), 1);
 }
 
 #[test]
 fn a_latency_that_would_pass_a_store_is_declined() {
     let store = format!("    tt.store %a_first, %x : tensor<32x32x!tt.ptr<f16>>\n{BEFORE_YIELD}");
     let changes = [(BEFORE_YIELD, &*store), ("load %pa :", "load %pa {tt.latency = 1 : i32} :")];
-    assert!(rings_despite(&changes, "", &["tt.load and tt.store touch one buffer and would change order"]).is_empty());
+    assert!(rings_despite(&changes, "", &["access-order"]).is_empty());
 }
 
 #[test]
 fn an_unaligned_load_is_too_narrow_to_pay() {
     let unaligned = [("%a: !tt.ptr<f16> {tt.divisibility = 16 : i32}", "%a: !tt.ptr<f16>")];
-    assert_eq!(rings_despite(&unaligned, "", &["a thread loads 1·16 = 16 bits at once; 32 or more pay"]).len(), 1);
-    let reason = "a lane has 16 bits in a row, in memory and in LDS; an async copy on gfx950 takes 128 or 32";
-    assert_eq!(rings_despite(&unaligned, "--arch gfx950 --async-copy", &[reason]), ["2x32x32xf16"; 2]);
+    assert_eq!(rings_despite(&unaligned, "", &["load-width"]).len(), 1);
+    assert_eq!(rings_despite(&unaligned, "--arch gfx950 --async-copy", &["copy-width"]), ["2x32x32xf16"; 2]);
 }
 
 #[test]
@@ -53,11 +65,10 @@ fn a_loop_s_own_stages_overrule_the_kernel_s() {
 #[test]
 fn an_index_load_needs_a_stage_of_its_own() {
     let kernel = Kernel::new("effects.ttir", &[]);
-    let two = kernel.run("explain", "--num-stages 2").ok();
-    assert!(two.contains("✗ it gives another load its address, which takes 3 stages; there are 2"), "{two}");
-    let four = kernel.run("explain", "--num-stages 4").ok();
-    assert!(four.contains("index (i32) is loaded 1 iteration ahead"), "{four}");
-    assert!(four.contains("b (32×32 f16) is loaded 2 iterations ahead"), "{four}");
+    assert!(failed_conditions(&kernel, "--num-stages 2").contains(&"stages-for-indirection".to_owned()));
+    let ir = kernel.run("opt", "--num-stages 4 --through assign-latencies").ok();
+    let has_latency = |ty: &str, latency: &str| ir.lines().any(|line| line.contains(ty) && line.contains(latency));
+    assert!(has_latency("!tt.ptr<i32>", "tt.latency = 1") && has_latency("!tt.ptr<f16>", "tt.latency = 2"), "{ir}");
 }
 
 #[test]

@@ -56,7 +56,12 @@ fn a_latency_on_each_load_gives_each_operand_its_own_depth() {
 fn chained_dots_keep_their_numbers() {
     let kernel = Kernel::new("chained.ttir", &[]);
     for flags in ["--num-stages 4 --num-warps 1", &format!("{ASYNC} --num-stages 4 --num-warps 1")] {
-        assert!(kernel.run("explain", flags).ok().contains("the chained-dot schedule, in 4 stages"));
+        // Only this schedule has a dot in the stage before the last.
+        let scheduled = kernel.run("opt", &format!("{flags} --through schedule-loops")).ok();
+        assert!(
+            scheduled.lines().any(|line| line.contains("tt.dot") && line.contains("loop.stage = 2")),
+            "{scheduled}"
+        );
         for steps in [0, 1, 2, 3, 5] {
             kernel.assert_clean(&format!("{flags} --pingpong off"), &arguments(&kernel, steps));
         }

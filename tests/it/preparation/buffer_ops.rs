@@ -66,5 +66,5 @@ fn offsets_that_start_negative_keep_their_base() {
 #[test]
 fn an_allocation_of_unknown_size_keeps_its_pointers() {
     let decision = load_decision(&sliding_window(""));
-    assert!(decision.contains("declined") && decision.contains("x has no tt.pointer_range = 32"), "{decision}");
+    assert!(decision.contains(r#""outcome":"declined""#) && decision.contains("small-allocation"), "{decision}");
 }

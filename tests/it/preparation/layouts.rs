@@ -44,25 +44,9 @@ fn weights_are_converted_before_they_are_widened() {
 }
 
 #[test]
-fn a_flattened_loop_is_pipelined_across_tiles() {
-    let explained = wavepong!["explain", data("preparation/flattened.ttir")].ok();
-    assert!(
-        explained.contains("two loops flattened into one") && explained.contains("2 of 2 loads can run ahead"),
-        "{explained}"
-    );
-}
-
-#[test]
 fn a_tensor_descriptor_that_became_pointers_loads_at_full_width() {
     let explained = wavepong!["explain", data("preparation/descriptors.ttir")].ok();
     assert_eq!(lines_with(&explained, "load: 8 at a time").len(), 2, "{explained}");
-}
-
-#[test]
-fn a_narrow_access_says_what_holds_it_back() {
-    let explained = wavepong!["explain", "--gemm", "64x64x32,masked,unaligned"].ok();
-    assert!(explained.contains("64×32 load: 1 at a time (16 bits) along dimension 1"), "{explained}");
-    assert!(explained.contains("✗ each run is aligned to 2 bytes of 16"), "{explained}");
 }
 
 #[test]

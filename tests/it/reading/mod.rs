@@ -1,5 +1,6 @@
 //! Reading and printing IR, and opening the files that users hold.
 
+mod damaged;
 mod errors;
 mod files;
 mod formats;

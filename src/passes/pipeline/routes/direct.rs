@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Planner, padding, vector_width};
 use crate::ir::{OpId, Tensor};
 use crate::layout::{Bases, Blocked, Encoding, Padded};
-use crate::passes::Decision;
+use crate::passes::{Criterion, Decision};
 
 pub(super) const NARROWEST_COPY_BITS: usize = 32;
 
@@ -47,7 +47,7 @@ impl Planner<'_> {
             let text = format!(
                 "a warp fills {per_warp} neighbouring elements; the tile has {size}, and its swizzle spans {period}"
             );
-            if !decision.require(period <= per_warp && per_warp <= size, text) {
+            if !decision.check(Criterion::CopyFitsTile, period <= per_warp && per_warp <= size, text) {
                 return None;
             }
         }
@@ -68,7 +68,8 @@ impl Planner<'_> {
 
         let run_bits = run * element_bits;
         let offered = if offered.is_empty() { "none".to_owned() } else { offered.iter().join(" or ") };
-        decision.require(
+        decision.check(
+            Criterion::CopyWidth,
             width.is_some(),
             format!(
                 "a lane has {run_bits} bits in a row, in memory and in LDS; an async copy on {arch} takes {offered}"

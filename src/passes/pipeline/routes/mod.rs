@@ -15,7 +15,7 @@ use crate::analysis::axis::Axes;
 use crate::ir::{Module, OpId, OpKind, Tensor, Uses, Value};
 use crate::layout::Encoding;
 use crate::passes::rules::PipelineRules;
-use crate::passes::{Context, Decision, Options};
+use crate::passes::{Context, Criterion, Decision, DecisionId, Options};
 use crate::text::counted;
 
 /// A loaded tensor that waits for its users in a ring of buffers.
@@ -72,7 +72,7 @@ pub fn plan(module: &Module, body: &Body, table: &Timetable, cx: &mut Context) -
         if read.stage <= table[load].stage {
             continue;
         }
-        let mut decision = Decision::about(load);
+        let mut decision = Decision::new(DecisionId::Ring, load);
         let name = describe_load(module, load);
         let tile = planner.tile(load, read, &mut decision);
         cx.decide(match &tile {
@@ -179,12 +179,17 @@ impl Planner<'_> {
     fn descriptor_layout(&self, load: OpId, tensor: &Tensor, decision: &mut Decision) -> Option<Encoding> {
         let block = self.module.ty(self.module[load].address());
         let arch = self.options.arch;
-        decision.require(
+        decision.check(
+            Criterion::HasTma,
             self.rules.has_tma,
             format!("{arch} {} a tensor memory accelerator", if self.rules.has_tma { "has" } else { "lacks" }),
         );
         let layout = if block.shape() == tensor.shape { block.encoding() } else { None };
-        decision.require(layout.is_some(), "the descriptor gives the tile's layout in shared memory");
+        decision.check(
+            Criterion::DescriptorLayout,
+            layout.is_some(),
+            "the descriptor gives the tile's layout in shared memory",
+        );
         if decision.all_held() { layout.cloned() } else { None }
     }
 }

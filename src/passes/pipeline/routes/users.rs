@@ -8,7 +8,7 @@ use crate::ir::{OpId, OpKind, Role, Tensor, Use, Value};
 use crate::layout::Encoding;
 use crate::passes::pipeline::body::is_load;
 use crate::passes::rules::Rules;
-use crate::passes::{Decision, swizzle};
+use crate::passes::{Criterion, Decision, swizzle};
 
 /// The dot operand that a value ends up as.
 struct Destination {
@@ -22,7 +22,7 @@ impl Planner<'_> {
         if self.rules.buffers_upcast_scales && self.is_upcast_scale(load) {
             let arch = self.options.arch;
             let text = format!("it scales an operand as that is widened, and on {arch} such scales wait in LDS");
-            decision.prefer(true, text);
+            decision.check(Criterion::UpcastScale, true, text);
             let order = swizzle::buffer_order(tensor.encoding.as_ref()?, &tensor.shape)?;
             return Some(Encoding::SwizzledShared(swizzle::none(&order)));
         }
@@ -38,7 +38,7 @@ impl Planner<'_> {
             }
         }
         let text = format!("users that take it as a dot's operand: {} of {}", wanted.len(), users.len());
-        if !decision.prefer(!wanted.is_empty() && !has_other_user, text) {
+        if !decision.check(Criterion::UsersAreDots, !wanted.is_empty() && !has_other_user, text) {
             return None;
         }
         if wanted.len() > 1 && !self.can_share(load, tensor, &wanted, decision) {
@@ -53,13 +53,17 @@ impl Planner<'_> {
     /// Whether one buffer can serve all these users, each with the layout that it wants.
     fn can_share(&self, load: OpId, tensor: &Tensor, wanted: &[(OpId, Encoding)], decision: &mut Decision) -> bool {
         let agree = wanted.iter().tuple_windows().all(|((_, one), (_, other))| differ_only_in_vec(one, other));
-        if !decision.prefer(agree, "they all want the same swizzle") {
+        if !decision.check(Criterion::SameSwizzle, agree, "they all want the same swizzle") {
             return false;
         }
         if self.could_be_copied(load, tensor) {
             for (user, swizzled) in wanted {
                 if self.padded_for(*user, tensor, swizzled).is_some() {
-                    return decision.prefer(false, "one of them wants a padded buffer, which serves a single user");
+                    return decision.check(
+                        Criterion::SinglePaddedUser,
+                        false,
+                        "one of them wants a padded buffer, which serves a single user",
+                    );
                 }
             }
         }

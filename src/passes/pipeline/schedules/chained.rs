@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Body, Handover, Slot, Timetable};
 use crate::ir::{Module, OpId, OpKind};
-use crate::passes::{Context, Decision};
+use crate::passes::{Context, Criterion, Decision, DecisionId};
 use crate::text::counted;
 
 const LAST_STAGE: usize = 3;
@@ -75,14 +75,16 @@ pub fn timetable(
         return None;
     };
     let after_first = body.downstream(first);
-    let mut decision = Decision::about(body.for_loop.op);
-    decision.require(dots.len() == 2, format!("{}; it takes 2", counted(dots.len(), "dot")));
+    let mut decision = Decision::new(DecisionId::ChainedDots, body.for_loop.op);
+    decision.check(Criterion::TwoDots, dots.len() == 2, format!("{}; it takes 2", counted(dots.len(), "dot")));
     let is_chained = after_first.contains(&second);
-    decision.require(
+    decision.check(
+        Criterion::DotsChained,
         is_chained,
         format!("the first dot {} the second", if is_chained { "feeds" } else { "does not feed" }),
     );
-    decision.require(
+    decision.check(
+        Criterion::FourStages,
         latencies.values().all(|&latency| latency == LAST_STAGE),
         format!("the latencies are {}; it takes 3 for each, from 4 stages", latencies.values().sorted().join(", ")),
     );

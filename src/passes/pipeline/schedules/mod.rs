@@ -15,7 +15,7 @@ use super::gets_idle_rings;
 use super::latency::{LATENCY, MAX_STAGES, check_loop, latencies};
 use super::timetable::{Slot, Timetable};
 use crate::ir::{Module, OpId, Result};
-use crate::passes::{Context, Decision, Options};
+use crate::passes::{Context, Criterion, Decision, DecisionId, Options};
 use crate::text::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -68,8 +68,12 @@ pub fn schedule_loops(module: &mut Module, cx: &mut Context) -> Result<()> {
             let message = format!("the latencies add up to {} stages, and the limit is {MAX_STAGES}", stages.last + 1);
             return Err(module.error(body.for_loop.op, message));
         }
-        let mut decision = Decision::about(body.for_loop.op);
-        if !decision.require(stages.last > 0, format!("{} with a latency", counted(latencies.len(), "op"))) {
+        let mut decision = Decision::new(DecisionId::LoopSchedule, body.for_loop.op);
+        if !decision.check(
+            Criterion::EarlyLoads,
+            stages.last > 0,
+            format!("{} with a latency", counted(latencies.len(), "op")),
+        ) {
             cx.decide(decision.declined("the loop has nothing to schedule"));
             continue;
         }
