@@ -114,7 +114,7 @@ impl Figures {
                 figures.summary = Some(timeline.summary());
                 figures.caveat = timeline.caveat();
                 figures.cycles_per_mflop = timeline.cycles_per_mflop();
-                for stage in build.timed_loop().into_iter().flat_map(|timed| &timed.stages) {
+                for stage in &timeline.stages {
                     let time = stage.time(timeline);
                     figures.stages.push(Stage {
                         name: stage.name.clone(),

@@ -13,7 +13,7 @@ pub use json::Predicted;
 pub use lanes::Lanes;
 pub use record::first_trips;
 
-use super::loops;
+use super::loops::{self, MachineStage};
 use super::measured::{Measured, resident_workgroups};
 use super::{Build, Code, Missing, Part};
 use crate::codegen::object::{CodeObject, Instruction, Loop};
@@ -32,6 +32,8 @@ pub struct Timeline {
     /// For each warp, the header of the loop that it ran.
     pub headers: Vec<usize>,
     is_steered: bool,
+    /// Those of a Gluon loop.
+    pub stages: Vec<MachineStage>,
     /// What it was predicted from, with which it can be predicted again for another size.
     pub work: LoopWork,
     pub problem: Problem,
@@ -93,6 +95,7 @@ impl Timeline {
             the_loop = copies.find(|copy| recording.headers().contains(&copy.header)).unwrap_or(the_loop);
         }
         Ok(Timeline {
+            stages: timed.stages.clone(),
             code: code.clone(),
             prediction,
             unrolled: timed.unrolled,
@@ -106,6 +109,10 @@ impl Timeline {
             parameters,
             measured: build.workload.request.measured.as_ref().map(|_| build.measured().cloned()),
         })
+    }
+
+    pub fn stage_of(&self, instruction: usize) -> Option<&MachineStage> {
+        self.stages.iter().find(|stage| stage.contains(instruction))
     }
 
     pub fn object(&self) -> &CodeObject {

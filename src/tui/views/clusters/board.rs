@@ -222,9 +222,9 @@ impl Painter<'_> {
         {
             return None;
         }
-        let timed = self.cx.build().code().value()?.timed_loop.as_ref()?;
-        let stage = timed.stages.iter().find(|stage| stage.name == cluster.name())?;
-        Some(stage.time(self.cx.timeline().ok()?).cycles)
+        let timeline = self.cx.timeline().ok()?;
+        let stage = timeline.stages.iter().find(|stage| stage.name == cluster.name())?;
+        Some(stage.time(timeline).cycles)
     }
 
     /// Whether it computes on a tensor of floats, as a softmax does.

@@ -29,6 +29,8 @@ enum Row {
     All,
     Work,
     Stalls,
+    /// None of them, but the Gluon stages that they belong to.
+    Stages,
 }
 
 pub struct Chart<'a> {
@@ -53,7 +55,10 @@ impl Chart<'_> {
         free.next().into_iter().for_each(|row| self.draw_ruler(row, buffer));
         for (shown, row) in self.rows(usize::from(area.height).saturating_sub(FRAME_ROWS)).into_iter().zip(&mut free) {
             if let Some((lane, kind)) = shown {
-                self.draw_lane(lane, kind, row, buffer);
+                match kind {
+                    Row::Stages => self.draw_stages(lane, row, buffer),
+                    _ => self.draw_lane(lane, kind, row, buffer),
+                }
                 lanes.push((row.y, lane));
             }
         }
@@ -62,14 +67,21 @@ impl Chart<'_> {
         (lanes, Rect::new(area.x, top, area.width, area.bottom() - top))
     }
 
-    /// With room to spare, a warp's stalls get a row of their own, and lanes a gap.
+    /// With room to spare, a warp's stages and its stalls get a row each, and lanes a gap.
     fn rows(&self, height: usize) -> Vec<Option<(Lane, Row)>> {
         let (tracks, lanes) = (self.lanes.tracks, self.cursor.lanes(self.lanes.tracks));
         let split = |&lane: &Lane| match lane {
             Lane::Matrix { .. } => vec![Some((lane, Row::All))],
             Lane::Warp(_) => vec![Some((lane, Row::Work)), Some((lane, Row::Stalls))],
         };
-        let spaced = lanes.iter().flat_map(|lane| split(lane).into_iter().chain([None])).collect_vec();
+        let with_stages = |lane: &Lane| {
+            let mut rows = split(lane);
+            if matches!(lane, Lane::Warp(_)) && !self.timeline.stages.is_empty() {
+                rows.push(Some((*lane, Row::Stages)));
+            }
+            rows
+        };
+        let spaced = lanes.iter().flat_map(|lane| with_stages(lane).into_iter().chain([None])).collect_vec();
         let compact = || {
             let at = lanes.iter().position(|&lane| lane == self.cursor.lane(tracks)).unwrap_or(0);
             lanes
@@ -79,7 +91,7 @@ impl Chart<'_> {
                 .map(|&lane| Some((lane, Row::All)))
                 .collect()
         };
-        [spaced, lanes.iter().flat_map(split).collect()]
+        [spaced, lanes.iter().flat_map(with_stages).collect(), lanes.iter().flat_map(split).collect()]
             .into_iter()
             .find(|rows| rows.len() <= height)
             .unwrap_or_else(compact)

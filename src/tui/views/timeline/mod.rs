@@ -5,6 +5,7 @@ mod cursor;
 mod listing;
 mod look;
 mod pane;
+mod stages;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};

@@ -106,6 +106,14 @@ impl TimelinePane {
                 ]
             }
         };
+        if let Some(stage) = self.span(timeline).and_then(|span| timeline.stage_of(span.instruction)) {
+            let time = stage.time(timeline);
+            let (name, priority) = (&stage.name, stage.priority);
+            lines.push(Line::from(format!(
+                "Stage `{name}`, priority {priority}: {:.0} cycles predicted, then {:.0} at the barrier.",
+                time.cycles, time.at_barrier
+            )));
+        }
         if let Some(Err(reason)) = &timeline.measured {
             lines.push(theme.span(Role::Warning, format!("{} Not measured: {reason}", Role::Warning.glyph())).into());
         }
