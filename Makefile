@@ -2,7 +2,7 @@
 export PATH := $(PATH):$(HOME)/.cargo/bin
 CARGO := scripts/with-llvm cargo
 
-.PHONY: run test test-python lint book bench install setup
+.PHONY: run test test-python lint book bench install wheel setup
 
 run: setup
 	$(CARGO) run --release --locked -- sample:four-cluster
@@ -27,6 +27,10 @@ bench: setup
 
 install: setup
 	$(CARGO) install --locked --path .
+
+wheel: setup
+	$(CARGO) build --release --locked
+	scripts/with-llvm scripts/build-wheel target/release/wavepong
 
 setup:
 	@scripts/setup

@@ -17,8 +17,8 @@ impl Linker {
     pub fn start() -> Result<Linker> {
         let named = std::env::var_os("WAVEPONG_LLD").map(PathBuf::from);
         let on_path = || ["ld.lld-22", "ld.lld", "rust-lld"].iter().find_map(|name| which::which(name).ok());
-        let program =
-            named.or_else(beside_llvm).or_else(on_path).or_else(of_rust).ok_or_else(|| Error::new(MISSING))?;
+        let found = named.or_else(beside_us).or_else(beside_llvm).or_else(on_path).or_else(of_rust);
+        let program = found.ok_or_else(|| Error::new(MISSING))?;
         let mut command = Command::new(program);
         command.args(["-flavor", "gnu", "-shared", "--threads=1", "/dev/stdin", "-o", "-"]);
         Process::start("the linker", command).map(Linker)
@@ -29,6 +29,11 @@ impl Linker {
         let _ = self.0.input.as_mut().map(|input| input.write_all(object));
         self.0.finish()
     }
+}
+
+/// The one that comes in the wheel.
+fn beside_us() -> Option<PathBuf> {
+    Some(std::env::current_exe().ok()?.with_file_name("ld.lld")).filter(|path| path.is_file())
 }
 
 /// The one of the LLVM that we were built against, where that is not the system's.
