@@ -3,6 +3,7 @@
 pub mod axis;
 pub mod clusters;
 pub mod dependencies;
+pub mod dots;
 pub mod global;
 pub mod lds;
 pub mod registers;

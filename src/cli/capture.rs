@@ -47,7 +47,7 @@ pub struct Args {
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Python")]
 pub struct ScriptArgs {
-    /// The Python that has Triton, to run a script in [default: $WAVEPONG_PYTHON, else python3]
+    /// The Python that has Triton, to run a script in and to build with [default: $WAVEPONG_PYTHON, else python3]
     #[arg(long, value_name = "PROGRAM")]
     pub python: Option<PathBuf>,
     /// A script's own arguments

@@ -166,7 +166,15 @@ fn second_kernel(args: &Args) -> Result<Option<KernelArgs>> {
     Ok(Some(match &args.versus {
         Some(path) => {
             let script = args.kernel.script.for_another(path);
-            KernelArgs { path: Some(path.clone()), gemm: None, pick: Vec::new(), dump: None, settings, script }
+            KernelArgs {
+                path: Some(path.clone()),
+                gemm: None,
+                pick: Vec::new(),
+                dump: None,
+                settings,
+                script,
+                back_end: None,
+            }
         }
         None => KernelArgs { settings, ..args.kernel.clone() },
     }))

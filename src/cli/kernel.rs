@@ -2,14 +2,16 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
 use super::capture::ScriptArgs;
+use crate::analysis::dots;
 use crate::input::gemm::Description;
-use crate::input::{self, Entry, Input, Kernel, Log, Script, Settings};
-use crate::inspect::dots;
+use crate::input::python::Python;
+use crate::input::{self, BackEnd, Entry, Input, Kernel, Log, Script, Settings};
 use crate::text::counted;
 
 /// How many of the kernels to choose from an error lists.
@@ -33,9 +35,29 @@ pub struct KernelArgs {
     pub settings: Settings,
     #[command(flatten)]
     pub script: ScriptArgs,
+    /// Who builds other options, tiles and schedules [default: your Triton, if it is at hand]
+    #[arg(long, value_name = "WHO", help_heading = "Python")]
+    pub back_end: Option<BackEndChoice>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum BackEndChoice {
+    /// The Triton of --python. It is an error if that cannot build the kernel
+    Triton,
+    /// wavepong's own code generator, which is quicker
+    Wavepong,
 }
 
 impl KernelArgs {
+    /// The user's Triton. Unless a flag asks for it, it builds only kernels that came with a build of Triton's.
+    pub fn users_triton(&self) -> Option<Arc<BackEnd>> {
+        if self.back_end == Some(BackEndChoice::Wavepong) {
+            return None;
+        }
+        let is_asked_for = self.back_end.is_some() || self.script.python.is_some();
+        Some(BackEnd::new(Python::new(self.script.python.as_deref()), is_asked_for))
+    }
+
     pub fn is_given(&self) -> bool {
         self.path.is_some() || self.gemm.is_some() || !self.script.arguments.is_empty()
     }
@@ -51,14 +73,15 @@ impl KernelArgs {
     /// Whatever the arguments name, after `--pick` and `--dump`.
     pub fn open(&self) -> Result<Input> {
         let (path, arguments) = self.path_and_arguments();
+        let settings = Settings { back_end: self.users_triton(), ..self.settings.clone() };
         let mut input = match (path, &self.gemm) {
             (Some(path), _) if Script::is_at(&path) => {
                 let script = Script { arguments: arguments.to_vec(), ..self.script.script(path, self.settings.arch) };
-                script.open(&self.settings, self.script.output)?
+                script.open(&settings, self.script.output)?
             }
             _ if !arguments.is_empty() => bail!("only a Python script takes arguments after `--`"),
-            (Some(path), _) => input::open(&path, &self.settings)?,
-            (None, Some(description)) => Input::Kernel(Kernel::from_gemm(description.clone(), &self.settings)?),
+            (Some(path), _) => input::open(&path, &settings)?,
+            (None, Some(description)) => Input::Kernel(Kernel::from_gemm(description.clone(), &settings)?),
             (None, None) => bail!("name a kernel: a file, a cache folder, sample:four-cluster, or --gemm 256x256x64"),
         };
         for wanted in &self.pick {
@@ -69,6 +92,11 @@ impl KernelArgs {
                 }
                 only => only,
             };
+        }
+        if let (Input::Kernel(kernel), Some(BackEndChoice::Triton)) = (&input, self.back_end)
+            && let Some(back_end) = &kernel.back_end
+        {
+            back_end.can_build(kernel).context("Triton cannot be the back end")?;
         }
         if let Input::Log(log) = &input
             && let Some(warning) = log.cut_short()

@@ -179,7 +179,7 @@ fn transform(mut module: Module, args: &Args, recorded: &Settings) -> Result<Str
         ir::verify(&module).map_err(|error| error.prefixed(format!("after `{name}`")))?;
     }
     let spelling = input::spelling(&module, options.rules);
-    Ok(if is_final { crate::export::ttgir_text(&module, spelling)? } else { ir::print(&module, spelling) })
+    Ok(if is_final { crate::passes::waits::ttgir_text(&module, spelling) } else { ir::print(&module, spelling) })
 }
 
 fn apply(module: &mut Module, action: Action, options: &Options) -> ir::Result<()> {

@@ -125,7 +125,7 @@ pub fn apply(ApplyArgs { shared: args }: ApplyArgs) -> Result<ExitCode> {
     let text = if !kernel.is_gluon() && (Pass::Pipeline..Pass::CACHED).contains(&kernel.done) {
         ir::print(trace.module_after(Pass::Pingpong), kernel.spelling)
     } else {
-        export::ttgir_text(trace.cached_module(), kernel.spelling)?
+        crate::passes::waits::ttgir_text(trace.cached_module(), kernel.spelling)
     };
     write(args.output.as_deref(), text)
 }

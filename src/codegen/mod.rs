@@ -17,7 +17,7 @@ use std::cmp::min_by_key;
 use build::build;
 use lower::DotOrder;
 use object::{CodeObject, Instruction};
-pub use toolchain::{Toolchain, spawn_tied, worker_main};
+pub use toolchain::{Process, Toolchain, spawn_tied, worker_main};
 use tuning::Tuning;
 
 use crate::analysis::lds;

@@ -70,6 +70,14 @@ pub struct Code {
 }
 
 impl Builder {
+    /// Who builds a kernel under other settings. The first call may wait for Triton to load.
+    pub fn for_variants_of(kernel: &Kernel) -> Builder {
+        match &kernel.back_end {
+            Some(back_end) if back_end.can_build(kernel).is_ok() => Builder::Triton,
+            _ => Builder::Wavepong,
+        }
+    }
+
     /// Such as "Triton's build".
     pub fn phrase(self) -> &'static str {
         match self {
@@ -152,6 +160,13 @@ impl Build {
     pub fn of_triton(kernel: &Kernel, files: &TritonFiles, workload: &Arc<Workload>) -> Arc<Build> {
         let kernel = Box::new(Kernel { options: files.options.clone(), ..kernel.clone() });
         Build::new(Builder::Triton, Origin::Triton { files: files.clone(), kernel }, workload)
+    }
+
+    /// The same schedule of `kernel`, built by the user's Triton. `None` if that is not at hand.
+    pub fn rebuilt_by_triton(&self, kernel: &Kernel) -> Option<Arc<Build>> {
+        kernel.back_end.as_ref()?;
+        let files = kernel.order_from_triton(self.trace().ok()?)?;
+        Some(Build::of_triton(kernel, &files, &self.workload))
     }
 
     pub fn of_binary(binary: &Binary, workload: &Arc<Workload>) -> Arc<Build> {

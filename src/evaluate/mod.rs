@@ -29,7 +29,7 @@ use crate::input::{Binary, Kernel};
 use check::Verdict;
 
 pub struct Evaluation {
-    /// `None` without Triton's files, and under other options than those that it was built with.
+    /// `None` unless Triton's files are a build under these very options, or the user's Triton can make one.
     pub triton: Option<Arc<Build>>,
     /// `None` for an HSACO of Triton's that comes without its IR.
     pub ours: Option<Arc<Build>>,
@@ -42,11 +42,12 @@ impl Evaluation {
     /// Fails only if the request names a loop that the kernel lacks.
     pub fn of_kernel(kernel: &Kernel, request: Request) -> anyhow::Result<Evaluation> {
         let workload = Workload::of_kernel(kernel, request)?;
+        let ours = Build::of_kernel(kernel, &workload);
         let triton = match &kernel.triton {
             Some(files) if kernel.is_as_triton_built_it() => Some(Build::of_triton(kernel, files, &workload)),
-            _ => None,
+            _ => ours.rebuilt_by_triton(kernel),
         };
-        Ok(Evaluation { triton, ours: Some(Build::of_kernel(kernel, &workload)), other: None, workload })
+        Ok(Evaluation { triton, ours: Some(ours), other: None, workload })
     }
 
     pub fn of_binary(binary: &Binary, request: Request) -> Evaluation {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use std::sync::Arc;
 
-use crate::inspect::dots;
+use crate::analysis::dots;
 use crate::ir::{Module, OpKind};
 use crate::sim::launch::{ArgumentValue, Launch};
 

@@ -11,7 +11,7 @@ mod write;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use cache::{ttgir_text, write_entry, write_schedule};
+pub use cache::{write_entry, write_schedule};
 pub use capture::CaptureWriter;
 pub use entry::CacheEntry;
 pub use folder::{write_folder, write_pair};

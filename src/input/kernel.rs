@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 
 use super::files::extension;
 use super::gemm::Description;
 use super::settings::{self, Settings};
-use super::{ScriptRun, TritonFiles, stage};
+use super::tiler::Tiler;
+use super::{BackEnd, ScriptRun, TritonFiles, stage};
 use crate::analysis::clusters::TOTAL_WARPS;
+use crate::analysis::dots;
 use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
 use crate::passes::plan::Plan;
@@ -36,6 +38,10 @@ pub struct Kernel {
     pub triton: Option<TritonFiles>,
     /// The run of a script that launched it.
     pub script: Option<Arc<ScriptRun>>,
+    /// What gives a script's kernel other tiles.
+    pub tiler: Option<Arc<Tiler>>,
+    /// The user's Triton, where it is to build the kernel's variants.
+    pub back_end: Option<Arc<BackEnd>>,
 }
 
 impl Kernel {
@@ -70,6 +76,7 @@ impl Kernel {
         let name = module.function_name(module.kernel()?).to_owned();
         let triton = path.as_deref().and_then(|path| TritonFiles::beside(path, recorded.or(&in_module).options()));
         let plan = flags.plan.clone();
+        let back_end = flags.back_end.clone().filter(|back_end| back_end.takes_any_kernel || triton.is_some());
         let kernel = Kernel {
             name,
             path,
@@ -81,6 +88,8 @@ impl Kernel {
             gemm: None,
             triton,
             script: None,
+            tiler: None,
+            back_end,
         };
         kernel.with_options(wanted.options())
     }
@@ -112,7 +121,58 @@ impl Kernel {
 
     /// The same options on another GEMM.
     pub fn with_gemm(&self, description: Description) -> Result<Kernel> {
-        Ok(Kernel { module: description.module()?.into(), gemm: Some(description), triton: None, ..self.clone() })
+        Ok(Kernel {
+            module: description.module()?.into(),
+            gemm: Some(description),
+            triton: None,
+            tiler: None,
+            ..self.clone()
+        })
+    }
+
+    /// The same kernel, which keeps alive the run of the script that launched it.
+    pub(super) fn launched_by(mut self, run: &Arc<ScriptRun>) -> Kernel {
+        self.script = Some(run.clone());
+        // A Gluon kernel's layouts are written for its tile.
+        if let Some(path) = &self.path
+            && self.done == Pass::Input
+            && self.options.arch.is_amd()
+        {
+            self.tiler = Tiler::new(&run.script, path.clone(), &self.module).map(Arc::new);
+        }
+        self
+    }
+
+    /// M, N and K of the tile, where it can be changed: in a GEMM description, or through a script's constexprs.
+    pub fn tile(&self) -> Option<[usize; 3]> {
+        match (&self.gemm, &self.tiler) {
+            (Some(gemm), _) => Some(gemm.tile),
+            (None, Some(_)) => dots::main_sizes(&self.module),
+            (None, None) => None,
+        }
+    }
+
+    /// The same options on another tile. For a script's kernel, the first call runs the script again.
+    pub fn with_tile(&self, tile: [usize; 3]) -> Result<Kernel> {
+        match (&self.gemm, &self.tiler) {
+            _ if self.tile() == Some(tile) => Ok(self.clone()),
+            (Some(gemm), _) => self.with_gemm(gemm.with_tile(tile)),
+            (None, Some(tiler)) => Ok(Kernel { module: tiler.module(tile)?, ..self.clone() }),
+            (None, None) => bail!("the tile of {} is built into its IR", self.module.source.name),
+        }
+    }
+
+    /// The constexprs that give a tile, as far as their names are known.
+    pub fn tile_constexprs(&self, tile: [usize; 3]) -> Vec<(String, usize)> {
+        match &self.tiler {
+            Some(tiler) => tiler.known_constexprs(tile),
+            None => ["BLOCK_M", "BLOCK_N", "BLOCK_K"].map(String::from).into_iter().zip(tile).collect(),
+        }
+    }
+
+    /// Whether the two differ in their options alone, so that a launch of one fits the other.
+    pub fn has_source_of(&self, other: &Kernel) -> bool {
+        self.gemm == other.gemm && self.tile() == other.tile()
     }
 
     pub fn is_gluon(&self) -> bool {
@@ -126,7 +186,24 @@ impl Kernel {
 
     /// Whether Triton's files are a build of the kernel under its present options.
     pub fn is_as_triton_built_it(&self) -> bool {
-        self.plan.is_none() && self.triton.as_ref().is_some_and(|files| files.options == self.options)
+        !self.is_retiled()
+            && self.plan.is_none()
+            && self.triton.as_ref().is_some_and(|files| files.options == self.options)
+    }
+
+    /// Whether its tile is another than the one that its script launched.
+    pub fn is_retiled(&self) -> bool {
+        self.tiler.as_ref().is_some_and(|tiler| self.tile() != Some(tiler.tile))
+    }
+
+    /// Why the user's Triton does not build the kernel's variants. `None` if it does, or was not to be asked.
+    pub fn why_not_by_triton(&self) -> Option<String> {
+        Some(self.back_end.as_ref()?.can_build(self).err()?.to_string())
+    }
+
+    /// What the user's Triton makes of the kernel with the schedule of `trace`. `None` if it is not at hand.
+    pub fn order_from_triton(&self, trace: &Trace) -> Option<TritonFiles> {
+        self.back_end.as_ref()?.order(self, trace).ok()
     }
 
     /// Runs the passes that remain. A plan that does not fit is a failure of the pingpong pass.

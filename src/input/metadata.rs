@@ -5,14 +5,13 @@ mod codegen;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-pub use codegen::codegen_fields;
-use codegen::read_codegen;
+use codegen::{codegen_fields, read_codegen};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::settings::{Settings, parse_arch, parse_rules};
 use crate::ir::{Source, Version};
-use crate::passes::Pingpong;
+use crate::passes::{Options, Pingpong};
 
 #[derive(Clone, Debug, Default)]
 pub struct Metadata {
@@ -77,6 +76,50 @@ impl Metadata {
         };
         Ok(Metadata { shared: field(&fields, "shared")?, settings, fields, unknown_arch: arch.and_then(Result::err) })
     }
+}
+
+/// A `NAME.json` from which the same options are read back.
+pub fn option_fields(name: &str, options: &Options, spelling: Version) -> Value {
+    let mut metadata = json!({
+        "name": name,
+        "target": {"backend": "hip", "arch": options.arch, "warp_size": options.arch.warp_size()},
+        "backend_name": "hip",
+        "arch": options.arch,
+        "warp_size": options.arch.warp_size(),
+        "num_warps": options.num_warps,
+        "num_ctas": 1,
+        "num_stages": options.num_stages,
+        "waves_per_eu": options.waves_per_eu,
+        "matrix_instr_nonkdim": options.matrix_instr_nonkdim,
+        "kpack": options.kpack,
+        "profile_scratch_size": 0,
+        "profile_scratch_align": 1,
+        "triton_version": spelling,
+        "wavepong_version": env!("CARGO_PKG_VERSION"),
+        "rules": options.rules,
+        "async_copy": options.async_copy,
+        "in_thread_transpose": options.in_thread_transpose,
+        "pingpong": options.pingpong.to_string(),
+    });
+    for (field, value) in codegen_fields(&options.codegen) {
+        metadata[field] = value;
+    }
+    metadata
+}
+
+/// The environment variables that switch Triton's passes. One that is `None` must be unset.
+pub fn pass_switches(options: &Options) -> [(&'static str, Option<bool>); 3] {
+    let default = Options::new(options.arch, options.rules);
+    let unless = |default: bool, is_on: bool| if is_on == default { None } else { Some(is_on) };
+    let pingpong = match options.pingpong {
+        Pingpong::Off => Some(false),
+        _ => unless(false, options.codegen.pingpong_on_any_gpu),
+    };
+    [
+        ("TRITON_HIP_USE_IN_THREAD_TRANSPOSE", unless(default.in_thread_transpose, options.in_thread_transpose)),
+        ("TRITON_HIP_USE_ASYNC_COPY", unless(default.async_copy, options.async_copy)),
+        ("TRITON_HIP_USE_BLOCK_PINGPONG", pingpong),
+    ]
 }
 
 fn field<'a, T: Deserialize<'a>>(fields: &'a Map<String, Value>, name: &str) -> Result<Option<T>> {

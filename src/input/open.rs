@@ -73,7 +73,7 @@ impl Input {
     pub(super) fn launched_by(self, run: &Arc<ScriptRun>) -> Result<Input> {
         let script = Some(run.clone());
         match self {
-            Input::Kernel(kernel) => Ok(Input::Kernel(Kernel { script, ..kernel })),
+            Input::Kernel(kernel) => Ok(Input::Kernel(kernel.launched_by(run))),
             Input::Choice(mut entries) => {
                 entries.iter_mut().for_each(|entry| entry.script.clone_from(&script));
                 Ok(Input::Choice(entries))

@@ -42,6 +42,31 @@ pub enum Setting {
     Persistent,
 }
 
+/// The values of all settings, while some of them are being changed.
+pub struct Choices {
+    options: Options,
+    gemm: Option<Description>,
+    tile: Option<[usize; 3]>,
+}
+
+impl Choices {
+    pub fn of(kernel: &Kernel) -> Choices {
+        Choices { options: kernel.options.clone(), gemm: kernel.gemm.clone(), tile: kernel.tile() }
+    }
+
+    pub fn apply_to(self, kernel: &Kernel) -> Result<Kernel> {
+        let reshaped = match (self.gemm, self.tile) {
+            // Another type may need another tile, so a description changes in one step.
+            (Some(gemm), Some(tile)) if Some(&gemm) != kernel.gemm.as_ref() => {
+                kernel.with_gemm(gemm.with_tile(tile))?
+            }
+            (_, Some(tile)) => kernel.with_tile(tile)?,
+            (_, None) => kernel.clone(),
+        };
+        reshaped.with_options(self.options)
+    }
+}
+
 struct Row {
     meaning: &'static str,
     /// The usual values. Numbers are in ascending order.
@@ -53,6 +78,7 @@ struct Row {
 enum Field {
     Option { readers: Readers, get: fn(&Options) -> String, set: fn(&mut Options, &str) -> Result<()> },
     Gemm { get: fn(&Description) -> String, set: fn(&mut Description, &str) -> Result<()> },
+    Tile { axis: usize },
 }
 
 enum Readers {
@@ -147,13 +173,15 @@ impl Setting {
                 },
             },
             Setting::TileM => {
-                Row { meaning: "rows of C per workgroup", choices: texts(TILE_SIDES), field: field!(gemm.tile[0]) }
+                Row { meaning: "rows of C per workgroup", choices: texts(TILE_SIDES), field: Field::Tile { axis: 0 } }
             }
-            Setting::TileN => {
-                Row { meaning: "columns of C per workgroup", choices: texts(TILE_SIDES), field: field!(gemm.tile[1]) }
-            }
+            Setting::TileN => Row {
+                meaning: "columns of C per workgroup",
+                choices: texts(TILE_SIDES),
+                field: Field::Tile { axis: 1 },
+            },
             Setting::TileK => {
-                Row { meaning: "depth of one iteration", choices: texts(TILE_SIDES), field: field!(gemm.tile[2]) }
+                Row { meaning: "depth of one iteration", choices: texts(TILE_SIDES), field: Field::Tile { axis: 2 } }
             }
             Setting::Type => Row {
                 meaning: "the type of A and B",
@@ -201,21 +229,28 @@ impl Setting {
         }
     }
 
-    /// `None` for a GEMM's setting when the kernel is no GEMM description.
+    /// `None` for a setting of the source that this kernel's source does not have.
     pub fn value(self, kernel: &Kernel) -> Option<String> {
         match self.row().field {
             Field::Option { get, .. } => Some(get(&kernel.options)),
             Field::Gemm { get, .. } => kernel.gemm.as_ref().map(get),
+            Field::Tile { axis } => Some(kernel.tile()?[axis].to_text()),
         }
     }
 
-    /// Whether the value suits the kernel is left to `Kernel::with_options` and `Kernel::with_gemm`.
-    pub fn set(self, options: &mut Options, gemm: Option<&mut Description>, value: &str) -> Result<()> {
+    /// Whether the value suits the kernel is left to [`Choices::apply_to`].
+    pub fn set(self, choices: &mut Choices, value: &str) -> Result<()> {
         let steps = self.steps();
         ensure!(steps.iter().any(|step| step == value), "{self} is one of {}, not {value}", steps.join(", "));
         match self.row().field {
-            Field::Option { set, .. } => set(options, value),
-            Field::Gemm { set, .. } => set(gemm.context("only a GEMM description has this setting")?, value),
+            Field::Option { set, .. } => set(&mut choices.options, value),
+            Field::Gemm { set, .. } => {
+                set(choices.gemm.as_mut().context("only a GEMM description has this setting")?, value)
+            }
+            Field::Tile { axis } => {
+                choices.tile.as_mut().context("the tile is built into the IR")?[axis] = Text::from_text(value)?;
+                Ok(())
+            }
         }
     }
 
@@ -225,6 +260,7 @@ impl Setting {
             Field::Option { readers: Readers::Passes(passes), .. } => kernel.last_choice() < *passes.start(),
             Field::Option { readers: Readers::CodeGenerator, .. } => true,
             Field::Gemm { .. } => kernel.gemm.is_some(),
+            Field::Tile { .. } => kernel.tile().is_some(),
         }
     }
 

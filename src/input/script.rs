@@ -89,6 +89,17 @@ impl Script {
         input.launched_by(&Arc::new(ScriptRun { script: self, _folder: folder }))
     }
 
+    /// A command that runs the script up to the launch of the kernel with this hash, and then serves its other tiles.
+    pub(super) fn pausing_at(&self, hash: &str) -> Result<Command> {
+        let mut command = self.python.command("tiles")?;
+        command.args(["--hash", hash]);
+        if let Some(arch) = self.arch {
+            command.args(["--arch", &arch.to_string()]);
+        }
+        command.arg("--").arg(&self.path).args(&self.arguments);
+        Ok(command)
+    }
+
     fn command(&self, folder: &Path, sums_up: bool) -> Result<Command> {
         let path = self.path.display();
         let metadata = self.path.metadata().with_context(|| format!("cannot read {path}"))?;

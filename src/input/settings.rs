@@ -9,6 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 use strum::IntoEnumIterator;
 
+use super::BackEnd;
 pub(super) use super::option_table::refuse_changes;
 use super::option_table::{MOST_STAGES, MOST_WAVES_PER_EU};
 use crate::ir::Version;
@@ -75,6 +76,10 @@ pub struct Settings {
     #[arg(skip)]
     #[serde(skip)]
     pub language: Option<Language>,
+    /// The flags about Python give this
+    #[arg(skip)]
+    #[serde(skip)]
+    pub back_end: Option<Arc<BackEnd>>,
 }
 
 pub fn parse_arch(text: &str) -> Result<Arch, String> {
@@ -123,6 +128,7 @@ impl Settings {
             lds: self.lds.or(other.lds),
             codegen: self.codegen.clone().or_else(|| other.codegen.clone()),
             language: self.language.or(other.language),
+            back_end: self.back_end.clone().or_else(|| other.back_end.clone()),
         }
     }
 

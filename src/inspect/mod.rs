@@ -1,5 +1,4 @@
 //! Plain data about one module, for the views and the commands: its dots, buffers and layouts.
 
 pub mod buffers;
-pub mod dots;
 pub mod layouts;

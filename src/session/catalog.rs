@@ -9,9 +9,9 @@ use super::Opener;
 use super::jobs::{Job, Workers};
 use super::variant::{Recipe, schedule_name};
 use super::watch::Watch;
+use crate::analysis::dots::tile;
 use crate::evaluate::{Request, Workload, parallel};
 use crate::input::{self, Input, Settings, samples};
-use crate::inspect::dots::tile;
 use crate::passes::{Options, Pass};
 
 pub struct Catalog {

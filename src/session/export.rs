@@ -50,7 +50,11 @@ impl Shown {
         let mut remarks = Vec::new();
         let variant = match self.build.builder {
             Builder::Triton => {
-                let description = format!("Triton's build of {}, as its cache holds it", self.kernel.name);
+                let description = if self.kernel.is_as_triton_built_it() && self.remark.is_empty() {
+                    format!("Triton's build of {}, as its cache holds it", self.kernel.name)
+                } else {
+                    format!("Triton's build of a variant of {}{}", self.kernel.name, self.remark)
+                };
                 Variant::of_file(&self.build, &self.kernel.module, description)?
             }
             Builder::Wavepong | Builder::Other => {

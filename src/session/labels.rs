@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::analysis::clusters::{Activity, STAGE};
+use crate::analysis::dots;
 use crate::analysis::sources::Sources;
-use crate::inspect::dots;
 use crate::ir::{Fenced, Module, OpId, OpKind, Role, Value};
 
 const LONGEST_NAME: usize = 7;

@@ -48,9 +48,9 @@ pub use variant::{Content, Prepared, Recipe, StepEntry, Variant};
 
 use self::update::Update;
 use self::watch::Watch;
+use crate::analysis::dots;
 use crate::evaluate::Workload;
 use crate::input::{Input, Kernel};
-use crate::inspect::dots;
 use crate::ir::{Module, OpId};
 use crate::passes::plan::Plan;
 use crate::passes::{Outcome, Pass};

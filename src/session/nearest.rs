@@ -4,9 +4,9 @@ use itertools::{Itertools, iproduct};
 use strum::IntoEnumIterator;
 
 use super::settings::{Change, Setting, changed};
+use crate::analysis::dots;
 use crate::input::Kernel;
 use crate::input::gemm::{Description, Dtype};
-use crate::inspect::dots;
 use crate::passes::{Condition, Criterion, Pass, Schedule, Trace, pingpong};
 use crate::sim::launch::Monitor;
 
@@ -127,7 +127,7 @@ fn pairs_of(singles: &[(usize, Change)]) -> Vec<Vec<Change>> {
 
 /// A tile that passes, for a kernel whose tile is no setting. The tiles are tried on an equivalent GEMM.
 fn retiled(kernel: &Kernel, monitor: &Monitor) -> Option<Suggestion> {
-    if kernel.gemm.is_some() {
+    if kernel.tile().is_some() {
         return None;
     }
     let gemm = equivalent_gemm(kernel)?;

@@ -4,26 +4,23 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use crate::input::Kernel;
 pub use crate::input::Setting;
+use crate::input::{Choices, Kernel};
 
 /// A setting and its new value.
 pub type Change = (Setting, String);
 
 /// The kernel with other settings.
 pub fn changed(kernel: &Kernel, changes: &[Change]) -> Result<Kernel> {
-    let (mut options, mut gemm) = (kernel.options.clone(), kernel.gemm.clone());
+    let mut choices = Choices::of(kernel);
     for (setting, value) in changes {
         ensure!(
             setting.is_open(kernel),
-            "this input has already fixed {setting}; open its .ttir or a GEMM description"
+            "this input has already fixed {setting}; open its script, its .ttir or a GEMM description"
         );
-        setting.set(&mut options, gemm.as_mut(), value)?;
+        setting.set(&mut choices, value)?;
     }
-    match gemm.filter(|gemm| Some(gemm) != kernel.gemm.as_ref()) {
-        Some(gemm) => kernel.with_gemm(gemm)?.with_options(options),
-        None => kernel.with_options(options),
-    }
+    choices.apply_to(kernel)
 }
 
 /// The changes that lead from one kernel's settings to another's.

@@ -22,9 +22,9 @@ pub struct Sweeping {
 /// The usual settings, on the kernel's own tile or on it and those with M, N or K halved or doubled.
 pub fn configurations(kernel: &Kernel, with_tiles: bool) -> Result<Vec<Configuration>> {
     let mut space = Space::usual(kernel);
-    if let Some(gemm) = kernel.gemm.as_ref().filter(|_| with_tiles) {
+    if let Some(tile) = kernel.tile().filter(|_| with_tiles) {
         let scaled = |(axis, twice): (usize, usize)| {
-            std::array::from_fn(|own| if own == axis { gemm.tile[own] * twice / 2 } else { gemm.tile[own] })
+            std::array::from_fn(|own| if own == axis { tile[own] * twice / 2 } else { tile[own] })
         };
         space.tiles = iproduct!(0..3, [2, 1, 4]).map(scaled).unique().collect();
     }

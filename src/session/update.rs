@@ -147,11 +147,19 @@ impl Session {
     }
 
     pub fn change(&mut self, changes: &[Change]) -> Result<()> {
-        let recipe = self.opened.with_kernel(changed(self.kernel(), changes)?);
         // Asking for one of Triton's schedules is asking to see it, and a plan would hide it.
         let picks_schedule = changes.iter().any(|(setting, _)| *setting == Setting::Pingpong);
         let edits = if picks_schedule { None } else { self.current.recipe.lasting_edits() };
-        self.take(Recipe { log: self.opened.log.clone(), edits, ..recipe });
+        let (opened, kernel, changes) = (self.opened.clone(), self.kernel().clone(), changes.to_vec());
+        let make_recipe = move || -> Result<Recipe> {
+            Ok(Recipe { log: opened.log.clone(), edits, ..opened.with_kernel(changed(&kernel, &changes)?) })
+        };
+        if self.kernel().tiler.is_some() {
+            // Another tile runs the script, which the drawing thread must not wait for.
+            self.start_update(move || Ok(Update::Take(Prepared::new(make_recipe()?))));
+        } else {
+            self.take(make_recipe()?);
+        }
         Ok(())
     }
 
@@ -217,7 +225,7 @@ impl Session {
         }
         Edits {
             unedited: Some(self.current.trace.clone()),
-            cycles_before: Figure::Cycles.read(&self.current, self.current.build()).number(),
+            cycles_before: Figure::Cycles.read(&self.current, self.current.edited_build()).number(),
             ..Edits::new(Arc::new(Plan::new(&self.kernel().name)), SubStep::Mend)
         }
     }

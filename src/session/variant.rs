@@ -16,8 +16,8 @@ use super::searching::Searching;
 use crate::analysis::clusters::of_loop;
 use crate::evaluate::loops::Loops;
 use crate::evaluate::mend::Mend;
-use crate::evaluate::{Build, Evaluation, Request, Workload};
-use crate::input::{Input, Kernel, Log};
+use crate::evaluate::{Build, Builder, Evaluation, Request, Workload};
+use crate::input::{Input, Kernel, Log, TritonFiles};
 use crate::passes::{Decision, Outcome, Pass, Step, StepId, SubStep, Trace};
 use crate::text::counted;
 
@@ -37,6 +37,8 @@ pub struct Prepared {
     pub recipe: Recipe,
     pub(super) trace: Arc<Trace>,
     workload: Arc<Workload>,
+    /// What the user's Triton makes of a recipe that its cache does not hold.
+    rebuilt: Option<TritonFiles>,
 }
 
 pub struct Variant {
@@ -108,13 +110,17 @@ impl Recipe {
         }
     }
 
-    /// The same request on other settings, without the edits. The user's launch does not fit another GEMM.
+    /// The same request on other settings, without the edits. The user's launch does not fit another tile.
     pub fn with_kernel(&self, kernel: Kernel) -> Recipe {
         let mut request = self.request.clone();
-        if kernel.gemm != self.kernel.gemm {
+        if !kernel.has_source_of(&self.kernel) {
             request.launch = None;
         }
         Recipe { request, ..kernel.into() }
+    }
+
+    fn is_as_triton_built_it(&self) -> bool {
+        self.kernel.is_as_triton_built_it() && self.edits.is_none()
     }
 
     pub(super) fn without_edits(&self) -> Recipe {
@@ -152,24 +158,34 @@ impl Prepared {
     pub fn new(mut recipe: Recipe) -> Prepared {
         let workload = recipe.workload();
         let Some(mut edits) = recipe.edits.take() else {
-            return Prepared { trace: Arc::new(recipe.kernel.trace()), workload, recipe };
+            return Prepared::of_trace(Arc::new(recipe.kernel.trace()), workload, recipe);
         };
         let unedited = edits.unedited.get_or_insert_with(|| Arc::new(recipe.kernel.trace())).clone();
         match unedited.with_plan(recipe.kernel.done, &edits.plan, edits.part) {
             Ok(trace) => {
                 recipe.edits = Some(edits);
-                Prepared { trace: Arc::new(trace), workload, recipe }
+                Prepared::of_trace(Arc::new(trace), workload, recipe)
             }
             Err(error) => {
                 recipe.set_aside = Some(SetAside { edits, reason: error.message });
-                Prepared { trace: unedited, workload, recipe }
+                Prepared::of_trace(unedited, workload, recipe)
             }
         }
     }
 
+    fn of_trace(trace: Arc<Trace>, workload: Arc<Workload>, recipe: Recipe) -> Prepared {
+        let rebuilt = if recipe.is_as_triton_built_it() { None } else { recipe.kernel.order_from_triton(&trace) };
+        Prepared { recipe, trace, workload, rebuilt }
+    }
+
     /// The makings of a second variant, whose work goes on when the first is dropped.
     pub fn duplicate(&self) -> Prepared {
-        Prepared { recipe: self.recipe.clone(), trace: self.trace.clone(), workload: self.workload.renewed() }
+        Prepared {
+            recipe: self.recipe.clone(),
+            trace: self.trace.clone(),
+            workload: self.workload.renewed(),
+            rebuilt: self.rebuilt.clone(),
+        }
     }
 }
 
@@ -264,19 +280,23 @@ fn entries_of_log(log: &Arc<Log>) -> Vec<StepEntry> {
 
 impl Variant {
     pub fn new(prepared: Prepared, workers: &Workers) -> Variant {
-        let Prepared { recipe, trace, workload } = prepared;
+        let Prepared { recipe, trace, workload, rebuilt } = prepared;
         let entries = match (&recipe.log, &recipe.edits) {
             (Some(log), None) => entries_of_log(log),
             _ => entries_of_trace(&trace),
         };
         let kernel = &recipe.kernel;
+        if let Some(back_end) = &kernel.back_end {
+            back_end.load_ahead();
+        }
         let ours = Build::of_trace(trace.clone(), kernel.done, &workload);
-        let theirs = kernel.triton.as_ref().map(|files| Build::of_triton(kernel, files, &workload));
-        let is_unchanged = kernel.is_as_triton_built_it() && recipe.edits.is_none();
+        let is_current = rebuilt.is_some() || recipe.is_as_triton_built_it();
+        let files = rebuilt.as_ref().or(kernel.triton.as_ref().filter(|_| !kernel.is_retiled()));
+        let theirs = files.map(|files| Build::of_triton(kernel, files, &workload));
         Variant {
             build: BuildJobs::new(ours.clone(), workers),
             tritons_build: theirs.clone().map(|theirs| BuildJobs::new(theirs, workers)),
-            evaluation: Evaluation { triton: theirs.filter(|_| is_unchanged), ours: Some(ours), other: None, workload },
+            evaluation: Evaluation { triton: theirs.filter(|_| is_current), ours: Some(ours), other: None, workload },
             workers: workers.clone(),
             nearest: OnceCell::new(),
             searching: OnceCell::new(),
@@ -290,15 +310,23 @@ impl Variant {
         &self.build
     }
 
-    /// Triton's files, which stay at hand to compare with after a change.
+    /// Triton's build of this variant, or else the one in its cache, which stays at hand to compare with.
     pub fn tritons_build(&self) -> Option<&BuildJobs> {
         self.tritons_build.as_ref()
     }
 
-    /// The build that the user runs: Triton's while the variant is what Triton built, and else ours.
+    /// The build that the user runs: Triton's where there is one of this very variant, and else ours.
     pub fn subject(&self) -> &BuildJobs {
         match (&self.evaluation.triton, &self.tritons_build) {
             (Some(_), Some(theirs)) => theirs,
+            _ => &self.build,
+        }
+    }
+
+    /// The build whose figures an edit is judged by: Triton's, if that is at hand to build the edits too.
+    pub fn edited_build(&self) -> &BuildJobs {
+        match Builder::for_variants_of(&self.recipe.kernel) {
+            Builder::Triton => self.subject(),
             _ => &self.build,
         }
     }

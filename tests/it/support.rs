@@ -31,7 +31,10 @@ pub fn run(arguments: &[impl AsRef<OsStr>]) -> Ran {
 
 /// Runs the program in the project's root. It is an error if a signal kills it.
 pub fn try_run(arguments: &[impl AsRef<OsStr>]) -> Result<Ran, String> {
-    let output = Command::new(PROGRAM).args(arguments).current_dir(project("")).output().expect("the program starts");
+    let mut command = Command::new(PROGRAM);
+    // A Triton that happens to be installed would build the sweeps.
+    command.env("WAVEPONG_PYTHON", "false");
+    let output = command.args(arguments).current_dir(project("")).output().expect("the program starts");
     let stdout = String::from_utf8(output.stdout).expect("the output is UTF-8");
     let stderr = String::from_utf8(output.stderr).expect("the output is UTF-8");
     match output.status.code() {

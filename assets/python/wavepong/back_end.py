@@ -1,10 +1,9 @@
-"""Builds wavepong's TTGIR with this Python's Triton, one request after another."""
+"""Builds TTIR and TTGIR files with this Python's Triton, one request after another."""
 
 from __future__ import annotations
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +17,39 @@ def main(argv: list[str]) -> int:
     except ImportError as error:
         channel.refuse(error)
         return 0
-    channel.reply({"version": triton.__version__})
+    channel.reply(triton.__version__)
     channel.serve(build)
     return 0
 
 
-def build(fields: dict[str, Any], ttgir: bytes) -> tuple[dict[str, Any], bytes]:
-    """The metadata and the HSACO. `fields` are those of a NAME.json, where a name in capitals is a variable."""
+def build(source: str, fields: dict[str, Any]) -> None:
+    """Writes the rest of a cache entry beside `source`.
+
+    `fields` are those of a NAME.json. A name in capitals is a variable of the environment, and null unsets it.
+    """
     import triton
     from triton.backends.compiler import GPUTarget
 
+    path = Path(source)
+    variables = {name: value for name, value in fields.items() if name.isupper()}
+    # A search builds many kernels that nobody will run, so they stay out of the user's cache.
+    variables["TRITON_CACHE_DIR"] = path.parent / "cache"
     environment = dict(os.environ)
-    with tempfile.TemporaryDirectory(prefix="wavepong-") as folder:
-        source = Path(folder, "kernel.ttgir")
-        source.write_bytes(ttgir)
-        os.environ.update({name: str(value) for name, value in fields.items() if name.isupper()})
-        # A search builds hundreds of kernels that nobody will run, so they stay out of the user's cache.
-        os.environ["TRITON_CACHE_DIR"] = folder
-        try:
-            compiled = triton.compile(str(source), target=GPUTarget(**fields["target"]), options=options(fields))
-        finally:
-            os.environ.clear()
-            os.environ.update(environment)
-        return json.loads(json.dumps(compiled.metadata._asdict(), default=vars)), compiled.kernel
+    try:
+        for name, value in variables.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = str(value)
+        compiled = triton.compile(source, target=GPUTarget(**fields["target"]), options=options(fields))
+    finally:
+        os.environ.clear()
+        os.environ.update(environment)
+
+    path.with_suffix(".hsaco").write_bytes(compiled.asm["hsaco"])
+    path.with_suffix(".json").write_text(json.dumps(compiled.metadata._asdict(), default=vars))
+    if path.suffix != ".ttgir":
+        path.with_suffix(".ttgir").write_text(compiled.asm["ttgir"], encoding="utf-8")
 
 
 def options(fields: dict[str, Any]) -> dict[str, Any]:

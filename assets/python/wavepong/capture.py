@@ -26,8 +26,6 @@ def main(argv: list[str]) -> int:
     try:
         triton_version()
         require("torch", "PyTorch")
-        import torch
-
         from .emulation import Emulation
         from .keeper import Keeper
         from .launches import handle_launches
@@ -36,8 +34,7 @@ def main(argv: list[str]) -> int:
         if options.plan or options.mend:
             give_to_every_kernel(options.plan, options.mend)
         keeper = Keeper(options.output)
-        # Counting the GPUs does not start them, so the script can still choose among them.
-        if options.arch is None and torch.cuda.device_count() > 0:
+        if has_real_gpu(options.arch):
             say("launches run on this machine's GPU, and are only recorded. --arch emulates one instead")
             handle_launches(keeper.record)
         else:
@@ -51,6 +48,13 @@ def main(argv: list[str]) -> int:
         sys.stdout.flush()
         say(keeper.summary())
     return 0 if ended_well else FAILED
+
+
+def has_real_gpu(arch_to_emulate: str | None) -> bool:
+    import torch
+
+    # Counting the GPUs does not start them, so the script can still choose among them.
+    return arch_to_emulate is None and bool(torch.cuda.device_count())
 
 
 def run(script: list[str]) -> bool:

@@ -15,7 +15,7 @@ use signal_hook::consts::SIGINT;
 use super::execution::RunArgs;
 use super::kernel::KernelArgs;
 use super::output::{emit, say, show_progress};
-use crate::evaluate::Workload;
+use crate::evaluate::{Builder, Workload};
 use crate::export::write_whole;
 use crate::input::{Kernel, Log, gemm};
 use crate::passes::{Pass, Pingpong};
@@ -67,7 +67,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Values to try")]
 struct Lists {
-    /// Tiles, for a GEMM description
+    /// Tiles, for a script's kernel or a GEMM description
     #[arg(long, value_name = "MxNxK,..", value_delimiter = ',', value_parser = gemm::parse_tile)]
     tiles: Vec<[usize; 3]>,
     /// Sizes of the GEMM, for each of which the whole launch is predicted [default for a description: 16384x16384x16384]
@@ -126,7 +126,9 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let kernel = KernelArgs::only_kernel(args.kernel.open()?, Log::last_ttir)?;
+    let mut kernel = KernelArgs::only_kernel(args.kernel.open()?, Log::last_ttir)?;
+    // A sweep's advice is followed in Triton, wherever the kernel came from.
+    kernel.back_end = if args.verdicts { None } else { kernel.back_end.or_else(|| args.kernel.users_triton()) };
     let workload = Workload::of_kernel(&kernel, args.run.request(&kernel)?)?;
     // It is not the workload's monitor, since an interrupted search still checks its best schedule.
     let stop = Monitor::default();
@@ -151,6 +153,7 @@ fn sweep_configurations(args: &Args, kernel: &Kernel, workload: &Arc<Workload>, 
     let save = |report: &Report| file.map_or(Ok(()), |(path, format)| write_whole(path, report.render(format)?));
     let mut report = Report {
         kernel,
+        builder: Builder::for_variants_of(kernel),
         loops: &workload.loops,
         sizes: &sizes,
         rows: Vec::new(),

@@ -23,6 +23,7 @@ pub enum Format {
 
 pub struct Report<'a> {
     pub kernel: &'a Kernel,
+    pub builder: Builder,
     pub loops: &'a Loops,
     pub sizes: &'a [Size],
     /// For each size, in the order of the configurations.
@@ -88,6 +89,15 @@ struct Record {
     predicted_range_low: Option<f64>,
     predicted_range_high: Option<f64>,
     ties_with_best: bool,
+}
+
+/// A sentence on whose builds the figures come from, and why they are not Triton's.
+pub fn whose_figures(builder: Builder, kernel: &Kernel) -> String {
+    let sentence = format!("The figures are those of {}s", builder.phrase());
+    match kernel.why_not_by_triton() {
+        Some(reason) => format!("{sentence}, and Triton's may rank otherwise ({reason})."),
+        None => format!("{sentence}."),
+    }
 }
 
 impl Format {
@@ -198,7 +208,11 @@ impl Report<'_> {
     }
 
     fn best_configs(&self, size: Option<Size>) -> Vec<String> {
-        sweep::best(&self.rows, size).into_iter().take(self.best).map(|row| row.configuration.triton_config()).collect()
+        sweep::best(&self.rows, size)
+            .into_iter()
+            .take(self.best)
+            .map(|row| row.configuration.triton_config(self.kernel))
+            .collect()
     }
 
     /// The best rows of one size, and how many of them the model cannot tell apart.
@@ -214,7 +228,7 @@ impl Report<'_> {
         ];
         for (rank, row) in ranked.iter().take(self.best).enumerate() {
             let tie = if rank > 0 && row.ties_with(best) { "  # ties with the first" } else { "" };
-            lines.push(format!("    {}{tie}", row.configuration.triton_config()));
+            lines.push(format!("    {}{tie}", row.configuration.triton_config(self.kernel)));
         }
         let unlisted = ranked.iter().skip(self.best).filter(|row| row.ties_with(best)).count();
         if unlisted > 0 {
@@ -231,7 +245,7 @@ impl Report<'_> {
             kernel: &self.kernel.name,
             arch: self.kernel.options.arch.to_string(),
             rules: self.kernel.options.rules.to_string(),
-            build: Builder::Wavepong.to_string(),
+            build: self.builder.to_string(),
             loop_number: self.loops.chosen().map(|chosen| chosen.number),
             configurations: self.planned,
             complete: self.finished() == self.planned,
@@ -260,7 +274,7 @@ impl Report<'_> {
             title += &format!(", {}", self.loops.name(chosen));
         }
         if self.rows.iter().any(|row| row.code.is_some()) {
-            title += ". The figures are those of wavepong's builds.";
+            title += &format!(". {}", whose_figures(self.builder, self.kernel));
         }
         let mut lines = vec![title, String::new()];
 

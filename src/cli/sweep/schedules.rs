@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
+use super::report::whose_figures;
 use crate::cli::output::{self, emit, emit_json, say, show_progress};
-use crate::evaluate::{Builder, Workload};
+use crate::evaluate::Workload;
 use crate::export::{self, Outgoing, Problem, Races, Variant};
 use crate::input::Kernel;
 use crate::sim::launch::Monitor;
@@ -80,7 +81,7 @@ pub fn run(
     if json {
         emit_json(&document(&found))?;
     } else {
-        emit(describe(&found))?;
+        emit(describe(&found, kernel))?;
     }
     match (folder, &found.best) {
         (Some(folder), Ok(best)) if found.winner().is_none() => export_alone(kernel, best, folder),
@@ -109,7 +110,7 @@ fn record(candidate: &Candidate) -> Record<'_> {
 
 fn document(found: &Search) -> Document<'_> {
     Document {
-        build: Builder::Wavepong.to_string(),
+        build: found.builder.to_string(),
         triton: record(&found.triton),
         best: found.best.as_ref().ok().map(record),
         wins: found.winner().is_some(),
@@ -124,7 +125,7 @@ fn document(found: &Search) -> Document<'_> {
     }
 }
 
-fn describe(found: &Search) -> String {
+fn describe(found: &Search, kernel: &Kernel) -> String {
     let paragraph = |title: &str, candidate: &Candidate| {
         let Candidate { cycles, vgprs, spills, outline, .. } = candidate;
         let (matrix_use, race) =
@@ -162,7 +163,8 @@ fn describe(found: &Search) -> String {
     let search::Tally { illegal, racy, failed, predicted, wrong } = found.tally;
     let rest = if found.is_cut_short { " The search ended with more left to try." } else { "" };
     format!(
-        "The figures are those of wavepong's builds of each schedule.\n\n{}{best}Schedules: {predicted} predicted, of which {wrong} failed the full check; {illegal} illegal, {racy} racy, {failed} not built.{rest}\n",
+        "{}\n\n{}{best}Schedules: {predicted} predicted, of which {wrong} failed the full check; {illegal} illegal, {racy} racy, {failed} not built.{rest}\n",
+        whose_figures(found.builder, kernel),
         paragraph("Triton's", &found.triton)
     )
 }

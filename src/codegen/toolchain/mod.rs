@@ -11,7 +11,7 @@ pub use disassembler::Listing;
 pub use linker::Linker;
 pub use llvm::Llvm;
 pub use padding::pad;
-pub use process::spawn_tied;
+pub use process::{Process, spawn_tied};
 pub use worker::{Form, worker_main};
 
 use crate::ir::Result;

@@ -6,12 +6,12 @@
 use std::cmp::Reverse;
 
 use super::{DotLoop, MachineStage, index_of, loop_around, stages};
+use crate::analysis::dots;
 use crate::codegen::object::{CodeObject, Loop};
 use crate::evaluate::launches::trip_limit;
 use crate::evaluate::timeline;
 use crate::evaluate::{Build, Code, Missing, Part};
 use crate::input::thread_trace::MatchedTrace;
-use crate::inspect::dots;
 use crate::ir::{Module, OpId};
 
 const MOST_SLICES: u64 = 8;

@@ -15,7 +15,7 @@ pub use machine::{MachineLoop, in_machine_code, matrix_loops};
 pub use stages::MachineStage;
 
 use super::launches::trip_limit;
-use crate::inspect::dots;
+use crate::analysis::dots;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Decision, DecisionId, Outcome, Pass, Trace};
 use crate::sim::interpret::Trips;

@@ -8,7 +8,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::inspect::dots;
+use crate::analysis::dots;
 use crate::ir::{BinaryOp, BlockId, CastOp, Def, ForLoop, IntPredicate, Module, OpId, OpKind, Role, Type, Value};
 
 /// Python refuses more than 20 nested loops. This also ends the walk round a cycle of branches.

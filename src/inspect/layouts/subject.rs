@@ -8,7 +8,7 @@ use super::buffer::BufferPicture;
 use super::tensor::{TensorPicture, ThreadsPicture};
 use super::traffic::{ends, is_settled_late};
 use super::{By, Kind, Picture, Traffic};
-use crate::inspect::dots::loop_first;
+use crate::analysis::dots::loop_first;
 use crate::ir::{Module, OpId, OpKind, Precision, Type, Value};
 use crate::layout::{Encoding, Mfma, RegisterLayout, SharedLayout, Wmma};
 use crate::target::{Arch, Direction, Format, Scalar};

@@ -73,6 +73,13 @@ pub fn to_triton(module: &mut Module, spelling: Version) {
     set_counts(module, counts);
 }
 
+/// A module as the final `.ttgir` of a Triton that spells so.
+pub fn ttgir_text(module: &Module, spelling: Version) -> String {
+    let mut module = module.clone();
+    to_triton(&mut module, spelling);
+    crate::ir::print(&module, spelling)
+}
+
 /// Whether every wait's text counts commit groups, as ours do. Only Triton 3.5 on AMD writes anything else.
 fn spells_groups(module: &Module, spelling: Version) -> bool {
     spelling != Version::V3_5 || !module.arch().is_some_and(|arch| arch.is_amd()) || waits(module).is_empty()

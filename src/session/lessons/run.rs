@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::file::step_id;
 use super::words::{Template, Variants};
 use super::{Course, Lesson, Page};
-use crate::inspect::dots::loop_first;
+use crate::analysis::dots::loop_first;
 use crate::ir::OpId;
 use crate::session::{Labels, Prepared, Recipe, Session, StepRef, Variant, Workers, changed};
 

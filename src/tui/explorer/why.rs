@@ -100,7 +100,9 @@ impl Explorer {
     /// What sets the left and the right half of a comparison apart.
     pub(super) fn names_compared(&self, beside: &ViewContext) -> [String; 2] {
         if beside.shows_triton {
-            return ["Triton's build, as it is in the cache".into(), Builder::Wavepong.phrase().into()];
+            let is_current = beside.step_ref.variant.evaluation.triton.is_some();
+            let tritons = if is_current { Builder::Triton.phrase() } else { "Triton's build, as it is in the cache" };
+            return [tritons.into(), Builder::Wavepong.phrase().into()];
         }
         let (left, right) = (&beside.step_ref.variant.recipe, &self.session.here().variant.recipe);
         [(right, left), (left, right)].map(|(other, this)| {
@@ -138,7 +140,7 @@ impl Text {
             here.variant.recipe.edits.as_ref().filter(|_| here.entry().is_edits() || here.is_schedule())
         {
             let before = edits.cycles_before.map(|cycles| Reading::Number(cycles, ""));
-            let now = Figure::Cycles.read(here.variant, here.variant.build());
+            let now = Figure::Cycles.read(here.variant, here.variant.edited_build());
             self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
             // Changed stages have their own step, but the user watches the one after it.
             if edits.plan.staged && !here.entry().is_edits() {
@@ -317,13 +319,24 @@ impl Text {
 
     /// The time, then the figures that differ, then the rest.
     fn comparison(&mut self, beside: &ViewContext, here: StepRef) {
-        let left_build = if beside.shows_triton { beside.build() } else { beside.step_ref.variant.build() };
+        let (left, right) = (beside.step_ref.variant, here.variant);
+        // Two variants are compared in the builds of one compiler: Triton's, if it has built both.
+        let (left_build, right_build) = if beside.shows_triton {
+            (beside.build(), right.build())
+        } else if left.subject().builder() == right.subject().builder() {
+            (left.subject(), right.subject())
+        } else {
+            (left.build(), right.build())
+        };
+        if !beside.shows_triton && (left.tritons_build().is_some() || right.tritons_build().is_some()) {
+            self.add(&self.theme.span(Role::Dim, format!("in {}s", right_build.builder().phrase())).into());
+        }
         // An iteration of another tile is another amount of work.
         let work = |place: StepRef| place.variant.loops().chosen().map(|chosen| chosen.flop_per_iteration);
         let time = if work(beside.step_ref) == work(here) { Figure::UnitCycles } else { Figure::CyclesPerMflop };
         let item = |figure: Figure| {
             let (left, right) =
-                (figure.read(beside.step_ref.variant, left_build), figure.read(here.variant, here.variant.build()));
+                (figure.read(beside.step_ref.variant, left_build), figure.read(here.variant, right_build));
             (left.to_string() == right.to_string() && figure != time, self.change(figure, &left, &right))
         };
         let figures =

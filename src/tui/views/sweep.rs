@@ -163,7 +163,7 @@ impl View for SweepView {
             commands.extend(MOVES);
         }
         let tiles = Command::new(&[Action::Mode], "tiles").meaning("sweep neighbouring tiles too");
-        commands.extend(cx.step_ref.variant.recipe.kernel.gemm.as_ref().map(|_| tiles));
+        commands.extend(cx.step_ref.variant.recipe.kernel.tile().map(|_| tiles));
         commands
     }
 
@@ -225,6 +225,6 @@ impl View for SweepView {
         };
         let remark =
             cx.theme.span(if row.failure.is_some() { Role::Bad } else { Role::Dim }, Column::Remark.text(&row));
-        vec![row.configuration.triton_config().into(), remark.into()]
+        vec![row.configuration.triton_config(&cx.step_ref.variant.recipe.kernel).into(), remark.into()]
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::analysis::clusters;
 use crate::evaluate::timeline::Limit;
 use crate::evaluate::{Build, Part};
+use crate::input::Kernel;
 use crate::ir::OpId;
 use crate::passes::plan::Plan;
 
@@ -15,6 +16,8 @@ pub struct Candidate {
     /// The loop on one line, as [`clusters::outline`] writes it.
     pub outline: String,
     pub build: Arc<Build>,
+    /// The same schedule from the user's Triton. Where there is one, the figures are its.
+    pub rebuilt: Option<Arc<Build>>,
     /// The compute unit's, for each iteration of any of its `workgroups`.
     pub cycles: f64,
     pub workgroups: usize,
@@ -37,8 +40,12 @@ pub struct Bound {
 
 impl Candidate {
     pub(super) fn predict(plan: Plan, build: &Build, loop_op: OpId) -> Part<Candidate> {
-        let artifact = &build.code()?.artifact;
-        let timeline = build.timeline()?;
+        Candidate::predict_from(plan, build, build, loop_op)
+    }
+
+    fn predict_from(plan: Plan, build: &Build, timed: &Build, loop_op: OpId) -> Part<Candidate> {
+        let artifact = &timed.code()?.artifact;
+        let timeline = timed.timeline()?;
         let prediction = &timeline.prediction;
         let cycles = timeline.unit_cycles_per_iteration();
         let mut bound = Bound { cycles: cycles * prediction.matrix_use, unit: Limit::MatrixUnit };
@@ -62,9 +69,19 @@ impl Candidate {
             vgprs: artifact.vgprs(),
             spills: artifact.spills(),
             has_race: false,
+            rebuilt: None,
             // The search keeps hundreds of candidates, and needs the code of few again.
             build: Build::of_trace(build.trace()?.clone(), build.done(), &build.workload),
         })
+    }
+
+    /// The same schedule with the figures of the user's Triton's build. `None` if that cannot build it.
+    pub(super) fn rebuilt_by_triton(&self, kernel: &Kernel, loop_op: OpId) -> Option<Candidate> {
+        let rebuilt = self.build.rebuilt_by_triton(kernel)?;
+        let mut candidate = Candidate::predict_from(self.plan.clone(), &self.build, &rebuilt, loop_op).ok()?;
+        candidate.has_race = self.has_race || !rebuilt.races().ok()?.is_empty();
+        candidate.rebuilt = Some(rebuilt);
+        Some(candidate)
     }
 
     /// How far above its bound it is, as a share of that.

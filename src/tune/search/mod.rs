@@ -29,7 +29,7 @@ use rustc_hash::FxHashSet;
 use tasks::Demand;
 
 use crate::evaluate::check::Verdict;
-use crate::evaluate::{Build, Workload, parallel};
+use crate::evaluate::{Build, Builder, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir::OpId;
 use crate::passes::plan::{LoopPlan, Plan};
@@ -49,6 +49,8 @@ const ROUNDS: usize = 12;
 const SMALLEST_ROUND: usize = 4;
 /// The share of the budget that goes to layouts of our own.
 const STARTS_SHARE: f64 = 0.3;
+/// How many schedules the user's Triton builds.
+const FINALISTS: usize = 8;
 
 /// How many schedules met each fate.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,6 +67,8 @@ pub struct Tally {
 
 #[derive(Clone)]
 pub struct Search {
+    /// Whose builds the figures are about.
+    pub builder: Builder,
     pub triton: Candidate,
     /// The fastest that `check` finds nothing in, which may be Triton's. Else why there is none.
     pub best: Result<Candidate, String>,
@@ -172,8 +176,14 @@ pub fn schedules(
         searcher.try_starts(&start);
     }
     searcher.improve();
+    let mut builder = Builder::Wavepong;
+    if let Some(rebuilt) = triton.rebuilt_by_triton(kernel, loop_op) {
+        builder = Builder::Triton;
+        triton = rebuilt;
+        searcher.keep_finalists_by_triton(&triton);
+    }
     let best = searcher.best_that_checks(&triton);
-    Ok(Search { triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
+    Ok(Search { builder, triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
 }
 
 /// Stages that race are searched from their mend. What that changes outside the loop goes into `given`.
@@ -288,6 +298,27 @@ impl Searcher<'_> {
         }
     }
 
+    /// Our code generator steers the search, because it is quicker. But a gain can vanish in Triton's, which the user
+    /// will run, so that has the last word on the fastest few.
+    fn keep_finalists_by_triton(&mut self, triton: &Candidate) {
+        let (own, mut others): (Vec<Found>, Vec<Found>) =
+            self.found.drain(..).partition(|found| found.candidate.plan == triton.plan);
+        others.sort_by(|one, other| weighted_cycles(&one.candidate).total_cmp(&weighted_cycles(&other.candidate)));
+        others.truncate(FINALISTS);
+        let (kernel, loop_op) = (self.space.kernel, self.space.loop_op);
+        let rebuilt = parallel::map(&others, |found| found.candidate.rebuilt_by_triton(kernel, loop_op));
+
+        for found in own {
+            self.found.push(Found { candidate: triton.clone(), ..found });
+        }
+        for (found, candidate) in others.into_iter().zip(rebuilt) {
+            if let Some(candidate) = candidate {
+                self.found.push(Found { candidate, ..found });
+            }
+        }
+        self.found.retain(|found| !found.candidate.has_race);
+    }
+
     /// Runs the fastest schedules against the input kernel until one passes.
     fn best_that_checks(&mut self, triton: &Candidate) -> Result<Candidate, String> {
         let rank = |candidate: &Candidate| {
@@ -299,7 +330,10 @@ impl Searcher<'_> {
         };
         self.found.sort_by(|one, other| rank(&one.candidate).total_cmp(&rank(&other.candidate)));
         for Found { candidate, .. } in &self.found {
-            let report = candidate.build.report();
+            let mut report = candidate.build.report();
+            if let (Verdict::None, Some(rebuilt)) = (report.verdict(), &candidate.rebuilt) {
+                report = rebuilt.report();
+            }
             match report.verdict() {
                 Verdict::None => return Ok(candidate.clone()),
                 Verdict::Found => self.tally.wrong += 1,

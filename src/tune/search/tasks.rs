@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::clusters::{Activity, GROUP_THREADS};
 use crate::analysis::dependencies::{Graph, Reason};
+use crate::analysis::dots;
 use crate::analysis::{lds, registers};
 use crate::evaluate::timeline::Timeline;
-use crate::inspect::dots;
 use crate::ir::{BinaryOp, ForLoop, Module, OpId, OpKind, Role, UnaryOp, Value};
 use crate::passes::plan;
 use crate::target::Resources;

@@ -186,8 +186,17 @@ impl Row {
         if depth == Depth::Verdicts {
             return Ok(None);
         }
-        self.lds_bytes = lds::total(module);
-        let build = Build::of_trace(trace.clone(), kernel.done, workload);
+        let ours = Build::of_trace(trace.clone(), kernel.done, workload);
+        let build = match ours.rebuilt_by_triton(kernel) {
+            Some(tritons) => {
+                self.lds_bytes = Some(tritons.code()?.artifact.lds_bytes);
+                tritons
+            }
+            None => {
+                self.lds_bytes = lds::total(module);
+                ours
+            }
+        };
         match build.races() {
             Ok(races) => self.races = Some(races.len()),
             Err(reason) => self.unchecked = Some(reason.brief().into()),
@@ -238,7 +247,7 @@ impl Row {
 
 /// Rows share the kernel's workload. Another tile is another source, whose grid the user's launch does not fit.
 fn workload_of(configured: Kernel, kernel: &Kernel, shared: &Arc<Workload>) -> Result<(Kernel, Arc<Workload>)> {
-    if configured.gemm == kernel.gemm {
+    if configured.has_source_of(kernel) {
         let same_source = Kernel { module: kernel.module.clone(), ..configured };
         return Ok((same_source, shared.clone()));
     }

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
+use crate::analysis::dots;
 use crate::evaluate::Workload;
 use crate::evaluate::timeline::Timeline;
 use crate::input::Kernel;
-use crate::inspect::dots;
 use crate::sim::timing::Gemm;
 
 /// M, N and K.

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use itertools::{Itertools, iproduct};
 
-use crate::input::{Kernel, Setting};
+use crate::input::{Kernel, Setting, pass_switches};
 use crate::passes::{Options, Pingpong};
 
 /// Far more than anyone would wait for.
@@ -23,7 +23,7 @@ pub struct Space {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Configuration {
-    /// Only for a GEMM description.
+    /// Only for a kernel whose tile can be changed.
     pub tile: Option<[usize; 3]>,
     pub options: Options,
 }
@@ -54,14 +54,13 @@ impl Space {
             if listed.is_empty() { vec![own] } else { listed.iter().copied().unique().collect() }
         }
         let source = &kernel.module.source.name;
-        let can_retile = self.tiles.is_empty() || kernel.gemm.is_some();
+        let can_retile = self.tiles.is_empty() || kernel.tile().is_some();
         ensure!(
             can_retile,
-            "the tile of {source} is built into its IR: to sweep tiles, pass a GEMM description or --gemm"
+            "the tile of {source} is built into its IR: to sweep tiles, pass the script that launches it, a GEMM description or --gemm"
         );
         let own = &kernel.options;
-        let tiles =
-            or_own(&self.tiles.iter().copied().map(Some).collect_vec(), kernel.gemm.as_ref().map(|gemm| gemm.tile));
+        let tiles = or_own(&self.tiles.iter().copied().map(Some).collect_vec(), kernel.tile());
         let combinations = iproduct!(
             tiles,
             or_own(&self.warps, own.num_warps),
@@ -98,16 +97,17 @@ impl Configuration {
     /// The swept kernel in this configuration.
     pub fn kernel(&self, swept: &Kernel) -> Result<Kernel> {
         let kernel = swept.with_options(self.options.clone())?;
-        match (&swept.gemm, self.tile) {
-            (Some(gemm), Some(tile)) if tile != gemm.tile => kernel.with_gemm(gemm.with_tile(tile)),
-            _ => Ok(kernel),
+        match self.tile {
+            Some(tile) => kernel.with_tile(tile),
+            None => Ok(kernel),
         }
     }
 
     /// A line for an autotuner's list. What a `triton.Config` cannot say follows as a comment.
-    pub fn triton_config(&self) -> String {
+    pub fn triton_config(&self, swept: &Kernel) -> String {
         let options = &self.options;
-        let tile = ["BLOCK_M", "BLOCK_N", "BLOCK_K"].into_iter().zip(self.tile.into_iter().flatten());
+        let constexprs = self.tile.map(|tile| swept.tile_constexprs(tile)).unwrap_or_default();
+        let tile = constexprs.iter().map(|(name, value)| (name.as_str(), *value));
         let tuning = [
             ("matrix_instr_nonkdim", options.matrix_instr_nonkdim),
             ("kpack", options.kpack),
@@ -117,16 +117,14 @@ impl Configuration {
         let config =
             format!("triton.Config({{{fields}}}, num_warps={}, num_stages={}),", options.num_warps, options.num_stages);
 
-        let default = Options::new(options.arch, options.rules);
-        let switches = [
-            ("TRITON_HIP_USE_IN_THREAD_TRANSPOSE", options.in_thread_transpose, default.in_thread_transpose),
-            ("TRITON_HIP_USE_ASYNC_COPY", options.async_copy, default.async_copy),
-            ("TRITON_HIP_USE_BLOCK_PINGPONG", options.pingpong != Pingpong::Off, true),
-        ];
-        let changed = switches.into_iter().filter(|(_, ours, default)| ours != default);
-        let mut remarks = changed.map(|(name, on, _)| format!("{name}={}", u8::from(on))).collect_vec();
+        let mut remarks = Vec::new();
+        for (variable, is_on) in pass_switches(options) {
+            if let Some(is_on) = is_on {
+                remarks.push(format!("{variable}={}", u8::from(is_on)));
+            }
+        }
         if let Pingpong::Forced(schedule) = options.pingpong {
-            remarks.push(format!("Triton cannot force {schedule}: use `wavepong export --into`"));
+            remarks.push(format!("Triton cannot force {schedule}: apply it as a plan"));
         }
         if remarks.is_empty() { config } else { format!("{config}  # {}", remarks.join("; ")) }
     }

@@ -24,6 +24,11 @@ pub fn sizes(module: &Module, dot: OpId) -> Vec<usize> {
     module.ty(op.result()).shape().iter().copied().chain(depth).collect()
 }
 
+/// M, N and K of the main dot.
+pub fn main_sizes(module: &Module) -> Option<[usize; 3]> {
+    sizes(module, main(module)?).last_chunk().copied()
+}
+
 /// The shape and type of the main dot, such as "256×128×64 f16".
 pub fn tile(module: &Module) -> Option<String> {
     let first = main(module)?;
