@@ -4,10 +4,12 @@
 //! were written together, so one that is younger has been edited.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
+
+use crate::passes::plan::Plan;
 
 /// How far apart the times of files that were written, or copied, together can be.
 const TOGETHER: Duration = Duration::from_secs(1);
@@ -21,7 +23,7 @@ const SWEEP_COLUMNS: &str = "tile,num_warps,num_stages,matrix_instr_nonkdim,kpac
 const SWEEP_FIELDS: [&str; 7] = ["kernel", "arch", "rules", "configurations", "complete", "rows", "best"];
 
 pub fn is_ours(path: &Path, contents: &[u8]) -> bool {
-    if is_kernel_file(path) || is_launcher_file(path) || is_result_array(contents) {
+    if is_kernel_file(path) || is_launcher_file(path) || is_plan_of_a_kernel(path) || is_result_array(contents) {
         return true;
     }
     str::from_utf8(contents).is_ok_and(|text| is_trace(text) || is_screenshot(text) || is_sweep(text))
@@ -33,6 +35,18 @@ fn is_kernel_file(path: &Path) -> bool {
     KERNEL_ENDINGS.iter().any(|&ending| path == path.with_extension(ending))
         && read_json(&metadata_path).get("wavepong_version").is_some()
         && written_together(&[path, &metadata_path, &path.with_extension("ttgir")])
+}
+
+/// The plan of a launcher's variant, or of a search's best.
+fn is_plan_of_a_kernel(path: &Path) -> bool {
+    let Some(stem) = path.to_str().and_then(|path| path.strip_suffix(Plan::ENDING)) else {
+        return false;
+    };
+    let [hsaco, ttgir] = ["hsaco", "ttgir"].map(|ending| PathBuf::from(format!("{stem}{ending}")));
+    if stem.ends_with("best.") {
+        return is_kernel_file(&ttgir) && written_together(&[path, &ttgir]);
+    }
+    is_launcher_file(&hsaco) && written_together(&[path, &hsaco])
 }
 
 fn is_launcher_file(path: &Path) -> bool {

@@ -20,15 +20,15 @@ use crate::passes::warp_pipeline;
 pub enum Misfit {
     /// The plan names a member that the loop lacks. `present` are those that it has.
     Missing {
-        name: Name,
+        name: Box<Name>,
         present: Vec<Name>,
     },
     /// The loop has an op that the plan gives no place.
-    Unplaced(Name),
+    Unplaced(Box<Name>),
     /// The order breaks a dependency.
     Order {
-        first: Name,
-        second: Name,
+        first: Box<Name>,
+        second: Box<Name>,
         reason: String,
     },
     Other(String),
@@ -87,7 +87,7 @@ pub fn apply(
         if broken.is_certain() || caution == Caution::Full {
             let first = body[broken.from].name.clone();
             let second = body[body.listed_user(broken.to)].name.clone();
-            return Err(Misfit::Order { first, second, reason: broken.explain(&module) });
+            return Err(Misfit::Order { first: first.into(), second: second.into(), reason: broken.explain(&module) });
         }
     }
     set_offset(&mut module, loop_op, plan.offset > 0)?;
@@ -146,7 +146,7 @@ pub fn cut_dots(
     let body = Body::new(module, for_loop, input);
     let present = body.dots.iter().map(|(name, ..)| name.clone()).collect_vec();
     if let Some(name) = wanted.keys().find(|name| !present.contains(name)) {
-        return Err(Misfit::Missing { name: name.clone(), present });
+        return Err(Misfit::Missing { name: name.clone().into(), present });
     }
     for (name, first, present) in &body.dots {
         let slices = wanted.get(name).copied().unwrap_or_default();
@@ -232,7 +232,7 @@ fn arrange(module: &mut Module, for_loop: &ForLoop, body: &Body, items: &[Item])
     }
     // Arithmetic is left over only if it needs such an op, or one that follows the last stage.
     match body.required().into_iter().chain(body.ops.iter().copied()).find(|&op| !order.has(op)) {
-        Some(op) => Err(Misfit::Unplaced(body[op].name.clone())),
+        Some(op) => Err(Misfit::Unplaced(body[op].name.clone().into())),
         None => Ok(added),
     }
 }
@@ -240,7 +240,7 @@ fn arrange(module: &mut Module, for_loop: &ForLoop, body: &Body, items: &[Item])
 fn find(body: &Body, name: &Name) -> Result<OpId, Misfit> {
     body.find(name).ok_or_else(|| {
         let present = body.required().into_iter().map(|op| body[op].name.clone()).collect();
-        Misfit::Missing { name: name.clone(), present }
+        Misfit::Missing { name: name.clone().into(), present }
     })
 }
 

@@ -3,7 +3,9 @@
 //! A plan lists the loads, stores and dots, and says little of arithmetic, which differs from one specialisation of a
 //! kernel to the next. Take the unscheduled body
 //!
-//!     next_a = addptr;  load a;  read a;  dot;  slot = index;  write a
+//! ```text
+//! next_a = addptr;  load a;  read a;  dot;  slot = index;  write a
+//! ```
 //!
 //! The members `read a, dot, load a, write a` put `next_a` just before `load a` and `slot` just before `write a`,
 //! where each is first needed. With `math before load a` in front of them, `next_a` stays at the top.

@@ -84,7 +84,7 @@ pub fn apply_patches(input: &Module, patches: &[Patch]) -> Result<Module, Misfit
         | Patch::Await { at: name, .. }
         | Patch::OwnScratch { at: name }) = patch;
         let Some((&op, _)) = names.iter().find(|&(&op, present)| present == name && module.is_live(op)) else {
-            return Err(Misfit::Missing { name: name.clone(), present: Vec::new() });
+            return Err(Misfit::Missing { name: name.clone().into(), present: Vec::new() });
         };
         // In the body of such a loop, the loop's own plan says where the sync ops stand.
         let takes_additions = module.parent(op).is_some_and(|parent| !plannable_loops(input).contains(&parent));

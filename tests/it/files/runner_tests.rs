@@ -85,7 +85,7 @@ fn a_wrong_or_missing_json_value_fails() {
         "RUN: wavepong explain tests/data/pingpong/nested.mlir --stage reorder --json",
         "JSON: options/num_warps == 8",
         "JSON: options/num_warps in 8..9",
-        "JSON: steps/pass=pingpong/pass == \"pingpong\"",
+        "JSON: steps/pass=waits/pass == \"waits\"",
         "JSON: options/num_warps == 2",
         "JSON: options/num_warps in 2..4",
         "JSON: options/warps == null",
