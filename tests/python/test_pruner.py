@@ -7,8 +7,8 @@ from kernels import multiply, new_gemm, shift
 
 
 def test_only_the_best_configurations_that_can_launch_are_timed():
-    tiles = [(16, 16, 2048), (64, 64, 16), (16, 16, 64), (16, 16, 32)]
-    configs = [triton.Config(dict(zip(("BM", "BN", "BK"), tile)), num_warps=1) for tile in tiles]
+    choices = [(16, 2048, 8), (64, 16, 1), (16, 64, 1), (16, 32, 1)]
+    configs = [triton.Config({"BM": side, "BN": side, "BK": depth}, num_warps=warps) for side, depth, warps in choices]
     kernel = wavepong.prune(keep=2)(triton.autotune(configs, key=["M"])(new_gemm()))
     multiply(kernel, 64, 64, 512)
     assert set(kernel.configs_timings) == set(configs[2:])
