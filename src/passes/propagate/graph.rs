@@ -37,7 +37,8 @@ pub struct Input {
     pub layout: Encoding,
 }
 
-/// The layouts of one run of a node that is not fixed: one for all its inputs, one for all its outputs.
+/// The layouts in which a node that is not fixed is computed: one for all its inputs, one for all its outputs.
+/// They differ only where the op changes the shape, as a transpose does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub inputs: Encoding,

@@ -10,7 +10,7 @@ use super::graph::{Frame, Freedom, Graph, Node, is_matrix, is_small_access, layo
 use crate::ir::{Module, OpKind, Use, Value};
 use crate::layout::Encoding;
 
-/// Past this many runs of one node, its result is converted instead.
+/// Past this many frames for one node, its result is converted instead.
 const MOST_FRAMES: usize = 8;
 
 pub struct Planner<'a> {
@@ -20,7 +20,7 @@ pub struct Planner<'a> {
     pub pinned: Vec<Option<Frame>>,
 }
 
-/// Every run of every node, and the layout in which each operand of a fixed node or a sink is taken.
+/// The frames of every node, and the layout in which each operand of a fixed node or a sink is taken.
 pub struct Plan {
     pub frames: Vec<Vec<Frame>>,
     pub taken: Vec<(Use, Encoding)>,

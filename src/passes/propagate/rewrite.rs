@@ -1,4 +1,15 @@
 //! Carrying out a plan: repeating and retyping ops, and putting in the conversions that remain.
+//!
+//! The plan gives each node a list of *frames*. A frame is a layout for the node's inputs and one for its outputs, and
+//! the node is computed once in each. There are three steps:
+//!
+//! 1. Take out every conversion.
+//! 2. Give each node its first frame, and make a copy of it for each further one. Note the layout that every operand
+//!    then needs. The operands still name the original values.
+//! 3. Point each operand at the value or copy that has its layout, or else at a conversion.
+//!
+//! For example, let `offsets` be wanted in a load's layout and in a dot's. It has two frames, so step 2 makes a copy, and
+//! in step 3 each user finds its own. A loaded tile has only the load's layout, so its dot gets a conversion.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -13,9 +24,10 @@ use crate::passes::conversions::{self, unconverted};
 struct Rewriter {
     /// The layout that each tensor operand must have.
     wanted: FxHashMap<Use, Encoding>,
-    /// The other values that hold what a value holds.
+    /// The same elements as a value, computed in other layouts.
     copies: SecondaryMap<Value, Vec<Value>>,
-    /// One conversion for each value and layout. The old ones start out erased, and keep their identity if needed.
+    /// One conversion for each value and layout. An old one is erased, and is put back if it is needed again, so that a
+    /// diff of the pass shows it as kept.
     conversions: FxHashMap<(Value, Encoding), OpId>,
 }
 
@@ -23,9 +35,10 @@ pub fn apply(module: &mut Module, graph: &Graph, plan: Plan) {
     let mut rewriter = Rewriter { wanted: plan.taken.into_iter().collect(), ..Rewriter::default() };
     rewriter.retire_conversions(module, graph);
     for (node, frames) in graph.nodes.iter().zip(&plan.frames) {
-        // The node itself takes the first frame. It comes last, so that the copies are made of it unchanged.
-        for (run, frame) in frames.iter().enumerate().rev() {
-            rewriter.instantiate(module, node, frame, run > 0);
+        // The copies come first, so that they are made of the node before it is retyped.
+        for (index, frame) in frames.iter().enumerate().rev() {
+            let as_copy = index > 0;
+            rewriter.instantiate(module, node, frame, as_copy);
         }
     }
     for op in module.walk() {
@@ -54,11 +67,12 @@ impl Rewriter {
         }
     }
 
-    /// Puts a node, or a copy of it, into a frame.
+    /// Gives the outputs of a node, or of a new copy of it, the frame's layout, and notes what its inputs then need.
     fn instantiate(&mut self, module: &mut Module, node: &Node, frame: &Frame, as_copy: bool) {
         let own_uses = node.inputs.iter().map(|input| input.at);
         let (uses, outputs): (Vec<Use>, Vec<Value>) = match &node.slot {
             _ if !as_copy => (own_uses.collect(), node.outputs.clone()),
+            // A copy of a value that a loop carries or a branch yields is one more such value of the same op.
             Some(slot) => {
                 let copy = slot.duplicate(module);
                 (copy.sources.to_vec(), copy.values.to_vec())
@@ -84,19 +98,23 @@ impl Rewriter {
             return copy;
         }
         let key = (value, layout);
-        let earlier = self.conversions.get(&key).copied();
-        let op = earlier.unwrap_or_else(|| {
-            let ty = module.ty(value).with_encoding(key.1.clone());
-            module.before(user).op(OpKind::ConvertLayout, &[value], [ty])
-        });
+        let op = match self.conversions.get(&key) {
+            Some(&earlier) => earlier,
+            None => {
+                let ty = module.ty(value).with_encoding(key.1.clone());
+                module.before(user).op(OpKind::ConvertLayout, &[value], [ty])
+            }
+        };
         module[op].set(Role::Source, value);
         if !module.is_live(op) {
             module.move_op(op, Place::Before(user));
         }
-        // Out of a loop it goes right up to the value, so that the LDS that it needs is free again before
-        // the loop takes its own.
-        let serves_loop = runs_repeatedly(module, value, user) || follows_ring(module, value, user);
-        if serves_loop || module.ancestor_in(module.block_of(op), user).is_none() {
+        // A conversion that was placed for an earlier user may stand in a branch or a loop that this user is not in.
+        let reaches_user = module.ancestor_in(module.block_of(op), user).is_some();
+        // One that serves a loop should run once, and free its scratch in LDS before the loop's buffers are allocated.
+        let serves_loop = runs_repeatedly(module, value, user) || follows_allocation(module, value, user);
+        // Right after the value is a place that suits both.
+        if serves_loop || !reaches_user {
             match module.def(value) {
                 Def::Result(maker, _) => module.move_op(op, Place::After(maker)),
                 Def::Argument(block, _) => module.move_op(op, Place::Start(block)),
@@ -107,8 +125,9 @@ impl Rewriter {
     }
 }
 
-/// Whether `user` is a loop that starts from `value`, and a ring is allocated between the two.
-fn follows_ring(module: &Module, value: Value, user: OpId) -> bool {
+/// Whether `user` is a loop that starts from `value`, and an empty buffer is allocated between the two, as the
+/// pipeliner's ring buffers are.
+fn follows_allocation(module: &Module, value: Value, user: OpId) -> bool {
     if !module[user].kind.is_loop() {
         return false;
     }
