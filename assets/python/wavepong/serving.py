@@ -29,7 +29,7 @@ class Channel:
         for line in self.requests:
             try:
                 reply = answer(**json.loads(line))
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001  Any failure of the user's Triton is an answer.
                 self.refuse(error)
             else:
                 self.reply(reply)
