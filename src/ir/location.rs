@@ -1,6 +1,10 @@
 //! Where an op came from in the user's Python source.
 
+use std::fmt;
 use std::sync::Arc;
+
+/// The folders of Triton's own `@jit` functions, such as `tl.max`.
+const LIBRARY: [&str; 3] = ["triton/language/", "triton/experimental/gluon/", "triton/tools/"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Location {
@@ -23,7 +27,54 @@ pub struct Position {
     pub column: u32,
 }
 
+impl Position {
+    pub fn file_name(&self) -> &str {
+        self.file.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn is_in_library(&self) -> bool {
+        LIBRARY.iter().any(|folder| self.file.contains(folder))
+    }
+}
+
+/// Such as "gemm.py:23".
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.file_name(), self.line)
+    }
+}
+
 impl Location {
+    /// The place in the kernel, then in each function that was called on the way to the op.
+    pub fn calls(&self) -> Vec<&Position> {
+        match self {
+            Location::Unknown => Vec::new(),
+            Location::File(position) => vec![position],
+            Location::Named(_, inner) => inner.calls(),
+            Location::CallSite { callee, caller } => [caller.calls(), callee.calls()].concat(),
+            Location::Fused(parts) => {
+                parts.iter().map(Location::calls).find(|found| !found.is_empty()).unwrap_or_default()
+            }
+        }
+    }
+
+    /// The innermost line outside Triton's library, which is where the user looks for the op.
+    pub fn innermost(&self) -> Option<&Position> {
+        let calls = self.calls();
+        calls.iter().rfind(|position| !position.is_in_library()).or(calls.first()).copied()
+    }
+
+    /// The innermost variable outside Triton's library.
+    pub fn variable(&self) -> Option<&str> {
+        match self {
+            Location::Named(_, inner) if inner.position().is_some_and(Position::is_in_library) => None,
+            Location::Named(name, _) => Some(name),
+            Location::CallSite { callee, caller } => callee.variable().or_else(|| caller.variable()),
+            Location::Fused(parts) => parts.iter().find_map(Location::variable),
+            Location::Unknown | Location::File(_) => None,
+        }
+    }
+
     /// The line of the kernel itself, outside any function that was inlined into it.
     pub fn position(&self) -> Option<&Position> {
         match self {

@@ -1,7 +1,6 @@
-//! What an op means to a schedule, and how to name it to the user.
+//! What an op means to a schedule.
 
-use super::{STAGE, stage_name};
-use crate::ir::{Module, OpId, OpKind, Trait};
+use crate::ir::{Module, OpId, Trait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -61,29 +60,5 @@ impl Activity {
     /// Whether it is a barrier, a priority or a hint: one of the ops that a schedule adds around the loop's own.
     pub fn is_schedule_control(self) -> bool {
         matches!(self, Activity::Synchronise | Activity::Priority | Activity::Hint)
-    }
-}
-
-/// A phrase for messages, such as "the 256×32 LDS load".
-pub fn describe(module: &Module, id: OpId) -> String {
-    let op = &module[id];
-    if op.attrs.has(STAGE) {
-        return format!("stage `{}`", stage_name(module, id).unwrap_or_default());
-    }
-    let noun = match Activity::of(module, id) {
-        Activity::Dot => "dot",
-        Activity::GlobalLoad => "global load",
-        Activity::Copy => "copy to LDS",
-        Activity::LdsLoad => "LDS load",
-        Activity::LdsStore => "LDS store",
-        Activity::Wait => "wait",
-        _ if matches!(op.kind, OpKind::Reduce { .. }) => "reduction",
-        _ => op.kind.name(),
-    };
-    let shape =
-        op.results.iter().chain(&op.operands).map(|&value| module.ty(value).shape()).find(|shape| !shape.is_empty());
-    match shape.filter(|_| op.results.len() <= 1) {
-        Some(shape) => format!("the {} {noun}", itertools::join(shape, "×")),
-        None => format!("the {noun}"),
     }
 }

@@ -1,6 +1,7 @@
 //! A loop as its clusters, barriers and priorities. They are read from the IR alone, so any loop has them.
 
 mod activity;
+mod name;
 mod outline;
 mod parts;
 mod source;
@@ -8,7 +9,8 @@ mod stages;
 
 use std::sync::Arc;
 
-pub use activity::{Activity, describe};
+pub use activity::Activity;
+pub use name::{OpName, describe, place};
 pub use outline::outline;
 use parts::Part;
 pub use source::{TOTAL_WARPS, buffer_variable, is_gluon, source_place, source_position};

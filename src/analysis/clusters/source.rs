@@ -1,7 +1,7 @@
 //! Where an op of a Gluon kernel stands in its author's Python.
 
 use super::{Activity, stage_end};
-use crate::ir::{Location, Module, OpId, Position};
+use crate::ir::{Module, OpId, Position};
 
 /// On AMD GPUs, only Gluon's pipeline gives a module this attribute.
 pub const TOTAL_WARPS: &str = "ttg.total-num-warps";
@@ -21,33 +21,22 @@ pub fn buffer_variable(module: &Module, allocation: OpId) -> Option<&str> {
 /// That function may be a helper, and the statement may call another. Its depth is the number of calls that the op
 /// shares with the work of a neighbouring stage.
 pub fn source_position(module: &Module, op: OpId) -> Option<&Position> {
-    let own = calls(&module[op].location);
+    let own = module[op].location.calls();
     let mut depth = 0;
     if own.len() > 1 {
         for other in work_in_neighbouring_stages(module, op) {
-            let theirs = calls(&module[other].location);
+            let theirs = module[other].location.calls();
             depth = depth.max(own.iter().zip(&theirs).take_while(|(one, other)| one == other).count());
         }
     }
     own.get(depth).or(own.first()).copied()
 }
 
-/// Such as "gemm.py:31", or the line of the IR where that has no locations.
+/// That statement, for a change to the source: such as "gemm.py:31", or the line of the IR where that has no locations.
 pub fn source_place(module: &Module, op: OpId) -> Option<String> {
     match source_position(module, op) {
-        Some(position) => Some(format!("{}:{}", position.file.rsplit('/').next()?, position.line)),
+        Some(position) => Some(position.to_string()),
         None => Some(format!("line {}", module.source.line_and_column(module[op].span?.start).0)),
-    }
-}
-
-/// The place in the kernel, then in each function that was called on the way to the op.
-fn calls(location: &Location) -> Vec<&Position> {
-    match location {
-        Location::Unknown => Vec::new(),
-        Location::File(position) => vec![position],
-        Location::Named(_, inner) => calls(inner),
-        Location::CallSite { callee, caller } => [calls(caller), calls(callee)].concat(),
-        Location::Fused(parts) => parts.iter().map(calls).find(|found| !found.is_empty()).unwrap_or_default(),
     }
 }
 

@@ -160,7 +160,7 @@ impl Dependency {
         matches!(self.reason, Reason::Value(_) | Reason::Lds { certain: true, .. } | Reason::Wait)
     }
 
-    /// Such as "the 256×64 LDS store overwrites the slot that the 256×32 LDS load reads".
+    /// Such as "the LDS store of `x` (gemm.py:9) overwrites the slot that the LDS load of `x[k0]` (gemm.py:9) reads".
     pub fn explain(&self, module: &Module) -> String {
         let from = describe(module, self.from);
         let to = describe(module, self.to);

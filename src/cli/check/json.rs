@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::evaluate::check::{Access, Finding, Place, Report, Verdict};
 use crate::evaluate::{Builder, Evaluation};
+use crate::ir::Position;
 
 /// The top-level fields speak for all builds together.
 #[derive(Default, Serialize)]
@@ -126,7 +127,7 @@ impl PlaceJson {
             op: place.text.clone(),
             line: place.line,
             stage: place.stage.clone(),
-            source: place.source.clone(),
+            source: place.source.as_ref().map(Position::to_string),
             address: place.address,
         }
     }

@@ -102,7 +102,7 @@ fn source_of(code: &Code, index: usize, row: &Row) -> Option<String> {
     let instruction = &code.artifact.object.instructions[index];
     if code.module.is_some() {
         let (op, module) = code.op_of(instruction)?;
-        let position = module[op].location.position()?;
+        let position = module[op].location.innermost()?;
         return Some(format!("{}:{}", position.file, position.line));
     }
     if !row.source.is_empty() {

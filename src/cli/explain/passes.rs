@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
+use crate::analysis::clusters::OpName;
 use crate::evaluate::loops::Loops;
 use crate::ir::{Module, OpId};
 use crate::passes::{self, ConditionKind, Language, Outcome};
@@ -64,6 +65,8 @@ pub struct OpLocation {
     line: Option<usize>,
     /// The Python file and line.
     source: Option<String>,
+    #[serde(skip)]
+    name: Option<OpName>,
 }
 
 impl Options {
@@ -129,11 +132,13 @@ impl Decision {
 
 impl OpLocation {
     pub fn of(module: &Module, op: Option<OpId>) -> OpLocation {
+        let name = op.filter(|&op| module.get(op).is_some()).map(|op| OpName::of(module, op));
         let op = op.and_then(|op| module.get(op));
         OpLocation {
+            name,
             op: op.map(|op| op.kind.name().to_owned()),
             line: op.and_then(|op| op.span).map(|span| module.source.line_and_column(span.start).0),
-            source: op.and_then(|op| op.location.position()).map(|at| format!("{}:{}", at.file, at.line)),
+            source: op.and_then(|op| op.location.innermost()).map(|at| format!("{}:{}", at.file, at.line)),
         }
     }
 }
@@ -170,10 +175,6 @@ impl Display for Step {
 
 impl Display for OpLocation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let in_python = self.source.as_deref().and_then(|source| source.rsplit('/').next()).map(str::to_owned);
-        match (&self.op, in_python.or(self.line.map(|line| format!("line {line}")))) {
-            (Some(op), Some(place)) => write!(f, "  [{op}, {place}]"),
-            _ => Ok(()),
-        }
+        self.name.as_ref().map_or(Ok(()), |name| write!(f, "  [{name}]"))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Finding, GIVE_A_LAUNCH, Report};
+use crate::analysis::clusters::place;
 use crate::analysis::lds::scratch;
 use crate::codegen::object::Loop;
 use crate::evaluate::launches::trip_limit;
@@ -101,7 +102,7 @@ impl Coverage {
 
 fn name(workload: &Workload, module: &Module, op: OpId) -> String {
     let listed = workload.loops.all.iter().rfind(|listed| workload.loops.locate(listed, module) == Some(op));
-    match (listed, loops::place(module, op)) {
+    match (listed, place(module, op)) {
         (Some(listed), _) => workload.loops.name(listed),
         (None, Some(place)) => format!("the loop at {place}"),
         (None, None) => "a loop that uses LDS".into(),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use strum::IntoStaticStr;
 
-use crate::ir::OpId;
+use crate::ir::{OpId, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -40,9 +40,11 @@ pub struct Place {
     pub line: Option<usize>,
     /// In a Gluon kernel, the stage that it stands in.
     pub stage: Option<String>,
-    /// In a Gluon kernel, its Python file and line.
-    pub source: Option<String>,
-    /// Such as "the 256×32 LDS load (line 41)".
+    /// Its innermost line of Python outside Triton's library.
+    pub source: Option<Position>,
+    /// In a Gluon kernel, the line of its stage that it comes from.
+    pub statement: Option<String>,
+    /// Such as "the LDS load of `y[k0]` (gemm.py:41)".
     pub phrase: String,
 }
 
@@ -109,7 +111,7 @@ impl Finding {
     /// Whether both are about the same lines of a Gluon kernel, which unrolling and helpers make many ops of.
     pub fn has_same_source(&self, other: &Finding) -> bool {
         let lines = |finding: &Finding| -> Option<Vec<String>> {
-            finding.accesses.iter().map(|access| access.place.source.clone()).collect()
+            finding.accesses.iter().map(|access| access.place.statement.clone()).collect()
         };
         let is_alike = self.kind == other.kind && self.buffer == other.buffer;
         is_alike && lines(self).is_some_and(|own| !own.is_empty() && Some(own) == lines(other))

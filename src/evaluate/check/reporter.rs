@@ -1,18 +1,17 @@
 //! Puts hazards and failed assertions into words, naming ops, instructions and buffers.
 
 use cranelift_entity::EntityRef;
-use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::finding::{Access, Finding, Kind, Place};
 use super::stages;
-use crate::analysis::clusters::{describe, is_gluon, source_place, source_position, stage_name};
+use crate::analysis::clusters::{OpName, describe, is_gluon, source_position};
 use crate::analysis::lds::{Aliases, Plan};
 use crate::analysis::sources::Sources;
 use crate::codegen::object::Instruction;
 use crate::evaluate::Code;
 use crate::evaluate::loops::MachineStage;
-use crate::ir::{Module, OpId, OpKind};
+use crate::ir::{Module, OpId, OpKind, Position};
 use crate::passes::sanitizer::Assertion;
 use crate::sim::event::Site;
 use crate::sim::hazard::{Conflict, Gap, GlobalRace, Hazard, HazardKind, Missing, WarpSite};
@@ -54,20 +53,13 @@ impl<'a> Reporter<'a> {
             && module.is_live(op)
         {
             place.text = module[op].kind.name().to_owned();
-            place.phrase = describe(module, op) + &slice_of(module, op);
+            let name = OpName::of(module, op);
+            place.phrase = name.to_string();
+            place.stage = name.stage;
             place.line = module[op].span.map(|span| module.source.line_and_column(span.start).0);
-            let mut line = place.line.map(|line| format!("line {line}"));
+            place.source = module[op].location.innermost().cloned();
             if is_gluon(module) {
-                place.stage = stage_name(module, op);
-                if source_position(module, op).is_some() {
-                    place.source = source_place(module, op);
-                    line = place.source.clone();
-                }
-            }
-            let stage = place.stage.as_ref().map(|name| format!("stage `{name}`"));
-            let whereabouts = stage.into_iter().chain(line).join(", ");
-            if !whereabouts.is_empty() {
-                place.phrase += &format!(" ({whereabouts})");
+                place.statement = source_position(module, op).map(Position::to_string);
             }
         }
         if let Some(instruction) = self.instruction_at(site) {
@@ -239,14 +231,6 @@ fn global_race(hazard: &Hazard, accesses: &[Access], race: &GlobalRace) -> Findi
         race.offset, race.buffer, accesses[1], accesses[0]
     );
     Finding { buffer: Some(race.buffer.clone()), is_global_race: true, ..Finding::plain(kind, message) }
-}
-
-/// Tells apart the loads that were sliced from one.
-fn slice_of(module: &Module, op: OpId) -> String {
-    match module.lds_read(op).first().and_then(|&view| module.kind_of(view)) {
-        Some(OpKind::MemDescSubslice { offsets }) => format!(" at {offsets:?}"),
-        _ => String::new(),
-    }
 }
 
 /// A failed assertion of `module`, shown at the op that it guards.

@@ -15,6 +15,7 @@ pub use machine::{MachineLoop, in_machine_code, matrix_loops};
 pub use stages::MachineStage;
 
 use super::launches::trip_limit;
+use crate::analysis::clusters::place;
 use crate::analysis::dots;
 use crate::ir::{Module, OpId, OpKind};
 use crate::passes::{Decision, DecisionId, Outcome, Pass, Trace};
@@ -159,15 +160,6 @@ impl Loops {
 fn index_of(number: NonZeroUsize, count: usize) -> Result<usize> {
     ensure!(number.get() <= count, "there is no loop {number}: the kernel has {} with dots", counted(count, "loop"));
     Ok(number.get() - 1)
-}
-
-/// Where an op stands: its Python file and line, or else its line in the IR.
-pub fn place(module: &Module, op: OpId) -> Option<String> {
-    if let Some(position) = module[op].location.position() {
-        let file = position.file.rsplit('/').next()?;
-        return Some(format!("{file}:{}", position.line));
-    }
-    Some(format!("line {}", module.source.line_and_column(module[op].span?.start).0))
 }
 
 /// The innermost loop around an op.

@@ -1,8 +1,8 @@
 //! The changes that a mend can make to a schedule, and which of them a race suggests.
 
 use super::Race;
-use crate::analysis::clusters::{Activity, Boundary, Cluster, describe, of_loop, offset_of};
-use crate::evaluate::loops::{loop_around, place};
+use crate::analysis::clusters::{Activity, Boundary, Cluster, describe, of_loop, offset_of, place};
+use crate::evaluate::loops::loop_around;
 use crate::ir::{Fenced, MemoryOrder, Module, OpId, OpKind};
 use crate::passes::Pass;
 use crate::passes::plan::{SyncOp, offset, scratch};
@@ -140,8 +140,7 @@ fn name(schedule: &Module, op: OpId) -> String {
     let ends_with_it = |cluster: &Cluster| matches!(cluster.end, Boundary::Barrier { op: end, .. } if end == op);
     let what = match clusters.and_then(|found| found.clusters.into_iter().find(ends_with_it)) {
         Some(cluster) => format!("the barrier after {}", cluster.name()),
-        None if schedule[op].kind.is_loop() => "the loop".into(),
-        None => describe(schedule, op),
+        None => return describe(schedule, op),
     };
     match place(schedule, op) {
         Some(place) => format!("{what} ({place})"),

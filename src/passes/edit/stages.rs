@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::{Edit, Refusal, cluster_at, in_body, movement};
 use crate::analysis::clusters::{
-    Activity, Boundary, LoopClusters, MARKER, PRIORITY, describe, source_place, stage_end, stage_name, stage_of,
-    stage_priority,
+    Activity, Boundary, LoopClusters, MARKER, OpName, PRIORITY, describe, source_place, stage_end, stage_name,
+    stage_of, stage_priority,
 };
 use crate::ir::{Attr, Module, OpId, OpKind, Place};
 use crate::passes::plan::{HIGHEST_PRIORITY, LARGEST_COUNT};
@@ -126,7 +126,7 @@ fn phrase(module: &Module, op: OpId) -> String {
         return format!("stage `{}`", stage_name(module, op).unwrap_or_default());
     }
     match source_place(module, op) {
-        Some(place) => format!("{} ({place})", describe(module, op)),
+        Some(place) => format!("{} ({place})", OpName::of(module, op).phrase),
         None => describe(module, op),
     }
 }

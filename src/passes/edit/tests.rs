@@ -76,11 +76,13 @@ fn an_illegal_move_is_refused_with_its_dependency() {
     let mut it = Loop::pingponged();
     assert_eq!(
         it.edit(Edit::Move { op: it.nth(Activity::LdsLoad, 2), cluster: 3 }),
-        "the 256×32 LDS load cannot move there: the 256×64 LDS store overwrites the slot that the 256×32 LDS load reads"
+        "the LDS load of `a[k1]` (line 29) cannot move there: the LDS store of `a` (line 34) overwrites \
+         the slot that the LDS load of `a[k1]` (line 29) reads"
     );
     assert_eq!(
         it.edit(Edit::Move { op: it.nth(Activity::Dot, 1), cluster: 0 }),
-        "the 256×128 dot cannot move there: the 256×128 dot uses the result of the 256×128 dot"
+        "the 256×128 dot[k1] (line 32) cannot move there: the 256×128 dot[k1] (line 32) uses the result of \
+         the 256×128 dot[k0] (line 32)"
     );
     assert!(it.edit(Edit::Remove(it.nth(Activity::Dot, 0))).contains("part of the computation"));
 }

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 
 use super::facts::{LoopFacts, check_need};
-use crate::analysis::clusters::Activity;
+use crate::analysis::clusters::{Activity, OpName};
 use crate::ir::{IntPredicate, Module, OpId, OpKind, Role, Value, flow};
 use crate::passes::rules::Rules;
 use crate::passes::{Criterion, Decision};
@@ -136,26 +136,25 @@ fn branches_on_equality(module: &Module, op: OpId) -> bool {
 
 fn check_masks(facts: &LoopFacts, decision: &mut Decision) {
     let dot = &facts.module[facts.dots[0]];
-    let a_varies = has_varying_mask(facts, dot.lhs());
-    let b_varies = has_varying_mask(facts, dot.rhs());
-    let text = match (a_varies, b_varies) {
-        (false, false) => "no mask on A or B varies with k",
-        (true, false) => "the mask on A varies with k",
-        (false, true) => "the mask on B varies with k",
-        (true, true) => "the mask on A varies with k, as does the mask on B",
-    };
-    decision.check(Criterion::InvariantMasks, !a_varies && !b_varies, text);
-}
-
-fn has_varying_mask(facts: &LoopFacts, operand: Value) -> bool {
-    for load in Feeders::of_operands(facts, &[operand]).global_loads {
-        if let Some(mask) = facts.module[load].optional(Role::Mask)
-            && varies_in_loop(facts.module, facts.for_loop.op, mask)
-        {
-            return true;
+    let module = facts.module;
+    let mut varying = Vec::new();
+    for (operand, letter) in [(dot.lhs(), "A"), (dot.rhs(), "B")] {
+        let has_varying_mask = |&load: &OpId| {
+            module[load].optional(Role::Mask).is_some_and(|mask| varies_in_loop(module, facts.for_loop.op, mask))
+        };
+        if let Some(load) = Feeders::of_operands(facts, &[operand]).global_loads.into_iter().find(has_varying_mask) {
+            varying.push(match (OpName::of(module, load).variable, module[load].location.innermost()) {
+                (Some(variable), Some(position)) => format!("`{variable}` ({position})"),
+                _ => letter.to_owned(),
+            });
         }
     }
-    false
+    let text = match &varying[..] {
+        [] => "no mask on A or B varies with k".to_owned(),
+        [only] => format!("the mask on {only} varies with k"),
+        [a, b, ..] => format!("the mask on {a} varies with k, as does the mask on {b}"),
+    };
+    decision.check(Criterion::InvariantMasks, varying.is_empty(), text);
 }
 
 /// Whether the value depends on a block argument inside the loop, such as its induction variable.

@@ -30,7 +30,7 @@ pub fn clusters(module: &Module, loop_op: OpId) -> Decision {
     let mut decision =
         Decision::new(DecisionId::Clusters, clusters.iter().find_map(|cluster| work(&cluster.ops).first().copied()));
     for cluster in &clusters {
-        let members = work(&cluster.ops).into_iter().map(|op| clusters::describe(module, op));
+        let members = work(&cluster.ops).into_iter().map(|op| clusters::OpName::of(module, op).phrase);
         decision.note(format!("{}: {}", cluster.name(), itertools::join(members, ", ")));
     }
     decision.applied(itertools::join(clusters.iter().map(|cluster| cluster.name()), ", "))

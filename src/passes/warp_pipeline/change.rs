@@ -5,7 +5,7 @@
 
 use super::{marker, stands_between_stages};
 use crate::analysis::clusters::{
-    MARKER, describe, source_place, source_position, stage_end, stage_name, stage_of, stage_priority,
+    MARKER, OpName, source_place, source_position, stage_end, stage_name, stage_of, stage_priority,
 };
 use crate::analysis::lds::Aliases;
 use crate::ir::{Fenced, Location, Module, OpId, OpKind, Place, Type, Value};
@@ -143,8 +143,7 @@ fn phrase(module: &Module, op: OpId) -> String {
     }
     let what = match module[op].kind {
         OpKind::AsyncWait { pending } => format!("`wait_group({pending})`"),
-        OpKind::For => "the loop".to_owned(),
-        _ => describe(module, op),
+        _ => OpName::of(module, op).phrase,
     };
     match source_place(module, op) {
         Some(place) => format!("{what} ({place})"),

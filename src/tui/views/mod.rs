@@ -9,7 +9,6 @@ mod layout;
 mod sweep;
 mod timeline;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
@@ -180,8 +179,7 @@ impl<'a> ViewContext<'a> {
 
     /// Such as "gemm.py:23".
     fn python_line(&self, op: OpId) -> Option<String> {
-        let position = self.step.module[op].location.position()?;
-        Some(format!("{}:{}", Path::new(&*position.file).file_name()?.display(), position.line))
+        Some(self.step.module[op].location.innermost()?.to_string())
     }
 }
 
