@@ -59,9 +59,7 @@ fn the_csv_file_has_the_rows_of_the_table() {
 
 #[test]
 fn what_cannot_be_swept_is_refused_at_once() {
-    assert!(
-        wavepong!["sweep", "sample:one-cluster", "--tiles", "64x64x32"].refused().contains("pass a GEMM description")
-    );
+    assert!(wavepong!["sweep", "sample:one-cluster", "--tiles", "64x64x32"].refused().contains("built into its IR"));
     assert!(wavepong!["sweep", "sample:one-cluster", "-o", "rows.txt"].refused().contains("must end in .json or .csv"));
 }
 
