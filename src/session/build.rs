@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::figures::{Figure, Reading};
@@ -37,6 +38,8 @@ pub struct Fault {
     pub text: String,
     /// The ops to mark, and the module that holds them.
     pub ops: Option<(Vec<OpId>, Arc<Module>)>,
+    /// For a race between two of those ops, each with the warp that ran it.
+    pub sides: Option<[(OpId, usize); 2]>,
 }
 
 pub struct Check {
@@ -55,9 +58,11 @@ const NOT_RUN: &str = "only its synchronisation was followed, and it was not run
 
 fn faults(findings: &[Finding], build: &Build) -> Vec<Fault> {
     let module = build.trace().ok().map(|trace| trace.last_module());
+    let live = |op: Option<OpId>| op.filter(|&op| module.is_some_and(|module| module.is_live(op)));
     let fault = |finding: &Finding| Fault {
         text: format!("{}: {finding}", build.builder.phrase()),
         ops: module.map(|module| (finding.ops().filter(|&op| module.is_live(op)).collect(), module.clone())),
+        sides: finding.accesses.iter().filter_map(|access| live(access.place.op).zip(access.warp)).collect_array(),
     };
     findings.iter().map(fault).collect()
 }

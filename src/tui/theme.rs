@@ -22,6 +22,7 @@ pub enum Role {
     Accent,
     Memory,
     Matrix,
+    Vector,
     Sync,
     Good,
     Bad,
@@ -38,6 +39,7 @@ impl Role {
         match self {
             Role::Memory => "■",
             Role::Matrix => "▲",
+            Role::Vector => "●",
             Role::Sync => "◆",
             Role::Good => "✓",
             Role::Bad => "✗",
@@ -61,6 +63,7 @@ impl Theme {
             Role::Accent => coloured(80, 30).unwrap_or(plain).bold(),
             Role::Memory => coloured(75, 26).unwrap_or(plain),
             Role::Matrix => coloured(215, 166).unwrap_or(plain),
+            Role::Vector => coloured(149, 64).unwrap_or(plain),
             Role::Sync => coloured(177, 91).unwrap_or(plain),
             Role::Good => coloured(114, 28).unwrap_or(plain),
             Role::Bad => coloured(203, 160).unwrap_or(plain.bold()),

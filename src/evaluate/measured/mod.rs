@@ -10,6 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Code, parallel};
+use crate::analysis::clusters::GROUP_THREADS;
 use crate::codegen::object::{CodeObject, Loop};
 use crate::input::thread_trace::{MatchedTrace, Record, Wave};
 use crate::sim::timing::{self, Profile, Time, Tracks, trips_of};
@@ -32,6 +33,8 @@ pub struct Measured {
     pub workgroups_per_unit: usize,
     pub matrix_use: f64,
     pub profile: Profile,
+    /// The profile of each workgroup's first warp group, and that of its other warps, if both ran the chosen loop.
+    pub group_profiles: Option<[Profile; 2]>,
     pub tracks: Option<Tracks>,
     /// Of the time in which a SIMD's warps are in a dot cluster, the share in which several are.
     pub overlap: Option<f64>,
@@ -51,6 +54,30 @@ struct Totals {
     matrix_cycles: f64,
 }
 
+impl Totals {
+    fn add(&mut self, other: &Totals) {
+        self.trips.extend(&other.trips);
+        self.matrix_cycles += other.matrix_cycles;
+        for (&instruction, &time) in &other.times.0 {
+            self.times.add(instruction, time, 1.0);
+        }
+    }
+
+    fn per_trip(&self) -> Profile {
+        let mut profile = Profile::default();
+        for (&instruction, &time) in &self.times.0 {
+            profile.add(instruction, time, 1.0 / self.trips.len() as f64);
+        }
+        profile
+    }
+}
+
+/// The warp group of each wave. A workgroup's waves start one right after another, in the order of their warps.
+fn groups<'a>(waves: &'a [Wave], code: &'a Code) -> impl Iterator<Item = usize> + 'a {
+    let warps = waves.chunk_by(|one, other| one.engine == other.engine).flat_map(|waves| 0..waves.len());
+    warps.map(|index| usize::from(index % code.artifact.num_warps * code.artifact.arch.warp_size() >= GROUP_THREADS))
+}
+
 impl Measured {
     pub fn new(trace: &MatchedTrace, code: &Code, chosen: &Loop) -> Result<Measured> {
         let object = &code.artifact.object;
@@ -59,12 +86,13 @@ impl Measured {
         let mut by_loop: FxHashMap<usize, Totals> = FxHashMap::default();
         let per_wave =
             parallel::map(&trace.trace.waves, |wave| anyhow::Ok(of_wave(&trace.records(wave)?, code, &loops)));
-        for wave in per_wave {
+        let mut by_group: [Totals; 2] = Default::default();
+        for (wave, group) in per_wave.into_iter().zip(groups(&trace.trace.waves, code)) {
             let Some((header, of_wave)) = wave? else { continue };
-            let totals = by_loop.entry(header).or_default();
-            totals.trips.extend(of_wave.trips);
-            totals.matrix_cycles += of_wave.matrix_cycles;
-            of_wave.times.0.into_iter().for_each(|(instruction, time)| totals.times.add(instruction, time, 1.0));
+            by_loop.entry(header).or_default().add(&of_wave);
+            if header == chosen.header {
+                by_group[group].add(&of_wave);
+            }
         }
         let workgroups_per_unit = resident_workgroups(&trace.trace.waves, code.artifact.num_warps);
         let warps_per_simd =
@@ -74,11 +102,10 @@ impl Measured {
         }
 
         let mut profile = Profile::default();
-        for totals in by_loop.values() {
-            for (&instruction, &time) in &totals.times.0 {
-                profile.add(instruction, time, 1.0 / totals.trips.len() as f64);
-            }
+        for (instruction, time) in by_loop.values().flat_map(|totals| totals.per_trip().0) {
+            profile.add(instruction, time, 1.0);
         }
+        let has_both_groups = by_group.iter().all(|totals| !totals.trips.is_empty());
         let trips = by_loop.values().flat_map(|totals| &totals.trips).copied().sorted().collect_vec();
         let cycles: f64 = trips.iter().map(|&cycles| cycles as f64).sum();
         ensure!(cycles > 0.0, "the trips in {} take no time", trace.trace.folder.display());
@@ -91,6 +118,7 @@ impl Measured {
             workgroups_per_unit,
             matrix_use: (matrix_cycles * warps_per_simd / cycles).min(1.0),
             profile,
+            group_profiles: has_both_groups.then(|| by_group.each_ref().map(Totals::per_trip)),
             overlap: tracks.as_ref().and_then(|tracks| tracks::overlap(tracks, object)),
             tracks,
         })
@@ -114,6 +142,7 @@ impl Measured {
             workgroups_per_unit: workgroups,
             matrix_use: (matrix_cycles * warps / cycles).min(1.0),
             profile,
+            group_profiles: None,
             tracks: None,
             overlap: None,
         })

@@ -1,5 +1,6 @@
 //! The predicted timeline of a build's chosen loop, in words and as files.
 
+mod blocks;
 mod chrome;
 mod json;
 mod lanes;
@@ -7,6 +8,7 @@ mod record;
 
 use std::sync::Arc;
 
+pub use blocks::{BlockTime, Placement, SectionTime};
 use indexmap::IndexMap;
 use itertools::Itertools;
 pub use json::Predicted;

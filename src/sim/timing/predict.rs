@@ -155,6 +155,10 @@ impl LoopWork {
             _ if matrix_floor < STILL_SATURATED * slowest => Limit::MemoryLatency,
             _ => Limit::MatrixUnit,
         };
+        let barriers_before_loop: Vec<usize> = self.scripts.iter().map(Script::barriers_before_loop).collect();
+        let leads = |script: &Script| script.barriers_before_loop() == barriers_before_loop[0];
+        let group_profiles = (!self.scripts.iter().all(leads))
+            .then(|| [true, false].map(|leading| typical.profile(cycles, |script| leads(script) == leading)));
         Ok(Prediction {
             cycles_per_iteration: cycles,
             range: [(quickest * (1.0 - margin)).max(matrix_floor), slowest * (1.0 + margin)],
@@ -167,8 +171,9 @@ impl LoopWork {
             losses,
             lds_accesses: lds_accesses(&self.scripts),
             tracks: typical.tracks(self.scripts.len()),
-            profile: typical.profile(cycles),
-            barriers_before_loop: self.scripts.iter().map(Script::barriers_before_loop).collect(),
+            profile: typical.profile(cycles, |_| true),
+            group_profiles,
+            barriers_before_loop,
             caveat: parameters.caveat.clone(),
         })
     }

@@ -106,12 +106,12 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// The time of each instruction, scaled to a trip of so many cycles.
-    pub fn profile(&self, cycles: f64) -> Profile {
+    /// The time of each instruction in the warps that are wanted, scaled to a trip of so many cycles.
+    pub fn profile(&self, cycles: f64, is_wanted: impl Fn(&Script) -> bool) -> Profile {
         let share = cycles / f64::from(self.unit.now - self.marks[0]);
-        let warps = &self.unit.warps;
+        let warps: Vec<_> = self.unit.warps.iter().filter(|warp| is_wanted(warp.script)).collect();
         let mut profile = Profile::default();
-        for warp in warps {
+        for warp in &warps {
             let in_same_loop = warps.iter().filter(|other| other.script.header() == warp.script.header()).count();
             for (&(instruction, _), &time) in warp.script.repeated().iter().zip(&warp.times[warp.script.repeat..]) {
                 profile.add(instruction, time, share / in_same_loop as f64);

@@ -178,6 +178,8 @@ pub struct Prediction {
     pub lds_accesses: Vec<LdsAccess>,
     pub tracks: Tracks,
     pub profile: Profile,
+    /// Where some warps run a barrier behind: the profile of those that lead, and that of the others.
+    pub group_profiles: Option<[Profile; 2]>,
     /// For each warp of a workgroup, the barriers that it passes on its way to the loop.
     pub barriers_before_loop: Vec<usize>,
     /// What the reader should know of how far the model was checked on this GPU.

@@ -1,5 +1,6 @@
 //! The explorer: its screens, its lessons, and real runs in a terminal.
 
+mod clusters;
 mod files;
 mod lessons;
 mod pictures;

@@ -3,7 +3,7 @@
 //! `INSTA_UPDATE=always cargo test explorer::screens` accepts changed snapshots.
 //!
 //! A snapshot holds no figure of the code generator or the timing model. The views that consist of such figures are
-//! tested by their structure, in `tests/files/explorer`.
+//! tested by their structure, in `tests/files/explorer`, and `b` takes the cycles out of Clusters.
 
 use regex_lite::Regex;
 
@@ -39,19 +39,19 @@ macro_rules! snapshots {
 snapshots! {
     gallery: "", "";
     ir: FOUR, "[ [ 1";
-    clusters: FOUR, "";
-    race: "sample:two-cluster", "";
+    clusters: FOUR, "b";
+    race: "sample:two-cluster", "b";
     layout: FOUR, "4";
     graph: FOUR, "5";
     buffers: "sample:async-three-stages", "6 down down";
-    options: "--gemm 256x128x32 --num-warps 8", "o";
-    help: "sample:one-stage", "?";
+    options: "--gemm 256x128x32 --num-warps 8", "b o";
+    help: "sample:one-stage", "b ?";
 }
 
 #[test]
 fn comparison() {
     for size in SIZES {
-        let shown = screen("sample:one-cluster", "c", size);
+        let shown = screen("sample:one-cluster", "c b", size);
         let (sides, figures) = shown.split_once("╭ Left → right").unwrap();
         insta::assert_snapshot!(format!("comparison-{size}"), with_masked_header(sides));
         assert_shows(figures, &["predicted CU cycles/iteration", "VGPRs", "schedule none → one cluster", "LDS 32K"]);

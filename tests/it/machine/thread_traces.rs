@@ -249,4 +249,11 @@ fn a_trace_is_laid_over_the_views_of_a_kernel_with_ir() {
     };
     assert!(screen("7").contains("7 cycles     3 stalled"));
     assert!(screen("1").contains("the op measured"));
+
+    // Every instruction was given 7 cycles, of which 3 are a stall.
+    let clusters = screen("2");
+    let block = regex_lite::Regex::new(r"(?s)▲ dot +(\d+) .*? (\d+) stalled.*? \d+ predicted").unwrap();
+    let [cycles, stalled] = block.captures(&clusters).unwrap().extract().1.map(|figure| figure.parse::<u64>().unwrap());
+    assert!(cycles > 0 && 3 * cycles == 7 * stalled && clusters.contains("cycles measured"), "{clusters}");
+    assert!(screen("2 b").contains("cycles predicted, wavepong's build"));
 }

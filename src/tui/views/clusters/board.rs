@@ -1,335 +1,402 @@
-//! Lays a loop's clusters out as rows: time runs down, with a column for each warp group.
+//! Lays a loop out: time runs down, with a column for each warp group, and a block is as high as its cycles are many.
 
+use itertools::Itertools;
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
+use super::canvas::Canvas;
 use super::play::Moment;
-use crate::analysis::clusters::{Activity, Boundary, Cluster, ClusterKind, LoopClusters, TWO_STEP};
-use crate::ir::{Module, OpId, OpKind};
-use crate::session::{Label, Labels};
+use super::scene::{Access, Scene, Timing};
+use super::words::{self, Density, Piece, Pieces, Writer, plain, role_of_work, width_of};
+use crate::evaluate::timeline::BlockTime;
+use crate::inspect::sections::Block;
+use crate::session::Labels;
+use crate::sim::timing::Unit;
 use crate::tui::theme::Role;
-use crate::tui::views::{ViewContext, role_of};
+use crate::tui::views::ViewContext;
 use crate::tui::widgets::fit;
 
-const NAME_WIDTH: usize = 9;
-/// Gluon's stages have longer names.
 const WIDEST_NAME: usize = 18;
-const TEXT_WIDTH: usize = 15;
 /// Columns that are wider than this only put the two groups further apart.
-const WIDEST_COLUMN: usize = 56;
+const WIDEST_COLUMN: usize = 72;
+const ROOMY_COLUMN: usize = 36;
 const NARROWEST_COLUMN: usize = 26;
-
-/// How much room the picture takes. The view picks the first that fits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Density {
-    /// A row for each op, arithmetic and hints included.
-    Everything,
-    /// A row for each op that keeps memory or the matrix unit busy.
-    Rows,
-    /// Those ops side by side.
-    Flow,
-    /// The same, with a sign in place of each barrier's rule.
-    Tight,
-}
-
-/// A piece of a row, and the op that a click on it selects.
-#[derive(Clone)]
-pub struct Piece {
-    pub span: Span<'static>,
-    pub op: Option<OpId>,
-}
-
-type Pieces = Vec<Piece>;
+/// Further races keep their marks, but get no line.
+const MOST_LINES: usize = 3;
+/// A stall of less than this share of a block's predicted cycles is not worth a remark.
+const NOTICEABLE_STALL: f64 = 0.2;
 
 pub struct Board {
-    pub rows: Vec<Pieces>,
-    /// The first row of each cluster in the first column.
+    pub canvas: Canvas,
+    /// The first row of each slot.
     pub starts: Vec<usize>,
+    pub density: Density,
+    /// The left edge of each group's column.
+    pub columns: Vec<usize>,
+    pub column_width: usize,
+    /// `None` unless the heights are true to the cycles.
+    pub cycles_per_row: Option<f64>,
 }
 
-pub struct Painter<'a> {
-    pub cx: &'a ViewContext<'a>,
-    pub clusters: &'a LoopClusters,
-    pub labels: &'a Labels<'a>,
-    pub density: Density,
-    pub width: usize,
-    pub moment: Option<Moment>,
+/// One block, as one group runs it.
+struct Cell<'a> {
+    block: &'a Block,
+    name: String,
+    priority: usize,
+    time: Option<BlockTime>,
+    /// Beside a measured time.
+    predicted: Option<f64>,
+    /// What it needs at least.
+    rows: Vec<Pieces>,
+}
+
+/// What each group does between two boundaries.
+type Slot<'a> = Vec<Vec<Cell<'a>>>;
+
+struct Painter<'a> {
+    cx: &'a ViewContext<'a>,
+    scene: &'a Scene,
+    writer: Writer<'a>,
+    moment: Option<Moment>,
+    columns: Vec<usize>,
+    column_width: usize,
+    name_width: usize,
+    figure_width: usize,
 }
 
 impl Board {
-    /// The ops that the cursor can rest on, in order.
-    pub fn ops(&self, module: &Module, clusters: &LoopClusters) -> Vec<OpId> {
-        let is_drawn = |op: &OpId| self.rows.iter().flatten().any(|piece| piece.op == Some(*op));
-        let body = module.for_loop(clusters.op).map(|of| module[of.body].ops());
-        body.unwrap_or_default().iter().copied().filter(is_drawn).collect()
-    }
+    /// Takes the first of the densities that fits, and then the largest scale that does.
+    pub fn new(
+        cx: &ViewContext,
+        scene: &Scene,
+        densities: &[Density],
+        races: &[[Access; 2]],
+        moment: Option<Moment>,
+        [width, height]: [usize; 2],
+    ) -> Board {
+        let labels = Labels::of(&cx.step.module);
+        let lines = races.len().min(if width >= 2 * ROOMY_COLUMN { MOST_LINES } else { 1 });
+        let painter = Painter::new(cx, scene, &labels, moment, width, lines);
+        let drafts = densities.iter().map(|&density| (density, painter.slots(density)));
+        let fitting = drafts.find_or_last(|(density, slots)| painter.height(slots, *density, 0.0) <= height);
+        let (density, slots) = fitting.expect("there is a density to try");
+        let scale = painter.largest_scale(&slots, density, height);
 
-    pub fn line(&self, row: usize) -> Line<'static> {
-        self.rows[row].iter().map(|piece| piece.span.clone()).collect()
-    }
-
-    pub fn op_at(&self, row: usize, column: usize) -> Option<OpId> {
-        let mut end = 0;
-        let reaches = |piece: &&Piece| {
-            end += piece.span.width();
-            column < end
-        };
-        self.rows.get(row)?.iter().find(reaches)?.op
-    }
-}
-
-fn plain(text: impl Into<String>, style: Style) -> Piece {
-    Piece { span: Span::styled(text.into(), style), op: None }
-}
-
-fn width_of(pieces: &[Piece]) -> usize {
-    pieces.iter().map(|piece| piece.span.width()).sum()
-}
-
-/// Pads or cuts a row to a width.
-fn resize(pieces: &mut Pieces, width: usize) {
-    let mut left = width;
-    for piece in pieces.iter_mut() {
-        if piece.span.width() > left {
-            piece.span.content = fit(&piece.span.content, left).into();
+        let mut canvas = Canvas::default();
+        let mut starts = Vec::new();
+        for (index, slot) in slots.iter().enumerate() {
+            starts.push(canvas.height);
+            painter.paint_slot(&mut canvas, index, slot, density, scale);
         }
-        left -= piece.span.width();
-    }
-    pieces.push(plain(" ".repeat(left), Style::new()));
-}
-
-pub fn role_of_cluster(cluster: &Cluster) -> Role {
-    match cluster.kind {
-        ClusterKind::Memory => Role::Memory,
-        ClusterKind::Dot | ClusterKind::Mixed => Role::Matrix,
-        ClusterKind::Other => Role::Dim,
+        for (lane, &race) in races.iter().take(lines).enumerate() {
+            let ends = race.map(|access| Access { group: access.group.min(painter.columns.len() - 1), ..access });
+            canvas.join(ends, &painter.columns, painter.column_width + lane, cx.theme.style(Role::Bad));
+        }
+        let cycles_per_row = painter.is_to_scale(&slots, scale).then_some(1.0 / scale);
+        Board { canvas, starts, density, cycles_per_row, column_width: painter.column_width, columns: painter.columns }
     }
 }
 
-impl Painter<'_> {
+impl Cell<'_> {
+    /// Until the cycles are known, all blocks are alike, so that the picture does not jump far when they come.
+    fn weight(&self) -> f64 {
+        self.time.map_or(1.0, |time| time.cycles)
+    }
+
+    fn half_rows(&self, scale: f64) -> usize {
+        ((2.0 * self.weight() * scale).round() as usize).max(2)
+    }
+
+    fn height(&self, scale: f64) -> usize {
+        self.rows.len().max(self.half_rows(scale).div_ceil(2))
+    }
+}
+
+impl<'a> Painter<'a> {
     /// Where two columns would be unreadable, only the first group is drawn.
-    pub fn groups(&self) -> usize {
-        1 + usize::from(self.clusters.offset.is_some() && self.width >= 2 * NARROWEST_COLUMN)
+    fn new(
+        cx: &'a ViewContext<'a>,
+        scene: &'a Scene,
+        labels: &'a Labels<'a>,
+        moment: Option<Moment>,
+        width: usize,
+        lines: usize,
+    ) -> Painter<'a> {
+        let groups = 1 + usize::from(scene.sections.is_offset && width >= 2 * NARROWEST_COLUMN);
+        // The lines of races run to the right of the first column.
+        let gutter = lines + usize::from(lines > 0 && width >= 2 * ROOMY_COLUMN);
+        let widest = if lines > 0 { WIDEST_COLUMN } else { 2 * WIDEST_COLUMN / groups };
+        let column_width = (width.saturating_sub(gutter) / groups).min(widest);
+        let is_roomy = column_width >= ROOMY_COLUMN;
+
+        let blocks = scene.sections.all.iter().flat_map(|section| &section.blocks);
+        let longest_name = blocks.map(|block| words::name(&scene.sections, block).width()).max().unwrap_or(0);
+        // The glyph and a space come first. A roomy column also has a space at either end.
+        let name_width = (longest_name + if is_roomy { 4 } else { 2 }).min(WIDEST_NAME).min(column_width / 3);
+        let all_times = scene.times().into_iter().flatten().flatten().flat_map(|section| &section.blocks);
+        let digits = all_times.map(|time| format!("{:.0}", time.cycles).len()).max();
+        // A space comes before the figure, and a holder's mark after it.
+        let figure_width = digits.map_or(0, |digits| digits + 1 + usize::from(scene.sections.is_offset));
+
+        let room = column_width.saturating_sub(name_width + figure_width + 1);
+        let columns = (0..groups).map(|group| group * (column_width + gutter)).collect();
+        Painter {
+            cx,
+            scene,
+            writer: Writer { cx, labels, room },
+            moment,
+            columns,
+            column_width,
+            name_width,
+            figure_width,
+        }
     }
 
-    pub fn column_width(&self) -> usize {
-        (self.width / self.groups()).min(2 * WIDEST_COLUMN / self.groups())
+    fn slots(&self, density: Density) -> Vec<Slot<'a>> {
+        let groups = 0..self.columns.len();
+        let slot = |slot| groups.clone().map(|group| self.cells(slot, group, density)).collect();
+        (0..self.scene.slots.len()).map(slot).collect()
     }
 
-    fn name_width(&self) -> usize {
-        let stages = self.clusters.clusters.iter().filter(|cluster| cluster.stage.is_some());
-        let longest = stages.map(|cluster| cluster.name().width()).max().unwrap_or(0);
-        // A space, the glyph and another space come first.
-        (longest + 3).min(self.column_width() / 3).clamp(NAME_WIDTH, WIDEST_NAME)
-    }
-
-    pub fn board(&self) -> Board {
-        let count = self.clusters.clusters.len();
-        let mut board = Board { rows: Vec::new(), starts: Vec::new() };
-        for slot in 0..count {
-            board.starts.push(board.rows.len());
-            let running = |group: usize| &self.clusters.clusters[(slot + count - group) % count];
-            let cells: Vec<_> = (0..self.groups()).map(|group| self.cell(running(group), group, slot)).collect();
-            let height = cells.iter().map(Vec::len).max().unwrap_or(0);
-            for row in 0..height {
-                let part = |(group, cell): (usize, &Vec<Pieces>)| {
-                    let mut pieces = vec![self.name(running(group), group, slot, row)];
-                    pieces.extend(cell.get(row).cloned().unwrap_or_default());
-                    let sign =
-                        (self.density == Density::Tight && row + 1 == height).then(|| self.sign(running(group), group));
-                    resize(&mut pieces, self.column_width().saturating_sub(1));
-                    pieces.into_iter().chain([sign.unwrap_or_else(|| plain(" ", Style::new()))])
+    fn cells(&self, slot: usize, group: usize, density: Density) -> Vec<Cell<'a>> {
+        let sections = &self.scene.sections;
+        let mut cells = Vec::new();
+        for &section in self.scene.running(slot, group) {
+            for (index, block) in sections.all[section].blocks.iter().enumerate() {
+                let is_leader = words::leads_its_cluster(sections, block);
+                let mut cell = Cell {
+                    block,
+                    name: words::name(sections, block),
+                    priority: if is_leader { sections.clusters.clusters[block.cluster].priority } else { 0 },
+                    time: self.scene.times().map(|times| times[group][section].blocks[index]),
+                    predicted: match &self.scene.timing {
+                        Timing::Measured { predicted, .. } => Some(predicted[group][section].blocks[index].cycles),
+                        _ => None,
+                    },
+                    rows: Vec::new(),
                 };
-                board.rows.push(cells.iter().enumerate().flat_map(part).collect());
-            }
-            if self.density != Density::Tight {
-                board.rows.push((0..self.groups()).flat_map(|group| self.rule(running(group), group)).collect());
+                cell.rows = self.needed_rows(&cell, density);
+                cells.push(cell);
             }
         }
-        board
+        cells
     }
 
-    fn is_held(&self, group: usize, slot: usize) -> bool {
-        group == 1 && slot == 0 && self.moment.is_some_and(|moment| moment.0 == 0)
-    }
-
-    fn is_lit(&self, slot: usize) -> bool {
-        self.moment.is_none_or(|moment| moment.0 % self.clusters.clusters.len() == slot)
-    }
-
-    /// One row of the solid block that names a cluster.
-    fn name(&self, cluster: &Cluster, group: usize, slot: usize, row: usize) -> Piece {
-        let (role, name) = match self.is_held(group, slot) {
-            true => (Role::Sync, "held".into()),
-            false if self.clusters.clusters.len() == 1 => (role_of_cluster(cluster), "body".into()),
-            false => (role_of_cluster(cluster), cluster.name()),
-        };
-        let text = if row == 0 { format!("{} {name}", role.glyph()) } else { String::new() };
-        let theme = self.cx.theme;
-        let style = if self.is_lit(slot) { theme.fill(role) } else { theme.style(Role::Border) };
-        let padding = if text.width() < self.name_width() { " " } else { "" };
-        plain(fit(&format!("{padding}{text}"), self.name_width()), style)
-    }
-
-    fn is_shown(&self, label: &Label) -> bool {
-        let module = &self.cx.step.module;
-        let is_barrier = matches!(module[label.op].kind, OpKind::Barrier { .. } | OpKind::SBarrier);
-        match self.density {
-            _ if matches!(module[label.op].kind, OpKind::For | OpKind::While | OpKind::If) => true,
-            Density::Everything => !is_barrier,
-            Density::Rows => label.activity.is_work() || module[label.op].kind == OpKind::InThreadTranspose,
-            Density::Flow | Density::Tight => label.activity.is_work(),
-        }
-    }
-
-    fn cell(&self, cluster: &Cluster, group: usize, slot: usize) -> Vec<Pieces> {
-        let theme = self.cx.theme;
-        if self.is_held(group, slot) {
-            return vec![vec![plain(" at cond_barrier", theme.style(Role::Sync))]];
-        }
-        let labels = cluster.ops.iter().map(|&op| self.labels.label(op));
-        let (shown, hidden): (Vec<Label>, Vec<Label>) = labels.partition(|label| self.is_shown(label));
-        let mut rows = match self.density {
-            Density::Everything | Density::Rows => shown.iter().map(|label| self.row(label, group)).collect(),
-            Density::Flow | Density::Tight => self.flow(&shown, group),
-        };
-        if rows.is_empty() {
-            rows.push(Vec::new());
-        }
-        if cluster.priority > 0 {
-            self.append(&mut rows, plain(format!(" prio {}", cluster.priority), theme.style(Role::Sync)));
-        }
-        if let Some(cycles) = self.predicted_cycles(cluster) {
-            self.append(&mut rows, plain(format!(" {cycles:.0} cycles predicted"), theme.style(Role::Dim)));
-        }
-        let arithmetic = hidden.iter().filter(|label| self.is_arithmetic(label.op)).count();
-        if arithmetic > 0 {
-            self.append(&mut rows, plain(format!(" +{arithmetic} vector ops"), theme.style(Role::Dim)));
-        }
-        if !self.is_lit(slot) {
-            rows.iter_mut().flatten().for_each(|piece| piece.span.style = theme.style(Role::Border));
+    /// The ops, and a measured stall.
+    fn needed_rows(&self, cell: &Cell, density: Density) -> Vec<Pieces> {
+        let mut rows = self.writer.rows(cell.block, cell.priority, density);
+        if let (Some(time), Some(_)) = (&cell.time, cell.predicted) {
+            let mut stall = format!(" {}", words::stall(time));
+            if stall.len() > self.writer.room {
+                stall = format!(" {:.0} stalled", time.stalled);
+            }
+            self.writer.append(&mut rows, plain(stall, self.cx.theme.style(Role::Warning)));
         }
         rows
     }
 
-    /// For a stage of the timed loop, up to the barrier that ends it. Earlier steps have other machine code.
-    fn predicted_cycles(&self, cluster: &Cluster) -> Option<f64> {
-        let here = self.cx.step_ref;
-        if cluster.stage.is_none()
-            || here.index < here.variant.schedule_index()
-            || here.main_loop() != Some(self.clusters.op)
-        {
-            return None;
+    /// As much as fits the height that a block's cycles give it.
+    fn fullest_rows(&self, cell: &Cell, density: Density, height: usize) -> Vec<Pieces> {
+        let mut rows = cell.rows.clone();
+        if matches!(density, Density::Flow | Density::Tight) && self.column_width >= ROOMY_COLUMN {
+            rows = Some(self.needed_rows(cell, Density::Rows)).filter(|full| full.len() <= height).unwrap_or(rows);
         }
-        let timeline = self.cx.timeline().ok()?;
-        let stage = timeline.stages.iter().find(|stage| stage.name == cluster.name())?;
-        Some(stage.time(timeline).cycles)
-    }
-
-    /// Whether it computes on a tensor of floats, as a softmax does.
-    fn is_arithmetic(&self, op: OpId) -> bool {
-        let module = &self.cx.step.module;
-        let is_floats = |&value: &_| {
-            module.ty(value).is_tensor() && module.ty(value).scalar().is_some_and(|scalar| scalar.is_float())
-        };
-        let computes = module[op].kind.is_elementwise() || matches!(module[op].kind, OpKind::Reduce { .. });
-        computes && module[op].results.iter().any(is_floats)
-    }
-
-    fn room(&self) -> usize {
-        self.column_width().saturating_sub(self.name_width() + 1)
-    }
-
-    fn append(&self, rows: &mut Vec<Pieces>, piece: Piece) {
-        match rows.last_mut() {
-            Some(row) if width_of(row) + piece.span.width() <= self.room() => row.push(piece),
-            _ => rows.push(vec![piece]),
-        }
-    }
-
-    /// An op's words, marked if it is under the cursor or part of a race.
-    fn chip(&self, op: OpId, text: String, role: Role, group: usize) -> Piece {
-        let theme = self.cx.theme;
-        let (text, role) = match self.cx.is_marked(op) {
-            true => (text + Role::Bad.glyph(), Role::Bad),
-            false if self.cx.is_mended(op) => (text + " ✚ mend", Role::Good),
-            false => (text, role),
-        };
-        let mut style = theme.style(role);
-        if group == 0 && self.cx.selected == Some(op) && self.moment.is_none() {
-            style = style.patch(theme.selection()).underlined();
-        }
-        Piece { span: Span::styled(text, style), op: Some(op) }
-    }
-
-    fn row(&self, label: &Label, group: usize) -> Pieces {
-        let chip = self.chip(label.op, label.text.clone(), role_of(label.activity), group);
-        let column = if self.room() >= 2 * TEXT_WIDTH { TEXT_WIDTH } else { 0 };
-        let gap = " ".repeat(column.saturating_sub(chip.span.width()).max(1));
-        let detail = plain(gap + &label.detail, self.cx.theme.style(Role::Dim));
-        let mut row = vec![plain(" ", Style::new()), chip, detail];
-        if width_of(&row) > self.room() {
-            row.pop();
-        }
-        row
-    }
-
-    /// Loads from one place share their arrow: "LDS→A,B".
-    fn flow(&self, labels: &[Label], group: usize) -> Vec<Pieces> {
-        let mut rows: Vec<Pieces> = Vec::new();
-        let mut previous = None;
-        for label in labels {
-            let is_load = matches!(label.activity, Activity::LdsLoad | Activity::GlobalLoad);
-            let (glue, text) = match &label.route {
-                Some(route) if is_load && previous == Some(label.activity) => (",", route.to.clone()),
-                Some(route) => (" ", format!("{}→{}", route.from, route.to)),
-                None if label.activity == Activity::Dot => (" ", label.detail.clone()),
-                None => (" ", label.text.clone()),
-            };
-            let role = role_of(label.activity);
-            let pieces = [plain(glue, self.cx.theme.style(role)), self.chip(label.op, text, role, group)];
-            match rows.last_mut() {
-                Some(row) if width_of(row) + width_of(&pieces) <= self.room() => row.extend(pieces),
-                _ => rows.push(pieces.into()),
+        let remark = match (cell.predicted, &cell.time) {
+            (Some(predicted), _) => format!(" {predicted:.0} predicted"),
+            // A dot that waits for its own last product is as busy as it can be.
+            (None, Some(time)) if time.cause != Unit::Matrix && time.stalled > NOTICEABLE_STALL * time.cycles => {
+                format!(" {}", words::stall(time))
             }
-            previous = Some(label.activity);
+            _ => return rows,
+        };
+        let remark = plain(remark, self.cx.theme.style(Role::Dim));
+        match rows.last() {
+            _ if remark.span.width() > self.writer.room => {}
+            _ if rows.len() < height => rows.push(vec![remark]),
+            Some(last) if width_of(last) + remark.span.width() < self.writer.room => {
+                self.writer.append(&mut rows, plain(" ", Style::new()));
+                self.writer.append(&mut rows, remark);
+            }
+            _ => {}
         }
         rows
     }
 
-    fn sign(&self, cluster: &Cluster, group: usize) -> Piece {
-        let (stroke, _, op) = ending(&self.cx.step.module, cluster);
-        let mut sign = match op {
-            Some(op) => self.chip(op, stroke.into(), Role::Sync, group),
-            None => plain(" ", Style::new()),
+    fn slot_height(&self, index: usize, slot: &Slot, scale: f64) -> usize {
+        let height = |(group, cells): (usize, &Vec<Cell>)| {
+            let cycles = cells.iter().map(Cell::weight).sum::<f64>() + self.scene.wait(index, group).unwrap_or(0.0);
+            cells.iter().map(|cell| cell.height(scale)).sum::<usize>().max((cycles * scale).round() as usize)
         };
-        sign.span.content = sign.span.content.chars().take(1).collect::<String>().into();
-        sign
+        slot.iter().enumerate().map(height).max().unwrap_or(0)
     }
 
-    fn rule(&self, cluster: &Cluster, group: usize) -> Pieces {
-        let (stroke, words, op) = ending(&self.cx.step.module, cluster);
-        let style = self.cx.theme.style(Role::Border);
-        let mut pieces = vec![plain(stroke.repeat(2), style)];
-        if let Some(op) = op {
-            pieces.extend([plain(" ", style), self.chip(op, words.into(), Role::Sync, group), plain(" ", style)]);
+    /// The end of the body needs none, unless a barrier stands there.
+    fn has_rule(&self, slot: usize, density: Density) -> bool {
+        let sections = &self.scene.sections.all;
+        let is_open_end =
+            self.scene.slots[slot] == [sections.len() - 1] && !sections[sections.len() - 1].end.is_barrier();
+        density != Density::Tight && !is_open_end
+    }
+
+    fn height(&self, slots: &[Slot], density: Density, scale: f64) -> usize {
+        let height =
+            |(index, slot)| (self.slot_height(index, slot, scale) + usize::from(self.has_rule(index, density))).max(1);
+        slots.iter().enumerate().map(height).sum()
+    }
+
+    /// In rows for each cycle.
+    fn largest_scale(&self, slots: &[Slot], density: Density, height: usize) -> f64 {
+        let longest = slots.iter().flatten().flatten().map(Cell::weight).fold(0.0, f64::max);
+        if matches!(self.scene.timing, Timing::None(_)) || longest == 0.0 {
+            return 0.0;
         }
-        pieces.push(plain(stroke.repeat(self.column_width().saturating_sub(width_of(&pieces) + 1)), style));
-        resize(&mut pieces, self.column_width());
-        pieces
+        let [mut fits, mut too_large] = [0.0, (height + 1) as f64 / longest];
+        for _ in 0..16 {
+            let middle = f64::midpoint(fits, too_large);
+            if self.height(slots, density, middle) <= height {
+                fits = middle;
+            } else {
+                too_large = middle;
+            }
+        }
+        fits
     }
-}
 
-/// The stroke, the words and the op of what ends a cluster.
-fn ending(module: &Module, cluster: &Cluster) -> (&'static str, &'static str, Option<OpId>) {
-    match cluster.end {
-        Boundary::Barrier { op, fenced: true } => ("═", "barrier", Some(op)),
-        Boundary::Barrier { op, fenced: false } => ("╌", "s_barrier, no fence", Some(op)),
-        Boundary::AfterWait(op) => ("═", "barrier after the wait", Some(op)),
-        Boundary::Open => match cluster.ops.iter().find(|&&op| module[op].attrs.has(TWO_STEP)) {
-            Some(&dot) => ("═", "barrier halfway through the dot", Some(dot)),
-            None => ("┈", "", None),
-        },
+    /// Whether the cycles account for most of the rows, and not the ops' words.
+    fn is_to_scale(&self, slots: &[Slot], scale: f64) -> bool {
+        let Some(times) = self.scene.times() else {
+            return false;
+        };
+        let cycles: f64 =
+            times[0].iter().map(|it| it.at_barrier + it.blocks.iter().map(|it| it.cycles).sum::<f64>()).sum();
+        cycles * scale >= 0.75 * self.height(slots, Density::Tight, scale) as f64
+    }
+
+    fn paint_slot(&self, canvas: &mut Canvas, index: usize, slot: &Slot, density: Density, scale: f64) {
+        let theme = self.cx.theme;
+        let has_rule = self.has_rule(index, density);
+        let top = canvas.height;
+        let bottom = top + self.slot_height(index, slot, scale).max(usize::from(!has_rule));
+        canvas.height = bottom + usize::from(has_rule);
+        canvas.faint =
+            self.moment.filter(|moment| moment.0 % self.scene.slots.len() != index).map(|_| theme.style(Role::Border));
+        for (group, cells) in slot.iter().enumerate() {
+            let left = self.columns[group];
+            if group == 1 && index == 0 && self.moment.is_some_and(|moment| moment.0 == 0) {
+                self.paint_bar(canvas, [top, left], "held", Role::Sync, 2 * (bottom - top));
+                canvas.put([top, left + self.name_width], plain(" at cond_barrier", theme.style(Role::Sync)));
+            } else {
+                let end = self.paint_cells(canvas, cells, index, group, top, density, scale);
+                self.paint_wait(canvas, index, group, end..bottom);
+            }
+            self.paint_ending(canvas, index, group, cells, has_rule);
+        }
+        canvas.faint = None;
+    }
+
+    /// Returns the row below the last.
+    #[expect(clippy::too_many_arguments)]
+    fn paint_cells(
+        &self,
+        canvas: &mut Canvas,
+        cells: &[Cell],
+        slot: usize,
+        group: usize,
+        mut top: usize,
+        density: Density,
+        scale: f64,
+    ) -> usize {
+        let (theme, left) = (self.cx.theme, self.columns[group]);
+        let longest = cells.iter().position_max_by(|one, other| one.weight().total_cmp(&other.weight()));
+        for (index, cell) in cells.iter().enumerate() {
+            let height = cell.height(scale);
+            let ends_early = index + 1 == cells.len() && self.scene.times().is_some();
+            let half_rows = if ends_early { cell.half_rows(scale) } else { 2 * height };
+            self.paint_bar(canvas, [top, left], &cell.name, role_of_work(cell.block.work), half_rows);
+            if let Some(time) = cell.time {
+                let digits = self.figure_width - usize::from(self.scene.sections.is_offset);
+                let holds = self.scene.holder(slot) == Some(group) && longest == Some(index);
+                let figure = plain(
+                    format!("{:>digits$.0}", time.cycles),
+                    theme.style(if holds { Role::Strong } else { Role::Text }),
+                );
+                let mark = holds.then(|| plain(Role::Sync.glyph(), theme.style(Role::Sync)));
+                canvas.put_row([top, left + self.name_width], [figure].into_iter().chain(mark), self.figure_width);
+            }
+            for (row, pieces) in (top..).zip(self.fullest_rows(cell, density, height)) {
+                canvas.put_row([row, left + self.name_width + self.figure_width], pieces, self.writer.room);
+            }
+            top += height;
+        }
+        top
+    }
+
+    /// The solid block that bears a name.
+    fn paint_bar(&self, canvas: &mut Canvas, [top, left]: [usize; 2], name: &str, role: Role, half_rows: usize) {
+        let (theme, width) = (self.cx.theme, self.name_width);
+        let text = format!("{} {name}", role.glyph());
+        let padding = if text.width() < width && self.column_width >= ROOMY_COLUMN { " " } else { "" };
+        for row in 0..half_rows / 2 {
+            let text = if row == 0 { format!("{padding}{text}") } else { String::new() };
+            canvas.put([top + row, left], plain(fit(&text, width), theme.fill(role)));
+        }
+        if half_rows % 2 == 1 && canvas.faint.is_none() {
+            canvas.put([top + half_rows / 2, left], plain("▀".repeat(width), theme.style(role)));
+        }
+    }
+
+    /// The rows in which a group stands at the barrier.
+    fn paint_wait(&self, canvas: &mut Canvas, slot: usize, group: usize, rows: std::ops::Range<usize>) {
+        let Some(cycles) =
+            self.scene.wait(slot, group).filter(|_| self.scene.waits_long(slot, group) && !rows.is_empty())
+        else {
+            return;
+        };
+        let (style, left) = (self.cx.theme.style(Role::Dim), self.columns[group]);
+        for row in rows.clone() {
+            canvas.put([row, left + self.name_width / 2], plain("┊", style));
+        }
+        let digits = self.figure_width - usize::from(self.scene.sections.is_offset);
+        let gap = " ".repeat(self.figure_width - digits);
+        let words =
+            if self.writer.room > "waiting at the barrier".len() { "waiting at the barrier" } else { "waiting" };
+        let pieces = [plain(format!("{cycles:>digits$.0}{gap} {words}"), style)];
+        canvas.put_row([rows.start, left + self.name_width], pieces, self.figure_width + self.writer.room);
+    }
+
+    /// A rule on the slot's last row, or only a sign at the end of that row.
+    fn paint_ending(&self, canvas: &mut Canvas, slot: usize, group: usize, cells: &[Cell], has_rule: bool) {
+        let theme = self.cx.theme;
+        let Some(&last) = self.scene.running(slot, group).last() else { return };
+        let end = self.scene.sections.all[last].end;
+        let (stroke, words, op) = words::ending(end);
+        let chip = |text: &str| match op {
+            Some(op) => self.writer.chip(op, text.into(), Role::Sync),
+            None => plain(text, theme.style(Role::Sync)),
+        };
+        let (row, left) = (canvas.height - 1, self.columns[group]);
+        let width = self.column_width.saturating_sub(1);
+        if !has_rule {
+            if end.is_barrier() {
+                let Piece { span, op } = chip(stroke);
+                canvas.put([row, left + width], Piece { span: span.content(stroke), op });
+            }
+            return;
+        }
+        let rule = |length: usize| plain(stroke.repeat(length), theme.style(Role::Border));
+        let space = || plain(" ", Style::new());
+        let mut pieces = vec![rule(2)];
+        if end.is_barrier() {
+            pieces.extend([space(), chip(words), space()]);
+        }
+        let longest = cells.iter().max_by(|one, other| one.weight().total_cmp(&other.weight()));
+        if let Some(cell) = longest.filter(|_| self.scene.holder(slot) == Some(group)) {
+            let remark = plain(format!("held up by {} ", cell.name), theme.style(Role::Sync));
+            if width_of(&pieces) + remark.span.width() <= width {
+                pieces.push(remark);
+            }
+        }
+        pieces.push(rule(width.saturating_sub(width_of(&pieces))));
+        canvas.put_row([row, left], pieces, width);
     }
 }

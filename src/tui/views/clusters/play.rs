@@ -1,12 +1,15 @@
 //! Walks the warp groups through the loop, barrier by barrier, and says what each is doing.
 
+use itertools::Itertools;
 use ratatui::text::Line;
 
-use super::board::role_of_cluster;
-use crate::analysis::clusters::{Boundary, Cluster, ClusterKind, LoopClusters};
+use super::scene::Scene;
+use super::words::{self, role_of_work};
+use crate::analysis::clusters::Boundary;
+use crate::inspect::sections::{Ending, Sections, Work};
 use crate::tui::theme::{Role, Theme};
 
-/// How many clusters the first warp group has finished.
+/// How many slots the first warp group has finished.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Moment(pub usize);
 
@@ -40,18 +43,12 @@ impl Player {
 
 impl Moment {
     /// A sentence for each warp group.
-    pub fn narrate(self, clusters: &LoopClusters, groups: &[String], theme: Theme) -> Vec<Line<'static>> {
-        let count = clusters.clusters.len();
+    pub fn narrate(self, scene: &Scene, groups: &[String], theme: Theme) -> Vec<Line<'static>> {
+        let count = scene.slots.len();
         let sentence = |(lag, group): (usize, &String)| {
             let (role, doing) = match self.0.checked_sub(lag) {
                 None => (Role::Sync, "wait at cond_barrier, which pairs with the others' first barrier".into()),
-                Some(done) => {
-                    let cluster = &clusters.clusters[done % count];
-                    (
-                        role_of_cluster(cluster),
-                        format!("run {} of iteration {}: {}", cluster.name(), done / count, doing(cluster)),
-                    )
-                }
+                Some(done) => doing(&scene.sections, &scene.slots[done % count], done / count),
             };
             Line::from_iter([theme.span(role, format!("{} {group} ", role.glyph())), doing.into()])
         };
@@ -59,16 +56,23 @@ impl Moment {
     }
 }
 
-fn doing(cluster: &Cluster) -> String {
-    let work = match cluster.kind {
-        ClusterKind::Memory => "they move data",
-        ClusterKind::Dot => "they use the matrix unit",
-        ClusterKind::Mixed => "they move data and multiply in turn",
-        ClusterKind::Other => "they do arithmetic",
+fn doing(sections: &Sections, slot: &[usize], iteration: usize) -> (Role, String) {
+    let blocks = slot.iter().flat_map(|&section| &sections.all[section].blocks).collect_vec();
+    let Some(main) = blocks.iter().find_or_first(|block| words::leads_its_cluster(sections, block)) else {
+        return (Role::Sync, "meet at the barrier".into());
     };
-    let end = match cluster.end {
-        Boundary::Barrier { fenced: false, .. } => ", then arrive with accesses in flight",
+    let verb = |work| match work {
+        Work::Memory => Some("move data"),
+        Work::Matrix => Some("use the matrix unit"),
+        Work::Vector => Some("do arithmetic"),
+        Work::Other => None,
+    };
+    let verbs = blocks.iter().filter_map(|block| verb(block.work)).unique().join(" and ");
+    let verbs = if verbs.is_empty() { "compute indices or wait" } else { &verbs };
+    let end = match slot.last().map(|&section| sections.all[section].end) {
+        Some(Ending::Boundary(Boundary::Barrier { fenced: false, .. })) => ", then arrive with accesses in flight",
         _ => "",
     };
-    format!("{work}{end}")
+    let name = words::name(sections, main);
+    (role_of_work(main.work), format!("run {name} of iteration {iteration}: they {verbs}{end}"))
 }

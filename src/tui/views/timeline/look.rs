@@ -59,7 +59,7 @@ impl Look {
             // On a solid block, memory's usual square would read as a hole.
             Look::Lds => ("▪", Role::Memory, "LDS"),
             Look::Global => ("▼", Role::Memory, "global"),
-            Look::Vector => ("v", Role::Dim, "VALU"),
+            Look::Vector => ("v", Role::Vector, "VALU"),
             Look::Scalar => ("s", Role::Dim, "SALU"),
             Look::Sync => (Role::Sync.glyph(), Role::Sync, "sync"),
             Look::AwaitsLds => ("□", Role::Memory, "LDS"),
