@@ -1,7 +1,9 @@
 //! Makes one prediction, with its range and its causes, out of several replays.
 //!
-//! Workgroups that share a compute unit lock into a phase that depends on how they started, so several starts are
-//! replayed and averaged. The range covers those, and memory that is quicker or slower than it is on average.
+//! Workgroups that share a compute unit lock into a phase. It depends on how they started, and on whether the younger's
+//! dot ends just before the older takes the matrix unit back or just after, which can turn on fewer cycles than the model
+//! resolves. So two starts are replayed, each with dots that can be interrupted and with dots that cannot, and averaged.
+//! The range covers those, and memory that is quicker or slower than it is on average.
 
 use std::cmp::Reverse;
 
@@ -10,11 +12,10 @@ use super::caches::{Problem, Reuse, Surroundings, TripBytes};
 use super::parameters::{ISSUE, Parameters, SIMDS};
 use super::replay::Replay;
 use super::report::{LdsAccess, Limit, Prediction};
+use super::unit::{Arbitration, Sharing};
 use super::warp::{IdleCycles, Script};
 use super::work::Work;
 
-/// Besides starting together, workgroups start so far apart, as shares of an even spacing over a trip.
-const STAGGERS: [f64; 2] = [0.5, 1.0];
 /// A resource that is busy for this share of the time is what limits the loop.
 const SATURATED: f64 = 0.9;
 /// At the slow end of the range, the matrix unit must still be this busy to be called the limit.
@@ -97,17 +98,18 @@ impl LoopWork {
         self.demand().matrix_cycles * residents as f64 / (residents * self.scripts.len()).min(SIMDS) as f64
     }
 
-    /// A replay for each start, and the mean time of a trip.
+    /// A replay for each way to share the compute unit, and the mean time of a trip.
     fn replays(
         &self,
         surroundings: Surroundings,
         parameters: &Parameters,
     ) -> Result<(Vec<Replay<'_>>, f64), TimingError> {
-        let mut replays = vec![Replay::run(&self.scripts, surroundings, 0, parameters)?];
+        let mut replays = vec![Replay::run(&self.scripts, surroundings, Sharing::default(), parameters)?];
         if surroundings.residents > 1 {
-            let spacing = replays[0].cycles / surroundings.residents as f64;
-            for share in STAGGERS {
-                replays.push(Replay::run(&self.scripts, surroundings, (share * spacing) as u32, parameters)?);
+            let even = replays[0].cycles as u32 / surroundings.residents as u32;
+            let others = [(even, Arbitration::Oldest), (0, Arbitration::Running), (even, Arbitration::Running)];
+            for (stagger, arbitration) in others {
+                replays.push(Replay::run(&self.scripts, surroundings, Sharing { stagger, arbitration }, parameters)?);
             }
         }
         let mean = replays.iter().map(|replay| replay.cycles).sum::<f64>() / replays.len() as f64;
@@ -140,7 +142,9 @@ impl LoopWork {
         let mut ends = vec![cycles];
         ends.extend(replays.iter().map(|replay| replay.cycles));
         for factor in [parameters.range.quick_memory, parameters.range.slow_memory] {
-            ends.push(Replay::run(&self.scripts, surroundings.slowed_by(factor), 0, parameters)?.cycles);
+            ends.push(
+                Replay::run(&self.scripts, surroundings.slowed_by(factor), Sharing::default(), parameters)?.cycles,
+            );
         }
         let quickest = ends.iter().copied().fold(cycles, f64::min);
         let slowest = ends.iter().copied().fold(cycles, f64::max);
@@ -204,4 +208,28 @@ fn lds_accesses(scripts: &[Script]) -> Vec<LdsAccess> {
     accesses.sort_by_key(|access| (access.instruction, Reverse(access.banks.cycles)));
     accesses.dedup_by_key(|access| access.instruction);
     accesses
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::Arch;
+
+    /// Two workgroups of four warps, whose trips have a dot of 1,024 cycles and then a pause.
+    fn predict_with_pause(cycles: u32) -> Prediction {
+        let script = || {
+            let mut work = vec![Work::Matrix { cycles: 16, blocks_vector: 4, is_large: false }; 64];
+            work.push(Work::Scalar { cycles });
+            Script { steps: work.into_iter().enumerate().collect(), repeat: 0, trips: 1 }
+        };
+        let work = LoopWork { scripts: (0..4).map(|_| script()).collect(), fitting: 2 };
+        work.predict(&Problem::default(), &Parameters::of(Arch::Gfx942).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_longer_pause_is_no_gain_beyond_the_range() {
+        // The other workgroup's dot fits into the longer pause, and just misses the shorter.
+        let (short, long) = (predict_with_pause(960), predict_with_pause(1120));
+        assert!(short.range[0] <= long.cycles_per_iteration, "{:?} {}", short.range, long.cycles_per_iteration);
+    }
 }

@@ -11,7 +11,7 @@ use super::caches::Surroundings;
 use super::parameters::{Parameters, SIMDS};
 use super::queues::DEVIATIONS;
 use super::report::{Profile, Span, Time, Tracks, WarpTrack};
-use super::unit::ComputeUnit;
+use super::unit::{ComputeUnit, Sharing};
 use super::warp::{IdleCycles, Script};
 
 /// With the way to the loop they make one round of [`DEVIATIONS`], so that the shown trips are the ordinary ones.
@@ -55,10 +55,10 @@ impl<'a> Replay<'a> {
     pub fn run(
         scripts: &'a [Script],
         surroundings: Surroundings,
-        stagger: u32,
+        sharing: Sharing,
         parameters: &Parameters,
     ) -> Result<Replay<'a>, TimingError> {
-        let mut unit = ComputeUnit::new(scripts, surroundings, stagger, parameters);
+        let mut unit = ComputeUnit::new(scripts, surroundings, sharing, parameters);
         let of_workgroup: f64 = scripts.iter().map(|script| script.repeated().len() as f64 / script.trips as f64).sum();
         let instructions = of_workgroup * surroundings.residents as f64;
         let affordable = (REPLAY_BUDGET / instructions) as usize;

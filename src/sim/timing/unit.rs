@@ -63,8 +63,27 @@ impl Simd {
     }
 }
 
+/// Which of two warps of equal priority issues first.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Arbitration {
+    /// The older, even in the middle of the other's dot. Traces show this in most such contests within a workgroup.
+    #[default]
+    Oldest,
+    /// The one that used the matrix unit last, so that a dot runs to its end.
+    Running,
+}
+
+/// How the workgroups on a compute unit meet.
+#[derive(Clone, Copy, Default)]
+pub struct Sharing {
+    /// The cycles from one's start to the next one's.
+    pub stagger: u32,
+    pub arbitration: Arbitration,
+}
+
 pub struct ComputeUnit<'a> {
     pub now: u32,
+    arbitration: Arbitration,
     /// Those of one workgroup lie together.
     pub warps: Vec<Warp<'a>>,
     warps_per_group: usize,
@@ -80,19 +99,19 @@ pub struct ComputeUnit<'a> {
 }
 
 impl<'a> ComputeUnit<'a> {
-    /// Each workgroup has a warp for each script. Warps go to the SIMDs in rotation, and each workgroup starts
-    /// `stagger` cycles after the one before.
-    pub fn new(scripts: &'a [Script], surroundings: Surroundings, stagger: u32, parameters: &Parameters) -> Self {
+    /// Each workgroup has a warp for each script. Warps go to the SIMDs in rotation.
+    pub fn new(scripts: &'a [Script], surroundings: Surroundings, sharing: Sharing, parameters: &Parameters) -> Self {
         let mut warps = Vec::new();
         let mut simds: [Simd; SIMDS] = Default::default();
         for index in 0..surroundings.residents * scripts.len() {
             let mut warp = Warp::new(&scripts[index % scripts.len()], index);
-            warp.free = stagger * (index / scripts.len()) as u32;
+            warp.free = sharing.stagger * (index / scripts.len()) as u32;
             simds[warp.simd()].order.push(index);
             warps.push(warp);
         }
         Self {
             now: 0,
+            arbitration: sharing.arbitration,
             warps,
             warps_per_group: scripts.len(),
             simds,
@@ -108,7 +127,8 @@ impl<'a> ComputeUnit<'a> {
     pub fn tick(&mut self) {
         let simd = self.now as usize % SIMDS;
         let mut order = std::mem::take(&mut self.simds[simd].order);
-        order.sort_unstable_by_key(|&warp| (Reverse(self.warps[warp].priority), warp));
+        let favoured = (self.arbitration == Arbitration::Running).then_some(self.simds[simd].matrix.warp);
+        order.sort_unstable_by_key(|&warp| (Reverse(self.warps[warp].priority), Some(warp) != favoured, warp));
         for &warp in &order {
             if self.warps[warp].free <= self.now {
                 self.visit(warp);
