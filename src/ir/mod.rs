@@ -41,7 +41,7 @@ pub use module::{Block, BlockId, Def, Module, Op, OpId, Value};
 pub use op::{Access, OpKind, Regions, Trait};
 pub use operand::Role;
 pub use parse::{parse, parse_encoding, parse_part};
-pub use print::{listing, print};
+pub use print::{Line, listing, print};
 pub use spelling::UNSIGNED_LOOP;
 pub use types::{Element, Inferred, MemDesc, Tensor, Type};
 pub use verify::verify;

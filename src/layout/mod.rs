@@ -8,6 +8,7 @@ mod access;
 mod banks;
 mod distributed;
 mod encoding;
+pub mod exchange;
 mod infer;
 mod map;
 mod registers;

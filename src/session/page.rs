@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::ir::{self, Module, OpId, Version};
+use crate::analysis::clusters::Activity;
+use crate::ir::{self, Module, OpId, OpKind, Value, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -25,6 +26,8 @@ pub struct Row {
     pub depth: usize,
     pub text: String,
     pub mark: Mark,
+    /// Whether its op only computes indices or steers LLVM's scheduler.
+    pub is_minor: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,9 +43,32 @@ enum Identity {
     Text(String),
 }
 
+impl Row {
+    /// Its text up to where its types begin, with the brace that opens a region.
+    pub fn without_types(&self) -> String {
+        let text = &self.text;
+        let mut depth = 0_usize;
+        let mut is_quoted = false;
+        for (at, letter) in text.char_indices() {
+            match letter {
+                '"' => is_quoted ^= !text[..at].ends_with('\\'),
+                _ if is_quoted => {}
+                '(' | '[' | '{' => depth += 1,
+                ')' | ']' | '}' => depth = depth.saturating_sub(1),
+                ' ' if depth == 0 && (text[at..].starts_with(" : ") || text[at..].starts_with(" -> (")) => {
+                    return text[..at].trim_end().to_owned() + if text.ends_with('{') { " {" } else { "" };
+                }
+                _ => {}
+            }
+        }
+        text.clone()
+    }
+}
+
 impl Page {
     pub fn of_text(text: &str) -> Page {
-        let row = |line: &str| Row { op: None, depth: 0, text: line.replace('\t', "  "), mark: Mark::Same };
+        let row =
+            |line: &str| Row { op: None, depth: 0, text: line.replace('\t', "  "), mark: Mark::Same, is_minor: false };
         Page { rows: text.lines().map(row).collect() }
     }
 
@@ -74,8 +100,38 @@ impl Page {
 }
 
 fn rows(module: &Module, spelling: Version) -> Vec<Row> {
-    let lines = ir::listing(module, spelling).into_iter();
-    lines.map(|line| Row { op: line.op, depth: line.depth, text: line.text, mark: Mark::Same }).collect()
+    let minor = minor_ops(module);
+    let row = |line: ir::Line| {
+        let is_minor = line.op.is_some_and(|op| minor.contains(&op));
+        Row { op: line.op, depth: line.depth, text: line.text, mark: Mark::Same, is_minor }
+    };
+    ir::listing(module, spelling).into_iter().map(row).collect()
+}
+
+/// Constants, hints, views of buffers, and the arithmetic of addresses and masks. Integers that were loaded are data,
+/// and so is what is computed from them, up to where it becomes an address.
+fn minor_ops(module: &Module) -> FxHashSet<OpId> {
+    let mut minor = FxHashSet::default();
+    for id in module.walk() {
+        let op = &module[id];
+        let is_data = |&value: &Value| {
+            module.ty(value).is_tensor() && module.defining_op(value).is_some_and(|producer| !minor.contains(&producer))
+        };
+        let is_index = |&value: &Value| match module.ty(value) {
+            ty if ty.as_memdesc().is_some() || ty.pointee().is_some() => true,
+            ty => ty.scalar().is_some_and(|scalar| !scalar.is_float()) && !op.operands.iter().any(is_data),
+        };
+        let only_computes = op.regions.is_empty() && !op.results.is_empty() && module.effects(id).is_pure();
+        let is_constant = op.results.len() == 1 && module.constant(op.result()).is_some();
+        let is_allocation = op.kind == OpKind::LocalAlloc;
+        if Activity::of(module, id) == Activity::Hint
+            || is_constant
+            || only_computes && !is_allocation && op.results.iter().all(is_index)
+        {
+            minor.insert(id);
+        }
+    }
+    minor
 }
 
 /// For each op, the op of the step before that it is: itself, or one that it replaced with its like.

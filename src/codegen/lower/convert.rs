@@ -8,6 +8,7 @@ use super::{Lowering, memory_type};
 use crate::analysis::lds::scratch;
 use crate::codegen::ssa::{Binary, Scope, Ty, Val};
 use crate::ir::{OpKind, Result, Role};
+use crate::layout::exchange::{Exchange, independent, split_registers};
 use crate::layout::{LinearMap, RegisterLayout, inverse_order};
 
 const CHANGES_THREADS: &str = "its elements would have to change threads, which takes a layout conversion";
@@ -197,15 +198,10 @@ impl Lowering<'_> {
         let element = self.graph.ty(values[0]);
         let (stored, stored_rounds) = split_registers(from, rounds);
         let (loaded, loaded_rounds) = split_registers(to, rounds);
-        let writer = RegisterLayout { register: stored.then(&from.register), ..from.clone() };
-        let reader = RegisterLayout { register: loaded.then(&to.register), ..to.clone() };
-        let arrangement = Arrangement::new(&writer, &reader, memory_type(element).bytes());
-        let base = self.scratch_address()?;
-        let writes = arrangement.addressing(base, element, &writer);
-        let reads = arrangement.addressing(base, element, &reader);
-        let (Some(writes), Some(reads)) = (writes, reads) else {
+        let Some(exchange) = Exchange::of_conversion(from, to, rounds, memory_type(element).bytes()) else {
             return Err(self.error("its layouts do not divide into the rounds that LDS was allocated for"));
         };
+        let [writes, reads] = Addressing::of_exchange(self.scratch_address()?, element, &exchange);
         let mut results = vec![values[0]; to.registers()];
         for (round, (source, target)) in stored_rounds.table().into_iter().zip(loaded_rounds.table()).enumerate() {
             if round > 0 {
@@ -221,68 +217,5 @@ impl Lowering<'_> {
             }
         }
         Ok(results)
-    }
-}
-
-/// Those of `bases` that the ones before them do not span.
-pub(super) fn independent(bases: impl IntoIterator<Item = usize>) -> LinearMap {
-    let mut kept = LinearMap::default();
-    for basis in bases {
-        if kept.preimage(basis).is_none() {
-            kept.push(basis);
-        }
-    }
-    kept
-}
-
-/// The maps to a register's number from its other bits, and from those that choose the round.
-fn split_registers(layout: &RegisterLayout, rounds: &[usize]) -> (LinearMap, LinearMap) {
-    let others =
-        (0..layout.register.bits()).map(|bit| 1 << bit).filter(|&bit| !rounds.contains(&layout.register.apply(bit)));
-    (others.collect(), rounds.iter().filter_map(|&element| layout.register.preimage(element)).collect())
-}
-
-/// Where the elements of one round lie in scratch.
-struct Arrangement {
-    /// The element at each bit of an offset, before the swizzle.
-    elements: LinearMap,
-    swizzle: LinearMap,
-}
-
-impl Arrangement {
-    /// Lays the elements out for one writer and one reader.
-    ///
-    /// The lowest bits of an offset are registers that both hold, for wide accesses. The writer's lanes come next, and
-    /// so fill the banks. Then take a reader whose first lane bit lands on offset bit 8: its lanes 0 and 1 would meet in
-    /// one bank. The swizzle XORs that bit into a bank bit which the reader's lanes leave unused.
-    fn new(writer: &RegisterLayout, reader: &RegisterLayout, element_bytes: usize) -> Arrangement {
-        const VECTOR_BYTES: usize = 16;
-        const BANK_ROW_BYTES: usize = 128;
-        let shared = reader.register.bases().iter().copied().filter(|basis| writer.register.bases().contains(basis));
-        let mut vector = independent(shared).bases().to_vec();
-        vector.truncate((VECTOR_BYTES / element_bytes).ilog2() as usize);
-        let elements = independent(vector.iter().chain(writer.lane.bases()).chain(writer.map().bases()).copied());
-
-        let row_bits = elements.bits().min((BANK_ROW_BYTES / element_bytes).ilog2() as usize);
-        let bank_bits = (vector.len()..row_bits).map(|bit| 1 << bit).collect_vec();
-        // The offsets of the reader's lanes that LDS serves in one cycle.
-        let mut together = reader.lane.through(&elements).unwrap_or_default().bases().to_vec();
-        together.truncate(bank_bits.len());
-        let unused = bank_bits.iter().filter(|bit| !together.contains(bit));
-        let clashing = together.iter().filter(|&offset| bank_bits.last().is_some_and(|highest| offset > highest));
-        let mut swizzle = LinearMap::identity(elements.bits()).bases().to_vec();
-        for (&offset, &bank_bit) in clashing.zip(unused) {
-            if offset.is_power_of_two() && swizzle[offset.ilog2() as usize] == offset {
-                swizzle[offset.ilog2() as usize] |= bank_bit;
-            }
-        }
-        Arrangement { elements, swizzle: swizzle.into_iter().collect() }
-    }
-
-    /// `None` if the layout has an element that is not in the round.
-    fn addressing(&self, base: Val, element: Ty, layout: &RegisterLayout) -> Option<Addressing> {
-        let register = layout.register.through(&self.elements)?.then(&self.swizzle);
-        let thread = layout.thread().through(&self.elements)?.then(&self.swizzle);
-        Some(Addressing::plain(base, element, register, thread))
     }
 }

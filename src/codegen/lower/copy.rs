@@ -20,6 +20,7 @@ use super::sync::LDS_ACCESSES;
 use crate::codegen::ssa::{Binary, BlockId, Graph, Op, Ty, Val};
 use crate::ir::{Access, Result, Role};
 use crate::layout::LinearMap;
+use crate::layout::exchange::lanes_of_run;
 use crate::target::{Traffic, Wait};
 
 /// What a copy leaves in LDS where its mask is off.
@@ -51,27 +52,15 @@ struct Plan {
 }
 
 impl Plan {
-    /// `None` unless each vector of `width` elements is whole in LDS, and a warp's vectors fill one run without gaps.
+    /// `None` unless vectors of `width` elements can go straight to LDS.
     fn new(places: &Addressing, width: usize, lane_bits: usize) -> Option<Plan> {
-        let vector_bits = width.ilog2() as usize;
+        if places.moving_origin.is_some() || !places.origin.is_multiple_of(width) {
+            return None;
+        }
+        let by_offset = lanes_of_run(&places.register, &places.thread, lane_bits, &places.paddings, width)?;
         // The bits of an offset that lie within a run.
         let run = (width << lane_bits) - 1;
-        let (vector, others) = places.register.bases().split_at_checked(vector_bits)?;
-        let (lanes, warps) = places.thread.bases().split_at(lane_bits);
-        if vector != LinearMap::identity(vector_bits).bases() || places.moving_origin.is_some() {
-            return None;
-        }
-        if others.iter().chain(places.thread.bases()).chain([&places.origin]).any(|offset| offset % width != 0) {
-            return None;
-        }
-        let pads_a_run = places.paddings.iter().any(|&(interval, _)| interval <= run);
-        if pads_a_run || !places.keeps_runs_of(width) || lanes.iter().any(|&offset| offset > run) {
-            return None;
-        }
-
-        // The layout takes a lane to a position in the run. Its inverse says whose vector belongs at a position.
-        let positions: LinearMap = lanes.iter().map(|offset| offset / width).collect();
-        let by_offset = LinearMap::identity(lane_bits).through(&positions)?;
+        let warps = &places.thread.bases()[lane_bits..];
         // A lane writes the position of its own number, and a warp's index may swizzle that further.
         let mut by_thread = LinearMap::default();
         for lane in (0..lane_bits).map(|bit| 1 << bit) {

@@ -157,8 +157,9 @@ impl Lowering<'_> {
     /// All the thread's registers, from those that repeat no other.
     pub(super) fn with_repeats(&mut self, distinct: &[Val]) -> Result<Vec<Val>> {
         let registers = &self.layout(self.indexed())?.register;
-        let positions =
-            registers.through(&super::convert::independent(registers.bases().iter().copied())).unwrap_or_default();
+        let positions = registers
+            .through(&crate::layout::exchange::independent(registers.bases().iter().copied()))
+            .unwrap_or_default();
         Ok(positions.table().into_iter().map(|position| distinct[position]).collect())
     }
 

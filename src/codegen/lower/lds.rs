@@ -14,6 +14,7 @@ use super::global::runs;
 use super::{Lowering, memory_type};
 use crate::codegen::ssa::{Access, Binary, Graph, Op, Space, Ty, Unit, Val};
 use crate::ir::{MemDesc, OpKind, Result, Role, Value};
+use crate::layout::exchange::Exchange;
 use crate::layout::{LdsAccess, LinearMap, RegisterLayout, SharedLayout, Transfer};
 use crate::target::{Direction, Family, MatrixForm};
 
@@ -54,6 +55,14 @@ pub(super) fn lds_pointer(graph: &mut Graph, (register, constant): Address) -> V
 impl Addressing {
     pub fn plain(base: Val, element: Ty, register: LinearMap, thread: LinearMap) -> Self {
         Addressing { base, element, register, thread, origin: 0, moving_origin: None, paddings: Vec::new() }
+    }
+
+    /// That of the writes, and that of the reads.
+    pub fn of_exchange(base: Val, element: Ty, exchange: &Exchange) -> [Self; 2] {
+        let offsets = &exchange.scratch.offsets;
+        [&exchange.writer, &exchange.reader].map(|layout| {
+            Addressing::plain(base, element, layout.register.then(offsets), layout.thread().then(offsets))
+        })
     }
 
     pub fn bytes(&self) -> usize {

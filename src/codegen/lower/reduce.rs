@@ -8,28 +8,15 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::convert::independent;
 use super::lds::Addressing;
 use super::{Lowering, Values, memory_type};
 use crate::codegen::ssa::{Binary, Scope, Val};
 use crate::ir::{BinaryOp, OpKind, Result};
-use crate::layout::{LayoutError, LinearMap, RegisterLayout, Shape};
+use crate::layout::RegisterLayout;
+use crate::layout::exchange::{Exchange, bits_along, independent, without_axis};
 
 /// One value for each operand.
 pub(super) type Tuple = Vec<Val>;
-
-/// Who holds a part of each row along `axis`.
-pub(super) fn without_axis(layout: &RegisterLayout, axis: usize) -> Result<RegisterLayout, LayoutError> {
-    let mut sizes = layout.shape.sizes().to_vec();
-    sizes[axis] = 1;
-    let rows = Shape::new(&sizes)?;
-    Ok(layout.moved(rows.clone(), &layout.shape.onto(&rows)))
-}
-
-/// The input bits of `map` that move along the axis whose bits are `along`, but for those in `repeats`.
-fn bits_along(map: &LinearMap, along: usize, repeats: usize) -> Vec<usize> {
-    (0..map.bits()).filter(|&bit| map.apply(1 << bit) & along != 0 && repeats >> bit & 1 == 0).collect()
-}
 
 impl Lowering<'_> {
     /// To sum 64x64 elements along their rows, with 4 in each thread, 8 lanes and 2 warps to a row: a thread adds its 4,
@@ -77,19 +64,9 @@ impl Lowering<'_> {
 
     /// For each of this thread's totals in turn, those of all the warps that differ in `bits`.
     ///
-    /// Each operand has a table in scratch, with the totals of one row side by side. A warp writes its own column, and
-    /// reads whole rows.
+    /// Each operand has a table of its own in scratch.
     pub(super) fn exchange(&mut self, totals: &[Tuple], held: &RegisterLayout, bits: &[usize]) -> Result<Vec<Tuple>> {
-        let column_bits = bits.len();
-        let row_starts = LinearMap::identity(held.shape.bits()).map(|row| row << column_bits);
-        let rows_of_registers = held.register.then(&row_starts);
-        let mut own_cells = held.lane.then(&row_starts);
-        for (bit, &row) in held.warp.bases().iter().enumerate() {
-            let column = bits.iter().position(|&own| own == bit).map_or(0, |position| 1 << position);
-            own_cells.push(row_starts.apply(row) | column);
-        }
-        let whole_rows = LinearMap::identity(column_bits).concat(&rows_of_registers);
-
+        let exchange = Exchange::of_totals(held, bits).map_err(|error| self.error(error))?;
         let mut base = self.scratch_address()?;
         let mut tables = BTreeMap::new();
         // The widest come first, so that all stay aligned.
@@ -97,10 +74,10 @@ impl Lowering<'_> {
         for operand in (0..widths.len()).sorted_by_key(|&operand| Reverse(widths[operand])) {
             let values = totals.iter().map(|total| total[operand]).collect_vec();
             let element = self.graph.ty(values[0]);
-            self.write_lds(&Addressing::plain(base, element, rows_of_registers.clone(), own_cells.clone()), &values);
-            tables
-                .insert(operand, Addressing::plain(base, element, whole_rows.clone(), held.thread().then(&row_starts)));
-            base = self.graph.offset(base, (held.shape.elements() * memory_type(element).bytes()) << column_bits);
+            let [writes, reads] = Addressing::of_exchange(base, element, &exchange);
+            self.write_lds(&writes, &values);
+            tables.insert(operand, reads);
+            base = self.graph.offset(base, exchange.scratch.span() * memory_type(element).bytes());
         }
         self.barrier(Scope::Lds);
         let read = tables.values().map(|table| self.read_lds(table)).collect_vec();

@@ -14,9 +14,10 @@ use inkwell::IntPredicate;
 use itertools::Itertools;
 
 use super::Lowering;
-use super::reduce::{Tuple, without_axis};
+use super::reduce::Tuple;
 use crate::codegen::ssa::{Scope, Val};
 use crate::ir::Result;
+use crate::layout::exchange::without_axis;
 use crate::layout::{LinearMap, RegisterLayout};
 
 /// For each register: the scan of its block up to its element, and of the whole block.

@@ -2,7 +2,9 @@
 
 mod banks;
 mod buffer;
+mod copy;
 mod picture;
+mod scratch;
 mod subject;
 mod tensor;
 mod traffic;

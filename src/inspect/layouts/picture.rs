@@ -10,6 +10,9 @@ use crate::layout::Shape;
 pub enum Kind {
     /// Which lane the banks serve in which cycle, for one LDS instruction
     Banks,
+    /// What each lane fetches in a copy straight to LDS
+    #[value(skip)]
+    Copy,
     /// The tensor, with the owner of each element
     Tensor,
     /// The threads, with the element in each register

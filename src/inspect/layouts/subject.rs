@@ -5,9 +5,10 @@ use strum::IntoEnumIterator;
 
 use super::banks::BanksPicture;
 use super::buffer::BufferPicture;
+use super::copy::DirectCopy;
 use super::tensor::{TensorPicture, ThreadsPicture};
 use super::traffic::{ends, is_settled_late};
-use super::{By, Kind, Picture, Traffic};
+use super::{By, Kind, Picture, Traffic, scratch};
 use crate::analysis::dots::loop_first;
 use crate::ir::{Module, OpId, OpKind, Precision, Type, Value};
 use crate::layout::{Encoding, Mfma, RegisterLayout, SharedLayout, Wmma};
@@ -17,11 +18,14 @@ use crate::target::{Arch, Direction, Format, Scalar};
 #[derive(Clone, Debug)]
 pub struct Subject {
     /// Its part in the op.
-    role: &'static str,
-    ty: Type,
+    pub(super) role: &'static str,
+    pub(super) ty: Type,
     pub registers: Option<(Encoding, RegisterLayout)>,
     pub buffer: Option<(Encoding, SharedLayout)>,
     pub traffic: Option<Traffic>,
+    pub(super) copy: Option<DirectCopy>,
+    /// What else there is to say of its way through LDS.
+    pub(super) remark: Option<String>,
     pub element_bytes: usize,
     /// The number format that a matrix instruction would read it in.
     pub format: Option<Format>,
@@ -34,16 +38,45 @@ impl Subject {
         let encoding = ty.encoding()?;
         let sizes = ty.as_memdesc().map_or(ty.shape(), |buffer| &buffer.alloc_shape);
         let subject = Subject {
-            role,
-            ty: ty.clone(),
             registers: encoding.in_registers(sizes).ok().map(|layout| (encoding.clone(), layout)),
             buffer: encoding.in_lds(sizes).ok().map(|layout| (encoding.clone(), layout)),
+            ..Subject::bare(role, ty, arch)?
+        };
+        (subject.registers.is_some() || subject.buffer.is_some()).then_some(subject)
+    }
+
+    /// One that has no layout yet.
+    pub(super) fn bare(role: &'static str, ty: &Type, arch: Arch) -> Option<Subject> {
+        Some(Subject {
+            role,
+            ty: ty.clone(),
+            registers: None,
+            buffer: None,
             traffic: None,
+            copy: None,
+            remark: None,
             element_bytes: ty.element()?.bytes(),
             format: ty.scalar().and_then(|scalar| arch.family().format_of(scalar)),
             arch,
-        };
-        (subject.registers.is_some() || subject.buffer.is_some()).then_some(subject)
+        })
+    }
+
+    /// A copy from global memory: the buffer that it fills, and who works out the address of each element.
+    fn of_copy(module: &Module, id: OpId, arch: Arch) -> Option<Subject> {
+        let op = &module[id];
+        if !op.kind.is_copy() || !arch.is_amd() {
+            return None;
+        }
+        let registers = Subject::of_type("", module.ty(op.element_addresses()), arch)?.registers;
+        let mut subject = Subject { registers, ..Subject::of_type("copy", module.ty(op.buffer()), arch)? };
+        let ((_, tensor), (_, buffer)) = subject.registers.as_ref().zip(subject.buffer.as_ref())?;
+        subject.copy = DirectCopy::of(module, id, tensor, buffer, subject.element_bytes, arch);
+        if subject.copy.is_none() {
+            subject.traffic = Traffic::new(arch, Direction::Write, tensor, buffer.clone(), subject.element_bytes).ok();
+            subject.remark =
+                Some("it cannot go straight to LDS, so wavepong's build passes it through registers".into());
+        }
+        Some(subject)
     }
 
     /// The op's values, the most telling first. An LDS access is one subject.
@@ -55,6 +88,11 @@ impl Subject {
             let buffer = of("", buffer).and_then(|subject| subject.buffer);
             let traffic = Traffic::of(module, id, arch);
             return of(role, tensor).map(|tensor| Subject { buffer, traffic, ..tensor }).into_iter().collect();
+        }
+        if let Some(subjects) =
+            scratch::subjects(module, id, arch).or_else(|| Some(vec![Subject::of_copy(module, id, arch)?]))
+        {
+            return subjects;
         }
         let roles: &[&'static str] = if op.kind.is_dot() { &["A", "B", "", "scale", "scale"] } else { &[] };
         let operands =
@@ -90,6 +128,7 @@ impl Subject {
     pub fn kinds(&self) -> Vec<Kind> {
         let has = |kind: &Kind| match kind {
             Kind::Banks => self.traffic.is_some(),
+            Kind::Copy => self.copy.is_some(),
             Kind::Tensor | Kind::Threads => self.registers.is_some(),
             Kind::Tile => self.tile().is_some(),
             Kind::Buffer => self.buffer.is_some(),
@@ -102,6 +141,7 @@ impl Subject {
         let registers = || Some(self.registers.as_ref()?.1.clone());
         Some(match kind {
             Kind::Banks => Box::new(BanksPicture::new(self.traffic.clone()?)),
+            Kind::Copy => Box::new(self.copy.clone()?),
             Kind::Tensor => Box::new(TensorPicture::new(registers()?, by, merged)),
             Kind::Threads => Box::new(ThreadsPicture(registers()?)),
             // One warp holds all of a tile.
@@ -158,7 +198,7 @@ impl Subject {
             .buffer
             .iter()
             .map(|(encoding, layout)| format!("{}: {} bytes", name(encoding), layout.span() * self.element_bytes));
-        registers.chain(buffer).collect()
+        self.copy.iter().map(DirectCopy::summary).chain(self.remark.clone()).chain(registers).chain(buffer).collect()
     }
 
     fn encodings(&self) -> [Option<&Encoding>; 2] {
@@ -192,7 +232,7 @@ fn name(encoding: &Encoding) -> String {
     }
 }
 
-/// The ops worth stepping through: dots and memory accesses, those of the main loop first.
+/// The ops worth stepping through: dots, memory accesses and users of scratch, those of the main loop first.
 pub fn stops(module: &Module, main_loop: Option<OpId>) -> Vec<OpId> {
     let is_stop = |&op: &OpId| {
         let values = module[op].results.iter().chain(&module[op].operands);
@@ -205,7 +245,7 @@ pub fn stops(module: &Module, main_loop: Option<OpId>) -> Vec<OpId> {
                 || is_settled_late(module, op)
         };
         has_layout
-            && module[op].regions.is_empty()
+            && (module[op].regions.is_empty() || is_settled_late(module, op))
             && (module[op].kind.is_dot() || module[op].kind == OpKind::InThreadTranspose || moves_data())
     };
     loop_first(module, main_loop).filter(is_stop).collect()

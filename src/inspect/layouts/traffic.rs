@@ -100,11 +100,19 @@ pub fn loop_accesses(module: &Module, the_loop: OpId, arch: Arch) -> Vec<Traffic
     module.walk_inside(the_loop).into_iter().filter_map(|op| Traffic::of(module, op, arch)).collect()
 }
 
-/// Whether an op uses LDS in a way that is settled only in the machine code: a copy from global memory, a
-/// transposing read of fp4, or the scratch of a conversion or a reduction.
+/// Whether an op uses LDS in a way that only the code generator settles: a copy from global memory, a transposing read
+/// of fp4, or scratch.
 pub fn is_settled_late(module: &Module, op: OpId) -> bool {
     let has_scratch = || scratch(module, op).is_some();
     ends(module, op).is_none() && (module.lds_written(op).is_some() || !module.lds_read(op).is_empty() || has_scratch())
+}
+
+impl AccessFigures {
+    pub(super) fn repeat(&mut self, times: usize) {
+        self.instructions *= times;
+        self.bank_cycles *= times;
+        self.conflict_free_bank_cycles *= times;
+    }
 }
 
 impl fmt::Display for AccessFigures {

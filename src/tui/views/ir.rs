@@ -12,6 +12,7 @@ use super::{Query, Request, View, ViewContext, role_of};
 use crate::analysis::clusters::Activity;
 use crate::ir::OpId;
 use crate::session::{Mark, Page, Row};
+use crate::text::counted;
 use crate::tui::keys::{Action, Command};
 use crate::tui::theme::Role;
 use crate::tui::widgets::{Cursor, MOVES, notice, wrap};
@@ -25,21 +26,24 @@ pub struct IrView {
     /// The page and the op that the cursor was last put on.
     synced: Option<(Arc<Page>, Option<OpId>)>,
     hides_diff: bool,
+    /// Whether it leaves out types, and the rows of indices and hints.
+    is_brief: bool,
 }
 
 impl IrView {
     /// The indices of the page's rows that are shown.
     fn shown(&self, page: &Page) -> Vec<usize> {
-        let is_shown = |&index: &usize| !(self.hides_diff && page.rows[index].mark == Mark::Removed);
-        (0..page.rows.len()).filter(is_shown).collect()
+        let is_hidden = |row: &Row| self.hides_diff && row.mark == Mark::Removed || self.is_brief && row.is_minor;
+        (0..page.rows.len()).filter(|&index| !is_hidden(&page.rows[index])).collect()
     }
 
     fn sync(&mut self, page: &Arc<Page>, selected: Option<OpId>) {
         if self.synced.as_ref().is_some_and(|(old, op)| Arc::ptr_eq(old, page) && *op == selected) {
             return;
         }
-        let found = self.shown(page).iter().position(|&index| selected.is_some() && page.rows[index].op == selected);
-        self.cursor.row = found.unwrap_or(0);
+        // The row after a hidden one stands in for it.
+        let own = page.rows.iter().position(|row| selected.is_some() && row.op == selected).unwrap_or(0);
+        self.cursor.row = self.shown(page).partition_point(|&index| index < own);
         self.synced = Some((page.clone(), selected));
     }
 
@@ -57,10 +61,15 @@ impl IrView {
         let race = if row.op.is_some_and(|op| cx.is_marked(op)) { Role::Bad.glyph() } else { " " };
         let mut line =
             Line::from_iter([theme.span(role, sign), theme.span(Role::Bad, race), "  ".repeat(row.depth).into()]);
+        let text = if self.is_brief && (row.op.is_some() || mark == Mark::Removed) {
+            row.without_types()
+        } else {
+            row.text.clone()
+        };
         match (mark, row.op) {
-            (Mark::Removed, _) => line.push_span(Span::styled(row.text.clone(), theme.style(Role::Dim).crossed_out())),
-            (_, Some(op)) => line.spans.extend(highlight(&row.text, op, cx)),
-            (_, None) => line.push_span(row.text.clone()),
+            (Mark::Removed, _) => line.push_span(Span::styled(text, theme.style(Role::Dim).crossed_out())),
+            (_, Some(op)) => line.spans.extend(highlight(&text, op, cx)),
+            (_, None) => line.push_span(text),
         }
         line.style(theme.tint(role))
     }
@@ -133,7 +142,13 @@ impl View for IrView {
         let shown = self.shown(page);
         let foot_rows = FOOT_ROWS.min(area.height / 6);
         let [head, body, foot] = vertical![==1, *=1, ==foot_rows].areas(area);
-        IrView::tally(page, cx).render(head, buffer);
+        let mut tally = IrView::tally(page, cx);
+        if self.is_brief {
+            let hidden = counted(page.rows.iter().filter(|row| row.is_minor).count(), "line");
+            let gap = if tally.to_string().ends_with(' ') { "" } else { "; " };
+            tally.push_span(cx.theme.span(Role::Dim, format!("{gap}types and {hidden} of indices hidden")));
+        }
+        tally.render(head, buffer);
         let mut cursor = self.cursor;
         cursor.draw(shown.len(), |row| self.line(&page.rows[shown[row]], cx), cx.theme, body, buffer);
         self.cursor = cursor;
@@ -156,6 +171,8 @@ impl View for IrView {
     fn commands(&self, _cx: &ViewContext) -> Vec<Command> {
         let own = [
             Command::new(&[Action::Previous, Action::Next], "change").meaning("the previous or next change"),
+            Command::new(&[Action::By], if self.is_brief { "in full" } else { "brief" })
+                .meaning("hide or show types and index arithmetic"),
             Command::unhinted(&[Action::Mode], "show or hide the diff"),
         ];
         [&own[..], &MOVES].concat()
@@ -171,6 +188,10 @@ impl View for IrView {
         let row = match action {
             Action::Mode => {
                 (self.hides_diff, self.synced) = (!self.hides_diff, None);
+                return None;
+            }
+            Action::By => {
+                (self.is_brief, self.synced) = (!self.is_brief, None);
                 return None;
             }
             Action::Next => changes.clone().find(|&row| row > self.cursor.row).or(changes.min())?,

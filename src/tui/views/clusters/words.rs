@@ -4,7 +4,7 @@ use itertools::Itertools;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::analysis::clusters::{Activity, Boundary};
+use crate::analysis::clusters::{Activity, Boundary, OpName};
 use crate::evaluate::timeline::BlockTime;
 use crate::inspect::sections::{Block, Ending, Sections, Work};
 use crate::ir::{Module, OpId, OpKind};
@@ -13,6 +13,7 @@ use crate::sim::timing::Unit;
 use crate::text::counted;
 use crate::tui::theme::Role;
 use crate::tui::views::{ViewContext, role_of};
+use crate::tui::widgets::fit;
 
 const TEXT_WIDTH: usize = 15;
 /// With less room than this, a priority is an arrow, as in the outline of a schedule.
@@ -189,7 +190,7 @@ impl Writer<'_> {
     }
 
     fn row(&self, label: &Label) -> Pieces {
-        let chip = self.chip(label.op, label.text.clone(), role_of(label.activity));
+        let chip = self.chip(label.op, self.text(label), role_of(label.activity));
         let mut row = self.with_detail(chip, &label.detail);
         if let Some(line) = self.cx.python_line(label.op) {
             let gap = " ".repeat((2 * TEXT_WIDTH).saturating_sub(width_of(&row)).max(1));
@@ -200,6 +201,17 @@ impl Writer<'_> {
             }
         }
         row
+    }
+
+    /// A dot is told from the others by its variable and its slice, where there is room.
+    fn text(&self, label: &Label) -> String {
+        if label.activity != Activity::Dot || self.room < 2 * TEXT_WIDTH {
+            return label.text.clone();
+        }
+        let OpName { variable, slice, .. } = OpName::of(&self.cx.step.module, label.op);
+        let slice = slice.map_or(String::new(), |slice| format!("[{slice}]"));
+        let arrow = variable.map_or(String::new(), |variable| format!(" → {}", fit(&variable, TEXT_WIDTH).trim_end()));
+        format!("{}{arrow}{slice}", label.text)
     }
 
     fn with_detail(&self, chip: Piece, detail: &str) -> Pieces {

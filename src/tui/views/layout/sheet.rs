@@ -42,7 +42,9 @@ impl Sheet {
         let mut stops = layouts::stops(module, cx.step_ref.main_loop());
         let compares = stops.iter().any(is_changed);
         stops.retain(|op| !compares || is_changed(op));
-        let selected = cx.selected.filter(|op| module[*op].regions.is_empty() && (!compares || is_changed(op)));
+        let selected = cx
+            .selected
+            .filter(|op| (module[*op].regions.is_empty() || stops.contains(op)) && (!compares || is_changed(op)));
         let accesses = stops.iter().filter(|&&op| compares && layouts::Traffic::of(module, op, arch).is_some());
         let candidates = selected.iter().chain(accesses).chain(&stops).copied().chain(module.walk());
         let (op, subjects) =
@@ -54,10 +56,10 @@ impl Sheet {
             Some(Panel { picture: subject.picture(kind, choice.by, !choice.zoomed)?, subject, value, is_before })
         };
         let before = earlier(cx).filter(|_| compares).and_then(|before| layouts::counterpart(module, op, before, arch));
-        let shown = subjects
-            .into_iter()
-            .enumerate()
-            .filter(|&(index, _)| index == value || module[op].kind.is_dot() && kind != Kind::Threads);
+        let is_exchange = subjects.len() == 2 && subjects.iter().all(|subject| subject.traffic.is_some());
+        let shows_all = module[op].kind.is_dot() || is_exchange && kind != Kind::Buffer;
+        let shown =
+            subjects.into_iter().enumerate().filter(|&(index, _)| index == value || shows_all && kind != Kind::Threads);
         let panels: Vec<_> = before
             .and_then(|subject| panel((0, subject), true))
             .into_iter()
@@ -130,8 +132,10 @@ impl Sheet {
         for (label, subject) in labelled.clone() {
             lines.extend(subject.traffic.as_ref().map(|traffic| verdict(label, &traffic.figures, theme)));
         }
-        if layouts::is_settled_late(&cx.step.module, self.op) {
-            lines.extend(in_machine_code(self.op, cx));
+        let others = self.panels.iter().filter(|panel| panel.value != self.value && !panel.is_before);
+        lines.extend(others.filter_map(|panel| Some(verdict("", &panel.subject.traffic.as_ref()?.figures, theme))));
+        if layouts::is_settled_late(&cx.step.module, self.op) && self.subject().traffic.is_none() {
+            lines.extend(in_machine_code(self.op, self.subject().kinds().contains(&Kind::Copy), cx));
         }
         lines.extend(earlier(cx).filter(|_| before.is_some()).and_then(|before| saving(before, cx)));
         lines.push(Line::from(theme.span(Role::Strong, self.picture().describe(cursor))));
@@ -155,14 +159,15 @@ fn verdict(label: &str, figures: &AccessFigures, theme: Theme) -> Line<'static> 
 }
 
 /// An op's LDS accesses, as the timing model saw them.
-fn in_machine_code(op: OpId, cx: &ViewContext) -> Vec<Line<'static>> {
+fn in_machine_code(op: OpId, is_direct_copy: bool, cx: &ViewContext) -> Vec<Line<'static>> {
     let figures = cx.timeline().map(|timeline| timeline.lds_figures(|it| cx.op_of(it) == Some(op)));
     let reason = match figures {
         Ok(figures) if figures.is_empty() => "the machine code is replayed for the main loop alone",
         Ok(figures) => return figures.iter().map(|figures| verdict("", figures, cx.theme)).collect(),
         Err(reason) => reason,
     };
-    vec![cx.theme.span(Role::Dim, format!("? conflicts unknown: {reason}")).into()]
+    // A direct copy fills one run, in which no two lanes can conflict.
+    Vec::from_iter((!is_direct_copy).then(|| cx.theme.span(Role::Dim, format!("? conflicts unknown: {reason}")).into()))
 }
 
 /// What the step did to all the LDS accesses of the main loop together.
