@@ -1,12 +1,13 @@
 //! What a build means for the GPU: registers, predicted cycles, bank conflicts and races.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
 
 use super::passes::OpLocation;
-use crate::evaluate::timeline::Predicted;
-use crate::evaluate::{Build, Builder};
+use crate::evaluate::timeline::{Predicted, Timeline};
+use crate::evaluate::{Build, Builder, Code};
 use crate::inspect::layouts::{self, AccessFigures, Traffic};
 use crate::text::counted;
 
@@ -30,6 +31,9 @@ pub struct Figures {
     caveat: Option<String>,
     #[serde(skip)]
     pub cycles_per_mflop: Option<f64>,
+    /// Those of the timed loop by Python line, for Triton's build. Ours are listed by op, in [`Hazards`].
+    #[serde(skip)]
+    conflicts: Vec<(u32, AccessFigures)>,
 }
 
 /// What our build's IR shows besides.
@@ -90,11 +94,13 @@ impl Figures {
             summary: None,
             caveat: None,
             cycles_per_mflop: None,
+            conflicts: Vec::new(),
         };
-        let artifact = match build.code() {
-            Ok(code) => &code.artifact,
+        let code = match build.code() {
+            Ok(code) => code,
             Err(reason) => return Figures { not_compiled: Some(reason.to_string()), ..figures },
         };
+        let artifact = &code.artifact;
         figures.lds_bytes = artifact.total_lds_bytes();
         figures.registers = Some(Registers {
             vgprs: artifact.vgprs(),
@@ -114,6 +120,9 @@ impl Figures {
                 figures.summary = Some(timeline.summary());
                 figures.caveat = timeline.caveat();
                 figures.cycles_per_mflop = timeline.cycles_per_mflop();
+                if build.builder == Builder::Triton && build.workload.source.is_some() {
+                    figures.conflicts = conflicts_by_line(code, timeline);
+                }
                 for stage in &timeline.stages {
                     let time = stage.time(timeline);
                     figures.stages.push(Stage {
@@ -135,6 +144,19 @@ impl Figures {
             builder => format!("machine code of {}", builder.phrase()),
         }
     }
+}
+
+fn conflicts_by_line(code: &Code, timeline: &Timeline) -> Vec<(u32, AccessFigures)> {
+    let lines: BTreeSet<u32> = code.artifact.object.instructions.iter().filter_map(|it| code.python_line(it)).collect();
+    let mut conflicts = Vec::new();
+    for line in lines {
+        for figures in timeline.lds_figures(|instruction| code.python_line(instruction) == Some(line)) {
+            if figures.conflict_degree > 1 {
+                conflicts.push((line, figures));
+            }
+        }
+    }
+    conflicts
 }
 
 impl Hazards {
@@ -184,6 +206,9 @@ impl Display for Figures {
         }
         for Stage { name, priority, predicted_cycles: cycles, predicted_cycles_at_barrier: idle } in &self.stages {
             writeln!(f, "    stage `{name}`, priority {priority}: {cycles} cycles, then {idle} at the barrier")?;
+        }
+        for (line, figures) in &self.conflicts {
+            writeln!(f, "  bank conflict: {figures}  [line {line}]")?;
         }
         if let Some(caveat) = &self.caveat {
             writeln!(f, "  {caveat}")?;
