@@ -10,7 +10,6 @@ use strum::IntoEnumIterator;
 use crate::evaluate::Builder;
 use crate::evaluate::loops::Loops;
 use crate::input::Kernel;
-use crate::passes::Schedule;
 use crate::text::counted;
 use crate::tune::sweep::{self, Column, Row, Size};
 
@@ -127,7 +126,7 @@ impl JsonRow {
 impl Record {
     fn of(row: &Row, ties_with_best: bool) -> Record {
         let (options, prediction) = (&row.configuration.options, row.prediction.as_ref());
-        let declined = row.pingpong.as_ref().filter(|verdict| verdict.schedule.is_none());
+        let declined = row.pingpong.as_ref().filter(|verdict| !verdict.is_applied);
         let rounded = |figure: f64| (figure * 100.0).round() / 100.0;
         Record {
             tile: row.configuration.tile.map(|tile| tile.iter().join("x")),
@@ -137,7 +136,7 @@ impl Record {
             kpack: options.kpack,
             in_thread_transpose: options.in_thread_transpose,
             pingpong: options.pingpong.to_string(),
-            schedule: row.pingpong.as_ref().and_then(|verdict| verdict.schedule).map(Schedule::title),
+            schedule: row.pingpong.as_ref().and_then(|verdict| verdict.title()),
             declined_because: declined.map(|verdict| verdict.reasons().join(" · ")),
             races: row.races,
             lds_bytes: row.lds_bytes,

@@ -83,7 +83,7 @@ fn role_of(column: Column, row: &Row) -> Role {
         _ if row.failure.is_some() => Role::Dim,
         Column::Races if is_some => Role::Bad,
         Column::Spills if is_some => Role::Warning,
-        Column::Verdict if row.pingpong.as_ref().is_some_and(|verdict| verdict.schedule.is_some()) => Role::Good,
+        Column::Verdict if row.pingpong.as_ref().is_some_and(|verdict| verdict.is_applied) => Role::Good,
         Column::Cost => Role::Strong,
         Column::Remark => Role::Dim,
         _ => Role::Text,

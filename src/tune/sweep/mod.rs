@@ -17,7 +17,7 @@ use crate::evaluate::timeline::Timeline;
 use crate::evaluate::{Build, Part, Request, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir;
-use crate::passes::{Condition, Pass, Schedule};
+use crate::passes::{Condition, DecisionId, Outcome, Pass, Schedule};
 use crate::sim::launch::Monitor;
 
 /// How far each configuration is taken.
@@ -54,10 +54,23 @@ pub struct Row {
 pub struct PingpongResult {
     /// The schedule that pingpong gave the loop, if any.
     pub schedule: Option<Schedule>,
+    /// Whether the loop got that, a plan's schedule, or Gluon's warp pipeline.
+    pub is_applied: bool,
+    is_warp_pipeline: bool,
     pub failed: Vec<Condition>,
 }
 
 impl PingpongResult {
+    /// `None` if the loop got no schedule.
+    pub fn title(&self) -> Option<&'static str> {
+        match self.schedule {
+            _ if !self.is_applied => None,
+            Some(schedule) => Some(schedule.title()),
+            None if self.is_warp_pipeline => Some("warp pipeline"),
+            None => Some("as planned"),
+        }
+    }
+
     pub fn reasons(&self) -> Vec<&str> {
         self.failed.iter().map(|condition| condition.text.as_str()).collect()
     }
@@ -180,6 +193,8 @@ impl Row {
         let trace = Arc::new(kernel.trace_through(last));
         self.pingpong = workload.loops.schedule(workload.loops.chosen(), &trace).map(|decision| PingpongResult {
             schedule: decision.applied_schedule(),
+            is_applied: decision.outcome == Outcome::Applied,
+            is_warp_pipeline: kernel.is_gluon() && decision.id == Some(DecisionId::Offset),
             failed: decision.failed().cloned().collect(),
         });
         let module = trace.finished()?;

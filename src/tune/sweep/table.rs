@@ -67,12 +67,10 @@ impl Column {
             Column::MatrixSize if options.matrix_instr_nonkdim == 0 => Some("auto".into()),
             Column::Transpose => Some(if options.in_thread_transpose { "on" } else { "off" }.into()),
             Column::Request => Some(options.pingpong.to_string()),
-            Column::Verdict => {
-                row.pingpong.as_ref().map(|verdict| verdict.schedule.map_or("no", |it| it.title()).to_owned())
-            }
+            Column::Verdict => row.pingpong.as_ref().map(|verdict| verdict.title().unwrap_or("no").to_owned()),
             Column::Cost => row.cost().map(|cost| format!("{cost:.1}")),
             Column::Remark => row.failure.as_ref().map(|failure| format!("fails: {failure}")).or_else(|| {
-                let declined = row.pingpong.as_ref().filter(|verdict| verdict.schedule.is_none());
+                let declined = row.pingpong.as_ref().filter(|verdict| !verdict.is_applied);
                 let unchecked = row.unchecked.as_ref().map(|reason| format!("not checked for races: {reason}"));
                 unchecked.or(row.unpredicted.clone()).or_else(|| in_brief(&declined?.reasons()))
             }),
