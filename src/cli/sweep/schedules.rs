@@ -39,12 +39,19 @@ struct Document<'a> {
     wins: bool,
     why_it_wins: Option<String>,
     no_best_because: Option<&'a String>,
+    tried: Vec<Tried<'a>>,
     complete: bool,
     predicted: usize,
     illegal: usize,
     racy: usize,
     failed: usize,
     wrong: usize,
+}
+
+#[derive(Serialize)]
+struct Tried<'a> {
+    wavepong: Record<'a>,
+    triton: Option<Record<'a>>,
 }
 
 #[derive(Serialize)]
@@ -116,6 +123,9 @@ fn document(found: &Search) -> Document<'_> {
         wins: found.winner().is_some(),
         why_it_wins: found.winner().map(|winner| winner.why_it_beats(&found.triton)),
         no_best_because: found.best.as_ref().err(),
+        tried: (found.tried.iter())
+            .map(|(ours, tritons)| Tried { wavepong: record(ours), triton: tritons.as_ref().map(record) })
+            .collect(),
         complete: !found.is_cut_short,
         predicted: found.tally.predicted,
         illegal: found.tally.illegal,
@@ -173,14 +183,29 @@ fn describe(found: &Search, kernel: &Kernel) -> String {
 fn export_pair(args: &Args, kernel: &Kernel, pair: [&Candidate; 2], folder: &Path) -> Result<()> {
     let races = Races::allowed_if(args.allow_races);
     let problem = Problem::solve(&pair[1].build.workload)?;
-    let mut variants = Vec::new();
+    let (mut ours, mut tritons) = (Vec::new(), Vec::new());
     for (name, candidate) in ["Triton's schedule", "the best schedule"].into_iter().zip(pair) {
         let outgoing = Outgoing::of(&candidate.build, races).context(name)?;
-        let variant = Variant::of_ours(&outgoing, kernel.spelling, format!("wavepong's build of {name}"))?;
-        variant.admit(races)?.iter().for_each(output::warn);
         if let Some(mend) = &outgoing.mend {
             say(format_args!("in {name}, {mend}"));
         }
+        tritons.extend(built_by_triton(kernel, candidate, &outgoing, name).filter(|it| it.admit(races).is_ok()));
+        ours.push((name, outgoing));
+    }
+    // One compiler builds both, so that only the schedules differ.
+    let mut chosen = tritons;
+    if chosen.len() < pair.len() {
+        if pair[0].rebuilt.is_some() {
+            output::warn("Triton gives no clean build of one of the two, so the launcher gets wavepong's builds");
+        }
+        chosen.clear();
+        for (name, outgoing) in ours {
+            chosen.push(Variant::of_ours(&outgoing, kernel.spelling, format!("wavepong's build of {name}"))?);
+        }
+    }
+    let mut variants = Vec::new();
+    for variant in chosen {
+        variant.admit(races)?.iter().for_each(output::warn);
         variants.push((variant, problem.clone()));
     }
     // Mending Triton's schedule may have made the same of it.
@@ -190,6 +215,18 @@ fn export_pair(args: &Args, kernel: &Kernel, pair: [&Candidate; 2], folder: &Pat
     export::write_pair(folder, &variants, pair[1].build.trace()?, &pair[1].plan, kernel.spelling)?;
     say(format_args!("on the GPU machine, run: python3 {}", folder.join("launch.py").display()));
     Ok(())
+}
+
+/// `None` unless the search's figures are about Triton's builds.
+fn built_by_triton(kernel: &Kernel, candidate: &Candidate, outgoing: &Outgoing, name: &str) -> Option<Variant> {
+    let mut build = candidate.rebuilt.clone()?;
+    let mut description = format!("Triton's build of {name}");
+    if outgoing.mend.is_some() {
+        build = outgoing.build.rebuilt_by_triton(kernel)?;
+        description += ", mended";
+    }
+    let variant = Variant::of_file(&build, &kernel.module, description).ok()?;
+    Some(Variant { plan: outgoing.build.trace().ok()?.plan().ok(), ..variant })
 }
 
 fn export_alone(kernel: &Kernel, best: &Candidate, folder: &Path) -> Result<()> {

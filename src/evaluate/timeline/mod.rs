@@ -21,7 +21,7 @@ use super::{Build, Code, Missing, Part};
 use crate::codegen::object::{CodeObject, Instruction, Loop};
 use crate::inspect::layouts::AccessFigures;
 pub use crate::sim::timing::{Limit, Prediction};
-use crate::sim::timing::{LoopWork, Operands, Parameters, Problem, TimingError};
+use crate::sim::timing::{Loads, LoopWork, Operands, Parameters, Problem, TimingError};
 
 pub struct Timeline {
     code: Arc<Code>,
@@ -137,6 +137,10 @@ impl Timeline {
             return None;
         }
         Some(self.prediction.cycles_per_workgroup_iteration() * 1e6 / self.flop_per_trip as f64)
+    }
+
+    pub fn loads(&self) -> Loads {
+        self.work.loads(self.prediction.cycles_per_iteration, &self.problem, &self.parameters)
     }
 
     pub fn lanes(&self) -> Lanes<'_> {

@@ -2,11 +2,17 @@
 //!
 //! An edit that would change what one warp computes is refused. Whether warps then race is for the checker to say.
 
+mod ahead;
 mod movement;
 mod slices;
+mod spread;
 mod stages;
+mod swizzle;
 #[cfg(test)]
 mod tests;
+
+pub use spread::is_spread;
+pub use swizzle::note as swizzle_note;
 
 use super::plan::{self, Axis, Body, HIGHEST_PRIORITY, LoopPlan, Plan, SyncOp, offset};
 use super::{Options, Planning};
@@ -20,6 +26,11 @@ pub enum Edit {
     Move {
         op: OpId,
         cluster: usize,
+    },
+    /// Moves a load, a read or a wait to the end of the iteration before its own, or back to the start of that.
+    Ahead {
+        op: OpId,
+        wanted: bool,
     },
     /// Moves an op past the memory op, dot, barrier or priority change next to it.
     Shift {
@@ -57,6 +68,10 @@ pub enum Edit {
     },
     /// Whether the second warp group runs one barrier behind the first.
     Offset(bool),
+    /// Whether hints spread the other instructions among each dot's.
+    Spread(bool),
+    /// Gives the buffer of this read the best swizzle, or its own back.
+    Swizzle(OpId),
 }
 
 /// Why an edit cannot be made, in the user's words.
@@ -93,6 +108,13 @@ pub fn apply(
     let note = match edit {
         _ if has_stages => stages::change(&mut edited, shown, &found, edit)?,
         Edit::Slices { dot, axis, more } => return slices::change(planning, loop_op, dot, axis, more, options),
+        Edit::Ahead { op, wanted } => return ahead::change(planning, loop_op, op, wanted),
+        Edit::Swizzle(read) => return swizzle::change(planning, loop_op, read),
+        Edit::Spread(wanted) => {
+            spread::set(&mut edited, input, loop_op, wanted)?;
+            if wanted { "spread the other work among the matrix instructions" } else { "stop spreading the work" }
+                .into()
+        }
         Edit::Pending { .. } => return Err("only a wait between Gluon's stages has a count of its own".into()),
         Edit::Move { op, cluster } => {
             let cluster = cluster_at(&found, cluster)?;

@@ -29,6 +29,9 @@ pub fn change(module: &mut Module, shown: &Module, found: &LoopClusters, edit: E
             cluster_at(found, cluster)?;
             move_statement(module, authors(module, shown, op)?, is_up)
         }
+        Edit::Ahead { wanted, .. } => Err(format!("this is the {} stage", if wanted { "first" } else { "last" })),
+        Edit::Spread(_) => Err("Triton takes no scheduling hints within stages".into()),
+        Edit::Swizzle(_) => Err("a Gluon kernel's source sets its swizzles".into()),
         Edit::Shift { op, up } => {
             let op = authors(module, shown, in_body(found, op)?)?;
             let stage = stage_end(module, op);

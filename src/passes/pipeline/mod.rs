@@ -20,6 +20,7 @@ mod schedules;
 mod timetable;
 
 pub use expansion::PART;
+pub use guard::guard;
 pub use latency::assign_latencies;
 pub use schedules::schedule_loops;
 

@@ -9,9 +9,11 @@ use super::body::{Body, is_schedules_op};
 use super::clusters::{self, Item};
 use super::member::MemberRole;
 use super::order::Order;
-use super::{LoopPlan, Member, Name, Slices, SyncOp, offset, slice};
+use super::swizzle::{self, Buffer, BufferSwizzle};
+use super::{LoopPlan, Member, Name, Plan, Slices, SyncOp, ahead, apply_patches, offset, plannable_loops, slice};
 use crate::analysis::clusters::{STAGE_END, TWO_STEP, describe, offset_of};
 use crate::analysis::dependencies::Graph;
+use crate::analysis::lds::Aliases;
 use crate::ir::{Attr, ForLoop, Module, OpId, OpKind, Place, Type};
 use crate::passes::warp_pipeline;
 
@@ -67,15 +69,27 @@ pub fn apply(
     plan: &LoopPlan,
     caution: Caution,
 ) -> Result<Module, Misfit> {
-    let mut module = module.clone();
-    let for_loop = module.for_loop(loop_op).ok_or(Misfit::Other("it is no `scf.for`".into()))?;
+    let mut module = without_lasting_changes(input, module, loop_op)?;
+    let for_loop = module.for_loop(loop_op).expect("it was found to be a loop");
     let items = clusters::flatten(&plan.clusters);
 
     let removed = remove_sync_ops(&mut module, &for_loop, input);
+    if !plan.swizzles.is_empty() {
+        // The slices that the loop had before need not suit the new swizzles.
+        cut_dots(&mut module, &for_loop, &BTreeMap::new(), input, caution)?;
+        set_swizzles(&mut module, &for_loop, &plan.swizzles, input)?;
+    }
     cut_dots(&mut module, &for_loop, &plan.slices, input, caution)?;
     let plain_wait = Name { role: MemberRole::Wait, source: None, ordinal: None, slice: Default::default() };
     if items.contains(&Item::Member(Member::Op(plain_wait))) {
         merge_waits(&mut module, &for_loop);
+    }
+    if !plan.ahead.is_empty() {
+        let body = Body::new(&module, &for_loop, input);
+        let members: Vec<OpId> = plan.ahead.iter().map(|name| find(&body, name)).try_collect()?;
+        offset::remove(&mut module, loop_op);
+        let for_loop = module.for_loop(loop_op).expect("it was a loop above");
+        ahead::rotate(&mut module, &for_loop, &body, &members)?;
     }
     let body = Body::new(&module, &for_loop, input);
     mark_two_step_dots(&mut module, &body, &plan.two_step)?;
@@ -94,13 +108,33 @@ pub fn apply(
     Ok(module)
 }
 
+/// Running ahead and swizzling are not undone. Where a loop has either, the rest of the module's plan is applied afresh.
+fn without_lasting_changes(input: &Module, module: &Module, loop_op: OpId) -> Result<Module, Misfit> {
+    let for_loop = module.for_loop(loop_op).ok_or(Misfit::Other("it is no `scf.for`".into()))?;
+    if std::ptr::eq(input, module)
+        || ahead::members(module, &for_loop, input).is_empty()
+            && swizzle::changed(module, &Body::new(module, &for_loop, input), input).is_empty()
+    {
+        return Ok(module.clone());
+    }
+    let plan = Plan::read(input, module);
+    let loops = plannable_loops(input);
+    let mut afresh = apply_patches(input, &plan.patches)?;
+    for other in plan.loops.iter().filter(|planned| loops[planned.number - 1] != loop_op) {
+        afresh = apply(input, &afresh, loops[other.number - 1], other, Caution::AsTriton)?;
+    }
+    Ok(afresh)
+}
+
 /// The input without any schedule that one of its loops has. The loop's own ops keep their order.
 pub fn unscheduled(input: &Module, loop_op: OpId) -> Module {
     let mut module = input.clone();
     if let Some(for_loop) = input.for_loop(loop_op) {
         remove_sync_ops(&mut module, &for_loop, input);
         for sliced in slice::sliced_dots(input, input[for_loop.body].ops()) {
-            slice::join(&mut module, sliced);
+            if !sliced.reads_ahead() {
+                slice::join(&mut module, sliced);
+            }
         }
         offset::remove(&mut module, loop_op);
     }
@@ -154,6 +188,9 @@ pub fn cut_dots(
             continue;
         }
         let whole = match slice::sliced_dots(module, &body.ops).into_iter().find(|dot| dot.dots[0] == *first) {
+            Some(sliced) if sliced.reads_ahead() => {
+                return Err(Misfit::Other(format!("`{name}` keeps its slices, since some of their reads run ahead")));
+            }
             Some(sliced) => slice::join(module, sliced),
             None => *first,
         };
@@ -166,6 +203,22 @@ pub fn cut_dots(
             slice::splits_no_swizzle(module, whole, slices).map_err(refusal)?;
         }
         slice::cut(module, whole, slices);
+    }
+    Ok(())
+}
+
+pub fn set_swizzles(
+    module: &mut Module,
+    for_loop: &ForLoop,
+    swizzles: &BTreeMap<Name, BufferSwizzle>,
+    input: &Module,
+) -> Result<(), Misfit> {
+    let body = Body::new(module, for_loop, input);
+    let aliases = Aliases::of(module);
+    for (name, &swizzle) in swizzles {
+        let refusal = |why: &str| Misfit::Other(format!("`{name}` cannot get that swizzle: {why}"));
+        let buffer = Buffer::read_by(module, &aliases, find(&body, name)?).map_err(refusal)?;
+        buffer.set(module, swizzle).map_err(|why| refusal(&why))?;
     }
     Ok(())
 }

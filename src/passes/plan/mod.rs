@@ -8,6 +8,7 @@
 //! The invariant that ties the two directions together: applying the plan that [`Plan::read`] reads from a scheduled
 //! module to the unscheduled one gives the scheduled module again, op for op.
 
+pub mod ahead;
 mod apply;
 mod body;
 mod clusters;
@@ -19,13 +20,14 @@ mod patch;
 mod read;
 pub mod scratch;
 pub mod slice;
+pub mod swizzle;
 mod sync;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use apply::{Caution, Misfit, apply, cut_dots, merge_waits, unscheduled};
+pub use apply::{Caution, Misfit, apply, cut_dots, merge_waits, set_swizzles, unscheduled};
 pub use body::{Body, has_dot, is_arithmetic, is_schedules_op, plannable_loops};
 pub use member::{Member, Name};
 pub use order::Entry;
@@ -61,6 +63,12 @@ pub struct LoopPlan {
     /// The dots that are cut, each with the LDS reads of its operands.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub slices: BTreeMap<Name, Slices>,
+    /// The reads whose buffers get another swizzle.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub swizzles: BTreeMap<Name, swizzle::BufferSwizzle>,
+    /// The loads, reads and waits that work for the next iteration.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub ahead: BTreeSet<Name>,
     /// The scaled dots whose lowering puts a barrier between the two halves of their matrix instructions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub two_step: Vec<Name>,

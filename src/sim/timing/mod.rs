@@ -34,7 +34,7 @@ pub use caches::{Operands, Problem};
 pub use duration::milliseconds;
 pub use gemm::Gemm;
 pub use parameters::Parameters;
-pub use predict::LoopWork;
+pub use predict::{Loads, LoopWork};
 pub use recording::{Recording, Stimulus, TRIPS_NEEDED, trips_of};
 pub use report::{Activity, LdsAccess, Limit, Prediction, Profile, Span, Stall, Time, Tracks, Unit, WarpTrack};
 pub use translate::matrix_cycles;

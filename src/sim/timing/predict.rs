@@ -31,6 +31,16 @@ pub struct LoopWork {
     pub(super) fitting: usize,
 }
 
+/// How a loop's global accesses fare.
+#[derive(Clone, Copy)]
+pub struct Loads {
+    /// The mean, under the traffic that the loop makes.
+    pub latency: f64,
+    pub most_bytes_in_flight: f64,
+    /// What one trip of one workgroup takes, if L1 always has that many bytes in flight.
+    pub least_cycles: f64,
+}
+
 /// What one trip of one workgroup asks of the compute unit.
 #[derive(Default)]
 pub(super) struct Demand {
@@ -91,6 +101,25 @@ impl LoopWork {
 
     pub(super) fn surroundings(&self, problem: &Problem, parameters: &Parameters) -> Surroundings {
         Surroundings::new(problem, self.demand().bytes, self.fitting, parameters.compute_units(), parameters)
+    }
+
+    /// `cycles` are those of a trip.
+    pub fn loads(&self, cycles: f64, problem: &Problem, parameters: &Parameters) -> Loads {
+        let surroundings = self.surroundings(problem, parameters);
+        let TripBytes { shared, streamed, .. } = self.demand().bytes;
+        let (mut byte_cycles, mut busy_cycles) = (0.0, 0.0);
+        for (reuse, bytes) in [(Reuse::Shared, shared), (Reuse::Streamed, streamed)] {
+            byte_cycles += bytes * surroundings.path(reuse).latency;
+            busy_cycles += bytes * surroundings.path(reuse).cycles_per_byte;
+        }
+        let load = (surroundings.residents as f64 * busy_cycles / cycles).min(1.0);
+        byte_cycles *= 1.0 + parameters.memory.latency_growth * load;
+        let most_bytes_in_flight = f64::from(parameters.l1.bytes_in_flight);
+        Loads {
+            latency: byte_cycles / (shared + streamed).max(1.0),
+            most_bytes_in_flight,
+            least_cycles: byte_cycles / most_bytes_in_flight,
+        }
     }
 
     /// No trip is shorter than its matrix work. A replay's mean could be, a little, as it cuts workgroups off in mid-trip.

@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::Explorer;
 use crate::analysis::clusters::{Boundary, of_loop};
 use crate::ir::{Module, OpId, OpKind};
-use crate::passes::edit::Edit;
+use crate::passes::edit::{Edit, is_spread};
 use crate::passes::plan::{Axis, HIGHEST_PRIORITY};
 use crate::session::Tab;
 use crate::tui::keys::{Action, Command};
@@ -37,6 +37,8 @@ impl Explorer {
             Command::new(&[Priority], "prio").meaning("step the cluster's priority, 0 to 3"),
             Command::unhinted(&[Delete], "remove this barrier or priority"),
             Command::unhinted(&[Offset], "offset the warp groups, or not"),
+            Command::unhinted(&[Spread], "spread other work among the MFMAs, or not"),
+            Command::unhinted(&[Swizzle], "swizzle this read's buffer by the bank model"),
             Command::new(&[Undo], "undo"),
             Command::new(&[Save], "save").meaning("save the plan and the .ttgir"),
             Command::unhinted(&[Cancel, Edit], "stop editing"),
@@ -75,6 +77,7 @@ impl Explorer {
         match action {
             Action::More | Action::Less => return self.more_or_less(module, clusters.op, action == Action::More),
             Action::Offset => return Ok(Edit::Offset(clusters.offset.is_none())),
+            Action::Spread => return Ok(Edit::Spread(!is_spread(module, clusters.op))),
             _ => {}
         }
         let place = self.session.selected().and_then(|op| Some((op, clusters.cluster_of(op)?)));
@@ -86,9 +89,9 @@ impl Explorer {
                 let [up, down] = [Action::ShiftUp, Action::ShiftDown].map(Action::key_name);
                 bail!("a barrier ends its cluster and belongs to no other; {up} and {down} move it past an op")
             }
-            Action::MoveEarlier => {
-                Edit::Move { op, cluster: cluster.checked_sub(1).context("this is the first cluster")? }
-            }
+            Action::MoveEarlier if cluster == 0 => Edit::Ahead { op, wanted: true },
+            Action::MoveLater if cluster + 1 == clusters.clusters.len() => Edit::Ahead { op, wanted: false },
+            Action::MoveEarlier => Edit::Move { op, cluster: cluster - 1 },
             Action::MoveLater => Edit::Move { op, cluster: cluster + 1 },
             Action::ShiftUp | Action::ShiftDown => Edit::Shift { op, up: action == Action::ShiftUp },
             Action::By if is_its_barrier => Edit::Remove(op),
@@ -97,6 +100,7 @@ impl Explorer {
                 Edit::Fence { cluster, fenced: matches!(home.end, Boundary::Barrier { fenced: false, .. }) }
             }
             Action::Priority => Edit::Priority { cluster, priority: (home.priority + 1) % (HIGHEST_PRIORITY + 1) },
+            Action::Swizzle => Edit::Swizzle(op),
             _ => Edit::Remove(op),
         })
     }

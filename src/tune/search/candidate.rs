@@ -20,6 +20,8 @@ pub struct Candidate {
     pub rebuilt: Option<Arc<Build>>,
     /// The compute unit's, for each iteration of any of its `workgroups`.
     pub cycles: f64,
+    /// The same with quick memory, and with slow.
+    range: [f64; 2],
     pub workgroups: usize,
     pub matrix_use: f64,
     pub bound: Bound,
@@ -53,6 +55,7 @@ impl Candidate {
             (Limit::Lds, prediction.lds_use),
             (Limit::MemoryBandwidth, prediction.memory_use),
             (Limit::VectorUnit, prediction.vector_use),
+            (Limit::MemoryLatency, timeline.loads().least_cycles / timeline.unrolled as f64 / cycles),
         ] {
             if cycles * share > bound.cycles {
                 bound = Bound { cycles: cycles * share, unit };
@@ -62,6 +65,7 @@ impl Candidate {
             plan,
             outline: clusters::outline(build.trace()?.last_module(), loop_op),
             cycles,
+            range: timeline.relative_range().map(|end| end * cycles),
             workgroups: prediction.workgroups,
             matrix_use: prediction.matrix_use,
             bound,
@@ -82,6 +86,12 @@ impl Candidate {
         candidate.has_race = self.has_race || !rebuilt.races().ok()?.is_empty();
         candidate.rebuilt = Some(rebuilt);
         Some(candidate)
+    }
+
+    /// Whether it holds its own at both ends of the model's range.
+    pub(super) fn is_nowhere_slower_than(&self, other: &Candidate) -> bool {
+        // Both may stand at the matrix unit's floor, but for rounding.
+        self.range.iter().zip(other.range).all(|(own, others)| own.round() <= others.round())
     }
 
     /// How far above its bound it is, as a share of that.

@@ -12,7 +12,7 @@ use crate::evaluate::parallel;
 use crate::input::Kernel;
 use crate::ir::{Module, OpId};
 use crate::passes::edit::{self, Edit};
-use crate::passes::plan::{self, Caution, LoopPlan, Slices};
+use crate::passes::plan::{self, Body, Caution, LoopPlan, Name, Slices};
 use crate::passes::{Options, Outcome, Pass, Pingpong, Planning, Schedule, Trace, pingpong};
 
 /// The kind of cluster that gets the high priority, and that in words.
@@ -21,6 +21,8 @@ const PRIORITIES: [(Option<ClusterKind>, &str); 3] = [
     (Some(ClusterKind::Dot), "run only the dots at priority 1"),
     (Some(ClusterKind::Memory), "run only the memory clusters at priority 1"),
 ];
+
+const MOVES_BEFORE_HINTS: usize = 4;
 
 /// A schedule of the loop that has not been compiled yet.
 #[derive(Clone)]
@@ -66,10 +68,30 @@ impl Space<'_> {
         starts
     }
 
+    /// The schedule with each buffer swizzled by the bank model. `None` if that changes none.
+    pub fn swizzled(&self, given: &Draft) -> Option<Draft> {
+        let mut swizzled = None;
+        for name in self.reads(given).into_iter().map(|(name, _)| name).unique() {
+            let draft = swizzled.as_ref().unwrap_or(given);
+            let (_, read) = self.reads(draft).into_iter().find(|(other, _)| *other == name)?;
+            if !draft.plan.swizzles.contains_key(&name) {
+                swizzled = self.edited(draft, &[Edit::Swizzle(read)]).or(swizzled);
+            }
+        }
+        swizzled
+    }
+
+    fn reads(&self, draft: &Draft) -> Vec<(Name, OpId)> {
+        let for_loop = draft.module.for_loop(self.loop_op).expect("a plan keeps its loop");
+        let body = Body::new(&draft.module, &for_loop, &self.planning.input);
+        let reads = body.ops.iter().filter(|&&op| Activity::of(&draft.module, op) == Activity::LdsLoad);
+        reads.map(|&op| (body[op].name.whole(), op)).collect()
+    }
+
     /// The loop laid out around whole dots. Its order is pinned, so its registers tell those of the other layouts.
     pub fn probes(&self, given: &Draft) -> Vec<Draft> {
         let shapes = construct::shapes(&self.planning.input).into_iter().filter(|shape| shape.slices == Slices::WHOLE);
-        shapes.filter_map(|shape| self.constructed(given, shape)).collect()
+        shapes.filter_map(|shape| self.constructed(given, shape).into_iter().next()).collect()
     }
 
     pub fn calibrate(&mut self, probe: &Draft, registers: usize) {
@@ -92,9 +114,14 @@ impl Space<'_> {
         self.most_promising_first(offset).into_iter().interleave(self.most_promising_first(together)).collect()
     }
 
-    fn constructed(&self, given: &Draft, shape: construct::Shape) -> Option<Draft> {
-        let (plan, note) = construct::construct(&self.planning.input, self.loop_op, &given.plan, shape, &self.demand)?;
-        self.of_plan(plan, note)
+    fn constructed(&self, given: &Draft, shape: construct::Shape) -> Vec<Draft> {
+        let plans = construct::construct(&self.planning.input, self.loop_op, &given.plan, shape, &self.demand);
+        let mut drafts = plans.into_iter().filter_map(|(plan, note)| self.of_plan(plan, note)).collect_vec();
+        for draft in &mut drafts {
+            let swizzled = draft.plan.swizzles.keys();
+            draft.notes.splice(..0, swizzled.map(edit::swizzle_note));
+        }
+        drafts
     }
 
     fn of_plan(&self, plan: LoopPlan, note: String) -> Option<Draft> {
@@ -126,8 +153,8 @@ impl Space<'_> {
 
     /// The schedules one move away, and how many further moves a dependency forbids.
     ///
-    /// They come in the order of their estimates. That knows nothing of priorities, so for a start those are tried
-    /// first, and otherwise last.
+    /// They come in the order of their estimates. That knows nothing of hints, priorities and fences. Hints are tried
+    /// early, and so are priorities for a start. The rest come last.
     pub fn neighbours(&self, draft: &Draft) -> (Vec<Draft>, usize) {
         let Some(found) = clusters::of_loop(&draft.module, self.loop_op) else {
             return (Vec::new(), 0);
@@ -138,13 +165,16 @@ impl Space<'_> {
         let illegal = moves.len() - moved.len();
         let mut drafts = self.most_promising_first(moved);
 
-        if PRIORITIES.iter().any(|&(_, note)| draft.notes.last().is_some_and(|last| last == note)) {
-            return (drafts, illegal);
+        if !edit::is_spread(&draft.module, self.loop_op) {
+            let place = if draft.is_edited { drafts.len().min(MOVES_BEFORE_HINTS) } else { 0 };
+            drafts.splice(place..place, self.edited(draft, &[Edit::Spread(true)]));
         }
-        let prioritised =
-            PRIORITIES.iter().filter_map(|&(favoured, note)| self.prioritised(draft, &found, favoured, note));
-        let place = if draft.is_edited { drafts.len() } else { 0 };
-        drafts.splice(place..place, prioritised);
+        if !PRIORITIES.iter().any(|&(_, note)| draft.notes.last().is_some_and(|last| last == note)) {
+            let prioritised = PRIORITIES.iter().filter_map(|&(kind, note)| self.prioritised(draft, &found, kind, note));
+            let place = if draft.is_edited { drafts.len() } else { 0 };
+            drafts.splice(place..place, prioritised);
+        }
+        drafts.extend(fence_changes(&found).into_iter().filter_map(|edit| self.edited(draft, &[edit])));
         (drafts, illegal)
     }
 
@@ -179,6 +209,9 @@ impl Space<'_> {
         let mut moves = Vec::new();
         for task in tasks::of_loop(module, &for_loop, &self.demand) {
             let Some(own) = found.cluster_of(task.op) else { continue };
+            if task.can_run_ahead && !is_staged && (own == 0 || own + 1 == found.clusters.len()) {
+                moves.push(Edit::Ahead { op: task.op, wanted: own == 0 });
+            }
             for (target, other) in found.clusters.iter().enumerate() {
                 let is_worth_trying = match own.abs_diff(target) {
                     _ if matches!(task.kind, Kind::Dot | Kind::Commit | Kind::Other) => false,
@@ -192,15 +225,6 @@ impl Space<'_> {
                 if is_worth_trying {
                     moves.push(Edit::Move { op: task.op, cluster: target });
                 }
-            }
-        }
-        for (index, cluster) in found.clusters.iter().enumerate() {
-            // A fence costs nothing where no LDS access is in flight.
-            let uses_lds = matches!(cluster.kind, ClusterKind::Memory | ClusterKind::Mixed);
-            if let Boundary::Barrier { fenced, .. } = cluster.end
-                && uses_lds
-            {
-                moves.push(Edit::Fence { cluster: index, fenced: !fenced });
             }
         }
         if !is_staged && plan::offset::has_two_groups(module) {
@@ -233,4 +257,18 @@ impl Space<'_> {
         }
         Some(draft)
     }
+}
+
+fn fence_changes(found: &LoopClusters) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (index, cluster) in found.clusters.iter().enumerate() {
+        // A fence costs nothing where no LDS access is in flight.
+        let uses_lds = matches!(cluster.kind, ClusterKind::Memory | ClusterKind::Mixed);
+        if let Boundary::Barrier { fenced, .. } = cluster.end
+            && uses_lds
+        {
+            edits.push(Edit::Fence { cluster: index, fenced: !fenced });
+        }
+    }
+    edits
 }

@@ -8,7 +8,8 @@
 //! |---|---|
 //! | `tasks.rs` | The ops of a loop that take time, with their costs and dependencies |
 //! | `estimate.rs` | A rough time for an order of those |
-//! | `construct.rs` | Clusters that are balanced by that estimate |
+//! | `layout.rs` | Clusters that are balanced by that estimate |
+//! | `construct.rs` | A plan for each way to cut the dots, from such clusters |
 //! | `drafts.rs` | The starts, and the edits of a schedule that are worth trying |
 //! | `candidate.rs` | A compiled schedule's figures |
 
@@ -16,6 +17,7 @@ mod candidate;
 mod construct;
 mod drafts;
 mod estimate;
+mod layout;
 mod tasks;
 
 use std::collections::VecDeque;
@@ -25,6 +27,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::{Context, Result, ensure};
 pub use candidate::Candidate;
 use drafts::{Draft, Space};
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use tasks::Demand;
 
@@ -48,9 +51,9 @@ const MOST_BEHIND: f64 = 0.15;
 const ROUNDS: usize = 12;
 const SMALLEST_ROUND: usize = 4;
 /// The share of the budget that goes to layouts of our own.
-const STARTS_SHARE: f64 = 0.3;
-/// How many schedules the user's Triton builds.
-const FINALISTS: usize = 8;
+const STARTS_SHARE: f64 = 0.4;
+/// How many schedules the user's Triton builds, first among the starts and again at the end.
+const FINALISTS: usize = 6;
 
 /// How many schedules met each fate.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,6 +75,8 @@ pub struct Search {
     pub triton: Candidate,
     /// The fastest that `check` finds nothing in, which may be Triton's. Else why there is none.
     pub best: Result<Candidate, String>,
+    /// Each schedule that was compiled, the fastest first, and its build by the user's Triton if there was one.
+    pub tried: Vec<(Candidate, Option<Candidate>)>,
     pub tally: Tally,
     /// Whether the budget ran out, or the user interrupted, while there was more to try.
     pub is_cut_short: bool,
@@ -88,8 +93,22 @@ impl Search {
 struct Found {
     draft: Draft,
     candidate: Candidate,
+    /// Its figures in the user's Triton, once that has been asked. `None` inside if that gives no clean build.
+    by_triton: Option<Option<Candidate>>,
+    /// How many times our cycles Triton's build takes. Until it is built, that is taken from the schedule that it came from.
+    correction: f64,
     /// The schedules one edit away that are yet to be tried. They are listed when it first leads.
     neighbours: Option<VecDeque<Draft>>,
+}
+
+impl Found {
+    fn new(draft: Draft, candidate: Candidate, correction: f64) -> Found {
+        Found { draft, candidate, by_triton: None, correction, neighbours: None }
+    }
+
+    fn expected_cycles(&self) -> f64 {
+        self.correction * weighted_cycles(&self.candidate)
+    }
 }
 
 /// What the race check makes of a draft, before it is compiled.
@@ -150,8 +169,8 @@ pub fn schedules(
         Demand::of(built, &for_loop, unchanged.timeline()?).context("the module does not say what it runs on")?;
     let space = Space { kernel, planning, loop_op, demand };
     let mut mended = None;
-    if triton.has_race && space.planning.is_staged {
-        mended = mended_stages(&unchanged, &mut given, loop_op)?;
+    if triton.has_race {
+        mended = mended_start(&unchanged, &mut given, loop_op)?;
     }
     let mut searcher = Searcher {
         space,
@@ -167,28 +186,35 @@ pub fn schedules(
         is_cut_short: false,
     };
     if !triton.has_race {
-        searcher.found.push(Found { draft: start.clone(), candidate: triton.clone(), neighbours: None });
+        searcher.found.push(Found::new(start.clone(), triton.clone(), 1.0));
     }
+    searcher.try_next(&mut mended.iter().cloned().collect(), 1, 1.0);
     // Gluon's stages have no other start than the author's, so that the result is a few changes to the source.
-    if searcher.space.planning.is_staged {
-        searcher.try_next(&mut mended.into_iter().collect(), 1);
-    } else {
-        searcher.try_starts(&start);
+    if !searcher.space.planning.is_staged {
+        searcher.try_starts(mended.as_ref().unwrap_or(&start));
     }
-    searcher.improve();
     let mut builder = Builder::Wavepong;
     if let Some(rebuilt) = triton.rebuilt_by_triton(kernel, loop_op) {
         builder = Builder::Triton;
         triton = rebuilt;
-        searcher.keep_finalists_by_triton(&triton);
+        searcher.correct_starts(&triton);
+    }
+    searcher.improve();
+    if builder == Builder::Triton {
+        searcher.rebuild_finalists();
+    }
+    searcher.sort();
+    let tried = searcher.found.iter().map(|it| (it.candidate.clone(), it.by_triton.clone().flatten())).collect();
+    if builder == Builder::Triton {
+        searcher.keep_tritons_builds();
     }
     let best = searcher.best_that_checks(&triton);
-    Ok(Search { builder, triton, best, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
+    Ok(Search { builder, triton, best, tried, tally: searcher.tally, is_cut_short: searcher.is_cut_short })
 }
 
-/// Stages that race are searched from their mend. What that changes outside the loop goes into `given`.
-fn mended_stages(build: &Build, given: &mut Plan, loop_op: OpId) -> Result<Option<Draft>> {
-    let Some(mend) = build.mend().ok().flatten().filter(|mend| mend.is_in_source) else {
+/// A schedule that races is searched from its mend. What that changes outside the loop goes into `given`.
+fn mended_start(build: &Build, given: &mut Plan, loop_op: OpId) -> Result<Option<Draft>> {
+    let Some(mend) = build.mend().ok().flatten().filter(|mend| mend.is_in_source || !given.staged) else {
         return Ok(None);
     };
     let trace = mend.build.trace()?;
@@ -199,15 +225,18 @@ fn mended_stages(build: &Build, given: &mut Plan, loop_op: OpId) -> Result<Optio
 
 impl Searcher<'_> {
     fn try_starts(&mut self, given: &Draft) {
+        let swizzled = self.space.swizzled(given);
+        self.try_next(&mut swizzled.iter().cloned().collect(), 1, 1.0);
+        let like = swizzled.as_ref().unwrap_or(given);
         let known = self.found.len();
-        self.try_next(&mut self.space.probes(given).into(), 1);
+        self.try_next(&mut self.space.probes(like).into(), 1, 1.0);
         if let Some(Found { draft, candidate, .. }) = self.found.get(known) {
             self.space.calibrate(draft, candidate.vgprs + candidate.spills);
         }
-        self.try_next(&mut self.space.named_starts(given).into(), usize::MAX);
+        self.try_next(&mut self.space.named_starts(given).into(), usize::MAX, 1.0);
         if !self.is_cut_short {
             let count = (self.budget as f64 * STARTS_SHARE) as usize;
-            self.try_next(&mut self.space.own_starts(given).into(), count.max(SMALLEST_ROUND));
+            self.try_next(&mut self.space.own_starts(like).into(), count.max(SMALLEST_ROUND), 1.0);
         }
     }
 
@@ -215,15 +244,14 @@ impl Searcher<'_> {
     fn improve(&mut self) {
         let round = (self.budget / ROUNDS).max(SMALLEST_ROUND);
         while !self.is_cut_short {
-            self.found
-                .sort_by(|one, other| weighted_cycles(&one.candidate).total_cmp(&weighted_cycles(&other.candidate)));
-            let Some(best) = self.found.first().map(|found| &found.candidate) else {
+            self.sort();
+            let Some(best) = self.found.first().filter(|best| best.candidate.gap() >= LEAST_WIN) else {
                 return;
             };
-            let slowest = best.cycles * (1.0 + MOST_BEHIND);
+            let slowest = best.expected_cycles() * (1.0 + MOST_BEHIND);
             let is_open = |found: &Found| found.neighbours.as_ref().is_none_or(|left| !left.is_empty());
-            let leader = self.found.iter().position(|found| is_open(found) && found.candidate.cycles <= slowest);
-            let Some(leader) = leader.filter(|_| best.gap() >= LEAST_WIN) else {
+            let Some(leader) = self.found.iter().position(|found| is_open(found) && found.expected_cycles() <= slowest)
+            else {
                 return;
             };
             let mut neighbours = self.found[leader].neighbours.take().unwrap_or_else(|| {
@@ -231,13 +259,17 @@ impl Searcher<'_> {
                 self.tally.illegal += illegal;
                 neighbours.into()
             });
-            self.try_next(&mut neighbours, round);
+            self.try_next(&mut neighbours, round, self.found[leader].correction);
             self.found[leader].neighbours = Some(neighbours);
         }
     }
 
+    fn sort(&mut self) {
+        self.found.sort_by(|one, other| one.expected_cycles().total_cmp(&other.expected_cycles()));
+    }
+
     /// Compiles the first `count` drafts of the queue that are new and free of races, and adds them to `found`.
-    fn try_next(&mut self, queue: &mut VecDeque<Draft>, count: usize) {
+    fn try_next(&mut self, queue: &mut VecDeque<Draft>, count: usize, correction: f64) {
         let spent = self.tally.predicted + self.tally.failed;
         let count = count.min(self.budget.saturating_sub(spent));
         self.is_cut_short |= count == 0;
@@ -255,7 +287,7 @@ impl Searcher<'_> {
             match candidate {
                 Some(Ok(candidate)) => {
                     self.tally.predicted += 1;
-                    self.found.push(Found { draft, candidate, neighbours: None });
+                    self.found.push(Found::new(draft, candidate, correction));
                 }
                 Some(Err(_)) if !self.interrupted.is_cancelled() => self.tally.failed += 1,
                 _ => self.is_cut_short = true,
@@ -299,24 +331,41 @@ impl Searcher<'_> {
     }
 
     /// Our code generator steers the search, because it is quicker. But a gain can vanish in Triton's, which the user
-    /// will run, so that has the last word on the fastest few.
-    fn keep_finalists_by_triton(&mut self, triton: &Candidate) {
-        let (own, mut others): (Vec<Found>, Vec<Found>) =
-            self.found.drain(..).partition(|found| found.candidate.plan == triton.plan);
-        others.sort_by(|one, other| weighted_cycles(&one.candidate).total_cmp(&weighted_cycles(&other.candidate)));
-        others.truncate(FINALISTS);
-        let (kernel, loop_op) = (self.space.kernel, self.space.loop_op);
-        let rebuilt = parallel::map(&others, |found| found.candidate.rebuilt_by_triton(kernel, loop_op));
-
-        for found in own {
-            self.found.push(Found { candidate: triton.clone(), ..found });
+    /// will run. So that builds the best starts, and the search goes on from those that hold up.
+    fn correct_starts(&mut self, triton: &Candidate) {
+        if let Some(own) = self.found.iter_mut().find(|found| found.candidate.plan == triton.plan) {
+            own.correction = triton.cycles / own.candidate.cycles;
+            own.by_triton = Some(Some(triton.clone()).filter(|triton| !triton.has_race));
         }
-        for (found, candidate) in others.into_iter().zip(rebuilt) {
-            if let Some(candidate) = candidate {
-                self.found.push(Found { candidate, ..found });
+        self.rebuild_finalists();
+        let built = self.found.iter().filter(|found| matches!(found.by_triton, Some(Some(_))));
+        let corrections: Vec<f64> = built.map(|found| found.correction).sorted_by(f64::total_cmp).collect();
+        for found in self.found.iter_mut().filter(|found| found.by_triton.is_none()) {
+            found.correction = corrections.get(corrections.len() / 2).copied().unwrap_or(1.0);
+        }
+    }
+
+    /// Has Triton build the fastest few that it has not been asked for.
+    fn rebuild_finalists(&mut self) {
+        self.sort();
+        let (kernel, loop_op) = (self.space.kernel, self.space.loop_op);
+        let finalists = self.found.iter().positions(|found| found.by_triton.is_none()).take(FINALISTS).collect_vec();
+        let rebuilt =
+            parallel::map(&finalists, |&index| self.found[index].candidate.rebuilt_by_triton(kernel, loop_op));
+        for (index, rebuilt) in finalists.into_iter().zip(rebuilt) {
+            let found = &mut self.found[index];
+            let rebuilt = rebuilt.filter(|rebuilt| !rebuilt.has_race);
+            found.correction = rebuilt.as_ref().map_or(f64::INFINITY, |it| it.cycles / found.candidate.cycles);
+            found.by_triton = Some(rebuilt);
+        }
+    }
+
+    fn keep_tritons_builds(&mut self) {
+        for found in std::mem::take(&mut self.found) {
+            if let Some(Some(candidate)) = found.by_triton {
+                self.found.push(Found::new(found.draft, candidate, 1.0));
             }
         }
-        self.found.retain(|found| !found.candidate.has_race);
     }
 
     /// Runs the fastest schedules against the input kernel until one passes.
@@ -328,6 +377,7 @@ impl Searcher<'_> {
                 weighted_cycles(candidate)
             }
         };
+        self.found.retain(|found| triton.has_race || found.candidate.is_nowhere_slower_than(triton));
         self.found.sort_by(|one, other| rank(&one.candidate).total_cmp(&rank(&other.candidate)));
         for Found { candidate, .. } in &self.found {
             let mut report = candidate.build.report();

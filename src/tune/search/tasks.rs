@@ -1,19 +1,21 @@
 //! A loop as the few ops that take time, with what each costs and what it must follow.
 //!
-//! The costs are shares of what the timing model found for the schedule that the search starts from. Another order has
+//! The costs of dots and global accesses are shares of what the timing model found for the schedule that the search starts from. Another order has
 //! much the same instructions, so they carry over.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::estimate::{Order, Step};
 use crate::analysis::clusters::{Activity, GROUP_THREADS};
 use crate::analysis::dependencies::{Graph, Reason};
 use crate::analysis::dots;
 use crate::analysis::{lds, registers};
 use crate::evaluate::timeline::Timeline;
 use crate::ir::{BinaryOp, ForLoop, Module, OpId, OpKind, Role, UnaryOp, Value};
-use crate::passes::plan;
+use crate::passes::plan::{self, swizzle::Traffic};
+use crate::sim::timing::Loads;
 use crate::target::Resources;
 
 /// The cycles of an ordinary vector instruction, and of a transcendental one.
@@ -48,7 +50,19 @@ pub struct Task {
     pub cycles: f64,
     /// Of its results, in one thread.
     pub registers: usize,
+    /// What one group moves to or from global memory.
+    pub bytes: f64,
+    /// The allocation that a read or a write touches.
+    pub buffer: Option<OpId>,
+    pub can_run_ahead: bool,
     pub needs: Vec<Need>,
+}
+
+impl Task {
+    /// Whether the barrier pass parts the two. It does not tell the slots of a ring apart.
+    pub fn conflicts_with(&self, other: &Task) -> bool {
+        self.buffer == other.buffer && (self.kind == Kind::Write || other.kind == Kind::Write)
+    }
 }
 
 /// A task that another must follow.
@@ -67,8 +81,8 @@ pub struct Need {
 pub struct Demand {
     /// The cycles for which one iteration of one workgroup keeps each unit busy.
     matrix: f64,
-    lds: f64,
     memory: f64,
+    pub loads: Loads,
     pub warps: usize,
     /// The groups of a workgroup that each have a warp on every SIMD.
     pub groups: usize,
@@ -86,8 +100,8 @@ impl Demand {
         let warps = module.num_warps()?;
         let mut demand = Demand {
             matrix: cycles * prediction.matrix_use,
-            lds: cycles * prediction.lds_use,
             memory: cycles * prediction.memory_use,
+            loads: timeline.loads(),
             warps,
             groups: (warps * module.warp_size()? / GROUP_THREADS).max(1),
             lds_bytes: lds::total(module)?,
@@ -102,7 +116,9 @@ impl Demand {
     /// Takes it that the loop, in the order that it has in this module, needs so many registers.
     pub fn calibrate(&mut self, module: &Module, for_loop: &ForLoop, registers: usize) {
         let tasks = of_loop(module, for_loop, self);
-        self.other_registers = registers.saturating_sub(most_registers(&tasks, &Vec::from_iter(0..tasks.len())));
+        let steps = Vec::from_iter((0..tasks.len()).map(Step::Task));
+        let in_results = Order::new(&tasks, &steps, &vec![false; tasks.len()], false).most_registers();
+        self.other_registers = registers.saturating_sub(in_results);
     }
 }
 
@@ -110,19 +126,31 @@ impl Demand {
 pub fn of_loop(module: &Module, for_loop: &ForLoop, demand: &Demand) -> Vec<Task> {
     let graph = Graph::of(module, for_loop);
     let on_data = ops_on_data(module, &graph);
+    let aliases = lds::Aliases::of(module);
     let mut tasks = Vec::new();
     for &op in &graph.ops {
         if let Some(kind) = kind_of(module, op, on_data.contains(&op)) {
             let registers = module[op].results.iter().map(|&result| registers_of(module, result)).sum();
-            tasks.push(Task { op, kind, cycles: size(module, op, kind), registers, needs: Vec::new() });
+            let size = size(module, op, kind, demand);
+            let view = module.lds_written(op).or(module.lds_read(op).first().copied());
+            let view = view.filter(|_| matches!(kind, Kind::Read | Kind::Write));
+            tasks.push(Task {
+                op,
+                kind,
+                cycles: size,
+                registers,
+                bytes: if kind == Kind::Memory { size / demand.groups as f64 } else { 0.0 },
+                buffer: view.and_then(|view| aliases.allocations(view).first().copied()),
+                can_run_ahead: plan::ahead::can_run_ahead(module, op),
+                needs: Vec::new(),
+            });
         }
     }
 
-    let units: [(&[Kind], f64); 3] =
-        [(&[Kind::Dot], demand.matrix), (&[Kind::Read, Kind::Write], demand.lds), (&[Kind::Memory], demand.memory)];
-    for (kinds, cycles) in units {
-        let total: f64 = tasks.iter().filter(|task| kinds.contains(&task.kind)).map(|task| task.cycles).sum();
-        for task in tasks.iter_mut().filter(|task| kinds.contains(&task.kind)) {
+    let units: [(Kind, f64); 2] = [(Kind::Dot, demand.matrix), (Kind::Memory, demand.memory)];
+    for (kind, cycles) in units {
+        let total: f64 = tasks.iter().filter(|task| task.kind == kind).map(|task| task.cycles).sum();
+        for task in tasks.iter_mut().filter(|task| task.kind == kind) {
             task.cycles *= cycles / total.max(1.0) / demand.groups as f64;
         }
     }
@@ -142,7 +170,22 @@ pub fn of_loop(module: &Module, for_loop: &ForLoop, demand: &Demand) -> Vec<Task
             tasks[indices[dot]].needs.retain(|need| part_of(need.task).is_none() || part_of(need.task) == own);
         }
     }
+    keep_registers_until_used(&mut tasks);
     tasks
+}
+
+/// Makes each load and read follow the last use of its previous result. Otherwise the loop would have to copy registers
+/// that are still being filled, and wait for them.
+fn keep_registers_until_used(tasks: &mut [Task]) {
+    for user in 0..tasks.len() {
+        for need in tasks[user].needs.clone() {
+            let is_in_time = need.distance == 0 || need.distance == 1 && user < need.task;
+            if need.uses_result && is_in_time && tasks[need.task].can_run_ahead && tasks[need.task].registers > 0 {
+                let distance = 1 - need.distance;
+                tasks[need.task].needs.push(Need { task: user, distance, uses_result: false, is_shared: false });
+            }
+        }
+    }
 }
 
 /// The ops that work on what a load, a read or a dot gave, unlike those that work out addresses.
@@ -190,14 +233,13 @@ fn kind_of(module: &Module, op: OpId, is_on_data: bool) -> Option<Kind> {
     }
 }
 
-/// What a task's share of its unit goes by. For vector work, that is its cycles.
-fn size(module: &Module, op: OpId, kind: Kind) -> f64 {
+/// What a task's share of its unit goes by. For LDS and vector work, that is its cycles.
+fn size(module: &Module, op: OpId, kind: Kind, demand: &Demand) -> f64 {
     let bytes = |value: Value| module.ty(value).bytes();
+    let warps_of_group = demand.warps / demand.groups;
     let size = match kind {
         Kind::Dot => return dots::flop(module, op) as f64,
-        // Several warps may read the same bytes, so LDS accesses go by a thread's part.
-        Kind::Read => registers_of(module, module[op].result()),
-        Kind::Write => module[op].find(Role::Value).map_or(0, |value| registers_of(module, value)),
+        Kind::Read | Kind::Write => Traffic::of(module, op).map_or(0, |traffic| traffic.cycles * warps_of_group),
         Kind::Memory => {
             let moved = module.lds_written(op).or(module[op].find(Role::Value)).or(module[op].results.first().copied());
             moved.map_or(0, bytes)
@@ -261,28 +303,4 @@ fn needs_of(op: OpId, graph: &Graph, tasks: &[Task], indices: &FxHashMap<OpId, u
         }
     }
     needs
-}
-
-/// The most registers that the tasks' results hold at once, when the tasks run in this order.
-pub fn most_registers(tasks: &[Task], order: &[usize]) -> usize {
-    let count = order.len();
-    let mut positions = vec![0; count];
-    for (position, &task) in order.iter().enumerate() {
-        positions[task] = position;
-    }
-    let mut last_uses = positions.clone();
-    for (user, task) in tasks.iter().enumerate() {
-        for need in task.needs.iter().filter(|need| need.uses_result) {
-            last_uses[need.task] = last_uses[need.task].max(positions[user] + need.distance * count);
-        }
-    }
-    let mut live = vec![0; count];
-    for (index, task) in tasks.iter().enumerate() {
-        // A result that only the next iteration's instance of its task replaces stays in the same registers.
-        let end = last_uses[index].min(positions[index] + count);
-        for position in positions[index]..end {
-            live[position % count] += task.registers;
-        }
-    }
-    live.into_iter().max().unwrap_or(0)
 }

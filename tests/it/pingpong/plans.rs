@@ -179,3 +179,64 @@ fn slices_that_would_move_elements_between_threads_are_refused() {
             .contains("M = 128 in 8 slices leaves 16 each, and the warps span 64")
     );
 }
+
+/// Checks a kernel under a loop's plan, of one cluster, and gives the loop's plan as it is read back.
+fn checked_and_read_back(kernel: &str, mut planned: Value, members: &str) -> Value {
+    planned["loop"] = json!(1);
+    planned["clusters"] = json!([{"members": members.split("; ").collect::<Vec<_>>()}]);
+    let (_folder, plan) = changed_plan(|plan| plan["loops"] = json!([planned]));
+    let command = |words: &[&str]| {
+        run(&[words, &kernel.split(' ').collect::<Vec<_>>(), &["--plan", plan.to_str().unwrap()]].concat())
+    };
+    let report = command(&["check", "--json"]).json();
+    assert_eq!(report["verdict"], "none", "{report:#}");
+    command(&["plan"]).json()["loops"][0].take()
+}
+
+#[test]
+fn loads_and_reads_that_run_ahead_keep_the_numbers_and_stay_within_their_arrays() {
+    let ahead = json!(["load a", "load b", "read a[k0]", "read b[k0]"]);
+    let members = "read a[k1]; read b[k1]; dot[k0]; write a; load a; write b; load b; read a[k0]; read b[k0]; dot[k1]";
+    for kernel in ["--gemm 64x64x32,masked --rules 3.9", "--gemm 64x64x32 --rules 3.5 --num-stages 3"] {
+        let planned = json!({"slices": {"dot": {"k": 2}}, "ahead": ahead});
+        assert_eq!(checked_and_read_back(kernel, planned, members)["ahead"], ahead);
+    }
+    let unpipelined = "write a; load a; write b; load b; read a; read b; dot";
+    checked_and_read_back("--gemm 64x64x32 --num-stages 1", json!({"ahead": ["load a", "load b"]}), unpipelined);
+}
+
+#[test]
+fn what_needs_its_own_iteration_cannot_run_ahead() {
+    for (member, flags, cause) in [
+        ("write a", "128x128x64", "only a load, a read or the wait for one can"),
+        ("read a[k0]", "128x128x64 --num-stages 1", "`read a[k0]` cannot run ahead"),
+    ] {
+        let (_folder, plan) = changed_plan(|plan| plan["loops"][0]["ahead"] = json!([member]));
+        let message = plan_of_gemm(&plan, flags).refused();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_buffer_takes_another_swizzle_if_that_is_a_valid_one() {
+    let swizzles = json!({"read b": {"vec": 4, "per_phase": 2, "max_phase": 8, "order": [0, 1]}});
+    let members = "load a; load b; read a; read b; dot; write a; write b";
+    assert_eq!(checked_and_read_back("--gemm 64x64x32", json!({"swizzles": swizzles}), members)["swizzles"], swizzles);
+
+    for (field, value) in [("vec", json!(3)), ("per_phase", json!(0)), ("order", json!([1, 1]))] {
+        let (_folder, plan) = changed_plan(|plan| {
+            plan["loops"][0]["swizzles"] = swizzles.clone();
+            plan["loops"][0]["swizzles"]["read b"][field] = value;
+        });
+        assert!(plan_of_gemm(&plan, "128x128x64").refused().contains("`read b` cannot get that swizzle"));
+    }
+}
+
+#[test]
+fn a_scaled_dot_is_cut_with_its_scales() {
+    let slices = json!({"dot": {"m": 2, "k": 2}});
+    let members = "wait; copy a_scale; commit a_scale; copy b_scale; commit b_scale; copy a; commit a; copy b; commit b; \
+        read a_scale; read b_scale; read a[m0,k0]; read a[m1,k0]; read b[k0]; dot[m0,k0]; dot[m1,k0]; \
+        read a[m0,k1]; read a[m1,k1]; read b[k1]; dot[m0,k1]; dot[m1,k1]";
+    assert_eq!(checked_and_read_back("sample:async-two-step", json!({"slices": slices}), members)["slices"], slices);
+}

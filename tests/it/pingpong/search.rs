@@ -53,3 +53,13 @@ fn racy_stages_are_searched_from_their_mend_and_the_result_is_told_for_the_sourc
     assert_eq!((&found["triton"]["has_race"], &found["wins"]), (&true.into(), &true.into()), "{found:#}");
     assert!(found["best"]["recipe"][0].as_str().unwrap().starts_with("move `wait_group(1)`"), "{found:#}");
 }
+
+#[test]
+fn the_search_pipelines_a_loop_of_one_stage() {
+    let found =
+        wavepong!["sweep", "--gemm", "64x64x64", "--num-stages", "1", "--schedules", "--budget", "10", "--json"];
+    let found = found.json();
+    let tried = found["tried"].as_array().unwrap();
+    assert!(tried.iter().any(|it| it["wavepong"]["recipe"].to_string().contains("an iteration ahead")), "{found:#}");
+    assert_eq!(found["best"]["lower_bound"]["unit"], "global-memory-latency");
+}

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Slices, TENSORS, extent, own_read};
+use super::{Slices, TENSORS, extent, is_sliceable, own_read, tensors_of};
+use crate::analysis::dots;
 use crate::ir::{Module, OpId, OpKind, Type};
 use crate::layout::{Encoding, Mfma};
 use crate::passes::{Criterion, Decision};
@@ -11,6 +12,8 @@ use crate::text::counted;
 /// The smallest K of a matrix instruction that Triton slices for.
 const NARROWEST: usize = 16;
 const LANES: usize = 64;
+/// M times K of the instructions that take scales.
+const SCALED_PRODUCTS: usize = 2048;
 const ONLY_RANK_2: &str = "only a dot of rank 2 can be sliced";
 
 /// A dot's matrix layout, and how many elements along K a lane holds together.
@@ -26,11 +29,11 @@ pub fn mfma(module: &Module, dot: OpId) -> Option<(&Mfma, usize)> {
 
 /// The error says why the dot cannot be cut so.
 pub fn can_cut(module: &Module, dot: OpId, slices: Slices) -> Result<(), String> {
-    if !matches!(module[dot].kind, OpKind::Dot { .. }) {
-        return Err("only a dot without scales can be sliced".into());
-    }
-    if mfma(module, dot).is_none() {
+    let Some((instruction, _)) = mfma(module, dot) else {
         return Err("the dot uses no MFMA instruction".into());
+    };
+    if !is_sliceable(module, dot) {
+        return Err("its fp4 values are not packed along K".into());
     }
     if module.ty(module[dot].result()).rank() != 2 {
         return Err(ONLY_RANK_2.into());
@@ -42,7 +45,13 @@ pub fn can_cut(module: &Module, dot: OpId, slices: Slices) -> Result<(), String>
             return Err(decision.failed().map(|failed| &failed.text).join("; "));
         }
     }
-    for (role, axes) in TENSORS {
+    if matches!(module[dot].kind, OpKind::DotScaled { .. }) {
+        let (k, least) = (dots::sizes(module, dot)[2], SCALED_PRODUCTS / instruction.m);
+        if slices.k > 1 && k / slices.k < least {
+            return Err(format!("K = {k} in {} slices is less than the {least} of an instruction", slices.k));
+        }
+    }
+    for (role, axes) in tensors_of(module, dot) {
         let tensor = module.ty(module[dot].operand(role));
         for (dim, axis) in axes.into_iter().enumerate() {
             let count = slices.along(axis);

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Axis, Slice, Slices, TENSORS, extent};
+use super::{Axis, Slice, Slices, extent, is_sliceable, tensors_of};
 use crate::ir::{Module, OpId, OpKind, Role, Value};
 
 pub struct SlicedDot {
@@ -13,6 +13,7 @@ pub struct SlicedDot {
     pub b: SlicedTensor,
     /// The accumulator before the first slice.
     pub sum: SlicedTensor,
+    pub scales: Vec<SlicedTensor>,
     /// What puts the parts of the result together, if it is cut along M or N.
     pub concat: Option<OpId>,
 }
@@ -25,6 +26,7 @@ pub struct SlicedTensor {
     pub views: Vec<OpId>,
     pub reads: Vec<OpId>,
     slices: Vec<Slice>,
+    has_read_ahead: bool,
 }
 
 /// One operand of one slice.
@@ -33,11 +35,18 @@ struct Part<'m> {
     offsets: &'m [usize],
     view: OpId,
     read: Option<OpId>,
+    /// The iteration before read it, so `whole` is the buffer as that one names it.
+    is_ahead: bool,
 }
 
 impl SlicedDot {
+    /// Such a dot cannot be joined.
+    pub fn reads_ahead(&self) -> bool {
+        self.a.has_read_ahead || self.b.has_read_ahead
+    }
+
     pub fn has_view(&self, op: OpId) -> bool {
-        [&self.a, &self.b, &self.sum].iter().any(|tensor| tensor.views.contains(&op))
+        [&self.a, &self.b, &self.sum].into_iter().chain(&self.scales).any(|tensor| tensor.views.contains(&op))
     }
 
     /// Each of its dots and LDS loads, with the first op that was cut from the same one, and which part it is.
@@ -90,7 +99,7 @@ fn ending_in_concat(module: &Module, concat: OpId) -> Option<SlicedDot> {
     for &last in &module[concat].operands {
         let mut chain = Vec::new();
         let mut sum = last;
-        while let Some(dot) = module.defining_op(sum).filter(|&op| matches!(module[op].kind, OpKind::Dot { .. })) {
+        while let Some(dot) = module.defining_op(sum).filter(|&op| is_sliceable(module, op)) {
             if module.users(sum).len() != 1 || module.block_of(dot) != module.block_of(concat) {
                 return None;
             }
@@ -126,16 +135,24 @@ fn chain_from(module: &Module, first: OpId) -> Vec<OpId> {
 
 /// Where along K a dot's A starts, if that is a part of something.
 fn k_offset(module: &Module, dot: OpId) -> Option<usize> {
-    if !matches!(module[dot].kind, OpKind::Dot { .. }) {
+    if !is_sliceable(module, dot) {
         return None;
     }
     part_of(module, module[dot].lhs())?.offsets.get(1).copied()
 }
 
 fn part_of(module: &Module, operand: Value) -> Option<Part<'_>> {
+    let Some((for_loop, slot)) = module.carrying_loop(operand) else {
+        return part_made_here(module, operand);
+    };
+    let part = part_made_here(module, for_loop.yielded[slot]).filter(|part| part.read.is_some())?;
+    Some(Part { is_ahead: true, ..part })
+}
+
+fn part_made_here(module: &Module, operand: Value) -> Option<Part<'_>> {
     let op = module.defining_op(operand)?;
     if let OpKind::ExtractSlice { offsets } = &module[op].kind {
-        return Some(Part { whole: module[op].source(), offsets, view: op, read: None });
+        return Some(Part { whole: module[op].source(), offsets, view: op, read: None, is_ahead: false });
     }
     if module[op].kind != OpKind::LocalLoad {
         return None;
@@ -143,15 +160,23 @@ fn part_of(module: &Module, operand: Value) -> Option<Part<'_>> {
     let view = module.defining_op(module[op].buffer())?;
     match &module[view].kind {
         OpKind::MemDescSubslice { offsets } => {
-            Some(Part { whole: module[view].buffer(), offsets, view, read: Some(op) })
+            Some(Part { whole: module[view].buffer(), offsets, view, read: Some(op), is_ahead: false })
         }
         _ => None,
     }
 }
 
 fn recognise(module: &Module, slices: Slices, dots: Vec<OpId>, concat: Option<OpId>) -> Option<SlicedDot> {
-    let [a, b, sum] = TENSORS.map(|(role, axes)| sliced_tensor(module, &dots, slices, role, axes));
-    Some(SlicedDot { slices, dots, a: a?, b: b?, sum: sum?, concat })
+    let roles = dots.iter().map(|&dot| tensors_of(module, dot)).all_equal_value().ok()?;
+    let tensors = roles.into_iter().map(|(role, axes)| sliced_tensor(module, &dots, slices, role, axes));
+    let mut tensors = tensors.collect::<Option<Vec<_>>>()?.into_iter();
+    let (a, b, sum) = tensors.next_tuple()?;
+    let scales = tensors.collect_vec();
+    // Scales that someone else has read in parts would have no names.
+    if scales.iter().any(|scales| !scales.reads.is_empty()) {
+        return None;
+    }
+    Some(SlicedDot { slices, dots, a, b, sum, scales, concat })
 }
 
 /// `None` unless the dots' operands of this role tile one tensor or buffer, and serve nothing else.
@@ -167,15 +192,25 @@ fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axe
     if operands.len() != counts[0] * counts[1] {
         return None;
     }
-    let mut tensor = SlicedTensor { whole: operands[0].0, views: Vec::new(), reads: Vec::new(), slices: Vec::new() };
+    let mut tensor = SlicedTensor {
+        whole: operands[0].0,
+        views: Vec::new(),
+        reads: Vec::new(),
+        slices: Vec::new(),
+        has_read_ahead: false,
+    };
     if counts == [1, 1] {
         return Some(tensor);
     }
 
-    tensor.whole = part_of(module, tensor.whole)?.whole;
+    let parts: Vec<Part> = operands.iter().map(|&(operand, _)| part_of(module, operand)).collect::<Option<_>>()?;
+    tensor.whole = parts.iter().min_by_key(|part| part.is_ahead)?.whole;
+    tensor.has_read_ahead = parts.iter().any(|part| part.is_ahead);
     let whole_shape = module.ty(tensor.whole).shape();
-    for (operand, slice) in operands {
-        let part = part_of(module, operand).filter(|part| part.whole == tensor.whole && whole_shape.len() == 2)?;
+    for ((operand, slice), part) in operands.into_iter().zip(parts) {
+        if whole_shape.len() != 2 || part.whole != tensor.whole && !part.is_ahead {
+            return None;
+        }
         let (shape, offsets) = extent(whole_shape, counts, axes.map(|axis| slice[axis as usize].unwrap_or(0)));
         let is_in_place = module.ty(operand).shape() == shape && part.offsets == offsets;
         let serves_the_dots = module.users(operand).iter().all(|user| dots.contains(user))
@@ -187,7 +222,7 @@ fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axe
         tensor.reads.extend(part.read);
         tensor.slices.push(slice);
     }
-    if !tensor.reads.iter().map(|&read| module[read].optional(Role::Token)).all_equal() {
+    if !tensor.has_read_ahead && !tensor.reads.iter().map(|&read| module[read].optional(Role::Token)).all_equal() {
         return None;
     }
     Some(tensor)

@@ -50,6 +50,18 @@ pub type Slice = [Option<usize>; 3];
 const TENSORS: [(Role, [Axis; 2]); 3] =
     [(Role::Lhs, [Axis::M, Axis::K]), (Role::Rhs, [Axis::K, Axis::N]), (Role::Accumulator, [Axis::M, Axis::N])];
 
+/// The same for the scales. They are few, so they are always cut in registers.
+const SCALES: [(Role, [Axis; 2]); 2] = [(Role::AScale, [Axis::M, Axis::K]), (Role::BScale, [Axis::N, Axis::K])];
+
+/// Those of [`TENSORS`], and then the scales that the dot has.
+fn tensors_of(module: &Module, dot: OpId) -> Vec<(Role, [Axis; 2])> {
+    TENSORS.into_iter().chain(SCALES).filter(|&(role, _)| module[dot].find(role).is_some()).collect()
+}
+
+fn is_sliceable(module: &Module, op: OpId) -> bool {
+    matches!(module[op].kind, OpKind::Dot { .. } | OpKind::DotScaled { a_along_k: true, b_along_k: true, .. })
+}
+
 fn is_one(count: &usize) -> bool {
     *count == 1
 }
@@ -109,10 +121,11 @@ impl Slices {
 pub fn cut(module: &mut Module, dot: OpId, slices: Slices) {
     let reads = [Role::Lhs, Role::Rhs].map(|role| own_read(module, dot, role));
     // For each tensor, its parts by their index along its two dimensions.
-    let mut parts = TENSORS.map(|_| rustc_hash::FxHashMap::default());
+    let tensors = tensors_of(module, dot);
+    let mut parts = vec![rustc_hash::FxHashMap::default(); tensors.len()];
     for index in slices.indices() {
         let mut operands = Vec::new();
-        for (tensor, (role, axes)) in TENSORS.into_iter().enumerate() {
+        for (tensor, (role, axes)) in tensors.iter().copied().enumerate() {
             let counts = axes.map(|axis| slices.along(axis));
             let place = axes.map(|axis| index[axis as usize]);
             let part = parts[tensor].entry(place).or_insert_with(|| match reads.get(tensor) {
@@ -127,7 +140,7 @@ pub fn cut(module: &mut Module, dot: OpId, slices: Slices) {
         }
         let sum_type = module.ty(operands[2]).clone();
         let part = module.before(dot).copy(dot, &mut ValueMap::default());
-        for ((role, _), operand) in TENSORS.into_iter().zip(operands) {
+        for (&(role, _), operand) in tensors.iter().zip(operands) {
             module[part].set(role, operand);
         }
         let sum = module[part].result();
@@ -202,7 +215,8 @@ pub fn join(module: &mut Module, sliced: SlicedDot) -> OpId {
             module.erase(dot);
         }
     }
-    for ((role, _), tensor) in TENSORS.into_iter().zip([sliced.a, sliced.b, sliced.sum]) {
+    let tensors = [sliced.a, sliced.b, sliced.sum].into_iter().chain(sliced.scales);
+    for ((role, _), tensor) in tensors_of(module, whole_dot).into_iter().zip(tensors) {
         let mut whole = tensor.whole;
         if let Some(&earliest) = tensor.reads.iter().min_by_key(|&&read| module.position(read)) {
             let whole_type = module.ty(module[earliest].result()).with_shape(module.ty(tensor.whole).shape());

@@ -1,0 +1,36 @@
+//! Moves a load or a read over the edge of the body, into the iteration before or back.
+
+use super::{Edited, Refusal};
+use crate::ir::OpId;
+use crate::passes::Planning;
+use crate::passes::plan::{self, Body, Caution, LoopPlan, Member, Plan};
+
+pub fn change(planning: &Planning, loop_op: OpId, op: OpId, wanted: bool) -> Result<Edited, Refusal> {
+    let (input, module) = (&*planning.input, &*planning.result);
+    let body = Body::new(module, &module.for_loop(loop_op).ok_or("there is no loop to edit")?, input);
+    let mut plan = LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
+    if !wanted && !(body.contains(op) && plan.ahead.remove(&body[op].name)) {
+        return Err("this is the last cluster, and only what runs an iteration ahead can go on to the first".into());
+    }
+    if !body.contains(op) || !plan::ahead::can_run_ahead(module, op) {
+        return Err("this is the first cluster, and only a load, a read or a wait can run an iteration ahead".into());
+    }
+    let name = &body[op].name;
+    if wanted && !plan.ahead.insert(name.clone()) {
+        return Err(format!("`{name}` already runs an iteration ahead"));
+    }
+
+    let member = Member::Op(name.clone());
+    for cluster in &mut plan.clusters {
+        cluster.members.retain(|other| *other != member && *other != Member::MathBefore(name.clone()));
+    }
+    let note = if wanted {
+        plan.clusters.last_mut().expect("a plan has a cluster").members.push(member);
+        format!("run `{name}` an iteration ahead")
+    } else {
+        plan.clusters[0].members.insert(0, member);
+        format!("run `{name}` in its own iteration")
+    };
+    let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|misfit| misfit.to_string())?;
+    Ok(Edited { plan, module, note, is_afresh: false })
+}
