@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::execution::{MeasuredArgs, RunArgs};
 use super::kernel::KernelArgs;
@@ -23,6 +23,9 @@ pub struct Args {
     run: RunArgs,
     #[command(flatten)]
     trace: MeasuredArgs,
+    /// Look for the kernel's Python under this folder too. It can be repeated
+    #[arg(long, value_name = "DIR", help_heading = "Python")]
+    source: Vec<PathBuf>,
     #[command(flatten)]
     screen: ScreenArgs,
 }
@@ -49,6 +52,9 @@ pub struct ScreenArgs {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    for folder in &args.source {
+        ensure!(folder.is_dir(), "--source needs a folder, and {} is none", folder.display());
+    }
     let mut kernel = args.kernel;
     let run = RunArgs { measured: args.trace.measured, ..args.run };
     args.screen.show(|workers| {
@@ -56,6 +62,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let workers = Workers {
             requester: Arc::new(move |kernel| run.request_quietly(kernel)),
             binary_requester: Arc::new(move |binary| run_binary.request_for_binary_quietly(binary)),
+            source_folders: args.source,
             ..workers
         };
         let first = match kernel.is_given() {

@@ -8,6 +8,7 @@ mod build;
 pub mod check;
 pub mod clusters;
 pub mod launches;
+pub mod lines;
 pub mod loops;
 pub mod measured;
 pub mod mend;
@@ -28,6 +29,7 @@ pub use workload::{Request, Trial, Workload};
 use crate::input::{Binary, Kernel};
 use check::Verdict;
 
+#[derive(Clone)]
 pub struct Evaluation {
     /// `None` unless Triton's files are a build under these very options, or the user's Triton can make one.
     pub triton: Option<Arc<Build>>,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::files::extension;
 use super::gemm::Description;
@@ -14,6 +14,7 @@ use crate::analysis::clusters::TOTAL_WARPS;
 use crate::analysis::dots;
 use crate::ir::{Attr, Module, Version};
 use crate::layout::Encoding;
+use crate::passes::k_masks::KMasks;
 use crate::passes::plan::Plan;
 use crate::passes::{self, Language, Options, Pass, Trace};
 use crate::target::Arch;
@@ -40,6 +41,8 @@ pub struct Kernel {
     pub script: Option<Arc<ScriptRun>>,
     /// What gives a script's kernel other tiles.
     pub tiler: Option<Arc<Tiler>>,
+    /// The module as its author wrote it, if `module` is that without its K masks.
+    pub masked: Option<Arc<Module>>,
     /// The user's Triton, where it is to build the kernel's variants.
     pub back_end: Option<Arc<BackEnd>>,
 }
@@ -89,6 +92,7 @@ impl Kernel {
             triton,
             script: None,
             tiler: None,
+            masked: None,
             back_end,
         };
         kernel.with_options(wanted.options())
@@ -126,6 +130,7 @@ impl Kernel {
             gemm: Some(description),
             triton: None,
             tiler: None,
+            masked: None,
             ..self.clone()
         })
     }
@@ -157,8 +162,31 @@ impl Kernel {
         match (&self.gemm, &self.tiler) {
             _ if self.tile() == Some(tile) => Ok(self.clone()),
             (Some(gemm), _) => self.with_gemm(gemm.with_tile(tile)),
-            (None, Some(tiler)) => Ok(Kernel { module: tiler.module(tile)?, ..self.clone() }),
+            (None, Some(tiler)) => {
+                Kernel { module: tiler.module(tile)?, masked: None, ..self.clone() }.with_k_masks(self.masked.is_none())
+            }
             (None, None) => bail!("the tile of {} is built into its IR", self.module.source.name),
+        }
+    }
+
+    /// The masks along K that its author wrote, with the module that has them. Only TTIR can lose them.
+    pub fn k_masks(&self) -> Option<(KMasks, &Module)> {
+        let module = self.masked.as_ref().unwrap_or(&self.module);
+        if self.done != Pass::Input || self.is_gluon() {
+            return None;
+        }
+        Some((KMasks::of(module)?, module))
+    }
+
+    /// The kernel as its author wrote it, or without its K masks.
+    pub(super) fn with_k_masks(self, wanted: bool) -> Result<Kernel> {
+        match (&self.masked, wanted) {
+            (None, true) | (Some(_), false) => Ok(self),
+            (Some(masked), true) => Ok(Kernel { module: masked.clone(), masked: None, ..self }),
+            (None, false) => {
+                let (masks, module) = self.k_masks().context("the loop has no mask along K")?;
+                Ok(Kernel { module: masks.dropped_from(module).into(), masked: Some(self.module.clone()), ..self })
+            }
         }
     }
 
@@ -172,7 +200,7 @@ impl Kernel {
 
     /// Whether the two differ in their options alone, so that a launch of one fits the other.
     pub fn has_source_of(&self, other: &Kernel) -> bool {
-        self.gemm == other.gemm && self.tile() == other.tile()
+        self.gemm == other.gemm && self.tile() == other.tile() && self.masked.is_some() == other.masked.is_some()
     }
 
     pub fn is_gluon(&self) -> bool {
@@ -186,14 +214,14 @@ impl Kernel {
 
     /// Whether Triton's files are a build of the kernel under its present options.
     pub fn is_as_triton_built_it(&self) -> bool {
-        !self.is_retiled()
+        !self.is_rewritten()
             && self.plan.is_none()
             && self.triton.as_ref().is_some_and(|files| files.options == self.options)
     }
 
-    /// Whether its tile is another than the one that its script launched.
-    pub fn is_retiled(&self) -> bool {
-        self.tiler.as_ref().is_some_and(|tiler| self.tile() != Some(tiler.tile))
+    /// Whether it has lost its K masks, or has another tile than the one that its script launched.
+    pub fn is_rewritten(&self) -> bool {
+        self.masked.is_some() || self.tiler.as_ref().is_some_and(|tiler| self.tile() != Some(tiler.tile))
     }
 
     /// Why the user's Triton does not build the kernel's variants. `None` if it does, or was not to be asked.

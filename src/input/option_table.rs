@@ -47,11 +47,18 @@ pub struct Choices {
     options: Options,
     gemm: Option<Description>,
     tile: Option<[usize; 3]>,
+    /// For a kernel that is no description.
+    keeps_k_masks: bool,
 }
 
 impl Choices {
     pub fn of(kernel: &Kernel) -> Choices {
-        Choices { options: kernel.options.clone(), gemm: kernel.gemm.clone(), tile: kernel.tile() }
+        Choices {
+            options: kernel.options.clone(),
+            gemm: kernel.gemm.clone(),
+            tile: kernel.tile(),
+            keeps_k_masks: kernel.masked.is_none(),
+        }
     }
 
     pub fn apply_to(self, kernel: &Kernel) -> Result<Kernel> {
@@ -63,7 +70,7 @@ impl Choices {
             (_, Some(tile)) => kernel.with_tile(tile)?,
             (_, None) => kernel.clone(),
         };
-        reshaped.with_options(self.options)
+        reshaped.with_k_masks(self.keeps_k_masks)?.with_options(self.options)
     }
 }
 
@@ -76,9 +83,20 @@ struct Row {
 
 /// Where a setting is kept, with the functions that read and write it as text.
 enum Field {
-    Option { readers: Readers, get: fn(&Options) -> String, set: fn(&mut Options, &str) -> Result<()> },
-    Gemm { get: fn(&Description) -> String, set: fn(&mut Description, &str) -> Result<()> },
-    Tile { axis: usize },
+    Option {
+        readers: Readers,
+        get: fn(&Options) -> String,
+        set: fn(&mut Options, &str) -> Result<()>,
+    },
+    Gemm {
+        get: fn(&Description) -> String,
+        set: fn(&mut Description, &str) -> Result<()>,
+    },
+    Tile {
+        axis: usize,
+    },
+    /// In a GEMM description, or in the IR of a kernel that has them.
+    KMasks,
 }
 
 enum Readers {
@@ -199,11 +217,9 @@ impl Setting {
                 choices: texts(SWITCH),
                 field: field!(gemm.mask_mn),
             },
-            Setting::MaskK => Row {
-                meaning: "K need not be a multiple of the tile",
-                choices: texts(SWITCH),
-                field: field!(gemm.mask_k),
-            },
+            Setting::MaskK => {
+                Row { meaning: "K need not be a multiple of the tile", choices: texts(SWITCH), field: Field::KMasks }
+            }
             Setting::Persistent => Row {
                 meaning: "each workgroup walks several tiles",
                 choices: texts(SWITCH),
@@ -234,6 +250,10 @@ impl Setting {
         match self.row().field {
             Field::Option { get, .. } => Some(get(&kernel.options)),
             Field::Gemm { get, .. } => kernel.gemm.as_ref().map(get),
+            Field::KMasks => match &kernel.gemm {
+                Some(gemm) => Some(gemm.mask_k.to_text()),
+                None => kernel.k_masks().map(|_| kernel.masked.is_none().to_text()),
+            },
             Field::Tile { axis } => Some(kernel.tile()?[axis].to_text()),
         }
     }
@@ -246,6 +266,11 @@ impl Setting {
             Field::Option { set, .. } => set(&mut choices.options, value),
             Field::Gemm { set, .. } => {
                 set(choices.gemm.as_mut().context("only a GEMM description has this setting")?, value)
+            }
+            Field::KMasks => {
+                let place = choices.gemm.as_mut().map_or(&mut choices.keeps_k_masks, |gemm| &mut gemm.mask_k);
+                *place = Text::from_text(value)?;
+                Ok(())
             }
             Field::Tile { axis } => {
                 choices.tile.as_mut().context("the tile is built into the IR")?[axis] = Text::from_text(value)?;
@@ -260,7 +285,7 @@ impl Setting {
             Field::Option { readers: Readers::Passes(passes), .. } => kernel.last_choice() < *passes.start(),
             Field::Option { readers: Readers::CodeGenerator, .. } => true,
             Field::Gemm { .. } => kernel.gemm.is_some(),
-            Field::Tile { .. } => kernel.tile().is_some(),
+            Field::Tile { .. } | Field::KMasks => self.value(kernel).is_some(),
         }
     }
 

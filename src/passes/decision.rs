@@ -1,5 +1,7 @@
 //! Why a pass did what it did, as data. The code that decides fills these in.
 
+use itertools::Itertools;
+
 use super::{Criterion, DecisionId, Schedule};
 use crate::ir::OpId;
 
@@ -87,6 +89,21 @@ impl Decision {
 
     pub fn failed(&self) -> impl Iterator<Item = &Condition> {
         self.conditions.iter().filter(|condition| !condition.held)
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = &Condition> {
+        self.conditions.iter().filter(|condition| condition.held)
+    }
+
+    /// Such as "3 other conditions hold: 8 warps; 2 stages; 1 dot". `None` if none does.
+    pub fn held_in_a_line(&self) -> Option<String> {
+        let other = if self.all_held() { "" } else { " other" };
+        let texts = self.held().map(|condition| &condition.text).join("; ");
+        match self.held().count() {
+            0 => None,
+            1 => Some(texts),
+            count => Some(format!("{count}{other} conditions hold: {texts}")),
+        }
     }
 
     pub fn all_held(&self) -> bool {

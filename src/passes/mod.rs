@@ -15,6 +15,7 @@ mod front_end;
 mod ids;
 pub mod infer_layouts;
 pub mod inline;
+pub mod k_masks;
 mod matmul;
 mod options;
 pub mod pingpong;

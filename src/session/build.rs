@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::figures::{Figure, Reading};
 use super::jobs::{Job, Progress, Workers};
 use crate::evaluate::check::{Finding, Report};
+use crate::evaluate::lines::{LineFigures, SourceLine, lines_of};
 use crate::evaluate::loops::MachineLoop;
 use crate::evaluate::mend::Mend;
 use crate::evaluate::timeline::Timeline;
@@ -22,6 +23,7 @@ pub struct BuildJobs {
     workers: Workers,
     code: OnceCell<Job<Compiled>>,
     timeline: OnceCell<Job<Arc<Timeline>>>,
+    line_figures: OnceCell<Job<LineFigures>>,
     quick_races: OnceCell<Job<Vec<Fault>>>,
     check: OnceCell<Job<Check>>,
     mend: OnceCell<Job<Option<Arc<Mend>>>>,
@@ -40,6 +42,7 @@ pub struct Fault {
     pub ops: Option<(Vec<OpId>, Arc<Module>)>,
     /// For a race between two of those ops, each with the warp that ran it.
     pub sides: Option<[(OpId, usize); 2]>,
+    pub lines: Vec<SourceLine>,
 }
 
 pub struct Check {
@@ -63,6 +66,7 @@ fn faults(findings: &[Finding], build: &Build) -> Vec<Fault> {
         text: format!("{}: {finding}", build.builder.phrase()),
         ops: module.map(|module| (finding.ops().filter(|&op| module.is_live(op)).collect(), module.clone())),
         sides: finding.accesses.iter().filter_map(|access| live(access.place.op).zip(access.warp)).collect_array(),
+        lines: lines_of(finding, build),
     };
     findings.iter().map(fault).collect()
 }
@@ -79,6 +83,7 @@ impl BuildJobs {
             workers: workers.clone(),
             code: OnceCell::new(),
             timeline: OnceCell::new(),
+            line_figures: OnceCell::new(),
             quick_races: OnceCell::new(),
             check: OnceCell::new(),
             mend: OnceCell::new(),
@@ -111,6 +116,13 @@ impl BuildJobs {
         self.timeline.get_or_init(|| {
             let build = self.build.clone();
             self.workers.compiler.start(move |_| Ok(build.timeline()?.clone()))
+        })
+    }
+
+    pub fn line_figures(&self) -> &Job<LineFigures> {
+        self.line_figures.get_or_init(|| {
+            let build = self.build.clone();
+            self.workers.compiler.start(move |_| Ok(LineFigures::of(&build)))
         })
     }
 

@@ -13,7 +13,7 @@ pub struct Edits {
     pub part: SubStep,
     /// The ops that a mend changed or added.
     pub mended: Vec<OpId>,
-    /// The predicted cycles before the first edit, if the prediction had finished by then.
+    /// A compute unit's predicted cycles before the first edit, if the prediction had finished by then.
     pub cycles_before: Option<f64>,
     /// The passes as they run without the plan, kept so that each edit need not run them again.
     pub(super) unedited: Option<Arc<Trace>>,

@@ -1,6 +1,7 @@
 //! Slow work, off the drawing thread. Dropping a job cancels it, so newer requests replace older ones.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -44,6 +45,8 @@ pub struct Workers {
     pub cataloguer: Worker,
     /// Whether the checker runs the kernel, beyond following its synchronisation.
     pub runs_kernels: bool,
+    /// Where to look for a kernel's Python, besides its recorded path and the input's folder.
+    pub source_folders: Vec<PathBuf>,
     pub requester: Requester<Kernel>,
     pub binary_requester: Requester<Binary>,
     pub wake: Wake,
@@ -77,6 +80,7 @@ impl Workers {
             sweeper: Worker::new(&wake, &gate),
             cataloguer: Worker::new(&wake, &gate),
             runs_kernels: true,
+            source_folders: Vec::new(),
             requester: Arc::new(|_| Ok(Default::default())),
             binary_requester: Arc::new(|_| Ok(Default::default())),
             wake,

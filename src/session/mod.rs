@@ -1,5 +1,6 @@
 //! One exploration as plain data: the steps, the cursor, changes with undo, a comparison and the jobs behind them.
 
+mod advice;
 mod build;
 mod catalog;
 mod edits;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use advice::{Advice, Offer};
 pub use build::{BuildJobs, CheckStatus, Compiled};
 pub use catalog::{Catalog, Summary};
 pub use edits::Edits;
@@ -36,7 +38,7 @@ pub use follow::follow;
 pub use jobs::{Job, Pending, Progress, Workers};
 pub use labels::{Label, Labels};
 pub use machine::{MachineSession, PreparedBinary};
-pub use nearest::Suggestion;
+pub use nearest::{Way, nearest};
 pub use page::{Mark, Page, Row};
 pub use searching::Searching;
 pub use settings::{Change, Setting, changed, differences, in_words};
@@ -50,7 +52,7 @@ use self::update::Update;
 use self::watch::Watch;
 use crate::analysis::dots;
 use crate::evaluate::Workload;
-use crate::input::{Input, Kernel};
+use crate::input::{Input, Kernel, PythonFiles};
 use crate::ir::{Module, OpId};
 use crate::passes::plan::Plan;
 use crate::passes::{Outcome, Pass};
@@ -62,6 +64,8 @@ pub struct Session {
     workers: Workers,
     /// The input as it was last read.
     opened: Recipe,
+    /// The files that it was made from.
+    python: PythonFiles,
     current: Variant,
     /// What `current` is shown beside.
     baseline: Option<Variant>,
@@ -98,6 +102,7 @@ impl Session {
         let current = Variant::new(prepared, workers);
         let mut session = Session {
             workers: workers.clone(),
+            python: PythonFiles::of(&opened.kernel, &workers.source_folders),
             opened,
             step_index: current.schedule_index(),
             current,
@@ -136,6 +141,10 @@ impl Session {
 
     pub fn opened(&self) -> &Kernel {
         &self.opened.kernel
+    }
+
+    pub fn python(&self) -> &PythonFiles {
+        &self.python
     }
 
     pub fn here(&self) -> StepRef<'_> {

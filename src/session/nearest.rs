@@ -1,10 +1,14 @@
 //! The settings nearest to a declined kernel's under which it gets a schedule, found by running the passes.
 
+use std::num::NonZeroUsize;
+
 use itertools::{Itertools, iproduct};
 use strum::IntoEnumIterator;
 
 use super::settings::{Change, Setting, changed};
 use crate::analysis::dots;
+use crate::evaluate::Evaluation;
+use crate::evaluate::loops::Loops;
 use crate::input::Kernel;
 use crate::input::gemm::{Description, Dtype};
 use crate::passes::{Condition, Criterion, Pass, Schedule, Trace, pingpong};
@@ -24,7 +28,9 @@ const TRIED: [Setting; 11] = [
     Setting::AsyncCopy,
     Setting::Rules,
 ];
-const MOST_SUGGESTIONS: usize = 3;
+/// Each suggestion is then built and timed, which is the slow part.
+const MOST_SINGLES: usize = 5;
+const MOST_PAIRS: usize = 2;
 /// How many variants are compiled before the search gives up.
 const MOST_TRIALS: usize = 150;
 
@@ -33,15 +39,16 @@ pub struct Suggestion {
     pub changes: Vec<Change>,
     /// What the pingpong pass then decides.
     pub schedule: Schedule,
+    pub way: Way,
 }
 
 #[derive(Clone, Debug)]
-pub struct Nearest {
-    pub passing: Vec<Suggestion>,
+pub enum Way {
+    Settings,
     /// A schedule that only heuristics keep from the kernel as it is.
-    pub forced: Option<Suggestion>,
-    /// A tile that passes, for a kernel whose own is built into its IR. Only its author can apply it.
-    pub retiled: Option<Suggestion>,
+    Force,
+    /// A tile for a kernel whose own is built into its IR, so that only its author can apply it. It was tried on this GEMM.
+    Source(Box<Kernel>),
 }
 
 /// What came of running the passes with some settings changed.
@@ -54,6 +61,8 @@ enum Trial {
 
 struct Search<'a> {
     kernel: &'a Kernel,
+    /// The loop that is to get a schedule, by its number. `None` for any.
+    loop_number: Option<NonZeroUsize>,
     monitor: &'a Monitor,
     /// The kernel's failed conditions that have failed with the same figures in every declined trial so far.
     unaffected: Vec<Criterion>,
@@ -64,18 +73,19 @@ struct Search<'a> {
 /// Pairs are many, so they are tried only if every failed condition responded to some single change. For example, a
 /// tile that is four times too small fails with other figures once K is doubled, so doubling M too may pass. But if
 /// no single change affects the number of dots, no pair will.
-pub fn nearest(kernel: &Kernel, monitor: &Monitor) -> Nearest {
-    let unaffected = match run_trial(kernel, &[]) {
+pub fn nearest(kernel: &Kernel, present: &Evaluation, monitor: &Monitor) -> Vec<Suggestion> {
+    let loop_number = present.workload.loops.chosen().and_then(|chosen| NonZeroUsize::new(chosen.number));
+    let unaffected = match run_trial(kernel, loop_number, &[]) {
         Trial::Declined(failed) => failed,
         Trial::Scheduled(_) | Trial::DoesNotCompile => Vec::new(),
     };
-    let mut search = Search { kernel, monitor, unaffected };
+    let mut search = Search { kernel, loop_number, monitor, unaffected };
 
     let singles = single_changes(kernel);
     let candidates = singles.iter().map(|(_, change)| vec![change.clone()]).collect();
-    let mut passing = search.first_passing(candidates, MOST_SUGGESTIONS);
+    let mut passing = search.first_passing(candidates, MOST_SINGLES);
     if passing.is_empty() && search.unaffected.is_empty() {
-        passing = search.first_passing(pairs_of(&singles), 1);
+        passing = search.first_passing(pairs_of(&singles), MOST_PAIRS);
     }
 
     let mut candidates = Vec::new();
@@ -83,7 +93,9 @@ pub fn nearest(kernel: &Kernel, monitor: &Monitor) -> Nearest {
         candidates.push(vec![(Setting::Pingpong, schedule.to_string())]);
     }
     let forced = search.first_passing(candidates, 1).pop();
-    Nearest { passing, forced, retiled: retiled(kernel, monitor) }
+    passing.extend(forced.map(|forced| Suggestion { way: Way::Force, ..forced }));
+    passing.extend(retiled(kernel, monitor));
+    passing
 }
 
 impl Search<'_> {
@@ -97,8 +109,8 @@ impl Search<'_> {
             if passing.iter().any(|found| settings_of(&found.changes) == settings_of(&changes)) {
                 continue;
             }
-            match run_trial(self.kernel, &changes) {
-                Trial::Scheduled(schedule) => passing.push(Suggestion { changes, schedule }),
+            match run_trial(self.kernel, self.loop_number, &changes) {
+                Trial::Scheduled(schedule) => passing.push(Suggestion { changes, schedule, way: Way::Settings }),
                 Trial::Declined(failed) => self.unaffected.retain(|criterion| failed.contains(criterion)),
                 Trial::DoesNotCompile => {}
             }
@@ -111,12 +123,12 @@ fn settings_of(changes: &[Change]) -> Vec<Setting> {
     changes.iter().map(|(setting, _)| *setting).collect()
 }
 
-/// Every two changes to different settings, nearest first.
+/// Every two changes to different settings, nearest first. Another Triton is asking enough by itself.
 fn pairs_of(singles: &[(usize, Change)]) -> Vec<Vec<Change>> {
     let mut pairs = Vec::new();
     for (index, (first_distance, first)) in singles.iter().enumerate() {
         for (second_distance, second) in &singles[index + 1..] {
-            if first.0 != second.0 {
+            if first.0 != second.0 && ![first.0, second.0].contains(&Setting::Rules) {
                 pairs.push((first_distance + second_distance, vec![first.clone(), second.clone()]));
             }
         }
@@ -137,7 +149,10 @@ fn retiled(kernel: &Kernel, monitor: &Monitor) -> Option<Suggestion> {
             candidates.push(vec![change]);
         }
     }
-    Search { kernel: &gemm, monitor, unaffected: Vec::new() }.first_passing(candidates, 1).pop()
+    let found = Search { kernel: &gemm, loop_number: None, monitor, unaffected: Vec::new() }
+        .first_passing(candidates, 1)
+        .pop()?;
+    Some(Suggestion { way: Way::Source(Box::new(gemm)), ..found })
 }
 
 /// A GEMM description that the pingpong pass cannot tell from the kernel: each condition comes out the same.
@@ -164,12 +179,13 @@ fn conditions_of(kernel: &Kernel) -> Option<Vec<Condition>> {
     Some(pingpong::verdict(&trace)?.conditions.clone())
 }
 
-fn run_trial(kernel: &Kernel, changes: &[Change]) -> Trial {
+fn run_trial(kernel: &Kernel, loop_number: Option<NonZeroUsize>, changes: &[Change]) -> Trial {
     let Ok(kernel) = changed(kernel, changes) else {
         return Trial::DoesNotCompile;
     };
     let trace = kernel.trace_through(Pass::Pingpong);
-    let Some(verdict) = pingpong::verdict(&trace) else {
+    let loops = Loops::of(&kernel.module, loop_number, || None).unwrap_or_default();
+    let Some(verdict) = loops.schedule(loops.chosen(), &trace) else {
         return Trial::DoesNotCompile;
     };
     let Some(schedule) = verdict.applied_schedule() else {
@@ -201,7 +217,14 @@ fn single_changes(kernel: &Kernel) -> Vec<(usize, Change)> {
         let choices = setting.choices();
         let present = choices.iter().position(|choice| Some(choice) == setting.value(kernel).as_ref());
         for (index, value) in choices.into_iter().enumerate() {
-            if Some(index) != present && (setting != Setting::Pingpong || value == "auto") {
+            let is_worth_trying = match setting {
+                Setting::Pingpong => value == "auto",
+                // Nobody goes back to an older Triton for one loop.
+                Setting::Rules => Some(index) > present,
+                Setting::MaskK => value == "off",
+                _ => true,
+            };
+            if Some(index) != present && is_worth_trying {
                 changes.push((index.abs_diff(present.unwrap_or(0)), (setting, value)));
             }
         }

@@ -14,6 +14,7 @@ pub enum Tab {
     Buffers,
     Asm,
     Sweep,
+    Source,
 }
 
 impl Tab {
@@ -27,6 +28,7 @@ impl Tab {
             Tab::Buffers => "Buffers",
             Tab::Asm => "Asm",
             Tab::Sweep => "Sweep",
+            Tab::Source => "Source",
         }
     }
 

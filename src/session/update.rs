@@ -16,7 +16,7 @@ use super::{
     Change, Edits, Figure, Prepared, Recipe, Searching, Session, Setting, Variant, Workers, changed, differences,
     requested,
 };
-use crate::input::Input;
+use crate::input::{Input, PythonFiles};
 use crate::ir::{Module, OpId};
 use crate::passes::edit::{self, Edit};
 use crate::passes::plan::Plan;
@@ -45,10 +45,11 @@ pub(super) enum Update {
     },
     Reload {
         opened: Box<Recipe>,
+        python: PythonFiles,
         current: Prepared,
     },
     /// The file was written, but holds the same kernel.
-    SameFile,
+    SameFile(PythonFiles),
     UnreadableFile(String),
 }
 
@@ -106,13 +107,14 @@ impl Session {
                 }
                 self.show(current);
             }
-            Update::Reload { opened, current } => {
+            Update::Reload { opened, python, current } => {
+                self.python = python;
                 self.broken_save = None;
                 self.opened = *opened;
                 self.show_undoably(current);
                 return Ok(Updated::Reloaded { set_aside: self.current.recipe.why_set_aside() });
             }
-            Update::SameFile => self.broken_save = None,
+            Update::SameFile(python) => (self.python, self.broken_save) = (python, None),
             Update::UnreadableFile(error) => self.broken_save = Some(error),
         }
         Ok(Updated::Quietly)
@@ -225,7 +227,7 @@ impl Session {
         }
         Edits {
             unedited: Some(self.current.trace.clone()),
-            cycles_before: Figure::Cycles.read(&self.current, self.current.edited_build()).number(),
+            cycles_before: Figure::UnitCycles.read(&self.current, self.current.edited_build()).number(),
             ..Edits::new(Arc::new(Plan::new(&self.kernel().name)), SubStep::Mend)
         }
     }
@@ -359,12 +361,13 @@ fn reload(
     let new = &opened.kernel;
     let is_same_kernel =
         old.module.source.text == new.module.source.text && old.options == new.options && old.gemm == new.gemm;
+    let python = PythonFiles::of(new, &workers.source_folders);
     if is_same_kernel && is_same_launch {
-        return Ok(Update::SameFile);
+        return Ok(Update::SameFile(python));
     }
     changes.retain(|(setting, _)| setting.is_open(new));
     let recipe = Recipe { log: opened.log.clone(), edits, ..opened.with_kernel(changed(new, &changes)?) };
-    Ok(Update::Reload { opened: Box::new(opened), current: Prepared::new(recipe) })
+    Ok(Update::Reload { opened: Box::new(opened), python, current: Prepared::new(recipe) })
 }
 
 #[cfg(test)]

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
+use super::advice::Advice;
 use super::build::BuildJobs;
 use super::edits::{Edits, SetAside};
-use super::jobs::{Job, Workers};
-use super::nearest::{Nearest, nearest};
+use super::jobs::{Job, Progress, Workers};
+use super::nearest::{Suggestion, Way, nearest};
 use super::page::Page;
 use super::searching::Searching;
+use super::settings::request_for;
 use crate::analysis::clusters::of_loop;
 use crate::evaluate::loops::Loops;
 use crate::evaluate::mend::Mend;
@@ -50,7 +52,8 @@ pub struct Variant {
     pub evaluation: Evaluation,
     pub(super) build: BuildJobs,
     tritons_build: Option<BuildJobs>,
-    nearest: OnceCell<Job<Nearest>>,
+    nearest: OnceCell<Job<Vec<Suggestion>>>,
+    advice: OnceCell<Job<Advice>>,
     pub(super) searching: OnceCell<Searching>,
 }
 
@@ -110,13 +113,9 @@ impl Recipe {
         }
     }
 
-    /// The same request on other settings, without the edits. The user's launch does not fit another tile.
+    /// The same request on other settings, without the edits.
     pub fn with_kernel(&self, kernel: Kernel) -> Recipe {
-        let mut request = self.request.clone();
-        if !kernel.has_source_of(&self.kernel) {
-            request.launch = None;
-        }
-        Recipe { request, ..kernel.into() }
+        Recipe { request: request_for(&kernel, &self.kernel, &self.request), ..kernel.into() }
     }
 
     fn is_as_triton_built_it(&self) -> bool {
@@ -291,7 +290,7 @@ impl Variant {
         }
         let ours = Build::of_trace(trace.clone(), kernel.done, &workload);
         let is_current = rebuilt.is_some() || recipe.is_as_triton_built_it();
-        let files = rebuilt.as_ref().or(kernel.triton.as_ref().filter(|_| !kernel.is_retiled()));
+        let files = rebuilt.as_ref().or(kernel.triton.as_ref().filter(|_| !kernel.is_rewritten()));
         let theirs = files.map(|files| Build::of_triton(kernel, files, &workload));
         Variant {
             build: BuildJobs::new(ours.clone(), workers),
@@ -299,6 +298,7 @@ impl Variant {
             evaluation: Evaluation { triton: theirs.filter(|_| is_current), ours: Some(ours), other: None, workload },
             workers: workers.clone(),
             nearest: OnceCell::new(),
+            advice: OnceCell::new(),
             searching: OnceCell::new(),
             recipe,
             trace,
@@ -366,17 +366,35 @@ impl Variant {
         self.entries.iter().rposition(|entry| entry.pass().is_some_and(|own| own <= pass)).unwrap_or(0)
     }
 
-    /// For a loop without a schedule, the settings under which it gets one, once they are known.
-    pub fn nearest(&self) -> Option<&Nearest> {
-        let kernel = &self.recipe.kernel;
+    /// For a loop without a schedule, the search for the changes under which it gets one.
+    fn nearest(&self) -> Option<&Job<Vec<Suggestion>>> {
         if self.recipe.edits.is_some() || self.schedule()?.outcome == Outcome::Applied {
             return None;
         }
-        let job = self.nearest.get_or_init(|| {
-            let kernel = kernel.clone();
-            self.workers.searcher.start(move |monitor| Ok(nearest(&kernel, monitor)))
+        Some(self.nearest.get_or_init(|| {
+            let (kernel, present) = (self.recipe.kernel.clone(), self.evaluation.clone());
+            self.workers.searcher.start(move |monitor| Ok(nearest(&kernel, &present, monitor)))
+        }))
+    }
+
+    /// A schedule that only heuristics keep from the loop, whether or not it is faster.
+    pub fn forcible(&self) -> Option<&Suggestion> {
+        self.nearest()?.value()?.iter().find(|suggestion| matches!(suggestion.way, Way::Force))
+    }
+
+    /// `None` for a loop that has a schedule.
+    pub fn advice(&self) -> Option<Progress<'_, Advice>> {
+        let suggestions = match self.nearest()?.progress() {
+            Progress::Running => return Some(Progress::Running),
+            Progress::Failed(reason) => return Some(Progress::Failed(reason)),
+            Progress::Done(suggestions) => suggestions,
+        };
+        let job = self.advice.get_or_init(|| {
+            let (suggestions, kernel) = (suggestions.clone(), self.recipe.kernel.clone());
+            let present = self.evaluation.clone();
+            self.workers.searcher.start(move |monitor| Ok(Advice::of(&suggestions, &kernel, &present, monitor)))
         });
-        Some(job.value()?.as_ref())
+        Some(job.progress())
     }
 
     /// Gives up the work that only this step wanted, so that walking through the steps builds no backlog.

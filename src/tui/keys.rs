@@ -62,6 +62,8 @@ pub enum Action {
     Export,
     Open,
     Triton,
+    /// Shows or hides the Python beside the view.
+    Python,
     Help,
     Quit,
 }
@@ -136,6 +138,7 @@ impl Action {
             Action::Export => &[Char('x')],
             Action::Open => &[Char('O')],
             Action::Triton => &[Char('t')],
+            Action::Python => &[Char('P')],
             Action::Help => &[Char('?')],
             Action::Quit => &[Char('q')],
         }

@@ -186,6 +186,13 @@ impl Hazards {
         }
         hazards
     }
+
+    pub fn write_races(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for race in &self.race_warnings {
+            writeln!(f, "  ✗ a race in {}: {race}", Builder::Wavepong.phrase())?;
+        }
+        self.mend.iter().try_for_each(|mend| writeln!(f, "  → {mend}"))
+    }
 }
 
 impl Display for Figures {
@@ -225,14 +232,8 @@ impl Display for Hazards {
         for conflict in self.conflicts.iter().filter(|conflict| conflict.figures.conflict_degree > 1) {
             writeln!(f, "  bank conflict: {}{}", conflict.figures, conflict.place)?;
         }
-        for race in &self.race_warnings {
-            writeln!(f, "  warning: {race}")?;
-        }
         if let Some(reason) = &self.races_not_followed {
             writeln!(f, "  races not looked for: {reason}. `wavepong check` runs the kernel")?;
-        }
-        if let Some(mend) = &self.mend {
-            writeln!(f, "  {mend}")?;
         }
         Ok(())
     }

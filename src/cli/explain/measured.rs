@@ -6,6 +6,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::evaluate::lines::LineTable;
 use crate::evaluate::{Build, Builder, Code};
 use crate::input::thread_trace::Row;
 
@@ -62,9 +63,10 @@ impl Measurement {
                 predicted_cycles: predicted.round() as u64,
             });
         }
+        let table = LineTable::of(build, code);
         let mut by_source: IndexMap<String, Vec<usize>> = IndexMap::new();
         for (index, row) in build.thread_trace()?.rows().filter(|(index, _)| measured.profile.0.contains_key(index)) {
-            if let Some(source) = source_of(code, index, row) {
+            if let Some(source) = source_of(&table, code, index, row) {
                 by_source.entry(source).or_default().push(index);
             }
         }
@@ -98,12 +100,13 @@ impl Measurement {
 }
 
 /// The line table of our own code holds ops, so what the profiler made of it is no Python line.
-fn source_of(code: &Code, index: usize, row: &Row) -> Option<String> {
+fn source_of(table: &LineTable, code: &Code, index: usize, row: &Row) -> Option<String> {
     let instruction = &code.artifact.object.instructions[index];
+    if let Some((file, line)) = table.line_of(instruction) {
+        return Some(format!("{file}:{line}"));
+    }
     if code.module.is_some() {
-        let (op, module) = code.op_of(instruction)?;
-        let position = module[op].location.innermost()?;
-        return Some(format!("{}:{}", position.file, position.line));
+        return None;
     }
     if !row.source.is_empty() {
         return Some(row.source.clone());

@@ -1,5 +1,6 @@
 //! `wavepong explain`: every decision of every pass, as text or as JSON.
 
+mod advice;
 mod clusters;
 mod loops;
 mod machine;
@@ -19,8 +20,9 @@ use super::output;
 use crate::codegen::object::readable_name;
 use crate::evaluate::{Evaluation, parallel};
 use crate::export::write_whole;
-use crate::input::Log;
+use crate::input::{Input, Log};
 use crate::ir;
+use advice::Advice;
 use clusters::RecoveredLoop;
 use loops::Loop;
 use machine::{Figures, Hazards};
@@ -38,6 +40,9 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Put the advice into the JSON too, which takes a build for each change that is tried
+    #[arg(long, requires = "json")]
+    advice: bool,
     /// Also write the predicted timeline, of Triton's build if it is at hand, as a Chrome trace for Perfetto
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -59,6 +64,7 @@ struct Explanation {
     #[serde(serialize_with = "as_text")]
     error: Option<ir::Error>,
     loops: Vec<Loop>,
+    advice: Option<Advice>,
     #[serde(flatten)]
     hazards: Hazards,
     /// Those of our build, or of an HSACO that is given alone.
@@ -78,8 +84,17 @@ fn as_text<S: Serializer>(error: &Option<ir::Error>, serializer: S) -> Result<S:
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let run = RunArgs { measured: args.thread_trace.measured, ..args.run };
-    let evaluation = run.evaluate(args.kernel.open()?, Log::last_ttir)?;
-    let explanation = explain(&evaluation)?;
+    let input = args.kernel.open()?;
+    let kernel = match &input {
+        Input::Kernel(kernel) => Some(kernel.clone()),
+        Input::Log(log) => log.kernel(log.last_ttir()).ok(),
+        Input::Choice(_) | Input::Binary(_) => None,
+    };
+    let evaluation = run.evaluate(input, Log::last_ttir)?;
+    let mut explanation = explain(&evaluation)?;
+    if args.advice || !args.json {
+        explanation.advice = kernel.and_then(|kernel| Advice::of(&kernel, &evaluation));
+    }
     if args.json {
         output::emit_json(&explanation)?;
     } else {
@@ -105,6 +120,7 @@ fn explain(evaluation: &Evaluation) -> Result<Explanation> {
         steps: Vec::new(),
         error: None,
         loops: loops::list(subject),
+        advice: None,
         hazards: Hazards::of(subject),
         figures: own_figures.clone(),
         triton: evaluation.triton.as_ref().map(|_| figures[0].clone()),
@@ -117,8 +133,9 @@ fn explain(evaluation: &Evaluation) -> Result<Explanation> {
             let trace = subject.trace()?;
             explanation.kernel = source.function_name(source.kernel()?).to_owned();
             explanation.options = Some(Options::of(&trace.options));
-            explanation.steps =
-                trace.steps[1..].iter().map(|step| Step::of(step, &evaluation.workload.loops)).collect();
+            let loops = &evaluation.workload.loops;
+            let verdict = loops.schedule(loops.chosen(), trace);
+            explanation.steps = trace.steps[1..].iter().map(|step| Step::of(step, loops, verdict)).collect();
             explanation.error = trace.finished().err();
         }
         None => {
@@ -134,12 +151,29 @@ fn explain(evaluation: &Evaluation) -> Result<Explanation> {
     Ok(explanation)
 }
 
+impl Explanation {
+    /// The verdict on the chosen loop, then what failed, then what to do, then what held.
+    fn head(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let verdict = self.steps.iter().find_map(Step::verdict);
+        if let Some(verdict) = verdict {
+            writeln!(f)?;
+            verdict.write_outcome("", f)?;
+        }
+        self.hazards.write_races(f)?;
+        if let Some(advice) = &self.advice {
+            advice.fmt(f)?;
+        }
+        verdict.map_or(Ok(()), |verdict| verdict.write_rest("", f))
+    }
+}
+
 impl Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.options {
             Some(options) => writeln!(f, "{}  {options}", self.kernel)?,
             None => writeln!(f, "{}", self.kernel)?,
         }
+        self.head(f)?;
         self.steps.iter().try_for_each(|step| step.fmt(f))?;
         if self.loops.len() > 1 {
             writeln!(f, "\nloops with dots; --loop picks the one to time")?;

@@ -33,7 +33,7 @@ pub struct Step {
 }
 
 #[derive(Serialize)]
-struct Decision {
+pub struct Decision {
     id: Option<&'static str>,
     schedule_id: Option<String>,
     outcome: &'static str,
@@ -48,6 +48,11 @@ struct Decision {
     triton_would: Option<String>,
     #[serde(skip)]
     is_one_of_several_loops: bool,
+    /// The text gives the verdict on the chosen loop ahead of the steps.
+    #[serde(skip)]
+    is_verdict: bool,
+    #[serde(skip)]
+    held: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -88,14 +93,22 @@ impl Options {
 }
 
 impl Step {
-    pub fn of(step: &passes::Step, loops: &Loops) -> Step {
+    pub fn of(step: &passes::Step, loops: &Loops, verdict: Option<&passes::Decision>) -> Step {
+        let decision = |decision: &passes::Decision| Decision {
+            is_verdict: verdict.is_some_and(|verdict| std::ptr::eq(verdict, decision)),
+            ..Decision::of(decision, &step.module, loops)
+        };
         let pass = step.pass.title();
         Step {
             id: step.id().to_string(),
             pass: step.pass.to_string(),
             title: step.part.as_ref().map_or(pass.into(), |part| format!("{pass}: {part}")),
-            decisions: step.decisions.iter().map(|decision| Decision::of(decision, &step.module, loops)).collect(),
+            decisions: step.decisions.iter().map(decision).collect(),
         }
+    }
+
+    pub fn verdict(&self) -> Option<&Decision> {
+        self.decisions.iter().find(|decision| decision.is_verdict)
     }
 }
 
@@ -126,7 +139,26 @@ impl Decision {
             loop_number: subject.and_then(|op| loops.around(op, module)).map(|listed| listed.number),
             triton_would: decision.triton_would.clone(),
             is_one_of_several_loops: loops.all.len() > 1,
+            is_verdict: false,
+            held: decision.held_in_a_line(),
         }
+    }
+
+    /// The summary, and the conditions that failed.
+    pub fn write_outcome(&self, indent: &str, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{indent}{}: {}", self.outcome, self.summary)?;
+        if let Some(number) = self.loop_number.filter(|_| self.is_one_of_several_loops) {
+            write!(f, ", in loop {number}")?;
+        }
+        writeln!(f, "{}", self.place)?;
+        let mut failed = self.conditions.iter().filter(|condition| !condition.held);
+        failed.try_for_each(|condition| writeln!(f, "{indent}  ✗ {}", condition.text))
+    }
+
+    /// The conditions that held, and the notes.
+    pub fn write_rest(&self, indent: &str, f: &mut fmt::Formatter) -> fmt::Result {
+        self.held.iter().try_for_each(|held| writeln!(f, "{indent}  ✓ {held}"))?;
+        self.triton_would.iter().chain(&self.notes).try_for_each(|note| writeln!(f, "{indent}  · {note}"))
     }
 }
 
@@ -155,19 +187,13 @@ impl Display for Options {
 
 impl Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if !self.decisions.is_empty() {
+        let mut decisions = self.decisions.iter().filter(|decision| !decision.is_verdict).peekable();
+        if decisions.peek().is_some() {
             writeln!(f, "\n{}", self.title)?;
         }
-        for decision in &self.decisions {
-            write!(f, "  {}: {}", decision.outcome, decision.summary)?;
-            if let Some(number) = decision.loop_number.filter(|_| decision.is_one_of_several_loops) {
-                write!(f, ", in loop {number}")?;
-            }
-            writeln!(f, "{}", decision.place)?;
-            for condition in &decision.conditions {
-                writeln!(f, "    {} {}", if condition.held { '✓' } else { '✗' }, condition.text)?;
-            }
-            decision.triton_would.iter().chain(&decision.notes).try_for_each(|note| writeln!(f, "    · {note}"))?;
+        for decision in decisions {
+            decision.write_outcome("  ", f)?;
+            decision.write_rest("  ", f)?;
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ pub(super) fn read(
             .map_err(|error| damaged(format!("its code cannot be disassembled: {}", error.message)))?;
         let mut address = stretch.start;
         for (size, text) in listing {
-            instructions.push(Instruction { address, text, line: None });
+            instructions.push(Instruction { address, text, line: None, file: None });
             address += u64::from(size);
         }
         if address != stretch.end {

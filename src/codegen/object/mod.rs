@@ -71,6 +71,8 @@ pub struct Instruction {
     pub text: String,
     /// Its line in the debug line table, if it has one.
     pub line: Option<u32>,
+    /// The name of that line's file, without its folder.
+    pub file: Option<std::sync::Arc<str>>,
 }
 
 impl Instruction {

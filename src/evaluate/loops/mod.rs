@@ -130,11 +130,15 @@ impl Loops {
         None
     }
 
-    /// Such as "loop 2 (attention.py:41)".
+    /// Such as "loop 2 (attention.py:41)". The loops that one helper gives are told apart by their calls.
     pub fn name(&self, listed: &DotLoop) -> String {
-        match self.source.as_ref().and_then(|source| place(source, listed.op)) {
-            Some(place) => format!("loop {} ({place})", listed.number),
-            None => format!("loop {}", listed.number),
+        let Some((source, own)) = self.source.as_ref().and_then(|source| Some((source, place(source, listed.op)?)))
+        else {
+            return format!("loop {}", listed.number);
+        };
+        match source[listed.op].location.calls()[..] {
+            [call, _, ..] => format!("loop {} ({own}, called from {call})", listed.number),
+            _ => format!("loop {} ({own})", listed.number),
         }
     }
 

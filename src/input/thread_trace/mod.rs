@@ -130,7 +130,8 @@ impl ThreadTrace {
 
     /// The code, for a trace that comes without its code object, and the index of the first instruction that ran.
     pub(super) fn listing(&self) -> (Vec<Instruction>, usize) {
-        let instruction = |row: &Row| Instruction { address: row.address, text: row.text.clone(), line: None };
+        let instruction =
+            |row: &Row| Instruction { address: row.address, text: row.text.clone(), line: None, file: None };
         (self.rows.iter().map(instruction).collect(), self.rows.iter().position(|row| row.hits > 0).unwrap_or(0))
     }
 

@@ -22,6 +22,7 @@ use plan::Planner;
 
 use super::rules::Rules;
 use super::{Context, Criterion, Decision, DecisionId, conversions, flatten, simplify};
+use crate::analysis::clusters::describe;
 use crate::ir::{Module, OpId, OpKind, Result};
 use crate::layout::Conversion;
 
@@ -70,9 +71,12 @@ fn describe_conversion(module: &Module, op: OpId) -> Option<String> {
         Conversion::AcrossWarps => "pass through LDS",
     };
     let in_loop = module.ancestors(op).any(|op| module[op].kind.is_loop());
-    let name = module.value_name(source).filter(|name| !name.starts_with(char::is_numeric));
-    let maker = name.unwrap_or(module.kind_of(source).map_or("an argument", OpKind::name));
-    Some(format!("{} bytes of {maker} {route}{}", module.ty(source).bytes(), if in_loop { ", in a loop" } else { "" }))
+    let maker = module.defining_op(source).map_or("an argument".into(), |maker| describe(module, maker));
+    Some(format!(
+        "{} bytes from {maker} {route}{}",
+        module.ty(source).bytes(),
+        if in_loop { ", in a loop" } else { "" }
+    ))
 }
 
 /// Says whether a matrix result is stored from the registers that it is in.

@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::Explorer;
-use crate::session::{Change, Tab, in_words};
+use crate::session::{Change, Offer, Progress, Tab, in_words};
 use crate::tui::app::Exit;
 use crate::tui::dialogs::Dialog;
 use crate::tui::keys::{Action, Command};
@@ -71,15 +71,14 @@ impl Explorer {
     fn own_commands(&self, view_takes_arrows: bool) -> Vec<Command> {
         use Action::*;
         let (session, here) = (&self.session, self.session.here());
-        let nearest = here.variant.nearest();
         let is_comparing = session.beside().is_some();
         let has_triton = here.variant.tritons_build().is_some();
         let commands = [
             (
-                nearest.is_some_and(|nearest| !nearest.passing.is_empty()),
+                self.offer_to_apply().is_some(),
                 Command {
                     hinted: self.lesson.is_none(),
-                    ..Command::new(&[Suggestion], "apply").meaning("apply the nearest settings that pass")
+                    ..Command::new(&[Suggestion], "apply").meaning("apply the best advice")
                 },
             ),
             (
@@ -103,6 +102,7 @@ impl Explorer {
                     ..Command::new(&[Triton], "Triton's").meaning("Triton's machine code beside ours")
                 },
             ),
+            (!session.python().found.is_empty(), Command::unhinted(&[Python], "the Python beside a wide view, or not")),
             (true, Command::new(&[Options], "options").meaning("change an option or the tile")),
             (
                 true,
@@ -122,7 +122,7 @@ impl Explorer {
             (true, Command::new(&[Export], "export").meaning("write the HSACO, a picture, a trace")),
             (session.can_undo(), Command::new(&[Undo], "undo")),
             (true, Command::unhinted(&[Redo], "redo")),
-            (nearest.is_some_and(|nearest| nearest.forced.is_some()), Command::unhinted(&[Force], "force a schedule")),
+            (here.variant.forcible().is_some(), Command::unhinted(&[Force], "force a schedule")),
             (here.step().module.for_loops().len() > 1, Command::new(&[NextLoop], "next loop")),
             (true, Command::new(&[Why], "why in full")),
             (true, Command::new(&[Search], "search").meaning("search this view")),
@@ -175,6 +175,7 @@ impl Explorer {
                 self.dialog = Some(Dialog::options());
             }
             Action::Edit => self.start_editing(),
+            Action::Python => self.wants_source = !self.wants_source,
             Action::Triton => self.toggle_triton(),
             Action::Undo | Action::Redo => {
                 let result = if action == Action::Undo { self.session.undo() } else { self.session.redo() };
@@ -203,10 +204,16 @@ impl Explorer {
         self.report(result);
     }
 
+    fn offer_to_apply(&self) -> Option<&Offer> {
+        match self.session.here().variant.advice()? {
+            Progress::Done(advice) => advice.to_apply(),
+            Progress::Running | Progress::Failed(_) => None,
+        }
+    }
+
     fn take_suggestion(&mut self, forces: bool) {
-        let nearest = self.session.here().variant.nearest();
-        let suggestion =
-            nearest.and_then(|nearest| if forces { nearest.forced.as_ref() } else { nearest.passing.first() });
+        let advised = self.offer_to_apply().map(|offer| &offer.suggestion);
+        let suggestion = if forces { self.session.here().variant.forcible() } else { advised };
         if let Some(changes) = suggestion.map(|suggestion| suggestion.changes.clone()) {
             self.say(format!("Now with {}.", in_words(&changes)));
             self.change(&changes);

@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Clear, Padding, Paragraph, Widget};
 use strum::IntoEnumIterator;
 
+use super::why::Explanation;
 use super::{Explorer, Target, header, steps};
 use crate::session::Tab;
 use crate::tui::dialogs::{self, Dialog};
@@ -17,8 +18,15 @@ use crate::tui::widgets::{disarm, fit, panel, title};
 
 /// The view gets at least this many columns before the list of steps gets any.
 const NARROW_VIEW: u16 = 58;
-const MIDDLE_VIEW: u16 = 68;
+const MIDDLE_VIEW: u16 = 71;
 const WIDE_VIEW: u16 = 96;
+const NARROW_STEPS: u16 = 22;
+const WIDE_STEPS: u16 = 33;
+const NARROW_SOURCE: u16 = 52;
+const WIDE_SOURCE: u16 = 112;
+/// The rows that the screen needs for all but the text of the Why panel, if the view is not to be cramped.
+const ROOMY_SCREEN: usize = 30;
+const LOW_PANEL: usize = 5;
 const PICTURE: Rect = Rect::new(0, 0, 132, 42);
 
 impl Explorer {
@@ -28,16 +36,17 @@ impl Explorer {
         let [top, middle, bottom, bar] = vertical![==1, *=1, ==self.bottom_rows(area), ==1].areas(area);
         header::draw(&self.session, theme, self.ticks, top, buffer);
 
-        let steps_width = (area.width / 4).clamp(22, 33);
-        let is_split = self.look.context_beside(&self.session, self.tab()).is_some();
-        let needed = if matches!(self.tab(), Tab::Ir | Tab::Clusters) { NARROW_VIEW } else { WIDE_VIEW };
-        let shows_steps = area.width >= steps_width + if is_split { 2 * NARROW_VIEW + 8 } else { needed };
-        let [left, right] = horizontal![==if shows_steps { steps_width } else { 0 }, *=1].areas(middle);
+        let [steps_width, source_width] = self.side_widths(area.width);
+        let shows_steps = steps_width > 0;
+        let [left, centre, right] = horizontal![==steps_width, *=1, ==source_width].areas(middle);
         if shows_steps {
             let rows = steps::draw(&self.session, &mut self.steps, theme, left, buffer);
             self.targets.extend(rows.into_iter().map(|(row, step_index)| (row, Target::Step(step_index))));
         }
-        self.draw_view(!shows_steps, right, buffer);
+        self.draw_view(!shows_steps, centre, buffer);
+        if source_width > 0 {
+            self.draw_source(right, buffer);
+        }
         self.draw_bottom(bottom, buffer);
 
         match &self.dialog {
@@ -48,12 +57,49 @@ impl Explorer {
         self.draw_dialog(middle, middle.union(bottom), buffer);
     }
 
+    /// The columns of the steps and of the Python. The view gets its own first, then the Python, then the steps.
+    fn side_widths(&self, width: u16) -> [u16; 2] {
+        let needed = match self.tab() {
+            tab if self.look.context_beside(&self.session, tab).is_some() => 2 * NARROW_VIEW + 8,
+            Tab::Ir | Tab::Clusters | Tab::Source => NARROW_VIEW,
+            _ => WIDE_VIEW,
+        };
+        let has_source = self.wants_source && self.tab() != Tab::Source && !self.session.python().found.is_empty();
+        let source = if has_source && width >= NARROW_STEPS + NARROW_VIEW + NARROW_SOURCE {
+            Some((width * 3 / 8).min(WIDE_SOURCE).min(width.saturating_sub(needed))).filter(|&it| it >= NARROW_SOURCE)
+        } else {
+            None
+        };
+        let rest = width - source.unwrap_or(0);
+        let steps = (rest / 4).clamp(NARROW_STEPS, WIDE_STEPS);
+        [if rest >= steps + needed { steps } else { 0 }, source.unwrap_or(0)]
+    }
+
+    fn draw_source(&mut self, area: Rect, buffer: &mut Buffer) {
+        let block = panel(self.look.theme).title(title(self.look.theme, Role::Strong, Tab::Source.title()));
+        let inside = block.inner(area);
+        block.render(area, buffer);
+        self.views.get_mut(Tab::Source).draw(&self.look.context(&self.session), inside, buffer);
+        self.targets.push((inside, Target::Source));
+    }
+
+    /// The verdict and its remedies may take a third of the screen, and the rest of the reasons what a view can spare.
     /// A lesson's page is never cut short while the view keeps half the screen.
     fn bottom_rows(&self, area: Rect) -> u16 {
-        let width = self.lesson_width(area);
+        let (width, height) = (self.lesson_width(area), usize::from(area.height));
         let lesson = self.lesson_lines(width.saturating_sub(4).into(), width == area.width).len();
-        let rows = (area.height / 5).clamp(2, 10).max(lesson.try_into().unwrap_or(u16::MAX));
-        rows.saturating_add(2).min(area.height / 2)
+        let usual = (height / 5).clamp(2, 10);
+        // The other views need their room, and most speak of their cursor, which they know only once they are drawn.
+        let may_grow = width < area.width && matches!(self.tab(), Tab::Ir | Tab::Clusters);
+        let why = may_grow.then(|| self.explanation((area.width - width).saturating_sub(4).into()));
+        let reasons = match why {
+            Some(Explanation { text, follows_cursor: false, .. }) => {
+                let spare = height.saturating_sub(ROOMY_SCREEN);
+                text.rows().min(spare).max(text.essential_rows()).min(height / 3).max(usual.min(LOW_PANEL))
+            }
+            _ => usual,
+        };
+        (reasons.max(lesson) + 2).min(height / 2) as u16
     }
 
     fn lesson_width(&self, area: Rect) -> u16 {
@@ -113,6 +159,8 @@ impl Explorer {
             let label = match area.width {
                 WIDE_VIEW.. => Line::styled(format!(" {} {} ", index + 1, tab.title()), style),
                 MIDDLE_VIEW.. => Line::styled(format!(" {} ", tab.title()), style),
+                // Nine whole titles are too many for 80 columns.
+                _ if tab == Tab::Source => Line::from_iter([" ".into(), Span::styled("Py", style)]),
                 _ => Line::from_iter([" ".into(), Span::styled(tab.title(), style)]),
             };
             let place = Rect::new(x, area.y, label.width() as u16, 1).intersection(area);
@@ -130,10 +178,13 @@ impl Explorer {
         if right.is_empty() {
             return;
         }
+        // The view has settled its cursor in drawing, so this may differ from the text that gave the panel its height.
+        let Explanation { title: name, text, .. } = self.explanation(right.width.saturating_sub(4).into());
         let theme = self.look.theme;
-        let (name, lines) = self.explanation(right.width.saturating_sub(4).into());
         let mut block = panel(theme).title(title(theme, Role::Strong, &name)).padding(Padding::horizontal(1));
-        let hidden = lines.len().saturating_sub(block.inner(right).height.into());
+        let rows = text.rows();
+        let lines = text.fitted(block.inner(right).height.into());
+        let hidden = rows - lines.len();
         if hidden > 0 {
             let more = format!("{} {hidden} more", Action::Why.key_name());
             block = block.title_bottom(Line::from(title(theme, Role::Accent, &more)).right_aligned());

@@ -48,6 +48,9 @@ fn kernel(session: &Session, theme: Theme) -> Vec<Item> {
     } else {
         items.push(setting(6, Setting::NumStages, counted(options.num_stages, "stage")));
     }
+    if kernel.masked.is_some() {
+        items.push((1, theme.span(Role::Accent, "no K mask")));
+    }
     items.push(setting(4, Setting::Rules, format!("rules {}", options.rules)));
     if let Reading::Text(tile) = Figure::Tile.read(variant, session.here().variant.build()) {
         items.insert(2, (1, theme.span(Role::Text, tile)));
@@ -62,7 +65,8 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
         (7, Figure::Vgprs, "VGPR"),
         (1, Figure::Spills, "spills"),
         (8, Figure::Lds, "LDS"),
-        (if session.is_changed() { 1 } else { 9 }, Figure::Cycles, "cycles predicted"),
+        // A workgroup's own cycles double when a second one shares its compute unit, though nothing got slower.
+        (if session.is_changed() { 1 } else { 9 }, Figure::UnitCycles, "CU cycles predicted"),
     ];
     // Where there are two builds, it must always be clear which one the figures are about.
     let rank = if variant.tritons_build().is_some() { 0 } else { 7 };

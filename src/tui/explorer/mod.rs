@@ -6,6 +6,7 @@ mod exports;
 mod frame;
 mod header;
 mod lesson;
+mod reasons;
 mod steps;
 mod why;
 
@@ -40,6 +41,8 @@ pub struct Explorer {
     dialog: Option<Dialog>,
     /// It stands at the top of the Why panel until the next key.
     message: Option<(Role, String)>,
+    /// Whether a wide screen has the Python beside the view.
+    wants_source: bool,
     last_search: String,
     /// Along which the editor cuts a dot.
     slice_axis: Axis,
@@ -66,12 +69,14 @@ enum Target {
     Tab(Tab),
     Step(usize),
     View,
+    /// The Python beside the view.
+    Source,
     Why,
 }
 
 impl Look {
     fn context(self, session: &Session) -> ViewContext<'_> {
-        let mut cx = ViewContext::new(self.theme, session.here(), session.selected());
+        let mut cx = ViewContext::new(self.theme, session.here(), session.selected(), session.python());
         // Side by side, the right half is always ours.
         let is_alone = !self.compares_with_triton && session.beside().is_none();
         cx.shows_triton = is_alone && session.here().subject().builder() == Builder::Triton;
@@ -89,7 +94,7 @@ impl Look {
         let place = session.beside().filter(|_| tab != Tab::Sweep)?;
         let selected =
             session.selected().and_then(|op| follow(op, &session.here().step().module, &place.step().module));
-        Some(ViewContext::new(self.theme, place, selected))
+        Some(ViewContext::new(self.theme, place, selected, session.python()))
     }
 }
 
@@ -103,6 +108,7 @@ impl Explorer {
             chosen_tab: None,
             dialog: None,
             message: None,
+            wants_source: true,
             last_search: String::new(),
             slice_axis: Axis::default(),
             folder: DEFAULT_FOLDER.into(),
@@ -239,6 +245,12 @@ impl Explorer {
                 return self.dispatch(Action::PreviousStep);
             }
             (Some(_), Some(Target::Step(_))) => return self.dispatch(Action::NextStep),
+            (Some(action), Some(Target::Source)) => {
+                for _ in 0..WHEEL_ROWS {
+                    let request = self.views.get_mut(Tab::Source).act(action, &self.look.context(&self.session));
+                    self.grant(request);
+                }
+            }
             (Some(action), _) => {
                 for _ in 0..WHEEL_ROWS {
                     self.act_in_view(action);
@@ -247,8 +259,8 @@ impl Explorer {
             (None, Some(Target::Tab(tab))) => self.choose_tab(tab),
             (None, Some(Target::Step(step_index))) => self.session.go_to(step_index),
             (None, Some(Target::Why)) => return self.dispatch(Action::Why),
-            (None, Some(Target::View)) => {
-                let tab = self.tab();
+            (None, Some(target @ (Target::View | Target::Source))) => {
+                let tab = if target == Target::Source { Tab::Source } else { self.tab() };
                 let request = self.views.get_mut(tab).click(at, &self.look.context(&self.session));
                 self.grant(request);
             }

@@ -1,18 +1,19 @@
-//! The Why panel: findings, each decision with its conditions, what to try, and the figures of a comparison.
+//! The Why panel: a step's reasons, what a view says of its cursor, and the figures of a comparison.
 
 use itertools::Itertools;
 use ratatui::text::Line;
+use strum::EnumCount;
+use unicode_width::UnicodeWidthStr;
 
 use super::Explorer;
 use crate::evaluate::Builder;
-use crate::passes::{Condition, ConditionKind, Decision, Outcome};
-use crate::session::{
-    CheckStatus, Figure, Job, Progress, Reading, Searching, StepRef, Suggestion, differences, in_words,
-};
-use crate::tui::keys::Action;
+use crate::session::{Figure, Reading, StepRef, differences, in_words};
 use crate::tui::theme::{Role, Theme};
 use crate::tui::views::ViewContext;
 use crate::tui::widgets::{flow, wrap};
+
+/// In a panel that is too low, what failed and what to do each keep this many rows.
+const LEAST_ROWS: usize = 2;
 
 /// The figures of a comparison after the time, the most telling first.
 const COMPARED: [Figure; 11] = [
@@ -29,37 +30,60 @@ const COMPARED: [Figure; 11] = [
     Figure::Bottleneck,
 ];
 
+/// The parts of the panel, from the top.
+#[derive(Clone, Copy, EnumCount)]
+pub(super) enum Part {
+    Verdict,
+    Failed,
+    Remedies,
+    Held,
+    Rest,
+}
+
 /// Lines of one width in the making.
-struct Text {
-    theme: Theme,
-    width: usize,
+pub(super) struct Text {
+    pub theme: Theme,
+    pub width: usize,
     /// Whether each condition and finding gets a line of its own.
-    is_full: bool,
-    lines: Vec<Line<'static>>,
+    pub is_full: bool,
+    /// Of what [`Text::say`] adds.
+    pub indent: usize,
+    parts: [Vec<Line<'static>>; Part::COUNT],
+    /// The part that lines are added to.
+    open: Part,
+}
+
+pub(super) struct Explanation {
+    pub title: String,
+    pub text: Text,
+    /// Whether it is about the view's cursor, and so changes with every key.
+    pub follows_cursor: bool,
 }
 
 impl Explorer {
-    /// The panel's title and lines.
-    pub(super) fn explanation(&self, width: usize) -> (String, Vec<Line<'static>>) {
+    pub(super) fn explanation(&self, width: usize) -> Explanation {
         let (mut text, here) = (self.text(width), self.session.here());
-        let name = self.add_view_details(&mut text).unwrap_or_else(|| {
-            text.reasons(here);
-            format!("Why: {}", here.entry().group().unwrap_or(&here.entry().title))
-        });
-        (name, text.lines)
+        if let Some(title) = self.add_view_details(&mut text) {
+            return Explanation { title, text, follows_cursor: true };
+        }
+        text.reasons(here);
+        let title = format!("Why: {}", here.entry().group().unwrap_or(&here.entry().title));
+        Explanation { title, text, follows_cursor: false }
     }
 
     pub(super) fn explanation_in_full(&self, width: usize) -> Vec<Line<'static>> {
         let mut text = Text { is_full: true, ..self.text(width) };
         if self.add_view_details(&mut text).is_some() {
-            text.lines.push(Line::default());
+            text.add(&Line::default());
         }
         text.reasons(self.session.here());
-        text.lines
+        text.parts.concat()
     }
 
     fn text(&self, width: usize) -> Text {
-        Text { theme: self.look.theme, width, is_full: false, lines: self.message_lines(width) }
+        let mut parts: [Vec<Line>; Part::COUNT] = Default::default();
+        parts[Part::Verdict as usize] = self.message_lines(width);
+        Text { theme: self.look.theme, width, is_full: false, indent: 0, parts, open: Part::Verdict }
     }
 
     /// Adds a comparison's figures and what the view says of its cursor. If there is either, it gives their title.
@@ -115,195 +139,42 @@ impl Explorer {
 }
 
 impl Text {
-    fn add(&mut self, line: &Line) {
-        self.lines.extend(wrap(line, self.width, 2));
+    pub fn start(&mut self, part: Part) {
+        self.open = part;
     }
 
-    fn marked(&self, glyph: &str, role: Role, body: Role, words: &str) -> Line<'static> {
-        Line::from_iter([self.theme.span(role, format!("{glyph} ")), self.theme.span(body, words.replace('\n', " "))])
+    pub fn add(&mut self, line: &Line) {
+        self.parts[self.open as usize].extend(wrap(line, self.width, 2));
     }
 
-    fn items(&mut self, items: Vec<Line<'static>>) {
-        match self.is_full {
-            true => items.iter().for_each(|item| {
-                self.lines.extend(wrap(&Line::from([&["  ".into()], &item.spans[..]].concat()), self.width, 4))
-            }),
-            false => self.lines.extend(flow(items, self.width)),
-        }
+    /// Adds words after a sign or a key, which their further rows stay clear of.
+    pub fn say(&mut self, sign: &str, role: Role, body: Role, words: &str) {
+        let sign = " ".repeat(self.indent) + sign;
+        let spans = [self.theme.span(role, format!("{sign} ")), self.theme.span(body, words.replace('\n', " "))];
+        self.parts[self.open as usize].extend(wrap(&Line::from_iter(spans), self.width, sign.width() + 1));
     }
 
-    fn reasons(&mut self, here: StepRef) {
-        if let Some(failure) = here.variant.failure() {
-            self.add(&self.marked("✗", Role::Bad, Role::Bad, &failure));
-        }
-        if let Some(edits) =
-            here.variant.recipe.edits.as_ref().filter(|_| here.entry().is_edits() || here.is_schedule())
-        {
-            let before = edits.cycles_before.map(|cycles| Reading::Number(cycles, ""));
-            let now = Figure::Cycles.read(here.variant, here.variant.edited_build());
-            self.add(&self.change(Figure::Cycles, before.as_ref().unwrap_or(&now), &now));
-            // Changed stages have their own step, but the user watches the one after it.
-            if edits.plan.staged && !here.entry().is_edits() {
-                let words = format!("in the source: {}", edits.plan.notes.join("; "));
-                self.add(&self.marked("»", Role::Accent, Role::Text, &words));
-            }
-        }
-        if here.is_schedule() {
-            self.search(here);
-        }
-        let decisions = here.decisions().into_iter().map(|decision| Text::labelled(decision, here)).collect_vec();
-        // What went wrong must be in sight even when the panel has only a few rows.
-        let leads = decisions.first().filter(|_| !self.is_full && !here.faults().is_empty());
-        if let Some(first) = leads {
-            self.add(&self.summary(first));
-        }
-        self.faults(here);
-        for (index, decision) in decisions.iter().enumerate() {
-            self.decision(decision, index > 0 || leads.is_none(), (index == 0).then_some(here));
-        }
-        if self.is_full {
-            self.coverage(here);
-        }
-        self.add(&self.theme.span(Role::Dim, here.purpose()).into());
+    pub fn rows(&self) -> usize {
+        self.parts.iter().map(Vec::len).sum()
     }
 
-    /// How far the search for a faster schedule has come.
-    fn search(&mut self, here: StepRef) {
-        let Some(searching) = here.variant.searching() else {
-            return;
-        };
-        let line = match searching.progress() {
-            Progress::Running => {
-                let words = format!("searching: {} of at most {} schedules", searching.compiled(), Searching::BUDGET);
-                self.marked("…", Role::Dim, Role::Dim, &words)
-            }
-            Progress::Failed(reason) => self.marked("✗", Role::Bad, Role::Text, &format!("no search: {reason}")),
-            Progress::Done(found) => match (found.winner(), &found.best) {
-                (Some(winner), _) => {
-                    let percent = 100.0 * (winner.cycles / found.triton.cycles - 1.0);
-                    let reason = winner.why_it_beats(&found.triton);
-                    let words = format!("adopt the best schedule, {percent:+.1}% cycles predicted: {reason}");
-                    self.marked(&format!("[{}]", Action::Tune.key_name()), Role::Accent, Role::Text, &words)
-                }
-                (None, Ok(kept)) => {
-                    let (percent, unit) = (100.0 * kept.gap(), kept.bound.unit);
-                    let words = format!("no schedule wins; this one is {percent:.0}% above the bound set by {unit}");
-                    self.marked("·", Role::Dim, Role::Text, &words)
-                }
-                (None, Err(reason)) => self.marked("✗", Role::Bad, Role::Text, reason),
-            },
-        };
-        self.add(&line);
+    /// The rows without the notes and the lesser decisions.
+    pub fn essential_rows(&self) -> usize {
+        self.rows() - self.parts[Part::Rest as usize].len()
     }
 
-    /// What the check's verdict rests on.
-    fn coverage(&mut self, here: StepRef) {
-        let mut builds = vec![here.variant.subject(), here.variant.build()];
-        builds.dedup_by_key(|build| build.builder());
-        for build in builds {
-            let name = build.builder().phrase();
-            if let Some(check) = build.check().and_then(Job::value).filter(|check| !check.report.checked.is_empty()) {
-                let mut words = format!("{name}: checked {}", check.report.checked.join(", "));
-                if let Some(launch) = check.report.made_up_launches.first() {
-                    words += &format!(", on made-up launches such as this: {launch}");
-                }
-                self.add(&self.marked("·", Role::Dim, Role::Text, &words));
-            }
-            if let CheckStatus::NotChecked(reason) = build.check_status() {
-                self.add(&self.marked("?", Role::Warning, Role::Text, &format!("{name}: not checked: {reason}")));
-            }
+    /// As many lines as fit. A long finding is cut short, so that it does not push its remedy out of sight.
+    pub fn fitted(mut self, rows: usize) -> Vec<Line<'static>> {
+        let [verdict, failed, remedies, ..] = &mut self.parts;
+        let room = rows.saturating_sub(verdict.len() + remedies.len().min(LEAST_ROWS)).max(LEAST_ROWS);
+        if failed.len() > room {
+            failed.truncate(room);
+            failed[room - 1].push_span("…");
         }
+        self.parts.into_iter().flatten().take(rows).collect()
     }
 
-    fn faults(&mut self, here: StepRef) {
-        if let Some(mend) = here.variant.mend().filter(|_| here.index >= here.variant.schedule_index()) {
-            let key = format!("[{}]", Action::Mend.key_name());
-            self.add(&self.marked(&key, Role::Accent, Role::Text, &format!("mend: {}", mend.changes.join("; "))));
-        }
-        let shown = if self.is_full { usize::MAX } else { 1 };
-        for fault in here.faults().iter().take(shown) {
-            self.add(&self.marked("✗", Role::Bad, Role::Text, &fault.text));
-        }
-    }
-
-    /// In a kernel with several loops, a decision names the one that it is about.
-    fn labelled(decision: &Decision, here: StepRef) -> Decision {
-        let (loops, module) = (here.variant.loops(), &here.step().module);
-        let subject = decision.subject.filter(|&op| loops.all.len() > 1 && module.is_live(op));
-        let mut labelled = decision.clone();
-        if let Some(listed) = subject.and_then(|op| loops.around(op, module)) {
-            labelled.summary += &format!(", in loop {}", listed.number);
-        }
-        labelled.notes.splice(..0, decision.triton_would.clone());
-        labelled
-    }
-
-    fn summary(&self, decision: &Decision) -> Line<'static> {
-        let (glyph, role) = match decision.outcome {
-            Outcome::Applied => (Role::Good.glyph(), Role::Good),
-            Outcome::Declined => ("–", Role::Warning),
-            Outcome::Warning => (Role::Warning.glyph(), Role::Warning),
-        };
-        self.marked(glyph, role, Role::Strong, &decision.summary)
-    }
-
-    fn condition(&self, condition: &Condition) -> Line<'static> {
-        match (condition.held, condition.kind) {
-            (true, _) => self.marked(Role::Good.glyph(), Role::Good, Role::Text, &condition.text),
-            (false, ConditionKind::Heuristic) if self.is_full => {
-                self.marked("✗", Role::Bad, Role::Text, &format!("{} (a heuristic)", condition.text))
-            }
-            (false, _) => self.marked("✗", Role::Bad, Role::Text, &condition.text),
-        }
-    }
-
-    /// The failed conditions, then what to do about them, then the rest.
-    fn decision(&mut self, decision: &Decision, with_summary: bool, advised: Option<StepRef>) {
-        let mut urgent = Vec::from_iter(with_summary.then(|| self.summary(decision)));
-        if self.is_full {
-            urgent.drain(..).for_each(|summary| self.add(&summary));
-        }
-        urgent.extend(decision.failed().map(|condition| self.condition(condition)));
-        urgent.extend(advised.filter(|here| here.is_schedule()).map_or(Vec::new(), |here| self.advice(here)));
-        let held =
-            decision.conditions.iter().filter(|condition| condition.held).map(|condition| self.condition(condition));
-        let notes = decision.notes.iter().map(|note| self.marked("·", Role::Dim, Role::Dim, note));
-        self.items(urgent.into_iter().chain(held).chain(notes).collect());
-    }
-
-    fn advice(&self, here: StepRef) -> Vec<Line<'static>> {
-        let Some(nearest) = here.variant.nearest() else {
-            return Vec::new();
-        };
-        let key = |action: Action| format!("[{}]", action.key_name());
-        let offer = |(index, found): (usize, &Suggestion)| {
-            let lead = if index == 0 { key(Action::Suggestion) } else { "or".into() };
-            self.marked(
-                &lead,
-                Role::Accent,
-                Role::Text,
-                &format!("{} → {}", in_words(&found.changes), found.schedule.title()),
-            )
-        };
-        let mut lines = nearest.passing.iter().enumerate().map(offer).collect_vec();
-        let retile = |found: &Suggestion| {
-            let words = format!("in the source, {} → {}", in_words(&found.changes), found.schedule.title());
-            let mut line = self.marked(if lines.is_empty() { "»" } else { "or" }, Role::Accent, Role::Text, &words);
-            line.push_span(self.theme.span(Role::Dim, " (tried on a like GEMM)"));
-            line
-        };
-        lines.extend(nearest.retiled.as_ref().map(retile));
-        if lines.is_empty() {
-            lines.push(self.marked("·", Role::Dim, Role::Dim, "none of the nearby settings passes"));
-        }
-        let force = |found: &Suggestion| {
-            self.marked(&key(Action::Force), Role::Accent, Role::Text, &format!("force {}", found.schedule.title()))
-        };
-        lines.extend(nearest.forced.iter().map(force));
-        lines
-    }
-
-    fn change(&self, figure: Figure, left: &Reading, right: &Reading) -> Line<'static> {
+    pub fn change(&self, figure: Figure, left: &Reading, right: &Reading) -> Line<'static> {
         let (role, words) = match left.number().zip(right.number()) {
             _ if left.to_string() == right.to_string() => (Role::Text, right.to_string()),
             None => (Role::Text, format!("{left} → {right}")),
@@ -342,6 +213,6 @@ impl Text {
         let figures =
             [time].into_iter().chain(COMPARED).filter(|figure| !beside.shows_triton || figure.is_of_machine_code());
         let items = figures.map(item).sorted_by_key(|(is_dull, _)| *is_dull);
-        self.lines.extend(flow(items.map(|(_, line)| line), self.width));
+        self.parts[self.open as usize].extend(flow(items.map(|(_, line)| line), self.width));
     }
 }

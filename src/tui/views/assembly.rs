@@ -15,6 +15,7 @@ use super::{Query, Request, View, ViewContext};
 use crate::analysis::clusters::Activity;
 use crate::codegen::object::Instruction;
 use crate::evaluate::Code;
+use crate::evaluate::lines::LineTable;
 use crate::evaluate::loops::MachineStage;
 use crate::ir::{Module, OpId};
 use crate::session::{Compiled, Figure, Labels};
@@ -74,15 +75,24 @@ fn heading(role: Role, text: String) -> Row {
 /// A row for each instruction.
 fn instruction_rows(code: &Code, cx: &ViewContext) -> Vec<Row> {
     let labels = Labels::of(&cx.step.module);
-    let mut origins: FxHashMap<Option<u32>, (Option<OpId>, String)> = FxHashMap::default();
+    let table = LineTable::of(&cx.build().build, code);
+    let mut origins = FxHashMap::default();
     let origin = |instruction: &Instruction| match cx.op_of(instruction) {
         Some(op) => {
             (Some(op), format!("{}  {}", fit(&labels.label(op).text, 12), cx.python_line(op).unwrap_or_default()))
         }
-        None => (None, code.python_line(instruction).map_or(String::new(), |line| format!("Python line {line}"))),
+        None => (
+            None,
+            match (table.line_of(instruction), code.python_line(instruction)) {
+                (Some((file, line)), _) => format!("{}:{line}", file.rsplit('/').next().unwrap_or_default()),
+                (None, Some(line)) => format!("{}:{line}", instruction.file.as_deref().unwrap_or("Python line")),
+                (None, None) => String::new(),
+            },
+        ),
     };
     let row = |(index, instruction): (usize, &Instruction)| {
-        let (op, mut note) = origins.entry(instruction.line).or_insert_with(|| origin(instruction)).clone();
+        let (op, mut note) =
+            origins.entry((instruction.file.clone(), instruction.line)).or_insert_with(|| origin(instruction)).clone();
         let measured = cx.measured().and_then(|measured| measured.profile.0.get(&index).copied());
         if let Some(Time { cycles, stalled }) = measured {
             note = format!("{cycles:5.0} cycles {stalled:5.0} stalled  {note}");

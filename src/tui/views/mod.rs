@@ -6,6 +6,7 @@ mod clusters;
 mod graph;
 mod ir;
 mod layout;
+mod source;
 mod sweep;
 mod timeline;
 
@@ -22,6 +23,7 @@ use crate::analysis::clusters::{self as analysis, Activity, LoopClusters};
 use crate::codegen::object::Instruction;
 use crate::evaluate::measured::Measured;
 use crate::evaluate::timeline::Timeline;
+use crate::input::PythonFiles;
 use crate::ir::{Module, OpId};
 use crate::passes::{Options, Step};
 use crate::session::{BuildJobs, Labels, Recipe, StepRef, Tab, follow};
@@ -42,6 +44,7 @@ pub struct ViewContext<'a> {
     pub before: Option<&'a Arc<Module>>,
     /// The op under the cursor that every view shares. It is live in `step`.
     pub selected: Option<OpId>,
+    pub python: &'a PythonFiles,
     pub is_editing: bool,
     /// Whether the machine code on show is Triton's own.
     pub shows_triton: bool,
@@ -110,6 +113,7 @@ impl Default for Views {
                 Tab::Layout => Box::<layout::LayoutView>::default(),
                 Tab::Graph => Box::<graph::GraphView>::default(),
                 Tab::Buffers => Box::<buffers::BuffersView>::default(),
+                Tab::Source => Box::<source::SourceView>::default(),
                 Tab::Sweep => Box::<sweep::SweepView>::default(),
                 Tab::Asm => Box::<assembly::AssemblyView>::default(),
             }
@@ -129,7 +133,12 @@ impl Views {
 }
 
 impl<'a> ViewContext<'a> {
-    pub fn new(theme: Theme, step_ref: StepRef<'a>, selected: Option<OpId>) -> ViewContext<'a> {
+    pub fn new(
+        theme: Theme,
+        step_ref: StepRef<'a>,
+        selected: Option<OpId>,
+        python: &'a PythonFiles,
+    ) -> ViewContext<'a> {
         ViewContext {
             theme,
             step_ref,
@@ -137,6 +146,7 @@ impl<'a> ViewContext<'a> {
             step: step_ref.step(),
             before: step_ref.before(),
             selected,
+            python,
             is_editing: false,
             shows_triton: false,
             marked: step_ref.marked_ops(),

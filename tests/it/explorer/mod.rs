@@ -1,11 +1,13 @@
 //! The explorer: its screens, its lessons, and real runs in a terminal.
 
+mod advice;
 mod clusters;
 mod files;
 mod lessons;
 mod pictures;
 mod saved;
 mod screens;
+mod source;
 mod terminal;
 mod walks;
 

@@ -22,7 +22,7 @@ fn snapshot(name: &str, arguments: &str, keys: &str) {
 /// Puts `#` for the header's VGPRs and cycles. The gap before them depends on their digits, so it is closed too.
 fn with_masked_header(screen: &str) -> String {
     let (header, rest) = screen.split_once('\n').unwrap();
-    let header = Regex::new(r"\d+ (VGPR|cycles)").unwrap().replace_all(header, "# $1");
+    let header = Regex::new(r"\d+ (VGPR|CU cycles)").unwrap().replace_all(header, "# $1");
     let header = Regex::new(" {2,}").unwrap().replace_all(&header, "  ");
     format!("{header}\n{rest}")
 }
@@ -44,8 +44,8 @@ snapshots! {
     layout: FOUR, "4";
     graph: FOUR, "5";
     buffers: "sample:async-three-stages", "6 down down";
-    options: "--gemm 256x128x32 --num-warps 8", "b o";
-    help: "sample:one-stage", "b ?";
+    options: "--gemm 128x128x64", "b o";
+    help: "sample:one-cluster", "b ?";
 }
 
 #[test]
@@ -75,16 +75,16 @@ fn play_mode_holds_the_second_group_and_then_keeps_it_one_cluster_behind() {
 }
 
 #[test]
-fn the_nearest_settings_include_tiles_and_a_schedule_can_be_forced() {
+fn a_schedule_can_be_forced_whether_or_not_that_is_advised() {
     let declined = "--gemm 256x128x32 --num-warps 8";
-    assert_shows(&screen(declined, "", "160x50"), &["[a] tile-k 64 → two clusters", "[F] force"]);
+    assert_shows(&screen(declined, "w", "160x50"), &["tile-k 64 → two clusters", "force two clusters"]);
     assert_shows(&screen(declined, "F", "160x50"), &["256×128×32", "1 barrier behind", "forced past"]);
 }
 
 #[test]
 fn a_tile_is_named_for_a_file_too_but_only_if_the_kernel_is_a_plain_gemm() {
-    assert_shows(&screen("sample:declined-tile", "", "160x50"), &["in the source, tile-k 64 → two clusters"]);
-    assert!(!screen("sample:attention", "", "160x50").contains("in the source"));
+    assert_shows(&screen("sample:declined-tile", "w", "160x50"), &["in the source, tile-k 64 → two clusters"]);
+    assert!(!screen("sample:attention", "w", "160x50").contains("in the source"));
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn every_slot_is_ready_before_it_is_read_though_pingpong_has_moved_the_wait() {
 #[test]
 fn two_settings_are_changed_where_one_is_not_enough() {
     let shown = screen("sample:async-three-stages --num-stages 1 --async-copy=off", "", "160x50");
-    assert_shows(&shown, &["[a] async-copy on, num-stages 3 → async copies"]);
+    assert_shows(&shown, &["[a] async-copy on, and num-stages 3 → async copies"]);
 }
 
 #[test]
