@@ -1,6 +1,6 @@
 //! The fields of `NAME.json` that change a kernel's numbers or code without being tuning options.
 //!
-//! The manual's page on code generation lists every field that Triton writes, and says why the others cannot matter.
+//! The manual's page on code generation says why Triton's other fields cannot matter.
 
 use anyhow::Result;
 use serde::Deserialize;
