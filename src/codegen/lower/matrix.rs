@@ -13,6 +13,9 @@ use crate::target::{Format, MatrixForm, MatrixInstruction, Scalar};
 /// On a dot: `"a"` for an accumulator in accumulation registers, or `"v"` for plain ones.
 const REGISTER_CLASS: &str = "amdg.cd_regclass";
 
+/// In registers. Beside a larger one, LLVM needs its freedom to avoid spills.
+const SMALL_ACCUMULATOR: usize = 64;
+
 /// The E8M0 code of 1.
 const UNIT_SCALE: u32 = 127;
 
@@ -71,6 +74,9 @@ impl Lowering<'_> {
 
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
         self.expect_room_for(steps * tiles.len() * instruction.blocks)?;
+        if self.accumulators.registers <= SMALL_ACCUMULATOR {
+            self.keep_loads_above_dot();
+        }
         let halfway = op.attrs.has(TWO_STEP).then_some(steps * tiles.len() / 2);
         for issued in 0..steps * tiles.len() {
             let (step, tile) = match self.dot_order {
@@ -83,6 +89,9 @@ impl Lowering<'_> {
             let lines = sides.each_ref().map(|side| line_of(&layout, corners[tile], side.dim));
             tiles[tile] =
                 self.multiply(instruction, &sides, lines, step, tiles[tile]).ok_or_else(|| self.error(MISMATCH))?;
+            if issued == 0 {
+                self.set_priority_of_dot();
+            }
         }
         self.put_in_class(&mut tiles)?;
         let sums =

@@ -4,8 +4,10 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use inkwell::AtomicOrdering;
 
 use super::Lowering;
+use crate::analysis::clusters::Activity;
 use crate::codegen::ssa::{BlockId, Graph, Node, Op, Scope, Ty, Val};
-use crate::ir::{Fenced, MemoryOrder, OpKind, Result};
+use crate::ir::{Fenced, MemoryOrder, OpId, OpKind, Result};
+use crate::layout::Encoding;
 use crate::target::Wait;
 
 pub(super) const LDS_ACCESSES: Wait = Wait { lds: Some(0), loads: None, stores: None, scalar: None };
@@ -13,7 +15,7 @@ pub(super) const GLOBAL_ACCESSES: Wait = Wait { lds: None, loads: Some(0), store
 
 const BARRIER: &str = "llvm.amdgcn.s.barrier";
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     pub(super) fn synchronise(&mut self) -> Result<()> {
         match self.current().kind {
             OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None } => self.graph.command(BARRIER, &[]),
@@ -49,6 +51,7 @@ impl Lowering<'_> {
                 scalar: None,
             }),
             OpKind::SWaitcnt { bits } => self.wait(self.isa.counters.decode(bits as u16)),
+            OpKind::SetPrio { .. } if self.next_op().is_some_and(|next| self.is_mfma_dot(next)) => {}
             OpKind::SetPrio { priority } => self.hint("s.setprio", Ty::I16, &[priority]),
             OpKind::SchedBarrier { mask } => self.hint("sched.barrier", Ty::I32, &[mask]),
             OpKind::SchedGroupBarrier { mask, size, group } => {
@@ -59,10 +62,46 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    fn next_op(&self) -> Option<OpId> {
+        self.module[self.module.block_of(self.op)].ops().get(self.module.position(self.op) + 1).copied()
+    }
+
+    fn earlier_ops(&self) -> &'a [OpId] {
+        &self.module[self.module.block_of(self.op)].ops()[..self.module.position(self.op)]
+    }
+
     fn precedes_release(&self) -> bool {
-        let module = self.module;
-        let next = module[module.block_of(self.op)].ops().get(module.position(self.op) + 1);
-        next.is_some_and(|&next| module[next].kind.releases())
+        self.next_op().is_some_and(|next| self.module[next].kind.releases())
+    }
+
+    fn is_mfma_dot(&self, op: OpId) -> bool {
+        self.module[op].kind.is_dot()
+            && matches!(self.module.ty(self.module[op].result()).encoding(), Some(Encoding::Mfma(_)))
+    }
+
+    /// As in Triton, the priority that is set just before a dot starts after its first matrix instruction. A warp that
+    /// arrives thus waits at its old priority, and does not break into another's dot.
+    pub(super) fn set_priority_of_dot(&mut self) {
+        if let Some(&before) = self.earlier_ops().last()
+            && let OpKind::SetPrio { priority } = self.module[before].kind
+            && self.is_mfma_dot(self.op)
+        {
+            let dot = self.op;
+            self.visit(before);
+            self.hint("s.setprio", Ty::I16, &[priority]);
+            self.visit(dot);
+        }
+    }
+
+    /// Keeps a loop's global loads above the dot that follows them. LLVM takes memory to be quick, and would sink them
+    /// among the matrix instructions that are meant to cover their latency.
+    pub(super) fn keep_loads_above_dot(&mut self) {
+        const ALL_BUT_MATRIX_AND_GLOBAL: usize = 0x786;
+        let mut activities = self.earlier_ops().iter().rev().map(|&op| Activity::of(self.module, op));
+        let nearest = activities.find(|activity| !matches!(activity, Activity::Other | Activity::LdsLoad));
+        if nearest == Some(Activity::GlobalLoad) && self.is_in_innermost_loop() && !self.hints_attention {
+            self.hint("sched.barrier", Ty::I32, &[ALL_BUT_MATRIX_AND_GLOBAL]);
+        }
     }
 
     pub(super) fn mark(&mut self, op: Op) {

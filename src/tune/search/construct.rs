@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::layout::Layout;
 use super::tasks::{self, Demand, Kind, Task};
@@ -101,16 +102,26 @@ pub fn construct(
 /// The dots run at the high priority. Where no barrier parts two clusters, a pin does.
 fn clusters(layout: &Layout, all_tasks: &[Task], body: &Body) -> Vec<Cluster> {
     let mut clusters = Vec::new();
+    let mut listed: FxHashSet<OpId> = all_tasks.iter().map(|task| task.op).collect();
     for (tasks, has_barrier) in layout.members().into_iter().zip(layout.barriers()) {
         let mut cluster = Cluster::default();
         for &task in &tasks {
-            let member = Member::Op(body[all_tasks[task].op].name.clone());
-            match all_tasks[task].kind {
-                Kind::Dot if tasks.len() > 1 => {
-                    cluster.members.extend([Member::Sync(SyncOp::HIGH), member, Member::Sync(SyncOp::LOW)]);
+            let Task { op, kind, .. } = all_tasks[task];
+            let member = Member::Op(body[op].name.clone());
+            if kind != Kind::Dot {
+                cluster.members.push(member);
+                continue;
+            }
+            // Only a priority straight before a dot waits for its first instruction. Offset groups take turns anyway.
+            for &producer in body[op].producers.iter().filter(|_| !layout.is_offset) {
+                if body[producer].is_arithmetic && listed.insert(producer) {
+                    cluster.members.push(Member::Op(body[producer].name.clone()));
                 }
-                Kind::Dot => cluster = Cluster { priority: Some(1), members: vec![member], ..cluster },
-                _ => cluster.members.push(member),
+            }
+            if tasks.len() == 1 && cluster.members.is_empty() {
+                cluster = Cluster { priority: Some(1), members: vec![member], ..cluster };
+            } else {
+                cluster.members.extend([Member::Sync(SyncOp::HIGH), member, Member::Sync(SyncOp::LOW)]);
             }
         }
         if has_barrier {

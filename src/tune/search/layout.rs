@@ -27,7 +27,7 @@ pub struct Layout<'a> {
     tasks: &'a [Task],
     times: Vec<usize>,
     clusters: usize,
-    is_offset: bool,
+    pub is_offset: bool,
     reach: Reach,
 }
 
