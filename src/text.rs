@@ -11,6 +11,11 @@ pub fn printable(text: &str) -> String {
     text.chars().map(visible).collect()
 }
 
+/// Whether a letter changes the direction of the text after it, and so can make it read as something else.
+pub fn reorders_text(letter: char) -> bool {
+    matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// A function's name as a file's. It can hold anything, a path's separators included. Triton too keeps 150 letters.
 pub fn file_stem(name: &str) -> String {
     name.chars().take(150).map(|letter| if letter.is_alphanumeric() { letter } else { '_' }).collect()

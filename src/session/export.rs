@@ -8,7 +8,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::jobs::Job;
-use super::{BuildJobs, Session, StepRef};
+use super::{BuildJobs, Recipe, Session, StepRef};
 use crate::evaluate::{Build, Builder};
 use crate::export::{self, Outgoing, Problem, Races, Variant, write_all, write_entry, write_schedule};
 use crate::input::Kernel;
@@ -22,6 +22,7 @@ pub enum Export {
     Schedule,
     Picture,
     Trace,
+    Report,
 }
 
 /// A build that is on the screen, ready to be exported on another thread.
@@ -170,6 +171,15 @@ impl Session {
             export::write_folder(&folder, &variants)?;
             Ok(with_remarks(format!("Wrote {}", folder.display()), remarks))
         })
+    }
+
+    /// `page` makes the report of a recipe, with the full check or without.
+    pub fn export_report(&self, folder: PathBuf, page: fn(Recipe, bool) -> String) -> Job<String> {
+        let (name, recipe, runs_kernels) =
+            (self.file_name("html"), self.current.recipe.clone(), self.workers.runs_kernels);
+        self.workers
+            .checker
+            .start(move |_| Ok(wrote(&write_all(&folder, &[(name, page(recipe, runs_kernels).into_bytes())])?)))
     }
 
     pub fn export_trace(&self, folder: PathBuf, shown: Shown) -> Job<String> {

@@ -30,6 +30,7 @@ const NICENESS: i32 = 5;
 pub struct Worker {
     queue: Sender<Task>,
     unfinished: Arc<AtomicUsize>,
+    started: Arc<AtomicUsize>,
     wake: Wake,
 }
 
@@ -88,9 +89,17 @@ impl Workers {
         }
     }
 
+    fn all(&self) -> [&Worker; 6] {
+        [&self.preparer, &self.compiler, &self.checker, &self.searcher, &self.sweeper, &self.cataloguer]
+    }
+
     pub fn are_busy(&self) -> bool {
-        let all = [&self.preparer, &self.compiler, &self.checker, &self.searcher, &self.sweeper, &self.cataloguer];
-        all.iter().any(|worker| worker.unfinished.load(SeqCst) > 0)
+        self.all().iter().any(|worker| worker.unfinished.load(SeqCst) > 0)
+    }
+
+    /// How many jobs have ever been asked for.
+    pub fn started(&self) -> usize {
+        self.all().iter().map(|worker| worker.started.load(SeqCst)).sum()
     }
 }
 
@@ -108,7 +117,7 @@ impl Worker {
         };
         // Without the thread the queue is closed, which `start` reports.
         let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
-        Worker { queue, unfinished: Arc::default(), wake: wake.clone() }
+        Worker { queue, unfinished: Arc::default(), started: Arc::default(), wake: wake.clone() }
     }
 
     pub fn start<T: Send + Sync + 'static>(
@@ -131,6 +140,7 @@ impl Worker {
             wake();
         };
         self.unfinished.fetch_add(1, SeqCst);
+        self.started.fetch_add(1, SeqCst);
         match self.queue.send(Box::new(task)) {
             Ok(()) => job,
             Err(_) => {

@@ -7,6 +7,7 @@ mod hints;
 mod keys;
 mod machine;
 mod picker;
+pub mod report;
 pub mod script;
 pub mod svg;
 pub mod terminal;

@@ -15,6 +15,8 @@ const CELL_HEIGHT: f32 = 16.0;
 const BASELINE: f32 = 12.5;
 const MARGIN: f32 = 10.0;
 
+const UPPER_HALF: &str = "▀";
+
 type Rgb = [u8; 3];
 
 /// How a cell looks once the terminal has applied its defaults.
@@ -42,7 +44,11 @@ pub fn picture(buffer: &Buffer, theme: Theme) -> String {
         for (look, run) in &runs {
             let run = run.collect_vec();
             if look.paper != paper {
-                fill(&mut fills, &run, y, look);
+                fill(&mut fills, &run, y, CELL_HEIGHT, look.paper);
+            }
+            // A font's half block leaves seams between its neighbours.
+            for half in run.split(|(_, cell)| cell.symbol() != UPPER_HALF).filter(|half| !half.is_empty()) {
+                fill(&mut fills, half, y, CELL_HEIGHT / 2.0, look.ink);
             }
             text(&mut texts, &run, y, look);
         }
@@ -61,19 +67,19 @@ fn left_edge(column: usize) -> f32 {
     MARGIN + column as f32 * CELL_WIDTH
 }
 
-fn fill(svg: &mut String, run: &[(usize, &Cell)], y: f32, look: Look) {
+fn fill(svg: &mut String, run: &[(usize, &Cell)], y: f32, height: f32, colour: Rgb) {
     let _ = writeln!(
         svg,
-        "<rect x=\"{:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"{CELL_HEIGHT}\" fill=\"{}\"/>",
+        "<rect x=\"{:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"{height}\" fill=\"{}\"/>",
         left_edge(run[0].0),
         run.len() as f32 * CELL_WIDTH,
-        hex(look.paper)
+        hex(colour)
     );
 }
 
 /// Each word is placed and stretched on its own, so that columns line up in any font.
 fn text(svg: &mut String, run: &[(usize, &Cell)], y: f32, look: Look) {
-    let is_blank = |cell: &Cell| cell.symbol() == " " || cell.symbol().contains(char::is_control);
+    let is_blank = |cell: &Cell| matches!(cell.symbol(), " " | UPPER_HALF) || cell.symbol().contains(char::is_control);
     let mut words = String::new();
     for word in run.split(|(_, cell)| is_blank(cell)).filter(|word| !word.is_empty()) {
         let letters: String = word.iter().map(|(_, cell)| cell.symbol()).collect();

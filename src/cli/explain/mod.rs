@@ -22,6 +22,8 @@ use crate::evaluate::{Evaluation, parallel};
 use crate::export::write_whole;
 use crate::input::{Input, Log};
 use crate::ir;
+use crate::session::Recipe;
+use crate::tui::report;
 use advice::Advice;
 use clusters::RecoveredLoop;
 use loops::Loop;
@@ -32,6 +34,7 @@ use passes::{Options, Step};
 const EXAMPLES: &str = "\
 Examples:
   wavepong explain sample:declined-tile
+  wavepong explain sample:two-cluster --html report.html
   wavepong explain gemm.ttir --num-warps 8 --rules 3.9 --json";
 
 #[derive(clap::Args)]
@@ -46,6 +49,9 @@ pub struct Args {
     /// Also write the predicted timeline, of Triton's build if it is at hand, as a Chrome trace for Perfetto
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Also check the kernel, and write a report to share: one HTML page with the steps, pictures, reasons and findings
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
@@ -91,6 +97,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Input::Choice(_) | Input::Binary(_) => None,
     };
     let evaluation = run.evaluate(input, Log::last_ttir)?;
+    if let Some(path) = &args.html {
+        let kernel = kernel.clone().context("--html needs the kernel's IR, and this is machine code alone")?;
+        let recipe = Recipe { request: evaluation.workload.request.clone(), ..kernel.into() };
+        write_whole(path, report::page(recipe, true))?;
+    }
     let mut explanation = explain(&evaluation)?;
     if args.advice || !args.json {
         explanation.advice = kernel.and_then(|kernel| Advice::of(&kernel, &evaluation));

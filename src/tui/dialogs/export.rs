@@ -25,6 +25,7 @@ fn words(what: Export) -> (&'static str, &'static str) {
         Export::Schedule => ("Schedule", "its plan, and the .ttgir with its .json"),
         Export::Picture => ("Picture", "this view as SVG"),
         Export::Trace => ("Trace", "the predicted timeline, for Perfetto"),
+        Export::Report => ("Report", "one HTML page with all of it, to share"),
     }
 }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Explorer;
 use crate::session::{Export, Shown};
-use crate::tui::svg;
 use crate::tui::theme::Role;
+use crate::tui::{report, svg};
 
 impl Explorer {
     pub(super) fn export(&mut self, what: Export) {
@@ -21,6 +21,7 @@ impl Explorer {
             Export::Launcher => {
                 self.export = Some(self.session.export_launcher(self.folder.clone().into(), self.shown()))
             }
+            Export::Report => self.export = Some(self.session.export_report(self.folder.clone().into(), report::page)),
             Export::Trace => {
                 let cx = self.look.context(&self.session);
                 let shown = Shown::new(cx.step_ref, cx.build());

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::printable;
+use crate::text::{printable, reorders_text};
 
 /// Bounds the work on a text of nothing but combining marks.
 const MOST_LETTERS_PER_CELL: usize = 8;
@@ -69,9 +69,8 @@ pub fn flow(items: impl IntoIterator<Item = Line<'static>>, width: usize) -> Vec
 
 /// Blanks whatever a terminal would act on, so that text from a file stays text.
 pub fn disarm(buffer: &mut Buffer) {
-    let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     for cell in &mut buffer.content {
-        if cell.symbol().contains(|letter: char| letter.is_control() || reorders(letter)) {
+        if cell.symbol().contains(|letter: char| letter.is_control() || reorders_text(letter)) {
             cell.set_char(' ');
         }
     }

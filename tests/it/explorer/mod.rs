@@ -5,6 +5,7 @@ mod clusters;
 mod files;
 mod lessons;
 mod pictures;
+mod report;
 mod saved;
 mod screens;
 mod source;
