@@ -105,6 +105,7 @@ impl RunArgs {
             loop_number: self.loop_number,
             max_steps: self.max_steps,
             measured,
+            made_up_trace: None,
             timings: self.timings.clone(),
         };
         let Some(UserLaunch { launch, warnings }) = given else {

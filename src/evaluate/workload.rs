@@ -26,6 +26,8 @@ pub struct Request {
     pub max_steps: Option<u64>,
     /// A thread trace, to lay over the build that it is a trace of.
     pub measured: Option<Arc<ThreadTrace>>,
+    /// For a lesson: in place of a trace, one that the timing model makes up with memory so many times as slow.
+    pub made_up_trace: Option<f64>,
     /// The user's parameters for the timing model.
     pub timings: Option<Arc<Parameters>>,
 }

@@ -31,6 +31,9 @@ pub enum Figure {
     CyclesPerMflop,
     MatrixUse,
     Bottleneck,
+    /// What a thread trace has in place of the predicted ones.
+    TraceCycles,
+    TraceMatrixUse,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +89,8 @@ impl Figure {
             Figure::CyclesPerMflop => "predicted CU cycles/MFLOP",
             Figure::MatrixUse => "matrix unit",
             Figure::Bottleneck => "bound by",
+            Figure::TraceCycles => "cycles/iteration in the trace",
+            Figure::TraceMatrixUse => "matrix unit in the trace",
         }
     }
 
@@ -96,6 +101,6 @@ impl Figure {
     }
 
     pub fn is_better_high(self) -> bool {
-        matches!(self, Figure::Occupancy | Figure::MatrixUse)
+        matches!(self, Figure::Occupancy | Figure::MatrixUse | Figure::TraceMatrixUse)
     }
 }

@@ -84,6 +84,14 @@ impl Figure {
                 it.cycles_per_mflop().map_or(Reading::Missing, |cycles| Reading::Number(cycles, ""))
             }),
             Figure::MatrixUse => predicted(build, |it| Reading::Number(100.0 * it.prediction.matrix_use, "%")),
+            Figure::TraceCycles => predicted(build, |it| {
+                it.measurement().map_or(Reading::Missing, |trace| {
+                    Reading::Number(trace.cycles_per_iteration / it.unrolled as f64, "")
+                })
+            }),
+            Figure::TraceMatrixUse => predicted(build, |it| {
+                it.measurement().map_or(Reading::Missing, |trace| Reading::Number(100.0 * trace.matrix_use, "%"))
+            }),
             Figure::Bottleneck => predicted(build, |it| Reading::Text(it.prediction.bottleneck.to_string())),
         }
     }

@@ -193,6 +193,11 @@ impl Session {
         self.is_unsaved(&self.current.recipe)
     }
 
+    /// Whether the schedule as it now stands has been written as a plan.
+    pub fn is_saved(&self) -> bool {
+        self.saved_in.is_some() && self.saved.as_ref() == self.current.recipe.edits.as_ref().map(|edits| &edits.plan)
+    }
+
     fn is_unsaved(&self, recipe: &Recipe) -> bool {
         recipe.edits_in_hand().is_some_and(|edits| edits.took_effort() && self.saved.as_ref() != Some(&edits.plan))
     }

@@ -13,7 +13,7 @@ use super::{Code, parallel};
 use crate::analysis::clusters::GROUP_THREADS;
 use crate::codegen::object::{CodeObject, Loop};
 use crate::input::thread_trace::{MatchedTrace, Record, Wave};
-use crate::sim::timing::{self, Profile, Time, Tracks, trips_of};
+use crate::sim::timing::{self, Prediction, Profile, Time, Tracks, trips_of};
 
 /// The first trips still wait for what the prologue loaded.
 const DROPPED_TRIPS: usize = 2;
@@ -38,6 +38,7 @@ pub struct Measured {
     pub tracks: Option<Tracks>,
     /// Of the time in which a SIMD's warps are in a dot cluster, the share in which several are.
     pub overlap: Option<f64>,
+    is_made_up: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -121,6 +122,7 @@ impl Measured {
             group_profiles: has_both_groups.then(|| by_group.each_ref().map(Totals::per_trip)),
             overlap: tracks.as_ref().and_then(|tracks| tracks::overlap(tracks, object)),
             tracks,
+            is_made_up: false,
         })
     }
 
@@ -145,7 +147,29 @@ impl Measured {
             group_profiles: None,
             tracks: None,
             overlap: None,
+            is_made_up: false,
         })
+    }
+
+    /// A prediction that stands in for a trace, in a lesson.
+    pub fn made_up(prediction: Prediction) -> Measured {
+        Measured {
+            cycles_per_iteration: prediction.cycles_per_iteration,
+            spread: None,
+            trips: 0,
+            workgroups_per_unit: prediction.workgroups,
+            matrix_use: prediction.matrix_use,
+            profile: prediction.profile,
+            group_profiles: prediction.group_profiles,
+            tracks: Some(prediction.tracks),
+            overlap: None,
+            is_made_up: true,
+        }
+    }
+
+    /// The word that goes with each of its figures.
+    pub fn origin(&self) -> &'static str {
+        if self.is_made_up { "made up" } else { "measured" }
     }
 
     pub fn do_warps_alternate(&self) -> Option<bool> {
@@ -161,7 +185,7 @@ impl Measured {
     /// The main figures in one line, for an iteration of a loop that was unrolled so many times.
     pub fn summary(&self, unrolled: usize) -> String {
         let per_iteration = |cycles: f64| (cycles / unrolled as f64).round();
-        let mut words = format!("measured {} cycles per iteration", per_iteration(self.cycles_per_iteration));
+        let mut words = format!("{} {} cycles per iteration", self.origin(), per_iteration(self.cycles_per_iteration));
         if let Some(Spread { median, tenth_percentile }) = self.spread {
             let [median, tenth] = [median, tenth_percentile].map(|cycles| per_iteration(cycles as f64));
             words += &format!(" (median {median}, 10th percentile {tenth})");

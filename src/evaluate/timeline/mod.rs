@@ -96,6 +96,14 @@ impl Timeline {
             let mut copies = loops::matrix_loops(code).into_iter().map(|found| found.cycle);
             the_loop = copies.find(|copy| recording.headers().contains(&copy.header)).unwrap_or(the_loop);
         }
+        let request = &build.workload.request;
+        let measured = match request.made_up_trace {
+            Some(slowdown) => {
+                let slower = work.predict(&problem, &parameters.with_slower_memory(slowdown));
+                Some(slower.map(|slower| Arc::new(Measured::made_up(slower))).map_err(Missing::skipped))
+            }
+            None => request.measured.as_ref().map(|_| build.measured().cloned()),
+        };
         Ok(Timeline {
             stages: timed.stages.clone(),
             code: code.clone(),
@@ -109,7 +117,7 @@ impl Timeline {
             problem,
             basis,
             parameters,
-            measured: build.workload.request.measured.as_ref().map(|_| build.measured().cloned()),
+            measured,
         })
     }
 

@@ -29,6 +29,10 @@ pub fn change(module: &mut Module, shown: &Module, found: &LoopClusters, edit: E
             cluster_at(found, cluster)?;
             move_statement(module, authors(module, shown, op)?, is_up)
         }
+        // A wait between two stages is drawn with the one before it, so it can stand in the first cluster.
+        Edit::Ahead { op, wanted } if matches!(shown[op].kind, OpKind::AsyncWait { .. }) => {
+            move_statement(module, authors(module, shown, op)?, wanted)
+        }
         Edit::Ahead { wanted, .. } => Err(format!("this is the {} stage", if wanted { "first" } else { "last" })),
         Edit::Spread(_) => Err("Triton takes no scheduling hints within stages".into()),
         Edit::Swizzle(_) => Err("a Gluon kernel's source sets its swizzles".into()),

@@ -59,6 +59,8 @@ pub struct Lesson {
     gemm: Option<String>,
     #[serde(default)]
     settings: Changes,
+    /// Lays a made-up trace over the kernel, in which memory is so many times as slow as the model has it.
+    pub made_up_trace: Option<f64>,
     #[serde(rename = "page")]
     pub pages: Vec<Page>,
 }
@@ -122,6 +124,8 @@ impl Lesson {
             let mut lesson: Lesson = toml::from_str(text)?;
             ensure!(!lesson.pages.is_empty(), "a lesson needs a [[page]]");
             ensure!(lesson.kernel.is_some() != lesson.gemm.is_some(), "a lesson needs either `kernel` or `gemm`");
+            let is_sensible = lesson.made_up_trace.is_none_or(|slowdown| (0.1..=10.0).contains(&slowdown));
+            ensure!(is_sensible, "`made_up_trace` is from 0.1 to 10");
             if let Some(kernel) =
                 lesson.kernel.as_mut().filter(|kernel| !kernel.to_string_lossy().starts_with(samples::PREFIX))
             {

@@ -6,6 +6,7 @@ use super::file::step_id;
 use super::words::{Template, Variants};
 use super::{Course, Lesson, Page};
 use crate::analysis::dots::loop_first;
+use crate::evaluate::Request;
 use crate::ir::OpId;
 use crate::session::{Labels, Prepared, Recipe, Session, StepRef, Variant, Workers, changed};
 
@@ -78,6 +79,7 @@ impl Run {
             current,
             left: session.beside().map(|place| place.variant),
             start: if session.is_changed() { &self.start } else { current },
+            is_saved: session.is_saved(),
         }
     }
 
@@ -105,11 +107,15 @@ fn page_name(lesson: &Lesson, page: usize) -> String {
 fn run_passes(lesson: &Lesson, page: usize) -> Result<(Prepared, Option<Prepared>)> {
     let page = &lesson.pages[page];
     let kernel = changed(&lesson.kernel()?, &page.settings.0)?;
+    let prepared = |kernel| {
+        let request = Request { made_up_trace: lesson.made_up_trace, ..Request::default() };
+        Prepared::new(Recipe { request, ..Recipe::from(kernel) })
+    };
     let mut baseline = None;
     if let Some(changes) = &page.compare {
-        baseline = Some(Prepared::new(Recipe::from(changed(&kernel, &changes.0)?)));
+        baseline = Some(prepared(changed(&kernel, &changes.0)?));
     }
-    Ok((Prepared::new(Recipe::from(kernel)), baseline))
+    Ok((prepared(kernel), baseline))
 }
 
 fn place_cursor(session: &mut Session, page: &Page) -> Result<()> {

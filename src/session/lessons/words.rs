@@ -17,6 +17,8 @@ pub struct Variants<'a> {
     pub left: Option<&'a Variant>,
     /// As the page opened.
     pub start: &'a Variant,
+    /// Whether the current one's plan has been written.
+    pub is_saved: bool,
 }
 
 /// A figure or a setting of one variant: `cycles`, `left.cycles`, `start.num-warps`.
@@ -31,6 +33,7 @@ enum Whose {
 enum What {
     Figure(Figure),
     Setting(Setting),
+    Saved,
 }
 
 enum Term {
@@ -61,6 +64,9 @@ impl FromStr for Name {
             Some(("start", name)) => (Whose::Start, name),
             _ => (Whose::Current, text),
         };
+        if text == "saved" {
+            return Ok(Name(whose, What::Saved));
+        }
         let what = name.parse().map(What::Figure).or_else(|_| name.parse().map(What::Setting));
         let unknown = |_| format!("`{name}` is neither a setting nor one of the figures {}", Figure::iter().join(", "));
         what.map(|what| Name(whose, what)).map_err(unknown)
@@ -81,6 +87,7 @@ impl Name {
         };
         let read = |variant: &Variant| match self.1 {
             What::Figure(figure) => Some(figure.read(variant, variant.build())),
+            What::Saved => Some(literal(if variants.is_saved { "yes" } else { "no" })),
             What::Setting(setting) => setting.value(&variant.recipe.kernel).as_deref().map(literal),
         };
         variant.and_then(read).unwrap_or(Reading::Missing)
@@ -103,6 +110,10 @@ impl TryFrom<String> for Template {
 }
 
 impl Template {
+    pub fn names_key(&self, key: &str) -> bool {
+        self.0.iter().any(|term| matches!(term, Term::Literal(text) if text.contains(&format!("`{key}`"))))
+    }
+
     /// The text in pieces, each with whether it is a computed one.
     pub fn fill(&self, variants: Variants) -> Vec<(String, bool)> {
         let piece = |term: &Term| match term {

@@ -144,6 +144,16 @@ pub struct PowerParameters {
 }
 
 impl Parameters {
+    /// The same GPU, with everything behind L2 so many times as slow.
+    pub fn with_slower_memory(&self, factor: f64) -> Parameters {
+        let mut slower = self.clone();
+        slower.memory.last_level_latency *= factor;
+        slower.memory.dram_latency *= factor;
+        slower.memory.last_level_bytes_per_cycle /= factor;
+        slower.memory.dram_bytes_per_cycle /= factor;
+        slower
+    }
+
     /// `None` for a GPU that has no published timings.
     pub fn of(arch: Arch) -> Option<Self> {
         Some(built_in(arch)?.try_into().expect("the built-in timing files are valid"))

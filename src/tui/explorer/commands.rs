@@ -83,7 +83,11 @@ impl Explorer {
             ),
             (
                 here.variant.mend().is_some(),
-                Command { hinted: self.lesson.is_none(), ..Command::new(&[Mend], "mend").meaning("mend the race") },
+                // A lesson may want the race mended by hand.
+                Command {
+                    hinted: self.lesson.as_ref().is_none_or(|run| run.page().text.names_key(&Mend.key_name())),
+                    ..Command::new(&[Mend], "mend").meaning("mend the race")
+                },
             ),
             (true, Command::new(&[Left, Right], "step").meaning("the step before or after")),
             (

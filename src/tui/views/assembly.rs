@@ -17,6 +17,7 @@ use crate::codegen::object::Instruction;
 use crate::evaluate::Code;
 use crate::evaluate::lines::LineTable;
 use crate::evaluate::loops::MachineStage;
+use crate::evaluate::measured::Measured;
 use crate::ir::{Module, OpId};
 use crate::session::{Compiled, Figure, Labels};
 use crate::sim::timing::Time;
@@ -111,21 +112,21 @@ fn cluster_heading(rows: &[Row], cx: &ViewContext) -> Row {
         let (_, home) = homes.sorted().dedup_with_count().max()?;
         Some(clusters.clusters[home].name())
     });
-    counted_heading(name.as_deref().unwrap_or(if role == Role::Matrix { "dot" } else { "mem" }), rows)
+    counted_heading(name.as_deref().unwrap_or(if role == Role::Matrix { "dot" } else { "mem" }), rows, cx)
 }
 
 fn main_role(rows: &[Row]) -> Role {
     if rows.iter().any(|row| row.role == Role::Matrix) { Role::Matrix } else { Role::Memory }
 }
 
-fn counted_heading(name: &str, rows: &[Row]) -> Row {
+fn counted_heading(name: &str, rows: &[Row], cx: &ViewContext) -> Row {
     let count = |role| rows.iter().filter(|row| row.role == role).count();
     let (matrix, memory) = (count(Role::Matrix), count(Role::Memory));
     let other = rows.len() - matrix - memory;
     let role = main_role(rows);
     let mut text = format!("{} {name}: {matrix} matrix, {memory} memory, {other} other", role.glyph());
     if let Some(cycles) = rows.iter().filter_map(|row| Some(row.measured?.cycles)).sum1::<f64>() {
-        text += &format!("; measured {cycles:.0} cycles");
+        text += &format!("; {} {cycles:.0} cycles", cx.measured().map_or("", Measured::origin));
     }
     heading(role, text)
 }
@@ -146,7 +147,7 @@ fn by_cluster(mut inside: Vec<Row>, cx: &ViewContext) -> Vec<Row> {
 }
 
 /// The rows of a Gluon loop, of which the first is instruction `first`, cut where the stage changes.
-fn by_stage(inside: Vec<Row>, first: usize, stages: &[MachineStage]) -> Vec<Row> {
+fn by_stage(inside: Vec<Row>, first: usize, stages: &[MachineStage], cx: &ViewContext) -> Vec<Row> {
     let mut rows = Vec::new();
     let by_index = (first..).zip(inside);
     for (stage, run) in &by_index.chunk_by(|(index, _)| stages.iter().position(|stage| stage.contains(*index))) {
@@ -155,7 +156,7 @@ fn by_stage(inside: Vec<Row>, first: usize, stages: &[MachineStage]) -> Vec<Row>
             Some(stage) => format!("{}, priority {}", stage.name, stage.priority),
             None => "outside the loop".into(),
         };
-        rows.push(counted_heading(&name, &run));
+        rows.push(counted_heading(&name, &run, cx));
         rows.append(&mut run);
     }
     rows
@@ -174,7 +175,7 @@ impl Listing {
             rows.push(heading(Role::Dim, "before the loop".into()));
             rows.append(&mut rest);
             loop_start = rows.len();
-            rows.extend(if stages.is_empty() { by_cluster(inside, cx) } else { by_stage(inside, first, stages) });
+            rows.extend(if stages.is_empty() { by_cluster(inside, cx) } else { by_stage(inside, first, stages, cx) });
             rows.push(heading(Role::Dim, "after the loop".into()));
             rest = after;
         }

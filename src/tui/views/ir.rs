@@ -115,7 +115,7 @@ fn measured_time(op: OpId, cx: &ViewContext) -> Option<String> {
         return None;
     }
     let subject = if code.module.is_some() { "the op" } else { "the line" };
-    Some(format!("{subject} measured {:.0} cycles, {:.0} stalled  ", time.cycles, time.stalled))
+    Some(format!("{subject} {} {:.0} cycles, {:.0} stalled  ", cx.measured()?.origin(), time.cycles, time.stalled))
 }
 
 /// Colours the op's name by what it keeps busy, and dims the types.

@@ -165,7 +165,10 @@ impl<'a> ViewContext<'a> {
 
     /// What a thread trace says of the machine code on show, once it has been read.
     fn measured(&self) -> Option<&'a Measured> {
-        self.build().build.workload.request.measured.as_ref()?;
+        let request = &self.build().build.workload.request;
+        if request.measured.is_none() && request.made_up_trace.is_none() {
+            return None;
+        }
         self.timeline().ok()?.measurement()
     }
 

@@ -14,22 +14,28 @@ fn option(row: usize, direction: &str) -> String {
     format!("o{}{direction}o", DOWN.repeat(row))
 }
 
-/// Turns every page on the smallest usual screen, and does the task with `solution`.
-fn play(number: usize, solution: &str) {
+/// Turns every page on the smallest usual screen, and does each task with the next of `solutions`.
+fn play(number: usize, solutions: &[&str]) {
     let mut files: Vec<_> = fs::read_dir(project("assets/lessons")).unwrap().map(|file| file.unwrap().path()).collect();
     files.sort();
     let lesson: toml::Table = fs::read_to_string(&files[number - 1]).unwrap().parse().unwrap();
     let pages = lesson["page"].as_array().unwrap();
     let needs_the_full_check = lesson.to_string().contains("findings = ");
     let arguments = ["learn", "--course", files[number - 1].to_str().unwrap(), "1", "--quick-check"];
-    let mut terminal = Terminal::start(&arguments[..5 - usize::from(needs_the_full_check)], &project(""), (80, 24));
+    let folder = tempdir().unwrap();
+    let mut terminal = Terminal::start(&arguments[..5 - usize::from(needs_the_full_check)], folder.path(), (80, 24));
     let lesson_text = |screen: &str| super::prose(screen.rsplit_once("╭ 1. ").map_or("", |(_, text)| text));
     let mut tasks = 0;
     for (index, page) in pages.iter().enumerate() {
         terminal.sees(&format!(" {}{} ", "●".repeat(index + 1), "○".repeat(pages.len() - index - 1)));
         let mut words = &page["text"];
         if page.get("goal").is_some() {
-            terminal.sees("Task: ").press(ENTER).sees("not done yet").press(solution).sees("✓ Done.");
+            terminal.sees("Task: ").press(ENTER).sees("not done yet");
+            if solutions[tasks].starts_with('M') {
+                // A mend is offered once its search has ended.
+                terminal.sees("M mend");
+            }
+            terminal.press(solutions[tasks]).sees("✓ Done.");
             (words, tasks) = (&page["done"], tasks + 1);
         }
         let last_word = words.as_str().unwrap().rsplit([' ', '\n', '`', '}']).find(|word| !word.is_empty()).unwrap();
@@ -39,15 +45,15 @@ fn play(number: usize, solution: &str) {
         assert!(!lesson_text(&terminal.text()).contains("unknown"), "{}", terminal.text());
         terminal.press(ENTER);
     }
-    assert_eq!(tasks, 1);
+    assert_eq!(tasks, solutions.len());
     terminal.sees("Lessons: 1").press("q").ends_cleanly();
 }
 
 macro_rules! lessons {
-    ($($name:ident: $number:literal, $solution:expr;)*) => {$(
+    ($($name:ident: $number:literal, $($solution:expr),+;)*) => {$(
         #[test]
         fn $name() {
-            play($number, &$solution);
+            play($number, &[$(&$solution),+]);
         }
     )*};
 }
@@ -63,6 +69,9 @@ lessons! {
     chained_dots: 8, option(1, &RIGHT.repeat(2));
     async_copies: 9, option(5, RIGHT) + &option(1, RIGHT);
     barrier_and_fence: 10, format!("e{UP}f");
+    gluon_stages: 11, "eK", "M";
+    reading_a_trace: 12, option(11, RIGHT);
+    plans: 13, format!("Mx{DOWN}{DOWN}{ENTER}");
 }
 
 #[test]
@@ -71,12 +80,20 @@ fn the_race_is_not_mended_by_taking_another_fence_away() {
 }
 
 #[test]
+fn a_made_up_trace_is_never_called_measured() {
+    for keys in ["2", "3", "7", "1"] {
+        let shown = screen("learn 12", &format!("enter {keys}"), "160x50");
+        assert!(shown.contains("made up") && !shown.contains("measured"), "{shown}");
+    }
+}
+
+#[test]
 fn the_course_is_built_in() {
     assert_shows(
         &screen("learn", "", "80x24"),
-        &["Lessons: 10", "1 Why the matrix unit idles", "10 A barrier is not a fence"],
+        &["Lessons: 13", "1 Why the matrix unit idles", "10 A barrier is not a fence"],
     );
-    assert!(wavepong!["learn", "11"].refused().contains("from 1 to 10"));
+    assert!(wavepong!["learn", "14"].refused().contains("from 1 to 13"));
 }
 
 #[test]

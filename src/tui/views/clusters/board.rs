@@ -182,15 +182,13 @@ impl<'a> Painter<'a> {
         cells
     }
 
-    /// The ops, and a measured stall.
+    /// The ops, and a measured stall. A dot that waits for the matrix unit is as busy as it can be, so its stall can go.
     fn needed_rows(&self, cell: &Cell, density: Density) -> Vec<Pieces> {
         let mut rows = self.writer.rows(cell.block, cell.priority, density);
-        if let (Some(time), Some(_)) = (&cell.time, cell.predicted) {
-            let mut stall = format!(" {}", words::stall(time));
-            if stall.len() > self.writer.room {
-                stall = format!(" {:.0} stalled", time.stalled);
-            }
-            self.writer.append(&mut rows, plain(stall, self.cx.theme.style(Role::Warning)));
+        if let (Some(time), Some(_)) = (&cell.time, cell.predicted)
+            && time.cause != Unit::Matrix
+        {
+            self.writer.append(&mut rows, self.stall(time, Role::Warning));
         }
         rows
     }
@@ -201,25 +199,35 @@ impl<'a> Painter<'a> {
         if matches!(density, Density::Flow | Density::Tight) && self.column_width >= ROOMY_COLUMN {
             rows = Some(self.needed_rows(cell, Density::Rows)).filter(|full| full.len() <= height).unwrap_or(rows);
         }
-        let remark = match (cell.predicted, &cell.time) {
-            (Some(predicted), _) => format!(" {predicted:.0} predicted"),
-            // A dot that waits for its own last product is as busy as it can be.
+        let remarks = match (cell.predicted, &cell.time) {
+            (Some(predicted), Some(time)) => {
+                let stall = (time.cause == Unit::Matrix).then(|| self.stall(time, Role::Dim));
+                stall
+                    .into_iter()
+                    .chain([plain(format!(" {predicted:.0} predicted"), self.cx.theme.style(Role::Dim))])
+                    .collect()
+            }
             (None, Some(time)) if time.cause != Unit::Matrix && time.stalled > NOTICEABLE_STALL * time.cycles => {
-                format!(" {}", words::stall(time))
+                vec![self.stall(time, Role::Dim)]
             }
-            _ => return rows,
+            _ => Vec::new(),
         };
-        let remark = plain(remark, self.cx.theme.style(Role::Dim));
-        match rows.last() {
-            _ if remark.span.width() > self.writer.room => {}
-            _ if rows.len() < height => rows.push(vec![remark]),
-            Some(last) if width_of(last) + remark.span.width() < self.writer.room => {
-                self.writer.append(&mut rows, plain(" ", Style::new()));
-                self.writer.append(&mut rows, remark);
+        for remark in remarks.into_iter().filter(|remark| remark.span.width() <= self.writer.room) {
+            if rows.len() < height {
+                rows.push(vec![remark]);
+            } else if let Some(last) =
+                rows.last_mut().filter(|last| width_of(last) + remark.span.width() < self.writer.room)
+            {
+                last.extend([plain(" ", Style::new()), remark]);
             }
-            _ => {}
         }
         rows
+    }
+
+    fn stall(&self, time: &BlockTime, role: Role) -> Piece {
+        let in_full = format!(" {}", words::stall(time));
+        let words = if in_full.len() <= self.writer.room { in_full } else { format!(" {:.0} stalled", time.stalled) };
+        plain(words, self.cx.theme.style(role))
     }
 
     fn slot_height(&self, index: usize, slot: &Slot, scale: f64) -> usize {

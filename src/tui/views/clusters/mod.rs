@@ -113,7 +113,7 @@ fn about_schedule(scene: &Scene, cx: &ViewContext) -> String {
 fn about_cycles(scene: &Scene, board: &Board, width: usize, cx: &ViewContext) -> Option<String> {
     let build = cx.build().builder().phrase();
     let mut words = match &scene.timing {
-        Timing::Measured { .. } => format!("cycles measured, {build}"),
+        Timing::Measured { .. } => format!("cycles {}, {build}", cx.measured()?.origin()),
         Timing::Predicted(_) => format!("cycles predicted, {build}"),
         Timing::Pending => return Some("predicting its cycles…".into()),
         Timing::None(reason) => return Some(format!("no cycles: {}", reason.as_ref()?)),
@@ -173,7 +173,11 @@ impl View for ClustersView {
             true => theme.selection().underlined(),
             false => Style::new(),
         };
-        board.canvas.draw(self.scroll.window(body, board.canvas.height), cursor, body, buffer);
+        let rows = self.scroll.window(body, board.canvas.height);
+        let more = [(rows.start > 0, "↑"), (rows.end < board.canvas.height, "↓")];
+        let arrows: String = more.into_iter().filter_map(|(is_hidden, arrow)| is_hidden.then_some(arrow)).collect();
+        Line::from(theme.span(Role::Accent, arrows)).right_aligned().render(head, buffer);
+        board.canvas.draw(rows, cursor, body, buffer);
     }
 
     fn commands(&self, cx: &ViewContext) -> Vec<Command> {

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use ratatui::style::Style;
 use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::clusters::{Activity, Boundary, OpName};
 use crate::evaluate::timeline::BlockTime;
@@ -205,6 +206,9 @@ impl Writer<'_> {
 
     /// A dot is told from the others by its variable and its slice, where there is room.
     fn text(&self, label: &Label) -> String {
+        if label.text.width() + 2 > self.room {
+            return label.text.replace(" → ", "→");
+        }
         if label.activity != Activity::Dot || self.room < 2 * TEXT_WIDTH {
             return label.text.clone();
         }

@@ -52,7 +52,8 @@ impl TimelinePane {
     }
 
     pub fn commands(&self, timeline: &Timeline) -> Vec<Command> {
-        let other = if self.prefers_prediction { "measured" } else { "predicted" };
+        let other =
+            timeline.measurement().filter(|_| self.prefers_prediction).map_or("predicted", |trace| trace.origin());
         let mut commands = Vec::from_iter(timeline.measured_lanes().map(|_| Command::new(&[Action::By], other)));
         commands.extend([
             Command::new(&[Action::More, Action::Less], "zoom"),
