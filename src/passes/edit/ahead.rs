@@ -9,26 +9,30 @@ pub fn change(planning: &Planning, loop_op: OpId, op: OpId, wanted: bool) -> Res
     let (input, module) = (&*planning.input, &*planning.result);
     let body = Body::new(module, &module.for_loop(loop_op).ok_or("there is no loop to edit")?, input);
     let mut plan = LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
-    if !wanted && !(body.contains(op) && plan.ahead.remove(&body[op].name)) {
+    if !wanted && !(body.contains(op) && plan.ahead.contains(&body[op].name)) {
         return Err("this is the last cluster, and only what runs an iteration ahead can go on to the first".into());
     }
     if !body.contains(op) || !plan::ahead::can_run_ahead(module, op) {
-        return Err("this is the first cluster, and only a load, a read or a wait can run an iteration ahead".into());
+        return Err("this is the first cluster, and only a load, copy, read or wait can run an iteration ahead".into());
     }
     let name = &body[op].name;
-    if wanted && !plan.ahead.insert(name.clone()) {
+    if wanted && plan.ahead.contains(name) {
         return Err(format!("`{name}` already runs an iteration ahead"));
     }
 
-    let member = Member::Op(name.clone());
+    let mut moved = vec![name.clone()];
+    moved.extend(plan::ahead::commits_of(module, op).into_iter().map(|commit| body[commit].name.clone()));
     for cluster in &mut plan.clusters {
-        cluster.members.retain(|other| *other != member && *other != Member::MathBefore(name.clone()));
+        cluster.members.retain(|it| !matches!(it, Member::Op(name) | Member::MathBefore(name) if moved.contains(name)));
     }
+    let members = moved.iter().cloned().map(Member::Op);
     let note = if wanted {
-        plan.clusters.last_mut().expect("a plan has a cluster").members.push(member);
+        plan.clusters.last_mut().expect("a plan has a cluster").members.extend(members);
+        plan.ahead.extend(moved);
         format!("run `{name}` an iteration ahead")
     } else {
-        plan.clusters[0].members.insert(0, member);
+        plan.clusters[0].members.splice(..0, members);
+        plan.ahead.retain(|name| !moved.contains(name));
         format!("run `{name}` in its own iteration")
     };
     let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|misfit| misfit.to_string())?;

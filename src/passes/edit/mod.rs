@@ -27,7 +27,7 @@ pub enum Edit {
         op: OpId,
         cluster: usize,
     },
-    /// Moves a load, a read or a wait to the end of the iteration before its own, or back to the start of that.
+    /// Moves a load, a copy, a read or a wait to the end of the iteration before its own, or back to the start of that.
     Ahead {
         op: OpId,
         wanted: bool,

@@ -18,7 +18,9 @@ pub fn guard(module: &mut Module, op: OpId, condition: Value) -> Vec<Value> {
                 module[op].set_optional(Role::Other, zeros);
             }
         }
-        BufferLoad { .. } | BufferStore { .. } | BufferAtomicRmw { .. } => narrow_mask(module, op, condition),
+        BufferLoad { .. } | BufferLoadToLocal { .. } | BufferStore { .. } | BufferAtomicRmw { .. } => {
+            narrow_mask(module, op, condition)
+        }
         BarrierExpect { .. } | TmaLoad { .. } => narrow_operand(module, op, Role::Pred, condition),
         WaitBarrier => module[op].set_optional(Role::Pred, Some(condition)),
         Assume => module.erase(op),

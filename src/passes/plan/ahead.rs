@@ -1,4 +1,4 @@
-//! Runs loads and LDS reads one iteration ahead of their users.
+//! Runs loads, copies and LDS reads one iteration ahead of their users.
 //!
 //! Such an op moves to the end of the body with the arithmetic that it needs, and works for the next iteration there.
 //! The loop carries its result, and a copy before the loop serves the first iteration:
@@ -11,6 +11,7 @@
 //! ```
 //!
 //! That changes no order. But the plan may now move the op up, past whatever of this iteration it does not depend on.
+//! The last iteration's async copy fills only a buffer that nothing reads again, and a wait after the loop ends it.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -18,17 +19,25 @@ use itertools::Itertools;
 use super::{Body, Misfit, is_arithmetic};
 use crate::analysis::clusters::Activity;
 use crate::analysis::dependencies::Graph;
-use crate::ir::{BinaryOp, ForLoop, IntPredicate, Module, OpId, OpKind, Place, Role, UNSIGNED_LOOP, Value, ValueMap};
+use crate::ir::{
+    BinaryOp, ForLoop, IntPredicate, Module, OpId, OpKind, Place, Role, Type, UNSIGNED_LOOP, Value, ValueMap,
+};
 use crate::passes::pipeline::guard;
 
 /// Whether it does no harm when it runs for an iteration that the loop does not have, if need be under a mask.
 pub fn can_run_ahead(module: &Module, op: OpId) -> bool {
     match module[op].kind {
         OpKind::Load { access } => !access.volatile,
-        OpKind::BufferLoad { .. } => true,
-        OpKind::AsyncWait { .. } => !module[op].operands.is_empty(),
+        OpKind::BufferLoad { .. } | OpKind::AsyncCopy { .. } | OpKind::BufferLoadToLocal { .. } => true,
+        OpKind::AsyncCommit | OpKind::AsyncWait { .. } => !module[op].operands.is_empty(),
         _ => Activity::of(module, op) == Activity::LdsLoad && module[op].find(Role::Buffer).is_some(),
     }
+}
+
+/// The commits that name the result of a copy.
+pub fn commits_of(module: &Module, copy: OpId) -> Vec<OpId> {
+    let users = module[copy].results.iter().flat_map(|&token| module.users(token));
+    users.filter(|&user| module[user].kind == OpKind::AsyncCommit).collect()
 }
 
 /// The members of a loop that a plan has put ahead. They are those with a copy before the loop that `input` lacks.
@@ -58,14 +67,22 @@ pub fn rotate(module: &mut Module, for_loop: &ForLoop, body: &Body, members: &[O
         let copy = module.before(for_loop.op).copy(op, &mut first);
         mask_past_the_end(module, for_loop, copy, for_loop.lower);
     }
+    let mut last_groups = Vec::new();
     for result in moved.iter().flat_map(|&op| module[op].results.clone()).collect_vec() {
         if module.users(result).into_iter().all(|user| is_moved(module, user)) {
             continue;
         }
-        let (carried, _) = module.add_carried(for_loop, first[&result]);
+        let (carried, last) = module.add_carried(for_loop, first[&result]);
+        if module.kind_of(result) == Some(&OpKind::AsyncCommit) {
+            last_groups.push(last);
+        }
         module.replace_uses_where(result, carried, |module, user| !is_moved(module, user));
         let slot = module[for_loop.terminator].operands.len() - 1;
         module.set_yielded(for_loop, slot, result);
+    }
+
+    if !last_groups.is_empty() {
+        module.after(for_loop.op).value(OpKind::AsyncWait { pending: 0 }, &last_groups, Type::Token);
     }
 
     // What the next iteration will receive is what this one yields.
@@ -93,7 +110,10 @@ fn with_arithmetic(module: &Module, for_loop: &ForLoop, body: &Body, members: &[
     for &member in members {
         let refusal = |why: String| Misfit::Other(format!("`{}` cannot run ahead: {why}", body[member].name));
         if !can_run_ahead(module, member) {
-            return Err(refusal("only a load, a read or the wait for one can".into()));
+            return Err(refusal("only loads, copies, reads and what waits for them can".into()));
+        }
+        if module[member].kind.is_copy() && !commits_of(module, member).iter().any(|commit| members.contains(commit)) {
+            return Err(refusal("its commit must go along".into()));
         }
         let mut open = vec![member];
         while let Some(op) = open.pop() {
@@ -113,7 +133,7 @@ fn with_arithmetic(module: &Module, for_loop: &ForLoop, body: &Body, members: &[
 
 /// Keeps a load from touching memory if the loop has no iteration with this counter.
 fn mask_past_the_end(module: &mut Module, for_loop: &ForLoop, op: OpId, counter: Value) {
-    if Activity::of(module, op) == Activity::GlobalLoad {
+    if matches!(Activity::of(module, op), Activity::GlobalLoad | Activity::Copy) {
         let is_unsigned = module[for_loop.op].attrs.has(UNSIGNED_LOOP);
         let below = if is_unsigned { IntPredicate::Ult } else { IntPredicate::Slt };
         let exists = module.before(op).compare(below, counter, for_loop.upper);

@@ -66,7 +66,7 @@ pub struct LoopPlan {
     /// The reads whose buffers get another swizzle.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub swizzles: BTreeMap<Name, swizzle::BufferSwizzle>,
-    /// The loads, reads and waits that work for the next iteration.
+    /// The loads, copies, reads and waits that work for the next iteration.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub ahead: BTreeSet<Name>,
     /// The scaled dots whose lowering puts a barrier between the two halves of their matrix instructions.

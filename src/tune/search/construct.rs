@@ -88,7 +88,8 @@ pub fn construct(
         };
         let mut steps = vec![cut.clone()];
         if !plan.ahead.is_empty() {
-            let names = plan.ahead.iter().map(|name| format!("`{name}`")).join(", ");
+            let told = layout.ahead().filter(|task| task.kind != Kind::Commit).map(|task| &body[task.op].name);
+            let names = told.sorted().map(|name| format!("`{name}`")).join(", ");
             steps.push(format!("run {names} an iteration ahead"));
         }
         if shape.is_offset {

@@ -209,7 +209,11 @@ impl Space<'_> {
         let mut moves = Vec::new();
         for task in tasks::of_loop(module, &for_loop, &self.demand) {
             let Some(own) = found.cluster_of(task.op) else { continue };
-            if task.can_run_ahead && !is_staged && (own == 0 || own + 1 == found.clusters.len()) {
+            if task.can_run_ahead
+                && task.kind != Kind::Commit
+                && !is_staged
+                && (own == 0 || own + 1 == found.clusters.len())
+            {
                 moves.push(Edit::Ahead { op: task.op, wanted: own == 0 });
             }
             for (target, other) in found.clusters.iter().enumerate() {

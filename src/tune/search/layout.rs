@@ -145,7 +145,8 @@ impl<'a> Layout<'a> {
 
     fn may_stand_at(&self, task: usize, time: usize) -> bool {
         let Task { kind, can_run_ahead, .. } = self.tasks[task];
-        let is_in_reach = self.reach == Reach::LoadsAndReads || self.reach == Reach::Loads && kind == Kind::Memory;
+        let is_in_reach = self.reach == Reach::LoadsAndReads
+            || self.reach == Reach::Loads && matches!(kind, Kind::Memory | Kind::Commit);
         let first = if can_run_ahead && is_in_reach { 0 } else { self.clusters };
         kind != Kind::Dot && (first..2 * self.clusters).contains(&time)
     }
@@ -195,9 +196,9 @@ impl<'a> Layout<'a> {
         self.descend(demand, Some)
     }
 
-    /// Each load starts as soon as its registers are free. `None` if no load can run ahead.
+    /// Each load starts as soon as its registers are free, or its buffer. `None` if no load can run ahead.
     fn with_eager_loads(&self) -> Option<Layout<'a>> {
-        let mut loads = self.of_kind(Kind::Memory);
+        let mut loads = [Kind::Memory, Kind::Commit].map(|kind| self.of_kind(kind)).concat();
         loads.retain(|&load| self.may_stand_at(load, 0));
         let mut layout = self.clone();
         for &load in &loads {

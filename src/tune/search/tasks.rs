@@ -171,6 +171,14 @@ pub fn of_loop(module: &Module, for_loop: &ForLoop, demand: &Demand) -> Vec<Task
         }
     }
     keep_registers_until_used(&mut tasks);
+    // A copy also needs its commit, so that the two stay together.
+    for (index, task) in tasks.iter_mut().enumerate() {
+        for commit in plan::ahead::commits_of(module, task.op).iter().filter_map(|commit| indices.get(commit)) {
+            if *commit > index {
+                task.needs.push(Need { task: *commit, distance: 0, uses_result: false, is_shared: false });
+            }
+        }
+    }
     tasks
 }
 

@@ -206,9 +206,17 @@ fn loads_and_reads_that_run_ahead_keep_the_numbers_and_stay_within_their_arrays(
 }
 
 #[test]
+fn a_copy_runs_ahead_into_the_buffer_that_was_just_read() {
+    let members = "wait; copy a; commit a; read a; read b; barrier; copy b; commit b; dot";
+    let ahead = json!(["copy b", "commit b"]);
+    let kernel = "--gemm 64x64x64,tb --arch gfx950 --async-copy --rules 3.9";
+    assert_eq!(checked_and_read_back(kernel, json!({"ahead": ahead}), members)["ahead"], ahead);
+}
+
+#[test]
 fn what_needs_its_own_iteration_cannot_run_ahead() {
     for (member, flags, cause) in [
-        ("write a", "128x128x64", "only a load, a read or the wait for one can"),
+        ("write a", "128x128x64", "only loads, copies, reads and"),
         ("read a[k0]", "128x128x64 --num-stages 1", "`read a[k0]` cannot run ahead"),
     ] {
         let (_folder, plan) = changed_plan(|plan| plan["loops"][0]["ahead"] = json!([member]));
