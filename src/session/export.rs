@@ -8,7 +8,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::jobs::Job;
-use super::{BuildJobs, Recipe, Session, StepRef};
+use super::{BuildJobs, Recipe, Session, Setting, StepRef, differences, in_words};
 use crate::evaluate::{Build, Builder};
 use crate::export::{self, Outgoing, Problem, Races, Variant, write_all, write_entry, write_schedule};
 use crate::input::Kernel;
@@ -127,6 +127,12 @@ impl Session {
                     let mut words = format!("Wrote {}, and {ir_stem}.ttgir with its .json.", plan_path.display());
                     if self.current.mend().is_some() {
                         words += " It has a race, so Triton will not be given it: mend it and save again.";
+                    }
+                    let mut changes = differences(self.opened(), self.kernel());
+                    // The plan itself stands for a forced schedule.
+                    changes.retain(|(setting, _)| *setting != Setting::Pingpong);
+                    if !changes.is_empty() {
+                        words += &format!(" It was made for {}, which a plan does not set.", in_words(&changes));
                     }
                     words += &lines_of_python(&plan_path)?;
                     self.saved_in = Some(ttgir);

@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::Explorer;
-use crate::session::{Change, Offer, Progress, Tab, in_words};
+use crate::session::{Change, Offer, Progress, Tab};
 use crate::tui::app::Exit;
 use crate::tui::dialogs::Dialog;
 use crate::tui::keys::{Action, Command};
@@ -216,12 +216,18 @@ impl Explorer {
     }
 
     fn take_suggestion(&mut self, forces: bool) {
-        let advised = self.offer_to_apply().map(|offer| &offer.suggestion);
-        let suggestion = if forces { self.session.here().variant.forcible() } else { advised };
-        if let Some(changes) = suggestion.map(|suggestion| suggestion.changes.clone()) {
-            self.say(format!("Now with {}.", in_words(&changes)));
-            self.change(&changes);
-        }
+        let (changes, words) = match (forces, self.session.here().variant.forcible(), self.offer_to_apply()) {
+            (true, Some(forced), _) => {
+                let key = Action::Export.key_name();
+                (forced.changes.clone(), format!("Forced. {key} saves it as a plan for your program."))
+            }
+            (false, _, Some(offer)) => {
+                (offer.suggestion.changes.clone(), format!("Tried here, with your files unchanged: {}.", offer.action))
+            }
+            _ => return,
+        };
+        self.say(words);
+        self.change(&changes);
     }
 
     fn toggle_comparison(&mut self) {

@@ -99,7 +99,10 @@ impl Explorer {
             }
             _ => usual,
         };
-        (reasons.max(lesson) + 2).min(height / 2) as u16
+        // A message may end in code to copy.
+        let message = self.message_lines((area.width - width).saturating_sub(4).into()).len();
+        let message = if width < area.width { message } else { 0 };
+        (reasons.max(lesson).max(message) + 2).min(height / 2) as u16
     }
 
     fn lesson_width(&self, area: Rect) -> u16 {

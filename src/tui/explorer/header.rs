@@ -13,6 +13,7 @@ use crate::tui::widgets::fit;
 
 const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
 const LONGEST_NAME: usize = 24;
+const LAST_RANK: u8 = 10;
 
 /// Words, and how soon they give way on a narrow screen.
 type Item = (u8, Span<'static>);
@@ -24,7 +25,7 @@ pub fn draw(session: &Session, theme: Theme, ticks: usize, area: Rect, buffer: &
         Line::from_iter(kept.flat_map(|(_, span)| [" ".into(), span.clone(), " ".into()]))
     };
     let fits = |&limit: &u8| line(&left, limit).width() + line(&right, limit).width() <= area.width.into();
-    let limit = (0..=9).rev().find(fits).unwrap_or(0);
+    let limit = (0..=LAST_RANK).rev().find(fits).unwrap_or(0);
     line(&left, limit).render(area, buffer);
     line(&right, limit).right_aligned().render(area, buffer);
 }
@@ -40,20 +41,21 @@ fn kernel(session: &Session, theme: Theme) -> Vec<Item> {
     let options = &kernel.options;
     let mut items = vec![
         (0, theme.span(Role::Strong, format!("{}{unsaved}", fit(&kernel.name, LONGEST_NAME).trim_end()))),
-        setting(2, Setting::Arch, options.arch.to_string()),
-        setting(3, Setting::NumWarps, counted(options.num_warps, "warp")),
+        setting(4, Setting::Arch, options.arch.to_string()),
+        setting(5, Setting::NumWarps, counted(options.num_warps, "warp")),
     ];
     if kernel.is_gluon() {
-        items.push((6, theme.span(Role::Text, "Gluon")));
+        items.push((7, theme.span(Role::Text, "Gluon")));
     } else {
-        items.push(setting(6, Setting::NumStages, counted(options.num_stages, "stage")));
+        items.push(setting(7, Setting::NumStages, counted(options.num_stages, "stage")));
     }
     if kernel.masked.is_some() {
         items.push((1, theme.span(Role::Accent, "no K mask")));
     }
-    items.push(setting(4, Setting::Rules, format!("rules {}", options.rules)));
+    items.push(setting(6, Setting::Rules, format!("rules {}", options.rules)));
     if let Reading::Text(tile) = Figure::Tile.read(variant, session.here().variant.build()) {
-        items.insert(2, (1, theme.span(Role::Text, tile)));
+        let (rank, role) = if kernel.tile() == session.opened().tile() { (3, Role::Text) } else { (1, Role::Accent) };
+        items.insert(2, (rank, theme.span(role, tile)));
     }
     items
 }
@@ -62,14 +64,14 @@ fn results(session: &Session, theme: Theme, ticks: usize) -> Vec<Item> {
     let (variant, build) = (session.here().variant, session.here().variant.subject());
     let is_tritons = build.builder() == Builder::Triton;
     let figures = [
-        (7, Figure::Vgprs, "VGPR"),
+        (8, Figure::Vgprs, "VGPR"),
         (1, Figure::Spills, "spills"),
-        (8, Figure::Lds, "LDS"),
+        (9, Figure::Lds, "LDS"),
         // A workgroup's own cycles double when a second one shares its compute unit, though nothing got slower.
-        (if session.is_changed() { 1 } else { 9 }, Figure::UnitCycles, "CU cycles predicted"),
+        (if session.is_changed() { 2 } else { LAST_RANK }, Figure::UnitCycles, "CU cycles predicted"),
     ];
     // Where there are two builds, it must always be clear which one the figures are about.
-    let rank = if variant.tritons_build().is_some() { 0 } else { 7 };
+    let rank = if variant.tritons_build().is_some() { 0 } else { 8 };
     let mut items = vec![(rank, theme.span(Role::Text, if is_tritons { "Triton:" } else { "wavepong:" }))];
     for (rank, figure, unit) in figures {
         let reading = figure.read(variant, build);

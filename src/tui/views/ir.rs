@@ -10,6 +10,7 @@ use ratatui::widgets::Widget;
 
 use super::{Query, Request, View, ViewContext, role_of};
 use crate::analysis::clusters::Activity;
+use crate::evaluate::lines::LineTable;
 use crate::ir::OpId;
 use crate::session::{Mark, Page, Row};
 use crate::text::counted;
@@ -105,10 +106,14 @@ fn sign_of(mark: Mark) -> (&'static str, Role) {
 fn measured_time(op: OpId, cx: &ViewContext) -> Option<String> {
     let profile = &cx.measured()?.profile;
     let code = &cx.build().code().value()?.code;
-    let line = cx.step.module[op].location.position().map(|position| position.line);
+    let line = cx.step.module[op].location.innermost().map(|position| (position.file.clone(), position.line));
+    let table = LineTable::of(&cx.build().build, code);
     let is_its = |&index: &usize| {
         let instruction = &code.artifact.object.instructions[index];
-        cx.op_of(instruction) == Some(op) || line.is_some() && code.python_line(instruction) == line
+        match code.module {
+            Some(_) => cx.op_of(instruction) == Some(op),
+            None => line.is_some() && table.line_of(instruction) == line,
+        }
     };
     let time = profile.sum(profile.0.keys().copied().filter(is_its));
     if time.cycles == 0.0 {

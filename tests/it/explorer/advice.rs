@@ -62,6 +62,16 @@ fn dropping_the_k_mask_keeps_the_mask_on_the_rows() {
 }
 
 #[test]
+fn a_change_stays_in_a_narrow_top_line_and_is_named_beside_the_saved_plan() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().to_str().unwrap().chars().map(String::from).collect::<Vec<_>>().join(" ");
+    let keys = format!("a x {}{path} down down enter", "backspace ".repeat("wavepong-out".len()));
+    let shown = screen(MASKED, &keys, "80x24");
+    assert_shows(shown.lines().next().unwrap(), &["no K mask", "CU cycles predicted"]);
+    assert_shows(&shown, &["It was made for mask-k off", "@wavepong.plan("]);
+}
+
+#[test]
 fn a_mask_whose_limit_is_not_the_loops_is_not_dropped() {
     let folder = tempdir().unwrap();
     let text = fs::read_to_string(crate::support::sample("ragged").join("ragged.ttir")).unwrap();

@@ -9,7 +9,8 @@ use crate::support::{project, run};
 const PICTURES: &[(&str, &str, &str, &str)] = &[
     ("explorer", "sample:four-cluster", "", "112x34"),
     ("race", "sample:two-cluster", "", "112x34"),
-    ("declined", "--gemm 256x128x32 --num-warps 8", "", "100x26"),
+    ("declined", "sample:ragged --rules 3.9", "", "100x30"),
+    ("source", "tests/data/source/attention.ttir --back-end wavepong", "", "150x40"),
     ("timeline", "sample:four-cluster", "3", "112x30"),
     ("layout", "sample:four-cluster", "4", "112x34"),
     ("graph", "sample:two-cluster --rules 3.9", "5 / d o t enter", "112x34"),
