@@ -14,7 +14,7 @@ use crate::layout::Encoding;
 const FACTOR_AXES: [[&str; 2]; 2] = [["m", "k"], ["k", "n"]];
 
 /// Its `Display` is all of it, such as "the LDS load of `y[k1]` (stage `mem`, gemm.py:44)".
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OpName {
     /// Such as "the LDS load of `y[k1]`".
     pub phrase: String,

@@ -112,7 +112,7 @@ impl<'a> Margin<'a> {
             cycles,
             theme.span(Role::Warning, format!("{conflict:>conflict_width$} ")),
             theme.span(role, sign),
-            theme.span(Role::Dim, format!("{:digits$} ", row + 1)),
+            theme.span(Role::Dim, format!(" {:digits$} ", row + 1)),
             theme.span(ink, text),
         ])
     }
@@ -305,11 +305,12 @@ impl View for SourceView {
     }
 }
 
-/// A line's work, or where it has none, its arithmetic.
+/// A line's work, or where it has none, its arithmetic. The loop's op stands for its copies in the prologue.
 fn worth_naming(margin: &Margin, row: usize, cx: &ViewContext) -> Vec<OpId> {
     let (work, rest): (Vec<_>, Vec<_>) =
         margin.ops_on(row).partition(|&op| Activity::of(&cx.step.module, op).is_work());
-    if work.is_empty() { rest } else { work }
+    let ops = if work.is_empty() { rest } else { work };
+    ops.into_iter().unique_by(|&op| OpName::of(&cx.step.module, op)).collect()
 }
 
 /// Ends a line that is too long with an ellipsis.

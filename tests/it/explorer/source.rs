@@ -34,7 +34,7 @@ fn it_stands_beside_a_wide_view_and_is_a_view_of_its_own_in_a_narrow_one() {
     let kernel = attention(&data("source"));
     let wide = screen(&kernel, "", "160x50");
     assert_shows(&wide, &["Steps", "attention.py cycles predicted, wavepong's build"]);
-    assert_has_row(&wide, r"\d+ .*▲10 +scores = tl.dot");
+    assert_has_row(&wide, r"\d+ .*▲ 10 +scores = tl.dot");
     assert!(!screen(&kernel, "P", "160x50").contains("scores = "));
     // The dot is selected, and its line is the helper's, not the call's.
     assert_shows(&screen(&kernel, "9", "80x24"), &["scores = tl.dot", "attention.py:10", "the dot for `scores`"]);
@@ -78,5 +78,5 @@ fn it_is_found_deep_under_a_named_folder_and_is_marked_once_it_has_changed() {
 fn the_margin_marks_the_line_of_a_race() {
     let forced = "--back-end wavepong --num-warps 8 --rules 3.5 --pingpong two-cluster";
     let shown = screen(&format!("{} {forced}", data("source/experts.ttir").display()), "9 / a c t s enter", "120x40");
-    assert_has_row(&shown, r"✗2[03] +(acts|weights) = tl.load");
+    assert_has_row(&shown, r"✗ 2[03] +(acts|weights) = tl.load");
 }
