@@ -5,8 +5,12 @@ use crate::target::Arch::{self, *};
 
 /// Instructions are separated by `;`. Each takes four bytes, so a branch's offset counts instructions.
 fn listing(text: &str) -> Vec<Instruction> {
-    let instruction =
-        |(index, text): (usize, &str)| Instruction { address: 4 * index as u64, text: text.trim().into(), line: None };
+    let instruction = |(index, text): (usize, &str)| Instruction {
+        address: 4 * index as u64,
+        text: text.trim().into(),
+        line: None,
+        file: None,
+    };
     text.split(';').enumerate().map(instruction).collect()
 }
 
