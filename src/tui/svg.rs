@@ -15,7 +15,8 @@ const CELL_HEIGHT: f32 = 16.0;
 const BASELINE: f32 = 12.5;
 const MARGIN: f32 = 10.0;
 
-const UPPER_HALF: &str = "▀";
+/// These are drawn as rectangles of such a height, since a font leaves seams between them.
+const BLOCKS: [(&str, f32); 2] = [("█", CELL_HEIGHT), ("▀", CELL_HEIGHT / 2.0)];
 
 type Rgb = [u8; 3];
 
@@ -46,9 +47,10 @@ pub fn picture(buffer: &Buffer, theme: Theme) -> String {
             if look.paper != paper {
                 fill(&mut fills, &run, y, CELL_HEIGHT, look.paper);
             }
-            // A font's half block leaves seams between its neighbours.
-            for half in run.split(|(_, cell)| cell.symbol() != UPPER_HALF).filter(|half| !half.is_empty()) {
-                fill(&mut fills, half, y, CELL_HEIGHT / 2.0, look.ink);
+            for (block, height) in BLOCKS {
+                for part in run.split(|(_, cell)| cell.symbol() != block).filter(|part| !part.is_empty()) {
+                    fill(&mut fills, part, y, height, look.ink);
+                }
             }
             text(&mut texts, &run, y, look);
         }
@@ -79,7 +81,11 @@ fn fill(svg: &mut String, run: &[(usize, &Cell)], y: f32, height: f32, colour: R
 
 /// Each word is placed and stretched on its own, so that columns line up in any font.
 fn text(svg: &mut String, run: &[(usize, &Cell)], y: f32, look: Look) {
-    let is_blank = |cell: &Cell| matches!(cell.symbol(), " " | UPPER_HALF) || cell.symbol().contains(char::is_control);
+    let is_blank = |cell: &Cell| {
+        cell.symbol() == " "
+            || BLOCKS.iter().any(|(block, _)| cell.symbol() == *block)
+            || cell.symbol().contains(char::is_control)
+    };
     let mut words = String::new();
     for word in run.split(|(_, cell)| is_blank(cell)).filter(|word| !word.is_empty()) {
         let letters: String = word.iter().map(|(_, cell)| cell.symbol()).collect();

@@ -8,7 +8,7 @@ use crate::support::run;
 /// The view's rows, on a screen so high that every wait gets one.
 fn rows(kernel: &str) -> Vec<String> {
     let shown = screen(kernel, "2", "130x200");
-    shown.lines().map(|line| line.split("││").last().unwrap().to_owned()).collect()
+    shown.lines().map(|line| line.split_once("││").map_or(line, |(_, view)| view).to_owned()).collect()
 }
 
 /// The row, the name and the cycles of each block of the first warp group.
@@ -20,7 +20,7 @@ fn blocks(rows: &[String]) -> Vec<(usize, String, f64)> {
 
 #[test]
 fn the_blocks_and_waits_of_a_group_add_up_to_an_iteration() {
-    let wait = Regex::new(r"^│? +┊ +(\d+) +waiting").unwrap();
+    let wait = Regex::new(r"^│? {1,12}┊ +(\d+) +waiting").unwrap();
     for kernel in ["sample:two-cluster", "sample:attention", "sample:chained-dot", "sample:declined-tile"] {
         let rows = rows(kernel);
         let waits: f64 = rows.iter().filter_map(|row| wait.captures(row)?[1].parse::<f64>().ok()).sum();

@@ -7,8 +7,8 @@ use crate::support::{project, run};
 
 /// Each picture's name, arguments, keys and size.
 const PICTURES: &[(&str, &str, &str, &str)] = &[
-    ("explorer", "sample:four-cluster", "", "112x34"),
-    ("race", "sample:two-cluster", "", "112x34"),
+    ("explorer", "sample:four-cluster", "", "124x42"),
+    ("race", "sample:two-cluster", "", "112x40"),
     ("declined", "sample:ragged --rules 3.9", "", "100x30"),
     ("source", "tests/data/source/attention.ttir --back-end wavepong", "", "150x40"),
     ("timeline", "sample:four-cluster", "3", "112x30"),
@@ -25,10 +25,10 @@ const PICTURES: &[(&str, &str, &str, &str)] = &[
     ("lesson", "learn 6", "enter enter . .", "100x30"),
     ("one-cluster", "sample:one-cluster", "", "100x28"),
     ("two-cluster", "sample:two-cluster --rules 3.9", "", "112x36"),
-    ("four-cluster", "sample:four-cluster", "", "112x48"),
-    ("chained-dot", "sample:chained-dot", "", "112x36"),
+    ("four-cluster", "sample:four-cluster", "", "124x50"),
+    ("chained-dot", "sample:chained-dot", "", "124x44"),
     ("async", "sample:async-three-stages", "", "112x34"),
-    ("two-step", "sample:async-two-step", "", "112x36"),
+    ("two-step", "sample:async-two-step", "", "124x42"),
 ];
 
 #[test]

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::canvas::Canvas;
 use super::play::Moment;
-use super::scene::{Access, Scene, Timing};
+use super::scene::{Access, Race, Scene, Timing};
 use super::words::{self, Density, Piece, Pieces, Writer, plain, role_of_work, width_of};
 use crate::evaluate::timeline::BlockTime;
 use crate::inspect::sections::Block;
@@ -70,7 +70,7 @@ impl Board {
         cx: &ViewContext,
         scene: &Scene,
         densities: &[Density],
-        races: &[[Access; 2]],
+        races: &[Race],
         moment: Option<Moment>,
         [width, height]: [usize; 2],
     ) -> Board {
@@ -89,7 +89,8 @@ impl Board {
             painter.paint_slot(&mut canvas, index, slot, density, scale);
         }
         for (lane, &race) in races.iter().take(lines).enumerate() {
-            let ends = race.map(|access| Access { group: access.group.min(painter.columns.len() - 1), ..access });
+            let drawn = |access: Access| Access { group: access.group.min(painter.columns.len() - 1), ..access };
+            let ends = race.map(|access| access.map(drawn));
             canvas.join(ends, &painter.columns, painter.column_width + lane, cx.theme.style(Role::Bad));
         }
         let cycles_per_row = painter.is_to_scale(&slots, scale).then_some(1.0 / scale);
@@ -399,7 +400,7 @@ impl<'a> Painter<'a> {
         }
         let longest = cells.iter().max_by(|one, other| one.weight().total_cmp(&other.weight()));
         if let Some(cell) = longest.filter(|_| self.scene.holder(slot) == Some(group)) {
-            let remark = plain(format!("held up by {} ", cell.name), theme.style(Role::Sync));
+            let remark = plain(format!("◆ held up by {} ", cell.name), theme.style(Role::Sync));
             if width_of(&pieces) + remark.span.width() <= width {
                 pieces.push(remark);
             }

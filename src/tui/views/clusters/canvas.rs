@@ -5,8 +5,9 @@ use std::ops::Range;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use rustc_hash::FxHashSet;
 
-use super::scene::Access;
+use super::scene::Race;
 use super::words::{Piece, plain};
 use crate::ir::OpId;
 use crate::tui::widgets::fit;
@@ -18,6 +19,8 @@ pub struct Canvas {
     /// While this is set, it replaces the style of whatever is put down.
     pub faint: Option<Style>,
     pieces: Vec<([usize; 2], Piece)>,
+    /// The row and the group at both ends of each line.
+    joined: FxHashSet<[(usize, Option<usize>); 2]>,
 }
 
 impl Canvas {
@@ -53,16 +56,28 @@ impl Canvas {
     }
 
     /// Draws a line from one access to the other, down a column that is free. `edges` are where the groups' columns start.
-    pub fn join(&mut self, ends: [Access; 2], edges: &[usize], lane: usize, style: Style) {
+    /// The line to an access before or after the loop leaves the picture.
+    pub fn join(&mut self, ends: Race, edges: &[usize], lane: usize, style: Style) {
         let columns = |group: usize| edges[group]..edges.get(group + 1).copied().unwrap_or(usize::MAX);
-        let [Some(first), Some(second)] = ends.map(|end| self.row_of(end.op, columns(end.group))) else {
+        let outside = [0, self.height.saturating_sub(1)];
+        let row = |side: usize| ends[side].map_or(Some(outside[side]), |end| self.row_of(end.op, columns(end.group)));
+        let (Some(first), Some(second)) = (row(0), row(1)) else {
             return;
         };
-        let mut strokes = Vec::new();
+        // Two races between the same two rows would only draw one line twice.
+        let places = [(first, ends[0]), (second, ends[1])].map(|(row, end)| (row, end.map(|end| end.group)));
+        if !self.joined.insert([places[0].min(places[1]), places[0].max(places[1])]) {
+            return;
+        }
+        let (mut strokes, mut arms) = (Vec::new(), Vec::new());
         for row in first.min(second) + 1..first.max(second) {
             strokes.push(([row, lane], "│"));
         }
-        for (end, row, other_row) in [(ends[0], first, second), (ends[1], second, first)] {
+        for (end, row, other_row, arrow) in [(ends[0], first, second, "↑"), (ends[1], second, first, "↓")] {
+            let Some(end) = end else {
+                strokes.push(([row, lane], arrow));
+                continue;
+            };
             let corner = match (end.group, row.cmp(&other_row)) {
                 (_, std::cmp::Ordering::Equal) => "─",
                 (0, std::cmp::Ordering::Less) => "╮",
@@ -73,10 +88,12 @@ impl Canvas {
             strokes.push(([row, lane], corner));
             let arm =
                 if end.group == 0 { self.end_of_words(row, edges[0]..lane) + 1..lane } else { lane + 1..edges[1] };
-            strokes.extend(arm.map(|column| ([row, column], "─")));
+            arms.extend(arm.map(|column| ([row, column], plain("─", style))));
         }
-        // They go under the words.
-        self.pieces.splice(..0, strokes.into_iter().map(|(place, stroke)| (place, plain(stroke, style))));
+        // The arms go under the words, and under the lines that they cross.
+        self.pieces.splice(..0, arms);
+        strokes.sort_by_key(|(_, stroke)| matches!(*stroke, "↑" | "↓"));
+        self.pieces.extend(strokes.into_iter().map(|(place, stroke)| (place, plain(stroke, style))));
     }
 
     /// Where the last words of a row end within some columns. Strokes and signs are one column wide, and do not count.

@@ -63,6 +63,9 @@ pub struct Access {
     pub group: usize,
 }
 
+/// The earlier access, then the later. `None` is one outside the loop.
+pub type Race = [Option<Access>; 2];
+
 const PENDING: &str = "predicting its cycles…";
 
 impl Source {
@@ -202,21 +205,26 @@ fn guarded_ops(cx: &ViewContext) -> Vec<OpId> {
     guarded
 }
 
-/// The two accesses of each race that our build has within a loop, the earlier one first.
-pub fn races(the_loop: OpId, cx: &ViewContext) -> Vec<[Access; 2]> {
-    let CheckStatus::Found(faults) = cx.step_ref.build().check_status() else {
+/// The races of our build that have an access in a loop. If any have both there, only those.
+pub fn races(the_loop: OpId, cx: &ViewContext) -> Vec<Race> {
+    let module = &cx.step.module;
+    let (CheckStatus::Found(faults), Some(the_loop)) = (cx.step_ref.build().check_status(), module.for_loop(the_loop))
+    else {
         return Vec::new();
     };
-    let module = &cx.step.module;
     let mut races = Vec::new();
     for fault in faults {
         let (Some(sides), Some((_, from))) = (fault.sides, &fault.ops) else { continue };
         let access = |(op, warp): (OpId, usize)| {
             let here = follow(op, from, module).filter(|&here| Activity::of(from, op) == Activity::of(module, here))?;
-            let op = module.ancestor_in(module.for_loop(the_loop)?.body, here)?;
-            Some(Access { op, group: usize::from(warp * cx.options.arch.warp_size() >= GROUP_THREADS) })
+            let group = usize::from(warp * cx.options.arch.warp_size() >= GROUP_THREADS);
+            Some(module.ancestor_in(the_loop.body, here).map(|op| Access { op, group }))
         };
-        races.extend(sides.into_iter().filter_map(access).collect_array());
+        races.extend(sides.into_iter().filter_map(access).collect_array().filter(|race| *race != [None, None]));
+    }
+    let is_within = |race: &Race| !race.contains(&None);
+    if races.iter().any(is_within) {
+        races.retain(is_within);
     }
     races.into_iter().unique().collect()
 }

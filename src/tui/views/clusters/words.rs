@@ -17,7 +17,7 @@ use crate::tui::views::{ViewContext, role_of};
 use crate::tui::widgets::fit;
 
 const TEXT_WIDTH: usize = 15;
-/// With less room than this, a priority is an arrow, as in the outline of a schedule.
+/// With less room than this, every priority is an arrow.
 const ROOMY: usize = 20;
 
 /// How much room the ops take.
@@ -128,7 +128,10 @@ impl Writer<'_> {
             Density::Flow | Density::Tight => self.flow(&labels, &mut rows),
         }
         if priority > 0 {
-            let words = if self.room < ROOMY { format!(" ↑{priority}") } else { format!(" prio {priority}") };
+            // An arrow, as in the outline of a schedule, saves a row.
+            let in_full = format!(" prio {priority}");
+            let is_short = rows.last().map_or(0, |row| width_of(row)) + in_full.len() > self.room;
+            let words = if is_short || self.room < ROOMY { format!(" ↑{priority}") } else { in_full };
             self.append(&mut rows, plain(words, self.cx.theme.style(Role::Sync)));
         }
         if rows.is_empty() {
