@@ -46,7 +46,7 @@ fn main() {
         terminal.press(RIGHT).press("o").until(|text| !text.contains("was 8") && text.contains("no race found"));
         terminal.press("e").sees("editing");
         let is_predicted = |text: &str| {
-            text.split_once("predicted cycles/iteration ")
+            text.split_once("predicted CU cycles/iteration ")
                 .is_some_and(|(_, rest)| !rest.lines().next().unwrap_or("").contains('…'))
         };
         edit.push(answer(&mut terminal, "p", is_predicted));

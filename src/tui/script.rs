@@ -64,7 +64,7 @@ pub fn screen_after(
 
 fn settle(app: &mut App, theme: Theme, screen: &mut Buffer, changes: &Receiver<()>) {
     loop {
-        let was_busy = app.is_busy();
+        let (was_busy, started) = (app.is_busy(), app.jobs_started());
         app.refresh();
         // Views remember what they drew, so a frame of the old variant would make the result depend on timing.
         if app.is_waiting() {
@@ -76,7 +76,8 @@ fn settle(app: &mut App, theme: Theme, screen: &mut Buffer, changes: &Receiver<(
         app.draw(theme, screen);
         if app.is_busy() {
             let _ = changes.recv();
-        } else if !was_busy {
+        } else if !was_busy && app.jobs_started() == started {
+            // A quick job can start and end within one frame, which then lacks its result.
             return;
         }
     }

@@ -11,6 +11,7 @@ use ratatui::widgets::Widget;
 
 use super::{Query, Request, View, ViewContext, role_of};
 use crate::analysis::clusters::{Activity, OpName};
+use crate::evaluate::Builder;
 use crate::evaluate::lines::{LineFigures, SourceLine};
 use crate::input::PythonFile;
 use crate::ir::{Module, OpId};
@@ -41,6 +42,8 @@ pub struct SourceView {
 /// What the margin says of the open file.
 struct Margin<'a> {
     file: &'a PythonFile,
+    /// Whose figures these are.
+    builder: Builder,
     figures: Option<&'a LineFigures>,
     /// The ops of this step by their row, the most telling first.
     ops: Vec<(usize, OpId)>,
@@ -61,7 +64,11 @@ impl<'a> Margin<'a> {
         }
         ranked.sort_by_key(|&(rank, ..)| rank);
         let ops = ranked.into_iter().map(|(_, row, op)| (row, op)).collect();
-        Margin { file, figures: cx.build().line_figures().value().map(|figures| &**figures), ops }
+        // Triton's code has no lines under TRITON_DISABLE_LINE_INFO.
+        let has_no_lines = |figures: &Arc<LineFigures>| figures.times.is_empty() && !figures.is_measured;
+        let build =
+            if cx.build().line_figures().value().is_some_and(has_no_lines) { cx.step_ref.build() } else { cx.build() };
+        Margin { file, builder: build.builder(), figures: build.line_figures().value().map(|figures| &**figures), ops }
     }
 
     fn key(&self, row: usize) -> SourceLine {
@@ -121,17 +128,17 @@ impl<'a> Margin<'a> {
         let name = cx.theme.span(Role::Strong, format!("{} ", self.file.name()));
         let (role, words) = match (&self.file.mismatch, self.figures) {
             (Some(sign), _) => (Role::Bad, format!("✗ no longer matches: {sign}")),
-            (None, _) if self.file.is_newer => (Role::Warning, format!("! saved since; {}", self.legend(cx))),
-            (None, _) => (Role::Dim, self.legend(cx)),
+            (None, _) if self.file.is_newer => (Role::Warning, format!("! saved since; {}", self.legend())),
+            (None, _) => (Role::Dim, self.legend()),
         };
         Line::from_iter([name, cx.theme.span(role, words)])
     }
 
-    fn legend(&self, cx: &ViewContext) -> String {
+    fn legend(&self) -> String {
         match self.figures {
             None => "…".into(),
-            Some(figures) if figures.times.is_empty() => format!("no cycles for {}", cx.build().builder().phrase()),
-            Some(figures) => format!("cycles {}, {}", basis(figures), cx.build().builder().phrase()),
+            Some(figures) if figures.times.is_empty() => format!("no cycles for {}", self.builder.phrase()),
+            Some(figures) => format!("cycles {}, {}", basis(figures), self.builder.phrase()),
         }
     }
 }
@@ -279,7 +286,7 @@ impl View for SourceView {
             && let Some(time) = figures.times.get(&margin.key(row))
         {
             let (cycles, stalled, all) = (time.cycles, time.stalled, figures.cycles);
-            let (basis, build) = (basis(figures), cx.build().builder().phrase());
+            let (basis, build) = (basis(figures), margin.builder.phrase());
             first.push_span(format!(
                 "{cycles:.0} of an iteration's {all:.0} cycles, {stalled:.0} of them stalled, {basis} in {build}"
             ));
