@@ -230,7 +230,10 @@ fn built_by_triton(kernel: &Kernel, candidate: &Candidate, outgoing: &Outgoing, 
 }
 
 fn export_alone(kernel: &Kernel, best: &Candidate, folder: &Path) -> Result<()> {
-    export::write_schedule(folder, ["best", "best"], &best.plan, best.build.trace()?, kernel.spelling)?;
+    // Our TTGIR of Triton's schedule is not quite Triton's own, and the figures are about that.
+    let trace =
+        best.rebuilt.as_ref().and_then(|rebuilt| rebuilt.trace().ok()).map_or_else(|| best.build.trace(), Ok)?;
+    export::write_schedule(folder, ["best", "best"], &best.plan, trace, kernel.spelling)?;
     say(format_args!("both kernels would be the same, so {} gets the schedule and no launcher", folder.display()));
     Ok(())
 }
