@@ -78,7 +78,7 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let function = module.kernel()?;
     let arch = module.arch().unwrap_or(options.arch);
     let num_warps = module.num_warps().unwrap_or(options.num_warps);
-    let kernel = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepth)?;
+    let mut kernel = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepthAfterLoads)?;
     let lds_bytes = lds::total(module).unwrap_or(0);
     let available = arch.resources().lds_bytes;
     if lds_bytes > available {
@@ -92,6 +92,12 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     // Further tries are for loops around matrix instructions. On a long kernel without any, they can take minutes.
     if best.spills() == 0 || kernel.accumulators.registers == 0 {
         return Ok(best);
+    }
+    let unpinned = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepth)?;
+    // Only if it lacks a hint is it another program.
+    if unpinned.placement.instructions.len() != kernel.placement.instructions.len() {
+        kernel = unpinned;
+        best = min_by_key(best, build(Toolchain::start()?, &kernel, tuning).map_err(located)?, Artifact::spills);
     }
     let second = build(Toolchain::start()?, &kernel, tuning.against_spills()).map_err(located)?;
     best = min_by_key(best, second, Artifact::spills);
