@@ -16,7 +16,7 @@ def experts(x_ptr: tl.tensor, w_ptr: tl.tensor, out_ptr: tl.tensor, gate_ptr: tl
     px = x_ptr + (slots[:, None] // TOP) * K + depth[None, :]
     pw = w_ptr + tl.load(expert_ptr + block).to(tl.int64) * N * K + cols[None, :] * K + depth[:, None]
     acc = tl.zeros((BM, BN), tl.float32)
-    for k in range(0, tl.cdiv(K, BK)):
+    for k in range(0, tl.cdiv(K, BK)):  # noqa: PIE808
         acts = tl.load(px,
                        mask=real[:, None] & (depth[None, :] < K - k * BK),
                        other=0.0)
