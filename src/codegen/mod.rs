@@ -78,7 +78,7 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let function = module.kernel()?;
     let arch = module.arch().unwrap_or(options.arch);
     let num_warps = module.num_warps().unwrap_or(options.num_warps);
-    let mut kernel = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepthAfterLoads)?;
+    let mut kernel = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::AfterLoads)?;
     let lds_bytes = lds::total(module).unwrap_or(0);
     let available = arch.resources().lds_bytes;
     if lds_bytes > available {

@@ -74,13 +74,13 @@ impl Lowering<'_> {
 
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
         self.expect_room_for(steps * tiles.len() * instruction.blocks)?;
-        if matches!(self.dot_order, DotOrder::ByDepthAfterLoads) && self.accumulators.registers <= SMALL_ACCUMULATOR {
+        if matches!(self.dot_order, DotOrder::AfterLoads) && self.accumulators.registers <= SMALL_ACCUMULATOR {
             self.keep_loads_above_dot();
         }
         let halfway = op.attrs.has(TWO_STEP).then_some(steps * tiles.len() / 2);
         for issued in 0..steps * tiles.len() {
             let (step, tile) = match self.dot_order {
-                DotOrder::ByDepthAfterLoads | DotOrder::ByDepth => (issued / tiles.len(), issued % tiles.len()),
+                DotOrder::AfterLoads | DotOrder::ByDepth => (issued / tiles.len(), issued % tiles.len()),
                 DotOrder::ByTile => (issued % steps, issued / steps),
             };
             if Some(issued) == halfway {

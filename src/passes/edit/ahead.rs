@@ -9,14 +9,15 @@ pub fn change(planning: &Planning, loop_op: OpId, op: OpId, wanted: bool) -> Res
     let (input, module) = (&*planning.input, &*planning.result);
     let body = Body::new(module, &module.for_loop(loop_op).ok_or("there is no loop to edit")?, input);
     let mut plan = LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
-    if !wanted && !(body.contains(op) && plan.ahead.contains(&body[op].name)) {
+    let is_ahead = body.contains(op) && plan.ahead.contains(&body[op].name);
+    if !wanted && !is_ahead {
         return Err("this is the last cluster, and only what runs an iteration ahead can go on to the first".into());
     }
     if !body.contains(op) || !plan::ahead::can_run_ahead(module, op) {
         return Err("this is the first cluster, and only a load, copy, read or wait can run an iteration ahead".into());
     }
     let name = &body[op].name;
-    if wanted && plan.ahead.contains(name) {
+    if wanted && is_ahead {
         return Err(format!("`{name}` already runs an iteration ahead"));
     }
 
