@@ -25,6 +25,8 @@ pub struct Kernel {
     pub name: String,
     /// The file that it was read from.
     pub path: Option<PathBuf>,
+    /// Whether it is built into the program, and so is its Python.
+    pub is_sample: bool,
     pub module: Arc<Module>,
     /// The last pass that the module has been through.
     pub done: Pass,
@@ -93,6 +95,7 @@ impl Kernel {
             script: None,
             tiler: None,
             masked: None,
+            is_sample: false,
             back_end,
         };
         kernel.with_options(wanted.options())
@@ -131,6 +134,7 @@ impl Kernel {
             triton: None,
             tiler: None,
             masked: None,
+            is_sample: false,
             ..self.clone()
         })
     }

@@ -7,7 +7,7 @@ use std::{fs, iter};
 
 use indexmap::IndexSet;
 
-use super::{Kernel, files};
+use super::{Kernel, files, samples};
 use crate::analysis::clusters::Activity;
 use crate::ir::{Module, Position};
 
@@ -60,13 +60,16 @@ fn recorded_paths(module: &Module) -> IndexSet<Arc<str>> {
 }
 
 fn find(recorded: &Arc<str>, kernel: &Kernel, folders: &[PathBuf]) -> Option<PythonFile> {
+    if kernel.is_sample {
+        let text = samples::python(recorded)?;
+        return Some(PythonFile::new(PathBuf::from(&**recorded), text, recorded, kernel));
+    }
     let path = Path::new(&**recorded);
     let name = path.file_name().filter(|_| files::extension(path) == "py")?;
     let parts: Vec<_> = path.iter().filter(|part| *part != "/" && *part != "..").collect();
     let endings = || (0..parts.len()).map(|start| parts[start..].iter().collect::<PathBuf>());
 
     let named = folders.iter().flat_map(|folder| endings().map(|ending| folder.join(ending)));
-    // A sample's path means nothing on this machine.
     let near = kernel.path.iter().flat_map(|input| [path.to_owned(), input.with_file_name(name)]);
     let deeper = folders.iter().flat_map(|folder| tree(folder)).filter(|found| found.file_name() == Some(name));
     let mut first = None;
@@ -94,16 +97,20 @@ fn tree(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 impl PythonFile {
+    fn new(path: PathBuf, text: &str, recorded: &Arc<str>, kernel: &Kernel) -> PythonFile {
+        let lines: Vec<String> = text.lines().map(|line| line.replace('\t', TAB)).collect();
+        let mismatch = mismatch(&lines, recorded, &kernel.module);
+        PythonFile { recorded: recorded.clone(), path, lines, mismatch, is_newer: false }
+    }
+
     fn read(path: PathBuf, recorded: &Arc<str>, kernel: &Kernel) -> Option<PythonFile> {
         let metadata = path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= MOST_BYTES)?;
         let source = files::source(&path, &fs::read(&path).ok()?);
-        let lines: Vec<String> = source.text.lines().map(|line| line.replace('\t', TAB)).collect();
         let built = kernel.path.as_ref().and_then(|input| input.metadata().and_then(|it| it.modified()).ok());
         // A copy elsewhere is newer than its original without having changed.
         let is_newer =
             path == Path::new(&**recorded) && built.zip(metadata.modified().ok()).is_some_and(|(a, b)| a < b);
-        let mismatch = mismatch(&lines, recorded, &kernel.module);
-        Some(PythonFile { recorded: recorded.clone(), path, lines, mismatch, is_newer })
+        Some(PythonFile { is_newer, ..PythonFile::new(path, &source.text, recorded, kernel) })
     }
 
     pub fn name(&self) -> &str {

@@ -60,10 +60,15 @@ pub fn at(path: &Path) -> Result<Option<Sample>> {
     path.to_str().and_then(|path| path.strip_prefix(PREFIX)).map(find).transpose()
 }
 
+/// The text of a Python file that the samples' locations name.
+pub fn python(name: &str) -> Option<&'static str> {
+    FOLDER.get_file(name)?.contents_utf8()
+}
+
 impl Sample {
     pub fn kernel(&self, flags: &Settings) -> Result<Kernel> {
         let (source, recorded) = self.read()?;
-        Kernel::new(ir::parse(source)?, None, flags, &recorded)
+        Ok(Kernel { is_sample: true, ..Kernel::new(ir::parse(source)?, None, flags, &recorded)? })
     }
 
     /// Its TTIR or GLIR, and the options that go with it.

@@ -32,7 +32,7 @@ impl Explorer {
             Command::unhinted(&[ShiftUp, ShiftDown], "move past one op"),
             Command::new(&[More, Less], "slices").meaning("double or halve the dot's slices; on a wait, its count"),
             Command::unhinted(&[SliceAxis], "slice along K, M or N"),
-            Command::new(&[By], "barrier").meaning("add a barrier, or remove this one"),
+            Command::new(&[By], "barrier").meaning("add or remove a barrier; in Gluon, split or merge stages"),
             Command::new(&[Fence], "fence").meaning("fence the cluster's barrier, or not"),
             Command::new(&[Priority], "prio").meaning("step the cluster's priority, 0 to 3"),
             Command::unhinted(&[Delete], "remove this barrier or priority"),

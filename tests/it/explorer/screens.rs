@@ -3,7 +3,7 @@
 //! `INSTA_UPDATE=always cargo test explorer::screens` accepts changed snapshots.
 //!
 //! A snapshot holds no figure of the code generator or the timing model. The views that consist of such figures are
-//! tested by their structure, in `tests/files/explorer`, and `b` takes the cycles out of Clusters.
+//! tested by their structure, in `tests/files/explorer`, `b` takes the cycles out of Clusters, and `P` hides the Python.
 
 use regex_lite::Regex;
 
@@ -38,14 +38,14 @@ macro_rules! snapshots {
 
 snapshots! {
     gallery: "", "";
-    ir: FOUR, "[ [ 1";
-    clusters: FOUR, "b";
-    race: "sample:two-cluster", "b";
-    layout: FOUR, "4";
-    graph: FOUR, "5";
-    buffers: "sample:async-three-stages", "6 down down";
+    ir: FOUR, "P [ [ 1";
+    clusters: FOUR, "P b";
+    race: "sample:two-cluster", "P b";
+    layout: FOUR, "P 4";
+    graph: FOUR, "P 5";
+    buffers: "sample:async-three-stages", "P 6 down down";
     options: "--gemm 128x128x64", "b o";
-    help: "sample:one-cluster", "b ?";
+    help: "sample:one-cluster", "P b ?";
 }
 
 #[test]
