@@ -83,7 +83,7 @@ fn the_margin_marks_the_line_of_a_race() {
 
 #[test]
 fn a_sample_comes_with_its_python() {
-    for (sample, row) in [("four-cluster", r"▲ 26 +acc = tl.dot"), ("gluon-stages", r"\d+ +with stage\(")] {
+    for (sample, row) in [("four-cluster", r"▲ +26 +acc = tl.dot"), ("gluon-stages", r"\d+ +with stage\(")] {
         let shown = screen(&format!("sample:{sample}"), "9", "120x50");
         assert_has_row(&shown, row);
         assert!(!shown.contains("no longer matches"), "{shown}");
