@@ -88,7 +88,7 @@ fn what_the_transpose_bought() {
 fn my_own_schedule() {
     let (mut terminal, folder) = open("sample:two-cluster", (160, 50));
     terminal.sees("✗ 1 finding").sees("cycles predicted");
-    terminal.press("e/local_load").press(ENTER).press("JJJ").sees("Refused").sees("uses the result");
+    terminal.press("Pe/local_load").press(ENTER).press("JJJ").sees("Refused").sees("uses the result");
     terminal.press("uuu/s_barrier").press(ENTER).sees("offset the warp groups");
     terminal.press("f").sees("hand edits").until(|text| !text.contains("finding") && !text.contains("no fence"));
     terminal.press("+").sees("dot 3").press("u").until(|text| !text.contains("dot 3"));

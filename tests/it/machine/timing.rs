@@ -96,11 +96,11 @@ fn a_gpu_without_published_timings_says_so() {
 #[test]
 fn the_view_names_what_the_longest_stall_waits_for() {
     let screen = |keys| wavepong!["sample:one-stage", "--keys", keys, "--size", "160x50", "--screenshot", "-"].ok();
-    let overview = screen("3 enter");
+    let overview = screen("P 3 enter");
     assert!(overview.contains("cycles per iteration") && overview.contains("matrix 0"), "{overview}");
     let details = overview.lines().find(|line| line.contains("From cycle")).unwrap();
     assert!(details.contains(" waits "), "{details}");
-    let close = screen("3 up enter + + + + + + + + . . .");
+    let close = screen("P 3 up enter + + + + + + + + . . .");
     assert!(close.lines().any(|line| line.contains("matrix 0") && line.contains("▲v_mfma")), "{close}");
 }
 
