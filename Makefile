@@ -11,7 +11,7 @@ test: setup
 	$(CARGO) test --locked
 
 test-python: setup
-	$(CARGO) build --locked
+	$(CARGO) test --locked --no-run
 	scripts/test-python
 
 lint: setup
