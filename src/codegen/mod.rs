@@ -12,7 +12,7 @@ mod ssa;
 mod toolchain;
 mod tuning;
 
-use std::cmp::min_by_key;
+use std::cmp::{Reverse, min_by_key};
 
 use build::build;
 use lower::DotOrder;
@@ -71,6 +71,13 @@ impl Artifact {
     pub fn warps_per_simd(&self) -> usize {
         tuning::warps_per_simd(self.arch, self.num_warps, self.vgprs(), self.total_lds_bytes().unwrap_or(0))
     }
+
+    /// Whether a few registers fewer would let another warp fit on a SIMD.
+    fn just_misses_a_warp(&self) -> bool {
+        const FEW_REGISTERS: usize = 8;
+        let fewer = self.vgprs().saturating_sub(FEW_REGISTERS).max(1);
+        tuning::warps_per_simd(self.arch, self.num_warps, fewer, self.lds_bytes) > self.warps_per_simd()
+    }
 }
 
 /// Compiles a module that has its LDS offsets and barriers, with tools that were started earlier.
@@ -90,14 +97,18 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let located = |error: Error| module.error(function, error.message);
     let mut best = build(tools, &kernel, tuning).map_err(located)?;
     // Further tries are for loops around matrix instructions. On a long kernel without any, they can take minutes.
-    if best.spills() == 0 || kernel.accumulators.registers == 0 {
+    if kernel.accumulators.registers == 0 || best.spills() == 0 && !best.just_misses_a_warp() {
         return Ok(best);
     }
     let unpinned = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepth)?;
     // Only if it lacks a hint is it another program.
     if unpinned.placement.instructions.len() != kernel.placement.instructions.len() {
         kernel = unpinned;
-        best = min_by_key(best, build(Toolchain::start()?, &kernel, tuning).map_err(located)?, Artifact::spills);
+        let freer = build(Toolchain::start()?, &kernel, tuning).map_err(located)?;
+        best = min_by_key(best, freer, |artifact| (artifact.spills(), Reverse(artifact.warps_per_simd())));
+    }
+    if best.spills() == 0 {
+        return Ok(best);
     }
     let second = build(Toolchain::start()?, &kernel, tuning.against_spills()).map_err(located)?;
     best = min_by_key(best, second, Artifact::spills);
