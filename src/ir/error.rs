@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
@@ -13,6 +13,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// The offset of each line break, once a line has been asked for.
+    breaks: OnceLock<Vec<usize>>,
 }
 
 /// A range of bytes in a [`Source`].
@@ -30,13 +32,14 @@ pub struct Error {
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
-        Arc::new(Source { name: name.into(), text: text.into() })
+        Arc::new(Source { name: name.into(), text: text.into(), breaks: OnceLock::new() })
     }
 
     /// The line and column of a byte, both counted from 1.
     pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
         let line = self.line_around(offset);
-        (self.text[..line.start].matches('\n').count() + 1, self.text[line.start..offset].chars().count() + 1)
+        let breaks = self.breaks.get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at).collect());
+        (breaks.partition_point(|&at| at < line.start) + 1, self.text[line.start..offset].chars().count() + 1)
     }
 
     fn line_around(&self, offset: usize) -> Range<usize> {

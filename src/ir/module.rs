@@ -144,6 +144,11 @@ impl Block {
 }
 
 impl Module {
+    /// How many ops stand in its blocks, without a walk.
+    pub fn op_count(&self) -> usize {
+        self.blocks.values().map(|block| block.ops.len()).sum()
+    }
+
     pub fn new(source: Arc<Source>) -> Module {
         let mut blocks = PrimaryMap::new();
         let body = blocks.push(Block::default());

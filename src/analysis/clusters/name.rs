@@ -12,6 +12,9 @@ use crate::layout::Encoding;
 
 /// The dimensions of a dot's A and of its B.
 const FACTOR_AXES: [[&str; 2]; 2] = [["m", "k"], ["k", "n"]];
+/// Finding an op's pointer or buffer reads the whole module, and a pass may name every op. So in a longer module, an op
+/// goes by its own variable alone.
+const MOST_OPS_TO_SEARCH: usize = 1500;
 
 /// Its `Display` is all of it, such as "the LDS load of `y[k1]` (stage `mem`, gemm.py:44)".
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +99,9 @@ fn shape(module: &Module, op: OpId) -> Option<String> {
 /// The name that the op goes by, after the word that joins it to the noun.
 fn subject(module: &Module, op: OpId) -> Option<(&'static str, &str)> {
     let variable = module[op].location.variable();
+    if module.op_count() > MOST_OPS_TO_SEARCH && !module[op].kind.is_loop() {
+        return variable.map(|variable| ("for", variable));
+    }
     let pointer = || Sources::of(module).matrix(module[op].source());
     match Activity::of(module, op) {
         Activity::GlobalStore => Some(("to", pointer()?)),
