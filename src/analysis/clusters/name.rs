@@ -99,11 +99,13 @@ fn shape(module: &Module, op: OpId) -> Option<String> {
 /// The name that the op goes by, after the word that joins it to the noun.
 fn subject(module: &Module, op: OpId) -> Option<(&'static str, &str)> {
     let variable = module[op].location.variable();
-    if module.op_count() > MOST_OPS_TO_SEARCH && !module[op].kind.is_loop() {
-        return variable.map(|variable| ("for", variable));
-    }
     let pointer = || Sources::of(module).matrix(module[op].source());
     match Activity::of(module, op) {
+        Activity::GlobalStore | Activity::GlobalLoad | Activity::Copy | Activity::LdsLoad | Activity::LdsStore
+            if module.op_count() > MOST_OPS_TO_SEARCH =>
+        {
+            Some(("of", variable?))
+        }
         Activity::GlobalStore => Some(("to", pointer()?)),
         // Gluon's author writes these as statements of their own, and names the buffers.
         Activity::Copy | Activity::LdsStore if is_gluon(module) => match own_buffer(module, module.lds_written(op)) {
