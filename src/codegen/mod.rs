@@ -12,7 +12,7 @@ mod ssa;
 mod toolchain;
 mod tuning;
 
-use std::cmp::{Reverse, min_by_key};
+use std::cmp::min_by_key;
 
 use build::build;
 use lower::DotOrder;
@@ -71,13 +71,6 @@ impl Artifact {
     pub fn warps_per_simd(&self) -> usize {
         tuning::warps_per_simd(self.arch, self.num_warps, self.vgprs(), self.total_lds_bytes().unwrap_or(0))
     }
-
-    /// Whether a few registers fewer would let another warp fit on a SIMD.
-    fn just_misses_a_warp(&self) -> bool {
-        const FEW_REGISTERS: usize = 8;
-        let fewer = self.vgprs().saturating_sub(FEW_REGISTERS).max(1);
-        tuning::warps_per_simd(self.arch, self.num_warps, fewer, self.lds_bytes) > self.warps_per_simd()
-    }
 }
 
 /// Compiles a module that has its LDS offsets and barriers, with tools that were started earlier.
@@ -85,7 +78,7 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let function = module.kernel()?;
     let arch = module.arch().unwrap_or(options.arch);
     let num_warps = module.num_warps().unwrap_or(options.num_warps);
-    let mut kernel = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::AfterLoads)?;
+    let kernel = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepth)?;
     let lds_bytes = lds::total(module).unwrap_or(0);
     let available = arch.resources().lds_bytes;
     if lds_bytes > available {
@@ -97,17 +90,7 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
     let located = |error: Error| module.error(function, error.message);
     let mut best = build(tools, &kernel, tuning).map_err(located)?;
     // Further tries are for loops around matrix instructions. On a long kernel without any, they can take minutes.
-    if kernel.accumulators.registers == 0 || best.spills() == 0 && !best.just_misses_a_warp() {
-        return Ok(best);
-    }
-    let unpinned = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByDepth)?;
-    // Only if it lacks a hint is it another program.
-    if unpinned.placement.instructions.len() != kernel.placement.instructions.len() {
-        kernel = unpinned;
-        let freer = build(Toolchain::start()?, &kernel, tuning).map_err(located)?;
-        best = min_by_key(best, freer, |artifact| (artifact.spills(), Reverse(artifact.warps_per_simd())));
-    }
-    if best.spills() == 0 {
+    if best.spills() == 0 || kernel.accumulators.registers == 0 {
         return Ok(best);
     }
     let second = build(Toolchain::start()?, &kernel, tuning.against_spills()).map_err(located)?;

@@ -13,9 +13,6 @@ use crate::target::{Format, MatrixForm, MatrixInstruction, Scalar};
 /// On a dot: `"a"` for an accumulator in accumulation registers, or `"v"` for plain ones.
 const REGISTER_CLASS: &str = "amdg.cd_regclass";
 
-/// In registers. Beside a larger one, LLVM needs its freedom to avoid spills.
-const SMALL_ACCUMULATOR: usize = 64;
-
 /// The E8M0 code of 1.
 const UNIT_SCALE: u32 = 127;
 
@@ -74,13 +71,10 @@ impl Lowering<'_> {
 
         let steps = sides[0].operand.depths.len().div_ceil(sides[0].width);
         self.expect_room_for(steps * tiles.len() * instruction.blocks)?;
-        if matches!(self.dot_order, DotOrder::AfterLoads) && self.accumulators.registers <= SMALL_ACCUMULATOR {
-            self.keep_loads_above_dot();
-        }
         let halfway = op.attrs.has(TWO_STEP).then_some(steps * tiles.len() / 2);
         for issued in 0..steps * tiles.len() {
             let (step, tile) = match self.dot_order {
-                DotOrder::AfterLoads | DotOrder::ByDepth => (issued / tiles.len(), issued % tiles.len()),
+                DotOrder::ByDepth => (issued / tiles.len(), issued % tiles.len()),
                 DotOrder::ByTile => (issued % steps, issued / steps),
             };
             if Some(issued) == halfway {

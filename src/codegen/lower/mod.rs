@@ -56,8 +56,6 @@ const UNKNOWN_OP: &str = "the code generator does not know this op";
 /// The order of a dot's matrix instructions.
 #[derive(Clone, Copy)]
 pub enum DotOrder {
-    /// By depth, and after the global loads that stand before the dot, which may take more registers.
-    AfterLoads,
     /// One step along K for every tile, then the next. No instruction waits for the one before it.
     ByDepth,
     /// All the steps of one tile, then the next tile. Partial sums die at once, which eases register allocation.

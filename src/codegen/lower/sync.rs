@@ -4,7 +4,6 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use inkwell::AtomicOrdering;
 
 use super::Lowering;
-use crate::analysis::clusters::Activity;
 use crate::codegen::ssa::{BlockId, Graph, Node, Op, Scope, Ty, Val};
 use crate::ir::{Fenced, MemoryOrder, OpId, OpKind, Result};
 use crate::layout::Encoding;
@@ -90,17 +89,6 @@ impl<'a> Lowering<'a> {
             self.visit(before);
             self.hint("s.setprio", Ty::I16, &[priority]);
             self.visit(dot);
-        }
-    }
-
-    /// Keeps a loop's global loads above the dot that follows them. LLVM takes memory to be quick, and would sink them
-    /// among the matrix instructions that are meant to cover their latency.
-    pub(super) fn keep_loads_above_dot(&mut self) {
-        const ALL_BUT_MATRIX_AND_GLOBAL: usize = 0x786;
-        let mut activities = self.earlier_ops().iter().rev().map(|&op| Activity::of(self.module, op));
-        let nearest = activities.find(|activity| !matches!(activity, Activity::Other | Activity::LdsLoad));
-        if nearest == Some(Activity::GlobalLoad) && self.is_in_innermost_loop() && !self.hints_attention {
-            self.hint("sched.barrier", Ty::I32, &[ALL_BUT_MATRIX_AND_GLOBAL]);
         }
     }
 
