@@ -30,7 +30,6 @@ const NICENESS: i32 = 5;
 pub struct Worker {
     queue: Sender<Task>,
     unfinished: Arc<AtomicUsize>,
-    started: Arc<AtomicUsize>,
     wake: Wake,
 }
 
@@ -97,9 +96,17 @@ impl Workers {
         self.all().iter().any(|worker| worker.unfinished.load(SeqCst) > 0)
     }
 
-    /// How many jobs have ever been asked for.
-    pub fn started(&self) -> usize {
-        self.all().iter().map(|worker| worker.started.load(SeqCst)).sum()
+    /// Calls `act` while no job runs, and then waits for the jobs that it asked for. So what `act` sees does not
+    /// depend on how fast they are. Also tells whether it asked for any.
+    pub fn in_lockstep<T>(&self, act: impl FnOnce() -> T) -> (T, bool) {
+        let gate = self.gate.lock();
+        let result = act();
+        let asked_for_jobs = self.are_busy();
+        drop(gate);
+        while self.are_busy() {
+            self.all().into_iter().for_each(Worker::drain);
+        }
+        (result, asked_for_jobs)
     }
 }
 
@@ -117,7 +124,14 @@ impl Worker {
         };
         // Without the thread the queue is closed, which `start` reports.
         let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
-        Worker { queue, unfinished: Arc::default(), started: Arc::default(), wake: wake.clone() }
+        Worker { queue, unfinished: Arc::default(), wake: wake.clone() }
+    }
+
+    /// Waits for the jobs that have been asked for so far.
+    fn drain(&self) {
+        let (sender, reached) = channel();
+        let _ = self.queue.send(Box::new(move || _ = sender.send(())));
+        let _ = reached.recv();
     }
 
     pub fn start<T: Send + Sync + 'static>(
@@ -140,7 +154,6 @@ impl Worker {
             wake();
         };
         self.unfinished.fetch_add(1, SeqCst);
-        self.started.fetch_add(1, SeqCst);
         match self.queue.send(Box::new(task)) {
             Ok(()) => job,
             Err(_) => {
@@ -253,6 +266,19 @@ mod tests {
         assert_eq!(*outcome(&newest.promise).unwrap(), 3);
         assert!(first.value().is_some());
         assert!(outcome(&replaced).is_err());
+    }
+
+    #[test]
+    fn in_lockstep_a_job_ends_after_the_act_that_asked_for_it_and_before_the_next() {
+        let workers = Workers::new(Arc::new(|| ()));
+        let (ran, has_run) = channel();
+        let (job, asked_for_jobs) = workers.in_lockstep(|| {
+            let job = workers.compiler.start(move |_| Ok(ran.send(())?));
+            assert!(has_run.recv_timeout(std::time::Duration::from_millis(20)).is_err());
+            job
+        });
+        assert!(asked_for_jobs);
+        assert_eq!(workers.in_lockstep(|| job.is_running()), (false, false));
     }
 
     #[test]

@@ -126,10 +126,6 @@ impl App {
         self.workers.are_busy()
     }
 
-    pub fn jobs_started(&self) -> usize {
-        self.workers.started()
-    }
-
     /// Whether the screen is about to be replaced by one whose passes are running.
     pub fn is_waiting(&self) -> bool {
         match self.screens.last() {

@@ -2,7 +2,6 @@
 
 use std::str::FromStr;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, channel};
 
 use crossterm::event::{Event, KeyCode};
 use itertools::Itertools;
@@ -51,33 +50,29 @@ pub fn screen_after(
     theme: Theme,
     start: impl FnOnce(Workers) -> anyhow::Result<App>,
 ) -> anyhow::Result<Buffer> {
-    let (sender, changes) = channel();
-    let mut app = start(Workers::new(Arc::new(move || _ = sender.send(()))))?;
+    let workers = Workers::new(Arc::new(|| ()));
+    let mut app = workers.in_lockstep(|| start(workers.clone())).0?;
     let mut screen = Buffer::empty(Rect::new(0, 0, columns, rows));
-    settle(&mut app, theme, &mut screen, &changes);
+    settle(&mut app, &workers, theme, &mut screen);
     for &key in &keys.0 {
-        app.handle(Event::Key(key.into()));
-        settle(&mut app, theme, &mut screen, &changes);
+        workers.in_lockstep(|| app.handle(Event::Key(key.into())));
+        settle(&mut app, &workers, theme, &mut screen);
     }
     Ok(screen)
 }
 
-fn settle(app: &mut App, theme: Theme, screen: &mut Buffer, changes: &Receiver<()>) {
+/// Draws until a frame asks for no more work. Lists remember how they were scrolled, so not only the last frame must be
+/// the same on every run, but each one before it.
+fn settle(app: &mut App, workers: &Workers, theme: Theme, screen: &mut Buffer) {
     loop {
-        let (was_busy, started) = (app.is_busy(), app.jobs_started());
-        app.refresh();
-        // Views remember what they drew, so a frame of the old variant would make the result depend on timing.
-        if app.is_waiting() {
-            let _ = changes.recv();
-            continue;
-        }
-        screen.reset();
-        // Drawing asks for what the open view needs.
-        app.draw(theme, screen);
-        if app.is_busy() {
-            let _ = changes.recv();
-        } else if !was_busy && app.jobs_started() == started {
-            // A quick job can start and end within one frame, which then lacks its result.
+        let ((), asked_for_jobs) = workers.in_lockstep(|| {
+            app.refresh();
+            if !app.is_waiting() {
+                screen.reset();
+                app.draw(theme, screen);
+            }
+        });
+        if !asked_for_jobs && !app.is_waiting() {
             return;
         }
     }

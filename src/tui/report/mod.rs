@@ -5,7 +5,6 @@ mod pictures;
 mod steps;
 
 use std::sync::Arc;
-use std::sync::mpsc::channel;
 
 use itertools::Itertools;
 
@@ -30,18 +29,13 @@ const FIGURES: [Figure; 9] = [
 
 /// Compiles, times and checks the kernel, and waits for all of that. Unless `runs_kernels`, the check is the quick one.
 pub fn page(recipe: Recipe, runs_kernels: bool) -> String {
-    let (sender, changes) = channel();
-    let workers = Workers { runs_kernels, ..Workers::new(Arc::new(move || _ = sender.send(()))) };
-    let variant = Variant::new(Prepared::new(recipe), &workers);
+    let workers = Workers { runs_kernels, ..Workers::new(Arc::new(|| ())) };
+    let (variant, _) = workers.in_lockstep(|| Variant::new(Prepared::new(recipe), &workers));
     // Writing the page asks for what it needs, and one result may call for another.
     loop {
-        let started = workers.started();
-        let page = write(&variant);
-        if !workers.are_busy() && workers.started() == started {
+        let (page, asked_for_jobs) = workers.in_lockstep(|| write(&variant));
+        if !asked_for_jobs {
             return page;
-        }
-        while workers.are_busy() {
-            let _ = changes.recv();
         }
     }
 }
