@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use crate::ir::flow::{self, Slot};
 use crate::ir::{Module, OpId, OpKind, Role, Use, Uses, Value};
-use crate::layout::Encoding;
+use crate::layout::{Blocked, Encoding};
 use crate::passes::conversions::unconverted;
 
 /// How much say a node has in its own layouts.
@@ -215,5 +215,21 @@ impl Node {
             return Some(frame);
         }
         self.backward(module, layout_of(module, *self.outputs.first()?)?)
+    }
+
+    /// The frame for a node whose result will be converted anyway. Its present one may be left from a user that has
+    /// changed since, and repeat each element in many threads. The default layout then has less to compute and move.
+    pub fn frame_to_convert_from(&self, module: &Module) -> Option<Frame> {
+        let present = self.present_frame(module)?;
+        let Some(input) = self.inputs.first() else {
+            return Some(present);
+        };
+        let shape = module.ty(input.value).shape();
+        let default = Blocked::default_for(shape, module.num_warps().unwrap_or(1), module.warp_size().unwrap_or(1));
+        let registers = |frame: &Frame| frame.inputs.in_registers(shape).map_or(usize::MAX, |it| it.registers());
+        match self.forward(module, &Encoding::Blocked(default)) {
+            Some(plain) if registers(&plain) < registers(&present) => Some(plain),
+            _ => Some(present),
+        }
     }
 }

@@ -144,7 +144,7 @@ impl<'a> Planner<'a> {
         }
         // The value will be converted, so it must be made in some layout.
         if frames.is_empty()
-            && let Some(frame) = node.present_frame(self.module)
+            && let Some(frame) = node.frame_to_convert_from(self.module)
         {
             wanted.extend(node.needs(self.module, &frame));
             frames.push(frame);
