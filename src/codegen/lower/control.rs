@@ -24,6 +24,10 @@ impl Bundling {
         Bundling { element, elements: 1, per_parameter: 1 }
     }
 
+    pub fn unpacked(self) -> Self {
+        Bundling { per_parameter: 1, ..self }
+    }
+
     fn parameter_type(self) -> Ty {
         match self.per_parameter {
             1 => self.element,

@@ -19,7 +19,8 @@ use rustc_hash::FxHashMap;
 use super::control::Bundling;
 use super::{Lowering, Values};
 use crate::codegen::ssa::{Binary, BlockId, Cast, Edge, Exit, Op, Ty, Val};
-use crate::ir::{ForLoop, OpId, Result, Type, UNSIGNED_LOOP};
+use crate::ir::{CastOp, ForLoop, OpId, OpKind, Result, Type, UNSIGNED_LOOP, Value};
+use crate::layout::Encoding;
 
 /// Strides this small cannot take an address round 2^64 in 2^32 trips.
 const SMALL_STEPS: Range<i64> = 1..1 << 24;
@@ -134,6 +135,9 @@ impl Lowering<'_> {
             if let Type::MemDesc(_) = ty {
                 bundling = Bundling::single(Ty::I32);
             }
+            if self.is_only_widened(for_loop.carried[position]) {
+                bundling = bundling.unpacked();
+            }
             let hope = match bundling.element {
                 Ty::I32 | Ty::I64 if ty.is_tensor() => Carry::Shifted,
                 Ty::I32 | Ty::I64 => Carry::Unchanged,
@@ -145,6 +149,14 @@ impl Lowering<'_> {
             }
         }
         Ok(slots)
+    }
+
+    /// Whether a value is a 16-bit accumulator, which each trip widens for its dot. Packing it would only cost instructions.
+    fn is_only_widened(&self, carried: Value) -> bool {
+        let ty = self.module.ty(carried);
+        matches!(ty.encoding(), Some(Encoding::Mfma(_) | Encoding::Wmma(_)))
+            && ty.element().is_some_and(|element| element.bits() == 16)
+            && self.module.users(carried).iter().all(|&user| self.module[user].kind == OpKind::Cast(CastOp::ExtF))
     }
 
     /// Lowers the body after the current block. If a guess was wrong, it weakens that and returns nothing.

@@ -105,9 +105,17 @@ impl Lowering<'_> {
         if !self.graph[value].divergent {
             return value;
         }
+        const SHUFFLE: &str = "llvm.amdgcn.ds.bpermute";
+        // If that lane has it from a third, this one can ask the third.
+        if matches!(&self.graph[value].op, Op::Collective(name) if **name == *SHUFFLE)
+            && let [address, word] = self.graph[value].args[..]
+            && self.graph[address].is_index
+        {
+            let address = self.recompute_in_lane(&[address], lane)[0];
+            return self.graph.collective(SHUFFLE, Ty::I32, &[address, word]);
+        }
         let address = self.graph.scale(lane, 4);
-        self.graph
-            .map_words(value, |graph, word| graph.collective("llvm.amdgcn.ds.bpermute", Ty::I32, &[address, word]))
+        self.graph.map_words(value, |graph, word| graph.collective(SHUFFLE, Ty::I32, &[address, word]))
     }
 
     /// The same, but computed here with the other thread's index wherever a value depends on nothing else.
