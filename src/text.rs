@@ -21,6 +21,11 @@ pub fn file_stem(name: &str) -> String {
     name.chars().take(150).map(|letter| if letter.is_alphanumeric() { letter } else { '_' }).collect()
 }
 
+/// The end of a path that a kernel's locations record, such as "gemm.py". It need not be a path of this machine.
+pub fn file_name(recorded: &str) -> &str {
+    recorded.rsplit('/').next().unwrap_or_default()
+}
+
 /// A count with its noun: "1 stage", "2 stages".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

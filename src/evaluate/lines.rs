@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::check::Finding;
 use super::{Build, Code};
+use crate::analysis::lds::{Traffic, is_settled_late};
 use crate::codegen::object::Instruction;
-use crate::inspect::layouts::{Traffic, is_settled_late};
 use crate::ir::{Module, OpId, Position};
 use crate::sim::timing::Time;
 
@@ -21,8 +21,8 @@ pub struct LineFigures {
     pub times: FxHashMap<SourceLine, Time>,
     /// The whole iteration, with the instructions that have no line.
     pub cycles: f64,
-    /// Whether the times are a thread trace's. Otherwise they are predicted.
-    pub is_measured: bool,
+    /// If the times are a thread trace's, the word for where that comes from. Otherwise they are predicted.
+    pub origin: Option<&'static str>,
     /// The worst bank conflict of each line that has one.
     pub conflicts: FxHashMap<SourceLine, usize>,
 }
@@ -47,7 +47,7 @@ impl LineFigures {
         for access in &timeline.prediction.lds_accesses {
             figures.add_conflict(table.line_of(&instructions[access.instruction]), access.banks.degree);
         }
-        figures.is_measured = timeline.measurement().is_some();
+        figures.origin = timeline.measurement().map(|measured| measured.origin());
         let profile = timeline.measurement().map_or(&timeline.prediction.profile, |measured| &measured.profile);
         let share = 1.0 / timeline.unrolled as f64;
         for (&index, time) in &profile.0 {

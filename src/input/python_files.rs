@@ -114,7 +114,7 @@ impl PythonFile {
     }
 
     pub fn name(&self) -> &str {
-        self.recorded.rsplit('/').next().unwrap_or_default()
+        crate::text::file_name(&self.recorded)
     }
 }
 

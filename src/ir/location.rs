@@ -29,7 +29,7 @@ pub struct Position {
 
 impl Position {
     pub fn file_name(&self) -> &str {
-        self.file.rsplit('/').next().unwrap_or_default()
+        crate::text::file_name(&self.file)
     }
 
     pub fn is_in_library(&self) -> bool {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use strum::IntoEnumIterator;
 
 use super::plan::{self, Caution, Misfit, Plan};
+use super::rules::Rules;
 use super::{Context, Decision, DecisionId, FrontEnd, Options, Pass, SubStep, Trace, pingpong, waits, warp_pipeline};
 use crate::analysis::clusters;
 use crate::ir::{self, Error, Module, OpId, OpKind, Result};
@@ -99,6 +100,9 @@ impl Trace {
         }
         if plan.staged {
             return self.with_staged_plan(plan, part);
+        }
+        if !Rules::of(self.options.rules).pads_any_buffer && plan.loops.iter().any(|it| !it.paddings.is_empty()) {
+            return Err(Error::new(format!("the plan pads a buffer, which Triton {} cannot", self.options.rules)));
         }
         let input = self.before_pingpong();
         let (mut module, planned_loops) = applied(input, plan)?;

@@ -33,6 +33,10 @@ pub struct Rules {
     pub barriers_around_atomics: bool,
     /// Triton's buffer copy never writes its `other`. Ours does under all rules.
     pub drops_other_of_copies: bool,
+    /// Its back end takes a `#ttg.padded_shared` with any order of the elements, as a plan's padding needs.
+    pub pads_any_buffer: bool,
+    /// Its LLVM starts a small tile's loads early. We ask ours to only then, since a sweep's builds stand in for Triton's.
+    pub schedules_for_latency: bool,
 }
 
 /// The options that Triton builds with when the user sets none.
@@ -86,6 +90,8 @@ impl Rules {
             barrier_before_refill: version >= V3_9,
             barriers_around_atomics: version >= V3_9,
             drops_other_of_copies: matches!(version, V3_6 | V3_7),
+            pads_any_buffer: version >= V3_6,
+            schedules_for_latency: version >= V3_7,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
+use super::source::place_in_words;
 use super::{Activity, STAGE, buffer_variable, is_gluon, stage_name};
 use crate::analysis::lds::Aliases;
 use crate::analysis::sources::Sources;
@@ -66,10 +67,7 @@ pub fn describe(module: &Module, op: OpId) -> String {
 
 /// The op's innermost line outside Triton's library, such as "gemm.py:44". Without locations, its line in the IR.
 pub fn place(module: &Module, op: OpId) -> Option<String> {
-    match module[op].location.innermost() {
-        Some(position) => Some(position.to_string()),
-        None => Some(format!("line {}", module.source.line_and_column(module[op].span?.start).0)),
-    }
+    place_in_words(module, op, module[op].location.innermost())
 }
 
 fn noun(module: &Module, op: OpId) -> &str {

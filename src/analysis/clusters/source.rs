@@ -34,7 +34,11 @@ pub fn source_position(module: &Module, op: OpId) -> Option<&Position> {
 
 /// That statement, for a change to the source: such as "gemm.py:31", or the line of the IR where that has no locations.
 pub fn source_place(module: &Module, op: OpId) -> Option<String> {
-    match source_position(module, op) {
+    place_in_words(module, op, source_position(module, op))
+}
+
+pub(super) fn place_in_words(module: &Module, op: OpId, position: Option<&Position>) -> Option<String> {
+    match position {
         Some(position) => Some(position.to_string()),
         None => Some(format!("line {}", module.source.line_and_column(module[op].span?.start).0)),
     }

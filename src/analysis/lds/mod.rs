@@ -1,14 +1,16 @@
-//! What lives in LDS: which buffer a value views, how long each buffer lives, and where it can go.
+//! What lives in LDS: which buffer a value views, how long each buffer lives, where it can go, and what an access costs.
 
 mod flow;
 mod plan;
 mod scratch;
 mod slots;
+mod traffic;
 
 pub use flow::{Aliases, Flow};
 pub use plan::{Buffer, Plan};
 pub use scratch::{crosses_warp_groups, scratch};
 pub use slots::{Overlap, Slots, constant_slot};
+pub use traffic::{AccessFigures, Traffic, ends, is_settled_late, loop_accesses};
 
 use crate::ir::{Module, OpId};
 

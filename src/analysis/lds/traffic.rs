@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::analysis::lds::scratch;
+use super::scratch;
 use crate::ir::{Module, OpId, OpKind, Role, Value};
-use crate::layout::{LayoutError, LdsAccess, RegisterLayout, Shape, SharedLayout};
+use crate::layout::{Encoding, LayoutError, LdsAccess, RegisterLayout, Shape, SharedLayout};
 use crate::target::{Arch, Direction};
 
 /// A tensor's way to or from a buffer.
@@ -18,7 +18,7 @@ pub struct Traffic {
     pub shape: Shape,
     pub figures: AccessFigures,
     /// The warp and the instruction with the most cycles.
-    pub(super) slowest: [usize; 2],
+    pub slowest: [usize; 2],
 }
 
 /// An access in numbers, as JSON output gives it. Counts and cycles are those of one warp.
@@ -70,22 +70,30 @@ impl Traffic {
 
     /// `None` for an op that moves nothing between registers and a buffer.
     pub fn of(module: &Module, op: OpId, arch: Arch) -> Option<Traffic> {
+        let (_, _, buffer) = ends(module, op)?;
+        Traffic::under(module, op, arch, module.ty(buffer).encoding()?)
+    }
+
+    /// The same if the buffer had this layout.
+    pub fn under(module: &Module, op: OpId, arch: Arch, layout: &Encoding) -> Option<Traffic> {
         let (direction, tensor, buffer) = ends(module, op)?;
-        let (tensor, buffer) = (module.ty(tensor), module.ty(buffer).as_memdesc()?);
-        let registers = tensor.encoding()?.in_registers(tensor.shape()).ok()?;
-        Traffic::new(
-            arch,
-            direction,
-            &registers,
-            buffer.encoding.in_lds(&buffer.alloc_shape).ok()?,
-            buffer.element.bytes(),
-        )
-        .ok()
+        let (registers, buffer) = (module.ty(tensor).registers()?, module.ty(buffer).as_memdesc()?);
+        Traffic::new(arch, direction, &registers, layout.in_lds(&buffer.alloc_shape).ok()?, buffer.element.bytes()).ok()
+    }
+
+    /// For how long one warp keeps LDS busy.
+    pub fn busy_cycles(&self) -> usize {
+        let AccessFigures { instructions, bytes_per_lane, bank_cycles, .. } = self.figures;
+        match self.access.direction {
+            Direction::Read => bank_cycles,
+            // Its address and each register of its data take two cycles to reach LDS.
+            Direction::Write => bank_cycles.max(instructions * 2 * (1 + bytes_per_lane.div_ceil(4))),
+        }
     }
 }
 
 /// The direction, the tensor and the buffer of an LDS access.
-pub(super) fn ends(module: &Module, op: OpId) -> Option<(Direction, Value, Value)> {
+pub fn ends(module: &Module, op: OpId) -> Option<(Direction, Value, Value)> {
     let op = &module[op];
     match op.kind {
         OpKind::LocalLoad => Some((Direction::Read, op.result(), op.buffer())),
@@ -108,7 +116,7 @@ pub fn is_settled_late(module: &Module, op: OpId) -> bool {
 }
 
 impl AccessFigures {
-    pub(super) fn repeat(&mut self, times: usize) {
+    pub fn repeat(&mut self, times: usize) {
         self.instructions *= times;
         self.bank_cycles *= times;
         self.conflict_free_bank_cycles *= times;

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
+use crate::analysis::lds::AccessFigures;
 use crate::evaluate::Build;
 use crate::evaluate::clusters::{self, Counts};
-use crate::inspect::layouts::AccessFigures;
 
 #[derive(Serialize)]
 pub struct RecoveredLoop {

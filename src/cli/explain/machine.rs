@@ -6,10 +6,11 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use super::passes::OpLocation;
+use crate::analysis::lds::{self, AccessFigures, Traffic};
+use crate::evaluate::lines::{LineTable, SourceLine};
 use crate::evaluate::timeline::{Predicted, Timeline};
 use crate::evaluate::{Build, Builder, Code};
-use crate::inspect::layouts::{self, AccessFigures, Traffic};
-use crate::text::counted;
+use crate::text::{counted, file_name};
 
 /// The figures that machine code alone gives.
 #[derive(Clone, Serialize)]
@@ -33,7 +34,7 @@ pub struct Figures {
     pub cycles_per_mflop: Option<f64>,
     /// Those of the timed loop by Python line, for Triton's build. Ours are listed by op, in [`Hazards`].
     #[serde(skip)]
-    conflicts: Vec<(u32, AccessFigures)>,
+    conflicts: Vec<(SourceLine, AccessFigures)>,
 }
 
 /// What our build's IR shows besides.
@@ -121,7 +122,7 @@ impl Figures {
                 figures.caveat = timeline.caveat();
                 figures.cycles_per_mflop = timeline.cycles_per_mflop();
                 if build.builder == Builder::Triton && build.workload.source.is_some() {
-                    figures.conflicts = conflicts_by_line(code, timeline);
+                    figures.conflicts = conflicts_by_line(build, code, timeline);
                 }
                 for stage in &timeline.stages {
                     let time = stage.time(timeline);
@@ -146,13 +147,15 @@ impl Figures {
     }
 }
 
-fn conflicts_by_line(code: &Code, timeline: &Timeline) -> Vec<(u32, AccessFigures)> {
-    let lines: BTreeSet<u32> = code.artifact.object.instructions.iter().filter_map(|it| code.python_line(it)).collect();
+fn conflicts_by_line(build: &Build, code: &Code, timeline: &Timeline) -> Vec<(SourceLine, AccessFigures)> {
+    let table = LineTable::of(build, code);
+    let lines: BTreeSet<SourceLine> =
+        code.artifact.object.instructions.iter().filter_map(|it| table.line_of(it)).collect();
     let mut conflicts = Vec::new();
     for line in lines {
-        for figures in timeline.lds_figures(|instruction| code.python_line(instruction) == Some(line)) {
+        for figures in timeline.lds_figures(|instruction| table.line_of(instruction).as_ref() == Some(&line)) {
             if figures.conflict_degree > 1 {
-                conflicts.push((line, figures));
+                conflicts.push((line.clone(), figures));
             }
         }
     }
@@ -175,7 +178,7 @@ impl Hazards {
         let module = trace.last_module();
         for op in module.walk() {
             let figures = match (build.timeline(), build.code()) {
-                (Ok(timeline), Ok(code)) if layouts::is_settled_late(module, op) => {
+                (Ok(timeline), Ok(code)) if lds::is_settled_late(module, op) => {
                     timeline.lds_figures(|instruction| code.artifact.op_of(instruction) == Some(op))
                 }
                 _ => Vec::from_iter(Traffic::of(module, op, trace.options.arch).map(|traffic| traffic.figures)),
@@ -214,8 +217,8 @@ impl Display for Figures {
         for Stage { name, priority, predicted_cycles: cycles, predicted_cycles_at_barrier: idle } in &self.stages {
             writeln!(f, "    stage `{name}`, priority {priority}: {cycles} cycles, then {idle} at the barrier")?;
         }
-        for (line, figures) in &self.conflicts {
-            writeln!(f, "  bank conflict: {figures}  [line {line}]")?;
+        for ((file, line), figures) in &self.conflicts {
+            writeln!(f, "  bank conflict: {figures}  [{}:{line}]", file_name(file))?;
         }
         if let Some(caveat) = &self.caveat {
             writeln!(f, "  {caveat}")?;

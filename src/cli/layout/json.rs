@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Args, Query};
-use crate::inspect::layouts::AccessFigures;
+use crate::analysis::lds::AccessFigures;
 use crate::layout::{Bases, Owner};
 use crate::target::{Arch, BANK_BYTES};
 

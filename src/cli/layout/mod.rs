@@ -10,7 +10,8 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::output;
-use crate::inspect::layouts::{By, Kind, Subject, Traffic};
+use crate::analysis::lds::Traffic;
+use crate::inspect::layouts::{By, Kind, Subject};
 use crate::ir::{self, Type};
 use crate::layout::{Encoding, Shape};
 use crate::target::{Arch, Direction, Scalar};

@@ -14,7 +14,7 @@ pub(super) const GLOBAL_ACCESSES: Wait = Wait { lds: None, loads: Some(0), store
 
 const BARRIER: &str = "llvm.amdgcn.s.barrier";
 
-impl<'a> Lowering<'a> {
+impl Lowering<'_> {
     pub(super) fn synchronise(&mut self) -> Result<()> {
         match self.current().kind {
             OpKind::SBarrier | OpKind::Barrier { fenced: Fenced::None } => self.graph.command(BARRIER, &[]),
@@ -65,8 +65,8 @@ impl<'a> Lowering<'a> {
         self.module[self.module.block_of(self.op)].ops().get(self.module.position(self.op) + 1).copied()
     }
 
-    fn earlier_ops(&self) -> &'a [OpId] {
-        &self.module[self.module.block_of(self.op)].ops()[..self.module.position(self.op)]
+    fn previous_op(&self) -> Option<OpId> {
+        self.module[self.module.block_of(self.op)].ops()[..self.module.position(self.op)].last().copied()
     }
 
     fn precedes_release(&self) -> bool {
@@ -81,7 +81,7 @@ impl<'a> Lowering<'a> {
     /// As in Triton, the priority that is set just before a dot starts after its first matrix instruction. A warp that
     /// arrives thus waits at its old priority, and does not break into another's dot.
     pub(super) fn set_priority_of_dot(&mut self) {
-        if let Some(&before) = self.earlier_ops().last()
+        if let Some(before) = self.previous_op()
             && let OpKind::SetPrio { priority } = self.module[before].kind
             && self.is_mfma_dot(self.op)
         {

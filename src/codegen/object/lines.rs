@@ -44,7 +44,7 @@ fn rows(section: &[u8]) -> gimli::Result<Vec<Row>> {
             // Triton writes DWARF 4, whose names stand in the table itself.
             let file = match row.file(header).map(|file| file.path_name()) {
                 Some(AttributeValue::String(path)) => {
-                    String::from_utf8_lossy(path.slice()).rsplit('/').next().map(Arc::from)
+                    Some(Arc::from(crate::text::file_name(&String::from_utf8_lossy(path.slice()))))
                 }
                 _ => None,
             };

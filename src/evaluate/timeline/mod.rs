@@ -18,8 +18,8 @@ pub use record::first_trips;
 use super::loops::{self, MachineStage};
 use super::measured::{Measured, resident_workgroups};
 use super::{Build, Code, Missing, Part};
+use crate::analysis::lds::AccessFigures;
 use crate::codegen::object::{CodeObject, Instruction, Loop};
-use crate::inspect::layouts::AccessFigures;
 pub use crate::sim::timing::{Limit, Prediction};
 use crate::sim::timing::{Loads, LoopWork, Operands, Parameters, Problem, TimingError};
 

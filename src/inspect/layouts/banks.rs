@@ -1,7 +1,8 @@
 //! The picture of one LDS instruction: a row for each cycle that the banks spend on it.
 
 use super::picture::{coordinates, numbered};
-use super::{Cell, Picture, Shade, Traffic};
+use super::{Cell, Picture, Shade};
+use crate::analysis::lds::Traffic;
 use crate::target::BANK_BYTES;
 
 /// The lanes that one bank, or a vector's worth of banks, serves in one cycle.

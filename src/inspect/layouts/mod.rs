@@ -7,9 +7,7 @@ mod picture;
 mod scratch;
 mod subject;
 mod tensor;
-mod traffic;
 
 pub use picture::{Cell, Kind, Picture, Shade};
 pub use subject::{Subject, counterpart, is_changed, stops};
 pub use tensor::By;
-pub use traffic::{AccessFigures, Traffic, is_settled_late, loop_accesses};

@@ -1,6 +1,7 @@
 //! The scratch of a layout conversion or a reduction, as a write and a read of a buffer.
 
-use super::{Subject, Traffic};
+use super::Subject;
+use crate::analysis::lds::Traffic;
 use crate::analysis::lds::scratch;
 use crate::ir::{Module, OpId, OpKind, Type};
 use crate::layout::exchange::{Exchange, bits_along, independent, without_axis};

@@ -3,7 +3,7 @@
 use super::{Edited, Refusal};
 use crate::ir::OpId;
 use crate::passes::Planning;
-use crate::passes::plan::{self, Body, Caution, LoopPlan, Member, Plan};
+use crate::passes::plan::{self, Body, LoopPlan, Member, Plan};
 
 pub fn change(planning: &Planning, loop_op: OpId, op: OpId, wanted: bool) -> Result<Edited, Refusal> {
     let (input, module) = (&*planning.input, &*planning.result);
@@ -36,6 +36,5 @@ pub fn change(planning: &Planning, loop_op: OpId, op: OpId, wanted: bool) -> Res
         plan.ahead.retain(|name| !moved.contains(name));
         format!("run `{name}` in its own iteration")
     };
-    let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|misfit| misfit.to_string())?;
-    Ok(Edited { plan, module, note, is_afresh: false })
+    Edited::of_plan(planning, loop_op, plan, note)
 }

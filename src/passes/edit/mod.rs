@@ -3,18 +3,18 @@
 //! An edit that would change what one warp computes is refused. Whether warps then race is for the checker to say.
 
 mod ahead;
+mod buffer;
 mod movement;
 mod slices;
 mod spread;
 mod stages;
-mod swizzle;
 #[cfg(test)]
 mod tests;
 
+pub use buffer::{Choice, notes as buffer_notes};
 pub use spread::is_spread;
-pub use swizzle::note as swizzle_note;
 
-use super::plan::{self, Axis, Body, HIGHEST_PRIORITY, LoopPlan, Plan, SyncOp, offset};
+use super::plan::{self, Axis, Body, Caution, HIGHEST_PRIORITY, LoopPlan, Plan, SyncOp, offset};
 use super::{Options, Planning};
 use crate::analysis::clusters::{self, Activity, Boundary, Cluster, LoopClusters, describe};
 use crate::ir::{Module, OpId, OpKind, Place};
@@ -70,8 +70,18 @@ pub enum Edit {
     Offset(bool),
     /// Whether hints spread the other instructions among each dot's.
     Spread(bool),
-    /// Gives the buffer of this read the best swizzle, or its own back.
-    Swizzle(OpId),
+    /// Gives the buffer of a read another layout.
+    Layout {
+        read: OpId,
+        choice: Choice,
+    },
+    /// Adds a buffer to the ring of a read, or takes one back.
+    Buffers {
+        read: OpId,
+        more: bool,
+    },
+    /// Cuts the vector work around a sliced dot along with it, or makes that whole again.
+    SliceMath(OpId),
 }
 
 /// Why an edit cannot be made, in the user's words.
@@ -85,6 +95,14 @@ pub struct Edited {
     pub note: String,
     /// Whether the loop was laid out afresh, so that nothing remains of earlier edits.
     pub is_afresh: bool,
+}
+
+impl Edited {
+    /// The result of an edit that was made to the plan.
+    fn of_plan(planning: &Planning, loop_op: OpId, plan: LoopPlan, note: String) -> Result<Edited, Refusal> {
+        let applied = plan::apply(&planning.input, &planning.result, loop_op, &plan, Caution::Full);
+        Ok(Edited { module: applied.map_err(|misfit| misfit.to_string())?, plan, note, is_afresh: false })
+    }
 }
 
 /// Edits a loop of the planning's result. The edit's ops and clusters are those of `shown`: that result, or what
@@ -109,7 +127,9 @@ pub fn apply(
         _ if has_stages => stages::change(&mut edited, shown, &found, edit)?,
         Edit::Slices { dot, axis, more } => return slices::change(planning, loop_op, dot, axis, more, options),
         Edit::Ahead { op, wanted } => return ahead::change(planning, loop_op, op, wanted),
-        Edit::Swizzle(read) => return swizzle::change(planning, loop_op, read),
+        Edit::SliceMath(dot) => return slices::toggle_math(planning, loop_op, dot),
+        Edit::Layout { read, choice } => return buffer::change_layout(planning, loop_op, read, choice, options),
+        Edit::Buffers { read, more } => return buffer::change_slots(planning, loop_op, read, more),
         Edit::Spread(wanted) => {
             spread::set(&mut edited, input, loop_op, wanted)?;
             if wanted { "spread the other work among the matrix instructions" } else { "stop spreading the work" }

@@ -1,4 +1,4 @@
-//! Doubles or halves the slices of a dot.
+//! Doubles or halves the slices of a dot, and cuts the vector work around it.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -58,8 +58,39 @@ pub fn change(
             plan
         }
     };
-    let module = plan::apply(input, module, loop_op, &plan, Caution::Full).map_err(|it| it.to_string())?;
-    Ok(Edited { plan, module, note, is_afresh })
+    Ok(Edited { is_afresh, ..Edited::of_plan(planning, loop_op, plan, note)? })
+}
+
+/// Each new part goes just before the first member that needs it.
+pub fn toggle_math(planning: &Planning, loop_op: OpId, dot: OpId) -> Result<Edited, Refusal> {
+    let (input, module) = (&*planning.input, &*planning.result);
+    let body = Body::new(module, &module.for_loop(loop_op).ok_or("there is no loop to edit")?, input);
+    if !body.contains(dot) {
+        return Err("only a dot directly in the loop's body can be sliced".into());
+    }
+    let name = body[dot].name.whole();
+    let mut plan = LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
+    let slices = plan.slices.get_mut(&name).ok_or(format!("first cut `{name}` into slices"))?;
+    slices.math = !slices.math;
+    let wanted = *slices;
+    let note = if wanted.math {
+        format!("cut the vector work around `{name}` with its slices")
+    } else {
+        format!("leave the vector work around `{name}` whole")
+    };
+    // The ops that take the parts are numbered anew.
+    for cluster in &mut plan.clusters {
+        cluster.members.retain(|member| match member {
+            Member::Op(name) => !body.find(name).is_some_and(|op| body[op].is_slice_view),
+            _ => true,
+        });
+    }
+    let edited = Edited::of_plan(planning, loop_op, plan, note)?;
+    let result = LoopPlan::read(input, &edited.module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
+    if result.slices.get(&name) != Some(&wanted) {
+        return Err(format!("no element-wise work around `{name}` divides as it does"));
+    }
+    Ok(edited)
 }
 
 /// A body before and after one of its dots got twice or half as many slices along an axis.

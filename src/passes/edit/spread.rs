@@ -14,8 +14,8 @@ use rustc_hash::FxHashSet;
 use super::Refusal;
 use crate::analysis::clusters::Activity;
 use crate::analysis::dots;
+use crate::analysis::lds::Traffic;
 use crate::ir::{Module, OpId, OpKind, Place, UnaryOp, Value};
-use crate::passes::plan::swizzle::Traffic;
 use crate::passes::plan::{self, SyncOp, slice};
 
 /// LLVM's classes of instruction.
@@ -145,8 +145,8 @@ fn instructions(module: &Module, op: OpId) -> (usize, usize) {
     let kind = &module[op].kind;
     let values = || module[op].operands.iter().chain(&module[op].results);
     match Activity::of(module, op) {
-        Activity::LdsLoad => (LDS_READ, Traffic::of(module, op).map_or(0, |traffic| traffic.instructions)),
-        Activity::LdsStore => (LDS_WRITE, Traffic::of(module, op).map_or(0, |traffic| traffic.instructions)),
+        Activity::LdsLoad => (LDS_READ, lds_instructions(module, op)),
+        Activity::LdsStore => (LDS_WRITE, lds_instructions(module, op)),
         Activity::GlobalLoad | Activity::Copy => {
             let moved = module.lds_written(op).unwrap_or_else(|| module[op].result());
             let threads = module.num_warps().unwrap_or(1) * LANES;
@@ -170,4 +170,8 @@ fn matrix_instructions(module: &Module, dot: OpId) -> Option<usize> {
     let depth = mfma.k.unwrap_or(k_width * LANES / mfma.m.max(mfma.n));
     let tiles = elements(module, module[dot].result()) * LANES / (mfma.m * mfma.n);
     Some(tiles * dots::sizes(module, dot).last()?.div_ceil(depth.max(1))).filter(|&count| count > 0)
+}
+
+fn lds_instructions(module: &Module, op: OpId) -> usize {
+    module.arch().and_then(|arch| Traffic::of(module, op, arch)).map_or(0, |traffic| traffic.figures.instructions)
 }

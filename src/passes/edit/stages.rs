@@ -35,7 +35,7 @@ pub fn change(module: &mut Module, shown: &Module, found: &LoopClusters, edit: E
         }
         Edit::Ahead { wanted, .. } => Err(format!("this is the {} stage", if wanted { "first" } else { "last" })),
         Edit::Spread(_) => Err("Triton takes no scheduling hints within stages".into()),
-        Edit::Swizzle(_) => Err("a Gluon kernel's source sets its swizzles".into()),
+        Edit::Layout { .. } | Edit::Buffers { .. } => Err("a Gluon kernel's source sets up its buffers".into()),
         Edit::Shift { op, up } => {
             let op = authors(module, shown, in_body(found, op)?)?;
             let stage = stage_end(module, op);
@@ -89,7 +89,9 @@ pub fn change(module: &mut Module, shown: &Module, found: &LoopClusters, edit: E
             module.erase(own);
             Ok(note)
         }
-        Edit::Slices { .. } => Err("in Gluon the source cuts a dot, with `.slice` on its buffers".into()),
+        Edit::Slices { .. } | Edit::SliceMath(_) => {
+            Err("in Gluon the source cuts a dot, with `.slice` on its buffers".into())
+        }
         Edit::Fence { .. } => Err("Triton decides which barriers between stages are fenced".into()),
         Edit::Offset(_) => Err("Triton always offsets the warp groups of a loop with stages".into()),
     }

@@ -9,11 +9,11 @@ use super::body::{Body, is_schedules_op};
 use super::clusters::{self, Item};
 use super::member::MemberRole;
 use super::order::Order;
-use super::swizzle::{self, Buffer, BufferSwizzle};
-use super::{LoopPlan, Member, Name, Plan, Slices, SyncOp, ahead, apply_patches, offset, plannable_loops, slice};
+use super::{
+    LoopPlan, Member, Name, Plan, Slices, SyncOp, ahead, apply_patches, buffer, offset, plannable_loops, slice,
+};
 use crate::analysis::clusters::{STAGE_END, TWO_STEP, describe, offset_of};
 use crate::analysis::dependencies::Graph;
-use crate::analysis::lds::Aliases;
 use crate::ir::{Attr, ForLoop, Module, OpId, OpKind, Place, Type};
 use crate::passes::warp_pipeline;
 
@@ -74,10 +74,12 @@ pub fn apply(
     let items = clusters::flatten(&plan.clusters);
 
     let removed = remove_sync_ops(&mut module, &for_loop, input);
-    if !plan.swizzles.is_empty() {
-        // The slices that the loop had before need not suit the new swizzles.
+    if plan.changes_buffers() {
+        // The slices that the loop had before need not suit the new layouts.
         cut_dots(&mut module, &for_loop, &BTreeMap::new(), input, caution)?;
-        set_swizzles(&mut module, &for_loop, &plan.swizzles, input)?;
+        // The second warp group must meet its extra barrier straight before the loop.
+        offset::remove(&mut module, loop_op);
+        buffer::set(&mut module, &for_loop, plan, input)?;
     }
     cut_dots(&mut module, &for_loop, &plan.slices, input, caution)?;
     let plain_wait = Name { role: MemberRole::Wait, source: None, ordinal: None, slice: Default::default() };
@@ -108,13 +110,10 @@ pub fn apply(
     Ok(module)
 }
 
-/// Running ahead and swizzling are not undone. Where a loop has either, the rest of the module's plan is applied afresh.
+/// Some changes are not undone. Where a loop has one, the rest of the module's plan is applied afresh.
 fn without_lasting_changes(input: &Module, module: &Module, loop_op: OpId) -> Result<Module, Misfit> {
     let for_loop = module.for_loop(loop_op).ok_or(Misfit::Other("it is no `scf.for`".into()))?;
-    if std::ptr::eq(input, module)
-        || ahead::members(module, &for_loop, input).is_empty()
-            && swizzle::changed(module, &Body::new(module, &for_loop, input), input).is_empty()
-    {
+    if std::ptr::eq(input, module) || !has_lasting_changes(module, &for_loop, input) {
         return Ok(module.clone());
     }
     let plan = Plan::read(input, module);
@@ -126,13 +125,20 @@ fn without_lasting_changes(input: &Module, module: &Module, loop_op: OpId) -> Re
     Ok(afresh)
 }
 
+fn has_lasting_changes(module: &Module, for_loop: &ForLoop, input: &Module) -> bool {
+    let body = Body::new(module, for_loop, input);
+    !ahead::members(module, for_loop, input).is_empty()
+        || !buffer::changed(module, &body, input).is_empty()
+        || body.dots.iter().any(|&(_, first, slices)| slices.math && !input.is_live(first))
+}
+
 /// The input without any schedule that one of its loops has. The loop's own ops keep their order.
 pub fn unscheduled(input: &Module, loop_op: OpId) -> Module {
     let mut module = input.clone();
     if let Some(for_loop) = input.for_loop(loop_op) {
         remove_sync_ops(&mut module, &for_loop, input);
         for sliced in slice::sliced_dots(input, input[for_loop.body].ops()) {
-            if !sliced.reads_ahead() {
+            if sliced.why_it_stays().is_none() {
                 slice::join(&mut module, sliced);
             }
         }
@@ -188,13 +194,13 @@ pub fn cut_dots(
             continue;
         }
         let whole = match slice::sliced_dots(module, &body.ops).into_iter().find(|dot| dot.dots[0] == *first) {
-            Some(sliced) if sliced.reads_ahead() => {
-                return Err(Misfit::Other(format!("`{name}` keeps its slices, since some of their reads run ahead")));
-            }
-            Some(sliced) => slice::join(module, sliced),
+            Some(sliced) => match sliced.why_it_stays() {
+                Some(why) => return Err(Misfit::Other(format!("`{name}` keeps its slices, since {why}"))),
+                None => slice::join(module, sliced),
+            },
             None => *first,
         };
-        if slices == Slices::WHOLE {
+        if slices.count() == 1 {
             continue;
         }
         let refusal = |why| Misfit::Other(format!("`{name}` cannot be cut: {why}"));
@@ -203,22 +209,6 @@ pub fn cut_dots(
             slice::splits_no_swizzle(module, whole, slices).map_err(refusal)?;
         }
         slice::cut(module, whole, slices);
-    }
-    Ok(())
-}
-
-pub fn set_swizzles(
-    module: &mut Module,
-    for_loop: &ForLoop,
-    swizzles: &BTreeMap<Name, BufferSwizzle>,
-    input: &Module,
-) -> Result<(), Misfit> {
-    let body = Body::new(module, for_loop, input);
-    let aliases = Aliases::of(module);
-    for (name, &swizzle) in swizzles {
-        let refusal = |why: &str| Misfit::Other(format!("`{name}` cannot get that swizzle: {why}"));
-        let buffer = Buffer::read_by(module, &aliases, find(&body, name)?).map_err(refusal)?;
-        buffer.set(module, swizzle).map_err(|why| refusal(&why))?;
     }
     Ok(())
 }
@@ -290,7 +280,7 @@ fn arrange(module: &mut Module, for_loop: &ForLoop, body: &Body, items: &[Item])
     }
 }
 
-fn find(body: &Body, name: &Name) -> Result<OpId, Misfit> {
+pub(super) fn find(body: &Body, name: &Name) -> Result<OpId, Misfit> {
     body.find(name).ok_or_else(|| {
         let present = body.required().into_iter().map(|op| body[op].name.clone()).collect();
         Misfit::Missing { name: name.clone().into(), present }

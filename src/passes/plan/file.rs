@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::buffer::MOST_SLOTS;
 use super::slice::MOST_SLICES;
 use super::{HIGHEST_PRIORITY, LARGEST_COUNT, LoopPlan, Member, Patch, Plan};
 
@@ -61,6 +62,12 @@ fn validate(plan: &LoopPlan, is_staged: bool) -> Result<()> {
         let count = slices.count();
         ensure!(count.is_power_of_two(), "`{dot}` has {count} slices, but that must be a power of two");
         ensure!(count <= MOST_SLICES, "`{dot}` has {count} slices, and the limit is {MOST_SLICES}");
+    }
+    for (read, &slots) in &plan.buffers {
+        ensure!((1..=MOST_SLOTS).contains(&slots), "`{read}` has {slots} buffers, but it must have 1 to {MOST_SLOTS}");
+    }
+    if let Some(read) = plan.paddings.keys().find(|read| plan.swizzles.contains_key(read)) {
+        bail!("`{read}` has both a swizzle and a padding");
     }
     let mut count = plan.clusters.len();
     let mut names = Vec::new();

@@ -11,6 +11,7 @@
 pub mod ahead;
 mod apply;
 mod body;
+pub mod buffer;
 mod clusters;
 mod file;
 mod member;
@@ -20,14 +21,13 @@ mod patch;
 mod read;
 pub mod scratch;
 pub mod slice;
-pub mod swizzle;
 mod sync;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use apply::{Caution, Misfit, apply, cut_dots, merge_waits, set_swizzles, unscheduled};
+pub use apply::{Caution, Misfit, apply, cut_dots, merge_waits, unscheduled};
 pub use body::{Body, has_dot, is_arithmetic, is_schedules_op, plannable_loops};
 pub use member::{Member, Name};
 pub use order::Entry;
@@ -54,7 +54,7 @@ pub struct Plan {
     pub patches: Vec<Patch>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LoopPlan {
     /// From 1, in the order of [`plannable_loops`].
@@ -65,7 +65,13 @@ pub struct LoopPlan {
     pub slices: BTreeMap<Name, Slices>,
     /// The reads whose buffers get another swizzle.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub swizzles: BTreeMap<Name, swizzle::BufferSwizzle>,
+    pub swizzles: BTreeMap<Name, buffer::BufferSwizzle>,
+    /// Those whose buffers are padded instead.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub paddings: BTreeMap<Name, buffer::BufferPadding>,
+    /// Those whose rings get more buffers, and how many in all.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub buffers: BTreeMap<Name, usize>,
     /// The loads, copies, reads and waits that work for the next iteration.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub ahead: BTreeSet<Name>,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::body::{Body, added_by_schedule, has_dot, has_stages};
 use super::clusters::Item;
 use super::order::Order;
-use super::{Entry, LoopPlan, Member, Plan, Slices, ahead, clusters, patch, plannable_loops, swizzle};
+use super::{Entry, LoopPlan, Member, Plan, Slices, ahead, buffer, clusters, patch, plannable_loops};
 use crate::analysis::clusters::{MARKER, TWO_STEP, offset_of, stage_priority};
 use crate::ir::{ForLoop, Module, OpId};
 
@@ -54,13 +54,11 @@ impl LoopPlan {
         let body = Body::new(module, for_loop, input);
         let mut plan = LoopPlan {
             number,
-            slices: Default::default(),
-            swizzles: swizzle::changed(module, &body, input),
             ahead: ahead::members(module, for_loop, input).into_iter().map(|op| body[op].name.clone()).collect(),
-            two_step: Vec::new(),
             offset: usize::from(is_offset),
-            clusters: Vec::new(),
+            ..LoopPlan::default()
         };
+        buffer::read_changes(module, &body, input, &mut plan);
         for (name, dot, slices) in &body.dots {
             if *slices != Slices::WHOLE {
                 plan.slices.insert(name.clone(), *slices);

@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::Explorer;
 use crate::analysis::clusters::{Boundary, of_loop};
 use crate::ir::{Module, OpId, OpKind};
-use crate::passes::edit::{Edit, is_spread};
+use crate::passes::edit::{Choice, Edit, is_spread};
 use crate::passes::plan::{Axis, HIGHEST_PRIORITY};
 use crate::session::Tab;
 use crate::tui::keys::{Action, Command};
@@ -30,15 +30,16 @@ impl Explorer {
         vec![
             Command::new(&[MoveLater, MoveEarlier], "move").meaning("move the op a cluster down or up"),
             Command::unhinted(&[ShiftUp, ShiftDown], "move past one op"),
-            Command::new(&[More, Less], "slices").meaning("double or halve the dot's slices; on a wait, its count"),
+            Command::new(&[More, Less], "slices").meaning("more or fewer slices, a read's buffers, a wait's count"),
             Command::unhinted(&[SliceAxis], "slice along K, M or N"),
+            Command::unhinted(&[SliceMath], "slice the vector work with the dot, or not"),
             Command::new(&[By], "barrier").meaning("add or remove a barrier; in Gluon, split or merge stages"),
             Command::new(&[Fence], "fence").meaning("fence the cluster's barrier, or not"),
             Command::new(&[Priority], "prio").meaning("step the cluster's priority, 0 to 3"),
             Command::unhinted(&[Delete], "remove this barrier or priority"),
             Command::unhinted(&[Offset], "offset the warp groups, or not"),
             Command::unhinted(&[Spread], "spread other work among the MFMAs, or not"),
-            Command::unhinted(&[Swizzle], "swizzle this read's buffer by the bank model"),
+            Command::unhinted(&[BufferLayout], "swizzle or pad this read's buffer"),
             Command::new(&[Undo], "undo"),
             Command::new(&[Save], "save").meaning("save the plan and the .ttgir"),
             Command::unhinted(&[Cancel, Edit], "stop editing"),
@@ -76,6 +77,7 @@ impl Explorer {
             .context("there is no loop to edit")?;
         match action {
             Action::More | Action::Less => return self.more_or_less(module, clusters.op, action == Action::More),
+            Action::SliceMath => return Ok(Edit::SliceMath(self.dot_in_focus(module, clusters.op)?)),
             Action::Offset => return Ok(Edit::Offset(clusters.offset.is_none())),
             Action::Spread => return Ok(Edit::Spread(!is_spread(module, clusters.op))),
             _ => {}
@@ -100,12 +102,12 @@ impl Explorer {
                 Edit::Fence { cluster, fenced: matches!(home.end, Boundary::Barrier { fenced: false, .. }) }
             }
             Action::Priority => Edit::Priority { cluster, priority: (home.priority + 1) % (HIGHEST_PRIORITY + 1) },
-            Action::Swizzle => Edit::Swizzle(op),
+            Action::BufferLayout => Edit::Layout { read: op, choice: Choice::Next },
             _ => Edit::Remove(op),
         })
     }
 
-    /// Changes the count of a Gluon wait under the cursor, or else the slices of the dot there or of the loop's first.
+    /// Changes the count of a Gluon wait under the cursor, or the buffers of a read, or else the slices of a dot.
     fn more_or_less(&self, module: &Module, loop_op: OpId, more: bool) -> Result<Edit> {
         let selected = self.session.selected();
         if let Some(wait) = selected
@@ -115,7 +117,15 @@ impl Explorer {
             let groups = if more { pending + 1 } else { pending.checked_sub(1).context("it waits for all already")? };
             return Ok(Edit::Pending { wait, groups });
         }
-        let dot = selected.into_iter().chain(module.walk_inside(loop_op)).find(|&op| module[op].kind.is_dot());
-        Ok(Edit::Slices { dot: dot.context("the loop has no dot")?, axis: self.slice_axis, more })
+        if let Some(read) = selected.filter(|&op| module[op].kind == OpKind::LocalLoad) {
+            return Ok(Edit::Buffers { read, more });
+        }
+        Ok(Edit::Slices { dot: self.dot_in_focus(module, loop_op)?, axis: self.slice_axis, more })
+    }
+
+    /// The dot under the cursor, or else the loop's first.
+    fn dot_in_focus(&self, module: &Module, loop_op: OpId) -> Result<OpId> {
+        let mut ops = self.session.selected().into_iter().chain(module.walk_inside(loop_op));
+        ops.find(|&op| module[op].kind.is_dot()).context("the loop has no dot")
     }
 }

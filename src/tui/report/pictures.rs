@@ -6,9 +6,9 @@ use ratatui::text::Line;
 
 use super::html::Html;
 use crate::analysis::clusters::describe;
+use crate::analysis::lds::Traffic;
 use crate::evaluate::Builder;
 use crate::input::PythonFiles;
-use crate::inspect::layouts::Traffic;
 use crate::ir::OpId;
 use crate::session::{StepRef, Tab};
 use crate::tui::theme::Theme;

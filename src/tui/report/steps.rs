@@ -50,7 +50,7 @@ pub fn decision(html: &mut Html, decision: &Decision) {
             let harm = decision.triton_would.iter().filter(|&harm| !decision.summary.contains(harm));
             harm.chain(&decision.notes).for_each(|note| html.say("li class=\"dim\"", note));
         });
-        let held: Vec<_> = decision.conditions.iter().filter(|condition| condition.held).collect();
+        let held: Vec<_> = decision.held().collect();
         if !held.is_empty() {
             html.within("details", |html| {
                 html.say("summary class=\"dim\"", &format!("{} held", counted(held.len(), "condition")));

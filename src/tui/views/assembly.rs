@@ -85,7 +85,7 @@ fn instruction_rows(code: &Code, cx: &ViewContext) -> Vec<Row> {
         None => (
             None,
             match (table.line_of(instruction), code.python_line(instruction)) {
-                (Some((file, line)), _) => format!("{}:{line}", file.rsplit('/').next().unwrap_or_default()),
+                (Some((file, line)), _) => format!("{}:{line}", crate::text::file_name(&file)),
                 (None, Some(line)) => format!("{}:{line}", instruction.file.as_deref().unwrap_or("Python line")),
                 (None, None) => String::new(),
             },

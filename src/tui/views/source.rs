@@ -65,7 +65,7 @@ impl<'a> Margin<'a> {
         ranked.sort_by_key(|&(rank, ..)| rank);
         let ops = ranked.into_iter().map(|(_, row, op)| (row, op)).collect();
         // Triton's code has no lines under TRITON_DISABLE_LINE_INFO.
-        let has_no_lines = |figures: &Arc<LineFigures>| figures.times.is_empty() && !figures.is_measured;
+        let has_no_lines = |figures: &Arc<LineFigures>| figures.times.is_empty() && figures.origin.is_none();
         let build =
             if cx.build().line_figures().value().is_some_and(has_no_lines) { cx.step_ref.build() } else { cx.build() };
         Margin { file, builder: build.builder(), figures: build.line_figures().value().map(|figures| &**figures), ops }
@@ -144,7 +144,7 @@ impl<'a> Margin<'a> {
 }
 
 fn basis(figures: &LineFigures) -> &'static str {
-    if figures.is_measured { "measured" } else { "predicted" }
+    figures.origin.unwrap_or("predicted")
 }
 
 impl SourceView {

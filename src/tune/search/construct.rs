@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
 use super::layout::Layout;
@@ -10,17 +10,9 @@ use super::tasks::{self, Demand, Kind, Task};
 use crate::ir::{Module, OpId};
 use crate::passes::plan::{self, Barrier, Body, Caution, Cluster, LoopPlan, Member, Slices, SyncOp};
 
-/// The ways to cut the dots that are tried.
-const SLICINGS: [Slices; 8] = [
-    Slices::WHOLE,
-    Slices { m: 1, n: 1, k: 2 },
-    Slices { m: 1, n: 1, k: 4 },
-    Slices { m: 2, n: 1, k: 1 },
-    Slices { m: 1, n: 2, k: 1 },
-    Slices { m: 2, n: 1, k: 2 },
-    Slices { m: 1, n: 2, k: 2 },
-    Slices { m: 2, n: 2, k: 1 },
-];
+/// The ways to cut the dots that are tried: along M, N and K.
+const SLICINGS: [[usize; 3]; 8] =
+    [[1, 1, 1], [1, 1, 2], [1, 1, 4], [2, 1, 1], [1, 2, 1], [2, 1, 2], [1, 2, 2], [2, 2, 1]];
 /// Past these, a layout takes long to find and has more barriers than it could pay for.
 const MOST_DOTS: usize = 8;
 const MOST_TASKS: usize = 96;
@@ -34,7 +26,11 @@ pub struct Shape {
 
 pub fn shapes(input: &Module) -> Vec<Shape> {
     let mut shapes = Vec::new();
-    for slices in SLICINGS {
+    for (math, [m, n, k]) in iproduct!([false, true], SLICINGS) {
+        let slices = Slices { m, n, k, math };
+        if math && slices.count() == 1 {
+            continue;
+        }
         if plan::offset::has_two_groups(input) {
             shapes.push(Shape { slices, is_offset: true });
         }
@@ -45,7 +41,8 @@ pub fn shapes(input: &Module) -> Vec<Shape> {
 
 /// A plan in which nothing runs ahead, and those in which loads or reads do, if the estimate gains by that.
 ///
-/// Each comes with what it is in words. There is none if a dot cannot be cut so, or the dependencies leave no such layout. `like` is a plan of the loop with the swizzles.
+/// Each comes with what it is in words. There is none if a dot cannot be cut so, or the dependencies leave no such layout.
+/// `like` is a plan of the loop whose buffers they take over.
 pub fn construct(
     input: &Module,
     loop_op: OpId,
@@ -55,7 +52,7 @@ pub fn construct(
 ) -> Vec<(LoopPlan, String)> {
     let mut module = plan::unscheduled(input, loop_op);
     let for_loop = module.for_loop(loop_op).expect("a plan keeps its loop");
-    if plan::set_swizzles(&mut module, &for_loop, &like.swizzles, input).is_err() {
+    if plan::buffer::set(&mut module, &for_loop, like, input).is_err() {
         return Vec::new();
     }
     let mut slices = BTreeMap::new();
@@ -67,24 +64,30 @@ pub fn construct(
     }
 
     let for_loop = module.for_loop(loop_op).expect("a plan keeps its loop");
+    let body = Body::new(&module, &for_loop, input);
+    if shape.slices.math {
+        slices = body.dots.iter().map(|(name, _, slices)| (name.clone(), *slices)).collect();
+        if !slices.values().any(|slices| slices.math) {
+            return Vec::new();
+        }
+    }
+    let demand = &demand.with_buffers_of(&module);
     let tasks = tasks::of_loop(&module, &for_loop, demand);
     let dots = tasks.iter().filter(|task| task.kind == Kind::Dot).count();
     if !(1..=MOST_DOTS).contains(&dots) || tasks.len() > MOST_TASKS {
         return Vec::new();
     }
-    let body = Body::new(&module, &for_loop, input);
     let cut = shape.slices.instruction(if body.dots.len() > 1 { "each dot" } else { "the dot" });
     let mut constructed = Vec::new();
     for layout in Layout::balanced(&tasks, shape.is_offset, demand) {
         let ahead = layout.ahead().map(|task| body[task.op].name.clone()).collect();
         let plan = LoopPlan {
-            number: like.number,
             slices: slices.clone(),
-            swizzles: like.swizzles.clone(),
             ahead,
             two_step: Vec::new(),
             offset: shape.is_offset.into(),
             clusters: clusters(&layout, &tasks, &body),
+            ..like.clone()
         };
         let mut steps = vec![cut.clone()];
         if !plan.ahead.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use strum::IntoEnumIterator;
 
 use super::tasks::{self, Demand, Kind};
@@ -11,7 +11,7 @@ use crate::analysis::clusters::{self, Activity, Boundary, ClusterKind, LoopClust
 use crate::evaluate::parallel;
 use crate::input::Kernel;
 use crate::ir::{Module, OpId};
-use crate::passes::edit::{self, Edit};
+use crate::passes::edit::{self, Choice, Edit};
 use crate::passes::plan::{self, Body, Caution, LoopPlan, Name, Slices};
 use crate::passes::{Options, Outcome, Pass, Pingpong, Planning, Schedule, Trace, pingpong};
 
@@ -23,6 +23,8 @@ const PRIORITIES: [(Option<ClusterKind>, &str); 3] = [
 ];
 
 const MOVES_BEFORE_HINTS: usize = 4;
+/// The estimate seldom errs by more, so a start that is further behind the best is not compiled.
+const MOST_BEHIND_BY_ESTIMATE: f64 = 0.3;
 
 /// A schedule of the loop that has not been compiled yet.
 #[derive(Clone)]
@@ -41,6 +43,8 @@ pub struct Space<'a> {
     pub planning: Planning,
     pub loop_op: OpId,
     pub demand: Demand,
+    /// Plans whose swizzles and paddings are worth trying under any schedule.
+    pub layouts: Vec<LoopPlan>,
 }
 
 impl Draft {
@@ -70,15 +74,28 @@ impl Space<'_> {
 
     /// The schedule with each buffer swizzled by the bank model. `None` if that changes none.
     pub fn swizzled(&self, given: &Draft) -> Option<Draft> {
-        let mut swizzled = None;
+        self.with_each_buffer(given, |read| Edit::Layout { read, choice: Choice::Swizzle })
+    }
+
+    /// The same with padding, wherever that is as good for the banks.
+    pub fn padded(&self, given: &Draft) -> Option<Draft> {
+        self.with_each_buffer(given, |read| Edit::Layout { read, choice: Choice::Padding })
+    }
+
+    /// The same with one more buffer in each ring, as far as LDS has room.
+    fn deepened(&self, given: &Draft) -> Option<Draft> {
+        self.with_each_buffer(given, |read| Edit::Buffers { read, more: true })
+    }
+
+    fn with_each_buffer(&self, given: &Draft, edit: impl Fn(OpId) -> Edit) -> Option<Draft> {
+        let mut changed = None;
         for name in self.reads(given).into_iter().map(|(name, _)| name).unique() {
-            let draft = swizzled.as_ref().unwrap_or(given);
+            let draft = changed.as_ref().unwrap_or(given);
             let (_, read) = self.reads(draft).into_iter().find(|(other, _)| *other == name)?;
-            if !draft.plan.swizzles.contains_key(&name) {
-                swizzled = self.edited(draft, &[Edit::Swizzle(read)]).or(swizzled);
-            }
+            let fits = |draft: &Draft| self.demand.with_buffers_of(&draft.module).fits_lds();
+            changed = self.edited(draft, &[edit(read)]).filter(fits).or(changed);
         }
-        swizzled
+        changed
     }
 
     fn reads(&self, draft: &Draft) -> Vec<(Name, OpId)> {
@@ -102,32 +119,39 @@ impl Space<'_> {
     /// The layouts of our own, the most promising first.
     pub fn own_starts(&self, given: &Draft) -> Vec<Draft> {
         let input = &self.planning.input;
-        let constructed = parallel::map(&construct::shapes(input), |&shape| self.constructed(given, shape));
+        let deepened = self.deepened(given);
+        let starts = iproduct!([given].into_iter().chain(&deepened), construct::shapes(input)).collect_vec();
+        let constructed = parallel::map(&starts, |&(like, shape)| self.constructed(like, shape));
         let mut own: Vec<Draft> = constructed.into_iter().flatten().collect();
         for slices in pingpong::SLICE_COUNTS {
             if let Ok(plan) = pingpong::plan_with_slices(input, self.loop_op, &self.kernel.options, slices) {
-                own.extend(self.of_plan(plan, Slices::along_k(slices).instruction("the dot")));
+                own.extend(self.of_plan(plan, vec![Slices::along_k(slices).instruction("the dot")]));
             }
         }
         // The estimate errs differently for the two kinds, so neither may crowd the other out.
         let (offset, together): (Vec<_>, Vec<_>) = own.into_iter().partition(|draft| draft.plan.offset > 0);
-        self.most_promising_first(offset).into_iter().interleave(self.most_promising_first(together)).collect()
+        let [offset, together] = [offset, together].map(|drafts| {
+            let ranked = self.ranked(drafts);
+            let slowest = ranked.first().map_or(0.0, |(estimate, _)| estimate * (1.0 + MOST_BEHIND_BY_ESTIMATE));
+            ranked.into_iter().filter(move |(estimate, _)| *estimate <= slowest).map(|(_, draft)| draft)
+        });
+        offset.interleave(together).collect()
     }
 
     fn constructed(&self, given: &Draft, shape: construct::Shape) -> Vec<Draft> {
         let plans = construct::construct(&self.planning.input, self.loop_op, &given.plan, shape, &self.demand);
-        let mut drafts = plans.into_iter().filter_map(|(plan, note)| self.of_plan(plan, note)).collect_vec();
-        for draft in &mut drafts {
-            let swizzled = draft.plan.swizzles.keys();
-            draft.notes.splice(..0, swizzled.map(edit::swizzle_note));
+        let mut drafts = Vec::new();
+        for (plan, note) in plans {
+            let notes = [edit::buffer_notes(&plan), vec![note]].concat();
+            drafts.extend(self.of_plan(plan, notes));
         }
         drafts
     }
 
-    fn of_plan(&self, plan: LoopPlan, note: String) -> Option<Draft> {
+    fn of_plan(&self, plan: LoopPlan, notes: Vec<String>) -> Option<Draft> {
         let input = &self.planning.input;
         let module = plan::apply(input, input, self.loop_op, &plan, Caution::Full).ok()?;
-        Some(Draft { notes: vec![note], plan, module: Arc::new(module), is_edited: false })
+        Some(Draft { notes, plan, module: Arc::new(module), is_edited: false })
     }
 
     /// Runs the pingpong pass again under another setting. `None` if it declines the schedule.
@@ -141,20 +165,21 @@ impl Space<'_> {
         Draft::as_given(&trace.planning(), self.loop_op, vec![verdict.summary.clone()])
     }
 
-    fn most_promising_first(&self, drafts: Vec<Draft>) -> Vec<Draft> {
+    /// With their estimates, the least first.
+    fn ranked(&self, drafts: Vec<Draft>) -> Vec<(f64, Draft)> {
         let estimates = parallel::map(&drafts, |draft| {
             let for_loop = draft.module.for_loop(self.loop_op).expect("a plan keeps its loop");
             estimate::of_loop(&draft.module, &for_loop, &self.demand)
         });
         let mut ranked: Vec<(f64, Draft)> = estimates.into_iter().zip(drafts).collect();
         ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
-        ranked.into_iter().map(|(_, draft)| draft).collect()
+        ranked
     }
 
     /// The schedules one move away, and how many further moves a dependency forbids.
     ///
     /// They come in the order of their estimates. That knows nothing of hints, priorities and fences. Hints are tried
-    /// early, and so are priorities for a start. The rest come last.
+    /// early, and so are layouts and priorities for a start. The rest come last.
     pub fn neighbours(&self, draft: &Draft) -> (Vec<Draft>, usize) {
         let Some(found) = clusters::of_loop(&draft.module, self.loop_op) else {
             return (Vec::new(), 0);
@@ -163,7 +188,7 @@ impl Space<'_> {
         let moved: Vec<Draft> =
             parallel::map(&moves, |&edit| self.edited(draft, &[edit])).into_iter().flatten().collect();
         let illegal = moves.len() - moved.len();
-        let mut drafts = self.most_promising_first(moved);
+        let mut drafts = self.ranked(moved).into_iter().map(|(_, draft)| draft).collect_vec();
 
         if !edit::is_spread(&draft.module, self.loop_op) {
             let place = if draft.is_edited { drafts.len().min(MOVES_BEFORE_HINTS) } else { 0 };
@@ -174,8 +199,22 @@ impl Space<'_> {
             let place = if draft.is_edited { drafts.len() } else { 0 };
             drafts.splice(place..place, prioritised);
         }
+        let place = if draft.is_edited { drafts.len() } else { 0 };
+        drafts.splice(place..place, self.layouts.iter().filter_map(|like| self.with_layouts_of(draft, like)));
         drafts.extend(fence_changes(&found).into_iter().filter_map(|edit| self.edited(draft, &[edit])));
         (drafts, illegal)
+    }
+
+    /// `None` if it has them already.
+    fn with_layouts_of(&self, draft: &Draft, like: &LoopPlan) -> Option<Draft> {
+        let plan = LoopPlan { swizzles: like.swizzles.clone(), paddings: like.paddings.clone(), ..draft.plan.clone() };
+        if plan == draft.plan {
+            return None;
+        }
+        let outdated = edit::buffer_notes(&draft.plan);
+        let mut notes = edit::buffer_notes(&plan);
+        notes.extend(draft.notes.iter().filter(|note| !outdated.contains(note)).cloned());
+        Some(Draft { is_edited: draft.is_edited, ..self.of_plan(plan, notes)? })
     }
 
     /// The schedule with the clusters of one kind at priority 1, and all others at 0.

@@ -131,6 +131,7 @@ impl Step {
 
 /// The estimate for a loop as it stands in a module.
 pub fn of_loop(module: &Module, for_loop: &ForLoop, demand: &Demand) -> f64 {
+    let demand = &demand.with_buffers_of(module);
     let tasks = tasks::of_loop(module, for_loop, demand);
     let body = module[for_loop.body].ops();
     let is_staged = body.iter().any(|&op| module[op].attrs.has(MARKER));

@@ -49,11 +49,13 @@ const LEAST_GAIN: f64 = 0.002;
 const MOST_BEHIND: f64 = 0.15;
 /// The budget is spent in about this many rounds, whatever the number of cores, so that every machine finds the same.
 const ROUNDS: usize = 12;
-const SMALLEST_ROUND: usize = 4;
+const SMALLEST_ROUND: usize = 5;
 /// The share of the budget that goes to layouts of our own.
 const STARTS_SHARE: f64 = 0.4;
-/// How many schedules the user's Triton builds, first among the starts and again at the end.
-const FINALISTS: usize = 6;
+const FEWEST_STARTS: usize = 4;
+/// How many schedules the user's Triton builds: among the starts, and then after each round.
+const REBUILT_STARTS: usize = 6;
+const REBUILT_IN_A_ROUND: usize = 2;
 
 /// How many schedules met each fate.
 #[derive(Clone, Copy, Debug, Default)]
@@ -123,6 +125,8 @@ enum Screening {
 
 struct Searcher<'a> {
     space: Space<'a>,
+    /// Whose builds decide.
+    builder: Builder,
     trace: &'a Trace,
     /// The plan that the kernel came with, whose other loops and patches stay as they are.
     given: Plan,
@@ -167,13 +171,14 @@ pub fn schedules(
     let for_loop = built.for_loop(loop_op).context(Plan::NOT_PLANNABLE)?;
     let demand =
         Demand::of(built, &for_loop, unchanged.timeline()?).context("the module does not say what it runs on")?;
-    let space = Space { kernel, planning, loop_op, demand };
+    let space = Space { kernel, planning, loop_op, demand, layouts: Vec::new() };
     let mut mended = None;
     if triton.has_race {
         mended = mended_start(&unchanged, &mut given, loop_op)?;
     }
     let mut searcher = Searcher {
         space,
+        builder: Builder::Wavepong,
         trace,
         given,
         workload,
@@ -188,21 +193,18 @@ pub fn schedules(
     if !triton.has_race {
         searcher.found.push(Found::new(start.clone(), triton.clone(), 1.0));
     }
+    if let Some(rebuilt) = triton.rebuilt_by_triton(kernel, loop_op) {
+        triton = rebuilt;
+        searcher.follow(&triton);
+    }
     searcher.try_next(&mut mended.iter().cloned().collect(), 1, 1.0);
     // Gluon's stages have no other start than the author's, so that the result is a few changes to the source.
     if !searcher.space.planning.is_staged {
         searcher.try_starts(mended.as_ref().unwrap_or(&start));
     }
-    let mut builder = Builder::Wavepong;
-    if let Some(rebuilt) = triton.rebuilt_by_triton(kernel, loop_op) {
-        builder = Builder::Triton;
-        triton = rebuilt;
-        searcher.correct_starts(&triton);
-    }
+    searcher.correct_starts();
     searcher.improve();
-    if builder == Builder::Triton {
-        searcher.rebuild_finalists();
-    }
+    let builder = searcher.builder;
     searcher.sort();
     let tried = searcher.found.iter().map(|it| (it.candidate.clone(), it.by_triton.clone().flatten())).collect();
     if builder == Builder::Triton {
@@ -225,9 +227,7 @@ fn mended_start(build: &Build, given: &mut Plan, loop_op: OpId) -> Result<Option
 
 impl Searcher<'_> {
     fn try_starts(&mut self, given: &Draft) {
-        let swizzled = self.space.swizzled(given);
-        self.try_next(&mut swizzled.iter().cloned().collect(), 1, 1.0);
-        let like = swizzled.as_ref().unwrap_or(given);
+        let like = &self.with_best_layouts(given);
         let known = self.found.len();
         self.try_next(&mut self.space.probes(like).into(), 1, 1.0);
         if let Some(Found { draft, candidate, .. }) = self.found.get(known) {
@@ -236,8 +236,29 @@ impl Searcher<'_> {
         self.try_next(&mut self.space.named_starts(given).into(), usize::MAX, 1.0);
         if !self.is_cut_short {
             let count = (self.budget as f64 * STARTS_SHARE) as usize;
-            self.try_next(&mut self.space.own_starts(like).into(), count.max(SMALLEST_ROUND), 1.0);
+            self.try_next(&mut self.space.own_starts(like).into(), count.max(FEWEST_STARTS), 1.0);
         }
+    }
+
+    /// The schedule with its buffers swizzled or padded by the bank model, unless it is clearly faster as it is.
+    fn with_best_layouts(&mut self, given: &Draft) -> Draft {
+        let swizzled = self.space.swizzled(given);
+        let padded = self.space.padded(swizzled.as_ref().unwrap_or(given));
+        let others = swizzled.into_iter().chain(padded).collect_vec();
+        self.try_next(&mut others.iter().cloned().collect(), usize::MAX, 1.0);
+        self.rebuild_fastest(others.len(), f64::INFINITY);
+        let drafts = [given].into_iter().chain(&others);
+        self.space.layouts = drafts.clone().map(|draft| draft.plan.clone()).collect();
+        // Fewer bank cycles may tell only under a better schedule, and padding takes LDS.
+        let handicap = |draft: &Draft| match &draft.plan {
+            plan if plan.paddings.is_empty() && !plan.swizzles.is_empty() => 1.0,
+            _ => 1.0 + LEAST_WIN,
+        };
+        let cycles = |draft: &Draft| {
+            let found = self.found.iter().find(|found| found.draft.plan == draft.plan);
+            handicap(draft) * found.map_or(f64::INFINITY, |found| found.correction * found.candidate.cycles)
+        };
+        drafts.min_by(|one, other| cycles(one).total_cmp(&cycles(other))).unwrap_or(given).clone()
     }
 
     /// Tries a few neighbours of the fastest schedule that has any left, again and again.
@@ -249,7 +270,10 @@ impl Searcher<'_> {
                 return;
             };
             let slowest = best.expected_cycles() * (1.0 + MOST_BEHIND);
-            let is_open = |found: &Found| found.neighbours.as_ref().is_none_or(|left| !left.is_empty());
+            let is_open = |found: &Found| {
+                let is_confirmed = self.builder != Builder::Triton || found.by_triton.is_some();
+                is_confirmed && found.neighbours.as_ref().is_none_or(|left| !left.is_empty())
+            };
             let Some(leader) = self.found.iter().position(|found| is_open(found) && found.expected_cycles() <= slowest)
             else {
                 return;
@@ -261,6 +285,9 @@ impl Searcher<'_> {
             });
             self.try_next(&mut neighbours, round, self.found[leader].correction);
             self.found[leader].neighbours = Some(neighbours);
+            let confirmed = self.found.iter().filter(|found| found.by_triton.is_some());
+            let to_beat = confirmed.map(Found::expected_cycles).fold(f64::INFINITY, f64::min);
+            self.rebuild_fastest(REBUILT_IN_A_ROUND, to_beat);
         }
     }
 
@@ -331,13 +358,17 @@ impl Searcher<'_> {
     }
 
     /// Our code generator steers the search, because it is quicker. But a gain can vanish in Triton's, which the user
-    /// will run. So that builds the best starts, and the search goes on from those that hold up.
-    fn correct_starts(&mut self, triton: &Candidate) {
+    /// will run. So from now on that builds the fastest schedules too, and the search goes on from those that hold up.
+    fn follow(&mut self, triton: &Candidate) {
+        self.builder = Builder::Triton;
         if let Some(own) = self.found.iter_mut().find(|found| found.candidate.plan == triton.plan) {
             own.correction = triton.cycles / own.candidate.cycles;
             own.by_triton = Some(Some(triton.clone()).filter(|triton| !triton.has_race));
         }
-        self.rebuild_finalists();
+    }
+
+    fn correct_starts(&mut self) {
+        self.rebuild_fastest(REBUILT_STARTS, f64::INFINITY);
         let built = self.found.iter().filter(|found| matches!(found.by_triton, Some(Some(_))));
         let corrections: Vec<f64> = built.map(|found| found.correction).sorted_by(f64::total_cmp).collect();
         for found in self.found.iter_mut().filter(|found| found.by_triton.is_none()) {
@@ -345,11 +376,15 @@ impl Searcher<'_> {
         }
     }
 
-    /// Has Triton build the fastest few that it has not been asked for.
-    fn rebuild_finalists(&mut self) {
+    /// Has Triton build the fastest few that it has not been asked for, of those that are expected to beat so many cycles.
+    fn rebuild_fastest(&mut self, count: usize, to_beat: f64) {
+        if self.builder != Builder::Triton {
+            return;
+        }
         self.sort();
         let (kernel, loop_op) = (self.space.kernel, self.space.loop_op);
-        let finalists = self.found.iter().positions(|found| found.by_triton.is_none()).take(FINALISTS).collect_vec();
+        let is_worth_it = |found: &Found| found.by_triton.is_none() && found.expected_cycles() < to_beat;
+        let finalists = self.found.iter().positions(is_worth_it).take(count).collect_vec();
         let rebuilt =
             parallel::map(&finalists, |&index| self.found[index].candidate.rebuilt_by_triton(kernel, loop_op));
         for (index, rebuilt) in finalists.into_iter().zip(rebuilt) {

@@ -13,8 +13,8 @@ use crate::analysis::dependencies::{Graph, Reason};
 use crate::analysis::dots;
 use crate::analysis::{lds, registers};
 use crate::evaluate::timeline::Timeline;
-use crate::ir::{BinaryOp, ForLoop, Module, OpId, OpKind, Role, UnaryOp, Value};
-use crate::passes::plan::{self, swizzle::Traffic};
+use crate::ir::{BinaryOp, ForLoop, MemDesc, Module, OpId, OpKind, Role, UnaryOp, Value};
+use crate::passes::plan;
 use crate::sim::timing::Loads;
 use crate::target::Resources;
 
@@ -87,6 +87,8 @@ pub struct Demand {
     /// The groups of a workgroup that each have a warp on every SIMD.
     pub groups: usize,
     pub lds_bytes: usize,
+    /// Those of them that are buffers and no scratch, as if none shared its bytes.
+    buffer_bytes: usize,
     /// Those that no task's result accounts for.
     pub other_registers: usize,
     pub resources: Resources,
@@ -105,12 +107,23 @@ impl Demand {
             warps,
             groups: (warps * module.warp_size()? / GROUP_THREADS).max(1),
             lds_bytes: lds::total(module)?,
+            buffer_bytes: buffer_bytes(module),
             other_registers: 0,
             resources: module.arch()?.resources(),
         };
         let in_tensors = registers::along(module, for_loop).iter().map(|pressure| pressure.total()).max()?;
         demand.calibrate(module, for_loop, in_tensors + SPARE_REGISTERS);
         Some(demand)
+    }
+
+    /// The same for a module whose buffers may be larger.
+    pub fn with_buffers_of(&self, module: &Module) -> Demand {
+        let buffer_bytes = buffer_bytes(module);
+        Demand { lds_bytes: (self.lds_bytes + buffer_bytes).saturating_sub(self.buffer_bytes), buffer_bytes, ..*self }
+    }
+
+    pub fn fits_lds(&self) -> bool {
+        self.lds_bytes <= self.resources.lds_bytes
     }
 
     /// Takes it that the loop, in the order that it has in this module, needs so many registers.
@@ -120,6 +133,11 @@ impl Demand {
         let in_results = Order::new(&tasks, &steps, &vec![false; tasks.len()], false).most_registers();
         self.other_registers = registers.saturating_sub(in_results);
     }
+}
+
+fn buffer_bytes(module: &Module) -> usize {
+    let allocations = module.walk().into_iter().filter(|&op| module[op].kind == OpKind::LocalAlloc);
+    allocations.filter_map(|op| module.ty(module[op].result()).as_memdesc()).map(MemDesc::padded_bytes).sum()
 }
 
 /// In the order of the loop's body.
@@ -132,8 +150,7 @@ pub fn of_loop(module: &Module, for_loop: &ForLoop, demand: &Demand) -> Vec<Task
         if let Some(kind) = kind_of(module, op, on_data.contains(&op)) {
             let registers = module[op].results.iter().map(|&result| registers_of(module, result)).sum();
             let size = size(module, op, kind, demand);
-            let view = module.lds_written(op).or(module.lds_read(op).first().copied());
-            let view = view.filter(|_| matches!(kind, Kind::Read | Kind::Write));
+            let view = lds::ends(module, op).map(|(_, _, view)| view);
             tasks.push(Task {
                 op,
                 kind,
@@ -247,7 +264,10 @@ fn size(module: &Module, op: OpId, kind: Kind, demand: &Demand) -> f64 {
     let warps_of_group = demand.warps / demand.groups;
     let size = match kind {
         Kind::Dot => return dots::flop(module, op) as f64,
-        Kind::Read | Kind::Write => Traffic::of(module, op).map_or(0, |traffic| traffic.cycles * warps_of_group),
+        Kind::Read | Kind::Write => {
+            let traffic = module.arch().and_then(|arch| lds::Traffic::of(module, op, arch));
+            traffic.map_or(0, |traffic| traffic.busy_cycles() * warps_of_group)
+        }
         Kind::Memory => {
             let moved = module.lds_written(op).or(module[op].find(Role::Value)).or(module[op].results.first().copied());
             moved.map_or(0, bytes)

@@ -248,3 +248,74 @@ fn a_scaled_dot_is_cut_with_its_scales() {
         read a[m0,k1]; read a[m1,k1]; read b[k1]; dot[m0,k1]; dot[m1,k1]";
     assert_eq!(checked_and_read_back("sample:async-two-step", json!({"slices": slices}), members)["slices"], slices);
 }
+
+#[test]
+fn a_buffer_takes_a_padding_where_tritons_back_end_does() {
+    let paddings = json!({"read a": {"rows": 2, "elements": 8, "order": [1, 0]}});
+    let members = "load a; load b; read a[k0]; read b[k0]; dot[k0]; read a[k1]; read b[k1]; dot[k1]; write a; write b";
+    let planned = json!({"slices": {"dot": {"k": 2}}, "paddings": paddings});
+    assert_eq!(checked_and_read_back("--gemm 64x64x32 --rules 3.9", planned, members)["paddings"], paddings);
+
+    for (rules, field, value, cause) in [
+        ("3.5", "rows", json!(2), "which Triton 3.5 cannot"),
+        ("3.9", "rows", json!(3), "not a power of two"),
+        ("3.9", "rows", json!(u64::MAX), "not a power of two"),
+        ("3.9", "elements", json!(0), "not a power of two"),
+        ("3.9", "order", json!([2, 0]), "its order must be"),
+    ] {
+        let (_folder, plan) = changed_plan(|plan| {
+            plan["loops"][0]["paddings"] = paddings.clone();
+            plan["loops"][0]["paddings"]["read a"][field] = value;
+        });
+        let message = plan_of_gemm(&plan, &format!("128x128x64 --rules {rules}")).refused();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn with_one_more_buffer_a_write_may_pass_the_read() {
+    let members = "load a; load b; write a; write b; read a; read b; dot";
+    for (kernel, slots) in
+        [("64x64x32 --rules 3.5", 2), ("64x64x32,masked --rules 3.9", 4), ("64x64x32 --num-stages 3", 3)]
+    {
+        let buffers = json!({"read a": slots, "read b": slots});
+        let read_back = checked_and_read_back(&format!("--gemm {kernel}"), json!({"buffers": buffers}), members);
+        assert_eq!(read_back["buffers"], buffers);
+
+        let clusters = json!([{"members": members.split("; ").collect::<Vec<_>>()}]);
+        let (_folder, plan) = changed_plan(|plan| plan["loops"] = json!([{"loop": 1, "clusters": clusters}]));
+        assert!(plan_of_gemm(&plan, kernel).refused().contains("`read a` must come before `write a`"));
+    }
+}
+
+#[test]
+fn with_one_more_buffer_a_copy_runs_a_whole_iteration_further_ahead() {
+    let members = "copy a; commit a; copy b; commit b; wait; read a; read b; dot";
+    let planned = json!({"buffers": {"read a": 3, "read b": 3}, "ahead": ["copy a", "copy b", "commit a", "commit b"]});
+    checked_and_read_back("--gemm 64x64x64,tb --arch gfx950 --async-copy --rules 3.9", planned, members);
+}
+
+#[test]
+fn a_ring_cannot_shrink_or_come_from_nothing() {
+    for (slots, flags, cause) in [
+        (1, "--num-stages 3", "its pipeline needs 2"),
+        (2, "--num-stages 1", "it is no ring"),
+        (9, "--num-stages 2", "1 to 8"),
+    ] {
+        let (_folder, plan) = changed_plan(|plan| plan["loops"][0]["buffers"] = json!({"read a": slots}));
+        let message = plan_of_gemm(&plan, &format!("64x64x64 {flags}")).refused();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_softmax_is_cut_with_the_dots_around_it() {
+    let slices = json!({"dot k": {"n": 2, "math": true}, "dot v": {"k": 2, "math": true}});
+    let members = "load k; load v; read k[n0]; read k[n1]; dot k[n0]; arith.mulf scores[n0]; dot k[n1]; read v[k0]; \
+        read v[k1]; math.exp2 weights[k1]; dot v[k0]; dot v[k1]; write k; write v";
+    let read_back = checked_and_read_back("sample:attention", json!({"slices": slices}), members);
+    assert_eq!(read_back["slices"], slices);
+    let members = read_back["clusters"][0]["members"].to_string();
+    assert!(members.contains(r#""dot k[n0]","arith.mulf scores[n0]","dot k[n1]""#), "{members}");
+    assert!(members.contains(r#""math.exp2 weights[k1]","dot v[k0]""#), "{members}");
+}

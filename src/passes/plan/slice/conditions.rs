@@ -69,7 +69,7 @@ pub fn can_cut(module: &Module, dot: OpId, slices: Slices) -> Result<(), String>
 }
 
 /// How far along a dimension the first registers of all threads reach. A narrower part would lie in other threads.
-fn extent_of_threads(tensor: &Type, dim: usize) -> usize {
+pub(super) fn extent_of_threads(tensor: &Type, dim: usize) -> usize {
     let Some(layout) = tensor.registers() else {
         return tensor.shape()[dim];
     };

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::math::Work;
 use super::{Axis, Slice, Slices, extent, is_sliceable, tensors_of};
 use crate::ir::{Module, OpId, OpKind, Role, Value};
 
@@ -16,16 +17,20 @@ pub struct SlicedDot {
     pub scales: Vec<SlicedTensor>,
     /// What puts the parts of the result together, if it is cut along M or N.
     pub concat: Option<OpId>,
+    /// For each of those parts, the work between its last dot and the `concat`.
+    following: Vec<Work>,
 }
 
 /// Both lists are in the order in which the dots first need the parts, and are empty for a tensor that is not cut.
 pub struct SlicedTensor {
-    /// A buffer if the parts are read from LDS, and else the tensor.
+    /// A buffer if the parts are read from LDS, and else the tensor. If they are computed, one that they come from.
     pub whole: Value,
     /// The views of the buffer, or the ops that take the parts of the tensor.
     pub views: Vec<OpId>,
     pub reads: Vec<OpId>,
     slices: Vec<Slice>,
+    /// What computes each part, if they are not merely taken.
+    work: Vec<Work>,
     has_read_ahead: bool,
 }
 
@@ -35,21 +40,36 @@ struct Part<'m> {
     offsets: &'m [usize],
     view: OpId,
     read: Option<OpId>,
+    work: Option<Work>,
     /// The iteration before read it, so `whole` is the buffer as that one names it.
     is_ahead: bool,
 }
 
 impl SlicedDot {
-    /// Such a dot cannot be joined.
-    pub fn reads_ahead(&self) -> bool {
-        self.a.has_read_ahead || self.b.has_read_ahead
+    /// Why it cannot be joined, if it cannot.
+    pub fn why_it_stays(&self) -> Option<&'static str> {
+        if self.a.has_read_ahead || self.b.has_read_ahead {
+            Some("some of their reads run ahead")
+        } else if self.slices.math {
+            Some("the vector work around it is cut with them")
+        } else {
+            None
+        }
+    }
+
+    fn tensors(&self) -> impl Iterator<Item = &SlicedTensor> {
+        [&self.a, &self.b, &self.sum].into_iter().chain(&self.scales)
+    }
+
+    fn work(&self) -> impl Iterator<Item = &Work> {
+        self.tensors().flat_map(|tensor| &tensor.work).chain(&self.following)
     }
 
     pub fn has_view(&self, op: OpId) -> bool {
-        [&self.a, &self.b, &self.sum].into_iter().chain(&self.scales).any(|tensor| tensor.views.contains(&op))
+        self.tensors().any(|tensor| tensor.views.contains(&op)) || self.work().any(|work| work.views.contains(&op))
     }
 
-    /// Each of its dots and LDS loads, with the first op that was cut from the same one, and which part it is.
+    /// Each of its dots, LDS loads and vector ops, with the first op that was cut from the same one, and which part it is.
     pub fn members(&self) -> Vec<(OpId, OpId, Slice)> {
         let mut members = Vec::new();
         for (&dot, index) in self.dots.iter().zip(self.slices.indices()) {
@@ -58,6 +78,12 @@ impl SlicedDot {
         for tensor in [&self.a, &self.b] {
             for (&read, &slice) in tensor.reads.iter().zip(&tensor.slices) {
                 members.push((read, tensor.reads[0], slice));
+            }
+        }
+        let of_sum = (&self.following, &self.sum.slices);
+        for (parts, slices) in self.tensors().map(|tensor| (&tensor.work, &tensor.slices)).chain([of_sum]) {
+            for (part, &slice) in parts.iter().zip(slices) {
+                members.extend(part.ops.iter().zip(&parts[0].ops).map(|(&op, &first)| (op, first, slice)));
             }
         }
         members
@@ -87,7 +113,7 @@ pub fn sliced_dots(module: &Module, ops: &[OpId]) -> Vec<SlicedDot> {
         } else if k_offset(module, op) == Some(0) {
             let chain = chain_from(module, op);
             if chain.len() > 1 {
-                found.extend(recognise(module, Slices::along_k(chain.len()), chain, None));
+                found.extend(recognise(module, Slices::along_k(chain.len()), chain, None, Vec::new()));
             }
         }
     }
@@ -96,9 +122,12 @@ pub fn sliced_dots(module: &Module, ops: &[OpId]) -> Vec<SlicedDot> {
 
 fn ending_in_concat(module: &Module, concat: OpId) -> Option<SlicedDot> {
     let mut chains = Vec::new();
+    let mut following = Vec::new();
     for &last in &module[concat].operands {
+        let work = Work::of(module, last)?;
         let mut chain = Vec::new();
-        let mut sum = last;
+        let mut sum = module[work.dot?].result();
+        following.push(work);
         while let Some(dot) = module.defining_op(sum).filter(|&op| is_sliceable(module, op)) {
             if module.users(sum).len() != 1 || module.block_of(dot) != module.block_of(concat) {
                 return None;
@@ -114,9 +143,9 @@ fn ending_in_concat(module: &Module, concat: OpId) -> Option<SlicedDot> {
     else {
         return None;
     };
-    let slices = Slices { m: rows / part_rows, n: columns / part_columns, k };
+    let slices = Slices { m: rows / part_rows, n: columns / part_columns, k, math: false };
     let dots = slices.indices().into_iter().map(|[m, n, k]| chains[m * slices.n + n][k]).collect();
-    recognise(module, slices, dots, Some(concat))
+    recognise(module, slices, dots, Some(concat), following)
 }
 
 fn chain_from(module: &Module, first: OpId) -> Vec<OpId> {
@@ -152,21 +181,29 @@ fn part_of(module: &Module, operand: Value) -> Option<Part<'_>> {
 fn part_made_here(module: &Module, operand: Value) -> Option<Part<'_>> {
     let op = module.defining_op(operand)?;
     if let OpKind::ExtractSlice { offsets } = &module[op].kind {
-        return Some(Part { whole: module[op].source(), offsets, view: op, read: None, is_ahead: false });
+        return Some(Part { whole: module[op].source(), offsets, view: op, read: None, work: None, is_ahead: false });
     }
     if module[op].kind != OpKind::LocalLoad {
-        return None;
+        let work = Work::of(module, operand).filter(|work| work.dot.is_none())?;
+        let taken = part_made_here(module, module[*work.views.first()?].result())?;
+        return Some(Part { work: Some(work), ..taken });
     }
     let view = module.defining_op(module[op].buffer())?;
     match &module[view].kind {
         OpKind::MemDescSubslice { offsets } => {
-            Some(Part { whole: module[view].buffer(), offsets, view, read: Some(op), is_ahead: false })
+            Some(Part { whole: module[view].buffer(), offsets, view, read: Some(op), work: None, is_ahead: false })
         }
         _ => None,
     }
 }
 
-fn recognise(module: &Module, slices: Slices, dots: Vec<OpId>, concat: Option<OpId>) -> Option<SlicedDot> {
+fn recognise(
+    module: &Module,
+    slices: Slices,
+    dots: Vec<OpId>,
+    concat: Option<OpId>,
+    following: Vec<Work>,
+) -> Option<SlicedDot> {
     let roles = dots.iter().map(|&dot| tensors_of(module, dot)).all_equal_value().ok()?;
     let tensors = roles.into_iter().map(|(role, axes)| sliced_tensor(module, &dots, slices, role, axes));
     let mut tensors = tensors.collect::<Option<Vec<_>>>()?.into_iter();
@@ -176,7 +213,10 @@ fn recognise(module: &Module, slices: Slices, dots: Vec<OpId>, concat: Option<Op
     if scales.iter().any(|scales| !scales.reads.is_empty()) {
         return None;
     }
-    Some(SlicedDot { slices, dots, a, b, sum, scales, concat })
+    let mut sliced = SlicedDot { slices, dots, a, b, sum, scales, concat, following };
+    let is_cut_too = sliced.work().any(|work| !work.ops.is_empty());
+    sliced.slices.math = is_cut_too;
+    Some(sliced)
 }
 
 /// `None` unless the dots' operands of this role tile one tensor or buffer, and serve nothing else.
@@ -197,6 +237,7 @@ fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axe
         views: Vec::new(),
         reads: Vec::new(),
         slices: Vec::new(),
+        work: Vec::new(),
         has_read_ahead: false,
     };
     if counts == [1, 1] {
@@ -213,7 +254,7 @@ fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axe
         }
         let (shape, offsets) = extent(whole_shape, counts, axes.map(|axis| slice[axis as usize].unwrap_or(0)));
         let is_in_place = module.ty(operand).shape() == shape && part.offsets == offsets;
-        let serves_the_dots = module.users(operand).iter().all(|user| dots.contains(user))
+        let serves_the_dots = (part.work.is_some() || module.users(operand).iter().all(|user| dots.contains(user)))
             && (part.read.is_none() || module.users(module[part.view].result()).len() == 1);
         if !is_in_place || !serves_the_dots || module.block_of(part.view) != module.block_of(dots[0]) {
             return None;
@@ -221,6 +262,7 @@ fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axe
         tensor.views.push(part.view);
         tensor.reads.extend(part.read);
         tensor.slices.push(slice);
+        tensor.work.extend(part.work);
     }
     if !tensor.has_read_ahead && !tensor.reads.iter().map(|&read| module[read].optional(Role::Token)).all_equal() {
         return None;

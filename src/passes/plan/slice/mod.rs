@@ -11,6 +11,9 @@
 
 mod conditions;
 mod find;
+mod math;
+
+use std::collections::BTreeMap;
 
 pub use conditions::{can_cut, check, mfma, splits_no_swizzle};
 pub use find::{SlicedDot, sliced_dots};
@@ -18,7 +21,7 @@ use itertools::{Itertools, iproduct};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use crate::ir::{MemDesc, Module, OpId, OpKind, Role, Value, ValueMap};
+use crate::ir::{MemDesc, Module, OpId, OpKind, Role, ValueMap};
 
 /// Of one dot.
 pub const MOST_SLICES: usize = 64;
@@ -41,6 +44,9 @@ pub struct Slices {
     pub n: usize,
     #[serde(skip_serializing_if = "is_one")]
     pub k: usize,
+    /// Whether the element-wise work before and after it is cut too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub math: bool,
 }
 
 /// Which part an op is, from 0, along each [`Axis`] on which it is cut.
@@ -73,7 +79,7 @@ impl Default for Slices {
 }
 
 impl Slices {
-    pub const WHOLE: Slices = Slices { m: 1, n: 1, k: 1 };
+    pub const WHOLE: Slices = Slices { m: 1, n: 1, k: 1, math: false };
 
     pub fn along_k(k: usize) -> Slices {
         Slices { k, ..Slices::WHOLE }
@@ -112,7 +118,8 @@ impl Slices {
         if phrases.is_empty() {
             format!("leave {subject} whole")
         } else {
-            format!("cut {subject} into {}", phrases.join(" and "))
+            let math = if self.math { " and the vector work around it" } else { "" };
+            format!("cut {subject}{math} into {}", phrases.join(" and "))
         }
     }
 }
@@ -122,7 +129,8 @@ pub fn cut(module: &mut Module, dot: OpId, slices: Slices) {
     let reads = [Role::Lhs, Role::Rhs].map(|role| own_read(module, dot, role));
     // For each tensor, its parts by their index along its two dimensions.
     let tensors = tensors_of(module, dot);
-    let mut parts = vec![rustc_hash::FxHashMap::default(); tensors.len()];
+    let mut parts = vec![BTreeMap::new(); tensors.len()];
+    let mut views = vec![BTreeMap::new(); tensors.len()];
     for index in slices.indices() {
         let mut operands = Vec::new();
         for (tensor, (role, axes)) in tensors.iter().copied().enumerate() {
@@ -134,7 +142,11 @@ pub fn cut(module: &mut Module, dot: OpId, slices: Slices) {
                     let part = part_of_read(module, read, counts, place);
                     module[part].result()
                 }
-                _ => part_in_registers(module, dot, role, counts, place),
+                _ => {
+                    let view = part_in_registers(module, dot, role, counts, place);
+                    views[tensor].insert(place, view);
+                    module[view].result()
+                }
             });
             operands.push(*part);
         }
@@ -155,6 +167,17 @@ pub fn cut(module: &mut Module, dot: OpId, slices: Slices) {
     for read in reads.into_iter().flatten() {
         if module.users(module[read].result()).is_empty() {
             module.erase(read);
+        }
+    }
+
+    if slices.math {
+        for views in views.into_iter().filter(|views| !views.is_empty()) {
+            math::cut_before(module, views.into_values().collect());
+        }
+        if let Some(concat) = module.defining_op(sum).filter(|_| sums.len() > 1) {
+            let counts = [slices.m, slices.n];
+            let offsets = parts[2].keys().map(|&place| extent(module.ty(sum).shape(), counts, place).1).collect();
+            math::cut_after(module, concat, offsets);
         }
     }
 }
@@ -194,14 +217,14 @@ pub fn part_of_read(module: &mut Module, read: OpId, counts: [usize; 2], place: 
     part
 }
 
-fn part_in_registers(module: &mut Module, dot: OpId, role: Role, counts: [usize; 2], place: [usize; 2]) -> Value {
+fn part_in_registers(module: &mut Module, dot: OpId, role: Role, counts: [usize; 2], place: [usize; 2]) -> OpId {
     let whole = module[dot].operand(role);
     let (shape, offsets) = extent(module.ty(whole).shape(), counts, place);
     let part_type = module.ty(whole).with_shape(&shape);
-    module.before(dot).value(OpKind::ExtractSlice { offsets }, &[whole], part_type)
+    module.before(dot).op(OpKind::ExtractSlice { offsets }, &[whole], [part_type])
 }
 
-/// Undoes [`cut`], and returns the whole dot. The whole loads stand where their earliest slices did.
+/// Undoes [`cut`] for a dot that [can be joined](SlicedDot::why_it_stays), and returns the whole dot. The whole loads stand where their earliest slices did.
 pub fn join(module: &mut Module, sliced: SlicedDot) -> OpId {
     // The latest slice becomes the whole dot, since all that the dot needs is ready there.
     let whole_dot = *sliced.dots.iter().max_by_key(|&&dot| module.position(dot)).expect("it has slices");

@@ -51,7 +51,8 @@ pub struct Scene {
 struct Source {
     module: Arc<Module>,
     the_loop: OpId,
-    timeline: Result<Arc<Timeline>, String>,
+    /// `Ok(None)` while it is being predicted.
+    timeline: Result<Option<Arc<Timeline>>, String>,
     cycles: Cycles,
     shows_everything: bool,
 }
@@ -66,13 +67,12 @@ pub struct Access {
 /// The earlier access, then the later. `None` is one outside the loop.
 pub type Race = [Option<Access>; 2];
 
-const PENDING: &str = "predicting its cycles…";
-
 impl Source {
     fn is_same(&self, other: &Source) -> bool {
-        let is_same_timeline = self.timeline.as_ref().map(Arc::as_ptr) == other.timeline.as_ref().map(Arc::as_ptr);
+        let [own, others] =
+            [self, other].map(|it| it.timeline.as_ref().map(|timeline| timeline.as_ref().map(Arc::as_ptr)));
         Arc::ptr_eq(&self.module, &other.module)
-            && is_same_timeline
+            && own == others
             && (self.the_loop, self.cycles, self.shows_everything)
                 == (other.the_loop, other.cycles, other.shows_everything)
     }
@@ -91,8 +91,8 @@ impl Scene {
         let sections = Sections::new(module, cx.clusters()?, &guarded_ops(cx), !shows_everything);
         let timing = match &source.timeline {
             _ if cycles == Cycles::Hidden || shows_everything => Timing::None(None),
-            Ok(timeline) => Timing::of(timeline, module, &sections, cycles),
-            Err(reason) if reason == PENDING => Timing::Pending,
+            Ok(Some(timeline)) => Timing::of(timeline, module, &sections, cycles),
+            Ok(None) => Timing::Pending,
             Err(reason) => Timing::None(Some(reason.clone())),
         };
         let slots = match sections.is_offset {
@@ -169,7 +169,7 @@ fn is_scheduled(cx: &ViewContext) -> bool {
     cx.step_ref.index >= cx.step_ref.variant.schedule_index()
 }
 
-fn timeline_of(the_loop: OpId, cx: &ViewContext) -> Result<Arc<Timeline>, String> {
+fn timeline_of(the_loop: OpId, cx: &ViewContext) -> Result<Option<Arc<Timeline>>, String> {
     if !is_scheduled(cx) {
         return Err("the schedule is not final at this step".into());
     }
@@ -177,8 +177,8 @@ fn timeline_of(the_loop: OpId, cx: &ViewContext) -> Result<Arc<Timeline>, String
         return Err("another loop is timed".into());
     }
     match cx.build().timeline().progress() {
-        Progress::Done(timeline) => Ok(Arc::clone(timeline)),
-        Progress::Running => Err(PENDING.into()),
+        Progress::Done(timeline) => Ok(Some(Arc::clone(timeline))),
+        Progress::Running => Ok(None),
         Progress::Failed(reason) => Err(reason.to_owned()),
     }
 }

@@ -3,7 +3,8 @@
 use ratatui::text::Line;
 
 use super::Choice;
-use crate::inspect::layouts::{self, AccessFigures, Kind, Picture, Subject};
+use crate::analysis::lds::{self, AccessFigures};
+use crate::inspect::layouts::{self, Kind, Picture, Subject};
 use crate::ir::{Module, OpId};
 use crate::passes::Pass;
 use crate::tui::theme::{Role, Theme};
@@ -45,7 +46,7 @@ impl Sheet {
         let selected = cx
             .selected
             .filter(|op| (module[*op].regions.is_empty() || stops.contains(op)) && (!compares || is_changed(op)));
-        let accesses = stops.iter().filter(|&&op| compares && layouts::Traffic::of(module, op, arch).is_some());
+        let accesses = stops.iter().filter(|&&op| compares && lds::Traffic::of(module, op, arch).is_some());
         let candidates = selected.iter().chain(accesses).chain(&stops).copied().chain(module.walk());
         let (op, subjects) =
             candidates.map(|op| (op, Subject::all_of(module, op, arch))).find(|(_, subjects)| !subjects.is_empty())?;
@@ -134,7 +135,7 @@ impl Sheet {
         }
         let others = self.panels.iter().filter(|panel| panel.value != self.value && !panel.is_before);
         lines.extend(others.filter_map(|panel| Some(verdict("", &panel.subject.traffic.as_ref()?.figures, theme))));
-        if layouts::is_settled_late(&cx.step.module, self.op) && self.subject().traffic.is_none() {
+        if lds::is_settled_late(&cx.step.module, self.op) && self.subject().traffic.is_none() {
             lines.extend(in_machine_code(self.op, self.subject().kinds().contains(&Kind::Copy), cx));
         }
         lines.extend(earlier(cx).filter(|_| before.is_some()).and_then(|before| saving(before, cx)));
@@ -173,7 +174,7 @@ fn in_machine_code(op: OpId, is_direct_copy: bool, cx: &ViewContext) -> Vec<Line
 /// What the step did to all the LDS accesses of the main loop together.
 fn saving(before: &Module, cx: &ViewContext) -> Option<Line<'static>> {
     let totals = |module: &Module| {
-        let accesses = layouts::loop_accesses(module, cx.step_ref.main_loop_in(module)?, cx.options.arch)
+        let accesses = lds::loop_accesses(module, cx.step_ref.main_loop_in(module)?, cx.options.arch)
             .into_iter()
             .map(|traffic| traffic.figures);
         Some(accesses.fold([0, 0], |[count, cycles], it| [count + it.instructions, cycles + it.bank_cycles]))
