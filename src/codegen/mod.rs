@@ -18,11 +18,12 @@ use build::build;
 use lower::DotOrder;
 use object::{CodeObject, Instruction};
 pub use toolchain::{Process, Toolchain, spawn_tied, worker_main};
-use tuning::Tuning;
+use tuning::{Goal, Tuning};
 
 use crate::analysis::lds;
 use crate::ir::{Error, Module, OpId, Result};
 use crate::passes::Options;
+use crate::passes::rules::Rules;
 use crate::target::Arch;
 
 /// So few spills may come from how the registers were dealt out, and not from a lack of them.
@@ -86,14 +87,21 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
             module.error(function, format!("the kernel needs {lds_bytes} bytes of LDS, and {arch} has {available}"))
         );
     }
-    let tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
+    let mut tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
+    if Rules::of(options.rules).schedules_for_latency && tuning.has_registers_to_spare() {
+        tuning = tuning.with_goal(Goal::Latency);
+    }
     let located = |error: Error| module.error(function, error.message);
     let mut best = build(tools, &kernel, tuning).map_err(located)?;
+    if best.spills() > 0 && tuning.goal == Goal::Latency {
+        tuning = tuning.with_goal(Goal::Occupancy);
+        best = min_by_key(best, build(Toolchain::start()?, &kernel, tuning).map_err(located)?, Artifact::spills);
+    }
     // Further tries are for loops around matrix instructions. On a long kernel without any, they can take minutes.
     if best.spills() == 0 || kernel.accumulators.registers == 0 {
         return Ok(best);
     }
-    let second = build(Toolchain::start()?, &kernel, tuning.against_spills()).map_err(located)?;
+    let second = build(Toolchain::start()?, &kernel, tuning.with_goal(Goal::NoSpills)).map_err(located)?;
     best = min_by_key(best, second, Artifact::spills);
     if (1..=FEW_SPILLS).contains(&best.spills()) {
         let reordered = lower::lower(module, arch, num_warps, &options.codegen, DotOrder::ByTile)?;

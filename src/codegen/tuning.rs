@@ -6,6 +6,9 @@ use crate::target::{Agprs, Arch};
 /// The vector registers that ordinary instructions can name. A lone warp on a SIMD has as many again for MFMA.
 const PLAIN_REGISTERS: usize = 256;
 
+/// In registers. Beside a larger accumulator, few are left to hold loads early.
+const SMALL_ACCUMULATOR: usize = 64;
+
 const OPTIONS: [&str; 5] = [
     // It moves LDS reads past barriers.
     "-disable-machine-sink",
@@ -28,7 +31,19 @@ pub struct Tuning {
     /// The warps that must fit a SIMD, and the most that can by LDS.
     warps_per_simd: (usize, usize),
     accumulators: Accumulators,
-    avoids_spills: bool,
+    pub goal: Goal,
+}
+
+/// What LLVM orders a loop's instructions for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    /// Loads start early, as far as that costs no warp. LLVM 22's default scheduler saves registers that nothing needs,
+    /// by sinking each load to its user, where the warp then waits for it.
+    Latency,
+    /// That default, which is right where registers are short.
+    Occupancy,
+    /// The same with a slower and more exact model of register pressure.
+    NoSpills,
 }
 
 pub fn warps_per_simd(arch: Arch, num_warps: usize, vgprs: usize, lds_bytes: usize) -> usize {
@@ -47,12 +62,15 @@ impl Tuning {
         let resources = arch.resources();
         let least = waves_per_eu.min(resources.warps_per_simd).max(num_warps.div_ceil(resources.simds));
         let most = warps_per_simd(arch, num_warps, 1, lds_bytes).max(least);
-        Tuning { arch, num_warps, lds_bytes, warps_per_simd: (least, most), accumulators, avoids_spills: false }
+        Tuning { arch, num_warps, lds_bytes, warps_per_simd: (least, most), accumulators, goal: Goal::Occupancy }
     }
 
-    /// For a second try, with a slower and more exact model of register pressure.
-    pub fn against_spills(self) -> Tuning {
-        Tuning { avoids_spills: true, ..self }
+    pub fn has_registers_to_spare(&self) -> bool {
+        (1..=SMALL_ACCUMULATOR).contains(&self.accumulators.registers)
+    }
+
+    pub fn with_goal(self, goal: Goal) -> Tuning {
+        Tuning { goal, ..self }
     }
 
     pub fn attributes(&self) -> Vec<Attribute> {
@@ -73,11 +91,15 @@ impl Tuning {
 
     pub fn options(&self) -> Vec<String> {
         let mut options = OPTIONS.map(str::to_owned).to_vec();
+        // A scheduler that the kernel's attributes name goes before this one.
+        if self.goal == Goal::Latency {
+            options.push("-amdgpu-sched-strategy=iterative-ilp".to_owned());
+        }
         // Arithmetic on an accumulator needs no copies if it is in plain registers.
         let Accumulators { registers, some_in_agprs, some_in_vgprs } = self.accumulators;
         let in_vgprs = some_in_vgprs || !some_in_agprs && registers < PLAIN_REGISTERS;
         options.push(format!("-amdgpu-mfma-vgpr-form={in_vgprs}"));
-        if self.avoids_spills {
+        if self.goal == Goal::NoSpills {
             options.push("-amdgpu-use-amdgpu-trackers".to_owned());
             // Otherwise the scheduler fills the waits for a matrix instruction with LDS reads, until registers run out.
             options.push("-amdgpu-scheduler-pending-queue-limit=0".to_owned());

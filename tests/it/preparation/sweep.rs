@@ -100,13 +100,13 @@ fn a_schedule_search_exports_the_pair() {
 
 #[test]
 fn a_small_problem_wants_small_tiles_and_a_large_one_large_tiles() {
-    let lists = ["--tiles", "32x32x32,128x128x32", "--sizes", "512x512x4096,8192x8192x4096,8192x8192x8192"];
+    let lists = ["--tiles", "32x32x32,128x128x32", "--sizes", "512x512x4096,8192x8192x2048,8192x8192x4096"];
     let swept = crate::support::run(&[&["sweep", "--gemm", "64x64x32", "--json"], &lists[..]].concat()).json();
     assert_eq!(column(&swept, "ties_with_best"), json!([true, false, false, true, false, true]), "{swept:#}");
     let cycles = |row: usize| swept["rows"][row]["predicted_cycles"].as_f64().unwrap();
     assert!((1.8..2.2).contains(&(cycles(5) / cycles(3))), "{swept:#}");
     // 304 compute units do 2,048 operations a cycle each.
-    assert!(cycles(5) > 2.0 * 8192_f64.powi(3) / 304.0 / 2048.0);
+    assert!(cycles(5) > 2.0 * 8192.0 * 8192.0 * 4096.0 / 304.0 / 2048.0);
     assert!(swept["best_by_size"]["512x512x4096"][0].as_str().unwrap().contains("\"BLOCK_M\": 32"));
     assert!(wavepong!["sweep", "sample:attention", "--sizes", "64x64x64"].refused().contains("for a GEMM"));
     assert!(wavepong!["sweep", "--gemm", "64x64x32", "--sizes", "0x64x64"].refused().contains("must lie between"));
