@@ -12,8 +12,10 @@
 //! | `construct.rs` | A plan for each way to cut the dots, from such clusters |
 //! | `drafts.rs` | The starts, and the edits of a schedule that are worth trying |
 //! | `candidate.rs` | A compiled schedule's figures |
+//! | `confirm.rs` | Which schedules the user's Triton builds |
 
 mod candidate;
+mod confirm;
 mod construct;
 mod drafts;
 mod estimate;
@@ -27,7 +29,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::{Context, Result, ensure};
 pub use candidate::Candidate;
 use drafts::{Draft, Space};
-use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use tasks::Demand;
 
@@ -49,13 +50,10 @@ const LEAST_GAIN: f64 = 0.002;
 const MOST_BEHIND: f64 = 0.15;
 /// The budget is spent in about this many rounds, whatever the number of cores, so that every machine finds the same.
 const ROUNDS: usize = 12;
-const SMALLEST_ROUND: usize = 5;
+const SMALLEST_ROUND: usize = 6;
 /// The share of the budget that goes to layouts of our own.
 const STARTS_SHARE: f64 = 0.4;
 const FEWEST_STARTS: usize = 4;
-/// How many schedules the user's Triton builds: among the starts, and then after each round.
-const REBUILT_STARTS: usize = 6;
-const REBUILT_IN_A_ROUND: usize = 2;
 
 /// How many schedules met each fate.
 #[derive(Clone, Copy, Debug, Default)]
@@ -227,7 +225,7 @@ fn mended_start(build: &Build, given: &mut Plan, loop_op: OpId) -> Result<Option
 
 impl Searcher<'_> {
     fn try_starts(&mut self, given: &Draft) {
-        let like = &self.with_best_layouts(given);
+        let like = &self.with_best_swizzles(given);
         let known = self.found.len();
         self.try_next(&mut self.space.probes(like).into(), 1, 1.0);
         if let Some(Found { draft, candidate, .. }) = self.found.get(known) {
@@ -240,25 +238,23 @@ impl Searcher<'_> {
         }
     }
 
-    /// The schedule with its buffers swizzled or padded by the bank model, unless it is clearly faster as it is.
-    fn with_best_layouts(&mut self, given: &Draft) -> Draft {
+    /// The schedule with its buffers swizzled by the bank model, unless it is clearly faster as it is.
+    ///
+    /// Padding is tried on each schedule that leads, since the LDS that it takes costs some of them a workgroup.
+    fn with_best_swizzles(&mut self, given: &Draft) -> Draft {
         let swizzled = self.space.swizzled(given);
+        self.try_next(&mut swizzled.iter().cloned().collect(), 1, 1.0);
+        self.rebuild_fastest(1, f64::INFINITY);
         let padded = self.space.padded(swizzled.as_ref().unwrap_or(given));
-        let others = swizzled.into_iter().chain(padded).collect_vec();
-        self.try_next(&mut others.iter().cloned().collect(), usize::MAX, 1.0);
-        self.rebuild_fastest(others.len(), f64::INFINITY);
-        let drafts = [given].into_iter().chain(&others);
-        self.space.layouts = drafts.clone().map(|draft| draft.plan.clone()).collect();
-        // Fewer bank cycles may tell only under a better schedule, and padding takes LDS.
-        let handicap = |draft: &Draft| match &draft.plan {
-            plan if plan.paddings.is_empty() && !plan.swizzles.is_empty() => 1.0,
-            _ => 1.0 + LEAST_WIN,
-        };
+        self.space.layouts = [given].into_iter().chain(&swizzled).chain(&padded).map(|it| it.plan.clone()).collect();
         let cycles = |draft: &Draft| {
             let found = self.found.iter().find(|found| found.draft.plan == draft.plan);
-            handicap(draft) * found.map_or(f64::INFINITY, |found| found.correction * found.candidate.cycles)
+            found.map_or(f64::INFINITY, |found| found.correction * found.candidate.cycles)
         };
-        drafts.min_by(|one, other| cycles(one).total_cmp(&cycles(other))).unwrap_or(given).clone()
+        // Fewer bank cycles may tell only under a better schedule.
+        swizzled
+            .filter(|swizzled| cycles(swizzled) <= cycles(given) * (1.0 + LEAST_WIN))
+            .unwrap_or_else(|| given.clone())
     }
 
     /// Tries a few neighbours of the fastest schedule that has any left, again and again.
@@ -266,13 +262,13 @@ impl Searcher<'_> {
         let round = (self.budget / ROUNDS).max(SMALLEST_ROUND);
         while !self.is_cut_short {
             self.sort();
-            let Some(best) = self.found.first().filter(|best| best.candidate.gap() >= LEAST_WIN) else {
+            let best = self.found.iter().find(|found| self.is_confirmed(found));
+            let Some(best) = best.filter(|best| best.candidate.gap() >= LEAST_WIN) else {
                 return;
             };
             let slowest = best.expected_cycles() * (1.0 + MOST_BEHIND);
             let is_open = |found: &Found| {
-                let is_confirmed = self.builder != Builder::Triton || found.by_triton.is_some();
-                is_confirmed && found.neighbours.as_ref().is_none_or(|left| !left.is_empty())
+                self.is_confirmed(found) && found.neighbours.as_ref().is_none_or(|left| !left.is_empty())
             };
             let Some(leader) = self.found.iter().position(|found| is_open(found) && found.expected_cycles() <= slowest)
             else {
@@ -285,9 +281,7 @@ impl Searcher<'_> {
             });
             self.try_next(&mut neighbours, round, self.found[leader].correction);
             self.found[leader].neighbours = Some(neighbours);
-            let confirmed = self.found.iter().filter(|found| found.by_triton.is_some());
-            let to_beat = confirmed.map(Found::expected_cycles).fold(f64::INFINITY, f64::min);
-            self.rebuild_fastest(REBUILT_IN_A_ROUND, to_beat);
+            self.confirm_round();
         }
     }
 
@@ -354,52 +348,6 @@ impl Searcher<'_> {
             Ok(races) if races.is_empty() => Screening::Clean(build),
             Ok(_) => Screening::Racy,
             Err(_) => Screening::Failed,
-        }
-    }
-
-    /// Our code generator steers the search, because it is quicker. But a gain can vanish in Triton's, which the user
-    /// will run. So from now on that builds the fastest schedules too, and the search goes on from those that hold up.
-    fn follow(&mut self, triton: &Candidate) {
-        self.builder = Builder::Triton;
-        if let Some(own) = self.found.iter_mut().find(|found| found.candidate.plan == triton.plan) {
-            own.correction = triton.cycles / own.candidate.cycles;
-            own.by_triton = Some(Some(triton.clone()).filter(|triton| !triton.has_race));
-        }
-    }
-
-    fn correct_starts(&mut self) {
-        self.rebuild_fastest(REBUILT_STARTS, f64::INFINITY);
-        let built = self.found.iter().filter(|found| matches!(found.by_triton, Some(Some(_))));
-        let corrections: Vec<f64> = built.map(|found| found.correction).sorted_by(f64::total_cmp).collect();
-        for found in self.found.iter_mut().filter(|found| found.by_triton.is_none()) {
-            found.correction = corrections.get(corrections.len() / 2).copied().unwrap_or(1.0);
-        }
-    }
-
-    /// Has Triton build the fastest few that it has not been asked for, of those that are expected to beat so many cycles.
-    fn rebuild_fastest(&mut self, count: usize, to_beat: f64) {
-        if self.builder != Builder::Triton {
-            return;
-        }
-        self.sort();
-        let (kernel, loop_op) = (self.space.kernel, self.space.loop_op);
-        let is_worth_it = |found: &Found| found.by_triton.is_none() && found.expected_cycles() < to_beat;
-        let finalists = self.found.iter().positions(is_worth_it).take(count).collect_vec();
-        let rebuilt =
-            parallel::map(&finalists, |&index| self.found[index].candidate.rebuilt_by_triton(kernel, loop_op));
-        for (index, rebuilt) in finalists.into_iter().zip(rebuilt) {
-            let found = &mut self.found[index];
-            let rebuilt = rebuilt.filter(|rebuilt| !rebuilt.has_race);
-            found.correction = rebuilt.as_ref().map_or(f64::INFINITY, |it| it.cycles / found.candidate.cycles);
-            found.by_triton = Some(rebuilt);
-        }
-    }
-
-    fn keep_tritons_builds(&mut self) {
-        for found in std::mem::take(&mut self.found) {
-            if let Some(Some(candidate)) = found.by_triton {
-                self.found.push(Found::new(found.draft, candidate, 1.0));
-            }
         }
     }
 
