@@ -12,7 +12,7 @@ mod ssa;
 mod toolchain;
 mod tuning;
 
-use std::cmp::min_by_key;
+use std::cmp::{Reverse, min_by_key};
 
 use build::build;
 use lower::DotOrder;
@@ -88,14 +88,15 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
         );
     }
     let mut tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
-    if Rules::of(options.rules).schedules_for_latency && tuning.has_registers_to_spare() {
+    if Rules::of(options.rules).schedules_for_latency && !options.only_ranks && tuning.has_registers_to_spare() {
         tuning = tuning.with_goal(Goal::Latency);
     }
     let located = |error: Error| module.error(function, error.message);
     let mut best = build(tools, &kernel, tuning).map_err(located)?;
-    if best.spills() > 0 && tuning.goal == Goal::Latency {
+    if tuning.goal == Goal::Latency && (best.spills() > 0 || best.warps_per_simd() < tuning.most_warps_per_simd()) {
         tuning = tuning.with_goal(Goal::Occupancy);
-        best = min_by_key(best, build(Toolchain::start()?, &kernel, tuning).map_err(located)?, Artifact::spills);
+        let frugal = build(Toolchain::start()?, &kernel, tuning).map_err(located)?;
+        best = min_by_key(best, frugal, |artifact| (artifact.spills(), Reverse(artifact.warps_per_simd())));
     }
     // Further tries are for loops around matrix instructions. On a long kernel without any, they can take minutes.
     if best.spills() == 0 || kernel.accumulators.registers == 0 {

@@ -4,7 +4,7 @@ use super::llvm::Accumulators;
 use crate::target::{Agprs, Arch};
 
 /// The vector registers that ordinary instructions can name. A lone warp on a SIMD has as many again for MFMA.
-const PLAIN_REGISTERS: usize = 256;
+pub const PLAIN_REGISTERS: usize = 256;
 
 /// In registers. Beside a larger accumulator, few are left to hold loads early.
 const SMALL_ACCUMULATOR: usize = 64;
@@ -37,7 +37,7 @@ pub struct Tuning {
 /// What LLVM orders a loop's instructions for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Goal {
-    /// Loads start early, as far as that costs no warp. LLVM 22's default scheduler saves registers that nothing needs,
+    /// Loads start early, which takes more registers. LLVM 22's default scheduler saves registers that nothing needs,
     /// by sinking each load to its user, where the warp then waits for it.
     Latency,
     /// That default, which is right where registers are short.
@@ -67,6 +67,10 @@ impl Tuning {
 
     pub fn has_registers_to_spare(&self) -> bool {
         (1..=SMALL_ACCUMULATOR).contains(&self.accumulators.registers)
+    }
+
+    pub fn most_warps_per_simd(&self) -> usize {
+        self.warps_per_simd.1
     }
 
     pub fn with_goal(self, goal: Goal) -> Tuning {

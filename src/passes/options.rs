@@ -28,6 +28,8 @@ pub struct Options {
     pub rules: Version,
     /// Whether to add the concurrency sanitizer's checks.
     pub sanitize: bool,
+    /// Whether our build only ranks schedules for Triton to build. It is then not tuned further than Triton's would be.
+    pub only_ranks: bool,
     pub codegen: CodegenOptions,
 }
 
@@ -133,6 +135,7 @@ impl Options {
             in_thread_transpose: defaults.in_thread_transpose,
             rules,
             sanitize: false,
+            only_ranks: false,
             codegen: CodegenOptions::default(),
         }
     }

@@ -7,7 +7,8 @@ use petgraph::visit::{DfsPostOrder, Walker};
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, Values};
-use crate::codegen::ssa::{BlockId, Edge, Exit, Ty, Val};
+use crate::codegen::ssa::{BlockId, Edge, Exit, Op, Ty, Val};
+use crate::codegen::tuning::PLAIN_REGISTERS;
 use crate::ir::{self, OpId, OpKind, Result, Type, Use, Value};
 use crate::layout::Encoding;
 
@@ -165,10 +166,32 @@ impl Lowering<'_> {
             let divergent = chain!(&**then, &**otherwise, [&condition]).any(|&value| self.graph[value].divergent);
             edges[0].args.extend(self.bundle(bundling, then));
             edges[1].args.extend(self.bundle(bundling, otherwise));
-            let merged = self.receive(join, bundling, divergent);
+            let mut merged = self.receive(join, bundling, divergent);
+            if self.fills_plain_registers(result, bundling) {
+                merged = self.in_accumulation_registers(bundling, &merged);
+            }
             self.set(result, merged);
         }
         Ok(edges)
+    }
+
+    /// Whether a value is an accumulator that only a warp with a SIMD to itself can hold, in its accumulation registers.
+    fn fills_plain_registers(&self, value: Value, bundling: Bundling) -> bool {
+        matches!(self.module.ty(value).encoding(), Some(Encoding::Mfma(_)))
+            && bundling.element.bits() == 32
+            && bundling.elements >= PLAIN_REGISTERS
+            && self.warp_bits <= 2
+            && !self.accumulators.some_in_vgprs
+    }
+
+    /// Where two paths join, LLVM would take the whole accumulator to the plain registers that its users want, and spill.
+    fn in_accumulation_registers(&mut self, bundling: Bundling, values: &[Val]) -> Vec<Val> {
+        let mut elements = Vec::new();
+        for tile in self.bundle(bundling, values) {
+            let tile = self.graph.pure(Op::InClass('a'), self.graph.ty(tile), &[tile]);
+            elements.extend(self.graph.unpack(tile, bundling.element));
+        }
+        elements
     }
 
     /// A conditional's result without its branch, where both arms do the same work: their values are equal, or a

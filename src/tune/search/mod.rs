@@ -37,7 +37,7 @@ use crate::evaluate::{Build, Builder, Workload, parallel};
 use crate::input::Kernel;
 use crate::ir::OpId;
 use crate::passes::plan::{LoopPlan, Plan};
-use crate::passes::{Pass, SubStep, Trace};
+use crate::passes::{Options, Pass, SubStep, Trace};
 use crate::sim::launch::Monitor;
 
 /// How many schedules are compiled unless the user says otherwise.
@@ -148,6 +148,8 @@ pub fn schedules(
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<Search> {
     ensure!(kernel.done <= Pass::CACHED, "the kernel's LDS is already allocated: pass its .ttir or .ttgir instead");
+    let only_ranks = Build::of_kernel(kernel, workload).rebuilt_by_triton(kernel).is_some();
+    let kernel = &Kernel { options: Options { only_ranks, ..kernel.options.clone() }, ..kernel.clone() };
     let unchanged = Build::of_kernel(kernel, workload);
     let trace = unchanged.trace()?;
     trace.finished()?;

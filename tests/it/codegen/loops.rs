@@ -89,3 +89,16 @@ fn waits_cover_the_writes_of_the_trip_before_and_reads_among_copies() {
         assert_eq!(report["verdict"], "none", "{options}: {report}");
     }
 }
+
+#[test]
+fn an_accumulator_of_256_registers_crosses_the_epilogues_branch_without_a_spill() {
+    let (_, listing) = main_loop(&["--gemm", "256x256x64,bf16", "--num-warps", "4", "--arch", "gfx950"]);
+    assert!(!listing.contains("scratch_"));
+}
+
+#[test]
+fn a_small_tiles_loads_start_in_the_first_half_of_its_dot() {
+    let (body, _) = main_loop(&["--gemm", "128x128x128,i8,tb,masked", "--pingpong", "off", "--rules", "3.9"]);
+    let last_load = body.iter().rposition(|line| line.starts_with("buffer_load")).unwrap();
+    assert!(2 * count(&body[..last_load], "v_mfma") < count(&body, "v_mfma"), "{body:#?}");
+}
