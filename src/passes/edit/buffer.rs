@@ -79,14 +79,15 @@ pub fn change_slots(planning: &Planning, loop_op: OpId, read: OpId, more: bool) 
     Ok(Edited { plan: LoopPlan { buffers: plan.buffers, ..edited.plan }, ..edited })
 }
 
-/// The loop's plan, the read's name in that, and its buffer.
+/// The loop's plan, the name that the read's buffer has in that, and the buffer.
 fn subject(planning: &Planning, loop_op: OpId, read: OpId) -> Result<(LoopPlan, Name, Buffer), Refusal> {
     let (input, module) = (&*planning.input, &*planning.result);
     let body = Body::new(module, &module.for_loop(loop_op).ok_or("there is no loop to edit")?, input);
     if !body.contains(read) {
         return Err("first put the cursor on a read from LDS".into());
     }
-    let name = body[read].name.whole();
-    let buffer = Buffer::read_by(module, read).map_err(|why| format!("`{name}` cannot get another buffer: {why}"))?;
+    let own = body[read].name.whole();
+    let buffer = Buffer::read_by(module, read).map_err(|why| format!("`{own}` cannot get another buffer: {why}"))?;
+    let name = buffer.name(module, &body).unwrap_or(own);
     Ok((LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?, name, buffer))
 }

@@ -12,6 +12,7 @@ use crate::evaluate::parallel;
 use crate::input::Kernel;
 use crate::ir::{Module, OpId};
 use crate::passes::edit::{self, Choice, Edit};
+use crate::passes::plan::buffer::Buffer;
 use crate::passes::plan::{self, Body, Caution, LoopPlan, Name, Slices};
 use crate::passes::{Options, Outcome, Pass, Pingpong, Planning, Schedule, Trace, pingpong};
 
@@ -98,11 +99,12 @@ impl Space<'_> {
         changed
     }
 
+    /// Each read with the name of its buffer.
     fn reads(&self, draft: &Draft) -> Vec<(Name, OpId)> {
         let for_loop = draft.module.for_loop(self.loop_op).expect("a plan keeps its loop");
         let body = Body::new(&draft.module, &for_loop, &self.planning.input);
-        let reads = body.ops.iter().filter(|&&op| Activity::of(&draft.module, op) == Activity::LdsLoad);
-        reads.map(|&op| (body[op].name.whole(), op)).collect()
+        let name = |op: OpId| Buffer::read_by(&draft.module, op).ok()?.name(&draft.module, &body);
+        body.ops.iter().filter_map(|&op| Some((name(op)?, op))).collect()
     }
 
     /// The loop laid out around whole dots. Its order is pinned, so its registers tell those of the other layouts.

@@ -1,11 +1,10 @@
 //! What a plan can change about a buffer in LDS: its layout, and the number of slots in its ring.
 //!
-//! A plan names a buffer by the loop's read of it.
+//! A plan names a buffer by a read of it in the loop.
 
 mod layout;
 mod ring;
 
-use itertools::Itertools;
 pub use layout::{BufferPadding, BufferSwizzle};
 pub use ring::MOST_SLOTS;
 
@@ -13,6 +12,8 @@ use super::apply::find;
 use super::{Body, LoopPlan, Misfit, Name};
 use crate::analysis::lds::Aliases;
 use crate::ir::{ForLoop, MemDesc, Module, OpId, OpKind, Value};
+
+const SHARED: &str = "its views may be those of several buffers";
 
 /// An allocation that only plain reads, writes and copies touch.
 pub struct Buffer {
@@ -25,7 +26,6 @@ pub struct Buffer {
 impl Buffer {
     /// The buffer that a read takes its tensor from. The error says why it must stay as it is.
     pub fn read_by(module: &Module, read: OpId) -> Result<Buffer, &'static str> {
-        const SHARED: &str = "its views may be those of several buffers";
         if module[read].kind != OpKind::LocalLoad {
             return Err("it is no read from LDS");
         }
@@ -33,6 +33,13 @@ impl Buffer {
         let &[allocation] = aliases.allocations(module[read].buffer()) else {
             return Err(SHARED);
         };
+        if module.ty(module[read].buffer()).rank() != 2 {
+            return Err("it is not of rank 2");
+        }
+        Buffer::of(module, &aliases, allocation)
+    }
+
+    fn of(module: &Module, aliases: &Aliases, allocation: OpId) -> Result<Buffer, &'static str> {
         let mut views = vec![module[allocation].result()];
         let mut accesses = Vec::new();
         for op in module.walk() {
@@ -54,10 +61,13 @@ impl Buffer {
         if views.iter().any(|&view| aliases.allocations(view).len() > 1) {
             return Err(SHARED);
         }
-        if module.ty(module[read].buffer()).rank() != 2 {
-            return Err("it is not of rank 2");
-        }
         Ok(Buffer { allocation, views, accesses })
+    }
+
+    /// The one of its reads by which a plan that we write names it.
+    pub fn name(&self, module: &Module, body: &Body) -> Option<Name> {
+        let reads = self.accesses.iter().filter(|&&op| body.contains(op) && module[op].kind == OpKind::LocalLoad);
+        reads.map(|&read| body[read].name.whole()).min()
     }
 
     fn ty<'m>(&self, module: &'m Module) -> &'m MemDesc {
@@ -104,7 +114,7 @@ pub fn read_changes(module: &Module, body: &Body, input: &Module, plan: &mut Loo
     }
 }
 
-/// Each read whose allocation has another type than in `input`, with the new type and the old.
+/// Each buffer of the body that has another type than in `input`, with the new type and the old.
 pub(super) fn changed<'m>(module: &'m Module, body: &Body, input: &'m Module) -> Vec<(Name, &'m MemDesc, &'m MemDesc)> {
     let mut allocations = module.walk();
     allocations.retain(|&op| module[op].kind == OpKind::LocalAlloc && input.is_live(op));
@@ -114,12 +124,11 @@ pub(super) fn changed<'m>(module: &'m Module, body: &Body, input: &'m Module) ->
     }
     let aliases = Aliases::of(module);
     let mut changed = Vec::new();
-    for &read in body.ops.iter().filter(|&&op| module[op].kind == OpKind::LocalLoad) {
-        if let Ok(&allocation) = aliases.allocations(module[read].buffer()).iter().exactly_one()
-            && allocations.contains(&allocation)
+    for allocation in allocations {
+        if let Ok(buffer) = Buffer::of(module, &aliases, allocation)
+            && let Some(name) = buffer.name(module, body)
         {
-            let whole = module[allocation].result();
-            changed.push((body[read].name.whole(), memdesc(module, whole), memdesc(input, whole)));
+            changed.push((name, buffer.ty(module), buffer.ty(input)));
         }
     }
     changed
