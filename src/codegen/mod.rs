@@ -28,6 +28,8 @@ use crate::target::Arch;
 
 /// So few spills may come from how the registers were dealt out, and not from a lack of them.
 const FEW_SPILLS: usize = 32;
+/// In instructions. If a longer block is ordered for latency, so many values overlap that allocating them can take minutes.
+const LONGEST_BLOCK_FOR_LATENCY: usize = 2000;
 
 /// A compiled kernel.
 #[derive(Clone, Debug)]
@@ -88,7 +90,9 @@ pub fn compile_with(tools: Toolchain, module: &Module, options: &Options) -> Res
         );
     }
     let mut tuning = Tuning::new(arch, num_warps, lds_bytes, options.waves_per_eu, kernel.accumulators);
-    if Rules::of(options.rules).schedules_for_latency && !options.only_ranks && tuning.has_registers_to_spare() {
+    let longest_block = kernel.placement.blocks.values().map(|block| block.instructions.len()).max().unwrap_or(0);
+    let is_tuned = Rules::of(options.rules).schedules_for_latency && !options.only_ranks;
+    if is_tuned && tuning.has_registers_to_spare() && longest_block <= LONGEST_BLOCK_FOR_LATENCY {
         tuning = tuning.with_goal(Goal::Latency);
     }
     let located = |error: Error| module.error(function, error.message);

@@ -1,12 +1,11 @@
 //! Moves a tensor's elements to other owners: by renaming registers, between lanes, or through LDS.
 
-use inkwell::IntPredicate;
 use itertools::Itertools;
 
 use super::lds::Addressing;
 use super::{Lowering, memory_type};
 use crate::analysis::lds::scratch;
-use crate::codegen::ssa::{Binary, Scope, Ty, Val};
+use crate::codegen::ssa::{Scope, Val};
 use crate::ir::{OpKind, Result, Role};
 use crate::layout::exchange::{Exchange, independent, split_registers};
 use crate::layout::{LinearMap, RegisterLayout, inverse_order};
@@ -127,64 +126,6 @@ impl Lowering<'_> {
             return Ok(repeats.table().into_iter().map(|register| moved[register]).collect());
         }
         self.shuffle_between(values, from, to)
-    }
-
-    /// Fetches each register of `to` from the lane that has its element.
-    ///
-    /// Where an element comes from is a *source*: a register, and above its bits, what to XOR this lane's index with.
-    /// Layouts are linear, so a source is the XOR of one part for the register that is wanted and one for the thread.
-    ///
-    /// A shuffle reads the same register in every lane. If the thread's part changes the register, every register that
-    /// it can lead to is shuffled, and selects keep the right one. To transpose 2x2 elements between two lanes, each
-    /// register thus takes two shuffles and one select.
-    fn shuffle_between(&mut self, values: &[Val], from: &RegisterLayout, to: &RegisterLayout) -> Result<Vec<Val>> {
-        let in_warp = from.register.concat(&from.lane);
-        // What a thread has in register 0 of `to`, XORed with what it has in register 0 of `from`.
-        let differences: LinearMap =
-            from.thread().bases().iter().zip(to.thread().bases()).map(|(from, to)| from ^ to).collect();
-        let (Some(by_register), Some(by_thread)) = (to.register.through(&in_warp), differences.through(&in_warp))
-        else {
-            return Err(self.error("its elements would have to change warps, which takes a layout conversion"));
-        };
-        let register_bits = from.register.bits();
-        let registers = from.registers();
-        let lanes = by_thread.map(|source| source >> register_bits);
-        let first_lane = self.lane_at(&lanes);
-        let (choices, conditions) = self.choices(&by_thread.map(|source| source % registers));
-
-        // Small elements that come from one lane travel in one word.
-        let element = self.graph.ty(values[0]);
-        let bits_in_one_lane = by_register.bases().iter().take_while(|&&source| source < registers).count();
-        let per_word = if element == Ty::I1 { 1 } else { (32 / element.bits()).clamp(1, 1 << bits_in_one_lane) };
-        let mut results = Vec::new();
-        for sources in by_register.table().chunks(per_word) {
-            let lane = self.graph.binary_with(Binary::Xor, first_lane, sources[0] >> register_bits);
-            let is_own_lane = lanes.output_mask() == 0 && sources[0] < registers;
-            let mut words = Vec::new();
-            for choice in choices.table() {
-                let parts = sources.iter().map(|source| values[(source % registers) ^ choice]).collect_vec();
-                let word = self.graph.pack_raw(&parts);
-                words.push(if is_own_lane { word } else { self.shuffle(word, lane) });
-            }
-            for &condition in &conditions {
-                words = words.chunks(2).map(|pair| self.graph.select(condition, pair[1], pair[0])).collect();
-            }
-            debug_assert_eq!(words.len(), 1, "each condition halves the choices");
-            results.extend(self.graph.unpack(words[0], element));
-        }
-        Ok(results)
-    }
-
-    /// A basis of the outputs of a map from the thread's index, and whether each takes part in this thread's output.
-    fn choices(&mut self, map: &LinearMap) -> (LinearMap, Vec<Val>) {
-        let basis = independent(map.bases().iter().copied());
-        let parts = map.through(&basis).unwrap_or_default();
-        let mut conditions = Vec::new();
-        for bit in 0..basis.bits() {
-            let takes_part = self.of_thread(&parts.map(|part| part >> bit & 1));
-            conditions.push(self.graph.compare_with(IntPredicate::NE, takes_part, 0));
-        }
-        (basis, conditions)
     }
 
     /// Each round stores and loads the elements that have certain values in the `rounds` bits of their index.

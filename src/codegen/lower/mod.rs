@@ -21,6 +21,7 @@ mod matrix;
 mod reduce;
 mod sanitize;
 mod scan;
+mod shuffle;
 mod sync;
 mod thread;
 mod upcast;
