@@ -98,11 +98,11 @@ impl Trace {
         {
             return Err(error.clone());
         }
-        if plan.staged {
-            return self.with_staged_plan(plan, part);
-        }
         if !Rules::of(self.options.rules).pads_any_buffer && plan.loops.iter().any(|it| !it.paddings.is_empty()) {
             return Err(Error::new(format!("the plan pads a buffer, which Triton {} cannot", self.options.rules)));
+        }
+        if plan.staged {
+            return self.with_staged_plan(plan, part);
         }
         let input = self.before_pingpong();
         let (mut module, planned_loops) = applied(input, plan)?;

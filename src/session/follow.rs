@@ -31,7 +31,9 @@ fn by_lineage(op: OpId, from: &Module, to: &Module) -> Option<OpId> {
     for ancestor in from.lineage(op) {
         let descendants =
             ops.iter().rev().copied().filter(|&other| to.lineage(other).any(|id| id == ancestor) && is_same(ancestor));
-        let best = descendants.max_by_key(|&other| (to[other].kind.name() == name, to.ancestors(other).count()));
+        let loops_around = |other: OpId| to.ancestors(other).filter(|&around| to[around].kind.is_loop()).count();
+        let best = descendants
+            .max_by_key(|&other| (to[other].kind.name() == name, loops_around(other), to.ancestors(other).count()));
         if best.is_some() {
             return best;
         }

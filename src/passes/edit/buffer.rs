@@ -1,6 +1,7 @@
 //! Changes the buffer of a read: its layout, by the bank model, or the number of slots in its ring.
 
 use super::{Edited, Refusal};
+use crate::analysis::lds;
 use crate::ir::OpId;
 use crate::passes::plan::buffer::{Buffer, MOST_SLOTS};
 use crate::passes::plan::{Body, LoopPlan, Name, Plan};
@@ -51,18 +52,31 @@ pub fn change_layout(
     let was_padded = plan.paddings.remove(&name).is_some();
     let may_swizzle = choice != Choice::Padding && !was_swizzled && !was_padded;
     let may_pad = choice != Choice::Swizzle && !was_padded && Rules::of(options.rules).pads_any_buffer;
-    let note = if may_swizzle && let Some(swizzle) = buffer.best_swizzle(module, loop_op) {
+    if may_swizzle && let Some(swizzle) = buffer.best_swizzle(module, loop_op) {
         plan.swizzles.insert(name.clone(), swizzle);
-        swizzle_note(&name)
-    } else if may_pad && let Some(padding) = buffer.best_padding(module, loop_op) {
-        plan.paddings.insert(name.clone(), padding);
-        padding_note(&name)
-    } else if choice == Choice::Next && (was_swizzled || was_padded) {
-        format!("give the buffer of `{name}` its own layout back")
-    } else {
-        return Err(format!("no other layout serves `{name}` and its write better"));
-    };
-    Edited::of_plan(planning, loop_op, plan, note)
+        return Edited::of_plan(planning, loop_op, plan, swizzle_note(&name));
+    }
+    if may_pad && let Some(padding) = buffer.best_padding(module, loop_op) {
+        let mut padded = plan.clone();
+        padded.paddings.insert(name.clone(), padding);
+        if let Ok(edited) = Edited::of_plan(planning, loop_op, padded, padding_note(&name)).and_then(within_lds) {
+            return Ok(edited);
+        }
+    }
+    if choice == Choice::Next && (was_swizzled || was_padded) {
+        return Edited::of_plan(planning, loop_op, plan, format!("give the buffer of `{name}` its own layout back"));
+    }
+    Err(format!("no other layout that fits LDS serves `{name}` and its write better"))
+}
+
+fn within_lds(edited: Edited) -> Result<Edited, Refusal> {
+    let needed = lds::Plan::of(&edited.module).map_err(|error| error.message)?.bytes();
+    match edited.module.arch() {
+        Some(arch) if needed > arch.resources().lds_bytes => {
+            Err(format!("that takes {needed} bytes of LDS, and {arch} has {}", arch.resources().lds_bytes))
+        }
+        _ => Ok(edited),
+    }
 }
 
 pub fn change_slots(planning: &Planning, loop_op: OpId, read: OpId, more: bool) -> Result<Edited, Refusal> {
@@ -73,7 +87,7 @@ pub fn change_slots(planning: &Planning, loop_op: OpId, read: OpId, more: bool) 
         return Err(format!("a ring can have at most {MOST_SLOTS} buffers"));
     }
     plan.buffers.insert(name.clone(), slots);
-    let edited = Edited::of_plan(planning, loop_op, plan, slots_note(&name, slots))?;
+    let edited = Edited::of_plan(planning, loop_op, plan, slots_note(&name, slots)).and_then(within_lds)?;
     // Back at its own number, the plan says nothing of it.
     let plan = LoopPlan::read(&planning.input, &edited.module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
     Ok(Edited { plan: LoopPlan { buffers: plan.buffers, ..edited.plan }, ..edited })

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Edited, Refusal};
 use crate::ir::OpId;
 use crate::passes::plan::slice::MOST_SLICES;
-use crate::passes::plan::{self, Axis, Body, Caution, LoopPlan, Member, Name, Plan, Slices};
+use crate::passes::plan::{self, Axis, Body, LoopPlan, Member, Name, Plan, Slices};
 use crate::passes::{Options, Planning, pingpong};
 
 pub fn change(
@@ -28,7 +28,8 @@ pub fn change(
     let name = body[dot].name.whole();
     let mut wanted: BTreeMap<_, _> = body.dots.iter().map(|(name, _, slices)| (name.clone(), *slices)).collect();
     let present = *wanted.get(&name).ok_or("only a dot can be sliced")?;
-    let slices = present.with(axis, if more { present.along(axis) * 2 } else { present.along(axis) / 2 });
+    let mut slices = present.with(axis, if more { present.along(axis) * 2 } else { present.along(axis) / 2 });
+    slices.math &= slices.count() > 1;
     if slices.count() == 0 {
         return Err(format!("`{name}` is not cut along {axis}"));
     }
@@ -45,20 +46,21 @@ pub fn change(
     let plan = match afresh {
         Some(plan) => plan,
         None => {
-            wanted.insert(name, slices);
+            wanted.insert(name.clone(), slices);
             wanted.retain(|_, slices| *slices != Slices::WHOLE);
-            let mut cut = module.clone();
-            plan::cut_dots(&mut cut, &for_loop, &wanted, input, Caution::Full).map_err(|it| it.to_string())?;
             let mut plan = LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
             plan.slices = wanted;
+            let cut = plan::unordered(input, loop_op, &plan).map_err(|it| it.to_string())?;
             let recut = Recut { old: &body, new: &Body::new(&cut, &for_loop, input), axis };
+            leave_views_to_their_users(&mut plan, &body);
+            plan.ahead = plan.ahead.iter().flat_map(|name| recut.successors(name)).collect();
             for cluster in &mut plan.clusters {
                 cluster.members = cluster.members.iter().flat_map(|member| recut.in_place_of(member)).collect();
             }
             plan
         }
     };
-    Ok(Edited { is_afresh, ..Edited::of_plan(planning, loop_op, plan, note)? })
+    Ok(Edited { is_afresh, ..recut_as_planned(planning, loop_op, plan, &name, note)? })
 }
 
 /// Each new part goes just before the first member that needs it.
@@ -72,25 +74,40 @@ pub fn toggle_math(planning: &Planning, loop_op: OpId, dot: OpId) -> Result<Edit
     let mut plan = LoopPlan::read(input, module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
     let slices = plan.slices.get_mut(&name).ok_or(format!("first cut `{name}` into slices"))?;
     slices.math = !slices.math;
-    let wanted = *slices;
-    let note = if wanted.math {
+    let note = if slices.math {
         format!("cut the vector work around `{name}` with its slices")
     } else {
         format!("leave the vector work around `{name}` whole")
     };
-    // The ops that take the parts are numbered anew.
+    leave_views_to_their_users(&mut plan, &body);
+    recut_as_planned(planning, loop_op, plan, &name, note)
+}
+
+/// Refuses to say that vector work is cut where none is.
+fn recut_as_planned(
+    planning: &Planning,
+    loop_op: OpId,
+    plan: LoopPlan,
+    dot: &Name,
+    note: String,
+) -> Result<Edited, Refusal> {
+    let edited = Edited::of_plan(planning, loop_op, plan, note)?;
+    let result = LoopPlan::read(&planning.input, &edited.module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
+    let cuts_math = |plan: &LoopPlan| plan.slices.get(dot).is_some_and(|slices| slices.math);
+    if cuts_math(&edited.plan) && !cuts_math(&result) {
+        return Err(format!("no element-wise work around `{dot}` divides into those slices"));
+    }
+    Ok(edited)
+}
+
+/// The ops that take the parts are about to be numbered anew.
+fn leave_views_to_their_users(plan: &mut LoopPlan, body: &Body) {
     for cluster in &mut plan.clusters {
         cluster.members.retain(|member| match member {
             Member::Op(name) => !body.find(name).is_some_and(|op| body[op].is_slice_view),
             _ => true,
         });
     }
-    let edited = Edited::of_plan(planning, loop_op, plan, note)?;
-    let result = LoopPlan::read(input, &edited.module, loop_op).ok_or(Plan::NOT_PLANNABLE)?;
-    if result.slices.get(&name) != Some(&wanted) {
-        return Err(format!("no element-wise work around `{name}` divides as it does"));
-    }
-    Ok(edited)
 }
 
 /// A body before and after one of its dots got twice or half as many slices along an axis.
@@ -106,7 +123,7 @@ impl Recut<'_> {
         match member {
             Member::MathBefore(name) => self.successors(name).into_iter().take(1).map(Member::MathBefore).collect(),
             Member::Op(name) => {
-                let is_merged = parts(self.new, name).len() < parts(self.old, name).len();
+                let is_merged = (1..parts(self.old, name).len()).contains(&parts(self.new, name).len());
                 let is_dot = self.old.dots.iter().any(|(dot, ..)| *dot == name.whole());
                 if is_merged && self.index(name) % 2 != usize::from(is_dot) {
                     return Vec::new();
@@ -120,6 +137,10 @@ impl Recut<'_> {
     /// The ops that now do an op's work.
     fn successors(&self, name: &Name) -> Vec<Name> {
         let mut successors = parts(self.new, name);
+        // A wait that stands for several is merged only when the plan is applied.
+        if successors.is_empty() {
+            return vec![name.clone()];
+        }
         let growth = successors.len().cmp(&parts(self.old, name).len());
         successors.retain(|new| {
             let overlaps = match growth {

@@ -132,6 +132,15 @@ fn has_lasting_changes(module: &Module, for_loop: &ForLoop, input: &Module) -> b
         || body.dots.iter().any(|&(_, first, slices)| slices.math && !input.is_live(first))
 }
 
+/// The input with the buffers and the slices that a plan gives one of its loops, but in the order of no schedule.
+pub fn unordered(input: &Module, loop_op: OpId, plan: &LoopPlan) -> Result<Module, Misfit> {
+    let mut module = unscheduled(input, loop_op);
+    let for_loop = module.for_loop(loop_op).ok_or(Misfit::Other("it is no `scf.for`".into()))?;
+    buffer::set(&mut module, &for_loop, plan, input)?;
+    cut_dots(&mut module, &for_loop, &plan.slices, input, Caution::Full)?;
+    Ok(module)
+}
+
 /// The input without any schedule that one of its loops has. The loop's own ops keep their order.
 pub fn unscheduled(input: &Module, loop_op: OpId) -> Module {
     let mut module = input.clone();
@@ -173,7 +182,7 @@ fn inherit(module: &mut Module, added: &[OpId], removed: &[OpId]) {
 }
 
 /// Cuts the dots that `wanted` names, and makes the others whole. One that is as it should be is left alone.
-pub fn cut_dots(
+fn cut_dots(
     module: &mut Module,
     for_loop: &ForLoop,
     wanted: &BTreeMap<Name, Slices>,

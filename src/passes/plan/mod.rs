@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use apply::{Caution, Misfit, apply, cut_dots, merge_waits, unscheduled};
+pub use apply::{Caution, Misfit, apply, merge_waits, unordered, unscheduled};
 pub use body::{Body, has_dot, is_arithmetic, is_schedules_op, plannable_loops};
 pub use member::{Member, Name};
 pub use order::Entry;

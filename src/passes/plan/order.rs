@@ -67,20 +67,28 @@ impl<'a> Order<'a> {
     }
 
     /// The arithmetic whose operands are ready, in its old order. With a `limit`, only what stood before that op.
+    ///
+    /// An op that takes a part for a slice comes only with its first user.
     pub fn ready_arithmetic(&self, limit: Option<OpId>) -> Vec<OpId> {
         let mut ready = Vec::new();
         let mut is_ready = FxHashSet::default();
+        let mut views = FxHashSet::default();
         for &op in &self.body.ops {
             if Some(op) == limit {
                 break;
             }
             let facts = &self.body[op];
-            if !self.is_waiting_arithmetic(op) || facts.is_slice_view {
+            if !self.is_waiting_arithmetic(op)
+                || !facts.producers.iter().all(|producer| self.has(*producer) || is_ready.contains(producer))
+            {
                 continue;
             }
-            if facts.producers.iter().all(|producer| self.has(*producer) || is_ready.contains(producer)) {
+            is_ready.insert(op);
+            if facts.is_slice_view {
+                views.insert(op);
+            } else {
+                ready.extend(facts.producers.iter().filter(|&producer| views.remove(producer)));
                 ready.push(op);
-                is_ready.insert(op);
             }
         }
         ready

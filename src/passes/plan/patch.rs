@@ -47,9 +47,13 @@ pub fn read(input: &Module, scheduled: &Module) -> Vec<Patch> {
             added.push((sync, *next));
         }
     }
-    let mut separated = input.walk();
-    separated
-        .retain(|&op| matches!(input[op].kind, OpKind::ConvertLayout | OpKind::LocalAlloc) && !scheduled.is_live(op));
+    let stores = scheduled.walk().into_iter().filter(|&op| scheduled[op].kind == OpKind::LocalStore);
+    let mut separated: Vec<OpId> = stores.filter_map(|store| scheduled[store].origin).collect();
+    separated.retain(|&op| {
+        input.is_live(op)
+            && matches!(input[op].kind, OpKind::ConvertLayout | OpKind::LocalAlloc)
+            && !scheduled.is_live(op)
+    });
     if added.is_empty() && fenced.is_empty() && recounted.is_empty() && separated.is_empty() {
         return Vec::new();
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::layout::Layout;
 use super::tasks::{self, Demand, Kind, Task};
 use crate::ir::{Module, OpId};
-use crate::passes::plan::{self, Barrier, Body, Caution, Cluster, LoopPlan, Member, Slices, SyncOp};
+use crate::passes::plan::{self, Barrier, Body, Cluster, LoopPlan, Member, Slices, SyncOp};
 
 /// The ways to cut the dots that are tried: along M, N and K.
 const SLICINGS: [[usize; 3]; 8] =
@@ -50,19 +50,14 @@ pub fn construct(
     shape: Shape,
     demand: &Demand,
 ) -> Vec<(LoopPlan, String)> {
-    let mut module = plan::unscheduled(input, loop_op);
-    let for_loop = module.for_loop(loop_op).expect("a plan keeps its loop");
-    if plan::buffer::set(&mut module, &for_loop, like, input).is_err() {
-        return Vec::new();
-    }
     let mut slices = BTreeMap::new();
     if shape.slices != Slices::WHOLE {
-        slices.extend(Body::new(&module, &for_loop, input).dots.into_iter().map(|(name, ..)| (name, shape.slices)));
+        let for_loop = input.for_loop(loop_op).expect("only a loop is searched");
+        slices.extend(Body::new(input, &for_loop, input).dots.into_iter().map(|(name, ..)| (name, shape.slices)));
     }
-    if plan::cut_dots(&mut module, &for_loop, &slices, input, Caution::Full).is_err() {
+    let Ok(module) = plan::unordered(input, loop_op, &LoopPlan { slices: slices.clone(), ..like.clone() }) else {
         return Vec::new();
-    }
-
+    };
     let for_loop = module.for_loop(loop_op).expect("a plan keeps its loop");
     let body = Body::new(&module, &for_loop, input);
     if shape.slices.math {

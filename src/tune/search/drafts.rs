@@ -93,8 +93,7 @@ impl Space<'_> {
         for name in self.reads(given).into_iter().map(|(name, _)| name).unique() {
             let draft = changed.as_ref().unwrap_or(given);
             let (_, read) = self.reads(draft).into_iter().find(|(other, _)| *other == name)?;
-            let fits = |draft: &Draft| self.demand.with_buffers_of(&draft.module).fits_lds();
-            changed = self.edited(draft, &[edit(read)]).filter(fits).or(changed);
+            changed = self.edited(draft, &[edit(read)]).or(changed);
         }
         changed
     }

@@ -13,7 +13,7 @@ use crate::analysis::dependencies::{Graph, Reason};
 use crate::analysis::dots;
 use crate::analysis::{lds, registers};
 use crate::evaluate::timeline::Timeline;
-use crate::ir::{BinaryOp, ForLoop, MemDesc, Module, OpId, OpKind, Role, UnaryOp, Value};
+use crate::ir::{BinaryOp, ForLoop, Module, OpId, OpKind, Role, UnaryOp, Value};
 use crate::passes::plan;
 use crate::sim::timing::Loads;
 use crate::target::Resources;
@@ -87,8 +87,6 @@ pub struct Demand {
     /// The groups of a workgroup that each have a warp on every SIMD.
     pub groups: usize,
     pub lds_bytes: usize,
-    /// Those of them that are buffers and no scratch, as if none shared its bytes.
-    buffer_bytes: usize,
     /// Those that no task's result accounts for.
     pub other_registers: usize,
     pub resources: Resources,
@@ -107,7 +105,6 @@ impl Demand {
             warps,
             groups: (warps * module.warp_size()? / GROUP_THREADS).max(1),
             lds_bytes: lds::total(module)?,
-            buffer_bytes: buffer_bytes(module),
             other_registers: 0,
             resources: module.arch()?.resources(),
         };
@@ -116,14 +113,9 @@ impl Demand {
         Some(demand)
     }
 
-    /// The same for a module whose buffers may be larger.
+    /// The same for a module whose buffers may be larger, or live for longer.
     pub fn with_buffers_of(&self, module: &Module) -> Demand {
-        let buffer_bytes = buffer_bytes(module);
-        Demand { lds_bytes: (self.lds_bytes + buffer_bytes).saturating_sub(self.buffer_bytes), buffer_bytes, ..*self }
-    }
-
-    pub fn fits_lds(&self) -> bool {
-        self.lds_bytes <= self.resources.lds_bytes
+        Demand { lds_bytes: lds::Plan::of(module).map_or(self.lds_bytes, |plan| plan.bytes()), ..*self }
     }
 
     /// Takes it that the loop, in the order that it has in this module, needs so many registers.
@@ -133,11 +125,6 @@ impl Demand {
         let in_results = Order::new(&tasks, &steps, &vec![false; tasks.len()], false).most_registers();
         self.other_registers = registers.saturating_sub(in_results);
     }
-}
-
-fn buffer_bytes(module: &Module) -> usize {
-    let allocations = module.walk().into_iter().filter(|&op| module[op].kind == OpKind::LocalAlloc);
-    allocations.filter_map(|op| module.ty(module[op].result()).as_memdesc()).map(MemDesc::padded_bytes).sum()
 }
 
 /// In the order of the loop's body.

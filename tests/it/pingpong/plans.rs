@@ -190,7 +190,10 @@ fn checked_and_read_back(kernel: &str, mut planned: Value, members: &str) -> Val
     };
     let report = command(&["check", "--json"]).json();
     assert_eq!(report["verdict"], "none", "{report:#}");
-    command(&["plan"]).json()["loops"][0].take()
+    let written = command(&["plan"]).ok();
+    fs::write(&plan, &written).unwrap();
+    assert_eq!(command(&["plan"]).ok(), written);
+    serde_json::from_str::<Value>(&written).unwrap()["loops"][0].take()
 }
 
 #[test]

@@ -82,7 +82,7 @@ impl LoopPlan {
 }
 
 /// Gives the loop's buffers what the plan says of them. Its dots must be whole.
-pub fn set(module: &mut Module, for_loop: &ForLoop, plan: &LoopPlan, input: &Module) -> Result<(), Misfit> {
+pub(super) fn set(module: &mut Module, for_loop: &ForLoop, plan: &LoopPlan, input: &Module) -> Result<(), Misfit> {
     let body = Body::new(module, for_loop, input);
     let mut change = |name: &Name, what: &str, make: &dyn Fn(&mut Module, &Buffer) -> Result<(), String>| {
         let refusal = |why: &str| Misfit::Other(format!("`{name}` cannot get {what}: {why}"));
@@ -102,7 +102,7 @@ pub fn set(module: &mut Module, for_loop: &ForLoop, plan: &LoopPlan, input: &Mod
 }
 
 /// Notes in a plan how the buffers that a body reads differ from those of `input`.
-pub fn read_changes(module: &Module, body: &Body, input: &Module, plan: &mut LoopPlan) {
+pub(super) fn read_changes(module: &Module, body: &Body, input: &Module, plan: &mut LoopPlan) {
     for (name, now, before) in changed(module, body, input) {
         if now.shape != before.shape {
             plan.buffers.insert(name.clone(), now.shape[0]);

@@ -219,7 +219,7 @@ fn recognise(
     Some(sliced)
 }
 
-/// `None` unless the dots' operands of this role tile one tensor or buffer, and serve nothing else.
+/// `None` unless the dots' operands of this role tile one tensor, or are reads that tile one buffer and serve nothing else.
 fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axes: [Axis; 2]) -> Option<SlicedTensor> {
     let counts = axes.map(|axis| slices.along(axis));
     // The later slices along K add to the result of the one before.
@@ -254,8 +254,10 @@ fn sliced_tensor(module: &Module, dots: &[OpId], slices: Slices, role: Role, axe
         }
         let (shape, offsets) = extent(whole_shape, counts, axes.map(|axis| slice[axis as usize].unwrap_or(0)));
         let is_in_place = module.ty(operand).shape() == shape && part.offsets == offsets;
-        let serves_the_dots = (part.work.is_some() || module.users(operand).iter().all(|user| dots.contains(user)))
-            && (part.read.is_none() || module.users(module[part.view].result()).len() == 1);
+        // A part of a tensor may have other users, since equal ops are merged.
+        let serves_the_dots = part.read.is_none()
+            || module.users(operand).iter().all(|user| dots.contains(user))
+                && module.users(module[part.view].result()).len() == 1;
         if !is_in_place || !serves_the_dots || module.block_of(part.view) != module.block_of(dots[0]) {
             return None;
         }

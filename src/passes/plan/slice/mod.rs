@@ -250,8 +250,10 @@ pub fn join(module: &mut Module, sliced: SlicedDot) -> OpId {
             whole = module[read].result();
         }
         module[whole_dot].set(role, whole);
-        for op in tensor.views.into_iter().chain(tensor.reads) {
-            module.erase(op);
+        for op in tensor.reads.into_iter().chain(tensor.views) {
+            if module.users(module[op].result()).is_empty() {
+                module.erase(op);
+            }
         }
     }
     whole_dot
