@@ -63,7 +63,7 @@ pub fn change(
     Ok(Edited { is_afresh, ..recut_as_planned(planning, loop_op, plan, &name, note)? })
 }
 
-/// Each new part goes just before the first member that needs it.
+/// The new parts are not listed, so a `math` member places them, or else their first user.
 pub fn toggle_math(planning: &Planning, loop_op: OpId, dot: OpId) -> Result<Edited, Refusal> {
     let (input, module) = (&*planning.input, &*planning.result);
     let body = Body::new(module, &module.for_loop(loop_op).ok_or("there is no loop to edit")?, input);

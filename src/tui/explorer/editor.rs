@@ -30,9 +30,9 @@ impl Explorer {
         vec![
             Command::new(&[MoveLater, MoveEarlier], "move").meaning("move the op a cluster down or up"),
             Command::unhinted(&[ShiftUp, ShiftDown], "move past one op"),
-            Command::new(&[More, Less], "slices").meaning("more or fewer slices, a read's buffers, a wait's count"),
+            Command::new(&[More, Less], "slices").meaning("slices, buffers or a wait's count"),
             Command::unhinted(&[SliceAxis], "slice along K, M or N"),
-            Command::unhinted(&[SliceMath], "slice the vector work with the dot, or not"),
+            Command::unhinted(&[SliceMath], "slice the vector work too, or not"),
             Command::new(&[By], "barrier").meaning("add or remove a barrier; in Gluon, split or merge stages"),
             Command::new(&[Fence], "fence").meaning("fence the cluster's barrier, or not"),
             Command::new(&[Priority], "prio").meaning("step the cluster's priority, 0 to 3"),
