@@ -319,6 +319,6 @@ fn a_softmax_is_cut_with_the_dots_around_it() {
     let read_back = checked_and_read_back("sample:attention", json!({"slices": slices}), members);
     assert_eq!(read_back["slices"], slices);
     let members = read_back["clusters"][0]["members"].to_string();
-    assert!(members.contains(r#""dot k[n0]","arith.mulf scores[n0]","dot k[n1]""#), "{members}");
+    assert!(members.contains(r#""dot k[n0]","math before load v","dot k[n1]""#), "{members}");
     assert!(members.contains(r#""math.exp2 weights[k1]","dot v[k0]""#), "{members}");
 }
