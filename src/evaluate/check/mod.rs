@@ -155,7 +155,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Runs the last step with hazards tracked. Returns false if a step is now blamed for the numbers.
+    /// Runs the last step with hazards tracked. Returns false if the numbers say nothing more.
     fn run_ir(&mut self, trial: &Trial, expected: Option<&Outcome>) -> bool {
         let Some(trace) = self.trace else {
             return true;
@@ -178,6 +178,9 @@ impl<'a> Checker<'a> {
         let mut findings = Reporter::of_ir(&watched).all_findings(&run.outcome.hazards, &run.failures);
         findings.retain(|finding| !self.is_known(finding));
         self.add_from_ir(trace, findings);
+        if self.races_on_global_memory() {
+            return false;
+        }
 
         let Some(difference) = self.difference(trial, expected, &run.outcome) else {
             self.report.cover("the numbers of the IR");
@@ -234,11 +237,17 @@ impl<'a> Checker<'a> {
             }
             self.add(finding, origin.clone());
         }
+        let expected = expected.filter(|_| !self.races_on_global_memory());
         match self.difference(trial, expected, &outcome) {
             Some(difference) => self.add(difference, origin),
             None if expected.is_some() => self.report.cover("the numbers of the machine code"),
             None => {}
         }
+    }
+
+    /// Workgroups run side by side, so the numbers then differ from run to run, the source's too.
+    fn races_on_global_memory(&self) -> bool {
+        self.report.findings.iter().any(|finding| finding.is_global_race)
     }
 
     fn difference(&self, trial: &Trial, expected: Option<&Outcome>, got: &Outcome) -> Option<Finding> {

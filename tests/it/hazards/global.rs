@@ -20,6 +20,7 @@ fn assert_race(kernel: &Kernel, arch: &str, [kind, buffer, phrase]: [&str; 3]) {
                 && finding["message"].as_str().unwrap().contains(phrase)
         });
         assert!(is_found, "{arch}: {findings:#?}");
+        assert!(findings.iter().all(|finding| finding["kind"] != "wrong-numbers"), "{arch}: {findings:#?}");
     }
 }
 
